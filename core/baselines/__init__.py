@@ -1,0 +1,1 @@
+"""The simple methods that the first paper compares with."""

@@ -1,0 +1,150 @@
+"""What every method shares: scikit-learn's conventions, checks, batches and explanations."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape, as_pictures, as_stack, batches
+from patchlens.core.errors import InputError
+from patchlens.core.progress import track
+from patchlens.core.settings import check_settings
+from patchlens.core.training_set import TrainingSet
+
+# Scoring a picture takes about this many values for each of its pixels, on edge channels.
+WORKING_VALUES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Why a picture scores as it does for one class: `evidence.sum() + base` is the score."""
+
+    label: Any
+    evidence: Floats  # (H, W); positive speaks for `label`
+    base: float  # the share that does not depend on the picture
+
+    @property
+    def score(self) -> float:
+        return float(self.evidence.sum(dtype=np.float64)) + self.base
+
+
+@dataclass(eq=False)
+class Classifier(ABC):
+    """A method is a dataclass of settings with `_fit`, `_scores` and `_evidence`.
+
+    What it learns goes into attributes that end in `_`. A model has one output with two classes,
+    positive for `classes_[1]`, and otherwise one output per class.
+
+    mask : (H, W), true where pixels are painted out and must have no effect on any score
+    """
+
+    mask: Bools | None = field(default=None, kw_only=True, repr=False)
+
+    @abstractmethod
+    def _fit(self, training: TrainingSet) -> None: ...
+
+    @abstractmethod
+    def _scores(self, pictures: Floats) -> Floats:
+        """(N, outputs), for one batch."""
+
+    @abstractmethod
+    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+        """One output's score for one picture, split into an (H, W) map and a constant."""
+
+    def fit(self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        training = TrainingSet.of(images, labels, groups)
+        self._begin(training)
+        self._fit(training)
+        return self
+
+    def _begin(self, training: TrainingSet) -> None:
+        """Check the settings against the pictures, and forget any earlier fit."""
+        check_settings(self)
+        if self.mask is not None:
+            if np.shape(self.mask) != training.shape or np.asarray(self.mask).dtype != bool:
+                raise InputError(f"mask must be a boolean array of shape {training.shape}.")
+            if np.all(self.mask):
+                raise InputError("The mask covers the whole picture. Leave some of it unpainted.")
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        self.training_ = training
+        self.classes_: Labels = training.classes
+        self.shape_: Shape = training.shape
+        self.threshold_ = 0.0
+
+    def decision_function(self, images: ArrayLike) -> Floats:
+        """(N,) with two classes, positive for `classes_[1]`; otherwise (N, classes)."""
+        stack = self._checked(images)
+        two_classes = len(self.classes_) == 2
+        scores = np.empty((len(stack), 1 if two_classes else len(self.classes_)))
+        parts = list(batches(len(stack), self.shape_[0] * self.shape_[1] * WORKING_VALUES))
+        for rows in track(parts, "Scoring pictures"):
+            scores[rows] = self._scores(as_pictures(stack[rows]))
+        return scores[:, 0] if two_classes else scores
+
+    def predict(self, images: ArrayLike) -> Labels:
+        codes = decide(self.decision_function(images), self.threshold_)
+        return self.classes_[codes]
+
+    def score(self, images: ArrayLike, labels: ArrayLike) -> float:
+        """The share of pictures classified correctly."""
+        return float(np.mean(self.predict(images) == np.ravel(labels)))
+
+    def explain(self, image: ArrayLike, label: Any = None) -> Explanation:
+        """Where one picture speaks for and against `label`, by default the class that it gets."""
+        pictures = as_pictures(self._checked(np.asarray(image)[None]))
+        label = self.predict(pictures)[0] if label is None else label
+        output, sign = self.output_for(label)
+        evidence, base = self._evidence(pictures[0], output)
+        return Explanation(label, sign * evidence, sign * base)
+
+    def output_for(self, label: Any) -> tuple[int, int]:
+        """The output that scores `label`, and the sign that makes it speak for that class."""
+        classes = self.classes_.tolist()
+        if label not in classes:
+            raise InputError(f"{label!r} is not one of the model's classes.")
+        code = classes.index(label)
+        return (0, 2 * code - 1) if len(classes) == 2 else (code, 1)
+
+    def _checked(self, images: ArrayLike) -> NDArray[Any]:
+        if not hasattr(self, "classes_"):
+            raise InputError(f"This {type(self).__name__} is not trained yet. Call fit first.")
+        stack = as_stack(images)
+        if stack.shape[1:3] != self.shape_:
+            raise InputError(
+                f"The model was trained on pictures of shape {self.shape_}, not "
+                f"{stack.shape[1:3]}. Load them with shape={self.shape_}."
+            )
+        return stack
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        known = self.get_params()
+        if unknown := sorted(params.keys() - known.keys()):
+            raise InputError(f"There is no setting {unknown[0]!r}. Choose from {', '.join(known)}.")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(two_d_array=False, three_d_array=True),
+        )
+
+
+def decide(scores: Floats, threshold: float = 0.0) -> Ints:
+    """Each picture's place in `classes_`, from the result of `decision_function`."""
+    return (scores > threshold).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def class_scores(scores: Floats) -> Floats:
+    """(N, classes) from the result of `decision_function`, with two classes too."""
+    return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores

@@ -1,0 +1,1 @@
+"""A source becomes a Dataset: pictures, tables, array files, demos and groups."""

@@ -1,0 +1,1 @@
+"""A trained model decides on new pictures, and says which ones are unfamiliar."""

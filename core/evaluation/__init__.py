@@ -1,0 +1,1 @@
+"""Splits, metrics, sweeps, learning curves and the automatic choice."""

@@ -1,0 +1,66 @@
+"""Long work reports to whoever listens, and a listener cancels it by raising.
+
+The listener belongs to the calling context, so `fit` keeps scikit-learn's signature and no function
+passes a callback along.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class Progress(NamedTuple):
+    stage: str
+    done: int
+    total: int  # 0 when unknown
+
+
+Listener = Callable[[Progress | None], None]
+
+
+@dataclass
+class _Watch:
+    listener: Listener
+    current: Progress | None = None
+
+
+_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Call `listener` at every checkpoint inside the block. It is called often: keep it cheap."""
+    token = _watch.set(_Watch(listener))
+    try:
+        yield
+    finally:
+        _watch.reset(token)
+
+
+def checkpoint() -> None:
+    """A place where the work may be cancelled."""
+    if watch := _watch.get():
+        watch.listener(watch.current)
+
+
+def track(items: Iterable[T], stage: str, total: int = 0) -> Iterator[T]:
+    """Yield `items` with a checkpoint before each. Of nested loops, the outermost is reported."""
+    watch = _watch.get()
+    reporter = watch if watch and watch.current is None else None
+    if isinstance(items, Sized):
+        total = len(items)
+    try:
+        if reporter:
+            reporter.current = Progress(stage, 0, total)
+        for done, item in enumerate(items):
+            if reporter:
+                reporter.current = Progress(stage, done, total)
+            checkpoint()
+            yield item
+    finally:
+        if reporter:
+            reporter.current = None

@@ -1,0 +1,1 @@
+"""The trainable similarity of Paclík, Novovičová and Duin."""

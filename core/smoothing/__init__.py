@@ -1,0 +1,1 @@
+"""The SVM with a smoothed discriminant image of Seredin and Mottl."""

@@ -1,0 +1,1 @@
+"""Model files, project files and tables, written atomically."""

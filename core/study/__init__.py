@@ -1,0 +1,1 @@
+"""A project becomes the frozen results that pages and figures show."""

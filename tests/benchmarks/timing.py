@@ -1,0 +1,26 @@
+"""What the benchmarks share. Each module has `run(data)`, which yields its rows."""
+
+from dataclasses import dataclass
+from time import perf_counter
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the table: our figure beside a peer's from the same run."""
+
+    work: str
+    ours: float
+    peer: float | None = None
+    against: str = ""
+    unit: str = "s"
+    target: str = ""
+
+
+def best_time(work, repeats=3):
+    """The shortest of several runs in seconds, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = perf_counter()
+        result = work()
+        times.append(perf_counter() - start)
+    return min(times), result

@@ -1,0 +1,1 @@
+"""Figures, the window and the command line."""

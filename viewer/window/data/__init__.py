@@ -1,0 +1,1 @@
+"""The Data page: what was loaded, its labels and its alignment."""

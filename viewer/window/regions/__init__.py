@@ -1,0 +1,1 @@
+"""The Regions page: prototypes and the regions that they selected."""

@@ -1,0 +1,1 @@
+"""The Smoothing page: the discriminant image along γ."""
