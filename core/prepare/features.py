@@ -1,0 +1,51 @@
+"""The channels that a method sees in place of the raw picture."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, to_grey
+from patchlens.core.prepare.edges import SIGNED_ANGLES, UNSIGNED_ANGLES, edge_channels
+from patchlens.core.settings import Setting, words
+
+FEATURES = Setting(
+    "Features",
+    "What the method sees: grey pixels, red, green and blue, or edges by their direction.",
+    words=words("pixels", "color", "edges"),
+)
+
+
+class Channel(NamedTuple):
+    """What a channel holds. One without an angle is an image, and is drawn as one."""
+
+    name: str
+    angle: float | None = None  # of the gradient in radians, x right and y down
+    signed: bool = False  # whether dark-to-light differs from light-to-dark
+
+
+def describe_channels(features: str) -> tuple[Channel, ...]:
+    """One entry for each channel that `channels` gives, in its order."""
+    if features == "pixels":
+        return (Channel("grey"),)
+    if features == "color":
+        return Channel("red"), Channel("green"), Channel("blue")
+    return (
+        *(Channel(f"lighter towards {np.degrees(a):.0f}°", a, True) for a in SIGNED_ANGLES),
+        *(Channel(f"edge across {np.degrees(a):.0f}°", a) for a in UNSIGNED_ANGLES),
+    )
+
+
+def channels(pictures: Floats, features: str, mask: Bools | None = None) -> Floats:
+    """(N, C, H, W) from grey or colour pictures. It may be a view of them: do not write to it.
+
+    mask : (H, W), true at the pixels that are zero in every channel and affect none
+    """
+    if features == "edges":
+        return edge_channels(to_grey(pictures), mask)
+    if features == "pixels":
+        planes = to_grey(pictures)[:, None]
+    elif pictures.ndim == 3:
+        planes = np.repeat(pictures[:, None], 3, axis=1)
+    else:
+        planes = np.ascontiguousarray(np.moveaxis(pictures, 3, 1))
+    return planes if mask is None else np.where(mask, 0, planes)
