@@ -1,0 +1,142 @@
+"""Frozen values to JSON and back. A value's annotation is its schema, and is checked on reading."""
+
+from collections.abc import Callable, Mapping, Set
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
+from math import isfinite
+from pathlib import Path, PurePath
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.errors import InputError
+from patchlens.core.settings import check_settings
+
+Json = Any
+Scalar = bool | int | float | str | None
+
+
+class MismatchError(InputError):
+    """JSON does not have the form that its annotation asks for. The reader adds the file's name."""
+
+
+def _no_arrays(_: Any) -> Any:
+    raise MismatchError("an array has no place here")
+
+
+def to_json(value: Any, put: Callable[[NDArray[Any]], Json] = _no_arrays) -> Json:
+    """Dataclasses, named tuples and mappings as objects; tuples, lists and sets as lists.
+
+    put : keeps an array somewhere, and returns the JSON that stands for it
+    """
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Scalar):
+        return value
+    if isinstance(value, np.ndarray):
+        return put(value)
+    if isinstance(value, PurePath):
+        return value.as_posix()
+    if _is_record(kind := value.__class__):
+        return {name: to_json(getattr(value, name), put) for name in _members(kind)}
+    if isinstance(value, Mapping):
+        return {key: to_json(each, put) for key, each in value.items()}
+    return [to_json(each, put) for each in (sorted(value) if isinstance(value, Set) else value)]
+
+
+def from_json(
+    kind: Any, data: Json, get: Callable[[Json], NDArray[Any]] = _no_arrays, where: str = ""
+) -> Any:
+    """The value of annotation `kind` that `to_json` turned into `data`. `Any` means any scalar.
+
+    get : the inverse of `put`
+    where : what to call `data` in an error
+    """
+    origin, arguments = get_origin(kind) or kind, get_args(kind)
+    where = where or getattr(kind, "__name__", "value").lower()
+    if kind is Any:
+        return from_json(Scalar, data, get, where)
+    if origin in (Union, UnionType):
+        return _first_that_fits(arguments, data, get, where)
+    if origin is np.ndarray:
+        array = get(data)
+        (element,) = get_args(arguments[1])
+        if element is Any or np.issubdtype(array.dtype, get_origin(element) or element):
+            return array
+    elif origin is Literal:
+        if data in arguments:
+            return data
+    elif kind is float:
+        if type(data) in (int, float) and abs(data) < 1e308 and isfinite(data):
+            return data
+    elif kind in (bool, int, str, NoneType):
+        if type(data) is kind:
+            return data
+    elif kind is Path:
+        return Path(from_json(str, data, get, where))
+    elif _is_record(kind):
+        if isinstance(data, dict):
+            return _record(kind, data, get, where)
+    elif issubclass(origin, Mapping):
+        if isinstance(data, dict):
+            return {
+                key: from_json(arguments[1], each, get, f"{where}[{key!r:.60}]")
+                for key, each in data.items()
+            }
+    elif isinstance(data, list):
+        is_fixed = origin is tuple and arguments[-1] is not ...
+        kinds = arguments if is_fixed else arguments[:1] * len(data)
+        if len(kinds) == len(data):
+            items = (from_json(*pair, get, where) for pair in zip(kinds, data, strict=True))
+            return (origin if origin in (list, frozenset) else tuple)(items)
+    raise MismatchError(f"{where} cannot be {data!r:.40}")
+
+
+def _first_that_fits(kinds: tuple[Any, ...], data: Json, get: Any, where: str) -> Any:
+    if data is None and NoneType in kinds:
+        return None
+    errors = []
+    for kind in kinds:
+        try:
+            return from_json(kind, data, get, where)
+        except MismatchError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _is_record(kind: Any) -> bool:
+    return is_dataclass(kind) or hasattr(kind, "_fields")
+
+
+@cache
+def _members(kind: Any) -> dict[str, tuple[Any, bool]]:
+    """Each field's annotation, and whether it has no default."""
+    hints = get_type_hints(kind)
+    if not is_dataclass(kind):
+        return {name: (hints[name], name not in kind._field_defaults) for name in kind._fields}
+    return {
+        each.name: (hints[each.name], each.default is MISSING and each.default_factory is MISSING)
+        for each in fields(kind)
+        if each.init
+    }
+
+
+def _record(kind: Any, data: dict[str, Json], get: Any, where: str) -> Any:
+    """A field with a default may be missing, which lets a later release add fields."""
+    members = _members(kind)
+    if unknown := sorted(data.keys() - members.keys()):
+        raise MismatchError(f"{where} has no part called {unknown[0]!r:.40}")
+    if missing := [name for name, (_, needed) in members.items() if needed and name not in data]:
+        raise MismatchError(f"{where}.{missing[0]} is missing")
+    values = {
+        name: from_json(members[name][0], data[name], get, f"{where}.{name}") for name in data
+    }
+    try:
+        record = kind(**values)
+        if is_dataclass(record):
+            check_settings(record)
+    except InputError as error:
+        raise MismatchError(f"in {where}, {str(error).rstrip('.')}") from error
+    return record
