@@ -17,6 +17,11 @@ from patchlens.core.training_set import TrainingSet
 WORKING_VALUES = 8
 
 
+def learned() -> Any:
+    """The field of something that `fit` learns and that a model file keeps."""
+    return field(init=False, repr=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """Why a picture scores as it does for one class: `evidence.sum() + base` is the score."""
@@ -35,12 +40,16 @@ class Classifier(ABC):
     """A method is a dataclass of settings with `_fit`, `_scores` and `_evidence`.
 
     What it learns goes into attributes that end in `_`. A model has one output with two classes,
-    positive for `classes_[1]`, and otherwise one output per class.
+    positive for `classes_[1]`, and otherwise one output per class. A model file keeps the settings
+    and the fields declared as `learned()`, so scores and explanations may rest on nothing else.
 
     mask : (H, W), true where pixels are painted out and must have no effect on any score
     """
 
     mask: Bools | None = field(default=None, kw_only=True, repr=False)
+    classes_: Labels = learned()
+    shape_: Shape = learned()
+    threshold_: float = learned()
 
     @abstractmethod
     def _fit(self, training: TrainingSet) -> None: ...
@@ -70,8 +79,8 @@ class Classifier(ABC):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.training_ = training
-        self.classes_: Labels = training.classes
-        self.shape_: Shape = training.shape
+        self.classes_ = training.classes
+        self.shape_ = training.shape
         self.threshold_ = 0.0
 
     def decision_function(self, images: ArrayLike) -> Floats:
@@ -120,7 +129,7 @@ class Classifier(ABC):
         return stack
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
 
     def set_params(self, **params: Any) -> Self:
         known = self.get_params()
