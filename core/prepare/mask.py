@@ -1,0 +1,30 @@
+"""A painted mask, kept as rows of text so that it is small, comparable and readable in a file."""
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Shape
+from patchlens.core.errors import InputError
+
+PAINTED, CLEAR = "#", "."
+
+
+def mask_to_rows(mask: Bools) -> tuple[str, ...]:
+    if not mask.any():
+        return ()
+    return tuple("".join(row) for row in np.where(mask, PAINTED, CLEAR))
+
+
+def mask_from_rows(rows: tuple[str, ...], shape: Shape) -> Bools | None:
+    """The mask at `shape`. At another size, each pixel that touches the paint is painted."""
+    if not rows:
+        return None
+    if not rows[0] or any(len(row) != len(rows[0]) or row.strip(PAINTED + CLEAR) for row in rows):
+        raise InputError(f"The mask must be rows of one length, made of {PAINTED} and {CLEAR}.")
+    painted = np.array([list(row) for row in rows]) == PAINTED
+    return _overlaps(shape[0], len(rows)) @ painted @ _overlaps(shape[1], len(rows[0])).T
+
+
+def _overlaps(new: int, old: int) -> Bools:
+    """(new, old): which cells overlap when one length is cut in both ways."""
+    cell, other = np.ogrid[:new, :old]
+    return (cell * old < (other + 1) * new) & (other * new < (cell + 1) * old)
