@@ -1,0 +1,92 @@
+"""Whole groups dealt into blocks that follow the order of the rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Ints, Labels
+
+NEVER = -1  # the fold of a picture that always trains
+
+
+def numbered(values: Labels) -> Ints:
+    """Each value's number, counted in the order of first appearance."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def groups_per_class(codes: Ints, groups: Ints) -> Ints:
+    """(classes,): how many groups hold a picture of each class."""
+    stride = groups.max() + 1
+    return np.bincount(np.unique(codes * stride + groups) // stride)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Each class's groups, cut into runs of about equal numbers of pictures.
+
+    A group that spans classes is dealt with the scarcest of them. The only group of a class is in
+    no block, because that class could not be learned without it.
+    """
+
+    codes: Ints  # (N,)
+    groups: Ints  # (N,), from `numbered`
+    runs: list[list[Ints]]  # per class, per block, the groups
+
+    @classmethod
+    def of(cls, codes: Ints, groups: Ints, count: int) -> Self:
+        spread, sizes = groups_per_class(codes, groups), np.bincount(groups)
+        dealt = np.zeros(len(sizes), dtype=bool)
+        dealt[groups[spread[codes] == 1]] = True
+        runs = []
+        for code in np.argsort(spread, kind="stable"):
+            own = np.unique(groups[(codes == code) & ~dealt[groups]])
+            if len(own):
+                dealt[own] = True
+                runs.append(np.split(own, _cuts(sizes[own], min(count, len(own)))))
+        return cls(codes, groups, runs)
+
+    def folds(self, count: int) -> Ints:
+        """(N,): the fold in which each picture is tested, or NEVER."""
+        fold = np.full(self.groups.max() + 1, NEVER)
+        spare = 0
+        for blocks in self.runs:
+            # Classes with too few blocks take turns, so that the folds come out alike in size.
+            start = 0 if len(blocks) == count else spare
+            spare += len(blocks)
+            for place, block in enumerate(blocks):
+                fold[block] = (start + place) % count
+        tested_in = fold[self.groups]
+        for each in range(count):
+            tested = tested_in == each
+            tested_in[tested & ~self._leaving(1, tested)] = NEVER
+        return tested_in
+
+    def one_each(self, turn: int, keep: int) -> Bools:
+        """(N,): a block of every class that can spare one and still keep `keep` pictures."""
+        tested = np.zeros(self.groups.max() + 1, dtype=bool)
+        for blocks in self.runs:
+            sizes = [np.isin(self.groups, block).sum() for block in blocks]
+            spared = [
+                block
+                for block, size in zip(blocks, sizes, strict=True)
+                if 2 * size <= sum(sizes) or size == min(sizes)
+            ]
+            tested[spared[turn % len(spared)]] = True
+        return self._leaving(keep, tested[self.groups])
+
+    def _leaving(self, keep: int, tested: Bools) -> Bools:
+        """`tested`, less the groups that a class needs to have `keep` pictures to train on."""
+        for code in range(self.codes.max() + 1):
+            own = self.codes == code
+            while (own & ~tested).sum() < keep and (own & tested).any():
+                tested = tested & (self.groups != self.groups[own & tested][0])
+        return tested
+
+
+def _cuts(sizes: Ints, count: int) -> Ints:
+    """Where to cut a row of groups into `count` runs, none of them empty."""
+    steps = np.arange(1, count)
+    cuts = np.searchsorted(np.cumsum(sizes) - sizes / 2, sizes.sum() * steps / count)
+    return np.maximum.accumulate(np.clip(cuts - steps, 0, len(sizes) - count)) + steps

@@ -1,0 +1,178 @@
+"""What one method's held-out scores show, and whether two methods differ."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.classifier import decide
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation import metrics
+from patchlens.core.evaluation.blocks import numbered
+from patchlens.core.evaluation.intervals import Interval, interval_around, interval_of_mean
+from patchlens.core.evaluation.report import Table, counted
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Scores of pictures that the model did not train on."""
+
+    classes: Labels
+    rows: Ints  # (N,): where the pictures are in the Dataset
+    codes: Ints  # (N,): true classes
+    scores: Floats  # as from `decision_function`, with the decision at 0
+    groups: Ints  # (N,), numbered from 0
+
+    @property
+    def caption(self) -> str:
+        text = f"{counted(len(self.codes), 'held-out picture')} in "
+        text += counted(int(self.groups.max()) + 1, "group")
+        tested = len(np.unique(self.codes))
+        return text + (f" ({tested} of {len(self.classes)} classes)" * (tested < len(self.classes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """The class that each held-out picture is given, at one threshold."""
+
+    held_out: HeldOut
+    decided: Ints  # (N,)
+    confusion: Ints  # a row per true class, a column per decision
+    balanced_error: float
+
+    @property
+    def mistakes(self) -> Ints:
+        """Rows of the Dataset."""
+        return self.held_out.rows[self.held_out.codes != self.decided]
+
+    def rows_in(self, true: int, decided: int) -> Ints:
+        """The rows of the Dataset behind one cell of `confusion`."""
+        return self.held_out.rows[(self.held_out.codes == true) & (self.decided == decided)]
+
+    def confusion_table(self) -> Table:
+        names = self.held_out.classes.tolist()
+        rows = [(name, *row) for name, row in zip(names, self.confusion.tolist(), strict=True)]
+        return Table(("true class", *names), rows)
+
+    @property
+    def caption(self) -> str:
+        return (
+            f"{self.balanced_error:.1%} on {self.held_out.caption}; "
+            "optimistic, if the threshold was chosen by looking at them"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement(Decisions):
+    """The model's own decisions, with 95% intervals."""
+
+    interval: Interval
+    auc: float | None  # None when only one class was tested
+    auc_interval: Interval | None
+    pictures: int
+    groups: int
+    basis: str
+
+    @property
+    def caption(self) -> str:
+        return f"{self.error_text} on {self.held_out.caption}"
+
+    @property
+    def error_text(self) -> str:
+        low, high = self.interval
+        return f"{self.balanced_error:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+
+    def roc(self, code: int) -> metrics.Roc | None:
+        """One class against the rest, or None if either was not tested."""
+        is_target = self.held_out.codes == code
+        if is_target.all() or not is_target.any():
+            return None
+        return metrics.roc(is_target, metrics.lead(self.held_out.scores, code))
+
+    def at_threshold(self, code: int, threshold: float) -> Decisions:
+        """The decisions at one of the thresholds of `roc(code)`. The model's own is 0."""
+        return _decisions(self.held_out, metrics.decide_at(self.held_out.scores, code, threshold))
+
+    def numbers(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        names = "balanced_error", "interval", "auc", "auc_interval", "pictures", "groups", "basis"
+        return {name: getattr(self, name) for name in names} | {
+            "classes": self.held_out.classes.tolist(),
+            "confusion": self.confusion.tolist(),
+        }
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first method's balanced error less the second's, on the same pictures."""
+
+    value: float
+    interval: Interval
+
+    @property
+    def is_clear(self) -> bool:
+        return self.interval[0] > 0 or self.interval[1] < 0
+
+    @property
+    def verdict(self) -> str:
+        if not self.is_clear:
+            return "no clear difference"
+        return "worse" if self.value > 0 else "better"
+
+    @property
+    def caption(self) -> str:
+        value, low, high = (100 * each for each in (self.value, *self.interval))
+        return f"{self.verdict}: {value:+.1f} points ({low:+.1f} to {high:+.1f})"
+
+
+def measure(
+    classes: Labels,
+    codes: Ints,
+    scores: Floats,
+    groups: Labels | None,
+    basis: str,
+    rows: Ints | None = None,
+) -> Measurement:
+    """Measure held-out `scores`. `rows` says where the pictures are in their Dataset."""
+    if not len(codes):
+        raise InputError(f"There are no held-out pictures to measure on. {basis}")
+    if not np.isfinite(scores).all():
+        raise InputError("The method gave scores that are not numbers. Try another method.")
+    each = np.arange(len(codes))
+    units = each if groups is None else numbered(groups)
+    held_out = HeldOut(np.asarray(classes), each if rows is None else rows, codes, scores, units)
+    own, weights = _decisions(held_out, decide(scores)), metrics.balanced_weights(codes)
+    area = area_interval = None
+    if len(np.unique(codes)) > 1:
+        area, influence = metrics.auc_with_influence(codes, scores)
+        # A picture is in its own class's pairs and in its rivals', so a group pulls twice as hard.
+        limits = -area, 2 - area
+        area_interval = _within_unit(interval_around(area, influence, weights, units, limits))
+    wrong = (own.decided != codes).astype(float)
+    return Measurement(
+        **vars(own),
+        interval=_within_unit(interval_of_mean(wrong, weights, units, (0, 1))),
+        auc=area,
+        auc_interval=area_interval,
+        pictures=len(codes),
+        groups=int(units.max()) + 1,
+        basis=basis,
+    )
+
+
+def difference(first: Measurement, second: Measurement) -> Difference:
+    """The paired difference of two measurements of the same pictures."""
+    codes, groups = first.held_out.codes, first.held_out.groups
+    extra = (first.decided != codes).astype(float) - (second.decided != codes)
+    interval = interval_of_mean(extra, metrics.balanced_weights(codes), groups, (-1, 1))
+    return Difference(first.balanced_error - second.balanced_error, interval)
+
+
+def _decisions(held_out: HeldOut, decided: Ints) -> Decisions:
+    counts = metrics.confusion(held_out.codes, decided, len(held_out.classes))
+    return Decisions(held_out, decided, counts, metrics.balanced_error(held_out.codes, decided))
+
+
+def _within_unit(interval: Interval) -> Interval:
+    return max(interval[0], 0.0), min(interval[1], 1.0)
