@@ -1,0 +1,55 @@
+"""Entries become pixels of the working size, a batch at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.arrays import BATCH_VALUES, Floats, Shape
+from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.entries import Entry
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.box import Box
+from patchlens.core.progress import track
+
+Locate = Callable[[str, Floats], Box]
+
+
+class Decoded(NamedTuple):
+    entries: list[Entry]
+    images: Floats  # (n, H, W), or (n, H, W, 3) if one of them has colour
+    skipped: list[Skipped]
+
+
+def decode(
+    entries: Sequence[Entry], shape: Shape, locate: Locate | None = None
+) -> Iterator[Decoded]:
+    """Only one original is in memory at a time. A picture that fails is reported, not raised."""
+    batch_size = max(1, BATCH_VALUES // (shape[0] * shape[1]))
+    kept: list[Entry] = []
+    pictures, skipped = [], []
+    for done, entry in enumerate(track(entries, "Reading pictures"), 1):
+        try:
+            box = locate(entry.name, entry.original()) if locate else entry.box
+            pictures.append(entry.picture.read(box, shape))
+            kept.append(entry)
+        except InputError as error:
+            skipped.append(Skipped(entry.name, str(error)))
+        if done % batch_size == 0 or done == len(entries):
+            yield Decoded(kept, _stacked(pictures, shape), skipped)
+            kept, pictures, skipped = [], [], []
+
+
+def _stacked(pictures: list[NDArray[Any]], shape: Shape) -> Floats:
+    channels = 3 if any(picture.ndim == 3 for picture in pictures) else 1
+    images = np.empty((len(pictures), *shape, channels), np.float32)
+    whites = np.ones((len(pictures), 1, 1, 1), np.float32)
+    for row, picture in enumerate(pictures):
+        images[row] = picture if picture.ndim == 3 else picture[..., None]
+        if picture.dtype == np.uint8:
+            whites[row] = 255
+    images /= whites
+    # Many grey pictures are saved as RGB.
+    has_colour = any((images[..., 0] != images[..., other]).any() for other in range(1, channels))
+    return images if has_colour else np.ascontiguousarray(images[..., 0])

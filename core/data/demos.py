@@ -1,0 +1,73 @@
+"""Small sets that need no network."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.arrays import Strings
+from patchlens.core.data.array_pictures import ArrayPicture
+from patchlens.core.data.dataset import SINGLE_PICTURES
+from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.levels import Levels
+from patchlens.core.data.parts import make_parts
+from patchlens.core.errors import InputError
+
+PREFIX = "demo:"
+
+
+def _faces() -> Listing:
+    # Found without importing scikit-image, which would delay the first window.
+    package = find_spec("skimage")
+    if not package or not package.origin:
+        raise InputError("demo:faces comes with scikit-image. Install it, or open demo:clothes.")
+    images = np.load(Path(package.origin).parent / "data" / "lfw_subset.npy")
+    note = "Faces and backgrounds from Labeled Faces in the Wild, as scikit-image ships them."
+    return _listing("faces", note, images, np.repeat(["face", "background"], 100))
+
+
+def _clothes() -> Listing:
+    with files("patchlens.assets").joinpath("clothes.npz").open("rb") as stream:
+        stored = dict(np.load(stream))
+    note = "A part of Fashion-MNIST (Zalando SE, MIT licence), with its own split."
+    return _listing("clothes", note, stored["images"], stored["labels"], stored["split"])
+
+
+def _parts() -> Listing:
+    note = (
+        "These pictures are synthetic. A stray mark gives the class away in the training pictures, "
+        "but not in the test pictures."
+    )
+    listing = _listing("parts (synthetic)", note, *make_parts())
+    # Each part is drawn anew, though all look alike enough to pass for near copies.
+    listing.groups_from = SINGLE_PICTURES
+    return listing
+
+
+DEMOS: dict[str, Callable[[], Listing]] = {
+    "demo:faces": _faces,
+    "demo:clothes": _clothes,
+    "demo:parts": _parts,
+}
+
+
+def list_demo(name: str) -> Listing:
+    if name not in DEMOS:
+        raise InputError(f"There is no {name}. Choose from {', '.join(DEMOS)}.")
+    return DEMOS[name]()
+
+
+def _listing(
+    title: str, note: str, images: NDArray[Any], labels: Strings, split: Strings | None = None
+) -> Listing:
+    levels = Levels(0, 255 if images.dtype == np.uint8 else 1)
+    sides = [""] * len(images) if split is None else split.tolist()
+    entries = [
+        Entry(f"{label}/{row}", ArrayPicture(images, row, levels), label, split=side)
+        for row, (label, side) in enumerate(zip(labels.tolist(), sides, strict=True))
+    ]
+    return Listing(title, entries, notes=[note])

@@ -1,0 +1,63 @@
+"""A source as a list of pictures that are not decoded yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from patchlens.core.arrays import Floats, Shape, as_pictures
+from patchlens.core.data.dataset import NEAR_COPIES, Skipped
+from patchlens.core.prepare.box import Box
+
+
+class Picture(Protocol):
+    """Pixels on demand. Both methods raise InputError, with the reason, for a damaged picture."""
+
+    def shape(self) -> Shape:
+        """Height and width when upright."""
+
+    def read(self, box: Box | None, shape: Shape | None) -> NDArray[Any]:
+        """(H, W) or (H, W, 3), uint8 or float32 in 0..1. Without `shape`, the whole original."""
+
+
+@dataclass(slots=True)
+class Entry:
+    """One picture, and what the source says about it."""
+
+    name: str
+    picture: Picture
+    label: str = ""
+    group: str = ""
+    split: str = ""
+    box: Box | None = None
+
+    def original(self) -> Floats:
+        """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""
+        return as_pictures(self.picture.read(None, None)[None])[0]
+
+
+@dataclass
+class Listing:
+    """A source's entries in natural file order. Readers fill it in as they learn more."""
+
+    title: str
+    entries: list[Entry] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    groups_from: str = NEAR_COPIES
+
+    def skip(self, name: str, reason: str) -> None:
+        self.skipped.append(Skipped(name, reason))
+
+
+def some_of(names: Sequence[str], shown: int = 3) -> str:
+    """The first few names, for a message."""
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest
+
+
+def reason_for(error: Exception) -> str:
+    """A library's complaint as part of one line."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())[:160].rstrip(".")

@@ -1,0 +1,126 @@
+"""The files of a folder or a zip archive, seen in the same way."""
+
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from patchlens.core.data import limits
+from patchlens.core.data.entries import Listing, reason_for
+from patchlens.core.errors import InputError
+from patchlens.core.progress import track
+
+CLUTTER = re.compile(
+    r"\.|~\$|(__macosx|__pycache__|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini|icon\r)$"
+    r"|(readme|licen[cs]e|copying)(\.(txt|md|rst|html?|pdf))?$",
+    re.IGNORECASE,
+)
+NUMBER = re.compile(r"\d+")
+FILES_PER_PICTURE = 3  # room for side files, such as annotations
+ZIP_NAME_IS_UTF8 = 0x800
+
+
+class File(NamedTuple):
+    name: str  # relative to the source, with "/"
+    open: Callable[[], IO[bytes]]
+
+    @property
+    def suffix(self) -> str:
+        return split_name(self.name)[2].lower()
+
+
+def split_name(name: str) -> tuple[str, str, str]:
+    """Folder, stem and suffix without its dot. pathlib is too slow for 100,000 names."""
+    folder, _, base = name.rpartition("/")
+    stem, _, suffix = base.rpartition(".")
+    return (folder, stem, suffix) if stem else (folder, base, "")
+
+
+def natural_key(name: str) -> str:
+    """Sorts 2 before 10, in any letter case, and keeps a folder's content together."""
+    padded = NUMBER.sub(lambda number: number[0].zfill(20), name.casefold())
+    return padded.replace("/", "\1") + "\0" + name
+
+
+def file_at(path: str | Path, name: str) -> File:
+    return File(printable(name), partial(open, path, "rb"))
+
+
+def printable(name: str) -> str:
+    """A name in which bytes that are no text are spelled out, so that it can be shown and saved."""
+    return name.encode("utf-8", "backslashreplace").decode()
+
+
+def files_in_folder(folder: Path, listing: Listing) -> list[File]:
+    files = []
+    for file in track(_walk(folder, listing), "Listing files"):
+        files.append(file)
+        limits.check_count(len(files) // FILES_PER_PICTURE, listing.title)
+    return sorted(files, key=lambda file: natural_key(file.name))
+
+
+def _walk(root: Path, listing: Listing) -> Iterator[File]:
+    # Links wait until the real folders are done, so that a folder is found under its own name.
+    waiting = [(str(root), "")]
+    seen = {os.path.realpath(above) for above in root.resolve().parents}
+    while waiting:
+        folder, prefix = waiting.pop()
+        if (real := os.path.realpath(folder)) in seen:
+            listing.skip(printable(prefix), "a link to a folder that is already being read")
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(folder) as scan:
+                children = [child for child in scan if not CLUTTER.match(child.name)]
+        except OSError as error:
+            listing.skip(printable(prefix) or listing.title, f"cannot be read: {reason_for(error)}")
+            continue
+        if prefix and not children:
+            listing.notes.append(f"The folder {printable(prefix)} is empty.")
+        for child in children:
+            name = prefix + child.name
+            with suppress(OSError):
+                if child.is_file():
+                    yield file_at(child.path, name)
+                    continue
+                if child.is_dir():
+                    place = 0 if child.is_symlink() else len(waiting)
+                    waiting.insert(place, (child.path, name + "/"))
+                    continue
+            listing.skip(printable(name), "a broken link, or not an ordinary file")
+
+
+def files_in_zip(path: Path, listing: Listing) -> list[File]:
+    """Members are read in place: nothing is unpacked to the disk."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except Exception as error:  # damage surfaces as many kinds of error
+        raise InputError(
+            f"{listing.title} is not a readable zip archive ({reason_for(error)}). Pack it again."
+        ) from error
+    members = archive.infolist()
+    size = sum(member.file_size for member in members)
+    limits.check_bytes(size, limits.UNPACKED_BYTES, f"Unpacked, {listing.title}", "Open a part.")
+    limits.check_count(len(members) // FILES_PER_PICTURE, listing.title)
+    files: dict[str, File] = {}
+    for member in track(members, "Listing files"):
+        *folders, base = _member_name(member).replace("\\", "/").split("/")
+        parts = [*(folder for folder in folders if folder not in ("", ".", "..")), base]
+        if not base or any(map(CLUTTER.match, parts)):
+            continue
+        if (name := "/".join(parts)) in files:
+            listing.skip(name, "the archive holds a later file of the same name")
+        files[name] = File(name, partial(archive.open, member))
+    return [files[name] for name in sorted(files, key=natural_key)]
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    # macOS and Info-ZIP write UTF-8 without setting the flag that says so.
+    if not member.flag_bits & ZIP_NAME_IS_UTF8:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename

@@ -1,0 +1,32 @@
+"""How large a source may be. Each limit is checked before the memory is taken."""
+
+from patchlens.core.errors import InputError
+
+PICTURE_PIXELS = 150_000_000
+WORKING_SIDE = 1024
+PICTURES = 1_000_000
+UNPACKED_BYTES = 32 * 10**9
+MEMORY_BYTES = 8 * 10**9
+TABLE_BYTES = 200 * 10**6
+
+
+def check_picture(width: float, height: float) -> None:
+    if width * height > PICTURE_PIXELS:
+        raise InputError(
+            f"{width:.0f}×{height:.0f} pixels is over the limit of "
+            f"{PICTURE_PIXELS / 1e6:g} megapixels; shrink it"
+        )
+
+
+def check_count(count: int, source: str) -> None:
+    if count > PICTURES:
+        raise InputError(
+            f"{source} holds more than the limit of {PICTURES:,} pictures. Open a part of it."
+        )
+
+
+def check_bytes(size: int, limit: int, what: str, advice: str) -> None:
+    if size > limit:
+        raise InputError(
+            f"{what} would take {size / 1e9:.3g} GB, over the limit of {limit / 1e9:g} GB. {advice}"
+        )

@@ -1,0 +1,64 @@
+"""Read any number of pictures in level memory, for prediction."""
+
+from collections.abc import Iterable, Iterator
+from os import PathLike, fspath
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Shape
+from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.decoding import Locate, decode
+from patchlens.core.data.files import printable
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.sources import Source, list_source
+from patchlens.core.errors import InputError
+
+
+class Batch(NamedTuple):
+    names: tuple[str, ...]
+    images: Floats  # (n, H, W), or (n, H, W, 3) if one of them has colour; n may be 0
+    skipped: tuple[Skipped, ...]
+
+
+def stream(
+    sources: Source | Iterable[Source], shape: Shape, locate: Locate | None = None
+) -> Iterator[Batch]:
+    """The pictures of `sources`, with the pixels that `load_dataset` gives. Labels are not read.
+
+    Names are relative to their source. Among several sources they start with the source's path, and
+    one that cannot be read is skipped like a damaged picture.
+
+    locate : gives the box to crop, from a picture's name and its original
+    """
+    inputs = [sources] if isinstance(sources, str | PathLike) else list(sources)
+    reading = Reading(shape, labels_from="none", groups_from="none")
+    for source in inputs:
+        path = printable(Path(fspath(source)).as_posix())
+        try:
+            listing = list_source(source, reading)
+        except InputError as error:
+            if len(inputs) == 1:
+                raise
+            yield _only_skipped([Skipped(path, str(error))], shape)
+            continue
+        if len(inputs) > 1:
+            for entry in listing.entries:
+                entry.name = _within(path, entry.name)
+        if skipped := listing.skipped:
+            if len(inputs) > 1:
+                skipped = [Skipped(_within(path, name), reason) for name, reason in skipped]
+            yield _only_skipped(skipped, shape)
+        for entries, images, failed in decode(listing.entries, shape, locate):
+            yield Batch(tuple(entry.name for entry in entries), images, tuple(failed))
+
+
+def _within(path: str, name: str) -> str:
+    """A picture that is a source by itself is named by its path alone."""
+    folder, slash, base = path.rpartition("/")
+    return folder + slash + name if name.partition("#")[0] == base else f"{path}/{name}"
+
+
+def _only_skipped(skipped: list[Skipped], shape: Shape) -> Batch:
+    return Batch((), np.empty((0, *shape), np.float32), tuple(skipped))
