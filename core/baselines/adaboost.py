@@ -1,0 +1,108 @@
+"""The AdaBoost classifier of Viola and Jones, as Paclík et al. compare with it."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.baselines.boosting import StumpSearch, boost
+from patchlens.core.baselines.haar import draw_features, feature_operations, feature_values
+from patchlens.core.classifier import Classifier, learned
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.features import channels
+from patchlens.core.progress import track
+from patchlens.core.settings import SEED, Setting, check_settings
+from patchlens.core.similarity.regions import paint
+from patchlens.core.training_set import TrainingSet
+
+ROUNDS = Setting(
+    "Rounds", "The most stumps for a class. Boosting ends sooner if it makes no mistake.", int, 1
+)
+FEATURE_COUNT = Setting(
+    "Rectangle features", "How many random features the stumps choose from.", int, 1, 100_000
+)
+
+
+@dataclass(eq=False)
+class HaarAdaBoost(Classifier):
+    """Boosted thresholds on rectangle features of grey pixels, each class against the rest.
+
+    A score is the stumps' weighted mean vote, from −1 to 1. Learned, with one entry per stump,
+    output after output and in the order of the rounds:
+
+    outputs_ : the output that it votes on
+    rectangles_ : its feature, (kind, row, col, height, width)
+    thresholds_, votes_ : it votes `votes_` above the threshold, and the opposite otherwise
+    """
+
+    rounds: int = ROUNDS.field(500)
+    n_features: int = FEATURE_COUNT.field(800)
+    random_state: int = SEED.field(0)
+
+    outputs_: Ints = learned()
+    rectangles_: Ints = learned()
+    thresholds_: Floats = learned()
+    votes_: Floats = learned()
+
+    def capped(self, rounds: int) -> Self:
+        """The model that training with fewer `rounds` gives, without training again."""
+        model = copy(self).set_params(rounds=rounds)
+        check_settings(model)
+        if rounds > self.rounds:
+            raise InputError(f"rounds must be at most the {self.rounds} that were trained.")
+        kept = np.arange(len(self.outputs_)) - self.outputs_.searchsorted(self.outputs_) < rounds
+        model.outputs_, model.rectangles_ = self.outputs_[kept], self.rectangles_[kept]
+        model.thresholds_, model.votes_ = self.thresholds_[kept], self.votes_[kept]
+        return model
+
+    def operations(self) -> int:
+        """Additions, multiplications and comparisons for one picture."""
+        distinct = np.unique(self.rectangles_, axis=0)
+        return feature_operations(distinct, self.shape_) + 2 * len(self.votes_)
+
+    def _fit(self, training: TrainingSet) -> None:
+        rng = np.random.default_rng(self.random_state)
+        features = draw_features(training.shape, self.n_features, rng)
+        values = np.empty((len(features), len(training.codes)))
+        parts = list(batches(len(training.codes), 4 * training.pictures[0].size))
+        for rows in track(parts, "Measuring features"):
+            values[:, rows] = self._values(training.pictures[rows], features)
+        search = StumpSearch(values)
+        targets = [1] if len(training.classes) == 2 else range(len(training.classes))
+        found = [
+            boost(search, training.codes == code, self.rounds)
+            for code in track(targets, "Boosting")
+        ]
+        if not all(found):
+            raise InputError(
+                "No rectangle feature tells the classes apart. Check the labels, or try another "
+                "method."
+            )
+        stumps = [stump for each in found for stump in each]
+        self.outputs_ = np.repeat(np.arange(len(found)), [len(each) for each in found])
+        self.rectangles_ = features[[stump.feature for stump in stumps]]
+        self.thresholds_ = np.array([stump.threshold for stump in stumps])
+        self.votes_ = np.array([stump.vote for stump in stumps])
+
+    def _values(self, pictures: Floats, features: Ints) -> Floats:
+        return feature_values(channels(pictures, "pixels", self.mask)[:, 0], features)
+
+    def _ballots(self, pictures: Floats) -> Floats:
+        """(stumps, N): what each stump adds to its output."""
+        shares = self.votes_ / np.bincount(self.outputs_, np.abs(self.votes_))[self.outputs_]
+        is_above = self._values(pictures, self.rectangles_) > self.thresholds_[:, None]
+        return (2.0 * is_above - 1) * shares[:, None]
+
+    def _scores(self, pictures: Floats) -> Floats:
+        belongs = self.outputs_[:, None] == np.arange(self.outputs_[-1] + 1)
+        parts = batches(len(pictures), len(belongs))
+        return np.concatenate([self._ballots(pictures[rows]).T @ belongs for rows in parts])
+
+    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+        own = self.outputs_ == output
+        regions, ballots = self.rectangles_[own, 1:], self._ballots(picture[None])[own, 0]
+        shown = np.ones(self.shape_, dtype=bool) if self.mask is None else np.logical_not(self.mask)
+        areas = [shown[row : row + h, col : col + w].sum() for row, col, h, w in regions]
+        return paint(regions, ballots / areas, self.shape_) * shown, 0.0

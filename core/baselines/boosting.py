@@ -1,0 +1,100 @@
+"""Discrete AdaBoost on stumps, each with the exact best feature, threshold and polarity."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints, batches
+from patchlens.core.progress import checkpoint, track
+from patchlens.core.similarity.correlation import CACHED_VALUES
+from patchlens.core.similarity.discriminant import class_weights
+
+# The weights sum to 1. Errors closer than this are equal, and the first stump wins.
+SMALLEST_ERROR = 1e-10
+# More than the rounding of the float32 sums that the bounds are made of.
+BOUND_MARGIN = 1e-4
+
+
+class Stump(NamedTuple):
+    """Adds `vote` to the score where the feature exceeds the threshold, and takes it elsewhere."""
+
+    feature: int
+    threshold: float
+    vote: float
+
+
+class StumpSearch:
+    """Finds the best stump for any weights, with the values (features, N) sorted only once.
+
+    With weights signed by class, a stump's error follows from the running sum of the weights
+    below its threshold. Running sums are slow, so sums over blocks of sorted pictures first bound
+    what each feature can reach, and only the few that could win are summed in full.
+    """
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+        features, count = values.shape
+        block = max(1, round(count**0.5 / 2))
+        blocks = -(-count // block)
+        # Blocks are filled up with a picture of no weight, which comes after the last.
+        order = np.full((features, blocks * block), count)
+        self._can_cut = np.zeros(order.shape, dtype=bool)
+        for part in track(list(batches(features, 4 * count)), "Sorting features"):
+            order[part, :count] = values[part].argsort(axis=1)
+            ordered = np.sort(values[part], axis=1)
+            self._can_cut[part, : count - 1] = ordered[:, 1:] > ordered[:, :-1]
+        self._order = order.reshape(features, blocks, block)
+        self._can_cut_after_block = self._can_cut[:, block - 1 :: block].astype(np.float32)
+
+    def best(self, signed: Floats) -> tuple[int, float, float]:
+        """The best stump's feature, threshold and edge.
+
+        The edge is 1 − 2 × error, and negative if the positive class lies below the threshold.
+        """
+        padded = np.append(signed, 0)
+        features = self._contenders(padded.astype(np.float32))
+        edges = padded.take(self._order[features].reshape(len(features), -1)).cumsum(axis=1)
+        edges = (signed.sum() - 2 * edges) * self._can_cut[features]
+        sizes = np.abs(edges)
+        place, cut = divmod(int((sizes >= sizes.max() - SMALLEST_ERROR).argmax()), sizes.shape[1])
+        feature = int(features[place])
+        below, above = self.values[feature, self._order[feature].ravel()[cut : cut + 2]]
+        middle = below / 2 + above / 2
+        return feature, middle if middle < above else below, edges[place, cut]
+
+    def _contenders(self, signed: Floats) -> Ints:
+        """The features whose best edge may be as large as one that is known to be reached."""
+        features, blocks, block = self._order.shape
+        sums, masses = np.empty((2, features, blocks), np.float32)
+        ones = np.ones(block, np.float32)
+        step = max(1, CACHED_VALUES // (blocks * block))
+        for start in range(0, features, step):
+            part = slice(start, start + step)
+            weights = signed.take(self._order[part], mode="wrap").reshape(-1, block)
+            np.matmul(weights, ones, out=sums[part].ravel())
+            np.matmul(np.abs(weights, out=weights), ones, out=masses[part].ravel())
+        edges = sums @ (1 - 2 * np.tri(blocks, dtype=np.float32).T)
+        reached = (np.abs(edges) * self._can_cut_after_block).max()
+        # Inside a block, the edge strays from the mean of its two ends by at most the block's mass.
+        bounds = (np.abs(edges + sums) + masses).max(axis=1)
+        return np.flatnonzero(bounds >= reached - BOUND_MARGIN)
+
+
+def boost(search: StumpSearch, is_positive: Bools, rounds: int) -> list[Stump]:
+    """Add stumps until every picture is classified correctly, or for at most `rounds`."""
+    signs = np.where(is_positive, 1.0, -1.0)
+    weights = class_weights(is_positive.astype(np.intp))
+    margins = np.zeros(len(signs))
+    stumps: list[Stump] = []
+    while len(stumps) < rounds and margins.min() <= 0:
+        checkpoint()
+        feature, threshold, edge = search.best(signs * weights)
+        if abs(edge) <= SMALLEST_ERROR:
+            break
+        vote = np.arctanh(np.clip(edge, SMALLEST_ERROR - 1, 1 - SMALLEST_ERROR))
+        stumps.append(Stump(feature, threshold, vote))
+        gains = signs * np.where(search.values[feature] > threshold, vote, -vote)
+        margins += gains
+        weights *= np.exp(-gains)
+        weights /= weights.sum()
+    return stumps

@@ -1,0 +1,81 @@
+"""CrossCorr10 of Paclík et al.: the similarity space of whole pictures, with no regions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.classifier import Classifier, learned
+from patchlens.core.progress import track
+from patchlens.core.similarity.discriminant import fit_discriminant
+from patchlens.core.similarity.matcher import correlation_operations
+from patchlens.core.similarity.prototypes import (
+    PROTOTYPE_CHOICE,
+    PROTOTYPE_COUNT,
+    choose_prototypes,
+    whole_pictures,
+)
+from patchlens.core.training_set import TrainingSet
+
+
+@dataclass(eq=False)
+class CrossCorrelation(Classifier):
+    """Fisher's discriminant on the correlations of a grey picture with prototypes.
+
+    prototype_indices_ : rows of the training set, class after class
+    prototypes_ : their pictures
+    coef_, intercept_ : (outputs, prototypes) and (outputs,)
+    """
+
+    n_prototypes: int = PROTOTYPE_COUNT.field(10)
+    prototype_choice: str = PROTOTYPE_CHOICE.field("k-centres")
+
+    prototype_indices_: Ints = learned()
+    prototypes_: Floats = learned()
+    coef_: Floats = learned()
+    intercept_: Floats = learned()
+
+    def operations(self) -> int:
+        """Additions and multiplications for one picture."""
+        prototypes, pixels = self._templates_.shape
+        return correlation_operations(pixels, 1, prototypes) + 2 * self.coef_.size
+
+    def _fit(self, training: TrainingSet) -> None:
+        pictures = training.pictures
+        parts = list(batches(len(pictures), pictures[0].size))
+        shows_something = np.concatenate(
+            [
+                whole_pictures(pictures[rows], self.mask).any(axis=1)
+                for rows in track(parts, "Finding blank pictures")
+            ]
+        )
+        eligible = np.flatnonzero(shows_something)
+        self.prototype_indices_ = choose_prototypes(
+            training, eligible, self.n_prototypes, self.prototype_choice, self.mask
+        )
+        self.prototypes_ = pictures[self.prototype_indices_]
+        correlations = np.concatenate(
+            [self._correlations(pictures[rows]) for rows in track(parts, "Matching pictures")]
+        )
+        self.coef_, self.intercept_ = fit_discriminant(
+            correlations, training.codes, self.prototype_indices_
+        )
+
+    @cached_property
+    def _templates_(self) -> Floats:
+        return whole_pictures(self.prototypes_, self.mask)
+
+    def _correlations(self, pictures: Floats) -> Floats:
+        # The discriminant takes differences of near-equal correlations, so they need every digit.
+        return whole_pictures(pictures, self.mask).astype(np.float64) @ self._templates_.T
+
+    def _scores(self, pictures: Floats) -> Floats:
+        return self._correlations(pictures) @ self.coef_.T + self.intercept_
+
+    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+        weights = self.coef_[output] @ self._templates_
+        evidence = np.zeros(self.shape_)
+        shown = np.ones(self.shape_, dtype=bool) if self.mask is None else np.logical_not(self.mask)
+        evidence[shown] = weights * whole_pictures(picture[None], self.mask)[0]
+        return evidence, float(self.intercept_[output])

@@ -1,0 +1,92 @@
+"""The correlation coefficient (Paclík et al., eq. 1), of whole pictures and of patches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.progress import checkpoint
+
+# Patches are worked on in parts of this many values, which stay in the processor's cache.
+CACHED_VALUES = 1 << 17
+
+
+def rounding(values: Floats) -> float:
+    """The relative difference below which two such numbers count as equal."""
+    return max(4 * float(np.finfo(values.dtype).eps), 1e-11)
+
+
+def magnitudes(rows: Floats) -> Floats:
+    """(N,): the power of two that brings each row's largest value to between 1 and 2.
+
+    Dividing by it is exact and changes no correlation. Squares then neither overflow nor vanish,
+    and one threshold tells what is flat.
+    """
+    _, exponents = np.frexp(np.maximum(rows.max(axis=1), -rows.min(axis=1)))
+    return np.ldexp(np.ones(len(rows), rows.dtype), exponents - 1)
+
+
+def inverse_norms(squares: Floats, size: int) -> Floats:
+    """One over the root of each sum of `size` squared deviations, and 0 where they are rounding."""
+    flat = size * rounding(squares) ** 2
+    return (squares > flat) / np.sqrt(np.maximum(squares, flat))
+
+
+def standardised(values: Floats) -> Floats:
+    """The last axis with mean 0 and norm 1, or all 0 if flat: products are then correlations."""
+    centred = values - values[..., :1]
+    centred -= centred.mean(axis=-1, keepdims=True)
+    centred *= inverse_norms(np.vecdot(centred, centred), values.shape[-1])[..., None]
+    return centred
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """The same regions of many pictures, with each pixel stored once.
+
+    values : (pixels and channels, N), divided by the pictures' `magnitudes`
+    index : (regions, D), the rows of `values` that make up each region
+    """
+
+    values: Floats
+    index: Ints
+
+    def templates(self, pictures: Ints) -> Floats:
+        """(regions, pictures, D): the standardised patches of a few of the pictures."""
+        return standardised(self.values[:, pictures][self.index].transpose(0, 2, 1).copy())
+
+    def correlate(self, templates: Floats, out: Floats | None = None) -> Floats:
+        """(K, regions, N): each picture's match with standardised templates (regions, K, D)."""
+        templates = templates.astype(self.values.dtype, copy=False)
+        if out is None:
+            shape = templates.shape[1], len(self.index), self.values.shape[1]
+            out = np.empty(shape, self.values.dtype)
+        for regions, patches, scales in self._parts():
+            # A template sums to zero, so the patch's own mean drops out of the product.
+            products = templates[regions] @ patches
+            np.multiply(products, scales[:, None], out=out[:, regions].transpose(1, 0, 2))
+        return out
+
+    def have_contrast(self) -> Bools:
+        """(N,): whether any region of a picture is not flat."""
+        found = np.zeros(self.values.shape[1], dtype=bool)
+        for _, _, scales in self._parts():
+            found |= scales.any(axis=0)
+            if found.all():
+                break
+        return found
+
+    def _parts(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """A few regions at a time: patches (regions, D, N) and their inverse norms (regions, N)."""
+        size = self.index.shape[1]
+        ones = np.ones(size, self.values.dtype)
+        step = max(1, CACHED_VALUES // (size * self.values.shape[1]))
+        for start in range(0, len(self.index), step):
+            checkpoint()
+            regions = slice(start, start + step)
+            patches = self.values.take(self.index[regions], axis=0)
+            # Measured from a pixel of their own, faint patches keep their digits in the sums.
+            patches -= patches[:, :1].copy()
+            squares = np.einsum("rdn,rdn->rn", patches, patches) - (ones @ patches) ** 2 / size
+            yield regions, patches, inverse_norms(squares, size)

@@ -1,0 +1,88 @@
+"""Fisher's linear discriminant, with every class equally likely."""
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.errors import InputError
+from patchlens.core.progress import checkpoint
+
+# Similarities are correlations, so these have a fixed meaning.
+SMALLEST_GAP = 1e-6
+SMALLEST_VARIANCE = 1e-6
+MODE = dict(heal=True, target="id", extra=0.0, floor=0.0)
+
+
+def class_means(values: Floats, codes: Ints) -> Floats:
+    """(classes, D) from values (N, D)."""
+    classes = range(codes.max() + 1)
+    return np.array([values[codes == code].mean(axis=0, dtype=np.float64) for code in classes])
+
+
+def class_weights(codes: Ints) -> Floats:
+    """(N,): weights that sum to 1 and give each class the same share."""
+    counts = np.bincount(codes)
+    return 1 / (len(counts) * counts[codes])
+
+
+def linear_rule(means: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    """Weights (outputs, D) and intercepts (outputs,) that name the nearest class mean.
+
+    directions : (classes, D), each mean less the mean of means, times the inverse covariance
+    """
+    intercepts = -np.vecdot(directions, means + means.mean(axis=0)) / 2
+    if len(means) == 2:
+        return np.diff(directions, axis=0), np.diff(intercepts)
+    return directions, intercepts
+
+
+def fit_discriminant(similarities: Floats, codes: Ints, prototypes: Ints) -> tuple[Floats, Floats]:
+    """Weights (outputs, prototypes) and intercepts (outputs,) in the similarity space.
+
+    similarities : (N, prototypes) of the training pictures, overwritten
+    prototypes : the training row of each column
+    """
+    if np.ptp(class_means(similarities, codes), axis=0).max() < SMALLEST_GAP:
+        raise InputError(
+            "All classes match the prototypes equally well, so nothing tells them apart. Check the "
+            "labels. Correlation is blind to brightness and contrast: try another method for those."
+        )
+    if MODE["heal"]:
+        _replace_self_matches(similarities, codes, prototypes)
+    means = class_means(similarities, codes)
+    covariance = _shrunk_covariance(similarities, codes, means)
+    return linear_rule(means, np.linalg.solve(covariance, (means - means.mean(axis=0)).T).T)
+
+
+def _replace_self_matches(similarities: Floats, codes: Ints, prototypes: Ints) -> None:
+    """A prototype matches itself with 1, as no new picture will. Use its classmates' mean."""
+    for column, row in enumerate(prototypes):
+        classmates = codes == codes[row]
+        classmates[row] = False
+        if classmates.any():
+            similarities[row, column] = similarities[classmates, column].mean()
+
+
+def _shrunk_covariance(values: Floats, codes: Ints, means: Floats) -> Floats:
+    """The mean of the class covariances, drawn towards a sphere as far as the pictures are few."""
+    size, weights = values.shape[1], class_weights(codes)
+    covariance = np.zeros((size, size))
+    for rows in batches(len(values), size):
+        checkpoint()
+        deviations = (values[rows] - means[codes[rows]]) * np.sqrt(weights[rows, None])
+        covariance += deviations.T @ deviations
+    variance = np.trace(covariance) / size
+    freedom = max(1 / (weights @ weights) - len(means), 0)
+    d = (
+        np.sqrt(np.diag(covariance) + SMALLEST_VARIANCE)
+        if MODE["target"] == "diag"
+        else np.full(size, np.sqrt(variance + SMALLEST_VARIANCE))
+    )
+    c = covariance / np.outer(d, d)
+    a = (c**2).sum()
+    t = np.trace(c) ** 2
+    share = min(1, (a + t) / ((freedom + 1) * max(a - t / size, 1e-12)))
+    if MODE["extra"]:
+        share = MODE["extra"] * size / (MODE["extra"] * size + freedom)
+    if MODE["floor"]:
+        share = max(share, MODE["floor"])
+    return (1 - share) * covariance + np.diag(share * d**2 + SMALLEST_VARIANCE)

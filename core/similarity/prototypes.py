@@ -1,0 +1,116 @@
+"""Which training pictures become prototypes. Distance is one minus the pictures' correlation."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.features import channels
+from patchlens.core.progress import checkpoint, track
+from patchlens.core.settings import Setting, words
+from patchlens.core.similarity.correlation import magnitudes, rounding, standardised
+from patchlens.core.training_set import TrainingSet
+
+# A class is sampled down to this many pixels in all, and to this many pictures for k-medoids,
+# which compares every pair.
+SAMPLE_VALUES = 1 << 24
+MEDOID_SAMPLE = 600
+
+
+def whole_pictures(pictures: Floats, mask: Bools | None) -> Floats:
+    """(N, unmasked pixels): standardised grey pictures, whose products are their correlations."""
+    rows = channels(pictures, "pixels", mask).reshape(len(pictures), -1)
+    if mask is not None:
+        rows = rows.compress(~np.ravel(mask), axis=1)
+    return standardised(rows / magnitudes(rows)[:, None])
+
+
+def evenly(rows: Ints, count: int) -> Ints:
+    """At most `count` of `rows`, evenly spaced, so that every sequence of frames has its share."""
+    return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // count]
+
+
+def k_centres(pictures: Floats, count: int) -> Ints:
+    """The most central picture, then again and again the one farthest from those chosen."""
+    chosen = [_most_central(pictures)]
+    nearest = np.full(len(pictures), -np.inf)
+    while len(chosen) < count:
+        checkpoint()
+        nearest = np.maximum(nearest, pictures @ pictures[chosen[-1]])
+        nearest[chosen[-1]] = np.inf
+        chosen.append(int(nearest.argmin()))
+    return np.array(chosen)
+
+
+def k_medoids(pictures: Floats, count: int) -> Ints:
+    """Pictures that lie close to the rest: chosen greedily, then exchanged while that helps."""
+    sample = evenly(np.arange(len(pictures)), max(MEDOID_SAMPLE, count))
+    pictures = pictures[sample]
+    alike = pictures @ pictures.T
+
+    def totals_with(others: list[int]) -> Floats:
+        """For each picture as a further medoid, the sum of all correlations to the nearest one."""
+        checkpoint()
+        totals = np.maximum(alike, alike[others].max(axis=0, initial=-1)).sum(axis=1, dtype=float)
+        totals[others] = -np.inf
+        return totals
+
+    chosen: list[int] = []
+    while len(chosen) < count:
+        chosen.append(int(totals_with(chosen).argmax()))
+    improved = True
+    while improved:
+        improved = False
+        for place in range(count):
+            totals = totals_with(chosen[:place] + chosen[place + 1 :])
+            if totals.max() > totals[chosen[place]] + len(alike) * rounding(alike):
+                chosen[place], improved = int(totals.argmax()), True
+    return sample[chosen]
+
+
+def _most_central(pictures: Floats) -> int:
+    """The first picture with the highest mean correlation to all; two pictures always tie."""
+    closeness = pictures @ pictures.mean(axis=0)
+    return int((closeness >= closeness.max() - rounding(pictures)).argmax())
+
+
+CHOICES: dict[str, Callable[[Floats, int], Ints]] = {"k-centres": k_centres, "k-medoids": k_medoids}
+
+PROTOTYPE_COUNT = Setting(
+    "Prototypes per class", "How many pictures of each class the others are compared with.", int, 1
+)
+PROTOTYPE_CHOICE = Setting(
+    "Prototype choice",
+    "k-centres covers a class out to its oddest pictures; k-medoids takes typical ones.",
+    words=words(*CHOICES),
+)
+
+
+def choose_prototypes(
+    training: TrainingSet, eligible: Ints, count: int, choice: str, mask: Bools | None
+) -> Ints:
+    """Of the `eligible` training rows, `count` for each class in turn, or as many as it has."""
+    limit = max(count, SAMPLE_VALUES // training.pictures[0].size)
+    chosen = []
+    for code, label in enumerate(track(training.classes.tolist(), "Choosing prototypes")):
+        rows = evenly(eligible[training.codes[eligible] == code], limit)
+        if not len(rows):
+            raise InputError(
+                f"The pictures of class {label!r} are blank wherever they are compared, so none "
+                "can be a prototype. Add pictures that show something, or leave the class out."
+            )
+        pictures = whole_pictures(training.pictures[rows], mask)
+        chosen.append(rows[CHOICES[choice](pictures, min(count, len(rows)))])
+    return np.concatenate(chosen)
+
+
+def given_prototypes(training: TrainingSet, prototypes: object) -> Ints:
+    """The training rows that a person named, by class, and within a class in the order given."""
+    rows, count = np.asarray(prototypes), len(training.codes)
+    is_list = rows.ndim == 1 and rows.size and rows.dtype.kind in "iu"
+    if not is_list or rows.min() < 0 or rows.max() >= count or len(set(rows)) < len(rows):
+        raise InputError(
+            f"prototypes must list one or more different training rows from 0 to {count - 1}."
+        )
+    return rows[np.argsort(training.codes[rows], kind="stable")].astype(np.intp)
