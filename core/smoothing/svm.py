@@ -1,0 +1,99 @@
+"""A linear SVM whose discriminant image is smoothed by γ."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from patchlens.core.arrays import Floats, Ints
+from patchlens.core.classifier import Classifier, learned
+from patchlens.core.prepare.features import FEATURES, channels
+from patchlens.core.settings import Setting
+from patchlens.core.smoothing.gammas import GAMMA
+from patchlens.core.smoothing.kernels import flat
+from patchlens.core.smoothing.path import GammaPath
+from patchlens.core.smoothing.validation import Validation
+from patchlens.core.training_set import TrainingSet
+
+COST = Setting(
+    "Cost C",
+    "The cost of a picture inside the margin. Auto follows the pictures' scale at each γ, and "
+    "gives each class the same weight.",
+    float,
+    low=1e-12,
+    high=1e12,
+    words={"auto": None},
+)
+CONNECTIVITY = Setting(
+    "Neighbours",
+    "Whether a pixel is tied to its 4 nearest neighbours, or to the diagonal ones too.",
+    words={"4": 4, "8": 8},
+)
+
+
+@dataclass(eq=False)
+class SmoothSVM(Classifier):
+    """Minimises `aᵀ(I + γB)a + C Σ δⱼ` subject to `gⱼ(aᵀxⱼ + b) ≥ 1 − δⱼ` and `δⱼ ≥ 0`.
+
+    `aᵀBa` sums the squared differences of neighbouring weights. With more than two classes, each
+    is set against the rest.
+    """
+
+    gamma: float | str = GAMMA.field(1.0)
+    C: float | None = COST.field(None)
+    connectivity: int = CONNECTIVITY.field(4)
+    features: str = FEATURES.field("pixels")
+
+    coef_: Floats = learned()  # (outputs, C, H, W)
+    intercept_: Floats = learned()  # (outputs,)
+    mean_: Floats = learned()  # (C, H, W), of the training pictures' channels
+    gamma_: float = learned()  # as used
+    support_: tuple[Ints, ...] = learned()  # per output, rows of the training set
+    converged_: bool = learned()
+
+    def gamma_path(
+        self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
+    ) -> GammaPath:
+        """These pictures and settings, ready to be solved at any γ. `self` stays as it is."""
+        return self._path_of(TrainingSet.of(images, labels, groups))
+
+    def path(
+        self,
+        images: ArrayLike,
+        labels: ArrayLike,
+        gammas: ArrayLike,
+        groups: ArrayLike | None = None,
+    ) -> list["SmoothSVM"]:
+        """A fitted model for each γ."""
+        return self.gamma_path(images, labels, groups).solve(gammas)
+
+    def leave_one_out(
+        self,
+        images: ArrayLike,
+        labels: ArrayLike,
+        gammas: ArrayLike,
+        groups: ArrayLike | None = None,
+    ) -> Validation:
+        """The error at each γ on pictures, or whole groups, that are left out in turn."""
+        return self.gamma_path(images, labels, groups).validate(gammas)
+
+    def _path_of(self, training: TrainingSet) -> GammaPath:
+        blank = replace(self)
+        blank._begin(training)
+        return GammaPath(blank)
+
+    def _fit(self, training: TrainingSet) -> None:
+        path = self._path_of(training)
+        [model] = path.solve(path.choose() if self.gamma == "auto" else self.gamma)
+        vars(self).update(vars(model), gamma=self.gamma)
+
+    def _scores(self, pictures: Floats) -> Floats:
+        return flat(self._channels(pictures)) @ flat(self.coef_).T + self.intercept_
+
+    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+        weights = self.coef_[output].astype(np.float64)
+        evidence = (weights * (self._channels(picture[None])[0] - self.mean_)).sum(axis=0)
+        return evidence, float(self.intercept_[output] + np.vdot(weights, self.mean_))
+
+    def _channels(self, pictures: Floats) -> Floats:
+        return channels(pictures, self.features, self.mask)

@@ -1,0 +1,144 @@
+"""The same training problems along γ, each solve starting from its solved neighbours."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.progress import track
+from patchlens.core.smoothing import solver
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, gram
+from patchlens.core.smoothing.penalty import Smoother, smoother
+from patchlens.core.smoothing.spectra import Spectra
+
+DEFAULT_BOX = 10.0
+NOISE = {"float32": 1e-4, "float64": 1e-7}
+FIRST_GUESSES = 16
+BATCH_ENTRIES = 1 << 16
+LARGEST_STORED = 2000
+
+
+class Solution(NamedTuple):
+    """At one γ. A picture's score is `Σⱼ alphaⱼ xⱼᵀ F x + offset`, for spectra."""
+
+    alpha: Floats  # (sets, outputs, N)
+    offset: Floats  # (sets, outputs)
+    scores: Floats  # (sets, outputs, N), of all training pictures, members of the set or not
+    converged: bool
+    state: Floats  # (sets × outputs, N): α as a share of its box, continued beyond 0 and 1
+
+
+class Sweep:
+    """One SVM for each output and each set of training pictures.
+
+    members : (sets, N), the pictures that each set trains on, some of every class
+    """
+
+    def __init__(
+        self, spectra: Spectra, codes: Ints, members: Bools, C: float | None, connectivity: int
+    ) -> None:
+        self._spectra, self._C, self._connectivity = spectra, C, connectivity
+        classes = np.arange(codes.max() + 1)[:, None] == codes
+        own = classes[1:] if len(classes) == 2 else classes
+        self.outputs = len(own)
+        self._shape = (len(members), *own.shape)
+        self._signs = np.tile(np.where(own, 1.0, -1.0), (len(members), 1))
+        weights = _balanced(members, classes, own) if C is None else members[:, None] * 1.0
+        self._weights = np.broadcast_to(weights, self._shape)
+        self._variances = spectra.variances(members)
+        self._solved: dict[float, Solution] = {}
+
+    def smoother(self, gamma: float) -> Smoother:
+        return smoother(self._spectra.values.shape[2:], self._connectivity, gamma)
+
+    def solve(self, gammas: Sequence[float], stage: str) -> list[Solution]:
+        missing = sorted(set(gammas) - self._solved.keys())
+        problems, count = self._signs.shape
+        stored = count <= min(LARGEST_STORED, 128 * problems)
+        at_once = max(1, BATCH_ENTRIES // (problems * count**2)) if stored else 1
+        rounds = -(-len(missing) // at_once)
+        # Interleaved rounds give each γ a close neighbour in the round before.
+        for turn in track(range(rounds), stage):
+            self._solve_together(missing[turn::rounds], stored)
+        return [self._solved[gamma] for gamma in gammas]
+
+    def _solve_together(self, gammas: list[float], stored: bool) -> None:
+        values = self._spectra.values
+        smoothers = [self.smoother(gamma) for gamma in gammas]
+        spreads = self._spreads(smoothers)
+        scales = spreads.max(axis=1)
+        kernel: Kernel
+        if stored:
+            matrices = np.stack([gram(values, smooth) for smooth in smoothers])
+            kernel = StoredKernel(matrices / scales[:, None, None], len(self._signs))
+        else:
+            kernel = LazyKernel(values, smoothers[0], scales[0])
+        if self._C is None:
+            sizes = DEFAULT_BOX * scales[:, None] / spreads
+        else:
+            sizes = self._C / 2 * self._spectra.unit**2 * scales[:, None]
+        box = (sizes[:, :, None, None] * self._weights).reshape(-1, len(values))
+        signs = np.tile(self._signs, (len(gammas), 1))
+        start = np.concatenate([self._guess(gamma) for gamma in gammas]) * box
+        duals, converged = solver.solve(kernel, signs, box, start, NOISE[values.dtype.name])
+
+        state = signs * (duals.alpha + duals.residual * box / 2) / np.where(box > 0, box, 1)
+        shape = (len(gammas), *self._shape)
+        solutions = map(
+            Solution,
+            duals.alpha.reshape(shape) / scales[:, None, None, None],
+            duals.offset.reshape(shape[:-1]),
+            (duals.fitted + duals.offset).reshape(shape),
+            converged.reshape(len(gammas), -1).all(axis=1).tolist(),
+            state.reshape(len(gammas), -1, len(values)),
+        )
+        self._solved.update(zip(gammas, solutions, strict=True))
+
+    def _spreads(self, smoothers: list[Smoother]) -> Floats:
+        """(gammas, sets): the total variance of the whitened pictures.
+
+        Smoothing never shrinks the constant component, which would drown the rest at a large γ.
+        It only sets a floor, for pictures that differ in nothing else.
+        """
+        gains = np.stack([smooth.gains.ravel()[1:] for smooth in smoothers])
+        spreads = np.maximum(gains @ self._variances[:, 1:].T, 1e-4 * self._variances[:, 0])
+        return np.maximum(spreads, 1e-6 * spreads.max(axis=1, keepdims=True) + 1e-100)
+
+    def _guess(self, gamma: float) -> Floats:
+        """The state at `gamma`, on the line through the two nearest that are solved."""
+        if not self._solved:
+            return self._first_guess()
+        known = sorted(self._solved)
+        place = bisect_left(known, gamma)
+        around = known[max(place - 2, 0) : place + 2]
+        near, *others = sorted(around, key=lambda other: abs(_position(other) - _position(gamma)))
+        state = self._solved[near].state
+        if others and (span := _position(others[0]) - _position(near)):
+            reach = (_position(gamma) - _position(near)) / span
+            if reach > -1.5:
+                return state + reach * (self._solved[others[0]].state - state)
+        return state
+
+    def _first_guess(self) -> Floats:
+        """A few pictures from each side, evenly spaced, are taken to be on the margin."""
+        chosen = np.zeros(self._signs.shape, bool)
+        for sign in (1, -1):
+            side = (self._signs == sign) & (self._weights.reshape(chosen.shape) > 0)
+            rank = side.cumsum(axis=1)
+            chosen |= side & (rank * FIRST_GUESSES % rank[:, -1:] < FIRST_GUESSES)
+        return 1e-9 * chosen
+
+
+def _position(gamma: float) -> float:
+    """Where γ lies on a scale along which the solution changes evenly."""
+    return log(gamma + 0.05)
+
+
+def _balanced(members: Bools, classes: Bools, own: Bools) -> Floats:
+    """(sets, outputs, N): weights of mean 1, half for an output's class and half for the others."""
+    counts = members.astype(float) @ classes.T
+    shares = members * members.sum(axis=1, keepdims=True) / (2 * counts @ classes)
+    return shares[:, None] * np.where(own, 1, 1 / (len(classes) - 1))

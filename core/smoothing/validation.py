@@ -1,0 +1,106 @@
+"""Which pictures are left out in turn, and the γ that the outcome speaks for."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints, Labels
+from patchlens.core.classifier import class_scores, decide
+from patchlens.core.evaluation.blocks import groups_per_class, numbered
+from patchlens.core.evaluation.metrics import balanced_error, balanced_weights
+from patchlens.core.evaluation.report import counted
+from patchlens.core.evaluation.splits import TooFewGroupsError, folds
+
+FOLDS = 5
+MOST_LEFT_OUT = 100
+# Leaving out each group in turn costs about this many pictures' training, at most.
+MOST_TRAINED = 30_000
+
+CANDIDATES = (0.0, 0.1, 0.316, 1.0, 3.16, 10.0, 31.6, 100.0)
+USUAL_GAMMA = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """How pictures score when they are left out of training, at each γ."""
+
+    gammas: Floats
+    errors: Floats  # balanced; that of guessing if nothing could be left out
+    scores: Floats  # (gammas, N) with two classes, otherwise (gammas, N, classes)
+    description: str
+    optimistic: bool
+    tested: Bools  # (N,): false, with scores of 0, for pictures that a class cannot do without
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    left_out: Bools  # (folds, N); a picture is left out once at most
+    description: str
+    optimistic: bool = False
+
+    @classmethod
+    def leave_one_out(cls, codes: Ints, groups: Labels | None) -> Self:
+        """Each group in turn, or grouped folds where that would take too long."""
+        rows = np.arange(len(codes))
+        units = rows if groups is None else numbered(groups)
+        spare = np.bincount(codes)[codes] > 1
+        lone = (groups_per_class(codes, units) == 1)[codes] & spare
+        units = np.where(lone, len(rows) + rows, units)
+        turns = np.unique(units[spare])
+        too_many = len(turns) > MOST_LEFT_OUT or len(turns) * len(rows) > MOST_TRAINED
+        if too_many and len(turns) > FOLDS:
+            return cls.in_folds(codes, groups)
+        if len(np.unique(codes[spare])) < 2:
+            return cls._nothing(codes)
+        unit = "picture" if len(turns) == spare.sum() else "group"
+        description = f"leaving out each of {counted(len(turns), unit)} in turn"
+        if lone.any():
+            description += "; optimistic, because a class has only one group, which is cut up"
+        if not spare.all():
+            description += "; a class's only picture is never left out"
+        return cls((units == turns[:, None]) & spare, description, bool(lone.any()))
+
+    @classmethod
+    def in_folds(cls, codes: Ints, groups: Labels | None) -> Self:
+        try:
+            splits = folds(codes, groups, FOLDS)
+        except TooFewGroupsError:
+            return cls._nothing(codes)
+        left_out = np.array([np.isin(np.arange(len(codes)), split.test) for split in splits])
+        return cls(left_out, splits[0].basis, splits[0].optimistic)
+
+    @classmethod
+    def _nothing(cls, codes: Ints) -> Self:
+        return cls(np.zeros((0, len(codes)), bool), "too few pictures to leave any out")
+
+    def outcome(self, codes: Ints, gammas: list[float], scores: Floats) -> Validation:
+        tested = self.left_out.any(axis=0)
+        errors = np.full(len(gammas), 1 - 1 / (codes.max() + 1))
+        if tested.any():
+            errors[:] = [balanced_error(codes[tested], decide(each[tested])) for each in scores]
+        return Validation(
+            np.array(gammas), errors, scores, self.description, self.optimistic, tested
+        )
+
+
+def best_gamma(validation: Validation, codes: Ints) -> float:
+    """The γ with the lowest validation error, held towards the usual one by weak evidence."""
+    if validation.optimistic or not validation.tested.any():
+        return USUAL_GAMMA
+    codes = codes[validation.tested]
+    weights = balanced_weights(codes)
+    losses = np.array([_soft_errors(each[validation.tested], codes) for each in validation.scores])
+    gains = losses[CANDIDATES.index(USUAL_GAMMA)] - losses
+    gain = gains @ weights
+    doubt = np.sqrt((gains - gain[:, None]) ** 2 @ weights**2)
+    best = np.argmax(gain - doubt)
+    return CANDIDATES[best] if gain[best] > doubt[best] else USUAL_GAMMA
+
+
+def _soft_errors(scores: Floats, codes: Ints) -> Floats:
+    """(N,) in 0..1. Unlike a count of mistakes, it tells a near miss from a clear one."""
+    every = class_scores(scores)
+    own = np.arange(every.shape[1]) == codes[:, None]
+    lead = every[own] - np.where(own, -np.inf, every).max(axis=1)
+    return (1 - np.tanh(2 * lead / (np.abs(lead).mean() or 1))) / 2
