@@ -8,6 +8,7 @@ import numpy as np
 from patchlens.core.arrays import Bools, Ints, Labels
 
 NEVER = -1  # the fold of a picture that always trains
+GOLDEN = 0.6180339887  # its multiples spread evenly round a circle
 
 
 def numbered(values: Labels) -> Ints:
@@ -27,7 +28,8 @@ class Blocks:
     """Each class's groups, cut into runs of about equal numbers of pictures.
 
     A group that spans classes is dealt with the scarcest of them. The only group of a class is in
-    no block, because that class could not be learned without it.
+    no block, because that class could not be learned without it. Seed 0 starts the first block at
+    the first row; other seeds start further on, and wrap round.
     """
 
     codes: Ints  # (N,)
@@ -35,7 +37,7 @@ class Blocks:
     runs: list[list[Ints]]  # per class, per block, the groups
 
     @classmethod
-    def of(cls, codes: Ints, groups: Ints, count: int) -> Self:
+    def of(cls, codes: Ints, groups: Ints, count: int, seed: int) -> Self:
         spread, sizes = groups_per_class(codes, groups), np.bincount(groups)
         dealt = np.zeros(len(sizes), dtype=bool)
         dealt[groups[spread[codes] == 1]] = True
@@ -44,6 +46,7 @@ class Blocks:
             own = np.unique(groups[(codes == code) & ~dealt[groups]])
             if len(own):
                 dealt[own] = True
+                own = np.roll(own, int(seed * GOLDEN % 1 * len(own)))
                 runs.append(np.split(own, _cuts(sizes[own], min(count, len(own)))))
         return cls(codes, groups, runs)
 
@@ -63,7 +66,7 @@ class Blocks:
             tested_in[tested & ~self._leaving(1, tested)] = NEVER
         return tested_in
 
-    def one_each(self, turn: int, keep: int) -> Bools:
+    def one_each(self, keep: int) -> Bools:
         """(N,): a block of every class that can spare one and still keep `keep` pictures."""
         tested = np.zeros(self.groups.max() + 1, dtype=bool)
         for blocks in self.runs:
@@ -73,7 +76,7 @@ class Blocks:
                 for block, size in zip(blocks, sizes, strict=True)
                 if 2 * size <= sum(sizes) or size == min(sizes)
             ]
-            tested[spared[turn % len(spared)]] = True
+            tested[spared[-1]] = True
         return self._leaving(keep, tested[self.groups])
 
     def _leaving(self, keep: int, tested: Bools) -> Bools:

@@ -1,14 +1,15 @@
 """95% intervals that resample whole groups, and stay wide where the evidence is thin.
 
 Each resample gives every group a random weight (the Bayesian bootstrap). That alone collapses when
-groups are few or none has a mistake, so one more group is imagined: the worst possible for the
-upper end, the best possible for the lower. With groups of one picture this is Clopper and Pearson's
-exact interval, and for a paired difference it is the sign test.
+groups are few or none has a mistake, so one more group is imagined: a bad one for the upper end, a
+good one for the lower. With groups of one picture this gives Clopper and Pearson's exact interval
+for an error rate, and the sign test for a paired difference.
 """
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.progress import checkpoint
 
 RESAMPLES = 2000
 TAIL = 0.025
@@ -16,18 +17,40 @@ TAIL = 0.025
 Interval = tuple[float, float]
 
 
-def interval_of_mean(values: Floats, weights: Floats, groups: Ints, limits: Interval) -> Interval:
-    """For `weights @ values`, where the weights sum to 1 and any value lies within `limits`."""
-    mean = float(weights @ values)
-    return interval_around(mean, weights * (values - mean), weights, groups, limits)
+def error_interval(wrong: Floats, weights: Floats, groups: Ints) -> Interval:
+    """For `weights @ wrong`. The imagined group is all right, or all wrong."""
+    error = float(weights @ wrong)
+    return _within_unit(_resampled(error, weights * (wrong - error), weights, groups, (0, 1)))
 
 
-def interval_around(
+def auc_interval(auc: float, influence: Floats, weights: Floats, groups: Ints) -> Interval:
+    """A picture is in its own class's pairs and in its rivals', so a group pulls twice as hard."""
+    return _within_unit(_resampled(auc, influence, weights, groups, (-auc, 2 - auc)))
+
+
+def difference_interval(extra: Floats, weights: Floats, groups: Ints) -> Interval:
+    """For `weights @ extra`, where `extra` is one method's mistakes less another's.
+
+    The imagined group is as one-sided as the most one-sided real one, in either direction, and by
+    at least one picture. If it were wholly one-sided, ten large groups that all favour one method
+    would still show no difference.
+    """
+    mean, share = float(weights @ extra), np.bincount(groups, weights)
+    most = max(np.abs(np.bincount(groups, weights * extra)).max(), weights @ weights)
+    reach = min(float(most / (share @ share)), 1.0)
+    return _resampled(mean, weights * (extra - mean), weights, groups, (-reach, reach))
+
+
+def _within_unit(interval: Interval) -> Interval:
+    return max(interval[0], 0.0), min(interval[1], 1.0)
+
+
+def _resampled(
     estimate: float, influence: Floats, weights: Floats, groups: Ints, limits: Interval
 ) -> Interval:
     """For an estimate that each picture moves by its `influence`.
 
-    influence, weights, groups : (N,)
+    influence, weights, groups : (N,); the weights sum to 1
     limits : the estimate that the imagined group would give by itself, at its lowest and highest
     """
     share, pull = np.bincount(groups, weights), np.bincount(groups, influence)
@@ -37,6 +60,7 @@ def interval_around(
     imagined = rng.standard_exponential(RESAMPLES) * (share @ share)
     sums, each = np.empty((RESAMPLES, 2)), np.stack([kinds.real, kinds.imag], axis=1)
     for part in batches(RESAMPLES, 4 * len(kinds)):
+        checkpoint()
         sums[part] = rng.standard_gamma(alike, (len(sums[part]), len(kinds))) @ each
     low, high = (
         np.quantile((sums[:, 1] + imagined * (limit - estimate)) / (sums[:, 0] + imagined), tail)

@@ -10,7 +10,12 @@ from patchlens.core.classifier import decide
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation import metrics
 from patchlens.core.evaluation.blocks import numbered
-from patchlens.core.evaluation.intervals import Interval, interval_around, interval_of_mean
+from patchlens.core.evaluation.intervals import (
+    Interval,
+    auc_interval,
+    difference_interval,
+    error_interval,
+)
 from patchlens.core.evaluation.report import Table, counted
 
 
@@ -110,6 +115,9 @@ class Difference:
     value: float
     interval: Interval
 
+    def __neg__(self) -> "Difference":
+        return Difference(-self.value, (-self.interval[1], -self.interval[0]))
+
     @property
     def is_clear(self) -> bool:
         return self.interval[0] > 0 or self.interval[1] < 0
@@ -146,13 +154,11 @@ def measure(
     area = area_interval = None
     if len(np.unique(codes)) > 1:
         area, influence = metrics.auc_with_influence(codes, scores)
-        # A picture is in its own class's pairs and in its rivals', so a group pulls twice as hard.
-        limits = -area, 2 - area
-        area_interval = _within_unit(interval_around(area, influence, weights, units, limits))
+        area_interval = auc_interval(area, influence, weights, units)
     wrong = (own.decided != codes).astype(float)
     return Measurement(
         **vars(own),
-        interval=_within_unit(interval_of_mean(wrong, weights, units, (0, 1))),
+        interval=error_interval(wrong, weights, units),
         auc=area,
         auc_interval=area_interval,
         pictures=len(codes),
@@ -165,14 +171,10 @@ def difference(first: Measurement, second: Measurement) -> Difference:
     """The paired difference of two measurements of the same pictures."""
     codes, groups = first.held_out.codes, first.held_out.groups
     extra = (first.decided != codes).astype(float) - (second.decided != codes)
-    interval = interval_of_mean(extra, metrics.balanced_weights(codes), groups, (-1, 1))
+    interval = difference_interval(extra, metrics.balanced_weights(codes), groups)
     return Difference(first.balanced_error - second.balanced_error, interval)
 
 
 def _decisions(held_out: HeldOut, decided: Ints) -> Decisions:
     counts = metrics.confusion(held_out.codes, decided, len(held_out.classes))
     return Decisions(held_out, decided, counts, metrics.balanced_error(held_out.codes, decided))
-
-
-def _within_unit(interval: Interval) -> Interval:
-    return max(interval[0], 0.0), min(interval[1], 1.0)

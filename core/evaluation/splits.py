@@ -35,8 +35,8 @@ def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0
     """At most `count` folds for choosing settings: whole groups, in blocks of neighbouring rows.
 
     Every training part has every class. The only group of a class is cut into blocks, which makes
-    the folds `optimistic`, and the only picture of a class always trains. The seed orders the
-    folds. Raises TooFewGroupsError unless two classes have two pictures each.
+    the folds `optimistic`, and the only picture of a class always trains. The seed moves the
+    blocks' borders. Raises TooFewGroupsError unless two classes have two pictures each.
     """
     classes, codes = np.unique(np.ravel(labels), return_inverse=True)
     rows = np.arange(len(codes))
@@ -46,22 +46,20 @@ def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0
     basis = "neighbouring pictures" if groups is None else "whole groups"
     if lone.any():
         basis += f"; optimistic, because the only group of {listed(classes[lone])} is cut up"
-    splits = _folds(classes[codes], units, rows, count, basis)
-    turn = seed % len(splits)
-    return [replace(each, optimistic=bool(lone.any())) for each in splits[turn:] + splits[:turn]]
+    splits = _folds(classes[codes], units, rows, count, seed, basis)
+    return [replace(each, optimistic=bool(lone.any())) for each in splits]
 
 
-def evaluation_splits(data: "Dataset") -> list[Split]:
+def evaluation_splits(data: "Dataset", seed: int = 0) -> list[Split]:
     """The user's own split, or else folds whose test parts are pooled. No group is ever cut."""
     if own := _own_split(data):
         return _with_leaks_said(data, [own])
     rows = _labelled(data)
     if len(data.classes) < 2:
         raise InputError("An evaluation needs labelled pictures of at least two classes.")
+    labels, groups = data.labels[rows], numbered(data.groups[rows])
     try:
-        splits = _folds(
-            data.labels[rows], numbered(data.groups[rows]), rows, EVALUATION_FOLDS, _rests_on(data)
-        )
+        splits = _folds(labels, groups, rows, EVALUATION_FOLDS, seed, _rests_on(data))
     except TooFewGroupsError:
         raise TooFewGroupsError(_too_few_groups(data)) from None
     return _with_leaks_said(data, splits)
@@ -79,8 +77,8 @@ def hold_out(data: "Dataset", seed: int = 0) -> Split:
     classes, codes = np.unique(data.labels[rows], return_inverse=True)
     if len(classes) < 2:
         return Split(rows, rows[:0], "Nothing is held out: label pictures of two classes first.")
-    blocks = Blocks.of(codes, numbered(data.groups[rows]), HELD_OUT_ONE_IN)
-    tested = blocks.one_each(seed, FEWEST_TO_TRAIN)
+    blocks = Blocks.of(codes, numbered(data.groups[rows]), HELD_OUT_ONE_IN, seed)
+    tested = blocks.one_each(FEWEST_TO_TRAIN)
     untested = np.delete(classes, codes[tested])
     if len(classes) - len(untested) < 2:
         return Split(rows, rows[:0], _too_few_groups(data, untested))
@@ -90,10 +88,12 @@ def hold_out(data: "Dataset", seed: int = 0) -> Split:
     return _with_leaks_said(data, [Split(rows[~tested], rows[tested], basis)])[0]
 
 
-def _folds(labels: Labels, groups: Ints, rows: Ints, count: int, basis: str) -> list[Split]:
+def _folds(
+    labels: Labels, groups: Ints, rows: Ints, count: int, seed: int, basis: str
+) -> list[Split]:
     classes, codes = np.unique(labels, return_inverse=True)
     count = min(count, int(groups_per_class(codes, groups).max()))
-    tested_in = Blocks.of(codes, groups, count).folds(count)
+    tested_in = Blocks.of(codes, groups, count, seed).folds(count)
     tested = tested_in != NEVER
     if len(np.unique(codes[tested])) < 2:
         raise TooFewGroupsError("Too few pictures to hold any out. Give two or more of each class.")

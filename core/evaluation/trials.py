@@ -1,0 +1,91 @@
+"""One method, trained on one part of a split and scored on the other."""
+
+from dataclasses import dataclass
+from time import thread_time
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.classifier import Classifier
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.blocks import numbered
+from patchlens.core.evaluation.report import counted
+from patchlens.core.evaluation.splits import Split
+from patchlens.core.settings import Setting
+
+C = TypeVar("C", bound=Classifier)
+
+REPEATS = Setting("Repeats", "How many random training sets to average over.", int, 1, 10_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """All that a worker needs of a Dataset, row for row."""
+
+    images: Floats
+    classes: Labels
+    codes: Ints  # places in `classes`; meaningless in unlabelled rows, which no split holds
+    groups: Ints
+
+    @classmethod
+    def of(cls, data: Dataset, split: Split) -> Self:
+        """Its classes are those that `split` trains on."""
+        classes = np.unique(data.labels[split.train])
+        codes = np.searchsorted(classes, data.labels)
+        return cls(data.images, classes, codes, numbered(data.groups))
+
+    def part(self, rows: Ints) -> tuple[Floats, Labels, Ints]:
+        """The arguments of `fit`."""
+        return self.images[rows], self.classes[self.codes[rows]], self.groups[rows]
+
+    def describe(self, rows: Ints, noun: str) -> str:
+        groups = len(np.unique(self.groups[rows]))
+        return f"{counted(len(rows), noun)} in {counted(groups, 'group')}"
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    scores: Floats  # of the test part, with the decision at 0
+    train_seconds: float  # processor time, so that other workers do not count
+    predict_seconds: float
+    operations: int | None  # per picture, where the method counts them
+    regions: tuple[int, ...]  # per prototype, where the method has them
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        return cls(str(error) if isinstance(error, InputError) else repr(error))
+
+
+def check_repeats(name: str, count: int) -> None:
+    if not REPEATS.accepts(count):
+        raise InputError(f"{name} must be {REPEATS.describe()}, not {count!r}.")
+
+
+def untrained(method: C, **changes: Any) -> C:
+    """A fresh estimator with the same settings, but for `changes`."""
+    return type(method)(**method.get_params() | changes)
+
+
+def attempt(method: Classifier, material: Material, train: Ints, test: Ints) -> Trial | Failure:
+    """Train a copy of `method`, which sees nothing of `test` until it is done."""
+    model, training, pictures = untrained(method), material.part(train), material.images[test]
+    try:
+        start = thread_time()
+        model.fit(*training)
+        trained = thread_time()
+        scores = model.decision_function(pictures) - model.threshold_
+        done = thread_time()
+    except Exception as error:  # whatever stops one method must not stop the others
+        return Failure.of(error)
+    if not np.isfinite(scores).all():
+        return Failure("It gave scores that are not numbers.")
+    operations = int(model.operations()) if hasattr(model, "operations") else None
+    regions = tuple(len(each) for each in getattr(model, "regions_", ()))
+    return Trial(scores, trained - start, done - trained, operations, regions)
