@@ -3,20 +3,23 @@
 Points and gradients are complex numbers, x + iy with y down, so that one product scales and turns.
 """
 
+from cmath import phase, rect
 from functools import lru_cache
+from math import degrees, radians
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from patchlens.core.arrays import Floats, Shape
+from patchlens.core.arrays import Bools, Floats, Shape, as_pictures, to_grey
+from patchlens.core.prepare.box import Box
 
 Field = NDArray[np.complexfloating[Any, Any]]
 
 SMOOTHING = 0.8  # σ before the gradient, in samples
 NEIGHBOURHOOD = 7  # side of the square whose strength divides a gradient, in samples
-DAMPING = 0.3  # gradients weaker than this share of the usual stay weak: they are mostly noise
+DAMPING = 0.15  # gradients weaker than this share of the usual stay weak: they are mostly noise
 ROUNDING = 1e-5  # a gradient this small, in a photo scaled to 0..1, is no edge
 MARGIN = 4  # samples around a patch that its gradients depend on
 
@@ -26,6 +29,18 @@ class Pose(NamedTuple):
 
     centre: complex
     step: complex  # from one sample to its right neighbour
+
+    @classmethod
+    def of(cls, box: Box) -> "Pose":
+        """The grid that has one sample for each pixel of `box`."""
+        centre = complex(box.x + box.width / 2, box.y + box.height / 2)
+        return cls(centre, rect(1, radians(box.angle)))
+
+    def box(self, size: complex) -> Box:
+        """The box that `size` (width + i height) samples cover."""
+        size *= abs(self.step)
+        corner = self.centre - size / 2
+        return Box(corner.real, corner.imag, size.real, size.imag, degrees(phase(self.step)))
 
 
 @lru_cache(maxsize=64)
@@ -57,6 +72,15 @@ class Photo:
         self.height, self.width = grey.shape
         self._levels = [np.ascontiguousarray(grey, np.float32)]
 
+    @classmethod
+    def of(cls, original: ArrayLike) -> "Photo":
+        """From a grey or colour picture, stretched to 0..1 so that its exposure does not matter."""
+        grey = to_grey(as_pictures(np.asarray(original)[None]))[0]
+        low, high = grey.min(), grey.max()
+        stretched = grey - low
+        stretched /= (high - low) or 1
+        return cls(stretched)
+
     def shrunk(self, pitch: float) -> Floats:
         """The photo at one sample every `pitch` pixels, from its top left corner."""
         level, factor = self._level(pitch / 1.5)
@@ -78,7 +102,7 @@ class Photo:
             ndimage.map_coordinates(level, indices, patch, order=1, mode="nearest")
         return (edges(patches) * self.holds(points))[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
 
-    def holds(self, points: Field) -> NDArray[np.bool_]:
+    def holds(self, points: Field) -> Bools:
         x, y = points.real, points.imag
         return (x >= 0) & (x <= self.width) & (y >= 0) & (y <= self.height)
 

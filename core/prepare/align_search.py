@@ -2,80 +2,25 @@
 
 from cmath import rect
 from collections.abc import Iterable
-from math import ceil, hypot, log, radians, sqrt
-from typing import NamedTuple
+from itertools import product
+from math import ceil, exp, hypot, log, radians
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
+from patchlens.core.arrays import Floats, Ints
 from patchlens.core.prepare.align_edges import Field, Photo, Pose, edges, grid
+from patchlens.core.prepare.align_template import Found, Template
 from patchlens.core.progress import checkpoint
 
-SCALES = 0.7, 1.5
+SMALLEST, LARGEST = 0.7, 1.5
 TURN = radians(15)
-OVERSHOOT = 1.15  # how far beyond the scales a fit may go; it may turn twice as far
-COARSE, FINE = 20, 40  # samples along the side of a square box
-STRIDE = 1.7  # samples that a box's corner moves between neighbouring scales or turns
-PLACES, FINALISTS = 10, 4
+COARSE, FINE = 22, 48  # samples along the side of a square box
+STRIDE = 1.7  # coarse samples that a box's corner moves between neighbouring scales or turns
+PEAKS, PLACES, FINALISTS = 6, 16, 5  # kept from each scale, from all scales, and for the fine fit
 COARSE_STEPS, FINE_STEPS = 3, 5
-
-
-class Found(NamedTuple):
-    """A place in a photo. `pose.step` is one pixel of the pattern's own picture."""
-
-    score: float
-    pose: Pose
-
-
-def pitch_for(size: complex, samples: int) -> float:
-    """Pixels between samples, so that a box of `size` has about `samples`² of them."""
-    return max(sqrt(size.real * size.imag), size.real / 2, size.imag / 2) / samples
-
-
-class Template:
-    """A box's edges at one resolution, and how they change when the box moves."""
-
-    def __init__(self, photo: Photo, pose: Pose, size: complex, samples: int) -> None:
-        self.pitch = max(pitch_for(size, samples), 0.75)
-        self.shape = max(3, round(size.imag / self.pitch)), max(3, round(size.real / self.pitch))
-        field = self._seen(photo, [pose])[0]
-        self.field = field / max(float(np.linalg.norm(field)), 1e-9)
-        down, right = np.gradient(self.field)
-        x, y = grid(self.shape).real, grid(self.shape).imag
-        motions = right, down, x * right + y * down, x * down - y * right - 1j * self.field
-        self._vector = self.field.view(np.float32).ravel()
-        jacobian = np.array(motions, np.complex64).view(np.float32).reshape(4, -1)
-        jacobian -= np.outer(jacobian @ self._vector, self._vector)
-        self._solver = np.linalg.pinv(jacobian.T, rcond=1e-3)
-
-    def fit(self, photo: Photo, poses: list[Pose], steps: int) -> list[Found]:
-        """Climb from each pose to the nearest peak of the correlation, by Gauss-Newton steps."""
-        best = [Found(0.0, pose) for pose in poses]
-        radius = hypot(*self.shape) / 2
-        for _ in range(steps + 1):
-            checkpoint()
-            seen = self._seen(photo, poses).view(np.float32).reshape(len(poses), -1)
-            agreement = seen @ self._vector
-            # Edges are about 1 long, so next to no edges at all is a score of next to 0.
-            scores = agreement / np.maximum(np.linalg.norm(seen, axis=1), 1)
-            for row, (score, pose) in enumerate(zip(scores.tolist(), poses, strict=True)):
-                if score > best[row].score:
-                    best[row] = Found(min(score, 1.0), pose)
-            moves = -(seen @ self._solver.T) / np.maximum(agreement, 1)[:, None]
-            shift, warp = moves.view(np.complex64).T
-            # The linear model holds for about a sample.
-            trust = 1 / np.maximum(1, np.maximum(abs(shift), abs(warp) * radius / 1.5))
-            poses = [
-                Pose(centre + step * self.pitch * complex(by), step * (1 + complex(change)))
-                for (centre, step), by, change in zip(
-                    poses, shift * trust, warp * trust, strict=True
-                )
-            ]
-        return sorted(best, key=lambda found: -found.score)
-
-    def _seen(self, photo: Photo, poses: list[Pose]) -> Field:
-        grids = [Pose(centre, step * self.pitch) for centre, step in poses]
-        return np.ascontiguousarray(photo.edges_at(grids, self.shape))
+APART = 0.15  # two places closer than this share of the box are one answer, found twice
+FINEST_PITCH = 0.4  # pixels between coarse samples, below which the thing would be a speck
+TILE = 256
 
 
 class Pattern:
@@ -83,88 +28,95 @@ class Pattern:
 
     def __init__(self, photo: Photo, pose: Pose, size: complex) -> None:
         self.size = size
-        self.coarse = Template(photo, pose, size, COARSE)
-        self.fine = Template(photo, pose, size, FINE)
-        self._stride = STRIDE / (hypot(*self.coarse.shape) / 2)
+        self._coarse = Template(photo, pose, size, COARSE)
+        self._fine = Template(photo, pose, size, FINE)
+        self._stride = STRIDE / self._coarse.radius
         count = ceil(2 * TURN / self._stride) | 1
         turns = (np.arange(count) - count // 2) * 2 * TURN / count
         self._headings = [pose.step * rect(1, turn) for turn in turns]
-        self._turned = self._turned_edges(photo, pose)
+        self._kernels = self._turned_edges(photo, pose)
 
     def search(self, photo: Photo, zooms: Iterable[float]) -> list[Found]:
-        """The best distinct places, best first, at `SCALES` times any of `zooms`."""
-        rungs = {
-            rung
-            for zoom in zooms
-            for rung in range(
-                *(round(log(zoom * end) / self._stride) + extra for extra, end in enumerate(SCALES))
-            )
-        }
-        peaks = [
-            peak
-            for rung in sorted(rungs)
-            for peak in self._peaks(photo, float(np.exp(rung * self._stride)))
-        ]
-        places = self._distinct(peaks, PLACES)
-        if not places:
+        """The best distinct places, best first, from `SMALLEST` to `LARGEST` times any zoom."""
+        rungs: set[int] = set()
+        for zoom in zooms:
+            first, last = (round(log(zoom * end) / self._stride) for end in (SMALLEST, LARGEST))
+            rungs.update(range(first, last + 1))
+        scales = [exp(rung * self._stride) for rung in sorted(rungs)]
+        peaks = [peak for scale in scales for peak in self._peaks(photo, scale)]
+        if not peaks:
             return []
-        rough = self.coarse.fit(photo, [place.pose for place in places], COARSE_STEPS)
-        finalists = [place.pose for place in self._distinct(rough, FINALISTS)]
-        return self._distinct(self.fine.fit(photo, finalists, FINE_STEPS), FINALISTS)
-
-    def apart(self, one: Pose, other: Pose) -> bool:
-        """Whether two poses are different answers, rather than one answer found twice."""
-        shift = (other.centre - one.centre) / one.step
-        moved = hypot(shift.real / self.size.real, shift.imag / self.size.imag)
-        return moved + abs(other.step / one.step - 1) / 2 > 0.15
+        rough = self._coarse.fit(photo, self._distinct(peaks, PLACES), COARSE_STEPS)
+        exact = self._fine.fit(photo, self._distinct(rough, FINALISTS), FINE_STEPS)
+        return self._distinct(exact, FINALISTS)
 
     def _distinct(self, places: list[Found], count: int) -> list[Found]:
         kept: list[Found] = []
         for place in sorted(places, key=lambda found: -found.score):
-            if len(kept) < count and all(self.apart(other.pose, place.pose) for other in kept):
+            if len(kept) < count and all(self._apart(other.pose, place.pose) for other in kept):
                 kept.append(place)
         return kept
 
+    def _apart(self, one: Pose, other: Pose) -> bool:
+        # The turn does not count: a round thing is the same answer at every angle.
+        shift = (other.centre - one.centre) / one.step
+        moved = hypot(shift.real / self.size.real, shift.imag / self.size.imag)
+        return moved + abs(log(abs(other.step / one.step))) / 2 > APART
+
     def _turned_edges(self, photo: Photo, pose: Pose) -> Field:
         """(headings, H, W): the box as it would look at each heading, on an upright grid."""
-        height, width = self.coarse.shape
+        height, width = self._coarse.shape
         cos, sin = abs(pose.step.real), abs(pose.step.imag)
         shape = round(height * cos + width * sin), round(width * cos + height * sin)
-        grids = [Pose(pose.centre, self.coarse.pitch * pose.step / to) for to in self._headings]
+        grids = [Pose(pose.centre, self._coarse.pitch * pose.step / to) for to in self._headings]
         within = np.array([grid(shape) / heading for heading in self._headings])
         inside = (abs(within.real) <= width / 2) & (abs(within.imag) <= height / 2)
         fields = photo.edges_at(grids, shape) * inside
-        return fields / np.maximum(np.linalg.norm(fields, axis=(1, 2), keepdims=True), 1e-9)
+        return fields / np.maximum(np.linalg.norm(fields, axis=(1, 2), keepdims=True), 1)
 
     def _peaks(self, photo: Photo, scale: float) -> list[Found]:
         """The best few places for the box at one scale, with its centre anywhere in the photo."""
-        from scipy import fft, ndimage
-
         checkpoint()
-        pitch = self.coarse.pitch * scale
-        _, height, width = self._turned.shape
-        if photo.height < pitch * height / 2 or photo.width < pitch * width / 2:
+        pitch = self._coarse.pitch * scale
+        _, height, width = self._kernels.shape
+        has_room = photo.height >= pitch * height / 2 and photo.width >= pitch * width / 2
+        if pitch < FINEST_PITCH or not has_room:
             return []
-        field = edges(photo.shrunk(pitch)[None])[0]
-        rows, columns = field.shape
-        padded = fft.next_fast_len(rows + height), fft.next_fast_len(columns + width)
-        spectrum = fft.fft2(field, padded)
-        top, left = (height - 1) // 2, (width - 1) // 2
-        agreement = np.empty((len(self._turned), rows, columns), np.float32)
-        for turned, out in zip(self._turned, agreement, strict=True):
-            checkpoint()
-            kernel = fft.fft(fft.fft(turned[::-1, ::-1].conj(), padded[0], axis=0), padded[1])
-            kernel *= spectrum
-            out[:] = fft.ifft2(kernel, overwrite_x=True).real[top:, left:][:rows, :columns]
-        energy = ndimage.uniform_filter(abs(field) ** 2, (height, width), mode="constant")
-        scores: Floats = agreement.max(axis=0) / np.sqrt(np.maximum(energy * height * width, 1))
+        scores, headings = correlate(edges(photo.shrunk(pitch)[None])[0], self._kernels)
         peaks = []
-        for _ in range(PLACES // 2):
-            row, column = divmod(int(scores.argmax()), columns)
+        for _ in range(PEAKS):
+            row, column = divmod(int(scores.argmax()), scores.shape[1])
             if scores[row, column] <= 0:
                 break
             centre = complex(column + width % 2 / 2, row + height % 2 / 2) * pitch
-            heading = self._headings[agreement[:, row, column].argmax()]
-            peaks.append(Found(float(scores[row, column]), Pose(centre, heading * scale)))
+            step = self._headings[headings[row, column]] * scale
+            peaks.append(Found(float(scores[row, column]), Pose(centre, step)))
             scores[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = 0
         return peaks
+
+
+def correlate(field: Field, kernels: Field) -> tuple[Floats, Ints]:
+    """At each sample, the best normalised correlation with a kernel centred there, and which one.
+
+    field : (H, W), taken as zero beyond its border
+    kernels : (K, h, w), each of length 1, centred at (h // 2, w // 2)
+    """
+    from scipy import fft, ndimage
+
+    _, height, width = kernels.shape
+    padded = np.pad(field, [(side // 2, (side - 1) // 2) for side in (height, width)])
+    # Overlapping tiles stay in the cache, and share the kernels' spectra.
+    tile = [fft.next_fast_len(min(side, TILE)) for side in padded.shape]
+    spectra = fft.fft(fft.fft(kernels, tile[0], axis=1), tile[1]).conj()
+    rows, columns = tile[0] - height + 1, tile[1] - width + 1
+    best, which = np.zeros(field.shape, np.float32), np.zeros(field.shape, np.uint8)
+    for top, left in product(range(0, len(field), rows), range(0, field.shape[1], columns)):
+        checkpoint()
+        spectrum = fft.fft2(padded[top : top + tile[0], left : left + tile[1]], tile)
+        part = np.s_[top : top + rows, left : left + columns]
+        for index, agreement in enumerate(fft.ifft2(spectra * spectrum, overwrite_x=True).real):
+            agreement = agreement[: best[part].shape[0], : best[part].shape[1]]
+            np.copyto(which[part], index, where=agreement > best[part])
+            np.maximum(best[part], agreement, out=best[part])
+    energy = ndimage.uniform_filter(abs(field) ** 2, (height, width), mode="constant")
+    return best / np.sqrt(np.maximum(energy * (height * width), 1)), which

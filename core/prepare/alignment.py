@@ -1,22 +1,19 @@
 """Find, in every photo, the thing that a box marks on a reference photo."""
 
-from cmath import phase, rect
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from math import ceil, degrees, radians, sqrt
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Floats, as_pictures, to_grey
-from patchlens.core.prepare.align_edges import MARGIN, Photo, Pose
-from patchlens.core.prepare.align_search import COARSE, FINE, Found, Pattern, pitch_for
+from patchlens.core.data.entries import Entry
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.align_edges import Photo
+from patchlens.core.prepare.align_reference import Reference
 from patchlens.core.prepare.box import Box
+from patchlens.core.progress import track
 
-SMALLEST_SIDE = 8
 LEAST_SCORE = 0.35
-RIVAL_RATIO = 0.85
+MISMATCH_RATIO = 0.85
 
 
 @dataclass(frozen=True)
@@ -30,76 +27,73 @@ class Match:
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
-    """A small grey copy of a box and its surroundings."""
-
-    picture: Floats
-    box: Box  # in the pixels of `picture`
-    pitch: float  # pixels of the original to one of `picture`
-    photo_size: float  # the square root of the original's area
-
-    @classmethod
-    def of(cls, original: ArrayLike, box: Box) -> "Reference":
-        photo = _as_photo(original)
-        pose, size = _pose_of(box), complex(box.width, box.height)
-        pitch = max(1.0, pitch_for(size, 2 * FINE))
-        reach = (abs(size) / 2 + (MARGIN + 1) * max(1, pitch_for(size, COARSE))) / pitch
-        x, y = pose.centre.real / pitch, pose.centre.imag / pitch
-        left, top = max(0, int(x - reach)), max(0, int(y - reach))
-        picture = photo.shrunk(pitch)[top : ceil(y + reach), left : ceil(x + reach)].copy()
-        small = Box(
-            box.x / pitch - left,
-            box.y / pitch - top,
-            box.width / pitch,
-            box.height / pitch,
-            box.angle,
-        )
-        return cls(picture, small, pitch, sqrt(photo.width * photo.height))
-
-    @cached_property
-    def pattern(self) -> Pattern:
-        size = complex(self.box.width, self.box.height)
-        return Pattern(Photo(self.picture), _pose_of(self.box), size)
-
-    def search(self, photo: Photo) -> list[Found]:
-        zoom = sqrt(photo.width * photo.height) / self.photo_size
-        return self.pattern.search(photo, [self.pitch, self.pitch * zoom])
-
-
-@dataclass(frozen=True, eq=False)
 class Aligner:
+    """Finds the things that boxes mark. It keeps a small grey copy of each, not the photos."""
+
     references: tuple[Reference, ...]
+
+    def __post_init__(self) -> None:
+        if not self.references:
+            raise InputError("Alignment needs a reference. Draw a box on one photo.")
 
     @classmethod
     def of(cls, references: Iterable[tuple[ArrayLike, Box]]) -> "Aligner":
+        """From (original, box) pairs. Originals are (H, W) or (H, W, 3)."""
         return cls(tuple(Reference.of(original, box) for original, box in references))
 
-    def locate(self, original: ArrayLike) -> Match:
-        photo = _as_photo(original)
-        matches = []
-        for index, reference in enumerate(self.references):
-            best, *rivals = reference.search(photo) or [
-                Found(0, Pose(complex(photo.width, photo.height) / 2, reference.pitch))
-            ]
-            rival = max((r.score for r in rivals), default=0)
-            poor = best.score < LEAST_SCORE or 1 - best.score > RIVAL_RATIO * (1 - rival)
-            matches.append(
-                Match(_box_at(best.pose, reference.pattern.size), best.score, poor, index)
-            )
+    @classmethod
+    def among(cls, entries: Sequence[Entry], references: Iterable[tuple[str, Box]]) -> "Aligner":
+        """From (name, box) pairs that mark some of `entries`."""
+        by_name = {entry.name: entry for entry in entries}
+        made = []
+        for name, box in references:
+            if name not in by_name:
+                raise InputError(f"The reference {name} is not among the pictures. Choose another.")
+            try:
+                made.append(Reference.of(by_name[name].original(), box))
+            except InputError as error:
+                raise InputError(f"{name} cannot be a reference: {error}") from error
+        return cls(tuple(made))
+
+    def locate(self, original: ArrayLike, prefer: Collection[int] = ()) -> Match:
+        """The best match of any reference.
+
+        prefer : references to try first. The others are tried only if these match poorly.
+        """
+        photo = Photo.of(original)
+        matches = [self._match(photo, index) for index in prefer]
+        if all(match.poor for match in matches):
+            others = (index for index in range(len(self.references)) if index not in prefer)
+            matches += [self._match(photo, index) for index in others]
         return max(matches, key=lambda match: (not match.poor, match.score))
 
-
-def _as_photo(original: ArrayLike) -> Photo:
-    grey = to_grey(as_pictures(np.asarray(original)[None]))[0]
-    low, high = grey.min(), grey.max()
-    return Photo((grey - low) / ((high - low) or 1))
-
-
-def _pose_of(box: Box) -> Pose:
-    return Pose(complex(box.x + box.width / 2, box.y + box.height / 2), rect(1, radians(box.angle)))
+    def _match(self, photo: Photo, index: int) -> Match:
+        (score, box), *rivals = self.references[index].search(photo)
+        # What chance scores depends on the box and on the clutter, and the runner-up measures it.
+        # So a match must also leave clearly less unexplained than the best place elsewhere.
+        chance = rivals[0][0] if rivals else 0
+        poor = score < LEAST_SCORE or 1 - score >= MISMATCH_RATIO * (1 - chance)
+        return Match(box, score, poor, index)
 
 
-def _box_at(pose: Pose, size: complex) -> Box:
-    size *= abs(pose.step)
-    corner = pose.centre - size / 2
-    return Box(corner.real, corner.imag, size.real, size.imag, degrees(phase(pose.step)))
+def align(
+    entries: Sequence[Entry], references: Sequence[tuple[str, Box]]
+) -> Iterator[tuple[Entry, Match | str]]:
+    """Each entry with its match, or with the reason why it could not be read.
+
+    references : (name of an entry, box). Bad ones are refused at the call, before any search.
+    """
+    aligner = Aligner.among(entries, references)
+    drawn = {name: Match(box, 1.0, False, index) for index, (name, box) in enumerate(references)}
+    label_of = {entry.name: entry.label for entry in entries}
+
+    def outcome(entry: Entry) -> Match | str:
+        if entry.name in drawn:
+            return drawn[entry.name]
+        own = [index for index, (name, _) in enumerate(references) if label_of[name] == entry.label]
+        try:
+            return aligner.locate(entry.original(), own if entry.label else ())
+        except InputError as error:
+            return str(error)
+
+    return ((entry, outcome(entry)) for entry in track(entries, "Aligning"))
