@@ -1,7 +1,9 @@
 """What every method shares: scikit-learn's conventions, checks, batches and explanations."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -117,9 +119,21 @@ class Classifier(ABC):
         code = classes.index(label)
         return (0, 2 * code - 1) if len(classes) == 2 else (code, 1)
 
-    def _checked(self, images: ArrayLike) -> NDArray[Any]:
+    @cached_property
+    def mean_picture_(self) -> Floats:
+        """Of the training pictures, and zero where masked. A loaded model has it too."""
+        pictures = self.training_.pictures
+        mean = pictures.mean(axis=0, dtype=np.float64).astype(pictures.dtype)
+        if self.mask is not None:
+            mean[np.asarray(self.mask)] = 0
+        return mean
+
+    def check_trained(self) -> None:
         if not hasattr(self, "classes_"):
             raise InputError(f"This {type(self).__name__} is not trained yet. Call fit first.")
+
+    def _checked(self, images: ArrayLike) -> NDArray[Any]:
+        self.check_trained()
         stack = as_stack(images)
         if stack.shape[1:3] != self.shape_:
             raise InputError(
@@ -147,6 +161,19 @@ class Classifier(ABC):
             classifier_tags=ClassifierTags(),
             input_tags=InputTags(two_d_array=False, three_d_array=True),
         )
+
+
+def learned_names(model: Classifier) -> list[str]:
+    return [each.name for each in fields(model) if not each.init]
+
+
+def with_members(model: Classifier) -> Iterator[Classifier]:
+    """A trained model, then every estimator that it holds."""
+    yield model
+    for value in (getattr(model, name) for name in learned_names(model)):
+        for each in value if isinstance(value, tuple | list) else [value]:
+            if isinstance(each, Classifier):
+                yield from with_members(each)
 
 
 def decide(scores: Floats, threshold: float = 0.0) -> Ints:

@@ -3,55 +3,50 @@
 from collections.abc import Callable, Mapping, Set
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from math import isfinite
-from pathlib import Path, PurePath
+from sys import float_info
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
 
 from patchlens.core.errors import InputError
 from patchlens.core.settings import check_settings
 
 Json = Any
 Scalar = bool | int | float | str | None
+# What is no frozen value (an array, an estimator) is left to the caller.
+Put = Callable[[Any], Json]  # keeps it somewhere, and returns the JSON that stands for it
+Get = Callable[[Any, Json], Any]  # the inverse, given its class
 
 
 class MismatchError(InputError):
     """JSON does not have the form that its annotation asks for. The reader adds the file's name."""
 
 
-def _no_arrays(_: Any) -> Any:
-    raise MismatchError("an array has no place here")
+def _refuse(*_: Any) -> Any:
+    raise MismatchError("only plain values have a place here")
 
 
-def to_json(value: Any, put: Callable[[NDArray[Any]], Json] = _no_arrays) -> Json:
-    """Dataclasses, named tuples and mappings as objects; tuples, lists and sets as lists.
-
-    put : keeps an array somewhere, and returns the JSON that stands for it
-    """
+def to_json(value: Any, put: Put = _refuse) -> Json:
+    """Dataclasses, named tuples and mappings as objects; tuples, lists and sets as lists."""
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, Scalar):
         return value
-    if isinstance(value, np.ndarray):
-        return put(value)
-    if isinstance(value, PurePath):
-        return value.as_posix()
     if _is_record(kind := value.__class__):
         return {name: to_json(getattr(value, name), put) for name in _members(kind)}
     if isinstance(value, Mapping):
         return {key: to_json(each, put) for key, each in value.items()}
-    return [to_json(each, put) for each in (sorted(value) if isinstance(value, Set) else value)]
+    if isinstance(value, Set):
+        value = sorted(value)
+    if isinstance(value, tuple | list | range):
+        return [to_json(each, put) for each in value]
+    return put(value)
 
 
-def from_json(
-    kind: Any, data: Json, get: Callable[[Json], NDArray[Any]] = _no_arrays, where: str = ""
-) -> Any:
+def from_json(kind: Any, data: Json, get: Get = _refuse, where: str = "") -> Any:
     """The value of annotation `kind` that `to_json` turned into `data`. `Any` means any scalar.
 
-    get : the inverse of `put`
     where : what to call `data` in an error
     """
     origin, arguments = get_origin(kind) or kind, get_args(kind)
@@ -61,7 +56,7 @@ def from_json(
     if origin in (Union, UnionType):
         return _first_that_fits(arguments, data, get, where)
     if origin is np.ndarray:
-        array = get(data)
+        array = get(origin, data)
         (element,) = get_args(arguments[1])
         if element is Any or np.issubdtype(array.dtype, get_origin(element) or element):
             return array
@@ -69,16 +64,16 @@ def from_json(
         if data in arguments:
             return data
     elif kind is float:
-        if type(data) in (int, float) and abs(data) < 1e308 and isfinite(data):
+        if type(data) in (int, float) and abs(data) <= float_info.max:
             return data
     elif kind in (bool, int, str, NoneType):
         if type(data) is kind:
             return data
-    elif kind is Path:
-        return Path(from_json(str, data, get, where))
     elif _is_record(kind):
         if isinstance(data, dict):
             return _record(kind, data, get, where)
+    elif is_dataclass(kind):
+        return get(kind, data)
     elif issubclass(origin, Mapping):
         if isinstance(data, dict):
             return {
@@ -94,7 +89,7 @@ def from_json(
     raise MismatchError(f"{where} cannot be {data!r:.40}")
 
 
-def _first_that_fits(kinds: tuple[Any, ...], data: Json, get: Any, where: str) -> Any:
+def _first_that_fits(kinds: tuple[Any, ...], data: Json, get: Get, where: str) -> Any:
     if data is None and NoneType in kinds:
         return None
     errors = []
@@ -107,7 +102,9 @@ def _first_that_fits(kinds: tuple[Any, ...], data: Json, get: Any, where: str) -
 
 
 def _is_record(kind: Any) -> bool:
-    return is_dataclass(kind) or hasattr(kind, "_fields")
+    if hasattr(kind, "__dataclass_params__"):
+        return kind.__dataclass_params__.frozen
+    return hasattr(kind, "_fields")
 
 
 @cache
@@ -123,7 +120,7 @@ def _members(kind: Any) -> dict[str, tuple[Any, bool]]:
     }
 
 
-def _record(kind: Any, data: dict[str, Json], get: Any, where: str) -> Any:
+def _record(kind: Any, data: dict[str, Json], get: Get, where: str) -> Any:
     """A field with a default may be missing, which lets a later release add fields."""
     members = _members(kind)
     if unknown := sorted(data.keys() - members.keys()):

@@ -1,0 +1,131 @@
+"""A picture's outline: how much edge of each direction lies in each cell of a coarse grid.
+
+It has to cost less than reading the picture's file, so it is a few matrix products on a small copy,
+with the pictures along the last axis.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.arrays import Bools, Floats, Shape, as_pictures, batches, to_grey
+from patchlens.core.progress import checkpoint
+
+# Saved models hold outlines, so these are part of the file format.
+SIDE = 24  # of the small copy, were it square
+PIXELS_PER_CELL = 3
+DIRECTIONS = 8
+# Crops have their object in the middle, and at the border a background that differs anyway.
+CENTRE_BIAS = 1.2
+ROUNDING = 1e-6
+
+_angles = 2 * np.pi * np.arange(DIRECTIONS) / DIRECTIONS
+# Applied to (dx, dy, length), this is positive for a gradient within 60° of each direction.
+_TUNING = np.stack([np.cos(_angles), np.sin(_angles), np.full(DIRECTIONS, -0.5)], 1, dtype="f4")
+
+
+@dataclass(frozen=True, eq=False)
+class Outliner:
+    shape: Shape
+    mask: Bools | None
+    colour: bool  # whether each cell's tint counts too
+
+    def outlines(self, stack: NDArray[Any]) -> Floats:
+        """(N, features) in float32, of length 1, or 0 for a blank picture."""
+        (rows, cols), planes = self._cells, DIRECTIONS + 3 * self.colour
+        outlines = np.empty((len(stack), planes * rows * cols), np.float32)
+        for part in batches(len(stack), max(16 * SIDE**2, self.shape[0] * self.shape[1])):
+            checkpoint()
+            outlines[part] = self._batch(as_pictures(stack[part])).T
+        return unit(outlines)
+
+    def _batch(self, pictures: Floats) -> Floats:
+        """(features, N)"""
+        cells = self._edges(self._shrunk(to_grey(pictures)))
+        if self.colour:
+            cells = np.concatenate([cells, self._tints(pictures)])
+        down, along = (np.linspace(-1, 1, count, dtype=np.float32) ** 2 for count in self._cells)
+        cells *= np.exp(-CENTRE_BIAS * np.add.outer(down, along))[..., None]
+        return cells.reshape(-1, len(pictures))
+
+    def _edges(self, small: Floats) -> Floats:
+        """(DIRECTIONS, cells down, cells along, N) from (h, w, N)."""
+        small -= np.minimum(small.min(axis=(0, 1)), 0)
+        top = small.max(axis=(0, 1))
+        # The square root evens out shadows and highlights.
+        root = np.sqrt(small / np.where(top > 0, top, 1)).astype(np.float32, copy=False)
+        gradient = np.zeros((3, *root.shape), np.float32)
+        dx, dy, length = gradient
+        np.subtract(root[:, 2:], root[:, :-2], out=dx[:, 1:-1])
+        np.subtract(root[2:], root[:-2], out=dy[1:-1])
+        if self.mask is not None:
+            seen = self._coverage > 0.5
+            dx[:, 1:-1] *= seen[:, 2:] & seen[:, :-2]
+            dy[1:-1] *= seen[2:] & seen[:-2]
+        np.sqrt(dx * dx + dy * dy, out=length)
+        length += 2 * ROUNDING
+        tuned = _TUNING @ gradient.reshape(3, -1)
+        np.maximum(tuned, 0, out=tuned)
+        cells = _resampled(tuned.reshape(DIRECTIONS, *root.shape), self._cells, 0.35)
+        contrast = np.sqrt(_resampled((cells * cells).sum(axis=0), self._cells, 0.7))
+        return np.sqrt(cells / (contrast + 0.3 * contrast.mean(axis=(0, 1)) + ROUNDING))
+
+    def _tints(self, pictures: Floats) -> Floats:
+        """(3, cells down, cells along, N): how far red, green and blue exceed their mean."""
+        if pictures.ndim == 3:
+            return np.zeros((3, *self._cells, len(pictures)), np.float32)
+        planes = np.stack([self._shrunk(pictures[..., plane]) for plane in range(3)])
+        cells = _resampled(planes, self._cells, 0.35)
+        light = abs(cells).mean(axis=0)
+        light += 0.3 * light.mean(axis=(0, 1))
+        excess = (cells - cells.mean(axis=0)) / np.where(light > 0, light, 1)
+        return np.maximum(excess - ROUNDING, 0).astype(np.float32)
+
+    def _shrunk(self, planes: Floats) -> Floats:
+        """(h, w, N) from (N, H, W). Only pixels outside the mask are averaged."""
+        if self.mask is None:
+            return _resampled(np.moveaxis(planes, 0, 2), self._small, 0.4)
+        small = _resampled(np.moveaxis(np.where(self.mask, 0, planes), 0, 2), self._small, 0.4)
+        return small / np.maximum(self._coverage, 0.5)
+
+    @cached_property
+    def _coverage(self) -> Floats:
+        """(h, w, 1): the share of each small pixel that lies outside the mask."""
+        seen = np.logical_not(np.asarray(self.mask))[..., None].astype(np.float32)
+        return _resampled(seen, self._small, 0.4)
+
+    @cached_property
+    def _small(self) -> Shape:
+        height, width = self.shape
+        zoom = min(1, SIDE / sqrt(height * width))
+        return max(1, round(height * zoom)), max(1, round(width * zoom))
+
+    @cached_property
+    def _cells(self) -> Shape:
+        height, width = self._small
+        return -(-height // PIXELS_PER_CELL), -(-width // PIXELS_PER_CELL)
+
+
+def unit(rows: Floats) -> Floats:
+    """Rows of length 1. Those of length 0 stay as they are."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.where(lengths > 0, lengths, 1)[:, None]
+
+
+def _resampled(values: Floats, shape: Shape, spread: float) -> Floats:
+    """(..., h, w, N) from (..., H, W, N), by Gaussian weights of `spread` new pixels."""
+    *planes, height, width, count = values.shape
+    rows = _weights(height, shape[0], spread) @ values.reshape(*planes, height, width * count)
+    return _weights(width, shape[1], spread) @ rows.reshape(*planes, shape[0], width, count)
+
+
+@lru_cache(maxsize=32)
+def _weights(old: int, new: int, spread: float) -> Floats:
+    offsets = (np.arange(old) + 0.5) * new / old - (np.arange(new)[:, None] + 0.5)
+    # Cut off, because numbers near underflow slow a product down many times.
+    weights = np.exp(-0.5 * (offsets / spread) ** 2) * (abs(offsets) < 4 * spread)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

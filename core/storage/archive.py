@@ -1,0 +1,163 @@
+"""The container of model and project files: a zip of one JSON document and its arrays."""
+
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import prod
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.errors import InputError
+from patchlens.core.storage.atomic import PathLike, atomic_write
+from patchlens.core.storage.codec import Json, MismatchError, Scalar, from_json, to_json
+
+DOCUMENT = "patchlens.json"
+# Both count unpacked bytes, and are checked before anything is unpacked.
+DOCUMENT_LIMIT = 32 << 20
+ARRAYS_LIMIT = 512 << 20
+
+# What zipfile, json and numpy raise on bytes that they cannot read.
+_UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    version: int  # raised whenever an older release could not read what this one writes
+
+
+@dataclass
+class Arrays:
+    """The `.npy` members of a file, by name. In JSON an array is `{"array": name}`."""
+
+    members: dict[str, bytes] = field(default_factory=dict)
+
+    def put(self, array: NDArray[Any]) -> Json:
+        if array.dtype.hasobject:
+            # numpy would pickle these. They are labels from a data frame, as a rule.
+            return {"objects": to_json(array.tolist())}
+        name, buffer = f"arrays/{len(self.members)}.npy", io.BytesIO()
+        np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
+        self.members[name] = buffer.getvalue()
+        return {"array": name}
+
+    def take(self, data: Json) -> NDArray[Any]:
+        """Each array is handed out once, so that a small file cannot fill the memory."""
+        match data:
+            case {"objects": values}:
+                return np.array(from_json(list[Scalar], values, where="labels"), dtype=object)
+            case {"array": str(name)} if name in self.members:
+                return _parsed(name, self.members.pop(name))
+        raise MismatchError(f"there is no array for {data!r:.40}")
+
+
+def _parsed(name: str, content: bytes) -> NDArray[Any]:
+    buffer = io.BytesIO(content)
+    try:
+        np.lib.format.read_magic(buffer)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(buffer)
+        # numpy would reserve whatever the header asks for.
+        if not dtype.itemsize or prod(shape) * dtype.itemsize != len(content) - buffer.tell():
+            raise ValueError("the header does not describe the content")
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+    except (*_UNREADABLE, SyntaxError, TokenError, TypeError) as error:
+        raise MismatchError(f"{name!r:.40} is not a plain array") from error
+    if dtype.kind == "f" and not np.isfinite(array).all():
+        raise MismatchError(f"{name!r:.40} holds NaN or infinity")
+    return array
+
+
+def write_archive(path: PathLike, form: Format, content: Json, arrays: Arrays) -> None:
+    """The same content gives the same bytes: members carry no date."""
+    document = {"format": f"patchlens {form.name}", "version": form.version, "content": content}
+    text = json.dumps(document, indent=1, allow_nan=False).encode()
+    if excess := _excess(len(text), sum(map(len, arrays.members.values()))):
+        raise InputError(f"Cannot write {path}: {excess}. Save a smaller {form.name}.")
+    with atomic_write(path) as file, ZipFile(file, "w") as archive:
+        for name, member in {DOCUMENT: text, **arrays.members}.items():
+            info = ZipInfo(name)
+            info.external_attr = 0o644 << 16
+            archive.writestr(info, member, ZIP_DEFLATED, compresslevel=1)
+
+
+@contextmanager
+def reading_archive(path: PathLike, form: Format) -> Iterator[tuple[Json, Arrays]]:
+    """A file's content and arrays. A `MismatchError` in the block is reported as damage to it."""
+    try:
+        yield _read(Path(path), form)
+    except (MismatchError, RecursionError) as error:
+        raise InputError(
+            f"{path} is damaged: {error}. Use a backup, or make the {form.name} again."
+        ) from error
+
+
+def _read(path: Path, form: Format) -> tuple[Json, Arrays]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"Cannot open {path}: {error.strerror}. Choose a patchlens {form.name} file."
+        ) from error
+    with file:
+        try:
+            # An archive that was cut short still starts like one.
+            if file.read(2) != b"PK":
+                raise _foreign(path, form)
+            return _unpacked(ZipFile(file), path, form)
+        except InputError:
+            raise
+        except _UNREADABLE as error:
+            raise MismatchError("it is cut short, or some of its bytes have changed") from error
+
+
+def _unpacked(archive: ZipFile, path: Path, form: Format) -> tuple[Json, Arrays]:
+    members = {info.filename: info for info in archive.infolist()}
+    if not (document := members.pop(DOCUMENT, None)):
+        raise _foreign(path, form)
+    if excess := _excess(document.file_size, sum(info.file_size for info in members.values())):
+        raise InputError(f"Cannot open {path}: {excess}. Use a smaller {form.name}.")
+    content = _content(json.loads(_member(archive, document)), path, form)
+    return content, Arrays({name: _member(archive, info) for name, info in members.items()})
+
+
+def _member(archive: ZipFile, info: ZipInfo) -> bytes:
+    # zipfile bounds its memory only for these two, and only when it is told how much to read.
+    if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise BadZipFile("unknown compression")
+    with archive.open(info) as member:
+        return member.read(info.file_size + 1)
+
+
+def _content(document: Json, path: Path, form: Format) -> Json:
+    match document:
+        case {"format": name, "version": int(version)} if name == f"patchlens {form.name}":
+            if version > form.version:
+                raise InputError(
+                    f"{path} was saved by a newer patchlens (format {version}; this one reads up "
+                    f"to {form.version}). Upgrade patchlens to open it."
+                )
+            if version >= 1 and "content" in document:
+                return document["content"]
+        case {"format": "patchlens model" | "patchlens project" as name, "version": int()}:
+            raise InputError(f"{path} is a {name}, not a {form.name}. Choose a {form.name} file.")
+    raise MismatchError("it does not say which format it has")
+
+
+def _foreign(path: Path, form: Format) -> InputError:
+    return InputError(f"{path} is not a patchlens {form.name}. Choose a file that patchlens saved.")
+
+
+def _excess(document_bytes: int, array_bytes: int) -> str:
+    if document_bytes > DOCUMENT_LIMIT:
+        return f"its JSON is over the limit of {DOCUMENT_LIMIT >> 20} MB"
+    if array_bytes > ARRAYS_LIMIT:
+        return f"its arrays are over the limit of {ARRAYS_LIMIT >> 20} MB"
+    return ""

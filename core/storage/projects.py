@@ -1,0 +1,93 @@
+"""Project files (.plp), and the same JSON for any other file that embeds a project."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from patchlens.core.data.demos import PREFIX as DEMO
+from patchlens.core.errors import InputError
+from patchlens.core.methods import METHODS
+from patchlens.core.settings import SEED
+from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
+from patchlens.core.storage.atomic import PathLike
+from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
+from patchlens.core.study.project import Project
+
+PROJECT = Format("project", 1)
+PROJECT_SUFFIX = ".plp"
+
+
+def save_project(project: Project, path: PathLike) -> None:
+    # Where no relative path leads to the source, only the whole one lets the project open again.
+    source = _relative(project.source, path) or Path(project.source).resolve().as_posix()
+    data = to_json(replace(project, source=source))
+    try:
+        project_from_json(data, path)  # never write what could not be opened
+    except MismatchError as error:
+        raise InputError(f"Cannot save {path}: {error}. Correct that and save again.") from error
+    write_archive(path, PROJECT, data, Arrays())
+
+
+def load_project(path: PathLike) -> Project:
+    """The project, with its source as an absolute path. The source is not opened."""
+    with reading_archive(path, PROJECT) as (data, _):
+        return project_from_json(data, path)
+
+
+def project_to_json(project: Project, file: PathLike) -> Json:
+    """JSON to keep inside `file`, with the source relative to it and never an absolute path."""
+    source = _relative(project.source, file) or Path(project.source).name
+    return to_json(replace(project, source=source))
+
+
+def project_from_json(data: Json, file: PathLike) -> Project:
+    """The inverse, for JSON found inside `file`. The caller words a `MismatchError` for people."""
+    project: Project = from_json(Project, data)
+    _check(project)
+    if project.source.startswith(DEMO):
+        return project
+    return replace(project, source=os.path.normpath(_folder(file) / project.source))
+
+
+def _folder(file: PathLike) -> Path:
+    return Path(os.path.realpath(file)).parent
+
+
+def _relative(source: str, file: PathLike) -> str | None:
+    """The way from `file` to `source`, or None if they are on different drives."""
+    if source.startswith(DEMO):
+        return source
+    try:
+        # A link that lies beside the file moves with it, and is kept. Otherwise `..` must climb
+        # the real folders, as the system will when the file is opened.
+        way = Path(os.path.relpath(source, Path(file).parent))
+        if os.pardir in way.parts or _differ(_folder(file) / way, source):
+            way = Path(os.path.relpath(os.path.realpath(source), _folder(file)))
+    except ValueError:
+        return None
+    return ("./" if way.as_posix().startswith(DEMO) else "") + way.as_posix()
+
+
+def _differ(one: PathLike, other: PathLike) -> bool:
+    return os.path.realpath(one) != os.path.realpath(other)
+
+
+def _check(project: Project) -> None:
+    """What the annotations cannot say."""
+    if not project.source or "\0" in project.source:
+        raise MismatchError("it names no source")
+    if not SEED.accepts(project.seed):
+        raise MismatchError(f"its seed must be {SEED.describe()}")
+    if len({len(row) for row in project.mask}) > 1 or "" in project.mask:
+        raise MismatchError("its mask is not a rectangle")
+    framing = project.framing
+    for box in (framing.crop, *framing.references.values(), *framing.boxes.values()):
+        if box and min(box.width, box.height) <= 0:
+            raise MismatchError("one of its boxes has no area")
+    for method, values in project.settings.items():
+        if method not in METHODS:
+            raise MismatchError(f"its method {method!r:.40} is unknown to this release")
+        settings = METHODS[method].settings
+        for name, value in values.items():
+            if name not in settings or not settings[name].accepts(value):
+                raise MismatchError(f"{method} cannot have {name!r:.40} set to {value!r:.40}")
