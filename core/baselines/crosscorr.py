@@ -58,9 +58,7 @@ class CrossCorrelation(Classifier):
         correlations = np.concatenate(
             [self._correlations(pictures[rows]) for rows in track(parts, "Matching pictures")]
         )
-        self.coef_, self.intercept_ = fit_discriminant(
-            correlations, training.codes, self.prototype_indices_
-        )
+        self.coef_, self.intercept_ = fit_discriminant(correlations, training.codes)
 
     @cached_property
     def _templates_(self) -> Floats:

@@ -127,9 +127,7 @@ class TrainableSimilarity(Classifier):
             similarities[rows] = self._matcher_.similarities(matches)
             mean_matches += matches @ weights[rows].astype(matches.dtype)
         self.mean_matches_ = np.split(mean_matches, self._matcher_.starts[1:])
-        self.coef_, self.intercept_ = fit_discriminant(
-            similarities, training.codes, self.prototype_indices_
-        )
+        self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)
 
     def _fit_regions(self, training: TrainingSet) -> None:
         chosen = np.arange(0)

@@ -9,7 +9,10 @@ from patchlens.core.progress import checkpoint
 # Similarities are correlations, so these have a fixed meaning.
 SMALLEST_GAP = 1e-6
 SMALLEST_VARIANCE = 1e-6
-MODE = dict(heal=True, target="id", extra=0.0, floor=0.0)
+# The sphere weighs as much as this many pictures, times the root of the number of prototypes.
+# Rules that estimate the shrinkage from the data trust it too far: the regions were fitted to these
+# very pictures, and each prototype is among them and matches itself with 1.
+SPHERE_PICTURES = 8
 
 
 def class_means(values: Floats, codes: Ints) -> Floats:
@@ -35,31 +38,19 @@ def linear_rule(means: Floats, directions: Floats) -> tuple[Floats, Floats]:
     return directions, intercepts
 
 
-def fit_discriminant(similarities: Floats, codes: Ints, prototypes: Ints) -> tuple[Floats, Floats]:
+def fit_discriminant(similarities: Floats, codes: Ints) -> tuple[Floats, Floats]:
     """Weights (outputs, prototypes) and intercepts (outputs,) in the similarity space.
 
-    similarities : (N, prototypes) of the training pictures, overwritten
-    prototypes : the training row of each column
+    similarities : (N, prototypes) of the training pictures
     """
-    if np.ptp(class_means(similarities, codes), axis=0).max() < SMALLEST_GAP:
+    means = class_means(similarities, codes)
+    if np.ptp(means, axis=0).max() < SMALLEST_GAP:
         raise InputError(
             "All classes match the prototypes equally well, so nothing tells them apart. Check the "
             "labels. Correlation is blind to brightness and contrast: try another method for those."
         )
-    if MODE["heal"]:
-        _replace_self_matches(similarities, codes, prototypes)
-    means = class_means(similarities, codes)
     covariance = _shrunk_covariance(similarities, codes, means)
     return linear_rule(means, np.linalg.solve(covariance, (means - means.mean(axis=0)).T).T)
-
-
-def _replace_self_matches(similarities: Floats, codes: Ints, prototypes: Ints) -> None:
-    """A prototype matches itself with 1, as no new picture will. Use its classmates' mean."""
-    for column, row in enumerate(prototypes):
-        classmates = codes == codes[row]
-        classmates[row] = False
-        if classmates.any():
-            similarities[row, column] = similarities[classmates, column].mean()
 
 
 def _shrunk_covariance(values: Floats, codes: Ints, means: Floats) -> Floats:
@@ -70,19 +61,7 @@ def _shrunk_covariance(values: Floats, codes: Ints, means: Floats) -> Floats:
         checkpoint()
         deviations = (values[rows] - means[codes[rows]]) * np.sqrt(weights[rows, None])
         covariance += deviations.T @ deviations
-    variance = np.trace(covariance) / size
     freedom = max(1 / (weights @ weights) - len(means), 0)
-    d = (
-        np.sqrt(np.diag(covariance) + SMALLEST_VARIANCE)
-        if MODE["target"] == "diag"
-        else np.full(size, np.sqrt(variance + SMALLEST_VARIANCE))
-    )
-    c = covariance / np.outer(d, d)
-    a = (c**2).sum()
-    t = np.trace(c) ** 2
-    share = min(1, (a + t) / ((freedom + 1) * max(a - t / size, 1e-12)))
-    if MODE["extra"]:
-        share = MODE["extra"] * size / (MODE["extra"] * size + freedom)
-    if MODE["floor"]:
-        share = max(share, MODE["floor"])
-    return (1 - share) * covariance + np.diag(share * d**2 + SMALLEST_VARIANCE)
+    share = 1 / (1 + freedom / (SPHERE_PICTURES * np.sqrt(size)))
+    sphere = share * np.trace(covariance) / size + SMALLEST_VARIANCE
+    return (1 - share) * covariance + sphere * np.eye(size)

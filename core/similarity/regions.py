@@ -11,7 +11,7 @@ from patchlens.core.similarity.correlation import Patches, magnitudes
 
 # Edge channels are blurred, so that an edge may move a little and still match. Every second
 # pixel then says all that there is.
-EDGE_BLUR = 1.0
+EDGE_BLUR = 2.0
 EDGE_STEP = 2
 
 

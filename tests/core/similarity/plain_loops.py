@@ -107,7 +107,8 @@ def k_centres(images, count):
 
 
 def choose_prototypes(images, labels, count):
-    classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    varies = np.array([np.ptp(image) > 1e-6 for image in images])
+    classes = [np.flatnonzero(varies & (labels == label)) for label in np.unique(labels)]
     return [int(row) for rows in classes for row in rows[k_centres(images[rows], count)]]
 
 
