@@ -1,36 +1,112 @@
-"""Locally normalised gradients, spread over orientations at full resolution."""
+"""Gradients sorted by direction, evened out against the contrast around them, at full resolution.
+
+A gradient belongs to a corner where four pixels meet. Pooling carries it back onto the pixels.
+"""
+
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from patchlens.core.arrays import Bools, Floats, batches
 
-SIGNED_ANGLES = tuple(2 * np.pi * step / 8 for step in range(8))
-UNSIGNED_ANGLES = tuple(np.pi * step / 6 for step in range(6))
+ANGLES = np.arange(12) * np.pi / 6
+# A gradient counts in a channel up to this far from its direction.
+REACH = np.radians(28)
+# Keeps the square root from magnifying the noise of black pixels.
+BLACK_LEVEL = 0.02
+CONTRAST_SIGMA = 2.5
+# Weaker contrast than this is left weak: raising it all would turn noise into edges.
+ENERGY_FLOOR = 0.015
+POOLING_SIGMA = 1.1
+# Part of each channel's mean is taken off, so that where edges lie outweighs how many there are.
+CENTRING = 0.5
+
+# A gradient's vote is |g| (cos θ − cos REACH), where positive, at an angle θ to the channel. That
+# is linear in its two slopes and its length, so one product replaces the arctangent and the bins.
+_TUNING = np.array(
+    [(np.cos(angle - np.pi / 4), np.cos(angle + np.pi / 4), -np.cos(REACH)) for angle in ANGLES],
+    np.float32,
+) / np.float32(1 - np.cos(REACH))
 
 
 def edge_channels(grey: Floats, mask: Bools | None) -> Floats:
-    """(N, C, H, W) in float32 from (N, H, W): the signed channels, then the unsigned ones."""
+    """(N, 12, H, W) in float32 from (N, H, W). Scaling a picture's values changes nothing."""
     count, height, width = grey.shape
-    seen = np.ones((height, width), bool) if mask is None else ~mask
-    out = np.empty((count, len(SIGNED_ANGLES + UNSIGNED_ANGLES), height, width), np.float32)
-    for rows in batches(count, 32 * height * width):
-        part = np.where(seen, grey[rows], 0)
-        part = part - np.minimum(part.min(axis=(1, 2), keepdims=True), 0)
-        top = part.max(axis=(1, 2), keepdims=True)
-        root = np.sqrt(part / np.where(top > 0, top, 1)).astype(np.float32)
-        dx, dy = np.zeros_like(root), np.zeros_like(root)
-        dx[:, :, 1:-1] = (root[:, :, 2:] - root[:, :, :-2]) * (seen[:, 2:] & seen[:, :-2])
-        dy[:, 1:-1] = (root[:, 2:] - root[:, :-2]) * (seen[2:] & seen[:-2])
-        energy = (dx * dx + dy * dy) * seen
-        strength = np.sqrt(energy / (_blur(height) @ energy @ _blur(width).T + 1e-4))
-        angle = np.arctan2(dy, dx)
-        for channel, centre in enumerate(SIGNED_ANGLES + UNSIGNED_ANGLES):
-            bins, period = (8, 2 * np.pi) if channel < 8 else (6, np.pi)
-            turns = (angle - centre) / period
-            out[rows, channel] = strength * np.maximum(1 - bins * abs(turns - np.rint(turns)), 0)
-    return out
+    seen = np.ones((height, width), bool) if mask is None else ~np.asarray(mask)
+    shares = (seen / seen.sum()).astype(np.float32).ravel()
+    around = _thickened(seen)
+    whole = around[:-1, :-1] & around[:-1, 1:] & around[1:, :-1] & around[1:, 1:]
+    down, across = (_pooling(length) for length in (height, width))
+    planes = np.empty((count, len(ANGLES), height, width), np.float32)
+    # Batches this small stay in the processor's cache.
+    for rows in batches(count, 8 * len(ANGLES) * height * width):
+        part = planes[rows]
+        levels = _levels(grey[rows] if mask is None else np.where(seen, grey[rows], 0), shares)
+        gradients = _gradients(_thickened(levels), None if mask is None else whole)
+        votes = _TUNING @ gradients.reshape(len(part), 3, -1)
+        np.maximum(votes, 0, out=votes)
+        lines = votes.reshape(-1, whole.shape[1]) @ across.T
+        np.matmul(down, lines.reshape(*part.shape[:2], -1, width), out=part)
+        np.sqrt(part, out=part)
+        flat = part.reshape(-1, height * width)
+        flat -= CENTRING * (flat @ shares)[:, None]
+        if mask is not None:
+            part *= seen
+    return planes
 
 
-def _blur(size: int) -> Floats:
-    weights = np.exp(-(np.subtract.outer(np.arange(size), np.arange(size)) ** 2) / 8)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+def _levels(grey: Floats, shares: Floats) -> Floats:
+    """(N, H, W): the square root of the brightness, with each picture's mean as mid-grey."""
+    values = grey.reshape(len(grey), -1)
+    lowest = np.minimum(values.min(axis=1, keepdims=True), 0)
+    peak = np.maximum(values.max(axis=1, keepdims=True), -lowest)
+    peak[peak == 0] = 1
+    levels = (values / peak - lowest / peak).astype(np.float32, copy=False)
+    levels /= np.maximum(2 * levels @ shares, 1e-6)[:, None]
+    levels += BLACK_LEVEL
+    return np.sqrt(levels, out=levels).reshape(grey.shape)
+
+
+def _gradients(levels: Floats, whole: Bools | None) -> Floats:
+    """(N, 3, H − 1, W − 1): the slopes along the falling and rising diagonals, and their length.
+
+    whole : the corners whose four pixels are all seen. No other has a gradient.
+    """
+    count, height, width = levels.shape
+    gradients = np.empty((count, 3, height - 1, width - 1), np.float32)
+    falling, rising, length = gradients.swapaxes(0, 1)
+    np.subtract(levels[:, 1:, 1:], levels[:, :-1, :-1], out=falling)
+    np.subtract(levels[:, :-1, 1:], levels[:, 1:, :-1], out=rising)
+    if whole is not None:
+        gradients[:, :2] *= whole
+    energy = falling * falling + rising * rising
+    np.sqrt(energy, out=length)
+    nearby = _surroundings(height - 1) @ energy @ _surroundings(width - 1).T
+    gradients /= np.sqrt(nearby + ENERGY_FLOOR)[:, None]
+    return gradients
+
+
+def _thickened(planes: NDArray[Any]) -> NDArray[Any]:
+    """A single row or column has no corners, so it is doubled."""
+    for axis in (-2, -1):
+        if planes.shape[axis] == 1:
+            planes = planes.repeat(2, axis)
+    return planes
+
+
+def _pooling(length: int) -> Floats:
+    return gaussian(length, max(length - 1, 1), POOLING_SIGMA)
+
+
+def _surroundings(length: int) -> Floats:
+    return gaussian(length, length, CONTRAST_SIGMA)
+
+
+@lru_cache(maxsize=32)
+def gaussian(targets: int, sources: int, sigma: float) -> Floats:
+    """(targets, sources): a blur between two lines of points that share their middle."""
+    distances = np.subtract.outer(np.arange(targets), np.arange(sources)) + (sources - targets) / 2
+    weights = np.exp(-((distances / sigma) ** 2) / 2) * (np.abs(distances) < 4 * sigma)
+    return np.asfortranarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, to_grey
-from patchlens.core.prepare.edges import SIGNED_ANGLES, UNSIGNED_ANGLES, edge_channels
+from patchlens.core.prepare.edges import ANGLES, edge_channels
 from patchlens.core.settings import Setting, words
 
 FEATURES = Setting(
@@ -29,9 +29,9 @@ def describe_channels(features: str) -> tuple[Channel, ...]:
         return (Channel("grey"),)
     if features == "color":
         return Channel("red"), Channel("green"), Channel("blue")
-    return (
-        *(Channel(f"lighter towards {np.degrees(a):.0f}°", a, True) for a in SIGNED_ANGLES),
-        *(Channel(f"edge across {np.degrees(a):.0f}°", a) for a in UNSIGNED_ANGLES),
+    return tuple(
+        Channel(f"lighter towards {(hour + 2) % 12 + 1} o'clock", angle, signed=True)
+        for hour, angle in enumerate(ANGLES.tolist())
     )
 
 
