@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from patchlens.core.arrays import Shape
+from patchlens.core.arrays import Shape, as_pictures
 from patchlens.core.data.levels import Levels
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import cut, cut_image
@@ -20,6 +21,10 @@ class ArrayPicture:
     row: int
     levels: Levels
 
+    @property
+    def digest(self) -> int:
+        return crc32(self.stack[self.row].tobytes())
+
     def shape(self) -> Shape:
         height, width = self.stack[self.row].shape[:2]
         return height, width
@@ -28,6 +33,11 @@ class ArrayPicture:
         values = self.stack[self.row]
         if values.dtype != np.uint8 or self.levels != (0, 255):
             values = self.levels.apply(values)
+        if values.shape[2:] == (4,):  # on white, as transparent files are
+            colour, alpha = np.split(
+                as_pictures(values.transpose(2, 0, 1)).transpose(1, 2, 0), [3], 2
+            )
+            values = colour * alpha + (1 - alpha)
         if shape is None or (box is None and values.shape[:2] == shape):
             return values
         if values.dtype == np.uint8:

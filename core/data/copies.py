@@ -74,7 +74,7 @@ def _neighbourhoods(vectors: Floats) -> Iterator[list[Ints]]:
     def leaves(rows: Ints) -> list[Ints]:
         if len(rows) <= LEAF_SIZE:
             return [rows]
-        # The line between two pictures follows the data's spread, so a cut across it parts few pairs.
+        # The line between two pictures follows the data's spread, so a cut across it parts few.
         one, other = sketch[rows[rng.integers(len(rows), size=2)]]
         half = len(rows) // 2
         order = rows[np.argpartition(sketch[rows] @ (one - other), half)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +34,7 @@ class Dataset:
     labels : (N,) "" where a picture has none
     names : (N,) paths relative to the source, with "/"
     split : (N,) "train", "test" or "": the user's own split
+    digests : (N,) a checksum of each original, whatever the working size and box
     known_groups : (N,) or None when the source says nothing about groups
     notes : how the source was read, a sentence each
     """
@@ -41,6 +43,7 @@ class Dataset:
     labels: Strings
     names: Strings
     split: Strings
+    digests: Ints
     known_groups: Strings | None = None
     groups_from: str = NEAR_COPIES
     skipped: tuple[Skipped, ...] = ()
@@ -66,6 +69,7 @@ class Dataset:
             _column(labels, count, "labels"),
             _column(np.arange(count) if names is None else names, count, "names"),
             _column([""] * count if split is None else split, count, "split"),
+            np.array([crc32(picture.tobytes()) for picture in pictures], np.uint32),
             None if groups is None else _column(groups, count, "groups"),
             NEAR_COPIES if groups is None else "the given groups",
         )
@@ -117,7 +121,7 @@ class Dataset:
         """The pictures that `rows` picks: positions, a mask or a slice."""
         index: Any = rows if isinstance(rows, slice) or np.size(rows) else slice(0)
         picked = np.arange(len(self))[index]
-        columns = ("images", "labels", "names", "split", "known_groups")
+        columns = ("images", "labels", "names", "split", "digests", "known_groups")
         present = {name: getattr(self, name) for name in columns}
         changes = {name: column[picked] for name, column in present.items() if column is not None}
         return self._derived(changes, picked)

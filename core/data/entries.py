@@ -1,6 +1,7 @@
 """A source as a list of pictures that are not decoded yet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -8,11 +9,17 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Floats, Shape, as_pictures
 from patchlens.core.data.dataset import NEAR_COPIES, Skipped
+from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
+from patchlens.core.progress import checkpoint
 
 
 class Picture(Protocol):
     """Pixels on demand. Both methods raise InputError, with the reason, for a damaged picture."""
+
+    @property
+    def digest(self) -> int:
+        """A checksum of what is stored, whatever the box and size. It is known after `read`."""
 
     def shape(self) -> Shape:
         """Height and width when upright."""
@@ -55,6 +62,19 @@ def some_of(names: Sequence[str], shown: int = 3) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
+
+
+@contextmanager
+def refusing(what: str, advice: str) -> Iterator[None]:
+    """Turn a library's failure on a damaged file, which may be of any kind, into an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        # A listener that has cancelled raises again here, and so is not mistaken for damage.
+        checkpoint()
+        raise InputError(f"{what} cannot be read ({reason_for(error)}). {advice}") from error
 
 
 def reason_for(error: Exception) -> str:

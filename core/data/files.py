@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from patchlens.core.data import limits
-from patchlens.core.data.entries import Listing, reason_for
-from patchlens.core.errors import InputError
+from patchlens.core.data.entries import Listing, reason_for, refusing
 from patchlens.core.progress import track
 
 CLUTTER = re.compile(
     r"\.|~\$|(__macosx|__pycache__|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini|icon\r)$"
     r"|(readme|licen[cs]e|copying)(\.(txt|md|rst|html?|pdf))?$",
     re.IGNORECASE,
+)
+PICTURE_SUFFIXES = set(
+    ["png", "jpg", "jpeg", "pgm", "ppm", "pbm", "pnm", "bmp", "tif", "tiff", "gif", "webp"]
 )
 NUMBER = re.compile(r"\d+")
 FILES_PER_PICTURE = 3  # room for side files, such as annotations
@@ -96,12 +98,8 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
 
 def files_in_zip(path: Path, listing: Listing) -> list[File]:
     """Members are read in place: nothing is unpacked to the disk."""
-    try:
+    with refusing(listing.title, "Pack it again, or fetch a fresh copy."):
         archive = zipfile.ZipFile(path)
-    except Exception as error:  # damage surfaces as many kinds of error
-        raise InputError(
-            f"{listing.title} is not a readable zip archive ({reason_for(error)}). Pack it again."
-        ) from error
     members = archive.infolist()
     size = sum(member.file_size for member in members)
     limits.check_bytes(size, limits.UNPACKED_BYTES, f"Unpacked, {listing.title}", "Open a part.")

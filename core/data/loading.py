@@ -55,6 +55,7 @@ def load_dataset(
         labels=np.array([entry.label for entry in entries]),
         names=np.array([entry.name for entry in entries]),
         split=np.array([entry.split for entry in entries]),
+        digests=np.array([entry.picture.digest for entry in entries], np.uint32),
         known_groups=None if listing.groups_from == NEAR_COPIES else np.array(groups),
         groups_from=listing.groups_from,
         skipped=tuple(listing.skipped),

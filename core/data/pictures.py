@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 from threading import Lock
-from typing import Any
+from typing import IO, Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +28,7 @@ from patchlens.core.progress import checkpoint
 # Pillow warns from 89 megapixels on, below the limit that is enforced here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
+SMALL_FILE = 1 << 16
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this many times the working size
 
@@ -88,13 +91,20 @@ class FilePicture:
     among: PictureSet
     stack: Stack | None
     page: int
+    digest: int = 0
 
     @contextmanager
-    def opened(self) -> Iterator[Image.Image]:
-        """The picture with only its header read. Any failure inside becomes an InputError."""
+    def opened(self, whole: bool = False) -> Iterator[Image.Image]:
+        """The picture with only its header read. Any failure inside becomes an InputError.
+
+        whole : the pixels will be read too
+        """
         try:
             with self.stack.at(self.page) if self.stack else self.file.open() as opened:
-                image = opened if isinstance(opened, Image.Image) else Image.open(opened)
+                if isinstance(opened, Image.Image):
+                    image = opened
+                else:
+                    image = Image.open(self._digested(opened) if whole else opened)
                 if image.format == "EPS":  # decoding it would start Ghostscript
                     raise UnidentifiedImageError
                 limits.check_picture(*image.size)
@@ -109,16 +119,29 @@ class FilePicture:
         except Exception as error:  # decoders fail with many kinds of error
             raise InputError(f"cannot be read: {reason_for(error)}") from error
 
+    def _digested(self, stream: IO[bytes]) -> IO[bytes]:
+        """Take the file's checksum. A small file is then decoded from memory, which is faster."""
+        start = stream.read(SMALL_FILE)
+        self.digest = crc32(start)
+        if len(start) < SMALL_FILE:
+            return BytesIO(start)
+        while chunk := stream.read(SMALL_FILE):
+            self.digest = crc32(chunk, self.digest)
+        stream.seek(0)
+        return stream
+
     def shape(self) -> Shape:
         with self.opened() as image:
             width, height = image.size
             return (width, height) if _orientation(image) in SIDEWAYS else (height, width)
 
     def read(self, box: Box | None, shape: Shape | None) -> NDArray[Any]:
-        with self.opened() as image:
+        with self.opened(whole=True) as image:
             if shape and not box:
                 image.draft(None, (max(shape) * DRAFT_MARGIN,) * 2)
             image.load()
+            if self.stack:
+                self.digest = crc32(image.tobytes())
             needs_levels = _has_no_range(image)
             if _orientation(image) != 1:
                 image = ImageOps.exif_transpose(image)

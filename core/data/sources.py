@@ -1,28 +1,163 @@
 """Tell what kind of source a path is, and list its pictures."""
 
-from os import PathLike, fspath
+import os
+import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from patchlens.core.data import demos
-from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.files import files_in_folder
-from patchlens.core.data.pictures import PictureSet, is_picture
+from patchlens.core.data.array_files import is_array_file
+from patchlens.core.data.array_sets import list_arrays
+from patchlens.core.data.entries import Listing, reason_for, some_of
+from patchlens.core.data.files import (
+    File,
+    file_at,
+    files_in_folder,
+    files_in_zip,
+    natural_key,
+    printable,
+)
+from patchlens.core.data.finder import NUMBERED
+from patchlens.core.data.grouping import assign_groups
+from patchlens.core.data.picture_sets import (
+    TABLE_SUFFIXES,
+    UNREADABLE,
+    SortedFiles,
+    list_pictures,
+    sort_files,
+)
 from patchlens.core.data.reading import Reading
+from patchlens.core.data.tables import read_tables
 from patchlens.core.errors import InputError
+from patchlens.core.progress import track
 
-Source = str | PathLike[str]
+Source = str | os.PathLike[str]
+
+PICKLES = ("pkl", "pickle", "p", "pt", "pth", "joblib")
+PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
 
 
 def list_source(source: Source, reading: Reading | None = None) -> Listing:
-    if fspath(source).startswith(demos.PREFIX):
-        return demos.list_demo(fspath(source))
-    listing, pictures = Listing(Path(source).name), PictureSet()
-    for file in filter(is_picture, files_in_folder(Path(source), listing)):
-        listing.entries.append(
-            Entry(file.name, pictures.add(file)[0], file.name.rpartition("/")[0])
-        )
+    """The pictures of a source, and all that it says about them. No picture file is decoded."""
+    reading, text = reading or Reading(), os.fspath(source)
+    listing = demos.list_demo(text) if text.startswith(demos.PREFIX) else _list_path(text, reading)
+    if not listing.entries:
+        raise no_pictures(listing)
+    if text.startswith(demos.PREFIX) and reading.groups_from != "auto":
+        assign_groups(listing, reading.groups_from)
+    unlabelled = [entry.name for entry in listing.entries if not entry.label]
+    if 0 < len(unlabelled) < len(listing.entries):
+        listing.notes.append(f"These have no label: {some_of(unlabelled)}.")
     return listing
 
 
 def no_pictures(listing: Listing) -> InputError:
-    return InputError(f"{listing.title} holds no pictures.")
+    if not listing.skipped:
+        return InputError(
+            f"{listing.title} holds no pictures. Open a folder with a folder of pictures per class."
+        )
+    name, reason = listing.skipped[0]
+    more = f" (and {len(listing.skipped) - 1:,} more)" if listing.skipped[1:] else ""
+    start = "" if name == listing.title else f"{listing.title} holds no picture that can be used. "
+    return InputError(" ".join(f"{start}{name}: {reason}{more}.".splitlines()))
+
+
+def _list_path(text: str, reading: Reading) -> Listing:
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
+    try:
+        if not text or not (path.is_dir() or path.is_file()):
+            raise InputError(f"There is no file or folder {printable(text)!r}. Check the path.")
+    except OSError as error:
+        raise InputError(f"{printable(text)} cannot be read: {reason_for(error)}.") from error
+    listing = Listing(
+        printable((path.name.strip(".") and path.name) or path.resolve().name or text)
+    )
+    file = file_at(path, path.name)
+    if path.is_dir():
+        _list_files(files_in_folder(path, listing), reading, listing, path)
+    elif file.suffix == "zip":
+        _list_files(files_in_zip(path, listing), reading, listing)
+    elif is_array_file(file.name):
+        list_arrays(_with_partner(path), reading, listing)
+    elif file.suffix in (*TABLE_SUFFIXES, "txt"):
+        _list_table(path, reading, listing)
+    elif file.suffix in PICKLES:
+        listing.skip(file.name, "a pickle, which is never loaded; save it with numpy.savez")
+    elif file.suffix in UNREADABLE:
+        listing.skip(file.name, UNREADABLE[file.suffix])
+    else:
+        list_pictures(SortedFiles([file]), reading, listing)
+    return listing
+
+
+def _list_files(
+    files: list[File], reading: Reading, listing: Listing, folder: Path | None = None
+) -> None:
+    found = sort_files(files, listing)
+    # A figure or two beside an array file are not the set.
+    is_beside_arrays = bool(found.arrays) and len(found.pictures) < 3
+    if found.pictures and not is_beside_arrays:
+        list_pictures(found, reading, listing)
+        if unused := [file.name for file in found.arrays]:
+            listing.notes.append(f"Array files beside pictures are not read: {some_of(unused)}.")
+    elif found.arrays:
+        for file in found.pictures:
+            listing.skip(file.name, "lies beside array files, which are read instead")
+        list_arrays(_without_packed_twins(found.arrays), reading, listing)
+    elif folder and len(found.tables) == 1 and "/" not in found.tables[0].name:
+        _list_table(folder / found.tables[0].name, reading, listing)
+
+
+def _without_packed_twins(files: list[File]) -> list[File]:
+    """Downloads of MNIST often keep each file both packed and unpacked."""
+    names = {file.name for file in files}
+    return [file for file in files if file.suffix != "gz" or file.name[:-3] not in names]
+
+
+def _with_partner(path: Path) -> list[File]:
+    """A file of a single array comes with the one whose name differs as images from labels."""
+    paths = [path]
+    if path.suffix.lower() not in (".npz", ".mat", ".h5", ".hdf5"):
+        with suppress(OSError):
+            pattern = PAIRED.sub("*", path.name)
+            paths = [
+                other for other in path.parent.iterdir() if PAIRED.sub("*", other.name) == pattern
+            ]
+    return [file_at(each, each.name) for each in sorted(paths)]
+
+
+def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
+    """The pictures that a table names, wherever they lie."""
+    folder, table = path.parent, file_at(path, path.name)
+
+    def target(cell: str) -> str | None:
+        for written in (cell, NUMBERED.sub("", cell)):
+            place = os.path.join(folder, written.replace("\\", "/"))  # noqa: PTH118
+            if os.path.isfile(place):  # noqa: PTH113 (pathlib raises for a name that is too long)
+                return place
+        return None
+
+    sheets = read_tables(table, lambda cell: target(cell) is not None)
+    cells = {cell for sheet in sheets for cell in sheet.column(sheet.header[sheet.file_column])}
+    files, aliases = {}, {}
+    for cell in track(cells, "Listing files"):
+        if place := target(cell):
+            file = file_at(place, _relative(place, folder))
+            page = cell.removeprefix(NUMBERED.sub("", cell)) if not NUMBERED.search(place) else ""
+            files[file.name], aliases[cell] = file, file.name + page
+    if not aliases or len(aliases) < len(cells):
+        # The other cells may name pictures further down, or in another letter case.
+        scratch = Listing(listing.title)
+        below = sort_files(files_in_folder(folder, scratch), scratch).pictures
+        files |= {file.name: file for file in below}
+    pictures = [files[name] for name in sorted(files, key=natural_key)]
+    if reading.table == "auto":
+        reading = replace(reading, table=table.name)
+    list_pictures(SortedFiles(pictures, [table]), reading, listing, aliases)
+
+
+def _relative(place: str, folder: Path) -> str:
+    with suppress(ValueError):  # on another drive
+        place = os.path.relpath(place, folder)
+    return place.replace(os.sep, "/")

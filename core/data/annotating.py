@@ -1,0 +1,168 @@
+"""Bring what the tables say to bear on the listed pictures."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.files import File, split_name
+from patchlens.core.data.finder import Finder
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.table_facts import Fact, TableReader
+from patchlens.core.data.tables import Table, read_tables
+from patchlens.core.data.vocabulary import plain, split_of
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.progress import track
+
+PREDICTION_COLUMNS = {"score", "unfamiliar"}
+
+
+def tables_to_read(
+    files: Sequence[File], finder: Finder, reading: Reading, listing: Listing
+) -> list[Table]:
+    """The tables among `files` that describe pictures, or the one that `reading` names."""
+    wanted, tables = reading.table, []
+    for file in files:
+        if wanted != "auto" and not f"{wanted}:".startswith(f"{file.name}:"):
+            continue
+        folder, stem, _ = split_name(file.name)
+        found = read_tables(file, lambda cell, folder=folder: bool(finder.find(cell, folder)))  # type: ignore[misc]
+        if not found:
+            listing.notes.append(f"{file.name} is not used: it has no column that names pictures.")
+        for table in found:
+            is_output = set(map(plain, table.header)) >= PREDICTION_COLUMNS or "submission" in stem
+            if wanted == "auto" and is_output:
+                listing.notes.append(
+                    f"{table.name} holds predictions, so it is not used. "
+                    f"Set table to {table.name} to take its labels."
+                )
+            elif wanted in ("auto", file.name, table.name):
+                tables.append(table)
+    if wanted not in ("auto", "none") and not tables:
+        raise InputError(f"{listing.title} has no table of pictures called {wanted} (table).")
+    return tables
+
+
+def annotate(
+    listing: Listing, tables: Sequence[Table], finder: Finder, reading: Reading, only_listed: bool
+) -> bool:
+    """Give the entries the tables' labels, groups, split and boxes. True if there were labels.
+
+    only_listed : the table is the source itself, and so chooses the pictures
+    """
+    is_labelled = any(entry.label for entry in listing.entries)
+    readers = [TableReader(table, reading, is_labelled) for table in tables]
+    entries = {entry.name: entry for entry in listing.entries}
+    sides = {table.name: _side_in_name(table) for table in tables}
+    is_split_by_table = set(sides.values()) >= {"train", "test"}
+    facts: dict[str, list[Fact]] = defaultdict(list)
+    alike = defaultdict(list)
+    for reader in readers:
+        alike[reader.describe()].append(reader.table.name)
+        for name, fact in reader.facts(entries, finder, listing):
+            if is_split_by_table and not fact.split:
+                fact = fact._replace(split=sides[fact.table])
+            facts[name].append(fact)
+    for description, names in alike.items():
+        listing.notes.append(f"{'Each of ' * (len(names) > 1)}{some_of(names)} {description}")
+
+    left_out = entries.keys() - facts.keys()
+    if not only_listed:
+        left_out = _report_unlisted(listing, readers, finder, left_out, reading)
+    listing.entries = [
+        part
+        for entry in track(listing.entries, "Reading the table")
+        if entry.name not in left_out
+        for part in _informed(entry, facts.get(entry.name, []), listing)
+    ]
+    uncropped = [entry.name for entry in listing.entries if entry.box is None]
+    if 0 < len(uncropped) < len(listing.entries):
+        listing.notes.append(f"Without a box, these are used whole: {some_of(uncropped)}.")
+    return bool(facts) and any(reader.label for reader in readers)
+
+
+def _side_in_name(table: Table) -> str:
+    file, _, sheet = table.name.partition(":")
+    return split_of(sheet) or split_of(split_name(file)[1])
+
+
+def _report_unlisted(
+    listing: Listing,
+    readers: list[TableReader],
+    finder: Finder,
+    unlisted: set[str],
+    reading: Reading,
+) -> set[str]:
+    """Report the pictures without a row, and return those to leave out.
+
+    A table of most pictures is a complete list: a picture that it omits has no trustworthy label,
+    group or box. A table of a few is a list of corrections, and the others stay as they are.
+    """
+    if not unlisted or reading.labels_from == "none":
+        return set()
+    scopes = defaultdict(list)
+    for reader in readers:
+        scopes[finder.scope(split_name(reader.table.name)[0])].append(reader)
+    left_out: set[str] = set()
+    for scope, inside in scopes.items():
+        names = [entry.name for entry in listing.entries if entry.name.startswith(scope)]
+        missing = [name for name in names if name in unlisted and name not in left_out]
+        tables = some_of([reader.table.name for reader in inside])
+        is_needed = any(reader.label or reader.group or reader.boxes for reader in inside)
+        if is_needed and 2 * len(missing) < len(names):
+            left_out.update(missing)
+            for name in missing:
+                listing.skip(name, f"has no row in {tables}")
+        elif missing:
+            listing.notes.append(f"Kept, though without a row in {tables}: {some_of(missing)}.")
+    return left_out
+
+
+def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Entry]:
+    """The entry with what its rows say: once, once for each of several boxes, or not at all."""
+    if len({fact.table for fact in facts}) > 1:
+        _check_tables_agree(entry.name, facts)
+    boxes = list(dict.fromkeys(fact.box for fact in facts if fact.box)) or [None]
+    if len(boxes) > 1 or boxes[0]:
+        # A faulty row of a table of boxes costs only its own box.
+        with_boxes = {fact.table for fact in facts if fact.box}
+        for fact in facts:
+            if fact.problem and fact.table in with_boxes:
+                listing.skip(entry.name, fact.problem)
+        facts = [fact for fact in facts if not (fact.problem and fact.table in with_boxes)]
+    for number, box in enumerate(boxes, 1):
+        part = entry if len(boxes) == 1 else replace(entry, name=f"{entry.name}#{number}")
+        own = [fact for fact in facts if fact.box in (box, None)]
+        part.box = box
+        try:
+            if problem := _agreed(own, "problem"):
+                raise InputError(problem)
+            label = _agreed(own, "label")
+            part.label = part.label if label is None else label
+            part.group = _agreed(own, "group") or ""
+            part.split = _agreed(own, "split") or part.split
+        except InputError as error:
+            listing.skip(part.name, str(error))
+        else:
+            yield part
+
+
+def _agreed(facts: list[Fact], what: str) -> str | None:
+    """What the rows say. A blank cell counts only if no other row fills it."""
+    values = [value for fact in facts if (value := getattr(fact, what)) is not None]
+    filled = list(dict.fromkeys(filter(None, values)))
+    if len(filled) > 1 and what != "problem":
+        raise InputError(f"its rows in {facts[0].table} differ in their {what}: {some_of(filled)}")
+    return filled[0] if filled else next(iter(values), None)
+
+
+def _check_tables_agree(name: str, facts: list[Fact]) -> None:
+    for what in ("label", "box"):
+        said: dict[str, list[Any]] = defaultdict(list)
+        for fact in facts:
+            if value := getattr(fact, what):
+                said[fact.table].append(value)
+        if len({frozenset(values) for values in said.values()}) > 1:
+            choices = {table: f"its {what} is {values[0]}" for table, values in said.items()}
+            raise AmbiguousSourceError(f"The tables disagree about {name}.", "table", choices)

@@ -1,0 +1,199 @@
+"""List the pictures in one array file, or in several that make a set together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.data import array_roles as roles
+from patchlens.core.data import limits, vocabulary
+from patchlens.core.data.array_axes import as_upright_stack
+from patchlens.core.data.array_files import SUFFIX, Variable, read_variables
+from patchlens.core.data.array_pictures import ArrayPicture
+from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.files import File
+from patchlens.core.data.grouping import assign_groups
+from patchlens.core.data.levels import Levels, extremes
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.vocabulary import split_of
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.progress import track
+
+
+@dataclass
+class Block:
+    """One array of pictures, with the columns that go with it. A missing column is empty."""
+
+    prefix: str  # of its pictures' names
+    stack: NDArray[Any] | list[NDArray[Any]]
+    part: str
+    columns: dict[str, list[str]] = field(default_factory=dict)
+
+
+def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> None:
+    variables = []
+    for file in track(files, "Reading arrays"):
+        stem = SUFFIX.sub("", file.name)
+        for each in read_variables(file):
+            name = f"{stem}/{each.name}".rstrip("/") if len(files) > 1 else each.name or stem
+            variables.append(each._replace(name=name))
+        held = sum(each.values.nbytes for each in variables if each.values is not None)
+        limits.check_bytes(held, limits.MEMORY_BYTES, f"Unpacked, {listing.title}", "Open a part.")
+    reader = _BlockReader(variables, reading, listing)
+    try:
+        blocks = reader.blocks()
+    except AmbiguousSourceError as error:
+        question = f"{listing.title}: {error.question}"
+        raise AmbiguousSourceError(question, error.option, error.choices) from error
+    except InputError as error:
+        raise InputError(f"{listing.title}: {error}") from error
+    if unused := [each.name for each in variables if each.name not in reader.used]:
+        listing.notes.append(f"Arrays that are not used: {some_of(unused, 6)}.")
+    _add_entries(blocks, listing)
+    assign_groups(listing, reading.groups_from, given="the file")
+
+
+class _BlockReader:
+    def __init__(self, variables: list[Variable], reading: Reading, listing: Listing) -> None:
+        self._variables, self._reading, self._listing = variables, reading, listing
+        self.used: set[str] = set()
+
+    def blocks(self) -> list[Block]:
+        parts = roles.by_part(self._variables)
+        blocks = [block for part, among in parts.items() for block in self._blocks_of(part, among)]
+        if not blocks:
+            held = [
+                f"{name} {'(a pickle, which is never loaded)' if values is None else values.shape}"
+                for name, values, _ in self._variables
+            ]
+            raise InputError(
+                f"none of its arrays holds pictures{self._asked()}. It has "
+                f"{some_of(held, 6) or 'no arrays'}. Save numbers as (pictures, height, width)."
+            )
+        wanted = self._reading.label_column
+        if wanted != "auto" and not any("label" in block.columns for block in blocks):
+            raise InputError(f"it has no array called {wanted} (label_column).")
+        return blocks
+
+    def _asked(self) -> str:
+        wanted = self._reading.picture_array
+        return "" if wanted == "auto" else f" under the name {wanted} (picture_array)"
+
+    def _blocks_of(self, part: str, variables: list[Variable]) -> list[Block]:
+        found = roles.picture_arrays(variables, self._reading.picture_array)
+        names = {each.name for each in found}
+        others = [each for each in variables if each.name not in names]
+        if len(found) == 1:
+            home = found[0].name.rpartition("/")[0]
+            beside = [each for each in others if each.name.rpartition("/")[0] == home]
+            return [self._block(found[0], beside or others, part)]
+        if roles.named(others, roles.LABELS) or roles.named(found, roles.PICTURES):
+            if found:
+                shapes = {name: f"of shape {np.shape(values)}" for name, values, _ in found}  # type: ignore[arg-type]
+                question = "More than one array could hold the pictures."
+                raise AmbiguousSourceError(question, "picture_array", shapes)
+            return []
+        # With no labels beside them, several arrays are an array to a class.
+        blocks = [self._block(each, [], part) for each in found]
+        for each, block in zip(found, blocks, strict=True):
+            label = each.name.rpartition("/")[2]
+            block.prefix = f"{each.name}/"
+            block.columns["label"] = [roles.role_of(label) if part else label] * len(block.stack)
+        return blocks
+
+    def _block(self, pictures: Variable, others: list[Variable], part: str) -> Block:
+        name, values, from_matlab = pictures
+        assert values is not None
+        is_cells = values.dtype.kind == "O"
+        sizes = (values.size,) if is_cells else (values.shape[0], values.shape[-1])
+        labels = self._labels(others, sizes)
+        columns = (
+            {"label": self._named_classes(roles.texts(labels, sizes), labels)} if labels else {}
+        )
+        count = len(columns["label"]) if labels else None
+        if is_cells and count not in (None, values.size):
+            raise InputError(f"{name} holds {values.size} pictures, but there are {count} labels.")
+        stack = (
+            list(values.ravel(order="F"))
+            if is_cells
+            else as_upright_stack(values, count, from_matlab, self._reading, name)
+        )
+        limits.check_count(len(stack), name)
+        limits.check_picture(*stack[0].shape[1::-1])
+        self.used |= {name, labels.name} if labels else {name}
+        for role, usual in (
+            ("group", roles.GROUPS),
+            ("split", vocabulary.SPLIT),
+            ("name", roles.NAMES),
+        ):
+            fitting = [
+                each
+                for each in others
+                if each.name not in self.used
+                and (each.values is None or each.values.size == len(stack))
+            ]
+            for each in roles.named(fitting, usual)[:1]:
+                if each.values is not None or role != "name":
+                    columns[role] = roles.texts(each)
+                    self.used.add(each.name)
+        source = f", with labels from {labels.name}" if labels else ""
+        self._listing.notes.append(f"{len(stack):,} pictures come from {name}{source}.")
+        return Block(f"{part}/" if part else "", stack, part, columns)
+
+    def _labels(self, others: list[Variable], sizes: tuple[int, ...]) -> Variable | None:
+        if self._reading.labels_from != "none":
+            return roles.label_array(others, sizes, self._reading.label_column)
+        # Labels that are not wanted still tell which axis counts the pictures.
+        usual = roles.named(others, roles.LABELS)
+        lengths = [(each, each.values.size) for each in usual if each.values is not None]
+        return next((each for each, length in lengths if length in sizes), None)
+
+    def _named_classes(self, labels: list[str], source: Variable) -> list[str]:
+        """Numbered classes get their names from a list of names, if the file has one."""
+        if self._reading.labels_from == "none":
+            return [""] * len(labels)
+        lists = [each for each in self._variables if each.values is not None and each is not source]
+        lists = [
+            each for each in lists if each.values is not None and each.values.dtype.kind in "USO"
+        ]
+        for each in roles.named(lists, roles.CLASS_NAMES)[:1]:
+            first = int(source.from_matlab and "0" not in labels)
+            names = {str(code): name for code, name in enumerate(roles.texts(each), first)}
+            if names.keys() >= set(labels) and len(set(names.values())) == len(names):
+                self.used.add(each.name)
+                return [names[label] for label in labels]
+        return labels
+
+
+def _add_entries(blocks: list[Block], listing: Listing) -> None:
+    limits.check_count(sum(len(block.stack) for block in blocks), listing.title)
+    arrays = [a for b in blocks for a in (b.stack if isinstance(b.stack, list) else [b.stack])]
+    levels = _levels(arrays)
+    if levels.black or levels.white not in (1, 255):
+        listing.notes.append(f"Values from {levels.black:g} to {levels.white:g} become 0 to 1.")
+    for block in blocks:
+        count = len(block.stack)
+        labels, groups, sides, names = (
+            block.columns.get(role) or [""] * count for role in ("label", "group", "split", "name")
+        )
+        if len(set(names) - {""}) < count:
+            names = list(map(str, range(count)))
+        if strange := sorted(side for side in set(sides) if side and not split_of(side)):
+            listing.notes.append(f"The split {some_of(strange)} is none of train, val and test.")
+        for row in track(range(count), "Listing pictures"):
+            picture = ArrayPicture(block.stack, row, levels)
+            side = split_of(block.part or sides[row])
+            listing.entries.append(
+                Entry(block.prefix + names[row], picture, labels[row], groups[row], side)
+            )
+
+
+def _levels(arrays: list[NDArray[Any]]) -> Levels:
+    if all(array.dtype == np.uint8 for array in arrays):
+        return Levels(0, 255)
+    if all(array.dtype == np.uint16 for array in arrays):
+        return Levels(0, 65535)
+    lows, highs = zip(*map(extremes, arrays), strict=True)
+    return Levels.covering(min(lows), max(highs))

@@ -1,0 +1,83 @@
+"""Find the picture that a table's cell names, however the path is written."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
+from patchlens.core.progress import checkpoint
+
+NUMBERED = re.compile(r"#\d+$")
+
+
+class Finder:
+    """names : the pictures' paths. aliases : cells that are already known to mean one of them."""
+
+    def __init__(self, names: Iterable[str], aliases: Mapping[str, str]) -> None:
+        self._names, self._aliases = set(names), aliases
+
+    def find(self, cell: str, folder: str) -> list[str]:
+        """The pictures that `cell` may mean, in a table that lies in `folder`."""
+        if not cell:
+            return []
+        path = self._aliases.get(cell) or posixpath.normpath(cell.replace("\\", "/"))
+        for name in (posixpath.normpath(f"{folder}/{path}") if folder else path, path):
+            if name in self._names:
+                return [name]
+        found = self._search(_folded(path), _folded(self.scope(folder)))
+        if not found and NUMBERED.search(cell):  # one of several boxes in a photo
+            return self.find(NUMBERED.sub("", cell), folder)
+        return found
+
+    def scope(self, folder: str) -> str:
+        """What a table speaks of: the nearest folder around it with pictures, ending in "/"."""
+        while folder and folder not in self._folders:
+            folder = folder.rpartition("/")[0]
+        return f"{folder}/" if folder else ""
+
+    def _search(self, path: str, scope: str) -> list[str]:
+        """Pictures whose path ends as `path` does, or else whose whole path is the end of it."""
+        found = [name for name in self._by_ending.get(path, ()) if _folded(name).startswith(scope)]
+        rest = path
+        while not found and (rest := rest.partition("/")[2]):
+            found = self._by_ending.get(f"/{scope}{rest}", [])
+        _, _, suffix = split_name(path)
+        if not found and suffix in PICTURE_SUFFIXES:  # converted since the table was made
+            return self._search(path.removesuffix(f".{suffix}"), scope)
+        if not found and path.startswith("0") and path.isdigit() and path != "0":
+            return self._search(path.lstrip("0") or "0", scope)
+        return sorted(found)
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        folders = {name.rpartition("/")[0] for name in self._names}
+        for folder in list(folders):
+            while folder := folder.rpartition("/")[0]:
+                folders.add(folder)
+        return folders
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        """Every end of every path, with and without the suffix. A whole path also starts with /."""
+        index = defaultdict(list)
+        for name in self._names:
+            checkpoint()
+            path = "/" + _folded(name)
+            folder, stem, suffix = split_name(path)
+            page = suffix.partition("#")[2]
+            forms = {path, path.removesuffix(f"#{page}"), f"{folder}/{stem}"}
+            if stem.isdigit():  # spreadsheets drop leading zeros
+                forms.add(f"{folder}/{stem.lstrip('0') or 0}")
+            for ending in forms:
+                while ending:
+                    index[ending].append(name)
+                    ending = ending.partition("/")[2]
+        return index
+
+
+def _folded(path: str) -> str:
+    # macOS stores accents apart from their letters, and tables have them joined.
+    return unicodedata.normalize("NFC", path).casefold()

@@ -1,0 +1,123 @@
+"""Labels from the names of folders and files."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.files import split_name
+from patchlens.core.data.folders import Place
+from patchlens.core.data.vocabulary import split_of, usual_spellings
+from patchlens.core.errors import AmbiguousSourceError, InputError
+
+# What cameras and programs put before a number.
+CAMERA_PREFIX = re.compile(
+    r"(img|image|dsc[nf]?|pxl|dji|gopr|mvimg|pict?|picture|photo|frame|scan|screen ?shot|untitled"
+    r"|whatsapp image|\d{6,})$",
+    re.IGNORECASE,
+)
+SEPARATORS = " _-.(#"
+FIRST_WORD = re.compile(r"[^ _\-.(#]*")
+BEFORE_NUMBER = re.compile(r"(\D+)[ _\-.(#](?=[^ _\-.(#]*\d)|\D*")
+TRACK_NUMBER = re.compile(r"\d{4,5}")
+
+
+def stem_of(entry: Entry) -> str:
+    return split_name(entry.name)[1]
+
+
+def _prefix(stem: str) -> str:
+    """The words before the first one that has a digit: `great_dane_a12`, and `N` of `N0012`."""
+    found = BEFORE_NUMBER.match(stem)
+    return (found[1] or found[0]).strip(SEPARATORS) if found else ""
+
+
+def _first_word(stem: str) -> str:
+    found = FIRST_WORD.match(stem.lstrip(SEPARATORS))
+    return found[0] if found else ""
+
+
+NAME_RULES: dict[str, Callable[[str], str]] = {"names": _prefix, "first-word": _first_word}
+DESCRIPTIONS = {
+    "folders": "the folders' names",
+    "subfolders": "the innermost folders' names",
+    "names": "the start of the file names",
+    "first-word": "the first word of the file names",
+}
+
+
+def label_by_layout(listing: Listing, places: list[Place], choice: str) -> str | None:
+    """Label the entries, which lie in `places`, as `labels_from` says. Returns a note on how."""
+    rule = _choose(listing, places) if choice == "auto" else choice
+    if rule not in DESCRIPTIONS:
+        return None
+    for entry, place in zip(listing.entries, places, strict=True):
+        if rule in NAME_RULES:
+            entry.label = NAME_RULES[rule](stem_of(entry))
+        elif rule == "subfolders" and place.label:
+            entry.label = place.folders[-1]
+        else:
+            entry.label = place.label
+    if not any(entry.label for entry in listing.entries):
+        raise InputError(f"{listing.title} has no labels in {DESCRIPTIONS[rule]} (labels_from).")
+    return f"Labels come from {DESCRIPTIONS[rule]}."
+
+
+def merge_spellings(listing: Listing) -> None:
+    """`Cat` and `cat` are one class."""
+    if spellings := usual_spellings(entry.label for entry in listing.entries):
+        for entry in listing.entries:
+            entry.label = spellings.get(entry.label, entry.label)
+        merged = some_of([f"{rare} as {usual}" for rare, usual in spellings.items()])
+        listing.notes.append(f"Labels that differ only in letter case are one class: {merged}.")
+
+
+def _choose(listing: Listing, places: list[Place]) -> str:
+    loose = [
+        entry for entry, place in zip(listing.entries, places, strict=True) if not place.folders
+    ]
+    by_folder = "folders" if any(place.label for place in set(places)) else "none"
+    if 2 * len(loose) <= len(places):
+        return by_folder
+    # Test pictures often have bare numbers for names.
+    stems = [stem_of(entry) for entry in loose if entry.split != "test"]
+    readings = _name_readings(stems or [stem_of(entry) for entry in loose])
+    if not readings:
+        return by_folder
+    choices = {rule: f"classes {some_of(sorted(set(found)))}" for rule, found in readings.items()}
+    if by_folder == "folders":
+        choices["folders"] = "the pictures outside the folders have no label"
+    elif all(map(TRACK_NUMBER.fullmatch, readings.get("first-word", ["-"]))):
+        choices["none"] = "no labels: the numbers name sequences"
+    if len(choices) > 1:
+        question = f"The classes of {listing.title} can be read in more than one way."
+        raise AmbiguousSourceError(question, "labels_from", choices)
+    return next(iter(choices))
+
+
+def _name_readings(stems: list[str]) -> dict[str, list[str]]:
+    """The rules under which these names look like classes, with the labels that each gives."""
+    readings = {rule: [read(stem) for stem in stems] for rule, read in NAME_RULES.items()}
+    readings = {rule: labels for rule, labels in readings.items() if _look_like_classes(labels)}
+    if len(readings) == 2:
+        # cat_left, cat_right, dog_left and dog_right may be two classes or four. If only some
+        # classes divide, as with great_dane and great_pyrenees, the whole prefix is the class.
+        pairs = set(zip(*readings.values(), strict=True))
+        divides_all = (min(Counter(pair[side] for pair in pairs).values()) > 1 for side in (0, 1))
+        if not any(divides_all):
+            del readings["first-word"]
+    return readings
+
+
+def _look_like_classes(labels: list[str]) -> bool:
+    counts = Counter(label.casefold() if len(label) > 1 else label for label in labels)
+    classes = [name for name in counts if name and not CAMERA_PREFIX.match(name)]
+    repeated = sum(counts[name] for name in classes if counts[name] > 1)
+    return (
+        len(classes) > 1
+        and not all(map(split_of, classes))
+        and sum(counts[name] for name in classes) >= 0.8 * len(labels)
+        and repeated >= 0.6 * len(labels)
+        # Random names share their first letters by chance, and a good part start with a digit.
+        and counts[""] <= max(1, 0.05 * len(labels))
+    )

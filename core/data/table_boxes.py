@@ -1,0 +1,127 @@
+"""Crop boxes from a table's columns: corners, a place and a size, or two landmarks."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from math import atan2, cos, degrees, hypot, sin
+from typing import NamedTuple
+
+from patchlens.core.arrays import Shape
+from patchlens.core.data.tables import Table
+from patchlens.core.data.vocabulary import plain
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.box import Box
+
+PREFIX = re.compile(r"^(roi|b?box|boundingbox|bb|crop|rect)(?=.)")
+NUMBER = re.compile(r"[-+]?(\d{1,12}([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+LANDMARK_SPAN = 0.45  # the landmarks' distance, as a share of the box's width
+EYE_LEVEL = 0.38  # from the top, as a share of the box's height
+
+CORNERS = ["x1 y1 x2 y2", "x0 y0 x1 y1", "xmin ymin xmax ymax", "minx miny maxx maxy"]
+CORNERS += ["left top right bottom", "left upper right lower"]
+ORIGINS = ["x y", "left top", "xmin ymin", "x0 y0", "x1 y1", "col row"]
+CENTRES = ["cx cy", "xc yc", "xcenter ycenter", "centerx centery", "xcentre ycentre"]
+CENTRES += ["centrex centrey"]
+SIZES = ["width height", "w h"]
+EYES = ["lefteye righteye", "lefteyecenter righteyecenter", "eyeleft eyeright", "leye reye"]
+EYES += ["eye1 eye2", "le re", "l r"]
+POINTS = [f"{word}{n} {word}{n + 1}" for word in ("landmark", "point", "lm", "p") for n in (0, 1)]
+POINTS += ["left right", "a b"]
+
+Make = Callable[[float, float, float, float, float], Box]
+
+
+class BoxColumns(NamedTuple):
+    """The columns that give a box, and how. The angle's column is the fifth, if there is one."""
+
+    names: list[str]
+    positions: list[int]
+    make: Make
+    is_fraction: bool  # of the picture's width and height
+    has_decimal_comma: bool
+
+    def box(self, cells: Sequence[str], size: Callable[[], Shape], aspect: float) -> Box | None:
+        """One row's box, or None where it is blank.
+
+        size : gives the picture's height and width
+        aspect : height over width, for a box around landmarks
+        """
+        texts = [cells[position] for position in self.positions]
+        if not any(texts[:4]):
+            return None
+        a, b, c, d = map(self._number, self.names[:4], texts)
+        height, width = size() if self.is_fraction else (1, 1)
+        box = self.make(a * width, b * height, c * width, d * height, aspect)
+        if min(box.width, box.height) <= 0:
+            raise InputError("its box has no area")
+        if any(texts[4:]):
+            return Box(box.x, box.y, box.width, box.height, self._number(self.names[4], texts[4]))
+        return box
+
+    def _number(self, name: str, text: str) -> float:
+        if THOUSANDS.fullmatch(text) and not self.has_decimal_comma:
+            raise InputError(f"{name} is {text}, which has two meanings; write it without a comma")
+        if not NUMBER.fullmatch(text):
+            raise InputError(f"{name} is {text!r}, which is not a number")
+        return float(text.replace(",", "."))
+
+
+def box_columns(table: Table) -> BoxColumns | None:
+    # Beside bbox_width, a bare width is the picture's.
+    by_length = sorted(table.header, key=lambda name: len(plain(name)))
+    found = {PREFIX.sub("", plain(name)): name for name in by_length}
+    for wanted, make in _schemes():
+        if all(word in found for word in wanted):
+            names = [found[word] for word in wanted]
+            cells = [cell for name in names for cell in table.column(name) if cell]
+            numbers = (float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell))
+            is_fraction = all(abs(number) < 1.5 for number in numbers)
+            has_comma = any("," in cell and not THOUSANDS.fullmatch(cell) for cell in cells)
+            if "angle" in found and make not in (_from_eyes, _from_landmarks):
+                names.append(found["angle"])
+            positions = [table.header.index(name) for name in names]
+            return BoxColumns(names, positions, make, is_fraction, has_comma)
+    return None
+
+
+def _schemes() -> Iterator[tuple[list[str], Make]]:
+    """Landmarks come first: they align better than a box that stands beside them."""
+    for pairs, make in ((EYES, _from_eyes), (POINTS, _from_landmarks)):
+        for pair, order in product(pairs, ("{point}{axis}", "{axis}{point}")):
+            yield [order.format(point=p, axis=axis) for p in pair.split() for axis in "xy"], make
+    for names in CORNERS:
+        yield names.split(), _from_corners
+    for places, make in ((ORIGINS, _from_origin), (CENTRES, _from_centre)):
+        for place, size in product(places, SIZES):
+            yield f"{place} {size}".split(), make
+
+
+def _from_corners(left: float, top: float, right: float, bottom: float, aspect: float) -> Box:
+    return Box(min(left, right), min(top, bottom), abs(right - left), abs(bottom - top))
+
+
+def _from_origin(x: float, y: float, width: float, height: float, aspect: float) -> Box:
+    return Box(x, y, width, height)
+
+
+def _from_centre(x: float, y: float, width: float, height: float, aspect: float) -> Box:
+    return Box(x - width / 2, y - height / 2, width, height)
+
+
+def _from_eyes(x1: float, y1: float, x2: float, y2: float, aspect: float) -> Box:
+    # "Left" is the viewer's in some sets and the person's in others. Either way, faces are upright.
+    left, right = sorted([(x1, y1), (x2, y2)])
+    return _from_landmarks(*left, *right, aspect, EYE_LEVEL)
+
+
+def _from_landmarks(
+    x1: float, y1: float, x2: float, y2: float, aspect: float, level: float = 0.5
+) -> Box:
+    """The box in which the first point lies left of the second, both `level` of the way down."""
+    width = hypot(x2 - x1, y2 - y1) / LANDMARK_SPAN
+    height, turn = width * aspect, atan2(y2 - y1, x2 - x1)
+    drop = (0.5 - level) * height
+    # A landmark names a pixel, whose centre is half a pixel further.
+    x, y = (x1 + x2 + 1) / 2 - drop * sin(turn), (y1 + y2 + 1) / 2 + drop * cos(turn)
+    return Box(x - width / 2, y - height / 2, width, height, degrees(turn))

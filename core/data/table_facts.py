@@ -1,0 +1,153 @@
+"""What the rows of one table say about pictures."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from patchlens.core.data import vocabulary
+from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.files import split_name
+from patchlens.core.data.finder import Finder
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.table_boxes import box_columns
+from patchlens.core.data.tables import Row, Table
+from patchlens.core.data.vocabulary import best_named, plain, split_of, usual_spellings
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.prepare.box import Box
+from patchlens.core.progress import track
+
+NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?"}
+NO = NO_VALUE | {"0", "0.0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "-"}
+
+
+class Fact(NamedTuple):
+    """One row. A field is None where the table has no such column."""
+
+    table: str
+    label: str | None = None
+    group: str | None = None
+    split: str | None = None
+    box: Box | None = None
+    problem: str | None = None  # why the picture is left out
+
+
+class TableReader:
+    """Chooses a table's columns by their names, and reads its rows."""
+
+    def __init__(self, table: Table, reading: Reading, is_labelled: bool) -> None:
+        """is_labelled : whether the folders or file names give labels of their own"""
+        self.table, self._reading = table, reading
+        self._unused = [name for at, name in enumerate(table.header) if at != table.file_column]
+        self.boxes = box_columns(table) if reading.crop == "auto" else None
+        for name in self.boxes.names if self.boxes else ():
+            self._take(name)
+        self.split = self._take(self._split_column())
+        self.exclude = self._take(best_named(self._unused, vocabulary.EXCLUDE))
+        self.group = self._take(best_named(self._unused, vocabulary.GROUP))
+        wants_labels = reading.labels_from in ("auto", "table")
+        self.label = self._take(self._label_column(is_labelled)) if wants_labels else None
+        self.group = self.group or self._take(self._person_column())
+
+    def describe(self) -> str:
+        """Which columns were read as what."""
+        boxes = self.boxes and ", ".join(self.boxes.names)
+        roles = {"labels": self.label, "groups": self.group, "split": self.split, "boxes": boxes}
+        used = "; ".join(f"{role} from {column}" for role, column in roles.items() if column)
+        unused = f" Not used: {some_of(self._unused, 6)}." if self._unused else ""
+        return f"gives {used or 'only file names'}.{unused}"
+
+    def facts(
+        self, entries: Mapping[str, Entry], finder: Finder, listing: Listing
+    ) -> Iterator[tuple[str, Fact]]:
+        """Each row with its picture's name. Rows without a picture go to `listing.skipped`."""
+        table = self.table
+        folder = split_name(table.name)[0]
+        labels, groups, splits, excluded = map(
+            self._values, (self.label, self.group, self.split, self.exclude)
+        )
+        spellings = usual_spellings(filter(None, groups))
+        rows = zip(table.rows, labels, groups, splits, excluded, strict=True)
+        for row, label, group, split, mark in track(rows, "Reading the table", len(table.rows)):
+            cell, where = row.cells[table.file_column], f"row {row.number} of {table.name}"
+            names = _narrowed(finder.find(cell, folder), label, split)
+            if not cell:
+                listing.skip(where, "names no file")
+            elif not names:
+                listing.skip(cell, f"{where} names it, but there is no such picture")
+            elif len({name.rpartition("#")[0] or name for name in names}) > 1:
+                listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
+            else:
+                said = Fact(table.name, label, spellings.get(group or "", group), split)
+                for name in names:
+                    try:
+                        yield name, self._completed(said, row, mark, entries[name])
+                    except InputError as error:
+                        yield name, said._replace(problem=f"{where}: {error}")
+
+    def _completed(self, said: Fact, row: Row, exclude: str | None, entry: Entry) -> Fact:
+        if exclude and exclude.casefold() not in NO:
+            raise InputError("excluded")
+        if any(row.cells[len(self.table.header) :]):
+            raise InputError("more cells than the header; put quotes around text with a separator")
+        side = said.split and split_of(said.split)
+        if said.split and not side:
+            raise InputError(f"the split {said.split!r} is none of train, val and test")
+        height, width = self._reading.shape or (1, 1)
+        box = self.boxes and self.boxes.box(row.cells, entry.picture.shape, height / width)
+        return Fact(said.table, said.label, said.group, side, box)
+
+    def _values(self, column: str | None) -> list[str | None]:
+        if column is None:
+            return [None] * len(self.table.rows)
+        return ["" if cell.casefold() in NO_VALUE else cell for cell in self.table.column(column)]
+
+    def _take(self, column: str | None) -> str | None:
+        if column in self._unused:
+            self._unused.remove(column)
+        return column
+
+    def _split_column(self) -> str | None:
+        sided = [name for name in self._unused if any(map(split_of, set(self.table.column(name))))]
+        whole = [name for name in sided if all(map(split_of, set(self.table.column(name))))]
+        unnamed = [name for name in whole if name.startswith("column ")]
+        return best_named(sided, vocabulary.SPLIT) or next(iter(unnamed), None)
+
+    def _label_column(self, is_labelled: bool) -> str | None:
+        table, wanted = self.table, self._reading.label_column
+        if wanted != "auto":
+            matches = (name for name in table.header if name.casefold() == wanted.casefold())
+            return wanted if wanted in table.header else next(matches, None)
+        if usual := best_named(self._unused, vocabulary.LABEL):
+            twins = [name for name in self._unused if plain(name) == plain(usual)]
+            candidates = list({tuple(table.column(name)): name for name in twins[::-1]}.values())
+        elif not is_labelled or all(name.startswith("column ") for name in table.header):
+            # Labels repeat, which tells them from row numbers, dates and remarks.
+            kinds = {name: len(set(table.column(name)) - {""}) for name in self._unused}
+            most = len(table.rows) - (len(kinds) > 1)
+            candidates = [name for name, count in kinds.items() if 1 < count <= most]
+        else:
+            candidates = []
+        if len(candidates) > 1:
+            values = {name: some_of(sorted(set(table.column(name)))) for name in candidates}
+            question = f"More than one column of {table.name} could hold the labels."
+            raise AmbiguousSourceError(question, "label_column", values)
+        return next(iter(candidates), None)
+
+    def _person_column(self) -> str | None:
+        """People are groups, unless each is a class of their own."""
+        person = best_named(self._unused, vocabulary.PERSON)
+        if person is None:
+            return None
+        table = self.table
+        folders = [split_name(row.cells[table.file_column])[0] for row in table.rows]
+        classes = table.column(self.label) if self.label else folders
+        pairs = set(zip(classes, table.column(person), strict=True))
+        return person if len(pairs) > len(set(classes)) else None
+
+
+def _narrowed(names: list[str], label: str | None, split: str | None) -> list[str]:
+    """Of several pictures with one file name, those in the folder of the row's label and split."""
+    for wanted in (label, split):
+        if wanted and len(names) > 1:
+            inside = [name for name in names if f"/{wanted}/".lower() in f"/{name}".lower()]
+            names = inside or names
+    return names

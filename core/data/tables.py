@@ -1,0 +1,211 @@
+"""Read a table as people save it: any separator, with titles, blank rows and stray spaces."""
+
+import csv
+import io
+import locale
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from patchlens.core.data import limits, vocabulary
+from patchlens.core.data.entries import refusing
+from patchlens.core.data.files import File, split_name
+from patchlens.core.data.vocabulary import rank
+from patchlens.core.errors import InputError
+from patchlens.core.progress import track
+from patchlens.core.storage.tables import unguarded
+
+SEPARATORS = ",;\t| "
+ROWS_TO_INSPECT = 40
+WIDEST = 1000
+OTHER_NAMES = vocabulary.LABEL + vocabulary.GROUP + vocabulary.PERSON + vocabulary.SPLIT
+END = "end of the table"
+
+IsPicture = Callable[[str], bool]
+
+
+class Row(NamedTuple):
+    number: int  # as an editor or a spreadsheet shows it
+    cells: list[str]
+
+
+class Table(NamedTuple):
+    name: str  # the file's, and in a workbook of several sheets ":" and the sheet's
+    header: list[str]  # "column 2" and so on, where the table has no name for a column
+    file_column: int
+    rows: list[Row]  # at least as wide as the header
+
+    def column(self, name: str) -> list[str]:
+        position = self.header.index(name)
+        return [row.cells[position] for row in self.rows]
+
+
+def read_tables(file: File, is_picture: IsPicture) -> list[Table]:
+    """The table in `file`, or one for each sheet, as far as it has a column of pictures.
+
+    is_picture : whether a cell names a picture that is there
+    """
+    with refusing(f"The table {file.name}", "Save it again as CSV or xlsx, or set table to none."):
+        with file.open() as stream:
+            _check_size(stream.seek(0, io.SEEK_END), file)
+            stream.seek(0)
+            content = stream.read()
+        if file.suffix in ("xlsx", "xlsm"):
+            sheets = _sheets(content, file)
+        else:
+            sheets = {file.name: _delimited(content, file, is_picture)}
+    tables = (_table(name, rows, is_picture) for name, rows in sheets.items())
+    return [table for table in tables if table]
+
+
+def _check_size(size: int, file: File) -> None:
+    advice = "Keep only the columns that describe the pictures."
+    limits.check_bytes(size, limits.TABLE_BYTES, f"The table {file.name}", advice)
+
+
+def _sheets(content: bytes, file: File) -> dict[str, list[Row]]:
+    from openpyxl import load_workbook
+
+    members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    _check_size(sum(member.file_size for member in members), file)
+    sheets = {}
+    with closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs state a wrong size
+            name = f"{file.name}:{sheet.title}" if len(book.worksheets) > 1 else file.name
+            lines = ([_typed(value) for value in line[:WIDEST]] for line in sheet.values)
+            rows = list(_rows(lines, file))
+            width = max((len(row.cells) for row in rows), default=0)
+            sheets[name] = [_padded(row, width) for row in rows]
+    return sheets
+
+
+def _typed(value: Any) -> str:
+    """A spreadsheet's value as it was typed."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)
+
+
+def _delimited(content: bytes, file: File, is_picture: IsPicture) -> list[Row]:
+    from charset_normalizer import from_bytes
+
+    # A short table is too little text to choose among all the encodings there are.
+    encodings = ["utf_8", "utf_16", "cp1252", locale.getencoding()]
+    decoded = from_bytes(content, cp_isolation=encodings, threshold=1).best()
+    if decoded is None:
+        raise InputError(f"The table {file.name} is in an unknown encoding. Save it as UTF-8.")
+    text = f"{decoded}\n{END}"
+
+    def parsed(separator: str) -> Iterator[Row]:
+        lines = io.StringIO(text, newline="")
+        return _rows(csv.reader(lines, delimiter=separator, skipinitialspace=True), file)
+
+    def sense(separator: str) -> int:
+        with suppress(csv.Error):
+            start = list(islice(parsed(separator), ROWS_TO_INSPECT))
+            pictures = sum(any(map(is_picture, row.cells)) for row in start)
+            return pictures + max(map(_usual_names, start))
+        return 0
+
+    *rows, last = parsed(max(SEPARATORS, key=sense))
+    if " ".join(last.cells) != END:
+        raise InputError(f"In {file.name}, row {last.number} opens a quote that is never closed.")
+    return rows
+
+
+def _rows(lines: Iterable[list[str]], file: File) -> Iterator[Row]:
+    for number, line in enumerate(track(lines, "Reading the table"), 1):
+        limits.check_count(number // 2, file.name)  # every other row may be blank
+        cells = [unguarded(_trimmed(cell)) for cell in line[:WIDEST]]
+        if any(cells):
+            yield Row(number, cells)
+
+
+def _trimmed(cell: str) -> str:
+    return cell.strip().strip("\u200b\ufeff\x1a")
+
+
+def _padded(row: Row, width: int) -> Row:
+    return Row(row.number, row.cells + [""] * (width - len(row.cells)))
+
+
+def _usual_names(row: Row) -> int:
+    return sum(rank(cell, vocabulary.FILE + OTHER_NAMES) is not None for cell in row.cells[:30])
+
+
+def _table(name: str, rows: list[Row], is_picture: IsPicture) -> Table | None:
+    top = _header_position(rows[:ROWS_TO_INSPECT], is_picture)
+    given = [] if top is None else rows[top].cells
+    if top is None:
+        widest = max((sum(map(bool, row.cells)) for row in rows), default=0)
+        # Without a header, a title is known by having fewer cells than the rows below it.
+        while rows and sum(map(bool, rows[0].cells)) < widest:
+            if any(map(is_picture, rows[0].cells)):
+                break
+            rows = rows[1:]
+    else:
+        rows = [row for row in rows[top + 1 :] if row.cells != given]  # pasted tables repeat it
+        if rows and all(len(row.cells) == len(given) + 1 and row.cells[-1] for row in rows):
+            given = _aligned(given, rows[0], is_picture)
+    width = len(given) or max((len(row.cells) for row in rows), default=0)
+    header: list[str] = []
+    for position, cell in enumerate(_padded(Row(0, given), width).cells, 1):
+        header.append(f"{cell} ({position})" if cell in header else cell or f"column {position}")
+    rows = [_padded(row, width) for row in rows]
+    file_column = _file_column(header, rows, is_picture)
+    return None if file_column is None else Table(name, header, file_column, rows)
+
+
+def _aligned(header: list[str], row: Row, is_picture: IsPicture) -> list[str]:
+    """A header that is one name short. R leaves out the first, that of its row names."""
+    pairs = zip(header, row.cells[1:], strict=True)
+    is_shifted = any(rank(name, vocabulary.FILE) is not None and is_picture(c) for name, c in pairs)
+    return ["", *header] if is_shifted else header
+
+
+def _header_position(start: list[Row], is_picture: IsPicture) -> int | None:
+    """The row with the most usual names above the pictures, or else a full row just above them."""
+    hits = [
+        (position, column)
+        for position, row in enumerate(start)
+        for column, cell in enumerate(row.cells)
+        if is_picture(cell)
+    ]
+    has_picture = {position for position, _ in hits}
+    # A title may hold a number that happens to be a picture's name, so one hit decides nothing.
+    end = sorted(has_picture)[1] if len(has_picture) > 1 else len(start)
+    named = {
+        position: count
+        for position, row in enumerate(start[:end])
+        if position not in has_picture
+        and not any(split_name(cell)[2].isalpha() and " " not in cell for cell in row.cells[:1])
+        and (count := _usual_names(row))
+    }
+    if named:
+        return max(reversed(named), key=named.__getitem__)
+    if not hits or not hits[0][0]:
+        return None
+    position, column = hits[0]
+    above, first = start[position - 1].cells, start[position].cells
+    is_full = sum(map(bool, above)) >= max(2, sum(map(bool, first)) - 1) and column < len(above)
+    # A row whose picture is missing is no header.
+    is_data = is_full and (split_name(above[column])[2] or above[column].isdigit())
+    return position - 1 if is_full and not is_data else None
+
+
+def _file_column(header: list[str], rows: list[Row], is_picture: IsPicture) -> int | None:
+    """The column that names the most pictures. Its own name only settles a doubt."""
+    sample = rows[:: max(1, len(rows) // ROWS_TO_INSPECT)]
+    merits = {}
+    for column, name in enumerate(header):
+        place = rank(name, vocabulary.FILE)
+        is_clear = place is not None and vocabulary.FILE[place] not in ("name", "id")
+        found = sum(map(is_picture, {row.cells[column] for row in sample}))
+        if is_clear or (2 * found >= len(sample) > 0 and rank(name, OTHER_NAMES) is None):
+            # Row numbers match pictures called 1.png and so on, by chance.
+            is_text = any(not row.cells[column].isdigit() for row in sample)
+            merits[column] = (found > 0, is_clear, is_text, found, -(place or 0))
+    return max(merits, key=merits.__getitem__, default=None)

@@ -1,0 +1,109 @@
+"""The words that people use for columns, arrays and splits."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+
+def listed(text: str) -> list[str]:
+    """The words of `text`: a long list is easier to read this way."""
+    return text.split()
+
+
+# In order of preference, and written as `plain` gives them.
+FILE = listed(
+    "file filepath imagepath imgpath path relativepath relpath fullpath filename fname imagefile "
+    "imagefilename imagename imgname imgfile image img picture photo imageid imgid datei "
+    "dateiname bild fichier archivo name id"
+)
+LABEL = listed(
+    "label classname labelname class classlabel category categoryname target classid labelid "
+    "categoryid classindex groundtruth truth gt gnd lbl klasse classe clase kategorie species "
+    "diagnosis dx breed"
+)
+GROUP = listed(
+    "group groupid groupname track trackid sequence sequenceid seq seqid session sessionid "
+    "sitting video videoid clip clipid patient patientid lesionid caseid slide slideid gruppe "
+    "groupe grupo"
+)
+# A person is the class in face recognition, and a group wherever something else is the class.
+PERSON = listed("subject subjectid person personid identity participant participantid")
+SPLIT = listed("split set subset partition usage phase datasplit traintest dataset")
+EXCLUDE = ["exclude", "excluded"]
+
+_PARTS = {
+    **dict.fromkeys(["train", "training", "trainval", "trn"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
+    **dict.fromkeys(["test", "testing", "tst", "t10k", "holdout", "eval", "evaluation"], "test"),
+}
+_FILLERS = set(
+    [
+        "set",
+        "sets",
+        "data",
+        "dataset",
+        "image",
+        "images",
+        "img",
+        "imgs",
+        "pictures",
+        "photos",
+        "seg",
+        "final",
+        "public",
+        "private",
+        "split",
+        "label",
+        "labels",
+        "annotations",
+        "list",
+        "x",
+        "y",
+    ]
+)
+_NOT_OF_THE_NAME = re.compile(r"(?<=.)[(\[][^(\[]*[)\]]$|[\W_]")
+_WORD = re.compile(r"t10k|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+
+
+def words_in(name: str) -> list[str]:
+    """`trainImages_2` gives train, images and 2."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def plain(name: str) -> str:
+    """A name without its case, spacing, punctuation and a unit or remark in brackets."""
+    return _NOT_OF_THE_NAME.sub("", name.casefold())
+
+
+def rank(name: str, usual: list[str]) -> int | None:
+    """The place of `name`, singular or plural, among the `usual` names."""
+    word = plain(name)
+    forms = (word, word.removesuffix("s"), word.removesuffix("es"))
+    return next((usual.index(form) for form in forms if form in usual), None)
+
+
+def best_named(names: Iterable[str], usual: list[str]) -> str | None:
+    ranks = {name: place for name in names if (place := rank(name, usual)) is not None}
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def part_of(word: str) -> str:
+    """Which of "train", "val" and "test" a single word means, or ""."""
+    return _PARTS.get(word) or _PARTS.get(word.removesuffix("set"), "")
+
+
+@lru_cache(maxsize=1024)
+def split_of(name: str) -> str:
+    """The side that a folder, table or cell names: `seg_test` is "test", `test tube` is none."""
+    words = [word for word in words_in(name) if word not in _FILLERS and not word.isdigit()]
+    part = part_of(plain(name)) or part_of("".join(words))
+    return "train" if part == "val" else part
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """Maps each name that differs from a commoner one only in case. `a` and `A` stay apart."""
+    usual: dict[str, str] = {}
+    ranked = [name for name, _ in Counter(names).most_common() if len(name) > 1]
+    spelled = {name: usual.setdefault(name.casefold(), name) for name in ranked}
+    return {name: spelling for name, spelling in spelled.items() if name != spelling}
