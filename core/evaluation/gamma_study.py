@@ -17,6 +17,7 @@ from patchlens.core.evaluation.report import Table, counted
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import Split, hold_out
 from patchlens.core.evaluation.trials import Failure, Material, check_repeats, untrained
+from patchlens.core.settings import check_settings
 from patchlens.core.smoothing.gammas import STOPS, as_gammas
 from patchlens.core.smoothing.svm import SmoothSVM
 
@@ -77,6 +78,7 @@ def gamma_study(
     data = data.with_images(degrade(data.images, conditions, seed, data.white))
     protocols, failures = _protocols(data, conditions, seed)
     models = [untrained(svm or SmoothSVM(), connectivity=each) for each in STENCILS]
+    check_settings(models[0])
     pairs = [(protocol, model) for protocol in protocols for model in models]
     tallies = [Tally(protocol, model.connectivity) for protocol, model in pairs]
     tasks = [
@@ -86,7 +88,8 @@ def gamma_study(
     ]
     size = "all pictures" if conditions.per_class is None else f"up to {conditions.per_class}"
     setting = f"of {size} per class" + f", with {conditions.caption}" * bool(conditions.caption)
-    with closing(results_in_order(tasks, "Drawing training sets", executor)) as results:
+    # Such small problems hold the interpreter nearly all the time, so threads do not help.
+    with closing(results_in_order(tasks, "Drawing training sets", executor, threads=1)) as results:
         for done in range(1, draws + 1):
             for tally in tallies:
                 if isinstance(result := next(results), Failure):

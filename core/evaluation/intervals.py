@@ -36,6 +36,9 @@ def difference_interval(extra: Floats, weights: Floats, groups: Ints) -> Interva
     would still show no difference.
     """
     mean, share = float(weights @ extra), np.bincount(groups, weights)
+    if mean < 0:  # mirrored, so that a close verdict cannot depend on which method came first
+        low, high = difference_interval(-extra, weights, groups)
+        return -high, -low
     most = max(np.abs(np.bincount(groups, weights * extra)).max(), weights @ weights)
     reach = min(float(most / (share @ share)), 1.0)
     return _resampled(mean, weights * (extra - mean), weights, groups, (-reach, reach))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.evaluation.report import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,10 @@ class Roc:
     def point_near(self, false_rate: float, true_rate: float) -> int:
         """The point nearest to a place in the plot."""
         return int(np.hypot(self.false_rate - false_rate, self.true_rate - true_rate).argmin())
+
+    def table(self) -> Table:
+        columns = self.thresholds.tolist(), self.false_rate.tolist(), self.true_rate.tolist()
+        return Table(("threshold", "false_rate", "true_rate"), list(zip(*columns, strict=True)))
 
 
 def balanced_weights(codes: Ints) -> Floats:

@@ -14,7 +14,8 @@ from patchlens.core.smoothing.threads import one_blas_thread
 
 T = TypeVar("T")
 
-MOST_THREADS = 4  # more only queue for the interpreter, and each holds a copy of its pictures
+# More threads would only queue for the interpreter, each with a copy of its pictures.
+THREADS = min(os.cpu_count() or 1, 4)
 MOST_SUBMITTED = 64  # a cluster copies a task's pictures as soon as it is submitted
 POLL_SECONDS = 0.01
 
@@ -39,18 +40,19 @@ class _Run:
 
 
 def results_in_order(
-    tasks: Sequence[Callable[[], T]], stage: str, executor: Executor | None
+    tasks: Sequence[Callable[[], T]], stage: str, executor: Executor | None, threads: int = THREADS
 ) -> Generator[T, None, None]:
     """Yield each task's result. Cancelling, or closing the iterator, abandons the rest.
 
     Tasks must pickle. Each runs with one BLAS thread: more would fight the other workers, and
     would round differently from one executor to the next.
+
+    threads : how many to start where there is no executor
     """
     run = _Run()
     pending: deque[Future[T]] = deque()
     with ExitStack() as stack:
         if executor is None:
-            threads = min(os.cpu_count() or 1, MOST_THREADS)
             executor = stack.enter_context(ThreadPoolExecutor(threads, "evaluation"))
         submitted = (executor.submit(run.perform, task) for task in tasks)
         try:
@@ -60,6 +62,7 @@ def results_in_order(
                     checkpoint()
                 yield pending.popleft().result()
         finally:
-            run.abandoned = True
+            # In this order, or a worker that gives up one task would start on the next.
             for future in pending:
                 future.cancel()
+            run.abandoned = True
