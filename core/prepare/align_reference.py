@@ -29,16 +29,17 @@ class Reference:
     photo_size: float  # the square root of the original's area
 
     def __post_init__(self) -> None:
-        picture = self.picture
+        picture, box = self.picture, self.box
         is_picture = picture.ndim == 2 and picture.size and ((picture >= 0) & (picture <= 1)).all()
-        if not (is_picture and 1 <= self.pitch <= self.photo_size < 1e6):
+        # No part of a box that `of` made comes near these bounds.
+        is_box = min(box.width, box.height) >= 1 and all(abs(v) < 1e3 for v in astuple(box))
+        if not (is_picture and is_box and 1 <= self.pitch <= self.photo_size < 1e6):
             raise InputError("An alignment reference is damaged. Draw its box again.")
-        _check(self.box, Photo(picture), least_side=1, least_inside=0.25)
 
     @classmethod
     def of(cls, original: ArrayLike, box: Box) -> "Reference":
         photo = Photo.of(original)
-        _check(box, photo, SMALLEST_SIDE, least_inside=0.5)
+        _check(box, photo)
         size = complex(box.width, box.height)
         pitch = max(1.0, pitch_for(size, 1.5 * FINE))
         reach = (abs(size) / 2 + (MARGIN + 1) * max(1, pitch_for(size, COARSE))) / pitch
@@ -67,19 +68,19 @@ class Reference:
         return Pattern(Photo(self.picture), Pose.of(self.box), size)
 
 
-def _check(box: Box, photo: Photo, least_side: int, least_inside: float) -> None:
+def _check(box: Box, photo: Photo) -> None:
     shorter, longer = sorted([box.width, box.height])
     if not np.isfinite(np.array(astuple(box), float)).all() or shorter <= 0:
         raise InputError("The box has no area. Give it a place, a width and a height.")
     sides = f"{box.width:g}×{box.height:g} pixels"
-    if shorter < least_side:
-        raise InputError(f"The box is only {sides}. Draw one of at least {least_side} each way.")
-    if longer > MOST_SLENDER * shorter * SMALLEST_SIDE / least_side:
+    if shorter < SMALLEST_SIDE:
+        raise InputError(f"The box is only {sides}. Make it {SMALLEST_SIDE} or more each way.")
+    if longer > MOST_SLENDER * shorter:
         raise InputError(f"The box of {sides} is too slender to find again. Draw a wider one.")
     centre, heading = Pose.of(box)
     shares = grid((16, 16)).astype(complex) / 16
     points = centre + heading * (shares.real * box.width + 1j * shares.imag * box.height)
-    if photo.holds(points).mean() < least_inside:
+    if photo.holds(points).mean() < 0.5:
         raise InputError(
             f"The box at {box.x:g},{box.y:g} of {sides} lies mostly outside the photo of "
             f"{photo.width}×{photo.height}. Give it as left, top, width and height in the photo."
