@@ -49,3 +49,10 @@ def channels(pictures: Floats, features: str, mask: Bools | None = None) -> Floa
     else:
         planes = np.ascontiguousarray(np.moveaxis(pictures, 3, 1))
     return planes if mask is None else np.where(mask, 0, planes)
+
+
+def mirrored(planes: Floats, features: str) -> Floats:
+    """The (..., C, H, W) channels of the same pictures with left and right exchanged."""
+    if features == "edges":
+        planes = planes[..., (len(ANGLES) // 2 - np.arange(len(ANGLES))) % len(ANGLES), :, :]
+    return planes[..., ::-1]
