@@ -74,7 +74,8 @@ class Classifier(ABC):
         """Check the settings against the pictures, and forget any earlier fit."""
         check_settings(self)
         if self.mask is not None:
-            if np.shape(self.mask) != training.shape or np.asarray(self.mask).dtype != bool:
+            self.mask = np.asarray(self.mask)
+            if self.mask.shape != training.shape or self.mask.dtype != bool:
                 raise InputError(f"mask must be a boolean array of shape {training.shape}.")
             if np.all(self.mask):
                 raise InputError("The mask covers the whole picture. Leave some of it unpainted.")
@@ -125,7 +126,7 @@ class Classifier(ABC):
         pictures = self.training_.pictures
         mean = pictures.mean(axis=0, dtype=np.float64).astype(pictures.dtype)
         if self.mask is not None:
-            mean[np.asarray(self.mask)] = 0
+            mean[self.mask] = 0
         return mean
 
     def check_trained(self) -> None:

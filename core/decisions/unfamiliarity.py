@@ -1,7 +1,9 @@
 """Whether a picture resembles nothing in training. It is the same for every method.
 
-A picture's distance is one minus the cosine between its outline and the nearest training outline,
-after shrinking the directions in which pictures of one class differ anyway (light, pose, blur).
+Outlines are compared about the mean of the classes, after shrinking the directions in which the
+pictures of one class differ anyway (light, pose, blur). A picture can then be strange in two ways:
+it points away from every training picture, or it lies far out. Its distance is the worse of the
+two, in standard deviations of known pictures that were held out.
 """
 
 from dataclasses import dataclass
@@ -32,6 +34,9 @@ AXES = 128
 FOLDS = 10
 # Added to the spread within classes in every direction, as a multiple of its mean.
 SHRINKAGE = 2.0
+# In standard deviations. Known pictures lie far out more often than they point the wrong way.
+LENIENCY = (0.0, 1.0)
+LEAST_SPREAD = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,26 +62,30 @@ class Gallery:
         axes, scales = axes @ turn, np.sqrt(floor / (floor + np.maximum(variances, 0)))
         return cls(centre, axes, scales, unit(centred @ axes * scales))
 
-    def distances(self, outlines: Floats) -> Floats:
-        """(N,) from 0, for a training picture, to 2."""
+    def strangeness(self, outlines: Floats) -> Floats:
+        """(N, 2): one minus the cosine to the nearest exemplar, and the length."""
         centred = outlines - self.centre
         along = centred @ self.axes
         scaled = along * self.scales
         lengths = np.sqrt(np.maximum(_squares(centred) - _squares(along), 0) + _squares(scaled))
         # The floor makes a picture at the very centre resemble nothing, whatever the rounding.
-        return 1 - (scaled @ self.exemplars.T).max(axis=1) / np.maximum(lengths, 1e-4)
+        cosines = (scaled @ self.exemplars.T).max(axis=1) / np.maximum(lengths, 1e-4)
+        return np.stack([1 - cosines, lengths], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class Detector:
     outliner: Outliner
     gallery: Gallery
-    held_out: Floats  # the distances of known pictures that the gallery had not seen
+    held_out: Floats  # (n, 2): the strangeness of known pictures that the gallery had not seen
     basis: str  # how those were held out
 
     def __post_init__(self) -> None:
-        if self.held_out.ndim != 1 or not self.held_out.size:
-            raise InputError("the held-out distances are missing.")
+        # Outlines have length 1, so nothing that `of` makes from them comes near this bound.
+        arrays = self.held_out, *vars(self.gallery).values()
+        is_sound = all(each.size and abs(each).max() < 10 for each in arrays)
+        if not is_sound or self.held_out.shape[1:] != (2,):
+            raise InputError("the arrays are empty or out of range.")
 
     @classmethod
     def of(cls, training: TrainingSet, mask: Bools | None = None, colour: bool = False) -> Self:
@@ -93,22 +102,22 @@ class Detector:
         except TooFewGroupsError:
             moved = outliner.outlines(_shifted(training.pictures[rows[:MOST_EXEMPLARS]], mask))
             basis = "shifted copies; optimistic, because too few pictures can be held out"
-            return cls(outliner, gallery, np.sort(gallery.distances(moved)), basis)
+            return cls(outliner, gallery, gallery.strangeness(moved), basis)
         held_out = [
-            Gallery.of(outlines[each.train], codes[each.train]).distances(outlines[each.test])
+            Gallery.of(outlines[each.train], codes[each.train]).strangeness(outlines[each.test])
             for each in track(splits, "Learning what is familiar")
         ]
-        return cls(outliner, gallery, np.sort(np.concatenate(held_out)), splits[0].basis)
+        return cls(outliner, gallery, np.concatenate(held_out), splits[0].basis)
 
     def distances(self, images: ArrayLike) -> Floats:
         """(N,): the larger, the less a picture resembles those in training."""
         stack, shape = as_stack(images), self.outliner.shape
         if stack.shape[1:3] != shape:
             raise InputError(f"Give pictures of shape {shape}, not {stack.shape[1:3]}.")
-        distances = np.empty(len(stack))
+        strangeness = np.empty((len(stack), 2))
         for rows in batches(len(stack), MOST_EXEMPLARS):
-            distances[rows] = self.gallery.distances(self.outliner.outlines(stack[rows]))
-        return distances
+            strangeness[rows] = self.gallery.strangeness(self.outliner.outlines(stack[rows]))
+        return self._worse(strangeness)
 
     def threshold(self, share: float = DEFAULT_SHARE) -> float:
         """The distance that `share` of new pictures of the known classes should exceed."""
@@ -118,10 +127,14 @@ class Detector:
             return -np.inf if share else np.inf
         # Weibull's rule counts the new picture as one more draw, which is right for small sets too.
         # The margin keeps rounding from deciding among copies.
-        return float(np.quantile(self.held_out, 1 - share, method="weibull")) + 1e-5
+        return float(np.quantile(self._worse(self.held_out), 1 - share, method="weibull")) + 1e-3
 
     def unfamiliar(self, images: ArrayLike, share: float = DEFAULT_SHARE) -> Bools:
         return self.distances(images) > self.threshold(share)
+
+    def _worse(self, strangeness: Floats) -> Floats:
+        spread = np.maximum(self.held_out.std(axis=0), LEAST_SPREAD)
+        return ((strangeness - self.held_out.mean(axis=0)) / spread - LENIENCY).max(axis=1)
 
 
 def detector_of(model: Classifier) -> Detector:
@@ -129,7 +142,7 @@ def detector_of(model: Classifier) -> Detector:
     model.check_trained()
     if "detector_" not in vars(model):
         colour = any(getattr(each, "features", "") == "color" for each in with_members(model))
-        mask = None if model.mask is None else np.array(model.mask)
+        mask = None if model.mask is None else model.mask.copy()
         vars(model)["detector_"] = Detector.of(model.training_, mask, colour)
     return vars(model)["detector_"]
 

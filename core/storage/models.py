@@ -95,10 +95,11 @@ def _try_out(model: Classifier) -> None:
         raise ValueError("the classes are not distinct")
     if any(len(each.classes_) != len(classes) for each in with_members(model)):
         raise ValueError("the members have other classes")
+    pictures = np.stack([picture, picture])  # a single one would broadcast against any shape
     results = (
-        model.decision_function(picture[None]),
+        model.decision_function(pictures),
         model.explain(picture, classes.tolist()[-1]).evidence,
-        detector_of(model).distances(picture[None]),
+        detector_of(model).distances(pictures),
     )
     if not all(np.isfinite(each).all() for each in results):
         raise ValueError("a score is not a number")

@@ -1,0 +1,113 @@
+"""Unseen kinds caught, and the time and memory of streaming predictions."""
+
+import io
+import subprocess
+import sys
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+from skimage.feature import hog
+from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
+
+from patchlens.core.decisions.unfamiliarity import Detector
+from patchlens.core.evaluation.splits import folds
+from patchlens.core.methods import METHODS
+from patchlens.core.storage.models import load_model, save_model
+from patchlens.core.training_set import TrainingSet
+from tests.benchmarks.timing import Row, best_time
+
+WITHHELD = ["14", "22", "40"]
+CROPS = 100_000
+
+# Each runs in a process of its own, so that its peak memory is its own.
+MEASURED = """
+import sys, time
+from pathlib import Path
+from patchlens.core.data.streaming import stream
+from patchlens.core.decisions.deciding import COLUMNS, decide_sources, table_rows
+from patchlens.core.storage.models import load_model
+from patchlens.core.storage.tables import save_table
+folder, model = sys.argv[1], load_model(sys.argv[2])
+start = time.perf_counter()
+{work}
+status = Path("/proc/self/status")
+peak = status.read_text().split("VmHWM:")[1].split()[0] if status.exists() else "nan"
+print(time.perf_counter() - start, float(peak) / 1000)
+"""
+READ = "for batch in stream(folder, model.shape_): pass"
+PREDICT = """
+decisions = (each for batch in decide_sources(model, folder) for each in batch.decisions)
+save_table(sys.argv[2] + ".csv", COLUMNS, table_rows(decisions))
+"""
+
+
+def run(data):
+    signs = dict(np.load(data / "sets" / "gtsrb.npz"))
+    yield from unseen_kinds(signs)
+    yield from streaming(signs)
+
+
+def unseen_kinds(signs):
+    """Both thresholds come from the same grouped folds of the training pictures."""
+    images, labels, groups = signs["images"], signs["labels"], signs["groups"]
+    unseen = np.isin(labels.astype(str), WITHHELD)
+    train, test = ~unseen & (signs["split"] == "train"), signs["split"] == "test"
+    detector = Detector.of(TrainingSet.of(images[train], labels[train], groups[train]))
+    ours = detector.distances(images[test]), detector.threshold()
+
+    hogs = np.array([hog(image, 9, (4, 4), (2, 2)) for image in images[train | test]], np.float32)
+    known, new = hogs[train[train | test]], hogs[test[train | test]]
+    held_out = [
+        pairwise_distances_argmin_min(known[fold.test], known[fold.train])[1]
+        for fold in folds(labels[train], groups[train], 10)
+    ]
+    peer = pairwise_distances_argmin_min(new, known)[1], np.quantile(np.concatenate(held_out), 0.95)
+
+    unseen = unseen[test]
+    figures = {
+        "unseen signs caught": lambda d, limit: np.mean(d[unseen] > limit),
+        "known signs flagged, for 5% asked": lambda d, limit: np.mean(d[~unseen] > limit),
+        "unseen signs caught, with exactly 5% of known ones flagged": lambda d, _: np.mean(
+            d[unseen] > np.quantile(d[~unseen], 0.95)
+        ),
+        "unseen against known signs, AUC": lambda d, _: roc_auc_score(unseen, d),
+    }
+    for work, figure in figures.items():
+        yield Row(work, 100 * figure(*ours), 100 * figure(*peer), "nearest HOG", "%")
+
+
+def streaming(signs):
+    train = signs["split"] == "train"
+    with TemporaryDirectory() as scratch:
+        folder = write_crops(Path(scratch) / "crops", signs["images"][~train])
+        reading = None
+        for name in ("smooth", "similarity"):
+            model, path = METHODS[name].build(), Path(scratch) / f"{name}.plm"
+            model.fit(*(signs[key][train][::4] for key in ("images", "labels", "groups")))
+            yield Row(f"save {name}", best_time(lambda: save_model(model, path), 1)[0])  # noqa: B023
+            yield Row(f"load {name}", best_time(lambda: load_model(path))[0])  # noqa: B023
+            reading = reading or measured(READ, folder, path)
+            seconds, megabytes = measured(PREDICT, folder, path)
+            work = f"predict {CROPS:,} files with {name}"
+            yield Row(work, seconds, reading[0], "reading them", target="at least 0.5×")
+            yield Row(f"{work}, peak", megabytes, reading[1], "reading them", "MB", "under 500 MB")
+
+
+def write_crops(folder, images):
+    files = []
+    for image in images:
+        Image.fromarray(image).save(buffer := io.BytesIO(), "png")
+        files.append(buffer.getvalue())
+    folder.mkdir()
+    for number, content in zip(range(CROPS), cycle(files)):
+        (folder / f"{number}.png").write_bytes(content)
+    return folder
+
+
+def measured(work, folder, model):
+    """Seconds, and megabytes at the peak."""
+    command = [sys.executable, "-c", MEASURED.format(work=work), folder, model]
+    return [float(word) for word in subprocess.check_output(command, text=True).split()]

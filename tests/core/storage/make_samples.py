@@ -1,0 +1,94 @@
+"""Save a tiny model of each method and a project: `python -m tests.core.storage.make_samples`.
+
+Every later release must open them and give the same scores. So run this once for a new version of
+a format or for a new method, commit the result, and never replace a sample that was released.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from patchlens.core.data.reading import Reading
+from patchlens.core.decisions.unfamiliarity import detector_of
+from patchlens.core.evaluation.conditions import Conditions
+from patchlens.core.methods import METHODS
+from patchlens.core.prepare.alignment import Aligner
+from patchlens.core.prepare.box import Box
+from patchlens.core.storage.models import MODEL, save_model
+from patchlens.core.storage.projects import PROJECT, save_project
+from patchlens.core.study.project import Framing, Project
+from tests.pictures import patterned
+
+SAMPLES = Path(__file__).resolve().parent / "samples"
+SHAPE = 10, 8
+MASK = np.pad(np.ones((2, 2), bool), ((0, 8), (0, 6)))
+SMALL = {"n_prototypes": 2, "region_size": 4, "rounds": 5}
+
+
+def small_model(method, images, labels, **settings):
+    method = METHODS[method]
+    small = {name: value for name, value in SMALL.items() if name in method.settings}
+    return method.build(**small | settings).fit(images, labels)
+
+
+def coloured(images):
+    return np.stack([images, images[:, ::-1], images[:, :, ::-1]], axis=-1)
+
+
+def small_aligner():
+    photo = patterned(each=1, shape=(32, 32))[0][0]
+    return Aligner.of([(photo, Box(8, 6, 16, 20))])
+
+
+def full_project(folder):
+    """No field has its default."""
+    return Project(
+        source=str(folder / "pictures"),
+        reading=Reading((10, 8), labels_from="folders"),
+        framing=Framing(
+            Box(1, 2, 30, 40), {"a/1.png": Box(3, 4, 20, 25)}, {"b/2.png": Box(0.5, 1, 8, 9, -7.5)}
+        ),
+        labels={"a/1.png": "Zoë", "b/2.png": "=1+1"},
+        excluded=frozenset({"a/3.png", "a/4.png"}),
+        excluded_classes=frozenset({"c"}),
+        mask=("##......",) * 2 + ("........",) * 8,
+        settings={"smooth": {"gamma": 0.1, "C": None}, "similarity": {"features": "edges"}},
+        prototypes=("b/2.png", "a/1.png"),
+        conditions=Conditions(per_class=5, noise=0.25),
+        seed=7,
+        held_out=frozenset({"b/5.png"}),
+        digests={"a/1.png": 2**63 + 1},
+    )
+
+
+def main():
+    SAMPLES.mkdir(exist_ok=True)
+    images, labels = patterned(classes=3, each=4, shape=SHAPE)
+    images = coloured(images)
+    new = (255 * coloured(patterned(3, 1, SHAPE, noise=0.2)[0])).astype(np.uint8)
+    models = {name: small_model(name, images, labels, mask=MASK) for name in METHODS}
+    for features in ("edges", "color"):
+        for name in ("smooth", "similarity"):
+            models[f"{name}-{features}"] = small_model(
+                name, images[:8], labels[:8], features=features
+            )
+    models["smooth"].aligner_ = small_aligner()
+    models["svm"].crop_ = Box(1, 2, 16, 20)
+    for name, model in models.items():
+        path = SAMPLES / f"v{MODEL.version}-{name}.plm"
+        if not path.exists():
+            save_model(model, path)
+            np.savez_compressed(
+                path.with_suffix(".npz"),
+                images=new,
+                scores=model.decision_function(new),
+                labels=model.predict(new),
+                distances=detector_of(model).distances(new),
+                threshold=detector_of(model).threshold(),
+            )
+    if not (path := SAMPLES / f"v{PROJECT.version}.plp").exists():
+        save_project(full_project(SAMPLES), path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""Files saved by earlier releases. If one of these fails, users' files fail too."""
+
+import numpy as np
+import pytest
+
+from patchlens.core.decisions.unfamiliarity import detector_of
+from patchlens.core.methods import METHODS
+from patchlens.core.storage.models import load_model
+from patchlens.core.storage.projects import load_project
+from tests.core.storage.make_samples import SAMPLES, full_project
+
+MODELS = sorted(SAMPLES.glob("*.plm"))
+
+
+def test_every_method_has_a_sample():
+    assert {path.stem.split("-")[1] for path in MODELS} >= set(METHODS)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_an_old_model_decides_as_it_did(path):
+    model = load_model(path)
+    with np.load(path.with_suffix(".npz")) as then:
+        images, detector = then["images"], detector_of(model)
+        assert model.decision_function(images) == pytest.approx(then["scores"], 1e-3, 1e-3)
+        assert model.predict(images).tolist() == then["labels"].tolist()
+        assert detector.distances(images) == pytest.approx(then["distances"], abs=0.01)
+        assert detector.threshold() == pytest.approx(then["threshold"], abs=1e-4)
+
+
+def test_an_old_project_opens():
+    assert load_project(SAMPLES / "v1.plp") == full_project(SAMPLES)
