@@ -24,6 +24,16 @@ def mask_from_rows(rows: tuple[str, ...], shape: Shape) -> Bools | None:
     return _overlaps(shape[0], len(rows)) @ painted @ _overlaps(shape[1], len(rows[0])).T
 
 
+def stroked(mask: Bools, start: tuple[float, float], end: tuple[float, float], width: int) -> Bools:
+    """`mask` after a square brush has moved in a straight line between two (row, col) places."""
+    painted = mask.copy()
+    steps = int(np.abs(np.subtract(end, start)).max()) + 2
+    corners = np.floor(np.linspace(start, end, steps) - (width - 1) / 2).astype(int)
+    for top, left in corners:
+        painted[max(top, 0) : max(top + width, 0), max(left, 0) : max(left + width, 0)] = True
+    return painted
+
+
 def _overlaps(new: int, old: int) -> Bools:
     """(new, old): which cells overlap when one length is cut in both ways."""
     cell, other = np.ogrid[:new, :old]

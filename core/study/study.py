@@ -1,0 +1,164 @@
+"""A project with its pictures loaded, its edits applied and its split made."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints, Strings
+from patchlens.core.classifier import Classifier
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.evaluation.measurement import Measurement, measure
+from patchlens.core.evaluation.report import counted, listed
+from patchlens.core.evaluation.splits import Split, hold_out
+from patchlens.core.methods import METHODS
+from patchlens.core.prepare.mask import mask_from_rows
+from patchlens.core.study.loaded import Loaded, load
+from patchlens.core.study.project import Project
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Every page and figure numbers pictures by their row in `data`.
+
+    data : all loaded pictures; one that takes no part has the label ""
+    labels : (N,) as edited, also for pictures that take no part
+    changes : how the source differs from when the project was saved, a sentence each
+    """
+
+    project: Project
+    loaded: Loaded
+    data: Dataset
+    labels: Strings
+    split: Split
+    changes: tuple[str, ...] = ()
+
+    @cached_property
+    def mask(self) -> Bools | None:
+        return mask_from_rows(self.project.mask, self.data.shape)
+
+    @property
+    def caption(self) -> str:
+        height, width = self.data.shape
+        classes = len(self.data.classes)
+        return (
+            f"{self.data.title} · {counted(len(self.data), 'picture')} of {height}×{width} · "
+            f"{classes} {'class' if classes == 1 else 'classes'}"
+        )
+
+    def row_of(self, name: str) -> int | None:
+        rows = np.flatnonzero(self.data.names == name)
+        return int(rows[0]) if len(rows) else None
+
+    def settings(self, method: str) -> dict[str, Any]:
+        """Every parameter of a method: the project's where it has one, else the default."""
+        return METHODS[method].build(**self.project.settings.get(method, {})).get_params()
+
+    def build(self, method: str, rows: Ints | None = None) -> Classifier:
+        """A method with the project's settings and mask, not yet trained.
+
+        rows : those that it will train on; with them, prototypes chosen by hand are used
+        """
+        model = METHODS[method].build(**self.project.settings.get(method, {}))
+        if rows is not None and "prototypes" in model.get_params():
+            chosen = np.flatnonzero(np.isin(self.data.names[rows], self.project.prototypes))
+            model.set_params(prototypes=chosen.tolist() or None)
+        return model.set_params(mask=self.mask)
+
+    def train(self, method: str, rows: Ints | None = None) -> Classifier:
+        """A method trained on `rows`, by default the training part of the split."""
+        rows = self.split.train if rows is None else rows
+        data = self.data
+        return self.build(method, rows).fit(data.images[rows], data.labels[rows], data.groups[rows])
+
+    def inputs(self, method: str | None = None, *, ignoring: str = "") -> object:
+        """What a trained method depends on, to compare with the same of another study."""
+        methods = METHODS if method is None else [method]
+        settings = [self.settings(name) | {ignoring: None} for name in methods]
+        return self.data, self.split, self.project.mask, settings
+
+    def measure(self, model: Classifier, scores: Floats | None = None) -> Measurement | None:
+        """A model's error on the held-out part, if there is one, whose `scores` may be given."""
+        test, data = self.split.test, self.data
+        if not len(test):
+            return None
+        scores = model.decision_function(data.images[test]) if scores is None else scores
+        codes = np.searchsorted(model.classes_, data.labels[test])
+        return measure(model.classes_, codes, scores, data.groups[test], self.split.basis, test)
+
+    def snapshot(self, project: Project) -> Project:
+        """`project` as it is saved: with this split, and the means to notice changed files."""
+        names = self.data.names
+        digests = dict(zip(names.tolist(), self.data.digests.tolist(), strict=True))
+        # A file that is away for now keeps its edits, and so must be recognised when it is back.
+        absent = {name: old for name, old in project.digests.items() if name not in digests}
+        held_out = frozenset(names[self.split.test].tolist())
+        return replace(project, digests=digests | absent, held_out=held_out)
+
+
+def open_study(project: Project) -> Study:
+    """Load a project. Its edits of files that have changed since it was saved are dropped."""
+    loaded, saved = load(project), project.digests
+    if not saved:
+        return _study(project, loaded)
+    now = dict(zip(loaded.data.names.tolist(), loaded.data.digests.tolist(), strict=True))
+    changed = frozenset(name for name in now.keys() & saved.keys() if now[name] != saved[name])
+    found = [
+        (now.keys() - saved.keys(), "added"),
+        (saved.keys() - now.keys(), "missing"),
+        (changed, "changed (any edits of them are dropped)"),
+    ]
+    changes = tuple(
+        f"{counted(len(names), 'picture')} {what}: {listed(np.array(sorted(names)))}."
+        for names, what in found
+        if names
+    )
+    sound = project.without_edits_of(changed)
+    return replace(_study(sound, load(sound, (project, loaded))), changes=changes)
+
+
+def revise(study: Study, project: Project) -> Study:
+    """The study of an edited project, sharing with `study` all that the edit leaves alone."""
+    loaded = load(project, (study.project, study.loaded))
+    parts = "labels", "excluded", "excluded_classes", "seed", "held_out"
+    same = all(getattr(project, part) == getattr(study.project, part) for part in parts)
+    if loaded is study.loaded and same:
+        return _checked(replace(study, project=project))
+    return replace(_study(project, loaded), changes=study.changes)
+
+
+def _study(project: Project, loaded: Loaded) -> Study:
+    names = loaded.data.names.tolist()
+    labels = list(map(project.labels.get, names, loaded.data.labels.tolist()))
+    doubtful = {name for name, match in loaded.matches.items() if match.poor}
+    out = project.excluded | (doubtful - project.framing.boxes.keys())
+    data = loaded.data.relabelled(
+        [
+            "" if name in out or label in project.excluded_classes else label
+            for name, label in zip(names, labels, strict=True)
+        ]
+    )
+    return _checked(Study(project, loaded, data, np.array(labels), _split(data, project)))
+
+
+def _checked(study: Study) -> Study:
+    """Fail here, on a worker, and not later in a page. This also fills what is computed lazily."""
+    _ = study.inputs(), study.mask, study.data.white, study.data.classes
+    return study
+
+
+def _split(data: Dataset, project: Project) -> Split:
+    """The saved split, if it still holds with today's pictures and labels, else a fresh one."""
+    fresh = hold_out(data, project.seed)
+    if not project.held_out or (data.split == "test").any():
+        return fresh
+    saved = np.array([name in project.held_out for name in data.names.tolist()])
+    # A new picture follows its group.
+    tested = np.isin(data.groups, data.groups[saved])
+    labelled = data.labels != ""
+    train, test = np.flatnonzero(labelled & ~tested), np.flatnonzero(labelled & tested)
+    trains_all = len(np.unique(data.labels[train])) == len(data.classes)
+    if not trains_all or not len(test) or np.array_equal(test, fresh.test):
+        return fresh
+    return Split(train, test, f"the project's saved split, in whole groups from {data.groups_from}")

@@ -1,0 +1,150 @@
+"""A smoothed SVM at every γ of the slider: what the Smoothing page and its figures show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints, to_grey
+from patchlens.core.evaluation.conditions import degrade, draw_rows
+from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.evaluation.splits import Split
+from patchlens.core.progress import track
+from patchlens.core.smoothing.gammas import STOPS
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.study import Study
+
+LANDMARKS = (0.0, 0.1, 1.0, 10.0, 100.0, 1000.0)
+KEPT_BYTES = 500_000_000  # of discriminants; past it, the oldest are made again when asked for
+TURN_VALUES = 30_000_000  # pictures × pixels × outputs × γ in one turn: about a tenth of a second
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """How the model at one γ does."""
+
+    gamma: float
+    training_scores: Floats  # as from `decision_function`, for `split.train`
+    measurement: Measurement | None
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """What is solved so far.
+
+    study : under its project's conditions, so with fewer, noisier or shifted pictures
+    chosen_gamma : the project's γ; for "auto", the one chosen inside the training part
+    left_out_errors : by γ, on training pictures that were left out as `left_out_basis` says
+    """
+
+    study: Study
+    mean_picture: Floats  # (H, W)
+    chosen_gamma: float
+    steps: Mapping[float, Step] = field(default_factory=dict)
+    models: Mapping[float, SmoothSVM] = field(default_factory=dict)
+    left_out_errors: Mapping[float, float] = field(default_factory=dict)
+    left_out_basis: str = ""
+    is_complete: bool = False
+
+    @property
+    def landmarks(self) -> list[float]:
+        """Those of the small multiples that are solved."""
+        return [gamma for gamma in LANDMARKS if gamma in self.models]
+
+    def support_rows(self, gamma: float, label: str) -> Ints:
+        model = self.models[gamma]
+        return self.study.split.train[model.support_[model.output_for(label)[0]]]
+
+
+class Sweeper:
+    """Solves a sweep in short turns, from coarse to fine. Use it from one thread at a time."""
+
+    def __init__(self, study: Study) -> None:
+        study = _under_conditions(study)
+        svm, data, (train, test) = (
+            study.build("smooth"),
+            study.data,
+            (study.split.train, study.split.test),
+        )
+        assert isinstance(svm, SmoothSVM)
+        pictures = data.images[train]
+        self._path = svm.gamma_path(pictures, data.labels[train], data.groups[train])
+        self._score = self._path.scorer(data.images[np.r_[train, test]])
+        gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
+        self.sweep = Sweep(study, to_grey(pictures.mean(axis=0)[None])[0], gamma)
+        self._solve([gamma])
+        work = len(train) * self.sweep.models[gamma].coef_.size
+        size, order = int(np.clip(TURN_VALUES // work, 1, 16)), _coarse_to_fine()
+        turns = [order[start : start + size] for start in range(0, len(order), size)]
+        # The landmarks' errors come early, so that the curve has its shape at once.
+        early = -(-len(LANDMARKS) // size)
+        self._turns = [
+            (work, turn)
+            for part in (turns[:early], turns[early:])
+            for work in (self._solve, self._validate)
+            for turn in part
+        ]
+
+    def choose(self) -> float:
+        """The γ that validation inside the training part speaks for."""
+        return self._path.choose()
+
+    def advance(self, wanted: Sequence[float] = ()) -> Sweep:
+        """Solve `wanted` if any of it is missing, and otherwise take the next turn."""
+        if missing := [gamma for gamma in wanted if gamma not in self.sweep.models]:
+            self._solve(missing, keep=wanted)
+        elif self._turns:
+            work, gammas = self._turns[0]
+            work(gammas, wanted)
+            del self._turns[0]
+            self.sweep = replace(self.sweep, is_complete=not self._turns)
+        return self.sweep
+
+    def _solve(self, gammas: Sequence[float], keep: Sequence[float] = ()) -> None:
+        sweep, count = self.sweep, len(self.sweep.study.split.train)
+        steps, models = dict(sweep.steps), dict(sweep.models)
+        for model, scores in zip(self._path.solve(gammas), self._score(gammas), strict=True):
+            measurement = sweep.study.measure(model, scores[count:])
+            steps[model.gamma_] = Step(model.gamma_, scores[:count], measurement)
+            models[model.gamma_] = model
+        spare = [
+            each for each in models if each not in (*LANDMARKS, *keep, *gammas, sweep.chosen_gamma)
+        ]
+        while spare and len(models) * models[gammas[0]].coef_.nbytes > KEPT_BYTES:
+            del models[spare.pop(0)]
+        self.sweep = replace(sweep, steps=steps, models=models)
+
+    def _validate(self, gammas: Sequence[float], keep: Sequence[float]) -> None:
+        found = self._path.validate(gammas)
+        errors = dict(zip(gammas, found.errors.tolist(), strict=True)) if found.tested.any() else {}
+        self.sweep = replace(
+            self.sweep,
+            left_out_errors={**self.sweep.left_out_errors, **errors},
+            left_out_basis=found.description,
+        )
+
+
+def solve_sweep(study: Study, wanted: Sequence[float] = ()) -> Sweep:
+    """A complete sweep that holds the models at `wanted`."""
+    sweeper = Sweeper(study)
+    for _ in track(iter(lambda: sweeper.sweep.is_complete, True), "Solving along γ"):
+        sweeper.advance()
+    return sweeper.advance(wanted)
+
+
+def _coarse_to_fine() -> list[float]:
+    # The more often a stop's place can be halved, the coarser the grid that it lies on.
+    places = sorted(range(1, len(STOPS)), key=lambda place: -(place & -place))
+    return [*LANDMARKS, *(STOPS[place] for place in places if STOPS[place] not in LANDMARKS)]
+
+
+def _under_conditions(study: Study) -> Study:
+    data, split, conditions = study.data, study.split, study.project.conditions
+    images = degrade(data.images, conditions, study.project.seed, data.white)
+    train = draw_rows(data.labels, split.train, conditions)
+    basis = split.basis + (f"; with {conditions.caption} added" if conditions.caption else "")
+    return replace(
+        study,
+        data=data if images is data.images else data.with_images(images),
+        split=Split(train, split.test, basis, split.optimistic),
+    )

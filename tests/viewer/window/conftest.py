@@ -1,0 +1,40 @@
+"""A real window, driven by real mouse and key events."""
+
+import threading
+
+import pytest
+from PyQt6.QtCore import QSettings
+from PyQt6.QtTest import QTest
+
+from patchlens.viewer.window.app import set_up
+from patchlens.viewer.window.main_window import MainWindow
+from tests.pictures import patterned, write_folder
+from tests.viewer.window.user import User
+
+
+@pytest.fixture(scope="session")
+def app(qapp):
+    set_up(qapp)
+    return qapp
+
+
+@pytest.fixture
+def user(app, qtbot, tmp_path):
+    """A person at a window in which nothing is open yet, with settings of their own."""
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "ini"))
+    window = MainWindow()
+    window.show()
+    window.activateWindow()
+    QTest.qWaitForWindowActive(window)
+    yield User(window)
+    window.session.jobs.close()
+    window.hide()
+    window.deleteLater()
+    assert not [each for each in threading.enumerate() if each.name.startswith("patchlens")]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Three classes of 18 pictures of 16×12, noisy enough for some mistakes."""
+    return write_folder(tmp_path / "patterns", *patterned(3, 18, noise=0.9))

@@ -1,0 +1,44 @@
+"""The colours of screen and paper. They are Okabe and Ito's, safe for colour-blind readers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.arrays import Floats
+
+Bytes = NDArray[np.uint8]
+
+ORANGE, BLUE, GREEN, PINK = "#D55E00", "#0072B2", "#009E73", "#CC79A7"
+SKY, AMBER, YELLOW, GREY = "#56B4E9", "#E69F00", "#F0E442", "#858585"
+SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, AMBER, GREY)
+
+FOR, AGAINST = ORANGE, BLUE  # a class, wherever one is set against others
+FOR_ON_PICTURE, AGAINST_ON_PICTURE = "#FF9D45", "#62C1FF"  # lighter, to stand out on a photo
+HALO = "#000000"  # behind lines and numbers on a photo
+NEUTRAL = "#F7F7F7"
+
+_HALF = 127
+
+
+def rgb(colour: str) -> Bytes:
+    return np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)
+
+
+def _ramp(colours: tuple[str, ...]) -> Bytes:
+    """An odd number of shades, so that one of them lies exactly in the middle."""
+    stops = np.array([rgb(colour) for colour in colours])
+    places = np.linspace(-_HALF, _HALF, len(colours))
+    shades = [np.interp(np.arange(-_HALF, _HALF + 1), places, part) for part in stops.T]
+    return np.stack(shades, axis=1).round().astype(np.uint8)
+
+
+DIVERGING = _ramp(("#053061", BLUE, "#9CCBE8", NEUTRAL, "#F6BE8F", ORANGE, "#6B2500"))
+
+
+def shades(values: Floats, limit: float) -> Bytes:
+    """(..., 3) colours for values from -limit to limit. Zero is NEUTRAL."""
+    steps = np.rint(values / (limit or 1.0) * _HALF).clip(-_HALF, _HALF)
+    return DIVERGING[steps.astype(np.intp) + _HALF]
+
+
+def shade(value: float, limit: float) -> str:
+    return "#" + shades(np.array([value]), limit).tobytes().hex()

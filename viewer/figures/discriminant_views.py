@@ -1,0 +1,86 @@
+"""A smoothed SVM's weights as a panel: an image for pixels, strokes for edges."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from patchlens.core.arrays import Floats
+from patchlens.core.prepare.features import Channel, describe_channels
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.panel import Panel, Strokes, as_rgb
+from patchlens.viewer.figures.picture_views import class_scale
+
+MOST_CELLS = 20  # strokes along the longer side
+FAINTEST = 0.2  # of the strongest stroke; weaker ones would only be dots
+
+
+def gamma_text(gamma: float) -> str:
+    return f"γ = {gamma:.10g}"
+
+
+def discriminant_panel(
+    model: SmoothSVM, label: str, channel: int | None = None, backdrop: Floats | None = None
+) -> Panel:
+    """The weights that speak for `label`, each panel scaled to its own largest.
+
+    channel : one of the features' channels; with None, all of them
+    backdrop : (H, W), the picture under the strokes; by default the mean strength of edges
+    """
+    output, sign = model.output_for(label)
+    weights, kinds = sign * model.coef_[output], describe_channels(model.features)
+    caption = gamma_text(model.gamma_)
+    if channel is None and any(kind.angle is not None for kind in kinds):
+        behind = model.mean_.sum(axis=0) if backdrop is None else backdrop
+        panel, what = _stroke_panel(weights, kinds, behind), "strongest edges"
+    else:
+        shown = slice(None) if channel is None else slice(channel, channel + 1)
+        values = np.hstack(list(weights[shown]))
+        limit = float(np.abs(values).max())
+        panel = Panel(colours.shades(values, limit), values=values)
+        what = f"{', '.join(kind.name for kind in kinds[shown])} weights to ±{limit:.2g}"
+    repeats = panel.pixels.shape[1] // model.shape_[1]
+    mask = None if model.mask is None else np.tile(model.mask, repeats)
+    return replace(
+        panel,
+        pixels=as_rgb(panel.pixels, mask),
+        caption=caption,
+        title=f"{caption} · {what}" + ("" if model.converged_ else " · did not converge"),
+        scale=class_scale(model, label),
+    )
+
+
+def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats) -> Panel:
+    """In each cell, a stroke along the edge that speaks most for the class, and one against."""
+    oriented = [place for place, kind in enumerate(kinds) if kind.angle is not None]
+    angles = np.array([kinds[place].angle for place in oriented])
+    is_signed = np.array([kinds[place].signed for place in oriented])
+    height, width = backdrop.shape
+    side = -(-max(height, width) // MOST_CELLS)
+    (down, rows), (across, cols) = _cells(height, side), _cells(width, side)
+    pooled = down @ weights[oriented] @ across.T
+    centres = cols + 1j * rows[:, None]
+    strongest = np.abs(pooled).max() or 1
+    strokes = []
+    for sign, colour in (-1, colours.AGAINST), (1, colours.FOR):
+        best, strength = (sign * pooled).argmax(axis=0), (sign * pooled).max(axis=0) / strongest
+        drawn = strength > FAINTEST
+        normal = np.exp(1j * angles[best[drawn]])
+        # A signed edge stands towards its light side, so that opposite ones do not hide each other.
+        middle = centres[drawn] + 0.16 * side * normal * is_signed[best[drawn]]
+        half = 0.62 * side * strength[drawn] ** 0.8 * 1j * normal
+        start, end = middle - half, middle + half
+        ends = np.stack([start.real, start.imag, end.real, end.imag], axis=1)
+        strokes.append(Strokes(ends.clip(0, [width, height] * 2), colour, 0.2 * side))
+    light = (backdrop - backdrop.min()) / (np.ptp(backdrop) or 1)
+    leading = np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0)[0]
+    pixels = as_rgb((150 + 105 * light).astype(np.uint8))
+    return Panel(pixels, values=leading, strokes=tuple(strokes))
+
+
+def _cells(size: int, side: int) -> tuple[Floats, Floats]:
+    """The (cells, size) matrix that averages over cells along one axis, and their centres."""
+    count = -(-size // side)
+    member = (np.arange(size) * count // size == np.arange(count)[:, None]).astype(np.float32)
+    averaging = member / member.sum(axis=1, keepdims=True)
+    return averaging, averaging @ (np.arange(size) + 0.5)

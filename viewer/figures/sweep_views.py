@@ -1,0 +1,113 @@
+"""The panels and charts that show a smoothed SVM along γ."""
+
+import numpy as np
+
+from patchlens.core.arrays import Floats
+from patchlens.core.classifier import class_scores
+from patchlens.core.evaluation.report import counted
+from patchlens.core.smoothing.gammas import STOPS
+from patchlens.core.study.sweep import Sweep
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, share_histogram
+from patchlens.viewer.figures.discriminant_views import discriminant_panel, gamma_text
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.picture_views import rival_of
+
+SCORE_BINS = np.arange(-3.05, 3.1, 0.1)  # the margins lie in the middle of bins, not on an edge
+ZERO_PLACE = -2.7  # where γ = 0 stands on the scale of powers of ten
+
+
+def _gamma_place(gammas: Numbers) -> Floats:
+    lowest = STOPS[1]
+    linear = np.interp(gammas, [0, lowest], [ZERO_PLACE, np.log10(lowest)])
+    return np.where(gammas < lowest, linear, np.log10(np.maximum(gammas, lowest)))
+
+
+GAMMA_AXIS = Axis(
+    "smoothing γ",
+    (0, STOPS[-1]),
+    tuple((gamma, f"{gamma:g}") for gamma in (0, 0.01, 0.1, 1, 10, 100, 1000)),
+    _gamma_place,
+)
+
+
+def nearest_stop(place: float) -> int:
+    """Which of the slider's stops lies nearest to a place on GAMMA_AXIS."""
+    return int(np.abs(_gamma_place(np.array(STOPS)) - place).argmin())
+
+
+def sweep_panel(sweep: Sweep, gamma: float, label: str, channel: int | None = None) -> Panel:
+    return discriminant_panel(sweep.models[gamma], label, channel, sweep.mean_picture)
+
+
+def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
+    """Held-out and leave-one-out error against γ."""
+    measured = {
+        at: step.measurement for at, step in sorted(sweep.steps.items()) if step.measurement
+    }
+    series, notes = [], []
+    if measured:
+        errors = 100 * np.array([each.balanced_error for each in measured.values()])
+        low, high = 100 * np.array([each.interval for each in measured.values()]).T
+        name = "held out, with 95% interval"
+        series.append(Series(name, np.array([*measured]), errors, colours.GREEN, band=(low, high)))
+        notes.append(next(iter(measured.values())).held_out.caption)
+    if sweep.left_out_errors:
+        gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
+        name = (
+            "leave-one-out" if "in turn" in sweep.left_out_basis else "folds of the training part"
+        )
+        series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed"))
+    training = counted(len(sweep.study.split.train), "training picture")
+    notes.append(", ".join(filter(None, [training, sweep.left_out_basis])))
+    worst = max((float(each.y.max()) for each in series), default=0)
+    top = min(100, 5 * np.ceil(0.1 + worst * 1.5 / 5))
+    return Chart(
+        "Error against γ",
+        GAMMA_AXIS,
+        Axis("balanced error, %", (-0.02 * top, top)),
+        tuple(series),
+        cursor=gamma,
+        note="; ".join(notes),
+    )
+
+
+def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
+    """The scores of `label` and of the others: held out above the line, in training below."""
+    step, model, study = sweep.steps[gamma], sweep.models[gamma], sweep.study
+    code = model.classes_.tolist().index(label)
+    parts = [(step.training_scores, model.training_.codes, -1)]
+    if step.measurement:
+        parts.append((step.measurement.held_out.scores, step.measurement.held_out.codes, 1))
+    series = []
+    for scores, codes, side in parts:
+        own = class_scores(scores)[:, code]
+        kinds = (
+            (label, codes == code, colours.FOR),
+            (rival_of(model, label), codes != code, colours.AGAINST),
+        )
+        for name, chosen, colour in kinds:
+            shares = share_histogram(own[chosen], SCORE_BINS)
+            heights = side * shares / (shares.max() or 1)
+            series.append(
+                Series(name if side < 0 else "", SCORE_BINS, heights, colour, "histogram")
+            )
+    ticks = (-3, "≤−3"), (-2, "−2"), (-1, "−1"), (0, "0"), (1, "1"), (2, "2"), (3, "≥3")
+    return Chart(
+        f"Scores at {gamma_text(gamma)}",
+        Axis("score, with the margins at ±1", (-3.1, 3.1), ticks),
+        Axis("", (-1.1, 1.1), ((-0.5, "training"), (0.5, "held out"))),
+        tuple(series),
+        marks=(-1, 0, 1),
+        note=f"{len(study.split.test):,} held out, {len(study.split.train):,} in training; "
+        "each scaled to its peak",
+    )
+
+
+def verdict(sweep: Sweep, gamma: float, row: int) -> str:
+    """Which class one picture gets at γ, and whether that is right."""
+    label = str(sweep.study.labels[row])
+    [given] = sweep.models[gamma].predict(sweep.study.data.images[[row]]).tolist()
+    if not label:
+        return f"It gets {given}."
+    return f"Right: it is {label}." if given == label else f"Wrong: {label} is taken for {given}."

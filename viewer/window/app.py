@@ -1,0 +1,63 @@
+"""Starts the window, and keeps it alive through an unexpected error."""
+
+import signal
+import sys
+from functools import partial
+from importlib.resources import files
+from traceback import format_exception
+from types import TracebackType
+
+from PyQt6.QtCore import QSettings, Qt
+from PyQt6.QtGui import QIcon
+from PyQt6.QtWidgets import QApplication, QMessageBox
+from threadpoolctl import threadpool_limits
+
+from patchlens.core.study.project import Project
+from patchlens.viewer.window.main_window import MainWindow
+from patchlens.viewer.window.theme import THEMES, apply_theme
+
+# Painting lets go of the GIL many times a frame, and would wait the default 5 ms for each return.
+SWITCH_SECONDS = 0.0002
+
+
+def set_up(app: QApplication) -> None:
+    app.setOrganizationName("patchlens")
+    app.setApplicationName("patchlens")
+    app.setStyle("Fusion")
+    app.setWindowIcon(QIcon(str(files("patchlens.assets") / "icon.svg")))
+    apply_theme(QSettings().value("theme", THEMES[0]))
+    sys.setswitchinterval(SWITCH_SECONDS)
+    # On a small machine, BLAS would otherwise take the core that paints.
+    threadpool_limits(1, "blas")
+
+
+def run_window(opening: Project | str) -> int:
+    """Show the window on a project, or on the name of a source or file, until it is closed."""
+    app = QApplication(sys.argv[:1])
+    set_up(app)
+    window = MainWindow()
+    sys.excepthook = partial(show_unexpected, window)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.show()
+    if isinstance(opening, Project):
+        window.document.open_project(opening)
+    else:
+        window.open(opening)
+    return app.exec()
+
+
+def show_unexpected(
+    window: MainWindow, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    details = "".join(format_exception(kind, error, trace))
+    print(details, file=sys.stderr)
+    if window.findChild(QMessageBox, "unexpected"):
+        return
+    what = "There is not enough memory." if kind is MemoryError else "Something went wrong."
+    text = f"{what} Your work is still open, and you can save it.\n\n{kind.__name__}: {error}"
+    dialog = QMessageBox(QMessageBox.Icon.Critical, "Unexpected error", text, parent=window)
+    dialog.setObjectName("unexpected")
+    dialog.setTextFormat(Qt.TextFormat.PlainText)
+    dialog.setDetailedText(details)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.open()

@@ -1,0 +1,156 @@
+"""Long work runs on worker threads, and only the newest request's results reach the window."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from PyQt6.QtCore import QObject, Qt, pyqtSignal
+
+from patchlens.core.errors import InputError
+from patchlens.core.progress import Progress, listening
+
+T = TypeVar("T")
+OnFailure = Callable[[InputError], None]
+
+
+@dataclass(eq=False)
+class _Job:
+    title: str
+    cancelled: bool = False
+    progress: Progress | None = None
+
+    def listen(self, progress: Progress | None) -> None:
+        if self.cancelled:
+            raise CancelledError
+        self.progress = progress
+
+
+class Lane(QObject):
+    """One thread, one job at a time. A new request cancels the one before it."""
+
+    busy_changed = pyqtSignal()
+    cancelled = pyqtSignal()  # by the person, not by a newer request
+    failed = pyqtSignal(InputError)  # where the request named no handler of its own
+    _arrived = pyqtSignal(object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="patchlens")
+        self._job: _Job | None = None
+        self._closed = False
+        self._arrived.connect(self._on_arrived, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def progress(self) -> Progress | None:
+        """How far the job is, or None when there is no job."""
+        job = self._job
+        return (job.progress or Progress(job.title, 0, 0)) if job else None
+
+    def replace(
+        self,
+        title: str,
+        work: Callable[[], T],
+        then: Callable[[T], None],
+        failed: OnFailure | None = None,
+    ) -> None:
+        """Run `work`, and hand its result to `then` on the window's thread."""
+        self.stream(title, lambda: [work()], then, failed)
+
+    def stream(
+        self,
+        title: str,
+        work: Callable[[], Iterable[T]],
+        each: Callable[[T], None],
+        failed: OnFailure | None = None,
+    ) -> None:
+        """Run `work`, and hand each result that it yields to `each` on the window's thread."""
+        if self._closed:
+            return
+        if self._job:
+            self._job.cancelled = True
+        self._job = _Job(title)
+        self._thread.submit(self._run, self._job, work, each, failed or self.failed.emit)
+        self.busy_changed.emit()
+
+    def stop(self) -> None:
+        """Drop the job, if there is one."""
+        if self._job:
+            self._job.cancelled = True
+            self._end(self._job)
+
+    def cancel(self) -> None:
+        """Drop the job because the person asked."""
+        if self._job:
+            self.stop()
+            self.cancelled.emit()
+
+    def close(self) -> None:
+        """Drop the job and wait for the thread."""
+        self._closed = True
+        self.stop()
+        self._thread.shutdown(cancel_futures=True)
+
+    def _run(
+        self,
+        job: _Job,
+        work: Callable[[], Iterable[Any]],
+        each: Callable[[Any], None],
+        failed: OnFailure,
+    ) -> None:
+        deliver = partial(self._arrived.emit, job)
+        try:
+            with listening(job.listen):
+                job.listen(None)
+                for result in work():
+                    job.listen(job.progress)
+                    deliver(partial(each, result))
+        except InputError as error:
+            deliver(partial(failed, error))
+        except Exception as error:
+            deliver(partial(_raise, error))
+        deliver(partial(self._end, job))
+
+    def _on_arrived(self, job: _Job, act: Callable[[], None]) -> None:
+        if not job.cancelled:
+            act()
+
+    def _end(self, job: _Job) -> None:
+        if job is self._job:
+            self._job = None
+            self.busy_changed.emit()
+
+
+def _raise(error: Exception) -> None:
+    """An unexpected error goes the way of any other on the window's thread."""
+    raise error
+
+
+class Jobs(QObject):
+    """All lanes of one window."""
+
+    busy_changed = pyqtSignal()
+    failed = pyqtSignal(InputError)
+
+    def lane(self) -> Lane:
+        lane = Lane(self)
+        lane.busy_changed.connect(self.busy_changed)
+        lane.failed.connect(self.failed)
+        return lane
+
+    @property
+    def progress(self) -> Progress | None:
+        """That of the first busy lane, or None when all are idle."""
+        return next((now for lane in self.findChildren(Lane) if (now := lane.progress)), None)
+
+    def cancel(self) -> None:
+        for lane in self.findChildren(Lane):
+            lane.cancel()
+
+    def close(self) -> None:
+        lanes = self.findChildren(Lane)
+        for lane in lanes:
+            lane.stop()
+        for lane in lanes:
+            lane.close()

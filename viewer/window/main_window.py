@@ -1,0 +1,151 @@
+"""The frame around the pages: tabs, messages, progress, drops and the remembered layout."""
+
+from pathlib import Path
+
+from PyQt6.QtCore import QByteArray, QSettings, Qt
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PyQt6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QStatusBar
+
+from patchlens.core.errors import InputError
+from patchlens.viewer.window.document import Document
+from patchlens.viewer.window.menus import Menus
+from patchlens.viewer.window.page import Page
+from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, make_page
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.activity import Activity
+from patchlens.viewer.window.widgets.banner import Banner
+from patchlens.viewer.window.widgets.controls import Line, button, column, holding, row, tab_bar
+
+MODEL_SUFFIX = ".plm"
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.session = Session(self)
+        self.document = Document(self, self.session)
+        self.pages: dict[str, Page] = {}
+        self._waiting_model: Path | None = None
+        self.tabs = tab_bar({title: entry.tip for title, entry in PAGES.items()})
+        self.tabs.setCurrentIndex(list(PAGES).index(FIRST_PAGE))
+        self.summary = Line(quiet=True)
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.export_button = button("Export…", "Save this view as a figure (Ctrl+E).", self.export)
+        self.banner, self.activity = Banner(), Activity(self.session.jobs)
+        self._stack = QStackedWidget()
+        header = row(self.tabs, (self.summary, 1), self.export_button, spacing=12)
+        body = column(header, self.banner, (self._stack, 1))
+        body.setContentsMargins(8, 2, 8, 0)
+        self.setCentralWidget(holding(body))
+        self.menus = Menus(self)
+        self.setMenuBar(self.menus)
+        status = QStatusBar()
+        self.status = Line()
+        status.setSizeGripEnabled(False)
+        status.setContentsMargins(6, 0, 6, 0)
+        status.addWidget(self.status, 1)
+        status.addPermanentWidget(self.activity)
+        status.setMinimumHeight(self.activity.height() + 6)
+        self.setStatusBar(status)
+        self.setAcceptDrops(True)
+        self.setWindowTitle("patchlens")
+        self.resize(1280, 720)
+        self.restoreGeometry(QSettings().value("geometry", QByteArray(), QByteArray))
+        self.tabs.currentChanged.connect(self._show_current_page)
+        self.session.opened.connect(self.banner.hide)
+        self.session.changed.connect(self._on_session_changed)
+        self.session.edited.connect(self._show_title)
+        self.session.noticed.connect(self.banner.show_notice)
+        self.session.page_wanted.connect(self.show_page)
+        self.document.saved.connect(self._show_title)
+
+    @property
+    def page(self) -> Page | None:
+        """The one in front, once something is open."""
+        return self.pages.get(self.tabs.tabText(self.tabs.currentIndex()))
+
+    def open(self, source: str) -> None:
+        """Open a source of pictures, a project file or a model file."""
+        if not source.lower().endswith(MODEL_SUFFIX):
+            self.document.open(source)
+        elif self.session.is_open:
+            self.show_page("Predict")
+            self.pages["Predict"].take_drop([Path(source)])
+        else:
+            self._waiting_model = Path(source)
+            self.document.fall_back_to_demo()
+
+    def show_page(self, title: str) -> None:
+        self.tabs.setCurrentIndex(list(PAGES).index(title))
+        if self.page:
+            self.page.setFocus()
+
+    def export(self) -> None:
+        from patchlens.viewer.window.export.dialog import ExportDialog
+
+        offers = self.page.offers() if self.page else ()
+        if offers:
+            ExportDialog(self, self.session, offers).open()
+        else:
+            self.session.report(InputError("There is nothing to export on this page yet."))
+
+    def _on_session_changed(self) -> None:
+        self.summary.setText(self.session.study.caption)
+        if self.page is None:
+            self._show_current_page()
+        if model := self._waiting_model:
+            self._waiting_model = None
+            self.open(str(model))
+
+    def _show_current_page(self) -> None:
+        if not self.session.is_open:
+            return
+        title = self.tabs.tabText(self.tabs.currentIndex())
+        if title not in self.pages:
+            self.pages[title] = make_page(title, self.session)
+            self.pages[title].status_changed.connect(self._show_status)
+            self._stack.addWidget(self.pages[title])
+            for splitter in self.pages[title].findChildren(QSplitter):
+                splitter.restoreState(
+                    QSettings().value(splitter.objectName(), QByteArray(), QByteArray)
+                )
+        self._stack.setCurrentWidget(self.pages[title])
+        self._show_status()
+
+    def _show_status(self) -> None:
+        self.status.setText(self.page.status if self.page else "")
+
+    def _show_title(self) -> None:
+        name = self.document.file.name if self.document.file else self.session.study.data.title
+        self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – patchlens")
+        self.setWindowModified(self.document.has_unsaved_work)
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event and _dropped(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        paths = _dropped(event) if event else []
+        if not paths or (self.page and self.page.take_drop(paths)):
+            return
+        if len(paths) == 1:
+            self.open(str(paths[0]))
+        else:
+            advice = "Drop one folder or file: the folder that holds them all, for example."
+            self.session.report(InputError(advice))
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        if event and not self.document.may_be_left():
+            event.ignore()
+            return
+        settings = QSettings()
+        settings.setValue("geometry", self.saveGeometry())
+        for splitter in self.findChildren(QSplitter):
+            if splitter.objectName() and any(splitter.sizes()):
+                settings.setValue(splitter.objectName(), splitter.saveState())
+        self.session.jobs.close()
+
+
+def _dropped(event: QDropEvent) -> list[Path]:
+    data = event.mimeData()
+    return [Path(url.toLocalFile()) for url in (data.urls() if data else []) if url.isLocalFile()]

@@ -1,0 +1,115 @@
+"""The menu bar, which also holds every window-wide shortcut."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import QSettings
+from PyQt6.QtGui import QAction, QActionGroup, QKeySequence
+from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox
+
+from patchlens.core.data.demos import DEMOS
+from patchlens.viewer.window.theme import THEMES, apply_theme
+from patchlens.viewer.window.widgets.controls import plain_menu_text
+
+if TYPE_CHECKING:
+    from patchlens.viewer.window.main_window import MainWindow
+
+Keys = QKeySequence.StandardKey
+
+
+class Menus(QMenuBar):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, session = window, window.session
+        file = _submenu(self, "&File")
+        _add(file, "Open a &folder…", self._ask_for_folder, Keys.Open)
+        _add(file, "&Open a file, project or model…", self._ask_for_file, "Ctrl+Shift+O")
+        self.recent = _submenu(file, "Open &recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        demos = _submenu(file, "Open a &demo")
+        for name in DEMOS:
+            _add(demos, name, partial(window.open, name))
+        file.addSeparator()
+        _add(file, "&Save project", window.document.save, Keys.Save)
+        _add(file, "Save project &as…", window.document.save_as, "Ctrl+Shift+S")
+        _add(file, "&Export a figure…", window.export, "Ctrl+E")
+        file.addSeparator()
+        _add(file, "&Quit", window.close, "Ctrl+Q")
+        edit = _submenu(self, "&Edit")
+        self._undo = _add(edit, "&Undo", session.undo, Keys.Undo)
+        self._redo = _add(edit, "&Redo", session.redo, Keys.Redo)
+        _add(edit, "&Cancel the running work", session.jobs.cancel, "Esc")
+        self._add_view_menu()
+        _add(_submenu(self, "&Help"), "&About patchlens", self._tell_about)
+        session.edited.connect(self._on_session_edited)
+
+    def _add_view_menu(self) -> None:
+        view, tabs = _submenu(self, "&View"), self._window.tabs
+        for place in range(tabs.count()):
+            title = tabs.tabText(place)
+            _add(view, title, partial(self._window.show_page, title), f"Ctrl+{place + 1}")
+        view.addSeparator()
+        themes = QActionGroup(self)
+        for theme in THEMES:
+            action = _add(view, f"&{theme.capitalize()} theme", partial(_choose_theme, theme))
+            action.setCheckable(True)
+            action.setChecked(theme == QSettings().value("theme", THEMES[0]))
+            themes.addAction(action)
+
+    def _on_session_edited(self) -> None:
+        history = self._window.session.history
+        for action, verb, text in (
+            (self._undo, "&Undo", history.undo_text),
+            (self._redo, "&Redo", history.redo_text),
+        ):
+            action.setText(f"{verb}: {plain_menu_text(text)}" if text else verb)
+            action.setEnabled(bool(text))
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for source in self._window.document.recent:
+            _add(self.recent, plain_menu_text(source), partial(self._window.open, source))
+        if self.recent.isEmpty():
+            _add(self.recent, "Nothing yet", lambda: None).setEnabled(False)
+
+    def _ask_for_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of pictures"):
+            self._window.open(folder)
+
+    def _ask_for_file(self) -> None:
+        title = "Open an archive, array file, table, picture, project or model"
+        if file := QFileDialog.getOpenFileName(self._window, title)[0]:
+            self._window.open(file)
+
+    def _tell_about(self) -> None:
+        QMessageBox.about(
+            self._window,
+            "About patchlens",
+            f"patchlens {version('patchlens')} is free software under the GNU GPL, version 3.\n\n"
+            "Its methods are the trainable similarity of Paclík, Novovičová and Duin, and the "
+            "decision rule smoothing of Seredin and Mottl.",
+        )
+
+
+def _choose_theme(theme: str) -> None:
+    QSettings().setValue("theme", theme)
+    apply_theme(theme)
+
+
+def _submenu(parent: QMenu | QMenuBar, title: str) -> QMenu:
+    menu = QMenu(title, parent)
+    parent.addMenu(menu)
+    return menu
+
+
+def _add(menu: QMenu, text: str, act: Callable[[], object], keys: Keys | str = "") -> QAction:
+    action = QAction(text, menu)
+    action.triggered.connect(lambda: act())
+    if isinstance(keys, str):
+        action.setShortcut(keys)
+    else:
+        action.setShortcuts(keys)
+    menu.addAction(action)
+    return action

@@ -1,0 +1,26 @@
+"""The window's pages, in the order of their tabs. Each is imported when it is first shown."""
+
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from patchlens.viewer.window.page import Page
+from patchlens.viewer.window.session import Session
+
+
+class PageEntry(NamedTuple):
+    folder: str
+    tip: str
+
+
+PAGES = {
+    "Data": PageEntry("data", "The pictures, their labels and groups, and what was left out."),
+    "Regions": PageEntry("regions", "The prototypes, and the regions that tell classes apart."),
+    "Smoothing": PageEntry("smoothing", "The SVM's discriminant image as γ smooths it."),
+    "Compare": PageEntry("compare", "Every method's error on the same held-out pictures."),
+    "Predict": PageEntry("predict", "Save a model, and decide on new pictures."),
+}
+FIRST_PAGE = "Regions"
+
+
+def make_page(title: str, session: Session) -> Page:
+    return resolve_name(f"patchlens.viewer.window.{PAGES[title].folder}.page:{title}Page")(session)

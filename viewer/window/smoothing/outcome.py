@@ -1,0 +1,83 @@
+"""What the model at one γ does: its errors, scores, mistakes, support pictures and evidence."""
+
+from functools import partial
+
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtWidgets import QWidget
+
+from patchlens.core.study.sweep import Sweep
+from patchlens.viewer.figures import sweep_views as views
+from patchlens.viewer.figures.picture_views import evidence_panel, row_panel
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.chart_view import ChartView
+from patchlens.viewer.window.widgets.controls import Line, card, column, row, split
+from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.strip import Strip
+
+
+class Outcome(QWidget):
+    stop_picked = pyqtSignal(int)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._charted: Sweep | None = None
+        self.row: int | None = None  # the picture whose evidence is shown
+        self.errors = ChartView(
+            "Click or drag to set γ. A γ that is picked by the held-out curve looks better than "
+            "it is; the dashed curve uses only training pictures."
+        )
+        self.scores = ChartView("Pictures on the wrong side of 0 are mistakes.")
+        self.mistakes_title, self._support_title = Line(strong=True), Line(strong=True)
+        self.mistakes = Strip(
+            "Held-out pictures that get the wrong class. Click one.", empty="None"
+        )
+        self.support = Strip("The training pictures that the discriminant is made of. Click one.")
+        self.picture_view, self.evidence_view = PictureView(), PictureView()
+        self.verdict = Line()
+        strips = column(
+            self.mistakes_title,
+            self.mistakes,
+            None,
+            self._support_title,
+            self.support,
+            None,
+            spacing=2,
+        )
+        evidence = column(self.verdict, (row(self.picture_view, self.evidence_view), 1), spacing=0)
+        charts = card(row((self.errors, 6), (self.scores, 5), spacing=16))
+        pictures = card(row((strips, 1), (evidence, 1), spacing=16))
+        self.setLayout(row(split("smoothing/rows", (charts, 1), (pictures, 1), vertical=True)))
+        self.errors.pointed.connect(lambda x, _: self.stop_picked.emit(views.nearest_stop(x)))
+        self.mistakes.picked.connect(session.select)
+        self.support.picked.connect(session.select)
+
+    def show_curves(self, sweep: Sweep, gamma: float) -> None:
+        if sweep is self._charted:
+            self.errors.set_cursor(gamma)
+        else:
+            self._charted = sweep
+            self.errors.set_chart(views.error_chart(sweep, gamma))
+
+    def show_step(self, sweep: Sweep, gamma: float, label: str) -> None:
+        study, measurement = sweep.study, sweep.steps[gamma].measurement
+        mistakes = measurement.mistakes.tolist() if measurement else []
+        support = sweep.support_rows(gamma, label).tolist()
+        self.scores.set_chart(views.score_chart(sweep, gamma, label))
+        self.mistakes_title.setText(
+            f"Mistakes: {len(mistakes):,} of {len(study.split.test):,} held out"
+        )
+        self._support_title.setText(
+            f"Support pictures: {len(support):,} of {len(study.split.train):,}"
+        )
+        self.row = self._session.selection_in(study)
+        if self.row is None:
+            self.row = (mistakes or support or [int(study.split.train[0])])[0]
+        for strip, rows in (self.mistakes, mistakes), (self.support, support):
+            strip.set_tiles(rows, partial(row_panel, study), study.data.shape)
+            strip.set_current(self.row)
+        model, picture = sweep.models[gamma], study.data.images[self.row]
+        panel = row_panel(study, self.row)
+        self.picture_view.set_panel(panel)
+        self.evidence_view.set_panel(evidence_panel(model, picture))
+        self.verdict.setText(views.verdict(sweep, gamma, self.row))

@@ -1,0 +1,206 @@
+"""The discriminant image under the γ slider, with all that it causes."""
+
+from functools import partial
+
+from patchlens.core.prepare.features import describe_channels
+from patchlens.core.study.study import Study
+from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper
+from patchlens.viewer.figures.offer import Offer
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.picture_views import error_caption
+from patchlens.viewer.figures.sweep_views import sweep_panel
+from patchlens.viewer.window.page import Page
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.smoothing.conditions_form import ConditionsForm
+from patchlens.viewer.window.smoothing.gamma_control import GammaControl
+from patchlens.viewer.window.smoothing.outcome import Outcome
+from patchlens.viewer.window.widgets.controls import (
+    Chooser,
+    button,
+    card,
+    row,
+    split,
+)
+from patchlens.viewer.window.widgets.method_bar import MethodBar
+from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.strip import Strip
+
+
+class SmoothingPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.sweep: Sweep | None = None
+        self.gamma = 0.0  # of the picture; `control.wanted` may be ahead of it
+        self._sweeper: Sweeper | None = None
+        self._pinned: float | None = None
+        self._is_solving = False
+        self.conditions = ConditionsForm(session)
+        self.bar = MethodBar(session, "smooth", self.conditions, own="gamma")
+        self.classes = Chooser("The class that is set against the others.", self._redraw)
+        self.channels = Chooser("Show all channels together, or one alone.", self._redraw)
+        self.pin = button(
+            "Pin", "Keep this γ beside the slider's.", self._on_pin_clicked, toggles=True
+        )
+        self.pinned_view, self.discriminant = PictureView(), PictureView()
+        self.control = GammaControl()
+        self.multiples = Strip("The discriminant along γ. Click one to go there.", side=64)
+        self.outcome = Outcome(session)
+        self.pinned_view.hide()
+        left = card(
+            row(self.classes, self.channels, None, self.pin),
+            (row(self.pinned_view, self.discriminant), 1),
+            self.control,
+            self.multiples,
+        )
+        self.lay_out(row(self.bar), split("smoothing/columns", (left, 2), (self.outcome, 3)))
+        self.bar.brush.attach(
+            self.discriminant, self.outcome.picture_view, self.outcome.evidence_view
+        )
+        self.control.moved.connect(self._on_control_moved)
+        self.control.settled.connect(self._on_control_settled)
+        self.control.auto_typed.connect(self._on_control_auto_typed)
+        self.control.refused.connect(session.report)
+        self.multiples.picked.connect(lambda place: self.control.move_to(LANDMARKS[place]))
+        self.outcome.stop_picked.connect(self.control.slider.setValue)
+        session.opened.connect(self._on_session_opened)
+        session.changed.connect(self._on_session_changed)
+        self.setFocusProxy(self.control)
+
+    @property
+    def label(self) -> str:
+        return self.classes.currentText()
+
+    def inputs(self, study: Study) -> object:
+        return study.inputs("smooth", ignoring="gamma"), study.project.conditions
+
+    def start(self, study: Study) -> None:
+        self._sweeper = None
+        self.lane.replace("Training the SVM", partial(Sweeper, study), self._on_prepared, self.fail)
+
+    def forget(self) -> None:
+        self.sweep = self._sweeper = None
+
+    def show_selection(self) -> None:
+        if self.sweep:
+            self.outcome.show_step(self.sweep, self.gamma, self.label)
+
+    def offers(self) -> list[Offer]:
+        if self.sweep is None or self.outcome.row is None:
+            return []
+        choices = {
+            "label": self.label,
+            "gamma": self.gamma,
+            "channel": self.channels.currentIndex(),
+            "picture": str(self.sweep.study.data.names[self.outcome.row]),
+        }
+        result = self.sweep if self.sweep.is_complete else None
+        return [Offer(kind, choices, result) for kind in ("discriminant", "mistakes", "sweep")]
+
+    def _on_prepared(self, sweeper: Sweeper) -> None:
+        self._sweeper, sweep = sweeper, sweeper.sweep
+        model = sweep.models[sweep.chosen_gamma]
+        classes = model.classes_.tolist()
+        self.classes.set_options(classes[1:] if len(classes) == 2 else classes)
+        names = [channel.name for channel in describe_channels(model.features)]
+        self.channels.set_options(["all channels", *names] if len(names) > 1 else names)
+        self.gamma = sweep.chosen_gamma
+        if sweep.study.settings("smooth")["gamma"] == "auto" or self.sweep is None:
+            self.control.set_wanted(self.gamma)
+        self.sweep, self._is_solving = sweep, True
+        self._redraw()
+        self._on_session_changed()
+        self.reveal()
+        self._advance()
+
+    def _advance(self) -> None:
+        """One turn at a time, so that the newest wish is always the next to be solved."""
+        if self._sweeper is None or self.sweep is None:
+            return
+        wanted = [
+            self.control.wanted,
+            self.gamma,
+            *([] if self._pinned is None else [self._pinned]),
+        ]
+        self._is_solving = not (
+            self.sweep.is_complete and all(g in self.sweep.models for g in wanted)
+        )
+        if self._is_solving:
+            work = partial(self._sweeper.advance, wanted)
+            self.lane.replace("Solving along γ", work, self._on_advanced, self.fail)
+
+    def _on_advanced(self, sweep: Sweep) -> None:
+        before, self.sweep = self.sweep, sweep
+        assert before is not None
+        if sweep.landmarks != before.landmarks or self._pinned not in (None, *before.models):
+            self._draw_companions()
+        self._show(self.control.wanted if self.control.wanted in sweep.models else self.gamma)
+        self._advance()
+
+    def _on_control_moved(self, gamma: float) -> None:
+        if self.sweep and gamma in self.sweep.models:
+            self._show(gamma)
+        elif not self._is_solving:
+            self._advance()
+
+    def _show(self, gamma: float, afresh: bool = False) -> None:
+        assert self.sweep is not None
+        if gamma not in self.sweep.models:
+            return
+        if afresh or gamma != self.gamma:
+            self.gamma, study = gamma, self.sweep.study
+            self.control.set_shown(gamma)
+            self.discriminant.set_panel(self._panel(gamma))
+            self.multiples.set_current(LANDMARKS.index(gamma) if gamma in LANDMARKS else None)
+            self.set_status(error_caption(study, self.sweep.steps[gamma].measurement))
+            self.show_selection()
+        self.outcome.show_curves(self.sweep, gamma)
+
+    def _redraw(self) -> None:
+        self._draw_companions()
+        self._show(self.gamma, afresh=True)
+
+    def _draw_companions(self) -> None:
+        assert self.sweep is not None
+        panels = {LANDMARKS.index(gamma): self._panel(gamma) for gamma in self.sweep.landmarks}
+        self.multiples.set_tiles(
+            list(panels), panels.__getitem__, self._panel(self.gamma).pixels.shape[:2]
+        )
+        self.pinned_view.setVisible(self._pinned is not None)
+        if self._pinned is not None:
+            is_solved = self._pinned in self.sweep.models
+            self.pinned_view.set_panel(self._panel(self._pinned) if is_solved else None, "Solving…")
+
+    def _panel(self, gamma: float) -> Panel:
+        assert self.sweep is not None
+        channel = self.channels.currentIndex()
+        return sweep_panel(self.sweep, gamma, self.label, channel - 1 if channel > 0 else None)
+
+    def _on_pin_clicked(self) -> None:
+        self._pinned = self.gamma if self.pin.isChecked() else None
+        self._draw_companions()
+
+    def _on_control_settled(self) -> None:
+        project = self.session.project.with_settings("smooth", gamma=self.control.wanted)
+        self.session.edit("Change γ", project, merges=True)
+
+    def _on_control_auto_typed(self) -> None:
+        if self._sweeper:
+            self._is_solving = True
+            self.lane.replace("Choosing γ", self._sweeper.choose, self._on_chosen, self.fail)
+
+    def _on_chosen(self, gamma: float) -> None:
+        self.control.move_to(gamma)
+        self._advance()
+
+    def _on_session_opened(self) -> None:
+        self._pinned = None
+        self.pin.setChecked(False)
+        self.control.stop()
+        self.control.set_wanted(0.0)
+
+    def _on_session_changed(self) -> None:
+        """Follow a γ that came from elsewhere, such as an undo."""
+        gamma = self.session.study.settings("smooth")["gamma"]
+        if gamma != "auto" and not self.control.is_moving:
+            self.control.set_wanted(gamma)
+            self._on_control_moved(gamma)

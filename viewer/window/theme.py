@@ -1,0 +1,68 @@
+"""The light and the dark look."""
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QColor, QGuiApplication, QPalette
+from PyQt6.QtWidgets import QApplication
+
+from patchlens.viewer.figures.colours import BLUE, SKY
+
+THEMES = ("system", "light", "dark")
+
+_Role = QPalette.ColorRole
+# Each role's colour in the light and in the dark.
+_COLOURS = {
+    (_Role.Window,): ("#ECEEF1", "#1B1D21"),
+    (_Role.Base, _Role.ToolTipBase): ("#FFFFFF", "#26292E"),
+    (_Role.AlternateBase,): ("#F5F6F8", "#2D3036"),
+    (_Role.Button,): ("#F8F9FA", "#363A41"),
+    (_Role.Mid,): ("#C9CDD3", "#4A4F58"),
+    (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText): ("#1C1F24", "#E7E9EC"),
+    (_Role.PlaceholderText,): ("#5F6670", "#A2A9B3"),
+    (_Role.Highlight, _Role.Accent, _Role.Link): (BLUE, SKY),
+    (_Role.HighlightedText,): ("#FFFFFF", "#101214"),
+}
+
+BUTTON_STYLE = """
+QPushButton { border: 1px solid palette(mid); border-radius: 4px; padding: 3px 10px;
+              background: palette(button); }
+QPushButton:hover, QPushButton:focus { border-color: palette(highlight); }
+QPushButton:pressed { background: palette(mid); }
+QPushButton:checked { background: palette(highlight); color: palette(highlighted-text); }
+QPushButton:checked:focus { border-color: palette(text); }
+"""
+TAB_STYLE = """
+QTabBar::tab { padding: 5px 12px; border-bottom: 2px solid transparent;
+               color: palette(placeholder-text); }
+QTabBar::tab:hover { color: palette(text); }
+QTabBar::tab:selected { color: palette(text); border-bottom-color: palette(highlight); }
+QTabBar::tab:selected:focus { background: palette(alternate-base); }
+"""
+SCROLL_WIDTH = 9
+SCROLL_STYLE = f"""
+QScrollBar {{ background: palette(base); }}
+QScrollBar:vertical {{ width: {SCROLL_WIDTH}px; }}
+QScrollBar:horizontal {{ height: {SCROLL_WIDTH}px; }}
+QScrollBar::handle {{ background: palette(mid); border-radius: 3px; margin: 1px; }}
+QScrollBar::handle:vertical {{ min-height: 24px; }}
+QScrollBar::handle:horizontal {{ min-width: 24px; }}
+QScrollBar::handle:disabled {{ background: none; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+"""
+
+
+def apply_theme(theme: str) -> None:
+    hints = QGuiApplication.styleHints()
+    system_is_dark = hints is not None and hints.colorScheme() == Qt.ColorScheme.Dark
+    is_dark = theme == "dark" or (theme == "system" and system_is_dark)
+    palette = QPalette(QColor(_COLOURS[(_Role.Button,)][is_dark]))
+    for roles, colours in _COLOURS.items():
+        for role in roles:
+            palette.setColor(role, QColor(colours[is_dark]))
+    for role in _Role.WindowText, _Role.Text, _Role.ButtonText:
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8A9099"))
+    QApplication.setPalette(palette)
+    # A style sheet looks its colours up once.
+    for widget in QApplication.allWidgets():
+        if sheet := widget.styleSheet():
+            widget.setStyleSheet(sheet)

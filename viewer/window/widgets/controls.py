@@ -1,0 +1,200 @@
+"""Small controls and layouts. All of them show a person's text as it was typed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+
+from PyQt6.QtCore import QSize, Qt, pyqtSignal
+from PyQt6.QtGui import QFont, QPainter, QPaintEvent, QPalette
+from PyQt6.QtWidgets import (
+    QBoxLayout,
+    QButtonGroup,
+    QComboBox,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QSplitter,
+    QTabBar,
+    QWidget,
+)
+
+from patchlens.viewer.window.theme import BUTTON_STYLE, TAB_STYLE
+
+Part = QWidget | QLayout | None  # None takes up the spare room
+SPACING = 6
+
+
+def plain_tooltip(text: str) -> str:
+    """Tooltips read HTML."""
+    return text and f"<span style='white-space:pre-wrap'>{escape(text)}</span>"
+
+
+def plain_menu_text(text: str) -> str:
+    """Menus, buttons and tabs read `&`."""
+    return text.replace("&", "&&")
+
+
+def small(font: QFont) -> QFont:
+    smaller = QFont(font)
+    smaller.setPointSizeF(font.pointSizeF() * 0.88)
+    return smaller
+
+
+class Text(QLabel):
+    """Plain text that wraps. It is `quiet` for notes and `strong` for headings."""
+
+    def __init__(self, text: str = "", quiet: bool = False, strong: bool = False) -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        font = small(self.font()) if quiet else self.font()
+        font.setBold(strong)
+        self.setFont(font)
+        if quiet:
+            self.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+
+
+class Line(Text):
+    """One line that is shortened to fit, so that new text never moves its neighbours."""
+
+    def __init__(self, text: str = "", quiet: bool = False, strong: bool = False) -> None:
+        super().__init__(text, quiet, strong)
+        self.setWordWrap(False)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(40, self.fontMetrics().height() + 2)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def setText(self, text: str | None) -> None:
+        super().setText(text)
+        self.setToolTip(plain_tooltip(text or ""))
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment() | Qt.AlignmentFlag.AlignVCenter, text)
+
+
+def button(text: str, tip: str, act: Callable[[], object], toggles: bool = False) -> QPushButton:
+    made = QPushButton(text)
+    made.setToolTip(tip)
+    made.setCheckable(toggles)
+    made.setAutoDefault(False)
+    made.setStyleSheet(BUTTON_STYLE)
+    made.clicked.connect(lambda: act())
+    return made
+
+
+def tab_bar(tips: Mapping[str, str]) -> QTabBar:
+    """A tab for each title, with its tooltip."""
+    bar = QTabBar()
+    bar.setStyleSheet(TAB_STYLE)
+    bar.setDrawBase(False)
+    bar.setExpanding(False)
+    bar.setUsesScrollButtons(False)
+    for title, tip in tips.items():
+        bar.setTabToolTip(bar.addTab(title), tip)
+    return bar
+
+
+class Choice(QWidget):
+    """A few buttons side by side, of which one is down."""
+
+    chosen = pyqtSignal(str)  # by the person, never by `set_value`
+
+    def __init__(self, options: Mapping[str, tuple[str, str]]) -> None:
+        """options : each value's text and tooltip"""
+        super().__init__()
+        self.buttons: dict[str, QPushButton] = {}
+        group = QButtonGroup(self)
+        for value, (text, tip) in options.items():
+            self.buttons[value] = button(text, tip, self._on_button_clicked, toggles=True)
+            group.addButton(self.buttons[value])
+        self.setLayout(row(*self.buttons.values(), spacing=2))
+
+    def value(self) -> str:
+        return next(value for value, each in self.buttons.items() if each.isChecked())
+
+    def set_value(self, value: str) -> None:
+        self.buttons[value].setChecked(True)
+
+    def _on_button_clicked(self) -> None:
+        self.chosen.emit(self.value())
+
+
+class Chooser(QComboBox):
+    """A drop-down list that shows itself only when there is something to choose."""
+
+    def __init__(self, tip: str, act: Callable[[], object]) -> None:
+        super().__init__()
+        self.setToolTip(tip)
+        self.setAccessibleName(tip)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.setMaximumWidth(220)
+        self.activated.connect(lambda: act())
+
+    def set_options(self, options: Sequence[str]) -> None:
+        """The chosen one stays chosen, if it is still there."""
+        chosen = self.currentText()
+        self.clear()
+        self.addItems(options)
+        self.setCurrentIndex(options.index(chosen) if chosen in options else 0)
+        self.setVisible(len(options) > 1)
+
+
+def row(*parts: Part | tuple[Part, int], spacing: int = SPACING, margin: int = 0) -> QBoxLayout:
+    """Parts side by side. A pair gives a part its share of the room."""
+    return _box(QBoxLayout.Direction.LeftToRight, parts, spacing, margin)
+
+
+def column(*parts: Part | tuple[Part, int], spacing: int = SPACING, margin: int = 0) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, parts, spacing, margin)
+
+
+def _box(
+    direction: QBoxLayout.Direction,
+    parts: tuple[Part | tuple[Part, int], ...],
+    spacing: int,
+    margin: int,
+) -> QBoxLayout:
+    box = QBoxLayout(direction)
+    box.setSpacing(spacing)
+    box.setContentsMargins(margin, margin, margin, margin)
+    for entry in parts:
+        part, share = entry if isinstance(entry, tuple) else (entry, 0)
+        if part is None:
+            box.addStretch(1)
+        elif isinstance(part, QLayout):
+            box.addLayout(part, share)
+        else:
+            box.addWidget(part, share)
+    return box
+
+
+def holding(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def card(*parts: Part | tuple[Part, int]) -> QWidget:
+    """A column of parts on a sheet of its own."""
+    sheet = holding(column(*parts, margin=8))
+    sheet.setBackgroundRole(QPalette.ColorRole.Base)
+    sheet.setAutoFillBackground(True)
+    return sheet
+
+
+def split(name: str, *parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
+    """Parts with their shares of the room. Where the person drags the divide is kept by `name`."""
+    splitter = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    splitter.setObjectName(name)
+    splitter.setChildrenCollapsible(False)
+    splitter.setHandleWidth(SPACING)
+    for part, _ in parts:
+        splitter.addWidget(part)
+    splitter.setSizes([1000 * share for _, share in parts])
+    return splitter

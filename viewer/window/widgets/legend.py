@@ -1,0 +1,66 @@
+"""The names of a chart's series."""
+
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PyQt6.QtWidgets import QWidget
+
+from patchlens.viewer.figures.chart import Series, Style
+from patchlens.viewer.window.widgets.controls import small
+
+
+class Legend(QWidget):
+    """Above the plot, where it hides no data. It takes more lines when it must."""
+
+    SAMPLE, GAP = 16, 12
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._entries: list[tuple[str, str, Style]] = []
+        self.setFont(small(self.font()))
+        self.setFixedHeight(0)
+
+    def set_series(self, series: tuple[Series, ...]) -> None:
+        entries = [(each.name, each.colour, each.style) for each in series if each.name]
+        if entries != self._entries:
+            self._entries = entries
+            self._fit()
+            self.update()
+
+    def resizeEvent(self, event: object) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        self.setFixedHeight(int(max((place.bottom() for place in self._places()), default=0)))
+
+    def _places(self) -> list[QRectF]:
+        metrics, places = self.fontMetrics(), []
+        x = y = 0
+        for name, _, _ in self._entries:
+            width = min(self.SAMPLE + 6 + metrics.horizontalAdvance(name), self.width())
+            if x and x + width > self.width():
+                x, y = 0, y + metrics.height()
+            places.append(QRectF(x, y, width, metrics.height()))
+            x += width + self.GAP
+        return places
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for (name, colour, style), place in zip(self._entries, self._places(), strict=True):
+                left = QPointF(place.left() + 1, place.center().y())
+                pen = QPen(QColor(colour), 7 if style in ("histogram", "bars") else 2)
+                pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+                pen.setStyle(Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine)
+                painter.setPen(pen)
+                if style in ("dots", "rings"):
+                    radius = 2 if style == "dots" else 4
+                    painter.setBrush(QColor(colour if style == "dots" else "transparent"))
+                    painter.drawEllipse(left + QPointF(self.SAMPLE / 2, 0), radius, radius)
+                else:
+                    painter.drawLine(left, left + QPointF(self.SAMPLE - 2, 0))
+                room = place.adjusted(self.SAMPLE + 3, 0, 0, 0)
+                elide = Qt.TextElideMode.ElideMiddle
+                painter.setPen(self.palette().text().color())
+                painter.drawText(
+                    room, self.fontMetrics().elidedText(name, elide, int(room.width()))
+                )

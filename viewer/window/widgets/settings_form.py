@@ -1,0 +1,91 @@
+"""A row of controls made from declared settings."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from PyQt6.QtCore import QSignalBlocker, pyqtSignal
+from PyQt6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QLineEdit, QSpinBox, QWidget
+
+from patchlens.core.errors import InputError
+from patchlens.core.settings import Setting
+from patchlens.viewer.window.widgets.controls import plain_tooltip, row
+
+LARGEST_WHOLE = 2**31 - 1  # of a QSpinBox
+
+
+class SettingsForm(QWidget):
+    changed = pyqtSignal(str, object)  # a setting's name and its new value, from the person
+    refused = pyqtSignal(InputError)
+
+    def __init__(self, settings: Mapping[str, Setting]) -> None:
+        super().__init__()
+        self._settings = settings
+        self._values: dict[str, Any] = {}
+        self.editors = {name: self._editor_for(name) for name in settings}
+        pairs = []
+        for name, editor in self.editors.items():
+            label = QLabel(settings[name].label)
+            label.setBuddy(editor)
+            for widget in label, editor:
+                widget.setToolTip(plain_tooltip(settings[name].help))
+            pairs.append(row(label, editor, spacing=4))
+        self.setLayout(row(*pairs, spacing=12))
+
+    def set_values(self, values: Mapping[str, Any]) -> None:
+        for name, editor in self.editors.items():
+            value = self._values[name] = values[name]
+            text = self._settings[name].format(value)
+            with QSignalBlocker(editor):
+                if isinstance(editor, QComboBox):
+                    editor.setCurrentText(text)
+                elif isinstance(editor, QLineEdit):
+                    editor.setText(text)
+                elif text == editor.specialValueText():
+                    editor.setValue(editor.minimum())  # type: ignore[arg-type]
+                else:
+                    editor.setValue(value)
+
+    def _editor_for(self, name: str) -> QComboBox | QSpinBox | QDoubleSpinBox | QLineEdit:
+        setting, on_edited = self._settings[name], partial(self._on_editor_edited, name)
+        if setting.number is None:
+            choices = QComboBox()
+            choices.addItems(setting.words)
+            choices.activated.connect(lambda: on_edited(choices.currentText()))
+            return choices
+        spin: QSpinBox | QDoubleSpinBox
+        if setting.number is int and len(setting.words) <= 1:
+            spin = QSpinBox()
+            # The word stands one step below the lowest number.
+            spin.setRange(
+                int(setting.low) - len(setting.words), int(min(setting.high, LARGEST_WHOLE))
+            )
+            spin.setSpecialValueText(next(iter(setting.words), ""))
+        elif setting.high <= 1 and not setting.words:
+            spin = QDoubleSpinBox()
+            spin.setRange(setting.low, setting.high)
+            spin.setSingleStep(0.05)
+        else:
+            line = QLineEdit()
+            line.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 9)
+            line.editingFinished.connect(lambda: on_edited(line.text()))
+            return line
+        spin.setKeyboardTracking(False)
+        spin.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 8)
+        spin.valueChanged.connect(
+            lambda value: on_edited(
+                (value == spin.minimum() and spin.specialValueText()) or str(value)
+            )
+        )
+        return spin
+
+    def _on_editor_edited(self, name: str, text: str) -> None:
+        try:
+            value = self._settings[name].parse(text)
+        except InputError as error:
+            self.set_values(self._values)
+            self.refused.emit(error)
+            return
+        if value != self._values.get(name):
+            self._values[name] = value
+            self.changed.emit(name, value)
