@@ -9,6 +9,7 @@ from patchlens.core.prepare.align_edges import Field, Photo, Pose, grid
 from patchlens.core.progress import checkpoint
 
 LEAST_PITCH = 0.75  # denser samples would only repeat a small box's pixels
+CORNER_WEIGHT = 0.4  # against 1 at the centre: a box's rim tends to hold background, which changes
 
 
 class Found(NamedTuple):
@@ -30,11 +31,13 @@ class Template:
         self.pitch = max(pitch_for(size, samples), LEAST_PITCH)
         self.shape = max(3, round(size.imag / self.pitch)), max(3, round(size.real / self.pitch))
         self.radius = hypot(*self.shape) / 2
+        x, y = grid(self.shape).real, grid(self.shape).imag
+        outwards = 2 * ((x / self.shape[1]) ** 2 + (y / self.shape[0]) ** 2)
+        self._weights = 1 - (1 - CORNER_WEIGHT) * outwards
         field = self._seen(photo, [pose])[0]
         field /= max(float(np.linalg.norm(field)), 1)
         self._vector = field.view(np.float32).ravel()
         down, right = np.gradient(field)
-        x, y = grid(self.shape).real, grid(self.shape).imag
         # Shift right, shift down, grow and turn. A turn also turns the gradients themselves.
         motions = right, down, x * right + y * down, x * down - y * right - 1j * field
         jacobian = np.array(motions, np.complex64).view(np.float32).reshape(4, -1)
@@ -67,4 +70,4 @@ class Template:
 
     def _seen(self, photo: Photo, poses: list[Pose]) -> Field:
         grids = [Pose(centre, step * self.pitch) for centre, step in poses]
-        return np.ascontiguousarray(photo.edges_at(grids, self.shape))
+        return photo.edges_at(grids, self.shape) * self._weights
