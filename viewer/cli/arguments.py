@@ -1,0 +1,155 @@
+"""The arguments that commands share. Flags come from the settings' own declarations."""
+
+import re
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from patchlens.core.arrays import Shape
+from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.reading import Reading
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.report import counted
+from patchlens.core.methods import METHODS
+from patchlens.core.settings import SEED, Setting, declared
+from patchlens.core.storage.projects import PROJECT_SUFFIX, load_project
+from patchlens.core.study.project import Project
+from patchlens.core.study.study import Study, open_study
+from patchlens.viewer.cli.console import note
+
+Holder = TypeVar("Holder")
+MOST_SKIPPED = 10
+SOURCE_HELP = (
+    "A folder, archive or array file of pictures, a project (.plp), "
+    "or demo:faces, demo:clothes or demo:parts."
+)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def add_settings(
+    parser: ArgumentParser, title: str, settings: Mapping[str, Setting], defaults: Any = None
+) -> None:
+    """A flag for each setting. One that is not given is absent from the arguments.
+
+    defaults : has the settings as attributes, for the help
+    """
+    group = parser.add_argument_group(title)
+    for name, setting in settings.items():
+        default = setting.format(getattr(defaults, name)) if hasattr(defaults, name) else ""
+        allowed = setting.describe() + (f"; default {default}" if default else "")
+        group.add_argument(
+            flag(name),
+            type=partial(_parsed, setting),
+            default=SUPPRESS,
+            metavar={int: "N", float: "X", None: "TEXT"}[setting.number],
+            help=f"{setting.help} ({allowed})".replace("%", "%%"),
+        )
+
+
+def given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """The values of those of `names` that were typed."""
+    return {name: getattr(arguments, name) for name in names if name in arguments}
+
+
+def with_given(holder: Holder, arguments: Namespace) -> Holder:
+    """A frozen dataclass of declared settings, with those that were typed."""
+    return replace(holder, **given(arguments, declared(holder)))  # type: ignore[type-var]
+
+
+def add_source(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    add_reading(parser)
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--shape",
+        type=_shape,
+        default=SUPPRESS,
+        metavar="HxW",
+        help="The working size, height first. By default the pictures' usual size, up to 64.",
+    )
+    add_settings(parser, "how SOURCE is read", declared(Reading), Reading())
+
+
+def add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=partial(_parsed, SEED), default=SUPPRESS, metavar="N", help=SEED.help
+    )
+
+
+def add_method_settings(parser: ArgumentParser, methods: Iterable[str]) -> None:
+    """Flags for these methods' settings. A setting that several have is one flag for them all."""
+    added = {"random_state"}  # which --seed sets
+    for method in map(METHODS.__getitem__, methods):
+        new = {name: setting for name, setting in method.settings.items() if name not in added}
+        add_settings(parser, method.title, new, method.build())
+        added |= new.keys()
+
+
+def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
+    """SOURCE as a project, with the reading options, seed and settings of `methods` as typed."""
+    source = arguments.source
+    project = load_project(source) if source.lower().endswith(PROJECT_SUFFIX) else Project(source)
+    reading = given(arguments, ["shape", *declared(Reading)])
+    project = replace(project, reading=replace(project.reading, **reading))
+    seed = {}
+    if "seed" in arguments:
+        seed = {"random_state": arguments.seed}
+        if arguments.seed != project.seed:
+            project = replace(project, seed=arguments.seed, held_out=frozenset())
+    for method in methods:
+        settings = METHODS[method].settings
+        typed = {
+            name: value for name, value in (seed | vars(arguments)).items() if name in settings
+        }
+        project = project.with_settings(method, **typed) if typed else project
+    return project
+
+
+def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
+    """Fail on a method's flag that none of the chosen `methods` would use."""
+    names = list(methods)
+    every = {name for method in METHODS.values() for name in method.settings}
+    used = {name for method in names for name in METHODS[method].settings}
+    if unused := given(arguments, sorted(every - used)):
+        raise InputError(
+            f"{flag(min(unused))} is no setting of {' or '.join(names)}. "
+            "Leave it out, or choose another --method."
+        )
+
+
+def open_noted(project: Project) -> Study:
+    """Open a project, and say what was left out or has changed."""
+    study = open_study(project)
+    for change in study.changes:
+        note(f"Since the project was saved, {change}")
+    note_skipped(study.data.skipped)
+    return study
+
+
+def note_skipped(skipped: Iterable[Skipped]) -> None:
+    every = list(skipped)
+    for name, reason in every[:MOST_SKIPPED]:
+        note(f"Skipped {name}: {reason}")
+    if len(every) > MOST_SKIPPED:
+        more = counted(len(every) - MOST_SKIPPED, "more file")
+        note(f"Skipped {more}, which `patchlens info` lists.")
+
+
+def _parsed(setting: Setting, text: str) -> Any:
+    try:
+        return setting.parse(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from error
+
+
+def _shape(text: str) -> Shape:
+    if found := re.fullmatch(r"(\d{1,9})\s*[xX×,]\s*(\d{1,9})", text.strip()):
+        return int(found[1]), int(found[2])
+    raise ArgumentTypeError(f"give a height and a width such as 60x40, not {text!r}")

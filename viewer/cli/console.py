@@ -1,0 +1,86 @@
+"""What goes to standard error: progress, notes and mistakes in the arguments."""
+
+import sys
+import warnings
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+from typing import Any, NoReturn
+
+from patchlens.core.progress import Progress, listening
+
+QUIET_SECONDS = 0.5  # a stage that is over sooner shows no bar
+
+
+class Parser(ArgumentParser):
+    def __init__(self, prog: str, **options: Any) -> None:
+        # An abbreviated flag would stop working as soon as a similar one is added.
+        super().__init__(
+            prog, allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter, **options
+        )
+
+    def error(self, message: str) -> NoReturn:
+        note(f"patchlens: {message.rstrip('.')}. See {self.prog} --help.")
+        sys.exit(2)
+
+
+class _Bar:
+    """The progress bar of the current stage. It is drawn only on a terminal."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+        self._stage = ""
+        self._lock = RLock()  # worker threads report too
+
+    def show(self, progress: Progress | None) -> None:
+        if progress is None or not sys.stderr.isatty():
+            return
+        from tqdm import tqdm
+
+        with self._lock:
+            if progress.stage != self._stage or progress.done < self._bar.n:
+                self.clear()
+                self._stage, total = progress.stage, progress.total or None
+                self._bar = tqdm(None, self._stage, total, leave=False, delay=QUIET_SECONDS)
+            self._bar.update(progress.done - self._bar.n)
+
+    def clear(self) -> None:
+        with self._lock:
+            if self._stage:
+                self._bar.close()
+            self._stage = ""
+
+
+_bar = _Bar()
+
+
+def note(text: str) -> None:
+    """One line on standard error, whatever a file's name holds."""
+    _bar.clear()
+    line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    print(line, file=sys.stderr)
+
+
+def show(text: str) -> None:
+    """A result on standard output, clear of the progress bar."""
+    _bar.clear()
+    print(text)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show the core's progress as a bar, and each of its warnings once, as a note."""
+    seen: set[str] = set()
+
+    def tell(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            note(f"Note: {message}")
+
+    with warnings.catch_warnings(), listening(_bar.show):
+        warnings.showwarning = tell
+        try:
+            yield
+        finally:
+            _bar.clear()

@@ -1,0 +1,68 @@
+"""Choices that several kinds of figure share, and what they mean in a study."""
+
+import csv
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.report import listed
+from patchlens.core.settings import Setting
+from patchlens.core.study.study import Study
+
+
+class TextSetting(Setting):
+    """Free text, kept as it is typed. With "", the figure chooses."""
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, str)
+
+    def describe(self) -> str:
+        return "text"
+
+    def parse(self, text: str) -> str:
+        return text
+
+    def format(self, value: Any) -> str:
+        return str(value)
+
+
+class FileSetting(TextSetting):
+    """The path of a file that the figure reads. A recipe keeps it relative to the figure."""
+
+
+LABEL = TextSetting("Class", "The class to show.")
+CLASSES = TextSetting("Classes", "The classes to show, with commas between them; by default all.")
+PICTURE = TextSetting("Picture", "The picture to show, by its name in the source.")
+
+
+def items(text: str) -> list[str]:
+    """The parts of a list typed with commas. A part that holds a comma stands in quotes."""
+    try:
+        return [part for line in csv.reader([text], skipinitialspace=True) for part in line if part]
+    except csv.Error as error:
+        raise InputError(f"{text!r:.60} is not a list. Put commas between its parts.") from error
+
+
+def class_named(label: str, classes: Sequence[str]) -> str:
+    """`label`, checked. For "" it is the first class, or of two the one with positive scores."""
+    if not label:
+        return classes[len(classes) == 2]
+    if label not in classes:
+        raise InputError(f"There is no class {label!r}. Choose from {listed(np.array(classes))}.")
+    return label
+
+
+def classes_named(text: str, classes: Sequence[str]) -> list[str]:
+    """The classes that a CLASSES choice lists."""
+    names = [text] if text in classes else items(text)
+    return [class_named(name, classes) for name in dict.fromkeys(names)] or list(classes)
+
+
+def row_named(study: Study, name: str) -> int:
+    row = study.row_of(name)
+    if row is None:
+        example = str(study.data.names[0])
+        raise InputError(f"There is no picture {name!r}. Give its name as in {example!r}.")
+    return row

@@ -1,0 +1,48 @@
+"""What a kind of figure declares. The export dialog and the command line both read it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from patchlens.core.settings import check_settings, declared
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.sheet import Sheet
+
+Result = TypeVar("Result")
+Choices = TypeVar("Choices")
+
+
+@dataclass(frozen=True)
+class NoChoices:
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Kind(Generic[Result, Choices]):
+    """One kind of figure.
+
+    choices : a frozen dataclass of declared settings, each with a default
+    compute : the slow part, which a result that a page offers makes needless
+    computed_from : the choices that `compute` reads; a change of any other keeps the result
+    methods : those whose settings the command line offers as flags
+    has_conditions : whether the project's conditions (noise, pictures per class) apply
+    frames : the sheets of an animation, all of one size; only such a kind can be a GIF
+    """
+
+    name: str
+    title: str
+    help: str
+    choices: type[Choices]
+    compute: Callable[[Study, Choices], Result]
+    sheet: Callable[[Result, Choices], Sheet]
+    computed_from: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    has_conditions: bool = False
+    frames: Callable[[Result, Choices], Sequence[Sheet]] | None = None
+
+    def choose(self, values: Mapping[str, Any]) -> Choices:
+        """The choices with these values. Those that this kind does not have are ignored."""
+        names = declared(self.choices).keys() & values.keys()
+        choices = self.choices(**{name: values[name] for name in names})
+        check_settings(choices)
+        return choices

@@ -1,0 +1,1 @@
+"""A file for each kind of figure that can be exported."""

@@ -1,0 +1,55 @@
+"""A whole figure, described without a size: sections of panels and charts, one under another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from patchlens.core.evaluation.report import Table
+from patchlens.viewer.figures.chart import Chart, Numbers
+from patchlens.viewer.figures.panel import Panel, Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Counts in named rows and columns, each shaded by its share of its row."""
+
+    title: str
+    names: Sequence[str]  # of the rows, and of the columns
+    counts: Numbers  # (names, names)
+    row_label: str
+    column_label: str
+    note: str = ""
+
+
+Part = Panel | Chart | Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """Large parts side by side, or on further lines where the figure is narrow.
+
+    A panel is drawn with its title and its colour bar.
+    """
+
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """Small panels of one shape with their captions, under a heading for each group."""
+
+    groups: Sequence[tuple[str, Sequence[Panel]]]
+    scale: Scale | None = None  # one colour bar for them all
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The figure.
+
+    note : what the numbers were measured on, and the key to any signs
+    table : the numbers for CSV and npz; with none, they are read off the panels and charts
+    """
+
+    title: str
+    sections: Sequence[Row | Gallery]
+    note: str = ""
+    table: Table | None = None
