@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from patchlens.core.arrays import Floats, Ints, as_pictures
+from patchlens.core.arrays import Floats, Ints, as_pictures, batches
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.features import FEATURES
 from patchlens.core.progress import track
 from patchlens.core.settings import SEED, Setting, words
-from patchlens.core.similarity.discriminant import class_weights, fit_discriminant
+from patchlens.core.similarity.discriminant import fit_discriminant
 from patchlens.core.similarity.matcher import Matcher
 from patchlens.core.similarity.prototypes import (
     PROTOTYPE_CHOICE,
@@ -119,18 +119,7 @@ class TrainableSimilarity(Classifier):
         return self._matcher_.operations() + 2 * self.coef_.size
 
     def _fit(self, training: TrainingSet) -> None:
-        self._fit_regions(training)
-        weights = class_weights(training.codes)
-        similarities = np.empty((len(weights), len(self.regions_)), training.pictures.dtype)
-        mean_matches = np.zeros(self._matcher_.counts.sum())
-        for rows, matches in self._batches(self._matcher_, training.pictures):
-            similarities[rows] = self._matcher_.similarities(matches)
-            mean_matches += matches @ weights[rows].astype(matches.dtype)
-        self.mean_matches_ = np.split(mean_matches, self._matcher_.starts[1:])
-        self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)
-
-    def _fit_regions(self, training: TrainingSet) -> None:
-        chosen = np.arange(0)
+        chosen: Ints = np.arange(0)
         if self.prototypes is not None:
             chosen = given_prototypes(training, self.prototypes)
         pool = self._draw_pool(np.random.default_rng(self.random_state))
@@ -148,9 +137,17 @@ class TrainableSimilarity(Classifier):
         self.prototype_indices_ = chosen
         self.prototype_codes_ = training.codes[chosen]
         self.prototypes_ = training.pictures[chosen]
-        self.regions_ = [pool[each.regions] for each in found]
+        self.regions_ = [each.regions for each in found]
         self.criteria_ = [each.criteria for each in found]
         self.directions_ = np.array([each.direction for each in found])
+        self.mean_matches_ = [each.mean_matches for each in found]
+
+        similarities = np.empty((len(training.codes), len(chosen)), training.pictures.dtype)
+        similarities[pooled.rows] = np.array([each.similarities for each in found]).T
+        unread = np.delete(np.arange(len(similarities)), pooled.rows)
+        for part in track(list(batches(len(unread), training.pictures[0].size)), "Matching"):
+            similarities[unread[part]] = self.transform(training.pictures[unread[part]])
+        self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)
 
     def _search_afresh(self, prototypes: Ints, pools: int) -> list[Ints]:
         training = getattr(self, "training_", None)
@@ -161,7 +158,7 @@ class TrainableSimilarity(Classifier):
             pool = self._draw_pool(rng)
             pooled = PooledPictures(training, pool, self.features, self.mask, including=prototypes)
             usable = np.intersect1d(prototypes, pooled.eligible)
-            found += [pool[each.regions] for each in pooled.select(usable, self.search)]
+            found += [each.regions for each in pooled.select(usable, self.search)]
         return found
 
     def _draw_pool(self, rng: np.random.Generator) -> Ints:

@@ -33,12 +33,13 @@ def inverse_norms(squares: Floats, size: int) -> Floats:
     return (squares > flat) / np.sqrt(np.maximum(squares, flat))
 
 
-def standardised(values: Floats) -> Floats:
-    """The last axis with mean 0 and norm 1, or all 0 if flat: products are then correlations."""
-    centred = values - values[..., :1]
-    centred -= centred.mean(axis=-1, keepdims=True)
-    centred *= inverse_norms(np.vecdot(centred, centred), values.shape[-1])[..., None]
-    return centred
+def standardise(values: Floats) -> Floats:
+    """In place, give the last axis mean 0 and norm 1, so that products are correlations."""
+    size = values.shape[-1]
+    values -= values[..., :1].copy()
+    values -= (values @ np.ones(size, values.dtype))[..., None] / size
+    values *= inverse_norms(np.vecdot(values, values), size)[..., None]
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Patches:
 
     def templates(self, pictures: Ints) -> Floats:
         """(regions, pictures, D): the standardised patches of a few of the pictures."""
-        return standardised(self.values[:, pictures][self.index].transpose(0, 2, 1).copy())
+        return standardise(self.values[:, pictures][self.index].transpose(0, 2, 1).copy())
 
     def correlate(self, templates: Floats, out: Floats | None = None) -> Floats:
         """(K, regions, N): each picture's match with standardised templates (regions, K, D)."""
@@ -70,11 +71,12 @@ class Patches:
 
     def have_contrast(self) -> Bools:
         """(N,): whether any region of a picture is not flat."""
-        found = np.zeros(self.values.shape[1], dtype=bool)
-        for _, _, scales in self._parts():
-            found |= scales.any(axis=0)
-            if found.all():
-                break
+        # One region settles nearly all pictures, so the others are tried only on the few left.
+        found = next(Patches(self.values, self.index[:1])._parts())[2][0] > 0
+        left = np.flatnonzero(~found)
+        if len(left):
+            for _, _, scales in Patches(self.values.take(left, axis=1), self.index)._parts():
+                found[left] |= scales.any(axis=0)
         return found
 
     def _parts(self) -> Iterator[tuple[slice, Floats, Floats]]:

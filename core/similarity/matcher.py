@@ -3,7 +3,7 @@
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches
-from patchlens.core.similarity.correlation import standardised
+from patchlens.core.similarity.correlation import standardise
 from patchlens.core.similarity.regions import PatchReader
 
 
@@ -33,7 +33,7 @@ class Matcher:
         owners = np.repeat(np.arange(len(regions)), self.counts)
         shape_of_templates = len(firsts), self._slots.max() + 1, patches.index.shape[1]
         self._templates = np.zeros(shape_of_templates, patches.values.dtype)
-        self._templates[self._places, self._slots] = standardised(
+        self._templates[self._places, self._slots] = standardise(
             patches.values[patches.index[self._places], owners[:, None]]
         )
 

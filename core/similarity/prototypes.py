@@ -9,7 +9,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.prepare.features import channels
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.settings import Setting, words
-from patchlens.core.similarity.correlation import magnitudes, rounding, standardised
+from patchlens.core.similarity.correlation import magnitudes, rounding, standardise
 from patchlens.core.training_set import TrainingSet
 
 # A class is sampled down to this many pixels in all, and to this many pictures for k-medoids,
@@ -23,7 +23,7 @@ def whole_pictures(pictures: Floats, mask: Bools | None) -> Floats:
     rows = channels(pictures, "pixels", mask).reshape(len(pictures), -1)
     if mask is not None:
         rows = rows.compress(~np.ravel(mask), axis=1)
-    return standardised(rows / magnitudes(rows)[:, None])
+    return standardise(rows / magnitudes(rows)[:, None])
 
 
 def evenly(rows: Ints, count: int) -> Ints:
@@ -80,6 +80,7 @@ CHOICES: dict[str, Callable[[Floats, int], Ints]] = {"k-centres": k_centres, "k-
 PROTOTYPE_COUNT = Setting(
     "Prototypes per class", "How many pictures of each class the others are compared with.", int, 1
 )
+TRAINING_ROW = Setting("Prototype", "A row of the training set.", int)
 PROTOTYPE_CHOICE = Setting(
     "Prototype choice",
     "k-centres covers a class out to its oddest pictures; k-medoids takes typical ones.",
@@ -107,10 +108,11 @@ def choose_prototypes(
 
 def given_prototypes(training: TrainingSet, prototypes: object) -> Ints:
     """The training rows that a person named, by class, and within a class in the order given."""
-    rows, count = np.asarray(prototypes), len(training.codes)
-    is_list = rows.ndim == 1 and rows.size and rows.dtype.kind in "iu"
-    if not is_list or rows.min() < 0 or rows.max() >= count or len(set(rows)) < len(rows):
+    rows, count = np.asarray(prototypes, dtype=object), len(training.codes)
+    is_list = rows.ndim == 1 and len(rows) and all(map(TRAINING_ROW.accepts, rows))
+    if not is_list or rows.max() >= count or len(set(rows)) < len(rows):
         raise InputError(
             f"prototypes must list one or more different training rows from 0 to {count - 1}."
         )
-    return rows[np.argsort(training.codes[rows], kind="stable")].astype(np.intp)
+    rows = rows.astype(np.intp)
+    return rows[np.argsort(training.codes[rows], kind="stable")]

@@ -1,7 +1,6 @@
 """The search for the regions that best separate a prototype's class from all others."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -33,18 +32,25 @@ class Candidates:
     def __init__(self, matches: Floats, own: slice, usable: Bools) -> None:
         self.deviations, self.usable = matches, usable
         self.tolerance = rounding(matches)
-        self.gaps, self.spreads = np.zeros((2, len(matches)))
+        self.sides = np.ones(matches.shape[1], dtype=np.intp)
+        self.sides[own] = 0
+        self.means = np.zeros((len(matches), 2), matches.dtype)
+        self.spreads = np.zeros(len(matches))
         self.weights = np.empty(matches.shape[1], matches.dtype)
-        ones = np.ones_like(self.weights)
-        for sign, parts in ((1, [own]), (-1, [slice(own.start), slice(own.stop, None)])):
-            count = sum(len(ones[part]) for part in parts)
-            means = sum(matches[:, part] @ ones[part] for part in parts) / np.float32(count)
-            self.gaps += sign * means
-            for part in parts:
-                side = matches[:, part]
-                side -= np.reshape(means, (-1, 1))
-                self.weights[part] = weight = 1 / max(count - 1, 1)
-                self.spreads += weight * np.vecdot(side, side)
+        for side, parts in enumerate(([own], [slice(own.start), slice(own.stop, None)])):
+            blocks = [matches[:, part] for part in parts]
+            count = sum(block.shape[1] for block in blocks)
+            self.weights[self.sides == side] = weight = 1 / max(count - 1, 1)
+            for block in blocks:
+                self.means[:, side] += block @ np.ones(block.shape[1], block.dtype) / count
+            for block in blocks:
+                block -= self.means[:, [side]]
+                self.spreads += weight * np.vecdot(block, block)
+        self.gaps = self.means[:, 0].astype(np.float64) - self.means[:, 1]
+
+    def matches(self, regions: Ints) -> Floats:
+        """(regions, N): the matches as they were given."""
+        return self.deviations[regions] + self.means[regions].take(self.sides, axis=1)
 
     def alone(self) -> Floats:
         """(regions,): the criterion of each region by itself."""
@@ -117,19 +123,3 @@ SEARCHES: dict[str, Callable[[Candidates], Ints]] = {
     "individual": individual,
     "backward": backward,
 }
-
-
-class Selection(NamedTuple):
-    """What the search found for one prototype."""
-
-    regions: Ints  # places in the pool
-    criteria: Floats  # after each region
-    direction: int  # 1 if the prototype's own class matches more than the others, else −1
-
-
-def select(matches: Floats, own: slice, usable: Bools, search: str) -> Selection:
-    """Search one prototype's regions. The arguments are those of `Candidates`."""
-    candidates = Candidates(matches, own, usable)
-    regions = SEARCHES[search](candidates)
-    direction = 1 if candidates.gaps[regions].sum() >= 0 else -1
-    return Selection(regions, candidates.growing(regions), direction)

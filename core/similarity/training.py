@@ -1,13 +1,15 @@
 """The region search for many prototypes, in bounded memory."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Ints
+from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.similarity.discriminant import class_weights
 from patchlens.core.similarity.prototypes import evenly
 from patchlens.core.similarity.regions import PatchReader
-from patchlens.core.similarity.search import Selection, select
+from patchlens.core.similarity.search import SEARCHES, Candidates
 from patchlens.core.training_set import TrainingSet
 
 # The criterion needs two means and two variances, which more pictures than this hardly change.
@@ -31,18 +33,30 @@ def search_rows(codes: Ints, prototypes: Ints) -> Ints:
     return rows[np.argsort(codes[rows], kind="stable")]
 
 
+class Selection(NamedTuple):
+    """What the search found for one prototype."""
+
+    regions: Ints  # (regions, 4)
+    criteria: Floats  # after each region
+    direction: int  # 1 if the prototype's own class matches more than the others, else −1
+    mean_matches: Floats  # of each region, with the classes weighted equally
+    similarities: Floats  # S_mean of each picture that was searched on
+
+
 class PooledPictures:
     """The training pictures, read in the regions of one pool.
 
     including : training rows that must be read even if the pictures are sampled
-    eligible : the training rows that can be prototypes, being read and not flat in every region
+    rows : the training rows that were read
+    eligible : those that can be prototypes, because they are not flat in every region
     """
 
     def __init__(
         self, training: TrainingSet, pool: Ints, features: str, mask: Bools | None, including: Ints
     ) -> None:
-        rows = search_rows(training.codes, including)
-        self._codes = training.codes[rows]
+        self.rows = rows = search_rows(training.codes, including)
+        self._pool, self._codes = pool, training.codes[rows]
+        self._weights = class_weights(self._codes)
         self._places = np.zeros_like(training.codes)
         self._places[rows] = np.arange(len(rows))
         reader = PatchReader(pool, training.shape, features, mask)
@@ -62,4 +76,16 @@ class PooledPictures:
             matches = patches.correlate(templates, out=space[: len(group)])
             for place, code in enumerate(codes[group]):
                 own = slice(*np.searchsorted(codes, [code, code + 1]))
-                yield select(matches[place], own, templates[:, place].any(axis=1), search)
+                usable = np.count_nonzero(templates[:, place], axis=1) > 0
+                candidates = Candidates(matches[place], own, usable)
+                yield self._selection(candidates, SEARCHES[search](candidates))
+
+    def _selection(self, candidates: Candidates, chosen: Ints) -> Selection:
+        matches = candidates.matches(chosen)
+        return Selection(
+            self._pool[chosen],
+            candidates.growing(chosen),
+            1 if candidates.gaps[chosen].sum() >= 0 else -1,
+            matches @ self._weights,
+            matches.mean(axis=0),
+        )
