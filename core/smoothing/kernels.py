@@ -1,41 +1,34 @@
 """The kernel `xⱼᵀ F xₖ / spread` of a batch of problems: stored whole, or worked out on demand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from functools import reduce
+from math import prod
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.arrays import Bools, Floats, Ints, batches
 from patchlens.core.progress import checkpoint
 from patchlens.core.smoothing.penalty import Smoother
 
 CACHED_PICTURES = 4000
-
-
-class Kernel(Protocol):
-    """`problems` says which members of the batch the rows of the other argument belong to."""
-
-    def times(self, problems: Ints, vectors: Floats) -> Floats:
-        """(problems, N): each problem's kernel times its vector."""
-
-    def block(self, problems: Ints, rows: Ints) -> Floats:
-        """(problems, m, m): each problem's kernel among its own m pictures."""
+BAND = 128
 
 
 def flat(spectra: Floats) -> Floats:
     """(N, values) from (N, C, H, W)."""
-    return spectra.reshape(len(spectra), np.prod(spectra.shape[1:]))
+    return spectra.reshape(len(spectra), prod(spectra.shape[1:]))
 
 
-def gram(spectra: Floats, smooth: Smoother) -> Floats:
-    """(N, N) from (N, C, H, W). By symmetry, each band of rows stops at the diagonal."""
-    products = np.empty((len(spectra), len(spectra)))
-    for start in range(0, len(spectra), 128):
+def fill_gram(
+    entries: Floats, spectra: Floats, smooth: Callable[[Floats], Floats], known: int = 0
+) -> None:
+    """Fill in (N, N), past its `known` first pictures. By symmetry, bands stop at the diagonal."""
+    for start in range(known, len(spectra), BAND):
         checkpoint()
-        band = slice(start, start + 128)
+        band = slice(start, start + BAND)
         part = flat(spectra[: band.stop]) @ flat(smooth(spectra[band])).T
-        products[: band.stop, band], products[band, : band.stop] = part, part.T
-    return products
+        entries[: band.stop, band], entries[band, : band.stop] = part, part.T
 
 
 @dataclass(frozen=True)
@@ -45,7 +38,11 @@ class StoredKernel:
     matrices: Floats  # (gammas, N, N)
     each: int
 
-    def times(self, problems: Ints, vectors: Floats) -> Floats:
+    def times(self, problems: Ints, vectors: Floats, wanted: Bools | None = None) -> Floats:
+        """(problems, N): the kernel of each of these problems times its own vector.
+
+        Only the `wanted` entries are sure to be worked out.
+        """
         count, size, _ = self.matrices.shape
         if count == 1:
             return vectors @ self.matrices[0]
@@ -54,51 +51,72 @@ class StoredKernel:
         return (spread_out.reshape(count, -1, size) @ self.matrices).reshape(-1, size)[problems]
 
     def block(self, problems: Ints, rows: Ints) -> Floats:
-        size = self.matrices.shape[1]
-        starts = ((problems // self.each)[:, None] * size + rows) * size
-        return self.matrices.take(starts[:, :, None] + rows[:, None, :])
+        """(problems, m, m): the kernel of each of these problems among its own m pictures."""
+        return _blocks(self.matrices, problems // self.each, rows)
 
 
 class LazyKernel:
     """For many pictures, at one γ: only the entries among pictures near the margin are kept."""
 
     def __init__(self, spectra: Floats, smooth: Smoother, spread: float) -> None:
-        self._spectra, self._smooth, self._spread = spectra, smooth, spread
-        self._cached: Ints = np.empty(0, np.intp)
-        self._entries = np.empty((0, 0))
-        self._place = np.empty(len(spectra), np.intp)
+        self.spectra, self._smooth, self._spread = spectra, smooth, float(spread)
+        self._forget()
 
-    def times(self, problems: Ints, vectors: Floats) -> Floats:
-        weights = self._smooth(combine(vectors / self._spread, self._spectra))
-        return (flat(self._spectra) @ flat(weights).T).T.astype(np.float64, order="C")
+    def smooth(self, spectra: Floats) -> Floats:
+        """`F x / spread` for each of (K, C, H, W) or (K, values), as (K, values)."""
+        smoothed = self._smooth(spectra.reshape(-1, *self.spectra.shape[1:]))
+        smoothed /= self._spread
+        return flat(smoothed)
+
+    def times(self, problems: Ints, vectors: Floats, wanted: Bools | None = None) -> Floats:
+        pictures, weights = flat(self.spectra), self.smooth(combine(vectors, self.spectra))
+        products = np.zeros(vectors.shape)
+        for rows in _few(wanted, pictures):
+            products[:, rows] = (pictures[rows] @ weights.T).T
+        return products
 
     def block(self, problems: Ints, rows: Ints) -> Floats:
-        if len(new := np.setdiff1d(rows, self._cached)):
-            if len(self._cached) + len(new) > CACHED_PICTURES:
-                self._cached, self._entries, new = new[:0], np.empty((0, 0)), np.unique(rows)
-            self._remember(new)
-        places = self._place[rows]
-        return self._entries[places[:, :, None], places[:, None, :]]
+        new = np.zeros(len(self.spectra), bool)
+        new[rows] = self._place[rows] < 0
+        if len(self._cached) + new.sum() > CACHED_PICTURES:
+            self._forget()
+            new[rows] = True
+        if new.any():
+            self._remember(new.nonzero()[0])
+        return _blocks(self._entries[None], 0 * problems, self._place[rows])
+
+    def _forget(self) -> None:
+        self._cached: Ints = np.empty(0, np.intp)
+        self._entries = np.empty((0, 0))
+        self._place = np.full(len(self.spectra), -1)
 
     def _remember(self, new: Ints) -> None:
-        pictures = self._spectra[new]
-        among = gram(pictures, self._smooth) / self._spread
-        if len(self._cached):
-            cross = flat(self._spectra[self._cached]) @ flat(self._smooth(pictures)).T
-            cross = cross.astype(np.float64) / self._spread
-            among = np.block([[self._entries, cross], [cross.T, among]])
-        self._cached, self._entries = np.concatenate([self._cached, new]), among
-        self._place[self._cached] = np.arange(len(self._cached))
+        old, cached = len(self._cached), np.concatenate([self._cached, new])
+        entries = np.empty((len(cached), len(cached)))
+        entries[:old, :old] = self._entries
+        fill_gram(entries, self.spectra[cached], self.smooth, old)
+        self._cached, self._entries = cached, entries
+        self._place[new] = np.arange(old, len(cached))
+
+
+Kernel = StoredKernel | LazyKernel
 
 
 def combine(factors: Floats, spectra: Floats) -> Floats:
     """(K, C, H, W): sums of the N `spectra`, weighted by the rows of `factors` (K, N)."""
     factors, pictures = factors.astype(spectra.dtype), flat(spectra)
-    used = np.flatnonzero(factors.any(axis=0))
-    if 3 * len(used) > len(pictures):
-        sums = factors @ pictures
-    else:
-        sums = np.zeros((len(factors), pictures.shape[1]), spectra.dtype)
-        for part in batches(len(used), 16 * pictures.shape[1]):
-            sums += factors[:, used[part]] @ pictures[used[part]]
-    return sums.reshape(-1, *spectra.shape[1:])
+    sums = (factors[:, rows] @ pictures[rows] for rows in _few(factors != 0, pictures))
+    return reduce(np.add, sums).reshape(-1, *spectra.shape[1:])
+
+
+def _few(wanted: Bools | None, pictures: Floats) -> list[slice] | list[Ints]:
+    """The pictures that any row of `wanted` names, in small parts. Or all, if that is quicker."""
+    if wanted is None or 4 * len(rows := wanted.any(axis=0).nonzero()[0]) > len(pictures):
+        return [slice(None)]
+    width = max(16 * pictures.shape[1] // len(wanted), 1)
+    return [rows[part] for part in batches(max(len(rows), 1), width)]
+
+
+def _blocks(matrices: Floats, which: Ints, rows: Ints) -> Floats:
+    size = matrices.shape[1]
+    return matrices.take(((which[:, None] * size + rows) * size)[:, :, None] + rows[:, None, :])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, batches
-from patchlens.core.progress import checkpoint
+from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.gammas import as_gammas
 from patchlens.core.smoothing.kernels import combine, flat
 from patchlens.core.smoothing.penalty import to_planes
@@ -21,6 +21,9 @@ from patchlens.core.smoothing.validation import CANDIDATES, Plan, Validation, be
 
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM
+
+# From γs to the scores of the pictures that a plan leaves out, turn after turn.
+HeldOut = Callable[[list[float]], Floats]
 
 
 class NotConvergedWarning(UserWarning):
@@ -40,7 +43,7 @@ class GammaPath:
         self._blank, self._training = blank, blank.training_
         # Edge channels are single precision anyway, and the default C does not magnify rounding.
         dtype = np.float32 if blank.features == "edges" and blank.C is None else np.float64
-        self._spectra = Spectra(self._training.pictures, blank.features, blank.mask, dtype)
+        self._spectra = Spectra(blank, dtype)
         self._whole = self._sweep(None)
 
     @one_blas_thread()
@@ -80,27 +83,49 @@ class GammaPath:
         training = self._training
         groups = near_copy_groups(training.pictures) if training.groups is None else training.groups
         plan = Plan.in_folds(training.codes, groups)
-        return best_gamma(self._validate(plan, self._sweep(plan), list(CANDIDATES)), training.codes)
+        return best_gamma(
+            self._validate(plan, self._held_out(plan), list(CANDIDATES)), training.codes
+        )
 
     @cached_property
-    def _leave_one_out(self) -> tuple[Plan, Sweep]:
-        plan = Plan.leave_one_out(self._training.codes, self._training.groups)
-        return plan, self._sweep(plan)
+    def _leave_one_out(self) -> tuple[Plan, HeldOut]:
+        planner = Plan.in_folds if self._refits else Plan.leave_one_out
+        plan = planner(self._training.codes, self._training.groups)
+        return plan, self._held_out(plan)
+
+    @property
+    def _refits(self) -> bool:
+        """Whether the spectra know pictures that are left out, by their labels or their copies."""
+        return bool(self._blank.focus or self._blank.jitter)
+
+    def _held_out(self, plan: Plan) -> HeldOut:
+        pictures, codes = self._training.pictures, self._training.codes
+        if self._refits:
+            scorers = [
+                self._blank.gamma_path(pictures[~out], codes[~out]).scorer(pictures[out])
+                for out in track(plan.left_out, "Preparing folds")
+            ]
+            return lambda gammas: np.concatenate([each(gammas) for each in scorers], axis=1)
+        sweep, (turns, rows) = self._sweep(plan), np.nonzero(plan.left_out)
+
+        def scores(gammas: list[float]) -> Floats:
+            solutions = _solved(sweep, gammas, "Leaving pictures out")
+            return _as_decisions(np.stack([each.scores[turns, :, rows] for each in solutions]))
+
+        return scores
 
     def _sweep(self, plan: Plan | None) -> Sweep:
-        codes = self._training.codes
+        codes = self._spectra.codes
         members = np.ones((1, len(codes)), bool) if plan is None else ~plan.left_out
         return Sweep(self._spectra, codes, members, self._blank.C, self._blank.connectivity)
 
     @one_blas_thread()
-    def _validate(self, plan: Plan, sweep: Sweep, gammas: list[float]) -> Validation:
+    def _validate(self, plan: Plan, held_out: HeldOut, gammas: list[float]) -> Validation:
         codes = self._training.codes
-        scores = np.zeros((len(gammas), len(codes), sweep.outputs))
-        turns, rows = np.nonzero(plan.left_out)
-        if len(rows):
-            for place, solution in enumerate(_solved(sweep, gammas, "Leaving pictures out")):
-                scores[place, rows] = solution.scores[turns, :, rows]
-        return plan.outcome(codes, gammas, _as_decisions(scores))
+        scores = _as_decisions(np.zeros((len(gammas), len(codes), self._whole.outputs)))
+        if gammas and len(rows := np.nonzero(plan.left_out)[1]):
+            scores[:, rows] = held_out(gammas)
+        return plan.outcome(codes, gammas, scores)
 
     def _steps(
         self, gammas: list[float], outputs: slice = slice(None)
@@ -116,6 +141,8 @@ class GammaPath:
 
     def _coef(self, spectra: Floats) -> Floats:
         coef = to_planes(spectra)
+        if self._spectra.focus:
+            coef = self._spectra.focus.back(coef)
         coef /= self._spectra.unit
         if self._blank.mask is not None:
             # These weights only carry smoothness across the gap: their channels are always zero.
@@ -127,7 +154,8 @@ class GammaPath:
         model.gamma = model.gamma_ = gamma
         model.coef_, model.mean_ = self._coef(spectra), self._spectra.mean
         model.intercept_ = solution.offset[0] - flat(model.coef_) @ model.mean_.ravel()
-        model.support_ = tuple(alpha.nonzero()[0] for alpha in solution.alpha[0])
+        alpha = solution.alpha[0].reshape(self._whole.outputs, -1, len(self._training.codes))
+        model.support_ = tuple(used.nonzero()[0] for used in alpha.any(axis=1))
         model.converged_ = solution.converged
         return model
 

@@ -9,7 +9,9 @@ from patchlens.core.arrays import Floats, Ints
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.prepare.features import FEATURES, channels
 from patchlens.core.settings import Setting
+from patchlens.core.smoothing.focus import FOCUS
 from patchlens.core.smoothing.gammas import GAMMA
+from patchlens.core.smoothing.jitter import JITTER
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
 from patchlens.core.smoothing.validation import Validation
@@ -43,6 +45,8 @@ class SmoothSVM(Classifier):
     C: float | None = COST.field(None)
     connectivity: int = CONNECTIVITY.field(4)
     features: str = FEATURES.field("pixels")
+    focus: float = FOCUS.field(0.0)
+    jitter: int = JITTER.field(0)
 
     coef_: Floats = learned()  # (outputs, C, H, W)
     intercept_: Floats = learned()  # (outputs,)

@@ -10,13 +10,12 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.progress import track
 from patchlens.core.smoothing import solver
-from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, gram
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, fill_gram
 from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
 DEFAULT_BOX = 10.0
-NOISE = {"float32": 1e-4, "float64": 1e-7}
-FIRST_GUESSES = 16
+NOISE = {"float32": 1e-5, "float64": 1e-8}
 BATCH_ENTRIES = 1 << 16
 LARGEST_STORED = 2000
 
@@ -57,13 +56,20 @@ class Sweep:
     def solve(self, gammas: Sequence[float], stage: str) -> list[Solution]:
         missing = sorted(set(gammas) - self._solved.keys())
         problems, count = self._signs.shape
-        stored = count <= min(LARGEST_STORED, 128 * problems)
+        stored = self._worth_storing(cold=len(missing) == 1 and not self._solved)
         at_once = max(1, BATCH_ENTRIES // (problems * count**2)) if stored else 1
         rounds = -(-len(missing) // at_once)
         # Interleaved rounds give each γ a close neighbour in the round before.
         for turn in track(range(rounds), stage):
             self._solve_together(missing[turn::rounds], stored)
         return [self._solved[gamma] for gamma in gammas]
+
+    def _worth_storing(self, cold: bool) -> bool:
+        """Whether the whole kernel costs less than a lazy one's passes over the pictures."""
+        problems, count = self._signs.shape
+        touched = problems * 40 + (360 if cold else 0)
+        extra_work = (count - touched) * self._spectra.values.size
+        return count <= LARGEST_STORED and extra_work <= 1e7
 
     def _solve_together(self, gammas: list[float], stored: bool) -> None:
         values = self._spectra.values
@@ -72,7 +78,9 @@ class Sweep:
         scales = spreads.max(axis=1)
         kernel: Kernel
         if stored:
-            matrices = np.stack([gram(values, smooth) for smooth in smoothers])
+            matrices = np.empty((len(gammas), len(values), len(values)))
+            for matrix, smooth in zip(matrices, smoothers, strict=True):
+                fill_gram(matrix, values, smooth)
             kernel = StoredKernel(matrices / scales[:, None, None], len(self._signs))
         else:
             kernel = LazyKernel(values, smoothers[0], scales[0])
@@ -82,17 +90,19 @@ class Sweep:
             sizes = self._C / 2 * self._spectra.unit**2 * scales[:, None]
         box = (sizes[:, :, None, None] * self._weights).reshape(-1, len(values))
         signs = np.tile(self._signs, (len(gammas), 1))
-        start = np.concatenate([self._guess(gamma) for gamma in gammas]) * box
-        duals, converged = solver.solve(kernel, signs, box, start, NOISE[values.dtype.name])
+        start = (
+            np.concatenate([self._guess(gamma) for gamma in gammas]) * box if self._solved else None
+        )
+        duals = solver.solve(kernel, signs, box, start, NOISE[values.dtype.name])
 
-        state = signs * (duals.alpha + duals.residual * box / 2) / np.where(box > 0, box, 1)
+        state = signs * (duals.alpha + duals.residual() * box / 2) / np.where(box > 0, box, 1)
         shape = (len(gammas), *self._shape)
         solutions = map(
             Solution,
             duals.alpha.reshape(shape) / scales[:, None, None, None],
             duals.offset.reshape(shape[:-1]),
             (duals.fitted + duals.offset).reshape(shape),
-            converged.reshape(len(gammas), -1).all(axis=1).tolist(),
+            duals.solved.reshape(len(gammas), -1).all(axis=1).tolist(),
             state.reshape(len(gammas), -1, len(values)),
         )
         self._solved.update(zip(gammas, solutions, strict=True))
@@ -109,8 +119,6 @@ class Sweep:
 
     def _guess(self, gamma: float) -> Floats:
         """The state at `gamma`, on the line through the two nearest that are solved."""
-        if not self._solved:
-            return self._first_guess()
         known = sorted(self._solved)
         place = bisect_left(known, gamma)
         around = known[max(place - 2, 0) : place + 2]
@@ -121,15 +129,6 @@ class Sweep:
             if reach > -1.5:
                 return state + reach * (self._solved[others[0]].state - state)
         return state
-
-    def _first_guess(self) -> Floats:
-        """A few pictures from each side, evenly spaced, are taken to be on the margin."""
-        chosen = np.zeros(self._signs.shape, bool)
-        for sign in (1, -1):
-            side = (self._signs == sign) & (self._weights.reshape(chosen.shape) > 0)
-            rank = side.cumsum(axis=1)
-            chosen |= side & (rank * FIRST_GUESSES % rank[:, -1:] < FIRST_GUESSES)
-        return 1e-9 * chosen
 
 
 def _position(gamma: float) -> float:
