@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from patchlens.core.data.entries import Entry, Listing, some_of
@@ -13,6 +14,7 @@ from patchlens.core.data.table_facts import Fact, TableReader
 from patchlens.core.data.tables import Table, read_tables
 from patchlens.core.data.vocabulary import plain, split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 
 PREDICTION_COLUMNS = {"score", "unfamiliar"}
@@ -22,14 +24,14 @@ def tables_to_read(
     files: Sequence[File], finder: Finder, reading: Reading, listing: Listing
 ) -> list[Table]:
     """The tables among `files` that describe pictures, or the one that `reading` names."""
-    wanted, tables = reading.table, []
+    wanted, tables, unrelated = reading.table, [], []
     for file in files:
         if wanted != "auto" and not f"{wanted}:".startswith(f"{file.name}:"):
             continue
         folder, stem, _ = split_name(file.name)
-        found = read_tables(file, lambda cell, folder=folder: bool(finder.find(cell, folder)))  # type: ignore[misc]
+        found = read_tables(file, partial(finder.has, folder))
         if not found:
-            listing.notes.append(f"{file.name} is not used: it has no column that names pictures.")
+            unrelated.append(file.name)
         for table in found:
             is_output = set(map(plain, table.header)) >= PREDICTION_COLUMNS or "submission" in stem
             if wanted == "auto" and is_output:
@@ -40,7 +42,11 @@ def tables_to_read(
             elif wanted in ("auto", file.name, table.name):
                 tables.append(table)
     if wanted not in ("auto", "none") and not tables:
-        raise InputError(f"{listing.title} has no table of pictures called {wanted} (table).")
+        if unrelated:
+            raise InputError(f"No column of {wanted} names pictures. Add one, headed file.")
+        raise InputError(f"{listing.title} has no table called {wanted}. Set table to auto.")
+    if unrelated:
+        listing.notes.append(f"Not used, as no column names pictures: {some_of(unrelated)}.")
     return tables
 
 
@@ -59,6 +65,9 @@ def annotate(
     facts: dict[str, list[Fact]] = defaultdict(list)
     alike = defaultdict(list)
     for reader in readers:
+        if not reader.table.rows:
+            listing.notes.append(f"{reader.table.name} has no rows.")
+            continue
         alike[reader.describe()].append(reader.table.name)
         for name, fact in reader.facts(entries, finder, listing):
             if is_split_by_table and not fact.split:
@@ -123,7 +132,8 @@ def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Ent
     """The entry with what its rows say: once, once for each of several boxes, or not at all."""
     if len({fact.table for fact in facts}) > 1:
         _check_tables_agree(entry.name, facts)
-    boxes = list(dict.fromkeys(fact.box for fact in facts if fact.box)) or [None]
+    distinct = dict.fromkeys(fact.box for fact in facts if fact.box)
+    boxes: list[Box | None] = [*distinct] or [None]
     if len(boxes) > 1 or boxes[0]:
         # A faulty row of a table of boxes costs only its own box.
         with_boxes = {fact.table for fact in facts if fact.box}

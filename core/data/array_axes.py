@@ -21,6 +21,9 @@ def as_upright_stack(
 
     count : the number of labels, if there are any
     """
+    is_grey = values.ndim == 2 and values.shape[0] == values.shape[1]
+    if count is None and (is_grey or values.shape[2:] == (3,)):
+        return values[None]  # a single picture
     stack = np.moveaxis(values, _count_axis(values.shape, count, from_matlab, name), 0)
     if stack.ndim == 2:
         by_columns = reading.pixel_order == "columns" or (
@@ -54,41 +57,58 @@ def _count_axis(shape: tuple[int, ...], count: int | None, from_matlab: bool, na
 
 
 def _from_rows(rows: NDArray[Any], by_columns: bool, reading: Reading, name: str) -> NDArray[Any]:
-    height, width = _stored_shape(rows, by_columns, reading, name)
-    sides = (width, height) if by_columns else (height, width)
-    if height * width == rows.shape[1]:
-        stack = rows.reshape(-1, *sides)
+    length = rows.shape[1]
+
+    def grey(height: int) -> NDArray[Any]:
+        return (
+            rows.reshape(-1, length // height, height)
+            if by_columns
+            else rows.reshape(-1, height, length // height)
+        )
+
+    if isinstance(reading.stored_height, int):
+        if length % reading.stored_height:
+            raise InputError(f"stored_height must divide the {length} values of a row of {name}.")
+        stack = grey(reading.stored_height)
+    elif isqrt(length) ** 2 == length:
+        stack = grey(isqrt(length))
     else:
-        # Colour comes plane after plane (CIFAR, MATLAB) or pixel after pixel.
-        planes = np.moveaxis(rows.reshape(-1, 3, *sides), 1, 3)
-        stack = min(planes, rows.reshape(-1, *sides, 3), key=_roughness)
+        sides = [
+            side
+            for side in range(2, isqrt(length) + 1)
+            if length % side == 0 and length <= 8 * side**2
+        ]
+        heights = sorted(
+            [*sides, *(length // side for side in sides)],
+            key=lambda height: _roughness(grey(height)),
+        )
+        colour = _square_colour(rows)
+        # 3,072 values may be 32×32 in colour or 48×64 in grey.
+        if colour is None or (heights and _roughness(colour) > 1.2 * _roughness(grey(heights[0]))):
+            stack = grey(_stored_height(length, heights, reading.shape, name))
+        else:
+            stack = colour
     return stack.swapaxes(1, 2) if by_columns else stack
 
 
-def _stored_shape(rows: NDArray[Any], by_columns: bool, reading: Reading, name: str) -> Shape:
-    length = rows.shape[1]
-    if isinstance(height := reading.stored_height, int):
-        if length % height:
-            raise InputError(f"The {length} pixels of a row of {name} cannot be {height} high.")
-        return (height, height) if length == 3 * height**2 else (height, length // height)
-    if reading.shape and reading.shape[0] * reading.shape[1] == length:
-        return reading.shape
-    for pixels in (length, length / 3):
-        if (side := isqrt(int(pixels))) ** 2 == pixels:
-            return side, side
-    low = [side for side in range(2, isqrt(length) + 1) if length % side == 0]
-    shapes = [(side, length // side) for side in low if length // side <= 8 * side]
-    if not shapes:
+def _square_colour(rows: NDArray[Any]) -> NDArray[Any] | None:
+    """Colour comes plane after plane (CIFAR, MATLAB) or pixel after pixel."""
+    side = isqrt(rows.shape[1] // 3)
+    if 3 * side**2 != rows.shape[1]:
+        return None
+    planes = np.moveaxis(rows.reshape(-1, 3, side, side), 1, 3)
+    return min(planes, rows.reshape(-1, side, side, 3), key=_roughness)
+
+
+def _stored_height(length: int, likely: list[int], working: Shape | None, name: str) -> int:
+    if working and working[0] * working[1] == length:
+        return working[0]
+    if not likely:
         raise InputError(
             f"The rows of {name} have {length} values, which is no usual size for a picture. "
             "Set stored_height, or save it as (pictures, height, width)."
         )
-
-    def roughness(shape: Shape) -> float:
-        return _roughness(rows[:SAMPLE].reshape(-1, *(shape[::-1] if by_columns else shape)))
-
-    likely = sorted([*shapes, *(shape[::-1] for shape in shapes)], key=roughness)[:4]
-    choices = {str(height): f"{height} high and {width} wide" for height, width in likely}
+    choices = {str(height): f"{height} high and {length // height} wide" for height in likely[:4]}
     question = f"{name} holds a picture to a row, and does not say its size. The first fits best."
     raise AmbiguousSourceError(question, "stored_height", choices)
 

@@ -25,7 +25,7 @@ def near_copy_groups(images: Floats, threshold: float = NEAR_COPY) -> Ints:
 
     A large set is compared only within the leaves of a few random trees, which seldom miss a pair.
     """
-    first = np.arange(len(images))
+    first: Ints = np.arange(len(images))
     if len(images) < 2:
         return first
     vectors = _unit_vectors(images)

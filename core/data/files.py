@@ -3,14 +3,14 @@
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from patchlens.core.data import limits
 from patchlens.core.data.entries import Listing, reason_for, refusing
+from patchlens.core.data.vocabulary import listed
 from patchlens.core.progress import track
 
 CLUTTER = re.compile(
@@ -18,17 +18,28 @@ CLUTTER = re.compile(
     r"|(readme|licen[cs]e|copying)(\.(txt|md|rst|html?|pdf))?$",
     re.IGNORECASE,
 )
-PICTURE_SUFFIXES = set(
-    ["png", "jpg", "jpeg", "pgm", "ppm", "pbm", "pnm", "bmp", "tif", "tiff", "gif", "webp"]
-)
+PICTURE_SUFFIXES = listed("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp")
 NUMBER = re.compile(r"\d+")
-FILES_PER_PICTURE = 3  # room for side files, such as annotations
+ZIP64_END = b"PK\x06\x06"
 ZIP_NAME_IS_UTF8 = 0x800
 
 
 class File(NamedTuple):
     name: str  # relative to the source, with "/"
-    open: Callable[[], IO[bytes]]
+    place: str | tuple[zipfile.ZipFile, zipfile.ZipInfo]
+
+    def open(self) -> IO[bytes]:
+        if isinstance(self.place, str):
+            return open(self.place, "rb")  # noqa: PTH123
+        archive, member = self.place
+        return archive.open(member)
+
+    def size(self) -> int:
+        return (
+            Path(self.place).stat().st_size
+            if isinstance(self.place, str)
+            else self.place[1].file_size
+        )
 
     @property
     def suffix(self) -> str:
@@ -49,7 +60,7 @@ def natural_key(name: str) -> str:
 
 
 def file_at(path: str | Path, name: str) -> File:
-    return File(printable(name), partial(open, path, "rb"))
+    return File(printable(name), os.fspath(path))
 
 
 def printable(name: str) -> str:
@@ -61,7 +72,7 @@ def files_in_folder(folder: Path, listing: Listing) -> list[File]:
     files = []
     for file in track(_walk(folder, listing), "Listing files"):
         files.append(file)
-        limits.check_count(len(files) // FILES_PER_PICTURE, listing.title)
+        limits.check_count(len(files), listing.title)
     return sorted(files, key=lambda file: natural_key(file.name))
 
 
@@ -99,11 +110,12 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
 def files_in_zip(path: Path, listing: Listing) -> list[File]:
     """Members are read in place: nothing is unpacked to the disk."""
     with refusing(listing.title, "Pack it again, or fetch a fresh copy."):
+        limits.check_count(_stated_members(path), listing.title)
         archive = zipfile.ZipFile(path)
     members = archive.infolist()
     size = sum(member.file_size for member in members)
     limits.check_bytes(size, limits.UNPACKED_BYTES, f"Unpacked, {listing.title}", "Open a part.")
-    limits.check_count(len(members) // FILES_PER_PICTURE, listing.title)
+    limits.check_count(len(members), listing.title)
     files: dict[str, File] = {}
     for member in track(members, "Listing files"):
         *folders, base = _member_name(member).replace("\\", "/").split("/")
@@ -112,8 +124,16 @@ def files_in_zip(path: Path, listing: Listing) -> list[File]:
             continue
         if (name := "/".join(parts)) in files:
             listing.skip(name, "the archive holds a later file of the same name")
-        files[name] = File(name, partial(archive.open, member))
+        files[name] = File(name, (archive, member))
     return [files[name] for name in sorted(files, key=natural_key)]
+
+
+def _stated_members(path: Path) -> int:
+    """The count that a large archive states at its end. zipfile takes seconds to tell."""
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - 2048))
+        _, found, record = stream.read().rpartition(ZIP64_END)
+    return int.from_bytes(record[28:36], "little") if found else 0
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
+from patchlens.core.data.vocabulary import folded
 from patchlens.core.progress import checkpoint
 
 NUMBERED = re.compile(r"#\d+$")
@@ -27,10 +27,13 @@ class Finder:
         for name in (posixpath.normpath(f"{folder}/{path}") if folder else path, path):
             if name in self._names:
                 return [name]
-        found = self._search(_folded(path), _folded(self.scope(folder)))
+        found = self._search(folded(path), folded(self.scope(folder)))
         if not found and NUMBERED.search(cell):  # one of several boxes in a photo
             return self.find(NUMBERED.sub("", cell), folder)
         return found
+
+    def has(self, folder: str, cell: str) -> bool:
+        return bool(self.find(cell, folder))
 
     def scope(self, folder: str) -> str:
         """What a table speaks of: the nearest folder around it with pictures, ending in "/"."""
@@ -40,7 +43,7 @@ class Finder:
 
     def _search(self, path: str, scope: str) -> list[str]:
         """Pictures whose path ends as `path` does, or else whose whole path is the end of it."""
-        found = [name for name in self._by_ending.get(path, ()) if _folded(name).startswith(scope)]
+        found = [name for name in self._by_ending.get(path, ()) if folded(name).startswith(scope)]
         rest = path
         while not found and (rest := rest.partition("/")[2]):
             found = self._by_ending.get(f"/{scope}{rest}", [])
@@ -65,7 +68,7 @@ class Finder:
         index = defaultdict(list)
         for name in self._names:
             checkpoint()
-            path = "/" + _folded(name)
+            path = "/" + folded(name)
             folder, stem, suffix = split_name(path)
             page = suffix.partition("#")[2]
             forms = {path, path.removesuffix(f"#{page}"), f"{folder}/{stem}"}
@@ -76,8 +79,3 @@ class Finder:
                     index[ending].append(name)
                     ending = ending.partition("/")[2]
         return index
-
-
-def _folded(path: str) -> str:
-    # macOS stores accents apart from their letters, and tables have them joined.
-    return unicodedata.normalize("NFC", path).casefold()

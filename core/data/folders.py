@@ -26,10 +26,10 @@ def read_folders(folders: Iterable[str]) -> Places:
     places = {folder: Place("", tuple(filter(None, folder.split("/")))) for folder in folders}
     while (unwrapped := _unwrapped(places)) != places:
         places = unwrapped
+    if all(place.split == "test" for place in places.values()):  # a wrapper that is called test
+        places = {folder: Place("", place.folders) for folder, place in places.items()}
     if _is_split_at_top(places):
-        places = {folder: _without_split(place, 0) for folder, place in places.items()}
-        # The sides often have a wrapper each, as in train/train/ and test/images/.
-        return {folder: _without_container(place) for folder, place in places.items()}
+        return {folder: _within_side(place) for folder, place in places.items()}
     if all(split_of(place.folders[1]) for place in places.values() if place.folders[1:]):
         return {folder: _without_split(place, 1) for folder, place in places.items()}
     return places
@@ -53,6 +53,13 @@ def _is_split_at_top(places: Places) -> bool:
     """A class may be called train, so other folders beside it need a test folder as well."""
     sides = {split_of(place.folders[0]) for place in places.values() if place.folders}
     return bool(sides) and ("" not in sides or len(sides) == 3)
+
+
+def _within_side(place: Place) -> Place:
+    if place.folders and not split_of(place.folders[0]):
+        return Place("", ("unlabelled",))  # masks and extras must not slip into training
+    # The sides often have a wrapper each, as in train/train/ and test/images/.
+    return _without_container(_without_split(place, 0))
 
 
 def _without_split(place: Place, depth: int) -> Place:

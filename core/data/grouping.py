@@ -26,7 +26,7 @@ def assign_groups(
     if choice in ("auto", "table") and any(entry.group for entry in entries):
         listing.groups_from = given
         _note_leaks(listing)
-        return None
+        return
     for entry in entries:
         entry.group = ""
     listing.groups_from = SINGLE_PICTURES if choice == "none" else NEAR_COPIES
@@ -57,7 +57,8 @@ def _by_folder(entries: list[Entry], places: list[Place], choice: str) -> list[s
     pairs = list(zip(entries, places, strict=True))
     # If labels come from elsewhere, the top folders may be sessions that hold every class.
     labels_in = Counter(top for top, _ in {(place.label, entry.label) for entry, place in pairs})
-    is_session = {top for top, count in labels_in.items() if top and count > 1}
+    labels = {entry.label for entry in entries}
+    is_session = {top for top, count in labels_in.items() if count > 1} - labels - {""}
     depth = 1 if is_session and (choice == "folders" or len(is_session) == len(labels_in)) else 2
     return [
         "/".join(filter(None, (place.split, *place.folders[:depth])))

@@ -19,6 +19,7 @@ CAMERA_PREFIX = re.compile(
 SEPARATORS = " _-.(#"
 FIRST_WORD = re.compile(r"[^ _\-.(#]*")
 BEFORE_NUMBER = re.compile(r"(\D+)[ _\-.(#](?=[^ _\-.(#]*\d)|\D*")
+AFTER_NUMBER = re.compile(r".*\d[ _\-.]+([^\W\d_]\D+)")
 TRACK_NUMBER = re.compile(r"\d{4,5}")
 
 
@@ -37,12 +38,22 @@ def _first_word(stem: str) -> str:
     return found[0] if found else ""
 
 
-NAME_RULES: dict[str, Callable[[str], str]] = {"names": _prefix, "first-word": _first_word}
+def _suffix(stem: str) -> str:
+    found = AFTER_NUMBER.fullmatch(stem)
+    return found[1] if found else ""
+
+
+NAME_RULES: dict[str, Callable[[str], str]] = {
+    "names": _prefix,
+    "first-word": _first_word,
+    "last-words": _suffix,
+}
 DESCRIPTIONS = {
     "folders": "the folders' names",
     "subfolders": "the innermost folders' names",
     "names": "the start of the file names",
     "first-word": "the first word of the file names",
+    "last-words": "the end of the file names",
 }
 
 
@@ -99,6 +110,8 @@ def _name_readings(stems: list[str]) -> dict[str, list[str]]:
     """The rules under which these names look like classes, with the labels that each gives."""
     readings = {rule: [read(stem) for stem in stems] for rule, read in NAME_RULES.items()}
     readings = {rule: labels for rule, labels in readings.items() if _look_like_classes(labels)}
+    if len(readings) > 1:
+        readings.pop("last-words", None)
     if len(readings) == 2:
         # cat_left, cat_right, dog_left and dog_right may be two classes or four. If only some
         # classes divide, as with great_dane and great_pyrenees, the whole prefix is the class.
@@ -117,7 +130,7 @@ def _look_like_classes(labels: list[str]) -> bool:
         len(classes) > 1
         and not all(map(split_of, classes))
         and sum(counts[name] for name in classes) >= 0.8 * len(labels)
-        and repeated >= 0.6 * len(labels)
+        and repeated >= 2 / 3 * len(labels)
         # Random names share their first letters by chance, and a good part start with a digit.
         and counts[""] <= max(1, 0.05 * len(labels))
     )

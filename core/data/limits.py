@@ -4,7 +4,7 @@ from patchlens.core.errors import InputError
 
 PICTURE_PIXELS = 150_000_000
 WORKING_SIDE = 1024
-PICTURES = 1_000_000
+PICTURES = 500_000  # and files, in a folder or an archive
 UNPACKED_BYTES = 32 * 10**9
 MEMORY_BYTES = 8 * 10**9
 TABLE_BYTES = 200 * 10**6
@@ -21,7 +21,7 @@ def check_picture(width: float, height: float) -> None:
 def check_count(count: int, source: str) -> None:
     if count > PICTURES:
         raise InputError(
-            f"{source} holds more than the limit of {PICTURES:,} pictures. Open a part of it."
+            f"{source} is over the limit of {PICTURES:,} files or pictures. Open a part of it."
         )
 
 

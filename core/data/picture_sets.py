@@ -17,31 +17,12 @@ from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.labelling import label_by_layout, merge_spellings
 from patchlens.core.data.pictures import PictureSet, is_picture
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.vocabulary import split_of
+from patchlens.core.data.vocabulary import listed, split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
 
 TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
-SIDE_SUFFIXES = set(
-    [
-        "txt",
-        "xml",
-        "json",
-        "yaml",
-        "yml",
-        "md",
-        "pdf",
-        "html",
-        "py",
-        "ipynb",
-        "m",
-        "log",
-        "ini",
-        "plm",
-        "eps",
-        "ps",
-    ]
-)
+SIDE_SUFFIXES = listed("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
 CONVERT = {
     "a picture format that cannot be read; convert it to PNG, JPEG or TIFF": (
         "heic heif jxl dcm dicom nii svg exr cr2 cr3 nef arw orf raf rw2 czi nd2"

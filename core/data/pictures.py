@@ -25,10 +25,13 @@ from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import cut_image
 from patchlens.core.progress import checkpoint
 
-# Pillow warns from 89 megapixels on, below the limit that is enforced here.
+# Pillow's own limit is lower than the one enforced here, and only warns at first.
+if Image.MAX_IMAGE_PIXELS:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.PICTURE_PIXELS)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 SMALL_FILE = 1 << 16
+DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this many times the working size
 
@@ -113,7 +116,7 @@ class FilePicture:
             raise
         except UnidentifiedImageError as error:
             raise InputError("damaged, or not in a format that can be read") from error
-        except Image.DecompressionBombError as error:
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
             limit = f"{limits.PICTURE_PIXELS / 1e6:g} megapixels"
             raise InputError(f"over the limit of {limit}; shrink it") from error
         except Exception as error:  # decoders fail with many kinds of error
@@ -125,7 +128,9 @@ class FilePicture:
         self.digest = crc32(start)
         if len(start) < SMALL_FILE:
             return BytesIO(start)
-        while chunk := stream.read(SMALL_FILE):
+        for _ in range(DIGESTED_CHUNKS):
+            if not (chunk := stream.read(SMALL_FILE)):
+                break
             self.digest = crc32(chunk, self.digest)
         stream.seek(0)
         return stream

@@ -34,8 +34,10 @@ class Reading:
     labels_from: str = Setting(
         "Labels from",
         "What names a picture's class: a table, its folder, the innermost folder, the text before "
-        "the first number in its name, or the first word of its name.",
-        words=words("auto", "table", "folders", "subfolders", "names", "first-word", "none"),
+        "the first number in its name, the first word of its name, or the text after the number.",
+        words=words(
+            "auto", "table", "folders", "subfolders", "names", "first-word", "last-words", "none"
+        ),
     ).field("auto")
     groups_from: str = Setting(
         "Groups from",

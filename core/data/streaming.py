@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from os import PathLike, fspath
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Batch(NamedTuple):
 
 
 def stream(
-    sources: Source | Iterable[Source], shape: Shape, locate: Locate | None = None
+    sources: Source | Iterable[Source], shape: Shape, locate: Locate | None = None, **options: Any
 ) -> Iterator[Batch]:
     """The pictures of `sources`, with the pixels that `load_dataset` gives. Labels are not read.
 
@@ -31,9 +31,10 @@ def stream(
     one that cannot be read is skipped like a damaged picture.
 
     locate : gives the box to crop, from a picture's name and its original
+    options : other fields of `Reading`
     """
     inputs = [sources] if isinstance(sources, str | PathLike) else list(sources)
-    reading = Reading(shape, labels_from="none", groups_from="none")
+    reading = Reading(shape, **{**options, "labels_from": "none", "groups_from": "none"})
     for source in inputs:
         path = printable(Path(fspath(source)).as_posix())
         try:

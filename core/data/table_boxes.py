@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data.tables import Table
-from patchlens.core.data.vocabulary import plain
+from patchlens.core.data.vocabulary import folded, plain
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 
@@ -47,7 +47,7 @@ class BoxColumns(NamedTuple):
         size : gives the picture's height and width
         aspect : height over width, for a box around landmarks
         """
-        texts = [cells[position] for position in self.positions]
+        texts = [folded(cells[position]).replace("−", "-") for position in self.positions]
         if not any(texts[:4]):
             return None
         a, b, c, d = map(self._number, self.names[:4], texts)
@@ -75,6 +75,8 @@ def box_columns(table: Table) -> BoxColumns | None:
         if all(word in found for word in wanted):
             names = [found[word] for word in wanted]
             cells = [cell for name in names for cell in table.column(name) if cell]
+            if not cells:
+                continue
             numbers = (float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell))
             is_fraction = all(abs(number) < 1.5 for number in numbers)
             has_comma = any("," in cell and not THOUSANDS.fullmatch(cell) for cell in cells)
@@ -87,6 +89,7 @@ def box_columns(table: Table) -> BoxColumns | None:
 
 def _schemes() -> Iterator[tuple[list[str], Make]]:
     """Landmarks come first: they align better than a box that stands beside them."""
+    make: Make
     for pairs, make in ((EYES, _from_eyes), (POINTS, _from_landmarks)):
         for pair, order in product(pairs, ("{point}{axis}", "{axis}{point}")):
             yield [order.format(point=p, axis=axis) for p in pair.split() for axis in "xy"], make

@@ -1,5 +1,6 @@
 """What the rows of one table say about pictures."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 
+WHOLE = re.compile(r"-?\d+(\.0+)?")
 NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?"}
 NO = NO_VALUE | {"0", "0.0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "-"}
 
@@ -36,7 +38,11 @@ class TableReader:
     def __init__(self, table: Table, reading: Reading, is_labelled: bool) -> None:
         """is_labelled : whether the folders or file names give labels of their own"""
         self.table, self._reading = table, reading
-        self._unused = [name for at, name in enumerate(table.header) if at != table.file_column]
+        self._unused = [
+            name
+            for position, name in enumerate(table.header)
+            if position != table.file_column and any(row.cells[position] for row in table.rows)
+        ]
         self.boxes = box_columns(table) if reading.crop == "auto" else None
         for name in self.boxes.names if self.boxes else ():
             self._take(name)
@@ -98,7 +104,11 @@ class TableReader:
     def _values(self, column: str | None) -> list[str | None]:
         if column is None:
             return [None] * len(self.table.rows)
-        return ["" if cell.casefold() in NO_VALUE else cell for cell in self.table.column(column)]
+        cells = ["" if cell.casefold() in NO_VALUE else cell for cell in self.table.column(column)]
+        # A column of whole numbers with a gap in it is often saved as 1.0, 2.0 and so on.
+        if all(WHOLE.fullmatch(cell) for cell in set(cells) if cell):
+            return [cell.partition(".")[0] for cell in cells]
+        return [*cells]
 
     def _take(self, column: str | None) -> str | None:
         if column in self._unused:

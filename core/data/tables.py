@@ -49,8 +49,7 @@ def read_tables(file: File, is_picture: IsPicture) -> list[Table]:
     """
     with refusing(f"The table {file.name}", "Save it again as CSV or xlsx, or set table to none."):
         with file.open() as stream:
-            _check_size(stream.seek(0, io.SEEK_END), file)
-            stream.seek(0)
+            _check_size(file.size(), file)
             content = stream.read()
         if file.suffix in ("xlsx", "xlsm"):
             sheets = _sheets(content, file)

@@ -1,6 +1,7 @@
 """The words that people use for columns, arrays and splits."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
@@ -37,30 +38,9 @@ _PARTS = {
     **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
     **dict.fromkeys(["test", "testing", "tst", "t10k", "holdout", "eval", "evaluation"], "test"),
 }
-_FILLERS = set(
-    [
-        "set",
-        "sets",
-        "data",
-        "dataset",
-        "image",
-        "images",
-        "img",
-        "imgs",
-        "pictures",
-        "photos",
-        "seg",
-        "final",
-        "public",
-        "private",
-        "split",
-        "label",
-        "labels",
-        "annotations",
-        "list",
-        "x",
-        "y",
-    ]
+_FILLERS = listed(
+    "set sets data dataset image images img imgs pictures photos seg final public private split "
+    "label labels annotations list x y"
 )
 _NOT_OF_THE_NAME = re.compile(r"(?<=.)[(\[][^(\[]*[)\]]$|[\W_]")
 _WORD = re.compile(r"t10k|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
@@ -71,9 +51,14 @@ def words_in(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+def folded(text: str) -> str:
+    """One form for what reads the same: any case, any kind of space, accents joined or apart."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def plain(name: str) -> str:
     """A name without its case, spacing, punctuation and a unit or remark in brackets."""
-    return _NOT_OF_THE_NAME.sub("", name.casefold())
+    return _NOT_OF_THE_NAME.sub("", folded(name))
 
 
 def rank(name: str, usual: list[str]) -> int | None:
@@ -105,5 +90,5 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     """Maps each name that differs from a commoner one only in case. `a` and `A` stay apart."""
     usual: dict[str, str] = {}
     ranked = [name for name, _ in Counter(names).most_common() if len(name) > 1]
-    spelled = {name: usual.setdefault(name.casefold(), name) for name in ranked}
+    spelled = {name: usual.setdefault(folded(name), name) for name in ranked}
     return {name: spelling for name, spelling in spelled.items() if name != spelling}

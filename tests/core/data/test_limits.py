@@ -1,0 +1,100 @@
+"""Each limit from both sides. Those too large to reach in a test are lowered for it."""
+
+import struct
+import zipfile
+from zlib import crc32
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from patchlens.core.data import limits
+from patchlens.core.data.loading import list_source, load_dataset
+from patchlens.core.errors import InputError
+from tests.core.data.files import put, save_idx, save_matlab_73, save_workbook, zip_up
+
+
+def check_limit(monkeypatch, limit, value, source, **options):
+    monkeypatch.setattr(limits, limit, value)
+    assert len(load_dataset(source, **options)) > 0
+    monkeypatch.setattr(limits, limit, value - 1)
+    with pytest.raises(InputError, match="limit"):
+        load_dataset(source, **options)
+
+
+def claim_size(path, width, height):
+    content = bytearray(path.read_bytes())
+    content[16:24] = struct.pack(">II", width, height)
+    content[29:33] = struct.pack(">I", crc32(content[12:29]))
+    path.write_bytes(content)
+
+
+def test_the_size_of_a_picture(tmp_path):
+    path = put(tmp_path, "1.png") / "1.png"
+    claim_size(path, 15_000, 10_000)
+    assert list_source(path).entries[0].picture.shape() == (10_000, 15_000)
+    for height in (10_001, 2**30):
+        claim_size(path, 15_000, height)
+        with pytest.raises(InputError, match="limit of 150 megapixels"):
+            load_dataset(path)
+
+
+def test_the_working_size(tmp_path):
+    put(tmp_path, "1.png")
+    assert load_dataset(tmp_path, (1024, 1)).shape == (1024, 1)
+    for shape in [(1025, 1), (0, 5), (2.5, 5), 5, "ab"]:
+        with pytest.raises(InputError, match="working size"):
+            load_dataset(tmp_path, shape)
+
+
+@pytest.mark.parametrize("source", ["set", "set.zip", "set.npy"])
+def test_the_number_of_pictures(tmp_path, monkeypatch, source):
+    zip_up(put(tmp_path / "set", *(f"{n}.png" for n in range(5))), tmp_path / "set.zip")
+    np.save(tmp_path / "set.npy", np.zeros((5, 4, 4)))
+    check_limit(monkeypatch, "PICTURES", 5, tmp_path / source)
+
+
+def test_a_large_archive_is_counted_before_it_is_listed(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        zipfile, "ZIP_FILECOUNT_LIMIT", 1
+    )  # so that it is written as large ones are
+    path = zip_up(put(tmp_path / "set", "1.png", "2.png"), tmp_path / "set.zip")
+    check_limit(monkeypatch, "PICTURES", 2, path)
+    monkeypatch.delattr(zipfile, "ZipFile")
+    with pytest.raises(InputError, match="limit"):
+        load_dataset(path)
+
+
+def test_the_unpacked_size_of_an_archive(tmp_path, monkeypatch):
+    path = zip_up(put(tmp_path / "set", "1.png"), tmp_path / "set.zip")
+    check_limit(monkeypatch, "UNPACKED_BYTES", (tmp_path / "set/1.png").stat().st_size, path)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_memory_of_a_set(tmp_path, monkeypatch, channels):
+    put(tmp_path, "1.png", "2.png", shape=(8, 6, 3)[: 1 + channels])
+    check_limit(monkeypatch, "MEMORY_BYTES", 2 * 48 * 4 * channels, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "size"),
+    [
+        ("a.npy", np.save, 144),
+        ("a.npz", np.savez_compressed, 144 + 128),
+        ("a-idx3-ubyte.gz", save_idx, 144),
+        ("a.mat", lambda path, values: savemat(path, {"x": values}, do_compression=True), 144),
+        ("b.mat", lambda path, values: save_matlab_73(path, {"x": values}), 144),
+    ],
+)
+def test_the_unpacked_size_of_arrays(tmp_path, monkeypatch, name, save, size):
+    save(tmp_path / name, np.zeros((4, 6, 6), np.uint8))
+    check_limit(monkeypatch, "MEMORY_BYTES", size, tmp_path / name, shape=(1, 1))
+
+
+def test_the_size_of_a_table(tmp_path, monkeypatch):
+    size = (put(tmp_path, "1.png") / "a.csv").write_bytes(b"file,label\n1.png,a")
+    check_limit(monkeypatch, "TABLE_BYTES", size, tmp_path)
+    save_workbook(tmp_path / "a.xlsx", Sheet=[["file"], ["1.png"]])
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as book:
+        unpacked = sum(member.file_size for member in book.infolist())
+    check_limit(monkeypatch, "TABLE_BYTES", unpacked, tmp_path / "a.xlsx")
