@@ -52,15 +52,20 @@ class StumpSearch:
         The edge is 1 − 2 × error, and negative if the positive class lies below the threshold.
         """
         padded = np.append(signed, 0)
-        features = self._contenders(padded.astype(np.float32))
-        edges = padded.take(self._order[features].reshape(len(features), -1)).cumsum(axis=1)
-        edges = (signed.sum() - 2 * edges) * self._can_cut[features]
-        sizes = np.abs(edges)
-        place, cut = divmod(int((sizes >= sizes.max() - SMALLEST_ERROR).argmax()), sizes.shape[1])
-        feature = int(features[place])
+        contenders = self._contenders(padded.astype(np.float32))
+        feature, cut, edge = 0, 0, 0.0
+        for part in batches(len(contenders), 8 * len(padded)):
+            features = contenders[part]
+            sums = padded.take(self._order[features].reshape(len(features), -1)).cumsum(axis=1)
+            edges = (signed.sum() - 2 * sums) * self._can_cut[features]
+            sizes = np.abs(edges)
+            if (largest := sizes.max()) > abs(edge) + SMALLEST_ERROR:
+                first = int((sizes >= largest - SMALLEST_ERROR).argmax())
+                place, cut = divmod(first, sizes.shape[1])
+                feature, edge = int(features[place]), edges[place, cut]
         below, above = self.values[feature, self._order[feature].ravel()[cut : cut + 2]]
         middle = below / 2 + above / 2
-        return feature, middle if middle < above else below, edges[place, cut]
+        return feature, middle if middle < above else below, edge
 
     def _contenders(self, signed: Floats) -> Ints:
         """The features whose best edge may be as large as one that is known to be reached."""

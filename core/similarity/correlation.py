@@ -65,8 +65,9 @@ class Patches:
             out = np.empty(shape, self.values.dtype)
         for regions, patches, scales in self._parts():
             # A template sums to zero, so the patch's own mean drops out of the product.
-            products = templates[regions] @ patches
-            np.multiply(products, scales[:, None], out=out[:, regions].transpose(1, 0, 2))
+            products = out[:, regions].transpose(1, 0, 2)
+            np.matmul(templates[regions], patches, out=products)
+            products *= scales[:, None]
         return out
 
     def have_contrast(self) -> Bools:

@@ -5,13 +5,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from patchlens.core.arrays import Bools, Floats, Ints, Shape, batches
 from patchlens.core.errors import InputError
+from patchlens.core.prepare.edges import gaussian
 from patchlens.core.prepare.features import channels, describe_channels
 from patchlens.core.progress import track
 from patchlens.core.similarity.correlation import Patches, magnitudes
 
 # Edge channels are blurred, so that an edge may move a little and still match. Every second
 # pixel then says all that there is.
-EDGE_BLUR = 2.0
+EDGE_BLUR = 1.0
 EDGE_STEP = 2
 
 
@@ -60,7 +61,7 @@ class PatchReader:
     def __init__(self, regions: Ints, shape: Shape, features: str, mask: Bools | None) -> None:
         self._features, self._mask = features, mask
         step, depth = grid_step(features), len(describe_channels(features))
-        self._blurs = [_blur(length, step) for length in shape] if step > 1 else None
+        self._blurs = [_blur(length) for length in shape] if step > 1 else None
         self._values_each = depth * shape[0] * shape[1]
         height, width = (len(range(0, length, step)) for length in shape)
         side = len(range(0, regions[0, 2], step))
@@ -91,9 +92,6 @@ class PatchReader:
         return planes.reshape(len(pictures), -1)
 
 
-def _blur(length: int, step: int) -> Floats:
-    """(cells, length): Gaussian weights about the middle of each cell of `step` pixels."""
-    middles = np.arange(0, length, step) + (step - 1) / 2
-    distances = np.abs(np.arange(length) - middles[:, None]) / EDGE_BLUR
-    weights = np.exp(-(distances**2) / 2) * (distances < 4)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+def _blur(length: int) -> Floats:
+    """(cells, length): Gaussian weights about the middle of each pair of pixels."""
+    return np.asfortranarray(gaussian(length + 1, length, EDGE_BLUR)[1::EDGE_STEP])

@@ -81,7 +81,7 @@ def test_edges_are_blurred_and_read_at_every_second_pixel():
     images, labels = patterned(noise=0.3)
     model = TrainableSimilarity(2, features="edges").fit(images, labels)
     planes = channels(images, "edges").astype(float)
-    kernel = np.exp(-(((np.arange(16) - 7.5) / regions.EDGE_BLUR) ** 2) / 2)
+    kernel = np.exp(-(((np.arange(8) - 3.5) / regions.EDGE_BLUR) ** 2) / 2)
     for axis in (2, 3):
         blurred, inside = (
             correlate1d(values, kernel, axis, mode="constant", origin=-1)
