@@ -9,6 +9,7 @@ from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.classifier import Classifier
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.settings import Setting, check_settings, declared
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -47,6 +48,7 @@ def _by_name(*methods: Method) -> dict[str, Method]:
 METHODS = _by_name(
     Method("similarity", "Trainable similarity", "Matches learned regions.", TrainableSimilarity),
     Method("smooth", "Smoothed SVM", "An SVM whose weights are smoothed by γ.", SmoothSVM),
+    Method("auto", "Automatic", "Chooses its features and settings by itself.", AutoClassifier),
     Method("svm", "Ordinary SVM", "A linear SVM with no smoothing.", SmoothSVM, {"gamma": 0.0}),
     Method("crosscorr", "Cross-correlation", "Matches whole prototypes.", CrossCorrelation),
     Method("pca", "PCA and Fisher", "Fisher's discriminant on principal components.", PCAFisher),

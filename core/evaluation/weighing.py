@@ -1,0 +1,62 @@
+"""How far validation may move a choice from what usually works.
+
+Each option has a cost, its negative log prior, and validation gives it a log likelihood that
+grows with the number of independent pictures. A few pictures then change little, and many decide.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.evaluation.metrics import balanced_weights
+from patchlens.core.smoothing.validation import _soft_errors
+
+EVIDENCE_PER_PICTURE = 3.0
+# Once nearly all is right, a wider margin says little about pictures that are yet to come.
+ERROR_FLOOR = 0.02
+STEPS = 8
+SMALLEST_SHARE = 0.07
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Weighs options by their scores for the same held-out pictures, shaped (options, N, ...)."""
+
+    codes: Ints  # (N,)
+    independent: float  # how many unrelated pictures they are worth
+
+    @classmethod
+    def of(cls, codes: Ints, groups: Labels) -> Self:
+        pictures = 1 / (balanced_weights(codes) ** 2).sum()
+        # A group's pictures tell more than one would, and less than as many strangers.
+        return cls(codes, np.sqrt(pictures * min(len(np.unique(groups)), pictures)))
+
+    def best(self, scores: Floats, costs: ArrayLike) -> int:
+        return int(np.argmax(self._evidence(scores) - np.asarray(costs)))
+
+    def shares(self, scores: Floats, costs: ArrayLike) -> Floats:
+        """(options,), summing to 1: the posterior mean of all mixtures, less the slightest parts.
+
+        The scores must have one spread. A mixture costs the mean of its parts' costs.
+        """
+        steps = np.array(list(product(range(STEPS + 1), repeat=len(scores))))
+        mixtures = steps[steps.sum(axis=1) == STEPS] / STEPS
+        belief = self._evidence(np.tensordot(mixtures, scores, 1)) - mixtures @ np.asarray(costs)
+        shares = np.average(mixtures, axis=0, weights=np.exp(belief - belief.max()))
+        shares[shares < SMALLEST_SHARE] = 0
+        return shares / shares.sum()
+
+    def _evidence(self, scores: Floats) -> Floats:
+        errors = np.array([_soft_errors(each, self.codes) for each in scores])
+        # The square root of an error rate is about equally uncertain at every small rate.
+        roots = np.sqrt(errors @ balanced_weights(self.codes) + ERROR_FLOOR)
+        return -EVIDENCE_PER_PICTURE * self.independent * roots
+
+
+def spread(scores: Floats) -> float:
+    """The usual size of the differences between the classes' scores, from `decision_function`."""
+    return float(np.sqrt(np.mean(scores**2 if scores.ndim == 1 else scores.var(axis=1))))
