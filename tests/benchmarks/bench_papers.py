@@ -46,15 +46,24 @@ def load(data, name):
         return Dataset.of(*(arrays[key] for key in ("images", "labels", "groups", "split")))
 
 
+def clocks():
+    return np.array([perf_counter(), process_time()])
+
+
 def timed(results):
     """The last result, and the seconds that it took by the clock and of the processor."""
-    clock, processor = perf_counter(), process_time()
-    return deque(results, maxlen=1)[0], perf_counter() - clock, process_time() - processor
+    start = clocks()
+    return deque(results, maxlen=1)[0], clocks() - start
+
+
+def time_rows(work, ours, peer, against, target):
+    yield Row(work, ours[0], peer[0], against, target=target)
+    yield Row(f"{work}, processor time", ours[1], peer[1], against)
 
 
 def first_paper(data, repeats=20):
-    _, clock, processor = timed(learning_curves(data, paper_methods(), PICTURES, repeats))
-    first, _, _ = timed(learning_curves(data, paper_methods(), PICTURES[-1:], repeats=1))
+    _, ours = timed(learning_curves(data, paper_methods(), PICTURES, repeats))
+    first, _ = timed(learning_curves(data, paper_methods(), PICTURES[-1:], repeats=1))
     split = hold_out(data)
     material = Material.of(data, split)
     images, codes, peer = data.images, material.codes, 0
@@ -62,17 +71,14 @@ def first_paper(data, repeats=20):
         train = training_rows(material, split, 0, 0, size)
         # scikit-learn cannot stop at zero training error, so it is told how many rounds that takes.
         rounds = len(paper_methods()["AdaBoost"].fit(images[train], codes[train]).votes_)
-        start = perf_counter()
-        scores = plain_methods(images[train], codes[train], images[split.test], rounds)
-        aucs = {name: roc_auc_score(codes[split.test], each) for name, each in scores}
-        peer += (perf_counter() - start) * repeats
-    work, against = f"learning curves, {repeats} repeats", "plain loops and scikit-learn"
-    yield Row(work, clock, peer, against, target="10×")
-    yield Row(f"{work}, processor time", processor, peer, against)
-    for name, auc in aucs.items():
-        yield Row(
-            f"{name}, largest size, one repeat", first.curves[name][0].auc, auc, against, "AUC"
-        )
+        start = clocks()
+        scores = dict(plain_methods(images[train], codes[train], images[split.test], rounds))
+        peer += (clocks() - start) * repeats
+    against = "plain loops and scikit-learn"
+    yield from time_rows(f"learning curves, {repeats} repeats", ours, peer, against, "10×")
+    for name, each in scores.items():
+        aucs = first.curves[name][0].auc, roc_auc_score(codes[split.test], each)
+        yield Row(f"{name}, largest size, one repeat", *aucs, against, "AUC")
 
 
 def plain_methods(images, codes, test, rounds):
@@ -102,13 +108,13 @@ def plain_methods(images, codes, test, rounds):
 
 
 def second_paper(data, draws=100):
-    _, clock, _ = timed(gamma_study(data, draws=draws))
-    few, _, _ = timed(gamma_study(data, draws=PEER_DRAWS))
+    _, ours = timed(gamma_study(data, draws=draws))
+    few, _ = timed(gamma_study(data, draws=PEER_DRAWS))
     split, everything = hold_out(data), np.arange(len(data))
     codes = np.searchsorted(data.classes, data.labels)
     # The peer is handed the pictures in the penalty's eigenvectors, and skips the automatic γ.
     bases = {stencil: diagonalised(data, stencil) for stencil in STENCILS}
-    errors, start = {}, perf_counter()
+    errors, start = {}, clocks()
     for protocol, stencil, draw in product(("paper", "grouped"), STENCILS, range(PEER_DRAWS)):
         grouped = protocol == "grouped"
         train = draw_rows(codes, split.train if grouped else everything, Conditions(5, draw))
@@ -116,14 +122,13 @@ def second_paper(data, draws=100):
         plan = Plan.leave_one_out(codes[train], data.groups[train] if grouped else None)
         found = libsvm_path(*bases[stencil], codes, train, test, plan.left_out)
         errors.setdefault((protocol, stencil), []).append(list(found))
-    peer = (perf_counter() - start) * draws / PEER_DRAWS
+    peer = (clocks() - start) * draws / PEER_DRAWS
     against = "libsvm, refitted for each point"
-    yield Row(
-        f"γ study, {draws} draws, both protocols and stencils", clock, peer, against, target="5×"
-    )
-    ours = np.mean([[curve.test_error, curve.leave_one_out_error] for curve in few.curves], (0, 2))
+    work = f"γ study, {draws} draws, both protocols and stencils"
+    yield from time_rows(work, ours, peer, against, "5×")
+    means = np.mean([[curve.test_error, curve.leave_one_out_error] for curve in few.curves], (0, 2))
     theirs = np.mean(list(errors.values()), axis=(0, 1, 2))
-    for kind, own, other in zip(("test", "leave-one-out"), ours, theirs, strict=True):
+    for kind, own, other in zip(("test", "leave-one-out"), means, theirs, strict=True):
         yield Row(f"mean {kind} error of {PEER_DRAWS} draws", 100 * own, 100 * other, against, "%")
 
 
