@@ -14,8 +14,10 @@ Member = SmoothSVM | TrainableSimilarity
 GAMMAS = (0.3, 3.0, 30.0)
 # Shifted copies move by this share of the side. Larger sets gain too little for what they cost.
 JITTER_SHARE = 1 / 22
-JITTERED_PICTURES = 350
+JITTERED_PICTURES = 160
 JITTERED_PIXELS = 400_000
+# With fewer pictures, a fold leaves the similarity no spread within a class to scale its scores by.
+SIMILARITY_PER_CLASS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +62,10 @@ def candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Can
     similarity = TrainableSimilarity(
         region_size=region_size, features="edges", random_state=seed, mask=mask
     )
-    return [
+    found = [
         Candidate(edge_svm, cost=0, blind_share=0.8, gamma_costs=(0, 0.75, 2)),
         Candidate(tone_svm, cost=6, blind_share=0.2, gamma_costs=(0.4, 0, 0.4)),
-        Candidate(similarity, cost=6, blind_share=0),
     ]
+    if count >= SIMILARITY_PER_CLASS * len(training.classes):
+        found.append(Candidate(similarity, cost=6, blind_share=0))
+    return found
