@@ -88,15 +88,19 @@ class Outliner:
     def _shrunk(self, planes: Floats) -> Floats:
         """(h, w, N) from (N, H, W). Only pixels outside the mask are averaged."""
         if self.mask is None:
-            return _resampled(np.moveaxis(planes, 0, 2), self._small, 0.4)
-        small = _resampled(np.moveaxis(np.where(self.mask, 0, planes), 0, 2), self._small, 0.4)
-        return small / np.maximum(self._coverage, 0.5)
+            return self._averaged(planes)
+        return self._averaged(np.where(self.mask, 0, planes)) / np.maximum(self._coverage, 0.5)
+
+    def _averaged(self, planes: Floats) -> Floats:
+        """(h, w, N) from (N, H, W). The second product changes the layout without a copy."""
+        (height, width), (rows, cols) = self.shape, self._small
+        low = _weights(height, rows, 0.4) @ np.ascontiguousarray(planes)
+        return _weights(width, cols, 0.4) @ low.transpose(1, 2, 0)
 
     @cached_property
     def _coverage(self) -> Floats:
         """(h, w, 1): the share of each small pixel that lies outside the mask."""
-        seen = np.logical_not(np.asarray(self.mask))[..., None].astype(np.float32)
-        return _resampled(seen, self._small, 0.4)
+        return self._averaged(np.logical_not(np.asarray(self.mask))[None].astype(np.float32))
 
     @cached_property
     def _small(self) -> Shape:

@@ -1,10 +1,12 @@
 import io
+import re
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from patchlens.core.classifier import with_members
+from patchlens.core.classifier import learned_names, with_members
 from patchlens.core.decisions.unfamiliarity import detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
@@ -110,12 +112,13 @@ def test_a_loaded_model_can_be_trained_afresh(path):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_file_holds_just_the_pictures_that_it_is_said_to(method, path):
-    model = small_model(method, IMAGES, LABELS)
+    images, labels = patterned(each=25, shape=SHAPE)
+    model = small_model(method, images, labels)
     save_model(model, path)
     arrays = [np.load(io.BytesIO(each)) for n, each in members_of(path).items() if n != DOCUMENT]
     stored = b"".join(each.astype("f4").tobytes() for each in arrays if each.dtype.kind == "f")
-    inside = sum(image.tobytes() in stored for image in IMAGES)
-    assert inside < len(IMAGES)
+    inside = sum(image.tobytes() in stored for image in images)
+    assert inside < len(images)
     said = f"contains {inside} prototype pictures" if inside else "contains the mean picture"
     assert said in pictures_inside(model)
 
@@ -161,3 +164,11 @@ def test_a_file_that_contradicts_itself_is_damaged(keys, value, reason, path):
     save_model(SmoothSVM().fit(IMAGES, LABELS), path)
     with pytest.raises(InputError, match=f"is damaged: .*{reason}"):
         load_model(edit(path, ["content", "estimator", *keys], value))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_manual_lists_what_each_method_stores(method):
+    manual = (Path(__file__).parents[3] / "docs" / "files.md").read_text(encoding="utf-8")
+    (row,) = re.findall(rf"^\|[^|]*`{method}`[^|]*\| (`\w+_`.*)", manual, re.MULTILINE)
+    listed = {"classes_", "shape_", "threshold_", *re.findall(r"`(\w+_)`", row)}
+    assert listed == set(learned_names(METHODS[method].build()))
