@@ -51,6 +51,16 @@ class Sweep:
         """Those of the small multiples that are solved."""
         return [gamma for gamma in LANDMARKS if gamma in self.models]
 
+    def holding(self, gammas: Sequence[float]) -> "Sweep":
+        """This sweep with a model at each of `gammas`. Those that it lacks are solved now."""
+        missing = [gamma for gamma in gammas if gamma not in self.models]
+        if not missing:
+            return self
+        svm, data, rows = self.study.build("smooth"), self.study.data, self.study.split.train
+        assert isinstance(svm, SmoothSVM)
+        solved = svm.path(data.images[rows], data.labels[rows], missing, data.groups[rows])
+        return replace(self, models={**self.models, **dict(zip(missing, solved, strict=True))})
+
     def support_rows(self, gamma: float, label: str) -> Ints:
         model = self.models[gamma]
         return self.study.split.train[model.support_[model.output_for(label)[0]]]

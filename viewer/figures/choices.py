@@ -1,6 +1,7 @@
 """Choices that several kinds of figure share, and what they mean in a study."""
 
 import csv
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,7 +51,9 @@ def class_named(label: str, classes: Sequence[str]) -> str:
     if not label:
         return classes[len(classes) == 2]
     if label not in classes:
-        raise InputError(f"There is no class {label!r}. Choose from {listed(np.array(classes))}.")
+        raise InputError(
+            f"There is no class {label!r:.80}. Choose from {listed(np.array(classes))}."
+        )
     return label
 
 
@@ -64,5 +67,23 @@ def row_named(study: Study, name: str) -> int:
     row = study.row_of(name)
     if row is None:
         example = str(study.data.names[0])
-        raise InputError(f"There is no picture {name!r}. Give its name as in {example!r}.")
+        raise InputError(f"There is no picture {name!r:.200}. Give its name as in {example!r}.")
     return row
+
+
+def numbers_named(text: str, count: int) -> list[int]:
+    """The places, from 0 to below `count`, that a list such as "1-3, 5" names; for "", all."""
+    places: set[int] = set()
+    for part in items(text):
+        found = re.fullmatch(r"(\d{1,9})\s*(?:[-–]\s*(\d{1,9}))?", part.strip())
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise InputError(f"{part!r:.40} is no number or range. Write them as in 1-3, 5.")
+        places.update(range(int(found[1]) - 1, min(count, int(found[2] or found[1]))))
+    return sorted(places) if items(text) else list(range(count))
+
+
+def place_of(number: int, count: int, noun: str) -> int:
+    """The place of something that people count from 1."""
+    if number > count:
+        raise InputError(f"There is no {noun} {number:,}. Choose from 1 to {count:,}.")
+    return number - 1

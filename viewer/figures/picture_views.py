@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, to_grey
+from patchlens.core.arrays import Bools, Floats, Strings, to_grey
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.display import to_bytes
 from patchlens.core.evaluation.measurement import Measurement
@@ -32,6 +32,13 @@ def role_of(study: Study, row: int) -> str:
     if row in study.split.train:
         return "in training"
     return "held out" if row in study.split.test else "not used"
+
+
+def roles_of(study: Study) -> Strings:
+    """`role_of` for every row."""
+    rows = np.arange(len(study.data))
+    parts = [np.isin(rows, study.split.train), np.isin(rows, study.split.test)]
+    return np.select(parts, ["in training", "held out"], "not used")
 
 
 def over_picture(colours: Bytes, picture: Floats) -> Bytes:

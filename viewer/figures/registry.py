@@ -7,7 +7,13 @@ from patchlens.viewer.figures.kind import Kind
 
 KINDS: tuple[str, ...] = (
     "regions",
+    "prototype",
+    "explanation",
+    "similarity-space",
+    "stability",
     "discriminant",
+    "mistakes",
+    "sweep",
 )
 
 

@@ -1,0 +1,1 @@
+"""A Sheet is arranged into marks, and matplotlib draws those."""

@@ -1,0 +1,67 @@
+"""A Matrix as marks."""
+
+import numpy as np
+
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.drawing.marks import FAINT, Block, Piece, Pixels, Shape, corners
+from patchlens.viewer.figures.drawing.panels import HAIRLINE, colour_bar, ink_on
+from patchlens.viewer.figures.drawing.text import LEADING, Style, Styles
+from patchlens.viewer.figures.panel import Scale
+from patchlens.viewer.figures.sheet import Matrix
+
+SMALLEST_TEXT = 3.0  # points
+RAMP = colours.DIVERGING[len(colours.DIVERGING) // 2 :: -1]
+
+
+def matrix_piece(matrix: Matrix, width: float, height: float, styles: Styles) -> Piece:
+    """Names that have no room beside their rows are numbered, and listed under the matrix."""
+    em, count, names = styles.em, len(matrix.names), list(matrix.names)
+    largest = max(height, count * 1.6 * em)
+    most_margin = min(width / 3, 12 * em)
+    cell = min(width - most_margin - 3 * em, largest) / count
+    style = Style(min(styles.small.size, cell / LEADING))
+    key = ""
+    if any(style.block(name, most_margin).height > cell + 1e-6 for name in names):
+        key = "; ".join(f"{place}:\u00a0{name}" for place, name in enumerate(names, 1))
+        names = [str(place) for place in range(1, count + 1)]
+    margin = max(style.snug(name, most_margin).width for name in names)
+    side = min(width - margin - 3 * em, largest)
+    cell = side / count
+    row_label = styles.small.turned(matrix.row_label, side)
+    left = row_label.width + margin + 0.8 * em
+    style = Style(min(styles.small.size, cell / LEADING, style.size if not key else cell))
+
+    body = Block(width)
+    body.put(row_label)
+    body.put(_cells(matrix, cell, styles.small.size), left)
+    for place, name in enumerate(names):
+        label = style.block(name, margin * 1.2 if key else margin, "right")
+        body.put(label, left - em / 3 - label.width, (place + 0.5) * cell - label.height / 2)
+        if margin > cell - em / 4:
+            label = style.turned(name, label.width, "right")
+        body.put(
+            label if margin > cell - em / 4 else (label := style.block(name, cell, "center")),
+            left + (place + 0.5) * cell - label.width / 2,
+            side + em / 3,
+        )
+    body.append(styles.small.block(matrix.column_label, side, "center"), em / 4, left)
+    body.append(colour_bar(Scale("0", "% of the row", "100", RAMP), side, styles), em / 2, left)
+    for text in key, matrix.note:
+        body.append(styles.note.block(text, width), em / 2)
+    return Piece(styles.heading.block(matrix.title, width), body)
+
+
+def _cells(matrix: Matrix, cell: float, most_size: float) -> Block:
+    counts, side = matrix.counts, cell * len(matrix.counts)
+    shades = colours.shades(-counts / np.maximum(1, counts.sum(axis=1, keepdims=True)), 1)
+    block = Block(side, side)
+    block.put(Pixels(shades, side, side))
+    block.put(Shape(corners(0, 0, side, side), FAINT, HAIRLINE, closed=True, on_dots=True))
+    size = min(most_size, cell / LEADING, 0.95 * cell / Style(1).width(f"{counts.max():,}"))
+    if size >= SMALLEST_TEXT:
+        # Among many classes, zeros would hide the few mistakes.
+        for row, col in np.argwhere((counts > 0) | (len(counts) <= 6)).tolist():
+            style = Style(size, ink_on("#" + shades[row, col].tobytes().hex()))
+            label = style.block(f"{counts[row, col]:,}", cell, "center")
+            block.put(label, col * cell, (row + 0.5) * cell - label.height / 2)
+    return block

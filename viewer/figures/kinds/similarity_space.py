@@ -1,0 +1,45 @@
+"""Pictures in the similarity space, with the decision boundary."""
+
+from dataclasses import dataclass
+
+from patchlens.core.evaluation.report import Table
+from patchlens.core.study.regions import Regions
+from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_named
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.picture_views import roles_of
+from patchlens.viewer.figures.region_kinds import compute_regions, regions_note
+from patchlens.viewer.figures.region_views import space_chart
+from patchlens.viewer.figures.sheet import Row, Sheet
+
+
+@dataclass(frozen=True)
+class Choices:
+    label: str = LABEL.field("")
+    picture: str = PICTURE.field("")
+
+
+def sheet(regions: Regions, choices: Choices) -> Sheet:
+    study = regions.study
+    label = class_named(choices.label, regions.model.classes_.tolist())
+    ringed = row_named(study, choices.picture) if choices.picture else None
+    columns = study.data.names, study.labels, roles_of(study), *regions.plane(label)
+    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    return Sheet(
+        "",
+        [Row([space_chart(regions, label, ringed)])],
+        f"A picture below the boundary gets {label}. "
+        + (f"The ring marks {choices.picture}. " if choices.picture else "")
+        + regions_note(regions),
+        Table(("picture", "class", "role", "x", "y"), rows),
+    )
+
+
+KIND = Kind(
+    "similarity-space",
+    "Similarity space",
+    "The held-out pictures in the similarity space, with the decision boundary.",
+    Choices,
+    compute_regions,
+    sheet,
+    methods=("similarity",),
+)

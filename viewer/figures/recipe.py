@@ -1,0 +1,131 @@
+"""What a figure was made from, kept inside its file so that it can be made again.
+
+A recipe is `patchlens-recipe/VERSION JSON;`, with percent escapes for every character that PNG, XML
+or PDF would write differently. So it is the same bytes in all three, and one search finds it.
+"""
+
+import json
+import mmap
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from hashlib import file_digest, sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from patchlens.core.errors import InputError
+from patchlens.core.settings import declared
+from patchlens.core.storage.archive import DOCUMENT_LIMIT
+from patchlens.core.storage.codec import MismatchError, Scalar, from_json, to_json
+from patchlens.core.storage.projects import project_from_json, project_to_json
+from patchlens.core.study.project import Project
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.choices import FileSetting
+from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.registry import KINDS, kind_named
+
+FORMAT = 1  # raised whenever an older release could not read what this one writes
+_START = re.compile(rb"patchlens-recipe/(\d{1,9}) ")
+_UNESCAPED = ' "{}[]:,/#+='
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str
+    choices: Mapping[str, Scalar]
+    layout: Layout
+    project: Project
+    fingerprint: str
+    release: str
+
+
+def recipe_for(study: Study, kind: str, choices: Any, layout: Layout) -> Recipe:
+    # The fingerprint stands in for the digest of each picture.
+    project = replace(study.project, digests={})
+    return Recipe(kind, vars(choices), layout, project, fingerprint(study, choices), release())
+
+
+def release() -> str:
+    return version("patchlens")
+
+
+def fingerprint(study: Study, choices: Any) -> str:
+    """A digest of the pictures, and of any other file that the figure reads."""
+    digest = sha256(study.data.fingerprint.encode())
+    for name in _file_choices(choices, vars(choices)):
+        if (path := Path(getattr(choices, name))).is_file():
+            with path.open("rb") as file:
+                digest.update(file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def recipe_text(recipe: Recipe, figure: Path) -> str:
+    """The text to keep inside `figure`, with every path relative to it."""
+    files = {
+        name: project_to_json(Project(str(recipe.choices[name])), figure)["source"]
+        for name in _file_choices(kind_named(recipe.kind).choices, recipe.choices)
+    }
+    data = to_json(replace(recipe, choices={**recipe.choices, **files}))
+    data["project"] = project_to_json(recipe.project, figure)
+    text = quote(json.dumps(data, sort_keys=True), _UNESCAPED)
+    if len(text) >= DOCUMENT_LIMIT:
+        raise InputError(f"Cannot write {figure}: its recipe is over {DOCUMENT_LIMIT >> 20} MB.")
+    return f"patchlens-recipe/{FORMAT} {text};"
+
+
+def read_recipe(figure: Path) -> Recipe:
+    """The recipe inside a figure, with absolute paths. No source is opened."""
+    text = _text_in(figure)
+    try:
+        return _checked(json.loads(unquote(text)), figure)
+    except (ValueError, RecursionError) as error:
+        reason = str(error).rstrip(".") if isinstance(error, InputError) else "it is not JSON"
+        raise InputError(
+            f"The recipe in {figure} is damaged: {reason}. Use a copy that was not edited."
+        ) from error
+
+
+def _text_in(figure: Path) -> bytes:
+    try:
+        if figure.exists() and not (figure.is_file() and figure.stat().st_size):
+            raise _no_recipe(figure)
+        with (
+            figure.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
+            if not (found := _START.search(data)):
+                raise _no_recipe(figure)
+            written, start = int(found[1]), found.end()
+            text = data[start : max(start, data.find(b";", start, start + DOCUMENT_LIMIT))]
+    except OSError as error:
+        raise InputError(f"Cannot open {figure}: {error.strerror}. Choose a figure.") from error
+    if written > FORMAT:
+        raise InputError(
+            f"{figure} was written by a newer patchlens (recipe format {written}; this one reads "
+            f"up to {FORMAT}). Upgrade patchlens to redo it."
+        )
+    return text
+
+
+def _no_recipe(figure: Path) -> InputError:
+    return InputError(f"{figure} holds no recipe. Choose a PNG, SVG or PDF as patchlens wrote it.")
+
+
+def _checked(data: Any, figure: Path) -> Recipe:
+    recipe: Recipe = from_json(Recipe, data)
+    if recipe.kind not in KINDS:
+        raise MismatchError(f"its kind {recipe.kind!r:.40} is unknown to this release")
+    choices = from_json(kind_named(recipe.kind).choices, data["choices"])
+    files = {
+        name: project_from_json({"source": getattr(choices, name)}, figure).source
+        for name in _file_choices(choices, vars(choices))
+    }
+    project = project_from_json(data["project"], figure)
+    return replace(recipe, choices=vars(choices) | files, project=project)
+
+
+def _file_choices(holder: Any, values: Mapping[str, Any]) -> list[str]:
+    settings = declared(holder).items()
+    return [name for name, each in settings if isinstance(each, FileSetting) and values[name]]

@@ -1,0 +1,28 @@
+"""What the figures of a trained similarity share."""
+
+from patchlens.core.evaluation.report import counted
+from patchlens.core.settings import Setting
+from patchlens.core.study.regions import Regions, train_regions
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.picture_views import error_caption
+
+PROTOTYPE = Setting(
+    "Prototype",
+    "Which prototype to show, counted through all the classes in turn.",
+    int,
+    1,
+    words={"auto": None},
+)
+
+
+def compute_regions(study: Study, _: object) -> Regions:
+    return train_regions(study)
+
+
+def regions_note(regions: Regions) -> str:
+    model, study = regions.model, regions.study
+    trained = counted(len(study.split.train), "picture")
+    return (
+        f"{study.caption}. Regions of {model.region_size}×{model.region_size}, matched on "
+        f"{model.features}; trained on {trained}. {error_caption(study, regions.measurement)}"
+    )
