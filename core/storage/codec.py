@@ -63,10 +63,10 @@ def from_json(kind: Any, data: Json, get: Get = _refuse, where: str = "") -> Any
     elif origin is Literal:
         if data in arguments:
             return data
-    elif kind is float:
-        if type(data) in (int, float) and abs(data) <= float_info.max:
+    elif kind in (int, float):
+        if type(data) in (int, kind) and abs(data) <= float_info.max:
             return data
-    elif kind in (bool, int, str, NoneType):
+    elif kind in (bool, str, NoneType):
         if type(data) is kind:
             return data
     elif _is_record(kind):

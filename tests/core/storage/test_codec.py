@@ -65,6 +65,7 @@ def test_a_missing_field_takes_its_default():
         ({"named": {"a": {"x": "1"}}}, "named['a'].x"),
         ({"tags": "abc"}, "tags"),
         ({"style": "bold"}, "style"),
+        ({"zoom": 10**400}, "zoom"),
         ({"zoom": 9}, "zoom must be"),
         ({"colour": 1}, "colour"),
     ],
