@@ -1,11 +1,19 @@
-"""A row of controls made from declared settings."""
+"""A row or column of controls made from declared settings."""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, pyqtSignal
-from PyQt6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QLineEdit, QSpinBox, QWidget
+from PyQt6.QtWidgets import (
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
 
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting
@@ -18,7 +26,7 @@ class SettingsForm(QWidget):
     changed = pyqtSignal(str, object)  # a setting's name and its new value, from the person
     refused = pyqtSignal(InputError)
 
-    def __init__(self, settings: Mapping[str, Setting]) -> None:
+    def __init__(self, settings: Mapping[str, Setting], upright: bool = False) -> None:
         super().__init__()
         self._settings = settings
         self._values: dict[str, Any] = {}
@@ -29,8 +37,14 @@ class SettingsForm(QWidget):
             label.setBuddy(editor)
             for widget in label, editor:
                 widget.setToolTip(plain_tooltip(settings[name].help))
-            pairs.append(row(label, editor, spacing=4))
-        self.setLayout(row(*pairs, spacing=12))
+            pairs.append((label, editor))
+        if upright:
+            form = QFormLayout(self)
+            form.setContentsMargins(0, 0, 0, 0)
+            for pair in pairs:
+                form.addRow(*pair)
+        else:
+            self.setLayout(row(*(row(*pair, spacing=4) for pair in pairs), spacing=12))
 
     def set_values(self, values: Mapping[str, Any]) -> None:
         for name, editor in self.editors.items():
@@ -48,6 +62,10 @@ class SettingsForm(QWidget):
 
     def _editor_for(self, name: str) -> QComboBox | QSpinBox | QDoubleSpinBox | QLineEdit:
         setting, on_edited = self._settings[name], partial(self._on_editor_edited, name)
+        if setting.number is None and not setting.words:
+            text = QLineEdit()
+            text.editingFinished.connect(lambda: on_edited(text.text()))
+            return text
         if setting.number is None:
             choices = QComboBox()
             choices.addItems(setting.words)
