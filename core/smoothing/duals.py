@@ -54,6 +54,14 @@ class Duals:
         """
         return self.signs * (1 + noise) - self.fitted - self.offset
 
+    def state(self) -> Floats:
+        """α as a share of its box, continued below 0 and above 1 by the distance from the margin.
+
+        Along γ this changes evenly, so it foretells which pictures will reach the margin.
+        """
+        box = self.high - self.low
+        return self.signs * (self.alpha / np.where(box > 0, box, 1) + self.residual() / 2)
+
     def optimal(self, noise: float) -> Bools:
         """Where α is feasible, and the duality gap proves the objective all but minimal."""
         residual = self.residual()

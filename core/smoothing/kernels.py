@@ -62,6 +62,10 @@ class LazyKernel:
         self.spectra, self._smooth, self._spread = spectra, smooth, float(spread)
         self._forget()
 
+    def over(self, spectra: Floats) -> "LazyKernel":
+        """The same kernel among other pictures."""
+        return LazyKernel(spectra, self._smooth, self._spread)
+
     def smooth(self, spectra: Floats) -> Floats:
         """`F x / spread` for each of (K, C, H, W) or (K, values), as (K, values)."""
         smoothed = self._smooth(spectra.reshape(-1, *self.spectra.shape[1:]))

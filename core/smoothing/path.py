@@ -106,11 +106,11 @@ class GammaPath:
                 for out in track(plan.left_out, "Preparing folds")
             ]
             return lambda gammas: np.concatenate([each(gammas) for each in scorers], axis=1)
-        sweep, (turns, rows) = self._sweep(plan), np.nonzero(plan.left_out)
+        sweep = self._sweep(plan)
 
         def scores(gammas: list[float]) -> Floats:
             solutions = _solved(sweep, gammas, "Leaving pictures out")
-            return _as_decisions(np.stack([each.scores[turns, :, rows] for each in solutions]))
+            return _as_decisions(np.stack([each.held_out for each in solutions]))
 
         return scores
 
@@ -134,7 +134,7 @@ class GammaPath:
         solutions, values = _solved(self._whole, gammas, "Smoothing"), self._spectra.values
         for part in batches(len(gammas), self._whole.outputs * values[0].size):
             checkpoint()
-            alpha = np.concatenate([solution.alpha[0, outputs] for solution in solutions[part]])
+            alpha = np.concatenate([solution.alpha[outputs] for solution in solutions[part]])
             sums = combine(alpha, values).reshape(len(gammas[part]), -1, *values.shape[1:])
             for gamma, solution, each in zip(gammas[part], solutions[part], sums, strict=True):
                 yield gamma, solution, self._whole.smoother(gamma)(each)
@@ -153,8 +153,8 @@ class GammaPath:
         model = copy(self._blank)
         model.gamma = model.gamma_ = gamma
         model.coef_, model.mean_ = self._coef(spectra), self._spectra.mean
-        model.intercept_ = solution.offset[0] - flat(model.coef_) @ model.mean_.ravel()
-        alpha = solution.alpha[0].reshape(self._whole.outputs, -1, len(self._training.codes))
+        model.intercept_ = solution.offset - flat(model.coef_) @ model.mean_.ravel()
+        alpha = solution.alpha.reshape(self._whole.outputs, -1, len(self._training.codes))
         model.support_ = tuple(used.nonzero()[0] for used in alpha.any(axis=1))
         model.converged_ = solution.converged
         return model

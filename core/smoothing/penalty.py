@@ -9,7 +9,7 @@ The DCT makes all of it diagonal but the last term, which lives on the border an
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import product
 
 import numpy as np
 
@@ -48,16 +48,10 @@ def _transform(planes: Floats, down: Floats, across: Floats) -> Floats:
     return down.astype(planes.dtype, order="C") @ lines.reshape(planes.shape)
 
 
-class _Border(NamedTuple):
-    """Woodbury's correction for one quarter of the frequencies: even or odd, down and across.
-
-    The grid's two mirror symmetries keep the quarters apart.
-    """
-
-    quarter: tuple[slice, slice]
-    top: Floats  # (h,): each frequency's value on the border
-    left: Floats  # (w,)
-    coupling: Floats  # (h + w, h + w)
+@lru_cache(maxsize=16)
+def _ends(length: int) -> Floats:
+    """(2, frequencies): the DCT of the sum of a line's two ends, and of their difference, / √2."""
+    return np.sqrt(2) * _cosines(length)[:, 0] * (np.arange(length) % 2 == [[0], [1]])
 
 
 class Smoother:
@@ -71,31 +65,43 @@ class Smoother:
         down, across = _roughness(shape[0])[:, None], _roughness(shape[1])
         roughness = 2 * ((1 + 2 * weight) * (down + across) - weight * down * across)
         self.gains = 1 / (1 + gamma * roughness)
-        halves = (slice(0, None, 2), slice(1, None, 2)) if weight and gamma else ()
-        self._borders = [
-            self._border(rows, columns, 2 * weight * gamma) for rows in halves for columns in halves
-        ]
+        # The grid's two mirror symmetries keep even and odd frequencies apart, down and across.
+        quarters = product((0, 1), repeat=2) if weight and gamma else ()
+        self._couplings = {each: self._coupling(*each, 2 * weight * gamma) for each in quarters}
 
-    def _border(self, rows: slice, columns: slice, strength: float) -> _Border:
+    def _coupling(self, row: int, column: int, strength: float) -> Floats:
+        """The small inverse in Woodbury's identity, for every other frequency from this one."""
         height, width = self.gains.shape
-        gains = self.gains[rows, columns]
-        top = np.sqrt(2) * _cosines(height)[rows, 0]
-        left = np.sqrt(2) * _cosines(width)[columns, 0]
+        gains = self.gains[row::2, column::2]
+        top, left = _ends(height)[row, row::2], _ends(width)[column, column::2]
         cross = gains * np.outer(top, left)
         seen = np.block([[np.diag(gains @ left**2), cross], [cross.T, np.diag(top**2 @ gains)]])
-        stiffness = strength * np.r_[_roughness(height)[rows], _roughness(width)[columns]]
-        coupling = np.linalg.inv(np.eye(len(seen)) - stiffness[:, None] * seen) * stiffness
-        return _Border((rows, columns), top, left, coupling)
+        stiffness = strength * np.append(_roughness(height)[row::2], _roughness(width)[column::2])
+        return np.linalg.inv(np.eye(len(seen)) - stiffness[:, None] * seen) * stiffness
 
     def __call__(self, spectra: Floats) -> Floats:
         """`F` times each of (..., H, W), in the precision given."""
-        smoothed = spectra * self.gains.astype(spectra.dtype, copy=False)
-        for (rows, columns), top, left, coupling in self._borders:
-            quarter = smoothed[..., rows, columns]
-            pull = np.concatenate([quarter @ left, top @ quarter], axis=-1) @ coupling
-            down, across = pull[..., : len(top), None], pull[..., None, len(top) :]
-            quarter += self.gains[rows, columns] * (down * left + top[:, None] * across)
+        gains = self.gains.astype(spectra.dtype, copy=False)
+        smoothed = spectra * gains
+        if self._couplings:
+            correction = self._border(smoothed.reshape(-1, *gains.shape))
+            correction *= gains
+            smoothed += correction.reshape(spectra.shape)
         return smoothed
+
+    def _border(self, planes: Floats) -> Floats:
+        """(K, H, W): read the border, couple it, and spread it back, as a product of rank 4."""
+        count, height, width = planes.shape
+        down = np.empty((count, height, 4), planes.dtype)
+        across = np.empty((count, 4, width), planes.dtype)
+        top, left = _ends(height).astype(planes.dtype), _ends(width).astype(planes.dtype)
+        down[..., :2], down[..., 2:] = planes @ left.T, top.T
+        across[:, :2], across[:, 2:] = left, top @ planes
+        for (row, column), coupling in self._couplings.items():
+            sides, ends = down[:, row::2, column], across[:, 2 + row, column::2]
+            pull = np.concatenate([sides, ends], axis=1) @ coupling
+            sides[:], ends[:] = pull[:, : sides.shape[1]], pull[:, sides.shape[1] :]
+        return down @ across
 
 
 # Room for the slider's stops with both stencils, since studies walk the same path many times.

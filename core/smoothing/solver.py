@@ -10,32 +10,37 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.smoothing.duals import Duals
-from patchlens.core.smoothing.kernels import Kernel
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, combine
 from patchlens.core.smoothing.lagrangian import descend
 from patchlens.core.smoothing.newton import newton_step
 
-WARM_STEPS = 15
+WARM_STEPS = 20
 COLD_STEPS = 50
 FIRST_GUESSES = 32
-WARM_RIDGE = 0.0
-COLD_RIDGE = 1.0
-PACE = 1.0
-REL = 0.5
-GROWTH = 1.0
+# Above this many pictures, a warm start is first improved on those near the margin alone.
+MANY = 8000
+NEAR = 0.05
 
 
 def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, noise: float) -> Duals:
-    """signs, box, start : (problems, N); `start` is a guess at `gα`, if there is one
+    """Always ends. The result's `solved` says which problems converged.
+
+    signs, box : (problems, N)
+    start : the `Duals.state` of similar problems, if there is one
     noise : the error in a score that rounding may cause
     """
-    duals = Duals.of(signs, box)
+    duals, count = Duals.of(signs, box), signs.shape[1]
     if start is not None:
+        # The more pictures, the more of them cross the margin between two γ.
+        ridge = (count / 1.5e6) ** 2
         now = duals[~duals.solved]
-        now.alpha = signs * start
-        _pivot(kernel, duals, now, now.inside(now.alpha), WARM_RIDGE, WARM_STEPS, noise)
+        now.alpha = now.clip(signs * box * start)
+        if count > MANY and isinstance(kernel, LazyKernel):
+            _improve_near_margin(kernel, now, start, ridge, noise)
+        _pivot(kernel, duals, now, now.inside(now.alpha), ridge, WARM_STEPS, noise)
     if not duals.solved.all():
         now = duals[~duals.solved]
-        _pivot(kernel, duals, now, _first_guess(now), COLD_RIDGE, COLD_STEPS, noise)
+        _pivot(kernel, duals, now, _first_guess(now), 1.0, COLD_STEPS, noise)
     if not duals.solved.all():
         descend(kernel, duals, noise)
     duals.centre_offsets(noise)
@@ -45,15 +50,15 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, nois
 def _pivot(
     kernel: Kernel, duals: Duals, now: Duals, free: Bools, damping: float, steps: int, noise: float
 ) -> None:
-    """Improve `now`, and store into `duals` what gets solved."""
+    """Improve `now`, whose α is in its box, and store into `duals` whatever gets solved."""
     ridge = damping * np.maximum(1, 3 / (now.high - now.low).max(axis=1, keepdims=True))
-    clipped = now.clip(now.alpha)
-    now.fitted = kernel.times(now.problems, clipped, free)
+    now.fitted = kernel.times(now.problems, now.alpha, free)
+    before = np.full(len(duals.problems), np.inf)
     for _ in range(steps):
         ridge = np.maximum(ridge, noise / 1000)
-        total = -clipped.sum(axis=1, keepdims=True)
+        total = -now.alpha.sum(axis=1, keepdims=True)
         step, shift = newton_step(kernel, now.problems, free, now.residual(noise), total, ridge)
-        now.alpha, now.offset = clipped + step, now.offset + shift
+        now.alpha, now.offset = now.alpha + step, now.offset + shift
         now.fitted = kernel.times(now.problems, now.alpha)
         now.solved = now.optimal(noise)
         if now.solved.any():
@@ -62,17 +67,42 @@ def _pivot(
                 return
             now, free, ridge = now[~now.solved], free[~now.solved], ridge[~now.solved]
 
-        clipped, residual = now.clip(now.alpha), now.residual(noise)
-        size = free.sum(axis=1, keepdims=True)
+        clipped, residual, size = now.clip(now.alpha), now.residual(noise), free.sum(axis=1)
         movable = ~free & np.where(residual > 0, clipped < now.high, clipped > now.low)
-        entering = _strongest(
-            np.abs(residual) * movable, 16 + (GROWTH * size[:, 0]).astype(int), noise
-        )
-        overshoot = now.signs * (now.alpha - clipped)
-        unrest = ((entering | (overshoot > 0)) + REL * (overshoot < 0)).sum(axis=1, keepdims=True)
-        ridge *= np.minimum(np.sqrt((unrest + 0.001) / (PACE * (size + 1))), 2)
+        entering = _strongest(np.abs(residual) * movable, 16 + size, noise)
+        excess = now.alpha - clipped
+        # A picture that falls to zero upsets the others less than one that outgrows its box.
+        changes = (entering + (excess != 0) * np.where(clipped == 0, 0.5, 1)).sum(axis=1)
+        unrest = np.sqrt((changes + 1e-4) / (size + 1))
+        # Once the ridge is slight, changes that stop falling mean that it has faded too fast.
+        relapse = (changes / (before[now.problems] + 4)) ** 2 * (ridge[:, 0] < 0.01)
+        ridge *= np.minimum(np.maximum(unrest, relapse), 2)[:, None]
+        before[now.problems] = changes
         free = now.inside(now.alpha) | entering
-        now.fitted += kernel.times(now.problems, clipped - now.alpha, free)
+        now.alpha, now.fitted = clipped, now.fitted - kernel.times(now.problems, excess, free)
+
+
+def _improve_near_margin(
+    kernel: LazyKernel, now: Duals, start: Floats, ridge: float, noise: float
+) -> None:
+    """Solve without the pictures that are far from the margin, to spare passes over them.
+
+    Those far on the wrong side all pull with their whole box, so each side's mean stands for them.
+    """
+    near = (start > -NEAR) & (start < 1 + NEAR)
+    for problem, rows in enumerate(near):
+        alpha = now.alpha[problem]
+        far = np.where([alpha > 0, alpha < 0] & ~rows, alpha, 0)
+        pulls = far.sum(axis=1)
+        means = combine(far / np.where(pulls, pulls, 1)[:, None], kernel.spectra)
+        signs = np.append(now.signs[problem, rows], [1, -1])[None]
+        box = np.append((now.high - now.low)[problem, rows], np.abs(pulls))[None]
+        small = Duals.of(signs, box)
+        small.alpha[0] = np.append(alpha[rows], pulls)
+        among = kernel.over(np.concatenate([kernel.spectra[rows], means]))
+        guess = small[~small.solved]
+        _pivot(among, small, guess, guess.inside(guess.alpha), ridge, WARM_STEPS, noise)
+        alpha[rows] = small.clip(small.alpha)[0, :-2]
 
 
 def _first_guess(now: Duals) -> Bools:

@@ -23,11 +23,11 @@ LARGEST_STORED = 2000
 class Solution(NamedTuple):
     """At one γ. A picture's score is `Σⱼ alphaⱼ xⱼᵀ F x + offset`, for spectra."""
 
-    alpha: Floats  # (sets, outputs, N)
-    offset: Floats  # (sets, outputs)
-    scores: Floats  # (sets, outputs, N), of all training pictures, members of the set or not
+    alpha: Floats  # (outputs, N), of the first set
+    offset: Floats  # (outputs,), of the first set
+    held_out: Floats  # (pictures, outputs): scores of those that are no members, set after set
     converged: bool
-    state: Floats  # (sets × outputs, N): α as a share of its box, continued beyond 0 and 1
+    state: Floats  # (sets × outputs, N): see `Duals.state`
 
 
 class Sweep:
@@ -47,6 +47,7 @@ class Sweep:
         self._signs = np.tile(np.where(own, 1.0, -1.0), (len(members), 1))
         weights = _balanced(members, classes, own) if C is None else members[:, None] * 1.0
         self._weights = np.broadcast_to(weights, self._shape)
+        self._left_out = np.nonzero(~members)
         self._variances = spectra.variances(members)
         self._solved: dict[float, Solution] = {}
 
@@ -90,22 +91,22 @@ class Sweep:
             sizes = self._C / 2 * self._spectra.unit**2 * scales[:, None]
         box = (sizes[:, :, None, None] * self._weights).reshape(-1, len(values))
         signs = np.tile(self._signs, (len(gammas), 1))
-        start = (
-            np.concatenate([self._guess(gamma) for gamma in gammas]) * box if self._solved else None
-        )
+        start = np.concatenate([self._guess(gamma) for gamma in gammas]) if self._solved else None
         duals = solver.solve(kernel, signs, box, start, NOISE[values.dtype.name])
 
-        state = signs * (duals.alpha + duals.residual() * box / 2) / np.where(box > 0, box, 1)
         shape = (len(gammas), *self._shape)
-        solutions = map(
-            Solution,
-            duals.alpha.reshape(shape) / scales[:, None, None, None],
-            duals.offset.reshape(shape[:-1]),
-            (duals.fitted + duals.offset).reshape(shape),
-            duals.solved.reshape(len(gammas), -1).all(axis=1).tolist(),
-            state.reshape(len(gammas), -1, len(values)),
-        )
-        self._solved.update(zip(gammas, solutions, strict=True))
+        alpha, offset = duals.alpha.reshape(shape), duals.offset.reshape(shape[:-1])
+        scores, states = (duals.fitted + duals.offset).reshape(shape), duals.state().reshape(shape)
+        converged = duals.solved.reshape(len(gammas), -1).all(axis=1)
+        sets, rows = self._left_out
+        for place, gamma in enumerate(gammas):
+            self._solved[gamma] = Solution(
+                alpha[place, 0] / scales[place],
+                offset[place, 0],
+                scores[place][sets, :, rows],
+                bool(converged[place]),
+                states[place].reshape(self._signs.shape).astype(np.float32),
+            )
 
     def _spreads(self, smoothers: list[Smoother]) -> Floats:
         """(gammas, sets): the total variance of the whitened pictures.
