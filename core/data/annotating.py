@@ -130,6 +130,9 @@ def _report_unlisted(
 
 def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Entry]:
     """The entry with what its rows say: once, once for each of several boxes, or not at all."""
+    if len(facts) == 1 and not facts[0].problem:
+        yield _told(entry, facts[0])
+        return
     if len({fact.table for fact in facts}) > 1:
         _check_tables_agree(entry.name, facts)
     distinct = dict.fromkeys(fact.box for fact in facts if fact.box)
@@ -144,18 +147,21 @@ def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Ent
     for number, box in enumerate(boxes, 1):
         part = entry if len(boxes) == 1 else replace(entry, name=f"{entry.name}#{number}")
         own = [fact for fact in facts if fact.box in (box, None)]
-        part.box = box
         try:
             if problem := _agreed(own, "problem"):
                 raise InputError(problem)
-            label = _agreed(own, "label")
-            part.label = part.label if label is None else label
-            part.group = _agreed(own, "group") or ""
-            part.split = _agreed(own, "split") or part.split
+            label, group, split = (_agreed(own, what) for what in ("label", "group", "split"))
         except InputError as error:
             listing.skip(part.name, str(error))
         else:
-            yield part
+            yield _told(part, Fact("", label, group, split, box))
+
+
+def _told(entry: Entry, fact: Fact) -> Entry:
+    if fact.label is not None:
+        entry.label = fact.label
+    entry.group, entry.split, entry.box = fact.group or "", fact.split or entry.split, fact.box
+    return entry
 
 
 def _agreed(facts: list[Fact], what: str) -> str | None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from patchlens.core.data import limits
 from patchlens.core.data.entries import refusing
 from patchlens.core.data.files import File
+from patchlens.core.data.matlab_check import check_matlab
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 
@@ -29,6 +30,11 @@ class Variable(NamedTuple):
     values: NDArray[Any] | None
     from_matlab: bool = False
 
+    def describe(self) -> str:
+        if self.values is None:
+            return "a pickle, which is never loaded"
+        return "×".join(map(str, self.values.shape)) or "a single value"
+
 
 def is_array_file(name: str) -> bool:
     return bool(SUFFIX.search(name))
@@ -42,21 +48,17 @@ def read_variables(file: File) -> list[Variable]:
         if file.suffix == "npy":
             return [Variable("", _npy(stream, file.name))]
         if file.suffix == "mat" and not stream.read(10).startswith((b"MATLAB 7.3", b"\x89HDF")):
-            return _matlab(stream, file.name)
+            return _matlab(stream, file.name, file.size())
         if file.suffix in ("mat", "h5", "hdf5"):
             return _hdf5(stream, file.name, from_matlab=file.suffix == "mat")
         unpacked: Any = gzip.GzipFile(fileobj=stream) if file.suffix == "gz" else stream
         return [Variable("", _idx(unpacked, file.name))]
 
 
-def _check_size(size: int, name: str) -> None:
-    limits.check_bytes(size, limits.MEMORY_BYTES, f"Unpacked, {name}", "Save a part of it.")
-
-
 def _npz(stream: IO[bytes], name: str) -> list[Variable]:
     archive = zipfile.ZipFile(stream)
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-    _check_size(sum(member.file_size for member in members), name)
+    limits.check_unpacked(sum(member.file_size for member in members), name)
     return [Variable(each.filename[:-4], _npy(archive.open(each), name)) for each in members]
 
 
@@ -84,7 +86,7 @@ def _idx(stream: IO[bytes], name: str) -> NDArray[Any]:
 def _array(stream: IO[bytes], dtype: np.dtype[Any], count: int, name: str) -> NDArray[Any]:
     """Memory grows with what the file really holds, whatever its header promised."""
     size = count * dtype.itemsize
-    _check_size(size, name)
+    limits.check_unpacked(size, name)
     content = bytearray()
     while len(content) < size:
         checkpoint()
@@ -95,12 +97,12 @@ def _array(stream: IO[bytes], dtype: np.dtype[Any], count: int, name: str) -> ND
     return np.frombuffer(content, dtype)
 
 
-def _matlab(stream: IO[bytes], name: str) -> list[Variable]:
-    from scipy.io import loadmat, whosmat
+def _matlab(stream: IO[bytes], name: str, size: int) -> list[Variable]:
+    from scipy.io import loadmat
 
-    widths = {"uint8": 1, "int8": 1, "logical": 1, "uint16": 2, "int16": 2, "single": 4}
     stream.seek(0)
-    _check_size(sum(prod(shape) * widths.get(kind, 8) for _, shape, kind in whosmat(stream)), name)
+    limits.check_unpacked(size, name)
+    check_matlab(stream.read(), name)
     stream.seek(0)
     stored = loadmat(stream).items()
     return [each for key, value in stored if key[:2] != "__" for each in _fields(key, value)]
@@ -132,7 +134,7 @@ def _hdf5(stream: IO[bytes], name: str, from_matlab: bool) -> list[Variable]:
     def read(dataset: Any, may_refer: bool = True) -> NDArray[Any]:
         nonlocal total
         checkpoint()
-        _check_size(total := total + dataset.nbytes, name)
+        limits.check_unpacked(total := total + dataset.nbytes, name)
         if dataset.external or dataset.is_virtual:
             raise InputError(f"{name} keeps its data in other files. Save it as one file.")
         if h5py.check_string_dtype(dataset.dtype):

@@ -12,7 +12,7 @@ from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.array_axes import as_upright_stack
 from patchlens.core.data.array_files import SUFFIX, Variable, read_variables
 from patchlens.core.data.array_pictures import ArrayPicture
-from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.entries import Entry, Listing, refusing, some_of
 from patchlens.core.data.files import File
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.levels import Levels, extremes
@@ -40,10 +40,11 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
             name = f"{stem}/{each.name}".rstrip("/") if len(files) > 1 else each.name or stem
             variables.append(each._replace(name=name))
         held = sum(each.values.nbytes for each in variables if each.values is not None)
-        limits.check_bytes(held, limits.MEMORY_BYTES, f"Unpacked, {listing.title}", "Open a part.")
+        limits.check_unpacked(held, listing.title)
     reader = _BlockReader(variables, reading, listing)
     try:
-        blocks = reader.blocks()
+        with refusing("an array", "Save the pictures as (pictures, height, width)."):
+            blocks = reader.blocks()
     except AmbiguousSourceError as error:
         question = f"{listing.title}: {error.question}"
         raise AmbiguousSourceError(question, error.option, error.choices) from error
@@ -64,10 +65,7 @@ class _BlockReader:
         parts = roles.by_part(self._variables)
         blocks = [block for part, among in parts.items() for block in self._blocks_of(part, among)]
         if not blocks:
-            held = [
-                f"{name} {'(a pickle, which is never loaded)' if values is None else values.shape}"
-                for name, values, _ in self._variables
-            ]
+            held = [f"{each.name} ({each.describe()})" for each in self._variables]
             raise InputError(
                 f"none of its arrays holds pictures{self._asked()}. It has "
                 f"{some_of(held, 6) or 'no arrays'}. Save numbers as (pictures, height, width)."
@@ -91,7 +89,7 @@ class _BlockReader:
             return [self._block(found[0], beside or others, part)]
         if roles.named(others, roles.LABELS) or roles.named(found, roles.PICTURES):
             if found:
-                shapes = {name: f"of shape {np.shape(values)}" for name, values, _ in found}  # type: ignore[arg-type]
+                shapes = {each.name: each.describe() for each in found}
                 question = "More than one array could hold the pictures."
                 raise AmbiguousSourceError(question, "picture_array", shapes)
             return []

@@ -23,6 +23,8 @@ class Finder:
         """The pictures that `cell` may mean, in a table that lies in `folder`."""
         if not cell:
             return []
+        if (name := f"{folder}/{cell}" if folder else cell) in self._names:
+            return [name]
         path = self._aliases.get(cell) or posixpath.normpath(cell.replace("\\", "/"))
         for name in (posixpath.normpath(f"{folder}/{path}") if folder else path, path):
             if name in self._names:

@@ -30,3 +30,7 @@ def check_bytes(size: int, limit: int, what: str, advice: str) -> None:
         raise InputError(
             f"{what} would take {size / 1e9:.3g} GB, over the limit of {limit / 1e9:g} GB. {advice}"
         )
+
+
+def check_unpacked(size: int, name: str) -> None:
+    check_bytes(size, MEMORY_BYTES, f"Unpacked, {name}", "Save a part of it.")

@@ -47,7 +47,7 @@ class BoxColumns(NamedTuple):
         size : gives the picture's height and width
         aspect : height over width, for a box around landmarks
         """
-        texts = [folded(cells[position]).replace("−", "-") for position in self.positions]
+        texts = [cells[position] for position in self.positions]
         if not any(texts[:4]):
             return None
         a, b, c, d = map(self._number, self.names[:4], texts)
@@ -60,6 +60,9 @@ class BoxColumns(NamedTuple):
         return box
 
     def _number(self, name: str, text: str) -> float:
+        if text.isdecimal() and len(text) < 12:
+            return float(text)
+        text = folded(text).replace("−", "-")
         if THOUSANDS.fullmatch(text) and not self.has_decimal_comma:
             raise InputError(f"{name} is {text}, which has two meanings; write it without a comma")
         if not NUMBER.fullmatch(text):
@@ -71,8 +74,8 @@ def box_columns(table: Table) -> BoxColumns | None:
     # Beside bbox_width, a bare width is the picture's.
     by_length = sorted(table.header, key=lambda name: len(plain(name)))
     found = {PREFIX.sub("", plain(name)): name for name in by_length}
-    for wanted, make in _schemes():
-        if all(word in found for word in wanted):
+    for wanted, make in SCHEMES:
+        if found.keys() >= set(wanted):
             names = [found[word] for word in wanted]
             cells = [cell for name in names for cell in table.column(name) if cell]
             if not cells:
@@ -128,3 +131,6 @@ def _from_landmarks(
     # A landmark names a pixel, whose centre is half a pixel further.
     x, y = (x1 + x2 + 1) / 2 - drop * sin(turn), (y1 + y2 + 1) / 2 + drop * cos(turn)
     return Box(x - width / 2, y - height / 2, width, height, degrees(turn))
+
+
+SCHEMES = list(_schemes())

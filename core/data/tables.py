@@ -6,7 +6,7 @@ import locale
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import compress, count, islice
 from typing import Any, NamedTuple
 
 from patchlens.core.data import limits, vocabulary
@@ -17,11 +17,13 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.storage.tables import unguarded
 
-SEPARATORS = ",;\t| "
+SEPARATORS = ",;\t|"
 ROWS_TO_INSPECT = 40
 WIDEST = 1000
 OTHER_NAMES = vocabulary.LABEL + vocabulary.GROUP + vocabulary.PERSON + vocabulary.SPLIT
-END = "end of the table"
+CLEAR_FILE = [name for name in vocabulary.FILE if name not in ("name", "id")]
+INVISIBLE = "\u200b\ufeff\x1a"
+END = "end-of-table"  # a last row, which an unclosed quote swallows
 
 IsPicture = Callable[[str], bool]
 
@@ -109,8 +111,11 @@ def _delimited(content: bytes, file: File, is_picture: IsPicture) -> list[Row]:
             return pictures + max(map(_usual_names, start))
         return 0
 
-    *rows, last = parsed(max(SEPARATORS, key=sense))
-    if " ".join(last.cells) != END:
+    candidates = [separator for separator in SEPARATORS if separator in text] or [","]
+    if " " in text:
+        candidates.append(" ")
+    *rows, last = parsed(max(candidates, key=sense) if candidates[1:] else candidates[0])
+    if last.cells != [END]:
         raise InputError(f"In {file.name}, row {last.number} opens a quote that is never closed.")
     return rows
 
@@ -118,13 +123,9 @@ def _delimited(content: bytes, file: File, is_picture: IsPicture) -> list[Row]:
 def _rows(lines: Iterable[list[str]], file: File) -> Iterator[Row]:
     for number, line in enumerate(track(lines, "Reading the table"), 1):
         limits.check_count(number // 2, file.name)  # every other row may be blank
-        cells = [unguarded(_trimmed(cell)) for cell in line[:WIDEST]]
+        cells = [unguarded(cell.strip().strip(INVISIBLE)) for cell in line[:WIDEST]]
         if any(cells):
             yield Row(number, cells)
-
-
-def _trimmed(cell: str) -> str:
-    return cell.strip().strip("\u200b\ufeff\x1a")
 
 
 def _padded(row: Row, width: int) -> Row:
@@ -167,21 +168,21 @@ def _aligned(header: list[str], row: Row, is_picture: IsPicture) -> list[str]:
 
 def _header_position(start: list[Row], is_picture: IsPicture) -> int | None:
     """The row with the most usual names above the pictures, or else a full row just above them."""
-    hits = [
+    every_hit = (
         (position, column)
         for position, row in enumerate(start)
-        for column, cell in enumerate(row.cells)
-        if is_picture(cell)
-    ]
-    has_picture = {position for position, _ in hits}
+        if (column := next(compress(count(), map(is_picture, row.cells)), None)) is not None
+    )
     # A title may hold a number that happens to be a picture's name, so one hit decides nothing.
-    end = sorted(has_picture)[1] if len(has_picture) > 1 else len(start)
+    hits = list(islice(every_hit, 2))
+    has_picture = {position for position, _ in hits}
+    end = hits[1][0] if len(hits) > 1 else len(start)
     named = {
-        position: count
+        position: usual
         for position, row in enumerate(start[:end])
         if position not in has_picture
         and not any(split_name(cell)[2].isalpha() and " " not in cell for cell in row.cells[:1])
-        and (count := _usual_names(row))
+        and (usual := _usual_names(row))
     }
     if named:
         return max(reversed(named), key=named.__getitem__)
@@ -198,10 +199,13 @@ def _header_position(start: list[Row], is_picture: IsPicture) -> int | None:
 def _file_column(header: list[str], rows: list[Row], is_picture: IsPicture) -> int | None:
     """The column that names the most pictures. Its own name only settles a doubt."""
     sample = rows[:: max(1, len(rows) // ROWS_TO_INSPECT)]
+    clear = [column for column, name in enumerate(header) if rank(name, CLEAR_FILE) is not None]
+    if len(clear) == 1 and any(is_picture(row.cells[clear[0]]) for row in sample):
+        return clear[0]
     merits = {}
     for column, name in enumerate(header):
         place = rank(name, vocabulary.FILE)
-        is_clear = place is not None and vocabulary.FILE[place] not in ("name", "id")
+        is_clear = column in clear
         found = sum(map(is_picture, {row.cells[column] for row in sample}))
         if is_clear or (2 * found >= len(sample) > 0 and rank(name, OTHER_NAMES) is None):
             # Row numbers match pictures called 1.png and so on, by chance.

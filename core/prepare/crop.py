@@ -30,11 +30,11 @@ def cut_image(image: Image.Image, box: Box | None, shape: Shape) -> NDArray[Any]
     size = shape[1], shape[0]
     if box is None:
         return np.asarray(image if image.size == size else image.resize(size, FILTER))
-    _check(box, image)
     right, bottom = box.x + box.width, box.y + box.height
-    is_inside = min(box.x, box.y) >= 0 and right <= image.width and bottom <= image.height
+    is_inside = 0 <= box.x < right <= image.width and 0 <= box.y < bottom <= image.height
     if is_inside and not box.angle:
         return np.asarray(image.resize(size, FILTER, (box.x, box.y, right, bottom)))
+    _check(box, image)
     return _turned(image, box, shape)
 
 

@@ -91,7 +91,7 @@ def test_matlab_cells_inside_a_struct(tmp_path):
 
 
 def test_the_size_of_rows_is_a_question_with_the_best_answer_first(tmp_path):
-    images = pixels_of("lines", (5, 8, 1)).repeat(6, axis=2)
+    images = pixels_of("lines", (5, 8, 1)) // 2 + np.arange(6, dtype=np.uint8)
     savemat(tmp_path / "set.mat", {"fea": by_columns(images), "gnd": CODES})
     with pytest.raises(AmbiguousSourceError) as asked:
         load_dataset(tmp_path / "set.mat")
@@ -117,6 +117,15 @@ def test_an_array_to_a_class(tmp_path):
     np.save(tmp_path / "cat.npy", SQUARE[:2].reshape(2, -1))
     np.save(tmp_path / "dog.npy", SQUARE[2:].reshape(3, -1))
     check(load_dataset(tmp_path), SQUARE, ["cat"] * 2 + ["dog"] * 3)
+
+
+def test_an_unknown_type_code_in_a_matlab_file_does_not_crash_the_process(tmp_path):
+    savemat(path := tmp_path / "set.mat", {"x": GREY})
+    content = bytearray(path.read_bytes())
+    content[content.index(GREY.tobytes(order="F")) - 8] = 8
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        load_dataset(path)
 
 
 class Trap:

@@ -82,7 +82,7 @@ def test_the_memory_of_a_set(tmp_path, monkeypatch, channels):
         ("a.npy", np.save, 144),
         ("a.npz", np.savez_compressed, 144 + 128),
         ("a-idx3-ubyte.gz", save_idx, 144),
-        ("a.mat", lambda path, values: savemat(path, {"x": values}, do_compression=True), 144),
+        ("a.mat", lambda path, values: savemat(path, {"x": values}, do_compression=True), 208),
         ("b.mat", lambda path, values: save_matlab_73(path, {"x": values}), 144),
     ],
 )
