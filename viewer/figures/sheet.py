@@ -39,13 +39,14 @@ class Gallery:
 
     groups: Sequence[tuple[str, Sequence[Panel]]]
     scale: Scale | None = None  # one colour bar for them all
+    title: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
     """The figure.
 
-    note : what the numbers were measured on, and the key to any signs
+    note : what the numbers were measured on, and the key to any signs; a paragraph to a line
     table : the numbers for CSV and npz; with none, they are read off the panels and charts
     """
 

@@ -1,13 +1,13 @@
 """A Sheet laid out at a size. Text keeps its size, and pictures and plots give way."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
 
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.drawing.charts import chart_piece
 from patchlens.viewer.figures.drawing.galleries import gallery_block
-from patchlens.viewer.figures.drawing.marks import MM, Block, Piece
+from patchlens.viewer.figures.drawing.marks import MM, Block, Piece, stacked
 from patchlens.viewer.figures.drawing.matrices import matrix_piece
 from patchlens.viewer.figures.drawing.panels import aspect, panel_piece
 from patchlens.viewer.figures.drawing.text import Styles
@@ -17,7 +17,7 @@ from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 
 MARGIN = 1.5 * MM
 PAGE_HEIGHT = 235 * MM
-LEAST_WIDTH = 16  # in font sizes
+LEAST_WIDTH, GAP = 16, 2  # of a figure, and between the parts of a row; in font sizes
 ZOOMS = (1.0, 0.85, 0.7, 0.6, 0.5)  # of pictures and plots, tried in turn until the sheet fits
 FILLING_ZOOMS = (3.0, 2.4, 2.0, 1.7, 1.45, 1.3, 1.15, *ZOOMS, 0.4, 0.3)  # for a given height
 
@@ -59,7 +59,8 @@ def _page(sheet: Sheet, layout: Layout, zoom: float) -> Block:
         for block in blocks:
             content.append(block, gap)
             gap = 1.3 * styles.em
-    content.append(styles.note.block(sheet.note, width), styles.em)
+    paragraphs = (styles.note.block(text, width) for text in sheet.note.split("\n"))
+    content.append(stacked(width, paragraphs, styles.em / 4), styles.em)
     return Block(width + 2 * MARGIN, content.height + 2 * MARGIN, [(MARGIN, MARGIN, content)])
 
 
@@ -69,36 +70,43 @@ def _least_width(part: Part, em: float) -> float:
     return em * (19 if isinstance(part, Chart) else max(20, 10 + 1.6 * len(part.names)))
 
 
-def _lines(parts: Sequence[Part], width: float, em: float) -> list[Sequence[Part]]:
-    """The parts on the fewest lines that hold them, about equally many on each."""
-    for count in range(1, len(parts)):
-        each = ceil(len(parts) / count)
-        lines = [parts[start : start + each] for start in range(0, len(parts), each)]
-        needs = (sum(_least_width(part, em) + 2 * em for part in line) for line in lines)
-        if max(needs) <= width + 2 * em:
-            return lines
-    return [[part] for part in parts]
+def _lines(parts: Sequence[Part], width: float, em: float) -> list[list[Part]]:
+    """The parts on the fewest lines that hold them, filled about equally."""
+
+    def filled(room: float) -> list[list[Part]]:
+        lines: list[list[Part]] = []
+        used = inf
+        for part in parts:
+            need = _least_width(part, em)
+            if used + need > room:
+                lines.append([])
+                used = 0
+            lines[-1].append(part)
+            used += need + GAP * em
+        return lines
+
+    return min((filled(width * tenths / 10) for tenths in range(5, 11)), key=len)
 
 
 def _line_block(parts: Sequence[Part], width: float, zoom: float, styles: Styles) -> Block:
     """Panels take the width that they need, and plots share the rest."""
-    em, gap = styles.em, 2 * styles.em
+    em, gap = styles.em, GAP * styles.em
     room = width - gap * (len(parts) - 1)
     least = [_least_width(part, em) for part in parts]
-    shares = [room * each / sum(least) for each in least]
     plots = sum(not isinstance(part, Panel) for part in parts)
-    usual = 0.62 * room / len(parts) if plots else 1.25 * room / len(parts)
-    height = max(6 * em, zoom * min(max(usual, 38 * MM), 70 * MM))
+    usual = room / len(parts) * (0.55 if plots == len(parts) else 0.75 if plots else 1.5)
+    height = max(6 * em, zoom * min(max(usual, 38 * MM), (70 if plots else 80) * MM))
     widths = {
-        place: min(share, max(height * aspect(part), 13 * em if plots else share))
-        for place, (part, share) in enumerate(zip(parts, shares, strict=True))
+        place: min(room * least[place] / sum(least), max(height * aspect(part), 14 * em))
+        for place, part in enumerate(parts)
         if isinstance(part, Panel)
     }
-    rest = (room - sum(widths.values())) / max(1, plots)
+    spare = room - sum(widths.values())
     pieces = [
-        _piece(part, widths.get(place, rest), height, styles) for place, part in enumerate(parts)
+        _piece(part, widths.get(place) or spare / plots, height, styles)
+        for place, part in enumerate(parts)
     ]
-    line, x = Block(width), 0.0
+    line, x = Block(width), 0 if plots else spare / 2
     top = max(head.height for head, _ in pieces)
     for head, body in pieces:
         line.put(head, x)

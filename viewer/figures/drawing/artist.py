@@ -11,7 +11,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, IdentityTransform
 
-from patchlens.core.arrays import Floats
+from patchlens.core.arrays import Floats, Ints
 from patchlens.core.progress import track
 from patchlens.viewer.figures.colours import Bytes
 from patchlens.viewer.figures.drawing.fonts import font_for
@@ -48,12 +48,14 @@ class _Pen:
 
     def __init__(self, renderer: RendererBase, height: float) -> None:
         self._renderer, self._is_bitmap = renderer, not renderer.option_scale_image()
-        self._scale = float(renderer.points_to_pixels(1.0))
+        self._scale = np.asarray(renderer.points_to_pixels(1.0)).item()
         self._height = round(height) if self._is_bitmap else height
 
     def text(self, label: Label, origin: Floats) -> Text:
+        x, y = self._placed(origin)
         return Text(
-            *self._placed(origin),
+            x,
+            y,
             label.text,
             color=label.colour,
             fontproperties=font_for(label.text, label.size, label.bold),
@@ -102,7 +104,7 @@ class _Pen:
         self._renderer.draw_markers(
             context,
             marker.get_path(),
-            marker.get_transform().scale(dots.size * self._scale),
+            marker.get_transform() + Affine2D().scale(dots.size * self._scale),
             Path(self._placed(origin + dots.points)),
             IdentityTransform(),
             None if dots.hollow else to_rgba(dots.colour, 0.85),
@@ -125,7 +127,7 @@ class _Pen:
         return scaled * (1, -1) + (0, self._height)
 
 
-def _enlarged(rgb: Bytes, down: "int | np.ndarray", across: "int | np.ndarray") -> Bytes:
+def _enlarged(rgb: Bytes, down: int | Ints, across: int | Ints) -> Bytes:
     """RGBA with each row and column repeated, the bottom row first as renderers take it."""
     rgba = np.dstack([rgb, np.full(rgb.shape[:2], 255, np.uint8)])
     return rgba.repeat(across, axis=1).repeat(down, axis=0)[::-1]

@@ -26,7 +26,7 @@ from patchlens.viewer.figures.drawing.text import Style, Styles
 TICK = 2.5
 LINE = 1.1
 MARKERS = "o^sDvPX"  # so that dots can be told apart in black and white
-WIDEST = 2.2  # a plot's width over its height
+WIDEST = 3  # a plot's width over its height
 
 
 def chart_piece(chart: Chart, width: float, height: float, styles: Styles) -> Piece:
@@ -123,8 +123,10 @@ def _plot(chart: Chart, width: float, height: float) -> Block:
     def upright(x: float) -> Floats:
         return points(np.array([x, x]), np.array(chart.y.span))
 
-    for x in chart.marks:
-        plot.put(Shape(upright(x), FAINT, within=room))
+    for place in chart.marks:
+        plot.put(Shape(upright(place), FAINT, within=room))
+    if chart.cursor is not None:
+        plot.put(Shape(upright(chart.cursor), INK, 0.6))
     for series in chart.series:
         if series.band is not None:
             ring = np.r_[points(series.x, series.band[0]), points(series.x, series.band[1])[::-1]]
@@ -142,8 +144,6 @@ def _plot(chart: Chart, width: float, height: float) -> Block:
             else:
                 seen = ((mark.points > -0.01) & (mark.points < np.add(room, 0.01))).all(axis=1)
                 plot.put(mark._replace(points=mark.points[seen]))
-    if chart.cursor is not None:
-        plot.put(Shape(upright(chart.cursor), INK, 0.7))
     return plot
 
 

@@ -11,7 +11,7 @@ from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery
 
 SIDE = 17 * MM  # of a square thumbnail, before it is fitted to the width
-MOST_GROWTH = 1.7
+MOST_GROWTH = 2.1  # to fill a line; where even that would not fill it, thumbnails stay small
 
 
 def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -> Block:
@@ -31,15 +31,18 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     group = max(columns * (least + gap) - gap, narrowest)
     abreast = max(1, min(len(gallery.groups), int((width + between) / (group + between))))
     room = (width + between) / abreast - between
-    cell = min((room + gap) / columns - gap, MOST_GROWTH * wanted)
+    cell = (room + gap) / columns - gap
+    cell = cell if cell <= MOST_GROWTH * wanted else 1.3 * wanted
 
     blocks = []
     for name, panels in gallery.groups:
         own = max(min(columns, len(panels)) * (cell + gap) - gap, narrowest)
-        own = room if len(panels) >= columns or len(gallery.groups) <= abreast else own
+        own = max(own, min(room, heading)) if len(gallery.groups) <= abreast else own
+        own = min(own, room)
         tiles = flowed(own, _tiles(panels, cell, cell / shape, styles), gap, gap)
         blocks.append(stacked(own, [styles.heading.block(name, own), tiles], em / 5))
-    block = flowed(width, blocks, between, 0.7 * em)
+    title = styles.heading.block(gallery.title, width)
+    block = stacked(width, [title, flowed(width, blocks, between, 0.7 * em)], em / 5)
     if gallery.scale:
         block.append(colour_bar(gallery.scale, min(width, 26 * em), styles), 0.7 * em)
     return block
@@ -49,7 +52,7 @@ def _tiles(panels: Sequence[Panel], cell: float, height: float, styles: Styles) 
     tiles = []
     for panel in panels:
         checkpoint()
-        width = min(cell, max(height, cell / MOST_GROWTH) * aspect(panel))
+        width = height * aspect(panel)
         tile = Block(cell)
         tile.append(picture_block(panel, width, styles), x=(cell - width) / 2)
         tile.append(styles.small.block(panel.caption, cell, "center"), styles.em / 8)

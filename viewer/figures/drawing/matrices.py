@@ -24,26 +24,24 @@ def matrix_piece(matrix: Matrix, width: float, height: float, styles: Styles) ->
     if any(style.block(name, most_margin).height > cell + 1e-6 for name in names):
         key = "; ".join(f"{place}:\u00a0{name}" for place, name in enumerate(names, 1))
         names = [str(place) for place in range(1, count + 1)]
-    margin = max(style.snug(name, most_margin).width for name in names)
-    side = min(width - margin - 3 * em, largest)
-    cell = side / count
+        cell = min(width - 5 * em, largest) / count
+        style = Style(min(styles.small.size, cell / LEADING))
+    room = max(style.snug(name, most_margin).width for name in names)
+    side = cell * count
     row_label = styles.small.turned(matrix.row_label, side)
-    left = row_label.width + margin + 0.8 * em
-    style = Style(min(styles.small.size, cell / LEADING, style.size if not key else cell))
+    left = row_label.width + room + 0.8 * em
 
     body = Block(width)
     body.put(row_label)
     body.put(_cells(matrix, cell, styles.small.size), left)
     for place, name in enumerate(names):
-        label = style.block(name, margin * 1.2 if key else margin, "right")
+        label = style.block(name, room, "right")
         body.put(label, left - em / 3 - label.width, (place + 0.5) * cell - label.height / 2)
-        if margin > cell - em / 4:
-            label = style.turned(name, label.width, "right")
-        body.put(
-            label if margin > cell - em / 4 else (label := style.block(name, cell, "center")),
-            left + (place + 0.5) * cell - label.width / 2,
-            side + em / 3,
+        fits_flat = room <= cell - em / 4
+        under = (
+            style.block(name, cell, "center") if fits_flat else style.turned(name, room, "right")
         )
+        body.put(under, left + (place + 0.5) * cell - under.width / 2, side + em / 3)
     body.append(styles.small.block(matrix.column_label, side, "center"), em / 4, left)
     body.append(colour_bar(Scale("0", "% of the row", "100", RAMP), side, styles), em / 2, left)
     for text in key, matrix.note:

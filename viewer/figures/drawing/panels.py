@@ -32,7 +32,7 @@ def panel_piece(panel: Panel, width: float, height: float, styles: Styles) -> Pi
     picture = picture_block(panel, min(width, height * aspect(panel)), styles, least_side=1.5)
     body = stacked(width, [picture])
     if panel.scale:
-        bar = max(picture.width, min(width, 10 * styles.em))
+        bar = max(picture.width, min(width, 13 * styles.em))
         body.append(colour_bar(panel.scale, bar, styles), styles.em / 2)
     return Piece(head, body)
 
@@ -61,14 +61,15 @@ def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
     style, bar = styles.small, Block(width, 0.7 * styles.em)
     bar.put(Pixels(scale.ramp[None], width, bar.height))
     bar.put(Shape(corners(0, 0, width, bar.height), FAINT, HAIRLINE, closed=True, on_dots=True))
-    top = bar.height + styles.em / 5
-    side = (width - style.width(scale.middle) - styles.em) / 2
-    longest_end = max(style.width(scale.low), style.width(scale.high))
-    shares_line = side >= min(longest_end, width / 3)
-    side = side if shares_line else (width - styles.em / 2) / 2
-    bar.put(style.block(scale.low, side), 0, top)
-    bar.put(style.block(scale.high, side, "right"), width - side, top)
-    bar.put(style.block(scale.middle, width, "center"), 0, top if shares_line else bar.height)
+    low, middle = style.snug(scale.low, width), style.block(scale.middle, width, "center")
+    high, top = style.snug(scale.high, width, "right"), bar.height + styles.em / 5
+    # What does not fit on one line goes on the next.
+    bar.put(middle, 0, top)
+    if 2 * max(low.width, high.width) + style.width(scale.middle) + styles.em > width:
+        top = bar.height
+    bar.put(low, 0, top)
+    is_crowded = low.width + high.width + styles.em / 2 > width
+    bar.put(high, width - high.width, bar.height if is_crowded else top)
     return bar
 
 
@@ -84,12 +85,12 @@ def _outline_shapes(outline: Outline, zoom: float) -> list[Shape]:
         centre = points.mean(axis=0)
         points = centre + (points - centre) @ np.array([[cos, sin], [-sin, cos]])
     side = min(outline.width, outline.height) * zoom
-    weight = min(0.8, max(0.35, side / 18)) * (1 + outline.bold)
+    weight = min(0.8, max(0.55, side / 16)) * (1 + outline.bold)
     shape = Shape(points, closed=True, on_dots=not outline.angle)
     inside = [shape._replace(fill=outline.colour, opacity=outline.fill)] if outline.fill else []
     return [
         *inside,
-        shape._replace(line=HALO, width=weight + min(weight, 0.7), opacity=0.45),
+        shape._replace(line=HALO, width=weight + 0.5, opacity=0.45),
         shape._replace(line=outline.colour, width=weight, dashed=outline.dashed),
     ]
 

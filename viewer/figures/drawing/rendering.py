@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -77,7 +78,7 @@ def bitmap(page: Block, dpi: float) -> Image.Image:
     size = dots_of(page, dpi)
     with styled():
         # matplotlib rounds the size down.
-        canvas = FigureCanvasAgg(Figure(((size[0] + 0.01) / dpi, (size[1] + 0.01) / dpi), dpi))
+        canvas: Any = FigureCanvasAgg(Figure(((size[0] + 0.01) / dpi, (size[1] + 0.01) / dpi), dpi))
         canvas.figure.add_artist(PageArtist(page))
         canvas.draw()
         return Image.frombuffer("RGBA", size, canvas.buffer_rgba()).convert("RGB")
@@ -125,8 +126,9 @@ def animation(sheets: Sequence[Sheet], layout: Layout) -> bytes:
 
 def _palette() -> Image.Image:
     """One for all frames, so that nothing flickers: the colour bar, and inks fading to white."""
+    # Pillow matches colours only to 6 bits, so no other shade may come close to white.
     inks = {
-        "#000000": 60,
+        "#000000": 32,
         colours.GREEN: 24,
         colours.PINK: 16,
         colours.FOR: 14,

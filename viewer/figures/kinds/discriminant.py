@@ -41,7 +41,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     return Sheet(
         f"Discriminant image of {label}",
         sections,
-        f"{shared.SCALED_APART} {shared.sweep_note(sweep, gamma)}",
+        f"{shared.SCALED_APART}\n{shared.sweep_note(sweep, gamma)}",
     )
 
 

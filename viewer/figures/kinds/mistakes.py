@@ -15,7 +15,7 @@ from patchlens.viewer.figures.discriminant_views import gamma_text
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Scale
 from patchlens.viewer.figures.picture_views import evidence_panel, roles_of, row_panel
-from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
+from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
 from patchlens.viewer.figures.sweep_views import score_chart, verdict
 
 
@@ -37,7 +37,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     row = row_named(study, choices.picture) if choices.picture else row
     evidence = evidence_panel(model, study.data.images[row])
     picture = replace(row_panel(study, row), values=None)
-    large = [
+    large: list[Part] = [
         score_chart(sweep, gamma, label),
         picture,
         replace(evidence, title=f"{evidence.title} · {verdict(sweep, gamma, row)}"),
@@ -69,14 +69,14 @@ def _count(rows: list[int], most: int) -> str:
 
 
 def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
-    """Each beside its evidence."""
     study, model, groups = sweep.study, sweep.models[gamma], []
     for row in track(rows, "Explaining mistakes"):
         picture = study.data.images[row]
         [given] = model.predict(picture[None]).tolist()
         evidence = replace(evidence_panel(model, picture), caption=f"gets {given}")
         groups.append(("", [row_panel(study, row, f"is {study.labels[row]}"), evidence]))
-    return Gallery(groups, Scale("◀ against the class that it gets", "0", "for it ▶"))
+    scale = Scale("◀ against that class", "0", "for it ▶")
+    return Gallery(groups, scale, "Mistakes, each with the evidence for the class that it gets")
 
 
 def _table(sweep: Sweep, gamma: float, label: str) -> Table:

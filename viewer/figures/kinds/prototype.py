@@ -10,7 +10,7 @@ from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.picture_views import rival_of
 from patchlens.viewer.figures.region_kinds import PROTOTYPE, compute_regions, regions_note
-from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
+from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
 
 RANKED = 5  # pictures at each end of the region's ranking
 
@@ -32,7 +32,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     row = row_named(study, choices.picture) if choices.picture else regions.example_of(prototype)
     found, label = match_prototype(regions, prototype), regions.label_of(prototype)
     ranking, ranked = found.ranking[step].tolist(), partial(views.ranked_panel, found, step)
-    parts = [
+    parts: list[Part] = [
         views.prototype_panel(model, prototype, step),
         views.compared_panel(regions, prototype, row, step),
         views.criterion_chart(model, prototype, step),
@@ -46,7 +46,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
         f"How the regions were selected: region {step + 1} of {count}",
         [Row(parts), Gallery(ends)],
         f"{views.direction_caption(model, prototype)} The matches are training pictures, with an "
-        f"orange region for {label} and a blue one for {rival_of(model, label)}. "
+        f"orange region for {label} and a blue one for {rival_of(model, label)}.\n"
         + regions_note(regions),
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from patchlens.core.data.files import natural_key
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.report import Table
 from patchlens.core.progress import track
@@ -32,7 +33,7 @@ class Choices:
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     model, shown = regions.model, {}
-    for label in classes_named(choices.classes, model.classes_.tolist()):
+    for label in classes_named(choices.classes, sorted(model.classes_.tolist(), key=natural_key)):
         own = np.flatnonzero(model.classes_[model.prototype_codes_] == label)
         if places := numbers_named(choices.prototypes, len(own)):
             shown[label] = own[places].tolist()
@@ -46,7 +47,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     return Sheet(
         "Prototypes and their regions",
         [Gallery(groups)],
-        f"Under each prototype is its number of regions: {DIRECTION_KEY}. {regions_note(regions)}",
+        f"Under each prototype is its number of regions: {DIRECTION_KEY}.\n{regions_note(regions)}",
         Table(HEADER, rows),
     )
 

@@ -27,9 +27,9 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     return Sheet(
         "",
         [Row([space_chart(regions, label, ringed)])],
-        f"A picture below the boundary gets {label}. "
-        + (f"The ring marks {choices.picture}. " if choices.picture else "")
-        + regions_note(regions),
+        f"A picture below the boundary gets {label}."
+        + (f" The ring marks {choices.picture}." if choices.picture else "")
+        + f"\n{regions_note(regions)}",
         Table(("picture", "class", "role", "x", "y"), rows),
     )
 

@@ -21,7 +21,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
         "Where the regions fall",
         [Row(stability_panels(measure_stability(regions, label)))],
         "Over all prototypes of the class. A place that is dark in both maps is stable; one that "
-        f"is dark only in the first was a lucky draw. {regions_note(regions)}",
+        f"is dark only in the first was a lucky draw.\n{regions_note(regions)}",
     )
 
 

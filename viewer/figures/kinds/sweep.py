@@ -56,7 +56,7 @@ def _titled(sweep: Sweep, choices: Choices, sections: list[Row | Gallery]) -> Sh
     return Sheet(
         f"Discriminant image of {shared.label_of(sweep, choices.label)} along γ",
         sections,
-        f"{shared.SCALED_APART} {shared.sweep_note(sweep)}",
+        f"{shared.SCALED_APART}\n{shared.sweep_note(sweep)}",
     )
 
 
