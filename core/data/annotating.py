@@ -11,8 +11,8 @@ from patchlens.core.data.files import File, split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.table_facts import Fact, TableReader
-from patchlens.core.data.tables import Table, read_tables
-from patchlens.core.data.vocabulary import plain, split_of
+from patchlens.core.data.tables import CLEAR_FILE, Table, read_tables
+from patchlens.core.data.vocabulary import plain, rank
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
@@ -30,6 +30,8 @@ def tables_to_read(
             continue
         folder, stem, _ = split_name(file.name)
         found = read_tables(file, partial(finder.has, folder))
+        if wanted == "auto":
+            found = [table for table in found if not _matches_by_chance(table, finder)]
         if not found:
             unrelated.append(file.name)
         for table in found:
@@ -50,6 +52,15 @@ def tables_to_read(
     return tables
 
 
+def _matches_by_chance(table: Table, finder: Finder) -> bool:
+    """A list of classes, by number or by name, fits a few pictures such as 1.png or cat.png."""
+    is_headed = rank(table.header[table.file_column], CLEAR_FILE) is not None
+    if is_headed or any("." in cell or "/" in cell for cell in table.files):
+        return False
+    found = sum(len(finder.find(cell, table.folder)) == 1 for cell in table.files)
+    return 2 * found <= finder.count(table.folder) and not table.side
+
+
 def annotate(
     listing: Listing, tables: Sequence[Table], finder: Finder, reading: Reading, only_listed: bool
 ) -> bool:
@@ -60,7 +71,7 @@ def annotate(
     is_labelled = any(entry.label for entry in listing.entries)
     readers = [TableReader(table, reading, is_labelled) for table in tables]
     entries = {entry.name: entry for entry in listing.entries}
-    sides = {table.name: _side_in_name(table) for table in tables}
+    sides = {table.name: table.side for table in tables}
     is_split_by_table = set(sides.values()) >= {"train", "test"}
     facts: dict[str, list[Fact]] = defaultdict(list)
     alike = defaultdict(list)
@@ -91,11 +102,6 @@ def annotate(
     return bool(facts) and any(reader.label for reader in readers)
 
 
-def _side_in_name(table: Table) -> str:
-    file, _, sheet = table.name.partition(":")
-    return split_of(sheet) or split_of(split_name(file)[1])
-
-
 def _report_unlisted(
     listing: Listing,
     readers: list[TableReader],
@@ -112,7 +118,7 @@ def _report_unlisted(
         return set()
     scopes = defaultdict(list)
     for reader in readers:
-        scopes[finder.scope(split_name(reader.table.name)[0])].append(reader)
+        scopes[finder.scope(reader.table.folder)].append(reader)
     left_out: set[str] = set()
     for scope, inside in scopes.items():
         names = [entry.name for entry in listing.entries if entry.name.startswith(scope)]

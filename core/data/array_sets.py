@@ -41,7 +41,7 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
             variables.append(each._replace(name=name))
         held = sum(each.values.nbytes for each in variables if each.values is not None)
         limits.check_unpacked(held, listing.title)
-    reader = _BlockReader(variables, reading, listing)
+    reader = _BlockReader(variables, reading)
     try:
         with refusing("an array", "Save the pictures as (pictures, height, width)."):
             blocks = reader.blocks()
@@ -50,6 +50,7 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
         raise AmbiguousSourceError(question, error.option, error.choices) from error
     except InputError as error:
         raise InputError(f"{listing.title}: {error}") from error
+    listing.notes.append(f"The pictures come from {some_of(reader.read)}.")
     if unused := [each.name for each in variables if each.name not in reader.used]:
         listing.notes.append(f"Arrays that are not used: {some_of(unused, 6)}.")
     _add_entries(blocks, listing)
@@ -57,9 +58,10 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
 
 
 class _BlockReader:
-    def __init__(self, variables: list[Variable], reading: Reading, listing: Listing) -> None:
-        self._variables, self._reading, self._listing = variables, reading, listing
+    def __init__(self, variables: list[Variable], reading: Reading) -> None:
+        self._variables, self._reading = variables, reading
         self.used: set[str] = set()
+        self.read: list[str] = []
 
     def blocks(self) -> list[Block]:
         parts = roles.by_part(self._variables)
@@ -93,12 +95,15 @@ class _BlockReader:
                 question = "More than one array could hold the pictures."
                 raise AmbiguousSourceError(question, "picture_array", shapes)
             return []
-        # With no labels beside them, several arrays are an array to a class.
+        # With no labels beside them, arrays lie in a folder per class, or each is a class.
         blocks = [self._block(each, [], part) for each in found]
-        for each, block in zip(found, blocks, strict=True):
-            label = each.name.rpartition("/")[2]
+        folders = [each.name.rpartition("/")[0].rpartition("/")[2] for each in found]
+        has_class_folders = len(set(folders)) > 1
+        for each, block, folder in zip(found, blocks, folders, strict=True):
+            own = roles.role_of(each.name) if part else each.name.rpartition("/")[2]
+            label = folder if has_class_folders else own if len(block.stack) > 1 else ""
             block.prefix = f"{each.name}/"
-            block.columns["label"] = [roles.role_of(label) if part else label] * len(block.stack)
+            block.columns["label"] = [label] * len(block.stack)
         return blocks
 
     def _block(self, pictures: Variable, others: list[Variable], part: str) -> Block:
@@ -136,8 +141,7 @@ class _BlockReader:
                 if each.values is not None or role != "name":
                     columns[role] = roles.texts(each)
                     self.used.add(each.name)
-        source = f", with labels from {labels.name}" if labels else ""
-        self._listing.notes.append(f"{len(stack):,} pictures come from {name}{source}.")
+        self.read.append(f"{name} (labelled by {labels.name})" if labels else name)
         return Block(f"{part}/" if part else "", stack, part, columns)
 
     def _labels(self, others: list[Variable], sizes: tuple[int, ...]) -> Variable | None:

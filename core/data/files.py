@@ -14,8 +14,7 @@ from patchlens.core.data.vocabulary import listed
 from patchlens.core.progress import track
 
 CLUTTER = re.compile(
-    r"\.|~\$|(__macosx|__pycache__|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini|icon\r)$"
-    r"|(readme|licen[cs]e|copying)(\.(txt|md|rst|html?|pdf))?$",
+    r"\.|~\$|(__macosx|__pycache__|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini|icon\r)$",
     re.IGNORECASE,
 )
 PICTURE_SUFFIXES = listed("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp")

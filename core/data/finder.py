@@ -37,6 +37,11 @@ class Finder:
     def has(self, folder: str, cell: str) -> bool:
         return bool(self.find(cell, folder))
 
+    def count(self, folder: str) -> int:
+        """How many pictures a table in `folder` speaks of."""
+        scope = self.scope(folder)
+        return sum(name.startswith(scope) for name in self._names)
+
     def scope(self, folder: str) -> str:
         """What a table speaks of: the nearest folder around it with pictures, ending in "/"."""
         while folder and folder not in self._folders:

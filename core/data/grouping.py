@@ -93,7 +93,7 @@ def _is_believable(listing: Listing, groups: list[str], rule: str) -> bool:
         if entry.split != "test":
             in_class[entry.label].append(group or entry.name)
     single = [label for label, found in in_class.items() if len(set(found)) == 1 < len(found)]
-    if single and len(single) < len(in_class):
+    if single and 2 * len(single) <= len(in_class) and together > 2:
         listing.notes.append(
             f"The {GUESSES[rule]} suggest groups, but {some_of(single) or 'a class'} would have "
             f"only one, so they are not used. Set groups_from to {rule} to use them."

@@ -23,6 +23,7 @@ from patchlens.core.progress import track
 
 TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
 SIDE_SUFFIXES = listed("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
+EXPECTED = ("readme", "license", "licence", "copying")
 CONVERT = {
     "a picture format that cannot be read; convert it to PNG, JPEG or TIFF": (
         "heic heif jxl dcm dicom nii svg exr cr2 cr3 nef arw orf raf rw2 czi nd2"
@@ -58,7 +59,7 @@ def sort_files(files: Sequence[File], listing: Listing) -> SortedFiles:
             found.pictures.append(file)
         elif suffix not in SIDE_SUFFIXES and f".{suffix}" in Image.registered_extensions():
             found.pictures.append(file)  # damaged, and so to be reported
-        else:
+        elif split_name(file.name)[1].lower() not in EXPECTED:
             others[f".{suffix}" if suffix else "without a suffix"] += 1
     if others:
         kinds = some_of([f"{count:,} {kind}" for kind, count in others.most_common()], 5)

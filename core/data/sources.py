@@ -49,6 +49,8 @@ def list_source(source: Source, reading: Reading | None = None) -> Listing:
     unlabelled = [entry.name for entry in listing.entries if not entry.label]
     if 0 < len(unlabelled) < len(listing.entries):
         listing.notes.append(f"These have no label: {some_of(unlabelled)}.")
+    elif unlabelled and reading.labels_from != "none":
+        listing.notes.append("No labels were found. Use a folder per class, or a table of labels.")
     return listing
 
 
@@ -139,7 +141,7 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
         return None
 
     sheets = read_tables(table, lambda cell: target(cell) is not None)
-    cells = {cell for sheet in sheets for cell in sheet.column(sheet.header[sheet.file_column])}
+    cells = {cell for sheet in sheets for cell in sheet.files}
     files, aliases = {}, {}
     for cell in track(cells, "Listing files"):
         if place := target(cell):

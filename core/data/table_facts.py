@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
@@ -66,7 +67,7 @@ class TableReader:
     ) -> Iterator[tuple[str, Fact]]:
         """Each row with its picture's name. Rows without a picture go to `listing.skipped`."""
         table = self.table
-        folder = split_name(table.name)[0]
+        folder, side = table.folder, table.side
         labels, groups, splits, excluded = map(
             self._values, (self.label, self.group, self.split, self.exclude)
         )
@@ -74,7 +75,7 @@ class TableReader:
         rows = zip(table.rows, labels, groups, splits, excluded, strict=True)
         for row, label, group, split, mark in track(rows, "Reading the table", len(table.rows)):
             cell, where = row.cells[table.file_column], f"row {row.number} of {table.name}"
-            names = _narrowed(finder.find(cell, folder), label, split)
+            names = _narrowed(finder.find(cell, folder), label, split or side)
             if not cell:
                 listing.skip(where, "names no file")
             elif not names:
@@ -132,8 +133,10 @@ class TableReader:
         elif not is_labelled or all(name.startswith("column ") for name in table.header):
             # Labels repeat, which tells them from row numbers, dates and remarks.
             kinds = {name: len(set(table.column(name)) - {""}) for name in self._unused}
-            most = len(table.rows) - (len(kinds) > 1)
-            candidates = [name for name, count in kinds.items() if 1 < count <= most]
+            candidates = [name for name in kinds if 1 < kinds[name] < len(table.rows)]
+            candidates = self._unused[:] if len(kinds) == 1 else candidates
+            if merged := self._merged_one_hot():
+                return merged
         else:
             candidates = []
         if len(candidates) > 1:
@@ -141,6 +144,26 @@ class TableReader:
             question = f"More than one column of {table.name} could hold the labels."
             raise AmbiguousSourceError(question, "label_column", values)
         return next(iter(candidates), None)
+
+    def _merged_one_hot(self) -> str | None:
+        """A column to a class, with a single 1 in each row, becomes a column of labels."""
+        table = self.table
+        flags = {name: self._values(name) for name in self._unused}
+        flags = {name: cells for name, cells in flags.items() if set(cells) <= {"0", "1", ""}}
+        ones = [
+            list(compress(flags, (cell == "1" for cell in row)))
+            for row in zip(*flags.values(), strict=True)
+        ]
+        if len(flags) < 2 or any(len(names) != 1 for names in ones):
+            return None
+        merged, width = f"the columns {some_of(list(flags))}", len(table.header)
+        rows = [
+            Row(number, [*cells[:width], *names, *cells[width:]])
+            for (number, cells), names in zip(table.rows, ones, strict=True)
+        ]
+        self.table = table._replace(header=[*table.header, merged], rows=rows)
+        self._unused = [name for name in self._unused if name not in flags]
+        return merged
 
     def _person_column(self) -> str | None:
         """People are groups, unless each is a class of their own."""

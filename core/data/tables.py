@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.entries import refusing
 from patchlens.core.data.files import File, split_name
-from patchlens.core.data.vocabulary import rank
+from patchlens.core.data.vocabulary import rank, split_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.storage.tables import unguarded
@@ -42,6 +42,20 @@ class Table(NamedTuple):
     def column(self, name: str) -> list[str]:
         position = self.header.index(name)
         return [row.cells[position] for row in self.rows]
+
+    @property
+    def files(self) -> list[str]:
+        return self.column(self.header[self.file_column])
+
+    @property
+    def folder(self) -> str:
+        return split_name(self.name)[0]
+
+    @property
+    def side(self) -> str:
+        """The side of the split that the sheet or the file is named after, or ""."""
+        file, _, sheet = self.name.partition(":")
+        return split_of(sheet) or split_of(split_name(file)[1])
 
 
 def read_tables(file: File, is_picture: IsPicture) -> list[Table]:

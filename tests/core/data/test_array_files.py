@@ -158,3 +158,10 @@ def test_extreme_values_are_scaled_and_nan_is_reported(tmp_path, scale):
     data = load_dataset(tmp_path / "set.npz")
     assert data.skipped == (("1", "holds NaN or infinity"),)
     assert np.array_equal(as_bytes(data.images[1:]), GREY[2:])
+
+
+def test_an_array_to_a_picture_in_class_folders(tmp_path):
+    for row, label in enumerate("aabbb"):
+        (tmp_path / label).mkdir(exist_ok=True)
+        np.save(tmp_path / label / f"{row}.npy", COLOUR[row])
+    check(load_dataset(tmp_path), COLOUR, list("aabbb"))

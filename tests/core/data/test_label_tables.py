@@ -216,3 +216,34 @@ def test_label_columns_of_unusual_names_are_a_question(tmp_path):
     assert load_dataset(tmp_path, label_column="Mood").labels.tolist() == ["glad", "sad", "sad"]
     with pytest.raises(InputError, match="colour"):
         load_dataset(tmp_path, label_column="colour")
+
+
+def test_a_column_to_a_class(tmp_path):
+    data = loaded(put(tmp_path, "1.png", "2.png"), "file,cat,dog\n1.png,0.0,1.0\n2.png,1.0,0.0")
+    assert data.labels.tolist() == ["dog", "cat"]
+
+
+def test_lists_named_after_a_side_find_their_own_pictures(tmp_path):
+    put(tmp_path, "train/1.png", "train/2.png", "test/1.png")
+    (tmp_path / "train.txt").write_text("1.png 0\n2.png 1\n")
+    (tmp_path / "test.txt").write_text("1.png 1\n")
+    expected = {"test/1.png": "1", "train/1.png": "0", "train/2.png": "1"}
+    assert column(load_dataset(tmp_path), "labels") == expected
+
+
+def test_a_list_of_classes_is_no_list_of_pictures(tmp_path):
+    put(tmp_path, "a/0.png", "a/2.png", "b/1.png", "b/3.png", "b/4.png")
+    assert loaded(tmp_path, "0,stop\n1,go\n").classes.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("1.0 2.0 1.0 NaN", "1,2,1,"),
+        ("cat Cat ｃａｔ cat", "cat,cat,cat,cat"),
+        ("a A a A", "a,A,a,A"),
+    ],
+)
+def test_labels_that_read_the_same_are_one_class(folder, typed, expected):
+    text = "file,label\n" + "".join(map("{},{}\n".format, LABELS, typed.split()))
+    assert loaded(folder, text).labels.tolist() == expected.split(",")

@@ -17,6 +17,7 @@ LAYOUTS = {
     "split with wrappers": "seg_train/seg_train/a/1 a train, testing_set/images/b/1 b test",
     "split inside classes": "a/train/1 a train, a/test/1 a test, b/train/1 b train",
     "masks beside a split": "train/a/1 a train, test/b/1 b test, masks/b/1 - -",
+    "classes named like clutter": "license/1 license -, readme/1 readme -",
     "a class called train": "car/1 car -, train/1 train -",
     "a wrapper called test": "test/a/1 a -, test/b/1 b -",
     "unlabelled folder": "a/1 a -, b/1 b -, unlabeled/1 - -",
