@@ -51,16 +51,18 @@ class PictureSet:
         return pages
 
     @cached_property
-    def levels(self) -> Levels:
-        low = high = 0.0
+    def levels(self) -> dict[str, Levels]:
+        """By Pillow's mode: whole and floating-point numbers are seldom on the same scale."""
+        ranges = {"I": (0.0, 0.0), "F": (0.0, 0.0)}
         for picture in self.pictures:
             checkpoint()
             # A damaged picture is reported when its own turn comes.
             with suppress(InputError), picture.opened() as image:
                 if _has_no_range(image):
                     least, most = extremes(np.asarray(image))
-                    low, high = min(low, least), max(high, most)
-        return Levels.covering(low, high)
+                    low, high = ranges[image.mode]
+                    ranges[image.mode] = min(low, least), max(high, most)
+        return {mode: Levels.covering(*ends) for mode, ends in ranges.items()}
 
 
 class Stack:
@@ -153,7 +155,7 @@ class FilePicture:
             if not needs_levels:
                 return _fitted(_plain(image), box, shape)
             values = np.asarray(image)
-        return _fitted(Image.fromarray(self.among.levels.apply(values)), box, shape)
+        return _fitted(Image.fromarray(self.among.levels[image.mode].apply(values)), box, shape)
 
 
 def _fitted(image: Image.Image, box: Box | None, shape: Shape | None) -> NDArray[Any]:

@@ -36,8 +36,9 @@ def test_twelve_bits_in_sixteen_keep_their_precision_and_are_shown_bright(tmp_pa
 def test_floating_point_files_share_one_factor(tmp_path):
     for name, values in ("a", GREY), ("b", GREY / 500), ("c", GREY * np.nan):
         Image.fromarray(values.astype(np.float32)).save(tmp_path / f"{name}.tif")
+    Image.fromarray(GREY.astype(np.int32) * 257).save(tmp_path / "whole.tif")
     data = load_dataset(tmp_path)
-    assert np.allclose(data.images * 255, [GREY, GREY / 500])
+    assert np.allclose(data.images * 255, [GREY, GREY / 500, GREY])
     assert data.skipped == (("c.tif", "holds NaN or infinity"),)
 
 
