@@ -8,6 +8,8 @@ from patchlens.core.training_set import TrainingSet
 def obstacle(study: Study) -> str:
     """What stands in the way of training, or "" if nothing is known to."""
     data, rows = study.data, study.split.train
+    if not len(data.classes):
+        return "Training needs at least two classes, and no picture has a label yet."
     try:
         TrainingSet.of(data.images[rows], data.labels[rows])
     except InputError as error:

@@ -110,8 +110,9 @@ class Document(QObject):
         return True
 
     def _on_loaded(self, study: Study, problem: str, file: Path | None) -> None:
-        # A project, or pictures with no labels yet, is opened in order to work on it.
-        if problem and self._session.is_open and file is None and len(study.data.classes):
+        # A project, or a flat folder with no labels yet, is opened in order to work on it.
+        is_raw = not len(study.data.classes) and "/" not in study.data.names[0]
+        if problem and self._session.is_open and file is None and not is_raw:
             anyway = "Open it anyway", partial(self._begin, study, problem, file)
             self._session.noticed.emit(Notice(f"{study.data.title}: {problem}", True, (anyway,)))
         else:
@@ -125,7 +126,7 @@ class Document(QObject):
         self._remember(str(file or study.project.source))
         notes = [*study.changes]
         if problem:
-            notes.append(problem if len(study.data.classes) else "No picture has a label yet.")
+            notes.append(problem)
             self._session.page_wanted.emit("Data")
         if skipped := study.data.skipped:
             name, reason = skipped[0]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QLayout, QStackedLayout, QWidget
+from PyQt6.QtWidgets import QLayout, QStackedWidget, QWidget
 
 from patchlens.core.errors import InputError
 from patchlens.core.study.study import Study
@@ -28,9 +28,9 @@ class Page(QWidget):
         self.status = ""
         self.message = Text()
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._retry = button("Start again", "Run the work that was cancelled.", self.restart)
-        self._stack = QStackedLayout()
-        self._stack.addWidget(card(None, self.message, row(None, self._retry, None), None))
+        self.retry = button("Start again", "Run the work that was cancelled.", self.restart)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(card(None, self.message, row(None, self.retry, None), None))
         session.changed.connect(self._catch_up)
         session.selected.connect(self._on_session_selected)
 
@@ -78,7 +78,7 @@ class Page(QWidget):
         self.forget()
         self.set_status("")
         self.message.setText(text)
-        self._retry.setVisible(can_retry)
+        self.retry.setVisible(can_retry)
         self._stack.setCurrentIndex(0)
 
     def fail(self, error: InputError) -> None:

@@ -5,7 +5,7 @@ from time import monotonic, sleep
 from PyQt6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PyQt6.QtGui import QDragEnterEvent, QDropEvent
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -93,7 +93,10 @@ class User:
         if not answers:
             return
         dialog = QApplication.activeModalWidget()
-        if dialog is None or not (isinstance(dialog, QFileDialog) or hasattr(dialog, "button")):
+        expected = (
+            QMessageBox if isinstance(answers[0], QMessageBox.StandardButton) else QFileDialog
+        )
+        if not isinstance(dialog, expected):
             QTimer.singleShot(5, lambda: self.will_answer(*answers))
             return
         QTimer.singleShot(5, lambda: self.will_answer(*answers[1:]))

@@ -62,7 +62,7 @@ class RegionsPage(Page):
             "Forget the prototypes that you chose.",
             self._on_automatic_clicked,
         )
-        self.bar = MethodBar(session, "similarity", self.automatic)
+        self.bar = MethodBar(session, "similarity")
         self.gallery = Strip("Click a prototype to enlarge it.", side=60, wrap=True, letters=5)
         self.prototype_view, self.compared_view = PictureView(), PictureView()
         self.pictures = Strip("Click a picture to put it beside the prototype.", side=44, wrap=True)
@@ -91,7 +91,7 @@ class RegionsPage(Page):
         )
         self.step_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.details.addWidget(self._connected(SelectionDetail()))
-        prototypes = card(self.gallery, Text(views.DIRECTION_KEY, quiet=True))
+        prototypes = card(self.gallery, Text(views.DIRECTION_KEY, quiet=True), self.automatic)
         choice = column(Line("Compare with", strong=True), self.pictures, spacing=0)
         pair = card(
             (row((self.prototype_view, 3), (self.compared_view, 3), (choice, 2)), 1),

@@ -35,7 +35,12 @@ class SmoothingPage(Page):
         self._pinned: float | None = None
         self._is_solving = False
         self.conditions = ConditionsForm(session)
-        self.bar = MethodBar(session, "smooth", self.conditions, own="gamma")
+        self.bar = MethodBar(session, "smooth", own="gamma")
+        self.experiment = self.bar.add_fold(
+            "Experiment",
+            "Try fewer pictures, noise and misalignment on this page.",
+            self.conditions,
+        )
         self.classes = Chooser("The class that is set against the others.", self._redraw)
         self.channels = Chooser("Show all channels together, or one alone.", self._redraw)
         self.pin = button(

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QPushButton, QWidget
 
 from patchlens.core.classifier import Classifier
 from patchlens.core.methods import METHODS
@@ -16,7 +16,7 @@ from patchlens.core.study.best_settings import (
 from patchlens.viewer.figures.picture_views import error_caption
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.brush import Brush
-from patchlens.viewer.window.widgets.controls import Choice, button, column, holding, row
+from patchlens.viewer.window.widgets.controls import Choice, button, column, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 PAGE_OF = {"similarity": "Regions", "smooth": "Smoothing"}
@@ -28,10 +28,8 @@ FEATURE_BUTTONS = {
 
 
 class MethodBar(QWidget):
-    def __init__(self, session: Session, method: str, *extras: QWidget, own: str = "") -> None:
-        """extras : folded away with the settings
-        own : a setting for which the page has a control of its own
-        """
+    def __init__(self, session: Session, method: str, own: str = "") -> None:
+        """own : a setting for which the page has a control of its own"""
         super().__init__()
         self._session, self._method = session, method
         self._lane = session.jobs.lane()
@@ -42,13 +40,11 @@ class MethodBar(QWidget):
             self._on_best_clicked,
         )
         self.brush = Brush(session)
-        self.unfold = button("Settings", "Show or hide the settings.", self._fold, toggles=True)
         declared = METHODS[method].settings
         self.form = SettingsForm({n: s for n, s in declared.items() if n not in ("features", own)})
-        self._folded = holding(row(self.form, *extras, None, spacing=12))
-        self._folded.hide()
-        always = row(self.features, self.best, self.unfold, None, self.brush, spacing=12)
-        self.setLayout(column(always, self._folded))
+        self._buttons, self._folds = row(self.features, self.best, spacing=12), row(spacing=24)
+        self.setLayout(column(row(self._buttons, None, self.brush), row(self._folds, None)))
+        self.unfold = self.add_fold("Settings", "Show or hide this method's settings.", self.form)
         self.features.chosen.connect(self._on_features_chosen)
         self.form.changed.connect(self._on_form_changed)
         self.form.refused.connect(session.report)
@@ -56,15 +52,20 @@ class MethodBar(QWidget):
         session.opened.connect(self._lane.stop)
         self._refresh()
 
+    def add_fold(self, text: str, tip: str, controls: QWidget) -> QPushButton:
+        """A button that shows and hides `controls` on the line below."""
+        toggle = button(text, tip, lambda: controls.setVisible(controls.isHidden()), toggles=True)
+        controls.hide()
+        self._buttons.addWidget(toggle)
+        self._folds.addWidget(controls)
+        return toggle
+
     def _refresh(self) -> None:
         study = self._session.study
         settings = study.settings(self._method)
         self.form.set_values(settings)
         self.features.set_value(settings["features"])
         self.features.buttons["color"].setEnabled(study.data.images.ndim == 4)
-
-    def _fold(self) -> None:
-        self._folded.setVisible(self.unfold.isChecked())
 
     def _on_features_chosen(self, features: str) -> None:
         project = self._session.project

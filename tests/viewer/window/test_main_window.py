@@ -1,0 +1,219 @@
+import sys
+from dataclasses import replace
+from functools import partial
+from threading import Event
+
+import numpy as np
+import pytest
+from PIL import Image
+from PyQt6.QtCore import Qt
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QAbstractButton, QFileDialog, QLabel, QMessageBox, QSplitter
+
+from patchlens.core.progress import checkpoint
+from patchlens.core.study import regions
+from patchlens.viewer.window.app import show_unexpected
+from patchlens.viewer.window.main_window import MainWindow
+from patchlens.viewer.window.pages import PAGES
+from patchlens.viewer.window.regions import page as regions_page
+from patchlens.viewer.window.theme import apply_theme
+from tests.pictures import patterned, write_folder
+from tests.viewer.window.user import CONTROL, User
+
+Answer = QMessageBox.StandardButton
+
+
+def paint(user):
+    page = user.go_to("Regions")
+    user.click(page.bar.brush.toggle)
+    user.click_pixel(page.prototype_view, 0, 0)
+
+
+def test_a_folder_opens_by_drop_by_menu_and_from_the_recent_list(user, folder):
+    user.drop(folder)
+    assert user.window.summary.text() == "patterns · 54 pictures of 16×12 · 3 classes"
+    user.open("demo:faces")
+    user.will_answer(folder)
+    user.press(Qt.Key.Key_O, CONTROL)
+    assert user.session.study.data.title == "patterns"
+    user.open("demo:faces")
+    recent = user.window.menus.recent
+    recent.popup(user.window.pos())
+    user.click(recent, recent.actionGeometry(recent.actions()[0]).center())
+    assert user.session.study.data.title == "patterns"
+    assert not user.window.findChildren(QFileDialog)
+
+
+BAD_SOURCES = {
+    "no pictures": lambda folder: folder.mkdir(),
+    "two classes": lambda folder: write_folder(folder, *patterned(1)),
+    "identical": lambda folder: write_folder(folder, np.zeros((4, 8, 8)), list("aabb")),
+    "smaller than a region": lambda folder: write_folder(folder, *patterned(shape=(4, 4))),
+    "nan": lambda folder: np.savez(folder, images=np.full((4, 8, 8), np.nan), labels=list("aabb")),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_SOURCES)
+def test_bad_input_is_named_and_what_was_open_stays_open(user, folder, tmp_path, cause):
+    page = user.open(folder)
+    shown = page.focus
+    BAD_SOURCES[cause](tmp_path / "bad")
+    user.open(next(tmp_path.glob("bad*")))
+    assert user.window.banner.isVisible()
+    assert cause in user.window.banner.text.text().lower()
+    assert page.focus is shown
+
+
+def test_one_class_can_be_opened_all_the_same(user, folder, tmp_path):
+    user.open(folder)
+    user.open(write_folder(tmp_path / "lone", *patterned(1)))
+    user.click(user.window.banner.buttons[0])
+    assert user.window.page is user.window.pages["Data"]
+    assert "two classes" in user.go_to("Regions").message.text()
+
+
+def test_a_bad_first_source_leaves_the_demo_and_the_message(user, tmp_path):
+    page = user.open(tmp_path / "nowhere")
+    assert page.is_revealed
+    assert "nowhere" in user.window.banner.text.text()
+
+
+def test_an_unreadable_file_is_named_and_the_rest_trains(user, folder):
+    (folder / "class 00" / "broken.png").write_bytes(b"\x89PNG not really")
+    assert user.open(folder).is_revealed
+    assert "class 00/broken.png" in user.window.banner.text.text()
+
+
+def test_an_ambiguous_source_is_asked_about(user, tmp_path):
+    images, labels = patterned(2, 6)
+    np.savez(tmp_path / "two.npz", first=images, second=images[:, :8], labels=labels)
+    user.open(tmp_path / "two.npz")
+    user.click(user.window.banner.buttons[1])
+    assert user.session.study.data.shape == (8, 12)
+
+
+def test_training_can_be_cancelled_and_started_again(user, folder, monkeypatch):
+    released = Event()
+
+    def held(study):
+        while not released.wait(0.001):
+            checkpoint()
+        return regions.train_regions(study)
+
+    monkeypatch.setattr(regions_page, "train_regions", held)
+    user.window.open(str(folder))
+    user.wait_until(lambda: user.window.page and user.window.activity.isVisible())
+    user.click(user.window.activity.cancel)
+    page = user.window.page
+    assert page.message.text() == "Cancelled."
+    released.set()
+    user.click(page.retry)
+    assert page.is_revealed
+
+
+def test_a_late_result_of_an_older_request_is_dropped(user):
+    lane, started, released, results = user.session.jobs.lane(), Event(), Event(), []
+    lane.replace("", lambda: started.set() or (released.wait() and "old"), results.append)
+    started.wait()
+    lane.replace("", lambda: "skipped", results.append)
+    lane.replace("", lambda: "new", results.append)
+    released.set()
+    user.wait()
+    assert results == ["new"]
+
+
+def test_a_refused_edit_is_rolled_back(user, folder):
+    user.open(folder)
+    before = user.session.project
+    user.session.edit("Paint", replace(before, mask=("#", "##")))
+    user.wait()
+    assert user.session.project == before
+    assert not user.session.history.undo_text
+
+
+def test_unsaved_work_is_asked_about_saved_and_opens_again(user, folder, tmp_path):
+    user.open(folder)
+    paint(user)
+    mask = user.session.study.mask
+    user.will_answer(Answer.Cancel)
+    assert not user.window.close()
+    user.will_answer(Answer.Cancel)
+    user.open("demo:faces")
+    assert user.session.study.data.title == "patterns"
+    user.will_answer(Answer.Save, tmp_path / "work")
+    user.open("demo:faces")
+    assert user.session.study.mask is None
+    user.open(tmp_path / "work.plp")
+    np.testing.assert_array_equal(user.session.study.mask, mask)
+    assert not user.window.isWindowModified()
+
+
+def test_a_changed_file_is_reported_when_the_project_opens(user, folder, tmp_path):
+    user.open(folder)
+    user.will_answer(tmp_path / "work.plp")
+    user.press(Qt.Key.Key_S, CONTROL)
+    Image.new("L", (12, 16)).save(folder / "class 00" / "3.png")
+    user.open(tmp_path / "work.plp")
+    assert "class 00/3.png" in user.window.banner.text.text()
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_shows_a_dialog_and_loses_nothing(user, folder, monkeypatch):
+    user.open(folder)
+    paint(user)
+    monkeypatch.setattr(sys, "excepthook", partial(show_unexpected, user.window))
+    user.session.jobs.lane().replace("", lambda: 1 / 0, print)
+    user.wait()
+    dialog = user.window.findChild(QMessageBox)
+    assert "ZeroDivisionError" in dialog.text()
+    QTest.keyClick(dialog, Qt.Key.Key_Return)
+    assert user.session.study.mask.any()
+
+
+def test_the_layout_is_remembered(user, folder):
+    splitter = user.open(folder).findChild(QSplitter, "regions/columns")
+    handle = splitter.handle(1)
+    user.drag(
+        handle, handle.rect().center(), handle.rect().center() * 0.5 + handle.rect().topRight() * 9
+    )
+    share = splitter.sizes()[0] / splitter.width()
+    user.window.close()
+    again = User(MainWindow())
+    again.window.show()
+    restored = again.open(folder).findChild(QSplitter, "regions/columns")
+    again.window.resize(user.window.size())
+    again.wait()
+    assert restored.sizes()[0] / restored.width() == pytest.approx(share, abs=0.01)
+    again.window.close()
+
+
+def test_every_page_fits_1280_by_720_has_tooltips_and_keeps_names_as_text(user, tmp_path):
+    images, labels = patterned(2, 9, noise=0.5)
+    names = np.where(labels == labels[0], "_cost $5 & $6 " + "long " * 30, "<b>größer")
+    np.savez(tmp_path / "<i>.npz", images=images, labels=names)
+    user.open(tmp_path / "<i>.npz")
+    for place, title in enumerate(PAGES):
+        user.press(str(place + 1), CONTROL)
+        page = user.window.page
+        assert page is user.window.pages[title]
+        if hasattr(page, "bar") and hasattr(page.bar, "unfold"):
+            user.click(page.bar.unfold)
+        needed = user.window.minimumSizeHint()
+        assert needed.width() <= 1280
+        assert needed.height() <= 720
+        shown = [
+            each for each in page.findChildren(QAbstractButton) if each.isVisible() and each.text()
+        ]
+        assert [each.text() for each in shown if not each.toolTip()] == []
+    for label in user.window.findChildren(QLabel):
+        assert "<" not in label.text() or label.textFormat() == Qt.TextFormat.PlainText
+
+
+def test_the_dark_theme_reaches_the_charts(user, folder):
+    plot = user.open(folder).details.currentWidget().criterion.plot
+    apply_theme("dark")
+    user.wait()
+    dark = plot.grab().toImage().pixelColor(1, 1).lightnessF()
+    apply_theme("light")
+    user.wait()
+    assert dark < 0.3 < 0.9 < plot.grab().toImage().pixelColor(1, 1).lightnessF()

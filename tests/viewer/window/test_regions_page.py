@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+from PyQt6.QtCore import Qt
+
+from patchlens.core.study.study import open_study
+from tests.pictures import patterned, write_folder
+
+
+@pytest.fixture
+def page(user, folder):
+    return user.open(folder)
+
+
+def model_of(page):
+    return page.focus.matches.regions.model
+
+
+def prototype_rows(page):
+    return page.focus.matches.regions.prototype_rows.tolist()
+
+
+def test_it_opens_trained_with_every_prototype_under_its_class(page):
+    headings = [tile for tile in page.gallery.tiles if isinstance(tile, str)]
+    assert headings == ["class 00", "class 01", "class 02"]
+    assert len(page.gallery.tiles) == 3 + 30
+    assert "18 held-out pictures" in page.window().status.text()
+
+
+def test_clicking_a_prototype_enlarges_it_with_its_regions(user, page):
+    user.click_tile(page.gallery, 12)
+    panel = page.prototype_view.panel
+    assert panel.title.startswith("class 01, prototype 3")
+    assert [list(each[:4]) for each in panel.outlines] == model_of(page).regions_[12].tolist()
+    np.testing.assert_array_equal(panel.values, model_of(page).prototypes_[12])
+
+
+def test_clicking_a_region_selects_it(user, page):
+    row, col, height, width = model_of(page).regions_[0][2]
+    user.click(page.prototype_view, page.prototype_view.point_of(row + 3, col + 3).toPoint())
+    for _ in range(len(model_of(page).regions_[0])):
+        if page.focus.step != 2:
+            user.click_pixel(page.prototype_view, row + height // 2, col + width // 2)
+    assert page.step_label.text().startswith("Region 3 of")
+    assert [each.bold for each in page.compared_view.panel.outlines].index(True) == 2
+
+
+def test_arrows_buttons_and_the_chart_step_through_the_regions(user, page):
+    detail = page.details.currentWidget()
+    user.press(Qt.Key.Key_Right, on=page)
+    user.click(page.forth)
+    assert (page.focus.step, detail.criterion.chart.cursor) == (2, 3)
+    assert detail.distributions.chart.title == "Similarity over 3 regions"
+    for _ in range(4):
+        user.press(Qt.Key.Key_Left, on=page)
+    assert page.focus.step == 0
+    user.click_chart(detail.criterion, 2, 0.1)
+    assert page.focus.step == 1
+
+
+def test_the_best_match_is_the_best_and_opens_beside_the_prototype(user, page):
+    study, (top, left, height, width) = user.session.study, model_of(page).regions_[0][0]
+    patches = study.data.images[:, top : top + height, left : left + width]
+    own = prototype_rows(page)[0]
+    matches = np.corrcoef(patches.reshape(len(patches), -1))[own]
+    best = max(set(study.split.train.tolist()) - {own}, key=matches.__getitem__)
+    strip = page.details.currentWidget().best
+    assert strip.tiles[0] == best
+    user.click_tile(strip, best)
+    assert user.session.selection == best
+    assert page.compared_view.panel.outlines[0].text == f"{matches[best]:.2f}"
+
+
+def test_the_shares_add_up_and_a_bar_opens_its_prototype(user, page):
+    user.click_tile(page.pictures, 20)
+    user.click_tab(page.tabs, "Why this class")
+    chart_view, picture = (
+        page.details.currentWidget().by_prototype,
+        user.session.study.data.images[20],
+    )
+    total = sum(series.y.sum() for series in chart_view.chart.series)
+    score = model_of(page).decision_function(picture[None]).max()
+    assert total + model_of(page).explain(picture).base == pytest.approx(score, abs=1e-4)
+    user.click_chart(chart_view, 17, 0)
+    assert page.focus.matches.prototype == 17
+
+
+def test_a_dot_opens_its_picture(user, page):
+    user.click_tab(page.tabs, "Similarity space")
+    scatter = page.details.currentWidget().scatter
+    dots = scatter.chart.series[0]
+    user.click_chart(scatter, dots.x[3], dots.y[3])
+    assert page.focus.row == dots.keys[3]
+
+
+def test_stability_maps_hold_all_regions_of_the_class(user, page):
+    user.click_tab(page.tabs, "Stability")
+    detail = page.details.currentWidget()
+    assert detail.in_model.panel.values.sum() == 36 * sum(map(len, model_of(page).regions_[:10]))
+    assert detail.in_fresh_pools.panel.values.sum() > 0
+
+
+def test_a_picture_becomes_a_prototype_is_dropped_and_undo_brings_it_back(user, page):
+    before = prototype_rows(page)
+    user.click_tile(page.pictures, int(user.session.study.split.test[0]))
+    assert not page.promote.isEnabled()
+    new = int(np.setdiff1d(user.session.study.split.train, before)[-1])
+    user.click_tile(page.pictures, new)
+    user.click(page.promote)
+    assert sorted(prototype_rows(page)) == sorted([*before, new])
+    assert prototype_rows(page)[page.focus.matches.prototype] == new
+    user.click(page.drop)
+    assert sorted(prototype_rows(page)) == sorted(before)
+    user.undo()
+    assert new in prototype_rows(page)
+
+
+def test_settings_retrain_and_a_bad_one_can_be_put_right(user, page):
+    user.click(page.bar.unfold)
+    editors = page.bar.form.editors
+    user.type(editors["n_prototypes"], "2")
+    assert len(model_of(page).regions_) == 6
+    user.type(editors["region_size"], "13")
+    assert not page.is_revealed
+    assert "13" in page.message.text()
+    user.type(editors["region_size"], "4")
+    user.type(editors["pool_size"], "all")
+    assert (model_of(page).regions_[0][0, 2], model_of(page).pool_size) == (4, None)
+
+
+def test_one_click_switches_both_methods_to_edges(user, page):
+    user.click(page.bar.features.buttons["edges"])
+    assert model_of(page).features == "edges"
+    assert user.go_to("Smoothing").discriminant.panel.strokes
+
+
+def test_the_best_settings_open_on_the_pages(user, page):
+    user.click(page.bar.best)
+    auto = open_study(user.session.project).train("auto")
+    assert auto.summary_ in user.window.banner.text.text()
+    assert len(user.window.banner.buttons) == len(auto.members_)
+    member = auto.members_[int(np.argmax(auto.weights_))]
+    user.click(user.window.banner.buttons[0])
+    shown = user.window.page
+    model = model_of(shown) if shown is page else shown.sweep.models[shown.gamma]
+    images = user.session.study.data.images
+    expected = member.decision_function(images)
+    np.testing.assert_allclose(model.decision_function(images), expected, atol=0.03)
+
+
+def test_two_pictures_per_class_train_and_the_page_says_that_nothing_is_held_out(user, tmp_path):
+    page = user.open(write_folder(tmp_path / "few", *patterned(2, 2, noise=0.3)))
+    assert len(model_of(page).regions_) == 4
+    assert "Too few" in page.status
+    for tab in "Why this class", "Similarity space", "Stability":
+        user.click_tab(page.tabs, tab)
+    assert user.go_to("Smoothing").discriminant.panel.caption == "γ = 1"

@@ -1,0 +1,179 @@
+import numpy as np
+import pytest
+from PyQt6.QtCore import QPoint, Qt
+from PyQt6.QtTest import QTest
+
+from patchlens.core.data.parts import MARK
+from patchlens.core.smoothing.gammas import STOPS
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study import sweep
+
+
+@pytest.fixture
+def page(user, folder):
+    return user.open(folder, "Smoothing")
+
+
+def cold_fit(page, gamma):
+    study = page.sweep.study
+    return SmoothSVM(gamma).fit(
+        *(each[study.split.train] for each in (study.data.images, study.data.labels))
+    )
+
+
+def assert_shows(page, gamma, output=0):
+    weights = cold_fit(page, gamma).coef_[output, 0]
+    np.testing.assert_allclose(
+        page.discriminant.panel.values, weights, atol=0.03 * abs(weights).max()
+    )
+    assert page.discriminant.panel.caption == f"γ = {gamma:g}"
+    assert page.control.box.text() == f"{gamma:g}"
+    assert page.outcome.errors.chart.cursor == gamma
+
+
+def test_dragging_the_slider_to_its_ends_shows_those_gammas(user, page):
+    slider = page.control.slider
+    user.press(Qt.Key.Key_Home, on=slider)
+    assert_shows(page, 0)
+    middle = slider.height() // 2
+    user.drag(slider, *(QPoint(x, middle) for x in range(4, slider.width() + 20, 9)))
+    assert_shows(page, 1000)
+
+
+def test_both_curves_cover_every_stop(page):
+    for series in page.outcome.errors.chart.series:
+        assert series.x.tolist() == list(STOPS)
+    assert len(page.outcome.errors.chart.series) == 2
+
+
+def test_a_typed_gamma_is_solved_and_a_bad_one_is_refused(user, page):
+    user.type(page.control.box, "2.345")
+    assert_shows(page, 2.345)
+    user.type(page.control.box, "-1")
+    assert "must be a number" in user.window.banner.text.text()
+    assert_shows(page, 2.345)
+
+
+def test_typing_auto_chooses_inside_the_training_part(user, page):
+    user.type(page.control.box, "777")
+    user.type(page.control.box, "auto")
+    assert page.gamma == cold_fit(page, "auto").gamma_
+
+
+def test_a_fast_drag_before_the_path_is_solved_settles_on_the_last_gamma(user, folder):
+    user.open(folder)
+    user.window.show_page("Smoothing")
+    page = user.window.page
+    user.wait_until(lambda: page.is_revealed)
+    for _ in range(17):
+        QTest.keyClick(page.control.slider, Qt.Key.Key_Right)
+    user.wait()
+    assert_shows(page, STOPS[STOPS.index(1) + 17])
+
+
+def test_discriminants_that_were_dropped_for_memory_come_back(user, folder, monkeypatch):
+    monkeypatch.setattr(sweep, "KEPT_BYTES", 1)
+    page = user.open(folder, "Smoothing")
+    gamma = next(stop for stop in STOPS if stop not in page.sweep.models)
+    user.type(page.control.box, str(gamma))
+    assert_shows(page, gamma)
+
+
+def test_small_multiples_and_the_curve_move_the_slider(user, page):
+    user.click_tile(page.multiples, 3)
+    assert_shows(page, 10)
+    user.click_chart(page.outcome.errors, 100, 1)
+    assert_shows(page, 100)
+    assert STOPS[page.control.slider.value()] == 100
+
+
+def test_the_class_chooser_shows_that_class(user, page):
+    user.press(Qt.Key.Key_Down, on=page.classes)
+    assert_shows(page, 1, output=1)
+    assert page.discriminant.panel.scale.high == "class 01 ▶"
+
+
+def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
+    user.press(Qt.Key.Key_End, on=page.control)
+    study, model = page.sweep.study, page.sweep.models[1000]
+    images, test = study.data.images, study.split.test
+    wrong = test[model.predict(images[test]) != study.data.labels[test]].tolist()
+    assert wrong
+    assert page.outcome.mistakes.tiles == wrong
+    user.click_tile(page.outcome.mistakes, wrong[-1])
+    evidence = model.explain(images[wrong[-1]]).evidence
+    np.testing.assert_allclose(page.outcome.evidence_view.panel.values, evidence)
+    assert page.outcome.verdict.text().startswith("Wrong")
+    assert user.go_to("Regions").focus.row == wrong[-1]
+
+
+def test_a_pinned_gamma_stays_while_the_sweep_plays(user, page):
+    user.click(page.pin)
+    user.click(page.control.play)
+    user.wait_until(lambda: 0 < page.gamma < 1)
+    assert page.pinned_view.isVisible()
+    assert page.pinned_view.panel.caption == "γ = 1"
+    user.press(Qt.Key.Key_End, on=page.control)
+    user.wait_until(lambda: not page.control.play.isChecked())
+
+
+def test_undo_takes_gamma_back(user, page):
+    user.press(Qt.Key.Key_End, on=page.control)
+    user.wait_until(lambda: user.session.study.settings("smooth")["gamma"] == 1000)
+    user.undo()
+    assert_shows(page, 1)
+
+
+def test_conditions_change_this_page_alone(user, page):
+    clean = user.session.study.data.images
+    user.click(page.experiment)
+    user.type(page.conditions.form.editors["per_class"], "3")
+    first = page.sweep.study.split.train
+    user.click(page.conditions.draw)
+    assert len(first) == len(page.sweep.study.split.train) == 9
+    assert first.tolist() != page.sweep.study.split.train.tolist()
+    user.type(page.conditions.form.editors["noise"], "0.2")
+    user.type(page.conditions.form.editors["shift"], "1")
+    assert not np.allclose(page.sweep.study.data.images, clean)
+    assert "noise of σ = 0.2 and shifts of up to 1 pixel" in page.status
+    assert user.go_to("Regions").focus.matches.regions.study.data.images is clean
+
+
+def test_a_single_edge_channel_is_shown_on_request(user, page):
+    user.click(page.bar.features.buttons["edges"])
+    user.press(Qt.Key.Key_Down, on=page.channels)
+    np.testing.assert_array_equal(page.discriminant.panel.values, page.sweep.models[1].coef_[0, 0])
+
+
+def test_hovering_reads_out_the_pixel(user, page):
+    QTest.mouseMove(page.discriminant, page.discriminant.point_of(3.5, 7.5).toPoint())
+    expected = f"row 3, column 7: {page.discriminant.panel.values[3, 7]:.4g}"
+    user.wait_until(lambda: user.window.statusBar().currentMessage() == expected, seconds=5)
+
+
+def test_painting_by_keyboard(user, page):
+    user.click(page.bar.brush.toggle)
+    user.type(page.bar.brush.width_box, "1")
+    for key in Qt.Key.Key_Down, Qt.Key.Key_Right, Qt.Key.Key_Right, Qt.Key.Key_Space:
+        user.press(key, on=page.discriminant)
+    assert np.argwhere(user.session.study.mask).tolist() == [[1, 2]]
+    user.click(page.bar.brush.clear)
+    assert page.sweep.models[1].mask is None
+
+
+def test_painting_out_the_stray_mark_mends_both_methods_and_undo_takes_it_back(user):
+    def errors():
+        regions = user.go_to("Regions").focus.matches.regions
+        steps = user.go_to("Smoothing").sweep.steps
+        return np.array([regions.measurement.balanced_error, steps[1].measurement.balanced_error])
+
+    user.open("demo:parts")
+    before, page = errors(), user.window.page
+    top, left, height, width = MARK
+    user.click(page.bar.brush.toggle)
+    zigzag = [(row, col) for row in range(top, top + height) for col in (left, left + width - 1)]
+    user.drag_pixels(page.discriminant, *zigzag)
+    assert not page.discriminant.panel.values[top : top + height, left : left + width].any()
+    assert (errors() < before / 2).all()
+    user.undo()
+    np.testing.assert_allclose(errors(), before)
