@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.evaluation.metrics import balanced_weights
-from patchlens.core.smoothing.validation import _soft_errors
+from patchlens.core.smoothing.validation import soft_errors
 
 EVIDENCE_PER_PICTURE = 3.0
 # Once nearly all is right, a wider margin says little about pictures that are yet to come.
@@ -38,10 +38,10 @@ class Judge:
     def best(self, scores: Floats, costs: ArrayLike) -> int:
         return int(np.argmax(self._evidence(scores) - np.asarray(costs)))
 
-    def shares(self, scores: Floats, costs: ArrayLike) -> Floats:
+    def mixture(self, scores: Floats, costs: ArrayLike) -> Floats:
         """(options,), summing to 1: the posterior mean of all mixtures, less the slightest parts.
 
-        The scores must have one spread. A mixture costs the mean of its parts' costs.
+        The scores must have about one spread. A mixture costs the mean of its parts' costs.
         """
         steps = np.array(list(product(range(STEPS + 1), repeat=len(scores))))
         mixtures = steps[steps.sum(axis=1) == STEPS] / STEPS
@@ -51,7 +51,7 @@ class Judge:
         return shares / shares.sum()
 
     def _evidence(self, scores: Floats) -> Floats:
-        errors = np.array([_soft_errors(each, self.codes) for each in scores])
+        errors = np.array([soft_errors(each, self.codes) for each in scores])
         # The square root of an error rate is about equally uncertain at every small rate.
         roots = np.sqrt(errors @ balanced_weights(self.codes) + ERROR_FLOOR)
         return -EVIDENCE_PER_PICTURE * self.independent * roots

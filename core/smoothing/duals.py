@@ -75,7 +75,7 @@ class Duals:
         )
 
     def centre_offsets(self, noise: float) -> None:
-        """With no picture on the margin a range of offsets is optimal. Its middle favours no class."""
+        """With no picture on the margin a range of offsets is optimal: take its middle."""
         room = 100 * noise * np.abs(self.alpha).max(axis=1, keepdims=True)
         wanted = self.signs - self.fitted
         least = np.where(self.alpha < self.high - room, wanted, -np.inf).max(axis=1)

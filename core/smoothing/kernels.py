@@ -113,10 +113,11 @@ def combine(factors: Floats, spectra: Floats) -> Floats:
     return reduce(np.add, sums).reshape(-1, *spectra.shape[1:])
 
 
-def _few(wanted: Bools | None, pictures: Floats) -> list[slice] | list[Ints]:
+def _few(wanted: Bools | None, pictures: Floats) -> list[slice | Ints]:
     """The pictures that any row of `wanted` names, in small parts. Or all, if that is quicker."""
-    if wanted is None or 4 * len(rows := wanted.any(axis=0).nonzero()[0]) > len(pictures):
+    if wanted is None or 4 * len(rows := np.flatnonzero(wanted.any(axis=0))) > len(pictures):
         return [slice(None)]
+    # One vector goes fastest through parts that stay in the cache, and many through larger ones.
     width = max(16 * pictures.shape[1] // len(wanted), 1)
     return [rows[part] for part in batches(max(len(rows), 1), width)]
 

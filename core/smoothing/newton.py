@@ -11,7 +11,6 @@ from patchlens.core.smoothing.kernels import Kernel, LazyKernel, flat
 LARGEST_FACTORED = 2500
 BATCH_ENTRIES = 1 << 16
 GRADIENT_STEPS = 500
-GRADIENT_REDUCTION = 1e-4
 
 
 def newton_step(
@@ -77,15 +76,19 @@ def _without_block(kernel: LazyKernel, rows: Ints, sides: Floats, ridge: float) 
         system = kernel.smooth(pictures.T @ pictures).T + ridge * np.eye(mean.size)
         step = (left - pictures @ np.linalg.solve(system, weights(left))) / ridge
     else:
-        step = _conjugate_gradients(lambda x: pictures @ weights(x) + ridge * x, left)
+        # Under a large ridge the set is still unsettled, and a rough step will do.
+        reduction = min(max(0.03 * ridge, 1e-4), 0.03)
+        step = _conjugate_gradients(lambda x: pictures @ weights(x) + ridge * x, left, reduction)
     step -= step.mean()
     shift = right.mean() - mean @ (weights(step) + from_total) - ridge * total / len(rows)
     return np.append(step + total / len(rows), shift)
 
 
-def _conjugate_gradients(times: Callable[[Floats], Floats], left: Floats) -> Floats:
+def _conjugate_gradients(
+    times: Callable[[Floats], Floats], left: Floats, reduction: float
+) -> Floats:
     solution, direction, error = np.zeros(len(left)), left, left @ left
-    enough = GRADIENT_REDUCTION**2 * error
+    enough = reduction**2 * error
     for _ in range(GRADIENT_STEPS):
         checkpoint()
         moved = times(direction)

@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, batches
+from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.gammas import as_gammas
 from patchlens.core.smoothing.kernels import combine, flat
@@ -28,6 +29,14 @@ HeldOut = Callable[[list[float]], Floats]
 
 class NotConvergedWarning(UserWarning):
     """The solver stopped at its limit. The model works, but is not quite the optimum."""
+
+
+class _Stretch(NamedTuple):
+    """Some γ of a path, few enough to hold their discriminants at once."""
+
+    gammas: list[float]
+    solutions: list[Solution]
+    spectra: Floats  # (gammas, outputs, C, H, W): of `a = F Σ αⱼ xⱼ`
 
 
 class GammaPath:
@@ -49,13 +58,17 @@ class GammaPath:
     @one_blas_thread()
     def solve(self, gammas: ArrayLike) -> list["SmoothSVM"]:
         """A fitted model for each γ."""
-        return [self._model(*step) for step in self._steps(as_gammas(gammas))]
+        return [
+            self._model(*step)
+            for values, solutions, spectra in self._stretches(as_gammas(gammas))
+            for step in zip(values, solutions, spectra, strict=True)
+        ]
 
     @one_blas_thread()
     def weights(self, gamma: float, output: int) -> Floats:
         """(C, H, W): `coef_[output]` at one γ, without the cost of the other outputs."""
-        [(_, _, spectra)] = self._steps(as_gammas(gamma), slice(output, output + 1))
-        return self._coef(spectra)[0]
+        [stretch] = self._stretches(as_gammas(gamma), slice(output, output + 1))
+        return self._coef(stretch.spectra[0])[0]
 
     @one_blas_thread()
     def scorer(self, images: ArrayLike) -> Callable[[ArrayLike], Floats]:
@@ -64,11 +77,12 @@ class GammaPath:
 
         @one_blas_thread()
         def scores(gammas: ArrayLike) -> Floats:
-            values = as_gammas(gammas)
-            result = np.empty((len(values), len(pictures), self._whole.outputs))
-            for place, (_, solution, spectra) in enumerate(self._steps(values)):
-                result[place] = pictures @ flat(spectra).T + solution.offset
-            return _as_decisions(result)
+            parts = [np.empty((0, len(pictures), self._whole.outputs))]
+            for _, solutions, spectra in self._stretches(as_gammas(gammas)):
+                products = spectra.reshape(-1, pictures.shape[1]) @ pictures.T
+                offsets = np.array([solution.offset for solution in solutions])
+                parts.append(products.reshape(*offsets.shape, len(pictures)).mT + offsets[:, None])
+            return _as_decisions(np.concatenate(parts))
 
         return scores
 
@@ -78,19 +92,17 @@ class GammaPath:
 
     def choose(self) -> float:
         """The γ that validation inside the training set speaks for."""
-        from patchlens.core.data.copies import near_copy_groups
-
-        training = self._training
-        groups = near_copy_groups(training.pictures) if training.groups is None else training.groups
-        plan = Plan.in_folds(training.codes, groups)
-        return best_gamma(
-            self._validate(plan, self._held_out(plan), list(CANDIDATES)), training.codes
-        )
+        pictures, groups, mask = self._training.pictures, self._training.groups, self._blank.mask
+        if groups is None:
+            groups = near_copy_groups(pictures if mask is None else pictures[:, None, ~mask])
+        plan = Plan.in_folds(self._training.labels, groups)
+        validation = self._validate(plan, self._held_out(plan), list(CANDIDATES))
+        return best_gamma(validation, self._training.codes)
 
     @cached_property
     def _leave_one_out(self) -> tuple[Plan, HeldOut]:
         planner = Plan.in_folds if self._refits else Plan.leave_one_out
-        plan = planner(self._training.codes, self._training.groups)
+        plan = planner(self._training.labels, self._training.groups)
         return plan, self._held_out(plan)
 
     @property
@@ -127,17 +139,15 @@ class GammaPath:
             scores[:, rows] = held_out(gammas)
         return plan.outcome(codes, gammas, scores)
 
-    def _steps(
-        self, gammas: list[float], outputs: slice = slice(None)
-    ) -> Iterator[tuple[float, Solution, Floats]]:
-        """Each γ, its solution, and the spectra of its discriminant `a = F Σ αⱼ xⱼ`."""
+    def _stretches(self, gammas: list[float], outputs: slice = slice(None)) -> Iterator[_Stretch]:
         solutions, values = _solved(self._whole, gammas, "Smoothing"), self._spectra.values
         for part in batches(len(gammas), self._whole.outputs * values[0].size):
             checkpoint()
             alpha = np.concatenate([solution.alpha[outputs] for solution in solutions[part]])
-            sums = combine(alpha, values).reshape(len(gammas[part]), -1, *values.shape[1:])
-            for gamma, solution, each in zip(gammas[part], solutions[part], sums, strict=True):
-                yield gamma, solution, self._whole.smoother(gamma)(each)
+            spectra = combine(alpha, values).reshape(len(gammas[part]), -1, *values.shape[1:])
+            for gamma, sums in zip(gammas[part], spectra, strict=True):
+                sums[:] = self._whole.smoother(gamma)(sums)
+            yield _Stretch(gammas[part], solutions[part], spectra)
 
     def _coef(self, spectra: Floats) -> Floats:
         coef = to_planes(spectra)
@@ -155,18 +165,18 @@ class GammaPath:
         model.coef_, model.mean_ = self._coef(spectra), self._spectra.mean
         model.intercept_ = solution.offset - flat(model.coef_) @ model.mean_.ravel()
         alpha = solution.alpha.reshape(self._whole.outputs, -1, len(self._training.codes))
-        model.support_ = tuple(used.nonzero()[0] for used in alpha.any(axis=1))
+        model.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
         model.converged_ = solution.converged
         return model
 
 
 def _solved(sweep: Sweep, gammas: list[float], stage: str) -> list[Solution]:
     solutions = sweep.solve(gammas, stage)
-    if short := [
-        gamma for gamma, each in zip(gammas, solutions, strict=True) if not each.converged
-    ]:
-        message = f"The solver did not converge at γ = {short[0]:g}. Try a smaller C."
-        warnings.warn(message, NotConvergedWarning, stacklevel=2)
+    for gamma, solution in zip(gammas, solutions, strict=True):
+        if not solution.converged:
+            message = f"The solver did not converge at γ = {gamma:g}. Try a smaller C."
+            warnings.warn(message, NotConvergedWarning, stacklevel=2)
+            break
     return solutions
 
 

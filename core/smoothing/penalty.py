@@ -67,7 +67,10 @@ class Smoother:
         self.gains = 1 / (1 + gamma * roughness)
         # The grid's two mirror symmetries keep even and odd frequencies apart, down and across.
         quarters = product((0, 1), repeat=2) if weight and gamma else ()
-        self._couplings = {each: self._coupling(*each, 2 * weight * gamma) for each in quarters}
+        self._couplings = {
+            (row, column): self._coupling(row, column, 2 * weight * gamma)
+            for row, column in quarters
+        }
 
     def _coupling(self, row: int, column: int, strength: float) -> Floats:
         """The small inverse in Woodbury's identity, for every other frequency from this one."""

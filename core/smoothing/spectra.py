@@ -67,7 +67,7 @@ class Spectra:
         count, depth, height, width = self.values.shape
         shares = (members / members.sum(axis=1, keepdims=True)).astype(self.values.dtype)
         planes = self.values.reshape(count, depth, height * width)
-        means = (shares @ flat(self.values)).reshape(len(shares), depth, -1)
+        means = (shares @ flat(self.values)).reshape(len(shares), *planes.shape[1:])
         squares = shares @ np.einsum("ncp,ncp->np", planes, planes)
         return np.maximum(squares - (means**2).sum(axis=1), 0).astype(np.float64)
 

@@ -14,7 +14,7 @@ from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, f
 from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
-DEFAULT_BOX = 10.0
+DEFAULT_BOX = 10.0  # over the total variance of the whitened pictures
 NOISE = {"float32": 1e-5, "float64": 1e-8}
 BATCH_ENTRIES = 1 << 16
 LARGEST_STORED = 2000
@@ -68,6 +68,7 @@ class Sweep:
     def _worth_storing(self, cold: bool) -> bool:
         """Whether the whole kernel costs less than a lazy one's passes over the pictures."""
         problems, count = self._signs.shape
+        # About how many pictures a lazy kernel would come to hold anyway.
         touched = problems * 40 + (360 if cold else 0)
         extra_work = (count - touched) * self._spectra.values.size
         return count <= LARGEST_STORED and extra_work <= 1e7
@@ -97,14 +98,14 @@ class Sweep:
         shape = (len(gammas), *self._shape)
         alpha, offset = duals.alpha.reshape(shape), duals.offset.reshape(shape[:-1])
         scores, states = (duals.fitted + duals.offset).reshape(shape), duals.state().reshape(shape)
-        converged = duals.solved.reshape(len(gammas), -1).all(axis=1)
+        converged = duals.solved.reshape(len(gammas), -1)
         sets, rows = self._left_out
         for place, gamma in enumerate(gammas):
             self._solved[gamma] = Solution(
                 alpha[place, 0] / scales[place],
                 offset[place, 0],
                 scores[place][sets, :, rows],
-                bool(converged[place]),
+                bool(converged[place].all()),
                 states[place].reshape(self._signs.shape).astype(np.float32),
             )
 

@@ -40,9 +40,9 @@ class Plan:
     optimistic: bool = False
 
     @classmethod
-    def leave_one_out(cls, codes: Ints, groups: Labels | None) -> Self:
+    def leave_one_out(cls, labels: Labels, groups: Labels | None) -> Self:
         """Each group in turn, or grouped folds where that would take too long."""
-        rows = np.arange(len(codes))
+        rows, codes = np.arange(len(labels)), np.unique(labels, return_inverse=True)[1]
         units = rows if groups is None else numbered(groups)
         spare = np.bincount(codes)[codes] > 1
         lone = (groups_per_class(codes, units) == 1)[codes] & spare
@@ -50,9 +50,9 @@ class Plan:
         turns = np.unique(units[spare])
         too_many = len(turns) > MOST_LEFT_OUT or len(turns) * len(rows) > MOST_TRAINED
         if too_many and len(turns) > FOLDS:
-            return cls.in_folds(codes, groups)
+            return cls.in_folds(labels, groups)
         if len(np.unique(codes[spare])) < 2:
-            return cls._nothing(codes)
+            return cls._nothing(len(labels))
         unit = "picture" if len(turns) == spare.sum() else "group"
         description = f"leaving out each of {counted(len(turns), unit)} in turn"
         if lone.any():
@@ -62,20 +62,20 @@ class Plan:
         return cls((units == turns[:, None]) & spare, description, bool(lone.any()))
 
     @classmethod
-    def in_folds(cls, codes: Ints, groups: Labels | None) -> Self:
+    def in_folds(cls, labels: Labels, groups: Labels | None) -> Self:
         try:
-            splits = folds(codes, groups, FOLDS)
+            splits = folds(labels, groups, FOLDS)
         except TooFewGroupsError:
-            return cls._nothing(codes)
-        left_out = np.array([np.isin(np.arange(len(codes)), split.test) for split in splits])
+            return cls._nothing(len(labels))
+        left_out = np.array([np.isin(np.arange(len(labels)), split.test) for split in splits])
         return cls(left_out, splits[0].basis, splits[0].optimistic)
 
     @classmethod
-    def _nothing(cls, codes: Ints) -> Self:
-        return cls(np.zeros((0, len(codes)), bool), "too few pictures to leave any out")
+    def _nothing(cls, count: int) -> Self:
+        return cls(np.zeros((0, count), bool), "too few pictures to leave any out")
 
     def outcome(self, codes: Ints, gammas: list[float], scores: Floats) -> Validation:
-        tested = self.left_out.any(axis=0)
+        tested = self.left_out.sum(axis=0) > 0
         errors = np.full(len(gammas), 1 - 1 / (codes.max() + 1))
         if tested.any():
             errors[:] = [balanced_error(codes[tested], decide(each[tested])) for each in scores]
@@ -85,12 +85,12 @@ class Plan:
 
 
 def best_gamma(validation: Validation, codes: Ints) -> float:
-    """The γ with the lowest validation error, held towards the usual one by weak evidence."""
-    if validation.optimistic or not validation.tested.any():
+    """The usual γ, unless another of CANDIDATES beats it by more than one standard error."""
+    if not validation.tested.any():
         return USUAL_GAMMA
     codes = codes[validation.tested]
     weights = balanced_weights(codes)
-    losses = np.array([_soft_errors(each[validation.tested], codes) for each in validation.scores])
+    losses = np.array([soft_errors(each[validation.tested], codes) for each in validation.scores])
     gains = losses[CANDIDATES.index(USUAL_GAMMA)] - losses
     gain = gains @ weights
     doubt = np.sqrt((gains - gain[:, None]) ** 2 @ weights**2)
@@ -98,7 +98,7 @@ def best_gamma(validation: Validation, codes: Ints) -> float:
     return CANDIDATES[best] if gain[best] > doubt[best] else USUAL_GAMMA
 
 
-def _soft_errors(scores: Floats, codes: Ints) -> Floats:
+def soft_errors(scores: Floats, codes: Ints) -> Floats:
     """(N,) in 0..1. Unlike a count of mistakes, it tells a near miss from a clear one."""
     every = class_scores(scores)
     own = np.arange(every.shape[1]) == codes[:, None]

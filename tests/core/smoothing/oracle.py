@@ -1,0 +1,35 @@
+"""The paper's problem written out with dense matrices, and solved by scikit-learn."""
+
+from itertools import product
+
+import numpy as np
+from sklearn.svm import SVC
+
+
+def dense_penalty(shape, connectivity, gamma):
+    """I + γB, where aᵀBa sums the squared differences over ordered pairs of neighbours."""
+    pixels = list(product(range(shape[0]), range(shape[1])))
+    weights = {1: 1.0, 2: 0.5**0.5 if connectivity == 8 else 0.0}
+    near = np.array(
+        [[weights.get((r - s) ** 2 + (c - d) ** 2, 0.0) for s, d in pixels] for r, c in pixels]
+    )
+    return np.eye(len(pixels)) + 2 * gamma * (np.diag(near.sum(axis=1)) - near)
+
+
+def objective(weights, offset, planes, signs, penalty, costs):
+    """weights : (C, H·W); planes : (N, C, H·W)"""
+    slack = np.maximum(1 - signs * (np.tensordot(planes, weights) + offset), 0)
+    return np.sum(weights @ penalty * weights) + np.sum(costs * slack)
+
+
+def optimum(planes, signs, penalty, costs):
+    """libsvm's objective, and its dual's: the true optimum lies between them."""
+    planes = planes - planes.mean(axis=0)
+    smoothed = planes @ np.linalg.inv(penalty)
+    kernel = np.tensordot(planes, smoothed, axes=([1, 2], [1, 2]))
+    svc = SVC(kernel="precomputed", C=0.5, tol=1e-7, max_iter=2_000_000)
+    svc.fit(kernel, signs, sample_weight=np.broadcast_to(costs, len(signs)).copy())
+    alpha = svc.dual_coef_[0]
+    weights = np.tensordot(alpha, smoothed[svc.support_], axes=1)
+    upper = objective(weights, svc.intercept_[0], planes, signs, penalty, costs)
+    return upper, 2 * np.abs(alpha).sum() - np.sum(weights @ penalty * weights)

@@ -1,0 +1,123 @@
+"""Every route through the solver reaches the optimum that libsvm finds on the dense kernel."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from patchlens.core.prepare.features import channels
+from patchlens.core.smoothing import kernels, lagrangian, newton, solver, sweep
+from patchlens.core.smoothing.gammas import STOPS
+from patchlens.core.smoothing.path import NotConvergedWarning
+from patchlens.core.smoothing.svm import SmoothSVM
+from tests.core.smoothing.oracle import dense_penalty, objective, optimum
+from tests.pictures import patterned
+
+
+def overlapping(count, shape, seed=0):
+    """Two classes that no plane separates once there are many pictures."""
+    rng = np.random.default_rng(seed)
+    labels = np.arange(count) % 3 == 0
+    return rng.random((count, *shape)) + 0.1 * labels[:, None, None] * rng.normal(
+        size=shape
+    ), labels
+
+
+def assert_optimal(model, images, labels, costs=None, within=1e-4):
+    planes = channels(images, model.features, model.mask).astype(float)
+    planes = planes.reshape(*planes.shape[:2], -1)
+    penalty = dense_penalty(model.shape_, model.connectivity, model.gamma_)
+    assert model.converged_
+    for output, label in enumerate(model.classes_[-len(model.coef_) :]):
+        signs = np.where(labels == label, 1.0, -1.0)
+        problem = planes, signs, penalty, model.C if costs is None else costs[output]
+        weights = model.coef_[output].reshape(planes.shape[1:]).astype(float)
+        upper, lower = optimum(*problem)
+        ours = objective(weights, model.intercept_[output], *problem)
+        assert lower * (1 - within) <= ours <= upper * (1 + within)
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+@pytest.mark.parametrize("shape", [(1, 9), (7, 1), (5, 8)])
+@pytest.mark.parametrize("C", [1e-4, 1.0, 1e3])
+def test_cold_fits_and_the_path_reach_the_optimum(connectivity, shape, C):
+    images, labels = overlapping(40, shape)
+    gammas = [0, 0.1, 10, 1000]
+    models = [SmoothSVM(gamma, C, connectivity).fit(images, labels) for gamma in gammas]
+    for model in models + SmoothSVM(1, C, connectivity).path(images, labels, gammas):
+        assert_optimal(model, images, labels)
+
+
+@pytest.mark.parametrize("features", ["pixels", "color", "edges"])
+def test_each_class_is_set_against_the_rest_on_any_channels(features):
+    images, labels = patterned(3, 5, (8, 6), noise=0.3)
+    colour = np.stack([images, images**2, images[:, ::-1]], axis=-1)
+    assert_optimal(SmoothSVM(2, 5.0, 8, features).fit(colour, labels), colour, labels)
+
+
+@pytest.mark.parametrize("features", ["pixels", "edges"])
+def test_the_default_cost_follows_the_whitened_variance_and_weighs_classes_alike(features):
+    images, labels = patterned(3, 12, (6, 7), noise=0.6)
+    images, labels = images[8:], labels[8:]
+    planes = channels(images, features).reshape(len(images), -1, 42).astype(float)
+    planes = planes - planes.mean(axis=0)
+    planes -= planes.mean(axis=2, keepdims=True)
+    variance = np.sum(planes @ np.linalg.inv(dense_penalty((6, 7), 4, 30)) * planes) / len(labels)
+    sizes = np.repeat([4, 12, 12], [4, 12, 12])
+    weights = [28 / sizes / np.where(labels == label, 2, 4) for label in np.unique(labels)]
+    model = SmoothSVM(30, features=features).fit(images, labels)
+    assert_optimal(model, images, labels, 20 / variance * np.array(weights), within=3e-4)
+
+
+LAZY = (sweep, "LARGEST_STORED", 0)
+ROUTES = {
+    "stored kernel": [],
+    "lazy kernel and Woodbury": [LAZY, (newton, "BATCH_ENTRIES", 0)],
+    "full cache": [LAZY, (kernels, "CACHED_PICTURES", 20)],
+    "conjugate gradients": [LAZY, (newton, "BATCH_ENTRIES", 0), (newton, "LARGEST_FACTORED", 10)],
+    "near the margin": [LAZY, (solver, "MANY", 0)],
+    "Lagrangian": [(solver, "WARM_STEPS", 0), (solver, "COLD_STEPS", 0)],
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_the_routes_for_large_sets_reach_the_optimum(monkeypatch, route, connectivity):
+    for change in ROUTES[route]:
+        monkeypatch.setattr(*change)
+    if route != "Lagrangian":
+        monkeypatch.setattr(lagrangian, "STEPS", 0)
+    images, labels = overlapping(300, (6, 5))
+    for model in SmoothSVM(C=2.0, connectivity=connectivity).path(images, labels, STOPS[16:22]):
+        assert_optimal(model, images, labels)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 1000),
+    count=st.integers(2, 60),
+    shape=st.tuples(st.integers(1, 4), st.integers(1, 4)),
+    gamma=st.sampled_from([0, 1, 1000]),
+    C=st.sampled_from([1e-6, 1e-2, 1.0, 30.0]),
+)
+def test_coarse_pictures_with_copies_and_ties_reach_the_optimum(seed, count, shape, gamma, C):
+    images, labels = overlapping(count, shape, seed)
+    images = images.round()
+    images[0] = 2
+    assert_optimal(SmoothSVM(gamma, C).fit(images, labels), images, labels)
+
+
+def test_a_huge_cost_leaves_no_slack_from_rounding():
+    images, labels = overlapping(12, (6, 6))
+    scores = SmoothSVM(1, 1e10).fit(images, labels).decision_function(images)
+    assert 1 <= np.where(labels, scores, -scores).min() < 1 + 1e-6
+
+
+def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr(solver, "COLD_STEPS", 1)
+    monkeypatch.setattr(lagrangian, "STEPS", 2)
+    images, labels = overlapping(80, (4, 4))
+    with pytest.warns(NotConvergedWarning, match="γ = 3"):
+        model = SmoothSVM(3).fit(images, labels)
+    assert not model.converged_
+    assert model.score(images, labels) > 0.6
