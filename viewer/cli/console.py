@@ -34,7 +34,7 @@ class _Bar:
         self._lock = RLock()  # worker threads report too
 
     def show(self, progress: Progress | None) -> None:
-        if progress is None or not sys.stderr.isatty():
+        if progress is None or not (sys.stderr and sys.stderr.isatty()):
             return
         from tqdm import tqdm
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "figure": "Write a figure, or write one again from the recipe inside it.",
 }
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports those signals
+FAULT = 70  # of patchlens itself, not of the input
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -41,6 +42,11 @@ def main(words: Sequence[str] | None = None) -> int:
         note(f"patchlens: {error}")
         _drop_output()
         return 1
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        note(f"patchlens: Unexpected {error!r}. Set PYTHONDEVMODE=1 to see where it arose.")
+        return FAULT
     return 0
 
 
@@ -72,5 +78,8 @@ def _overview() -> str:
 
 
 def _drop_output() -> None:
-    """Python flushes standard output once more on its way out, which would fail aloud."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    """Python flushes standard output once more on its way out, which must not fail aloud."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

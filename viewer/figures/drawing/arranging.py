@@ -101,6 +101,12 @@ def _line_block(parts: Sequence[Part], width: float, zoom: float, styles: Styles
         for place, part in enumerate(parts)
         if isinstance(part, Panel)
     }
+    if widths and plots:
+        # A plot beside a flat picture need not tower over it.
+        tallest = max(
+            widths[at] / aspect(part) for at, part in enumerate(parts) if isinstance(part, Panel)
+        )
+        height = min(height, max(tallest, 40 * MM * zoom, 6 * em))
     spare = room - sum(widths.values())
     pieces = [
         _piece(part, widths.get(place) or spare / plots, height, styles)

@@ -42,7 +42,7 @@ def chart_piece(chart: Chart, width: float, height: float, styles: Styles) -> Pi
     y_ticks = _spread(y_ticks[::-1], [label.height for _, label in y_ticks[::-1]])
     edge = name.width + em / 4 + max((label.width for _, label in y_ticks), default=0)
     left = edge + TICK + 1
-    across = max(em, min(width - left - em / 2, height * (1 if is_square else WIDEST)))
+    across = max(em, min(width - left - em, height * (1 if is_square else WIDEST)))
 
     body, top = Block(width), small.line / 2
     body.put(name, 0, top)
@@ -73,7 +73,7 @@ def _ticks(axis: Axis, room: float) -> list[tuple[float, str]]:
     """Each tick's place from 0 to 1, and its text. About `room` of them, unless they are given."""
     ticks = sorted(axis.ticks)
     if not ticks:
-        locator = MaxNLocator(int(np.clip(room, 3, 7)), steps=[1, 2, 5, 10])
+        locator = MaxNLocator(int(np.clip(room, 5, 7)), steps=[1, 2, 5, 10])
         values = np.asarray(locator.tick_values(*axis.span))
         values[np.abs(values) < 1e-9 * np.ptp(values)] = 0
         ticks = [(value, f"{value:.8g}".replace("-", "−")) for value in values.tolist()]

@@ -20,7 +20,8 @@ def font_for(text: str, size: float, bold: bool) -> font_manager.FontProperties:
     others = sorted({_family_with(letter) for letter in text} - {MAIN, ""})
     # Few fonts of other scripts have a bold face.
     weight = "bold" if bold and not others else "normal"
-    return font_manager.FontProperties([MAIN, *others, "sans-serif"], weight=weight, size=size)
+    families = [MAIN, *others, "sans-serif"]
+    return font_manager.FontProperties(family=families, weight=weight, size=size)
 
 
 def missing_letters(text: str) -> set[str]:

@@ -20,9 +20,9 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     between = 1.4 * em  # groups
     caption = min(6 * em, max((styles.small.width(each.caption) for each in every), default=0))
     shape = max(map(aspect, every), default=1)
-    wanted = max(SIDE * zoom * sqrt(shape), caption)
+    wanted = max(SIDE * zoom * max(sqrt(shape), shape / 1.3), caption)
     heading = max((styles.heading.width(name) for name, _ in gallery.groups), default=0)
-    narrowest = min(heading, 14 * em, width)  # of a group
+    narrowest = min(heading, 13 * em, width)  # of a group
     most = max([1, *(len(panels) for _, panels in gallery.groups)])
 
     # A thumbnail may shrink a little if that fills the lines.
@@ -37,8 +37,8 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     blocks = []
     for name, panels in gallery.groups:
         own = max(min(columns, len(panels)) * (cell + gap) - gap, narrowest)
-        own = max(own, min(room, heading)) if len(gallery.groups) <= abreast else own
-        own = min(own, room)
+        # Groups of the full size stand in columns. Smaller ones close up.
+        own = min(room, max(own, heading) if len(panels) == most else own)
         tiles = flowed(own, _tiles(panels, cell, cell / shape, styles), gap, gap)
         blocks.append(stacked(own, [styles.heading.block(name, own), tiles], em / 5))
     title = styles.heading.block(gallery.title, width)

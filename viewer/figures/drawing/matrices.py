@@ -9,23 +9,27 @@ from patchlens.viewer.figures.drawing.text import LEADING, Style, Styles
 from patchlens.viewer.figures.panel import Scale
 from patchlens.viewer.figures.sheet import Matrix
 
-SMALLEST_TEXT = 3.0  # points
+SMALLEST_TEXT, LEGIBLE = 3.0, 5.0  # points
 RAMP = colours.DIVERGING[len(colours.DIVERGING) // 2 :: -1]
 
 
 def matrix_piece(matrix: Matrix, width: float, height: float, styles: Styles) -> Piece:
     """Names that have no room beside their rows are numbered, and listed under the matrix."""
     em, count, names = styles.em, len(matrix.names), list(matrix.names)
-    largest = max(height, count * 1.6 * em)
-    most_margin = min(width / 3, 12 * em)
-    cell = min(width - most_margin - 3 * em, largest) / count
-    style = Style(min(styles.small.size, cell / LEADING))
-    key = ""
-    if any(style.block(name, most_margin).height > cell + 1e-6 for name in names):
+    most_margin, key = min(width / 3, 12 * em), ""
+
+    def fitted(names: list[str]) -> tuple[float, Style]:
+        """The side of a cell, and the style of a name that is no higher."""
+        margin = max(styles.small.snug(name, most_margin).width for name in names)
+        cell = min(width - margin - 3 * em, max(height, count * 2 * em)) / count
+        return cell, Style(min(styles.small.size, cell / LEADING))
+
+    cell, style = fitted(names)
+    is_cramped = style.size < LEGIBLE and max(map(len, names)) > 4
+    if is_cramped or any(style.block(name, most_margin).height > cell + 1e-6 for name in names):
         key = "; ".join(f"{place}:\u00a0{name}" for place, name in enumerate(names, 1))
         names = [str(place) for place in range(1, count + 1)]
-        cell = min(width - 5 * em, largest) / count
-        style = Style(min(styles.small.size, cell / LEADING))
+        cell, style = fitted(names)
     room = max(style.snug(name, most_margin).width for name in names)
     side = cell * count
     row_label = styles.small.turned(matrix.row_label, side)

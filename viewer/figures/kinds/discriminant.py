@@ -36,7 +36,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
             (each, [shared.weights_panel(sweep, at, each, choices.channel) for at in gammas])
             for each in track(labels, "Gathering images")
         ]
-        scale = Scale("◀ against the row's class", "0", "for it ▶")
+        scale = Scale("◀ against the class", "0", "for it ▶")
         sections.append(Gallery(groups, None if labels == [label] else scale))
     return Sheet(
         f"Discriminant image of {label}",

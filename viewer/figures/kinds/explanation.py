@@ -32,7 +32,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
         views.prototype_panel(model, prototype),
     ]
     return Sheet(
-        f"Why {study.data.names[row]} gets {label}",
+        f"Why picture {study.data.names[row]} gets {label}",
         [Row(panels), Row(views.share_charts(regions, row, prototype))],
         regions_note(regions),
     )

@@ -1,13 +1,13 @@
 """One prototype beside a picture, and how its regions were selected."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 from patchlens.core.settings import Setting
 from patchlens.core.study.regions import Regions, match_prototype
 from patchlens.viewer.figures import region_views as views
 from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.picture_views import rival_of
 from patchlens.viewer.figures.region_kinds import PROTOTYPE, compute_regions, regions_note
 from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
@@ -31,7 +31,12 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     step = place_of(choices.region or count, count, "region")
     row = row_named(study, choices.picture) if choices.picture else regions.example_of(prototype)
     found, label = match_prototype(regions, prototype), regions.label_of(prototype)
-    ranking, ranked = found.ranking[step].tolist(), partial(views.ranked_panel, found, step)
+    ranking = found.ranking[step].tolist()
+
+    def ranked(row: int) -> Panel:
+        panel = views.ranked_panel(found, step, row)
+        return replace(panel, outlines=tuple(each._replace(bold=True) for each in panel.outlines))
+
     parts: list[Part] = [
         views.prototype_panel(model, prototype, step),
         views.compared_panel(regions, prototype, row, step),
@@ -43,7 +48,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
         ("Worst matches", [*map(ranked, ranking[::-1][:RANKED])]),
     ]
     return Sheet(
-        f"How the regions were selected: region {step + 1} of {count}",
+        f"Selection, at region {step + 1} of {count}",
         [Row(parts), Gallery(ends)],
         f"{views.direction_caption(model, prototype)} The matches are training pictures, with an "
         f"orange region for {label} and a blue one for {rival_of(model, label)}.\n"

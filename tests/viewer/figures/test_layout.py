@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from patchlens.core.errors import InputError
+from patchlens.viewer.figures.chart import Axis, Chart, Series
+from patchlens.viewer.figures.drawing.marks import MM
+from patchlens.viewer.figures.drawing.rendering import page_of, still
+from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.panel import Outline, Panel, Scale
+from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.sheet import Gallery, Matrix, Row, Sheet
+from tests.viewer.figures.paper import ODD_NAMES, assert_tidy, study_of, text_of
+
+OF_REGIONS = "regions", "prototype", "explanation", "similarity-space", "stability"
+OF_SWEEPS = "discriminant", "mistakes", "sweep"
+
+
+@pytest.mark.parametrize("count", [2, 40])
+@pytest.mark.parametrize("family", [OF_REGIONS, OF_SWEEPS], ids=["regions", "sweeps"])
+def test_nothing_is_clipped_or_overlaps(tmp_path, family, count):
+    names = [ODD_NAMES[2], *(f"{code} {ODD_NAMES[code % 3]}" for code in range(1, count))]
+    study, result = study_of(tmp_path, names, each=4), None
+    for kind in map(kind_named, family):
+        choices = kind.choose({"label": names[0], "gammas": "0, 0.0121, 1000"})
+        result = result or kind.compute(study, choices)
+        sheet = kind.sheet(result, choices)
+        for layout in Layout(85), Layout(175), Layout(130, font_size=12):
+            assert "held-outpicture" in text_of(assert_tidy(sheet, layout))
+
+
+def mixed_sheet(names, shape):
+    outlines = tuple(Outline(0, 0, *shape, "#F0E442", str(step)) for step in range(6))
+    pixels, scale = np.zeros((*shape, 3), np.uint8), Scale(names[0], names[-1], names[-1])
+    panels = [Panel(pixels, name, name, outlines=outlines, scale=scale) for name in names]
+    axis = Axis(names[0], (-1, len(names)), tuple(enumerate(names)))
+    lines = tuple(Series(name, np.arange(2), np.arange(2), "#000000") for name in names)
+    chart = Chart(names[0], axis, Axis(names[-1], (0, 1e-7)), lines, note=names[0])
+    matrix = Matrix(names[0], names, np.full((len(names),) * 2, 1234), "true", "given")
+    groups = [(name, panels[: place + 1]) for place, name in enumerate(names[:4])]
+    return Sheet(names[0], [Row([panels[0], chart, matrix]), Gallery(groups, scale)], names[-1])
+
+
+@given(
+    st.lists(st.text("Wi_ gß$", min_size=1, max_size=30), min_size=1, max_size=9),
+    st.sampled_from([(1, 40), (40, 1), (8, 8), (36, 18)]),
+    st.floats(70, 250),
+    st.sampled_from([5, 8, 12]),
+)
+def test_any_names_and_shapes_are_tidy_and_whole(names, shape, width, font):
+    page = assert_tidy(mixed_sheet(names, shape), Layout(width, font_size=font))
+    assert page.width == pytest.approx(width * MM)
+    assert all(name.replace(" ", "") in text_of(page) for name in names)
+
+
+def test_a_matrix_of_many_long_names_is_numbered_and_lists_them():
+    names = [f"{code} {ODD_NAMES[2]}" for code in range(40)]
+    matrix = Matrix("Confusion", names, np.eye(40, dtype=int), "true", "given")
+    text = text_of(assert_tidy(Sheet("", [Row([matrix])]), Layout(85)))
+    assert "40:\u00a0" + names[39].replace(" ", "") in text
+
+
+def test_a_given_height_is_kept_or_refused_with_one_that_works():
+    sheet = mixed_sheet(["one", "two"], (8, 8))
+    assert assert_tidy(sheet, Layout(175, 150)).height == pytest.approx(150 * MM)
+    with pytest.raises(InputError, match="height of at least") as refusal:
+        page_of(sheet, Layout(175, 20))
+    needed = int(str(refusal.value).split("at least ")[1].split()[0])
+    assert_tidy(sheet, Layout(175, needed))
+
+
+def test_sizes_that_cannot_work_are_refused():
+    sheet = mixed_sheet(["one", "two"], (8, 8))
+    with pytest.raises(InputError, match="at least 204 mm wide"):
+        page_of(sheet, Layout(85, font_size=36))
+    assert_tidy(sheet, Layout(204, font_size=36))
+    huge = Layout(1000, 1000, 2400)
+    with pytest.raises(InputError, match="fewer dots"):
+        still(page_of(sheet, huge), huge, "png")
