@@ -29,7 +29,9 @@ class Finder:
         for name in (posixpath.normpath(f"{folder}/{path}") if folder else path, path):
             if name in self._names:
                 return [name]
-        found = self._search(folded(path), folded(self.scope(folder)))
+        # Most cells that name no picture, such as a header's, are told without building the index.
+        is_possible = _start_of_name(path) in self._starts
+        found = self._search(folded(path), folded(self.scope(folder))) if is_possible else []
         if not found and NUMBERED.search(cell):  # one of several boxes in a photo
             return self.find(NUMBERED.sub("", cell), folder)
         return found
@@ -62,6 +64,10 @@ class Finder:
         return sorted(found)
 
     @cached_property
+    def _starts(self) -> set[str]:
+        return {_start_of_name(name) for name in self._names}
+
+    @cached_property
     def _folders(self) -> set[str]:
         folders = {name.rpartition("/")[0] for name in self._names}
         for folder in list(folders):
@@ -86,3 +92,8 @@ class Finder:
                     index[ending].append(name)
                     ending = ending.partition("/")[2]
         return index
+
+
+def _start_of_name(path: str) -> str:
+    """What all the ways of writing a picture's path have in common."""
+    return folded(path).rpartition("/")[2].partition(".")[0].lstrip("0")

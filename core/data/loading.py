@@ -15,7 +15,7 @@ from patchlens.core.data.dataset import NEAR_COPIES, Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.sources import Source, list_source, no_pictures
+from patchlens.core.data.sources import Source, collector_paused, list_source, no_pictures
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import checkpoint
@@ -26,6 +26,7 @@ LONGER_SIDE = 64
 FIRST_LOOK = 12
 
 
+@collector_paused()
 def load_dataset(
     source: Source,
     shape: Shape | None = None,

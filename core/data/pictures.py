@@ -40,21 +40,24 @@ DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this many times the workin
 class PictureSet:
     """The picture files of one source. Those without a natural range share one scale."""
 
-    pictures: list["FilePicture"] = field(default_factory=list)
+    # Not the pictures themselves, which point here: without a cycle they are freed at once.
+    files: list[tuple[File, "Stack | None", int]] = field(default_factory=list)
 
     def add(self, file: File) -> list["FilePicture"]:
         """A picture for each page of `file`."""
         count = _page_count(file)
         stack = Stack(file, count) if count > 1 else None
-        pages = [FilePicture(file, self, stack, page) for page in range(count)]
-        self.pictures += pages
-        return pages
+        self.files.append((file, stack, count))
+        return self._pages(file, stack, count)
+
+    def _pages(self, file: File, stack: "Stack | None", count: int) -> list["FilePicture"]:
+        return [FilePicture(file, self, stack, page) for page in range(count)]
 
     @cached_property
     def levels(self) -> dict[str, Levels]:
         """By Pillow's mode: whole and floating-point numbers are seldom on the same scale."""
         ranges = {"I": (0.0, 0.0), "F": (0.0, 0.0)}
-        for picture in self.pictures:
+        for picture in (page for stored in self.files for page in self._pages(*stored)):
             checkpoint()
             # A damaged picture is reported when its own turn comes.
             with suppress(InputError), picture.opened() as image:

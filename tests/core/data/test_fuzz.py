@@ -18,7 +18,7 @@ from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
 from tests.core.data.files import pixels_of, put, save_idx, save_matlab_73, save_workbook, zip_up
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 ARRAYS = {"images": pixels_of("set", (4, 6, 6)), "labels": np.array([1, 1, 2, 2])}
 MATLAB = {"fea": ARRAYS["images"].reshape(4, -1) / 255, "gnd": np.array(list("aabb"), object)}
 ROWS = [["file", "label", "group", "split", "x", "y", "w", "h", "angle"]]
