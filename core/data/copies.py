@@ -56,6 +56,9 @@ def _unit_vectors(images: Floats) -> Floats:
     vectors = np.empty((len(images), thinned.shape[1] * thinned.shape[2]), np.float32)
     for rows in batches(*vectors.shape):
         grey = to_grey(as_pictures(thinned[rows])).reshape(-1, vectors.shape[1]).astype(np.float64)
+        # Scaled first, so that the squares of huge or tiny values neither overflow nor vanish.
+        peak = abs(grey).max(axis=1, keepdims=True)
+        grey /= np.where(peak > 0, peak, 1)
         centred = grey - grey.mean(axis=1, keepdims=True)
         centred[np.ptp(grey, axis=1) == 0] = 1
         vectors[rows] = centred / np.linalg.norm(centred, axis=1, keepdims=True)

@@ -64,7 +64,7 @@ def file_at(path: str | Path, name: str) -> File:
 
 def printable(name: str) -> str:
     """A name in which bytes that are no text are spelled out, so that it can be shown and saved."""
-    return name.encode("utf-8", "backslashreplace").decode()
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 
 def files_in_folder(folder: Path, listing: Listing) -> list[File]:

@@ -157,8 +157,8 @@ class FilePicture:
                 image = ImageOps.exif_transpose(image)
             if not needs_levels:
                 return _fitted(_plain(image), box, shape)
-            values = np.asarray(image)
-        return _fitted(Image.fromarray(self.among.levels[image.mode].apply(values)), box, shape)
+            values, mode = np.asarray(image), image.mode  # finding the levels turns a stack's page
+        return _fitted(Image.fromarray(self.among.levels[mode].apply(values)), box, shape)
 
 
 def _fitted(image: Image.Image, box: Box | None, shape: Shape | None) -> NDArray[Any]:

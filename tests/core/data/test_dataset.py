@@ -27,9 +27,10 @@ def oracle_groups(images):
     return np.unique(groups, return_index=True)[1][groups]
 
 
-def test_near_copies_are_the_chains_of_high_correlation():
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
+def test_near_copies_are_the_chains_of_high_correlation(scale):
     images = with_copies(100, noise=0.05)  # about half of the pairs pass
-    assert np.array_equal(near_copy_groups(images), oracle_groups(images))
+    assert np.array_equal(near_copy_groups(images * scale), oracle_groups(images))
 
 
 def test_a_large_set_misses_few_near_copies():
@@ -87,6 +88,7 @@ def test_the_clothes_demo_has_its_own_split():
     data = load_dataset("demo:clothes")
     assert data.classes.tolist() == ["coat", "pullover", "sandal", "sneaker"]
     assert (data.images.shape, (data.split == "test").sum()) == ((1200, 28, 28), 400)
+    assert not set(data.groups[data.split == "train"]) & set(data.groups[data.split == "test"])
 
 
 @pytest.mark.parametrize("method", [SmoothSVM, TrainableSimilarity])
