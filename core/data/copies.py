@@ -40,13 +40,23 @@ def near_copy_groups(images: Floats, threshold: float = NEAR_COPY) -> Ints:
     return first
 
 
-def conflicting_copies(data: "Dataset") -> list[Ints]:
-    """The rows of each picture that occurs more than once, under different labels."""
-    first = near_copy_groups(data.images, SAME_PICTURE)
+def same_pictures(images: Floats) -> list[Ints]:
+    """The rows of each picture that occurs more than once."""
+    first = near_copy_groups(images, SAME_PICTURE)
     copies: dict[int, list[int]] = {}
-    for row in np.flatnonzero((np.bincount(first)[first] > 1) & (data.labels != "")):
+    for row in np.flatnonzero(np.bincount(first)[first] > 1):
         copies.setdefault(first[row], []).append(int(row))
-    return [np.array(rows) for rows in copies.values() if len(set(data.labels[rows])) > 1]
+    return [np.array(rows) for rows in copies.values()]
+
+
+def conflicting_copies(data: "Dataset", copies: list[Ints] | None = None) -> list[Ints]:
+    """The labelled rows of each picture that occurs under different labels.
+
+    copies : what `same_pictures` gives, if it is known already
+    """
+    copies = same_pictures(data.images) if copies is None else copies
+    labelled = (rows[data.labels[rows] != ""] for rows in copies)
+    return [rows for rows in labelled if len(set(data.labels[rows])) > 1]
 
 
 def _unit_vectors(images: Floats) -> Floats:

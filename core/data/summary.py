@@ -37,8 +37,9 @@ class Summary:
     notes: tuple[str, ...]
 
 
-def summarise(data: Dataset) -> Summary:
-    conflicts = tuple(conflicting_copies(data))
+def summarise(data: Dataset, copies: list[Ints] | None = None) -> Summary:
+    """copies : what `same_pictures` gives. It outlasts a change of labels, so it may be kept."""
+    conflicts = tuple(conflicting_copies(data, copies))
     groups = data.groups
     names = track(data.classes.tolist(), "Averaging classes")
     return Summary(

@@ -130,6 +130,8 @@ class TableReader:
         if usual := best_named(self._unused, vocabulary.LABEL):
             twins = [name for name in self._unused if plain(name) == plain(usual)]
             candidates = list({tuple(table.column(name)): name for name in twins[::-1]}.values())
+        elif best_named(table.header, vocabulary.LABEL):
+            candidates = []  # the column is there, and nobody has filled it in yet
         elif not is_labelled or all(name.startswith("column ") for name in table.header):
             # Labels repeat, which tells them from row numbers, dates and remarks.
             kinds = {name: len(set(table.column(name)) - {""}) for name in self._unused}

@@ -247,3 +247,8 @@ def test_a_list_of_classes_is_no_list_of_pictures(tmp_path):
 def test_labels_that_read_the_same_are_one_class(folder, typed, expected):
     text = "file,label\n" + "".join(map("{},{}\n".format, LABELS, typed.split()))
     assert loaded(folder, text).labels.tolist() == expected.split(",")
+
+
+def test_a_blank_label_column_is_no_reason_to_take_another(tmp_path):
+    data = loaded(put(tmp_path, "1.png", "2.png"), "file,label,poor\n1.png,,no\n2.png,,yes")
+    assert data.labels.tolist() == ["", ""]
