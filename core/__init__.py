@@ -1,1 +1,20 @@
 """Numbers in, numbers out: no Qt, no plotting, no printing."""
+
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.loading import load_dataset
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.storage.models import load_model, save_model
+
+__all__ = [
+    "AutoClassifier",
+    "Dataset",
+    "InputError",
+    "SmoothSVM",
+    "TrainableSimilarity",
+    "load_dataset",
+    "load_model",
+    "save_model",
+]

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from math import inf, isfinite
+from math import inf
 from numbers import Integral, Real
+from sys import float_info
 from typing import Any
 
 from patchlens.core.errors import InputError
@@ -30,7 +31,7 @@ class Setting:
         kind = Integral if self.number is int else Real
         if self.number is None or not isinstance(value, kind) or isinstance(value, bool):
             return False
-        return isfinite(value) and self.low <= float(value) <= self.high
+        return bool(self.low <= value <= min(self.high, float_info.max))  # type: ignore[operator]
 
     def describe(self) -> str:
         """What is accepted, for help texts and errors."""

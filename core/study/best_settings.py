@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from patchlens.core.classifier import Classifier
+from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.methods import METHODS
 from patchlens.core.study.project import Project
@@ -12,13 +13,11 @@ from patchlens.core.study.study import Study
 @dataclass(frozen=True, eq=False)
 class BestSettings:
     study: Study
-    model: "AutoClassifier"
+    model: AutoClassifier
     measurement: Measurement | None
 
 
 def find_best_settings(study: Study) -> BestSettings:
-    from patchlens.core.evaluation.automatic import AutoClassifier
-
     model = study.train("auto")
     assert isinstance(model, AutoClassifier)
     return BestSettings(study, model, study.measure(model))

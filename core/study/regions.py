@@ -29,16 +29,19 @@ class Regions:
         return str(self.model.classes_[self.model.prototype_codes_[prototype]])
 
     def prototype_at(self, row: int | None) -> int:
-        """The prototype that is this picture, or else the first one."""
-        return int((self.prototype_rows == row).argmax())
+        """The prototype that is this picture, or else the one that parts the classes best."""
+        is_it = self.prototype_rows == row
+        return int(np.argmax(is_it if is_it.any() else [each[-1] for each in self.model.criteria_]))
 
     def can_become_prototype(self, row: int) -> bool:
         return row in self.study.split.train and row not in self.prototype_rows
 
     def example_of(self, prototype: int) -> int:
-        """The row of a picture of the prototype's class, held out if possible."""
-        rows = np.r_[self.study.split.test, self.study.split.train]
-        return int(rows[(self.study.data.labels[rows] == self.label_of(prototype)).argmax()])
+        """The row of a typical picture of the prototype's class, held out if possible."""
+        split, is_own = self.study.split, self.study.data.labels == self.label_of(prototype)
+        rows = split.test if is_own[split.test].any() else split.train
+        rows = rows[is_own[rows]]
+        return int(rows[self.similarities[rows, prototype].argsort()[len(rows) // 2]])
 
     def steps_at(self, prototype: int, row: float, col: float) -> list[int]:
         """The prototype's regions that cover a place, the one centred nearest to it first."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -60,6 +61,12 @@ class Sweep:
         assert isinstance(svm, SmoothSVM)
         solved = svm.path(data.images[rows], data.labels[rows], missing, data.groups[rows])
         return replace(self, models={**self.models, **dict(zip(missing, solved, strict=True))})
+
+    @cached_property
+    def score_reach(self) -> int:
+        """A whole number that most scores stay within, the same at every γ."""
+        scores = self.steps[self.chosen_gamma].training_scores
+        return int(max(2, np.ceil(1.1 * np.quantile(np.abs(scores), 0.98))))
 
     def support_rows(self, gamma: float, label: str) -> Ints:
         model = self.models[gamma]

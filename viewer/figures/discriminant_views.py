@@ -1,6 +1,7 @@
 """A smoothed SVM's weights as a panel: an image for pixels, strokes for edges."""
 
 from dataclasses import replace
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from patchlens.viewer.figures.panel import Panel, Strokes, as_rgb
 from patchlens.viewer.figures.picture_views import class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
-FAINTEST = 0.2  # of the strongest stroke; weaker ones would only be dots
+# Bands of strength, as shares of the strongest. Each is darker and thicker than the one before.
+STRENGTHS = (0.22, 0.4, 0.6, 1.0)
 
 
 def gamma_text(gamma: float) -> str:
@@ -62,19 +64,20 @@ def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats)
     centres = cols + 1j * rows[:, None]
     strongest = np.abs(pooled).max() or 1
     strokes = []
-    for sign, colour in (-1, colours.AGAINST), (1, colours.FOR):
+    for (low, high), sign in product(pairwise(STRENGTHS), (-1, 1)):
         best, strength = (sign * pooled).argmax(axis=0), (sign * pooled).max(axis=0) / strongest
-        drawn = strength > FAINTEST
+        drawn = (strength > low) & (strength <= high)
         normal = np.exp(1j * angles[best[drawn]])
         # A signed edge stands towards its light side, so that opposite ones do not hide each other.
-        middle = centres[drawn] + 0.16 * side * normal * is_signed[best[drawn]]
-        half = 0.62 * side * strength[drawn] ** 0.8 * 1j * normal
+        middle = centres[drawn] + 0.14 * side * normal * is_signed[best[drawn]]
+        half = 0.6 * side * np.sqrt(strength[drawn]) * 1j * normal
         start, end = middle - half, middle + half
         ends = np.stack([start.real, start.imag, end.real, end.imag], axis=1)
-        strokes.append(Strokes(ends.clip(0, [width, height] * 2), colour, 0.2 * side))
+        colour = colours.shade(sign * (0.2 + 0.6 * high), 1)
+        strokes.append(Strokes(ends.clip(0, [width, height] * 2), colour, 0.26 * side * high))
     light = (backdrop - backdrop.min()) / (np.ptp(backdrop) or 1)
     leading = np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0)[0]
-    pixels = as_rgb((150 + 105 * light).astype(np.uint8))
+    pixels = as_rgb((165 + 90 * light).astype(np.uint8))
     return Panel(pixels, values=leading, strokes=tuple(strokes))
 
 

@@ -13,7 +13,7 @@ from patchlens.viewer.figures.discriminant_views import discriminant_panel, gamm
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.picture_views import rival_of
 
-SCORE_BINS = np.arange(-3.05, 3.1, 0.1)  # the margins lie in the middle of bins, not on an edge
+SCORE_BINS = np.linspace(-1.02, 1.02, 52)
 ZERO_PLACE = -2.7  # where γ = 0 stands on the scale of powers of ten
 
 
@@ -79,7 +79,8 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     parts = [(step.training_scores, model.training_.codes, -1)]
     if step.measurement:
         parts.append((step.measurement.held_out.scores, step.measurement.held_out.codes, 1))
-    series = []
+    series, reach = [], sweep.score_reach
+    bins = reach * SCORE_BINS
     for scores, codes, side in parts:
         own = class_scores(scores)[:, code]
         kinds = (
@@ -87,15 +88,18 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
             (rival_of(model, label), codes != code, colours.AGAINST),
         )
         for name, chosen, colour in kinds:
-            shares = share_histogram(own[chosen], SCORE_BINS)
+            shares = share_histogram(own[chosen], bins)
             heights = side * shares / (shares.max() or 1)
-            series.append(
-                Series(name if side < 0 else "", SCORE_BINS, heights, colour, "histogram")
-            )
-    ticks = (-3, "≤−3"), (-2, "−2"), (-1, "−1"), (0, "0"), (1, "1"), (2, "2"), (3, "≥3")
+            series.append(Series(name if side < 0 else "", bins, heights, colour, "histogram"))
+    inner = (-1, 0, 1) if reach <= 8 else (0,)
+    ticks = (
+        (-reach, f"≤−{reach}"),
+        *((at, f"{at}".replace("-", "−")) for at in inner),
+        (reach, f"≥{reach}"),
+    )
     return Chart(
         f"Scores at {gamma_text(gamma)}",
-        Axis("score, with the margins at ±1", (-3.1, 3.1), ticks),
+        Axis("score, with the margins at ±1", (-1.04 * reach, 1.04 * reach), ticks),
         Axis("", (-1.1, 1.1), ((-0.5, "training"), (0.5, "held out"))),
         tuple(series),
         marks=(-1, 0, 1),

@@ -62,7 +62,8 @@ def apply_theme(theme: str) -> None:
     for role in _Role.WindowText, _Role.Text, _Role.ButtonText:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8A9099"))
     QApplication.setPalette(palette)
-    # A style sheet looks its colours up once.
     for widget in QApplication.allWidgets():
+        widget.setPalette(palette)
+        # A style sheet looks its colours up once.
         if sheet := widget.styleSheet():
             widget.setStyleSheet(sheet)

@@ -28,8 +28,11 @@ def test_strokes_lie_along_the_edges_of_their_class():
     images = 0.3 + 0.4 * np.array([falling] * 4 + [upright] * 4) + noise
     model = SmoothSVM(1, features="edges").fit(images, ["falling"] * 4 + ["upright"] * 4)
     angles = {}
-    for strokes in discriminant_panel(model, "falling").strokes:
+    for strokes in discriminant_panel(model, "falling").strokes[-2:]:
+        red, _, blue = colours.rgb(strokes.colour)
         along = (strokes.ends[:, 2:] - strokes.ends[:, :2]) @ [1, 1j]
-        angles[strokes.colour] = np.degrees(np.angle((along**2).sum()) / 2) % 180
+        angles[colours.FOR if red > blue else colours.AGAINST] = (
+            np.degrees(np.angle((along**2).sum()) / 2) % 180
+        )
     assert angles[colours.FOR] == pytest.approx(45, abs=12)
     assert angles[colours.AGAINST] == pytest.approx(90, abs=12)

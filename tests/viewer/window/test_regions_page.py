@@ -8,7 +8,9 @@ from tests.pictures import patterned, write_folder
 
 @pytest.fixture
 def page(user, folder):
-    return user.open(folder)
+    page = user.open(folder)
+    user.click_tile(page.gallery, 0)
+    return page
 
 
 def model_of(page):
@@ -138,7 +140,7 @@ def test_the_best_settings_open_on_the_pages(user, page):
     auto = open_study(user.session.project).train("auto")
     assert auto.summary_ in user.window.banner.text.text()
     assert len(user.window.banner.buttons) == len(auto.members_)
-    member = auto.members_[int(np.argmax(auto.weights_))]
+    member = auto.members_[0]
     user.click(user.window.banner.buttons[0])
     shown = user.window.page
     model = model_of(shown) if shown is page else shown.sweep.models[shown.gamma]

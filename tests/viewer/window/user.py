@@ -101,8 +101,9 @@ class User:
             return
         QTimer.singleShot(5, lambda: self.will_answer(*answers[1:]))
         if isinstance(dialog, QFileDialog):
-            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answers[0]))
-            dialog.accept()
+            name = dialog.findChild(QLineEdit, "fileNameEdit")
+            name.setText(str(answers[0]))
+            QTest.keyClick(name, Qt.Key.Key_Return)
         else:
             QTest.mouseClick(dialog.button(answers[0]), LEFT)
         QTimer.singleShot(0, self.window.activateWindow)

@@ -63,9 +63,11 @@ class RegionsPage(Page):
             self._on_automatic_clicked,
         )
         self.bar = MethodBar(session, "similarity")
-        self.gallery = Strip("Click a prototype to enlarge it.", side=60, wrap=True, letters=5)
+        self.gallery = Strip("Click a prototype to enlarge it.", side=56, wrap=True, letters=5)
         self.prototype_view, self.compared_view = PictureView(), PictureView()
-        self.pictures = Strip("Click a picture to put it beside the prototype.", side=44, wrap=True)
+        self.pictures = Strip(
+            "Click a picture to put it beside the prototype.", side=44, wrap=True, letters=10
+        )
         self.step_label, self._direction = Line(strong=True), Line()
         self.back = button("◀", "The region before (Left arrow).", partial(self._step_by, -1))
         self.forth = button("▶", "The next region (Right arrow).", partial(self._step_by, 1))

@@ -30,9 +30,11 @@ class Outcome(QWidget):
         self.scores = ChartView("Pictures on the wrong side of 0 are mistakes.")
         self.mistakes_title, self._support_title = Line(strong=True), Line(strong=True)
         self.mistakes = Strip(
-            "Held-out pictures that get the wrong class. Click one.", empty="None"
+            "Held-out pictures that get the wrong class. Click one.", side=64, empty="None"
         )
-        self.support = Strip("The training pictures that the discriminant is made of. Click one.")
+        self.support = Strip(
+            "The training pictures that the discriminant is made of. Click one.", side=64
+        )
         self.picture_view, self.evidence_view = PictureView(), PictureView()
         self.verdict = Line()
         strips = column(
@@ -77,7 +79,8 @@ class Outcome(QWidget):
             strip.set_tiles(rows, partial(row_panel, study), study.data.shape)
             strip.set_current(self.row)
         model, picture = sweep.models[gamma], study.data.images[self.row]
-        panel = row_panel(study, self.row)
-        self.picture_view.set_panel(panel)
-        self.evidence_view.set_panel(evidence_panel(model, picture))
+        # With two classes, each keeps the colour that it has in the discriminant.
+        steady = label if len(model.classes_) == 2 else None
+        self.picture_view.set_panel(row_panel(study, self.row))
+        self.evidence_view.set_panel(evidence_panel(model, picture, steady))
         self.verdict.setText(views.verdict(sweep, gamma, self.row))

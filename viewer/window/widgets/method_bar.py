@@ -1,5 +1,6 @@
 """The controls above a method's page: features, the automatic choice, the brush and settings."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -75,6 +76,8 @@ class MethodBar(QWidget):
 
     def _on_form_changed(self, name: str, value: Any) -> None:
         project = self._session.project.with_settings(self._method, **{name: value})
+        if name in ("n_prototypes", "prototype_choice"):
+            project = replace(project, prototypes=())  # those chosen by hand would overrule it
         self._session.edit(f"Change {METHODS[self._method].settings[name].label}", project, True)
 
     def _on_best_clicked(self) -> None:
@@ -82,19 +85,16 @@ class MethodBar(QWidget):
         self._lane.replace("Finding the best settings", work, self._on_best_found)
 
     def _on_best_found(self, best: BestSettings) -> None:
-        members = [
-            member
-            for _, member in sorted(
-                zip(best.model.weights_, best.model.members_, strict=True),
-                key=lambda pair: -pair[0],
-            )
-        ]
+        members, shares = best.model.members_, best.model.shares_
         project = self._session.project
         for member in reversed(members):
             project = with_settings_of(project, member)
         self._session.edit("Use the best settings", project)
         text = f"{best.model.summary_} {error_caption(best.study, best.measurement)}"
-        actions = tuple((_name_of(member), partial(self._show, member)) for member in members)
+        actions = tuple(
+            (f"{_name_of(member)} ({share:.0%})", partial(self._show, member))
+            for member, share in zip(members, shares, strict=True)
+        )
         self._session.noticed.emit(Notice(text, actions=actions, stays=True))
 
     def _show(self, member: Classifier) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, pyqtSignal
+from PyQt6.QtGui import QValidator
 from PyQt6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
@@ -20,6 +21,19 @@ from patchlens.core.settings import Setting
 from patchlens.viewer.window.widgets.controls import plain_tooltip, row
 
 LARGEST_WHOLE = 2**31 - 1  # of a QSpinBox
+
+
+class _WholeNumberOrWord(QSpinBox):
+    """A spin box whose special value can be typed too."""
+
+    def validate(self, input: str | None, pos: int) -> tuple[QValidator.State, str, int]:
+        word, state = self.specialValueText(), QValidator.State
+        if input and word.startswith(input):
+            return state.Acceptable if input == word else state.Intermediate, input, pos
+        return super().validate(input, pos)
+
+    def valueFromText(self, text: str | None) -> int:
+        return self.minimum() if text == self.specialValueText() else super().valueFromText(text)
 
 
 class SettingsForm(QWidget):
@@ -73,7 +87,7 @@ class SettingsForm(QWidget):
             return choices
         spin: QSpinBox | QDoubleSpinBox
         if setting.number is int and len(setting.words) <= 1:
-            spin = QSpinBox()
+            spin = _WholeNumberOrWord()
             # The word stands one step below the lowest number.
             spin.setRange(
                 int(setting.low) - len(setting.words), int(min(setting.high, LARGEST_WHOLE))

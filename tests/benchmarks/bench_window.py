@@ -1,0 +1,138 @@
+"""The window: start-up, the slider, region steps and stalls. Run it on a display, or Xvfb."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter, time
+
+import numpy as np
+from PyQt6.QtCore import QSettings, Qt, QTimer
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication
+
+from patchlens.viewer.window.app import set_up
+from patchlens.viewer.window.main_window import MainWindow
+from tests.benchmarks.timing import Row
+from tests.viewer.window.user import User
+
+# Prints the clock when a widget of the given class has first been painted with something to show.
+WATCH = """
+import os, time
+from PyQt6 import QtWidgets
+def watch(kind, ready=lambda widget: True):
+    paint = kind.paintEvent
+    def paintEvent(widget, event):
+        paint(widget, event)
+        if ready(widget):
+            print(time.time(), flush=True)
+            os._exit(0)
+    kind.paintEvent = paintEvent
+"""
+BARE = """
+import numpy, pyqtgraph
+watch(pyqtgraph.GraphicsView)
+app = QtWidgets.QApplication([])
+view = pyqtgraph.PlotWidget()
+view.addItem(pyqtgraph.ImageItem(numpy.eye(25)))
+view.resize(1280, 720)
+view.show()
+app.exec()
+"""
+OURS = """
+from patchlens.viewer.window.widgets.controls import Line
+from patchlens.viewer.window.widgets.picture_view import PictureView
+watch({})
+from patchlens.viewer.cli.main import main
+main([])
+"""
+
+
+def seconds_until(script):
+    start = time()
+    done = subprocess.run([sys.executable, "-c", WATCH + script], capture_output=True, check=True)
+    return float(done.stdout) - start
+
+
+def start_up():
+    scripts = BARE, OURS.format("Line"), OURS.format("PictureView, lambda view: view.panel")
+    runs = [[seconds_until(script) for script in scripts] for _ in range(7)]
+    bare, first, trained = map(median, zip(*runs, strict=True))
+    yield Row("first paint", first, bare, "a bare pyqtgraph window", target="0.67×")
+    yield Row("trained demo on screen", trained, bare, "the same", target="0.25×")
+
+
+def frame_times(widget, keys):
+    """Milliseconds from each key until all that it changed is painted."""
+    times = []
+    for key in keys:
+        start = perf_counter()
+        QTest.keyClick(widget, key)
+        # A plot repaints in two turns of the loop: its scene first, then its view.
+        for _ in range(3):
+            QApplication.processEvents()
+        times.append(1000 * (perf_counter() - start))
+    return float(np.quantile(times, 0.95))
+
+
+@contextmanager
+def longest_stall(stalls):
+    """Append the longest time in milliseconds for which the event loop did not turn."""
+    beats, timer = [perf_counter()], QTimer()
+    timer.setTimerType(Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: beats.append(perf_counter()))
+    timer.start(1)
+    yield
+    stalls.append(1000 * np.diff([*beats, perf_counter()]).max())
+
+
+def explore(user, source, name, features):
+    def frame_row(work, widget, keys):
+        milliseconds = frame_times(widget, keys)
+        return Row(f"{work}, 95%: {name}", milliseconds, 16.7, "a 60 Hz frame", "ms", "1.04×")
+
+    stalls, right, left = [], Qt.Key.Key_Right, Qt.Key.Key_Left
+    with longest_stall(stalls):
+        page = user.open(source, "Regions")
+        user.click(page.bar.features.buttons[features])
+    yield frame_row("region step", page.prototype_view, [right, right, left, left] * 25)
+    with longest_stall(stalls):
+        start = perf_counter()
+        user.window.show_page("Smoothing")
+        page = user.window.page
+        user.wait_until(lambda: page.is_revealed, 600)
+        first = perf_counter() - start
+        user.wait_until(lambda: user.session.jobs.progress is None, 600)
+    yield Row(f"first discriminant: {name}", first)
+    yield Row(f"all 64 γ with both curves: {name}", perf_counter() - start)
+    user.press(Qt.Key.Key_Home, on=page.control)
+    yield frame_row("slider move", page.control.slider, [right] * 63 + [left] * 63)
+    yield Row(f"longest stall: {name}", max(stalls), 50, "the limit", "ms", "1×")
+
+
+def run(data):
+    with TemporaryDirectory() as scratch:
+        os.environ["XDG_CONFIG_HOME"] = scratch
+        yield from start_up()
+        app = QApplication.instance() or QApplication([])
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+        set_up(app)
+        user = User(MainWindow())
+        user.window.show()
+        user.open("demo:faces")
+        yield from explore(user, "demo:clothes", "demo:clothes", "pixels")
+        yield from explore(user, with_4500_in_training(data, scratch), "4,500 of 36×18", "pixels")
+        yield from explore(user, data / "sets/orl.npz", "40 classes of 56×46, edges", "edges")
+        user.window.close()
+
+
+def with_4500_in_training(data, scratch):
+    inria = dict(np.load(data / "sets/inria.npz"))
+    order = np.random.default_rng(0).permutation(len(inria["split"]))
+    inria["split"] = np.where(order < 4500, "train", "test")
+    np.savez(file := Path(scratch) / "inria.npz", **inria)
+    return file
