@@ -1,7 +1,8 @@
 """Find, in every photo, the thing that a box marks on a reference photo."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cache
 
 from numpy.typing import ArrayLike
 
@@ -24,6 +25,9 @@ class Match:
     score: float  # the correlation of the edges: 0 for nothing in common, 1 for the same picture
     poor: bool
     reference: int  # which of the aligner's references was found
+
+
+Searches = dict[tuple[str, Box], dict[str, Match]]  # by reference, then by the photo's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,39 +65,60 @@ class Aligner:
         prefer : references to try first. The others are tried only if these match poorly.
         """
         photo = Photo.of(original)
-        matches = [self._match(photo, index) for index in prefer]
-        if all(match.poor for match in matches):
-            others = (index for index in range(len(self.references)) if index not in prefer)
-            matches += [self._match(photo, index) for index in others]
-        return max(matches, key=lambda match: (not match.poor, match.score))
-
-    def _match(self, photo: Photo, index: int) -> Match:
-        (score, box), *rivals = self.references[index].search(photo)
-        # What chance scores depends on the box and on the clutter, and the runner-up measures it.
-        # So a match must also leave clearly less unexplained than the best place elsewhere.
-        chance = rivals[0][0] if rivals else 0
-        poor = score < LEAST_SCORE or 1 - score >= MISMATCH_RATIO * (1 - chance)
-        return Match(box, score, poor, index)
+        return _best(lambda index: _match(self, photo, index), len(self.references), prefer)
 
 
 def align(
-    entries: Sequence[Entry], references: Sequence[tuple[str, Box]]
+    entries: Sequence[Entry],
+    references: Sequence[tuple[str, Box]],
+    searches: Searches | None = None,
 ) -> Iterator[tuple[Entry, Match | str]]:
     """Each entry with its match, or with the reason why it could not be read.
 
     references : (name of an entry, box). Bad ones are refused at the call, before any search.
+    searches : those done so far on these photos. They are not repeated, and new ones are added.
     """
     aligner = Aligner.among(entries, references)
     drawn = {name: Match(box, 1.0, False, index) for index, (name, box) in enumerate(references)}
     label_of = {entry.name: entry.label for entry in entries}
+    known = {} if searches is None else searches
 
     def outcome(entry: Entry) -> Match | str:
         if entry.name in drawn:
             return drawn[entry.name]
+        photo = cache(lambda: Photo.of(entry.original()))
+
+        def match(index: int) -> Match:
+            found = known.setdefault(references[index], {})
+            if entry.name not in found:
+                found[entry.name] = _match(aligner, photo(), index)
+            return replace(found[entry.name], reference=index)
+
         own = [index for index, (name, _) in enumerate(references) if label_of[name] == entry.label]
         try:
-            return aligner.locate(entry.original(), own if entry.label else ())
+            return _best(match, len(references), own if entry.label else ())
         except InputError as error:
             return str(error)
 
     return ((entry, outcome(entry)) for entry in track(entries, "Aligning"))
+
+
+def _best(match: Callable[[int], Match], count: int, prefer: Collection[int]) -> Match:
+    matches = [match(index) for index in prefer]
+    if all(each.poor for each in matches):
+        matches += [match(index) for index in range(count) if index not in prefer]
+    return max(matches, key=lambda each: (not each.poor, each.score))
+
+
+def _match(aligner: Aligner, photo: Photo, index: int) -> Match:
+    (score, box), *rivals = aligner.references[index].search(photo)
+    # What chance scores depends on the box and on the clutter, and the runner-up measures it.
+    # So a match must also leave clearly less unexplained than the best place elsewhere.
+    chance = rivals[0][0] if rivals else 0
+    poor = score < LEAST_SCORE or 1 - score >= MISMATCH_RATIO * (1 - chance)
+    return Match(rounded(box), score, poor, index)
+
+
+def rounded(box: Box) -> Box:
+    """To a hundredth of a pixel and of a degree, which is finer than any search or hand."""
+    return Box(*(round(float(number), 2) for number in astuple(box)))

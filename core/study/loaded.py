@@ -1,19 +1,35 @@
 """A project's pictures, read from their source and cut out of their photos."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from patchlens.core.arrays import Ints, Shape
+from patchlens.core.data.copies import conflicting_copies
 from patchlens.core.data.dataset import Dataset
-from patchlens.core.data.loading import list_source, load_dataset
-from patchlens.core.prepare.alignment import Aligner, Match
-from patchlens.core.study.project import Project
+from patchlens.core.data.decoding import decode
+from patchlens.core.data.entries import Entry, some_of
+from patchlens.core.data.loading import load_dataset, usual_shape
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.alignment import Aligner, Match, align
+from patchlens.core.prepare.box import Box
+from patchlens.core.progress import track
+from patchlens.core.study.photos import Photos
+from patchlens.core.study.project import Framing, Project
 
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
     data: Dataset
+    photos: Photos
     aligner: Aligner | None = None
     matches: Mapping[str, Match] = field(default_factory=dict)  # by name, where it was searched
+    boxes: Mapping[str, Box] = field(default_factory=dict)  # those that overrule the source
+
+    @cached_property
+    def copies(self) -> list[Ints]:
+        """The rows of each picture that occurs more than once."""
+        return conflicting_copies(self.data.relabelled(self.data.names))
 
 
 def reads_alike(first: Project, second: Project) -> bool:
@@ -26,9 +42,63 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     """Read the pictures. What still holds of `before` is not done again."""
     if before and reads_alike(project, before[0]):
         return before[1]
-    framing, boxes = project.framing, {}
-    if framing.crop:
-        entries = list_source(project.source, project.reading).entries
-        boxes = {entry.name: framing.crop for entry in entries}
-    boxes |= {**framing.references, **framing.boxes}
-    return Loaded(load_dataset(project.source, boxes=boxes, **vars(project.reading)))
+    source, reading, framing = project.source, project.reading, project.framing
+    old = before[1] if before and before[0].source == source else None
+    photos = old.photos.read_as(reading) if old else Photos(source, reading)
+    if framing == Framing():
+        return Loaded(load_dataset(source, **vars(reading)), photos)
+
+    entries = list(photos.entries.values())
+    references = [each for each in framing.references.items() if _is_there(photos, each[0])]
+    aligner, matches = None, {}
+    if references:
+        aligner = Aligner.among(entries, references)
+        found = align(entries, references, photos.searches)
+        matches = {entry.name: match for entry, match in found if isinstance(match, Match)}
+    boxes = dict.fromkeys(photos.entries, framing.crop) if framing.crop else {}
+    boxes |= {name: match.box for name, match in matches.items()} | dict(framing.boxes)
+
+    # The references set the working size, so that it stays while matches are corrected.
+    sized = dict(references) or {entry.name: boxes.get(entry.name, entry.box) for entry in entries}
+    shape = reading.shape or usual_shape([_boxed(photos, *each) for each in sized.items()])
+    data = _recut(old, boxes, shape) if old and old.photos is photos else None
+    if data is None:
+        data = load_dataset(source, boxes=boxes, **vars(reading) | {"shape": shape})
+    return Loaded(_noted(data, framing, dict(references)), photos, aligner, matches, boxes)
+
+
+def _is_there(photos: Photos, name: str) -> bool:
+    """A project must still open when the photo of a reference has gone or is damaged."""
+    try:
+        photos.shown(name)
+    except InputError:
+        return False
+    return True
+
+
+def _noted(data: Dataset, framing: Framing, used: Mapping[str, Box]) -> Dataset:
+    start = "These references cannot be read, and are not used: "
+    notes = [note for note in data.notes if not note.startswith(start)]
+    if lost := [name for name in framing.references if name not in used]:
+        notes.append(f"{start}{some_of(lost)}.")
+    return replace(data, notes=tuple(notes))
+
+
+def _boxed(photos: Photos, name: str, box: Box | None) -> Entry:
+    entry = photos.entry(name)
+    return Entry(name, entry.picture, box=box or entry.box)
+
+
+def _recut(old: Loaded, boxes: Mapping[str, Box], shape: Shape) -> Dataset | None:
+    """`old` with only the changed boxes cut again, or None where all must be read anew."""
+    rows = {name: row for row, name in enumerate(old.data.names.tolist())}
+    every = track(boxes.keys() | old.boxes.keys(), "Comparing boxes")
+    changed = [name for name in every if boxes.get(name) != old.boxes.get(name)]
+    if shape != old.data.shape or 2 * len(changed) > len(rows) or not rows.keys() >= set(changed):
+        return None
+    images = old.data.images.copy()
+    for batch in decode([_boxed(old.photos, name, boxes.get(name)) for name in changed], shape):
+        if batch.skipped or batch.images.ndim != images.ndim:
+            return None
+        images[[rows[entry.name] for entry in batch.entries]] = batch.images
+    return replace(old.data, images=images)

@@ -1,0 +1,60 @@
+"""The originals behind a project's pictures."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from patchlens.core.arrays import Floats, Shape, as_pictures
+from patchlens.core.data.entries import Entry
+from patchlens.core.data.loading import list_source
+from patchlens.core.data.reading import Reading
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.alignment import Searches
+from patchlens.core.prepare.box import Box
+
+SHOWN_SIDE = 900
+
+
+class ShownPhoto(NamedTuple):
+    name: str
+    pixels: Floats  # (h, w) or (h, w, 3), shrunk to fit a screen
+    shape: Shape  # of the original, in whose pixels every box is measured
+    box: Box | None  # the source's own
+
+
+@dataclass(frozen=True, eq=False)
+class Photos:
+    """A source, listed only once it is needed: most sets are crops already, and need no framing."""
+
+    source: str
+    reading: Reading
+    searches: Searches = field(default_factory=dict)
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        return {entry.name: entry for entry in list_source(self.source, self.reading).entries}
+
+    def read_as(self, reading: Reading) -> "Photos":
+        """The same source under other options. The searches are kept if the originals are."""
+        if reading == self.reading:
+            return self
+        idle = {"shape": None, "groups_from": "auto", "labels_from": "auto", "label_column": "auto"}
+        is_same = vars(reading) | idle == vars(self.reading) | idle
+        return replace(self, reading=reading, searches=self.searches if is_same else {})
+
+    def entry(self, name: str) -> Entry:
+        if name not in self.entries:
+            raise InputError(f"{name} is no longer in {self.source}. Open the source again.")
+        return self.entries[name]
+
+    def shown(self, name: str) -> ShownPhoto:
+        entry = self.entry(name)
+        try:
+            height, width = entry.picture.shape()
+            scale = min(1, SHOWN_SIDE / max(height, width))
+            pixels = entry.picture.read(
+                None, (round(height * scale) or 1, round(width * scale) or 1)
+            )
+        except InputError as error:
+            raise InputError(f"{name}: {error}.") from error
+        return ShownPhoto(name, as_pictures(pixels[None])[0], (height, width), entry.box)
