@@ -1,8 +1,6 @@
 """The AdaBoost classifier of Viola and Jones, as Paclík et al. compare with it."""
 
-from copy import copy
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.features import channels
 from patchlens.core.progress import track
-from patchlens.core.settings import SEED, Setting, check_settings
+from patchlens.core.settings import SEED, Setting
 from patchlens.core.similarity.regions import paint
 from patchlens.core.training_set import TrainingSet
 
@@ -45,17 +43,6 @@ class HaarAdaBoost(Classifier):
     rectangles_: Ints = learned()
     thresholds_: Floats = learned()
     votes_: Floats = learned()
-
-    def capped(self, rounds: int) -> Self:
-        """The model that training with fewer `rounds` gives, without training again."""
-        model = copy(self).set_params(rounds=rounds)
-        check_settings(model)
-        if rounds > self.rounds:
-            raise InputError(f"rounds must be at most the {self.rounds} that were trained.")
-        kept = np.arange(len(self.outputs_)) - self.outputs_.searchsorted(self.outputs_) < rounds
-        model.outputs_, model.rectangles_ = self.outputs_[kept], self.rectangles_[kept]
-        model.thresholds_, model.votes_ = self.thresholds_[kept], self.votes_[kept]
-        return model
 
     def operations(self) -> int:
         """Additions, multiplications and comparisons for one picture."""

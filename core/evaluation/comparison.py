@@ -1,6 +1,6 @@
 """Several methods on the same splits: the one evaluation behind every table of errors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -13,10 +13,11 @@ import numpy as np
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.measurement import Difference, Measurement, difference, measure
+from patchlens.core.evaluation.metrics import Roc
 from patchlens.core.evaluation.report import Table
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import Split, evaluation_splits
-from patchlens.core.evaluation.trials import Failure, Material, Trial, attempt
+from patchlens.core.evaluation.trials import Failure, Material, Trial, attempt, mean_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,11 @@ class Outcome:
     measurement: Measurement
     train_seconds: float  # processor time of one fit
     predict_seconds: float  # and for one picture
+    operations: float | None  # for one picture, where the method counts them
+
+    def numbers(self) -> dict[str, Any]:
+        costs = "train_seconds", "predict_seconds", "operations"
+        return self.measurement.numbers() | {name: getattr(self, name) for name in costs}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +50,8 @@ class Comparison:
     @property
     def best(self) -> str | None:
         """The method with the lowest error so far, whether or not its lead is clear."""
-        errors = {name: each.measurement.balanced_error for name, each in self.outcomes.items()}
-        return min(errors, key=errors.__getitem__, default=None)
+        done = [name for name in self.names if name in self.outcomes]
+        return min(done, key=lambda n: self.outcomes[n].measurement.balanced_error, default=None)
 
     def verdict(self, name: str) -> str:
         """How a method stands against the best, or why it has no figures."""
@@ -54,22 +60,10 @@ class Comparison:
             return f"failed: {self.failures[name]}" if name in self.failures else "waiting"
         return "lowest error" if name == best else self.differences[name, best].caption
 
-    def table(self) -> Table:
-        figures = "balanced_error", "error_low", "error_high", "auc", "auc_low", "auc_high"
-        figures_too = "pictures", "groups", "train_seconds", "predict_seconds"
-        header = ("method", *figures, *figures_too, "against_best")
-        rows = []
-        for name in self.names:
-            cells: tuple[Any, ...] = (None,) * (len(header) - 2)
-            if outcome := self.outcomes.get(name):
-                got = outcome.measurement
-                cells = (
-                    *(got.balanced_error, *got.interval),
-                    *(got.auc, *(got.auc_interval or (None, None))),
-                    *(got.pictures, got.groups, outcome.train_seconds, outcome.predict_seconds),
-                )
-            rows.append((name, *cells, self.verdict(name)))
-        return Table(header, rows)
+    def rocs(self, code: int) -> dict[str, Roc]:
+        """Each finished method's curve for one class. None, if that class was not tested."""
+        done = [name for name in self.names if name in self.outcomes]
+        return {name: roc for name in done if (roc := self.outcomes[name].measurement.roc(code))}
 
     def differences_table(self) -> Table:
         rows = [
@@ -81,13 +75,9 @@ class Comparison:
 
     def numbers(self) -> dict[str, Any]:
         """Plain values for JSON."""
-        methods = {
-            name: each.measurement.numbers()
-            | {"train_seconds": each.train_seconds, "predict_seconds": each.predict_seconds}
-            for name, each in self.outcomes.items()
-        }
         return {
-            "methods": methods,
+            "methods": {name: each.numbers() for name, each in self.outcomes.items()},
+            "best": self.best,
             "failures": dict(self.failures),
             "differences": self.differences_table().records(),
             "caption": self.caption,
@@ -100,23 +90,28 @@ def compare(
     methods: Mapping[str, Classifier],
     seed: int = 0,
     executor: Executor | None = None,
-) -> Iterator[Comparison]:
-    """Yield an empty comparison, and a fuller one as each method is done.
+    known: Mapping[str, Outcome] | None = None,
+) -> Generator[Comparison, None, None]:
+    """Yield a comparison of what is `known`, and a fuller one as each other method is done.
 
     methods : estimators whose settings are used; they themselves are left as they are
+    known : outcomes of some of these methods, from the same data and seed
     """
     splits = evaluation_splits(data, seed)
     material = Material.of(data, splits[0])
     tested = material.describe(np.concatenate([each.test for each in splits]), "held-out picture")
     result = Comparison(tuple(methods), f"{tested}: {splits[0].basis}", splits[0].optimistic)
+    for name, outcome in (known or {}).items():
+        result = _extended(result, name, outcome)
     yield result
+    waiting = [name for name in methods if name not in result.outcomes]
     tasks = [
-        partial(attempt, method, material, split.train, split.test)
-        for method in methods.values()
+        partial(attempt, methods[name], material, split.train, split.test)
+        for name in waiting
         for split in splits
     ]
     with closing(results_in_order(tasks, "Comparing methods", executor)) as trials:
-        for name in methods:
+        for name in waiting:
             result = _extended(result, name, _pooled(material, splits, islice(trials, len(splits))))
             yield result
 
@@ -137,6 +132,7 @@ def _pooled(
         measure(material.classes, codes, scores, groups, splits[0].basis, rows),
         sum(trial.train_seconds for trial in trials) / len(trials),
         sum(trial.predict_seconds for trial in trials) / len(rows),
+        mean_of(trial.operations for trial in trials),
     )
 
 

@@ -1,7 +1,7 @@
 """One draw of the γ study, and the curve that many draws add up to."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,11 +50,6 @@ class GammaCurve:
     caption: str
     leave_one_out_caption: str
     optimistic: bool
-
-    def numbers(self) -> dict[str, Any]:
-        plain = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
-        paired = self.auto_against_plain
-        return plain | {"auto_against_plain": paired and vars(paired) | {"verdict": paired.verdict}}
 
 
 class Draw(NamedTuple):

@@ -1,6 +1,6 @@
 """Error against γ over many small training sets (the smoothing paper's Table 1 and Figure 4)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ import numpy as np
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions, degrade, draw_rows
-from patchlens.core.evaluation.gamma_draws import GammaCurve, Protocol, Tally, run_draw
+from patchlens.core.evaluation.gamma_draws import PROTOCOLS, GammaCurve, Protocol, Tally, run_draw
 from patchlens.core.evaluation.report import Table, counted
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import Split, hold_out
@@ -40,19 +40,17 @@ class GammaStudy:
             which = curve.protocol, curve.connectivity, curve.draws
             columns = curve.test_error, curve.test_sd, curve.leave_one_out_error
             figures = np.column_stack([self.gammas, *columns]).tolist()
-            rows += [(*which, *row) for row in figures]
-            rows.append((*which, "auto", curve.auto_error, curve.auto_sd, None))
-        names = "protocol", "connectivity", "draws", "gamma"
-        return Table((*names, "test_error", "test_sd", "leave_one_out_error"), rows)
-
-    def numbers(self) -> dict[str, Any]:
-        """Plain values for JSON."""
-        return {
-            "gammas": list(self.gammas),
-            "curves": [curve.numbers() for curve in self.curves],
-            "failures": self.failures,
-            "caption": self.caption,
-        }
+            rows += [(*which, *row, None, None, None, None) for row in figures]
+            paired = curve.auto_against_plain
+            change = (paired.value, *paired.interval) if paired else (None, None, None)
+            auto = curve.auto_error, curve.auto_sd, None, curve.auto_gamma, *change
+            rows.append((*which, "auto", *auto))
+        header = (
+            *("protocol", "connectivity", "draws", "gamma"),
+            *("test_error", "test_sd", "leave_one_out_error"),
+            *("median_gamma", "against_gamma_0", "against_low", "against_high"),
+        )
+        return Table(header, rows)
 
 
 def gamma_study(
@@ -63,8 +61,11 @@ def gamma_study(
     gammas: Sequence[float] = STOPS,
     seed: int = 0,
     executor: Executor | None = None,
-) -> Iterator[GammaStudy]:
-    """Yield the mean curves of both protocols and both stencils, after each draw.
+    *,
+    protocols: Sequence[str] = tuple(PROTOCOLS),
+    stencils: Sequence[int] = STENCILS,
+) -> Generator[GammaStudy, None, None]:
+    """Yield the mean curves of each protocol with each stencil, after each draw.
 
     svm : gives C, the features and the mask
     conditions : the draws are `conditions.draw` and those that follow it
@@ -76,10 +77,10 @@ def gamma_study(
         raise InputError("An evaluation needs labelled pictures of at least two classes.")
     values = tuple(sorted({0.0, *as_gammas(gammas)}))
     data = data.with_images(degrade(data.images, conditions, seed, data.white))
-    protocols, failures = _protocols(data, conditions, seed)
-    models = [untrained(svm or SmoothSVM(), connectivity=each) for each in STENCILS]
+    possible, failures = _protocols(data, conditions, seed, protocols)
+    models = [untrained(svm or SmoothSVM(), connectivity=each) for each in stencils]
     check_settings(models[0])
-    pairs = [(protocol, model) for protocol in protocols for model in models]
+    pairs = [(protocol, model) for protocol in possible for model in models]
     tallies = [Tally(protocol, model.connectivity) for protocol, model in pairs]
     tasks = [
         partial(run_draw, *pair, replace(conditions, draw=conditions.draw + draw), values)
@@ -102,9 +103,9 @@ def gamma_study(
 
 
 def _protocols(
-    data: Dataset, conditions: Conditions, seed: int
+    data: Dataset, conditions: Conditions, seed: int, wanted: Sequence[str]
 ) -> tuple[list[Protocol], dict[str, str]]:
-    """The protocols that these pictures allow, and why not the others."""
+    """The wanted protocols that these pictures allow, and why not the others."""
     labelled, split = np.flatnonzero(data.labels != ""), hold_out(data, seed)
     protocols, failures = [], {}
     remaining = np.setdiff1d(labelled, draw_rows(data.labels, labelled, conditions))
@@ -118,6 +119,8 @@ def _protocols(
         protocols.append(Protocol("grouped", Material.of(data, split), split))
     else:
         failures["grouped"] = split.basis
+    protocols = [each for each in protocols if each.name in wanted]
+    failures = {name: reason for name, reason in failures.items() if name in wanted}
     if not protocols:
         raise InputError(" ".join(failures.values()))
     return protocols, failures

@@ -1,11 +1,11 @@
 """AUC and cost against the number of training groups (Paclík et al., Figure 2 and Table 1)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import astuple, dataclass, fields
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,14 @@ from patchlens.core.evaluation.blocks import numbered
 from patchlens.core.evaluation.report import Table, counted
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import Split, TooFewGroupsError, hold_out
-from patchlens.core.evaluation.trials import Failure, Material, attempt, check_repeats, untrained
+from patchlens.core.evaluation.trials import (
+    Failure,
+    Material,
+    attempt,
+    check_repeats,
+    mean_of,
+    untrained,
+)
 from patchlens.core.settings import SEED
 
 POINTS = 6
@@ -39,6 +46,7 @@ class Point:
     regions: float | None  # per prototype
     fewest_regions: int | None
     most_regions: int | None
+    stumps: float | None  # the size of a boosted ensemble
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +61,6 @@ class LearningCurves:
         rows = [(name, *astuple(point)) for name, curve in self.curves.items() for point in curve]
         return Table(("method", *(each.name for each in fields(Point))), rows)
 
-    def numbers(self) -> dict[str, Any]:
-        """Plain values for JSON."""
-        return {
-            "points": self.table().records(),
-            "failures": dict(self.failures),
-            "caption": self.caption,
-            "optimistic": self.optimistic,
-        }
-
 
 class _Fit(NamedTuple):
     groups: int
@@ -70,6 +69,7 @@ class _Fit(NamedTuple):
     balanced_error: float
     operations: int | None
     regions: tuple[int, ...]
+    stumps: int | None
 
 
 def learning_curves(
@@ -79,7 +79,7 @@ def learning_curves(
     repeats: int = 20,
     seed: int = 0,
     executor: Executor | None = None,
-) -> Iterator[LearningCurves]:
+) -> Generator[LearningCurves, None, None]:
     """Train on more and more groups, test on one fixed part, and yield the curves as they grow.
 
     pictures : about how many to train on at each point, as whole groups; by default six sizes up
@@ -176,7 +176,8 @@ def _fit_all(
             continue
         auc = metrics.auc(codes, trial.scores)
         error = metrics.balanced_error(codes, decide(trial.scores))
-        fits[name] = _Fit(groups, len(train), auc, error, trial.operations, trial.regions)
+        counts = trial.operations, trial.regions, trial.stumps
+        fits[name] = _Fit(groups, len(train), auc, error, *counts)
     return fits
 
 
@@ -190,7 +191,6 @@ def _reseeded(method: Classifier, repeat: int) -> Classifier:
 
 def _point(fits: Sequence[_Fit]) -> Point:
     aucs = [fit.auc for fit in fits]
-    operations = [fit.operations for fit in fits if fit.operations is not None]
     regions = [count for fit in fits for count in fit.regions]
     return Point(
         groups=float(np.mean([fit.groups for fit in fits])),
@@ -199,8 +199,9 @@ def _point(fits: Sequence[_Fit]) -> Point:
         auc=float(np.mean(aucs)),
         auc_sd=float(np.std(aucs, ddof=1)) if len(fits) > 1 else None,
         balanced_error=float(np.mean([fit.balanced_error for fit in fits])),
-        operations=float(np.mean(operations)) if operations else None,
-        regions=float(np.mean(regions)) if regions else None,
+        operations=mean_of(fit.operations for fit in fits),
+        regions=mean_of(regions),
         fewest_regions=min(regions, default=None),
         most_regions=max(regions, default=None),
+        stumps=mean_of(fit.stumps for fit in fits),
     )

@@ -55,6 +55,12 @@ class Decisions:
         """The rows of the Dataset behind one cell of `confusion`."""
         return self.held_out.rows[(self.held_out.codes == true) & (self.decided == decided)]
 
+    def rates(self, code: int) -> tuple[float, float]:
+        """The false and the true rate of a class that has an ROC: its point on that curve."""
+        given, sizes = self.confusion[:, code], self.confusion.sum(axis=1)
+        false_rate = (given.sum() - given[code]) / (sizes.sum() - sizes[code])
+        return float(false_rate), float(given[code] / sizes[code])
+
     def confusion_table(self) -> Table:
         names = self.held_out.classes.tolist()
         rows = [(name, *row) for name, row in zip(names, self.confusion.tolist(), strict=True)]

@@ -21,10 +21,6 @@ class Roc:
     thresholds: Floats  # falling, finite, and midway between scores
     auc: float
 
-    def point_at(self, threshold: float) -> int:
-        """The point whose threshold is nearest."""
-        return int(np.abs(self.thresholds - threshold).argmin())
-
     def point_near(self, false_rate: float, true_rate: float) -> int:
         """The point nearest to a place in the plot."""
         return int(np.hypot(self.false_rate - false_rate, self.true_rate - true_rate).argmin())

@@ -1,5 +1,6 @@
 """One method, trained on one part of a split and scored on the other."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from time import thread_time
 from typing import Any, Self, TypeVar
@@ -52,6 +53,7 @@ class Trial:
     predict_seconds: float
     operations: int | None  # per picture, where the method counts them
     regions: tuple[int, ...]  # per prototype, where the method has them
+    stumps: int | None  # where the method is boosted
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,12 @@ class Failure:
 def check_repeats(name: str, count: int) -> None:
     if not REPEATS.accepts(count):
         raise InputError(f"{name} must be {REPEATS.describe()}, not {count!r}.")
+
+
+def mean_of(counts: Iterable[int | None]) -> float | None:
+    """The mean of a count that only some methods have."""
+    known = [count for count in counts if count is not None]
+    return float(np.mean(known)) if known else None
 
 
 def untrained(method: C, **changes: Any) -> C:
@@ -88,4 +96,5 @@ def attempt(method: Classifier, material: Material, train: Ints, test: Ints) -> 
         return Failure("It gave scores that are not numbers.")
     operations = int(model.operations()) if hasattr(model, "operations") else None
     regions = tuple(len(each) for each in getattr(model, "regions_", ()))
-    return Trial(scores, trained - start, done - trained, operations, regions)
+    stumps = len(model.votes_) if hasattr(model, "votes_") else None
+    return Trial(scores, trained - start, done - trained, operations, regions, stumps)

@@ -16,8 +16,9 @@ from patchlens.core.methods import METHODS
 from patchlens.core.settings import SEED, Setting, declared
 from patchlens.core.storage.projects import PROJECT_SUFFIX, load_project
 from patchlens.core.study.project import Project
-from patchlens.core.study.study import Study, open_study
+from patchlens.core.study.study import Study, open_study, revise
 from patchlens.viewer.cli.console import note
+from patchlens.viewer.figures.choices import classes_named
 
 Holder = TypeVar("Holder")
 MOST_SKIPPED = 10
@@ -81,6 +82,20 @@ def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=partial(_parsed, SEED), default=SUPPRESS, metavar="N", help=SEED.help
     )
+
+
+def add_only(parser: ArgumentParser) -> None:
+    parser.add_argument("--only", metavar="CLASSES", help="Train and test on these classes: A,B.")
+
+
+def narrowed(study: Study, arguments: Namespace) -> Study:
+    """The study without the classes that --only leaves out."""
+    if not arguments.only:
+        return study
+    classes = study.data.classes.tolist()
+    others = set(classes) - set(classes_named(arguments.only, classes))
+    excluded = study.project.excluded_classes | others
+    return revise(study, replace(study.project, excluded_classes=excluded))
 
 
 def add_method_settings(parser: ArgumentParser, methods: Iterable[str]) -> None:

@@ -9,10 +9,9 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
-from patchlens.core.study.study import Study, revise
+from patchlens.core.study.study import Study
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
-from patchlens.viewer.figures.choices import classes_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.recipe import fingerprint, read_recipe, release
@@ -62,6 +61,7 @@ def choices_for(kind: Kind[Any, Any], study: Study, typed: dict[str, Any]) -> An
         name: value
         for method in kind.methods
         for name, value in study.project.settings.get(method, {}).items()
+        if name not in kind.typed_only
     }
     return kind.choose(settings | typed)
 
@@ -88,7 +88,7 @@ def _add_kind(parser: ArgumentParser, kind: Kind[Any, Any]) -> None:
     _add_output(parser)
     shared.add_source(parser)
     shared.add_seed(parser)
-    parser.add_argument("--only", metavar="CLASSES", help="Train and test on these classes: A,B.")
+    shared.add_only(parser)
 
 
 def _make(arguments: Namespace) -> None:
@@ -97,12 +97,7 @@ def _make(arguments: Namespace) -> None:
     project = shared.project_from(arguments, kind.methods)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))
-    study = shared.open_noted(project)
-    if arguments.only:
-        classes = study.data.classes.tolist()
-        others = set(classes) - set(classes_named(arguments.only, classes))
-        excluded = study.project.excluded_classes | others
-        study = revise(study, replace(study.project, excluded_classes=excluded))
+    study = shared.narrowed(shared.open_noted(project), arguments)
     choices = choices_for(kind, study, shared.given(arguments, declared(kind.choices)))
     write(study, kind, choices, layout, arguments.output)
 

@@ -26,6 +26,7 @@ class Kind(Generic[Result, Choices]):
     computed_from : the choices that `compute` reads; a change of any other keeps the result
     methods : those whose settings the command line offers as flags
     has_conditions : whether the project's conditions (noise, pictures per class) apply
+    typed_only : choices that share a setting's name, but never take the project's value
     frames : the sheets of an animation, all of one size; only such a kind can be a GIF
     """
 
@@ -38,6 +39,7 @@ class Kind(Generic[Result, Choices]):
     computed_from: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     has_conditions: bool = False
+    typed_only: tuple[str, ...] = ()
     frames: Callable[[Result, Choices], Sequence[Sheet]] | None = None
 
     def choose(self, values: Mapping[str, Any]) -> Choices:

@@ -14,6 +14,10 @@ KINDS: tuple[str, ...] = (
     "discriminant",
     "mistakes",
     "sweep",
+    "roc",
+    "confusion",
+    "learning-curves",
+    "gamma-error",
 )
 
 

@@ -8,7 +8,6 @@ from sklearn.ensemble import AdaBoostClassifier
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.boosting import StumpSearch
 from patchlens.core.baselines.haar import draw_features, feature_values
-from patchlens.core.errors import InputError
 from tests.core.baselines import peers
 from tests.pictures import patterned
 
@@ -68,16 +67,13 @@ def test_boosting_equals_scikit_learns_and_stops_at_the_first_round_without_mist
     assert max(earlier) < last == 1
 
 
-def test_a_capped_model_equals_one_trained_for_fewer_rounds():
+def test_fewer_rounds_give_the_first_stumps_of_each_class():
     images, labels = patterned(3, 40, noise=1)
     full, short = (HaarAdaBoost(rounds).fit(images, labels) for rounds in (500, 4))
-    capped = full.capped(4)
-    np.testing.assert_array_equal(capped.decision_function(images), short.decision_function(images))
-    assert capped.get_params() == short.get_params()
-    assert len(capped.votes_) == 12 < len(full.votes_)
-    assert capped.operations() < full.operations()
-    with pytest.raises(InputError, match="at most the 4"):
-        short.capped(5)
+    first = np.concatenate([full.votes_[full.outputs_ == output][:4] for output in range(3)])
+    np.testing.assert_array_equal(short.votes_, first)
+    assert len(short.votes_) == 12 < len(full.votes_)
+    assert short.operations() < full.operations()
 
 
 def test_operations_of_a_single_stump():

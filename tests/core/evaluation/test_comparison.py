@@ -97,11 +97,11 @@ def test_results_grow_and_a_failure_stops_nothing_else():
     results = list(compare(Dataset.of(*patterned()), methods))
     assert [len(each.outcomes) + len(each.failures) for each in results] == list(range(6))
     assert [each.is_complete for each in results] == [False] * 5 + [True]
-    assert {row[-1] for row in results[0].table().rows} == {"waiting"}
+    assert set(map(results[0].verdict, results[0].names)) == {"waiting"}
     last = results[-1]
     assert last.caption.startswith("24 held-out pictures in 24 groups: 5 folds of blocks")
     assert last.failures == {"refuses": "Too dark.", "crashes": "MemoryError()"}
-    verdicts = [record["against_best"].split(":")[0] for record in last.table().records()]
+    verdicts = [last.verdict(name).split(":")[0] for name in last.names]
     assert verdicts == ["failed", "lowest error", "failed", "no clear difference", "worse"]
     numbers = json.loads(json.dumps(last.numbers(), allow_nan=False))
     assert numbers["methods"]["bad"]["balanced_error"] == 1

@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -76,7 +75,7 @@ def test_results_grow_and_do_not_depend_on_the_executor():
     ]
     with ThreadPoolExecutor(3) as executor:
         *_, again = gamma_study(data, draws=3, gammas=[1], executor=executor)
-    assert json.dumps(again.numbers(), allow_nan=False) == json.dumps(results[-1].numbers())
+    assert again.table() == results[-1].table()
     assert [row[3] for row in again.table().rows] == [0, 1, "auto"] * 4
 
 

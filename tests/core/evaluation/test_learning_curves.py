@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -67,9 +66,10 @@ def test_curves_fill_in_rise_and_do_not_depend_on_the_executor():
 def test_the_papers_methods_all_run_beside_one_that_cannot():
     methods = paper_methods() | {"too large": TrainableSimilarity(region_size=-1)}
     *_, result = learning_curves(DATA, methods, [12], repeats=1)
-    numbers = json.loads(json.dumps(result.numbers(), allow_nan=False))
-    assert [point["method"] for point in numbers["points"]] == list(paper_methods())
-    assert all(point["operations"] > 0 for point in numbers["points"])
+    points = result.table().records()
+    assert [point["method"] for point in points] == list(paper_methods())
+    assert all(point["operations"] > 0 for point in points)
+    assert [point["method"] for point in points if point["stumps"]] == ["AdaBoost", "AdaBoost50"]
     assert result.failures["too large"].startswith("1 of 1 fits failed: region_size must be")
 
 

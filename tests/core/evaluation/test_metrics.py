@@ -52,7 +52,7 @@ def test_each_threshold_gives_its_point_of_the_curve(case):
             named = metrics.decide_at(scores, code, threshold) == code
             assert named[codes != code].mean() == pytest.approx(false_rate)
             assert named[codes == code].mean() == pytest.approx(true_rate)
-            assert curve.point_at(threshold) == curve.point_near(false_rate, true_rate) == point
+            assert curve.point_near(false_rate, true_rate) == point
 
 
 def test_a_class_that_is_not_tested_does_not_count():

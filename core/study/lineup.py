@@ -1,0 +1,113 @@
+"""The methods that a comparison trains, and which of a person's choices reach them.
+
+The window shows held-out errors beside every control, so whatever was set there may have been
+picked by looking at test pictures. γ and prototypes are therefore chosen afresh inside each
+training part. All other choices are used, and named beside the figures.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from patchlens.core.classifier import Classifier
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.report import counted
+from patchlens.core.methods import METHODS, paper_methods
+from patchlens.core.settings import declared
+from patchlens.core.study.best_settings import method_of
+from patchlens.core.study.study import Study
+
+PAPER = paper_methods()
+PAPER_FIXES = ("n_prototypes", "variance", "rounds")  # what makes each of its six what it is
+SINGLE = tuple(name for name in METHODS if name != "auto")
+# Results arrive in order, and the automatic choice is the slowest.
+SETS = {"all": (*SINGLE, "auto"), "single": SINGLE, "paper": tuple(PAPER)}
+NAMES = (*METHODS, *PAPER, *SETS)
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    """Untrained methods by name.
+
+    fixed : for each, the settings that a person has moved from their defaults, as text
+    """
+
+    study: Study
+    models: Mapping[str, Classifier]
+    fixed: Mapping[str, str]
+
+    @classmethod
+    def of(cls, study: Study, names: Iterable[str] = ("all",), gamma: float | str = "auto") -> Self:
+        """names : of methods and of SETS; gamma : of the smooth method, whatever the project's"""
+        models, fixed = {}, {}
+        for name in expanded(names):
+            usual = _usual(name)
+            models[name] = _built(study, name, gamma)
+            moved = [
+                f"{key} = {setting.format(getattr(models[name], key))}"
+                for key, setting in declared(usual).items()
+                if getattr(models[name], key) != getattr(usual, key) and key != "random_state"
+            ]
+            fixed[name] = ", ".join(moved)
+        return cls(study, models, fixed)
+
+    def title(self, name: str) -> str:
+        """With a star where `notes` has a warning."""
+        return (METHODS[name].title if name in METHODS else name) + " *" * bool(self.fixed[name])
+
+    def inputs(self, name: str) -> object:
+        """All that one method's figures depend on, to compare with the same of another lineup."""
+        project, settings = self.study.project, self.models[name].get_params() | {"mask": None}
+        return self.study.data, project.seed, project.mask, settings
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know of how the methods were set, a sentence each."""
+        project, notes = self.study.project, []
+        if "smooth" in self.models and self.models["smooth"].get_params()["gamma"] == "auto":
+            notes.append("γ is chosen inside each training part.")
+        if project.prototypes and any(base_of(name) == "similarity" for name in self.models):
+            notes.append("Prototypes picked by hand are not used.")
+        fixed = [f"* {self.title(name)[:-2]}: {text}" for name, text in self.fixed.items() if text]
+        if project.mask:
+            fixed.append("the mask")
+        if edited := project.excluded | project.labels.keys():
+            fixed.append(f"{counted(len(edited), 'picture')} relabelled or left out")
+        if fixed:
+            notes.append(
+                "Set beforehand, and so optimistic if chosen on these pictures, whether by hand "
+                f"or by Find the best settings: {'; '.join(fixed)}."
+            )
+        return notes
+
+
+def expanded(names: Iterable[str]) -> list[str]:
+    """Method names without repeats, with each of SETS replaced by its members."""
+    found = [each for name in names for each in SETS.get(name, [name])]
+    if unknown := [name for name in found if name not in NAMES]:
+        raise InputError(f"There is no method {unknown[0]!r:.40}. Choose from {', '.join(NAMES)}.")
+    return list(dict.fromkeys(found))
+
+
+def base_of(name: str) -> str:
+    """The one of METHODS whose settings a method takes."""
+    return method_of(PAPER[name]) if name in PAPER else name
+
+
+def _usual(name: str) -> Classifier:
+    if name in PAPER:
+        return PAPER[name]
+    return METHODS[name].build(**{"gamma": "auto"} if name == "smooth" else {})
+
+
+def _built(study: Study, name: str, gamma: float | str) -> Classifier:
+    model, saved = study.build(base_of(name)), study.project.settings
+    changes: dict[str, Any] = {}
+    if name == "smooth":
+        changes = {"gamma": gamma}
+    elif name == "svm":
+        # So that the two differ in γ alone.
+        changes = {**saved.get("smooth", {}), **saved.get("svm", {}), "gamma": 0.0}
+    elif name in PAPER:
+        changes = {key: at for key, at in PAPER[name].get_params().items() if key in PAPER_FIXES}
+    return model.set_params(**changes)

@@ -1,0 +1,71 @@
+"""`patchlens evaluate`: the Compare page's table."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.methods import METHODS
+from patchlens.core.study.contests import Contest, compared, finished
+from patchlens.core.study.lineup import PAPER, PAPER_FIXES, Lineup, base_of, expanded
+from patchlens.viewer.cli import arguments as shared
+from patchlens.viewer.cli.console import note, show
+from patchlens.viewer.figures.choices import items
+from patchlens.viewer.figures.compare_kinds import METHOD_HELP
+from patchlens.viewer.figures.compare_views import method_table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "patchlens evaluate SOURCE [--method M]... [--json] [options]"
+    parser.epilog = "Without --gamma, smooth chooses its γ inside each training part."
+    parser.add_argument(
+        "--method",
+        action="append",
+        default=[],
+        metavar="M",
+        help=f"A method to compare; by default all. {METHOD_HELP}",
+    )
+    parser.add_argument("--json", action="store_true", help="Write the numbers as JSON.")
+    shared.add_only(parser)
+    shared.add_seed(parser)
+    shared.add_source(parser)
+    shared.add_method_settings(parser, METHODS)
+
+
+def run(arguments: Namespace) -> None:
+    names = expanded([name for text in arguments.method for name in items(text)] or ["all"])
+    bases = list(dict.fromkeys(map(base_of, names)))
+    shared.refuse_unused(arguments, bases)
+    if set(names) <= PAPER.keys() and (fixed := shared.given(arguments, PAPER_FIXES)):
+        raise InputError(f"The paper's methods have their own {shared.flag(min(fixed))}. Omit it.")
+    study = shared.open_noted(shared.project_from(arguments, bases))
+    gamma = getattr(arguments, "gamma", "auto")
+    contest = finished(compared(Lineup.of(shared.narrowed(study, arguments), names, gamma)))
+    failures = [f"{name} failed: {why}" for name, why in contest.result.failures.items()]
+    if not contest.result.outcomes:
+        raise InputError(failures[0])
+    for failure in failures:
+        note(failure)
+    show(json.dumps(_numbers(contest), indent=2) if arguments.json else _text(contest))
+
+
+def _numbers(contest: Contest[Comparison]) -> dict[str, Any]:
+    numbers, lineup = contest.result.numbers(), contest.lineup
+    for name, own in numbers["methods"].items():
+        own["set_beforehand"] = lineup.fixed[name]
+    return numbers | {"notes": lineup.notes}
+
+
+def _text(contest: Contest[Comparison]) -> str:
+    result = contest.result
+    header, rows = method_table(contest)
+    # The reason for a failure is a note: here it would stretch its column.
+    rows = [
+        (row[0], "failed", *[""] * (len(row) - 2)) if name in result.failures else row
+        for name, row in zip(result.names, rows, strict=True)
+    ]
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    basis = f"Balanced error, with 95% intervals, on {result.caption}."
+    return "\n".join([*lines, "", basis, *contest.lineup.notes])

@@ -1,0 +1,84 @@
+"""Mean test and leave-one-out error against γ, over many small training sets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.conditions import Conditions
+from patchlens.core.evaluation.gamma_draws import PROTOCOLS
+from patchlens.core.evaluation.gamma_study import STENCILS, GammaStudy
+from patchlens.core.evaluation.report import Table
+from patchlens.core.evaluation.trials import REPEATS
+from patchlens.core.settings import Setting, declared, words
+from patchlens.core.smoothing.svm import CONNECTIVITY
+from patchlens.core.study.contests import Contest, drawn, finished
+from patchlens.core.study.lineup import Lineup
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.compare_kinds import sheet_note
+from patchlens.viewer.figures.compare_views import basis_note
+from patchlens.viewer.figures.experiment_views import gamma_charts
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.sweep_kinds import GAMMAS, gammas_named
+
+CONDITIONS = declared(Conditions)
+PROTOCOL = Setting(
+    "Protocol",
+    "The paper tests on all remaining pictures, which is optimistic; grouped tests on held-out "
+    "groups.",
+    words=words("both", *PROTOCOLS),
+)
+STENCIL = replace(CONNECTIVITY, words={"both": None, **CONNECTIVITY.words})
+WARNING = (
+    "The lowest point of a test curve is picked by the test pictures, so it is no model's error. "
+    "That of the automatic γ is; its ring stands at the median choice."
+)
+
+
+@dataclass(frozen=True)
+class Choices:
+    draws: int = replace(REPEATS, label="Draws").field(100)
+    per_class: int = replace(CONDITIONS["per_class"], words={}).field(5)
+    noise: float = CONDITIONS["noise"].field(0.0)
+    shift: int = CONDITIONS["shift"].field(0)
+    protocol: str = PROTOCOL.field("both")
+    connectivity: int | None = STENCIL.field(None)
+    gammas: str = GAMMAS.field("all")
+
+
+def stream(study: Study, choices: Choices) -> Iterator[Contest[GammaStudy]]:
+    return drawn(
+        Lineup.of(study, ["svm"]),
+        Conditions(choices.per_class, noise=choices.noise, shift=choices.shift),
+        draws=choices.draws,
+        gammas=gammas_named(choices.gammas or "all"),
+        protocols=list(PROTOCOLS) if choices.protocol == "both" else [choices.protocol],
+        stencils=[choices.connectivity] if choices.connectivity else STENCILS,
+    )
+
+
+def compute(study: Study, choices: Choices) -> Contest[GammaStudy]:
+    return finished(stream(study, choices))
+
+
+def sheet(contest: Contest[GammaStudy], _: Choices) -> Sheet:
+    result, charts = contest.result, gamma_charts(contest)
+    if not charts:
+        raise InputError(f"No draw could train. {next(iter(result.failures.values()))}")
+    bases = {each.protocol: basis_note(contest, f"{each.caption}; ") for each in result.curves}
+    header, rows = result.table()
+    table = Table((*header, "basis"), [(*row, bases[row[0]]) for row in rows])
+    return Sheet("Error against γ", [Row(charts)], f"{sheet_note(contest)}\n{WARNING}", table)
+
+
+KIND = Kind(
+    "gamma-error",
+    "Error against γ, over many draws",
+    "Mean test and leave-one-out error against γ, over many small training sets.",
+    Choices,
+    compute,
+    sheet,
+    computed_from=tuple(declared(Choices)),
+    methods=("svm",),
+    typed_only=("connectivity",),
+)
