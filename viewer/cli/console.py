@@ -1,16 +1,20 @@
-"""What goes to standard error: progress, notes and mistakes in the arguments."""
+"""What goes to standard error: progress, notes, and one line for any failure."""
 
+import os
 import sys
 import warnings
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import RLock
 from typing import Any, NoReturn
 
+from patchlens.core.errors import InputError
 from patchlens.core.progress import Progress, listening
 
 QUIET_SECONDS = 0.5  # a stage that is over sooner shows no bar
+PIPE_CLOSED = 141  # as a shell reports that signal
+FAULT = 70  # of patchlens itself, not of the input
 
 
 class Parser(ArgumentParser):
@@ -84,3 +88,35 @@ def reporting() -> Iterator[None]:
             yield
         finally:
             _bar.clear()
+
+
+def exit_status(command: Callable[[], None]) -> int:
+    """Run a command, and say in one line why it failed, if it does."""
+    try:
+        try:
+            command()
+        finally:
+            _flush_output()
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except (InputError, OSError) as error:
+        note(f"patchlens: {error}")
+        return 1
+    except MemoryError:
+        note("patchlens: There is not enough memory. Use fewer pictures or a smaller --shape.")
+        return 1
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        note(f"patchlens: Unexpected {error!r}. Set PYTHONDEVMODE=1 to see where it arose.")
+        return FAULT
+    return 0
+
+
+def _flush_output() -> None:
+    try:
+        print(end="", flush=True)
+    except OSError:
+        # Python flushes once more on its way out, which must not fail aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

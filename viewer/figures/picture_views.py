@@ -9,6 +9,7 @@ from patchlens.core.arrays import Bools, Floats, Strings, to_grey
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.display import to_bytes
 from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import Bytes, shades
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
@@ -68,6 +69,16 @@ def evidence_panel(model: Classifier, picture: Floats, label: Any = None) -> Pan
         title=f"Evidence: score {explanation.score:+.2f}",
         values=evidence,
         scale=class_scale(model, explanation.label),
+    )
+
+
+def settings_caption(model: Classifier, always: tuple[str, ...], never: str = "") -> str:
+    """The settings named in `always`, and any other that is not at its default."""
+    usual = type(model)()
+    return ", ".join(
+        f"{setting.label[0].lower()}{setting.label[1:]}: {setting.format(getattr(model, name))}"
+        for name, setting in declared(model).items()
+        if name in always or (name != never and getattr(model, name) != getattr(usual, name))
     )
 
 

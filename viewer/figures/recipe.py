@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from patchlens.core.data.streaming import stream
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
 from patchlens.core.storage.archive import DOCUMENT_LIMIT
@@ -27,6 +28,7 @@ from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS, kind_named
 
 FORMAT = 1  # raised whenever an older release could not read what this one writes
+GLIMPSE = 32, 32  # the size at which the pictures in a chosen folder are compared
 _START = re.compile(rb"patchlens-recipe/(\d{1,9}) ")
 _UNESCAPED = ' "{}[]:,/#+='
 
@@ -52,12 +54,16 @@ def release() -> str:
 
 
 def fingerprint(study: Study, choices: Any) -> str:
-    """A digest of the pictures, and of any other file that the figure reads."""
+    """A digest of the pictures, and of any other file or folder that the figure reads."""
     digest = sha256(study.data.fingerprint.encode())
     for name in _file_choices(choices, vars(choices)):
         if (path := Path(getattr(choices, name))).is_file():
             with path.open("rb") as file:
                 digest.update(file_digest(file, "sha256").digest())
+        elif path.is_dir():
+            # Only its pictures count, so a table or a PDF may be saved among them.
+            for batch in stream([path], GLIMPSE):
+                digest.update(ascii(list(map(str, batch.names))).encode() + batch.images.tobytes())
     return digest.hexdigest()
 
 

@@ -4,7 +4,7 @@ from patchlens.core.evaluation.report import counted
 from patchlens.core.settings import Setting
 from patchlens.core.study.regions import Regions, train_regions
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.picture_views import error_caption
+from patchlens.viewer.figures.picture_views import error_caption, settings_caption
 
 PROTOTYPE = Setting(
     "Prototype",
@@ -22,7 +22,6 @@ def compute_regions(study: Study, _: object) -> Regions:
 def regions_note(regions: Regions) -> str:
     model, study = regions.model, regions.study
     trained = counted(len(study.split.train), "picture")
-    return (
-        f"{study.caption}. Regions of {model.region_size}×{model.region_size}, matched on "
-        f"{model.features}; trained on {trained}. {error_caption(study, regions.measurement)}"
-    )
+    settings = settings_caption(model, ("features", "region_size"))
+    outcome = error_caption(study, regions.measurement)
+    return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"

@@ -13,7 +13,7 @@ from patchlens.core.study.sweep import Sweep, solve_sweep
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items, place_of
 from patchlens.viewer.figures.discriminant_views import gamma_text
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import error_caption
+from patchlens.viewer.figures.picture_views import error_caption, settings_caption
 from patchlens.viewer.figures.sweep_views import sweep_panel
 
 CHANNEL = Setting("Channel", "Which channel of the features to show; 0 shows them all.", int)
@@ -69,11 +69,9 @@ def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel
 def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
     """What was trained on, and for a `gamma` how well its model does."""
     study, model = sweep.study, sweep.models[sweep.chosen_gamma]
-    cost = "" if model.C is None else f", C = {model.C:g}"
-    trained = (
-        f"{study.caption}. Trained on {counted(len(study.split.train), 'picture')}, as "
-        f"{model.features}, with {model.connectivity} neighbours{cost}."
-    )
+    settings = settings_caption(model, ("features", "connectivity"), never="gamma")
+    pictures = counted(len(study.split.train), "picture")
+    trained = f"{study.caption}. Trained on {pictures} ({settings})."
     if gamma is None:
         return f"{trained} Split: {study.split.basis.rstrip('.')}."
     outcome = error_caption(study, sweep.steps[gamma].measurement)

@@ -11,6 +11,7 @@ from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.recipe import read_recipe, recipe_for, recipe_text
 from patchlens.viewer.figures.registry import kind_named
 from patchlens.viewer.figures.writing import Draft
+from tests.pictures import patterned, write_folder
 from tests.viewer.figures.fuzz import SAMPLES, fuzz
 from tests.viewer.figures.paper import study_of
 
@@ -45,6 +46,12 @@ def test_a_file_among_the_choices_is_relative_and_part_of_the_fingerprint(tmp_pa
     assert read_recipe(figure) == recipe
     model.write_text("two")
     assert recipes.fingerprint(study, Choices(str(model))) != recipe.fingerprint
+
+    def of_folder(seed):
+        folder = write_folder(tmp_path / "new", *patterned(1, 2, seed=seed))
+        return recipes.fingerprint(study, Choices(str(folder)))
+
+    assert of_folder(0) == of_folder(0) != of_folder(1)
 
 
 @pytest.mark.parametrize("sample", ["v1-regions.png", "v1-discriminant.svg", "v1-mistakes.pdf"])
