@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from patchlens.core.evaluation.report import Table
+from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Chart, Numbers
 from patchlens.viewer.figures.panel import Panel, Scale
 
@@ -18,6 +19,11 @@ class Matrix:
     row_label: str
     column_label: str
     note: str = ""
+
+    @property
+    def shades(self) -> colours.Bytes:
+        """(names, names, 3)"""
+        return colours.shades(-self.counts / self.counts.sum(axis=1, keepdims=True).clip(1), 1)
 
 
 Part = Panel | Chart | Matrix

@@ -55,7 +55,7 @@ def matrix_piece(matrix: Matrix, width: float, height: float, styles: Styles) ->
 
 def _cells(matrix: Matrix, cell: float, most_size: float) -> Block:
     counts, side = matrix.counts, cell * len(matrix.counts)
-    shades = colours.shades(-counts / np.maximum(1, counts.sum(axis=1, keepdims=True)), 1)
+    shades = matrix.shades
     block = Block(side, side)
     block.put(Pixels(shades, side, side))
     block.put(Shape(corners(0, 0, side, side), FAINT, HAIRLINE, closed=True, on_dots=True))
