@@ -44,8 +44,12 @@ class Comparison:
     differences: Mapping[tuple[str, str], Difference] = field(default_factory=dict)  # both orders
 
     @property
+    def waiting(self) -> list[str]:
+        return [name for name in self.names if name not in {*self.outcomes, *self.failures}]
+
+    @property
     def is_complete(self) -> bool:
-        return len(self.outcomes) + len(self.failures) == len(self.names)
+        return not self.waiting
 
     @property
     def best(self) -> str | None:
@@ -104,7 +108,7 @@ def compare(
     for name, outcome in (known or {}).items():
         result = _extended(result, name, outcome)
     yield result
-    waiting = [name for name in methods if name not in result.outcomes]
+    waiting = result.waiting
     tasks = [
         partial(attempt, methods[name], material, split.train, split.test)
         for name in waiting

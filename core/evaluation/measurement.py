@@ -55,6 +55,13 @@ class Decisions:
         """The rows of the Dataset behind one cell of `confusion`."""
         return self.held_out.rows[(self.held_out.codes == true) & (self.decided == decided)]
 
+    def cell_of(self, row: int) -> tuple[int, int] | None:
+        """The cell of `confusion` that holds a row of the Dataset, if that row was tested."""
+        places = np.flatnonzero(self.held_out.rows == row)
+        if not len(places):
+            return None
+        return int(self.held_out.codes[places[0]]), int(self.decided[places[0]])
+
     def rates(self, code: int) -> tuple[float, float]:
         """The false and the true rate of a class that has an ROC: its point on that curve."""
         given, sizes = self.confusion[:, code], self.confusion.sum(axis=1)

@@ -59,13 +59,15 @@ def _numbers(contest: Contest[Comparison]) -> dict[str, Any]:
 
 def _text(contest: Contest[Comparison]) -> str:
     result = contest.result
-    header, rows = method_table(contest)
-    # The reason for a failure is a note: here it would stretch its column.
-    rows = [
-        (row[0], "failed", *[""] * (len(row) - 2)) if name in result.failures else row
-        for name, row in zip(result.names, rows, strict=True)
-    ]
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    table = method_table(contest)
+    rows = [(*table.header, "Operations")]
+    for name, row in zip(result.names, table.rows, strict=True):
+        if outcome := result.outcomes.get(name):
+            rows.append((*row, "–" if outcome.operations is None else f"{outcome.operations:,.0f}"))
+        else:
+            # The reason is a note: here it would stretch its column.
+            rows.append((row[0], "failed", *[""] * (len(row) - 1)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     basis = f"Balanced error, with 95% intervals, on {result.caption}."
     return "\n".join([*lines, "", basis, *contest.lineup.notes])

@@ -14,7 +14,7 @@ from patchlens.core.study.contests import Contest, compared, finished
 from patchlens.core.study.lineup import PAPER, Lineup, expanded
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items
-from patchlens.viewer.figures.compare_views import basis_note
+from patchlens.viewer.figures.compare_views import basis_note, failure_notes
 
 METHOD_HELP = (
     f"Any of {', '.join(METHODS)}, or of the paper's {', '.join(PAPER)}; or the sets all, "
@@ -66,10 +66,10 @@ def chosen(contest: Contest[Comparison], choices: AtThreshold) -> tuple[str, Mea
     return name, measurement, classes.index(class_named(choices.label, classes))
 
 
-def sheet_note(contest: Contest[Any], lead: str = "") -> str:
+def sheet_note(contest: Contest[Any]) -> str:
     """The source, what the figures rest on, and what failed."""
-    failures = [f"Missing from {name}: {why}" for name, why in contest.result.failures.items()]
-    return "\n".join([f"{contest.lineup.study.caption}. {basis_note(contest, lead)}", *failures])
+    failures = failure_notes(contest)
+    return "\n".join([f"{contest.lineup.study.caption}. {basis_note(contest)}", *failures])
 
 
 def with_basis(table: Table, basis: str) -> Table:

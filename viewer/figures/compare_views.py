@@ -12,8 +12,11 @@ from patchlens.core.evaluation.metrics import Roc
 from patchlens.core.evaluation.report import Table
 from patchlens.core.study.contests import Contest
 from patchlens.core.study.lineup import PAPER, SETS, Lineup
+from patchlens.core.study.study import Study
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.picture_views import row_panel
 from patchlens.viewer.figures.sheet import Matrix
 
 COLUMNS = {
@@ -23,7 +26,6 @@ COLUMNS = {
     "Against the lowest": "The paired difference in error, with its 95% interval.",
     "Training": "Processor time for one fit.",
     "Prediction": "Processor time for one picture.",
-    "Operations": "Arithmetic for one picture, where the method counts it.",
 }
 MOST_POINTS = 1000  # of a drawn ROC curve
 RATE_TICKS = tuple((float(at), str(at)) for at in range(0, 101, 20))
@@ -41,7 +43,11 @@ def basis_note(contest: Contest[Any], lead: str = "") -> str:
     return " ".join([f"{lead}{contest.result.caption.rstrip('.')}.", *contest.lineup.notes])
 
 
-def method_table(contest: Contest[Comparison]) -> Table:
+def failure_notes(contest: Contest[Any]) -> list[str]:
+    return [f"Missing from {name}: {why}" for name, why in contest.result.failures.items()]
+
+
+def method_table(contest: Contest[Comparison], waiting: str = "waiting") -> Table:
     """The texts of COLUMNS, a row for each method."""
     rows = []
     for name in contest.result.names:
@@ -50,10 +56,10 @@ def method_table(contest: Contest[Comparison]) -> Table:
             got = outcome.measurement
             area = "–" if got.auc is None else f"{got.auc:.3f}"
             times = map(_duration, (outcome.train_seconds, outcome.predict_seconds))
-            operations = "–" if outcome.operations is None else f"{outcome.operations:,.0f}"
-            rows.append((title, got.error_text, area, verdict, *times, operations))
+            rows.append((title, got.error_text, area, verdict, *times))
         else:
-            rows.append((title, "", "", verdict, "", "", ""))
+            reason = verdict if name in contest.result.failures else waiting
+            rows.append((title, "", "", reason, "", ""))
     return Table(tuple(COLUMNS), rows)
 
 
@@ -102,3 +108,17 @@ def with_threshold(chart: Chart, rates: tuple[float, float], colour: str) -> Cha
 def confusion_matrix(decisions: Decisions, title: str, note: str = "") -> Matrix:
     names = decisions.held_out.classes.tolist()
     return Matrix(f"Confusion of {title}", names, decisions.confusion, "true class", "given", note)
+
+
+def cell_caption(matrix: Matrix, row: int, col: int) -> str:
+    share = f"{matrix.counts[row, col]:,} of {matrix.counts[row].sum():,} {matrix.names[row]}"
+    return f"{share} are right" if row == col else f"{share} are taken for {matrix.names[col]}"
+
+
+def decided_panel(study: Study, decisions: Decisions, row: int) -> Panel:
+    """A tested picture. Its role in the other pages' split has no meaning among folds."""
+    cell = decisions.cell_of(row)
+    assert cell is not None
+    true, given = decisions.held_out.classes[list(cell)].tolist()
+    verdict = true if true == given else f"{true}, taken for {given}"
+    return replace(row_panel(study, row), title=f"{verdict} · {study.data.names[row]}")

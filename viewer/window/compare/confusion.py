@@ -1,0 +1,81 @@
+"""One method's confusion matrix, and the pictures behind a cell."""
+
+from functools import partial
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QWidget
+
+from patchlens.core.evaluation.measurement import Decisions
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures import compare_views as views
+from patchlens.viewer.window.compare.matrix_view import Cell, MatrixView
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.controls import Line, Text, button, column, plain_tooltip, row
+from patchlens.viewer.window.widgets.strip import Strip
+
+
+class Confusion(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._shown: tuple[Study, Decisions, str] | None = None
+        self.cell: Cell | None = None  # with none, the strip holds all mistakes
+        self._title, self.caption = Line(strong=True), Text(quiet=True)
+        # Two lines at all times, so that the matrix stands still while a threshold is dragged.
+        self.caption.setFixedHeight(2 * self.caption.fontMetrics().lineSpacing())
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.matrix_view, self.pictures_title = MatrixView(), Line(strong=True)
+        self.pictures = Strip(
+            "Click a picture to select it on every page.", empty="None", letters=11
+        )
+        self.mistakes = button(
+            "All mistakes", "Show every picture that gets a wrong class.", partial(self.open, None)
+        )
+        heading = row((self.pictures_title, 1), self.mistakes)
+        parts = self._title, self.caption, (self.matrix_view, 1), heading, self.pictures
+        self.setLayout(column(*parts, spacing=2))
+        self.matrix_view.picked.connect(lambda *cell: self.open(cell))
+        self.pictures.picked.connect(session.select)
+
+    def show_decisions(self, study: Study, decisions: Decisions, title: str, caption: str) -> None:
+        same = self._shown and self._shown[0].data is study.data
+        self._shown = study, decisions, title
+        self.caption.setText(caption)
+        self.caption.setToolTip(plain_tooltip(caption))
+        self.open(self.cell if same else None)
+
+    def clear(self, caption: str = "") -> None:
+        self._shown = None
+        self.caption.setText(caption)
+        for line in self._title, self.pictures_title:
+            line.setText("")
+        self.matrix_view.set_matrix(None, None)
+        self.pictures.hide()
+        self.mistakes.hide()
+
+    def open(self, cell: Cell | None) -> None:
+        if self._shown is None:
+            return
+        (study, decisions, title), self.cell = self._shown, cell
+        matrix = views.confusion_matrix(decisions, title)
+        self._title.setText(matrix.title)
+        self.matrix_view.set_matrix(matrix, cell)
+        rows = decisions.rows_in(*cell) if cell else decisions.mistakes
+        every = f"Mistakes: {len(rows):,} of {len(decisions.decided):,}"
+        self.pictures_title.setText(views.cell_caption(matrix, *cell) if cell else every)
+        panel_of = partial(views.decided_panel, study, decisions)
+        self.pictures.set_tiles(rows.tolist(), panel_of, study.data.shape)
+        self.pictures.set_current(self._session.selection_in(study))
+        self.pictures.show()
+        self.mistakes.show()
+
+    def show_selection(self) -> None:
+        """Open the cell of a picture that was selected on another page."""
+        if self._shown is None:
+            return
+        study, decisions, _ = self._shown
+        selected = self._session.selection_in(study)
+        if selected is None or selected in self.pictures.tiles:
+            self.pictures.set_current(selected)
+        else:
+            self.open(decisions.cell_of(selected) or self.cell)

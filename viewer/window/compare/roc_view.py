@@ -1,0 +1,108 @@
+"""Every method's ROC for one class, and the chosen method's threshold."""
+
+from functools import partial
+
+from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
+from PyQt6.QtWidgets import QLabel, QSlider, QWidget
+
+from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.evaluation.measurement import Decisions
+from patchlens.core.evaluation.metrics import Roc
+from patchlens.core.study.contests import Contest
+from patchlens.viewer.figures import compare_views as views
+from patchlens.viewer.figures.chart import Chart
+from patchlens.viewer.figures.choices import class_named
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.chart_view import ChartView
+from patchlens.viewer.window.widgets.controls import Chooser, button, column, row
+
+TIP = "Drag along the curve, or use the slider and the arrow keys, to move the threshold."
+
+
+class RocView(QWidget):
+    changed = pyqtSignal()  # the class, the threshold or the curves: `mark` must follow
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.threshold = 0.0
+        self._contest: Contest[Comparison] | None = None
+        self._curves: dict[str, Roc] = {}
+        self._chart: Chart | None = None
+        self._roc: Roc | None = None  # of the marked method
+        self._lane = session.jobs.lane()
+        self.chart_view = ChartView(TIP)
+        self.classes = Chooser("The class that is set against the others.", self._on_class_chosen)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setToolTip(TIP)
+        self.slider.setAccessibleName("Threshold")
+        self.reset = button("Reset", "Go back to the model's own threshold.", partial(self._go, 0))
+        controls = row(self.classes, QLabel("Threshold"), (self.slider, 1), self.reset)
+        self.setLayout(column((self.chart_view, 1), controls, spacing=0))
+        self.chart_view.pointed.connect(self._on_chart_pointed)
+        self.slider.valueChanged.connect(self._go_to_point)
+        # The curves of results that have arrived are kept, as those results are.
+        self._lane.cancelled.connect(self._request)
+
+    @property
+    def code(self) -> int:
+        return self.classes.currentIndex()
+
+    def set_contest(self, contest: Contest[Comparison] | None) -> None:
+        before, self._contest = self._contest, contest
+        outcomes = contest.result.outcomes if contest else {}
+        if not (before and all(outcomes.get(n) is o for n, o in before.result.outcomes.items())):
+            self.threshold = 0.0
+            self._clear()
+        if outcomes:
+            names = next(iter(outcomes.values())).measurement.held_out.classes.tolist()
+            if names != [self.classes.itemText(at) for at in range(self.classes.count())]:
+                self.classes.set_options(names)
+                self.classes.setCurrentText(class_named("", names))
+            self._request()
+
+    def mark(self, name: str, decisions: Decisions | None) -> None:
+        """Put the ring and the slider where these decisions of this method lie."""
+        roc = self._roc = self._curves.get(name)
+        self.slider.setEnabled(roc is not None)
+        if not (roc and decisions and self._chart and self._contest):
+            self.chart_view.set_chart(self._chart)
+            return
+        rates, colour = decisions.rates(self.code), views.colour_of(name, self._contest.lineup)
+        self.chart_view.set_chart(views.with_threshold(self._chart, rates, colour))
+        with QSignalBlocker(self.slider):
+            self.slider.setMaximum(len(roc.thresholds) - 1)
+            self.slider.setPageStep(max(1, len(roc.thresholds) // 20))
+            self.slider.setValue(roc.point_near(*rates))
+
+    def _clear(self) -> None:
+        self._lane.stop()
+        self._curves, self._chart, self._roc = {}, None, None
+
+    def _request(self) -> None:
+        """Sorting every method's scores takes too long for the window's thread."""
+        if contest := self._contest:
+            work = partial(contest.result.rocs, self.code)
+            self._lane.replace("Drawing ROC curves", work, partial(self._on_curves_found, contest))
+
+    def _on_curves_found(self, contest: Contest[Comparison], curves: dict[str, Roc]) -> None:
+        self._curves = curves
+        self._chart = views.roc_chart(contest, curves, self.classes.currentText())
+        self.changed.emit()
+
+    def _on_class_chosen(self) -> None:
+        self._clear()
+        self._request()
+        self._go(0)
+
+    def _on_chart_pointed(self, x: float, y: float) -> None:
+        if self._roc:
+            self.slider.setFocus()
+            self._go_to_point(self._roc.point_near(x / 100, y / 100))
+
+    def _go_to_point(self, point: int) -> None:
+        if self._roc:
+            self._go(self._roc.thresholds[point])
+
+    def _go(self, threshold: float) -> None:
+        self.threshold = float(threshold)
+        self.changed.emit()
