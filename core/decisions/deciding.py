@@ -1,21 +1,26 @@
 """Sources go through a model a batch at a time, and come out as decisions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
+from patchlens.core.arrays import Floats, Ints
 from patchlens.core.classifier import Classifier, class_scores, decide
 from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.files import printable
 from patchlens.core.data.sources import Source
-from patchlens.core.data.streaming import stream
+from patchlens.core.data.streaming import Batch, stream
+from patchlens.core.decisions.origin import origin_of, pixel_options
 from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, detector_of
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
 
 COLUMNS = ("name", "label", "score", "unfamiliar")
+# Files that are named one by one are scored together: one alone costs more than reading it.
+FEWEST_AT_ONCE = 64
 
 
 class Decision(NamedTuple):
@@ -23,7 +28,7 @@ class Decision(NamedTuple):
     label: object  # the best class, even for an unfamiliar picture
     score: float  # for `label`, as `explain` gives it
     sureness: float  # 0 for a tie: the lead over the next class, or the distance to the threshold
-    unfamiliar: bool
+    unfamiliar: bool  # a poor match always is: the thing itself was not found
     distance: float  # from the training pictures
     match: Match | None = None  # where the picture was found in its photo, if the model aligns
 
@@ -31,24 +36,24 @@ class Decision(NamedTuple):
     def is_poor_match(self) -> bool:
         return self.match is not None and self.match.poor
 
-    def judged(self, threshold: float) -> "Decision":
-        """Flagged by another threshold. A poor match always is: the thing itself was not found."""
-        return self._replace(unfamiliar=self.distance > threshold or self.is_poor_match)
-
 
 @dataclass(frozen=True, eq=False)
 class DecisionBatch:
     decisions: tuple[Decision, ...]
     images: Floats  # as the model saw them; drop them to keep memory level
-    skipped: tuple[Skipped, ...]
+    skipped: tuple[Skipped, ...] = ()
 
 
 def decide_sources(
-    model: Classifier, sources: Source | Iterable[Source], share: float = DEFAULT_SHARE
+    model: Classifier,
+    sources: Source | Iterable[Source],
+    share: float = DEFAULT_SHARE,
+    **options: Any,
 ) -> Iterator[DecisionBatch]:
     """Decide on every picture of `sources`, after the model's `aligner_` or `crop_` has framed it.
 
     share : of known pictures, how many to flag as unfamiliar
+    options : fields of `Reading`; by default, pictures are read as those in training were
     """
     threshold = detector_of(model).threshold(share)
     aligner: Aligner | None = getattr(model, "aligner_", None)
@@ -61,33 +66,37 @@ def decide_sources(
         return matches[name].box
 
     locate = align if aligner else (lambda *_: crop) if crop else None
-    for names, images, skipped in stream(sources, model.shape_, locate):
-        decisions = _decisions(model, names, images, threshold)
-        if aligner:
-            decisions = [d._replace(match=matches[d.name]).judged(threshold) for d in decisions]
-            matches.clear()
-        yield DecisionBatch(tuple(decisions), images, skipped)
+    options = pixel_options(origin_of(model).reading) | options
+    batches = stream(sources, model.shape_, locate, **options)
+    for batch in batches if aligner else _gathered(batches):
+        decisions = decide_pictures(model, batch.names, batch.images, threshold, matches)
+        matches.clear()
+        yield DecisionBatch(decisions, batch.images, batch.skipped)
 
 
-def _decisions(
-    model: Classifier, names: Sequence[str], images: Floats, threshold: float
-) -> list[Decision]:
-    scores = model.decision_function(images)
-    codes = decide(scores, model.threshold_)
+def decide_pictures(
+    model: Classifier,
+    names: Sequence[str],
+    images: Floats,
+    threshold: float,
+    matches: Mapping[str, Match],
+) -> tuple[Decision, ...]:
+    """Decide on framed pictures. Those at a distance above `threshold` are unfamiliar."""
+    codes, scores, sureness = best_classes(model.decision_function(images), model.threshold_)
+    distances = detector_of(model).distances(images)
+    found = list(map(matches.get, names))
+    is_poor = np.array([match is not None and match.poor for match in found], dtype=bool)
+    columns = model.classes_[codes], scores, sureness, (distances > threshold) | is_poor, distances
+    return tuple(map(Decision, names, *(column.tolist() for column in columns), found))
+
+
+def best_classes(scores: Floats, threshold: float) -> tuple[Ints, Floats, Floats]:
+    """Each picture's class, its score and its sureness, from the result of `decision_function`."""
+    codes = decide(scores, threshold)
     own = class_scores(scores)[np.arange(len(codes)), codes]
     if scores.ndim == 1:
-        sureness = abs(scores - model.threshold_)
-    else:
-        sureness = own - np.partition(scores, -2, axis=1)[:, -2]
-    distances = detector_of(model).distances(images)
-    columns = model.classes_[codes], own, sureness, distances > threshold, distances
-    return list(map(Decision, names, *(column.tolist() for column in columns)))
-
-
-def least_sure_first(decisions: Sequence[Decision]) -> list[int]:
-    """Places in `decisions`. Poor matches lead, since their scores mean nothing."""
-    sureness = np.array([-1 if each.is_poor_match else each.sureness for each in decisions])
-    return np.argsort(sureness, kind="stable").tolist()
+        return codes, own, abs(scores - threshold)
+    return codes, own, own - np.partition(scores, -2, axis=1)[:, -2]
 
 
 def table_rows(decisions: Iterable[Decision], reject: bool = False) -> Iterator[tuple[object, ...]]:
@@ -95,3 +104,47 @@ def table_rows(decisions: Iterable[Decision], reject: bool = False) -> Iterator[
     for each in decisions:
         label = "" if reject and each.unfamiliar else each.label
         yield each.name, label, each.score, "true" if each.unfamiliar else "false"
+
+
+def source_of(name: str, sources: Sequence[Path]) -> tuple[str, str]:
+    """The source of a picture that `decide_sources` has named, and its name within that source."""
+    if len(sources) < 2:
+        return "".join(map(str, sources)), name
+    for source in sources:
+        path = printable(source.as_posix())
+        if name.startswith(f"{path}/"):
+            return str(source), name.removeprefix(f"{path}/")
+        if path in (name, name.rpartition("#")[0]):
+            return str(source), name.rpartition("/")[2]
+    raise ValueError(f"{name} is from none of the sources")
+
+
+def is_decisions_table(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(100).rstrip() == ",".join(COLUMNS).encode()
+
+
+def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
+    waiting: list[Batch] = []
+    count = 0
+    for batch in batches:
+        waiting.append(batch)
+        count += len(batch.names)
+        if count >= FEWEST_AT_ONCE:
+            yield _joined(waiting)
+            waiting, count = [], 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    stacks = [each.images for each in batches]
+    if any(stack.ndim == 4 for stack in stacks):
+        stacks = [each if each.ndim == 4 else each[..., None].repeat(3, axis=3) for each in stacks]
+    return Batch(
+        tuple(name for each in batches for name in each.names),
+        np.concatenate(stacks),
+        tuple(skipped for each in batches for skipped in each.skipped),
+    )

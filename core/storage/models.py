@@ -6,6 +6,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats
 from patchlens.core.classifier import Classifier, with_members
+from patchlens.core.decisions.origin import Origin, origin_of
 from patchlens.core.decisions.unfamiliarity import Detector, detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.report import counted
@@ -27,6 +28,7 @@ class _Content:
     detector: Detector
     aligner: Aligner | None
     crop: Box | None
+    origin: Origin = Origin()  # noqa: RUF009 (it is frozen)
 
 
 def save_model(estimator: Classifier, path: PathLike) -> None:
@@ -42,6 +44,7 @@ def save_model(estimator: Classifier, path: PathLike) -> None:
         mean_picture=estimator.mean_picture_,
         aligner=getattr(estimator, "aligner_", None),
         crop=getattr(estimator, "crop_", None),
+        origin=origin_of(estimator),
     )
     arrays = Arrays()
     try:
@@ -59,6 +62,14 @@ def load_model(path: PathLike) -> Classifier:
     """The estimator that was saved, with the same scores. It has no `training_`."""
     with reading_archive(path, MODEL) as (data, arrays):
         return _model(data, arrays)
+
+
+def is_model_file(path: PathLike) -> bool:
+    try:
+        load_model(path)
+    except InputError:
+        return False
+    return True
 
 
 def pictures_inside(estimator: Classifier) -> str:
@@ -79,7 +90,7 @@ def _model(data: Json, arrays: Arrays) -> Classifier:
     model = content.estimator
     for each in with_members(model):
         vars(each).update(mean_picture_=content.mean_picture, detector_=content.detector)
-        vars(each).update(aligner_=content.aligner, crop_=content.crop)
+        vars(each).update(aligner_=content.aligner, crop_=content.crop, origin_=content.origin)
     try:
         with np.errstate(all="ignore"):
             _try_out(model)

@@ -10,7 +10,9 @@ from typing import Self
 
 from patchlens.core.data.reading import Reading
 from patchlens.core.evaluation.conditions import Conditions
+from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
+from patchlens.core.settings import Setting, words
 
 SettingValue = bool | int | float | str | None
 
@@ -22,6 +24,20 @@ class Framing:
     crop: Box | None = None  # the same box in every photo
     references: Mapping[str, Box] = field(default_factory=dict)  # to be found in the other photos
     boxes: Mapping[str, Box] = field(default_factory=dict)  # set or accepted by hand
+
+
+@dataclass(frozen=True)
+class Keeping:
+    """The model that is saved and that decides on new pictures."""
+
+    method: str = Setting("Method", "The method to train.", words=words(*METHODS)).field("auto")
+    threshold: float = Setting(
+        "Threshold",
+        "With two classes, the second is given where its score is above this.",
+        float,
+        -1e12,
+        1e12,
+    ).field(0.0)
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,7 @@ class Project:
     seed: int = 0
     held_out: frozenset[str] = frozenset()  # a saved split; with none, `seed` makes one
     digests: Mapping[str, int] = field(default_factory=dict)  # of each picture, when last saved
+    keeping: Keeping = Keeping()
 
     def with_settings(self, method: str, **changes: SettingValue) -> Self:
         changed = {**self.settings.get(method, {}), **changes}

@@ -8,6 +8,8 @@ from importlib import import_module
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
     "evaluate": "Compare methods by their error on held-out pictures.",
+    "train": "Train a model on all labelled pictures, and save it.",
+    "predict": "Decide on new pictures with a saved model, as a table.",
     "figure": "Write a figure, or write one again from the recipe inside it.",
 }
 INTERRUPTED = 130  # as a shell reports that signal

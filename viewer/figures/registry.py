@@ -18,6 +18,8 @@ KINDS: tuple[str, ...] = (
     "confusion",
     "learning-curves",
     "gamma-error",
+    "model",
+    "decision",
 )
 
 

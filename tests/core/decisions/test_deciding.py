@@ -7,7 +7,9 @@ from PIL import Image
 
 from patchlens.core.data import decoding
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.decisions.deciding import COLUMNS, decide_sources, least_sure_first, table_rows
+from patchlens.core.decisions import deciding
+from patchlens.core.decisions.deciding import COLUMNS, decide_sources, table_rows
+from patchlens.core.decisions.ledger import ledgers
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -24,6 +26,10 @@ def decisions_on(model, source, **options):
     return [each for batch in decide_sources(model, source, **options) for each in batch.decisions]
 
 
+def ledger_of(model, source):
+    return list(ledgers(model, decide_sources(model, source)))[-1]
+
+
 def table(decisions, **options):
     write_table(stream := io.StringIO(), COLUMNS, table_rows(decisions, **options))
     return list(csv.reader(io.StringIO(stream.getvalue())))
@@ -34,6 +40,7 @@ def test_decisions_are_the_models_own_in_any_batches(classes, tmp_path, monkeypa
     data = load_dataset(write_folder(tmp_path, *patterned(classes, 7, noise=0.3)))
     model = SmoothSVM().fit(data.images[::2], data.labels[::2])
     monkeypatch.setattr(decoding, "BATCH_VALUES", 16 * 12 * 4)
+    monkeypatch.setattr(deciding, "FEWEST_AT_ONCE", 4)
     assert max(len(batch.images) for batch in decide_sources(model, tmp_path)) == 4
     decisions = decisions_on(model, tmp_path)
     assert [each.name for each in decisions] == data.names.tolist()
@@ -42,7 +49,7 @@ def test_decisions_are_the_models_own_in_any_batches(classes, tmp_path, monkeypa
     assert [each.score for each in decisions] == pytest.approx(explained, abs=1e-4)
     scores = model.decision_function(data.images)
     lead = abs(scores) if classes == 2 else np.diff(np.sort(scores))[:, -1]
-    assert least_sure_first(decisions) == np.argsort(lead).tolist()
+    assert ledger_of(model, tmp_path).least_sure_first.tolist() == np.argsort(lead).tolist()
 
 
 def test_the_models_threshold_decides(tmp_path):
@@ -66,7 +73,6 @@ def test_a_stranger_is_flagged_but_labelled_unless_rejection_is_asked_for(tmp_pa
     assert stranger[1::2] == [model.predict(images[-1:])[0], "true"]
     assert [row[1] for row in table(decisions, reject=True)] == ["label", "class 00", ""]
     assert not any(each.unfamiliar for each in decisions_on(model, tmp_path, share=0))
-    assert not decisions[1].judged(np.inf).unfamiliar
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -101,7 +107,7 @@ def test_a_saved_model_aligns_photos_and_flags_a_poor_match(tmp_path):
     assert [each.match.box.x for each in decisions[:2]] == pytest.approx([10, 60], abs=1.5)
     assert [each.is_poor_match for each in decisions] == [False, False, True]
     assert [each.unfamiliar for each in decisions] == [False, False, True]
-    assert least_sure_first(decisions)[0] == 2
+    assert ledger_of(model, photos).least_sure_first[0] == 2
 
 
 def test_a_fixed_crop_is_applied(tmp_path):

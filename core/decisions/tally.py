@@ -1,0 +1,62 @@
+"""What a person should know about a run of decisions, beyond its table."""
+
+from dataclasses import dataclass
+
+from patchlens.core.classifier import Classifier
+from patchlens.core.decisions.deciding import DecisionBatch
+from patchlens.core.decisions.unfamiliarity import detector_of
+from patchlens.core.evaluation.report import counted
+
+# Light changes a set's mean level by less. 12 bits stored in 16 change it 16 times.
+OTHER_DEPTH = 6
+
+
+@dataclass(eq=False)
+class Tally:
+    """Counts over the batches so far."""
+
+    model: Classifier
+    pictures: int = 0
+    unfamiliar: int = 0
+    poor: int = 0
+    skipped: int = 0
+    grey: int = 0
+    light: float = 0.0  # the sum of the pictures' mean levels
+
+    def add(self, batch: DecisionBatch) -> None:
+        images, mask = batch.images, self.model.mask
+        self.pictures += len(images)
+        self.unfamiliar += sum(each.unfamiliar for each in batch.decisions)
+        self.poor += sum(each.is_poor_match for each in batch.decisions)
+        self.skipped += len(batch.skipped)
+        if images.ndim == 3:
+            self.grey += len(images)
+        elif self._uses_colour:
+            self.grey += int((images[..., 1:] == images[..., :1]).all(axis=(1, 2, 3)).sum())
+        total = images.sum(axis=0)
+        if mask is not None:
+            total[mask] = 0  # as in the model's mean picture
+        self.light += float(total.mean())
+
+    def cautions(self) -> tuple[str, ...]:
+        """A sentence for each way in which these pictures differ from those in training."""
+        found = []
+        if self.poor:
+            found.append(
+                f"The marked object was not found in {counted(self.poor, 'photo')} (poor match), "
+                "so the class given there means nothing."
+            )
+        if self.grey and self._uses_colour:
+            found.append(f"The model uses colour, but {self.grey:,} of these pictures have none.")
+        now, then = self.light / max(self.pictures, 1), float(self.model.mean_picture_.mean())
+        if min(now, then) > 0 and (times := max(now / then, then / now)) > OTHER_DEPTH:
+            found.append(
+                f"These pictures are {times:.0f} times {'brighter' if now > then else 'darker'} "
+                "than those in training. If they were saved at another bit depth, save them alike."
+            )
+        return tuple(found)
+
+    @property
+    def _uses_colour(self) -> bool:
+        mean = self.model.mean_picture_
+        return detector_of(self.model).outliner.colour and mean.ndim == 3

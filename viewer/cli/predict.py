@@ -1,0 +1,89 @@
+"""`patchlens predict`: a saved model decides on pictures, in level memory."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain, islice
+from pathlib import Path
+from types import SimpleNamespace
+
+from patchlens.core.data.reading import Reading
+from patchlens.core.decisions.deciding import (
+    COLUMNS,
+    Decision,
+    DecisionBatch,
+    decide_sources,
+    is_decisions_table,
+    table_rows,
+)
+from patchlens.core.decisions.origin import PIXEL_OPTIONS
+from patchlens.core.decisions.tally import Tally
+from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, SHARE
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.report import counted
+from patchlens.core.progress import listening
+from patchlens.core.settings import declared
+from patchlens.core.storage.destination import check_destination
+from patchlens.core.storage.models import load_model
+from patchlens.core.storage.tables import save_table, write_table
+from patchlens.viewer.cli import arguments as shared
+from patchlens.viewer.cli.console import note
+
+READING = {name: declared(Reading)[name] for name in (*PIXEL_OPTIONS, "table", "picture_array")}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "patchlens predict MODEL INPUT... [-o CSV] [options]"
+    parser.add_argument("model", type=Path, metavar="MODEL", help="A model file (.plm).")
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="Pictures, folders, archives or array files."
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="CSV",
+        help=f"Where to write the columns {', '.join(COLUMNS)}; by default, standard output.",
+    )
+    parser.add_argument(
+        "--reject", action="store_true", help="Leave the label of an unfamiliar picture empty."
+    )
+    defaults = SimpleNamespace(share=DEFAULT_SHARE)
+    shared.add_settings(parser, "unfamiliar pictures", {"share": SHARE}, defaults)
+    shared.add_settings(parser, "how INPUT is read (by default, as in training)", READING)
+
+
+def run(arguments: Namespace) -> None:
+    model, output = load_model(arguments.model), arguments.output
+    if output:
+        check_destination(output, [arguments.model, *arguments.inputs], is_decisions_table)
+    options, tally = shared.given(arguments, ["share", *READING]), Tally(model)
+    decisions = _noted(decide_sources(model, arguments.inputs, **options), tally)
+    # A progress bar would be drawn among the rows.
+    with listening(lambda _: None) if not output and sys.stdout.isatty() else nullcontext():
+        if not (first := list(islice(decisions, 1))):
+            raise InputError("None of the pictures could be read. Check INPUT.")
+        rows = table_rows(chain(first, decisions), arguments.reject)
+        if output:
+            save_table(output, COLUMNS, rows)
+        else:
+            write_table(sys.stdout, COLUMNS, rows)
+            sys.stdout.flush()
+    for caution in tally.cautions():
+        note(caution)
+    skipped = f"; {counted(tally.skipped, 'file')} skipped" if tally.skipped else ""
+    flagged = f"{tally.unfamiliar:,} unfamiliar" + " and rejected" * arguments.reject
+    note(f"{counted(tally.pictures, 'picture')}, {flagged}{skipped}.")
+
+
+def _noted(batches: Iterable[DecisionBatch], tally: Tally) -> Iterator[Decision]:
+    """The decisions, with a note for every file that is skipped or badly aligned."""
+    for batch in batches:
+        tally.add(batch)
+        for name, reason in batch.skipped:
+            note(f"Skipped {name}: {reason}")
+        for each in batch.decisions:
+            if each.is_poor_match:
+                note(f"Poor match in {each.name}: marked unfamiliar.")
+        yield from batch.decisions

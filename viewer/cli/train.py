@@ -1,0 +1,50 @@
+"""`patchlens train`: train a model on all labelled pictures, and save it."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from patchlens.core.errors import InputError
+from patchlens.core.methods import METHODS
+from patchlens.core.settings import declared
+from patchlens.core.storage.destination import check_destination
+from patchlens.core.storage.models import is_model_file, save_model
+from patchlens.core.study.keeping import keep_model
+from patchlens.core.study.project import Keeping
+from patchlens.viewer.cli import arguments as shared
+from patchlens.viewer.cli.console import show
+
+UNMEASURED = "No pictures are left to measure this model on: `patchlens evaluate` tests its method."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "patchlens train SOURCE -o MODEL [--method M] [options]"
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="MODEL",
+        help="The model file to write (.plm). It contains the model's prototype pictures.",
+    )
+    shared.add_settings(parser, "the model", declared(Keeping), Keeping())
+    shared.add_source(parser)
+    shared.add_seed(parser)
+    shared.add_method_settings(parser, METHODS)
+
+
+def run(arguments: Namespace) -> None:
+    project = shared.project_from(arguments, METHODS)
+    keeping = project.keeping
+    if getattr(arguments, "method", keeping.method) != keeping.method:
+        keeping = Keeping()  # a project's threshold is on the scale of its own method
+    keeping = shared.with_given(keeping, arguments)
+    shared.refuse_unused(arguments, [keeping.method])
+    check_destination(arguments.output, [arguments.source, project.source], is_model_file)
+    study = shared.open_noted(replace(project, keeping=keeping))
+    if "threshold" in arguments and (classes := len(study.data.classes)) > 2:
+        raise InputError(f"--threshold needs two classes, and there are {classes}. Leave it out.")
+    kept = keep_model(study)
+    save_model(kept.model, arguments.output)
+    saved = f"Saved {arguments.output}: {kept.name}."
+    show("\n".join([saved, *kept.facts(), kept.error_text() or UNMEASURED, kept.contents]))

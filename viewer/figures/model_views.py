@@ -1,0 +1,105 @@
+"""A model shown from its file alone, and its decision on one picture."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from patchlens.core.arrays import Floats
+from patchlens.core.baselines.crosscorr import CrossCorrelation
+from patchlens.core.baselines.pca import PCAFisher
+from patchlens.core.classifier import Classifier
+from patchlens.core.data.display import white_level
+from patchlens.core.decisions.deciding import Decision
+from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.progress import track
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.deciding import Case
+from patchlens.core.study.keeping import method_behind
+from patchlens.viewer.figures.colours import shades
+from patchlens.viewer.figures.discriminant_views import discriminant_panel, gamma_text
+from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
+from patchlens.viewer.figures.picture_views import class_scale, evidence_panel, picture_panel
+from patchlens.viewer.figures.region_views import prototype_panel
+from patchlens.viewer.figures.sheet import Gallery
+
+WEIGHTS = Scale("◀ against the class", "0", "for it ▶")
+
+
+def model_galleries(model: Classifier) -> list[Gallery]:
+    """What the model has learned: a gallery, or one for each member of an automatic model."""
+    if not isinstance(model, AutoClassifier):
+        return [_gallery(model)]
+    galleries = map(_gallery, model.members_)
+    return [
+        replace(gallery, title=f"{share:.0%}: {gallery.title}")
+        for gallery, share in zip(galleries, model.shares_, strict=True)
+    ]
+
+
+def _gallery(model: Classifier) -> Gallery:
+    title, classes = method_behind(model).title, model.classes_.tolist()
+    if features := getattr(model, "features", ""):
+        title += f" on {features.replace('color', 'colour')}"
+    if isinstance(model, TrainableSimilarity):
+        groups = [
+            (str(label), [prototype_panel(model, int(place)) for place in np.flatnonzero(own)])
+            for code, label in enumerate(track(classes, "Drawing the model"))
+            if (own := model.prototype_codes_ == code).any()
+        ]
+        return Gallery(groups, title=title)
+    if isinstance(model, SmoothSVM | PCAFisher):
+        shown = classes[1:] if len(classes) == 2 else classes
+        panels = [_weights_panel(model, label) for label in track(shown, "Drawing the model")]
+        title += f", {gamma_text(model.gamma_)}" if isinstance(model, SmoothSVM) else ""
+        return Gallery([("Discriminant images", panels)], WEIGHTS, title)
+    if isinstance(model, CrossCorrelation):
+        panels = [
+            replace(shown_picture(model, picture), caption=str(number), title=f"Prototype {number}")
+            for number, picture in enumerate(model.prototypes_, 1)
+        ]
+        return Gallery([("Prototypes, matched whole", panels)], title=title)
+    mean = replace(shown_picture(model, model.mean_picture_), title="The mean training picture")
+    return Gallery([("It has no prototypes and no discriminant image", [mean])], title=title)
+
+
+def _weights_panel(model: SmoothSVM | PCAFisher, label: str) -> Panel:
+    if isinstance(model, SmoothSVM):
+        panel = discriminant_panel(model, label)
+        return replace(panel, caption=str(label), title=f"{label} · {panel.title}")
+    output, sign = model.output_for(label)
+    weights = sign * model.coef_[output]
+    limit = float(abs(weights).max())
+    pixels, title = as_rgb(shades(weights, limit), model.mask), f"{label} · weights to ±{limit:.2g}"
+    return Panel(pixels, str(label), title, weights, scale=class_scale(model, label))
+
+
+def shown_picture(model: Classifier, picture: Floats) -> Panel:
+    return picture_panel(picture, white_level(picture), model.mask)
+
+
+def flag_of(decision: Decision) -> str:
+    if decision.is_poor_match:
+        return "poor match"
+    return "unfamiliar" if decision.unfamiliar else ""
+
+
+def case_panels(case: Case) -> tuple[Panel, Panel]:
+    """The picture as the model saw it, and where it speaks for and against its class."""
+    model = case.kept.model
+    picture = replace(shown_picture(model, case.picture), title="As the model saw it")
+    return picture, evidence_panel(model, case.picture, case.decision.label)
+
+
+def verdict(case: Case) -> str:
+    decision = case.decision
+    rival = "the threshold" if case.kept.has_threshold else "the next class"
+    text = f"Best class: {decision.label}, at {decision.score:+.2f}, which is "
+    text += f"{decision.sureness:.2f} clear of {rival}."
+    if decision.is_poor_match:
+        return f"{text} Unfamiliar: the marked object was not found, so this means nothing."
+    if decision.match:
+        text += f" Found at x {decision.match.box.x:.0f}, y {decision.match.box.y:.0f}."
+    if decision.unfamiliar:
+        text += f" Unfamiliar: stranger than {100 * (1 - case.share):g}% of known pictures."
+    return f"{text} {case.background}".strip()

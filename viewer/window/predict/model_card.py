@@ -1,0 +1,57 @@
+"""A model as its file describes it: what it is, and what it has learned."""
+
+from collections.abc import Sequence
+
+from PyQt6.QtWidgets import QWidget
+
+from patchlens.core.study.keeping import Kept
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.sheet import Gallery
+from patchlens.viewer.window.widgets.controls import Chooser, Line, Text, card, row
+from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.strip import Strip
+
+QWIDGETSIZE_MAX = (1 << 24) - 1
+
+
+class ModelCard(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._galleries: Sequence[Gallery] = ()
+        self._panels: list[Panel] = []
+        self.name, self.facts = Line(strong=True), Text(quiet=True)
+        self.members = Chooser("The member to show, with its say in the decision.", self._show_part)
+        self.members.setMaximumWidth(QWIDGETSIZE_MAX)
+        self.members.setSizeAdjustPolicy(
+            Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.view = PictureView()
+        self.strip = Strip("What the model has learned. Click one to enlarge it.", 44, wrap=True)
+        self.contents = Text(quiet=True)
+        parts = self.name, self.facts, self.members, (self.view, 4), (self.strip, 3), self.contents
+        self.setLayout(row(card(*parts)))
+        self.strip.picked.connect(self._show_panel)
+
+    def describe(self, kept: Kept) -> None:
+        self.name.setText(kept.name)
+        self.facts.setText(" ".join(kept.facts()))
+        self.contents.setText(kept.contents)
+
+    def show_galleries(self, galleries: Sequence[Gallery]) -> None:
+        self._galleries = galleries
+        self.members.set_options([gallery.title for gallery in galleries])
+        self._show_part()
+
+    def _show_part(self) -> None:
+        tiles: list[int | str] = []
+        self._panels = []
+        for heading, panels in self._galleries[self.members.currentIndex()].groups:
+            tiles += [heading, *range(len(self._panels), len(self._panels) + len(panels))]
+            self._panels += panels
+        self.strip.set_tiles(tiles, self._panels.__getitem__, self._panels[0].pixels.shape[:2])
+        self.strip.setVisible(len(self._panels) > 1)
+        self._show_panel(0)
+
+    def _show_panel(self, place: int) -> None:
+        self.strip.set_current(place)
+        self.view.set_panel(self._panels[place])
