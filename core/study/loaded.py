@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from patchlens.core.arrays import Ints, Shape
-from patchlens.core.data.copies import conflicting_copies
+from patchlens.core.data.copies import same_pictures
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry, some_of
@@ -29,7 +29,7 @@ class Loaded:
     @cached_property
     def copies(self) -> list[Ints]:
         """The rows of each picture that occurs more than once."""
-        return conflicting_copies(self.data.relabelled(self.data.names))
+        return same_pictures(self.data.images)
 
 
 def reads_alike(first: Project, second: Project) -> bool:

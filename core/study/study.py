@@ -51,6 +51,13 @@ class Study:
         rows = np.flatnonzero(self.data.names == name)
         return int(rows[0]) if len(rows) else None
 
+    def is_doubtful(self, name: str) -> bool:
+        return name in self._doubtful
+
+    @cached_property
+    def _doubtful(self) -> set[str]:
+        return _doubtful(self.project, self.loaded)
+
     def settings(self, method: str) -> dict[str, Any]:
         """Every parameter of a method: the project's where it has one, else the default."""
         return METHODS[method].build(**self.project.settings.get(method, {})).get_params()
@@ -131,8 +138,7 @@ def revise(study: Study, project: Project) -> Study:
 def _study(project: Project, loaded: Loaded) -> Study:
     names = loaded.data.names.tolist()
     labels = list(map(project.labels.get, names, loaded.data.labels.tolist()))
-    doubtful = {name for name, match in loaded.matches.items() if match.poor}
-    out = project.excluded | (doubtful - project.framing.boxes.keys())
+    out = project.excluded | _doubtful(project, loaded)
     data = loaded.data.relabelled(
         [
             "" if name in out or label in project.excluded_classes else label
@@ -140,6 +146,12 @@ def _study(project: Project, loaded: Loaded) -> Study:
         ]
     )
     return _checked(Study(project, loaded, data, np.array(labels), _split(data, project)))
+
+
+def _doubtful(project: Project, loaded: Loaded) -> set[str]:
+    """The poor matches that nobody has accepted or corrected."""
+    poor = {name for name, match in loaded.matches.items() if match.poor}
+    return poor - project.framing.boxes.keys()
 
 
 def _checked(study: Study) -> Study:

@@ -62,8 +62,12 @@ _bar = _Bar()
 def note(text: str) -> None:
     """One line on standard error, whatever a file's name holds."""
     _bar.clear()
-    line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-    print(line, file=sys.stderr)
+    print(one_line(text), file=sys.stderr)
+
+
+def one_line(text: str) -> str:
+    """`text` with its line breaks and a terminal's control characters spelled out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def show(text: str) -> None:

@@ -7,6 +7,8 @@ from importlib import import_module
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
+    "info": "Say what a source holds: classes, groups, split and what was skipped.",
+    "align": "Crop the same thing out of every photo.",
     "evaluate": "Compare methods by their error on held-out pictures.",
     "train": "Train a model on all labelled pictures, and save it.",
     "predict": "Decide on new pictures with a saved model, as a table.",

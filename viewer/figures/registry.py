@@ -6,6 +6,7 @@ from typing import Any
 from patchlens.viewer.figures.kind import Kind
 
 KINDS: tuple[str, ...] = (
+    "classes",
     "regions",
     "prototype",
     "explanation",

@@ -18,6 +18,7 @@ class Page(QWidget):
     """A page calls `lay_out` once, and fills in `inputs`, `start` and `show_selection`."""
 
     status_changed = pyqtSignal()
+    changes_pictures = False  # and so stays up, with its focus, while they are read again
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -99,8 +100,8 @@ class Page(QWidget):
             return
         self.lane.stop()
         # While a setting is being tried, the last result stays up, so the page does not blink.
-        same_pictures = self._started is not None and self._started[0] is study.loaded
-        if not (same_pictures and self.isVisible() and self.is_revealed):
+        may_stay = self._started and (self.changes_pictures or self._started[0] is study.loaded)
+        if not (may_stay and self.isVisible() and self.is_revealed):
             self.say("Working…")
         self._started = wanted if self.isVisible() else None
         if self.isVisible():

@@ -1,28 +1,166 @@
-"""The pictures, their labels and groups, and what was left out."""
+"""The pictures, their labels, groups and boxes, and what was left out."""
 
+from dataclasses import replace
 from functools import partial
 
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QStackedWidget
+
+from patchlens.core.evaluation.report import counted
+from patchlens.core.study.overview import ALL, POOR, Overview, survey
 from patchlens.core.study.study import Study
+from patchlens.viewer.figures.data_views import picture_facts, status_of
+from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.picture_views import row_panel
+from patchlens.viewer.window.data.bar import DataBar
+from patchlens.viewer.window.data.classes import Classes
+from patchlens.viewer.window.data.facts import Facts
+from patchlens.viewer.window.data.framing import FramingPane
+from patchlens.viewer.window.data.pictures import Pictures
 from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import card, row
-from patchlens.viewer.window.widgets.strip import Strip
+from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.widgets.controls import (
+    Text,
+    card,
+    column,
+    holding,
+    row,
+    split,
+    tab_bar,
+)
+from patchlens.viewer.window.widgets.picture_view import PictureView
+
+TABS = {
+    "Picture": "The selected picture, as the methods see it.",
+    "Framing": "Its original photo. Draw a box there to crop or align the pictures.",
+}
 
 
 class DataPage(Page):
+    changes_pictures = True
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.grid = Strip("The pictures.", wrap=True)
-        self.grid.picked.connect(session.select)
-        self.lay_out(row(), card(self.grid))
+        self.overview: Overview | None = None
+        self.bar, self.classes, self.facts = DataBar(session), Classes(session), Facts()
+        self.pictures = Pictures(session)
+        self.grid = self.pictures.grid
+        self.tabs, self._panes = tab_bar(TABS), QStackedWidget()
+        self.picture_view, self.picture_facts = PictureView(), Text()
+        self.picture_facts.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.picture_facts.setMinimumWidth(1)  # or a long name would widen the pane
+        self._panes.addWidget(holding(column((self.picture_view, 1), self.picture_facts)))
+        self.framing: FramingPane | None = None  # made when it is first opened
+        left = split("data/left", (card(self.classes), 1), (card(self.facts), 1), vertical=True)
+        right = card(self.tabs, (self._panes, 1))
+        self._body = split("data/columns", (left, 5), (card(self.pictures), 10), (right, 8))
+        self.lay_out(row(self.bar), self._body)
+        self.setFocusProxy(self.grid)
+        self.grid.picked.connect(self._on_grid_picked)
+        self.classes.opened.connect(partial(self.pictures.show_only, ALL))
+        self.tabs.currentChanged.connect(self._on_tabs_changed)
+        session.opened.connect(self._on_session_opened)
+        session.edited.connect(self._guard_edits)
+
+    def inputs(self, study: Study) -> object:
+        return study.data, study.split, study.project.mask
 
     def start(self, study: Study) -> None:
-        self.grid.set_tiles(range(len(study.data)), partial(row_panel, study), study.data.shape)
-        self.reveal()
+        self.lane.stream("Looking over the pictures", partial(survey, study), self._show, self.fail)
 
     def forget(self) -> None:
-        self.grid.set_tiles((), lambda _: row_panel(self.session.study, 0), (1, 1))
+        self.overview = None
+        self.pictures.forget()
+        self.classes.show_overview(None)
+        self.facts.show_overview(None)
+        if self.framing:
+            self.framing.show_row(None, None)
 
     def show_selection(self) -> None:
-        self.grid.set_current(self.session.selection)
+        if self.overview is None:
+            return
+        study = self.overview.study
+        row = self._row_in(study, self.session.study, self.session.selection)
+        self.grid.set_current(row)
+        if row is None and self.grid.current is None and len(self.grid.rows):
+            row = int(self.grid.rows[0])  # shown, but not selected for the other pages
+        panel = None if row is None else replace(row_panel(study, row), title="")
+        self.picture_view.set_panel(panel, "Select a picture.")
+        self.picture_facts.setText("" if row is None else picture_facts(study, row))
+        if self.framing and self.tabs.currentIndex():
+            self.framing.show_row(study, row)
+
+    def offers(self) -> list[Offer]:
+        overview = self.overview
+        if overview is None:
+            return []
+        is_current = overview.summary and overview.study.data is self.session.study.data
+        return [Offer("classes", result=overview if is_current else None)]
+
+    @staticmethod
+    def _row_in(study: Study, other: Study, row: int | None) -> int | None:
+        """The grid lags behind the session for a moment, in which their rows may differ."""
+        if row is None or study.loaded is other.loaded:
+            return row
+        return study.row_of(str(other.data.names[row]))
+
+    def _show(self, overview: Overview) -> None:
+        before, self.overview = self.overview, overview
+        self._guard_edits()
+        for part in self.pictures, self.classes, self.facts:
+            part.show_overview(overview)
+        self.set_status(status_of(overview))
+        self.reveal()
+        references = overview.study.project.framing.references
+        if before and references and references != before.study.project.framing.references:
+            self._tell_of_search(overview)
+
+    def _tell_of_search(self, overview: Overview) -> None:
+        searched, poor = len(overview.study.loaded.matches), len(overview.rows[POOR])
+        text = f"Searched {counted(searched, 'photo')}."
+        if poor:
+            text += (
+                f" {poor:,} matched poorly: these come first, and take no part until you accept "
+            )
+            text += "or correct them."
+            self.session.noticed.emit(Notice(text, actions=(("Go through them", self._review),)))
+            self.grid.bar.setValue(0)
+        else:
+            self.session.noticed.emit(Notice(f"{text} No match is poor."))
+
+    def _review(self) -> None:
+        self.session.page_wanted.emit("Data")
+        self.pictures.show_only(POOR)
+        self.grid.go_to(0)
+        self.tabs.setCurrentIndex(1)
+        if self.framing:
+            self.framing.setFocus()
+
+    def _guard_edits(self) -> None:
+        """While the source is read in another way, the names on screen may mean other pictures."""
+        shown = self.overview.study.project if self.overview else self.session.project
+        self._body.setEnabled(shown.reading == self.session.project.reading)
+
+    def _on_grid_picked(self, row: int) -> None:
+        assert self.overview is not None
+        self.session.select(self._row_in(self.session.study, self.overview.study, row))
+
+    def _on_tabs_changed(self, place: int) -> None:
+        if self.framing is None:
+            self.framing = FramingPane(self.session)
+            self.framing.stepped.connect(self.grid.step)
+            self.framing.settled_poor.connect(self._on_poor_settled)
+            self._panes.addWidget(self.framing)
+        self._panes.setCurrentIndex(place)
+        self.show_selection()
+
+    def _on_poor_settled(self) -> None:
+        """Go on to the next poor match, before this one leaves its place among them."""
+        assert self.overview is not None
+        after = self.grid.rows[self.grid.place_of(self.grid.current) + 1 :][:1]
+        if len(after) and after[0] in self.overview.rows[POOR]:
+            self.grid.step(1)
+
+    def _on_session_opened(self) -> None:
+        self.say("Working…")
+        self.pictures.show_only(ALL)

@@ -1,0 +1,82 @@
+"""Pictures written as PNG files, in a folder per class."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from patchlens.core.data.display import to_bytes
+from patchlens.core.data.entries import Entry, reason_for
+from patchlens.core.data.files import CLUTTER, split_name
+from patchlens.core.data.pictures import FilePicture
+from patchlens.core.data.vocabulary import folded
+from patchlens.core.errors import InputError
+
+NO_CLASS = "unlabelled"
+LONGEST_NAME = 200  # bytes
+FORBIDDEN = re.compile(r'[\x00-\x1f<>:"/\\|?*#]|[. ]$|^ ')  # on some system, or in a table
+DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+def file_of(entry: Entry) -> str | None:
+    """The path of the picture file that an entry comes from, if it is not in an array or a zip."""
+    picture = entry.picture
+    place = picture.file.place if isinstance(picture, FilePicture) else None
+    return place if isinstance(place, str) else None
+
+
+def png_names(entries: Sequence[Entry]) -> list[str]:
+    """`<class>/<name>.png` for each entry: distinct also where letter case does not count."""
+    taken: Counter[str] = Counter()
+
+    def distinct(start: str) -> str:
+        name = start
+        while taken[folded(name)]:
+            taken[folded(start)] += 1
+            name = f"{start}-{taken[folded(start)]}"
+        taken[folded(name)] = 1
+        return name
+
+    labels = dict.fromkeys(entry.label for entry in entries)
+    folders = {label: distinct(_safe(label or NO_CLASS)) for label in labels}
+    stems = Counter((entry.label, _stem(entry.name)) for entry in entries)
+    names = []
+    for entry in entries:
+        stem = _stem(entry.name)
+        if stems[entry.label, stem] > 1:  # as where the frames of each sequence start at 1
+            inner = [part for part in entry.name.split("/")[:-1] if part not in (entry.label, "..")]
+            stem = "_".join([*inner, stem])
+        names.append(distinct(f"{folders[entry.label]}/{_safe(stem)}") + ".png")
+    return names
+
+
+def save_png(pixels: NDArray[Any], path: Path) -> None:
+    """Write a file that is not there yet. Grey of more than 8 bits keeps 16."""
+    if pixels.dtype != np.uint8:
+        is_grey = pixels.ndim == 2
+        pixels = (
+            (pixels.clip(0, 1) * 65535 + 0.5).astype(np.uint16) if is_grey else to_bytes(pixels)
+        )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            Image.fromarray(np.ascontiguousarray(pixels)).save(file, "PNG")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {reason_for(error)}. Choose another place."
+        ) from error
+
+
+def _stem(name: str) -> str:
+    _, stem, suffix = split_name(name)
+    return "_".join([stem, *suffix.split("#")[1:]])
+
+
+def _safe(name: str) -> str:
+    name = FORBIDDEN.sub("_", name.encode()[:LONGEST_NAME].decode(errors="ignore"))
+    return f"_{name}" if CLUTTER.match(name) or DEVICE.match(name) else name

@@ -1,0 +1,174 @@
+"""A source's photos, cropped into a folder that opens as a source itself."""
+
+import csv
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from patchlens.core.data.dataset import NEAR_COPIES, Skipped
+from patchlens.core.data.entries import Entry, Listing, refusing
+from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
+from patchlens.core.data.finder import Finder
+from patchlens.core.data.loading import list_source, load_dataset, usual_shape
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.sources import no_pictures
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.align_files import file_of, png_names, save_png
+from patchlens.core.prepare.alignment import Match, align, rounded
+from patchlens.core.prepare.box import Box
+from patchlens.core.progress import track
+from patchlens.core.storage.tables import save_table, unguarded
+
+TABLE = "boxes.csv"
+BOX_COLUMNS = tuple(f"source_{side}" for side in ("x", "y", "width", "height", "angle"))
+COLUMNS = ("file", "label", "group", "split", "source", *BOX_COLUMNS, "score", "poor", "exclude")
+ELSEWHERE = "Choose a new or empty folder that lies apart from the originals."
+
+
+class Crop(NamedTuple):
+    file: str  # within the folder that is written
+    entry: Entry  # with the box that was cut
+    match: Match | None
+
+    @property
+    def is_poor(self) -> bool:
+        return self.match is not None and self.match.poor
+
+
+class Aligned(NamedTuple):
+    crops: list[Crop]  # poor matches first, the worst leading
+    skipped: list[Skipped]
+
+
+def write_crops(
+    source: str,
+    folder: Path,
+    reading: Reading,
+    references: Sequence[tuple[str, Box]] = (),
+    crop: Box | None = None,
+) -> Aligned:
+    """Cut out what `references` mark, or else `crop`, or else the boxes of the source's table.
+
+    references : (a picture's path or its name in the source, box)
+    """
+    listing = list_source(source, reading)
+    marked = [(_reference_entry(text, listing), box) for text, box in references]
+    outside = [entry for entry, _ in marked if entry not in listing.entries]
+    earlier = _earlier_crops(folder, source, listing.entries + outside)
+    if not (marked or crop or any(entry.box for entry in listing.entries)):
+        raise InputError(
+            f"Nothing says where to cut {listing.title}. Give --reference and --box, a --box "
+            "alone, or a table with boxes or landmarks."
+        )
+    found = align(listing.entries + outside, [(e.name, box) for e, box in marked]) if marked else ()
+    outcomes = {entry.name: outcome for entry, outcome in found}
+    _settle_groups(listing, source, reading)
+
+    crops = list(_crops(listing, outcomes, crop))
+    sized = [replace(entry, box=box) for entry, box in marked] or [each.entry for each in crops]
+    shape = reading.shape or usual_shape(sized)
+    crops.sort(key=lambda each: each.match.score if each.match and each.is_poor else 2)
+    with refusing(str(folder), ELSEWHERE):
+        for path in earlier:
+            path.unlink()
+            if not any(path.parent.iterdir()):
+                path.parent.rmdir()
+    # The table comes first, so that even an interrupted run leaves no poor match unmarked.
+    _save_boxes(folder, crops)
+    written = []
+    for each in track(crops, "Writing crops"):
+        try:
+            pixels = each.entry.picture.read(each.entry.box, shape)
+        except InputError as error:
+            listing.skip(each.entry.name, str(error))
+        else:
+            save_png(pixels, folder / each.file)
+            written.append(each)
+    if len(written) < len(crops):
+        _save_boxes(folder, written)
+    if not written:
+        raise no_pictures(listing)
+    return Aligned(written, listing.skipped)
+
+
+def _reference_entry(text: str, listing: Listing) -> Entry:
+    path = os.path.realpath(text)
+    if os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
+        for entry in listing.entries:
+            if (file := file_of(entry)) and os.path.samefile(file, path):  # noqa: PTH121
+                return entry
+        # No name within a source is absolute.
+        return replace(list_source(text).entries[0], name=path, label="")
+    entries = {entry.name: entry for entry in listing.entries}
+    names = Finder(entries, {}).find(text, "")
+    if len(names) > 1:
+        raise InputError(f"The reference {text} could mean {names[0]} or {names[1]}. Say which.")
+    if not names:
+        raise InputError(f"The reference {text} is no file, nor a picture in {listing.title}.")
+    return entries[names[0]]
+
+
+def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> list[Path]:
+    """What an earlier run left in `folder`. A folder with anyone else's pictures is refused."""
+    real, root = (Path(os.path.realpath(os.path.expanduser(p))) for p in (folder, source))  # noqa: PTH111
+    homes = {os.path.dirname(file) for entry in originals if (file := file_of(entry))}  # noqa: PTH120
+    places = [root, *(Path(os.path.realpath(home)) for home in homes)]
+    if real.is_relative_to(root) or any(place.is_relative_to(real) for place in places):
+        raise InputError(f"The crops would lie among the originals in {folder}. {ELSEWHERE}")
+    with refusing(str(folder), ELSEWHERE):
+        if folder.is_file():
+            raise InputError(f"{folder} is a file. {ELSEWHERE}")
+        ours = _listed_in(folder / TABLE)
+        found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    for name, path in found.items():
+        is_picture = split_name(name)[2].lower() in PICTURE_SUFFIXES
+        if path.is_symlink() or (is_picture and name not in ours):
+            raise InputError(f"{folder} already holds {name}. {ELSEWHERE}")
+    return [path for name, path in found.items() if name in ours and "/" in name]
+
+
+def _listed_in(table: Path) -> set[str]:
+    if not table.exists():
+        return set()
+    with table.open(encoding="utf-8-sig", newline="") as stream:
+        rows = csv.reader(stream)
+        if tuple(next(rows, ())) != COLUMNS:
+            raise InputError(f"{table} is there, and is no table of earlier crops. {ELSEWHERE}")
+        return {unguarded(row[0]) for row in rows if row}
+
+
+def _settle_groups(listing: Listing, source: str, reading: Reading) -> None:
+    """Name every group, as the crops' names and pixels may suggest others than the photos' do."""
+    if listing.groups_from == NEAR_COPIES:
+        data = load_dataset(source, **vars(reading) | {"shape": None})
+        groups = dict(zip(data.names.tolist(), data.groups.tolist(), strict=True))
+        for entry in listing.entries:
+            entry.group = groups.get(entry.name, "")
+
+
+def _crops(listing: Listing, outcomes: dict[str, Match | str], crop: Box | None) -> Iterator[Crop]:
+    for entry, file in zip(listing.entries, png_names(listing.entries), strict=True):
+        outcome = outcomes.get(entry.name)
+        if isinstance(outcome, str):
+            listing.skip(entry.name, outcome)
+        elif box := outcome.box if outcome else crop or entry.box:
+            yield Crop(file, replace(entry, box=box), outcome)
+        else:
+            listing.skip(entry.name, "has no box or landmarks in the table")
+
+
+def _save_boxes(folder: Path, crops: Sequence[Crop]) -> None:
+    def row(crop: Crop) -> tuple[object, ...]:
+        entry, poor = crop.entry, "yes" if crop.is_poor else "no"
+        assert entry.box is not None
+        score = round(float(crop.match.score), 3) if crop.match else ""
+        known = entry.label, entry.group or entry.name, entry.split, entry.name
+        return crop.file, *known, *astuple(rounded(entry.box)), score, poor, poor
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror}. {ELSEWHERE}") from error
+    save_table(folder / TABLE, COLUMNS, map(row, crops))

@@ -1,0 +1,90 @@
+"""What a person does to labels, boxes and reading options. Each gives a new project."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from patchlens.core.arrays import Ints
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.vocabulary import folded
+from patchlens.core.prepare.box import Box
+from patchlens.core.study.project import Framing, Project
+
+
+def spelled(text: str, labels: Iterable[str]) -> str:
+    """A typed label, as it is spelled already: every reader takes `Cat` and `cat` for one class."""
+    text, labels = text.strip(), list(labels)
+    if text in labels or len(text) < 2:
+        return text
+    return next((label for label in labels if folded(label) == folded(text)), text)
+
+
+def with_label(project: Project, source: Dataset, rows: Ints, label: str) -> Project:
+    """source : the pictures with the labels that they were read with"""
+    is_same = (source.labels == label)[rows]
+    labels = {**project.labels, **dict.fromkeys(source.names[rows[~is_same]].tolist(), label)}
+    if project.labels:
+        for name in source.names[rows[is_same]].tolist():
+            labels.pop(name, None)
+    return replace(project, labels=labels)
+
+
+def with_exclusion(project: Project, names: Iterable[str], excludes: bool) -> Project:
+    change = project.excluded.union if excludes else project.excluded.difference
+    return replace(project, excluded=change(names))
+
+
+def with_seed(project: Project, seed: int) -> Project:
+    return replace(project, seed=seed, held_out=frozenset())
+
+
+def with_reference(project: Project, name: str, box: Box) -> Project:
+    framing = project.framing
+    references = {**framing.references, name: box}
+    return replace(project, framing=Framing(None, references, _without(framing.boxes, name)))
+
+
+def without_reference(project: Project, name: str) -> Project:
+    references = _without(project.framing.references, name)
+    return replace(project, framing=replace(project.framing, references=references))
+
+
+def with_crop(project: Project, name: str, box: Box) -> Project:
+    """`box`, drawn on the photo `name`, in every photo that has no box set by hand."""
+    return replace(project, framing=Framing(box, {}, _without(project.framing.boxes, name)))
+
+
+def without_crop(project: Project) -> Project:
+    return replace(project, framing=replace(project.framing, crop=None))
+
+
+def with_box(project: Project, name: str, box: Box | None) -> Project:
+    """One photo's box set by hand, or with None given back to the search, crop or source."""
+    boxes = _without(project.framing.boxes, name) | ({name: box} if box else {})
+    return replace(project, framing=replace(project.framing, boxes=boxes))
+
+
+def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bool]:
+    """Another reading option, and whether edits had to go because names now mean something else."""
+    if getattr(project.reading, option) == value:
+        return project, False
+    framing = project.framing
+    edited = {*project.labels, *project.excluded, *project.prototypes}
+    edited |= {*framing.references, *framing.boxes}
+    kept = project
+    if option == "picture_array":  # a name is a row number, now of another array
+        kept = project.without_edits_of(frozenset(edited))
+    elif option in ("table", "crop"):  # photo.jpg#2 is the second of the table's boxes
+        kept = project.without_edits_of(frozenset(name for name in edited if "#" in name))
+    elif option in ("stored_height", "pixel_order"):  # the same pictures, laid out otherwise
+        kept = replace(project, framing=Framing(), mask=())
+    if option in ("picture_array", "table", "labels_from", "label_column"):  # other classes
+        kept = replace(kept, excluded_classes=frozenset())
+    changed = replace(kept, reading=replace(project.reading, **{option: value}))
+    if option != "shape":
+        changed = replace(changed, held_out=frozenset())
+    return changed, kept != project
+
+
+def _without(boxes: Mapping[str, Box], name: str) -> dict[str, Box]:
+    return {other: box for other, box in boxes.items() if other != name}

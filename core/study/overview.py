@@ -1,0 +1,69 @@
+"""Where each picture of a study stands, for the Data page and `patchlens info`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from patchlens.core.arrays import Ints
+from patchlens.core.data.summary import Summary, summarise
+from patchlens.core.study.study import Study
+
+ALL, TRAINING, HELD_OUT, UNLABELLED = "all", "in training", "held out", "unlabelled"
+EXCLUDED, POOR, CONFLICTS = "excluded", "poor matches", "copies with different labels"
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """A study's pictures, sorted into those that a person may want to look at.
+
+    rows : for each of the states above. Poor matches come first, the worst leading, and count
+        until they are accepted or corrected. Copies stand side by side.
+    labels : every one that is in use
+    summary : without excluded pictures and poor matches, but with the classes that take no part
+    """
+
+    study: Study
+    rows: dict[str, Ints]
+    labels: list[str]
+    trained: Counter[str]  # pictures, by class
+    held_out: Counter[str]
+    summary: Summary | None = None
+
+    def find(self, state: str, label: str | None = None) -> Ints:
+        rows = self.rows[state]
+        return rows if label is None else rows[(self.study.labels == label)[rows]]
+
+
+def survey(study: Study) -> Iterator[Overview]:
+    """The overview at once, and again with its summary, which takes seconds in a large set."""
+    project, split, matches = study.project, study.split, study.loaded.matches
+    names = study.data.names.tolist()
+    excluded = np.array([name in project.excluded for name in names])
+    poor = np.array([study.is_doubtful(name) for name in names]) & ~excluded
+    worst_first = np.array(sorted(np.flatnonzero(poor), key=lambda r: matches[names[r]].score), int)
+    rows = {
+        ALL: np.concatenate([worst_first, np.flatnonzero(~poor)]),
+        TRAINING: split.train,
+        HELD_OUT: split.test,
+        UNLABELLED: np.flatnonzero((study.labels == "") & ~excluded),
+        EXCLUDED: np.flatnonzero(excluded),
+        POOR: worst_first,
+        CONFLICTS: worst_first[:0],
+    }
+    labels = sorted(set(study.labels.tolist()) - {""})
+    trained, held_out = (Counter(study.labels[part].tolist()) for part in (split.train, split.test))
+    overview = Overview(study, rows, labels, trained, held_out)
+    yield overview
+
+    usable = study.data.relabelled(np.where(excluded | poor, "", study.labels))
+    summary = summarise(usable, study.loaded.copies)
+    conflicts = np.concatenate([rows[CONFLICTS], *summary.conflicts])
+    yield replace(overview, rows=rows | {CONFLICTS: conflicts}, summary=summary)
+
+
+def overview_of(study: Study) -> Overview:
+    """The overview with its summary."""
+    *_, complete = survey(study)
+    return complete

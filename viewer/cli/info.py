@@ -1,0 +1,65 @@
+"""`patchlens info`: what the Data page shows, as text or JSON."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from patchlens.core.study.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
+from patchlens.core.study.study import open_study
+from patchlens.viewer.cli.arguments import add_seed, add_source, project_from
+from patchlens.viewer.cli.console import one_line, show
+from patchlens.viewer.figures.data_views import class_counts, class_split, facts
+
+WIDEST_NAME = 30
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_source(parser)
+    add_seed(parser)
+    parser.add_argument("--json", action="store_true", help="Print JSON in place of text.")
+
+
+def run(arguments: Namespace) -> None:
+    overview = overview_of(open_study(project_from(arguments)))
+    show(json.dumps(_record(overview), indent=2) if arguments.json else _text(overview))
+
+
+def _text(overview: Overview) -> str:
+    assert overview.summary is not None
+    study, classes = overview.study, overview.summary.classes
+    width = min(max((len(each.name) for each in classes), default=0), WIDEST_NAME)
+    sections = {
+        "Classes": [
+            f"{each.name:<{width}}  {class_counts(each)}; {class_split(overview, each)}"
+            for each in classes
+        ],
+        **facts(overview),
+        "Skipped": [f"{name}: {reason}" for name, reason in study.data.skipped],
+    }
+    lines = [f"{study.caption} · {'colour' if overview.summary.has_colour else 'grey'}"]
+    for heading, said in sections.items():
+        lines += ["", heading, *(f"  {line}" for line in said or ["None."])]
+    return "\n".join(map(one_line, lines))
+
+
+def _record(overview: Overview) -> dict[str, Any]:
+    summary, study = overview.summary, overview.study
+    assert summary is not None
+    names, split = study.data.names, study.split
+    return {
+        "images": summary.pictures,
+        "classes": {each.name: each.pictures for each in summary.classes},
+        "groups": summary.groups,
+        "height": summary.shape[0],
+        "width": summary.shape[1],
+        "skipped": [each._asdict() for each in summary.skipped],
+        "color": summary.has_colour,
+        "groups_from": summary.groups_from,
+        "split": {"train": len(split.train), "test": len(split.test), "basis": split.basis},
+        "unlabelled": len(overview.rows[UNLABELLED]),
+        "excluded": names[overview.rows[EXCLUDED]].tolist(),
+        "excluded_classes": sorted(study.project.excluded_classes),
+        "poor_matches": names[overview.rows[POOR]].tolist(),
+        "conflicts": [names[rows].tolist() for rows in summary.conflicts],
+        "notes": [*summary.notes, *study.changes],
+    }

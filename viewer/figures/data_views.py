@@ -1,0 +1,131 @@
+"""An overview as panels and sentences, for the Data page, its figure and `patchlens info`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from patchlens.core.data.display import white_level
+from patchlens.core.data.entries import some_of
+from patchlens.core.data.summary import ClassSummary
+from patchlens.core.evaluation.report import counted
+from patchlens.core.prepare.box import Box
+from patchlens.core.study.overview import ALL, EXCLUDED, POOR, UNLABELLED, Overview
+from patchlens.core.study.photos import ShownPhoto
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.colours import AMBER, ORANGE
+from patchlens.viewer.figures.panel import Outline, Panel, Strokes
+from patchlens.viewer.figures.picture_views import picture_panel, role_of, row_panel
+
+FADED_TO, FADED_SHARE = 128, 0.6
+
+
+def state_of(study: Study, row: int) -> str:
+    """Which side of the split a picture is on, or why it takes no part."""
+    name, label = str(study.data.names[row]), str(study.labels[row])
+    if name in study.project.excluded:
+        return "excluded"
+    if study.is_doubtful(name):
+        return "a poor match, not used"
+    return (
+        "its class takes no part"
+        if label in study.project.excluded_classes
+        else role_of(study, row)
+    )
+
+
+def tile_panel(study: Study, row: int) -> Panel:
+    """A thumbnail: struck out if excluded, framed if a poor match, faded if its class is out."""
+    name, label = str(study.data.names[row]), str(study.labels[row])
+    title = f"{label or 'no label'} · {state_of(study, row)} · {name}"
+    panel = replace(row_panel(study, row, label or "–"), title=title)
+    height, width = study.data.shape
+    faded = (panel.pixels * (1 - FADED_SHARE) + FADED_TO * FADED_SHARE).astype(np.uint8)
+    if name in study.project.excluded:
+        cross = np.array([[0, 0, width, height], [0, height, width, 0]], float)
+        return replace(
+            panel, pixels=faded, strokes=(Strokes(cross, ORANGE, max(height, width) / 30),)
+        )
+    if study.is_doubtful(name):
+        return replace(panel, outlines=(Outline(0, 0, height, width, AMBER, "poor", bold=True),))
+    return replace(panel, pixels=faded) if label in study.project.excluded_classes else panel
+
+
+def picture_facts(study: Study, row: int) -> str:
+    data = study.data
+    label, own = str(study.labels[row]), str(study.loaded.data.labels[row])
+    by_hand = f" (set by hand; the source says {own or 'nothing'})" if label != own else ""
+    return (
+        f"{data.names[row]}\nLabel: {label or 'none'}{by_hand}\n"
+        f"Group: {data.groups[row]}\nSplit: {state_of(study, row)}"
+    )
+
+
+def photo_panel(photo: ShownPhoto) -> Panel:
+    height, width = photo.shape
+    panel = picture_panel(photo.pixels, white_level(photo.pixels))
+    return Panel(panel.pixels, title=f"{photo.name.rpartition('/')[2]} · {height}×{width}")
+
+
+def box_of(study: Study, photo: ShownPhoto) -> tuple[Box | None, str]:
+    """A photo's box, and a sentence on where it comes from."""
+    framing, name = study.project.framing, photo.name
+    box, match = study.loaded.boxes.get(name, photo.box), study.loaded.matches.get(name)
+    if name in framing.boxes:
+        return box, "This box was set or accepted by hand."
+    if name in framing.references:
+        return box, "This box is a reference."
+    if match and match.poor:
+        return box, f"A poor match (score {match.score:.2f}). Accept or correct it to use it."
+    if match:
+        return box, f"Found with a score of {match.score:.2f}."
+    if box:
+        return box, "This is the fixed crop." if framing.crop else "This box is from the table."
+    return None, "The whole photo is used. Drag on it to draw a box."
+
+
+def mean_panel(overview: Overview, each: ClassSummary) -> Panel:
+    panel = picture_panel(each.mean, overview.study.data.white)
+    return replace(panel, caption=each.name, title=f"{each.name} · {class_counts(each)}")
+
+
+def class_counts(each: ClassSummary) -> str:
+    return f"{counted(each.pictures, 'picture')} in {counted(each.groups, 'group')}"
+
+
+def class_split(overview: Overview, each: ClassSummary) -> str:
+    if each.name in overview.study.project.excluded_classes:
+        return "takes no part"
+    return f"{overview.trained[each.name]:,} train, {overview.held_out[each.name]:,} held out"
+
+
+def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[str]]:
+    """Lines under their headings: all that is known of a set but its classes and skipped files."""
+    study, summary = overview.study, overview.summary
+    data, split = study.data, study.split
+    groups = f"{counted(summary.groups, 'group')} from" if summary else "From"
+    sides = f"{counted(len(split.train), 'picture')} in training, {len(split.test):,} held out"
+    unused = {state: overview.rows[state] for state in (UNLABELLED, EXCLUDED, POOR)}
+    conflicts = summary.conflicts if summary else ()
+    copies = [
+        some_of([f"{data.names[row]} ({study.labels[row]})" for row in rows], 6)
+        for rows in conflicts[:most_copies]
+    ]
+    if more := len(conflicts) - len(copies):
+        copies.append(f"And {more:,} more.")
+    sections = {
+        "Groups": [f"{groups} {data.groups_from}."],
+        "Split": [f"{sides}: {split.basis}." if len(split.test) else split.basis],
+        "Not used": [
+            f"{state.capitalize()}: {len(rows):,}" for state, rows in unused.items() if len(rows)
+        ],
+        "Copies with different labels": copies,
+        "How it was read": [*data.notes, *study.changes],
+    }
+    return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def status_of(overview: Overview) -> str:
+    """The whole set in one line. What there is none of is not named."""
+    counts = {state: len(rows) for state, rows in overview.rows.items() if state != ALL}
+    counts["skipped"] = len(overview.study.data.skipped)
+    return " · ".join(f"{state.capitalize()}: {n:,}" for state, n in counts.items() if n)

@@ -1,0 +1,112 @@
+"""The controls above the Data page: how the source is read and split."""
+
+from functools import partial
+from typing import Any
+
+from PyQt6.QtWidgets import QWidget
+
+from patchlens.core.data.limits import WORKING_SIDE
+from patchlens.core.data.reading import Reading
+from patchlens.core.settings import SEED, Setting, declared
+from patchlens.core.study.edits import with_reading, with_seed
+from patchlens.core.study.label_table import export_labels, suggested_table
+from patchlens.core.study.study import revise
+from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.widgets.controls import button, column, holding, row
+from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+from patchlens.viewer.window.widgets.settings_form import SettingsForm
+
+SIZE = {
+    "height": Setting(
+        "Working size", "The height at which pictures are used.", int, 1, WORKING_SIDE
+    ),
+    "width": Setting("×", "The width at which pictures are used.", int, 1, WORKING_SIDE),
+}
+OF_PICTURES = ("labels_from", "crop", "table", "label_column")
+DROPPED = (
+    "Under this option, some names mean other pictures or classes, so your edits of those were "
+    "taken back."
+)
+
+
+class DataBar(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._lane = session, session.jobs.lane()
+        options = declared(Reading)
+        self.working_size = SettingsForm(SIZE)
+        self.usual = button(
+            "Auto",
+            "Use the pictures' usual size, up to 64 pixels.",
+            partial(self._on_option_changed, "shape", None),
+        )
+        self.groups = SettingsForm({"groups_from": options.pop("groups_from")})
+        self.seed = SettingsForm({"seed": SEED})
+        self.new_split = button("New split", "Hold out other pictures.", self._on_new_clicked)
+        self.of_pictures = SettingsForm({name: options.pop(name) for name in OF_PICTURES})
+        self.of_arrays = SettingsForm(options)
+        fold = holding(column(row(self.of_pictures, None), row(self.of_arrays, None)))
+        fold.hide()
+        self.unfold = button(
+            "Reading options",
+            "Show or hide the other choices of how the source is read.",
+            lambda: fold.setVisible(fold.isHidden()),
+            toggles=True,
+        )
+        self.export = button(
+            "Export labels…",
+            "Save labels, groups, exclusions and boxes as a table that patchlens opens.",
+            self._on_export_clicked,
+        )
+        size, split = row(self.working_size, self.usual), row(self.seed, self.new_split)
+        line = row(size, self.groups, split, self.unfold, None, self.export, spacing=18)
+        self.setLayout(column(line, fold))
+        self.working_size.changed.connect(self._on_size_changed)
+        self.seed.changed.connect(lambda _, seed: self._reseed(seed))
+        for form in self.groups, self.of_pictures, self.of_arrays:
+            form.changed.connect(self._on_option_changed)
+        for form in self.findChildren(SettingsForm):
+            form.refused.connect(session.report)
+        session.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        study = self._session.study
+        reading = study.project.reading
+        self.working_size.set_values(dict(zip(SIZE, study.data.shape, strict=True)))
+        self.usual.setEnabled(reading.shape is not None)
+        for form in self.groups, self.of_pictures, self.of_arrays:
+            form.set_values(vars(reading))
+        self.seed.set_values({"seed": study.project.seed})
+        self.new_split.setEnabled(not study.split.basis.startswith("your own split"))
+
+    def _on_size_changed(self, side: str, pixels: int) -> None:
+        height, width = self._session.project.reading.shape or self._session.study.data.shape
+        self._on_option_changed("shape", (pixels, width) if side == "height" else (height, pixels))
+
+    def _on_option_changed(self, option: str, value: Any) -> None:
+        project, has_dropped = with_reading(self._session.project, option, value)
+        what = "the working size" if option == "shape" else "how the source is read"
+        self._session.edit(f"Change {what}", project, merges=option == "shape")
+        if has_dropped:
+            self._session.noticed.emit(Notice(DROPPED, actions=(("Undo", self._session.undo),)))
+
+    def _on_new_clicked(self) -> None:
+        self._reseed((self._session.project.seed + 1) % 2**31)
+
+    def _reseed(self, seed: int) -> None:
+        self._session.edit("Split anew", with_seed(self._session.project, seed))
+
+    def _on_export_clicked(self) -> None:
+        session = self._session
+        table = ask_where_to_save(
+            self, "Export the labels", suggested_table(session.study), "Table"
+        )
+        if table:
+            # An edit that is still being applied belongs in the table too.
+            study, project = session.study, session.project
+            self._lane.replace(
+                "Exporting labels",
+                lambda: export_labels(revise(study, project), table),
+                lambda said: session.noticed.emit(Notice(said)),
+            )

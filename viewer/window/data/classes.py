@@ -1,0 +1,113 @@
+"""The classes with their mean pictures and counts, each with a tick for taking part."""
+
+from dataclasses import replace
+from typing import Any
+
+from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSignal
+from PyQt6.QtGui import QIcon, QPixmap
+from PyQt6.QtWidgets import QFrame, QListView, QScrollBar, QWidget
+
+from patchlens.core.data.summary import ClassSummary
+from patchlens.core.study.overview import Overview
+from patchlens.viewer.figures.data_views import class_counts, class_split, mean_panel
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.theme import SCROLL_STYLE
+from patchlens.viewer.window.widgets.controls import Line, button, column, plain_tooltip, row, small
+from patchlens.viewer.window.widgets.painting import to_image
+
+SIDE = 48
+Role = Qt.ItemDataRole
+NO_PARENT = QModelIndex()
+
+
+class Classes(QWidget):
+    opened = pyqtSignal(str)  # a class whose pictures the person wants to see
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.model, self.list = _Model(session, self), QListView()
+        self.list.setModel(self.model)
+        self.list.setFont(small(self.font()))
+        self.list.setAccessibleName("The classes. Those with a tick take part.")
+        self.list.setIconSize(QSize(SIDE, SIDE))
+        self.list.setUniformItemSizes(True)
+        self.list.setSpacing(1)
+        self.list.setFrameShape(QFrame.Shape.NoFrame)
+        self.list.setSelectionMode(QListView.SelectionMode.NoSelection)
+        self.list.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        for bar in self.list.findChildren(QScrollBar):
+            bar.setStyleSheet(SCROLL_STYLE)
+        self.heading = Line(strong=True)
+        self.all = button("All", "Let every class take part.", lambda: self._choose_all(True))
+        self.none = button("None", "Untick all, to choose a few.", lambda: self._choose_all(False))
+        self.setLayout(column(row((self.heading, 1), self.all, self.none), (self.list, 1)))
+        self.list.activated.connect(lambda at: self.opened.emit(self.model.classes[at.row()].name))
+        session.edited.connect(self.model.refresh)
+
+    def show_overview(self, overview: Overview | None) -> None:
+        """One without a summary leaves the list as it is."""
+        if overview is None or overview.summary:
+            self.model.show_overview(overview)
+        is_known = self.model.overview is not None
+        self.heading.setText(f"Classes ({len(self.model.classes):,})" if is_known else "Classes…")
+        for each in self.all, self.none:
+            each.setEnabled(bool(self.model.classes))
+
+    def _choose_all(self, take_part: bool) -> None:
+        out = frozenset(() if take_part else (each.name for each in self.model.classes))
+        self._session.edit("Choose classes", replace(self._session.project, excluded_classes=out))
+
+
+class _Model(QAbstractListModel):
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._session = session
+        self.overview: Overview | None = None
+        self.classes: tuple[ClassSummary, ...] = ()
+
+    def show_overview(self, overview: Overview | None) -> None:
+        classes = overview.summary.classes if overview and overview.summary else ()
+        if len(classes) == len(self.classes):  # a reset would lose the scroll and the cursor
+            self.overview, self.classes = overview, classes
+            self.refresh()
+        else:
+            self.beginResetModel()
+            self.overview, self.classes = overview, classes
+            self.endResetModel()
+
+    def refresh(self) -> None:
+        if self.classes:
+            self.dataChanged.emit(self.index(0), self.index(len(self.classes) - 1))
+
+    def rowCount(self, parent: QModelIndex = NO_PARENT) -> int:
+        return len(self.classes)
+
+    def flags(self, index: QModelIndex) -> Qt.ItemFlag:
+        return super().flags(index) | Qt.ItemFlag.ItemIsUserCheckable
+
+    def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
+        assert self.overview is not None
+        each = self.classes[index.row()]
+        if role == Role.CheckStateRole:
+            is_out = each.name in self._session.project.excluded_classes
+            return Qt.CheckState.Unchecked if is_out else Qt.CheckState.Checked
+        if role == Role.DecorationRole:
+            image = to_image(mean_panel(self.overview, each).pixels)
+            large = image.scaled(4 * SIDE, 4 * SIDE, Qt.AspectRatioMode.KeepAspectRatio)
+            return QIcon(QPixmap.fromImage(large))
+        if role not in (Role.DisplayRole, Role.ToolTipRole):
+            return None
+        text = f"{each.name}\n{class_counts(each)}\n{class_split(self.overview, each)}"
+        if role == Role.DisplayRole:
+            return text
+        place = self.overview.labels.index(each.name) + 1
+        key = f"\nIn the grid, the key {place} gives this label." if place < 10 else ""
+        return plain_tooltip(f"{text}{key}\nDouble-click to see its pictures.")
+
+    def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:
+        project = self._session.project
+        out = project.excluded_classes ^ {self.classes[index.row()].name}
+        self._session.edit("Choose classes", replace(project, excluded_classes=out))
+        return True

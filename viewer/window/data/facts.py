@@ -1,0 +1,61 @@
+"""What is known of the set in words, and what was skipped."""
+
+from html import escape
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QTextCursor
+from PyQt6.QtWidgets import QFrame, QPlainTextEdit, QScrollBar, QWidget
+
+from patchlens.core.study.overview import Overview
+from patchlens.viewer.figures.data_views import facts
+from patchlens.viewer.window.theme import SCROLL_STYLE
+from patchlens.viewer.window.widgets.controls import column, small, tab_bar
+
+MOST_COPIES, MOST_SKIPPED = 3, 200
+TABS = {
+    "About": "The groups, the split, and how the source was read.",
+    "Skipped": "What could not be used, and why.",
+}
+
+
+class Facts(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._overview: Overview | None = None
+        self._html = ""
+        self.tabs, self.text = tab_bar(TABS), QPlainTextEdit()
+        self.text.setReadOnly(True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.text.setTabChangesFocus(True)
+        self.text.setAccessibleName("Facts about the pictures")
+        self.text.setFont(small(self.font()))
+        self.text.setFrameShape(QFrame.Shape.NoFrame)
+        for bar in self.text.findChildren(QScrollBar):
+            bar.setStyleSheet(SCROLL_STYLE)
+        self.setLayout(column(self.tabs, (self.text, 1)))
+        self.tabs.currentChanged.connect(self._write)
+
+    def show_overview(self, overview: Overview | None) -> None:
+        self._overview = overview
+        self._write()
+
+    def _write(self) -> None:
+        if self._overview is None:
+            return
+        skipped = self._overview.study.data.skipped
+        self.tabs.setTabText(1, f"Skipped ({len(skipped):,})")
+        if self.tabs.currentIndex() == 0:
+            sections = list(facts(self._overview, MOST_COPIES).items())
+        else:
+            sections = [(name, [reason]) for name, reason in skipped[:MOST_SKIPPED]]
+            if more := len(skipped) - len(sections):
+                sections.append((f"And {more:,} more", ["The command patchlens info lists all."]))
+        html = "".join(
+            f"<p><b>{escape(heading)}</b><br>{'<br>'.join(map(escape, lines))}<br></p>"
+            for heading, lines in sections
+        )
+        if html != self._html or not html:
+            self._html = html
+            self.text.clear()
+            self.text.appendHtml(html or "Nothing was skipped.")
+            self.text.moveCursor(QTextCursor.MoveOperation.Start)

@@ -1,0 +1,156 @@
+"""The grid with its filters, and the means to label and exclude what is selected in it."""
+
+from functools import partial
+
+import numpy as np
+from PyQt6.QtCore import QStringListModel, Qt
+from PyQt6.QtGui import QKeyEvent
+from PyQt6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
+
+from patchlens.core.evaluation.report import counted
+from patchlens.core.study.edits import spelled, with_exclusion, with_label
+from patchlens.core.study.overview import ALL, CONFLICTS, EXCLUDED, Overview
+from patchlens.viewer.figures.data_views import tile_panel
+from patchlens.viewer.window.data.grid import Grid
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.controls import Line, button, column, row
+
+KEYS = "1 to 9: that class · Enter: type a label · X: exclude · I: include · Ctrl+A: all"
+
+
+class Pictures(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.overview: Overview | None = None
+        self.class_filter = self._filter("Show the pictures of one class.")
+        self.state_filter = self._filter("Show one side of the split, or what needs a look.")
+        self.count = Line(quiet=True)
+        self.count.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.grid = Grid("The pictures. Drag, or hold Shift or Ctrl, to select several.", "None.")
+        self.label = QLineEdit()
+        self.label.setPlaceholderText("Label")
+        self.label.setToolTip("A class for the selected pictures: a known one, or a new name.")
+        self._labels = QStringListModel(self)
+        completer = QCompleter(self._labels, self)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self.label.setCompleter(completer)
+        self.apply = button("Label", "Give the selected pictures this label.", self._on_label_typed)
+        self.unlabel = button("Unlabel", "Take their label away (0).", partial(self._relabel, ""))
+        self.exclude = button(
+            "Exclude", "Leave them out (X). No file is changed.", partial(self._exclude, True)
+        )
+        self.include = button("Include", "Use them again (I).", partial(self._exclude, False))
+        keys = Line(quiet=True)
+        keys.setText(KEYS)
+        filters = row((self.class_filter, 2), (self.state_filter, 3), (self.count, 3))
+        acts = row((self.label, 1), self.apply, self.unlabel, self.exclude, self.include)
+        self.setLayout(column(filters, (self.grid, 1), acts, keys))
+        self.setFocusProxy(self.grid)
+        self.label.textChanged.connect(self._on_grid_selection_changed)
+        self.grid.selection_changed.connect(self._on_grid_selection_changed)
+
+    def show_overview(self, overview: Overview) -> None:
+        before, self.overview = self.overview, overview
+        if before and not np.array_equal(before.study.data.names, overview.study.data.names):
+            self.grid.clear()
+        if before is None or before.labels != overview.labels:
+            chosen = self.class_filter.currentData()
+            self._labels.setStringList(overview.labels)
+            self.class_filter.clear()
+            self.class_filter.addItem("All classes")
+            for label in overview.labels:
+                self.class_filter.addItem(label, label)
+            self.class_filter.setCurrentIndex(max(0, self.class_filter.findData(chosen)))
+        for place, (state, rows) in enumerate(overview.rows.items()):
+            if place == self.state_filter.count():
+                self.state_filter.addItem("", state)
+            count = "…" if state == CONFLICTS and not overview.summary else f"{len(rows):,}"
+            self.state_filter.setItemText(place, f"{state.capitalize()} ({count})")
+        self._fill()
+
+    def forget(self) -> None:
+        self.overview = None
+        self.grid.clear()
+
+    def show_only(self, state: str = ALL, label: str | None = None) -> None:
+        self.state_filter.setCurrentIndex(self.state_filter.findData(state))
+        self.class_filter.setCurrentIndex(max(0, self.class_filter.findData(label)))
+        self._on_filter_activated()
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """The keys that the grid and the label's box leave."""
+        assert event is not None
+        key, labels = event.key(), ["", *(self.overview.labels[:9] if self.overview else ())]
+        is_enter = key in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_enter and self.label.hasFocus():
+            self._on_label_typed()
+        elif not self.grid.hasFocus() or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            event.ignore()
+        elif 0 <= key - Qt.Key.Key_0 < len(labels):
+            self._relabel(labels[key - Qt.Key.Key_0])
+            if len(self.grid.selected) == 1:
+                self.grid.step(1)
+        elif key in (Qt.Key.Key_X, Qt.Key.Key_Delete, Qt.Key.Key_I):
+            self._exclude(key != Qt.Key.Key_I)
+        elif is_enter or key == Qt.Key.Key_F2:
+            self.label.setFocus()
+            self.label.selectAll()
+        else:
+            event.ignore()
+
+    def _filter(self, tip: str) -> QComboBox:
+        box = QComboBox()
+        box.setToolTip(tip)
+        box.setAccessibleName(tip)
+        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.setMinimumContentsLength(6)
+        box.activated.connect(self._on_filter_activated)
+        return box
+
+    def _fill(self) -> None:
+        assert self.overview is not None
+        study, state = self.overview.study, self.state_filter.currentData()
+        is_pending = state == CONFLICTS and not self.overview.summary
+        rows = self.overview.find(state, self.class_filter.currentData())
+        panel_of = partial(tile_panel, study)
+        self.grid.set_rows(self.grid.rows if is_pending else rows, panel_of, study.data.shape)
+
+    def _on_filter_activated(self) -> None:
+        if self.overview:
+            self.grid.clear()
+            self._fill()
+            self.grid.set_current(self._session.selection_in(self.overview.study))
+
+    def _on_grid_selection_changed(self) -> None:
+        if self.overview is None:
+            return
+        rows, shown = self.grid.selected, counted(len(self.grid.rows), "picture")
+        excluded = np.isin(rows, self.overview.rows[EXCLUDED], kind="table")
+        self.count.setText(f"{len(rows):,} of {shown} selected" if len(rows) else shown)
+        self.apply.setEnabled(bool(len(rows) and self.label.text().strip()))
+        self.unlabel.setEnabled(bool(len(rows)))
+        self.exclude.setEnabled(not excluded.all())
+        self.include.setEnabled(bool(excluded.any()))
+
+    def _on_label_typed(self) -> None:
+        if self.overview and (label := spelled(self.label.text(), self.overview.labels)):
+            self._relabel(label)
+        self.grid.setFocus()
+
+    def _relabel(self, label: str) -> None:
+        if self.overview and len(rows := self.grid.selected):
+            project = with_label(
+                self._session.project, self.overview.study.loaded.data, rows, label
+            )
+            verb = "Label" if label else "Unlabel"
+            self._session.edit(f"{verb} {counted(len(rows), 'picture')}", project)
+            self.grid.setFocus()
+
+    def _exclude(self, excludes: bool) -> None:
+        if self.overview and len(rows := self.grid.selected):
+            names = self.overview.study.data.names[rows].tolist()
+            project = with_exclusion(self._session.project, names, excludes)
+            verb = "Exclude" if excludes else "Include"
+            self._session.edit(f"{verb} {counted(len(rows), 'picture')}", project)
+            self.grid.setFocus()
