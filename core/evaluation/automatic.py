@@ -22,13 +22,21 @@ from patchlens.core.training_set import TrainingSet
 FOLDS = 3
 # Validation takes about this many pictures at most. The chosen models train on all.
 VALIDATED_PICTURES = 1500
+# Scores this small are rounding: the model has learned nothing.
+SILENT = 1e-4
 FEATURE_NAMES = {"pixels": "grey pixels", "color": "colour", "edges": "edges"}
+
+
+class _Trial(NamedTuple):
+    model: Member
+    cost: float
+    scores: Floats  # of the held-out pictures
 
 
 class _Pick(NamedTuple):
     model: Member
+    weight: float
     share: float
-    spread: float = 1.0  # of its scores
 
 
 @dataclass(eq=False)
@@ -52,22 +60,15 @@ class AutoClassifier(Classifier):
         options = candidates(training, self.mask, self.random_state)
         picks, grounds = self._validated(options, training)
         if not picks:
-            picks = [
-                _Pick(each.at(int(np.argmin(each.gamma_costs))), each.blind_share)
-                for each in options
-            ]
-            grounds = (
-                "from what usually works, as the pictures are too few or too alike to validate"
-            )
+            picks = [_Pick(each.usual(), each.blind_share, each.blind_share) for each in options]
+            grounds = ", as the pictures are too few or too alike to validate"
         picks = _trained([pick for pick in picks if pick.share], training)
-        picks.sort(key=lambda pick: -pick.share)
-        shares = np.array([pick.share for pick in picks])
-        weights = shares / [pick.spread for pick in picks]
-        self.members_ = tuple(pick.model for pick in picks)
-        self.shares_, self.weights_ = shares / shares.sum(), weights / weights.sum()
-        self.summary_ = (
-            f"Chose {_described([pick.model for pick in picks], self.shares_)}, {grounds}."
-        )
+        members, weights, shares = zip(*sorted(picks, key=lambda p: -p.share), strict=True)
+        self.members_ = members
+        self.weights_ = np.divide(weights, sum(weights))
+        self.shares_ = np.divide(shares, sum(shares))
+        choice = _described(members, self.shares_)
+        self.summary_ = f"Chose {choice}, from what usually works{grounds}."
 
     def _validated(
         self, options: list[Candidate], training: TrainingSet
@@ -80,7 +81,7 @@ class AutoClassifier(Classifier):
             return [], ""
         tested = np.concatenate([split.test for split in splits])
         judge = Judge.of(codes[tested], groups[tested])
-        models, costs, scores = [], [], []
+        trials = []
         for option in track(options, "Trying settings"):
             # A model may not suit these pictures: they have no edges, say, or no room for a region.
             with suppress(InputError):
@@ -90,19 +91,14 @@ class AutoClassifier(Classifier):
                 ]
                 held_out = np.concatenate(parts, axis=1)
                 best = judge.best(held_out, option.gamma_costs)
-                if spread(held_out[best]) > 0:
-                    models.append(option.at(best))
-                    costs.append(option.cost)
-                    scores.append(held_out[best])
-        if not models:
+                if spread(held_out[best]) > SILENT:
+                    trials.append(_Trial(option.at(best), option.cost, held_out[best]))
+        if not trials:
             return [], ""
-        spreads = [spread(each) for each in scores]
-        levelled = np.array([each / size for each, size in zip(scores, spreads, strict=True)])
-        picks = list(map(_Pick, models, judge.shares(levelled, costs), spreads))
         basis = splits[0].basis
         if training.groups is None:
             basis = basis.replace("whole groups", "blocks in row order, near copies kept together")
-        return picks, f"from what usually works and {len(tested):,} pictures tested in {basis}"
+        return _mixed(trials, judge), f" and {len(tested):,} pictures tested in {basis}"
 
     def _sample(self, training: TrainingSet) -> tuple[Floats, Ints, Labels]:
         """The pictures, codes and groups to validate on."""
@@ -123,6 +119,18 @@ class AutoClassifier(Classifier):
         return np.tensordot(self.weights_, maps, 1), float(self.weights_ @ bases)
 
 
+def _mixed(trials: list[_Trial], judge: Judge) -> list[_Pick]:
+    svms = [trial for trial in trials if isinstance(trial.model, SmoothSVM)]
+    if len(svms) == 2:
+        for one, other in svms, svms[::-1]:
+            if judge.outclasses(one.scores, other.scores):
+                return [_Pick(one.model, 1, 1)]
+    spreads = np.array([spread(trial.scores) for trial in trials])
+    levelled = np.array([trial.scores / size for trial, size in zip(trials, spreads, strict=True)])
+    shares = judge.mixture(levelled, [trial.cost for trial in trials])
+    return list(map(_Pick, [trial.model for trial in trials], shares / spreads, shares))
+
+
 def _trained(picks: list[_Pick], training: TrainingSet) -> list[_Pick]:
     """Those whose models can be trained. If none can, the last one's reason is raised."""
     trained = []
@@ -136,7 +144,7 @@ def _trained(picks: list[_Pick], training: TrainingSet) -> list[_Pick]:
     return trained
 
 
-def _described(models: list[Member], shares: Floats) -> str:
+def _described(models: tuple[Member, ...], shares: Floats) -> str:
     phrases = [
         f"an SVM on {FEATURE_NAMES[model.features]} at γ = {model.gamma_:g}"
         if isinstance(model, SmoothSVM)

@@ -39,13 +39,16 @@ class Candidate:
             return replace(self.model, gamma=GAMMAS[option])
         return replace(self.model)
 
+    def usual(self) -> Member:
+        return self.at(int(np.argmin(self.gamma_costs)))
+
     def scores(self, pictures: Floats, codes: Ints, unseen: Floats) -> Floats:
         """(options, M, ...): train on `pictures`, and score `unseen` ones at each γ."""
         if isinstance(self.model, SmoothSVM):
             # Jitter seldom changes which model is best, and would take most of the time.
             path = replace(self.model, jitter=0).gamma_path(pictures, codes)
             return path.scorer(unseen)(GAMMAS)
-        return self.at(0).fit(pictures, codes).decision_function(unseen)[None]
+        return self.usual().fit(pictures, codes).decision_function(unseen)[None]
 
 
 def candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
@@ -55,7 +58,7 @@ def candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Can
     jitter = round(JITTER_SHARE * pixels**0.5) if is_small else 0
     # Where the classes differ is better known when there are more of them.
     focus = 1.0 if len(training.classes) == 2 else 1.5
-    tones = "color" if training.pictures.ndim == 4 else "pixels"
+    tones, tone_share = ("color", 0.25) if training.pictures.ndim == 4 else ("pixels", 0.05)
     region_size = int(np.clip(min(training.shape) // 2, 2, 6))
     edge_svm = SmoothSVM(features="edges", focus=focus, jitter=jitter, mask=mask)
     tone_svm = SmoothSVM(features=tones, focus=focus, mask=mask)
@@ -63,8 +66,8 @@ def candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Can
         region_size=region_size, features="edges", random_state=seed, mask=mask
     )
     found = [
-        Candidate(edge_svm, cost=0, blind_share=0.8, gamma_costs=(0, 0.75, 2)),
-        Candidate(tone_svm, cost=6, blind_share=0.2, gamma_costs=(0.4, 0, 0.4)),
+        Candidate(edge_svm, cost=0, blind_share=1 - tone_share, gamma_costs=(0, 0.75, 2)),
+        Candidate(tone_svm, cost=6, blind_share=tone_share, gamma_costs=(0.4, 0, 0.4)),
     ]
     if count >= SIMILARITY_PER_CLASS * len(training.classes):
         found.append(Candidate(similarity, cost=6, blind_share=0))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.classifier import class_scores
 from patchlens.core.evaluation.metrics import balanced_weights
 from patchlens.core.smoothing.validation import soft_errors
 
@@ -41,7 +42,7 @@ class Judge:
     def mixture(self, scores: Floats, costs: ArrayLike) -> Floats:
         """(options,), summing to 1: the posterior mean of all mixtures, less the slightest parts.
 
-        The scores must have about one spread. A mixture costs the mean of its parts' costs.
+        The scores must have one spread. A mixture costs the mean of its parts' costs.
         """
         steps = np.array(list(product(range(STEPS + 1), repeat=len(scores))))
         mixtures = steps[steps.sum(axis=1) == STEPS] / STEPS
@@ -49,6 +50,21 @@ class Judge:
         shares = np.average(mixtures, axis=0, weights=np.exp(belief - belief.max()))
         shares[shares < SMALLEST_SHARE] = 0
         return shares / shares.sum()
+
+    def outclasses(self, one: Floats, other: Floats) -> bool:
+        """Whether an SVM surely scores unseen pictures far better than another does on average.
+
+        Four right answers may be luck. Four scores that all lie close to the margin are not.
+        """
+        leads = self._leads(one)
+        surely = leads.mean() - 3 * leads.std()
+        return bool(surely > max(0.5, 2 * self._leads(other).mean()))
+
+    def _leads(self, scores: Floats) -> Floats:
+        """(N,): how far each picture's own class is ahead. A training picture has 1 or more."""
+        every = class_scores(scores)
+        own = np.arange(every.shape[1]) == self.codes[:, None]
+        return (every[own] - np.where(own, -np.inf, every).max(axis=1)) / 2
 
     def _evidence(self, scores: Floats) -> Floats:
         errors = np.array([soft_errors(each, self.codes) for each in scores])

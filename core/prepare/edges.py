@@ -41,12 +41,12 @@ def edge_channels(grey: Floats, mask: Bools | None) -> Floats:
     down, across = (_pooling(length) for length in (height, width))
     planes = np.empty((count, len(ANGLES), height, width), np.float32)
     # Batches this small stay in the processor's cache.
-    for rows in batches(count, 8 * len(ANGLES) * height * width):
+    for rows in batches(count, 4 * len(ANGLES) * height * width):
         part = planes[rows]
         levels = _levels(grey[rows] if mask is None else np.where(seen, grey[rows], 0), shares)
         gradients = _gradients(_thickened(levels), None if mask is None else whole)
         votes = _TUNING @ gradients.reshape(len(part), 3, -1)
-        np.maximum(votes, 0, out=votes)
+        votes.clip(0, np.inf, out=votes)  # several times faster than np.maximum
         lines = votes.reshape(-1, whole.shape[1]) @ across.T
         np.matmul(down, lines.reshape(*part.shape[:2], -1, width), out=part)
         np.sqrt(part, out=part)

@@ -38,7 +38,7 @@ class Focus:
         sums = (own / np.sqrt(own.sum(axis=1, keepdims=True))) @ centred.reshape(len(codes), -1)
         places, halves = _energies(centred, features)
         between, between_halves = _energies(sums.reshape(-1, *centred.shape[1:]), features)
-        ratios = _fisher(between, places, floor=0.1)
+        ratios = _fisher(between, places, floor=0.02)
         even, odd = _fisher(between_halves, halves, floor=0)
         gains = (ratios / ratios.max()) ** (power / 2)
         lopsided = float(min(LOPSIDED_PRIOR * odd / even, 1) ** (power / 2))
