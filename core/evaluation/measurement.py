@@ -144,7 +144,7 @@ class Difference:
     @property
     def caption(self) -> str:
         value, low, high = (100 * each for each in (self.value, *self.interval))
-        return f"{self.verdict}: {value:+.1f} points ({low:+.1f} to {high:+.1f})"
+        return f"{self.verdict}: {value:+z.1f} points ({low:+z.1f} to {high:+z.1f})"
 
 
 def measure(

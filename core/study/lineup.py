@@ -68,7 +68,7 @@ class Lineup:
             notes.append("γ is chosen inside each training part.")
         if project.prototypes and any(base_of(name) == "similarity" for name in self.models):
             notes.append("Prototypes picked by hand are not used.")
-        fixed = [f"* {self.title(name)[:-2]}: {text}" for name, text in self.fixed.items() if text]
+        fixed = [self._with_users(text) for text in dict.fromkeys(self.fixed.values()) if text]
         if project.mask:
             fixed.append("the mask")
         if edited := project.excluded | project.labels.keys():
@@ -79,6 +79,10 @@ class Lineup:
                 f"or by Find the best settings: {'; '.join(fixed)}."
             )
         return notes
+
+    def _with_users(self, settings: str) -> str:
+        users = [self.title(name) for name, text in self.fixed.items() if text == settings]
+        return settings if len(users) == len(self.fixed) else f"{settings} ({', '.join(users)})"
 
 
 def expanded(names: Iterable[str]) -> list[str]:
@@ -108,6 +112,7 @@ def _built(study: Study, name: str, gamma: float | str) -> Classifier:
     elif name == "svm":
         # So that the two differ in γ alone.
         changes = {**saved.get("smooth", {}), **saved.get("svm", {}), "gamma": 0.0}
+        changes["connectivity"] = _usual(name).get_params()["connectivity"]  # idle at γ = 0
     elif name in PAPER:
         changes = {key: at for key, at in PAPER[name].get_params().items() if key in PAPER_FIXES}
     return model.set_params(**changes)

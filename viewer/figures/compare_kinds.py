@@ -6,7 +6,6 @@ from typing import Any, Literal
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import Measurement
-from patchlens.core.evaluation.report import Table
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
@@ -14,7 +13,7 @@ from patchlens.core.study.contests import Contest, compared, finished
 from patchlens.core.study.lineup import PAPER, Lineup, expanded
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items
-from patchlens.viewer.figures.compare_views import basis_note, failure_notes
+from patchlens.viewer.figures.compare_views import failure_notes
 
 METHOD_HELP = (
     f"Any of {', '.join(METHODS)}, or of the paper's {', '.join(PAPER)}; or the sets all, "
@@ -66,12 +65,6 @@ def chosen(contest: Contest[Comparison], choices: AtThreshold) -> tuple[str, Mea
     return name, measurement, classes.index(class_named(choices.label, classes))
 
 
-def sheet_note(contest: Contest[Any]) -> str:
+def sheet_note(contest: Contest[Any], basis: str) -> str:
     """The source, what the figures rest on, and what failed."""
-    failures = failure_notes(contest)
-    return "\n".join([f"{contest.lineup.study.caption}. {basis_note(contest)}", *failures])
-
-
-def with_basis(table: Table, basis: str) -> Table:
-    """A table whose rows each say what they rest on, wherever they are copied to."""
-    return Table((*table.header, "basis"), [(*row, basis) for row in table.rows])
+    return "\n".join([f"{contest.lineup.study.caption}. {basis}", *failure_notes(contest)])

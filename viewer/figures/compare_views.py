@@ -44,7 +44,7 @@ def basis_note(contest: Contest[Any], lead: str = "") -> str:
 
 
 def failure_notes(contest: Contest[Any]) -> list[str]:
-    return [f"Missing from {name}: {why}" for name, why in contest.result.failures.items()]
+    return [f"Not shown for {name}: {why}" for name, why in contest.result.failures.items()]
 
 
 def method_table(contest: Contest[Comparison], waiting: str = "waiting") -> Table:

@@ -8,7 +8,7 @@ from patchlens.core.evaluation.learning_curves import LearningCurves
 from patchlens.core.study.contests import Contest
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded
-from patchlens.viewer.figures.compare_views import colour_of
+from patchlens.viewer.figures.compare_views import basis_note, colour_of
 from patchlens.viewer.figures.sweep_views import GAMMA_AXIS
 
 STENCIL_COLOURS = {4: colours.GREEN, 8: colours.PINK}
@@ -36,15 +36,24 @@ def learning_charts(contest: Contest[LearningCurves]) -> list[Chart]:
 
 
 def gamma_charts(contest: Contest[GammaStudy]) -> list[Chart]:
-    """One for each protocol."""
-    gammas, charts = np.array(contest.result.gammas), []
+    """One for each protocol, on one scale."""
+    result, charts = contest.result, []
+    errors = [(each.test_error, each.leave_one_out_error) for each in result.curves]
+    axis = _error_axis(100 * float(np.max(errors, initial=0)))
     for protocol, title in PROTOCOLS.items():
-        curves = [each for each in contest.result.curves if each.protocol == protocol]
-        if series := tuple(each for curve in curves for each in _gamma_series(gammas, curve)):
-            axis = _error_axis(max(float(each.y.max()) for each in series))
+        if curves := [each for each in result.curves if each.protocol == protocol]:
+            series = [s for each in curves for s in _gamma_series(np.array(result.gammas), each)]
             heading = title + ", optimistic" * curves[0].optimistic
-            charts.append(Chart(heading, GAMMA_AXIS, axis, series, note=_gamma_note(curves)))
+            note = " ".join([f"γ = 0: {curves[0].test_error[0]:.1%}.", *map(_automatic, curves)])
+            charts.append(Chart(heading, GAMMA_AXIS, axis, tuple(series), note=note))
     return charts
+
+
+def gamma_basis(contest: Contest[GammaStudy]) -> str:
+    """What each protocol's curves rest on."""
+    curves = {each.protocol: each for each in contest.result.curves}.values()
+    bases = [f"{each.caption}. Dashed: {each.leave_one_out_caption}." for each in curves]
+    return " ".join([basis_note(contest), *bases])
 
 
 def _gamma_series(gammas: Numbers, curve: GammaCurve) -> list[Series]:
@@ -57,16 +66,9 @@ def _gamma_series(gammas: Numbers, curve: GammaCurve) -> list[Series]:
     ]
 
 
-def _gamma_note(curves: list[GammaCurve]) -> str:
-    chosen = [
-        f"{curve.auto_error:.1%} with {curve.connectivity} neighbours"
-        + (f" ({paired.caption})" if (paired := curve.auto_against_plain) else "")
-        for curve in curves
-    ]
-    return (
-        f"γ = 0: {curves[0].test_error[0]:.1%}. Automatic γ: {', '.join(chosen)}. "
-        f"{curves[0].caption}. Leave-one-out: {curves[0].leave_one_out_caption}."
-    )
+def _automatic(curve: GammaCurve) -> str:
+    paired = f", {curve.auto_against_plain.caption}" if curve.auto_against_plain else ""
+    return f"Automatic γ, {curve.connectivity} neighbours: {curve.auto_error:.1%}{paired}."
 
 
 def _size_axis(pictures: Numbers) -> Axis:

@@ -20,7 +20,8 @@ def sheet(contest: Contest[Comparison], choices: shared.AtThreshold) -> Sheet:
         caption += f" The lowest of {len(contest.result.outcomes)} methods, which flatters it."
     matrix = views.confusion_matrix(decisions, contest.lineup.title(name), caption)
     rows = [Row([replace(matrix, title="")])]
-    return Sheet(matrix.title, rows, shared.sheet_note(contest), decisions.confusion_table())
+    note = shared.sheet_note(contest, views.basis_note(contest, "Measured on "))
+    return Sheet(matrix.title, rows, note, decisions.confusion_table())
 
 
 KIND = Kind(

@@ -16,7 +16,7 @@ from patchlens.core.study.lineup import Lineup
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.compare_kinds import sheet_note
 from patchlens.viewer.figures.compare_views import basis_note
-from patchlens.viewer.figures.experiment_views import gamma_charts
+from patchlens.viewer.figures.experiment_views import gamma_basis, gamma_charts
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Row, Sheet
 from patchlens.viewer.figures.sweep_kinds import GAMMAS, gammas_named
@@ -68,7 +68,8 @@ def sheet(contest: Contest[GammaStudy], _: Choices) -> Sheet:
     bases = {each.protocol: basis_note(contest, f"{each.caption}; ") for each in result.curves}
     header, rows = result.table()
     table = Table((*header, "basis"), [(*row, bases[row[0]]) for row in rows])
-    return Sheet("Error against γ", [Row(charts)], f"{sheet_note(contest)}\n{WARNING}", table)
+    note = f"{sheet_note(contest, gamma_basis(contest))}\n{WARNING}"
+    return Sheet("Error against γ", [Row(charts)], note, table)
 
 
 KIND = Kind(

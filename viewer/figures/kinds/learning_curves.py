@@ -6,6 +6,7 @@ from typing import Literal
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.learning_curves import LearningCurves
+from patchlens.core.evaluation.report import Table
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting
@@ -50,8 +51,9 @@ def sheet(contest: Contest[LearningCurves], _: Choices) -> Sheet:
     charts = learning_charts(contest)
     if not charts:
         raise InputError(f"No method could train. {next(iter(contest.result.failures.values()))}")
-    table = shared.with_basis(contest.result.table(), basis_note(contest))
-    return Sheet("Learning curves", [Row(charts)], shared.sheet_note(contest), table)
+    basis, (header, rows) = basis_note(contest), contest.result.table()
+    table = Table((*header, "basis"), [(*row, basis) for row in rows])
+    return Sheet("Learning curves", [Row(charts)], shared.sheet_note(contest, basis), table)
 
 
 KIND = Kind(

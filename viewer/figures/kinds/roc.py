@@ -28,7 +28,8 @@ def sheet(contest: Contest[Comparison], choices: shared.AtThreshold) -> Sheet:
     )
     rows = [(method, label, *row) for method, roc in curves.items() for row in roc.table().rows]
     table = Table(("method", "class", *curves[name].table().header), rows)
-    return Sheet(chart.title, [Row([marked])], shared.sheet_note(contest), table)
+    note = shared.sheet_note(contest, views.basis_note(contest, "Measured on "))
+    return Sheet(chart.title, [Row([marked])], note, table)
 
 
 KIND = Kind(

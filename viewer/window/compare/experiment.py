@@ -16,7 +16,7 @@ from patchlens.core.study.contests import Contest
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.compare_views import basis_note, failure_notes
-from patchlens.viewer.figures.experiment_views import gamma_charts, learning_charts
+from patchlens.viewer.figures.experiment_views import gamma_basis, gamma_charts, learning_charts
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.kinds import gamma_error, learning_curves
 from patchlens.viewer.figures.offer import Offer
@@ -35,6 +35,7 @@ class Plan:
     kind: Kind[Any, Any]
     stream: Callable[[Study, Any], Iterator[Contest[Any]]]
     charts: Callable[[Contest[Any]], list[Chart]]
+    basis: Callable[[Contest[Any]], str]
     controls: Mapping[str, Setting]
     invitation: str
 
@@ -46,6 +47,7 @@ PLANS = {
         learning_curves.KIND,
         learning_curves.stream,
         learning_charts,
+        basis_note,
         {"methods": Setting("Methods", "Which to train.", words=_LINEUPS), "repeats": REPEATS},
         "Train on more and more pictures, to see whether more would help.",
     ),
@@ -53,6 +55,7 @@ PLANS = {
         gamma_error.KIND,
         gamma_error.stream,
         gamma_charts,
+        gamma_basis,
         {name: _DRAWS[name] for name in ("draws", "per_class", "noise", "shift")},
         "Train on many small random sets, to see whether smoothing helps.",
     ),
@@ -116,18 +119,15 @@ class Experiment(QWidget):
 
     def _draw(self) -> None:
         self._redraw.stop()
-        charts = self._plan.charts(self.contest) if self.contest else []
-        note = (
-            " ".join([*failure_notes(self.contest), basis_note(self.contest)])
-            if self.contest
-            else ""
-        )
+        contest, plan = self.contest, self._plan
+        charts = plan.charts(contest) if contest else []
+        note = " ".join([*failure_notes(contest), plan.basis(contest)]) if contest else ""
         while len(self.chart_views) < len(charts):
-            self.chart_views.append(ChartView(self._plan.kind.help))
+            self.chart_views.append(ChartView(plan.kind.help))
             self._charts.addWidget(self.chart_views[-1], 1)
         for view, chart in zip_longest(self.chart_views, charts):
             view.set_chart(chart)
             view.setVisible(chart is not None)
-        self.message.setText(note or self._plan.invitation)
+        self.message.setText(note or plan.invitation)
         self.message.setVisible(not charts)
         self.note.setText(note if charts else "")

@@ -51,6 +51,7 @@ class ComparePage(Page):
         self.tabs.currentChanged.connect(charts.setCurrentIndex)
         self.table.currentCellChanged.connect(self._on_table_moved)
         self.roc.changed.connect(self._show_decisions)
+        session.opened.connect(self._on_session_opened)
         self.setFocusProxy(self.table)
 
     def inputs(self, study: Study) -> object:
@@ -65,6 +66,7 @@ class ComparePage(Page):
     def forget(self) -> None:
         self.contest = None
         self.roc.set_contest(None)
+        self.confusion.clear()
         for experiment in self.experiments.values():
             experiment.clear()
 
@@ -101,6 +103,9 @@ class ComparePage(Page):
         self._show_decisions()
         if not self.is_revealed:
             self.reveal()
+
+    def _on_session_opened(self) -> None:
+        self._earlier = None
 
     def _on_lane_cancelled(self) -> None:
         """What has arrived stays, unless it is of settings that have changed since."""
