@@ -64,15 +64,16 @@ class Duals:
 
     def optimal(self, noise: float) -> Bools:
         """Where α is feasible, and the duality gap proves the objective all but minimal."""
+        excess = np.abs(self.alpha - self.clip(self.alpha)).sum(axis=1)
+        feasible = excess + np.abs(self.alpha.sum(axis=1)) <= noise * np.vecdot(
+            self.alpha, self.signs
+        )
+        if not feasible.any():
+            return feasible
         residual = self.residual()
         slack = np.maximum(self.low * residual, self.high * residual).sum(axis=1)
         objective = np.vecdot(self.alpha, self.fitted) / 2 + slack
-        gap = slack - np.vecdot(self.alpha, residual)
-        excess = np.abs(self.alpha - self.clip(self.alpha)).sum(axis=1)
-        excess += np.abs(self.alpha.sum(axis=1))
-        return (gap <= GAP * noise * objective) & (
-            excess <= noise * np.vecdot(self.alpha, self.signs)
-        )
+        return feasible & (slack - np.vecdot(self.alpha, residual) <= GAP * noise * objective)
 
     def centre_offsets(self, noise: float) -> None:
         """With no picture on the margin a range of offsets is optimal: take its middle."""

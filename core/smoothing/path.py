@@ -51,8 +51,8 @@ class GammaPath:
         """blank : has checked its settings and holds the training set, but has learned nothing"""
         self._blank, self._training = blank, blank.training_
         # Edge channels are single precision anyway, and the default C does not magnify rounding.
-        dtype = np.float32 if blank.features == "edges" and blank.C is None else np.float64
-        self._spectra = Spectra(blank, dtype)
+        single = blank.features == "edges" and blank.C is None
+        self._spectra = Spectra(blank, np.float32 if single else np.float64)
         self._whole = self._sweep(None)
 
     @one_blas_thread()
@@ -174,7 +174,7 @@ def _solved(sweep: Sweep, gammas: list[float], stage: str) -> list[Solution]:
     solutions = sweep.solve(gammas, stage)
     for gamma, solution in zip(gammas, solutions, strict=True):
         if not solution.converged:
-            message = f"The solver did not converge at γ = {gamma:g}. Try a smaller C."
+            message = f"The solver did not converge at γ = {gamma:g}. Try a smaller C or γ."
             warnings.warn(message, NotConvergedWarning, stacklevel=2)
             break
     return solutions

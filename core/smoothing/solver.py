@@ -14,21 +14,25 @@ from patchlens.core.smoothing.kernels import Kernel, LazyKernel, combine
 from patchlens.core.smoothing.lagrangian import descend
 from patchlens.core.smoothing.newton import newton_step
 
+# The error in a score that rounding may cause.
+SINGLE_NOISE, DOUBLE_NOISE = 1e-5, 1e-8
 WARM_STEPS = 20
 COLD_STEPS = 50
-FIRST_GUESSES = 32
+COLD_RIDGE = 0.05
+FIRST_GUESSES = 16
 # Above this many pictures, a warm start is first improved on those near the margin alone.
 MANY = 8000
 NEAR = 0.05
 
 
-def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, noise: float) -> Duals:
+def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exact: bool) -> Duals:
     """Always ends. The result's `solved` says which problems converged.
 
     signs, box : (problems, N)
     start : the `Duals.state` of similar problems, if there is one
-    noise : the error in a score that rounding may cause
+    exact : whether the kernel has double precision, without which the slow method is not tried
     """
+    noise = DOUBLE_NOISE if exact else SINGLE_NOISE
     duals, count = Duals.of(signs, box), signs.shape[1]
     if start is not None:
         # The more pictures, the more of them cross the margin between two γ.
@@ -40,8 +44,8 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, nois
         _pivot(kernel, duals, now, now.inside(now.alpha), ridge, WARM_STEPS, noise)
     if not duals.solved.all():
         now = duals[~duals.solved]
-        _pivot(kernel, duals, now, _first_guess(now), 1.0, COLD_STEPS, noise)
-    if not duals.solved.all():
+        _pivot(kernel, duals, now, _first_guess(now), COLD_RIDGE, COLD_STEPS, noise)
+    if exact and not duals.solved.all():
         descend(kernel, duals, noise)
     duals.centre_offsets(noise)
     return duals

@@ -15,7 +15,6 @@ from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
 DEFAULT_BOX = 10.0  # over the total variance of the whitened pictures
-NOISE = {"float32": 1e-5, "float64": 1e-8}
 BATCH_ENTRIES = 1 << 16
 LARGEST_STORED = 2000
 
@@ -69,7 +68,7 @@ class Sweep:
         """Whether the whole kernel costs less than a lazy one's passes over the pictures."""
         problems, count = self._signs.shape
         # About how many pictures a lazy kernel would come to hold anyway.
-        touched = problems * 40 + (360 if cold else 0)
+        touched = problems * 40 + (100 if cold else 0)
         extra_work = (count - touched) * self._spectra.values.size
         return count <= LARGEST_STORED and extra_work <= 1e7
 
@@ -93,7 +92,12 @@ class Sweep:
         box = (sizes[:, :, None, None] * self._weights).reshape(-1, len(values))
         signs = np.tile(self._signs, (len(gammas), 1))
         start = np.concatenate([self._guess(gamma) for gamma in gammas]) if self._solved else None
-        duals = solver.solve(kernel, signs, box, start, NOISE[values.dtype.name])
+        exact = values.dtype == np.float64
+        duals = solver.solve(kernel, signs, box, start, exact)
+        if not exact and not duals.solved.all():
+            self._spectra.values = values.astype(np.float64)
+            self._solve_together(gammas, stored)
+            return
 
         shape = (len(gammas), *self._shape)
         alpha, offset = duals.alpha.reshape(shape), duals.offset.reshape(shape[:-1])

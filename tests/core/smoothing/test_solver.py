@@ -57,12 +57,12 @@ def test_each_class_is_set_against_the_rest_on_any_channels(features):
 
 @pytest.mark.parametrize("features", ["pixels", "edges"])
 def test_the_default_cost_follows_the_whitened_variance_and_weighs_classes_alike(features):
-    images, labels = patterned(3, 12, (6, 7), noise=0.6)
+    images, labels = patterned(3, 12, (16, 17), noise=0.6)
     images, labels = images[8:], labels[8:]
-    planes = channels(images, features).reshape(len(images), -1, 42).astype(float)
+    planes = channels(images, features).reshape(len(images), -1, 16 * 17).astype(float)
     planes = planes - planes.mean(axis=0)
     planes -= planes.mean(axis=2, keepdims=True)
-    variance = np.sum(planes @ np.linalg.inv(dense_penalty((6, 7), 4, 30)) * planes) / len(labels)
+    variance = np.sum(planes @ np.linalg.inv(dense_penalty((16, 17), 4, 30)) * planes) / len(labels)
     sizes = np.repeat([4, 12, 12], [4, 12, 12])
     weights = [28 / sizes / np.where(labels == label, 2, 4) for label in np.unique(labels)]
     model = SmoothSVM(30, features=features).fit(images, labels)
@@ -92,6 +92,8 @@ def test_the_routes_for_large_sets_reach_the_optimum(monkeypatch, route, connect
         assert_optimal(model, images, labels)
 
 
+# libsvm gives up on a few of these, which only loosens its two bounds.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 1000),
@@ -121,3 +123,13 @@ def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
         model = SmoothSVM(3).fit(images, labels)
     assert not model.converged_
     assert model.score(images, labels) > 0.6
+
+
+def test_single_precision_gives_way_to_double_where_it_cannot_converge(monkeypatch):
+    images, labels = patterned(noise=0.6)
+    single = SmoothSVM(features="edges").fit(images, labels)
+    monkeypatch.setattr(solver, "SINGLE_NOISE", 1e-12)
+    double = SmoothSVM(features="edges").fit(images, labels)
+    assert double.converged_
+    assert (single.coef_.dtype, double.coef_.dtype) == (np.float32, np.float64)
+    assert double.coef_ == pytest.approx(single.coef_, abs=1e-4)
