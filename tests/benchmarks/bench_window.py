@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -113,17 +114,29 @@ def explore(user, source, name, features):
     yield Row(f"longest stall: {name}", max(stalls), 50, "the limit", "ms", "1×")
 
 
+@cache
+def application():
+    app = QApplication([])
+    set_up(app)
+    return app
+
+
+def fresh_user(scratch):
+    """A window on the demo, which keeps its settings in `scratch`."""
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(scratch))
+    application()
+    user = User(MainWindow())
+    user.window.show()
+    user.open("demo:faces")
+    return user
+
+
 def run(data):
     with TemporaryDirectory() as scratch:
         os.environ["XDG_CONFIG_HOME"] = scratch
         yield from start_up()
-        app = QApplication.instance() or QApplication([])
-        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-        set_up(app)
-        user = User(MainWindow())
-        user.window.show()
-        user.open("demo:faces")
+        user = fresh_user(scratch)
         yield from explore(user, "demo:clothes", "demo:clothes", "pixels")
         yield from explore(user, with_4500_in_training(data, scratch), "4,500 of 36×18", "pixels")
         yield from explore(user, data / "sets/orl.npz", "40 classes of 56×46, edges", "edges")

@@ -15,6 +15,7 @@ from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb
 from patchlens.viewer.figures.picture_views import over_picture, picture_panel, rival_of, row_panel
 
 BINS = np.linspace(-1, 1, 41)
+MATCH_LIMIT = 1.5  # the darkest shades would vanish on a dark picture
 MOST_DOTS = 1500  # of each kind in the scatter
 DIRECTION_KEY = "▲ its own class matches it more than the others do; ▼ less"
 
@@ -70,7 +71,7 @@ def compared_panel(regions: Regions, prototype: int, row: int, step: int | None 
     outlines = tuple(
         Outline(
             *_corners(region),
-            colour=colours.shade(match, 1),
+            colour=colours.shade(match, MATCH_LIMIT),
             text=f"{match:.2f}" if step in (place, None) else "",
             fill=0.45,
             bold=place == step,
@@ -84,7 +85,12 @@ def compared_panel(regions: Regions, prototype: int, row: int, step: int | None 
         panel,
         title=f"{panel.caption} · {panel.title}",
         outlines=outlines,
-        scale=Scale("−1 opposite", "local match", "alike +1"),
+        scale=Scale(
+            "−1 opposite",
+            "local match",
+            "alike +1",
+            colours.shades(np.linspace(-1, 1, 255), MATCH_LIMIT),
+        ),
     )
 
 
