@@ -14,6 +14,7 @@ from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 
 Locate = Callable[[str, Floats], Box]
+LOCATED_AT_ONCE = 4
 
 
 class Decoded(NamedTuple):
@@ -26,7 +27,8 @@ def decode(
     entries: Sequence[Entry], shape: Shape, locate: Locate | None = None
 ) -> Iterator[Decoded]:
     """Only one original is in memory at a time. A picture that fails is reported, not raised."""
-    batch_size = max(1, BATCH_VALUES // (shape[0] * shape[1]))
+    # Locating is slow, and a person waits to see the first results.
+    batch_size = LOCATED_AT_ONCE if locate else max(1, BATCH_VALUES // (shape[0] * shape[1]))
     kept: list[Entry] = []
     pictures, skipped = [], []
     for done, entry in enumerate(track(entries, "Reading pictures"), 1):

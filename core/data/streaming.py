@@ -20,6 +20,7 @@ class Batch(NamedTuple):
     names: tuple[str, ...]
     images: Floats  # (n, H, W), or (n, H, W, 3) if one of them has colour; n may be 0
     skipped: tuple[Skipped, ...]
+    boxed: int = 0  # how many have a box in the source's table
 
 
 def stream(
@@ -52,7 +53,8 @@ def stream(
                 skipped = [Skipped(_within(path, name), reason) for name, reason in skipped]
             yield _only_skipped(skipped, shape)
         for entries, images, failed in decode(listing.entries, shape, locate):
-            yield Batch(tuple(entry.name for entry in entries), images, tuple(failed))
+            boxed = sum(entry.box is not None for entry in entries)
+            yield Batch(tuple(entry.name for entry in entries), images, tuple(failed), boxed)
 
 
 def _within(path: str, name: str) -> str:

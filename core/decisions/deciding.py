@@ -42,6 +42,7 @@ class DecisionBatch:
     decisions: tuple[Decision, ...]
     images: Floats  # as the model saw them; drop them to keep memory level
     skipped: tuple[Skipped, ...] = ()
+    boxed: int = 0  # how many of them a table's box has cut out
 
 
 def decide_sources(
@@ -71,7 +72,7 @@ def decide_sources(
     for batch in batches if aligner else _gathered(batches):
         decisions = decide_pictures(model, batch.names, batch.images, threshold, matches)
         matches.clear()
-        yield DecisionBatch(decisions, batch.images, batch.skipped)
+        yield DecisionBatch(decisions, batch.images, batch.skipped, batch.boxed)
 
 
 def decide_pictures(
@@ -147,4 +148,5 @@ def _joined(batches: list[Batch]) -> Batch:
         tuple(name for each in batches for name in each.names),
         np.concatenate(stacks),
         tuple(skipped for each in batches for skipped in each.skipped),
+        sum(each.boxed for each in batches),
     )

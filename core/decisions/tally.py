@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from patchlens.core.classifier import Classifier
 from patchlens.core.decisions.deciding import DecisionBatch
+from patchlens.core.decisions.origin import origin_of
 from patchlens.core.decisions.unfamiliarity import detector_of
 from patchlens.core.evaluation.report import counted
 
@@ -21,6 +22,7 @@ class Tally:
     poor: int = 0
     skipped: int = 0
     grey: int = 0
+    boxed: int = 0
     light: float = 0.0  # the sum of the pictures' mean levels
 
     def add(self, batch: DecisionBatch) -> None:
@@ -29,6 +31,7 @@ class Tally:
         self.unfamiliar += sum(each.unfamiliar for each in batch.decisions)
         self.poor += sum(each.is_poor_match for each in batch.decisions)
         self.skipped += len(batch.skipped)
+        self.boxed += batch.boxed
         if images.ndim == 3:
             self.grey += len(images)
         elif self._uses_colour:
@@ -45,6 +48,11 @@ class Tally:
             found.append(
                 f"The marked object was not found in {counted(self.poor, 'photo')} (poor match), "
                 "so the class given there means nothing."
+            )
+        if origin_of(self.model).needs_boxes and (whole := self.pictures - self.boxed):
+            found.append(
+                f"The model was trained on pictures cut out by boxes, but {whole:,} of these had "
+                "no box and were used whole. Crop them alike, or give a table of boxes."
             )
         if self.grey and self._uses_colour:
             found.append(f"The model uses colour, but {self.grey:,} of these pictures have none.")

@@ -69,7 +69,7 @@ def decide_rows(
     for part in track(list(batches(len(rows), data.images[0].size)), "Deciding"):
         names, images = data.names[rows[part]].tolist(), data.images[rows[part]]
         decisions = decide_pictures(model, names, images, threshold, study.loaded.matches)
-        yield DecisionBatch(decisions, images)
+        yield DecisionBatch(decisions, images, boxed=len(names))  # framed as in training
 
 
 def case_in_study(kept: Kept, study: Study, row: int, share: float) -> Case:

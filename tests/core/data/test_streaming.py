@@ -11,7 +11,7 @@ from tests.core.data.files import pixels_of, put
 
 
 def gathered(batches):
-    names, images, skipped = zip(*batches, strict=True)
+    names, images, skipped, _ = zip(*batches, strict=True)
     return list(sum(names, ())), np.concatenate(images), [each.name for each in sum(skipped, ())]
 
 
