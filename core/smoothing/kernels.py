@@ -66,6 +66,10 @@ class LazyKernel:
         """The same kernel among other pictures."""
         return LazyKernel(spectra, self._smooth, self._spread)
 
+    def gains(self) -> Floats:
+        """(values,): about what `smooth` multiplies each value by."""
+        return np.tile(self._smooth.gains.ravel() / self._spread, self.spectra.shape[1])
+
     def smooth(self, spectra: Floats) -> Floats:
         """`F x / spread` for each of (K, C, H, W) or (K, values), as (K, values)."""
         smoothed = self._smooth(spectra.reshape(-1, *self.spectra.shape[1:]))

@@ -8,9 +8,12 @@ from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.progress import checkpoint
 from patchlens.core.smoothing.kernels import Kernel, LazyKernel, flat
 
-LARGEST_FACTORED = 2500
+LARGEST_FACTORED = 2000
 BATCH_ENTRIES = 1 << 16
-GRADIENT_STEPS = 500
+GRADIENT_STEPS = 300
+STRONG_FREQUENCIES = 600
+
+Operator = Callable[[Floats], Floats]
 
 
 def newton_step(
@@ -76,26 +79,39 @@ def _without_block(kernel: LazyKernel, rows: Ints, sides: Floats, ridge: float) 
         system = kernel.smooth(pictures.T @ pictures).T + ridge * np.eye(mean.size)
         step = (left - pictures @ np.linalg.solve(system, weights(left))) / ridge
     else:
-        # Under a large ridge the set is still unsettled, and a rough step will do.
-        reduction = min(max(0.03 * ridge, 1e-4), 0.03)
-        step = _conjugate_gradients(lambda x: pictures @ weights(x) + ridge * x, left, reduction)
+        # An error in a score makes one in α that is up to 1 / ridge times as large.
+        size = np.linalg.norm(left)
+        enough = np.clip(0.03 * ridge * np.sqrt(len(left)), 1e-6 * size, 1e-2 * size)
+        rough = _preconditioner(pictures, kernel.gains(), ridge)
+        step = _conjugate_gradients(
+            lambda x: pictures @ weights(x) + ridge * x, rough, left, enough
+        )
     step -= step.mean()
     shift = right.mean() - mean @ (weights(step) + from_total) - ridge * total / len(rows)
     return np.append(step + total / len(rows), shift)
 
 
-def _conjugate_gradients(
-    times: Callable[[Floats], Floats], left: Floats, reduction: float
-) -> Floats:
-    solution, direction, error = np.zeros(len(left)), left, left @ left
-    enough = reduction**2 * error
+def _preconditioner(pictures: Floats, gains: Floats, ridge: float) -> Operator:
+    """The system's inverse, if all but the strongest frequencies only added to the ridge."""
+    energies = np.einsum("nv,nv->v", pictures, pictures) * gains
+    weak, strong = np.split(np.argsort(energies), [-STRONG_FREQUENCIES])
+    whitened = pictures.take(strong, axis=1) * np.sqrt(gains[strong])
+    ridge += energies[weak].sum() / len(pictures)
+    inverse = np.linalg.inv(whitened.T @ whitened + ridge * np.eye(len(strong)))
+    return lambda x: (x - whitened @ (inverse @ (x @ whitened))) / ridge
+
+
+def _conjugate_gradients(times: Operator, rough: Operator, left: Floats, enough: float) -> Floats:
+    solution, direction = np.zeros(len(left)), rough(left)
+    error = left @ direction
     for _ in range(GRADIENT_STEPS):
         checkpoint()
-        moved = times(direction)
-        if error <= enough or (curvature := direction @ moved) <= 0:
+        if np.linalg.norm(left) <= enough or error <= 0:
             break
-        length = error / curvature
+        moved = times(direction)
+        length = error / (direction @ moved)
         solution, left = solution + length * direction, left - length * moved
-        error, before = left @ left, error
-        direction = left + error / before * direction
+        correction = rough(left)
+        error, before = left @ correction, error
+        direction = correction + error / before * direction
     return solution

@@ -81,6 +81,11 @@ class SmoothSVM(Classifier):
         """The error at each γ on pictures, or whole groups, that are left out in turn."""
         return self.gamma_path(images, labels, groups).validate(gammas)
 
+    def operations(self) -> int:
+        """Additions and multiplications for one picture, once it has its channels."""
+        weights = self.coef_ if self.mask is None else self.coef_[..., ~self.mask]
+        return 2 * weights.size
+
     def _path_of(self, training: TrainingSet) -> GammaPath:
         blank = replace(self)
         blank._begin(training)

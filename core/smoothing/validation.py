@@ -98,9 +98,14 @@ def best_gamma(validation: Validation, codes: Ints) -> float:
     return CANDIDATES[best] if gain[best] > doubt[best] else USUAL_GAMMA
 
 
-def soft_errors(scores: Floats, codes: Ints) -> Floats:
-    """(N,) in 0..1. Unlike a count of mistakes, it tells a near miss from a clear one."""
+def own_leads(scores: Floats, codes: Ints) -> Floats:
+    """(N,): how far each picture's own class is ahead of its best rival."""
     every = class_scores(scores)
     own = np.arange(every.shape[1]) == codes[:, None]
-    lead = every[own] - np.where(own, -np.inf, every).max(axis=1)
+    return every[own] - np.where(own, -np.inf, every).max(axis=1)
+
+
+def soft_errors(scores: Floats, codes: Ints) -> Floats:
+    """(N,) in 0..1. Unlike a count of mistakes, it tells a near miss from a clear one."""
+    lead = own_leads(scores, codes)
     return (1 - np.tanh(2 * lead / (np.abs(lead).mean() or 1))) / 2

@@ -74,7 +74,12 @@ ROUTES = {
     "stored kernel": [],
     "lazy kernel and Woodbury": [LAZY, (newton, "BATCH_ENTRIES", 0)],
     "full cache": [LAZY, (kernels, "CACHED_PICTURES", 20)],
-    "conjugate gradients": [LAZY, (newton, "BATCH_ENTRIES", 0), (newton, "LARGEST_FACTORED", 10)],
+    "conjugate gradients": [
+        LAZY,
+        (newton, "BATCH_ENTRIES", 0),
+        (newton, "LARGEST_FACTORED", 10),
+        (newton, "STRONG_FREQUENCIES", 8),
+    ],
     "near the margin": [LAZY, (solver, "MANY", 0)],
     "Lagrangian": [(solver, "WARM_STEPS", 0), (solver, "COLD_STEPS", 0)],
 }
@@ -127,6 +132,7 @@ def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
 
 def test_single_precision_gives_way_to_double_where_it_cannot_converge(monkeypatch):
     images, labels = patterned(noise=0.6)
+    monkeypatch.setattr(sweep, "LARGEST_STORED", 0)
     single = SmoothSVM(features="edges").fit(images, labels)
     monkeypatch.setattr(solver, "SINGLE_NOISE", 1e-12)
     double = SmoothSVM(features="edges").fit(images, labels)

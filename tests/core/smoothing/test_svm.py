@@ -64,6 +64,7 @@ def test_masked_pixels_have_no_weight_and_no_effect(features):
         for each in (images, marked)
     )
     assert not misled.coef_[..., mask].any()
+    assert misled.operations() == 2 * misled.coef_.shape[1] * (16 * 12 - 30)
     assert np.array_equal(clean.decision_function(images), misled.decision_function(marked))
 
 
