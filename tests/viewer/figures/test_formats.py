@@ -61,6 +61,13 @@ def test_png_has_the_size_that_was_asked_for():
     assert picture.info["dpi"] == pytest.approx((254, 254))
 
 
+def test_the_bands_of_a_bitmap_leave_no_seams(monkeypatch):
+    region = Outline(*REGION, "#FFFFFF", "1")
+    whole = dots(written("png", region, title="größer")).astype(int)
+    monkeypatch.setattr("patchlens.viewer.figures.drawing.rendering.BAND_DOTS", 15_000)
+    assert np.abs(dots(written("png", region, title="größer")) - whole).max() <= 2
+
+
 def numbers(text):
     return np.array(re.findall(r"-?\d+\.?\d*", text), float)
 

@@ -23,13 +23,17 @@ MOST_BLOCK_DOTS = 16
 
 
 class PageArtist(Artist):
-    def __init__(self, page: Block) -> None:
+    """top : how much of the page lies above the figure, in the renderer's units"""
+
+    def __init__(self, page: Block, top: int = 0) -> None:
         super().__init__()
-        self._page = page
+        self._page, self._top = page, top
 
     def draw(self, renderer: RendererBase) -> None:
-        pen = _Pen(renderer, self.figure.bbox.height)
-        for x, y, mark in track(list(self._page.marks()), "Drawing"):
+        bottom = self._top + self.figure.bbox.height
+        pen = _Pen(renderer, bottom)
+        near = self._top / pen.scale, bottom / pen.scale
+        for x, y, mark in track(list(self._page.marks(near=near)), "Drawing"):
             origin = np.array([x, y])
             if isinstance(mark, Label):
                 text = pen.text(mark, origin)
@@ -48,7 +52,7 @@ class _Pen:
 
     def __init__(self, renderer: RendererBase, height: float) -> None:
         self._renderer, self._is_bitmap = renderer, not renderer.option_scale_image()
-        self._scale = np.asarray(renderer.points_to_pixels(1.0)).item()
+        self.scale = np.asarray(renderer.points_to_pixels(1.0)).item()
         self._height = round(height) if self._is_bitmap else height
 
     def text(self, label: Label, origin: Floats) -> Text:
@@ -84,7 +88,12 @@ class _Pen:
 
     def draw_shape(self, shape: Shape, origin: Floats) -> None:
         points = self._placed(origin + shape.points, shape.on_dots)
-        path = Path(np.r_[points, points[:1]], closed=True) if shape.closed else Path(points)
+        if shape.closed and self._is_bitmap and shape.line:
+            # A line that a band's edge cuts is not joined where it starts, so that is no corner.
+            start = points[:2].mean(axis=0, keepdims=True)
+            path = Path(np.r_[start, points[1:], points[:1], start])
+        else:
+            path = Path(np.r_[points, points[:1]], closed=True) if shape.closed else Path(points)
         context = self._context(shape.line, shape.width, 1 if shape.fill else shape.opacity)
         context.set_joinstyle("miter" if shape.on_dots else "round")
         if shape.dashed:
@@ -92,7 +101,7 @@ class _Pen:
         if shape.within:
             # A line that runs along the edge keeps its whole width.
             ends = origin + np.array([(0, shape.within[1]), (shape.within[0], 0)])
-            room = Bbox(self._placed(ends)).padded(self._scale * shape.width / 2)
+            room = Bbox(self._placed(ends)).padded(self.scale * shape.width / 2)
             context.set_clip_rectangle(room)
         fill = to_rgba(shape.fill, shape.opacity) if shape.fill else None
         self._renderer.draw_path(context, path, IdentityTransform(), fill)
@@ -104,7 +113,7 @@ class _Pen:
         self._renderer.draw_markers(
             context,
             marker.get_path(),
-            marker.get_transform() + Affine2D().scale(dots.size * self._scale),
+            marker.get_transform() + Affine2D().scale(dots.size * self.scale),
             Path(self._placed(origin + dots.points)),
             IdentityTransform(),
             None if dots.hollow else to_rgba(dots.colour, 0.85),
@@ -120,10 +129,10 @@ class _Pen:
 
     def _dots(self, points: Floats) -> Floats:
         # The first rounding makes two ways of computing one border agree at a tie.
-        return np.floor(np.round(points * self._scale, 6) + 0.5)
+        return np.floor(np.round(points * self.scale, 6) + 0.5)
 
     def _placed(self, points: Floats, on_dots: bool = False) -> Floats:
-        scaled = self._dots(points) if on_dots and self._is_bitmap else points * self._scale
+        scaled = self._dots(points) if on_dots and self._is_bitmap else points * self.scale
         return scaled * (1, -1) + (0, self._height)
 
 

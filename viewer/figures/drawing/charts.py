@@ -17,6 +17,7 @@ from patchlens.viewer.figures.drawing.marks import (
     Piece,
     Shape,
     apart,
+    centred,
     corners,
     flowed,
     stacked,
@@ -58,7 +59,9 @@ def chart_piece(chart: Chart, width: float, height: float, styles: Styles) -> Pi
     for points in spines, apart(ticks):
         body.put(Shape(points, QUIET, on_dots=True), left, top)
     body.append(small.block(chart.x.label, across, "center"), em / 6, left)
-    body.append(styles.note.block(chart.note, width), em / 2)
+    body = stacked(
+        width, [centred(body, left + across + em), styles.note.block(chart.note, width)], em / 2
+    )
     head = stacked(width, [styles.heading.block(chart.title, width), _legend(chart, width, small)])
     return Piece(head, body)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from patchlens.core.arrays import Floats
 from patchlens.viewer.figures.colours import Bytes
 
 MM = 72 / 25.4
+OVERHANG = 36  # how far ink may reach past its block
 INK, QUIET, FAINT = "#1A1A1A", "#555555", "#C8C8C8"
 Align = Literal["left", "center", "right"]
 
@@ -74,10 +76,15 @@ class Block:
         if block.height:
             self.put(block, x, self.height + (gap if self.height else 0))
 
-    def marks(self, left: float = 0.0, top: float = 0.0) -> Iterator[tuple[float, float, Mark]]:
+    def marks(
+        self, left: float = 0.0, top: float = 0.0, near: tuple[float, float] = (-inf, inf)
+    ) -> Iterator[tuple[float, float, Mark]]:
+        """Each with its place. Blocks far from the heights between `near` are passed over."""
+        if top > near[1] + OVERHANG or top + self.height < near[0] - OVERHANG:
+            return
         for x, y, content in self.contents:
             if isinstance(content, Block):
-                yield from content.marks(left + x, top + y)
+                yield from content.marks(left + x, top + y, near)
             else:
                 yield left + x, top + y, content
 
@@ -94,6 +101,11 @@ def stacked(width: float, blocks: Iterable[Block], gap: float = 0.0) -> Block:
     for block in blocks:
         stack.append(block, gap)
     return stack
+
+
+def centred(block: Block, used: float) -> Block:
+    """A block of which only the width `used` is filled, with that in its middle."""
+    return Block(block.width, block.height, [(max(0, block.width - used) / 2, 0, block)])
 
 
 def flowed(width: float, blocks: Iterable[Block], across: float, down: float) -> Block:

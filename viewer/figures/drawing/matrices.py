@@ -3,7 +3,15 @@
 import numpy as np
 
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.drawing.marks import FAINT, Block, Piece, Pixels, Shape, corners
+from patchlens.viewer.figures.drawing.marks import (
+    FAINT,
+    Block,
+    Piece,
+    Pixels,
+    Shape,
+    centred,
+    corners,
+)
 from patchlens.viewer.figures.drawing.panels import HAIRLINE, colour_bar, ink_on
 from patchlens.viewer.figures.drawing.text import LEADING, Style, Styles
 from patchlens.viewer.figures.panel import Scale
@@ -48,6 +56,7 @@ def matrix_piece(matrix: Matrix, width: float, height: float, styles: Styles) ->
         body.put(under, left + (place + 0.5) * cell - under.width / 2, side + em / 3)
     body.append(styles.small.block(matrix.column_label, side, "center"), em / 4, left)
     body.append(colour_bar(Scale("0", "% of the row", "100", RAMP), side, styles), em / 2, left)
+    body = centred(body, left + side)
     for text in key, matrix.note:
         body.append(styles.note.block(text, width), em / 2)
     return Piece(styles.heading.block(matrix.title, width), body)

@@ -25,7 +25,9 @@ from patchlens.viewer.figures.layout import PRINT_DPI, SCREEN_DPI, Layout
 from patchlens.viewer.figures.sheet import Sheet
 
 MOST_DOTS = 120_000_000  # of a bitmap, or of all frames of an animation
-LONGEST_SIDE = 2**16 - 1  # dots; the limit of GIF, and of matplotlib before 3.10
+LONGEST_SIDE = 2**16 - 1  # dots; the limit of GIF
+BAND_DOTS = 6_000_000  # drawn at a time, because matplotlib holds the GIL while it clears them
+RIM = 16  # points
 FRAME_MS, PAUSE_MS = 100, 1200
 STYLE = {
     "font.sans-serif": [MAIN, "Verdana"],
@@ -75,13 +77,21 @@ def dots_of(page: Block, dpi: float, frames: int = 1) -> tuple[int, int]:
 
 
 def bitmap(page: Block, dpi: float) -> Image.Image:
-    size = dots_of(page, dpi)
+    width, height = dots_of(page, dpi)
+    picture, step = Image.new("RGB", (width, height)), max(1, BAND_DOTS // width)
+    # Text that a canvas cuts is placed differently, so each band is drawn with a rim.
+    rim = round(RIM * dpi / 72) if step < height else 0
     with styled():
-        # matplotlib rounds the size down.
-        canvas: Any = FigureCanvasAgg(Figure(((size[0] + 0.01) / dpi, (size[1] + 0.01) / dpi), dpi))
-        canvas.figure.add_artist(PageArtist(page))
-        canvas.draw()
-        return Image.frombuffer("RGBA", size, canvas.buffer_rgba()).convert("RGB")
+        for top in track(range(0, height, step), "Drawing"):
+            size = width, min(step, height - top) + 2 * rim
+            # matplotlib rounds the size down.
+            figure = Figure(((size[0] + 0.01) / dpi, (size[1] + 0.01) / dpi), dpi)
+            figure.add_artist(PageArtist(page, top - rim))
+            canvas: Any = FigureCanvasAgg(figure)
+            canvas.draw()
+            band = Image.frombuffer("RGBA", size, canvas.buffer_rgba())
+            picture.paste(band.crop((0, rim, width, size[1] - rim)).convert("RGB"), (0, top))
+    return picture
 
 
 def still(page: Block, layout: Layout, form: str, recipe: str = "") -> bytes:

@@ -1,7 +1,9 @@
 """What the export dialog asks of its worker thread. matplotlib is first imported here."""
 
+import gc
 import io
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -40,6 +42,7 @@ def previews(request: Request, width: int) -> Iterator[Shown]:
     from patchlens.viewer.figures.drawing import rendering
     from patchlens.viewer.figures.drawing.marks import MM
 
+    _spare_the_collector()
     sheets = draft.frames(choices) if form == "gif" else [draft.sheet(choices)]
     page = rendering.page_of(sheets[0], layout)
     summary = f"{page.width / MM:.0f} × {page.height / MM:.0f} mm"
@@ -72,6 +75,12 @@ def for_clipboard(request: Request) -> QImage | str:
     image.setDotsPerMeterX(round(dpi / 0.0254))
     image.setDotsPerMeterY(round(dpi / 0.0254))
     return image
+
+
+@cache
+def _spare_the_collector() -> None:
+    """A full collection holds the GIL, and would walk all that matplotlib's import has made."""
+    gc.freeze()
 
 
 def _numbers(request: Request) -> Shown:
