@@ -62,7 +62,9 @@ class Comparison:
         best = self.best
         if best is None or name not in self.outcomes:
             return f"failed: {self.failures[name]}" if name in self.failures else "waiting"
-        return "lowest error" if name == best else self.differences[name, best].caption
+        if name != best:
+            return self.differences[name, best].caption
+        return "lowest error" if self.is_complete else "lowest so far"
 
     def rocs(self, code: int) -> dict[str, Roc]:
         """Each finished method's curve for one class. None, if that class was not tested."""

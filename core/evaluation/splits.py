@@ -1,18 +1,15 @@
 """Which pictures train and which test, so that no figure is flattered by a leak."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Ints, Labels
+from patchlens.core.data.dataset import SINGLE_PICTURES, Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.blocks import NEVER, Blocks, groups_per_class, numbered
 from patchlens.core.evaluation.report import counted, listed
-
-if TYPE_CHECKING:
-    from patchlens.core.data.dataset import Dataset
 
 EVALUATION_FOLDS = 5
 HELD_OUT_ONE_IN = 3
@@ -50,7 +47,7 @@ def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0
     return [replace(each, optimistic=bool(lone.any())) for each in splits]
 
 
-def evaluation_splits(data: "Dataset", seed: int = 0) -> list[Split]:
+def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
     """The user's own split, or else folds whose test parts are pooled. No group is ever cut."""
     if own := _own_split(data):
         return _with_leaks_said(data, [own])
@@ -65,7 +62,7 @@ def evaluation_splits(data: "Dataset", seed: int = 0) -> list[Split]:
     return _with_leaks_said(data, splits)
 
 
-def hold_out(data: "Dataset", seed: int = 0) -> Split:
+def hold_out(data: Dataset, seed: int = 0) -> Split:
     """The user's own split, or else about a third of each class held out in whole groups.
 
     Where nothing can be held out honestly, all labelled pictures train, `test` is empty and `basis`
@@ -107,11 +104,11 @@ def _folds(
     return [Split(rows[tested_in != each], rows[tested_in == each], basis) for each in used]
 
 
-def _labelled(data: "Dataset") -> Ints:
+def _labelled(data: Dataset) -> Ints:
     return np.flatnonzero(data.labels != "")
 
 
-def _own_split(data: "Dataset") -> Split | None:
+def _own_split(data: Dataset) -> Split | None:
     """The source's split, if it leaves two classes to train on and something to test."""
     rows = _labelled(data)
     train, test = rows[data.split[rows] != "test"], rows[data.split[rows] == "test"]
@@ -130,8 +127,10 @@ def _own_split(data: "Dataset") -> Split | None:
     return Split(train, test[learnable], basis)
 
 
-def _rests_on(data: "Dataset") -> str:
-    if data.has_known_groups:
+def _rests_on(data: Dataset) -> str:
+    if data.groups_from == SINGLE_PICTURES:
+        basis = "blocks in file order, with every picture counted as independent"
+    elif data.has_known_groups:
         basis = f"whole groups from {data.groups_from}"
     else:
         basis = "blocks in file order with near copies kept together, as no groups are known"
@@ -140,7 +139,7 @@ def _rests_on(data: "Dataset") -> str:
     return basis
 
 
-def _too_few_groups(data: "Dataset", short: Labels | None = None) -> str:
+def _too_few_groups(data: Dataset, short: Labels | None = None) -> str:
     rows = _labelled(data)
     classes, codes = np.unique(data.labels[rows], return_inverse=True)
     lone = classes[groups_per_class(codes, numbered(data.groups[rows])) == 1]
@@ -158,7 +157,7 @@ def _too_few_groups(data: "Dataset", short: Labels | None = None) -> str:
     )
 
 
-def _with_leaks_said(data: "Dataset", splits: list[Split]) -> list[Split]:
+def _with_leaks_said(data: Dataset, splits: list[Split]) -> list[Split]:
     """The same splits, marked if a test picture has a copy or a group mate in training."""
     contents = np.array([hash(image.tobytes()) for image in data.images])
     groups = numbered(data.groups)

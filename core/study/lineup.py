@@ -19,9 +19,9 @@ from patchlens.core.study.study import Study
 
 PAPER = paper_methods()
 PAPER_FIXES = ("n_prototypes", "variance", "rounds")  # what makes each of its six what it is
-SINGLE = tuple(name for name in METHODS if name != "auto")
-# Results arrive in order, and the automatic choice is the slowest.
-SETS = {"all": (*SINGLE, "auto"), "single": SINGLE, "paper": tuple(PAPER)}
+_LAST = ("svm", "smooth", "auto")  # results arrive in order, and these take ever longer
+_ALL = (*(name for name in METHODS if name not in _LAST), *_LAST)
+SETS = {"all": _ALL, "single": _ALL[:-1], "paper": tuple(PAPER)}
 NAMES = (*METHODS, *PAPER, *SETS)
 
 

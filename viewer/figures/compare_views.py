@@ -27,7 +27,7 @@ COLUMNS = {
     "Training": "Processor time for one fit.",
     "Prediction": "Processor time for one picture.",
 }
-MOST_POINTS = 1000  # of a drawn ROC curve
+PLACES = 1000  # along a drawn ROC curve
 RATE_TICKS = tuple((float(at), str(at)) for at in range(0, 101, 20))
 
 
@@ -76,7 +76,7 @@ def decisions_at(measurement: Measurement, code: int, threshold: float) -> Decis
 
 
 def decisions_caption(decisions: Decisions, label: str, threshold: float) -> str:
-    moved = f"With the threshold of {label} at {threshold:.3g}: " if threshold else "Error "
+    moved = f"With the threshold of “{label}” at {threshold:.3g}: " if threshold else "Error "
     return moved + decisions.caption
 
 
@@ -84,18 +84,19 @@ def roc_chart(contest: Contest[Comparison], curves: Mapping[str, Roc], label: st
     """curves : by method, each of `label` against the rest"""
     lineup, series = contest.lineup, []
     for name, roc in curves.items():
-        count = len(roc.thresholds)
-        kept = np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int)
+        # Both ends of every step that crosses one of some evenly spaced places along the curve.
+        ends = np.searchsorted(roc.false_rate + roc.true_rate, np.linspace(0, 2, PLACES))
+        kept = np.union1d(ends, (ends - 1).clip(0))
         rates = 100 * roc.false_rate[kept], 100 * roc.true_rate[kept]
         series.append(
             Series(f"{lineup.title(name)} {roc.auc:.3f}", *rates, colour_of(name, lineup))
         )
     return Chart(
-        f"ROC and AUC of {label} against the rest",
+        f"ROC and AUC of “{label}” against the rest",
         Axis("others taken for it, %", (-2, 102), RATE_TICKS),
         Axis("found, %", (-2, 102), RATE_TICKS),
         tuple(series),
-        note="" if curves else f"No curves: the test needs pictures of {label} and of others.",
+        note="" if curves else f"No curves: the test needs pictures of “{label}” and of others.",
     )
 
 
@@ -111,8 +112,8 @@ def confusion_matrix(decisions: Decisions, title: str, note: str = "") -> Matrix
 
 
 def cell_caption(matrix: Matrix, row: int, col: int) -> str:
-    share = f"{matrix.counts[row, col]:,} of {matrix.counts[row].sum():,} {matrix.names[row]}"
-    return f"{share} are right" if row == col else f"{share} are taken for {matrix.names[col]}"
+    share = f"{matrix.counts[row, col]:,} of {matrix.counts[row].sum():,} “{matrix.names[row]}”"
+    return f"{share} right" if row == col else f"{share} taken for “{matrix.names[col]}”"
 
 
 def decided_panel(study: Study, decisions: Decisions, row: int) -> Panel:

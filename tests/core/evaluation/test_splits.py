@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.splits import TooFewGroupsError, evaluation_splits, folds, hold_out
 
@@ -141,3 +142,8 @@ def test_near_copies_stay_together_however_far_apart_their_files_are():
     assert len(splits) == 5
     assert "no groups are known" in splits[0].basis
     assert not any(set(original[each.train]) & set(original[each.test]) for each in splits)
+
+
+def test_pictures_that_are_declared_independent_are_not_called_groups():
+    basis = hold_out(load_dataset("demo:faces", groups_from="none")).basis
+    assert basis.startswith("blocks in file order, with every picture counted as independent")

@@ -50,7 +50,7 @@ def test_all_else_that_a_person_chose_is_used_and_named(study):
     }
     [note] = lineup.notes
     assert "optimistic" in note
-    assert note.endswith("(Ordinary SVM *); the mask; 3 pictures relabelled or left out.")
+    assert note.endswith("(Smoothed SVM *); the mask; 3 pictures relabelled or left out.")
 
 
 def test_the_papers_methods_take_settings_but_keep_what_defines_them(study):

@@ -31,6 +31,6 @@ def test_a_narrow_figure_is_tidy_and_says_what_it_rests_on(name, classes, tmp_pa
 def test_a_class_that_was_never_tested_has_no_roc(tmp_path):
     images, labels = patterned(3, 6)
     arrays = {"images": images, "labels": labels, "groups": np.maximum(np.arange(18), 5)}
-    with pytest.raises(InputError, match="needs pictures of class 00"):
+    with pytest.raises(InputError, match="needs pictures of “class 00”"):
         sheet_of("roc", tmp_path, **arrays)
     assert sheet_of("roc", tmp_path, {"label": "class 01"}, **arrays).table.rows

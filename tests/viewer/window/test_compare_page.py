@@ -7,7 +7,7 @@ import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
-from patchlens.core.baselines.pca import PCAFisher
+from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.evaluation import learning_curves
 from patchlens.core.progress import checkpoint
 from patchlens.viewer.cli.main import main
@@ -128,7 +128,7 @@ def test_a_cell_opens_its_pictures_and_the_selection_is_shared(user, page):
     assert user.session.selection == right[0]
     user.press(Key.Key_Right, on=page.confusion.matrix_view)
     assert strip.tiles == test[(truth == "class 01") & (given == "class 02")].tolist()
-    assert page.confusion.pictures_title.text().endswith("of 12 class 01 are taken for class 02")
+    assert page.confusion.pictures_title.text().endswith("of 12 “class 01” taken for “class 02”")
     user.click(page.confusion.mistakes)
     assert strip.tiles == test[truth != given].tolist()
     user.go_to("Smoothing")
@@ -138,17 +138,17 @@ def test_a_cell_opens_its_pictures_and_the_selection_is_shared(user, page):
 
 def test_cancelling_keeps_what_has_arrived_and_can_be_continued(user, source, monkeypatch):
     user.open(source)
-    released = hold(monkeypatch, PCAFisher, "_fit")
+    released = hold(monkeypatch, HaarAdaBoost, "_fit")
     user.window.show_page("Compare")
     page = user.window.page
-    user.wait_until(lambda: page.contest and len(page.contest.result.outcomes) == 4)
-    assert texts(page, 3)[4:] == ["waiting"] * 3
+    user.wait_until(lambda: page.contest and len(page.contest.result.outcomes) == 3)
+    assert texts(page, 3)[3:] == ["waiting"] * 4
     user.press(Key.Key_Escape)
     arrived = dict(page.contest.result.outcomes)
-    assert texts(page, 3)[4:] == ["cancelled"] * 3
-    assert len(page.roc.chart_view.chart.series) == 4 + 1
-    assert page.offers()[0].choices["methods"] == "similarity,smooth,svm,crosscorr"
-    click_method(user, page, 5)
+    assert texts(page, 3)[3:] == ["cancelled"] * 4
+    assert len(page.roc.chart_view.chart.series) == 3 + 1
+    assert page.offers()[0].choices["methods"] == "similarity,crosscorr,pca"
+    click_method(user, page, 3)
     assert page.confusion.matrix_view.matrix is None
     released.set()
     user.click(page.resume)
@@ -166,7 +166,11 @@ def test_a_dragged_gamma_changes_nothing_and_other_settings_are_starred(user, pa
     user.go_to("Smoothing")
     user.click(smoothing.bar.features.buttons["edges"])
     user.go_to("Compare")
-    assert [text.endswith("*") for text in texts(page, 0)] == [True] * 3 + [False] * 4
+    assert [text for text in texts(page, 0) if "*" in text] == [
+        "Trainable similarity *",
+        "Ordinary SVM *",
+        "Smoothed SVM *",
+    ]
     assert "optimistic" in page.basis.text()
     user.undo()
     assert not any("*" in text for text in texts(page, 0))

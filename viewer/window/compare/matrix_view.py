@@ -110,7 +110,7 @@ class MatrixView(QWidget):
         painter.setFont(font)
         fits = painter.fontMetrics().horizontalAdvance
         for row, col in np.argwhere((counts > 0) | (len(counts) <= FEW)).tolist():
-            if fits(text := str(counts[row, col])) <= self._side + 2:
+            if fits(text := str(counts[row, col])) <= self._side:
                 painter.setPen(QColor("white" if shades[row, col, 1] < 150 else "black"))
                 painter.drawText(self.cell_rect(row, col).adjusted(-2, -2, 2, 2), CENTRE, text)
 
