@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Labels
-from patchlens.core.classifier import class_scores
 from patchlens.core.evaluation.metrics import balanced_weights
-from patchlens.core.smoothing.validation import soft_errors
+from patchlens.core.smoothing.validation import own_leads, soft_errors
 
 EVIDENCE_PER_PICTURE = 3.0
 # Once nearly all is right, a wider margin says little about pictures that are yet to come.
@@ -56,15 +55,9 @@ class Judge:
 
         Four right answers may be luck. Four scores that all lie close to the margin are not.
         """
-        leads = self._leads(one)
-        surely = leads.mean() - 3 * leads.std()
-        return bool(surely > max(0.5, 2 * self._leads(other).mean()))
-
-    def _leads(self, scores: Floats) -> Floats:
-        """(N,): how far each picture's own class is ahead. A training picture has 1 or more."""
-        every = class_scores(scores)
-        own = np.arange(every.shape[1]) == self.codes[:, None]
-        return (every[own] - np.where(own, -np.inf, every).max(axis=1)) / 2
+        # The two margins are 2 apart.
+        ours, theirs = (own_leads(scores, self.codes) / 2 for scores in (one, other))
+        return bool(ours.mean() - 3 * ours.std() > max(0.5, 2 * theirs.mean()))
 
     def _evidence(self, scores: Floats) -> Floats:
         errors = np.array([soft_errors(each, self.codes) for each in scores])

@@ -7,6 +7,7 @@ from patchlens.core.classifier import class_scores
 from patchlens.core.evaluation import automatic
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.evaluation.weighing import Judge
+from patchlens.core.storage.models import load_model, save_model
 from tests.pictures import patterned
 
 
@@ -45,6 +46,13 @@ def test_evidence_sums_to_the_score(mixed):
     np.testing.assert_allclose(
         explained, class_scores(model.decision_function(images))[5], atol=1e-4
     )
+
+
+def test_a_saved_model_scores_alike(mixed, tmp_path):
+    model, images, _ = mixed
+    save_model(model, tmp_path / "model.plm")
+    loaded = load_model(tmp_path / "model.plm")
+    np.testing.assert_array_equal(loaded.decision_function(images), model.decision_function(images))
 
 
 def test_the_summary_names_each_share_and_the_grounds(mixed):
