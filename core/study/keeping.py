@@ -137,9 +137,9 @@ def settings_text(model: Classifier) -> str:
     values = model.get_params() | {"gamma": getattr(model, "gamma_", None)}
     settings = dict(method_behind(model).settings)
     parts = []
-    if values.get("prototypes"):
+    if chosen := getattr(model, "prototypes", None):
         del settings["n_prototypes"], settings["prototype_choice"]
-        parts.append(f"{counted(len(values['prototypes']), 'prototype')} chosen by hand")
+        parts.append(f"{counted(len(chosen), 'prototype')} chosen by hand")
     parts += [f"{each.label}: {each.format(values[name])}" for name, each in settings.items()]
     return "; ".join(parts) + "."
 

@@ -22,25 +22,20 @@ from tests.benchmarks.timing import Row, best_time
 WITHHELD = ["14", "22", "40"]
 CROPS = 100_000
 
-# Each runs in a process of its own, so that its peak memory is its own.
-MEASURED = """
-import sys, time
+# Each runs in a process of its own, timed from start to exit, so that its peak memory is its own.
+PEAK = """
 from pathlib import Path
-from patchlens.core.data.streaming import stream
-from patchlens.core.decisions.deciding import COLUMNS, decide_sources, table_rows
-from patchlens.core.storage.models import load_model
-from patchlens.core.storage.tables import save_table
-folder, model = sys.argv[1], load_model(sys.argv[2])
-start = time.perf_counter()
-{work}
 status = Path("/proc/self/status")
-peak = status.read_text().split("VmHWM:")[1].split()[0] if status.exists() else "nan"
-print(time.perf_counter() - start, float(peak) / 1000)
+print(int(status.read_text().split("VmHWM:")[1].split()[0]) / 1000 if status.exists() else "nan")
 """
-READ = "for batch in stream(folder, model.shape_): pass"
-PREDICT = """
-decisions = (each for batch in decide_sources(model, folder) for each in batch.decisions)
-save_table(sys.argv[2] + ".csv", COLUMNS, table_rows(decisions))
+READ = """
+import sys
+from patchlens.core.data.streaming import stream
+for batch in stream(sys.argv[1], (32, 32)): pass
+"""
+COMMAND = """
+from patchlens.viewer.cli.main import main
+assert main() == 0
 """
 
 
@@ -89,9 +84,9 @@ def streaming(signs):
             model.fit(*(signs[key][train][::4] for key in ("images", "labels", "groups")))
             yield Row(f"save {name}", best_time(lambda: save_model(model, path), 1)[0])  # noqa: B023
             yield Row(f"load {name}", best_time(lambda: load_model(path))[0])  # noqa: B023
-            reading = reading or measured(READ, folder, path)
-            seconds, megabytes = measured(PREDICT, folder, path)
-            work = f"predict {CROPS:,} files with {name}"
+            reading = reading or measured(READ, folder)
+            seconds, megabytes = measured(COMMAND, "predict", path, folder, "-o", f"{path}.csv")
+            work = f"patchlens predict, {CROPS:,} files, {name}"
             yield Row(work, seconds, reading[0], "reading them", target="at least 0.5×")
             yield Row(f"{work}, peak", megabytes, reading[1], "reading them", "MB", "under 500 MB")
 
@@ -107,7 +102,8 @@ def write_crops(folder, images):
     return folder
 
 
-def measured(work, folder, model):
+def measured(script, *words):
     """Seconds, and megabytes at the peak."""
-    command = [sys.executable, "-c", MEASURED.format(work=work), folder, model]
-    return [float(word) for word in subprocess.check_output(command, text=True).split()]
+    command = [sys.executable, "-c", script + PEAK, *words]
+    seconds, peak = best_time(lambda: subprocess.check_output(command, stderr=subprocess.PIPE), 1)
+    return seconds, float(peak)

@@ -16,6 +16,7 @@ from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.storage.tables import write_table
 from tests.pictures import patterned, write_folder
+from tests.placed import photo_of
 
 
 def save(picture, path):
@@ -85,12 +86,6 @@ def test_unreadable_files_do_not_stop_the_rest(classes, tmp_path):
     skipped = [each.name for batch in batches for each in batch.skipped]
     assert skipped == [source.as_posix() for source in sources[:2]]
     assert [each.label for batch in batches for each in batch.decisions] == ["class 00"]
-
-
-def photo_of(picture, x, y):
-    photo = np.full((96, 96), 0.5)
-    photo[y : y + 32, x : x + 24] = picture.repeat(2, axis=0).repeat(2, axis=1)
-    return photo
 
 
 def test_a_saved_model_aligns_photos_and_flags_a_poor_match(tmp_path):

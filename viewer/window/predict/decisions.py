@@ -59,7 +59,10 @@ class Decisions(QObject):
         self._asked: object = None  # what the explanation was last asked for
         self.heading, self.cautions = Line(strong=True), Text()
         self.tabs, self.table = tab_bar(TABS), DecisionTable()
-        self.share = QDoubleSpinBox(minimum=0, maximum=100, decimals=1, suffix="%")  # type: ignore[call-overload]
+        self.share = QDoubleSpinBox()
+        self.share.setRange(0, 100)
+        self.share.setDecimals(1)
+        self.share.setSuffix("%")
         self.share.setValue(100 * DEFAULT_SHARE)
         self.share.setKeyboardTracking(False)
         self.share.setAccessibleName(SHARE.label)

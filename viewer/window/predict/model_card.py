@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from PyQt6.QtWidgets import QWidget
 
-from patchlens.core.study.keeping import Kept
+from patchlens.core.classifier import Classifier
+from patchlens.core.study.keeping import Kept, settings_text
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery
 from patchlens.viewer.window.widgets.controls import Chooser, Line, Text, card, row
@@ -18,6 +19,7 @@ class ModelCard(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._galleries: Sequence[Gallery] = ()
+        self._members: Sequence[Classifier] = ()
         self._panels: list[Panel] = []
         self.name, self.facts = Line(strong=True), Text(quiet=True)
         self.members = Chooser("The member to show, with its say in the decision.", self._show_part)
@@ -25,27 +27,30 @@ class ModelCard(QWidget):
         self.members.setSizeAdjustPolicy(
             Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
+        self.settings = Text(quiet=True)  # of the member
         self.view = PictureView()
         self.strip = Strip("What the model has learned. Click one to enlarge it.", 44, wrap=True)
         self.contents = Text(quiet=True)
-        parts = self.name, self.facts, self.members, (self.view, 4), (self.strip, 3), self.contents
-        self.setLayout(row(card(*parts)))
+        words = self.name, self.facts, self.members, self.settings
+        self.setLayout(row(card(*words, (self.view, 4), (self.strip, 3), self.contents)))
         self.strip.picked.connect(self._show_panel)
 
     def describe(self, kept: Kept) -> None:
         self.name.setText(kept.name)
-        self.facts.setText(" ".join(kept.facts()))
+        self.facts.setText("\n".join(kept.facts()))
         self.contents.setText(kept.contents)
 
-    def show_galleries(self, galleries: Sequence[Gallery]) -> None:
-        self._galleries = galleries
+    def show_galleries(self, kept: Kept, galleries: Sequence[Gallery]) -> None:
+        self._galleries, self._members = galleries, getattr(kept.model, "members_", ())
         self.members.set_options([gallery.title for gallery in galleries])
         self._show_part()
 
     def _show_part(self) -> None:
         tiles: list[int | str] = []
-        self._panels = []
-        for heading, panels in self._galleries[self.members.currentIndex()].groups:
+        self._panels, part = [], self.members.currentIndex()
+        self.settings.setText(settings_text(self._members[part]) if self._members else "")
+        self.settings.setVisible(bool(self._members))
+        for heading, panels in self._galleries[part].groups:
             tiles += [heading, *range(len(self._panels), len(self._panels) + len(panels))]
             self._panels += panels
         self.strip.set_tiles(tiles, self._panels.__getitem__, self._panels[0].pixels.shape[:2])

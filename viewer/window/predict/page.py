@@ -111,6 +111,8 @@ class PredictPage(Page):
             self._decide_on(pictures)
         if models:
             self._open(models[0])
+        elif self.kept is None and self.lane.progress is None:
+            self.session.noticed.emit(Notice("These pictures wait for a model. Train or open one."))
         return True
 
     def save(self) -> None:
@@ -137,7 +139,7 @@ class PredictPage(Page):
 
     def _show(self, drawn: _Drawn) -> None:
         self.kept = drawn.kept
-        self.card.show_galleries(drawn.galleries)
+        self.card.show_galleries(drawn.kept, drawn.galleries)
         self._follow()
         self._decide()
         self.reveal()

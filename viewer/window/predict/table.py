@@ -1,6 +1,6 @@
 """Decisions, or files that could not be read, as a table. Only the rows on screen are ever made."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PyQt6.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt, pyqtSignal
@@ -17,16 +17,23 @@ from patchlens.viewer.window.widgets.painting import to_image
 
 Role = Qt.ItemDataRole
 SIDE = 32  # of a thumbnail
-# Each column's heading, tooltip and width in digits. The first takes the room that is left.
-DECIDED = (
-    ("Picture", "Its name in the source.", 0),
-    ("Class", "The best class.", 13),
-    ("Score", "The score of that class.", 7),
-    ("Lead", "How far it is clear of the next class, or of the threshold. 0 is a tie.", 7),
-    ("Flag", "Whether it resembles nothing in training.", 12),
-)
-SKIPPED = (("File", "Its name in the source.", 0), ("Reason", "Why it could not be read.", 42))
 ROOT = QModelIndex()
+
+
+class _Column(NamedTuple):
+    heading: str
+    tip: str
+    digits: int = 0  # its width; the first column takes the room that is left
+
+
+DECIDED = (
+    _Column("Picture", "Its name in the source."),
+    _Column("Class", "The best class.", 13),
+    _Column("Score", "The score of that class.", 8),
+    _Column("Lead", "How far it is clear of the next class, or of the threshold. 0 is a tie.", 7),
+    _Column("Flag", "Whether it resembles nothing in training.", 12),
+)
+SKIPPED = _Column("File", "Its name in the source."), _Column("Reason", "Why it is left out.", 44)
 
 
 class _Rows(QAbstractTableModel):
@@ -39,7 +46,7 @@ class _Rows(QAbstractTableModel):
         self.count = 0
 
     @property
-    def columns(self) -> tuple[tuple[str, str, int], ...]:
+    def columns(self) -> tuple[_Column, ...]:
         return SKIPPED if self.ledger is not None and self.places is None else DECIDED
 
     def rowCount(self, parent: QModelIndex = ROOT) -> int:
@@ -49,12 +56,12 @@ class _Rows(QAbstractTableModel):
         return len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if orientation == Qt.Orientation.Horizontal and role in (
-            Role.DisplayRole,
-            Role.ToolTipRole,
-        ):
-            return self.columns[section][role == Role.ToolTipRole]
-        return None
+        if orientation == Qt.Orientation.Vertical:
+            return None
+        column = self.columns[section]
+        if role == Role.ToolTipRole:
+            return column.tip
+        return column.heading if role == Role.DisplayRole else None
 
     def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
         row, column, ledger = index.row(), index.column(), self.ledger
@@ -101,6 +108,7 @@ class DecisionTable(QTableView):
         self.setHorizontalHeader(self._header)
         self.setModel(self._rows)
         if numbers := self.verticalHeader():
+            numbers.setMinimumSectionSize(SIDE + 4)
             numbers.setDefaultSectionSize(SIDE + 4)
             numbers.hide()
         self.setAccessibleName("Decisions, the least sure first")
@@ -114,6 +122,7 @@ class DecisionTable(QTableView):
         for bar in self.findChildren(QScrollBar):
             bar.setStyleSheet(SCROLL_STYLE)
         self._size_columns()
+        self.pressed.connect(self._pick)
 
     def set_rows(self, ledger: Ledger | None, places: Ints | None, rejects: bool = False) -> None:
         """Show the decisions at `places`, or with None the skipped files. The scroll stays."""
@@ -137,8 +146,12 @@ class DecisionTable(QTableView):
 
     def currentChanged(self, current: QModelIndex, previous: QModelIndex) -> None:
         super().currentChanged(current, previous)
-        if current.isValid() and not self._is_set_by_page and self._rows.places is not None:
-            self.picked.emit(self._rows.places.item(current.row()))
+        if not self._is_set_by_page:
+            self._pick(current)
+
+    def _pick(self, index: QModelIndex) -> None:
+        if index.isValid() and self._rows.places is not None:
+            self.picked.emit(self._rows.places.item(index.row()))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         super().paintEvent(event)
@@ -150,5 +163,7 @@ class DecisionTable(QTableView):
 
     def _size_columns(self) -> None:
         self._header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for place, (_, _, digits) in enumerate(self._rows.columns[1:], 1):
-            self._header.resizeSection(place, digits * self.fontMetrics().horizontalAdvance("0"))
+        for place, column in enumerate(self._rows.columns[1:], 1):
+            self._header.resizeSection(
+                place, column.digits * self.fontMetrics().horizontalAdvance("0")
+            )

@@ -1,0 +1,239 @@
+import csv
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+from PyQt6.QtCore import QPoint, Qt
+from PyQt6.QtWidgets import QMessageBox
+
+from patchlens.core import SmoothSVM, load_dataset, load_model, save_model
+from patchlens.core.decisions import deciding
+from patchlens.core.methods import METHODS
+from patchlens.core.storage.projects import save_project
+from patchlens.core.study.project import Framing, Keeping, Project
+from patchlens.viewer.cli.main import main
+from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.writing import Draft
+from tests.pictures import patterned, write_folder
+from tests.placed import BOX, write_photos
+from tests.viewer.figures.paper import assert_tidy
+
+NAME, CLASS, SCORE, LEAD, FLAG = range(5)
+
+
+def opened(user, project, tmp_path):
+    save_project(project, tmp_path / "p.plp")
+    return user.open(tmp_path / "p.plp", "Predict")
+
+
+@pytest.fixture
+def page(user, tmp_path):
+    """Two classes, with the SVM as the model."""
+    folder = write_folder(tmp_path / "two", *patterned(2, 12, noise=0.3))
+    return opened(user, Project(str(folder), keeping=Keeping("smooth")), tmp_path)
+
+
+@pytest.fixture
+def new(tmp_path):
+    """Two known pictures, a stranger and a broken file."""
+    (folder := tmp_path / "new").mkdir()
+    images = (patterned(3, 1, noise=0.2)[0] * 255).astype(np.uint8)
+    for name, image in zip(["=1+1.png", "<b>größer.png", "stranger.png"], images, strict=True):
+        Image.fromarray(image).save(folder / name)
+    (folder / "broken.png").write_bytes(b"no picture")
+    return folder
+
+
+def cells(page, column):
+    rows = page.decisions.table.model()
+    return [rows.index(row, column).data() for row in range(rows.rowCount())]
+
+
+def by_name(page, column):
+    return dict(zip(cells(page, NAME), cells(page, column), strict=True))
+
+
+def click_row(user, page, name):
+    table = page.decisions.table
+    index = table.model().index(cells(page, NAME).index(name), 0)
+    table.scrollTo(index)
+    user.click(table.viewport(), table.visualRect(index).center())
+
+
+def save(user, button, path):
+    user.will_answer(path)
+    user.click(button)
+    return path
+
+
+def test_it_opens_on_training_pictures_and_says_so(user, folder):
+    page = user.open(folder, "Predict")
+    assert page.card.name.text() == "Automatic, trained on patterns"
+    assert "The model file contains" in page.card.contents.text()
+    assert page.decisions.heading.text().startswith("Training pictures")
+    leads = list(map(float, cells(page, LEAD)))
+    assert (len(leads), leads) == (54, sorted(leads))
+    assert page.decisions.name.text() == cells(page, NAME)[0]
+    assert "has trained on it" in page.decisions.verdict.text()
+    assert not page.bar.form.isVisible()
+
+
+def test_the_selection_is_shared_and_follows_the_keys(user, page):
+    names = cells(page, NAME)
+    click_row(user, page, names[2])
+    user.press(Qt.Key.Key_Down)
+    assert user.session.study.data.names[user.session.selection] == names[3]
+    assert page.decisions.name.text() == names[3]
+    user.session.select(20)
+    user.wait()
+    assert page.decisions.name.text() == "class 01/20.png"
+
+
+def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
+    user.drop(new)
+    assert user.session.study.data.title == "two"
+    assert by_name(page, FLAG) == {
+        "=1+1.png": "",
+        "<b>größer.png": "",
+        "stranger.png": "unfamiliar",
+    }
+    click_row(user, page, "<b>größer.png")
+    picture = load_dataset(new / "<b>größer.png").images[0]
+    assert np.array_equal(page.decisions.picture_view.panel.values, picture)
+    evidence = page.kept.model.explain(picture, "class 01").evidence
+    assert page.decisions.evidence_view.panel.values == pytest.approx(evidence)
+    user.click_tab(page.decisions.tabs, "Unfamiliar 1")
+    assert cells(page, NAME) == ["stranger.png"]
+    user.click_tab(page.decisions.tabs, "Unreadable 1")
+    assert "damaged" in by_name(page, 1)["broken.png"]
+
+
+def test_share_rejection_and_the_table_are_the_commands(user, page, new, tmp_path, capsys):
+    user.will_answer(new)
+    user.click(page.bar.folder_button)
+    user.type(page.decisions.share, "0")
+    assert set(cells(page, FLAG)) == {""}
+    user.type(page.decisions.share, "10")
+    user.click(page.decisions.reject, QPoint(8, page.decisions.reject.height() // 2))
+    assert by_name(page, CLASS)["stranger.png"] == "(rejected)"
+    model = save(user, page.bar.save_button, tmp_path / "m.plm")
+    assert "The model file contains" in user.window.banner.text.text()
+    table = save(user, page.decisions.export_button, tmp_path / "t.csv").read_text("utf-8")
+    assert main(["predict", str(model), str(new), "--share", "0.1", "--reject"]) == 0
+    assert table == capsys.readouterr().out
+    assert ["'=1+1.png", "class 00"] in [row[:2] for row in csv.reader(table.splitlines())]
+
+
+def test_the_threshold_decides_is_saved_and_is_undone(user, page, tmp_path):
+    user.type(page.bar.form.editors["threshold"], "99")
+    assert set(cells(page, CLASS)) == {"class 00"}
+    assert page.decisions.case.decision.label == "class 00"
+    assert load_model(save(user, page.bar.save_button, tmp_path / "m.plm")).threshold_ == 99
+    user.session.undo()
+    user.wait()
+    assert set(cells(page, CLASS)) == {"class 00", "class 01"}
+    assert page.bar.form.editors["threshold"].text() == "0"
+
+
+def test_another_method_decides_again_on_the_same_pictures(user, page, new):
+    user.will_answer(new / "stranger.png")
+    user.click(page.bar.files_button)
+    user.press(Qt.Key.Key_Up, on=page.bar.methods)
+    assert page.card.name.text().startswith("Trainable similarity")
+    score = page.kept.model.explain(load_dataset(new / "stranger.png").images[0]).score
+    assert by_name(page, SCORE) == {"stranger.png": f"{score:+.2f}"}
+    user.click_tile(page.card.strip, 3)
+    corners = [list(outline[:4]) for outline in page.card.view.panel.outlines]
+    assert corners == page.kept.model.regions_[3].tolist()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_model_file_is_shown_and_used_by_itself(method, user, page, new, tmp_path):
+    model = METHODS[method].build(**{"rounds": 5} if method == "adaboost" else {})
+    images, codes = patterned(3, 8, shape=(12, 14))[0], np.repeat([7, 8, 9], 8)
+    save_model(model.fit(images, codes), tmp_path / "other.plm")
+    user.drop(tmp_path / "other.plm")
+    assert page.card.name.text() == f"other.plm ({METHODS[method].title})"
+    assert "3 classes (7, 8, 9) at 12×14" in page.card.facts.text()
+    assert page.card.view.panel.pixels.shape == (12, 14, 3)
+    assert page.card.members.count() == len(getattr(model, "members_", [model]))
+    assert cells(page, NAME) == []
+    user.drop(new)
+    data = load_dataset(new, (12, 14))
+    labels = map(str, model.predict(data.images))
+    assert by_name(page, CLASS) == dict(zip(data.names, labels, strict=True))
+
+
+def test_an_opened_model_has_its_own_threshold_until_a_method_is_chosen(user, page, tmp_path):
+    save_model(SmoothSVM().fit(*patterned()), tmp_path / "other.plm")
+    user.will_answer(tmp_path / "other.plm")
+    user.click(page.bar.open_button)
+    user.type(page.bar.form.editors["threshold"], "0.5")
+    user.will_answer(tmp_path / "other.plm", QMessageBox.StandardButton.Yes)
+    user.click(page.bar.save_button)
+    assert load_model(tmp_path / "other.plm").threshold_ == 0.5
+    assert user.session.project.keeping.threshold == 0
+    user.press(Qt.Key.Key_Home, on=page.bar.methods)
+    assert page.card.name.text() == "Trainable similarity, trained on two"
+    assert page.bar.methods.count() == len(METHODS)
+
+
+def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, folder, tmp_path):
+    kept = page.kept
+    (tmp_path / "bad.plm").write_bytes(b"no model")
+    (tmp_path / "empty").mkdir()
+    for name in "bad.plm", "empty":
+        user.drop(tmp_path / name)
+        assert name in user.window.banner.text.text()
+        assert (page.kept, len(cells(page, NAME))) == (kept, 24)
+    save_project(Project(str(folder), keeping=Keeping("pca")), tmp_path / "q.plp")
+    user.drop(tmp_path / "q.plp")
+    assert page.card.name.text() == "PCA and Fisher, trained on patterns"
+
+
+def test_a_cancelled_run_says_that_it_stopped_early(user, page, new, monkeypatch):
+    gate, stream = threading.Event(), deciding.stream
+
+    def held(*arguments, **options):
+        yield from stream(*arguments, **options)
+        gate.wait(30)
+
+    monkeypatch.setattr(deciding, "stream", held)
+    monkeypatch.setattr(deciding, "FEWEST_AT_ONCE", 1)
+    page.take_drop([new])
+    user.wait_until(lambda: cells(page, NAME))
+    assert not page.decisions.export_button.isEnabled()
+    user.session.jobs.cancel()
+    gate.set()
+    assert page.decisions.heading.text() == "Stopped early: Decisions on new"
+    assert page.decisions.export_button.isEnabled()
+
+
+def test_poor_matches_come_first(user, tmp_path):
+    photos = write_photos(tmp_path / "photos")
+    framing = Framing(references={"class 00/0.png": BOX, "class 01/3.png": BOX})
+    page = opened(user, Project(str(photos), framing=framing, keeping=Keeping("svm")), tmp_path)
+    Image.new("L", (96, 96)).save(photos / "z.png")
+    user.drop(photos)
+    assert (cells(page, NAME)[0], cells(page, FLAG)[0]) == ("z.png", "poor match")
+    assert "not found in 1 photo" in page.decisions.cautions.text()
+
+
+@pytest.mark.parametrize("is_from_file", [False, True])
+def test_both_figures_are_redone_as_they_were_offered(is_from_file, user, page, new, tmp_path):
+    if is_from_file:
+        user.drop(save(user, page.bar.save_button, tmp_path / "m.plm"))
+        user.drop(new / "stranger.png", new / "=1+1.png")
+    user.type(page.bar.form.editors["threshold"], "0.25")
+    assert [offer.kind for offer in page.offers()] == ["decision", "model"]
+    first, second = tmp_path / "first.png", tmp_path / "second.png"
+    for offer in page.offers():
+        kind, layout = kind_named(offer.kind), Layout(85, dpi=72)
+        choices = kind.choose(offer.choices)
+        draft = Draft(user.session.study, kind, choices, offer.result)
+        assert_tidy(draft.sheet(choices), layout)
+        draft.write(first, choices, layout)
+        assert main(["figure", "--redo", str(first), "-o", str(second)]) == 0
+        assert first.read_bytes() == second.read_bytes()
