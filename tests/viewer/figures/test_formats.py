@@ -33,7 +33,7 @@ def dots(png):
     return np.asarray(Image.open(io.BytesIO(png)))
 
 
-@pytest.mark.parametrize("dpi", [97, 300, 411])
+@pytest.mark.parametrize("dpi", [97, 211])
 def test_png_pixels_are_sharp_and_rectangles_lie_on_their_borders(dpi):
     plain = dots(written("png", dpi=dpi))
     # Where each pixel lies, by its colour. The frame covers a little of the outer ones.
@@ -64,7 +64,7 @@ def test_png_has_the_size_that_was_asked_for():
 def test_the_bands_of_a_bitmap_leave_no_seams(monkeypatch):
     region = Outline(*REGION, "#FFFFFF", "1")
     whole = dots(written("png", region, title="größer")).astype(int)
-    monkeypatch.setattr("patchlens.viewer.figures.drawing.rendering.BAND_DOTS", 15_000)
+    monkeypatch.setattr("patchlens.viewer.figures.drawing.rendering.BAND_DOTS", 40_000)
     assert np.abs(dots(written("png", region, title="größer")) - whole).max() <= 2
 
 

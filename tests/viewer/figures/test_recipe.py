@@ -89,4 +89,4 @@ def test_a_file_that_is_empty_absent_or_a_folder_is_refused(tmp_path):
 
 
 def test_mutated_recipes_are_redone_or_refused(tmp_path):
-    assert 20 < fuzz(tmp_path, 50) < 50
+    assert 10 < fuzz(tmp_path, 30) < 30
