@@ -2,6 +2,7 @@
 
 import csv
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -141,11 +142,16 @@ def _listed_in(table: Path) -> set[str]:
 
 def _settle_groups(listing: Listing, source: str, reading: Reading) -> None:
     """Name every group, as the crops' names and pixels may suggest others than the photos' do."""
+    groups = {entry.name: entry.group or entry.name for entry in listing.entries}
     if listing.groups_from == NEAR_COPIES:
         data = load_dataset(source, **vars(reading) | {"shape": None})
         groups = dict(zip(data.names.tolist(), data.groups.tolist(), strict=True))
-        for entry in listing.entries:
-            entry.group = groups.get(entry.name, "")
+        # Under a fixed camera all photos are near copies, and only the crops can tell them apart.
+        pairs = set(zip(data.labels.tolist(), groups.values(), strict=True))
+        if min(Counter(label for label, _ in pairs).values()) == 1:
+            groups = {}
+    for entry in listing.entries:
+        entry.group = groups.get(entry.name, "")
 
 
 def _crops(listing: Listing, outcomes: dict[str, Match | str], crop: Box | None) -> Iterator[Crop]:
@@ -164,7 +170,7 @@ def _save_boxes(folder: Path, crops: Sequence[Crop]) -> None:
         entry, poor = crop.entry, "yes" if crop.is_poor else "no"
         assert entry.box is not None
         score = round(float(crop.match.score), 3) if crop.match else ""
-        known = entry.label, entry.group or entry.name, entry.split, entry.name
+        known = entry.label, entry.group, entry.split, entry.name
         return crop.file, *known, *astuple(rounded(entry.box)), score, poor, poor
 
     try:

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from patchlens.core.data.entries import Entry
-from patchlens.core.data.loading import list_source
 from patchlens.core.data.table_facts import NO_VALUE
 from patchlens.core.evaluation.report import counted
 from patchlens.core.prepare.align_files import file_of, png_names, save_png
@@ -17,6 +16,7 @@ from patchlens.core.storage.tables import save_table
 from patchlens.core.study.study import Study
 
 COLUMNS = ("file", "label", "group", "split", "exclude", "x", "y", "width", "height", "angle")
+NO_BOX = ("",) * 5
 
 
 def suggested_table(study: Study) -> Path:
@@ -27,73 +27,76 @@ def suggested_table(study: Study) -> Path:
 
 def export_labels(study: Study, table: Path) -> str:
     """Write the table, and say in a few sentences what was written."""
-    # Listed anew, so that a large set's entries are not kept.
-    listing = list_source(study.project.source, study.project.reading)
-    row_of = {name: row for row, name in enumerate(study.data.names.tolist())}
-    labels, groups = study.labels.tolist(), study.data.groups.tolist()
-    entries = [
-        replace(entry, label=labels[row], group=groups[row])
-        for entry in track(listing.entries, "Exporting labels")
-        if (row := row_of.get(entry.name)) is not None
-    ]
+    source, table = Path(study.project.source).absolute(), table.absolute()
+    entries = [study.loaded.photos.entry(name) for name in study.data.names.tolist()]
     said = f"Saved {table.name} with {counted(len(entries), 'picture')}. Open it to get them back."
-    if all(map(file_of, entries)):
-        files = list(_paths_from(table.parent, entries))
-    else:
-        files = _write_originals(entries, table)
-        said += f" A table can only name files, so they are copied to {files[0].split('/')[0]}."
-    rows = (_row(study, *pair) for pair in zip(files, entries, strict=True))
-    save_table(table, COLUMNS, rows)
+    way_to = cache(lambda home: _way(table.parent, Path(home).absolute()))
 
-    if table.resolve().is_relative_to(Path(study.project.source).resolve()):
+    def cell(path: str) -> str:
+        home, base = os.path.split(path)
+        return f"{way_to(home)}{base}"
+
+    left_out = []
+    if all(map(file_of, entries)):
+        files = [cell(f"{file_of(entry)}{_number(entry)}") for entry in entries]
+        # What the source's own table excludes must stay out if this one takes its place.
+        root = source if source.is_dir() else source.parent
+        names = [name for name, reason in study.data.skipped if reason.endswith(": excluded")]
+        left_out = [(cell(str(root / name)), "", "", "", "yes", *NO_BOX) for name in names]
+    else:
+        files = _write_originals(study, entries, table)
+        said += f" A table can only name files, so they are copied to {files[0].split('/')[0]}."
+    save_table(table, COLUMNS, chain(_rows(study, entries, files), left_out))
+
+    if source.is_dir() and table.resolve().is_relative_to(source.resolve()):
         said += " It lies inside the source, and so is read with it from now on."
-    if blank := sorted(label for label in set(labels) if label and label.casefold() in NO_VALUE):
+    if blank := sorted(
+        each for each in set(study.labels.tolist()) - {""} if each.casefold() in NO_VALUE
+    ):
         said += f" In a table, {blank[0]!r} means no label: rename that class and export again."
     return said
 
 
-def _row(study: Study, file: str, entry: Entry) -> tuple[object, ...]:
-    project, name = study.project, entry.name
-    reasons = {
-        "yes": name in project.excluded,
-        "poor match": study.is_doubtful(name),
-        "its class": entry.label in project.excluded_classes,
-    }
-    exclude = next((reason for reason, holds in reasons.items() if holds), "")
-    box = study.loaded.boxes.get(name, entry.box)
-    return (
-        file,
-        entry.label,
-        entry.group,
-        entry.split,
-        exclude,
-        *(astuple(box) if box else [""] * 5),
-    )
+def _rows(study: Study, entries: list[Entry], files: list[str]) -> Iterator[tuple[object, ...]]:
+    project, groups = study.project, study.data.groups
+    for row, entry in enumerate(track(entries, "Exporting labels")):
+        name, label = entry.name, str(study.labels[row])
+        reasons = {
+            "yes": name in project.excluded,
+            "poor match": study.is_doubtful(name),
+            "its class": label in project.excluded_classes,
+        }
+        exclude = next((reason for reason, holds in reasons.items() if holds), "")
+        box = study.loaded.boxes.get(name, entry.box)
+        known = label, str(groups[row]), entry.split
+        yield files[row], *known, exclude, *(astuple(box) if box else NO_BOX)
 
 
-def _paths_from(folder: Path, entries: list[Entry]) -> Iterator[str]:
-    @cache
-    def way_to(home: str) -> Path:
-        if Path(home).absolute().is_relative_to(folder.absolute()):
-            return Path(home).absolute().relative_to(folder.absolute())
+def _number(entry: Entry) -> str:
+    """What follows the file's name in that of a page, or of one of several boxes."""
+    return "".join(entry.name.rpartition(".")[2].partition("#")[1:]) if "." in entry.name else ""
+
+
+def _way(folder: Path, home: Path) -> str:
+    """From `folder` to `home`, ready for a file's name to follow."""
+    if home.is_relative_to(folder):
+        way = home.relative_to(folder)
+    else:
         try:
-            # `..` climbs the real folders, whatever links led here.
-            return Path(os.path.relpath(os.path.realpath(home), os.path.realpath(folder)))
+            way = Path(os.path.relpath(home.resolve(), folder.resolve()))  # `..` ignores links
         except ValueError:  # on another drive
-            return Path(home).absolute()
-
-    for entry in track(entries, "Exporting labels"):
-        home, base = os.path.split(file_of(entry) or "")
-        _, mark, number = entry.name.rpartition(".")[2].partition(
-            "#"
-        )  # a page, or one of its boxes
-        yield (way_to(home) / base).as_posix() + mark + number
+            way = home
+    return f"{way.as_posix()}/" if way.parts else ""
 
 
-def _write_originals(entries: list[Entry], table: Path) -> list[str]:
+def _write_originals(study: Study, entries: list[Entry], table: Path) -> list[str]:
     names = (f"{table.stem}-pictures{f'-{number}' * (number > 1)}" for number in count(1))
     folder = next(name for name in names if not os.path.lexists(table.parent / name))
-    files = [f"{folder}/{name}" for name in png_names(entries)]
+    labelled = [
+        Entry(e.name, e.picture, label)
+        for e, label in zip(entries, study.labels.tolist(), strict=True)
+    ]
+    files = [f"{folder}/{name}" for name in png_names(labelled)]
     for entry, file in track(zip(entries, files, strict=True), "Writing pictures", len(files)):
         save_png(entry.picture.read(None, None), table.parent / file)
     return files

@@ -58,9 +58,13 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     boxes = dict.fromkeys(photos.entries, framing.crop) if framing.crop else {}
     boxes |= {name: match.box for name, match in matches.items()} | dict(framing.boxes)
 
-    # The references set the working size, so that it stays while matches are corrected.
-    sized = dict(references) or {entry.name: boxes.get(entry.name, entry.box) for entry in entries}
-    shape = reading.shape or usual_shape([_boxed(photos, *each) for each in sized.items()])
+    if references:  # they alone set the working size, so that it stays while matches are corrected
+        sized = [_boxed(photos, name, box) for name, box in references]
+    elif framing.crop:
+        sized = [replace(entries[0], box=framing.crop)]
+    else:
+        sized = [_boxed(photos, e.name, boxes[e.name]) if e.name in boxes else e for e in entries]
+    shape = reading.shape or usual_shape(sized)
     data = _recut(old, boxes, shape) if old and old.photos is photos else None
     if data is None:
         data = load_dataset(source, boxes=boxes, **vars(reading) | {"shape": shape})

@@ -25,7 +25,7 @@ SIZE = {
 OF_PICTURES = ("labels_from", "crop", "table", "label_column")
 DROPPED = (
     "Under this option, some names mean other pictures or classes, so your edits of those were "
-    "taken back."
+    "dropped. Undo brings them back."
 )
 
 
@@ -89,7 +89,7 @@ class DataBar(QWidget):
         what = "the working size" if option == "shape" else "how the source is read"
         self._session.edit(f"Change {what}", project, merges=option == "shape")
         if has_dropped:
-            self._session.noticed.emit(Notice(DROPPED, actions=(("Undo", self._session.undo),)))
+            self._session.noticed.emit(Notice(DROPPED))
 
     def _on_new_clicked(self) -> None:
         self._reseed((self._session.project.seed + 1) % 2**31)

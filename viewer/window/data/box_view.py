@@ -87,7 +87,7 @@ class BoxView(PictureView):
     def _spanning(self, fixed: complex, angle: float, point: complex) -> Box:
         """The box with opposite corners at `fixed` and `point`."""
         heading = rect(1, radians(angle))
-        span = (point - fixed) / heading
+        span = (self._inside(point) - fixed) / heading
         width, height = abs(span.real), abs(span.imag)
         if self.aspect and not self._is_free:
             width = (width + height) / (1 + self.aspect)
@@ -124,7 +124,7 @@ class BoxView(PictureView):
         if self._start.isNull() or (event.position() - self._start).manhattanLength() > HANDLE:
             self._start = QPointF()
             self._is_free = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-            self._change(self._drag(self._inside(self._point(event))))
+            self._change(self._drag(self._point(event)))
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         self._drag = None

@@ -100,11 +100,8 @@ class _Model(QAbstractListModel):
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
         text = f"{each.name}\n{class_counts(each)}\n{class_split(self.overview, each)}"
-        if role == Role.DisplayRole:
-            return text
-        place = self.overview.labels.index(each.name) + 1
-        key = f"\nIn the grid, the key {place} gives this label." if place < 10 else ""
-        return plain_tooltip(f"{text}{key}\nDouble-click to see its pictures.")
+        tip = plain_tooltip(f"{text}\nUntick to leave it out. Double-click to see its pictures.")
+        return text if role == Role.DisplayRole else tip
 
     def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:
         project = self._session.project

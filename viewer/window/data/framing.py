@@ -53,13 +53,14 @@ class FramingPane(QWidget):
         self.remove = button(
             "Remove", "Stop using this reference or crop.", self._on_remove_clicked
         )
+        self.in_use.setMaximumWidth(360)
         self._in_use_label = Text("In use:")
         self.setLayout(
             column(
                 (self.view, 1),
                 self.state,
                 row(self.search, self.crop, self.use, self.reset),
-                row(self._in_use_label, (self.in_use, 1), self.remove, None),
+                row(self._in_use_label, (self.in_use, 1), self.remove),
                 Text(HOW, quiet=True),
             )
         )

@@ -35,6 +35,7 @@ class Grid(QAbstractScrollArea):
 
     picked = pyqtSignal(int)  # a row: by the person, never by `set_current`
     selection_changed = pyqtSignal()
+    typed = pyqtSignal(int)  # a key that the grid has no use for
 
     def __init__(self, tip: str, empty: str) -> None:
         super().__init__()
@@ -174,8 +175,8 @@ class Grid(QAbstractScrollArea):
             self._is_selected[:] = True
             self.canvas.update()
             self.selection_changed.emit()
-        else:
-            event.ignore()
+        elif not event.modifiers() & (Modifier.ControlModifier | Modifier.AltModifier):
+            self.typed.emit(event.key())
 
     def viewportEvent(self, event: QEvent | None) -> bool:
         if isinstance(event, QHelpEvent) and (place := self._place_at(event.pos())) < len(

@@ -81,9 +81,9 @@ class DataPage(Page):
             return
         study = self.overview.study
         row = self._row_in(study, self.session.study, self.session.selection)
+        if row is None and len(self.grid.rows):  # the other pages keep a choice of their own
+            row = int(self.grid.rows[0]) if self.grid.current is None else self.grid.current
         self.grid.set_current(row)
-        if row is None and self.grid.current is None and len(self.grid.rows):
-            row = int(self.grid.rows[0])  # shown, but not selected for the other pages
         panel = None if row is None else replace(row_panel(study, row), title="")
         self.picture_view.set_panel(panel, "Select a picture.")
         self.picture_facts.setText("" if row is None else picture_facts(study, row))
@@ -138,8 +138,9 @@ class DataPage(Page):
 
     def _guard_edits(self) -> None:
         """While the source is read in another way, the names on screen may mean other pictures."""
-        shown = self.overview.study.project if self.overview else self.session.project
-        self._body.setEnabled(shown.reading == self.session.project.reading)
+        wanted = self.session.project.reading
+        shown = self.overview.study.project.reading if self.overview else wanted
+        self._body.setEnabled(replace(shown, shape=wanted.shape) == wanted)
 
     def _on_grid_picked(self, row: int) -> None:
         assert self.overview is not None

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 from PyQt6.QtCore import QStringListModel, Qt
-from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
 
 from patchlens.core.evaluation.report import counted
@@ -15,7 +14,7 @@ from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, button, column, row
 
-KEYS = "1 to 9: that class · Enter: type a label · X: exclude · I: include · Ctrl+A: all"
+KEYS = "Enter: type a label · X: exclude · I: include"
 
 
 class Pictures(QWidget):
@@ -41,12 +40,13 @@ class Pictures(QWidget):
             "Exclude", "Leave them out (X). No file is changed.", partial(self._exclude, True)
         )
         self.include = button("Include", "Use them again (I).", partial(self._exclude, False))
-        keys = Line(quiet=True)
-        keys.setText(KEYS)
+        self.keys = Line(quiet=True)
         filters = row((self.class_filter, 2), (self.state_filter, 3), (self.count, 3))
         acts = row((self.label, 1), self.apply, self.unlabel, self.exclude, self.include)
-        self.setLayout(column(filters, (self.grid, 1), acts, keys))
+        self.setLayout(column(filters, (self.grid, 1), acts, self.keys))
         self.setFocusProxy(self.grid)
+        self.grid.typed.connect(self._on_grid_typed)
+        self.label.returnPressed.connect(self._on_label_typed)
         self.label.textChanged.connect(self._on_grid_selection_changed)
         self.grid.selection_changed.connect(self._on_grid_selection_changed)
 
@@ -57,6 +57,8 @@ class Pictures(QWidget):
         if before is None or before.labels != overview.labels:
             chosen = self.class_filter.currentData()
             self._labels.setStringList(overview.labels)
+            digits = (f"{key}: {label}" for key, label in enumerate(overview.labels[:9], 1))
+            self.keys.setText(" · ".join([KEYS, *digits]))
             self.class_filter.clear()
             self.class_filter.addItem("All classes")
             for label in overview.labels:
@@ -77,27 +79,6 @@ class Pictures(QWidget):
         self.state_filter.setCurrentIndex(self.state_filter.findData(state))
         self.class_filter.setCurrentIndex(max(0, self.class_filter.findData(label)))
         self._on_filter_activated()
-
-    def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        """The keys that the grid and the label's box leave."""
-        assert event is not None
-        key, labels = event.key(), ["", *(self.overview.labels[:9] if self.overview else ())]
-        is_enter = key in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and self.label.hasFocus():
-            self._on_label_typed()
-        elif not self.grid.hasFocus() or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            event.ignore()
-        elif 0 <= key - Qt.Key.Key_0 < len(labels):
-            self._relabel(labels[key - Qt.Key.Key_0])
-            if len(self.grid.selected) == 1:
-                self.grid.step(1)
-        elif key in (Qt.Key.Key_X, Qt.Key.Key_Delete, Qt.Key.Key_I):
-            self._exclude(key != Qt.Key.Key_I)
-        elif is_enter or key == Qt.Key.Key_F2:
-            self.label.setFocus()
-            self.label.selectAll()
-        else:
-            event.ignore()
 
     def _filter(self, tip: str) -> QComboBox:
         box = QComboBox()
@@ -132,6 +113,18 @@ class Pictures(QWidget):
         self.unlabel.setEnabled(bool(len(rows)))
         self.exclude.setEnabled(not excluded.all())
         self.include.setEnabled(bool(excluded.any()))
+
+    def _on_grid_typed(self, key: int) -> None:
+        labels = ["", *(self.overview.labels[:9] if self.overview else ())]
+        if 0 <= key - Qt.Key.Key_0 < len(labels):
+            self._relabel(labels[key - Qt.Key.Key_0])
+            if len(self.grid.selected) == 1:
+                self.grid.step(1)
+        elif key in (Qt.Key.Key_X, Qt.Key.Key_Delete, Qt.Key.Key_I):
+            self._exclude(key != Qt.Key.Key_I)
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2):
+            self.label.setFocus()
+            self.label.selectAll()
 
     def _on_label_typed(self) -> None:
         if self.overview and (label := spelled(self.label.text(), self.overview.labels)):

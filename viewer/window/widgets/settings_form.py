@@ -16,6 +16,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from patchlens.core.data.reading import NameSetting
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting
 from patchlens.viewer.window.widgets.controls import plain_tooltip, row
@@ -76,7 +77,7 @@ class SettingsForm(QWidget):
 
     def _editor_for(self, name: str) -> QComboBox | QSpinBox | QDoubleSpinBox | QLineEdit:
         setting, on_edited = self._settings[name], partial(self._on_editor_edited, name)
-        if setting.number is None and not setting.words:
+        if setting.number is None and (not setting.words or isinstance(setting, NameSetting)):
             text = QLineEdit()
             text.editingFinished.connect(lambda: on_edited(text.text()))
             return text

@@ -1,0 +1,92 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from patchlens.core.data.loading import list_source, load_dataset
+from patchlens.core.prepare.box import Box
+from patchlens.core.study.label_table import export_labels
+from patchlens.core.study.project import Framing, Project
+from patchlens.core.study.study import open_study, revise
+from tests.photos import BLANK, contents, write_photos
+from tests.pictures import patterned
+
+LABELS = {"a/1.png": "=1+1", "a/2.png": "", "b/0.png": 'größer, "so"'}
+
+
+def assert_reads_back(study, source, kept):
+    again = load_dataset(source, study.data.shape)
+    rows = [again.digests.tolist().index(digest) for digest in study.data.digests[kept]]
+    assert len(again) == len(rows)
+    assert again.labels[rows].tolist() == study.labels[kept].tolist()
+    assert again.groups[rows].tolist() == study.data.groups[kept].tolist()
+    assert np.array_equal(again.images[rows], study.data.images[kept])
+    return again
+
+
+@pytest.mark.parametrize("place", ["photos", "photos/a", ".", "far/away", "link"])
+def test_a_table_gives_back_labels_groups_exclusions_and_boxes(tmp_path, place):
+    folder = tmp_path / "photos"
+    truth = write_photos(folder)
+    (tmp_path / "far/away").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "far/away")
+    framing = Framing(
+        references={name: truth[name] for name in ("a/0.png", "b/0.png")},
+        boxes={"b/2.png": Box(-1.5, 4, 30, 36, -7.25)},
+    )
+    project = Project(str(folder), framing=framing, labels=LABELS, excluded=frozenset({"b/1.png"}))
+    study, before, table = open_study(project), contents(folder), tmp_path / place / "labels.csv"
+    export_labels(study, table)
+
+    kept = ~np.isin(study.data.names, ["b/1.png", BLANK])
+    for source in [table, folder] if place == "photos" else [table]:
+        again = assert_reads_back(study, source, kept)
+        assert [name[-7:] for name, _ in again.skipped] == ["b/1.png", BLANK]
+    boxes = {entry.box for entry in list_source(table).entries}
+    assert boxes == {study.loaded.boxes[name] for name in study.data.names[kept]}
+    assert before.items() <= contents(folder).items()
+
+
+def test_a_table_in_the_folder_can_be_written_again(tmp_path):
+    write_photos(tmp_path)
+    table, out = tmp_path / "labels.csv", frozenset({"a/0.png", "a/1.png", "b/0.png", BLANK})
+    study = open_study(Project(str(tmp_path), excluded=out))
+    assert "read with it" in export_labels(study, table)
+    export_labels(revise(study, replace(study.project, excluded=out - {BLANK})), table)
+    assert BLANK in load_dataset(tmp_path).names
+    export_labels(open_study(Project(str(tmp_path))), table)
+    assert {name for name, _ in load_dataset(tmp_path).skipped} == out - {BLANK}
+
+
+def test_several_boxes_in_a_photo_keep_their_own_labels(tmp_path):
+    write_photos(tmp_path / "photos")
+    rows = [f"photos/a/{n}.png,{label},{x},2,20,20" for n in (0, 1) for label, x in ("p5", "q9")]
+    (tmp_path / "own.csv").write_text("\n".join(["file,label,x,y,width,height", *rows]))
+    study = open_study(Project(str(tmp_path / "own.csv"), labels={"photos/a/1.png#2": "r"}))
+    export_labels(study, tmp_path / "new.csv")
+    again = load_dataset(tmp_path / "new.csv")
+    assert again.labels.tolist() == ["p", "q", "p", "r"]
+    assert np.array_equal(again.images, study.data.images)
+
+
+@pytest.mark.parametrize("kind", ["npz", "zip"])
+def test_pictures_that_are_no_files_are_written_beside_the_table(tmp_path, kind):
+    if kind == "npz":
+        images, labels = patterned(2, 3)
+        np.savez(tmp_path / "set.npz", images=images, labels=labels)
+    else:
+        write_photos(tmp_path / "photos")
+        shutil.make_archive(tmp_path / "set", "zip", tmp_path / "photos")
+    study = open_study(Project(str(tmp_path / f"set.{kind}"), labels={"5": "z", BLANK: "z"}))
+    assert "labels-pictures." in export_labels(study, tmp_path / "labels.csv")
+    assert "labels-pictures-2." in export_labels(study, tmp_path / "labels.csv")
+    again = load_dataset(tmp_path / "labels.csv", study.data.shape)
+    assert again.labels.tolist() == study.labels.tolist()
+    assert np.allclose(again.images, study.data.images, atol=1e-4)
+
+
+def test_a_label_that_a_table_cannot_hold_is_named(tmp_path):
+    write_photos(tmp_path / "photos")
+    study = open_study(Project(str(tmp_path / "photos"), labels={BLANK: "n/a"}))
+    assert "'n/a' means no label" in export_labels(study, tmp_path / "labels.csv")

@@ -1,0 +1,62 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from patchlens.core.storage.projects import save_project
+from patchlens.core.study.project import Project
+from patchlens.viewer.cli.main import main
+from tests.pictures import patterned, write_folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = write_folder(tmp_path / "set", *patterned(2, 6, noise=0.9))
+    shutil.copy(folder / "class 00/0.png", folder / "class 01/copy.png")
+    (folder / "class 00/broken.png").write_bytes(b"no picture")
+    return folder
+
+
+def test_json_holds_the_facts(folder, capsys):
+    assert main(["info", str(folder), "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert [found[key] for key in ("images", "groups", "height", "width")] == [13, 12, 16, 12]
+    assert found["classes"] == {"class 00": 6, "class 01": 7}
+    assert found["conflicts"] == [["class 00/0.png", "class 01/copy.png"]]
+    assert found["split"]["train"] + found["split"]["test"] == 13
+    (skipped,) = found["skipped"]
+    assert (skipped["name"], skipped["reason"][:7]) == ("class 00/broken.png", "damaged")
+
+
+def test_text_holds_the_same(folder, capsys):
+    assert main(["info", str(folder), "--shape", "8x6"]) == 0
+    text = capsys.readouterr().out
+    for fact in (
+        "13 pictures of 8×6",
+        "class 01  7 pictures",
+        "12 groups from near copies",
+        "class 00/0.png (class 00), class 01/copy.png (class 01)",
+        "Labels come from the folders' names",
+        "class 00/broken.png: damaged",
+    ):
+        assert fact in text
+
+
+def test_a_projects_edits_count_and_its_names_cannot_steer_the_terminal(folder, tmp_path, capsys):
+    labels, excluded = {"class 00/1.png": "\x1b[2J"}, frozenset({"class 01/copy.png"})
+    save_project(Project(str(folder), labels=labels, excluded=excluded), tmp_path / "a.plp")
+    assert main(["info", str(tmp_path / "a.plp")]) == 0
+    text = capsys.readouterr().out
+    assert "Excluded: 1" in text
+    assert "Copies" not in text
+    assert r"\x1b[2J" in text
+
+
+def test_neither_qt_nor_matplotlib_is_imported(folder):
+    code = (
+        "import sys; from patchlens.viewer.cli.main import main; "
+        "sys.exit(main(sys.argv[1:]) or not {'PyQt6', 'matplotlib'}.isdisjoint(sys.modules))"
+    )
+    subprocess.run([sys.executable, "-c", code, "info", folder], check=True, capture_output=True)
