@@ -19,12 +19,13 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from tests.viewer.window.user import LEFT, PLAIN
 
 ARROWS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right
-POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, PictureView, QTabBar
+POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, Grid, PictureView, QTabBar
 CONTROLS = (*POINTED_AT, QPushButton, QComboBox, QAbstractSpinBox, QLineEdit)
 
 
