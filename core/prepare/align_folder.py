@@ -55,7 +55,7 @@ def write_crops(
     references : (a picture's path or its name in the source, box)
     """
     listing = list_source(source, reading)
-    marked = [(_reference_entry(text, listing), box) for text, box in references]
+    marked = [(reference_entry(text, listing), box) for text, box in references]
     outside = [entry for entry, _ in marked if entry not in listing.entries]
     earlier = _earlier_crops(folder, source, listing.entries + outside)
     if not (marked or crop or any(entry.box for entry in listing.entries)):
@@ -94,7 +94,8 @@ def write_crops(
     return Aligned(written, listing.skipped)
 
 
-def _reference_entry(text: str, listing: Listing) -> Entry:
+def reference_entry(text: str, listing: Listing) -> Entry:
+    """The picture that a path, or a name within the source, means. It may lie outside."""
     path = os.path.realpath(text)
     if os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
         for entry in listing.entries:

@@ -25,6 +25,7 @@ class Loaded:
     aligner: Aligner | None = None
     matches: Mapping[str, Match] = field(default_factory=dict)  # by name, where it was searched
     boxes: Mapping[str, Box] = field(default_factory=dict)  # those that overrule the source
+    references: Mapping[str, Box] = field(default_factory=dict)  # the aligner's, by name
 
     @cached_property
     def copies(self) -> list[Ints]:
@@ -48,27 +49,43 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     if framing == Framing():
         return Loaded(load_dataset(source, **vars(reading)), photos)
 
-    entries = list(photos.entries.values())
-    references = [each for each in framing.references.items() if _is_there(photos, each[0])]
-    aligner, matches = None, {}
-    if references:
-        aligner = Aligner.among(entries, references)
-        found = align(entries, references, photos.searches)
-        matches = {entry.name: match for entry, match in found if isinstance(match, Match)}
+    is_listed_alike = old and old.photos is photos
+    if before and is_listed_alike and before[0].framing.references == framing.references:
+        references, aligner, matches = before[1].references, before[1].aligner, before[1].matches
+    else:
+        references, aligner, matches = _search(photos, framing.references)
     boxes = dict.fromkeys(photos.entries, framing.crop) if framing.crop else {}
     boxes |= {name: match.box for name, match in matches.items()} | dict(framing.boxes)
-
-    if references:  # they alone set the working size, so that it stays while matches are corrected
-        sized = [_boxed(photos, name, box) for name, box in references]
-    elif framing.crop:
-        sized = [replace(entries[0], box=framing.crop)]
-    else:
-        sized = [_boxed(photos, e.name, boxes[e.name]) if e.name in boxes else e for e in entries]
-    shape = reading.shape or usual_shape(sized)
-    data = _recut(old, boxes, shape) if old and old.photos is photos else None
+    shape = reading.shape or usual_shape(_sizing(photos, references, framing))
+    data = _recut(old, boxes, shape) if old and is_listed_alike else None
     if data is None:
         data = load_dataset(source, boxes=boxes, **vars(reading) | {"shape": shape})
-    return Loaded(_noted(data, framing, dict(references)), photos, aligner, matches, boxes)
+    return Loaded(_noted(data, framing, references), photos, aligner, matches, boxes, references)
+
+
+def _search(
+    photos: Photos, wanted: Mapping[str, Box]
+) -> tuple[Mapping[str, Box], Aligner | None, Mapping[str, Match]]:
+    """The references that can be read, their aligner, and its match in each photo."""
+    references = [(name, box) for name, box in wanted.items() if _is_there(photos, name)]
+    if not references:
+        return {}, None, {}
+    entries = list(photos.entries.values())
+    found = align(entries, references, photos.searches)
+    matches = {entry.name: match for entry, match in found if isinstance(match, Match)}
+    return dict(references), Aligner.among(entries, references), matches
+
+
+def _sizing(photos: Photos, references: Mapping[str, Box], framing: Framing) -> list[Entry]:
+    """What sets the working size. Correcting a match or a crop must not change it."""
+    entries, by_hand = list(photos.entries.values()), framing.boxes
+    if references:
+        return [_boxed(photos, name, box) for name, box in references.items()]
+    if framing.crop:
+        return [replace(entries[0], box=framing.crop)]
+    return [
+        replace(each, box=by_hand[each.name]) if each.name in by_hand else each for each in entries
+    ]
 
 
 def _is_there(photos: Photos, name: str) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Ints
+from patchlens.core.data.files import natural_key
 from patchlens.core.data.summary import Summary, summarise
 from patchlens.core.study.study import Study
 
@@ -20,7 +21,7 @@ class Overview:
 
     rows : for each of the states above. Poor matches come first, the worst leading, and count
         until they are accepted or corrected. Copies stand side by side.
-    labels : every one that is in use
+    labels : every one that is in use, with 2 before 10
     summary : without excluded pictures and poor matches, but with the classes that take no part
     """
 
@@ -52,13 +53,15 @@ def survey(study: Study) -> Iterator[Overview]:
         POOR: worst_first,
         CONFLICTS: worst_first[:0],
     }
-    labels = sorted(set(study.labels.tolist()) - {""})
+    labels = sorted(set(study.labels.tolist()) - {""}, key=natural_key)
     trained, held_out = (Counter(study.labels[part].tolist()) for part in (split.train, split.test))
     overview = Overview(study, rows, labels, trained, held_out)
     yield overview
 
     usable = study.data.relabelled(np.where(excluded | poor, "", study.labels))
     summary = summarise(usable, study.loaded.copies)
+    classes = sorted(summary.classes, key=lambda each: natural_key(each.name))
+    summary = replace(summary, classes=tuple(classes))
     conflicts = np.concatenate([rows[CONFLICTS], *summary.conflicts])
     yield replace(overview, rows=rows | {CONFLICTS: conflicts}, summary=summary)
 

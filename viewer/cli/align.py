@@ -18,23 +18,7 @@ MOST_POOR = 20
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="FOLDER", help="The photos: a folder, zip or table.")
-    parser.add_argument(
-        "--reference",
-        action="append",
-        default=[],
-        metavar="PICTURE",
-        help="A photo that shows the thing: a path, or a name within FOLDER. May be repeated.",
-    )
-    parser.add_argument(
-        "--box",
-        action="append",
-        default=[],
-        type=_box,
-        metavar="X,Y,W,H",
-        help="Where the thing is in each reference: left, top, width, height and optionally a "
-        "clockwise angle. With no reference, the same crop for every photo. With no box at all, "
-        "the boxes or landmarks of FOLDER's table are cut.",
-    )
+    add_marks(parser)
     parser.add_argument("--height", type=int, metavar="H", help="Of the crops, in pixels.")
     parser.add_argument(
         "--width", type=int, metavar="W", help="By default the crops have the box's size, up to 64."
@@ -51,11 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    pictures, boxes, folder = arguments.reference, arguments.box, arguments.output
-    if len(boxes) != len(pictures) and (pictures or len(boxes) > 1):
-        raise InputError("Give one --box for each --reference, or one --box alone as a fixed crop.")
-    references = list(zip(pictures, boxes, strict=False))
-    crop = boxes[0] if boxes and not pictures else None
+    folder, (references, crop) = arguments.output, marks_from(arguments)
     crops, skipped = write_crops(arguments.source, folder, _reading(arguments), references, crop)
 
     for name, reason in skipped:
@@ -69,6 +49,34 @@ def run(arguments: Namespace) -> None:
             "are left out until you set their exclude to no. A further reference may find them."
         )
     show(one_line(f"Wrote {counted(len(crops), 'crop')} and {TABLE} to {folder}."))
+
+
+def add_marks(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--reference",
+        action="append",
+        default=[],
+        metavar="PICTURE",
+        help="A photo that shows the thing: a path, or a name within the source. May be repeated.",
+    )
+    parser.add_argument(
+        "--box",
+        action="append",
+        default=[],
+        type=_box,
+        metavar="X,Y,W,H",
+        help="Where the thing is in each reference: left, top, width, height and optionally a "
+        "clockwise angle. With no reference, the same crop for every photo. With no box at all, "
+        "the boxes or landmarks of the source's table are cut.",
+    )
+
+
+def marks_from(arguments: Namespace) -> tuple[list[tuple[str, Box]], Box | None]:
+    """The references as they were typed, and the fixed crop."""
+    pictures, boxes = arguments.reference, arguments.box
+    if len(boxes) != len(pictures) and (pictures or len(boxes) > 1):
+        raise InputError("Give one --box for each --reference, or one --box alone as a fixed crop.")
+    return list(zip(pictures, boxes, strict=False)), boxes[0] if boxes and not pictures else None
 
 
 def _reading(arguments: Namespace) -> Reading:

@@ -50,13 +50,14 @@ def tile_panel(study: Study, row: int) -> Panel:
     return replace(panel, pixels=faded) if label in study.project.excluded_classes else panel
 
 
-def picture_facts(study: Study, row: int) -> str:
+def picture_facts(study: Study, row: int) -> tuple[str, str, str]:
     data = study.data
     label, own = str(study.labels[row]), str(study.loaded.data.labels[row])
     by_hand = f" (set by hand; the source says {own or 'nothing'})" if label != own else ""
     return (
-        f"{data.names[row]}\nLabel: {label or 'none'}{by_hand}\n"
-        f"Group: {data.groups[row]}\nSplit: {state_of(study, row)}"
+        f"Label: {label or 'none'}{by_hand} · {state_of(study, row)}",
+        f"Name: {data.names[row]}",
+        f"Group: {data.groups[row]}",
     )
 
 

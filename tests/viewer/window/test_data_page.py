@@ -138,6 +138,15 @@ def test_an_unlabelled_folder_is_labelled_by_keys_faster_than_they_are_applied(u
     assert page.grid.rows[0] == page.grid.current == 6
 
 
+def test_a_class_that_is_called_by_a_digit_has_that_key(user, tmp_path):
+    images, _ = patterned(2, 4, noise=0.9)
+    np.savez(tmp_path / "set.npz", images=images, labels=[10, 10, 0, 0, 1, 1, 9, 9])
+    page = user.open(tmp_path / "set.npz", "Data")
+    QTest.keyClicks(page.grid, "0129u")
+    user.wait()
+    assert user.session.study.labels[:5].tolist() == ["0", "1", "10", "9", ""]
+
+
 def test_a_class_takes_part_while_it_is_ticked(user, page):
     view = page.classes.list
     tile = view.visualRect(page.classes.model.index(1))

@@ -94,8 +94,10 @@ def test_a_reference_for_each_class_leaves_only_the_blank_photo_to_accept(user, 
     assert (pane.photo.name, pane.use.text()) == (BLANK, "Accept")
     user.press(Key.Key_Return)
     assert user.session.study.data.labels[6] == "b"
-    user.press(Key.Key_End, on=pane.in_use)
-    assert pane.photo.name == "b/0.png"
+    user.press(Key.Key_Home, on=pane.in_use)
+    assert pane.photo.name == "a/0.png"
+    user.session.select(3)
+    user.wait()
     user.click(pane.remove)
     assert list(user.session.project.framing.references) == ["a/0.png"]
 

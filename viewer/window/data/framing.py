@@ -105,6 +105,7 @@ class FramingPane(QWidget):
 
     def _on_photo_read(self, photo: ShownPhoto) -> None:
         self.photo = photo
+        self.in_use.setCurrentText(photo.name)  # if it is a reference
         self.view.show_photo(photo_panel(photo), photo.shape)
         self._show_applied_box()
 
@@ -140,6 +141,7 @@ class FramingPane(QWidget):
         in_use = [*framing.references, *[FIXED_CROP] * bool(framing.crop)]
         if in_use != [self.in_use.itemText(place) for place in range(self.in_use.count())]:
             self.in_use.set_options(in_use)
+            self.in_use.setCurrentText(self.photo.name if self.photo else "")
         for each in self._in_use_label, self.in_use, self.remove:
             each.setVisible(bool(in_use))
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QStackedWidget
 
 from patchlens.core.evaluation.report import counted
@@ -20,7 +19,7 @@ from patchlens.viewer.window.data.pictures import Pictures
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.controls import (
-    Text,
+    Line,
     card,
     column,
     holding,
@@ -46,10 +45,8 @@ class DataPage(Page):
         self.pictures = Pictures(session)
         self.grid = self.pictures.grid
         self.tabs, self._panes = tab_bar(TABS), QStackedWidget()
-        self.picture_view, self.picture_facts = PictureView(), Text()
-        self.picture_facts.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.picture_facts.setMinimumWidth(1)  # or a long name would widen the pane
-        self._panes.addWidget(holding(column((self.picture_view, 1), self.picture_facts)))
+        self.picture_view, self.picture_facts = PictureView(), (Line(), Line(), Line())
+        self._panes.addWidget(holding(column((self.picture_view, 1), *self.picture_facts)))
         self.framing: FramingPane | None = None  # made when it is first opened
         left = split("data/left", (card(self.classes), 1), (card(self.facts), 1), vertical=True)
         right = card(self.tabs, (self._panes, 1))
@@ -86,7 +83,9 @@ class DataPage(Page):
         self.grid.set_current(row)
         panel = None if row is None else replace(row_panel(study, row), title="")
         self.picture_view.set_panel(panel, "Select a picture.")
-        self.picture_facts.setText("" if row is None else picture_facts(study, row))
+        said = ("", "", "") if row is None else picture_facts(study, row)
+        for line, text in zip(self.picture_facts, said, strict=True):
+            line.setText(text)
         if self.framing and self.tabs.currentIndex():
             self.framing.show_row(study, row)
 

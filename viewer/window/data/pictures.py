@@ -22,6 +22,7 @@ class Pictures(QWidget):
         super().__init__()
         self._session = session
         self.overview: Overview | None = None
+        self._digits: dict[int, str] = {}
         self.class_filter = self._filter("Show the pictures of one class.")
         self.state_filter = self._filter("Show one side of the split, or what needs a look.")
         self.count = Line(quiet=True)
@@ -35,7 +36,7 @@ class Pictures(QWidget):
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         self.label.setCompleter(completer)
         self.apply = button("Label", "Give the selected pictures this label.", self._on_label_typed)
-        self.unlabel = button("Unlabel", "Take their label away (0).", partial(self._relabel, ""))
+        self.unlabel = button("Unlabel", "Take their label away (U).", partial(self._relabel, ""))
         self.exclude = button(
             "Exclude", "Leave them out (X). No file is changed.", partial(self._exclude, True)
         )
@@ -57,7 +58,8 @@ class Pictures(QWidget):
         if before is None or before.labels != overview.labels:
             chosen = self.class_filter.currentData()
             self._labels.setStringList(overview.labels)
-            digits = (f"{key}: {label}" for key, label in enumerate(overview.labels[:9], 1))
+            self._digits = _digits_for(overview.labels)
+            digits = (f"{digit}: {label}" for digit, label in self._digits.items())
             self.keys.setText(" · ".join([KEYS, *digits]))
             self.class_filter.clear()
             self.class_filter.addItem("All classes")
@@ -115,9 +117,10 @@ class Pictures(QWidget):
         self.include.setEnabled(bool(excluded.any()))
 
     def _on_grid_typed(self, key: int) -> None:
-        labels = ["", *(self.overview.labels[:9] if self.overview else ())]
-        if 0 <= key - Qt.Key.Key_0 < len(labels):
-            self._relabel(labels[key - Qt.Key.Key_0])
+        if key == Qt.Key.Key_U:
+            self._relabel("")
+        elif label := self._digits.get(key - Qt.Key.Key_0):
+            self._relabel(label)
             if len(self.grid.selected) == 1:
                 self.grid.step(1)
         elif key in (Qt.Key.Key_X, Qt.Key.Key_Delete, Qt.Key.Key_I):
@@ -147,3 +150,11 @@ class Pictures(QWidget):
             verb = "Exclude" if excludes else "Include"
             self._session.edit(f"{verb} {counted(len(rows), 'picture')}", project)
             self.grid.setFocus()
+
+
+def _digits_for(labels: list[str]) -> dict[int, str]:
+    """A class that is called by a digit has that key, and the first others share the rest."""
+    own = {digit: str(digit) for digit in range(10) if str(digit) in labels}
+    free = (digit for digit in range(1, 10) if digit not in own)
+    others = (label for label in labels if label not in own.values())
+    return dict(sorted([*own.items(), *zip(free, others, strict=False)]))
