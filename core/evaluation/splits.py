@@ -56,7 +56,7 @@ def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
         raise InputError("An evaluation needs labelled pictures of at least two classes.")
     labels, groups = data.labels[rows], numbered(data.groups[rows])
     try:
-        splits = _folds(labels, groups, rows, EVALUATION_FOLDS, seed, _rests_on(data))
+        splits = _folds(labels, groups, rows, EVALUATION_FOLDS, seed, rests_on(data))
     except TooFewGroupsError:
         raise TooFewGroupsError(_too_few_groups(data)) from None
     return _with_leaks_said(data, splits)
@@ -79,7 +79,7 @@ def hold_out(data: Dataset, seed: int = 0) -> Split:
     untested = np.delete(classes, codes[tested])
     if len(classes) - len(untested) < 2:
         return Split(rows, rows[:0], _too_few_groups(data, untested))
-    basis = _rests_on(data)
+    basis = rests_on(data)
     if len(untested):
         basis += f"; too few groups or pictures to test {listed(untested)}"
     return _with_leaks_said(data, [Split(rows[~tested], rows[tested], basis)])[0]
@@ -127,7 +127,7 @@ def _own_split(data: Dataset) -> Split | None:
     return Split(train, test[learnable], basis)
 
 
-def _rests_on(data: Dataset) -> str:
+def rests_on(data: Dataset) -> str:
     if data.groups_from == SINGLE_PICTURES:
         basis = "blocks in file order, with every picture counted as independent"
     elif data.has_known_groups:

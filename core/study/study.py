@@ -11,7 +11,7 @@ from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.measurement import Measurement, measure
 from patchlens.core.evaluation.report import counted, listed
-from patchlens.core.evaluation.splits import Split, hold_out
+from patchlens.core.evaluation.splits import Split, hold_out, rests_on
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.mask import mask_from_rows
 from patchlens.core.study.loaded import Loaded, load
@@ -173,4 +173,4 @@ def _split(data: Dataset, project: Project) -> Split:
     trains_all = len(np.unique(data.labels[train])) == len(data.classes)
     if not trains_all or not len(test) or np.array_equal(test, fresh.test):
         return fresh
-    return Split(train, test, f"the project's saved split, in whole groups from {data.groups_from}")
+    return Split(train, test, f"as saved in the project; {rests_on(data)}")

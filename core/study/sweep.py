@@ -66,7 +66,7 @@ class Sweep:
     def score_reach(self) -> int:
         """A whole number that most scores stay within, the same at every γ."""
         scores = self.steps[self.chosen_gamma].training_scores
-        return int(max(2, np.ceil(1.1 * np.quantile(np.abs(scores), 0.98))))
+        return int(max(2, np.ceil(1.1 * np.quantile(np.abs(scores), 0.95))))
 
     def support_rows(self, gamma: float, label: str) -> Ints:
         model = self.models[gamma]

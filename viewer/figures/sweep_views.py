@@ -45,12 +45,17 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
     measured = {
         at: step.measurement for at, step in sorted(sweep.steps.items()) if step.measurement
     }
+    errors = 100 * np.array([each.balanced_error for each in measured.values()])
+    worst = max([0, *errors, *(100 * each for each in sweep.left_out_errors.values())])
+    top = min(100, 5 * np.ceil(0.1 + worst * 1.5 / 5))
     series, notes = [], []
     if measured:
-        errors = 100 * np.array([each.balanced_error for each in measured.values()])
         low, high = 100 * np.array([each.interval for each in measured.values()]).T
-        name = "held out, with 95% interval"
-        series.append(Series(name, np.array([*measured]), errors, colours.GREEN, band=(low, high)))
+        # With few groups the interval would flood the chart, so the legend gives its reach.
+        band = (low, high) if np.median(high) < top else None
+        extent = "with 95% interval" if band else f"95% interval up to {high.max():.0f}%"
+        gammas = np.array([*measured])
+        series.append(Series(f"held out, {extent}", gammas, errors, colours.GREEN, band=band))
         notes.append(next(iter(measured.values())).held_out.caption)
     if sweep.left_out_errors:
         gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
@@ -60,8 +65,6 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
         series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed"))
     training = counted(len(sweep.study.split.train), "training picture")
     notes.append(", ".join(filter(None, [training, sweep.left_out_basis])))
-    worst = max((float(each.y.max()) for each in series), default=0)
-    top = min(100, 5 * np.ceil(0.1 + worst * 1.5 / 5))
     return Chart(
         "Error against γ",
         GAMMA_AXIS,

@@ -1,4 +1,4 @@
-"""For the long run, with its memory figures: PATCHLENS_ACTIONS=5000 ./run test -n0 -sk random_actions"""
+"""For the long run: PATCHLENS_ACTIONS=5000 ./run test -n0 -sk random_actions"""
 
 import gc
 import os
