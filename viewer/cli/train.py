@@ -4,15 +4,18 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from patchlens.core.data.loading import list_source
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
+from patchlens.core.prepare.align_folder import reference_entry
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import is_model_file, save_model
 from patchlens.core.study.keeping import keep_model
-from patchlens.core.study.project import Keeping
+from patchlens.core.study.project import Framing, Keeping, Project
 from patchlens.viewer.cli import arguments as shared
-from patchlens.viewer.cli.console import show
+from patchlens.viewer.cli.align import add_marks, marks_from
+from patchlens.viewer.cli.console import note, show
 
 UNMEASURED = "No pictures are left to measure this model on: `patchlens evaluate` tests its method."
 
@@ -30,6 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_settings(parser, "the model", declared(Keeping), Keeping())
     shared.add_source(parser)
     shared.add_seed(parser)
+    shared.add_only(parser)
+    add_marks(parser)
     shared.add_method_settings(parser, METHODS)
 
 
@@ -41,10 +46,29 @@ def run(arguments: Namespace) -> None:
     keeping = shared.with_given(keeping, arguments)
     shared.refuse_unused(arguments, [keeping.method])
     check_destination(arguments.output, [arguments.source, project.source], is_model_file)
-    study = shared.open_noted(replace(project, keeping=keeping))
+    project = replace(project, keeping=keeping, framing=_framing(project, arguments))
+    study = shared.narrowed(shared.open_noted(project), arguments)
     if "threshold" in arguments and (classes := len(study.data.classes)) > 2:
         raise InputError(f"--threshold needs two classes, and there are {classes}. Leave it out.")
+    for name, match in study.loaded.matches.items():
+        if match.poor and name not in study.project.framing.boxes:
+            note(f"Poor match in {name}: left out of training.")
     kept = keep_model(study)
     save_model(kept.model, arguments.output)
     saved = f"Saved {arguments.output}: {kept.name}."
     show("\n".join([saved, *kept.facts(), kept.error_text() or UNMEASURED, kept.contents]))
+
+
+def _framing(project: Project, arguments: Namespace) -> Framing:
+    """What --reference and --box mark, or else the project's own."""
+    marks, crop = marks_from(arguments)
+    if not marks:
+        return Framing(crop) if crop else project.framing
+    listing = list_source(project.source, project.reading)
+    names, references = {entry.name for entry in listing.entries}, {}
+    for text, box in marks:
+        name = reference_entry(text, listing).name
+        if name not in names or name in references:
+            raise InputError(f"The reference {text} must be in {listing.title}, and given once.")
+        references[name] = box
+    return Framing(references=references)

@@ -8,12 +8,13 @@ from PIL import Image
 
 from patchlens.core import SmoothSVM, load_dataset, load_model
 from patchlens.core.methods import METHODS
+from patchlens.core.prepare.box import Box
 from patchlens.core.storage.projects import save_project
-from patchlens.core.study.project import Framing, Keeping, Project
+from patchlens.core.study.project import Keeping, Project
 from patchlens.viewer.cli import train
 from patchlens.viewer.cli.main import main
 from tests.pictures import patterned, write_folder
-from tests.placed import BOX, write_photos
+from tests.placed import write_photos
 
 
 @pytest.fixture
@@ -173,18 +174,26 @@ def test_twelve_bits_in_sixteen_agree_and_another_depth_is_noticed(folder, train
     assert "16 times brighter" in run("predict", model, folder).err
 
 
-def test_a_model_aligns_new_photos_and_names_poor_matches(trained, run, tmp_path):
+def test_a_model_aligns_new_photos_and_names_poor_matches(run, tmp_path):
     photos = write_photos(tmp_path / "photos")
-    references = {"class 00/0.png": BOX, "class 01/3.png": BOX}
-    project = Project(str(photos), framing=Framing(references=references))
-    save_project(project, tmp_path / "p.plp")
-    model = trained(tmp_path / "p.plp")
-    Image.new("L", (96, 96)).save(photos / "blank.png")
+    Image.new("L", (96, 96)).save(photos / "class 00" / "blank.png")
+    model, box = tmp_path / "m.plm", ["--box", "30,30,24,32"]
+    marks = ["--reference", photos / "class 00/0.png", *box, "--reference", "class 01/3.png", *box]
+    out, err = run("train", photos, "-o", model, "--method", "svm", *marks)
+    assert "Trained on all 6 labelled" in out
+    assert "Poor match in class 00/blank.png" in err
+    (photos / "class 00" / "blank.png").rename(photos / "blank.png")
     out, err = run("predict", model, photos, "--share", 0)
     rows = rows_of(out)
     assert [row["name"] for row in rows if row["unfamiliar"] == "true"] == ["blank.png"]
     assert all(row["name"].startswith(row["label"]) for row in rows if "/" in row["name"])
     assert "Poor match in blank.png" in err
+
+
+def test_a_box_alone_is_a_fixed_crop(folder, trained, run):
+    model, names = trained(folder, "--box", "1,2,8,12"), load_dataset(folder).names
+    data = load_dataset(folder, boxes=dict.fromkeys(names, Box(1, 2, 8, 12)))
+    assert_agrees(run("predict", model, folder).out, load_model(model), data)
 
 
 def test_a_closed_pipe_ends_quietly(folder, trained, tmp_path):

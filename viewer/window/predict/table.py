@@ -23,17 +23,17 @@ ROOT = QModelIndex()
 class _Column(NamedTuple):
     heading: str
     tip: str
-    digits: int = 0  # its width; the first column takes the room that is left
+    digits: int = 0  # its width; with 0, it shares the room that is left
 
 
 DECIDED = (
     _Column("Picture", "Its name in the source."),
-    _Column("Class", "The best class.", 13),
+    _Column("Class", "The best class."),
     _Column("Score", "The score of that class.", 8),
     _Column("Lead", "How far it is clear of the next class, or of the threshold. 0 is a tie.", 7),
     _Column("Flag", "Whether it resembles nothing in training.", 12),
 )
-SKIPPED = _Column("File", "Its name in the source."), _Column("Reason", "Why it is left out.", 44)
+SKIPPED = _Column("File", "Its name in the source."), _Column("Reason", "Why it is left out.")
 
 
 class _Rows(QAbstractTableModel):
@@ -107,8 +107,7 @@ class DecisionTable(QTableView):
         self._header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self.setHorizontalHeader(self._header)
         self.setModel(self._rows)
-        if numbers := self.verticalHeader():
-            numbers.setMinimumSectionSize(SIDE + 4)
+        if (numbers := self.verticalHeader()) is not None:
             numbers.setDefaultSectionSize(SIDE + 4)
             numbers.hide()
         self.setAccessibleName("Decisions, the least sure first")
@@ -162,8 +161,9 @@ class DecisionTable(QTableView):
                 painter.drawText(viewport.rect().adjusted(24, 0, -24, 0), flags, self.empty)
 
     def _size_columns(self) -> None:
-        self._header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for place, column in enumerate(self._rows.columns[1:], 1):
-            self._header.resizeSection(
-                place, column.digits * self.fontMetrics().horizontalAdvance("0")
-            )
+        modes, digit = QHeaderView.ResizeMode, self.fontMetrics().horizontalAdvance("0")
+        for place, column in enumerate(self._rows.columns):
+            mode = modes.Interactive if column.digits else modes.Stretch
+            self._header.setSectionResizeMode(place, mode)
+            if column.digits:
+                self._header.resizeSection(place, column.digits * digit)
