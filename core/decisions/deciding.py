@@ -28,7 +28,7 @@ class Decision(NamedTuple):
     label: object  # the best class, even for an unfamiliar picture
     score: float  # for `label`, as `explain` gives it
     sureness: float  # 0 for a tie: the lead over the next class, or the distance to the threshold
-    unfamiliar: bool  # a poor match always is: the thing itself was not found
+    unfamiliar: bool  # a poor match always is: the thing itself may have been missed
     distance: float  # from the training pictures
     match: Match | None = None  # where the picture was found in its photo, if the model aligns
 

@@ -60,7 +60,7 @@ class Ledger:
 
     @cached_property
     def least_sure_first(self) -> Ints:
-        """Places. Poor matches lead, since their scores mean nothing."""
+        """Places. Poor matches lead, since their scores cannot be trusted."""
         sureness = np.where(self.records["poor"], -1, self.records["sureness"])
         return np.argsort(sureness, kind="stable")
 

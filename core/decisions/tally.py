@@ -46,8 +46,8 @@ class Tally:
         found = []
         if self.poor:
             found.append(
-                f"The marked object was not found in {counted(self.poor, 'photo')} (poor match), "
-                "so the class given there means nothing."
+                f"{counted(self.poor, 'photo')} matched the references poorly and may be cut "
+                "wrongly. Each counts as unfamiliar."
             )
         if origin_of(self.model).needs_boxes and (whole := self.pictures - self.boxed):
             found.append(

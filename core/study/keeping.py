@@ -90,11 +90,8 @@ def keep_model(study: Study) -> Kept:
         )
     model = study.train(project.keeping.method, rows)
     aligner, crop = study.loaded.aligner, project.framing.crop
-    count = counted(len(rows), "labelled picture")
     origin = Origin(
-        f"Trained on {count}, without the source's own test part of {len(tested):,}."
-        if len(tested)
-        else f"Trained on all {count}.",
+        _training_text(len(rows), len(tested), int((study.labels != "").sum())),
         Reading(**pixel_options(project.reading)),
         needs_boxes=not (aligner or crop) and _is_mostly_boxed(study, rows),
     )
@@ -142,6 +139,15 @@ def settings_text(model: Classifier) -> str:
         parts.append(f"{counted(len(chosen), 'prototype')} chosen by hand")
     parts += [f"{each.label}: {each.format(values[name])}" for name, each in settings.items()]
     return "; ".join(parts) + "."
+
+
+def _training_text(trained: int, tested: int, labelled: int) -> str:
+    pictures = counted(labelled, "labelled picture")
+    if trained == labelled:
+        return f"Trained on all {pictures}."
+    counts = {"the source's own test part": tested, "left out": labelled - trained - tested}
+    rest = ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
+    return f"Trained on {trained:,} of {pictures} ({rest})."
 
 
 def _framing_text(model: Classifier) -> str:

@@ -97,7 +97,7 @@ def verdict(case: Case) -> str:
     text = f"Best class: {decision.label}, at {decision.score:+.2f}, which is "
     text += f"{decision.sureness:.2f} clear of {rival}."
     if decision.is_poor_match:
-        return f"{text} Unfamiliar: the marked object was not found, so this means nothing."
+        return f"{text} Unfamiliar: the photo matched poorly, and may be cut wrongly."
     if decision.match:
         text += f" Found at x {decision.match.box.x:.0f}, y {decision.match.box.y:.0f}."
     if decision.unfamiliar:

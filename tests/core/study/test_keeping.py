@@ -27,7 +27,7 @@ def test_all_labelled_pictures_train_and_no_error_is_claimed(project):
     assert kept.model.coef_ == pytest.approx(
         SmoothSVM().fit(data.images[1:], data.labels[1:]).coef_
     )
-    assert "Trained on all 23 labelled pictures." in kept.facts()
+    assert "Trained on 23 of 24 labelled pictures (left out: 1)." in kept.facts()
     assert kept.error_text() == ""
     assert sample_of(study).title.startswith("Training pictures")
 

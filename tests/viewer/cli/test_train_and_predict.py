@@ -180,7 +180,7 @@ def test_a_model_aligns_new_photos_and_names_poor_matches(run, tmp_path):
     model, box = tmp_path / "m.plm", ["--box", "30,30,24,32"]
     marks = ["--reference", photos / "class 00/0.png", *box, "--reference", "class 01/3.png", *box]
     out, err = run("train", photos, "-o", model, "--method", "svm", *marks)
-    assert "Trained on all 6 labelled" in out
+    assert "Trained on 6 of 7 labelled" in out
     assert "Poor match in class 00/blank.png" in err
     (photos / "class 00" / "blank.png").rename(photos / "blank.png")
     out, err = run("predict", model, photos, "--share", 0)

@@ -218,7 +218,7 @@ def test_poor_matches_come_first(user, tmp_path):
     Image.new("L", (96, 96)).save(photos / "z.png")
     user.drop(photos)
     assert (cells(page, NAME)[0], cells(page, FLAG)[0]) == ("z.png", "poor match")
-    assert "not found in 1 photo" in page.decisions.cautions.text()
+    assert "1 photo matched the references poorly" in page.decisions.cautions.text()
 
 
 @pytest.mark.parametrize("is_from_file", [False, True])
@@ -237,3 +237,12 @@ def test_both_figures_are_redone_as_they_were_offered(is_from_file, user, page, 
         draft.write(first, choices, layout)
         assert main(["figure", "--redo", str(first), "-o", str(second)]) == 0
         assert first.read_bytes() == second.read_bytes()
+
+
+def test_an_ambiguous_array_file_is_asked_about(user, page, tmp_path):
+    np.save(tmp_path / "flat.npy", np.random.default_rng(0).random((5, 240)))
+    user.drop(tmp_path / "flat.npy")
+    assert len(cells(page, NAME)) == 24
+    user.click(user.window.banner.buttons[0])
+    assert len(cells(page, NAME)) == 5
+    assert [offer.kind for offer in page.offers()] == ["model"]

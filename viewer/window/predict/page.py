@@ -28,7 +28,7 @@ from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.controls import row, split
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 
-UNMEASURED = "This model trained on every labelled picture. The Compare page measures its method."
+UNMEASURED = "No pictures are left to measure this model on. The Compare page tests its method."
 
 
 class _Drawn(NamedTuple):

@@ -17,6 +17,8 @@ from patchlens.viewer.window.widgets.painting import to_image
 
 Role = Qt.ItemDataRole
 SIDE = 32  # of a thumbnail
+WIDEST_CLASS = 22  # digits
+REJECTED = "(rejected)"
 ROOT = QModelIndex()
 
 
@@ -26,14 +28,18 @@ class _Column(NamedTuple):
     digits: int = 0  # its width; with 0, it shares the room that is left
 
 
-DECIDED = (
-    _Column("Picture", "Its name in the source."),
-    _Column("Class", "The best class."),
-    _Column("Score", "The score of that class.", 8),
-    _Column("Lead", "How far it is clear of the next class, or of the threshold. 0 is a tie.", 7),
-    _Column("Flag", "Whether it resembles nothing in training.", 12),
-)
 SKIPPED = _Column("File", "Its name in the source."), _Column("Reason", "Why it is left out.")
+
+
+def _decided(ledger: Ledger | None) -> tuple[_Column, ...]:
+    labels = [REJECTED, *([] if ledger is None else map(str, ledger.model.classes_))]
+    return (
+        _Column("Picture", "Its name in the source."),
+        _Column("Class", "The best class.", min(max(map(len, labels)) + 3, WIDEST_CLASS)),
+        _Column("Score", "The score of that class.", 8),
+        _Column("Lead", "How far it is clear of the next class or the threshold. 0 is a tie.", 7),
+        _Column("Flag", "Whether it resembles nothing in training.", 12),
+    )
 
 
 class _Rows(QAbstractTableModel):
@@ -44,10 +50,7 @@ class _Rows(QAbstractTableModel):
         self.places: Ints | None = None
         self.rejects = False
         self.count = 0
-
-    @property
-    def columns(self) -> tuple[_Column, ...]:
-        return SKIPPED if self.ledger is not None and self.places is None else DECIDED
+        self.columns = _decided(None)
 
     def rowCount(self, parent: QModelIndex = ROOT) -> int:
         return 0 if parent.isValid() else self.count
@@ -82,7 +85,7 @@ class _Rows(QAbstractTableModel):
         if self.places is None:
             return ledger.skipped[row]
         each = ledger.decision(self.places.item(row))
-        label = "(rejected)" if self.rejects and each.unfamiliar else str(each.label)
+        label = REJECTED if self.rejects and each.unfamiliar else str(each.label)
         return each.name, label, f"{each.score:+.2f}", f"{each.sureness:.2f}", flag_of(each)
 
     def _thumbnail(self, ledger: Ledger, place: int) -> QPixmap:
@@ -129,6 +132,7 @@ class DecisionTable(QTableView):
         rows.beginResetModel()
         rows.ledger, rows.places, rows.rejects = ledger, places, rejects
         rows.count = 0 if ledger is None else len(ledger.skipped if places is None else places)
+        rows.columns = SKIPPED if ledger is not None and places is None else _decided(ledger)
         rows.endResetModel()
         if rows.columns != columns:
             self._size_columns()
@@ -136,10 +140,10 @@ class DecisionTable(QTableView):
     def set_current(self, place: int | None, scrolls: bool = False) -> None:
         """Highlight the row of this decision, or none if the table has no such row."""
         places = self._rows.places
-        found = () if places is None else np.flatnonzero(places == place)
+        found = [] if places is None else np.flatnonzero(places == place).tolist()
         self._is_set_by_page = True
         self.setAutoScroll(scrolls)
-        self.setCurrentIndex(self._rows.index(int(found[0]), 0) if len(found) else ROOT)
+        self.setCurrentIndex(self._rows.index(found[0], 0) if found else ROOT)
         self.setAutoScroll(True)
         self._is_set_by_page = False
 

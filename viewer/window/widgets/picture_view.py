@@ -54,7 +54,7 @@ class PictureView(QWidget):
     def _place(self, panel: Panel) -> QRectF:
         line = self.fontMetrics().height()
         # The room for a colour bar is always kept, so that views side by side are the same size.
-        top, bottom = line + MARGIN, 2 * MARGIN + BAR_HEIGHT + line
+        top, bottom = line + MARGIN, 3 * MARGIN + BAR_HEIGHT + line
         return fitted(panel, QRectF(self.rect()).adjusted(MARGIN, top, -MARGIN, -bottom))
 
     def _under(self, event: QMouseEvent | None) -> tuple[float, float, bool]:
@@ -103,7 +103,8 @@ class PictureView(QWidget):
 
     def _write(self, painter: QPainter, room: QRectF, text: str, side: Qt.AlignmentFlag) -> None:
         short = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(room.width()))
-        painter.drawText(room, side, short)
+        # In some fonts an underscore hangs below the line.
+        painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         row, col, inside = self._under(event)
