@@ -18,6 +18,7 @@ from patchlens.core.data.parts import make_parts
 from patchlens.core.errors import InputError
 
 PREFIX = "demo:"
+FIRST_DEMO = "demo:faces"  # opens when no source is named
 
 
 def _faces() -> Listing:

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
 
-from patchlens.core.data.demos import DEMOS, PREFIX
+from patchlens.core.data.demos import DEMOS, FIRST_DEMO, PREFIX
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
@@ -18,7 +18,6 @@ from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note
 from patchlens.viewer.cli.main import COMMANDS
 
-DEMO = "demo:faces"
 DEMO_FOLDER = Path("patchlens-figures")
 DEMO_FIGURES = "regions", "discriminant"
 
@@ -33,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     is_bare = arguments.source is None
-    arguments.source = _found(DEMO if is_bare else arguments.source)
+    arguments.source = _found(FIRST_DEMO if is_bare else arguments.source)
     if has_display():
         _load_window()(_opening(arguments))
     elif is_bare:

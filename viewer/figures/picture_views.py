@@ -49,13 +49,18 @@ def over_picture(colours: Bytes, picture: Floats) -> Bytes:
     return (colours * (1 - SHOW_THROUGH * (1 - light))[..., None]).astype(np.uint8)
 
 
+def spoken(label: Any) -> str:
+    """A class's name for use among numbers, where a bare "0" would be taken for one."""
+    return f"class {label}" if str(label).lstrip("-").isdigit() else str(label)
+
+
 def class_scale(model: Classifier, label: Any) -> Scale:
     """A colour bar for values that speak for `label` when they are positive."""
-    return Scale(f"◀ {rival_of(model, label)}", "0", f"{label} ▶")
+    return Scale(f"◀ {rival_of(model, label)}", "0", f"{spoken(label)} ▶")
 
 
 def rival_of(model: Classifier, label: Any) -> str:
-    others = [str(each) for each in model.classes_.tolist() if each != label]
+    others = [spoken(each) for each in model.classes_.tolist() if each != label]
     return others[0] if len(others) == 1 else "the others"
 
 

@@ -12,7 +12,13 @@ from patchlens.core.study.regions import FRESH_POOLS, PrototypeMatches, Regions,
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded, share_histogram
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb
-from patchlens.viewer.figures.picture_views import over_picture, picture_panel, rival_of, row_panel
+from patchlens.viewer.figures.picture_views import (
+    over_picture,
+    picture_panel,
+    rival_of,
+    row_panel,
+    spoken,
+)
 
 BINS = np.linspace(-1, 1, 41)
 MATCH_LIMIT = 1.5  # the darkest shades would vanish on a dark picture
@@ -23,7 +29,7 @@ DIRECTION_KEY = "▲ its own class matches it more than the others do; ▼ less"
 def prototype_name(model: TrainableSimilarity, prototype: int) -> str:
     codes = model.prototype_codes_
     number = int((codes[: prototype + 1] == codes[prototype]).sum())
-    return f"{model.classes_[codes[prototype]]}, prototype {number}"
+    return f"{spoken(model.classes_[codes[prototype]])}, prototype {number}"
 
 
 def by_class(model: TrainableSimilarity) -> list[int | str]:
@@ -128,7 +134,7 @@ def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
         Axis("similarity to the prototype", (-1, 1)),
         Axis("% of class", (0, 10 * np.ceil(max(own.max(), rest.max()) / 9.5))),
         (
-            Series(label, BINS, own, colours.FOR, "histogram"),
+            Series(spoken(label), BINS, own, colours.FOR, "histogram"),
             Series(rival_of(found.regions.model, label), BINS, rest, colours.AGAINST, "histogram"),
         ),
         note=f"On {counted(len(similarity), 'training picture')}",
@@ -147,7 +153,7 @@ def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Cha
     named = zip(middles.tolist(), map(str, model.classes_[codes[starts]]), strict=True)
     ticks = tuple((at, name) for at, name in named if len(starts) <= 4 or name == label)
     by_prototype = Chart(
-        f"Why it gets {label}",
+        f"Why it gets {spoken(label)}",
         Axis("prototypes, by class", (-1, len(codes)), ticks),
         Axis("share of score", padded(np.r_[totals, 0])),
         _bars(totals, 0),
@@ -177,7 +183,7 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
         shown = rows[chosen][:: -(-int(chosen.sum()) // MOST_DOTS) or 1]
         return Series(name, x[shown], y[shown], colour, "dots", keys=shown)
 
-    others, own = dots(rival, ~is_own, colours.AGAINST), dots(label, is_own, colours.FOR)
+    others, own = dots(rival, ~is_own, colours.AGAINST), dots(spoken(label), is_own, colours.FOR)
     ring = (
         ()
         if ringed is None
@@ -189,7 +195,10 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
     has_two, shown = len(regions.model.classes_) == 2, len(own.x) + len(others.x)
     return Chart(
         "Similarity space",
-        Axis(f"weighted similarity to {label}" if has_two else f"score of {label}", across),
+        Axis(
+            f"weighted similarity to {spoken(label)}" if has_two else f"score of {spoken(label)}",
+            across,
+        ),
         Axis(f"to {rival}" if has_two else "best other score", up),
         (others, own, Series("decision boundary", ends, ends, colours.GREY, "dashed"), *ring),
         note=(f"{shown:,} of " if shown < len(rows) else "") + counted(len(rows), kind),

@@ -11,7 +11,7 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, share_histogram
 from patchlens.viewer.figures.discriminant_views import discriminant_panel, gamma_text
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import rival_of
+from patchlens.viewer.figures.picture_views import rival_of, spoken
 
 SCORE_BINS = np.linspace(-1.02, 1.02, 52)
 ZERO_PLACE = -2.7  # where γ = 0 stands on the scale of powers of ten
@@ -87,7 +87,7 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     for scores, codes, side in parts:
         own = class_scores(scores)[:, code]
         kinds = (
-            (label, codes == code, colours.FOR),
+            (spoken(label), codes == code, colours.FOR),
             (rival_of(model, label), codes != code, colours.AGAINST),
         )
         for name, chosen, colour in kinds:
@@ -116,5 +116,7 @@ def verdict(sweep: Sweep, gamma: float, row: int) -> str:
     label = str(sweep.study.labels[row])
     [given] = sweep.models[gamma].predict(sweep.study.data.images[[row]]).tolist()
     if not label:
-        return f"It gets {given}."
-    return f"Right: it is {label}." if given == label else f"Wrong: {label} is taken for {given}."
+        return f"It gets {spoken(given)}."
+    if given == label:
+        return f"Right: it is {spoken(label)}."
+    return f"Wrong: {spoken(label)} is taken for {spoken(given)}."

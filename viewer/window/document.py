@@ -7,16 +7,17 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QSettings, Qt, pyqtSignal
 from PyQt6.QtWidgets import QMessageBox, QWidget
 
+from patchlens.core.data.demos import FIRST_DEMO, PREFIX
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
 from patchlens.core.storage.projects import load_project, save_project
 from patchlens.core.study.project import Project
 from patchlens.core.study.readiness import obstacle
 from patchlens.core.study.study import Study, open_study
+from patchlens.viewer.window.pages import import_pages
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 
-DEMO = "demo:faces"
 PROJECT_SUFFIX = ".plp"
 MOST_RECENT = 10
 
@@ -45,7 +46,7 @@ class Document(QObject):
 
     def open(self, source: str) -> None:
         """Open a demo, any source of pictures, or a project file."""
-        source = source if source.startswith("demo:") else str(Path(source).absolute())
+        source = source if source.startswith(PREFIX) else str(Path(source).absolute())
         if source.lower().endswith(PROJECT_SUFFIX):
             then = partial(self.open_project, file=Path(source))
             self._lane.replace("Opening", partial(load_project, source), then, self._on_refused)
@@ -54,6 +55,7 @@ class Document(QObject):
 
     def open_project(self, project: Project, file: Path | None = None) -> None:
         def work() -> tuple[Study, str]:
+            import_pages()
             study = open_study(project)
             return study, obstacle(study)
 
@@ -75,7 +77,7 @@ class Document(QObject):
             self._window,
             "Save the project",
             self.file
-            or Path(self._session.project.source.removeprefix("demo:")).with_suffix(PROJECT_SUFFIX),
+            or Path(self._session.project.source.removeprefix(PREFIX)).with_suffix(PROJECT_SUFFIX),
             "patchlens project",
         )
         return file is not None and self._save_to(file)
@@ -164,9 +166,9 @@ class Document(QObject):
         if self._session.is_open:
             tell()
         else:
-            self._lane.replace("Opening", partial(open_study, Project(DEMO)), tell)
+            self._lane.replace("Opening", partial(open_study, Project(FIRST_DEMO)), tell)
 
     def _remember(self, source: str) -> None:
-        if not source.startswith("demo:"):
+        if not source.startswith(PREFIX):
             others = [each for each in self.recent if each != source]
             QSettings().setValue("recent", [source, *others][:MOST_RECENT])

@@ -10,7 +10,7 @@ from patchlens.core.errors import InputError
 from patchlens.viewer.window.document import Document
 from patchlens.viewer.window.menus import Menus
 from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, make_page
+from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, page_class
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.banner import Banner
@@ -102,7 +102,7 @@ class MainWindow(QMainWindow):
             return
         title = self.tabs.tabText(self.tabs.currentIndex())
         if title not in self.pages:
-            self.pages[title] = make_page(title, self.session)
+            self.pages[title] = page_class(title)(self.session)
             self.pages[title].status_changed.connect(self._show_status)
             self._stack.addWidget(self.pages[title])
             for splitter in self.pages[title].findChildren(QSplitter):

@@ -1,5 +1,8 @@
-"""The window's pages, in the order of their tabs. Each is imported when it is first shown."""
+"""The window's pages, in the order of their tabs."""
 
+import gc
+from collections.abc import Callable
+from functools import cache
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -22,5 +25,14 @@ PAGES = {
 FIRST_PAGE = "Regions"
 
 
-def make_page(title: str, session: Session) -> Page:
-    return resolve_name(f"patchlens.viewer.window.{PAGES[title].folder}.page:{title}Page")(session)
+def page_class(title: str) -> Callable[[Session], Page]:
+    return resolve_name(f"patchlens.viewer.window.{PAGES[title].folder}.page:{title}Page")
+
+
+@cache
+def import_pages() -> None:
+    """Done on a worker while the window first paints, so that no page stalls it later."""
+    for title in PAGES:
+        page_class(title)
+    # A full collection stops every thread, and would walk all that the imports have made.
+    gc.freeze()

@@ -8,6 +8,7 @@ from patchlens.viewer.figures import sweep_kinds as shared
 from patchlens.viewer.figures.choices import TextSetting, classes_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Scale
+from patchlens.viewer.figures.picture_views import spoken
 from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
 from patchlens.viewer.figures.sweep_views import error_chart
 
@@ -39,7 +40,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
         scale = Scale("◀ against the class", "0", "for it ▶")
         sections.append(Gallery(groups, None if labels == [label] else scale))
     return Sheet(
-        f"Discriminant image of {label}",
+        f"Discriminant image of {spoken(label)}",
         sections,
         f"{shared.SCALED_APART}\n{shared.sweep_note(sweep, gamma)}",
     )

@@ -14,7 +14,7 @@ from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.discriminant_views import gamma_text
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Scale
-from patchlens.viewer.figures.picture_views import evidence_panel, roles_of, row_panel
+from patchlens.viewer.figures.picture_views import evidence_panel, roles_of, row_panel, spoken
 from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
 from patchlens.viewer.figures.sweep_views import score_chart, verdict
 
@@ -45,7 +45,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     sections: list[Row | Gallery] = [Row(large)]
     if mistakes:
         sections.append(_mistakes(sweep, gamma, _some(mistakes, choices.most)))
-    heading = f"Support pictures of {label}: {_count(support, choices.most)}"
+    heading = f"Support pictures of {spoken(label)}: {_count(support, choices.most)}"
     sections.append(
         Gallery([(heading, [row_panel(study, each) for each in _some(support, choices.most)])])
     )

@@ -10,6 +10,7 @@ from patchlens.viewer.figures import sweep_kinds as shared
 from patchlens.viewer.figures.choices import LABEL
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.picture_views import spoken
 from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
 from patchlens.viewer.figures.sweep_views import error_chart
 
@@ -54,7 +55,7 @@ def _panels(sweep: Sweep, choices: Choices) -> dict[float, Panel]:
 
 def _titled(sweep: Sweep, choices: Choices, sections: list[Row | Gallery]) -> Sheet:
     return Sheet(
-        f"Discriminant image of {shared.label_of(sweep, choices.label)} along γ",
+        f"Discriminant image of {spoken(shared.label_of(sweep, choices.label))} along γ",
         sections,
         f"{shared.SCALED_APART}\n{shared.sweep_note(sweep)}",
     )
