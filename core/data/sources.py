@@ -37,6 +37,7 @@ from patchlens.core.progress import track
 Source = str | os.PathLike[str]
 
 PICKLES = ("pkl", "pickle", "p", "pt", "pth", "joblib")
+MANY_OBJECTS = 20_000
 PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
 
 
@@ -48,6 +49,10 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > MANY_OBJECTS:
+            # This ages them all at once, without the two walks that would age them otherwise.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 
