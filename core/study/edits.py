@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 from patchlens.core.arrays import Ints
-from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.prepare.box import Box
+from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Framing, Project
 
 
@@ -19,13 +20,12 @@ def spelled(text: str, labels: Iterable[str]) -> str:
     return next((label for label in labels if folded(label) == folded(text)), text)
 
 
-def with_label(project: Project, source: Dataset, rows: Ints, label: str) -> Project:
-    """source : the pictures with the labels that they were read with"""
-    is_same = (source.labels == label)[rows]
-    labels = {**project.labels, **dict.fromkeys(source.names[rows[~is_same]].tolist(), label)}
-    if project.labels:
-        for name in source.names[rows[is_same]].tolist():
-            labels.pop(name, None)
+def with_label(project: Project, loaded: Loaded, rows: Ints, label: str) -> Project:
+    """A picture that gets the label it was read with counts as not edited."""
+    is_same, labels = (loaded.data.labels == label)[rows], dict(project.labels)
+    labels.update(zip(loaded.names[rows[~is_same]], repeat(label)))
+    for name in loaded.names[rows[is_same]]:
+        labels.pop(name, None)
     return replace(project, labels=labels)
 
 

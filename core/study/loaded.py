@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from patchlens.core.arrays import Ints, Shape
 from patchlens.core.data.copies import same_pictures
 from patchlens.core.data.dataset import Dataset
@@ -26,6 +29,11 @@ class Loaded:
     matches: Mapping[str, Match] = field(default_factory=dict)  # by name, where it was searched
     boxes: Mapping[str, Box] = field(default_factory=dict)  # those that overrule the source
     references: Mapping[str, Box] = field(default_factory=dict)  # the aligner's, by name
+
+    @cached_property
+    def names(self) -> NDArray[np.object_]:
+        """(N,) as Python's own strings, which all edits share: making and hashing them is slow."""
+        return self.data.names.astype(object)
 
     @cached_property
     def copies(self) -> list[Ints]:
@@ -112,7 +120,7 @@ def _boxed(photos: Photos, name: str, box: Box | None) -> Entry:
 
 def _recut(old: Loaded, boxes: Mapping[str, Box], shape: Shape) -> Dataset | None:
     """`old` with only the changed boxes cut again, or None where all must be read anew."""
-    rows = {name: row for row, name in enumerate(old.data.names.tolist())}
+    rows = {name: row for row, name in enumerate(old.names)}
     every = track(boxes.keys() | old.boxes.keys(), "Comparing boxes")
     changed = [name for name in every if boxes.get(name) != old.boxes.get(name)]
     if shape != old.data.shape or 2 * len(changed) > len(rows) or not rows.keys() >= set(changed):

@@ -32,6 +32,10 @@ class Overview:
     held_out: Counter[str]
     summary: Summary | None = None
 
+    def has_rows_of(self, other: "Overview") -> bool:
+        mine, theirs = self.study.data.names, other.study.data.names
+        return mine is theirs or np.array_equal(mine, theirs)
+
     def find(self, state: str, label: str | None = None) -> Ints:
         rows = self.rows[state]
         return rows if label is None else rows[(self.study.labels == label)[rows]]
@@ -40,7 +44,7 @@ class Overview:
 def survey(study: Study) -> Iterator[Overview]:
     """The overview at once, and again with its summary, which takes seconds in a large set."""
     project, split, matches = study.project, study.split, study.loaded.matches
-    names = study.data.names.tolist()
+    names = study.loaded.names
     excluded = np.array([name in project.excluded for name in names])
     poor = np.array([study.is_doubtful(name) for name in names]) & ~excluded
     worst_first = np.array(sorted(np.flatnonzero(poor), key=lambda r: matches[names[r]].score), int)

@@ -136,8 +136,9 @@ def revise(study: Study, project: Project) -> Study:
 
 
 def _study(project: Project, loaded: Loaded) -> Study:
-    names = loaded.data.names.tolist()
-    labels = list(map(project.labels.get, names, loaded.data.labels.tolist()))
+    names = loaded.names
+    given = zip(names, loaded.data.labels.tolist(), strict=True)
+    labels = [project.labels.get(name, label) for name, label in given]
     out = project.excluded | _doubtful(project, loaded)
     data = loaded.data.relabelled(
         [

@@ -4,6 +4,7 @@ import pytest
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.edits import spelled, with_label, with_reading
+from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Framing, Project
 
 EDITED = Project(
@@ -36,7 +37,7 @@ def test_only_edits_that_keep_their_meaning_outlast_a_reading_option(
 
 
 def test_the_sources_own_label_is_no_edit():
-    data = Dataset.of(np.zeros((3, 2, 2)), ["a", "b", "b"])
+    data = Loaded(Dataset.of(np.zeros((3, 2, 2)), ["a", "b", "b"]), photos=None)
     project = with_label(Project("set"), data, np.array([0, 1]), "a")
     assert project.labels == {"1": "a"}
     assert with_label(project, data, np.array([1]), "b") == Project("set")

@@ -119,8 +119,9 @@ def test_labels_and_exclusions_are_undone_and_leave_the_files_alone(user, page, 
 
 def test_a_known_label_is_completed(user, page):
     page.pictures.label.setFocus()
-    QTest.keyClicks(page.pictures.label, "CLASS 02")
-    QTest.keyClick(page.pictures.label.completer().popup(), Key.Key_Return)
+    QTest.keyClicks(page.pictures.label, "CL")
+    for key in Key.Key_Down, Key.Key_Down, Key.Key_Down, Key.Key_Return:
+        QTest.keyClick(QApplication.activePopupWidget(), key)
     user.wait()
     assert user.session.project.labels == {"class 00/0.png": "class 02"}
 

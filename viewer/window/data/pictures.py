@@ -53,7 +53,7 @@ class Pictures(QWidget):
 
     def show_overview(self, overview: Overview) -> None:
         before, self.overview = self.overview, overview
-        if before and not np.array_equal(before.study.data.names, overview.study.data.names):
+        if before and not before.has_rows_of(overview):
             self.grid.clear()
         if before is None or before.labels != overview.labels:
             chosen = self.class_filter.currentData()
@@ -136,16 +136,14 @@ class Pictures(QWidget):
 
     def _relabel(self, label: str) -> None:
         if self.overview and len(rows := self.grid.selected):
-            project = with_label(
-                self._session.project, self.overview.study.loaded.data, rows, label
-            )
+            project = with_label(self._session.project, self.overview.study.loaded, rows, label)
             verb = "Label" if label else "Unlabel"
             self._session.edit(f"{verb} {counted(len(rows), 'picture')}", project)
             self.grid.setFocus()
 
     def _exclude(self, excludes: bool) -> None:
         if self.overview and len(rows := self.grid.selected):
-            names = self.overview.study.data.names[rows].tolist()
+            names = self.overview.study.loaded.names[rows]
             project = with_exclusion(self._session.project, names, excludes)
             verb = "Exclude" if excludes else "Include"
             self._session.edit(f"{verb} {counted(len(rows), 'picture')}", project)
