@@ -44,7 +44,7 @@ class Overview:
 def survey(study: Study) -> Iterator[Overview]:
     """The overview at once, and again with its summary, which takes seconds in a large set."""
     project, split, matches = study.project, study.split, study.loaded.matches
-    names = study.loaded.names
+    names = study.loaded.names.tolist()
     excluded = np.array([name in project.excluded for name in names])
     poor = np.array([study.is_doubtful(name) for name in names]) & ~excluded
     worst_first = np.array(sorted(np.flatnonzero(poor), key=lambda r: matches[names[r]].score), int)
