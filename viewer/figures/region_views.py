@@ -32,13 +32,10 @@ def prototype_name(model: TrainableSimilarity, prototype: int) -> str:
     return f"{spoken(model.classes_[codes[prototype]])}, prototype {number}"
 
 
-def by_class(model: TrainableSimilarity) -> list[int | str]:
-    """The prototypes' places, each class's under its name."""
-    codes = model.prototype_codes_
-    entries: list[int | str] = []
-    for code in np.unique(codes):
-        entries += [str(model.classes_[code]), *np.flatnonzero(codes == code).tolist()]
-    return entries
+def class_headings(model: TrainableSimilarity) -> dict[int, str]:
+    """Each class's name, by the place of its first prototype."""
+    codes, firsts = np.unique(model.prototype_codes_, return_index=True)
+    return dict(zip(firsts.tolist(), map(spoken, model.classes_[codes]), strict=True))
 
 
 def direction_caption(model: TrainableSimilarity, prototype: int) -> str:

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QMessageBox, QWidget
 from patchlens.core.data.demos import FIRST_DEMO, PREFIX
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
-from patchlens.core.storage.projects import load_project, save_project
+from patchlens.core.storage.projects import PROJECT_SUFFIX, load_project, save_project
 from patchlens.core.study.project import Project
 from patchlens.core.study.readiness import obstacle
 from patchlens.core.study.study import Study, open_study
@@ -18,7 +18,6 @@ from patchlens.viewer.window.pages import import_pages
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 
-PROJECT_SUFFIX = ".plp"
 MOST_RECENT = 10
 
 

@@ -35,8 +35,10 @@ class Lane(QObject):
     failed = pyqtSignal(InputError)  # where the request named no handler of its own
     _arrived = pyqtSignal(object, object)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, saves: bool = False) -> None:
+        """saves : its jobs write files, so they take turns, and the window waits for them"""
         super().__init__(parent)
+        self.saves = saves
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="patchlens")
         self._job: _Job | None = None
         self._closed = False
@@ -68,7 +70,7 @@ class Lane(QObject):
         """Run `work`, and hand each result that it yields to `each` on the window's thread."""
         if self._closed:
             return
-        if self._job:
+        if self._job and not self.saves:
             self._job.cancelled = True
         self._job = _Job(title)
         self._thread.submit(self._run, self._job, work, each, failed or self.failed.emit)
@@ -133,8 +135,8 @@ class Jobs(QObject):
     busy_changed = pyqtSignal()
     failed = pyqtSignal(InputError)
 
-    def lane(self) -> Lane:
-        lane = Lane(self)
+    def lane(self, saves: bool = False) -> Lane:
+        lane = Lane(self, saves)
         lane.busy_changed.connect(self.busy_changed)
         lane.failed.connect(self.failed)
         return lane
@@ -143,6 +145,10 @@ class Jobs(QObject):
     def progress(self) -> Progress | None:
         """That of the first busy lane, or None when all are idle."""
         return next((now for lane in self.findChildren(Lane) if (now := lane.progress)), None)
+
+    @property
+    def is_saving(self) -> bool:
+        return any(lane.saves and lane.progress for lane in self.findChildren(Lane))
 
     def cancel(self) -> None:
         for lane in self.findChildren(Lane):

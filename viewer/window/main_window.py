@@ -7,6 +7,7 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QStatusBar
 
 from patchlens.core.errors import InputError
+from patchlens.core.storage.models import MODEL_SUFFIX
 from patchlens.viewer.window.document import Document
 from patchlens.viewer.window.menus import Menus
 from patchlens.viewer.window.page import Page
@@ -16,8 +17,6 @@ from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.banner import Banner
 from patchlens.viewer.window.widgets.controls import Line, button, column, holding, row, tab_bar
 
-MODEL_SUFFIX = ".plm"
-
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
@@ -26,6 +25,7 @@ class MainWindow(QMainWindow):
         self.document = Document(self, self.session)
         self.pages: dict[str, Page] = {}
         self._waiting_model: Path | None = None
+        self._closes_when_saved = False
         self.tabs = tab_bar({title: entry.tip for title, entry in PAGES.items()})
         self.tabs.setCurrentIndex(list(PAGES).index(FIRST_PAGE))
         self.summary = Line(quiet=True)
@@ -57,6 +57,8 @@ class MainWindow(QMainWindow):
         self.session.edited.connect(self._show_title)
         self.session.noticed.connect(self.banner.show_notice)
         self.session.page_wanted.connect(self.show_page)
+        self.session.jobs.busy_changed.connect(self._on_jobs_busy_changed)
+        self.session.jobs.failed.connect(self._on_jobs_failed)
         self.document.saved.connect(self._show_title)
 
     @property
@@ -134,8 +136,16 @@ class MainWindow(QMainWindow):
             advice = "Drop one folder or file: the folder that holds them all, for example."
             self.session.report(InputError(advice))
 
+    def _on_jobs_busy_changed(self) -> None:
+        if self._closes_when_saved and not self.session.jobs.is_saving:
+            self.close()
+
+    def _on_jobs_failed(self) -> None:
+        self._closes_when_saved = False  # so that the reason is seen
+
     def closeEvent(self, event: QCloseEvent | None) -> None:
-        if event and not self.document.may_be_left():
+        self._closes_when_saved = self.session.jobs.is_saving
+        if event and (self._closes_when_saved or not self.document.may_be_left()):
             event.ignore()
             return
         settings = QSettings()

@@ -19,13 +19,13 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.strip import Strip
 from tests.viewer.window.user import LEFT, PLAIN
 
 ARROWS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right
-POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, Grid, PictureView, QTabBar
+POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, PictureView, Strip, QTabBar
 CONTROLS = (*POINTED_AT, QPushButton, QComboBox, QAbstractSpinBox, QLineEdit)
 
 

@@ -120,20 +120,20 @@ def test_a_cell_opens_its_pictures_and_the_selection_is_shared(user, page):
         study.data.labels[test],
         study.train("similarity").predict(study.data.images[test]),
     )
-    assert strip.tiles == test[truth != given].tolist()
+    assert strip.keys.tolist() == test[truth != given].tolist()
     click_cell(user, page, 1, 1)
     right = test[(truth == "class 01") & (given == "class 01")].tolist()
-    assert strip.tiles == right
+    assert strip.keys.tolist() == right
     user.click_tile(strip, right[0])
     assert user.session.selection == right[0]
     user.press(Key.Key_Right, on=page.confusion.matrix_view)
-    assert strip.tiles == test[(truth == "class 01") & (given == "class 02")].tolist()
+    assert strip.keys.tolist() == test[(truth == "class 01") & (given == "class 02")].tolist()
     assert page.confusion.pictures_title.text().endswith("of 12 “class 01” taken for “class 02”")
     user.click(page.confusion.mistakes)
-    assert strip.tiles == test[truth != given].tolist()
+    assert strip.keys.tolist() == test[truth != given].tolist()
     user.go_to("Smoothing")
     user.go_to("Compare")
-    assert (page.confusion.cell, strip.selected_keys()) == ((1, 1), [right[0]])
+    assert (page.confusion.cell, strip.current) == ((1, 1), right[0])
 
 
 def test_cancelling_keeps_what_has_arrived_and_can_be_continued(user, source, monkeypatch):

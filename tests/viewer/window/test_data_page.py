@@ -51,21 +51,21 @@ def test_the_page_tells_of_classes_groups_split_copies_and_skipped_files(user, f
     user.click_tab(page.facts.tabs, "Skipped (1)")
     assert "class 02/broken.png\ndamaged" in page.facts.text.toPlainText()
     choose(user, page.pictures.state_filter, "Copies with different labels (2)")
-    assert page.grid.rows.tolist() == [3, 36]
+    assert page.grid.keys.tolist() == [3, 36]
     click_tile(user, page, 1)
     user.press(Key.Key_X)
-    assert not len(page.grid.rows)
+    assert not len(page.grid.keys)
 
 
 def test_filters_combine(user, page):
     choose(user, page.pictures.state_filter, "Held out")
     choose(user, page.pictures.class_filter, "class 01")
-    assert page.grid.rows.tolist() == [
+    assert page.grid.keys.tolist() == [
         row for row in user.session.study.split.test if row // 18 == 1
     ]
     user.press(Key.Key_End, on=page.classes.list)
     user.press(Key.Key_Return)
-    assert page.grid.rows.tolist() == list(range(36, 54))
+    assert page.grid.keys.tolist() == list(range(36, 54))
 
 
 def test_the_selection_is_shared_with_the_other_pages(user, page):
@@ -136,7 +136,7 @@ def test_an_unlabelled_folder_is_labelled_by_keys_faster_than_they_are_applied(u
     QTest.keyClicks(page.grid, "2112")
     user.wait()
     assert user.session.study.labels[:7].tolist() == ["cat", "dog", "dog", "cat", "cat", "dog", ""]
-    assert page.grid.rows[0] == page.grid.current == 6
+    assert page.grid.keys[0] == page.grid.current == 6
 
 
 def test_a_class_that_is_called_by_a_digit_has_that_key(user, tmp_path):

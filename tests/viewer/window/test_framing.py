@@ -85,7 +85,7 @@ def test_a_reference_for_each_class_leaves_only_the_blank_photo_to_accept(user, 
     user.click(pane.search)
     study = user.session.study
     assert max(miss(study.loaded.boxes[name], box) for name, box in truth.items()) < 0.03
-    assert study.data.names[page.grid.rows[0]] == BLANK
+    assert study.data.names[page.grid.keys[0]] == BLANK
     assert page.grid.panel_of(6).outlines[0].text == "poor"
     assert "1 matched poorly" in banner.text.text()
 
@@ -107,7 +107,7 @@ def test_accepting_a_poor_match_leads_to_the_next(user, pane, truth):
     user.click(pane.search)
     grid = user.window.page.grid
     user.click(user.window.banner.buttons[0])
-    poor = user.session.study.data.names[grid.rows].tolist()
+    poor = user.session.study.data.names[grid.keys].tolist()
     assert len(poor) > 2
     user.press(Key.Key_Return)
     user.press(Key.Key_Return)

@@ -10,6 +10,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QAbstractButton, QFileDialog, QLabel, QMessageBox, QSplitter
 
+from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 from patchlens.core.study import regions
 from patchlens.viewer.window.app import show_unexpected
@@ -120,6 +121,27 @@ def test_a_late_result_of_an_older_request_is_dropped(user):
     released.set()
     user.wait()
     assert results == ["new"]
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_quitting_waits_for_every_save_and_stays_if_one_fails(user, folder, fails):
+    def save(name):
+        released.wait()
+        checkpoint()
+        if fails:
+            raise InputError("The disk is full.")
+        return name
+
+    user.open(folder)
+    lane, released, saved = user.session.jobs.lane(saves=True), Event(), []
+    for name in "first", "second":
+        lane.replace("Saving", partial(save, name), saved.append)
+    assert not user.window.close()
+    released.set()
+    user.wait()
+    assert (saved, user.window.isVisible()) == (
+        ([], True) if fails else (["first", "second"], False)
+    )
 
 
 def test_a_refused_edit_is_rolled_back(user, folder):

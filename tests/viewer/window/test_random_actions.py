@@ -61,6 +61,6 @@ def test_random_actions_leave_no_error_stale_picture_thread_or_garbage(user, fol
     user.window.open("demo:clothes")
     user.wait_until(lambda: True)
     while not user.window.close():
-        pass
+        user.wait_until(lambda: True)
     monkey.answering.stop()
     assert threading.active_count() == threads

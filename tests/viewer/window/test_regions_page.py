@@ -22,9 +22,8 @@ def prototype_rows(page):
 
 
 def test_it_opens_trained_with_every_prototype_under_its_class(page):
-    headings = [tile for tile in page.gallery.tiles if isinstance(tile, str)]
-    assert headings == ["class 00", "class 01", "class 02"]
-    assert len(page.gallery.tiles) == 3 + 30
+    assert page.gallery.headings == {0: "class 00", 10: "class 01", 20: "class 02"}
+    assert len(page.gallery.keys) == 30
     assert "18 held-out pictures" in page.window().status.text()
 
 
@@ -34,6 +33,21 @@ def test_clicking_a_prototype_enlarges_it_with_its_regions(user, page):
     assert panel.title.startswith("class 01, prototype 3")
     assert [list(each[:4]) for each in panel.outlines] == model_of(page).regions_[12].tolist()
     np.testing.assert_array_equal(panel.values, model_of(page).prototypes_[12])
+
+
+def test_arrows_walk_the_gallery_across_its_headings(user, page):
+    def walk(key):
+        seen = []
+        while page.gallery.current not in seen:
+            seen.append(page.gallery.current)
+            user.press(key, on=page.gallery)
+        assert page.focus.matches.prototype == seen[-1]
+        return seen
+
+    down = walk(Qt.Key.Key_Down)
+    assert {0, 10, 20} <= set(down)
+    assert {each // 10 for each in walk(Qt.Key.Key_Up)} == {0, 1, 2}
+    assert walk(Qt.Key.Key_Right)[-1] == 29
 
 
 def test_clicking_a_region_selects_it(user, page):
@@ -66,7 +80,7 @@ def test_the_best_match_is_the_best_and_opens_beside_the_prototype(user, page):
     matches = np.corrcoef(patches.reshape(len(patches), -1))[own]
     best = max(set(study.split.train.tolist()) - {own}, key=matches.__getitem__)
     strip = page.details.currentWidget().best
-    assert strip.tiles[0] == best
+    assert strip.keys[0] == best
     user.click_tile(strip, best)
     assert user.session.selection == best
     assert page.compared_view.panel.outlines[0].text == f"{matches[best]:.2f}"

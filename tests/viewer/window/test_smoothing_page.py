@@ -99,7 +99,7 @@ def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
     images, test = study.data.images, study.split.test
     wrong = test[model.predict(images[test]) != study.data.labels[test]].tolist()
     assert wrong
-    assert page.outcome.mistakes.tiles == wrong
+    assert page.outcome.mistakes.keys.tolist() == wrong
     user.click_tile(page.outcome.mistakes, wrong[-1])
     evidence = model.explain(images[wrong[-1]]).evidence
     np.testing.assert_allclose(page.outcome.evidence_view.panel.values, evidence)

@@ -48,8 +48,9 @@ class User:
         self.click(view, _middle_of(view, row, col))
 
     def click_tile(self, strip, key, modifier=PLAIN):
-        strip.scrollTo(strip.index_of(key))
-        self.click(strip.viewport(), strip.visualRect(strip.index_of(key)).center(), modifier)
+        place = strip.keys.tolist().index(key)
+        strip.scroll_to(place)
+        self.click(strip.canvas, strip.rect_of(place).center(), modifier)
 
     def click_chart(self, chart_view, x, y):
         self.click(chart_view.plot.viewport(), chart_view.point_of(x, y))

@@ -75,7 +75,7 @@ class Confusion(QWidget):
             return
         study, decisions, _ = self._shown
         selected = self._session.selection_in(study)
-        if selected is None or selected in self.pictures.tiles:
+        if selected is None or selected in self.pictures.keys:
             self.pictures.set_current(selected)
         else:
             self.open(decisions.cell_of(selected) or self.cell)

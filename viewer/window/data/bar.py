@@ -32,7 +32,7 @@ DROPPED = (
 class DataBar(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._lane = session, session.jobs.lane()
+        self._session, self._lane = session, session.jobs.lane(saves=True)
         options = declared(Reading)
         self.working_size = SettingsForm(SIZE)
         self.usual = button(

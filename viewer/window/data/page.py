@@ -78,8 +78,8 @@ class DataPage(Page):
             return
         study = self.overview.study
         row = self._row_in(study, self.session.study, self.session.selection)
-        if row is None and len(self.grid.rows):  # the other pages keep a choice of their own
-            row = int(self.grid.rows[0]) if self.grid.current is None else self.grid.current
+        if row is None and len(self.grid.keys):  # the other pages keep a choice of their own
+            row = int(self.grid.keys[0]) if self.grid.current is None else self.grid.current
         self.grid.set_current(row)
         panel = None if row is None else replace(row_panel(study, row), title="")
         self.picture_view.set_panel(panel, "Select a picture.")
@@ -157,7 +157,7 @@ class DataPage(Page):
     def _on_poor_settled(self) -> None:
         """Go on to the next poor match, before this one leaves its place among them."""
         assert self.overview is not None
-        after = self.grid.rows[self.grid.place_of(self.grid.current) + 1 :][:1]
+        after = self.grid.keys[self.grid.place_of(self.grid.current) + 1 :][:1]
         if len(after) and after[0] in self.overview.rows[POOR]:
             self.grid.step(1)
 

@@ -97,7 +97,7 @@ class Pictures(QWidget):
         is_pending = state == CONFLICTS and not self.overview.summary
         rows = self.overview.find(state, self.class_filter.currentData())
         panel_of = partial(tile_panel, study)
-        self.grid.set_rows(self.grid.rows if is_pending else rows, panel_of, study.data.shape)
+        self.grid.set_rows(self.grid.keys if is_pending else rows, panel_of, study.data.shape)
 
     def _on_filter_activated(self) -> None:
         if self.overview:
@@ -108,7 +108,7 @@ class Pictures(QWidget):
     def _on_grid_selection_changed(self) -> None:
         if self.overview is None:
             return
-        rows, shown = self.grid.selected, counted(len(self.grid.rows), "picture")
+        rows, shown = self.grid.selected, counted(len(self.grid.keys), "picture")
         excluded = np.isin(rows, self.overview.rows[EXCLUDED], kind="table")
         self.count.setText(f"{len(rows):,} of {shown} selected" if len(rows) else shown)
         self.apply.setEnabled(bool(len(rows) and self.label.text().strip()))

@@ -32,7 +32,7 @@ from patchlens.viewer.window.widgets.controls import (
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
-ALL, UNFAMILIAR, UNREADABLE = range(3)
+ALL, UNREADABLE = 0, 2  # places in TABS
 TABS = {
     "All": "Every decision, the least sure first.",
     "Unfamiliar": "The pictures that resemble nothing in training.",
@@ -49,7 +49,8 @@ class Decisions(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self._lane, self._explaining, self._writing = (session.jobs.lane() for _ in range(3))
+        self._lane, self._explaining = session.jobs.lane(), session.jobs.lane()
+        self._writing = session.jobs.lane(saves=True)
         self.ledger: Ledger | None = None
         self.case: Case | None = None
         self._kept: Kept | None = None

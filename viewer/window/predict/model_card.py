@@ -46,14 +46,15 @@ class ModelCard(QWidget):
         self._show_part()
 
     def _show_part(self) -> None:
-        tiles: list[int | str] = []
+        headings = {}
         self._panels, part = [], self.members.currentIndex()
         self.settings.setText(settings_text(self._members[part]) if self._members else "")
         self.settings.setVisible(bool(self._members))
         for heading, panels in self._galleries[part].groups:
-            tiles += [heading, *range(len(self._panels), len(self._panels) + len(panels))]
+            headings[len(self._panels)] = heading
             self._panels += panels
-        self.strip.set_tiles(tiles, self._panels.__getitem__, self._panels[0].pixels.shape[:2])
+        shape = self._panels[0].pixels.shape[:2]
+        self.strip.set_tiles(range(len(self._panels)), self._panels.__getitem__, shape, headings)
         self.strip.setVisible(len(self._panels) > 1)
         self._show_panel(0)
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from patchlens.core.data.demos import PREFIX
 from patchlens.core.data.files import printable
 from patchlens.core.data.reading import Reading
 from patchlens.core.decisions.deciding import decide_sources, source_of
@@ -48,7 +49,7 @@ class PredictPage(Page):
         self._opened: _Drawn | None = None  # stands in for the study's own model
         self._sources: Sequence[Path] = ()
         self._options: dict[str, Any] = {}  # how the person has said to read them
-        self._opening, self._saving = session.jobs.lane(), session.jobs.lane()
+        self._opening, self._saving = session.jobs.lane(), session.jobs.lane(saves=True)
         self.bar, self.card, self.decisions = PredictBar(self.save), ModelCard(), Decisions(session)
         cards = (self.card, 6), (self.decisions.listing, 10), (self.decisions.explanation, 5)
         self.lay_out(row(self.bar), split("predict/columns", *cards))
@@ -119,7 +120,7 @@ class PredictPage(Page):
         kept = self.kept
         if kept is None:
             return
-        source = Path(self.session.project.source.removeprefix("demo:"))
+        source = Path(self.session.project.source.removeprefix(PREFIX))
         suggestion = (kept.file or source.parent / (source.name or "model")).with_suffix(
             MODEL_SUFFIX
         )

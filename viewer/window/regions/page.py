@@ -153,7 +153,10 @@ class RegionsPage(Page):
         regions = matches.regions
         model, study = regions.model, regions.study
         self.gallery.set_tiles(
-            views.by_class(model), partial(views.prototype_panel, model), model.shape_
+            range(len(model.regions_)),
+            partial(views.prototype_panel, model),
+            model.shape_,
+            views.class_headings(model),
         )
         self.pictures.set_tiles(range(len(study.data)), partial(row_panel, study), model.shape_)
         self.set_status(error_caption(study, regions.measurement))

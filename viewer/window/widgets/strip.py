@@ -1,41 +1,35 @@
-"""Thumbnails in a row, or wrapped into a grid. Only those on screen are ever made."""
+"""Thumbnails in a row, or wrapped into lines.
 
-from collections.abc import Callable, Sequence
-from typing import Any
+Qt's list view visits every item to lay it out. Here places are arithmetic, and only the tiles on
+screen are ever made, so 100,000 cost no more than ten.
+"""
 
-from PyQt6.QtCore import QItemSelectionModel, QModelIndex, QRectF, QSize, Qt, pyqtSignal
-from PyQt6.QtGui import (
-    QHelpEvent,
-    QKeyEvent,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
-    QStandardItem,
-    QStandardItemModel,
-)
-from PyQt6.QtWidgets import (
-    QFrame,
-    QListView,
-    QScrollBar,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QToolTip,
-)
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
 
-from patchlens.core.arrays import Shape
+import numpy as np
+from PyQt6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, pyqtSignal
+from PyQt6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QWheelEvent
+from PyQt6.QtWidgets import QAbstractScrollArea, QApplication, QScrollBar, QToolTip, QWidget
+
+from patchlens.core.arrays import Ints, Shape
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.window.theme import SCROLL_STYLE, SCROLL_WIDTH
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.painting import fitted, paint_panel
 
-PADDING = 3
+PADDING, HEADING_ROOM, KEPT_TILES = 3, 8, 600
+Key = Qt.Key
+Align = Qt.AlignmentFlag
+Modifiers = Qt.KeyboardModifier
 
 
-class Strip(QListView):
-    """Each tile has a whole number as its key, such as a picture's row. Text makes a heading."""
+class Strip(QAbstractScrollArea):
+    """The tile at a `place` shows `panel_of(keys[place])`. A key is often a picture's row."""
 
-    picked = pyqtSignal(int)  # by a click or a key, never by `set_current`
+    picked = pyqtSignal(int)  # a key: by the person, never by `set_current`
 
     def __init__(
         self, tip: str, side: int = 52, wrap: bool = False, empty: str = "", letters: int = 9
@@ -44,155 +38,200 @@ class Strip(QListView):
         letters : of a caption, which a tile is at least wide enough for
         """
         super().__init__()
-        self.tiles: Sequence[int | str] = ()
+        self.keys: Ints = np.zeros(0, int)
+        self.headings: Mapping[int, str] = {}
         self.panel_of: Callable[[int], Panel]
-        self.empty = empty
-        self._side, self._picture = side, QSize(side, side)
-        self._model = QStandardItemModel(0, 1, self)
-        self.setModel(self._model)
-        self.setItemDelegate(_TileDelegate(self))
+        self._place = -1
+        self._side, self._wraps, self._empty = side, wrap, empty
+        self._picture = QSize(side, side)
+        self.canvas, self.bar = QWidget(), QScrollBar()
+        self.setViewport(self.canvas)
+        self.setFrameShape(self.Shape.NoFrame)
+        self.setFont(small(self.font()))
         self.setAccessibleName(tip)
         self.setToolTip(tip)
-        self.setFont(small(self.font()))
+        self.bar.setStyleSheet(SCROLL_STYLE)
+        self._line = self.fontMetrics().height()
         self._narrowest = letters * self.fontMetrics().averageCharWidth()
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
-        self.setFlow(QListView.Flow.LeftToRight)
-        self.setWrapping(wrap)
-        self.setResizeMode(QListView.ResizeMode.Adjust)
-        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
-        self.setBatchSize(2000)
-        for bar in self.findChildren(QScrollBar):
-            bar.setStyleSheet(SCROLL_STYLE)
         if wrap:
-            self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            self.setVerticalScrollBar(self.bar)
             self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         else:
-            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-            self.setFixedHeight(self.tile_size().height() + SCROLL_WIDTH)
-        self.pressed.connect(self._pick)
+            self.setHorizontalScrollBar(self.bar)
+            self.setFixedHeight(side + 2 * PADDING + self._line + SCROLL_WIDTH)
+        self._lay_out()
+
+    @property
+    def current(self) -> int | None:
+        return int(self.keys[self._place]) if self._place >= 0 else None
 
     def set_tiles(
-        self, tiles: Sequence[int | str], panel_of: Callable[[int], Panel], shape: Shape
+        self,
+        keys: Sequence[int] | Ints,
+        panel_of: Callable[[int], Panel],
+        shape: Shape,
+        headings: Mapping[int, str] | None = None,
     ) -> None:
-        """Show `panel_of(key)` for each key. With the same tiles, the scroll and selection stay."""
-        self.panel_of = panel_of
-        picture = QSize(shape[1], shape[0]).scaled(
-            2 * self._side, self._side, Qt.AspectRatioMode.KeepAspectRatio
-        )
-        if tiles != self.tiles or picture != self._picture:
-            self.tiles, self._picture = tiles, picture
-            self._rebuild()
-        self._repaint()
-
-    def _rebuild(self) -> None:
-        # Headings differ in size from tiles, which only a short list can afford.
-        has_headings = bool(self.tiles) and isinstance(self.tiles[0], str)
-        is_long = len(self.tiles) > self.batchSize()
-        self.setUniformItemSizes(not has_headings)
-        self.setLayoutMode(self.LayoutMode.Batched if is_long else self.LayoutMode.SinglePass)
-        self._model.setRowCount(0)
-        self._model.setRowCount(len(self.tiles))
-        for place, tile in enumerate(self.tiles if has_headings else ()):
-            if isinstance(tile, str):
-                heading = QStandardItem(tile)
-                heading.setFlags(Qt.ItemFlag.NoItemFlags)
-                self._model.setItem(place, heading)
+        """headings : by the place before which each stands, the first at 0"""
+        current, fit = self.current, Qt.AspectRatioMode.KeepAspectRatio
+        self.keys, self.headings = np.asarray(keys, int), headings or {}
+        self.panel_of = lru_cache(KEPT_TILES)(panel_of)
+        self._picture = QSize(shape[1], shape[0]).scaled(2 * self._side, self._side, fit)
+        self._place = self.place_of(current)
+        self._lay_out()
 
     def set_current(self, key: int | None) -> None:
-        """Highlight the tile with this key, or none if the strip has no such tile."""
-        index = QModelIndex() if key not in self.tiles else self.index_of(key)
-        if (selection := self.selectionModel()) and index not in selection.selectedIndexes()[:1]:
-            selection.setCurrentIndex(index, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        """Highlight the tile with this key, or none if there is no such tile."""
+        if key != self.current:
+            self._select(self.place_of(key), Modifiers.NoModifier)
 
-    def index_of(self, key: int | None) -> QModelIndex:
-        return self._model.index(self.tiles.index(key), 0)
+    def place_of(self, key: int | None) -> int:
+        return -1 if key is None else int(next(iter(np.flatnonzero(self.keys == key)), -1))
 
-    def selected_keys(self) -> list[int]:
-        selection = self.selectionModel()
-        spans = selection.selection() if selection else ()
-        places = {place for span in spans for place in range(span.top(), span.bottom() + 1)}  # type: ignore[union-attr]
-        return [tile for place in sorted(places) if isinstance(tile := self.tiles[place], int)]
+    def go_to(self, place: int, held: Modifiers = Modifiers.NoModifier) -> None:
+        """As if the person had picked the tile at this place, or the nearest to it."""
+        if len(self.keys):
+            self._select(min(max(place, 0), len(self.keys) - 1), held)
+            self.picked.emit(self.current)
 
-    def tile_size(self) -> QSize:
+    def step(self, tiles: int) -> None:
+        self.go_to(self._place + tiles)
+
+    def rect_of(self, place: int) -> QRect:
+        section = bisect_right(self._starts, place) - 1
+        line, col = divmod(place - self._starts[section], self._columns)
+        corner = QPoint(col * self._tile.width(), self._tops[section] + line * self._tile.height())
+        return QRect(corner - self._scrolled, self._tile)
+
+    def scroll_to(self, place: int) -> None:
+        tile, room = self.rect_of(place), self.canvas.size()
+        if self._wraps:
+            start, end = tile.top() - self._heading, tile.bottom() + 1 - room.height()
+        else:
+            start, end = tile.left(), tile.right() + 1 - room.width()
+        self.bar.setValue(self.bar.value() + min(start, max(0, end)))
+
+    @property
+    def _scrolled(self) -> QPoint:
+        return QPoint(0, self.bar.value()) if self._wraps else QPoint(self.bar.value(), 0)
+
+    def _lay_out(self) -> None:
+        room, count = self.canvas.size(), len(self.keys)
         width = max(self._picture.width(), self._narrowest) + 2 * PADDING
-        height = self._picture.height() if self.isWrapping() else self._side
-        return QSize(width, height + 2 * PADDING + self.fontMetrics().height())
+        height = (self._picture.height() if self._wraps else self._side) + 2 * PADDING + self._line
+        self._columns = max(1, room.width() // width if self._wraps else count)
+        self._tile = QSize(max(1, room.width() // self._columns) if self._wraps else width, height)
+        self._heading = self._line + HEADING_ROOM if self.headings else 0
+        self._starts = sorted({0, *self.headings})
+        sizes = (end - start for start, end in pairwise([*self._starts, count]))
+        heights = (-(-size // self._columns) * height + self._heading for size in sizes)
+        *self._tops, end = accumulate(heights, initial=self._heading)
+        seen = room.height() if self._wraps else room.width()
+        self.bar.setRange(0, max(0, (end - self._heading if self._wraps else count * width) - seen))
+        self.bar.setPageStep(seen)
+        self.bar.setSingleStep(height // 2)
+        self.canvas.update()
+
+    def _place_near(self, point: QPoint) -> int:
+        """The tile at `point`, or else the last one before it."""
+        point += self._scrolled
+        section = max(0, bisect_right(self._tops, point.y()) - 1)
+        line = max(0, point.y() - self._tops[section]) // self._tile.height() if self._wraps else 0
+        col = min(max(point.x() // self._tile.width(), 0), self._columns - 1)
+        end = [*self._starts, len(self.keys)][section + 1]
+        return min(self._starts[section] + line * self._columns + col, end - 1)
+
+    def _place_at(self, point: QPoint) -> int | None:
+        place = self._place_near(QPoint(point))
+        return place if place >= 0 and self.rect_of(place).contains(point) else None
+
+    def _select(self, place: int, held: Modifiers) -> None:
+        self._place = place
+        if place >= 0:
+            self.scroll_to(place)
+        self.canvas.update()
+
+    def _is_selected(self, place: int) -> bool:
+        return place == self._place
+
+    def _place_after(self, key: int) -> int | None:
+        """Where a key leads, or None if it is not for moving."""
+        here = max(self._place, 0)
+        tile, page = self.rect_of(here), max(self.canvas.height(), self._tile.height())
+        places: dict[int, int] = {Key.Key_Left: here - 1, Key.Key_Right: self._place + 1}
+        places |= {Key.Key_Home: 0, Key.Key_End: len(self.keys)}
+        line = tile.height() // 2 + self._heading + 1
+        rises = {
+            Key.Key_Up: line,
+            Key.Key_Down: -line - 1,
+            Key.Key_PageUp: page,
+            Key.Key_PageDown: -page,
+        }
+        for each, rise in rises.items():
+            places[each] = self._place_near(tile.center() - QPoint(0, rise))
+        return places.get(key)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        before = self.currentIndex()
-        super().keyPressEvent(event)
-        opens = event and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
-        if opens or self.currentIndex() != before:
-            self._pick(self.currentIndex())
+        assert event is not None
+        if (place := self._place_after(event.key())) is not None:
+            self.go_to(place, event.modifiers())
+        elif event.key() in (Key.Key_Return, Key.Key_Enter, Key.Key_Space):
+            self.go_to(self._place)
+        else:
+            event.ignore()
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        self._repaint()
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event and (place := self._place_at(event.pos())) is not None:
+            self.go_to(place, event.modifiers())
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        super().paintEvent(event)
-        if not self.tiles and (viewport := self.viewport()):
-            with QPainter(viewport) as painter:
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        QApplication.sendEvent(self.bar, event)  # so that a plain wheel moves a row too
+
+    def viewportEvent(self, event: QEvent | None) -> bool:
+        if isinstance(event, QHelpEvent) and (place := self._place_at(event.pos())) is not None:
+            title = self.panel_of(int(self.keys[place])).title
+            QToolTip.showText(event.globalPos(), plain_tooltip(title), self)
+            return True
+        return super().viewportEvent(event)
+
+    def resizeEvent(self, event: QEvent | None) -> None:
+        self._lay_out()
+
+    def paintEvent(self, event: QEvent | None) -> None:
+        with QPainter(self.canvas) as painter:
+            if not len(self.keys):
                 painter.setPen(self.palette().placeholderText().color())
-                painter.drawText(viewport.rect(), Qt.AlignmentFlag.AlignCenter, self.empty)
-
-    def _pick(self, index: QModelIndex) -> None:
-        if index.isValid() and isinstance(key := self.tiles[index.row()], int):
-            self.picked.emit(key)
-
-    def _repaint(self) -> None:
-        if viewport := self.viewport():
-            viewport.update()
-
-
-class _TileDelegate(QStyledItemDelegate):
-    def __init__(self, strip: Strip) -> None:
-        super().__init__(strip)
-        self._strip = strip
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
-        viewport = self._strip.viewport()
-        if viewport and isinstance(self._strip.tiles[index.row()], str):
-            return QSize(viewport.width() - 2, option.fontMetrics.height() + 10)
-        return self._strip.tile_size()
-
-    def paint(
-        self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex
-    ) -> None:
-        assert painter is not None
-        tile = self._strip.tiles[index.row()]
-        room = QRectF(option.rect).adjusted(PADDING, PADDING, -PADDING, -1)
-        painter.save()
-        painter.setPen(self._strip.palette().text().color())
-        if isinstance(tile, str):
+                painter.drawText(self.canvas.rect(), Align.AlignCenter, self._empty)
+                return
+            for place in self._places_seen():
+                self._paint_tile(painter, place)
             font = painter.font()
             font.setBold(True)
             painter.setFont(font)
-            text, side = tile, Qt.AlignmentFlag.AlignLeft
-        else:
-            if option.state & QStyle.StateFlag.State_Selected:
-                painter.fillRect(option.rect, option.palette.highlight())
-                painter.setPen(option.palette.highlightedText().color())
-            if option.state & QStyle.StateFlag.State_HasFocus:
-                painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
-            panel = self._strip.panel_of(tile)
-            picture = room.adjusted(0, 0, 0, -option.fontMetrics.height() - PADDING + 1)
-            paint_panel(painter, panel, fitted(panel, picture))
-            text, side = panel.caption, Qt.AlignmentFlag.AlignHCenter
-        room.adjust(-2, 0, 2, 0)
-        short = painter.fontMetrics().elidedText(
-            text, Qt.TextElideMode.ElideMiddle, int(room.width())
-        )
-        painter.drawText(room, side | Qt.AlignmentFlag.AlignBottom, short)
-        painter.restore()
+            painter.setPen(self.palette().text().color())
+            for place, text in self.headings.items():
+                top = self.rect_of(place).top() - self._heading
+                room = QRect(PADDING, top, self.canvas.width() - PADDING, self._heading - 1)
+                _write(painter, room, text, Align.AlignLeft)
 
-    def helpEvent(
-        self, event: QHelpEvent | None, view: Any, option: QStyleOptionViewItem, index: QModelIndex
-    ) -> bool:
-        if event is None or not index.isValid():
-            return False
-        tile = self._strip.tiles[index.row()]
-        text = tile if isinstance(tile, str) else self._strip.panel_of(tile).title
-        QToolTip.showText(event.globalPos(), plain_tooltip(text), view)
-        return True
+    def _places_seen(self) -> Iterator[int]:
+        view = self.canvas.rect()
+        yield from range(self._place_near(view.topLeft()), self._place_near(view.bottomRight()) + 1)
+
+    def _paint_tile(self, painter: QPainter, place: int) -> None:
+        tile, palette, is_selected = self.rect_of(place), self.palette(), self._is_selected(place)
+        panel = self.panel_of(int(self.keys[place]))
+        if is_selected:
+            painter.fillRect(tile, palette.highlight())
+        if place == max(self._place, 0) and self.hasFocus():
+            painter.setPen(palette.text().color())
+            painter.drawRect(tile.adjusted(0, 0, -1, -1))
+        room = QRectF(tile).adjusted(PADDING, PADDING, -PADDING, -PADDING - self._line)
+        paint_panel(painter, panel, fitted(panel, room))
+        painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
+        _write(painter, tile.adjusted(1, 0, -1, -1), panel.caption, Align.AlignHCenter)
+
+
+def _write(painter: QPainter, room: QRect, text: str, side: Align) -> None:
+    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room.width())
+    painter.drawText(room, side | Align.AlignBottom, short)
