@@ -1,7 +1,7 @@
 """Bring what the tables say to bear on the listed pictures."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -89,7 +89,8 @@ def annotate(
 
     left_out = entries.keys() - facts.keys()
     if not only_listed:
-        left_out = _report_unlisted(listing, readers, finder, left_out, reading)
+        is_choosing = reading.labels_from != "none"
+        left_out = _report_unlisted(listing, readers, finder, facts) if is_choosing else set()
     listing.entries = [
         part
         for entry in track(listing.entries, "Reading the table")
@@ -103,35 +104,42 @@ def annotate(
 
 
 def _report_unlisted(
-    listing: Listing,
-    readers: list[TableReader],
-    finder: Finder,
-    unlisted: set[str],
-    reading: Reading,
+    listing: Listing, readers: list[TableReader], finder: Finder, facts: Mapping[str, list[Fact]]
 ) -> set[str]:
     """Report the pictures without a row, and return those to leave out.
 
-    A table of most pictures is a complete list: a picture that it omits has no trustworthy label,
-    group or box. A table of a few is a list of corrections, and the others stay as they are.
+    Where a table gives labels, groups or boxes, a picture that it omits has none to be trusted.
     """
-    if not unlisted or reading.labels_from == "none":
-        return set()
     scopes = defaultdict(list)
     for reader in readers:
         scopes[finder.scope(reader.table.folder)].append(reader)
+    classes = {entry.label for entry in listing.entries} - {""}
     left_out: set[str] = set()
     for scope, inside in scopes.items():
-        names = [entry.name for entry in listing.entries if entry.name.startswith(scope)]
-        missing = [name for name in names if name in unlisted and name not in left_out]
-        tables = some_of([reader.table.name for reader in inside])
-        is_needed = any(reader.label or reader.group or reader.boxes for reader in inside)
-        if is_needed and 2 * len(missing) < len(names):
-            left_out.update(missing)
-            for name in missing:
-                listing.skip(name, f"has no row in {tables}")
-        elif missing:
-            listing.notes.append(f"Kept, though without a row in {tables}: {some_of(missing)}.")
+        entries = [entry for entry in listing.entries if entry.name.startswith(scope)]
+        listed = [entry for entry in entries if entry.name in facts]
+        is_needed = any(reader.group or reader.boxes for reader in inside) or not all(
+            _only_corrects(fact, entry, classes) for entry in listed for fact in facts[entry.name]
+        )
+        sides = {entry.split for entry in listed}  # train.csv says nothing about test/
+        tables, kept = some_of([reader.table.name for reader in inside]), []
+        for entry in entries:
+            if entry.name in facts or entry.name in left_out:
+                continue
+            if is_needed and entry.split in sides:
+                left_out.add(entry.name)
+                listing.skip(entry.name, f"has no row in {tables}; add one, or set table to none")
+            else:
+                kept.append(entry.name)
+        if kept:
+            listing.notes.append(f"Kept, though without a row in {tables}: {some_of(kept)}.")
     return left_out
+
+
+def _only_corrects(fact: Fact, entry: Entry, classes: set[str]) -> bool:
+    """Whether a row at most excludes its picture, or moves it to another folder's class."""
+    is_moved = fact.label != entry.label and fact.label in classes
+    return not fact.label or bool(fact.problem) or is_moved
 
 
 def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Entry]:

@@ -92,6 +92,17 @@ def label_array(others: list[Variable], sizes: tuple[int, ...], wanted: str) -> 
     return next(iter(found), None)
 
 
+def each_has_a_vector(pictures: list[Variable], others: list[Variable]) -> bool:
+    """Whether every array of pictures has numbers beside it that could be its labels."""
+    lengths = {
+        each.values.size
+        for each in others
+        if each.values is not None and _is_vector(each) and each.values.dtype.kind in "buif"
+    }
+    shapes = (each.values.shape for each in pictures if each.values is not None)
+    return all(lengths & {shape[0], shape[-1]} for shape in shapes)
+
+
 def _called(variables: list[Variable], wanted: str) -> list[Variable]:
     """The variable of that name, or its counterpart in this part of the split."""
     exact = [variable for variable in variables if variable.name == wanted]

@@ -89,7 +89,8 @@ class _BlockReader:
             home = found[0].name.rpartition("/")[0]
             beside = [each for each in others if each.name.rpartition("/")[0] == home]
             return [self._block(found[0], beside or others, part)]
-        if roles.named(others, roles.LABELS) or roles.named(found, roles.PICTURES):
+        has_labels = roles.named(others, roles.LABELS) or roles.each_has_a_vector(found, others)
+        if has_labels or roles.named(found, roles.PICTURES):
             if found:
                 shapes = {each.name: each.describe() for each in found}
                 question = "More than one array could hold the pictures."

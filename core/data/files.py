@@ -3,8 +3,9 @@
 import os
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from heapq import merge
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -19,6 +20,7 @@ CLUTTER = re.compile(
 )
 PICTURE_SUFFIXES = listed("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp")
 NUMBER = re.compile(r"\d+")
+RUN = 10_000
 ZIP64_END = b"PK\x06\x06"
 ZIP_NAME_IS_UTF8 = 0x800
 
@@ -58,6 +60,13 @@ def natural_key(name: str) -> str:
     return padded.replace("/", "\1") + "\0" + name
 
 
+def in_natural_order(files: Iterable[File]) -> list[File]:
+    """Sorted in runs, because one sort of 100,000 names would stop every other thread."""
+    keyed = [(natural_key(file.name), place, file) for place, file in enumerate(files)]
+    runs = (sorted(keyed[start : start + RUN]) for start in range(0, len(keyed), RUN))
+    return [file for _, _, file in merge(*runs)]
+
+
 def file_at(path: str | Path, name: str) -> File:
     return File(printable(name), os.fspath(path))
 
@@ -72,7 +81,7 @@ def files_in_folder(folder: Path, listing: Listing) -> list[File]:
     for file in track(_walk(folder, listing), "Listing files"):
         files.append(file)
         limits.check_count(len(files), listing.title)
-    return sorted(files, key=lambda file: natural_key(file.name))
+    return in_natural_order(files)
 
 
 def _walk(root: Path, listing: Listing) -> Iterator[File]:
@@ -124,7 +133,7 @@ def files_in_zip(path: Path, listing: Listing) -> list[File]:
         if (name := "/".join(parts)) in files:
             listing.skip(name, "the archive holds a later file of the same name")
         files[name] = File(name, (archive, member))
-    return [files[name] for name in sorted(files, key=natural_key)]
+    return in_natural_order(files.values())
 
 
 def _stated_members(path: Path) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from patchlens.core.data.vocabulary import plain, split_of
 
-CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", "data"}
+CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", "data", "dataset"}
 UNLABELLED = {"unlabeled", "unlabelled", "unsorted"}
 
 
@@ -17,15 +17,28 @@ class Place(NamedTuple):
     def label(self) -> str:
         return self.folders[0] if self.folders and plain(self.folders[0]) not in UNLABELLED else ""
 
+    def path(self, depth: int) -> str:
+        """Of the first `depth` folders, or "" if it has fewer. cat/images/ is as deep as cat/."""
+        inner = (folder for folder in self.folders[1:] if plain(folder) not in CONTAINERS)
+        folders = [*self.folders[:1], *inner][:depth]
+        return "/".join(filter(None, (self.split, *folders))) if len(folders) == depth else ""
+
 
 Places = dict[str, Place]
+ASIDE = Place("", ("unlabelled",))  # masks and extras must not slip into training
 
 
 def read_folders(folders: Iterable[str]) -> Places:
     """The meaning of each folder that holds pictures, by its path."""
     places = {folder: Place("", tuple(filter(None, folder.split("/")))) for folder in folders}
+    return _interpreted(places)
+
+
+def _interpreted(places: Places) -> Places:
     while (unwrapped := _unwrapped(places)) != places:
         places = unwrapped
+    if inside := _within_container(places):
+        return dict.fromkeys(places, ASIDE) | _interpreted(inside)
     if all(place.split == "test" for place in places.values()):  # a wrapper that is called test
         places = {folder: Place("", place.folders) for folder, place in places.items()}
     if _is_split_at_top(places):
@@ -49,15 +62,30 @@ def _unwrapped(places: Places) -> Places:
     }
 
 
+def _within_container(places: Places) -> Places:
+    """The places in a folder such as images/ that holds several folders, beside masks/ or docs/."""
+    inside = {
+        folder: place
+        for folder, place in places.items()
+        if place.folders[1:] and plain(place.folders[0]) in CONTAINERS
+    }
+    tops = {place.folders[0] for place in inside.values()}
+    is_divided = len({place.folders[1] for place in inside.values()}) > 1
+    return inside if len(tops) == 1 and is_divided and not _is_split_at_top(places) else {}
+
+
 def _is_split_at_top(places: Places) -> bool:
-    """A class may be called train, so other folders beside it need a test folder as well."""
-    sides = {split_of(place.folders[0]) for place in places.values() if place.folders}
-    return bool(sides) and ("" not in sides or len(sides) == 3)
+    """A class may be called train. It is a side if it has a partner, or alone holds folders."""
+    inner = [place.folders for place in places.values() if place.folders]
+    tops = {folders[0] for folders in inner}
+    sides = set(filter(split_of, tops))
+    deep = {folders[0] for folders in inner if folders[1:]}
+    return bool(sides) and (len(sides) > 1 or sides in (tops, deep))
 
 
 def _within_side(place: Place) -> Place:
     if place.folders and not split_of(place.folders[0]):
-        return Place("", ("unlabelled",))  # masks and extras must not slip into training
+        return ASIDE
     # The sides often have a wrapper each, as in train/train/ and test/images/.
     return _without_container(_without_split(place, 0))
 

@@ -10,7 +10,10 @@ from patchlens.core.data.folders import Place
 from patchlens.core.data.labelling import CAMERA_PREFIX
 from patchlens.core.errors import InputError
 
-TRACK = re.compile(r"(.+?)(?:[ _\-.(]+[^\W\d_]*|(?<=\d)(?:frame|f))\d+\)?", re.IGNORECASE)
+# A track, the frame's number, and perhaps a word such as "crop".
+TRACK = re.compile(
+    r"(.+?)(?:[ _\-.(]+[^\W\d_]*|(?<=\d)(?:frame|f))\d+\)?(?:[ _\-.][^\W\d_]+)?", re.IGNORECASE
+)
 GUESSES = {"folders": "sub-folders", "names": "file names"}
 
 
@@ -60,12 +63,8 @@ def _by_folder(entries: list[Entry], places: list[Place], choice: str) -> list[s
     labels = {entry.label for entry in entries}
     is_session = {top for top, count in labels_in.items() if count > 1} - labels - {""}
     depth = 1 if is_session and (choice == "folders" or len(is_session) == len(labels_in)) else 2
-    return [
-        "/".join(filter(None, (place.split, *place.folders[:depth])))
-        if len(place.folders) >= depth
-        else ""
-        for place in places
-    ]
+    paths = {place: place.path(depth) for place in set(places)}
+    return [paths[place] for place in places]
 
 
 def _by_name(entries: list[Entry]) -> list[str]:

@@ -19,6 +19,7 @@ CAMERA_PREFIX = re.compile(
 SEPARATORS = " _-.(#"
 FIRST_WORD = re.compile(r"[^ _\-.(#]*")
 BEFORE_NUMBER = re.compile(r"(\D+)[ _\-.(#](?=[^ _\-.(#]*\d)|\D*")
+NUMBERED_CLASS = re.compile(r"((class|label|category|subject|digit)[ _\-]\d+)[ _\-.(#]", re.I)
 AFTER_NUMBER = re.compile(r".*\d[ _\-.]+([^\W\d_]\D+)")
 TRACK_NUMBER = re.compile(r"\d{4,5}")
 
@@ -29,7 +30,7 @@ def stem_of(entry: Entry) -> str:
 
 def _prefix(stem: str) -> str:
     """The words before the first one that has a digit: `great_dane_a12`, and `N` of `N0012`."""
-    found = BEFORE_NUMBER.match(stem)
+    found = NUMBERED_CLASS.match(stem) or BEFORE_NUMBER.match(stem)
     return (found[1] or found[0]).strip(SEPARATORS) if found else ""
 
 
@@ -92,7 +93,8 @@ def _choose(listing: Listing, places: list[Place]) -> str:
         return by_folder
     # Test pictures often have bare numbers for names.
     stems = [stem_of(entry) for entry in loose if entry.split != "test"]
-    readings = _name_readings(stems or [stem_of(entry) for entry in loose])
+    # A name that recurs in train/ and val/ is no class for that.
+    readings = _name_readings(list(dict.fromkeys(stems or map(stem_of, loose))))
     if not readings:
         return by_folder
     choices = {rule: f"classes {some_of(sorted(set(found)))}" for rule, found in readings.items()}

@@ -24,6 +24,7 @@ from patchlens.core.progress import track
 TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
 SIDE_SUFFIXES = listed("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
 EXPECTED = ("readme", "license", "licence", "copying")
+TRIED = 10  # files of one odd suffix that are no pictures, before the rest go unopened
 CONVERT = {
     "a picture format that cannot be read; convert it to PNG, JPEG or TIFF": (
         "heic heif jxl dcm dicom nii svg exr cr2 cr3 nef arw orf raf rw2 czi nd2"
@@ -45,6 +46,7 @@ class SortedFiles:
 def sort_files(files: Sequence[File], listing: Listing) -> SortedFiles:
     """Tell files apart by their suffix, and by their content where the suffix says nothing."""
     found, others = SortedFiles(), Counter[str]()
+    pictured = {""}  # the odd suffixes that may be pictures
     for file in track(files, "Listing files"):
         suffix = file.suffix
         if suffix in PICTURE_SUFFIXES:
@@ -55,8 +57,13 @@ def sort_files(files: Sequence[File], listing: Listing) -> SortedFiles:
             found.arrays.append(file)
         elif suffix in UNREADABLE:
             listing.skip(file.name, UNREADABLE[suffix])
-        elif suffix not in SIDE_SUFFIXES and is_picture(file):
+        elif (
+            suffix not in SIDE_SUFFIXES
+            and (suffix in pictured or others[f".{suffix}"] < TRIED)
+            and is_picture(file)
+        ):
             found.pictures.append(file)
+            pictured.add(suffix)
         elif suffix not in SIDE_SUFFIXES and f".{suffix}" in Image.registered_extensions():
             found.pictures.append(file)  # damaged, and so to be reported
         elif split_name(file.name)[1].lower() not in EXPECTED:

@@ -1,7 +1,6 @@
 """Decode picture files: upright, opaque, and with their precision kept."""
 
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -24,11 +23,6 @@ from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import cut_image
 from patchlens.core.progress import checkpoint
-
-# Pillow's own limit is lower than the one enforced here, and only warns at first.
-if Image.MAX_IMAGE_PIXELS:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.PICTURE_PIXELS)
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 SMALL_FILE = 1 << 16
 DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
@@ -121,9 +115,10 @@ class FilePicture:
             raise
         except UnidentifiedImageError as error:
             raise InputError("damaged, or not in a format that can be read") from error
-        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-            limit = f"{limits.PICTURE_PIXELS / 1e6:g} megapixels"
-            raise InputError(f"over the limit of {limit}; shrink it") from error
+        except Image.DecompressionBombError as error:
+            # Pillow refuses at twice its setting, which lies above our limit unless it is lowered.
+            limit = min(limits.PICTURE_PIXELS, 2 * (Image.MAX_IMAGE_PIXELS or 0))
+            raise InputError(f"over the limit of {limit / 1e6:g} megapixels; shrink it") from error
         except Exception as error:  # decoders fail with many kinds of error
             raise InputError(f"cannot be read: {reason_for(error)}") from error
 

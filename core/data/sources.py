@@ -17,7 +17,7 @@ from patchlens.core.data.files import (
     file_at,
     files_in_folder,
     files_in_zip,
-    natural_key,
+    in_natural_order,
     printable,
 )
 from patchlens.core.data.finder import NUMBERED
@@ -173,7 +173,7 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
         scratch = Listing(listing.title)
         below = sort_files(files_in_folder(folder, scratch), scratch).pictures
         files |= {file.name: file for file in below}
-    pictures = [files[name] for name in sorted(files, key=natural_key)]
+    pictures = in_natural_order(files.values())
     if reading.table == "auto":
         reading = replace(reading, table=table.name)
     list_pictures(SortedFiles(pictures, [table]), reading, listing, aliases)

@@ -43,7 +43,8 @@ _FILLERS = listed(
     "label labels annotations list x y"
 )
 _NOT_OF_THE_NAME = re.compile(r"(?<=.)[(\[][^(\[]*[)\]]$|[\W_]")
-_WORD = re.compile(r"t10k|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+_GLUED = r"(?i:\b[xy](?=(?:train|test|val|valid)\b)|\b(?:train|test|val|valid)(?=[xy]\b))"  # xtrain
+_WORD = re.compile(_GLUED + r"|t10k|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 
 
 def words_in(name: str) -> list[str]:

@@ -88,6 +88,8 @@ def reporting() -> Iterator[None]:
 
     with warnings.catch_warnings(), listening(_bar.show):
         warnings.showwarning = tell
+        # Pillow warns from 89 megapixels on. The reader has a limit of its own.
+        warnings.filterwarnings("ignore", "Image size .* decompression bomb")
         try:
             yield
         finally:

@@ -44,7 +44,24 @@ def test_numpy_files(tmp_path, arrays, expected):
     check(load_dataset(tmp_path / "set.npz"), expected)
 
 
-@pytest.mark.parametrize("keys", [("{}_images", "{}_labels"), ("x_{}", "y_{}"), ("{}X", "{}Y")])
+def test_parts_of_unknown_names_are_not_taken_for_classes(tmp_path):
+    np.savez(tmp_path / "set.npz", Xtr=GREY, ytr=CODES, Xte=GREY[:2], yte=CODES[:2])
+    with pytest.raises(AmbiguousSourceError, match="picture_array"):
+        load_dataset(tmp_path / "set.npz")
+    check(load_dataset(tmp_path / "set.npz", picture_array="Xtr"), GREY)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("{}_images", "{}_labels"),
+        ("x_{}", "y_{}"),
+        ("{}X", "{}Y"),
+        ("X{}", "Y{}"),
+        ("x{}", "y{}"),
+        ("{}x", "{}y"),
+    ],
+)
 def test_the_split_is_read_from_the_keys(tmp_path, keys):
     parts = {"test": slice(3, 5), "train": slice(2), "val": slice(2, 3)}
     arrays = {

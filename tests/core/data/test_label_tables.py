@@ -252,3 +252,23 @@ def test_labels_that_read_the_same_are_one_class(folder, typed, expected):
 def test_a_blank_label_column_is_no_reason_to_take_another(tmp_path):
     data = loaded(put(tmp_path, "1.png", "2.png"), "file,label,poor\n1.png,,no\n2.png,,yes")
     assert data.labels.tolist() == ["", ""]
+
+
+@pytest.mark.parametrize("listed", [1, 2, 3])
+def test_pictures_without_a_row_are_skipped_however_many_they_are(folder, listed):
+    data = loaded(folder, "\n".join(CLEAN.splitlines()[: 1 + listed]))
+    assert column(data, "labels") == dict(list(LABELS.items())[:listed])
+    assert [each.name for each in data.skipped] == list(LABELS)[listed:]
+
+
+@pytest.mark.parametrize("moved", [1, 2, 3])
+def test_a_table_of_corrections_keeps_the_other_pictures(folder, moved):
+    rows = [f"{name},{'y' if name[0] == 'x' else 'x'}" for name in list(LABELS)[:moved]]
+    data = loaded(folder, "\n".join(["file,label", *rows]))
+    assert "".join(data.labels) == "yyxx"[:moved] + "xxyy"[moved:]
+
+
+def test_a_table_of_one_side_keeps_the_other_side(tmp_path):
+    put(tmp_path, "train/1.png", "train/2.png", "train/3.png", "test/a/4.png")
+    data = loaded(tmp_path, "file,label\ntrain/1.png,a\ntrain/2.png,b")
+    assert column(data, "labels") == {"test/a/4.png": "a", "train/1.png": "a", "train/2.png": "b"}

@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from patchlens.core.data import files
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from tests.core.data.files import as_bytes, column, pixels_of, put, zip_up
@@ -17,6 +18,16 @@ LAYOUTS = {
     "split with wrappers": "seg_train/seg_train/a/1 a train, testing_set/images/b/1 b test",
     "split inside classes": "a/train/1 a train, a/test/1 a test, b/train/1 b train",
     "masks beside a split": "train/a/1 a train, test/b/1 b test, masks/b/1 - -",
+    "extras beside train and val": "train/a/1 a train, val/b/1 b train, examples/1 - -",
+    "extras beside train alone": "train/a/1 a train, train/b/1 b train, predict/1 - -",
+    "masks beside the images": "images/a/1 a -, images/b/1 b -, masks/a/1 - -",
+    "docs beside a split": "data/train/a/1 a train, data/test/b/1 b test, docs/figure - -",
+    "classes named like containers": "data/1 data -, images/1 images -",
+    "sequences of a class called train": "car/x/1 car -, train/x/1 train -, train/y/1 train -",
+    "the same numbers on both sides": "train/1 - train, train/2 - train, val/1 - train, "
+    "val/2 - train",
+    "numbered classes": "class_0_1 class_0 -, class_0_2 class_0 -, class_1_1 class_1 -, "
+    "class_1_2 class_1 -",
     "classes named like clutter": "license/1 license -, readme/1 readme -",
     "a class called train": "car/1 car -, train/1 train -",
     "a wrapper called test": "test/a/1 a -, test/b/1 b -",
@@ -52,7 +63,9 @@ def test_layouts_give_labels_and_split(tmp_path, layout, is_zipped):
     assert data.skipped == ()
 
 
-def test_rows_are_in_natural_order(tmp_path):
+@pytest.mark.parametrize("run", [2, 100])
+def test_rows_are_in_natural_order(tmp_path, monkeypatch, run):
+    monkeypatch.setattr(files, "RUN", run)
     names = ["a/2.png", "a/10.png", "a b/1.png", "B/1.png", "s9/1.png", "s10/1.png"]
     assert load_dataset(put(tmp_path, *names)).names.tolist() == names
 
@@ -81,6 +94,8 @@ def groups_in(folder, names, **options):
         ("{label}/run{track}/{frame}.png", ("sub-folders", 4)),
         ("{label}/0000{track}_0000{frame}.png", ("file names", 4)),
         ("{label}/images/clip{track}_frame{frame}.png", ("file names", 4)),
+        ("{label}/images/run{track}/{frame}.png", ("sub-folders", 4)),
+        ("{label}/clip{track}_{frame}_crop.png", ("file names", 4)),
         ("{label}_{track}_{frame}.png", ("file names", 4)),
         ("{label}/{label}_{track}{frame}.png", ("near copies", 12)),
         ("{label}/IMG_{track}{frame}.png", ("near copies", 12)),
@@ -149,3 +164,11 @@ def test_a_source_without_pictures_names_the_cause(tmp_path, name, cause):
         (tmp_path / name).write_text("some text")
     with pytest.raises(InputError, match=cause):
         load_dataset(tmp_path / name)
+
+
+def test_pictures_of_an_odd_suffix_are_found_among_many_side_files(tmp_path):
+    names = [f"{number}.{suffix}" for number in range(15) for suffix in ("happy", "png")]
+    for number in range(15):
+        (tmp_path / f"{number}.eye").write_text("1 2 3 4")
+        (tmp_path / f"0{number}1.happy").write_text("no picture")
+    assert load_dataset(put(tmp_path, *names)).names.tolist() == names

@@ -1,6 +1,8 @@
 """Each limit from both sides. Those too large to reach in a test are lowered for it."""
 
 import struct
+import subprocess
+import sys
 import zipfile
 from zlib import crc32
 
@@ -29,6 +31,7 @@ def claim_size(path, width, height):
     path.write_bytes(content)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_the_size_of_a_picture(tmp_path):
     path = put(tmp_path, "1.png") / "1.png"
     claim_size(path, 15_000, 10_000)
@@ -98,3 +101,11 @@ def test_the_size_of_a_table(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "a.xlsx") as book:
         unpacked = sum(member.file_size for member in book.infolist())
     check_limit(monkeypatch, "TABLE_BYTES", unpacked, tmp_path / "a.xlsx")
+
+
+def test_importing_the_reader_leaves_pillow_as_it_was():
+    script = (
+        "from PIL import Image; limit = Image.MAX_IMAGE_PIXELS; import patchlens.core.data.loading;"
+        "assert Image.MAX_IMAGE_PIXELS == limit"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
