@@ -14,6 +14,7 @@ from patchlens.core.evaluation.candidates import Candidate, Member, candidates
 from patchlens.core.evaluation.splits import TooFewGroupsError, folds
 from patchlens.core.evaluation.weighing import Judge, spread
 from patchlens.core.progress import track
+from patchlens.core.rare_classes import rarity_offsets
 from patchlens.core.settings import SEED
 from patchlens.core.similarity.prototypes import evenly
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -44,7 +45,8 @@ class AutoClassifier(Classifier):
     """A weighted sum of up to three ordinary models, each of which can be shown by itself.
 
     members_ : the trained models, the most important first
-    weights_ : the score is the sum of the members' scores times these
+    weights_ : the score is the sum of the members' scores times these, plus `intercept_`
+    intercept_ : (outputs,), zero unless a class is rare
     shares_ : each member's say in the decision: its weight, allowing for the size of its scores
     summary_ : what was chosen, and on what grounds
     """
@@ -53,6 +55,7 @@ class AutoClassifier(Classifier):
 
     members_: tuple[Classifier, ...] = learned()
     weights_: Floats = learned()
+    intercept_: Floats = learned()
     shares_: Floats = learned()
     summary_: str = learned()
 
@@ -66,6 +69,7 @@ class AutoClassifier(Classifier):
         members, weights, shares = zip(*sorted(picks, key=lambda p: -p.share), strict=True)
         self.members_ = members
         self.weights_ = np.divide(weights, sum(weights))
+        self.intercept_ = self.weights_ @ [_offsets(each, training) for each in members]
         self.shares_ = np.divide(shares, sum(shares))
         choice = _described(members, self.shares_)
         self.summary_ = f"Chose {choice}, from what usually works{grounds}."
@@ -112,11 +116,14 @@ class AutoClassifier(Classifier):
         return pictures, training.codes[rows], groups
 
     def _scores(self, pictures: Floats) -> Floats:
-        return np.tensordot(self.weights_, [each._scores(pictures) for each in self.members_], 1)
+        scores = [each._scores(pictures) for each in self.members_]
+        return np.tensordot(self.weights_, scores, 1) + self.intercept_
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         maps, bases = zip(*(each._evidence(picture, output) for each in self.members_), strict=True)
-        return np.tensordot(self.weights_, maps, 1), float(self.weights_ @ bases)
+        return np.tensordot(self.weights_, maps, 1), float(
+            self.weights_ @ bases + self.intercept_[output]
+        )
 
 
 def _mixed(trials: list[_Trial], judge: Judge) -> list[_Pick]:
@@ -142,6 +149,14 @@ def _trained(picks: list[_Pick], training: TrainingSet) -> list[_Pick]:
             if pick is picks[-1] and not trained:
                 raise
     return trained
+
+
+def _offsets(member: Member, training: TrainingSet) -> Floats:
+    """A similarity has allowed for rare classes already. An SVM keeps its objective's intercept."""
+    if not isinstance(member, SmoothSVM):
+        return np.zeros(len(member.intercept_))
+    pictures, codes = training.pictures, training.codes
+    return rarity_offsets(codes, lambda: member.decision_function(pictures).reshape(len(codes), -1))
 
 
 def _described(models: tuple[Member, ...], shares: Floats) -> str:

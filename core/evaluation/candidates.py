@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.rare_classes import rarity_offsets
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.training_set import TrainingSet
@@ -47,7 +48,9 @@ class Candidate:
         if isinstance(self.model, SmoothSVM):
             # Jitter seldom changes which model is best, and would take most of the time.
             path = replace(self.model, jitter=0).gamma_path(pictures, codes)
-            return path.scorer(unseen)(GAMMAS)
+            scores = path.scorer(unseen)(GAMMAS)
+            offsets = rarity_offsets(codes, lambda: np.atleast_3d(path.scorer(pictures)(GAMMAS)))
+            return (np.atleast_3d(scores) + offsets[..., None, :]).reshape(scores.shape)
         return self.usual().fit(pictures, codes).decision_function(unseen)[None]
 
 

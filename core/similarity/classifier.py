@@ -13,6 +13,7 @@ from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.features import FEATURES
 from patchlens.core.progress import track
+from patchlens.core.rare_classes import rarity_offsets
 from patchlens.core.settings import SEED, Setting, words
 from patchlens.core.similarity.discriminant import fit_discriminant
 from patchlens.core.similarity.matcher import Matcher
@@ -148,6 +149,7 @@ class TrainableSimilarity(Classifier):
         for part in track(list(batches(len(unread), training.pictures[0].size)), "Matching"):
             similarities[unread[part]] = self.transform(training.pictures[unread[part]])
         self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)
+        self.intercept_ += rarity_offsets(training.codes, lambda: similarities @ self.coef_.T)
 
     def _search_afresh(self, prototypes: Ints, pools: int) -> list[Ints]:
         training = getattr(self, "training_", None)
