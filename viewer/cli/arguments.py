@@ -15,6 +15,8 @@ from patchlens.core.evaluation.report import counted
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import SEED, Setting, declared
 from patchlens.core.storage.projects import PROJECT_SUFFIX, load_project
+from patchlens.core.study.edits import with_reading, with_seed
+from patchlens.core.study.lineup import PAPER, PAPER_FIXES, base_of
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study, open_study, revise
 from patchlens.viewer.cli.console import note
@@ -111,13 +113,15 @@ def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
     """SOURCE as a project, with the reading options, seed and settings of `methods` as typed."""
     source = arguments.source
     project = load_project(source) if source.lower().endswith(PROJECT_SUFFIX) else Project(source)
-    reading = given(arguments, ["shape", *declared(Reading)])
-    project = replace(project, reading=replace(project.reading, **reading))
+    for option, value in given(arguments, ["shape", *declared(Reading)]).items():
+        project, has_lost_edits = with_reading(project, option, value)
+        if has_lost_edits:
+            note(f"With this {flag(option)}, some of the project's edits no longer apply.")
     seed = {}
     if "seed" in arguments:
         seed = {"random_state": arguments.seed}
         if arguments.seed != project.seed:
-            project = replace(project, seed=arguments.seed, held_out=frozenset())
+            project = with_seed(project, arguments.seed)
     for method in methods:
         settings = METHODS[method].settings
         typed = {
@@ -130,12 +134,14 @@ def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
 def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
     """Fail on a method's flag that none of the chosen `methods` would use."""
     names = list(methods)
+    if set(names) <= PAPER.keys() and (fixed := given(arguments, PAPER_FIXES)):
+        raise InputError(f"The paper's methods have their own {flag(min(fixed))}. Omit it.")
     every = {name for method in METHODS.values() for name in method.settings}
-    used = {name for method in names for name in METHODS[method].settings}
+    used = {name for method in names for name in METHODS[base_of(method)].settings}
     if unused := given(arguments, sorted(every - used)):
         raise InputError(
             f"{flag(min(unused))} is no setting of {' or '.join(names)}. "
-            "Leave it out, or choose another --method."
+            "Leave it out, or choose another method."
         )
 
 

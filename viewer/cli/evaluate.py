@@ -8,7 +8,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.methods import METHODS
 from patchlens.core.study.contests import Contest, compared, finished
-from patchlens.core.study.lineup import PAPER, PAPER_FIXES, Lineup, base_of, expanded
+from patchlens.core.study.lineup import Lineup, base_of, expanded
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
@@ -35,11 +35,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     names = expanded([name for text in arguments.method for name in items(text)] or ["all"])
-    bases = list(dict.fromkeys(map(base_of, names)))
-    shared.refuse_unused(arguments, bases)
-    if set(names) <= PAPER.keys() and (fixed := shared.given(arguments, PAPER_FIXES)):
-        raise InputError(f"The paper's methods have their own {shared.flag(min(fixed))}. Omit it.")
-    study = shared.open_noted(shared.project_from(arguments, bases))
+    shared.refuse_unused(arguments, names)
+    study = shared.open_noted(shared.project_from(arguments, map(base_of, names)))
     gamma = getattr(arguments, "gamma", "auto")
     contest = finished(compared(Lineup.of(shared.narrowed(study, arguments), names, gamma)))
     failures = [f"{name} failed: {why}" for name, why in contest.result.failures.items()]

@@ -9,6 +9,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
+from patchlens.core.storage.atomic import check_writable
 from patchlens.core.study.study import Study
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
@@ -94,6 +95,9 @@ def _add_kind(parser: ArgumentParser, kind: Kind[Any, Any]) -> None:
 def _make(arguments: Namespace) -> None:
     kind, layout = kind_named(arguments.kind), shared.with_given(Layout(), arguments)
     format_for(arguments.output, kind)
+    if "methods" in (own := declared(kind.choices)):
+        shared.refuse_unused(arguments, kind.choose(shared.given(arguments, own)).names)
+    check_writable(arguments.output)
     project = shared.project_from(arguments, kind.methods)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))
@@ -106,6 +110,7 @@ def _redo(arguments: Namespace) -> None:
     figure, recipe = arguments.redo, read_recipe(arguments.redo)
     kind, project = kind_named(recipe.kind), recipe.project
     format_for(arguments.output, kind)
+    check_writable(arguments.output)
     try:
         study = shared.open_noted(replace(project, source=arguments.moved_to or project.source))
     except InputError as error:

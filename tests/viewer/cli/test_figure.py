@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from patchlens.core.data.reading import Reading
 from patchlens.core.storage.projects import save_project
 from patchlens.core.study.project import Project
 from patchlens.viewer.cli.main import main
@@ -112,3 +113,26 @@ def test_every_kind_has_its_help(kind, capsys):
     with pytest.raises(SystemExit, match="0"):
         figure(f"{kind} --help")
     assert f"usage: patchlens figure {kind} SOURCE" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "roc set --methods pca --gamma 3",
+        "confusion set --method smooth --region-size 4",
+        "learning-curves set --methods TrSim1 --n-prototypes 4",
+    ],
+)
+def test_a_setting_of_no_method_that_is_drawn_is_refused(words, capsys):
+    assert figure(words + " -o f.png") == 1
+    assert words.split()[-2] in capsys.readouterr().err
+
+
+def test_a_reading_flag_cannot_move_a_projects_labels_to_other_pictures(capsys):
+    images, labels = patterned()
+    np.savez("two.npz", first=images, second=images[::-1], labels=labels)
+    reading = Reading(picture_array="first")
+    save_project(Project("two.npz", reading, labels={"0": "class 01"}), "p.plp")
+    assert figure("classes p.plp --picture-array second -o f.svg") == 0
+    assert read_recipe(Path("f.svg")).project.labels == {}
+    assert "edits no longer apply" in capsys.readouterr().err

@@ -12,7 +12,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.study.contests import Contest, finished, grown
-from patchlens.core.study.lineup import Lineup
+from patchlens.core.study.lineup import Lineup, expanded
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures import compare_kinds as shared
 from patchlens.viewer.figures.choices import TextSetting, items
@@ -36,9 +36,14 @@ class Choices:
     repeats: int = REPEATS.field(20)
     gamma: float | Literal["auto"] = GAMMA.field("auto")
 
+    @property
+    def names(self) -> list[str]:
+        """Of all methods to measure."""
+        return expanded(items(self.methods) or ["single"])
+
 
 def stream(study: Study, choices: Choices) -> Iterator[Contest[LearningCurves]]:
-    lineup = Lineup.of(study, items(choices.methods) or ["single"], choices.gamma)
+    lineup = Lineup.of(study, choices.names, choices.gamma)
     sizes = [SIZE.parse(part[:40]) for part in items(choices.sizes)]
     return grown(lineup, sizes or None, choices.repeats)
 
