@@ -1,6 +1,5 @@
 """The kernel `xⱼᵀ F xₖ / spread` of a batch of problems: stored whole, or worked out on demand."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from math import prod
@@ -20,14 +19,29 @@ def flat(spectra: Floats) -> Floats:
     return spectra.reshape(len(spectra), prod(spectra.shape[1:]))
 
 
-def fill_gram(
-    entries: Floats, spectra: Floats, smooth: Callable[[Floats], Floats], known: int = 0
-) -> None:
+def constants(spectra: Floats) -> Floats:
+    """(N, C): the constant components, in double precision.
+
+    Smoothing never shrinks them, so at a large γ their rounding errors would drown the rest.
+    """
+    return spectra[:, :, 0, 0].astype(np.float64)
+
+
+def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0) -> None:
     """Fill in (N, N), past its `known` first pictures. By symmetry, bands stop at the diagonal."""
+    levels = constants(spectra)
+    if smooth.is_diagonal and not known and len(spectra) <= 2 * BAND:
+        # BLAS halves the work on a matrix times its own transpose.
+        whitened = spectra * np.sqrt(smooth.gains, dtype=spectra.dtype)
+        whitened[:, :, 0, 0] = 0
+        np.add(flat(whitened) @ flat(whitened).T, levels @ levels.T, out=entries)
+        return
     for start in range(known, len(spectra), BAND):
         checkpoint()
         band = slice(start, start + BAND)
-        part = flat(spectra[: band.stop]) @ flat(smooth(spectra[band])).T
+        smoothed = smooth(spectra[band])
+        smoothed[:, :, 0, 0] = 0
+        part = flat(spectra[: band.stop]) @ flat(smoothed).T + levels[: band.stop] @ levels[band].T
         entries[: band.stop, band], entries[band, : band.stop] = part, part.T
 
 
@@ -77,34 +91,47 @@ class LazyKernel:
         return flat(smoothed)
 
     def times(self, problems: Ints, vectors: Floats, wanted: Bools | None = None) -> Floats:
-        pictures, weights = flat(self.spectra), self.smooth(combine(vectors, self.spectra))
         products = np.zeros(vectors.shape)
+        if wanted is not None:
+            sources, targets = (np.flatnonzero(each.any(axis=0)) for each in (vectors, wanted))
+            if not len(sources):
+                return products
+            # A few pictures that are wanted are about to be cached anyway.
+            few = len(targets) <= min(self.spectra[0].size, CACHED_PICTURES // 2)
+            if few and self._place[sources].min() >= 0 and self._admit(targets):
+                among = vectors[:, sources] @ self._entries[self._place[sources]]
+                products[:, targets] = among[:, self._place[targets]] / self._spread
+                return products
+        pictures, weights = flat(self.spectra), self.smooth(combine(vectors, self.spectra))
         for rows in _few(wanted, pictures):
             products[:, rows] = (pictures[rows] @ weights.T).T
         return products
 
     def block(self, problems: Ints, rows: Ints) -> Floats:
-        new = np.zeros(len(self.spectra), bool)
-        new[rows] = self._place[rows] < 0
-        if len(self._cached) + new.sum() > CACHED_PICTURES:
-            self._forget()
-            new[rows] = True
-        if new.any():
-            self._remember(new.nonzero()[0])
-        return _blocks(self._entries[None], 0 * problems, self._place[rows])
+        needed = np.unique(rows) if len(rows) > 1 else rows[0]
+        if not self._admit(needed):
+            self._forget(len(needed))
+            self._admit(needed)
+        return _blocks(self._entries[None], 0 * problems, self._place[rows]) / self._spread
 
-    def _forget(self) -> None:
-        self._cached: Ints = np.empty(0, np.intp)
+    def _forget(self, room: int = 0) -> None:
+        room = max(room, min(len(self.spectra), CACHED_PICTURES))
+        self._cached = np.empty((room, *self.spectra.shape[1:]), self.spectra.dtype)
         self._entries = np.empty((0, 0))
         self._place = np.full(len(self.spectra), -1)
 
-    def _remember(self, new: Ints) -> None:
-        old, cached = len(self._cached), np.concatenate([self._cached, new])
-        entries = np.empty((len(cached), len(cached)))
-        entries[:old, :old] = self._entries
-        fill_gram(entries, self.spectra[cached], self.smooth, old)
-        self._cached, self._entries = cached, entries
-        self._place[new] = np.arange(old, len(cached))
+    def _admit(self, rows: Ints) -> bool:
+        """Cache these different pictures too, if there is room."""
+        new, old = rows[self._place[rows] < 0], len(self._entries)
+        if (count := old + len(new)) > len(self._cached):
+            return False
+        if len(new):
+            self.spectra.take(new, axis=0, out=self._cached[old:count], mode="clip")
+            entries = np.empty((count, count))
+            entries[:old, :old] = self._entries
+            fill_gram(entries, self._cached[:count], self._smooth, old)
+            self._entries, self._place[new] = entries, np.arange(old, count)
+        return True
 
 
 Kernel = StoredKernel | LazyKernel
@@ -112,9 +139,11 @@ Kernel = StoredKernel | LazyKernel
 
 def combine(factors: Floats, spectra: Floats) -> Floats:
     """(K, C, H, W): sums of the N `spectra`, weighted by the rows of `factors` (K, N)."""
-    factors, pictures = factors.astype(spectra.dtype), flat(spectra)
-    sums = (factors[:, rows] @ pictures[rows] for rows in _few(factors != 0, pictures))
-    return reduce(np.add, sums).reshape(-1, *spectra.shape[1:])
+    rounded, pictures = factors.astype(spectra.dtype), flat(spectra)
+    parts = (rounded[:, rows] @ pictures[rows] for rows in _few(factors != 0, pictures))
+    sums = reduce(np.add, parts).reshape(-1, *spectra.shape[1:])
+    sums[:, :, 0, 0] = factors @ constants(spectra)
+    return sums
 
 
 def _few(wanted: Bools | None, pictures: Floats) -> list[slice | Ints]:

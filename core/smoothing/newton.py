@@ -1,6 +1,6 @@
 """The linear system that puts the free pictures, those strictly inside their box, on the margin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from patchlens.core.smoothing.kernels import Kernel, LazyKernel, flat
 
 LARGEST_FACTORED = 2000
 BATCH_ENTRIES = 1 << 16
+LEAST_RIDGE = 1e-14  # as a share of the diagonal
 GRADIENT_STEPS = 300
 STRONG_FREQUENCIES = 600
 
@@ -21,46 +22,63 @@ def newton_step(
 ) -> tuple[Floats, Floats]:
     """`x` and `b` such that `(K + ridge) x + b = right` on the free pictures, and `Σx = total`.
 
+    With nothing free the sum cannot be met, so the offset moves by 1 in order to free something.
+
     free, right, x : (problems, N); x is zero where `free` is false
     total, ridge, b : (problems, 1)
     """
-    counts = free.sum(axis=1)
     step, shift = np.zeros(free.shape), np.zeros(total.shape)
-    # Systems of like size are solved together, padded to the largest.
-    waiting = np.argsort(-counts)
-    while len(waiting):
+    for part in _alike(free):
         checkpoint()
-        size = counts[waiting[0]]
-        together = max(1, BATCH_ENTRIES // (size + 1) ** 2)
-        part, waiting = waiting[:together], waiting[together:]
-        rows = np.argsort(~free[part], axis=1, kind="stable")[:, :size]
-        real = np.arange(size) < counts[part, None]
-        sides = np.concatenate([right[part[:, None], rows] * real, total[part]], axis=1)
-        if (
-            isinstance(kernel, LazyKernel)
-            and len(part) == 1
-            and size > min(kernel.spectra[0].size, LARGEST_FACTORED)
-        ):
-            solution = _without_block(kernel, rows[0], sides[0], ridge[part].item())[None]
+        if len(part) == 1:
+            [one] = part
+            [rows] = free[one].nonzero()
+            sides = np.concatenate([right[one, rows], total[one]])
+            solution = _solve_one(kernel, problems[part], rows, sides, ridge.item(one))
+            step[one, rows], shift[one] = solution[:-1], solution[-1]
         else:
-            solution = _factor(kernel.block(problems[part], rows), real, sides, ridge[part])
-        step[part[:, None], rows], shift[part] = solution[:, :-1], solution[:, -1:]
+            rows = np.argsort(~free[part], axis=1, kind="stable")[:, : free[part[0]].sum()]
+            real = free[part[:, None], rows]
+            sides = np.concatenate([right[part[:, None], rows] * real, total[part]], axis=1)
+            solution = _solve_many(kernel.block(problems[part], rows), real, sides, ridge[part])
+            step[part[:, None], rows], shift[part] = solution[:, :-1] * real, solution[:, -1:]
     return step, shift
 
 
-def _factor(blocks: Floats, real: Bools, sides: Floats, ridge: Floats) -> Floats:
+def _alike(free: Bools) -> Iterator[Ints]:
+    """Batches of problems with systems of like size, each led by its largest."""
+    counts = free.sum(axis=1)
+    waiting = (-counts).argsort()
+    while len(waiting):
+        together = max(1, BATCH_ENTRIES // (counts.item(waiting[0]) + 1) ** 2)
+        yield waiting[:together]
+        waiting = waiting[together:]
+
+
+def _solve_one(kernel: Kernel, problem: Ints, rows: Ints, sides: Floats, ridge: float) -> Floats:
+    size = len(rows)
+    if not size:
+        return -np.sign(sides)
+    if isinstance(kernel, LazyKernel) and size > min(kernel.spectra[0].size, LARGEST_FACTORED):
+        return _without_block(kernel, rows, sides, ridge)
+    system = np.ones((size + 1, size + 1))
+    system[:-1, :-1], system[-1, -1] = kernel.block(problem, rows[None])[0], 0
+    diagonal = system.ravel()[: -1 : size + 2]
+    diagonal += ridge + LEAST_RIDGE * diagonal
+    return np.linalg.solve(system, sides)
+
+
+def _solve_many(blocks: Floats, real: Bools, sides: Floats, ridge: Floats) -> Floats:
+    """The systems are padded to one size with rows that are not `real`."""
     count, size = sides.shape
     system = np.empty((count, size, size))
     system[:, :-1, :-1] = blocks
     system[:, :-1][~real] = 0
     system[:, -1, :-1] = system[:, :-1, -1] = real
-    # With nothing free the sum cannot be met, so the offset moves by 1 in order to free something.
     system[:, -1, -1] = (-np.abs(sides[:, -1]) - 1e-300) * ~real.any(axis=1)
     diagonal = system.reshape(count, -1)[:, : -1 : size + 1]
-    diagonal += np.where(real, ridge + 1e-14 * diagonal, 1)
-    return np.linalg.solve(system, sides[:, :, None])[:, :, 0] * np.column_stack(
-        [real, [1] * count]
-    )
+    diagonal += np.where(real, ridge + LEAST_RIDGE * diagonal, 1)
+    return np.linalg.solve(system, sides[:, :, None])[:, :, 0]
 
 
 def _without_block(kernel: LazyKernel, rows: Ints, sides: Floats, ridge: float) -> Floats:

@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Callable, Iterator
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Floats, batches
+from patchlens.core.arrays import Bools, Floats, batches
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.gammas import as_gammas
@@ -23,8 +23,9 @@ from patchlens.core.smoothing.validation import CANDIDATES, Plan, Validation, be
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM
 
-# From γs to the scores of the pictures that a plan leaves out, turn after turn.
-HeldOut = Callable[[list[float]], Floats]
+MANY_PICTURES = 2000
+
+Scorer = Callable[[list[float]], Floats]
 
 
 class NotConvergedWarning(UserWarning):
@@ -39,6 +40,20 @@ class _Stretch(NamedTuple):
     spectra: Floats  # (gammas, outputs, C, H, W): of `a = F Σ αⱼ xⱼ`
 
 
+class _HeldOut:
+    """The scores of pictures that are left out, by γ. Nothing is prepared until it is needed."""
+
+    def __init__(self, prepare: Callable[[], Scorer]) -> None:
+        self._scorer = cache(prepare)
+        self.scores: dict[float, Floats] = {}
+
+    def add(self, gammas: list[float]) -> bool:
+        """Whether any of `gammas` was missing."""
+        if missing := [gamma for gamma in gammas if gamma not in self.scores]:
+            self.scores.update(zip(missing, self._scorer()(missing), strict=True))
+        return bool(missing)
+
+
 class GammaPath:
     """Ask for any γ in any order, from one thread at a time.
 
@@ -50,10 +65,9 @@ class GammaPath:
     def __init__(self, blank: "SmoothSVM") -> None:
         """blank : has checked its settings and holds the training set, but has learned nothing"""
         self._blank, self._training = blank, blank.training_
-        # Edge channels are single precision anyway, and the default C does not magnify rounding.
-        single = blank.features == "edges" and blank.C is None
-        self._spectra = Spectra(blank, np.float32 if single else np.float64)
-        self._whole = self._sweep(None)
+        self._spectra = Spectra(blank)
+        self._whole = self._sweep(np.ones((1, len(self._spectra.codes)), bool))
+        self._latest: _Stretch | None = None  # models and scores are often asked for in turn
 
     @one_blas_thread()
     def solve(self, gammas: ArrayLike) -> list["SmoothSVM"]:
@@ -67,7 +81,9 @@ class GammaPath:
     @one_blas_thread()
     def weights(self, gamma: float, output: int) -> Floats:
         """(C, H, W): `coef_[output]` at one γ, without the cost of the other outputs."""
-        [stretch] = self._stretches(as_gammas(gamma), slice(output, output + 1))
+        gammas = as_gammas(gamma)
+        solutions = _solved(self._whole, gammas, "Smoothing")
+        stretch = self._stretch(gammas, solutions, slice(output, output + 1))
         return self._coef(stretch.spectra[0])[0]
 
     @one_blas_thread()
@@ -86,6 +102,24 @@ class GammaPath:
 
         return scores
 
+    @one_blas_thread()
+    def training_scores(self, gammas: ArrayLike) -> Floats:
+        """What a `scorer` of the training pictures would give. The solver has them already."""
+        solutions, count = (
+            _solved(self._whole, as_gammas(gammas), "Smoothing"),
+            len(self._training.codes),
+        )
+        scores = np.reshape(
+            [each.scores[:, :count] for each in solutions], (len(solutions), -1, count)
+        )
+        return _as_decisions(scores.mT.astype(np.float64))
+
+    @one_blas_thread()
+    def advance_validation(self, gammas: ArrayLike) -> bool:
+        """Do a part of the work of `validate`, and say whether more is left."""
+        values, parts = as_gammas(gammas), self._leave_one_out[1]
+        return any(part.add(values) and part is not parts[-1] for part in parts)
+
     def validate(self, gammas: ArrayLike) -> Validation:
         """Leave out each group in turn, or each picture where no groups were given."""
         return self._validate(*self._leave_one_out, as_gammas(gammas))
@@ -96,29 +130,31 @@ class GammaPath:
         if groups is None:
             groups = near_copy_groups(pictures if mask is None else pictures[:, None, ~mask])
         plan = Plan.in_folds(self._training.labels, groups)
-        validation = self._validate(plan, self._held_out(plan), list(CANDIDATES))
+        validation = self._validate(plan, self._held_out(plan, apart=False), list(CANDIDATES))
         return best_gamma(validation, self._training.codes)
 
     @cached_property
-    def _leave_one_out(self) -> tuple[Plan, HeldOut]:
+    def _leave_one_out(self) -> tuple[Plan, list[_HeldOut]]:
         planner = Plan.in_folds if self._refits else Plan.leave_one_out
         plan = planner(self._training.labels, self._training.groups)
-        return plan, self._held_out(plan)
+        # One batch of all folds is quickest, but on a large set it runs too long without a pause.
+        return plan, self._held_out(plan, apart=len(self._spectra.values) > MANY_PICTURES)
 
     @property
     def _refits(self) -> bool:
         """Whether the spectra know pictures that are left out, by their labels or their copies."""
         return bool(self._blank.focus or self._blank.jitter)
 
-    def _held_out(self, plan: Plan) -> HeldOut:
-        pictures, codes = self._training.pictures, self._training.codes
+    def _held_out(self, plan: Plan, apart: bool) -> list[_HeldOut]:
+        """Parts that cover the pictures that `plan` leaves out, turn after turn."""
         if self._refits:
-            scorers = [
-                self._blank.gamma_path(pictures[~out], codes[~out]).scorer(pictures[out])
-                for out in track(plan.left_out, "Preparing folds")
-            ]
-            return lambda gammas: np.concatenate([each(gammas) for each in scorers], axis=1)
-        sweep = self._sweep(plan)
+            return [_HeldOut(partial(_refit, self._blank, out)) for out in plan.left_out]
+        if apart:
+            return [_HeldOut(partial(self._leave_out, out[None])) for out in plan.left_out]
+        return [_HeldOut(partial(self._leave_out, plan.left_out))] if len(plan.left_out) else []
+
+    def _leave_out(self, left_out: Bools) -> Scorer:
+        sweep = self._sweep(~left_out)
 
         def scores(gammas: list[float]) -> Floats:
             solutions = _solved(sweep, gammas, "Leaving pictures out")
@@ -126,31 +162,38 @@ class GammaPath:
 
         return scores
 
-    def _sweep(self, plan: Plan | None) -> Sweep:
-        codes = self._spectra.codes
-        members = np.ones((1, len(codes)), bool) if plan is None else ~plan.left_out
-        return Sweep(self._spectra, codes, members, self._blank.C, self._blank.connectivity)
+    def _sweep(self, members: Bools) -> Sweep:
+        return Sweep(self._spectra, members, self._blank.C, self._blank.connectivity)
 
     @one_blas_thread()
-    def _validate(self, plan: Plan, held_out: HeldOut, gammas: list[float]) -> Validation:
+    def _validate(self, plan: Plan, parts: list[_HeldOut], gammas: list[float]) -> Validation:
         codes = self._training.codes
         scores = _as_decisions(np.zeros((len(gammas), len(codes), self._whole.outputs)))
-        if gammas and len(rows := np.nonzero(plan.left_out)[1]):
-            scores[:, rows] = held_out(gammas)
+        for part in track(parts, "Leaving pictures out") if len(parts) > 1 else parts:
+            part.add(gammas)
+        rows = np.nonzero(plan.left_out)[1]
+        for gamma, each in zip(gammas, scores, strict=True) if parts else ():
+            each[rows] = np.concatenate([part.scores[gamma] for part in parts])
         return plan.outcome(codes, gammas, scores)
 
-    def _stretches(self, gammas: list[float], outputs: slice = slice(None)) -> Iterator[_Stretch]:
-        solutions, values = _solved(self._whole, gammas, "Smoothing"), self._spectra.values
-        for part in batches(len(gammas), self._whole.outputs * values[0].size):
+    def _stretches(self, gammas: list[float]) -> Iterator[_Stretch]:
+        solutions = _solved(self._whole, gammas, "Smoothing")
+        for part in batches(len(gammas), self._whole.outputs * self._spectra.values[0].size):
             checkpoint()
-            alpha = np.concatenate([solution.alpha[outputs] for solution in solutions[part]])
-            spectra = combine(alpha, values).reshape(len(gammas[part]), -1, *values.shape[1:])
-            for gamma, sums in zip(gammas[part], spectra, strict=True):
-                sums[:] = self._whole.smoother(gamma)(sums)
-            yield _Stretch(gammas[part], solutions[part], spectra)
+            if self._latest is None or self._latest.gammas != gammas[part]:
+                self._latest = self._stretch(gammas[part], solutions[part], slice(None))
+            yield self._latest
+
+    def _stretch(self, gammas: list[float], solutions: list[Solution], outputs: slice) -> _Stretch:
+        values = self._spectra.values
+        alpha = np.concatenate([solution.alpha[outputs] for solution in solutions])
+        spectra = combine(alpha, values).reshape(len(gammas), -1, *values.shape[1:])
+        for gamma, sums in zip(gammas, spectra, strict=True):
+            sums[:] = self._whole.smoother(gamma)(sums)
+        return _Stretch(gammas, solutions, spectra)
 
     def _coef(self, spectra: Floats) -> Floats:
-        coef = to_planes(spectra)
+        coef = to_planes(spectra).astype(np.result_type(spectra, self._spectra.mean), copy=False)
         if self._spectra.focus:
             coef = self._spectra.focus.back(coef)
         coef /= self._spectra.unit
@@ -168,6 +211,11 @@ class GammaPath:
         model.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
         model.converged_ = solution.converged
         return model
+
+
+def _refit(blank: "SmoothSVM", left_out: Bools) -> Scorer:
+    pictures, codes = blank.training_.pictures, blank.training_.codes
+    return blank.gamma_path(pictures[~left_out], codes[~left_out]).scorer(pictures[left_out])
 
 
 def _solved(sweep: Sweep, gammas: list[float], stage: str) -> list[Solution]:

@@ -33,19 +33,32 @@ def _roughness(length: int) -> Floats:
     return 2 - 2 * np.cos(np.pi * np.arange(length) / length)
 
 
-def to_spectra(planes: Floats) -> Floats:
-    """The DCT of (..., H, W)."""
-    return _transform(planes, _cosines(planes.shape[-2]), _cosines(planes.shape[-1]))
+@lru_cache(maxsize=16)
+def roughness_range(shape: Shape) -> Floats:
+    """Zero, and a fine grid over all other eigenvalues that `B` can have with either stencil."""
+    most = 16 * (1 + DIAGONAL_WEIGHT[8])
+    return np.append(0, np.geomspace(2 * _roughness(max(*shape, 2))[1], most, 80))
+
+
+def to_spectra(planes: Floats, out: Floats | None = None) -> Floats:
+    """The DCT of (..., H, W). `out` may be `planes`."""
+    return _transform(planes, False, out)
 
 
 def to_planes(spectra: Floats) -> Floats:
     """The inverse of `to_spectra`."""
-    return _transform(spectra, _cosines(spectra.shape[-2]).T, _cosines(spectra.shape[-1]).T)
+    return _transform(spectra, True, None)
 
 
-def _transform(planes: Floats, down: Floats, across: Floats) -> Floats:
-    lines = planes.reshape(-1, len(across)) @ across.T.astype(planes.dtype, order="C")
-    return down.astype(planes.dtype, order="C") @ lines.reshape(planes.shape)
+def _transform(planes: Floats, inverse: bool, out: Floats | None) -> Floats:
+    height, width = planes.shape[-2:]
+    lines = planes.reshape(-1, width) @ _factor(width, not inverse, planes.dtype)
+    return np.matmul(_factor(height, inverse, planes.dtype), lines.reshape(planes.shape), out=out)
+
+
+@lru_cache(maxsize=32)
+def _factor(length: int, transposed: bool, dtype: np.dtype[np.floating]) -> Floats:
+    return (_cosines(length).T if transposed else _cosines(length)).astype(dtype, order="C")
 
 
 @lru_cache(maxsize=16)
@@ -65,8 +78,9 @@ class Smoother:
         down, across = _roughness(shape[0])[:, None], _roughness(shape[1])
         roughness = 2 * ((1 + 2 * weight) * (down + across) - weight * down * across)
         self.gains = 1 / (1 + gamma * roughness)
+        self.is_diagonal = not (weight and gamma)
         # The grid's two mirror symmetries keep even and odd frequencies apart, down and across.
-        quarters = product((0, 1), repeat=2) if weight and gamma else ()
+        quarters = () if self.is_diagonal else product((0, 1), repeat=2)
         self._couplings = {
             (row, column): self._coupling(row, column, 2 * weight * gamma)
             for row, column in quarters

@@ -9,8 +9,9 @@ settles. This is quick but may cycle on degenerate data, which goes to a slower 
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.smoothing.alone import try_alone
 from patchlens.core.smoothing.duals import Duals
-from patchlens.core.smoothing.kernels import Kernel, LazyKernel, combine
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, combine
 from patchlens.core.smoothing.lagrangian import descend
 from patchlens.core.smoothing.newton import newton_step
 
@@ -18,7 +19,7 @@ from patchlens.core.smoothing.newton import newton_step
 SINGLE_NOISE, DOUBLE_NOISE = 1e-5, 1e-8
 WARM_STEPS = 20
 COLD_STEPS = 50
-COLD_RIDGE = 0.05
+COLD_RIDGE = 0.1
 FIRST_GUESSES = 16
 # Above this many pictures, a warm start is first improved on those near the margin alone.
 MANY = 8000
@@ -32,8 +33,9 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
     start : the `Duals.state` of similar problems, if there is one
     exact : whether the kernel has double precision, without which the slow method is not tried
     """
-    noise = DOUBLE_NOISE if exact else SINGLE_NOISE
     duals, count = Duals.of(signs, box), signs.shape[1]
+    # Rounding errors grow with the number of pictures that are added up.
+    noise = DOUBLE_NOISE if exact else SINGLE_NOISE * min(max(count / 5000, 0.04), 1) ** 0.5
     if start is not None:
         # The more pictures, the more of them cross the margin between two γ.
         ridge = (count / 1.5e6) ** 2
@@ -42,6 +44,11 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
         if count > MANY and isinstance(kernel, LazyKernel):
             _improve_near_margin(kernel, now, start, ridge, noise)
         _pivot(kernel, duals, now, now.inside(now.alpha), ridge, WARM_STEPS, noise)
+    elif len(signs) == 1 and isinstance(kernel, StoredKernel):
+        try_alone(kernel.matrices[0], duals, _first_guess(duals)[0], COLD_STEPS // 2, noise)
+        duals.solved = duals.optimal(noise)
+        if not duals.solved[0]:
+            duals = Duals.of(signs, box)
     if not duals.solved.all():
         now = duals[~duals.solved]
         _pivot(kernel, duals, now, _first_guess(now), COLD_RIDGE, COLD_STEPS, noise)
@@ -73,11 +80,11 @@ def _pivot(
 
         clipped, residual, size = now.clip(now.alpha), now.residual(noise), free.sum(axis=1)
         movable = ~free & np.where(residual > 0, clipped < now.high, clipped > now.low)
-        entering = _strongest(np.abs(residual) * movable, 16 + size, noise)
+        entering = _strongest(np.abs(residual) * movable, 16 + 3 * size // 4, noise)
         excess = now.alpha - clipped
         # A picture that falls to zero upsets the others less than one that outgrows its box.
         changes = (entering + (excess != 0) * np.where(clipped == 0, 0.5, 1)).sum(axis=1)
-        unrest = np.sqrt((changes + 1e-4) / (size + 1))
+        unrest = np.sqrt(changes / (size + 1))
         # Once the ridge is slight, changes that stop falling mean that it has faded too fast.
         relapse = (changes / (before[now.problems] + 4)) ** 2 * (ridge[:, 0] < 0.01)
         ridge *= np.minimum(np.maximum(unrest, relapse), 2)[:, None]
@@ -121,7 +128,7 @@ def _first_guess(now: Duals) -> Bools:
 def _strongest(pull: Floats, counts: Ints, least: float) -> Bools:
     """In each row, the largest values over `least`, about `counts` of them at most."""
     chosen = pull > least
-    crowded = np.flatnonzero(chosen.sum(axis=1) > counts)
+    [crowded] = (chosen.sum(axis=1) > counts).nonzero()
     if len(crowded):
         cut = np.sort(pull[crowded], axis=1)[np.arange(len(crowded)), -counts[crowded]]
         chosen[crowded] = pull[crowded] >= cut[:, None]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM
 
 EXTREME = 1e140
+FEW_VALUES = 20_000
 
 
 class Spectra:
@@ -29,13 +30,11 @@ class Spectra:
     mean : (C, H, W), the mean of the channels
     """
 
-    def __init__(self, blank: "SmoothSVM", dtype: type) -> None:
+    def __init__(self, blank: "SmoothSVM") -> None:
         training, features = blank.training_, blank.features
-        self._features, self._mask, self._dtype = features, blank.mask, dtype
-        self.values = self._channels(training.pictures)
+        self._features, self._mask, self._dtype = features, blank.mask, _precision(blank)
         # Measuring from one of the pictures first makes what never varies exactly zero.
-        first = self.values[0].copy()
-        self.values -= first
+        self.values, first = self._channels(training.pictures)
         self.unit = max(float(self.values.max()), -float(self.values.min()))
         if not self.unit:
             raise InputError(
@@ -44,22 +43,24 @@ class Spectra:
             )
         if not 1 / EXTREME < self.unit < EXTREME:
             raise InputError(f"The pictures differ by {self.unit:.3g}. Scale them to about 0..1.")
+        self.values /= self.unit
         drift = self.values.mean(axis=0)
-        self.mean = first + drift
         self.values -= drift
+        self.mean = first + self.unit * drift.astype(self._dtype if features == "edges" else float)
         self.focus = None
         if blank.focus:
             self.focus = Focus.of(self.values, training.codes, features, blank.focus)
         if blank.jitter:
-            self.values = with_copies(self.values + self.mean, blank.jitter, blank.mask)
-            self.values -= self.mean
+            mean = (self.mean / self.unit).astype(self._dtype)
+            self.values = with_copies(self.values + mean, blank.jitter, blank.mask)
+            self.values -= mean
         self.codes = np.resize(training.codes, len(self.values))
         self._transform(self.values)
 
     def of(self, pictures: Floats) -> Floats:
         """(M, C, H, W): other pictures, treated alike."""
-        planes = self._channels(pictures)
-        planes -= self.mean
+        planes, _ = self._channels(as_pictures(pictures), self.mean)
+        planes /= self.unit
         return self._transform(planes)
 
     def variances(self, members: Bools) -> Floats:
@@ -71,18 +72,34 @@ class Spectra:
         squares = shares @ np.einsum("ncp,ncp->np", planes, planes)
         return np.maximum(squares - (means**2).sum(axis=1), 0).astype(np.float64)
 
-    def _channels(self, pictures: Floats) -> Floats:
+    def _channels(self, pictures: Floats, origin: Floats | None = None) -> tuple[Floats, Floats]:
+        """The channels less `origin`, and that origin: by default the first picture's channels."""
         shape = (len(pictures), len(describe_channels(self._features)), *pictures.shape[1:3])
         planes: Floats = np.empty(shape, self._dtype)
         for rows in _batches(planes, 4):
-            planes[rows] = channels(as_pictures(pictures[rows]), self._features, self._mask)
-        return planes
+            part = channels(pictures[rows], self._features, self._mask)
+            origin = part[0].astype(self._dtype) if origin is None else origin
+            with np.errstate(over="ignore"):
+                np.subtract(part, origin, out=planes[rows])
+        assert origin is not None
+        return planes, origin
 
     def _transform(self, planes: Floats) -> Floats:
-        for rows in _batches(planes, 32):
-            part = planes[rows] / self.unit
-            planes[rows] = to_spectra(self.focus(part) if self.focus else part)
+        for rows in _batches(planes, 8):
+            part = planes[rows]
+            to_spectra(self.focus(part) if self.focus else part, out=part)
         return planes
+
+
+def _precision(blank: "SmoothSVM") -> type:
+    """Single where the channels have no more, unless a given C may magnify its rounding.
+
+    On pixels it pays only for a few large pictures, where the DCT takes longer than the solver.
+    """
+    pictures = blank.training_.pictures
+    is_wide = pictures.size > FEW_VALUES and 4 * len(pictures) < pictures[0].size
+    is_single = blank.features == "edges" or (pictures.dtype == np.float32 and is_wide)
+    return np.float32 if is_single and blank.C is None else np.float64
 
 
 def _batches(planes: Floats, finer: int) -> Iterator[slice]:

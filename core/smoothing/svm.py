@@ -1,5 +1,6 @@
 """A linear SVM whose discriminant image is smoothed by γ."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.smoothing.jitter import JITTER
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
+from patchlens.core.smoothing.threads import one_blas_thread
 from patchlens.core.smoothing.validation import Validation
 from patchlens.core.training_set import TrainingSet
 
@@ -59,7 +61,9 @@ class SmoothSVM(Classifier):
         self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
     ) -> GammaPath:
         """These pictures and settings, ready to be solved at any γ. `self` stays as it is."""
-        return self._path_of(TrainingSet.of(images, labels, groups))
+        blank = replace(self)
+        blank._begin(TrainingSet.of(images, labels, groups))
+        return GammaPath(blank)
 
     def path(
         self,
@@ -86,13 +90,9 @@ class SmoothSVM(Classifier):
         weights = self.coef_ if self.mask is None else self.coef_[..., ~self.mask]
         return 2 * weights.size
 
-    def _path_of(self, training: TrainingSet) -> GammaPath:
-        blank = replace(self)
-        blank._begin(training)
-        return GammaPath(blank)
-
+    @one_blas_thread()
     def _fit(self, training: TrainingSet) -> None:
-        path = self._path_of(training)
+        path = GammaPath(copy(self))
         [model] = path.solve(path.choose() if self.gamma == "auto" else self.gamma)
         vars(self).update(vars(model), gamma=self.gamma)
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.arrays import Bools, Floats
 from patchlens.core.progress import track
 from patchlens.core.smoothing import solver
-from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, fill_gram
+from patchlens.core.smoothing.grams import Grams
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel
 from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
@@ -24,6 +25,7 @@ class Solution(NamedTuple):
 
     alpha: Floats  # (outputs, N), of the first set
     offset: Floats  # (outputs,), of the first set
+    scores: Floats  # (outputs, N), of the first set
     held_out: Floats  # (pictures, outputs): scores of those that are no members, set after set
     converged: bool
     state: Floats  # (sets × outputs, N): see `Duals.state`
@@ -36,18 +38,19 @@ class Sweep:
     """
 
     def __init__(
-        self, spectra: Spectra, codes: Ints, members: Bools, C: float | None, connectivity: int
+        self, spectra: Spectra, members: Bools, C: float | None, connectivity: int
     ) -> None:
         self._spectra, self._C, self._connectivity = spectra, C, connectivity
-        classes = np.arange(codes.max() + 1)[:, None] == codes
+        classes = np.arange(spectra.codes.max() + 1)[:, None] == spectra.codes
         own = classes[1:] if len(classes) == 2 else classes
         self.outputs = len(own)
         self._shape = (len(members), *own.shape)
-        self._signs = np.tile(np.where(own, 1.0, -1.0), (len(members), 1))
+        self._signs = np.tile(2.0 * own - 1, (len(members), 1))
         weights = _balanced(members, classes, own) if C is None else members[:, None] * 1.0
         self._weights = np.broadcast_to(weights, self._shape)
         self._left_out = np.nonzero(~members)
         self._variances = spectra.variances(members)
+        self._grams = Grams(connectivity)
         self._solved: dict[float, Solution] = {}
 
     def smoother(self, gamma: float) -> Smoother:
@@ -57,6 +60,8 @@ class Sweep:
         missing = sorted(set(gammas) - self._solved.keys())
         problems, count = self._signs.shape
         stored = self._worth_storing(cold=len(missing) == 1 and not self._solved)
+        if stored:
+            self._grams.expect(self._spectra.values, missing)
         at_once = max(1, BATCH_ENTRIES // (problems * count**2)) if stored else 1
         rounds = -(-len(missing) // at_once)
         # Interleaved rounds give each γ a close neighbour in the round before.
@@ -69,8 +74,8 @@ class Sweep:
         problems, count = self._signs.shape
         # About how many pictures a lazy kernel would come to hold anyway.
         touched = problems * 40 + (100 if cold else 0)
-        extra_work = (count - touched) * self._spectra.values.size
-        return count <= LARGEST_STORED and extra_work <= 1e7
+        extra_bytes = (count - touched) * self._spectra.values.nbytes
+        return count <= LARGEST_STORED and extra_bytes <= 8e7
 
     def _solve_together(self, gammas: list[float], stored: bool) -> None:
         values = self._spectra.values
@@ -79,10 +84,9 @@ class Sweep:
         scales = spreads.max(axis=1)
         kernel: Kernel
         if stored:
-            matrices = np.empty((len(gammas), len(values), len(values)))
-            for matrix, smooth in zip(matrices, smoothers, strict=True):
-                fill_gram(matrix, values, smooth)
-            kernel = StoredKernel(matrices / scales[:, None, None], len(self._signs))
+            matrices = np.array([self._grams.at(values, gamma) for gamma in gammas])
+            matrices /= scales[:, None, None]
+            kernel = StoredKernel(matrices, len(self._signs))
         else:
             kernel = LazyKernel(values, smoothers[0], scales[0])
         if self._C is None:
@@ -90,7 +94,7 @@ class Sweep:
         else:
             sizes = self._C / 2 * self._spectra.unit**2 * scales[:, None]
         box = (sizes[:, :, None, None] * self._weights).reshape(-1, len(values))
-        signs = np.tile(self._signs, (len(gammas), 1))
+        signs = np.concatenate([self._signs] * len(gammas))
         start = np.concatenate([self._guess(gamma) for gamma in gammas]) if self._solved else None
         exact = values.dtype == np.float64
         duals = solver.solve(kernel, signs, box, start, exact)
@@ -108,6 +112,7 @@ class Sweep:
             self._solved[gamma] = Solution(
                 alpha[place, 0] / scales[place],
                 offset[place, 0],
+                scores[place, 0].astype(np.float32),
                 scores[place][sets, :, rows],
                 bool(converged[place].all()),
                 states[place].reshape(self._signs.shape).astype(np.float32),
@@ -119,7 +124,7 @@ class Sweep:
         Smoothing never shrinks the constant component, which would drown the rest at a large γ.
         It only sets a floor, for pictures that differ in nothing else.
         """
-        gains = np.stack([smooth.gains.ravel()[1:] for smooth in smoothers])
+        gains = np.array([smooth.gains.ravel()[1:] for smooth in smoothers])
         spreads = np.maximum(gains @ self._variances[:, 1:].T, 1e-4 * self._variances[:, 0])
         return np.maximum(spreads, 1e-6 * spreads.max(axis=1, keepdims=True) + 1e-100)
 

@@ -86,7 +86,7 @@ class Sweeper:
         assert isinstance(svm, SmoothSVM)
         pictures = data.images[train]
         self._path = svm.gamma_path(pictures, data.labels[train], data.groups[train])
-        self._score = self._path.scorer(data.images[np.r_[train, test]])
+        self._score = self._path.scorer(data.images[test])
         gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
         self.sweep = Sweep(study, to_grey(pictures.mean(axis=0)[None])[0], gamma)
         self._solve([gamma])
@@ -112,17 +112,19 @@ class Sweeper:
             self._solve(missing, keep=wanted)
         elif self._turns:
             work, gammas = self._turns[0]
+            if work == self._validate and self._path.advance_validation(gammas):
+                return self.sweep
             work(gammas, wanted)
             del self._turns[0]
             self.sweep = replace(self.sweep, is_complete=not self._turns)
         return self.sweep
 
     def _solve(self, gammas: Sequence[float], keep: Sequence[float] = ()) -> None:
-        sweep, count = self.sweep, len(self.sweep.study.split.train)
+        sweep, path = self.sweep, self._path
         steps, models = dict(sweep.steps), dict(sweep.models)
-        for model, scores in zip(self._path.solve(gammas), self._score(gammas), strict=True):
-            measurement = sweep.study.measure(model, scores[count:])
-            steps[model.gamma_] = Step(model.gamma_, scores[:count], measurement)
+        solved = path.solve(gammas), path.training_scores(gammas), self._score(gammas)
+        for model, trained, tested in zip(*solved, strict=True):
+            steps[model.gamma_] = Step(model.gamma_, trained, sweep.study.measure(model, tested))
             models[model.gamma_] = model
         spare = [
             each for each in models if each not in (*LANDMARKS, *keep, *gammas, sweep.chosen_gamma)
@@ -159,7 +161,10 @@ def _under_conditions(study: Study) -> Study:
     data, split, conditions = study.data, study.split, study.project.conditions
     images = degrade(data.images, conditions, study.project.seed, data.white)
     train = draw_rows(data.labels, split.train, conditions)
-    basis = split.basis + (f"; with {conditions.caption} added" if conditions.caption else "")
+    basis = split.basis + (
+        f"; trained on {conditions.per_class} per class" if conditions.per_class else ""
+    )
+    basis += f"; with {conditions.caption} added" if conditions.caption else ""
     return replace(
         study,
         data=data if images is data.images else data.with_images(images),

@@ -51,17 +51,19 @@ class Whitened:
         self.images, self.signs, self.mean = images, signs, images.mean(axis=0, dtype=float)
         self.pictures = self.of(images)
         self.C = 10 / self.pictures[:, 1:].var(axis=0).sum()
+        # Spelled out, since scikit-learn takes as long over "balanced" as over a small fit.
+        self.weights = {sign: len(signs) / 2 / np.sum(signs == sign) for sign in (-1, 1)}
 
     def of(self, images):
         spectra = dctn(images - self.mean, axes=(1, 2), norm="ortho")
         return (spectra / self.roots).reshape(len(images), -1)
 
     def libsvm(self, rows=slice(None)):
-        peer = SVC(kernel="linear", C=self.C, class_weight="balanced")
+        peer = SVC(kernel="linear", C=self.C, class_weight=self.weights)
         return peer.fit(self.pictures[rows], self.signs[rows])
 
     def liblinear(self):
-        peer = LinearSVC(loss="hinge", C=self.C, class_weight="balanced", random_state=0)
+        peer = LinearSVC(loss="hinge", C=self.C, class_weight=self.weights, random_state=0)
         return peer.fit(self.pictures, self.signs)
 
     def objective(self, model):

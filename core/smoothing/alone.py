@@ -1,0 +1,44 @@
+"""A first try at one small SVM, where a step takes less time than a batch's bookkeeping.
+
+The steps are those of `solver.py` without its safeguards, so the caller checks the outcome.
+"""
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats
+from patchlens.core.smoothing.duals import Duals
+from patchlens.core.smoothing.newton import LEAST_RIDGE
+
+FIRST_RIDGE = 0.7
+FADING = 0.35
+
+
+def try_alone(matrix: Floats, now: Duals, free: Bools, steps: int, noise: float) -> None:
+    """Move `now`, a batch of one, towards its optimum. matrix : (N, N); free : (N,), a guess"""
+    count = len(matrix)
+    # The offset is one more unknown, always free, whose equation is Σα = 0.
+    system = np.ones((count + 1, count + 1))
+    system[:-1, :-1], system[-1, -1] = matrix, 0
+    wanted, low, high = np.zeros((3, count + 1))
+    wanted[:-1], low[:-1], high[:-1] = now.residual(noise)[0], now.low[0], now.high[0]
+    low[-1], high[-1] = -np.inf, np.inf
+    unknowns, free = np.zeros(count + 1), np.append(free, True)
+    ridge, least = FIRST_RIDGE, noise / 100 + LEAST_RIDGE * matrix.max()
+    for _ in range(steps):
+        [rows] = free.nonzero()
+        if len(rows) == 1:
+            break
+        lines = system.take(rows, axis=0)
+        block = lines.take(rows, axis=1)
+        block.ravel()[: -1 : len(rows) + 1] += ridge
+        unknowns[rows] += np.linalg.solve(block, wanted[rows] - lines @ unknowns)
+        # The slightest push tells which way a picture at its bound wants to go.
+        pushed = np.where(free, unknowns, unknowns + 1e-6 * (wanted - system @ unknowns))
+        unknowns = np.minimum(np.maximum(unknowns, low), high)
+        free, before = (low < pushed) & (pushed < high), free
+        settled = free.tobytes() == before.tobytes()
+        if settled and ridge == least:
+            break
+        ridge = least if settled else max(FADING * ridge, least)
+    now.alpha, now.offset = unknowns[None, :-1], unknowns[None, -1:]
+    now.fitted = now.alpha @ matrix

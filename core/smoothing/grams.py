@@ -1,0 +1,60 @@
+"""Whole kernels along γ, of which only a few are multiplied out.
+
+`F` scales each eigenvector of `B` by `1 / (1 + γr)`. These curves in `r` are so alike that about
+twenty of them add up to any other, and the same sum of their kernels is then the other's kernel.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Shape
+from patchlens.core.smoothing.kernels import fill_gram
+from patchlens.core.smoothing.penalty import roughness_range, smoother
+
+FIRST_KEPT, MOST_KEPT = 16, 28
+TOLERANCE = 1e-5
+ROUNDING = float(np.finfo(np.float32).eps)
+
+
+def _summable(spectra: Floats) -> bool:
+    """Sums have single precision. They must save time, and take little memory beside `spectra`."""
+    count, values = len(spectra), spectra[0].size
+    return spectra.dtype == np.float32 and count**2 * values > 1e8 and 8 * count < values
+
+
+class Grams:
+    """Each call gives the same `spectra`, (N, C, H, W), though perhaps in another precision."""
+
+    def __init__(self, connectivity: int) -> None:
+        self._connectivity = connectivity
+        self._gammas: list[float] = []
+        self._kept: Floats = np.empty(0)
+
+    def expect(self, spectra: Floats, gammas: Sequence[float]) -> None:
+        """Start with an even spread of many sorted `gammas`: close ones add up to little else."""
+        if _summable(spectra) and len(gammas) > MOST_KEPT:
+            for place in np.linspace(0, len(gammas) - 1, FIRST_KEPT).round().astype(int):
+                self.at(spectra, gammas[place])
+
+    def at(self, spectra: Floats, gamma: float) -> Floats:
+        """(N, N): `xⱼᵀ F xₖ`."""
+        count, shape, known = len(spectra), spectra.shape[2:], len(self._gammas)
+        if _summable(spectra) and known and (shares := self._shares(shape, gamma)) is not None:
+            return np.tensordot(shares, self._kept[:known], 1)
+        gram = np.empty((count, count))
+        fill_gram(gram, spectra, smoother(shape, self._connectivity, gamma))
+        if _summable(spectra) and known < MOST_KEPT:
+            if not known:
+                self._kept = np.empty((MOST_KEPT, count, count))
+            self._kept[known] = gram
+            self._gammas.append(gamma)
+        return gram
+
+    def _shares(self, shape: Shape, gamma: float) -> Floats | None:
+        """The factors of the kept kernels, if their sum is right for every `r`."""
+        roughness = roughness_range(shape)[:, None]
+        curves = (1 + gamma * roughness) / (1 + roughness * self._gammas)
+        shares: Floats = np.linalg.lstsq(curves, np.ones(len(curves)))[0]
+        errors = np.abs(curves @ shares - 1) + ROUNDING * curves @ np.abs(shares)
+        return shares if errors.max() < TOLERANCE else None
