@@ -16,7 +16,7 @@ from patchlens.core.study.study import Study
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import row_panel
+from patchlens.viewer.figures.picture_views import natural_order, row_panel
 from patchlens.viewer.figures.sheet import Matrix
 
 COLUMNS = {
@@ -107,8 +107,9 @@ def with_threshold(chart: Chart, rates: tuple[float, float], colour: str) -> Cha
 
 
 def confusion_matrix(decisions: Decisions, title: str, note: str = "") -> Matrix:
-    names = decisions.held_out.classes.tolist()
-    return Matrix(f"Confusion of {title}", names, decisions.confusion, "true class", "given", note)
+    order = natural_order(decisions.held_out.classes)
+    names, counts = decisions.held_out.classes[order].tolist(), decisions.confusion[order][:, order]
+    return Matrix(f"Confusion of {title}", names, counts, "true class", "given", note)
 
 
 def cell_caption(matrix: Matrix, row: int, col: int) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
+from patchlens.core.arrays import Floats, to_grey
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.classifier import Classifier
@@ -28,16 +28,17 @@ WEIGHTS = Scale("◀ against the class", "0", "for it ▶")
 
 def model_galleries(model: Classifier) -> list[Gallery]:
     """What the model has learned: a gallery, or one for each member of an automatic model."""
+    mean = to_grey(model.mean_picture_[None])[0]
     if not isinstance(model, AutoClassifier):
-        return [_gallery(model)]
-    galleries = map(_gallery, model.members_)
+        return [_gallery(model, mean)]
+    galleries = (_gallery(member, mean) for member in model.members_)
     return [
         replace(gallery, title=f"{share:.0%}: {gallery.title}")
         for gallery, share in zip(galleries, model.shares_, strict=True)
     ]
 
 
-def _gallery(model: Classifier) -> Gallery:
+def _gallery(model: Classifier, mean: Floats) -> Gallery:
     title, classes = method_behind(model).title, model.classes_.tolist()
     if features := getattr(model, "features", ""):
         title += f" on {features.replace('color', 'colour')}"
@@ -50,7 +51,7 @@ def _gallery(model: Classifier) -> Gallery:
         return Gallery(groups, title=title)
     if isinstance(model, SmoothSVM | PCAFisher):
         shown = classes[1:] if len(classes) == 2 else classes
-        panels = [_weights_panel(model, label) for label in track(shown, "Drawing the model")]
+        panels = [_weights_panel(model, label, mean) for label in track(shown, "Drawing the model")]
         title += f", {gamma_text(model.gamma_)}" if isinstance(model, SmoothSVM) else ""
         return Gallery([("Discriminant images", panels)], WEIGHTS, title)
     if isinstance(model, CrossCorrelation):
@@ -59,13 +60,13 @@ def _gallery(model: Classifier) -> Gallery:
             for number, picture in enumerate(model.prototypes_, 1)
         ]
         return Gallery([("Prototypes, matched whole", panels)], title=title)
-    mean = replace(shown_picture(model, model.mean_picture_), title="The mean training picture")
-    return Gallery([("It has no prototypes and no discriminant image", [mean])], title=title)
+    plain = replace(shown_picture(model, mean), title="The mean training picture")
+    return Gallery([("It has no prototypes and no discriminant image", [plain])], title=title)
 
 
-def _weights_panel(model: SmoothSVM | PCAFisher, label: str) -> Panel:
+def _weights_panel(model: SmoothSVM | PCAFisher, label: str, backdrop: Floats) -> Panel:
     if isinstance(model, SmoothSVM):
-        panel = discriminant_panel(model, label)
+        panel = discriminant_panel(model, label, backdrop=backdrop)
         return replace(panel, caption=str(label), title=f"{label} · {panel.title}")
     output, sign = model.output_for(label)
     weights = sign * model.coef_[output]
@@ -75,7 +76,9 @@ def _weights_panel(model: SmoothSVM | PCAFisher, label: str) -> Panel:
 
 
 def shown_picture(model: Classifier, picture: Floats) -> Panel:
-    return picture_panel(picture, white_level(picture), model.mask)
+    """A dim picture is brightened only if the training pictures were dim too."""
+    usual = float(getattr(model, "mean_picture_", picture).max())
+    return picture_panel(picture, white_level(np.array([usual, picture.max()])), model.mask)
 
 
 def flag_of(decision: Decision) -> str:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Strings, to_grey
+from patchlens.core.arrays import Bools, Floats, Labels, Strings, to_grey
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.display import to_bytes
+from patchlens.core.data.files import natural_key
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.colours import Bytes, shades
+from patchlens.viewer.figures.colours import AGAINST, FOR, Bytes, shades
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
 
 SHOW_THROUGH = 0.28  # how much of a picture stays visible under a map
@@ -54,9 +55,25 @@ def spoken(label: Any) -> str:
     return f"class {label}" if str(label).lstrip("-").isdigit() else str(label)
 
 
-def class_scale(model: Classifier, label: Any) -> Scale:
-    """A colour bar for values that speak for `label` when they are positive."""
-    return Scale(f"◀ {rival_of(model, label)}", "0", f"{spoken(label)} ▶")
+def natural_order(classes: Labels) -> list[int]:
+    """The classes' places in the order in which people expect them: s2 before s10."""
+    return sorted(range(len(classes)), key=lambda code: natural_key(str(classes[code])))
+
+
+def side_of(model: Classifier, label: Any) -> int:
+    """1 where `label` is orange and its rivals blue. Of two classes, the first is always blue."""
+    return model.output_for(label)[1]
+
+
+def class_colours(model: Classifier, label: Any) -> tuple[str, ...]:
+    """The colour of `label`, and that of its rivals."""
+    return (FOR, AGAINST)[:: side_of(model, label)]
+
+
+def class_scale(model: Classifier, label: Any, side: int = 1) -> Scale:
+    """A colour bar whose orange end is `label`, or with a `side` of −1 its rival."""
+    low, high = (rival_of(model, label), spoken(label))[::side]
+    return Scale(f"◀ {low}", "0", f"{high} ▶")
 
 
 def rival_of(model: Classifier, label: Any) -> str:
@@ -67,13 +84,14 @@ def rival_of(model: Classifier, label: Any) -> str:
 def evidence_panel(model: Classifier, picture: Floats, label: Any = None) -> Panel:
     """Where one picture speaks for and against `label`, by default the class that it gets."""
     explanation = model.explain(picture, label)
-    evidence = explanation.evidence
+    evidence, side = explanation.evidence, side_of(model, explanation.label)
+    score = f"{round(explanation.score, 2) + 0:+.2f}"  # never −0.00
     return Panel(
-        as_rgb(over_picture(shades(evidence, np.abs(evidence).max()), picture), model.mask),
-        caption=f"{explanation.score:+.2f}",
-        title=f"Evidence: score {explanation.score:+.2f}",
+        as_rgb(over_picture(shades(side * evidence, np.abs(evidence).max()), picture), model.mask),
+        caption=score,
+        title=f"Evidence: {score} for {spoken(explanation.label)}",
         values=evidence,
-        scale=class_scale(model, explanation.label),
+        scale=class_scale(model, explanation.label, side),
     )
 
 

@@ -13,10 +13,13 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded, share_histogram
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb
 from patchlens.viewer.figures.picture_views import (
+    class_colours,
+    natural_order,
     over_picture,
     picture_panel,
     rival_of,
     row_panel,
+    side_of,
     spoken,
 )
 
@@ -32,10 +35,15 @@ def prototype_name(model: TrainableSimilarity, prototype: int) -> str:
     return f"{spoken(model.classes_[codes[prototype]])}, prototype {number}"
 
 
-def class_headings(model: TrainableSimilarity) -> dict[int, str]:
-    """Each class's name, by the place of its first prototype."""
-    codes, firsts = np.unique(model.prototype_codes_, return_index=True)
-    return dict(zip(firsts.tolist(), map(spoken, model.classes_[codes]), strict=True))
+def by_class(model: TrainableSimilarity) -> tuple[list[int], dict[int, str]]:
+    """The prototypes class by class, and each class's name by the place of its first among them."""
+    prototypes: list[int] = []
+    headings = {}
+    for code in natural_order(model.classes_):
+        if own := np.flatnonzero(model.prototype_codes_ == code).tolist():
+            headings[len(prototypes)] = spoken(model.classes_[code])
+            prototypes += own
+    return prototypes, headings
 
 
 def direction_caption(model: TrainableSimilarity, prototype: int) -> str:
@@ -102,7 +110,10 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     regions = found.regions
     place = np.searchsorted(regions.study.split.train, row)
     region = _corners(regions.model.regions_[found.prototype][step])
-    colour = colours.FOR_ON_PICTURE if found.is_own[place] else colours.AGAINST_ON_PICTURE
+    is_orange = found.is_own[place] == (
+        side_of(regions.model, regions.label_of(found.prototype)) > 0
+    )
+    colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
     panel = row_panel(regions.study, row, f"{found.matches[place, step]:.2f}")
     return replace(panel, outlines=(Outline(*region, colour=colour),))
 
@@ -124,6 +135,7 @@ def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None
 def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
     """The similarities of the prototype's class and the others, over the regions up to `step`."""
     label, similarity = found.regions.label_of(found.prototype), found.running_means[:, step]
+    ours, theirs = class_colours(found.regions.model, label)
     own = share_histogram(similarity[found.is_own], BINS)
     rest = share_histogram(similarity[~found.is_own], BINS)
     return Chart(
@@ -131,42 +143,11 @@ def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
         Axis("similarity to the prototype", (-1, 1)),
         Axis("% of class", (0, 10 * np.ceil(max(own.max(), rest.max()) / 9.5))),
         (
-            Series(spoken(label), BINS, own, colours.FOR, "histogram"),
-            Series(rival_of(found.regions.model, label), BINS, rest, colours.AGAINST, "histogram"),
+            Series(spoken(label), BINS, own, ours, "histogram"),
+            Series(rival_of(found.regions.model, label), BINS, rest, theirs, "histogram"),
         ),
         note=f"On {counted(len(similarity), 'training picture')}",
     )
-
-
-def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Chart]:
-    """Why a picture got its class: by prototype, and by region of one prototype."""
-    model, picture = regions.model, regions.study.data.images[row]
-    explanation = model.explain(picture)
-    label = str(explanation.label)
-    shares = model.shares(picture, label)
-    totals, codes = np.array([each.sum() for each in shares]), model.prototype_codes_
-    starts = np.flatnonzero(np.diff(codes, prepend=-1))
-    middles = (starts + np.r_[starts[1:], len(codes)] - 1) / 2
-    named = zip(middles.tolist(), map(str, model.classes_[codes[starts]]), strict=True)
-    ticks = tuple((at, name) for at, name in named if len(starts) <= 4 or name == label)
-    by_prototype = Chart(
-        f"Why it gets {spoken(label)}",
-        Axis("prototypes, by class", (-1, len(codes)), ticks),
-        Axis("share of score", padded(np.r_[totals, 0])),
-        _bars(totals, 0),
-        marks=tuple((starts[1:] - 0.5).tolist()) if len(starts) <= 12 else (),
-        cursor=prototype,
-        note=f"Score {explanation.score:+.2f} = these shares {explanation.base:+.2f} (constant)",
-    )
-    own = shares[prototype]
-    by_region = Chart(
-        prototype_name(model, prototype),
-        replace(criterion_chart(model, prototype).x, label="region"),
-        Axis("share of score", padded(np.r_[own, 0])),
-        _bars(own, 1),
-        note=f"Together {own.sum():+.2f}",
-    )
-    return by_prototype, by_region
 
 
 def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Chart:
@@ -180,7 +161,8 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
         shown = rows[chosen][:: -(-int(chosen.sum()) // MOST_DOTS) or 1]
         return Series(name, x[shown], y[shown], colour, "dots", keys=shown)
 
-    others, own = dots(rival, ~is_own, colours.AGAINST), dots(spoken(label), is_own, colours.FOR)
+    ours, theirs = class_colours(regions.model, label)
+    others, own = dots(rival, ~is_own, theirs), dots(spoken(label), is_own, ours)
     ring = (
         ()
         if ringed is None
@@ -228,18 +210,3 @@ def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
 def _corners(region: Floats) -> tuple[float, float, float, float]:
     row, col, height, width = region.tolist()
     return row, col, height, width
-
-
-def _bars(shares: Floats, first: int) -> tuple[Series, ...]:
-    sides = ("for", shares >= 0, colours.FOR), ("against", shares < 0, colours.AGAINST)
-    return tuple(
-        Series(
-            name,
-            np.flatnonzero(side) + first,
-            shares[side],
-            colour,
-            "bars",
-            keys=np.flatnonzero(side),
-        )
-        for name, side, colour in sides
-    )

@@ -114,7 +114,8 @@ class Document(QObject):
         # A project, or a flat folder with no labels yet, is opened in order to work on it.
         is_raw = not len(study.data.classes) and "/" not in study.data.names[0]
         if problem and self._session.is_open and file is None and not is_raw:
-            anyway = "Open it anyway", partial(self._begin, study, problem, file)
+            offer = "Open it anyway" if len(study.data.classes) else "Open it to label them"
+            anyway = offer, partial(self._begin, study, problem, file)
             self._session.noticed.emit(Notice(f"{study.data.title}: {problem}", True, (anyway,)))
         else:
             self._begin(study, problem, file)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from time import monotonic
 from typing import Any, TypeVar
 
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
@@ -38,7 +39,7 @@ class Lane(QObject):
     def __init__(self, parent: QObject, saves: bool = False) -> None:
         """saves : its jobs write files, so they take turns, and the window waits for them"""
         super().__init__(parent)
-        self.saves = saves
+        self.saves, self.asked_at = saves, 0.0
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="patchlens")
         self._job: _Job | None = None
         self._closed = False
@@ -72,7 +73,7 @@ class Lane(QObject):
             return
         if self._job and not self.saves:
             self._job.cancelled = True
-        self._job = _Job(title)
+        self._job, self.asked_at = _Job(title), monotonic()
         self._thread.submit(self._run, self._job, work, each, failed or self.failed.emit)
         self.busy_changed.emit()
 
@@ -143,8 +144,9 @@ class Jobs(QObject):
 
     @property
     def progress(self) -> Progress | None:
-        """That of the first busy lane, or None when all are idle."""
-        return next((now for lane in self.findChildren(Lane) if (now := lane.progress)), None)
+        """That of the job that was asked for last, or None when all lanes are idle."""
+        lanes = sorted(self.findChildren(Lane), key=lambda lane: -lane.asked_at)
+        return next((now for lane in lanes if (now := lane.progress)), None)
 
     @property
     def is_saving(self) -> bool:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from PyQt6.QtCore import QByteArray, QSettings, Qt
-from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QStatusBar
+from PyQt6.QtCore import QByteArray, QEvent, QSettings, Qt
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QStatusTipEvent
+from PyQt6.QtWidgets import QLabel, QMainWindow, QSplitter, QStackedWidget, QStatusBar
 
 from patchlens.core.errors import InputError
 from patchlens.core.storage.models import MODEL_SUFFIX
@@ -28,11 +28,14 @@ class MainWindow(QMainWindow):
         self._closes_when_saved = False
         self.tabs = tab_bar({title: entry.tip for title, entry in PAGES.items()})
         self.tabs.setCurrentIndex(list(PAGES).index(FIRST_PAGE))
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows belong to the page
         self.summary = Line(quiet=True)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.export_button = button("Export…", "Save this view as a figure (Ctrl+E).", self.export)
         self.banner, self.activity = Banner(), Activity(self.session.jobs)
-        self._stack = QStackedWidget()
+        self._stack, opening = QStackedWidget(), Line("Opening…", quiet=True)
+        opening.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._stack.addWidget(holding(row(opening)))
         header = row(self.tabs, (self.summary, 1), self.export_button, spacing=12)
         body = column(header, self.banner, (self._stack, 1))
         body.setContentsMargins(8, 2, 8, 0)
@@ -44,6 +47,8 @@ class MainWindow(QMainWindow):
         status.setSizeGripEnabled(False)
         status.setContentsMargins(6, 0, 6, 0)
         status.addWidget(self.status, 1)
+        self.readout = QLabel()
+        status.addPermanentWidget(self.readout)
         status.addPermanentWidget(self.activity)
         status.setMinimumHeight(self.activity.height() + 6)
         self.setStatusBar(status)
@@ -55,6 +60,7 @@ class MainWindow(QMainWindow):
         self.session.opened.connect(self.banner.hide)
         self.session.changed.connect(self._on_session_changed)
         self.session.edited.connect(self._show_title)
+        self.session.edited.connect(self.banner.hide_if_passing)
         self.session.noticed.connect(self.banner.show_notice)
         self.session.page_wanted.connect(self.show_page)
         self.session.jobs.busy_changed.connect(self._on_jobs_busy_changed)
@@ -79,8 +85,6 @@ class MainWindow(QMainWindow):
 
     def show_page(self, title: str) -> None:
         self.tabs.setCurrentIndex(list(PAGES).index(title))
-        if self.page:
-            self.page.setFocus()
 
     def export(self) -> None:
         from patchlens.viewer.window.export.dialog import ExportDialog
@@ -112,6 +116,7 @@ class MainWindow(QMainWindow):
                     QSettings().value(splitter.objectName(), QByteArray(), QByteArray)
                 )
         self._stack.setCurrentWidget(self.pages[title])
+        self.pages[title].setFocus()
         self._show_status()
 
     def _show_status(self) -> None:
@@ -121,6 +126,12 @@ class MainWindow(QMainWindow):
         name = self.document.file.name if self.document.file else self.session.study.data.title
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – patchlens")
         self.setWindowModified(self.document.has_unsaved_work)
+
+    def event(self, event: QEvent | None) -> bool:
+        if isinstance(event, QStatusTipEvent):  # Qt would show it in place of the page's status
+            self.readout.setText(event.tip())
+            return True
+        return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped(event):

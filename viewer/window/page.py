@@ -5,7 +5,15 @@ from pathlib import Path
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QLayout, QStackedWidget, QWidget
+from PyQt6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QLayout,
+    QLineEdit,
+    QStackedWidget,
+    QWidget,
+)
 
 from patchlens.core.errors import InputError
 from patchlens.core.study.study import Study
@@ -72,7 +80,12 @@ class Page(QWidget):
         self.status_changed.emit()
 
     def reveal(self) -> None:
+        focus = QApplication.focusWidget()
+        is_typing = isinstance(focus, QAbstractSpinBox | QComboBox | QLineEdit)
+        takes_focus = not self.is_revealed and self.isVisible() and not is_typing
         self._stack.setCurrentIndex(1)
+        if takes_focus:
+            self.setFocus()
         self.show_selection()
 
     def say(self, text: str, can_retry: bool = False) -> None:

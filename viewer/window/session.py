@@ -19,7 +19,7 @@ class Notice(NamedTuple):
     text: str
     is_error: bool = False
     actions: tuple[tuple[str, Callable[[], object]], ...] = ()
-    stays: bool = False  # after one of its actions is taken
+    stays: bool = False  # after an edit, or after one of its actions is taken
 
 
 class Session(QObject):

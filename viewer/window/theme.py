@@ -11,10 +11,10 @@ THEMES = ("system", "light", "dark")
 _Role = QPalette.ColorRole
 # Each role's colour in the light and in the dark.
 _COLOURS = {
-    (_Role.Window,): ("#ECEEF1", "#1B1D21"),
-    (_Role.Base, _Role.ToolTipBase): ("#FFFFFF", "#26292E"),
-    (_Role.AlternateBase,): ("#F5F6F8", "#2D3036"),
-    (_Role.Button,): ("#F8F9FA", "#363A41"),
+    (_Role.Window,): ("#ECEEF1", "#121316"),
+    (_Role.Base, _Role.ToolTipBase): ("#FFFFFF", "#2A2E34"),
+    (_Role.AlternateBase,): ("#F5F6F8", "#32363D"),
+    (_Role.Button,): ("#F8F9FA", "#3A3F47"),
     (_Role.Mid,): ("#C9CDD3", "#4A4F58"),
     (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText): ("#1C1F24", "#E7E9EC"),
     (_Role.PlaceholderText,): ("#5F6670", "#A2A9B3"),

@@ -139,6 +139,14 @@ def test_an_unlabelled_folder_is_labelled_by_keys_faster_than_they_are_applied(u
     assert page.grid.keys[0] == page.grid.current == 6
 
 
+def test_a_digit_keeps_its_class_when_a_new_one_sorts_before_it(user, folder):
+    page = user.open(folder, "Data")
+    user.type(page.pictures.label, "a new class")
+    user.press("1", on=page.grid)
+    assert user.session.study.labels[0] == "class 00"
+    assert page.pictures.keys.text().endswith("4: a new class")
+
+
 def test_a_class_that_is_called_by_a_digit_has_that_key(user, tmp_path):
     images, _ = patterned(2, 4, noise=0.9)
     np.savez(tmp_path / "set.npz", images=images, labels=[10, 10, 0, 0, 1, 1, 9, 9])

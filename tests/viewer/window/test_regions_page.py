@@ -50,6 +50,12 @@ def test_arrows_walk_the_gallery_across_its_headings(user, page):
     assert walk(Qt.Key.Key_Right)[-1] == 29
 
 
+def test_the_arrows_step_as_soon_as_a_source_is_open(user):
+    page = user.open("demo:faces")
+    user.press(Qt.Key.Key_Right)
+    assert (user.window.page, page.focus.step) == (page, 1)
+
+
 def test_clicking_a_region_selects_it(user, page):
     row, col, height, width = model_of(page).regions_[0][2]
     user.click(page.prototype_view, page.prototype_view.point_of(row + 3, col + 3).toPoint())

@@ -7,6 +7,7 @@ from patchlens.core.data.parts import MARK
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study import sweep
+from patchlens.viewer.figures.colours import AGAINST, FOR
 
 
 @pytest.fixture
@@ -71,6 +72,19 @@ def test_a_fast_drag_before_the_path_is_solved_settles_on_the_last_gamma(user, f
     assert_shows(page, STOPS[STOPS.index(1) + 17])
 
 
+def test_cancelling_keeps_what_is_solved_and_the_slider_goes_on(user, folder):
+    user.open(folder)
+    user.window.show_page("Smoothing")
+    page = user.window.page
+    user.wait_until(lambda: page.is_revealed)
+    user.press(Qt.Key.Key_Escape)
+    assert not page.sweep.is_complete
+    assert_shows(page, 1)
+    user.type(page.control.box, "7.5")
+    assert_shows(page, 7.5)
+    assert page.sweep.is_complete
+
+
 def test_discriminants_that_were_dropped_for_memory_come_back(user, folder, monkeypatch):
     monkeypatch.setattr(sweep, "KEPT_BYTES", 1)
     page = user.open(folder, "Smoothing")
@@ -105,6 +119,18 @@ def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
     np.testing.assert_allclose(page.outcome.evidence_view.panel.values, evidence)
     assert page.outcome.verdict.text().startswith("Wrong")
     assert user.go_to("Regions").focus.row == wrong[-1]
+
+
+def test_each_of_two_classes_keeps_its_colour_on_every_view(user):
+    regions = user.open("demo:parts", "Regions")
+    for prototype in 0, 19:
+        user.click_tile(regions.gallery, prototype)
+        series = regions.details.currentWidget().distributions.chart.series
+        assert {each.name: each.colour for each in series} == {"faulty": AGAINST, "sound": FOR}
+    page = user.go_to("Smoothing")
+    for row in page.outcome.support.keys[[0, -1]]:
+        user.click_tile(page.outcome.support, row)
+        assert page.outcome.evidence_view.panel.scale[:3] == page.discriminant.panel.scale[:3]
 
 
 def test_a_pinned_gamma_stays_while_the_sweep_plays(user, page):
@@ -148,7 +174,7 @@ def test_a_single_edge_channel_is_shown_on_request(user, page):
 def test_hovering_reads_out_the_pixel(user, page):
     QTest.mouseMove(page.discriminant, page.discriminant.point_of(3.5, 7.5).toPoint())
     expected = f"row 3, column 7: {page.discriminant.panel.values[3, 7]:.4g}"
-    user.wait_until(lambda: user.window.statusBar().currentMessage() == expected, seconds=5)
+    user.wait_until(lambda: user.window.readout.text() == expected, seconds=5)
 
 
 def test_painting_by_keyboard(user, page):

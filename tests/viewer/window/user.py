@@ -18,7 +18,7 @@ class User:
     def wait_until(self, condition, seconds=120):
         deadline = monotonic() + seconds
         while QApplication.processEvents() or not condition():
-            assert monotonic() < deadline, "waited in vain"
+            assert monotonic() < deadline, f"waited in vain at {self.session.jobs.progress}"
             sleep(0.001)
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 

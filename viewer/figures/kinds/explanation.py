@@ -10,6 +10,7 @@ from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.picture_views import evidence_panel
 from patchlens.viewer.figures.region_kinds import PROTOTYPE, compute_regions, regions_note
+from patchlens.viewer.figures.share_views import share_charts
 from patchlens.viewer.figures.sheet import Row, Sheet
 
 
@@ -33,7 +34,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     ]
     return Sheet(
         f"Why picture {study.data.names[row]} gets {label}",
-        [Row(panels), Row(views.share_charts(regions, row, prototype))],
+        [Row(panels), Row(share_charts(regions, row, prototype))],
         regions_note(regions),
     )
 

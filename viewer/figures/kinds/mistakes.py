@@ -14,7 +14,13 @@ from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.discriminant_views import gamma_text
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Scale
-from patchlens.viewer.figures.picture_views import evidence_panel, roles_of, row_panel, spoken
+from patchlens.viewer.figures.picture_views import (
+    class_scale,
+    evidence_panel,
+    roles_of,
+    row_panel,
+    spoken,
+)
 from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
 from patchlens.viewer.figures.sweep_views import score_chart, verdict
 
@@ -75,8 +81,10 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
         [given] = model.predict(picture[None]).tolist()
         evidence = replace(evidence_panel(model, picture), caption=f"gets {given}")
         groups.append(("", [row_panel(study, row, f"is {study.labels[row]}"), evidence]))
-    scale = Scale("◀ against that class", "0", "for it ▶")
-    return Gallery(groups, scale, "Mistakes, each with the evidence for the class that it gets")
+    scale = Scale("◀ against the class that it gets", "0", "for it ▶")
+    if len(model.classes_) == 2:
+        scale = class_scale(model, model.classes_[1])
+    return Gallery(groups, scale, "Mistakes, each with its evidence")
 
 
 def _table(sweep: Sweep, gamma: float, label: str) -> Table:

@@ -8,7 +8,7 @@ from patchlens.viewer.figures import region_views as views
 from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import rival_of
+from patchlens.viewer.figures.picture_views import rival_of, side_of, spoken
 from patchlens.viewer.figures.region_kinds import PROTOTYPE, compute_regions, regions_note
 from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
 
@@ -47,12 +47,12 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
         (f"Best matches of region {step + 1}", [*map(ranked, ranking[:RANKED])]),
         ("Worst matches", [*map(ranked, ranking[::-1][:RANKED])]),
     ]
+    orange, blue = (spoken(label), rival_of(model, label))[:: side_of(model, label)]
     return Sheet(
         f"Selection, at region {step + 1} of {count}",
         [Row(parts), Gallery(ends)],
         f"{views.direction_caption(model, prototype)} The matches are training pictures, with an "
-        f"orange region for {label} and a blue one for {rival_of(model, label)}.\n"
-        + regions_note(regions),
+        f"orange region for {orange} and a blue one for {blue}.\n" + regions_note(regions),
     )
 
 

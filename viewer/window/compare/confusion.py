@@ -8,6 +8,7 @@ from PyQt6.QtWidgets import QWidget
 from patchlens.core.evaluation.measurement import Decisions
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures import compare_views as views
+from patchlens.viewer.figures.picture_views import natural_order
 from patchlens.viewer.window.compare.matrix_view import Cell, MatrixView
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, Text, button, column, plain_tooltip, row
@@ -60,7 +61,8 @@ class Confusion(QWidget):
         matrix = views.confusion_matrix(decisions, title)
         self._title.setText(matrix.title)
         self.matrix_view.set_matrix(matrix, cell)
-        rows = decisions.rows_in(*cell) if cell else decisions.mistakes
+        order = natural_order(decisions.held_out.classes)
+        rows = decisions.rows_in(order[cell[0]], order[cell[1]]) if cell else decisions.mistakes
         every = f"Mistakes: {len(rows):,} of {len(decisions.decided):,}"
         self.pictures_title.setText(views.cell_caption(matrix, *cell) if cell else every)
         panel_of = partial(views.decided_panel, study, decisions)
@@ -78,4 +80,8 @@ class Confusion(QWidget):
         if selected is None or selected in self.pictures.keys:
             self.pictures.set_current(selected)
         else:
-            self.open(decisions.cell_of(selected) or self.cell)
+            codes, place = (
+                decisions.cell_of(selected),
+                natural_order(decisions.held_out.classes).index,
+            )
+            self.open((place(codes[0]), place(codes[1])) if codes else self.cell)

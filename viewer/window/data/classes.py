@@ -7,6 +7,7 @@ from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon, QPixmap
 from PyQt6.QtWidgets import QFrame, QListView, QScrollBar, QWidget
 
+from patchlens.core.data.files import natural_key
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.study.overview import Overview
 from patchlens.viewer.figures.data_views import class_counts, class_split, mean_panel
@@ -69,6 +70,7 @@ class _Model(QAbstractListModel):
 
     def show_overview(self, overview: Overview | None) -> None:
         classes = overview.summary.classes if overview and overview.summary else ()
+        classes = tuple(sorted(classes, key=lambda each: natural_key(each.name)))
         if len(classes) == len(self.classes):  # a reset would lose the scroll and the cursor
             self.overview, self.classes = overview, classes
             self.refresh()

@@ -119,9 +119,9 @@ class DataPage(Page):
         text = f"Searched {counted(searched, 'photo')}."
         if poor:
             text += (
-                f" {poor:,} matched poorly: these come first, and take no part until you accept "
+                f" {poor:,} matched poorly: these come first, and take no part until you accept or "
+                "correct them. If many look alike, draw a box on one and find it in the others too."
             )
-            text += "or correct them."
             self.session.noticed.emit(Notice(text, actions=(("Go through them", self._review),)))
             self.grid.bar.setValue(0)
         else:

@@ -6,6 +6,7 @@ import numpy as np
 from PyQt6.QtCore import QStringListModel, Qt
 from PyQt6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
 
+from patchlens.core.data.files import natural_key
 from patchlens.core.evaluation.report import counted
 from patchlens.core.study.edits import spelled, with_exclusion, with_label
 from patchlens.core.study.overview import ALL, CONFLICTS, EXCLUDED, Overview
@@ -58,12 +59,13 @@ class Pictures(QWidget):
         if before is None or before.labels != overview.labels:
             chosen = self.class_filter.currentData()
             self._labels.setStringList(overview.labels)
-            self._digits = _digits_for(overview.labels)
+            is_same_source = before is not None and before.has_rows_of(overview)
+            self._digits = _digits_for(overview.labels, self._digits if is_same_source else {})
             digits = (f"{digit}: {label}" for digit, label in self._digits.items())
             self.keys.setText(" · ".join([KEYS, *digits]))
             self.class_filter.clear()
             self.class_filter.addItem("All classes")
-            for label in overview.labels:
+            for label in sorted(overview.labels, key=natural_key):
                 self.class_filter.addItem(label, label)
             self.class_filter.setCurrentIndex(max(0, self.class_filter.findData(chosen)))
         for place, (state, rows) in enumerate(overview.rows.items()):
@@ -150,9 +152,10 @@ class Pictures(QWidget):
             self.grid.setFocus()
 
 
-def _digits_for(labels: list[str]) -> dict[int, str]:
-    """A class that is called by a digit has that key, and the first others share the rest."""
-    own = {digit: str(digit) for digit in range(10) if str(digit) in labels}
+def _digits_for(labels: list[str], given: dict[int, str]) -> dict[int, str]:
+    """A key never changes its class. A class that is called by a free digit gets that one."""
+    own = {digit: str(digit) for digit in range(10) if str(digit) in {*labels} - {*given.values()}}
+    own |= given
     free = (digit for digit in range(1, 10) if digit not in own)
-    others = (label for label in labels if label not in own.values())
+    others = (label for label in sorted(labels, key=natural_key) if label not in own.values())
     return dict(sorted([*own.items(), *zip(free, others, strict=False)]))

@@ -10,14 +10,19 @@ from typing import Any
 from PyQt6.QtCore import QSettings, pyqtSignal
 from PyQt6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from patchlens.core.data.files import natural_key
 from patchlens.core.errors import InputError
-from patchlens.core.settings import declared, words
+from patchlens.core.methods import METHODS
+from patchlens.core.prepare.features import describe_channels
+from patchlens.core.settings import Setting, declared, words
 from patchlens.core.storage.codec import from_json, to_json
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import LABEL
+from patchlens.viewer.figures.compare_kinds import METHOD
 from patchlens.viewer.figures.layout import COLUMNS, Layout
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.sweep_kinds import CHANNEL
 from patchlens.viewer.figures.writing import FORMATS, Draft, formats_of
 from patchlens.viewer.window.export.work import Request
 from patchlens.viewer.window.widgets.controls import Line, button, column, row
@@ -79,12 +84,8 @@ class Options(QWidget):
         return Request(self._drafts[place], self._choices[place], self._size, form)
 
     def _form_for(self, choices: Any, study: Study) -> SettingsForm:
-        classes = replace(LABEL, words=words("", *study.data.classes.tolist()))
-        settings = declared(choices)
-        form = SettingsForm(
-            {name: classes if each is LABEL else each for name, each in settings.items()},
-            upright=True,
-        )
+        settings = {name: _as_list(each, study) for name, each in declared(choices).items()}
+        form = SettingsForm(settings, upright=True)
         for each in form.findChildren(QComboBox):
             _keep_narrow(each)
         for editor in form.editors.values():
@@ -125,6 +126,21 @@ class Options(QWidget):
         self.size_form.set_values(vars(self._size))
         for name, each in self.columns.items():
             each.setChecked(COLUMNS[name] == self._size.width_mm)
+
+
+def _as_list(setting: Setting, study: Study) -> Setting:
+    """What a command takes as a name or a number, the dialog offers as a list."""
+    if setting is LABEL:
+        options = words("", *sorted(study.data.classes.tolist(), key=natural_key))
+        return Setting(setting.label, setting.help, words=options)
+    if setting is METHOD:
+        titles = {method.title: name for name, method in METHODS.items()}
+        return Setting(setting.label, setting.help, words={"lowest error": "", **titles})
+    if setting is CHANNEL:
+        kinds = describe_channels(study.settings("smooth")["features"])
+        places = {kind.name: place for place, kind in enumerate(kinds, 1)}
+        return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **places})
+    return setting
 
 
 def _list(tip: str) -> QComboBox:

@@ -137,6 +137,9 @@ class PredictPage(Page):
     def _on_opened(self, opened: _Drawn) -> None:
         self._opened = opened
         self.restart()
+        title = self.session.study.data.title
+        text = f"{opened.kept.name} is shown on this page. The other pages still show {title}."
+        self.session.noticed.emit(Notice(text))
 
     def _show(self, drawn: _Drawn) -> None:
         self.kept = drawn.kept

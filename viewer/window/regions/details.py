@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QWidget
 from patchlens.core.study.regions import PrototypeMatches, Stability, measure_stability
 from patchlens.viewer.figures import region_views as views
 from patchlens.viewer.figures.picture_views import evidence_panel
+from patchlens.viewer.figures.share_views import share_charts
 from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, Text, column, row
@@ -67,9 +68,11 @@ class SelectionDetail(Detail):
         ranking, shape = matches.ranking[step], matches.regions.study.data.shape
         for strip, rows in (self.best, ranking), (self.worst, ranking[::-1]):
             strip.set_tiles(
-                rows[:RANKED].tolist(), partial(views.ranked_panel, matches, step), shape
+                rows[: min(RANKED, -(-len(rows) // 2))],
+                partial(views.ranked_panel, matches, step),
+                shape,
             )
-            strip.set_current(picture)
+            strip.set_current(picture, scrolls=False)
 
 
 class ReasonDetail(Detail):
@@ -92,7 +95,7 @@ class ReasonDetail(Detail):
         regions = matches.regions
         if self._shown != (matches, picture):
             self._shown = matches, picture
-            by_prototype, by_region = views.share_charts(regions, picture, matches.prototype)
+            by_prototype, by_region = share_charts(regions, picture, matches.prototype)
             self.by_prototype.set_chart(by_prototype)
             self.by_region.set_chart(by_region)
             self.evidence.set_panel(

@@ -152,12 +152,8 @@ class RegionsPage(Page):
         self._matching.stop()
         regions = matches.regions
         model, study = regions.model, regions.study
-        self.gallery.set_tiles(
-            range(len(model.regions_)),
-            partial(views.prototype_panel, model),
-            model.shape_,
-            views.class_headings(model),
-        )
+        order, headings = views.by_class(model)
+        self.gallery.set_tiles(order, partial(views.prototype_panel, model), model.shape_, headings)
         self.pictures.set_tiles(range(len(study.data)), partial(row_panel, study), model.shape_)
         self.set_status(error_caption(study, regions.measurement))
         self.focus = Focus(matches, 0, 0)

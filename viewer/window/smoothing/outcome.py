@@ -79,8 +79,6 @@ class Outcome(QWidget):
             strip.set_tiles(rows, partial(row_panel, study), study.data.shape)
             strip.set_current(self.row)
         model, picture = sweep.models[gamma], study.data.images[self.row]
-        # With two classes, each keeps the colour that it has in the discriminant.
-        steady = label if len(model.classes_) == 2 else None
         self.picture_view.set_panel(row_panel(study, self.row))
-        self.evidence_view.set_panel(evidence_panel(model, picture, steady))
+        self.evidence_view.set_panel(evidence_panel(model, picture))
         self.verdict.setText(views.verdict(sweep, gamma, self.row))

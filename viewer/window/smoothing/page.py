@@ -2,6 +2,9 @@
 
 from functools import partial
 
+from PyQt6.QtGui import QShowEvent
+
+from patchlens.core.data.files import natural_key
 from patchlens.core.prepare.features import describe_channels
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper
@@ -101,11 +104,27 @@ class SmoothingPage(Page):
         result = self.sweep if self.sweep.is_complete else None
         return [Offer(kind, choices, result) for kind in ("discriminant", "mistakes", "sweep")]
 
+    def showEvent(self, event: QShowEvent | None) -> None:
+        super().showEvent(event)
+        if not self._is_solving:
+            self._advance()
+
+    def _on_lane_cancelled(self) -> None:
+        """What is solved stays. The rest follows when an unsolved γ is asked for."""
+        self._is_solving = False
+        if self._sweeper is None:
+            super()._on_lane_cancelled()
+        else:
+            self.control.stop()
+            self.control.move_to(self.gamma)
+
     def _on_prepared(self, sweeper: Sweeper) -> None:
         self._sweeper, sweep = sweeper, sweeper.sweep
         model = sweep.models[sweep.chosen_gamma]
         classes = model.classes_.tolist()
-        self.classes.set_options(classes[1:] if len(classes) == 2 else classes)
+        self.classes.set_options(
+            classes[1:] if len(classes) == 2 else sorted(classes, key=natural_key)
+        )
         names = [channel.name for channel in describe_channels(model.features)]
         self.channels.set_options(["all channels", *names] if len(names) > 1 else names)
         self.gamma = sweep.chosen_gamma
@@ -129,6 +148,7 @@ class SmoothingPage(Page):
         self._is_solving = not (
             self.sweep.is_complete and all(g in self.sweep.models for g in wanted)
         )
+        self._is_solving &= self.isVisible()  # the page in front needs the processor more
         if self._is_solving:
             work = partial(self._sweeper.advance, wanted)
             self.lane.replace("Solving along γ", work, self._on_advanced, self.fail)

@@ -38,6 +38,10 @@ class Banner(QWidget):
         self.show()
         self.update()
 
+    def hide_if_passing(self) -> None:
+        """After an edit, what was said about the state before it no longer holds."""
+        self.setVisible(self.isVisible() and self.notice.stays)
+
     def _on_button_clicked(self, place: int) -> None:
         self.setVisible(self.notice.stays)
         self.notice.actions[place][1]()

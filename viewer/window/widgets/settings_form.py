@@ -114,7 +114,8 @@ class SettingsForm(QWidget):
 
     def _on_editor_edited(self, name: str, text: str) -> None:
         try:
-            value = self._settings[name].parse(text)
+            setting = self._settings[name]
+            value = setting.words[text] if text in setting.words else setting.parse(text)
         except InputError as error:
             self.set_values(self._values)
             self.refused.emit(error)

@@ -80,10 +80,12 @@ class Strip(QAbstractScrollArea):
         self._place = self.place_of(current)
         self._lay_out()
 
-    def set_current(self, key: int | None) -> None:
+    def set_current(self, key: int | None, scrolls: bool = True) -> None:
         """Highlight the tile with this key, or none if there is no such tile."""
         if key != self.current:
+            before = self.bar.value()
             self._select(self.place_of(key), Modifiers.NoModifier)
+            self.bar.setValue(self.bar.value() if scrolls else before)
 
     def place_of(self, key: int | None) -> int:
         return -1 if key is None else int(next(iter(np.flatnonzero(self.keys == key)), -1))

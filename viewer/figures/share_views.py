@@ -1,0 +1,61 @@
+"""Why a trained similarity gave one picture its class: the shares of its score."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints
+from patchlens.core.study.regions import Regions
+from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
+from patchlens.viewer.figures.picture_views import class_colours, spoken
+from patchlens.viewer.figures.region_views import criterion_chart, prototype_name
+
+MOST_BARS = 50  # more would be too thin to click
+
+
+def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Chart]:
+    """Why a picture got its class: by prototype, and by region of one prototype."""
+    model, picture = regions.model, regions.study.data.images[row]
+    explanation = model.explain(picture)
+    label = str(explanation.label)
+    shares = model.shares(picture, label)
+    totals, codes = np.array([each.sum() for each in shares]), model.prototype_codes_
+    # Of many prototypes, the open one and those with most to say.
+    weight = np.where(np.arange(len(totals)) == prototype, np.inf, np.abs(totals))
+    shown = np.sort(np.argsort(-weight, kind="stable")[:MOST_BARS])
+    starts = np.flatnonzero(np.diff(codes[shown], prepend=-1))
+    middles = (starts + np.r_[starts[1:], len(shown)] - 1) / 2
+    named = zip(middles.tolist(), map(str, model.classes_[codes[shown][starts]]), strict=True)
+    ticks = tuple((at, name) for at, name in named if len(starts) <= 4 or name == label)
+    which = "prototypes" if len(shown) == len(codes) else f"the {len(shown)} strongest prototypes"
+    note = f"Shares {totals.sum():+.2f}, constant {explanation.base:+.2f}: {explanation.score:+.2f}"
+    if len(model.classes_) > 2:
+        note += f"; next class {np.sort(model.decision_function(picture[None])[0])[-2]:+.2f}"
+    by_prototype = Chart(
+        f"Why it gets {spoken(label)}",
+        Axis(f"{which}, by class", (-1, len(shown)), ticks),
+        Axis("share of score", padded(np.r_[totals, 0])),
+        _bars(totals, shown, 0, class_colours(model, label)),
+        marks=tuple((starts[1:] - 0.5).tolist()) if len(starts) <= 12 else (),
+        cursor=int(np.searchsorted(shown, prototype)),
+        note=note,
+    )
+    own = shares[prototype]
+    by_region = Chart(
+        prototype_name(model, prototype),
+        replace(criterion_chart(model, prototype).x, label="region"),
+        Axis("share of score", padded(np.r_[own, 0])),
+        _bars(own, np.arange(len(own)), 1, class_colours(model, label)),
+        note=f"Together {own.sum():+.2f}",
+    )
+    return by_prototype, by_region
+
+
+def _bars(shares: Floats, keys: Ints, first: int, shades: tuple[str, ...]) -> tuple[Series, ...]:
+    """A bar for each of `shares[keys]`, from x = `first`."""
+    heights = shares[keys]
+    sides = zip(("for", "against"), (heights >= 0, heights < 0), shades, strict=True)
+    return tuple(
+        Series(name, np.flatnonzero(side) + first, heights[side], colour, "bars", keys=keys[side])
+        for name, side, colour in sides
+    )
