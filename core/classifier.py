@@ -13,7 +13,7 @@ from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape, as_picture
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
-from patchlens.core.training_set import TrainingSet
+from patchlens.core.training_set import TrainingSet, one_each
 
 # Scoring a picture takes about this many values for each of its pixels, on edge channels.
 WORKING_VALUES = 8
@@ -67,24 +67,31 @@ class Classifier(ABC):
     def fit(self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
         training = TrainingSet.of(images, labels, groups)
         self._begin(training)
-        self._fit(training)
+        try:
+            self._fit(training)
+        except BaseException:
+            self._forget()  # half a model must not pass for a trained one
+            raise
         return self
 
     def _begin(self, training: TrainingSet) -> None:
         """Check the settings against the pictures, and forget any earlier fit."""
         check_settings(self)
         if self.mask is not None:
-            self.mask = np.asarray(self.mask)
+            self.mask = np.array(self.mask)
             if self.mask.shape != training.shape or self.mask.dtype != bool:
                 raise InputError(f"mask must be a boolean array of shape {training.shape}.")
             if np.all(self.mask):
                 raise InputError("The mask covers the whole picture. Leave some of it unpainted.")
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        self._forget()
         self.training_ = training
         self.classes_ = training.classes
         self.shape_ = training.shape
         self.threshold_ = 0.0
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
 
     def decision_function(self, images: ArrayLike) -> Floats:
         """(N,) with two classes, positive for `classes_[1]`; otherwise (N, classes)."""
@@ -102,7 +109,10 @@ class Classifier(ABC):
 
     def score(self, images: ArrayLike, labels: ArrayLike) -> float:
         """The share of pictures classified correctly."""
-        return float(np.mean(self.predict(images) == np.ravel(labels)))
+        decided = self.predict(images)
+        if not len(decided):
+            raise InputError("There are no pictures to score. Give at least one.")
+        return float(np.mean(decided == one_each(labels, len(decided), "labels")))
 
     def explain(self, image: ArrayLike, label: Any = None) -> Explanation:
         """Where one picture speaks for and against `label`, by default the class that it gets."""

@@ -20,9 +20,7 @@ class TrainingSet:
     @classmethod
     def of(cls, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
         pictures = as_pictures(images)
-        named = _one_each(labels, len(pictures), "labels")
-        if named.dtype.kind == "f" and np.isnan(named).any():
-            raise InputError("A label is NaN. Label that picture or leave it out.")
+        named = one_each(labels, len(pictures), "labels")
         try:
             classes, codes = np.unique(named, return_inverse=True)
         except TypeError as error:
@@ -34,9 +32,12 @@ class TrainingSet:
         if len(classes) < 2:
             found = f"only {classes.tolist()[0]!r}" if len(classes) else "no pictures"
             raise InputError(f"Training needs at least two classes, and found {found}.")
-        if all(np.array_equal(picture, pictures[0]) for picture in pictures):
-            raise InputError("All pictures are identical, so nothing tells the classes apart.")
-        grouped = None if groups is None else _one_each(groups, len(pictures), "groups")
+        _check_classes_differ(pictures, codes)
+        if pictures.flags.writeable or not pictures.flags.owndata:
+            # A model reads its pictures again after `fit`. Its members share the one copy.
+            pictures = pictures.copy()
+            pictures.flags.writeable = False
+        grouped = None if groups is None else one_each(groups, len(pictures), "groups")
         return cls(pictures, classes, codes, grouped)
 
     @property
@@ -48,8 +49,29 @@ class TrainingSet:
         return self.classes[self.codes]
 
 
-def _one_each(values: ArrayLike, count: int, what: str) -> Labels:
-    array = np.asarray(values)
+def one_each(values: ArrayLike, count: int, what: str) -> Labels:
+    """(count,) A value for each picture."""
+    array = np.array(values)
     if array.shape not in ((count,), (count, 1)):
         raise InputError(f"Give one of the {what} for each of {count} pictures, not {array.shape}.")
+    # In a list of texts, numpy would turn NaN into the text "nan".
+    given = array if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    if (given != given).any() or (given.dtype == object and None in given):
+        raise InputError(f"One of the {what} is NaN or None. Fill it in, or leave its picture out.")
     return array.ravel()
+
+
+def _check_classes_differ(pictures: Floats, codes: Ints) -> None:
+    # One line of pixels nearly always shows that the first picture is in no other class.
+    lines = pictures[:, pictures.shape[1] // 2].reshape(len(pictures), -1)
+    if not (lines[codes != codes[0]] == lines[0]).all(axis=1).any():
+        return
+    held: list[set[int]] = [set() for _ in range(codes.max() + 1)]
+    for picture, code in zip(pictures, codes, strict=True):
+        held[code].add(hash(picture.tobytes()))
+    if all(each == held[0] for each in held):
+        if len(held[0]) == 1:
+            raise InputError("All pictures are identical, so nothing tells the classes apart.")
+        raise InputError(
+            "Every class holds the same pictures, so nothing tells them apart. Check the labels."
+        )

@@ -92,6 +92,12 @@ def test_the_mean_picture_hides_the_mask_and_follows_a_new_fit():
         (lambda x, y: NearestMean().fit(x, y).predict(x[:, 1:]), r"shape=\(16, 12\)"),
         (lambda x, y: NearestMean().fit(x, y).predict(x * np.nan), "NaN"),
         (lambda x, y: NearestMean().fit(x, y).explain(x[0], "cat"), "not one of"),
+        (lambda x, y: NearestMean().fit(x, y).score(x, y[:1]), "one of the labels for each"),
+        (lambda x, y: NearestMean().fit(x, y).score(x[:0], y[:0]), "no pictures"),
+        (lambda x, y: NearestMean().fit(x, [np.nan, *y[1:]]), "labels is NaN"),
+        (lambda x, y: NearestMean().fit(x[:3], np.array([1, 2, np.nan], object)), "labels is NaN"),
+        (lambda x, y: NearestMean().fit(x, y, [None, *y[1:]]), "groups is NaN or None"),
+        (lambda x, y: NearestMean().fit(x[[0, 1, 1, 0, 0]], [0, 0, 1, 1, 1]), "same pictures"),
         (lambda x, y: NearestMean().set_params(size=1), "no setting 'size'"),
         (lambda x, y: NearestMean(sign=2).fit(x, y), "sign must be"),
         (lambda x, y: NearestMean(mask=np.ones((16, 12), bool)).fit(x, y), "whole picture"),
@@ -101,3 +107,13 @@ def test_the_mean_picture_hides_the_mask_and_follows_a_new_fit():
 def test_misuse_gets_a_clear_error(act, reason):
     with pytest.raises(InputError, match=reason):
         act(*patterned())
+
+
+def test_a_fit_that_fails_leaves_no_model(monkeypatch):
+    images, labels = patterned()
+    model = NearestMean().fit(images, labels)
+    monkeypatch.setattr(NearestMean, "_fit", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        model.fit(images, labels)
+    with pytest.raises(InputError, match="not trained yet"):
+        model.predict(images)
