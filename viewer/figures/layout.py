@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from patchlens.core.settings import Setting, check_settings
+from patchlens.core.settings import Setting, check_settings, words
 
 COLUMNS = {"single": 85.0, "one-and-a-half": 130.0, "double": 175.0}  # mm; most journals take them
 PRINT_DPI, SCREEN_DPI = 300, 120
@@ -32,6 +32,11 @@ class Layout:
     font_size: float = Setting(
         "Font size", "In points. Notes and tick labels are a little smaller.", float, 4, 36
     ).field(8.0)
+    caption: str = Setting(
+        "Caption",
+        "Whether the title and the note at the foot are drawn. Hide them to write your own.",
+        words=words("shown", "hidden"),
+    ).field("shown")
 
     def __post_init__(self) -> None:
         check_settings(self)

@@ -109,4 +109,5 @@ def error_caption(study: Study, measurement: Measurement | None) -> str:
     """A model's held-out error with what it rests on, or why there is none."""
     if measurement is None:
         return study.split.basis
-    return f"Balanced error {measurement.caption}. Split: {measurement.basis}."
+    start = "Optimistic balanced error" if study.split.optimistic else "Balanced error"
+    return f"{start} {measurement.caption}. Split: {measurement.basis}."

@@ -116,7 +116,7 @@ class MainWindow(QMainWindow):
                     QSettings().value(splitter.objectName(), QByteArray(), QByteArray)
                 )
         self._stack.setCurrentWidget(self.pages[title])
-        self.pages[title].setFocus()
+        self.pages[title].main_control.setFocus()
         self._show_status()
 
     def _show_status(self) -> None:

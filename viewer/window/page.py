@@ -26,6 +26,7 @@ class Page(QWidget):
     """A page calls `lay_out` once, and fills in `inputs`, `start` and `show_selection`."""
 
     status_changed = pyqtSignal()
+    main_control: QWidget  # gets the keyboard first; as a focus proxy, it would make Tab skip
     changes_pictures = False  # and so stays up, with its focus, while they are read again
 
     def __init__(self, session: Session) -> None:
@@ -85,7 +86,7 @@ class Page(QWidget):
         takes_focus = not self.is_revealed and self.isVisible() and not is_typing
         self._stack.setCurrentIndex(1)
         if takes_focus:
-            self.setFocus()
+            self.main_control.setFocus()
         self.show_selection()
 
     def say(self, text: str, can_retry: bool = False) -> None:

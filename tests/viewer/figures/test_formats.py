@@ -148,3 +148,11 @@ def test_gif_has_a_frame_for_each_sheet_on_white_paper():
         frame = np.asarray(gif.convert("RGB")).astype(int)
         assert np.abs(frame[40, 40] - level).max() <= 8
         assert frame[0, -1].tolist() == [255, 255, 255]
+
+
+def test_a_hidden_caption_leaves_out_the_title_and_the_note():
+    sheet = Sheet("A title", [Row([Panel(np.zeros((4, 4, 3), np.uint8), title="Kept")])], "A note")
+    for caption, expected in ("shown", 3), ("hidden", 1):
+        layout = Layout(caption=caption)
+        svg = still(page_of(sheet, layout), layout, "svg", "").decode()
+        assert sum(text in svg for text in ("A title", "Kept", "A note")) == expected

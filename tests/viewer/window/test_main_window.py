@@ -8,7 +8,19 @@ import pytest
 from PIL import Image
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QAbstractButton, QFileDialog, QLabel, QMessageBox, QSplitter
+from PyQt6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QLabel,
+    QMessageBox,
+    QPushButton,
+    QSlider,
+    QSplitter,
+    QTabBar,
+    QWidget,
+)
 
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
@@ -18,6 +30,8 @@ from patchlens.viewer.window.main_window import MainWindow
 from patchlens.viewer.window.pages import PAGES
 from patchlens.viewer.window.regions import page as regions_page
 from patchlens.viewer.window.theme import apply_theme
+from patchlens.viewer.window.widgets.controls import Choice
+from patchlens.viewer.window.widgets.strip import Strip
 from tests.pictures import patterned, write_folder
 from tests.viewer.window.user import CONTROL, User
 
@@ -229,6 +243,24 @@ def test_every_page_fits_1280_by_720_has_tooltips_and_keeps_names_as_text(user, 
         assert [each.text() for each in shown if not each.toolTip()] == []
     for label in user.window.findChildren(QLabel):
         assert "<" not in label.text() or label.textFormat() == Qt.TextFormat.PlainText
+
+
+@pytest.mark.parametrize("title", PAGES)
+def test_tab_reaches_every_control(user, folder, title):
+    page, reached = user.open(folder, title), set()
+    for _ in range(80):
+        user.press(Qt.Key.Key_Tab)
+        reached.add(QApplication.focusWidget())
+    controls = [
+        each
+        for each in page.findChildren(QWidget)
+        if isinstance(each, QPushButton | QComboBox | QSlider | QTabBar | Strip)
+        and each.isVisible()
+        and each.isEnabled()
+        and not isinstance(each.parent(), Choice)  # one stop, and then the arrows
+    ]
+    assert controls
+    assert [each.toolTip() for each in controls if each not in reached] == []
 
 
 def test_the_dark_theme_reaches_the_charts(user, folder):

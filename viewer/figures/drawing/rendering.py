@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import RLock
 from typing import Any
 
@@ -49,6 +50,8 @@ def styled() -> Iterator[None]:
 
 
 def page_of(sheet: Sheet, layout: Layout) -> Block:
+    if layout.caption == "hidden":
+        sheet = replace(sheet, title="", note="")
     with styled():
         return arrange(sheet, layout)
 

@@ -52,7 +52,7 @@ class ComparePage(Page):
         self.table.currentCellChanged.connect(self._on_table_moved)
         self.roc.changed.connect(self._show_decisions)
         session.opened.connect(self._on_session_opened)
-        self.setFocusProxy(self.table)
+        self.main_control = self.table
 
     def inputs(self, study: Study) -> object:
         lineup = Lineup.of(study)

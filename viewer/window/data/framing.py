@@ -64,7 +64,6 @@ class FramingPane(QWidget):
                 Text(HOW, quiet=True),
             )
         )
-        self.setFocusProxy(self.view)
         self.view.edited.connect(self._refresh)
         self._lane.cancelled.connect(lambda: self._show_nothing("Cancelled."))
 

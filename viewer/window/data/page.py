@@ -52,7 +52,7 @@ class DataPage(Page):
         right = card(self.tabs, (self._panes, 1))
         self._body = split("data/columns", (left, 5), (card(self.pictures), 10), (right, 8))
         self.lay_out(row(self.bar), self._body)
-        self.setFocusProxy(self.grid)
+        self.main_control = self.grid
         self.grid.picked.connect(self._on_grid_picked)
         self.classes.opened.connect(partial(self.pictures.show_only, ALL))
         self.tabs.currentChanged.connect(self._on_tabs_changed)
@@ -133,7 +133,7 @@ class DataPage(Page):
         self.grid.go_to(0)
         self.tabs.setCurrentIndex(1)
         if self.framing:
-            self.framing.setFocus()
+            self.framing.view.setFocus()
 
     def _guard_edits(self) -> None:
         """While the source is read in another way, the names on screen may mean other pictures."""

@@ -46,7 +46,6 @@ class Pictures(QWidget):
         filters = row((self.class_filter, 2), (self.state_filter, 3), (self.count, 3))
         acts = row((self.label, 1), self.apply, self.unlabel, self.exclude, self.include)
         self.setLayout(column(filters, (self.grid, 1), acts, self.keys))
-        self.setFocusProxy(self.grid)
         self.grid.typed.connect(self._on_grid_typed)
         self.label.returnPressed.connect(self._on_label_typed)
         self.label.textChanged.connect(self._on_grid_selection_changed)

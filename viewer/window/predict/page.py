@@ -61,7 +61,7 @@ class PredictPage(Page):
         self.decisions.failed.connect(self._on_decisions_failed)
         session.opened.connect(self._on_session_opened)
         session.changed.connect(self._follow)
-        self.setFocusProxy(self.decisions.table)
+        self.main_control = self.decisions.table
 
     def inputs(self, study: Study) -> object:
         if self._opened:

@@ -85,7 +85,7 @@ class RegionsPage(Page):
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         for view in self.prototype_view, self.compared_view:
             view.pressed.connect(self._on_view_pressed)
-        self.setFocusProxy(self.prototype_view)
+        self.main_control = self.prototype_view
 
     def _lay_out_parts(self) -> None:
         self.step_label.setFixedWidth(

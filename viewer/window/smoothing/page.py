@@ -72,7 +72,7 @@ class SmoothingPage(Page):
         self.outcome.stop_picked.connect(self.control.slider.setValue)
         session.opened.connect(self._on_session_opened)
         session.changed.connect(self._on_session_changed)
-        self.setFocusProxy(self.control)
+        self.main_control = self.control
 
     @property
     def label(self) -> str:

@@ -80,7 +80,10 @@ class ChartView(QWidget):
             for items in self._items:
                 for item in items:
                     self.plot.removeItem(item)
-            self._items, before = [_items_for(each) for each in chart.series], ()
+            self._items, before = (
+                [_items_for(each, self.devicePixelRatioF()) for each in chart.series],
+                (),
+            )
             for items in self._items:
                 for item in items:
                     self.plot.addItem(item)
@@ -136,8 +139,8 @@ def _look(series: Series) -> tuple[str, str, bool]:
     return series.style, series.colour, series.band is None
 
 
-def _items_for(series: Series) -> list[Any]:
-    """The pyqtgraph items that draw a series, still empty."""
+def _items_for(series: Series, density: float) -> list[Any]:
+    """The pyqtgraph items that draw a series, still empty. Its pens count the screen's own dots."""
     colour, wash = QColor(series.colour), QColor(series.colour)
     wash.setAlphaF(0.3 if series.band is None else 0.1)
     items: list[Any] = []
@@ -146,12 +149,16 @@ def _items_for(series: Series) -> list[Any]:
             pg.BarGraphItem(x=[0], height=[0], width=0.8, brush=colour, pen=pg.mkPen(None))
         )
     elif series.style == "histogram":
-        items.append(pg.PlotCurveItem(pen=colour, brush=wash, fillLevel=0))
+        items.append(pg.PlotCurveItem(pen=pg.mkPen(colour, width=density), brush=wash, fillLevel=0))
     elif series.style == "rings":
-        items.append(pg.ScatterPlotItem(size=11, pen=pg.mkPen(colour, width=2), brush=None))
+        items.append(
+            pg.ScatterPlotItem(size=11, pen=pg.mkPen(colour, width=2 * density), brush=None)
+        )
     if series.style in ("line", "dashed", "dotted line"):
         dash = Qt.PenStyle.DashLine if series.style == "dashed" else Qt.PenStyle.SolidLine
-        items.append(pg.PlotCurveItem(pen=pg.mkPen(colour, width=2, style=dash), antialias=True))
+        items.append(
+            pg.PlotCurveItem(pen=pg.mkPen(colour, width=2 * density, style=dash), antialias=True)
+        )
     if series.style in ("dots", "dotted line"):
         items.append(pg.ScatterPlotItem(size=6, pen=None, brush=colour))
     if series.band is not None:

@@ -7,10 +7,11 @@ from PyQt6.QtGui import QMouseEvent, QPainter, QPaintEvent, QStatusTipEvent
 from PyQt6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
-from patchlens.viewer.window.widgets.controls import plain_tooltip
+from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.painting import fitted, paint_panel, to_image
 
 MARGIN, BAR_HEIGHT, WIDEST_BAR = 3, 7, 420
+NARROW = 260  # below this width, text is smaller
 
 
 class PictureView(QWidget):
@@ -83,6 +84,8 @@ class PictureView(QWidget):
             )
             painter.drawRect(place.adjusted(-1, -1, 0, 0))
             painter.setPen(self.palette().text().color())
+            if self.width() < NARROW:
+                painter.setFont(small(self.font()))
             line = self.fontMetrics().height()
             title = QRectF(0, place.top() - line - MARGIN, self.width(), line)
             self._write(painter, title, self.panel.title, Qt.AlignmentFlag.AlignHCenter)
@@ -102,7 +105,9 @@ class PictureView(QWidget):
         )
 
     def _write(self, painter: QPainter, room: QRectF, text: str, side: Qt.AlignmentFlag) -> None:
-        short = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(room.width()))
+        short = painter.fontMetrics().elidedText(
+            text, Qt.TextElideMode.ElideRight, int(room.width())
+        )
         # In some fonts an underscore hangs below the line.
         painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)
 

@@ -198,6 +198,8 @@ class Strip(QAbstractScrollArea):
 
     def resizeEvent(self, event: QEvent | None) -> None:
         self._lay_out()
+        if self._wraps and self._place >= 0:
+            self.scroll_to(self._place)
 
     def paintEvent(self, event: QEvent | None) -> None:
         with QPainter(self.canvas) as painter:
