@@ -70,6 +70,7 @@ def _npy(stream: IO[bytes], name: str) -> NDArray[Any] | None:
     shape, is_by_columns, dtype = header(stream)
     if dtype.hasobject:
         return None
+    limits.check_stack(shape, name)
     return _array(stream, dtype, prod(shape), name).reshape(
         shape, order="F" if is_by_columns else "C"
     )
@@ -80,6 +81,7 @@ def _idx(stream: IO[bytes], name: str) -> NDArray[Any]:
     if zeros or kind not in IDX_TYPES:
         raise InputError(f"{name} does not start as an IDX file does. Fetch a fresh copy.")
     shape = struct.unpack(f">{dimensions}I", stream.read(4 * dimensions))
+    limits.check_stack(shape, name)
     return _array(stream, np.dtype(IDX_TYPES[kind]), prod(shape), name).reshape(shape)
 
 
@@ -135,6 +137,7 @@ def _hdf5(stream: IO[bytes], name: str, from_matlab: bool) -> list[Variable]:
         nonlocal total
         checkpoint()
         limits.check_unpacked(total := total + dataset.nbytes, name)
+        limits.check_stack(dataset.shape[:: -1 if from_matlab else 1], name)
         if dataset.external or dataset.is_virtual:
             raise InputError(f"{name} keeps its data in other files. Save it as one file.")
         if h5py.check_string_dtype(dataset.dtype):

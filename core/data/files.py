@@ -100,6 +100,7 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
         except OSError as error:
             listing.skip(printable(prefix) or listing.title, f"cannot be read: {reason_for(error)}")
             continue
+        limits.check_count(len(children), listing.title)
         if prefix and not children:
             listing.notes.append(f"The folder {printable(prefix)} is empty.")
         for child in children:

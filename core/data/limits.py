@@ -1,5 +1,7 @@
 """How large a source may be. Each limit is checked before the memory is taken."""
 
+from collections.abc import Sequence
+
 from patchlens.core.errors import InputError
 
 PICTURE_PIXELS = 150_000_000
@@ -23,6 +25,11 @@ def check_count(count: int, source: str) -> None:
         raise InputError(
             f"{source} is over the limit of {PICTURES:,} files or pictures. Open a part of it."
         )
+
+
+def check_stack(shape: Sequence[int], source: str) -> None:
+    """Count an array's pictures from its header. In a matrix, a long row may be one picture."""
+    check_count(max(shape if len(shape) > 2 else shape[:-1], default=0), source)
 
 
 def check_bytes(size: int, limit: int, what: str, advice: str) -> None:

@@ -33,11 +33,20 @@ def check_matlab(content: bytes, name: str) -> None:
             checkpoint()
             unpacked += unpacker.decompress(body[start : start + CHUNK])
             limits.check_unpacked(total + len(unpacked), name)
+            if not start and unpacked:
+                limits.check_stack(_stated_shape(unpacked, order), name)
         inside = _elements(memoryview(unpacked), order) if kind == COMPRESSED else [(kind, body)]
         limits.check_unpacked(total := total + (len(unpacked) or len(body)), name)
         for inner_kind, matrix in inside:
             _require(inner_kind == MATRIX)
             _check_matrix(matrix, order)
+
+
+def _stated_shape(start: bytearray, order: str) -> tuple[int, ...]:
+    """From the first bytes of a matrix: its tag, its flags and then its dimensions."""
+    (size,) = struct.unpack_from(order + "I", start, 28)
+    is_numbers = struct.unpack_from(order + "I", start, 16)[0] & 0xFF in range(SPARSE + 1, FUNCTION)
+    return struct.unpack_from(f"{order}{size // 4}I", start, 32) if is_numbers else ()
 
 
 def _elements(content: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:

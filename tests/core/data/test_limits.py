@@ -11,6 +11,8 @@ import pytest
 from scipy.io import savemat
 
 from patchlens.core.data import limits
+from patchlens.core.data.array_files import read_variables
+from patchlens.core.data.files import file_at
 from patchlens.core.data.loading import list_source, load_dataset
 from patchlens.core.errors import InputError
 from tests.core.data.files import put, save_idx, save_matlab_73, save_workbook, zip_up
@@ -109,3 +111,20 @@ def test_importing_the_reader_leaves_pillow_as_it_was():
         "assert Image.MAX_IMAGE_PIXELS == limit"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("shape", [(500_001, 4, 4), (4, 4, 500_001), (500_001, 16)])
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.npy", np.save),
+        ("a.npz", np.savez),
+        ("a-idx3-ubyte", save_idx),
+        ("a.mat", lambda path, values: savemat(path, {"x": values}, do_compression=True)),
+        ("b.mat", lambda path, values: save_matlab_73(path, {"x": values})),
+    ],
+)
+def test_an_array_is_counted_from_its_header(tmp_path, name, save, shape):
+    save(tmp_path / name, np.zeros(shape, np.uint8))
+    with pytest.raises(InputError, match="limit of 500,000"):
+        read_variables(file_at(tmp_path / name, name))
