@@ -105,8 +105,13 @@ def exit_status(command: Callable[[], None]) -> int:
             _flush_output()
     except BrokenPipeError:
         return PIPE_CLOSED
-    except (InputError, OSError) as error:
+    except InputError as error:
         note(f"patchlens: {error}")
+        return 1
+    except OSError as error:
+        # Files are reported where they are opened, so one without a name is standard output.
+        what = f"use {error.filename}" if error.filename else "write the output"
+        note(f"patchlens: Cannot {what}: {error.strerror or error}.")
         return 1
     except MemoryError:
         note("patchlens: There is not enough memory. Use fewer pictures or a smaller --shape.")

@@ -58,6 +58,8 @@ def run(arguments: Namespace) -> None:
     model, output = load_model(arguments.model), arguments.output
     if output:
         check_destination(output, [arguments.model, *arguments.inputs], is_decisions_table)
+    elif sys.stdout is None:
+        raise InputError("There is no standard output for the table. Name a file with -o.")
     options, tally = shared.given(arguments, ["share", *READING]), Tally(model)
     decisions = _noted(decide_sources(model, arguments.inputs, **options), tally)
     # A progress bar would be drawn among the rows.

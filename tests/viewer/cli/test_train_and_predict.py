@@ -204,3 +204,10 @@ def test_a_closed_pipe_ends_quietly(folder, trained, tmp_path):
         assert process.stdout.readline().startswith(b"name,")
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_predict_without_standard_output_asks_for_a_file(folder, tmp_path, run, monkeypatch):
+    run("train", folder, "-o", tmp_path / "m.plm", "--method", "pca")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        assert "-o" in run("predict", tmp_path / "m.plm", folder, code=1).err
