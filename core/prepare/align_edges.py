@@ -18,7 +18,7 @@ from patchlens.core.prepare.box import Box
 Field = NDArray[np.complexfloating[Any, Any]]
 
 SMOOTHING = 0.8  # σ before the gradient, in samples
-NEIGHBOURHOOD = 7  # side of the square whose strength divides a gradient, in samples
+NEIGHBOURHOOD = 5  # side of the square whose strength divides a gradient, in samples
 DAMPING = 0.15  # gradients weaker than this share of the usual stay weak: they are mostly noise
 ROUNDING = 1e-5  # a gradient this small, in a photo scaled to 0..1, is no edge
 MARGIN = 4  # samples around a patch that its gradients depend on

@@ -53,7 +53,7 @@ class Reference:
         return cls(picture, small, pitch, sqrt(photo.width * photo.height))
 
     def search(self, photo: Photo) -> list[tuple[float, Box]]:
-        """The best few distinct places as (score, box), best first. There is always one."""
+        """The best place, which is always there, then its rivals by score, as (score, box)."""
         # A photo of another size shows the same view at another resolution, or more or less of
         # the view at the same resolution. Nothing says which.
         zoom = sqrt(photo.width * photo.height) / self.photo_size

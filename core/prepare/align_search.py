@@ -9,6 +9,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.prepare.align_edges import Field, Photo, Pose, edges, grid
+from patchlens.core.prepare.align_parts import Parts
 from patchlens.core.prepare.align_template import Found, Template
 from patchlens.core.progress import checkpoint
 
@@ -16,9 +17,10 @@ SMALLEST, LARGEST = 0.7, 1.5
 TURN = radians(15)
 COARSE, FINE = 22, 48  # samples along the side of a square box
 STRIDE = 1.7  # coarse samples that a box's corner moves between neighbouring scales or turns
-PEAKS, PLACES, FINALISTS = 6, 16, 5  # kept from each scale, from all scales, and for the fine fit
-COARSE_STEPS, FINE_STEPS = 3, 5
+PEAKS, PLACES, FINALISTS = 6, 16, 12  # kept from each scale, from all scales, and for the fine fit
+COARSE_STEPS, FINE_STEPS = 3, 3
 APART = 0.15  # two places closer than this share of the box are one answer, found twice
+ELSEWHERE = 0.45  # a place nearer than this to the best lies on the same thing, and is no rival
 FINEST_PITCH = 0.4  # pixels between coarse samples, below which the thing would be a speck
 TILE = 256
 
@@ -30,6 +32,7 @@ class Pattern:
         self.size = size
         self._coarse = Template(photo, pose, size, COARSE)
         self._fine = Template(photo, pose, size, FINE)
+        self._parts = Parts(self._fine)
         self._stride = STRIDE / self._coarse.radius
         count = ceil(2 * TURN / self._stride) | 1
         turns = (np.arange(count) - count // 2) * 2 * TURN / count
@@ -37,7 +40,7 @@ class Pattern:
         self._kernels = self._turned_edges(photo, pose)
 
     def search(self, photo: Photo, zooms: Iterable[float]) -> list[Found]:
-        """The best distinct places, best first, from `SMALLEST` to `LARGEST` times any zoom."""
+        """The best place, then its rivals by score, at `SMALLEST` to `LARGEST` times any zoom."""
         rungs: set[int] = set()
         for zoom in zooms:
             first, last = (round(log(zoom * end) / self._stride) for end in (SMALLEST, LARGEST))
@@ -48,20 +51,24 @@ class Pattern:
             return []
         rough = self._coarse.fit(photo, self._distinct(peaks, PLACES), COARSE_STEPS)
         exact = self._fine.fit(photo, self._distinct(rough, FINALISTS), FINE_STEPS)
-        return self._distinct(exact, FINALISTS)
+        scored = self._parts.score(photo, [found.pose for found in exact])
+        best, *others = self._distinct(scored, FINALISTS)
+        best = best._replace(pose=self._fine.fit(photo, [best], FINE_STEPS)[0].pose)
+        return [best, *(each for each in others if self._gap(best, each) > ELSEWHERE)]
 
     def _distinct(self, places: list[Found], count: int) -> list[Found]:
         kept: list[Found] = []
         for place in sorted(places, key=lambda found: -found.score):
-            if len(kept) < count and all(self._apart(other.pose, place.pose) for other in kept):
+            if len(kept) < count and all(self._gap(other, place) > APART for other in kept):
                 kept.append(place)
         return kept
 
-    def _apart(self, one: Pose, other: Pose) -> bool:
+    def _gap(self, one: Found, other: Found) -> float:
+        """How far two places differ in position and size, as a share of the box."""
         # The turn does not count: a round thing is the same answer at every angle.
-        shift = (other.centre - one.centre) / one.step
+        shift = (other.pose.centre - one.pose.centre) / one.pose.step
         moved = hypot(shift.real / self.size.real, shift.imag / self.size.imag)
-        return moved + abs(log(abs(other.step / one.step))) / 2 > APART
+        return moved + abs(log(abs(other.pose.step / one.pose.step))) / 2
 
     def _turned_edges(self, photo: Photo, pose: Pose) -> Field:
         """(headings, H, W): the box as it would look at each heading, on an upright grid."""

@@ -9,7 +9,7 @@ from patchlens.core.prepare.align_edges import Field, Photo, Pose, grid
 from patchlens.core.progress import checkpoint
 
 LEAST_PITCH = 0.75  # denser samples would only repeat a small box's pixels
-CORNER_WEIGHT = 0.4  # against 1 at the centre: a box's rim tends to hold background, which changes
+CORNER_WEIGHT = 0.2  # against 1 at the centre: a box's rim tends to hold background, which changes
 
 
 class Found(NamedTuple):
@@ -33,8 +33,9 @@ class Template:
         self.radius = hypot(*self.shape) / 2
         x, y = grid(self.shape).real, grid(self.shape).imag
         outwards = 2 * ((x / self.shape[1]) ** 2 + (y / self.shape[0]) ** 2)
-        self._weights = 1 - (1 - CORNER_WEIGHT) * outwards
-        field = self._seen(photo, [pose])[0]
+        self.weights = 1 - (1 - CORNER_WEIGHT) * outwards
+        self.edges = self._seen(photo, [pose])[0]
+        field = self.edges * self.weights
         field /= max(float(np.linalg.norm(field)), 1)
         self._vector = field.view(np.float32).ravel()
         down, right = np.gradient(field)
@@ -51,7 +52,8 @@ class Template:
         best = [Found(0.0, pose) for pose in poses]
         for _ in range(steps + 1):
             checkpoint()
-            seen = self._seen(photo, poses).view(np.float32).reshape(len(poses), -1)
+            fields = self._seen(photo, poses) * self.weights
+            seen = fields.view(np.float32).reshape(len(poses), -1)
             agreement = seen @ self._vector
             # One edge is about 1 long, so rounding noise in a blank area scores next to 0.
             scores = agreement / np.maximum(np.linalg.norm(seen, axis=1), 1)
@@ -70,4 +72,4 @@ class Template:
 
     def _seen(self, photo: Photo, poses: list[Pose]) -> Field:
         grids = [Pose(centre, step * self.pitch) for centre, step in poses]
-        return photo.edges_at(grids, self.shape) * self._weights
+        return photo.edges_at(grids, self.shape)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cache
+from statistics import fmean
 
 from numpy.typing import ArrayLike
 
@@ -13,8 +14,10 @@ from patchlens.core.prepare.align_reference import Reference
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 
-LEAST_SCORE = 0.35
-MISMATCH_RATIO = 0.85
+LEAST_SCORE = 0.47
+RIVALS = 5  # places elsewhere in the photo whose mean score is taken for chance
+LEAST_LEAD = 0.18  # over chance, as a share of the way from there to a perfect score
+TIE = 0.8  # a rival with this share of the best place's lead is as likely to be the thing
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Match:
     """The best place in a photo. A poor match is a guess, to be looked at before it is used."""
 
     box: Box
-    score: float  # the correlation of the edges: 0 for nothing in common, 1 for the same picture
+    score: float  # how well the edges agree: about 0.4 by chance, 1 for the same picture
     poor: bool
     reference: int  # which of the aligner's references was found
 
@@ -112,11 +115,17 @@ def _best(match: Callable[[int], Match], count: int, prefer: Collection[int]) ->
 
 def _match(aligner: Aligner, photo: Photo, index: int) -> Match:
     (score, box), *rivals = aligner.references[index].search(photo)
-    # What chance scores depends on the box and on the clutter, and the runner-up measures it.
-    # So a match must also leave clearly less unexplained than the best place elsewhere.
-    chance = rivals[0][0] if rivals else 0
-    poor = score < LEAST_SCORE or 1 - score >= MISMATCH_RATIO * (1 - chance)
-    return Match(rounded(box), score, poor, index)
+    return Match(rounded(box), score, _is_poor(score, [other for other, _ in rivals]), index)
+
+
+def _is_poor(score: float, rivals: list[float]) -> bool:
+    # What chance scores depends on the box and on the clutter, so each photo measures its own.
+    rivals = rivals[:RIVALS] or [0]
+    chance = fmean(rivals)
+    lead = score - chance
+    return (
+        score < LEAST_SCORE or lead < LEAST_LEAD * (1 - chance) or rivals[0] - chance >= TIE * lead
+    )
 
 
 def rounded(box: Box) -> Box:

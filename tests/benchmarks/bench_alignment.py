@@ -13,8 +13,15 @@ from tests.benchmarks.timing import Row, best_time
 from tests.scenes import THINGS, centre, miss, moved, sample, scene
 
 # Width, height, and how far the centre lies below the eyes, in eye distances.
-BOXES = {"face": (2, 3, 0.45), "tight": (1.8, 2, 0.45), "head": (2.6, 3.2, 0.2), "eyes": (2, 1, 0)}
-REFERENCE_FRAMES = range(0, 30, 3)
+BOXES = {
+    "face": (2, 3, 0.45),
+    "tight": (1.8, 2, 0.45),
+    "wide": (2.4, 2.4, 0.4),
+    "head": (2.6, 3.2, 0.2),
+    "eyes": (2, 1, 0),
+}
+REFERENCES = {"first": 0, "middle": 15}  # one subject's first frame is turned aside and looks down
+RIGHT = 0.25  # eye distances
 
 
 def frames_of(folder):
@@ -31,20 +38,20 @@ def box_around(eyes, width, height, drop):
     return Pose(eyes.mean() + 1j * drop * distance, distance).box(complex(width, height))
 
 
-def has_eyes(found, eyes, drawn, drawn_eyes):
-    """Whether the drawn eyes, moved with the box, are within a quarter of the eye distance."""
+def eye_error(found, eyes, drawn, drawn_eyes):
+    """How far the drawn eyes, moved with the box, are from the true ones, in eye distances."""
     pose = Pose.of(found)
     placed = pose.centre + pose.step * found.width / drawn.width * (drawn_eyes - centre(drawn))
-    return abs(placed - eyes).max() <= abs(eyes[1] - eyes[0]) / 4
+    return abs(placed - eyes).max() / abs(eyes[1] - eyes[0])
 
 
 def trial(reference, proportions, frames):
-    """(frames, 2): whether each match is right, and whether it is flagged."""
+    """(2, frames): each match's error, and whether it is flagged."""
     photo, drawn_eyes = reference
     drawn = box_around(drawn_eyes, *proportions)
     aligner = Aligner.of([(photo, drawn)])
     matches = [(aligner.locate(frame), eyes) for frame, eyes in frames]
-    return np.array([(has_eyes(m.box, eyes, drawn, drawn_eyes), m.poor) for m, eyes in matches])
+    return np.array([(eye_error(m.box, eyes, drawn, drawn_eyes), m.poor) for m, eyes in matches]).T
 
 
 def opencv_trial(reference, proportions, frames):
@@ -67,54 +74,62 @@ def opencv_trial(reference, proportions, frames):
         ]
         _, (x, y), box = max(peaks, key=lambda peak: peak[0])
         found = Box(2 * (box.x + x), 2 * (box.y + y), 2 * box.width, 2 * box.height, box.angle)
-        right += has_eyes(found, eyes, drawn, drawn_eyes)
+        right += eye_error(found, eyes, drawn, drawn_eyes) <= RIGHT
     return right
 
 
-def flag_rows(what, outcomes):
-    right, poor = np.concatenate(outcomes).T
-    for kind, rows in ("wrong", ~right), ("right", right):
-        if rows.any():
-            work = f"{what}: flagged, of {rows.sum()} {kind} matches"
-            yield Row(work, 100 * poor[rows].mean(), unit="%")
+def flag_row(what, flags, target=""):
+    work = f"flagged: {what} ({sum(flags)} of {len(flags)})"
+    return Row(work, 100 * np.mean(flags), unit="%", target=target)
 
 
-def real_frames(data):
-    subjects = [frames_of(folder) for folder in sorted((data / "photos" / "bioid").iterdir())]
+def speed(subjects):
     middle = [(frames[15], BOXES["face"], frames) for frames in subjects]
-    ours, right = best_time(lambda: sum(trial(*each)[:, 0].sum() for each in middle), 1)
+    ours, errors = best_time(lambda: np.concatenate([trial(*each)[0] for each in middle]), 1)
     peer, peer_right = best_time(lambda: sum(opencv_trial(*each) for each in middle), 1)
-    against = "OpenCV's matchTemplate, 45 poses at half size"
-    yield Row("a 384×286 frame", ours / 60, peer / 60, against, target="0.2 s")
-    yield Row("both eyes found, of 60", right, peer_right, against, "frames", "57")
+    against = f"OpenCV's matchTemplate, 45 poses at half size, which finds {peer_right}"
+    work = f"a 384×286 frame, finding {(errors <= RIGHT).sum()} of 60"
+    yield Row(work, ours / 60, peer / 60, against, target="0.2 s")
 
-    own, crossed = [], []
-    for name, proportions in BOXES.items():
-        counts = []
-        for row in REFERENCE_FRAMES:
-            own += [trial(frames[row], proportions, frames) for frames in subjects]
-            counts.append(np.concatenate(own[-2:])[:, 0].sum())
-            for one, other in subjects, subjects[::-1]:
-                crossed.append(trial(one[row], proportions, other[row % 6 :: 6]))
-        spread = " ".join(map(str, sorted(counts)))
-        yield Row(
-            f"{name} box, median over references ({spread})", np.median(counts), unit="frames"
-        )
-    yield from flag_rows("own subject's reference", own)
-    yield from flag_rows("other subject's reference", crossed)
+
+def real_frames(subjects):
+    outcomes = {which: [] for which in REFERENCES}
+    for (name, proportions), (which, row) in product(BOXES.items(), REFERENCES.items()):
+        both = np.hstack([trial(frames[row], proportions, frames) for frames in subjects])
+        outcomes[which].append(both)
+        work = f"both eyes found, of 60: {name} box on the {which} frame"
+        yield Row(work, (both[0] <= RIGHT).sum(), unit="frames", target="57")
+    for which, trials in outcomes.items():
+        errors, poor = np.hstack(trials)
+        yield flag_row(f"right matches of the {which} frame", poor[errors <= RIGHT] > 0)
+    errors, poor = np.hstack([both for trials in outcomes.values() for both in trials])
+    kinds = {"on the face but off": (errors > RIGHT) & (errors <= 1), "elsewhere": errors > 1}
+    for kind, rows in kinds.items():
+        if rows.any():
+            yield flag_row(f"wrong matches, {kind}", poor[rows] > 0)
 
 
 def generated_scenes():
-    rng, present, absent = np.random.default_rng(1), [], []
+    rng, outcomes = np.random.default_rng(1), []
     for thing, (name, box) in THINGS.items():
         aligner = Aligner.of([(sample(name), box)])
-        for photo, true in (scene(thing, rng) for _ in range(10)):
+        for photo, true in (scene(thing, rng) for _ in range(5)):
             match = aligner.locate(photo)
-            present.append([(miss(match.box, true) < 0.02, match.poor)])
-        for other in {each for each, _ in THINGS.values()} - {name} | {"brick", "coins", "moon"}:
-            absent.append([(False, aligner.locate(sample(other)).poor)])
-    yield from flag_rows(f"{len(present)} generated scenes", present)
-    yield from flag_rows("photos without the thing", absent)
+            outcomes.append((miss(match.box, true) < 0.02, match.poor))
+    right, poor = np.array(outcomes).T
+    yield Row(f"found, of {len(right)} generated scenes", right.sum(), unit="scenes")
+    yield flag_row("right matches in generated scenes", poor[right])
+
+
+def absent_things(subjects):
+    marked = [(sample(name), box) for name, box in THINGS.values()]
+    marked += [(photo, box_around(eyes, *BOXES["face"])) for (photo, eyes), *_ in subjects]
+    others = [sample(name) for name in ("coffee", "rocket", "chelsea", "brick", "coins", "moon")]
+    flags = []
+    for photo, box in marked:
+        aligner = Aligner.of([(photo, box)])
+        flags += [aligner.locate(other).poor for other in others if other is not photo]
+    yield flag_row("photos without the thing", flags, "95 %")
 
 
 def phone_photos():
@@ -127,6 +142,9 @@ def phone_photos():
 
 def run(data):
     cv2.setNumThreads(1)
-    yield from real_frames(data)
+    subjects = [frames_of(folder) for folder in sorted((data / "photos" / "bioid").iterdir())]
+    yield from speed(subjects)
+    yield from real_frames(subjects)
     yield from generated_scenes()
+    yield from absent_things(subjects)
     yield from phone_photos()

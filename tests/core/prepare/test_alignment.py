@@ -8,7 +8,7 @@ import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from scipy import signal
+from scipy import ndimage, signal
 
 from patchlens.core.data.loading import list_source
 from patchlens.core.errors import InputError
@@ -115,6 +115,33 @@ def test_a_photo_without_the_thing_is_a_poor_match(thing):
     aligner = aligner_of(thing)
     others = {"astronaut", "camera", "coffee", "coins", "brick", "moon"} - {THINGS[thing][0]}
     assert [name for name in others if not aligner.locate(sample(name)).poor] == []
+
+
+@pytest.mark.parametrize("thing", ["face", "badge", "camera", "eye"])
+def test_a_thing_that_changed_its_shape_is_still_a_good_match(thing):
+    name, box = THINGS[thing]
+    rows, columns = np.indices(sample(name).shape)
+    side = np.sqrt(box.width * box.height)
+    waves = 0.05 * side * np.sin(2 * np.pi * np.array([columns, rows]) / (0.8 * side))
+    photo = ndimage.map_coordinates(sample(name), waves + np.array([rows, columns]), order=1)
+    assert_found(aligner_of(thing).locate(photo), box, within=0.12)
+
+
+def test_a_plain_part_in_a_noisy_reference_is_found_precisely():
+    rng, box = np.random.default_rng(0), Box(60, 60, 80, 80)
+    part = np.full((200, 200), 0.3)
+    part[75:125, 75:95] = part[110:125, 75:130] = 0.6
+    photo, true = moved(part, box, 90 + 110j, 1.1, 5)
+    aligner = Aligner.of([(rng.normal(part, 0.04), box)])
+    assert_found(aligner.locate(rng.normal(photo, 0.04)), true)
+
+
+def test_a_photo_with_the_thing_twice_is_a_poor_match(faces):
+    rng = np.random.default_rng(0)
+    halves = [moved(ASTRONAUT, FACE, 120 + 150j, scale, 4, (300, 240))[0] for scale in (0.9, 1.1)]
+    match = faces.locate(rng.normal(np.hstack(halves), 0.02))
+    assert match.poor
+    assert match.score > 0.8
 
 
 @pytest.mark.parametrize("shape", [(300, 400), (1, 1), (2, 900), (40, 30, 3)])
