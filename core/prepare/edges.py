@@ -38,7 +38,6 @@ def edge_channels(grey: Floats, mask: Bools | None) -> Floats:
     shares = (seen / seen.sum()).astype(np.float32).ravel()
     around = _thickened(seen)
     whole = around[:-1, :-1] & around[:-1, 1:] & around[1:, :-1] & around[1:, 1:]
-    down, across = (_pooling(length) for length in (height, width))
     planes = np.empty((count, len(ANGLES), height, width), np.float32)
     # Batches this small stay in the processor's cache.
     for rows in batches(count, 4 * len(ANGLES) * height * width):
@@ -47,8 +46,7 @@ def edge_channels(grey: Floats, mask: Bools | None) -> Floats:
         gradients = _gradients(_thickened(levels), None if mask is None else whole)
         votes = _TUNING @ gradients.reshape(len(part), 3, -1)
         votes.clip(0, np.inf, out=votes)  # several times faster than np.maximum
-        lines = votes.reshape(-1, whole.shape[1]) @ across.T
-        np.matmul(down, lines.reshape(*part.shape[:2], -1, width), out=part)
+        _pool(votes.reshape(*part.shape[:2], *whole.shape), out=part)
         np.sqrt(part, out=part)
         flat = part.reshape(-1, height * width)
         flat -= CENTRING * (flat @ shares)[:, None]
@@ -96,8 +94,27 @@ def _thickened(planes: NDArray[Any]) -> NDArray[Any]:
     return planes
 
 
-def _pooling(length: int) -> Floats:
-    return gaussian(length, max(length - 1, 1), POOLING_SIGMA)
+def _pool(votes: Floats, out: Floats) -> None:
+    """Blur (N, C, H − 1, W − 1) onto (N, C, H, W)."""
+    height, width = out.shape[2:]
+    lines = np.empty((*votes.shape[:3], width), np.float32)
+    for targets, sources, weights in _stripes(width, 32):
+        corners = votes.reshape(-1, votes.shape[3])[:, sources]
+        np.matmul(corners, weights.T, out=lines.reshape(-1, width)[:, targets])
+    for targets, sources, weights in _stripes(height, 12):
+        np.matmul(weights, lines[:, :, sources], out=out[:, :, targets])
+
+
+@lru_cache(maxsize=32)
+def _stripes(length: int, size: int) -> list[tuple[slice, slice, Floats]]:
+    """The pooling of a line, for `size` pixels at a time, without corners out of their reach."""
+    weights, stripes = gaussian(length, max(length - 1, 1), POOLING_SIGMA), []
+    for start in range(0, length, size):
+        targets = slice(start, start + size)
+        reached = np.flatnonzero(weights[targets].any(axis=0))
+        sources = slice(reached[0], reached[-1] + 1)
+        stripes.append((targets, sources, np.asfortranarray(weights[targets, sources])))
+    return stripes
 
 
 def _surroundings(length: int) -> Floats:

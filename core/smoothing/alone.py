@@ -3,18 +3,20 @@
 The steps are those of `solver.py` without its safeguards, so the caller checks the outcome.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats
 from patchlens.core.smoothing.duals import Duals
 from patchlens.core.smoothing.newton import LEAST_RIDGE
 
-FIRST_RIDGE = 0.7
-FADING = 0.35
+FIRST_RIDGE = 0.3
+FADING = 0.5
 
 
-def try_alone(matrix: Floats, now: Duals, free: Bools, steps: int, noise: float) -> None:
-    """Move `now`, a batch of one, towards its optimum. matrix : (N, N); free : (N,), a guess"""
+def try_alone(matrix: Floats, now: Duals, free: Bools, steps: int, noise: float) -> Duals:
+    """`now`, a batch of one, nearer its optimum. matrix : (N, N); free : (N,), a guess"""
     count = len(matrix)
     # The offset is one more unknown, always free, whose equation is Σα = 0.
     system = np.ones((count + 1, count + 1))
@@ -24,7 +26,7 @@ def try_alone(matrix: Floats, now: Duals, free: Bools, steps: int, noise: float)
     low[-1], high[-1] = -np.inf, np.inf
     unknowns, free = np.zeros(count + 1), np.append(free, True)
     ridge, least = FIRST_RIDGE, noise / 100 + LEAST_RIDGE * matrix.max()
-    for _ in range(steps):
+    for step in range(1, steps):
         [rows] = free.nonzero()
         if len(rows) == 1:
             break
@@ -39,6 +41,6 @@ def try_alone(matrix: Floats, now: Duals, free: Bools, steps: int, noise: float)
         settled = free.tobytes() == before.tobytes()
         if settled and ridge == least:
             break
-        ridge = least if settled else max(FADING * ridge, least)
-    now.alpha, now.offset = unknowns[None, :-1], unknowns[None, -1:]
-    now.fitted = now.alpha @ matrix
+        ridge = least if settled else least + FIRST_RIDGE * FADING**step
+    alpha = unknowns[None, :-1]
+    return replace(now, alpha=alpha, fitted=alpha @ matrix, offset=unknowns[None, -1:])

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches
 from patchlens.core.progress import checkpoint
-from patchlens.core.smoothing.penalty import Smoother
+from patchlens.core.smoothing.penalty import Smoother, smoother
 
 CACHED_PICTURES = 4000
+# Cached entries serve several steps, so they may be this many times those that one step needs.
+SHARING = 5
 BAND = 128
+COARSE_SHARE = 0.4
 
 
 def flat(spectra: Floats) -> Floats:
@@ -74,11 +77,25 @@ class LazyKernel:
 
     def __init__(self, spectra: Floats, smooth: Smoother, spread: float) -> None:
         self.spectra, self._smooth, self._spread = spectra, smooth, float(spread)
-        self._forget()
+        self._cached = np.empty_like(spectra[:CACHED_PICTURES], order="C")
+        self._entries = np.empty((0, 0))
+        self._place = np.full(len(spectra), -1)  # of each picture in the cache
 
     def over(self, spectra: Floats) -> "LazyKernel":
         """The same kernel among other pictures."""
         return LazyKernel(spectra, self._smooth, self._spread)
+
+    def coarse(self, problems: int) -> "Kernel":
+        """Much the same kernel from the lower frequencies alone, which are a sixth of all."""
+        height, width = (ceil(COARSE_SHARE * length) for length in self.spectra.shape[2:])
+        roots = np.sqrt(self._smooth.gains[:height, :width], dtype=self.spectra.dtype)
+        whitened = self.spectra[:, :, :height, :width] * roots
+        plain = smoother((height, width), 4, 0)
+        if len(whitened) > 2 * BAND:
+            return LazyKernel(whitened, plain, self._spread)
+        matrices = np.empty((1, len(whitened), len(whitened)))
+        fill_gram(matrices[0], whitened, plain)
+        return StoredKernel(matrices / self._spread, problems)
 
     def gains(self) -> Floats:
         """(values,): about what `smooth` multiplies each value by."""
@@ -94,11 +111,10 @@ class LazyKernel:
         products = np.zeros(vectors.shape)
         if wanted is not None:
             sources, targets = (np.flatnonzero(each.any(axis=0)) for each in (vectors, wanted))
-            if not len(sources):
-                return products
-            # A few pictures that are wanted are about to be cached anyway.
-            few = len(targets) <= min(self.spectra[0].size, CACHED_PICTURES // 2)
-            if few and self._place[sources].min() >= 0 and self._admit(targets):
+            if self._holds(sources):
+                # The pictures that are wanted are about to be needed in a block anyway.
+                self.expect(wanted, CACHED_PICTURES // 2)
+            if self._holds(sources) and self._holds(targets):
                 among = vectors[:, sources] @ self._entries[self._place[sources]]
                 products[:, targets] = among[:, self._place[targets]] / self._spread
                 return products
@@ -107,31 +123,37 @@ class LazyKernel:
             products[:, rows] = (pictures[rows] @ weights.T).T
         return products
 
-    def block(self, problems: Ints, rows: Ints) -> Floats:
-        needed = np.unique(rows) if len(rows) > 1 else rows[0]
-        if not self._admit(needed):
-            self._forget(len(needed))
-            self._admit(needed)
-        return _blocks(self._entries[None], 0 * problems, self._place[rows]) / self._spread
+    def expect(self, free: Bools, largest: int) -> None:
+        """Cache the entries among the `free` pictures, (problems, N), if the problems share enough.
 
-    def _forget(self, room: int = 0) -> None:
-        room = max(room, min(len(self.spectra), CACHED_PICTURES))
-        self._cached = np.empty((room, *self.spectra.shape[1:]), self.spectra.dtype)
-        self._entries = np.empty((0, 0))
-        self._place = np.full(len(self.spectra), -1)
-
-    def _admit(self, rows: Ints) -> bool:
-        """Cache these different pictures too, if there is room."""
-        new, old = rows[self._place[rows] < 0], len(self._entries)
-        if (count := old + len(new)) > len(self._cached):
-            return False
+        Problems with more than `largest`, or more than a picture has values, will ask for no block.
+        """
+        sizes = free.sum(axis=1)
+        blocked = sizes <= min(largest, self.spectra[0].size)
+        [rows] = free[blocked].any(axis=0).nonzero()
+        if len(rows) > len(self._cached) or len(rows) ** 2 > SHARING * (sizes[blocked] ** 2).sum():
+            return
+        new = rows[self._place[rows] < 0]
+        if len(self._entries) + len(new) > len(self._cached):
+            self._entries, self._place[:], new = np.empty((0, 0)), -1, rows
         if len(new):
+            old, count = len(self._entries), len(self._entries) + len(new)
             self.spectra.take(new, axis=0, out=self._cached[old:count], mode="clip")
             entries = np.empty((count, count))
             entries[:old, :old] = self._entries
             fill_gram(entries, self._cached[:count], self._smooth, old)
             self._entries, self._place[new] = entries, np.arange(old, count)
-        return True
+
+    def block(self, problems: Ints, rows: Ints) -> Floats:
+        if self._holds(rows):
+            return _blocks(self._entries[None], 0 * problems, self._place[rows]) / self._spread
+        blocks = np.empty((*rows.shape, rows.shape[1]))
+        for block, own in zip(blocks, rows, strict=True):
+            fill_gram(block, self.spectra[own], self._smooth)
+        return blocks / self._spread
+
+    def _holds(self, rows: Ints) -> bool:
+        return bool((self._place[rows] >= 0).all())
 
 
 Kernel = StoredKernel | LazyKernel

@@ -28,6 +28,8 @@ def newton_step(
     total, ridge, b : (problems, 1)
     """
     step, shift = np.zeros(free.shape), np.zeros(total.shape)
+    if isinstance(kernel, LazyKernel):
+        kernel.expect(free, LARGEST_FACTORED)
     for part in _alike(free):
         checkpoint()
         if len(part) == 1:
@@ -40,7 +42,8 @@ def newton_step(
             rows = np.argsort(~free[part], axis=1, kind="stable")[:, : free[part[0]].sum()]
             real = free[part[:, None], rows]
             sides = np.concatenate([right[part[:, None], rows] * real, total[part]], axis=1)
-            solution = _solve_many(kernel.block(problems[part], rows), real, sides, ridge[part])
+            blocks = kernel.block(problems[part], np.where(real, rows, rows[:, :1]))
+            solution = _solve_many(blocks, real, sides, ridge[part])
             step[part[:, None], rows], shift[part] = solution[:, :-1] * real, solution[:, -1:]
     return step, shift
 

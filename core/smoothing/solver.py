@@ -21,6 +21,9 @@ WARM_STEPS = 20
 COLD_STEPS = 50
 COLD_RIDGE = 0.1
 FIRST_GUESSES = 16
+# With more values in a picture, a cold start is first solved roughly, on the lower frequencies.
+MANY_VALUES = 2000
+ROUGH_NOISE, ROUGH_RIDGE = 1e-2, 0.015
 # Above this many pictures, a warm start is first improved on those near the margin alone.
 MANY = 8000
 NEAR = 0.05
@@ -33,9 +36,10 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
     start : the `Duals.state` of similar problems, if there is one
     exact : whether the kernel has double precision, without which the slow method is not tried
     """
-    duals, count = Duals.of(signs, box), signs.shape[1]
+    count = signs.shape[1]
     # Rounding errors grow with the number of pictures that are added up.
     noise = DOUBLE_NOISE if exact else SINGLE_NOISE * min(max(count / 5000, 0.04), 1) ** 0.5
+    duals = _from_cold(kernel, signs, box, noise) if start is None else Duals.of(signs, box)
     if start is not None:
         # The more pictures, the more of them cross the margin between two γ.
         ridge = (count / 1.5e6) ** 2
@@ -44,18 +48,32 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
         if count > MANY and isinstance(kernel, LazyKernel):
             _improve_near_margin(kernel, now, start, ridge, noise)
         _pivot(kernel, duals, now, now.inside(now.alpha), ridge, WARM_STEPS, noise)
-    elif len(signs) == 1 and isinstance(kernel, StoredKernel):
-        try_alone(kernel.matrices[0], duals, _first_guess(duals)[0], COLD_STEPS // 2, noise)
-        duals.solved = duals.optimal(noise)
-        if not duals.solved[0]:
-            duals = Duals.of(signs, box)
-    if not duals.solved.all():
-        now = duals[~duals.solved]
-        _pivot(kernel, duals, now, _first_guess(now), COLD_RIDGE, COLD_STEPS, noise)
+        _start_afresh(kernel, duals, noise)
     if exact and not duals.solved.all():
         descend(kernel, duals, noise)
     duals.centre_offsets(noise)
     return duals
+
+
+def _from_cold(kernel: Kernel, signs: Floats, box: Floats, noise: float) -> Duals:
+    duals = Duals.of(signs, box)
+    if isinstance(kernel, StoredKernel) and len(signs) == 1:
+        tried = try_alone(kernel.matrices[0], duals, _first_guess(duals)[0], COLD_STEPS // 2, noise)
+        tried.solved = tried.optimal(noise)
+        if tried.solved[0]:
+            return tried
+    elif isinstance(kernel, LazyKernel) and kernel.spectra[0].size > MANY_VALUES:
+        now = _from_cold(kernel.coarse(len(signs)), signs, box, ROUGH_NOISE)
+        now.alpha = now.clip(now.alpha)
+        _pivot(kernel, duals, now, now.inside(now.alpha), ROUGH_RIDGE, COLD_STEPS, noise)
+    _start_afresh(kernel, duals, noise)
+    return duals
+
+
+def _start_afresh(kernel: Kernel, duals: Duals, noise: float) -> None:
+    if not duals.solved.all():
+        now = duals[~duals.solved]
+        _pivot(kernel, duals, now, _first_guess(now), COLD_RIDGE, COLD_STEPS, noise)
 
 
 def _pivot(

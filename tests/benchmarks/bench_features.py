@@ -9,7 +9,7 @@ from tests.benchmarks.timing import Row, best_time
 
 
 def run(data):
-    for name, per_class in TASKS:
+    for name, per_class in [*TASKS, ("inria", 1600)]:
         yield from rows(Task(data, name, per_class))
 
 

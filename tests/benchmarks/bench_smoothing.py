@@ -1,7 +1,9 @@
 """The smoothed SVM beside libsvm and liblinear.
 
 The peers are handed the whitened DCT of the pictures, and only their `fit` is timed. Our time runs
-from the pictures to finished models. Both minimise the same objective: that of the default C.
+from the pictures to finished models. Both minimise the same objective: that of the default C. At
+each γ the faster peer counts, even where liblinear stops at its limit of 1,000 passes, short of the
+optimum. A peer's time that is scaled up from a sample says so.
 """
 
 import tracemalloc
@@ -79,34 +81,28 @@ class Whitened:
 
 def against_peers(name, images, signs, sampled, target):
     """The peers start afresh at each γ, so an even sample of the stops gives their time per γ."""
-    repeats = 3 if len(images) < 1000 else 1
-    what = f"{len(images):,} {name} pictures"
+    repeats = 5 if len(images) < 300 else 1
     path_time, models = best_time(lambda: SmoothSVM().path(images, signs, STOPS), repeats)
-    times, worst = {"libsvm": [], "liblinear": [], "fit": [], "solve": []}, 0
-    for gamma in sampled:
-        problem = Whitened(images, signs, gamma)
-        ours = problem.objective(models[STOPS.index(gamma)])
-        for peer in ("libsvm", "liblinear"):
-            seconds, model = best_time(getattr(problem, peer), repeats if peer == "libsvm" else 1)
-            times[peer].append(seconds)
-            worst = max(worst, ours / problem.objective(model))
-        for kind, seconds in zip(
-            ("fit", "solve"), cold(images, signs, gamma, repeats), strict=True
-        ):
-            times[kind].append(seconds)
-    mean = {kind: np.mean(seconds) for kind, seconds in times.items()}
-    peer = min("libsvm", "liblinear", key=mean.get)
-    against = f"{peer}, from {len(sampled)} γ"
-    yield Row(f"γ path, {what}", path_time, len(STOPS) * mean[peer], against, target=target)
+    each = [at_one_gamma(images, signs, models[STOPS.index(gamma)], repeats) for gamma in sampled]
+    fit, whitening, peer, _ = np.mean(each, axis=0)
+    work, faster = f"γ path, {len(images):,} {name} pictures", "the faster of libsvm and liblinear"
+    scaled = f"{faster}, scaled up from {len(sampled)} of the {len(STOPS)} γ"
+    yield Row(work, path_time, len(STOPS) * peer, scaled, target=target)
+    yield Row(f"  one cold fit, mean of {len(sampled)} γ", fit, peer, faster, target="1× (aim 2×)")
+    yield Row("  the same", fit, whitening + peer, "the same, with scipy's DCT counted")
+    worst = np.max(each, axis=0)[-1]
     yield Row("  objective over either peer's, at worst", 1e6 * (worst - 1), unit="ppm")
-    yield Row("  one cold fit", mean["fit"], mean[peer], against, target="1× (aim 2×)")
-    yield Row("  the same, with the DCT done", mean["solve"], mean[peer], against)
 
 
-def cold(images, signs, gamma, repeats):
-    paths = [SmoothSVM().gamma_path(images, signs) for _ in range(repeats)]
-    whole, _ = best_time(lambda: SmoothSVM(gamma).fit(images, signs), repeats)
-    return whole, best_time(lambda: paths.pop().solve(gamma), repeats)[0]
+def at_one_gamma(images, signs, on_path, repeats):
+    """Seconds for our fit, for whitening and for the faster peer; our objective over the best's."""
+    fit, cold = best_time(lambda: SmoothSVM(on_path.gamma).fit(images, signs), repeats)
+    whitening, problem = best_time(lambda: Whitened(images, signs, on_path.gamma), repeats)
+    times, peers = zip(
+        best_time(problem.libsvm, repeats), best_time(problem.liblinear, repeats), strict=True
+    )
+    ours, theirs = max(map(problem.objective, (cold, on_path))), min(map(problem.objective, peers))
+    return fit, whitening, min(times), ours / theirs
 
 
 def study(images, signs):
@@ -134,7 +130,7 @@ def study(images, signs):
         problem = Whitened(images[draws[0]], signs[draws[0]], gamma)
         test = problem.of(np.delete(images, draws[0], axis=0))
         one_draw += best_time(lambda problem=problem, test=test: refit(problem, test), 1)[0]
-    against = "libsvm, from one draw and stencil"
+    against = "libsvm, scaled up from one draw and stencil"
     work = f"{DRAWS} draws of 5 + 5, 64 γ, both stencils, with leave-one-out"
     yield Row(work, best_time(ours, 1)[0], 2 * DRAWS * one_draw, against, target="5×")
 
@@ -151,8 +147,9 @@ def ten_times(images, signs):
 
     def costs(images, signs):
         path_time, _ = best_time(lambda: SmoothSVM().path(images, signs, STOPS), 1)
-        tracemalloc.start()
         fit_time, _ = best_time(lambda: SmoothSVM().fit(images, signs), 1)
+        tracemalloc.start()
+        SmoothSVM().fit(images, signs)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return path_time, fit_time, peak / 1e6
