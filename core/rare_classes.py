@@ -15,13 +15,18 @@ LOPSIDED = 3  # times the pictures of the smallest class
 HALF_REACH = 12
 
 
+def is_lopsided(codes: Ints) -> bool:
+    counts = np.bincount(codes)
+    return bool(counts.max() >= LOPSIDED * counts.min())
+
+
 def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats:
     """(..., outputs): what to add to the scores of a model that weighs all classes equally.
 
     training_scores : gives (..., N, outputs). It is called only where the classes are lopsided.
     """
     counts = np.bincount(codes)
-    if counts.max() < LOPSIDED * counts.min():
+    if not is_lopsided(codes):
         return np.zeros(1 if len(counts) == 2 else len(counts))
     scores = training_scores()
     if len(counts) == 2:
