@@ -13,6 +13,7 @@ from patchlens.core.smoothing.kernels import fill_gram
 from patchlens.core.smoothing.penalty import roughness_range, smoother
 
 FIRST_KEPT, MOST_KEPT = 16, 28
+LEAST_WORK = 1e8
 TOLERANCE = 1e-5
 ROUNDING = float(np.finfo(np.float32).eps)
 
@@ -20,7 +21,7 @@ ROUNDING = float(np.finfo(np.float32).eps)
 def _summable(spectra: Floats) -> bool:
     """Sums have single precision. They must save time, and take little memory beside `spectra`."""
     count, values = len(spectra), spectra[0].size
-    return spectra.dtype == np.float32 and count**2 * values > 1e8 and 8 * count < values
+    return spectra.dtype == np.float32 and count**2 * values > LEAST_WORK and 8 * count < values
 
 
 class Grams:

@@ -14,6 +14,7 @@ CACHED_PICTURES = 4000
 # Cached entries serve several steps, so they may be this many times those that one step needs.
 SHARING = 5
 BAND = 128
+REMEMBERED_SUMS = 5  # larger batches shrink from step to step, and are seldom seen again
 COARSE_SHARE = 0.4
 
 
@@ -75,15 +76,16 @@ class StoredKernel:
 class LazyKernel:
     """For many pictures, at one γ: only the entries among pictures near the margin are kept."""
 
-    def __init__(self, spectra: Floats, smooth: Smoother, spread: float) -> None:
-        self.spectra, self._smooth, self._spread = spectra, smooth, float(spread)
+    def __init__(self, sums: "Sums", smooth: Smoother, spread: float) -> None:
+        self.sums, self._smooth, self._spread = sums, smooth, float(spread)
+        self.spectra = spectra = sums.spectra
         self._cached = np.empty_like(spectra[:CACHED_PICTURES], order="C")
         self._entries = np.empty((0, 0))
         self._place = np.full(len(spectra), -1)  # of each picture in the cache
 
     def over(self, spectra: Floats) -> "LazyKernel":
         """The same kernel among other pictures."""
-        return LazyKernel(spectra, self._smooth, self._spread)
+        return LazyKernel(Sums(spectra), self._smooth, self._spread)
 
     def coarse(self, problems: int) -> "Kernel":
         """Much the same kernel from the lower frequencies alone, which are a sixth of all."""
@@ -92,7 +94,7 @@ class LazyKernel:
         whitened = self.spectra[:, :, :height, :width] * roots
         plain = smoother((height, width), 4, 0)
         if len(whitened) > 2 * BAND:
-            return LazyKernel(whitened, plain, self._spread)
+            return LazyKernel(Sums(whitened), plain, self._spread)
         matrices = np.empty((1, len(whitened), len(whitened)))
         fill_gram(matrices[0], whitened, plain)
         return StoredKernel(matrices / self._spread, problems)
@@ -118,7 +120,7 @@ class LazyKernel:
                 among = vectors[:, sources] @ self._entries[self._place[sources]]
                 products[:, targets] = among[:, self._place[targets]] / self._spread
                 return products
-        pictures, weights = flat(self.spectra), self.smooth(combine(vectors, self.spectra))
+        pictures, weights = flat(self.spectra), self.smooth(self.sums(vectors))
         for rows in _few(wanted, pictures):
             products[:, rows] = (pictures[rows] @ weights.T).T
         return products
@@ -164,8 +166,28 @@ def combine(factors: Floats, spectra: Floats) -> Floats:
     rounded, pictures = factors.astype(spectra.dtype), flat(spectra)
     parts = (rounded[:, rows] @ pictures[rows] for rows in _few(factors != 0, pictures))
     sums = reduce(np.add, parts).reshape(-1, *spectra.shape[1:])
-    sums[:, :, 0, 0] = factors @ constants(spectra)
+    if spectra.dtype != np.float64:
+        sums[:, :, 0, 0] = factors @ constants(spectra)
     return sums
+
+
+class Sums:
+    """`combine`, from the latest result where it can: most α stay at their bounds for long."""
+
+    def __init__(self, spectra: Floats) -> None:
+        self.spectra = spectra
+        self._latest: dict[int, tuple[Floats, Floats]] = {}  # by the number of sums
+
+    def __call__(self, factors: Floats) -> Floats:
+        before, sums = self._latest.get(len(factors), (0 * factors, None))
+        change, count = factors - before, np.count_nonzero(factors)
+        if sums is not None and 2 * np.count_nonzero(change) < count:
+            sums = sums + combine(change, self.spectra)
+        else:
+            sums = combine(factors, self.spectra)
+        if len(factors) <= REMEMBERED_SUMS and 2 * count >= np.count_nonzero(before):
+            self._latest[len(factors)] = factors.copy(), sums
+        return sums
 
 
 def _few(wanted: Bools | None, pictures: Floats) -> list[slice | Ints]:

@@ -11,7 +11,7 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.smoothing.alone import try_alone
 from patchlens.core.smoothing.duals import Duals
-from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, combine
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel
 from patchlens.core.smoothing.lagrangian import descend
 from patchlens.core.smoothing.newton import newton_step
 
@@ -25,8 +25,8 @@ FIRST_GUESSES = 16
 MANY_VALUES = 2000
 ROUGH_NOISE, ROUGH_RIDGE = 1e-2, 0.015
 # Above this many pictures, a warm start is first improved on those near the margin alone.
-MANY = 8000
-NEAR = 0.05
+MANY = 2000
+NEAR = 0.035
 
 
 def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exact: bool) -> Duals:
@@ -47,7 +47,12 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
         now.alpha = now.clip(signs * box * start)
         if count > MANY and isinstance(kernel, LazyKernel):
             _improve_near_margin(kernel, now, start, ridge, noise)
-        _pivot(kernel, duals, now, now.inside(now.alpha), ridge, WARM_STEPS, noise)
+            now.fitted = kernel.times(now.problems, now.alpha)
+            now.solved = now.optimal(noise)
+            duals.store(now[now.solved])
+            now = now[~now.solved]
+        if len(now.problems):
+            _pivot(kernel, duals, now, now.inside(now.alpha), ridge, WARM_STEPS, noise)
         _start_afresh(kernel, duals, noise)
     if exact and not duals.solved.all():
         descend(kernel, duals, noise)
@@ -123,15 +128,17 @@ def _improve_near_margin(
         alpha = now.alpha[problem]
         far = np.where([alpha > 0, alpha < 0] & ~rows, alpha, 0)
         pulls = far.sum(axis=1)
-        means = combine(far / np.where(pulls, pulls, 1)[:, None], kernel.spectra)
+        means = kernel.sums(far) / np.where(pulls, pulls, 1).reshape(2, 1, 1, 1)
         signs = np.append(now.signs[problem, rows], [1, -1])[None]
         box = np.append((now.high - now.low)[problem, rows], np.abs(pulls))[None]
         small = Duals.of(signs, box)
         small.alpha[0] = np.append(alpha[rows], pulls)
-        among = kernel.over(np.concatenate([kernel.spectra[rows], means]))
+        among = kernel.over(
+            np.concatenate([kernel.spectra[rows], means], dtype=kernel.spectra.dtype)
+        )
         guess = small[~small.solved]
         _pivot(among, small, guess, guess.inside(guess.alpha), ridge, WARM_STEPS, noise)
-        alpha[rows] = small.clip(small.alpha)[0, :-2]
+        alpha[rows], now.offset[problem] = small.clip(small.alpha)[0, :-2], small.offset[0]
 
 
 def _first_guess(now: Duals) -> Bools:

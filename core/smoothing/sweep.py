@@ -11,7 +11,7 @@ from patchlens.core.arrays import Bools, Floats
 from patchlens.core.progress import track
 from patchlens.core.smoothing import solver
 from patchlens.core.smoothing.grams import Grams
-from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, Sums
 from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
@@ -50,7 +50,7 @@ class Sweep:
         self._weights = np.broadcast_to(weights, self._shape)
         self._left_out = np.nonzero(~members)
         self._variances = spectra.variances(members)
-        self._grams = Grams(connectivity)
+        self._grams, self._sums = Grams(connectivity), Sums(spectra.values)
         self._solved: dict[float, Solution] = {}
 
     def smoother(self, gamma: float) -> Smoother:
@@ -88,7 +88,10 @@ class Sweep:
             matrices /= scales[:, None, None]
             kernel = StoredKernel(matrices, len(self._signs))
         else:
-            kernel = LazyKernel(values, smoothers[0], scales[0])
+            # In single precision, rounding errors would pile up along γ.
+            if values.dtype != np.float64 or self._sums.spectra is not values:
+                self._sums = Sums(values)
+            kernel = LazyKernel(self._sums, smoothers[0], scales[0])
         if self._C is None:
             sizes = DEFAULT_BOX * scales[:, None] / spreads
         else:
@@ -138,7 +141,11 @@ class Sweep:
         if others and (span := _position(others[0]) - _position(near)):
             reach = (_position(gamma) - _position(near)) / span
             if reach > -1.5:
-                return state + reach * (self._solved[others[0]].state - state)
+                other = self._solved[others[0]].state
+                guess = state + reach * (other - state)
+                # α swings widely while its picture stays close to the margin.
+                was_free = np.minimum(np.abs(state - 0.5), np.abs(other - 0.5)) < 0.5
+                return np.where(was_free, guess.clip(0, 1), guess)
         return state
 
 

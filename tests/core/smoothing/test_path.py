@@ -39,6 +39,7 @@ def test_the_shortcuts_agree_with_the_models(classes, features):
     models = path.solve([5, 0, 100])
     expected = np.array([model.decision_function(images) for model in models])
     assert path.scorer(images)([5, 0, 100]) == pytest.approx(expected, abs=1e-4)
+    assert path.training_scores([5, 0, 100]) == pytest.approx(expected[:, ::2], abs=1e-4)
     assert path.weights(5, classes - 2) == pytest.approx(models[0].coef_[classes - 2], abs=1e-5)
     assert path.scorer(images[:0])([5]).shape[:2] == (1, 0)
     assert not hasattr(svm, "coef_")

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patchlens.core.prepare.features import channels
-from patchlens.core.smoothing import kernels, lagrangian, newton, solver, sweep
+from patchlens.core.smoothing import grams, kernels, lagrangian, newton, solver, sweep
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
+from patchlens.core.smoothing.penalty import to_spectra
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.core.smoothing.oracle import dense_penalty, objective, optimum
 from tests.pictures import patterned
@@ -81,6 +82,8 @@ ROUTES = {
         (newton, "STRONG_FREQUENCIES", 8),
     ],
     "near the margin": [LAZY, (solver, "MANY", 0)],
+    "low frequencies first": [LAZY, (solver, "MANY_VALUES", 4)],
+    "blocks that are not shared": [LAZY, (kernels, "SHARING", 0)],
     "Lagrangian": [(solver, "WARM_STEPS", 0), (solver, "COLD_STEPS", 0)],
 }
 
@@ -95,6 +98,42 @@ def test_the_routes_for_large_sets_reach_the_optimum(monkeypatch, route, connect
     images, labels = overlapping(300, (6, 5))
     for model in SmoothSVM(C=2.0, connectivity=connectivity).path(images, labels, STOPS[16:22]):
         assert_optimal(model, images, labels)
+
+
+@pytest.mark.parametrize("many", [0, 1000])
+def test_many_classes_reach_the_optimum_without_a_stored_kernel(monkeypatch, many):
+    monkeypatch.setattr(*LAZY)
+    monkeypatch.setattr(solver, "MANY", many)
+    monkeypatch.setattr(lagrangian, "STEPS", 0)
+    images, labels = patterned(12, 15, (6, 5), noise=0.3)
+    assert_optimal(SmoothSVM(C=2.0).path(images, labels, STOPS[20:23])[-1], images, labels)
+
+
+@pytest.mark.parametrize("stored", [0, 2000])
+@pytest.mark.parametrize("gamma", [0, 1000])
+def test_single_precision_bears_a_brightness_that_varies_widely(monkeypatch, stored, gamma):
+    monkeypatch.setattr(sweep, "LARGEST_STORED", stored)
+    images, labels = patterned(each=20, shape=(50, 44), noise=0.8)
+    images += np.random.default_rng(0).random((40, 1, 1), np.float32)
+    path = SmoothSVM().gamma_path(images, labels)
+    [single], double = path.solve(gamma), SmoothSVM(gamma).fit(images.astype(float), labels)
+    assert path._spectra.values.dtype == np.float32
+    expected = double.decision_function(images)
+    assert single.decision_function(images) == pytest.approx(expected, abs=3e-5)
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_kernels_that_are_summed_from_others_equal_the_dense_ones(monkeypatch, connectivity):
+    monkeypatch.setattr(grams, "LEAST_WORK", 0)
+    planes = np.random.default_rng(0).standard_normal((6, 2, 12, 9), np.float32)
+    spectra, rows = to_spectra(planes), planes.reshape(6, 2, -1).astype(float)
+    summed = grams.Grams(connectivity)
+    summed.expect(spectra, STOPS)
+    for gamma in STOPS:
+        smoothed = rows @ np.linalg.inv(dense_penalty((12, 9), connectivity, gamma))
+        dense = np.tensordot(rows, smoothed, axes=([1, 2], [1, 2]))
+        assert summed.at(spectra, gamma) == pytest.approx(dense, abs=1e-5 * dense.max())
+    assert 0 < len(summed._gammas) < grams.MOST_KEPT
 
 
 # libsvm gives up on a few of these, which only loosens its two bounds.

@@ -24,6 +24,16 @@ def test_leaving_out_equals_refitting(classes, C, grouped):
         assert error == pytest.approx(1 - right)
 
 
+@pytest.mark.parametrize("focus", [0, 1])
+def test_validating_fold_by_fold_equals_validating_at_once(monkeypatch, focus):
+    images, labels = patterned(3, 40, (6, 5), noise=0.5)
+    expected = SmoothSVM(focus=focus).leave_one_out(images, labels, [0, 3])
+    monkeypatch.setattr("patchlens.core.smoothing.path.MANY_PICTURES", 0)
+    path = SmoothSVM(focus=focus).gamma_path(images, labels)
+    assert [path.advance_validation([0, 3]) for _ in range(6)] == [True] * 4 + [False] * 2
+    assert path.validate([0, 3]).scores == pytest.approx(expected.scores, abs=1e-4)
+
+
 def test_many_pictures_get_folds_and_say_so():
     images, labels = patterned(each=60)
     found = SmoothSVM().leave_one_out(images, labels, [1])
