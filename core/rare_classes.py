@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
+from patchlens.core.classifier import Classifier
 
 LOPSIDED = 3  # times the pictures of the smallest class
 # With this many pictures, new ones of a class reach about half as far as those it was trained on.
@@ -40,3 +41,9 @@ def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats
     moves = (leads + leads.mT) * (0.5 - reach[:, None] / (reach[:, None] + reach))
     offsets = moves.mean(axis=-1)
     return np.diff(offsets) if len(counts) == 2 else offsets
+
+
+def offsets_of(model: Classifier) -> Floats:
+    """`rarity_offsets` for a model that has just been fitted without them."""
+    pictures, codes = model.training_.pictures, model.training_.codes
+    return rarity_offsets(codes, lambda: model.decision_function(pictures).reshape(len(codes), -1))

@@ -11,6 +11,7 @@ from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.features import channels
 from patchlens.core.progress import track
+from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import SEED, Setting
 from patchlens.core.similarity.regions import paint
 from patchlens.core.training_set import TrainingSet
@@ -27,8 +28,8 @@ FEATURE_COUNT = Setting(
 class HaarAdaBoost(Classifier):
     """Boosted thresholds on rectangle features of grey pixels, each class against the rest.
 
-    A score is the stumps' weighted mean vote, from −1 to 1. Learned, with one entry per stump,
-    output after output and in the order of the rounds:
+    A score is the stumps' weighted mean vote, from −1 to 1, plus `intercept_`. Learned, with one
+    entry per stump, output after output and in the order of the rounds:
 
     outputs_ : the output that it votes on
     rectangles_ : its feature, (kind, row, col, height, width)
@@ -43,6 +44,7 @@ class HaarAdaBoost(Classifier):
     rectangles_: Ints = learned()
     thresholds_: Floats = learned()
     votes_: Floats = learned()
+    intercept_: Floats = learned()  # (outputs,), zero unless a class is rare
 
     def operations(self) -> int:
         """Additions, multiplications and comparisons for one picture."""
@@ -72,6 +74,8 @@ class HaarAdaBoost(Classifier):
         self.rectangles_ = features[[stump.feature for stump in stumps]]
         self.thresholds_ = np.array([stump.threshold for stump in stumps])
         self.votes_ = np.array([stump.vote for stump in stumps])
+        self.intercept_ = np.zeros(len(found))
+        self.intercept_ += offsets_of(self)
 
     def _values(self, pictures: Floats, features: Ints) -> Floats:
         return feature_values(channels(pictures, "pixels", self.mask)[:, 0], features)
@@ -85,11 +89,12 @@ class HaarAdaBoost(Classifier):
     def _scores(self, pictures: Floats) -> Floats:
         belongs = self.outputs_[:, None] == np.arange(self.outputs_[-1] + 1)
         parts = batches(len(pictures), len(belongs))
-        return np.concatenate([self._ballots(pictures[rows]).T @ belongs for rows in parts])
+        votes = np.concatenate([self._ballots(pictures[rows]).T @ belongs for rows in parts])
+        return votes + self.intercept_
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         own = self.outputs_ == output
         regions, ballots = self.rectangles_[own, 1:], self._ballots(picture[None])[own, 0]
         shown = np.ones(self.shape_, dtype=bool) if self.mask is None else np.logical_not(self.mask)
         areas = [shown[row : row + h, col : col + w].sum() for row, col, h, w in regions]
-        return paint(regions, ballots / areas, self.shape_) * shown, 0.0
+        return paint(regions, ballots / areas, self.shape_) * shown, float(self.intercept_[output])

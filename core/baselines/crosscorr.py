@@ -8,6 +8,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Ints, batches
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.progress import track
+from patchlens.core.rare_classes import offsets_of
 from patchlens.core.similarity.discriminant import fit_discriminant
 from patchlens.core.similarity.matcher import correlation_operations
 from patchlens.core.similarity.prototypes import (
@@ -59,6 +60,7 @@ class CrossCorrelation(Classifier):
             [self._correlations(pictures[rows]) for rows in track(parts, "Matching pictures")]
         )
         self.coef_, self.intercept_ = fit_discriminant(correlations, training.codes)
+        self.intercept_ += offsets_of(self)
 
     @cached_property
     def _templates_(self) -> Floats:

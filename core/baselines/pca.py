@@ -9,6 +9,7 @@ from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.features import channels
 from patchlens.core.progress import checkpoint, track
+from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.correlation import magnitudes, rounding
 from patchlens.core.similarity.discriminant import class_means, class_weights, linear_rule
@@ -63,6 +64,7 @@ class PCAFisher(Classifier):
             weights[:, np.ravel(self.mask)] = 0
         self.coef_ = weights.reshape(-1, *training.shape) / scale
         self.mean_ = centre.reshape(training.shape) * scale
+        self.intercept_ += offsets_of(self)
 
     def _pixels(self, pictures: Floats) -> Floats:
         return channels(pictures, "pixels", self.mask).reshape(len(pictures), -1)

@@ -85,8 +85,8 @@ def keep_model(study: Study) -> Kept:
     project, rows, tested = study.project, training_rows(study), own_test_rows(study)
     if not len(study.data.classes):
         raise InputError(
-            f"No picture of {study.data.title} has a label. Use a folder per class or a table of "
-            "labels, or label them on the Data page."
+            f"Training needs at least two classes, and no picture of {study.data.title} has a "
+            "label. Use a folder per class or a table of labels, or label them on the Data page."
         )
     model = study.train(project.keeping.method, rows)
     aligner, crop = study.loaded.aligner, project.framing.crop

@@ -3,6 +3,7 @@ import pytest
 
 from patchlens.core import AutoClassifier, TrainableSimilarity
 from patchlens.core.classifier import class_scores
+from patchlens.core.methods import METHODS
 from patchlens.core.rare_classes import HALF_REACH, rarity_offsets
 from tests.pictures import patterned
 
@@ -29,3 +30,17 @@ def test_new_pictures_of_a_rare_class_are_recognised(method, counts):
     assert is_right.mean(axis=1).min() > 0.6
     scores = class_scores(model.decision_function(images[:1]))
     assert model.explain(images[0]).score == pytest.approx(scores.max(), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["crosscorr", "pca", "adaboost"])
+def test_the_baselines_name_a_rare_class_too(name, monkeypatch):
+    def recall():
+        model = METHODS[name].build().fit(images[:104], labels[:104])
+        score = abs(model.decision_function(images[:1])[0])
+        assert model.explain(images[0]).score == pytest.approx(score, abs=1e-3)
+        return model.score(images[104:], labels[104:])
+
+    images, labels = patterned(2, 100, noise=0.8)
+    allowed_for = recall()
+    monkeypatch.setattr("patchlens.core.rare_classes.LOPSIDED", 1000)
+    assert allowed_for > recall() + 0.1
