@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Floats, Shape
+from patchlens.core.collector import collector_paused
 from patchlens.core.data import limits
 from patchlens.core.data.dataset import NEAR_COPIES, Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.sources import Source, collector_paused, list_source, no_pictures
+from patchlens.core.data.sources import Source, list_source, no_pictures
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import checkpoint

@@ -1,13 +1,12 @@
 """Tell what kind of source a path is, and list its pictures."""
 
-import gc
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from patchlens.core.collector import collector_paused
 from patchlens.core.data import demos
 from patchlens.core.data.array_files import is_array_file
 from patchlens.core.data.array_sets import list_arrays
@@ -37,24 +36,7 @@ from patchlens.core.progress import track
 Source = str | os.PathLike[str]
 
 PICKLES = ("pkl", "pickle", "p", "pt", "pth", "joblib")
-MANY_OBJECTS = 20_000
 PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Python's cycle collector stops every thread for 0.3 s at a time among 100,000 entries."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > MANY_OBJECTS:
-            # This ages them all at once, without the two walks that would age them otherwise.
-            gc.freeze()
-            gc.unfreeze()
-        if was_enabled:
-            gc.enable()
 
 
 @collector_paused()

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from weakref import finalize
 
 from patchlens.core.arrays import Floats, Shape, as_pictures
+from patchlens.core.collector import collector_paused
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import list_source
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.sources import collector_paused
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Searches
 from patchlens.core.prepare.box import Box

@@ -12,8 +12,8 @@ from patchlens.core.study.lineup import Lineup, base_of, expanded
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
-from patchlens.viewer.figures.compare_kinds import METHOD_HELP
-from patchlens.viewer.figures.compare_views import method_table
+from patchlens.viewer.figures.kinds.shared.compare import METHOD_HELP
+from patchlens.viewer.figures.views.compare import method_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.report import Table
 from patchlens.core.study.overview import Overview, overview_of
-from patchlens.viewer.figures.data_views import facts, mean_panel
 from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
+from patchlens.viewer.figures.views.data import facts, mean_panel
 
 MOST_LARGE = 6
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.methods import METHODS
 from patchlens.core.study.contests import Contest
-from patchlens.viewer.figures import compare_kinds as shared
-from patchlens.viewer.figures import compare_views as views
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared import compare as shared
 from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.views import compare as views
 
 
 def sheet(contest: Contest[Comparison], choices: shared.AtThreshold) -> Sheet:

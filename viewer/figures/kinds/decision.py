@@ -7,9 +7,9 @@ from patchlens.core.study.deciding import Case, case_in_source, case_in_study, s
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import PICTURE, FileSetting, row_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.model_kinds import ModelChoices, kept_for, model_note
-from patchlens.viewer.figures.model_views import case_panels, verdict
+from patchlens.viewer.figures.kinds.shared.model import ModelChoices, kept_for, model_note
 from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.views.model import case_panels, verdict
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from patchlens.core.progress import track
 from patchlens.core.study.sweep import LANDMARKS, Sweep
-from patchlens.viewer.figures import sweep_kinds as shared
 from patchlens.viewer.figures.choices import TextSetting, classes_named
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared import sweep as shared
 from patchlens.viewer.figures.panel import Scale
-from patchlens.viewer.figures.picture_views import spoken
 from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
-from patchlens.viewer.figures.sweep_views import error_chart
+from patchlens.viewer.figures.views.pictures import spoken
+from patchlens.viewer.figures.views.sweep import error_chart
 
 
 @dataclass(frozen=True)

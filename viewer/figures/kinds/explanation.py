@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.study.regions import Regions
-from patchlens.viewer.figures import region_views as views
 from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.picture_views import evidence_panel
-from patchlens.viewer.figures.region_kinds import PROTOTYPE, compute_regions, regions_note
-from patchlens.viewer.figures.share_views import share_charts
+from patchlens.viewer.figures.kinds.shared.regions import PROTOTYPE, compute_regions, regions_note
 from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.views import regions as views
+from patchlens.viewer.figures.views.pictures import evidence_panel
+from patchlens.viewer.figures.views.shares import share_charts
 
 
 @dataclass(frozen=True)

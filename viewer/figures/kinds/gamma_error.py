@@ -14,12 +14,12 @@ from patchlens.core.smoothing.svm import CONNECTIVITY
 from patchlens.core.study.contests import Contest, drawn, finished
 from patchlens.core.study.lineup import Lineup
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.compare_kinds import sheet_note
-from patchlens.viewer.figures.compare_views import basis_note
-from patchlens.viewer.figures.experiment_views import gamma_basis, gamma_charts
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared.compare import sheet_note
+from patchlens.viewer.figures.kinds.shared.sweep import GAMMAS, gammas_named
 from patchlens.viewer.figures.sheet import Row, Sheet
-from patchlens.viewer.figures.sweep_kinds import GAMMAS, gammas_named
+from patchlens.viewer.figures.views.compare import basis_note
+from patchlens.viewer.figures.views.experiments import gamma_basis, gamma_charts
 
 CONDITIONS = declared(Conditions)
 PROTOCOL = Setting(

@@ -14,12 +14,12 @@ from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.study.contests import Contest, finished, grown
 from patchlens.core.study.lineup import Lineup, expanded
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures import compare_kinds as shared
 from patchlens.viewer.figures.choices import TextSetting, items
-from patchlens.viewer.figures.compare_views import basis_note
-from patchlens.viewer.figures.experiment_views import learning_charts
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared import compare as shared
 from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.views.compare import basis_note
+from patchlens.viewer.figures.views.experiments import learning_charts
 
 SIZES = TextSetting(
     "Sizes",

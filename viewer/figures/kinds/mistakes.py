@@ -9,20 +9,20 @@ from patchlens.core.evaluation.report import Table
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.study.sweep import Sweep
-from patchlens.viewer.figures import sweep_kinds as shared
 from patchlens.viewer.figures.choices import PICTURE, row_named
-from patchlens.viewer.figures.discriminant_views import gamma_text
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared import sweep as shared
 from patchlens.viewer.figures.panel import Scale
-from patchlens.viewer.figures.picture_views import (
+from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
+from patchlens.viewer.figures.views.discriminant import gamma_text
+from patchlens.viewer.figures.views.pictures import (
     class_scale,
     evidence_panel,
     roles_of,
     row_panel,
     spoken,
 )
-from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
-from patchlens.viewer.figures.sweep_views import score_chart, verdict
+from patchlens.viewer.figures.views.sweep import score_chart, verdict
 
 
 @dataclass(frozen=True)

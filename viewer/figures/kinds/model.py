@@ -3,10 +3,10 @@
 from patchlens.core.classifier import with_members
 from patchlens.core.study.keeping import Kept
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.model_kinds import ModelChoices, kept_for, model_note
-from patchlens.viewer.figures.model_views import model_galleries
-from patchlens.viewer.figures.region_views import DIRECTION_KEY
+from patchlens.viewer.figures.kinds.shared.model import ModelChoices, kept_for, model_note
 from patchlens.viewer.figures.sheet import Sheet
+from patchlens.viewer.figures.views.model import model_galleries
+from patchlens.viewer.figures.views.regions import DIRECTION_KEY
 
 
 def sheet(kept: Kept, choices: ModelChoices) -> Sheet:

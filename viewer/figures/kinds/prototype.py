@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 from patchlens.core.settings import Setting
 from patchlens.core.study.regions import Regions, match_prototype
-from patchlens.viewer.figures import region_views as views
 from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared.regions import PROTOTYPE, compute_regions, regions_note
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import rival_of, side_of, spoken
-from patchlens.viewer.figures.region_kinds import PROTOTYPE, compute_regions, regions_note
 from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
+from patchlens.viewer.figures.views import regions as views
+from patchlens.viewer.figures.views.pictures import rival_of, side_of, spoken
 
 RANKED = 5  # pictures at each end of the region's ranking
 

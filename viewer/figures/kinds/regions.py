@@ -13,9 +13,9 @@ from patchlens.core.progress import track
 from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.choices import CLASSES, TextSetting, classes_named, numbers_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.region_kinds import compute_regions, regions_note
-from patchlens.viewer.figures.region_views import DIRECTION_KEY, prototype_panel
+from patchlens.viewer.figures.kinds.shared.regions import compute_regions, regions_note
 from patchlens.viewer.figures.sheet import Gallery, Sheet
+from patchlens.viewer.figures.views.regions import DIRECTION_KEY, prototype_panel
 
 HEADER = (
     *("class", "prototype", "picture", "direction", "region"),

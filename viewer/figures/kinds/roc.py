@@ -7,10 +7,10 @@ from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.report import Table
 from patchlens.core.methods import METHODS
 from patchlens.core.study.contests import Contest
-from patchlens.viewer.figures import compare_kinds as shared
-from patchlens.viewer.figures import compare_views as views
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared import compare as shared
 from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.views import compare as views
 
 
 def sheet(contest: Contest[Comparison], choices: shared.AtThreshold) -> Sheet:

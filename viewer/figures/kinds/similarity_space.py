@@ -6,10 +6,10 @@ from patchlens.core.evaluation.report import Table
 from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.picture_views import roles_of
-from patchlens.viewer.figures.region_kinds import compute_regions, regions_note
-from patchlens.viewer.figures.region_views import space_chart
+from patchlens.viewer.figures.kinds.shared.regions import compute_regions, regions_note
 from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.views.pictures import roles_of
+from patchlens.viewer.figures.views.regions import space_chart
 
 
 @dataclass(frozen=True)

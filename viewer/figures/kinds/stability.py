@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from patchlens.core.study.regions import Regions, measure_stability
 from patchlens.viewer.figures.choices import LABEL, class_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.region_kinds import compute_regions, regions_note
-from patchlens.viewer.figures.region_views import stability_panels
+from patchlens.viewer.figures.kinds.shared.regions import compute_regions, regions_note
 from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.views.regions import stability_panels
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import Sweep, solve_sweep
-from patchlens.viewer.figures import sweep_kinds as shared
 from patchlens.viewer.figures.choices import LABEL
 from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kinds.shared import sweep as shared
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import spoken
 from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
-from patchlens.viewer.figures.sweep_views import error_chart
+from patchlens.viewer.figures.views.pictures import spoken
+from patchlens.viewer.figures.views.sweep import error_chart
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from PyQt6.QtGui import (
 from PyQt6.QtWidgets import QToolTip, QWidget
 
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.compare_views import cell_caption
 from patchlens.viewer.figures.sheet import Matrix
+from patchlens.viewer.figures.views.compare import cell_caption
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.painting import to_image
 

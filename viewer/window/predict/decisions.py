@@ -16,8 +16,8 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.report import counted
 from patchlens.core.study.deciding import Case
 from patchlens.core.study.keeping import Kept
-from patchlens.viewer.figures.model_views import case_panels, verdict
 from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.views.model import case_panels, verdict
 from patchlens.viewer.window.predict.table import DecisionTable
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.controls import (

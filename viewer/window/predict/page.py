@@ -18,9 +18,9 @@ from patchlens.core.study.deciding import decide_rows, sample_of
 from patchlens.core.study.keeping import Kept, keep_model, open_model
 from patchlens.core.study.project import Keeping
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.model_views import model_galleries
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.sheet import Gallery
+from patchlens.viewer.figures.views.model import model_galleries
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.predict.bar import PredictBar
 from patchlens.viewer.window.predict.decisions import Decisions

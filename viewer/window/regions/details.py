@@ -7,9 +7,9 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.study.regions import PrototypeMatches, Stability, measure_stability
-from patchlens.viewer.figures import region_views as views
-from patchlens.viewer.figures.picture_views import evidence_panel
-from patchlens.viewer.figures.share_views import share_charts
+from patchlens.viewer.figures.views import regions as views
+from patchlens.viewer.figures.views.pictures import evidence_panel
+from patchlens.viewer.figures.views.shares import share_charts
 from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, Text, column, row

@@ -16,9 +16,9 @@ from patchlens.core.study.regions import (
     with_prototype_toggled,
 )
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures import region_views as views
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.picture_views import error_caption, row_panel
+from patchlens.viewer.figures.views import regions as views
+from patchlens.viewer.figures.views.pictures import error_caption, row_panel
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.regions.details import (
     Detail,

@@ -6,8 +6,8 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.study.sweep import Sweep
-from patchlens.viewer.figures import sweep_views as views
-from patchlens.viewer.figures.picture_views import evidence_panel, row_panel
+from patchlens.viewer.figures.views import sweep as views
+from patchlens.viewer.figures.views.pictures import evidence_panel, row_panel
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, card, column, row, split

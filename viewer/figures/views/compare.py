@@ -16,8 +16,8 @@ from patchlens.core.study.study import Study
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import natural_order, row_panel
 from patchlens.viewer.figures.sheet import Matrix
+from patchlens.viewer.figures.views.pictures import natural_order, row_panel
 
 COLUMNS = {
     "Method": "A star marks settings that were made beforehand.",

@@ -7,8 +7,8 @@ import numpy as np
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
-from patchlens.viewer.figures.picture_views import class_colours, spoken
-from patchlens.viewer.figures.region_views import criterion_chart, prototype_name
+from patchlens.viewer.figures.views.pictures import class_colours, spoken
+from patchlens.viewer.figures.views.regions import criterion_chart, prototype_name
 
 MOST_BARS = 50  # more would be too thin to click
 

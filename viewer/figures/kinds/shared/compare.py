@@ -13,7 +13,7 @@ from patchlens.core.study.contests import Contest, compared, finished
 from patchlens.core.study.lineup import PAPER, Lineup, expanded
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items
-from patchlens.viewer.figures.compare_views import failure_notes
+from patchlens.viewer.figures.views.compare import failure_notes
 
 METHOD_HELP = (
     f"Any of {', '.join(METHODS)}, or of the paper's {', '.join(PAPER)}; or the sets all, "

@@ -12,7 +12,7 @@ from patchlens.core.study.regions import FRESH_POOLS, PrototypeMatches, Regions,
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded, share_histogram
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb
-from patchlens.viewer.figures.picture_views import (
+from patchlens.viewer.figures.views.pictures import (
     class_colours,
     natural_order,
     over_picture,

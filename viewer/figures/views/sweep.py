@@ -9,9 +9,9 @@ from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.sweep import Sweep
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, share_histogram
-from patchlens.viewer.figures.discriminant_views import discriminant_panel, gamma_text
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import rival_of, spoken
+from patchlens.viewer.figures.views.discriminant import discriminant_panel, gamma_text
+from patchlens.viewer.figures.views.pictures import rival_of, spoken
 
 SCORE_BINS = np.linspace(-1.02, 1.02, 52)
 ZERO_PLACE = -2.7  # where γ = 0 stands on the scale of powers of ten

@@ -4,7 +4,7 @@ from patchlens.core.evaluation.report import counted
 from patchlens.core.settings import Setting
 from patchlens.core.study.regions import Regions, train_regions
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.picture_views import error_caption, settings_caption
+from patchlens.viewer.figures.views.pictures import error_caption, settings_caption
 
 PROTOTYPE = Setting(
     "Prototype",

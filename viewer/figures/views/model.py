@@ -17,11 +17,11 @@ from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.deciding import Case
 from patchlens.core.study.keeping import method_behind
 from patchlens.viewer.figures.colours import shades
-from patchlens.viewer.figures.discriminant_views import discriminant_panel, gamma_text
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
-from patchlens.viewer.figures.picture_views import class_scale, evidence_panel, picture_panel
-from patchlens.viewer.figures.region_views import prototype_panel
 from patchlens.viewer.figures.sheet import Gallery
+from patchlens.viewer.figures.views.discriminant import discriminant_panel, gamma_text
+from patchlens.viewer.figures.views.pictures import class_scale, evidence_panel, picture_panel
+from patchlens.viewer.figures.views.regions import prototype_panel
 
 WEIGHTS = Scale("◀ against the class", "0", "for it ▶")
 

@@ -8,8 +8,8 @@ from patchlens.core.evaluation.learning_curves import LearningCurves
 from patchlens.core.study.contests import Contest
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded
-from patchlens.viewer.figures.compare_views import basis_note, colour_of
-from patchlens.viewer.figures.sweep_views import GAMMA_AXIS
+from patchlens.viewer.figures.views.compare import basis_note, colour_of
+from patchlens.viewer.figures.views.sweep import GAMMA_AXIS
 
 STENCIL_COLOURS = {4: colours.GREEN, 8: colours.PINK}
 

@@ -14,7 +14,7 @@ from patchlens.core.study.photos import ShownPhoto
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import AMBER, ORANGE
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
-from patchlens.viewer.figures.picture_views import picture_panel, role_of, row_panel
+from patchlens.viewer.figures.views.pictures import picture_panel, role_of, row_panel
 
 FADED_TO, FADED_SHARE = 128, 0.6
 

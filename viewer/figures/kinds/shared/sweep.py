@@ -11,10 +11,10 @@ from patchlens.core.smoothing.gammas import GAMMA, STOPS
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import Sweep, solve_sweep
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items, place_of
-from patchlens.viewer.figures.discriminant_views import gamma_text
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.picture_views import error_caption, settings_caption
-from patchlens.viewer.figures.sweep_views import sweep_panel
+from patchlens.viewer.figures.views.discriminant import gamma_text
+from patchlens.viewer.figures.views.pictures import error_caption, settings_caption
+from patchlens.viewer.figures.views.sweep import sweep_panel
 
 CHANNEL = Setting("Channel", "Which channel of the features to show; 0 shows them all.", int)
 GAMMAS = TextSetting(

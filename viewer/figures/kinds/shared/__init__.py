@@ -1,0 +1,1 @@
+"""What several kinds of figure share: choices, computing and notes."""

@@ -1,0 +1,1 @@
+"""Results as panels and charts, for the window and for figures alike."""
