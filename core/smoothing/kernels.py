@@ -14,6 +14,7 @@ CACHED_PICTURES = 4000
 # Cached entries serve several steps, so they may be this many times those that one step needs.
 SHARING = 5
 BAND = 128
+VALUES_AT_ONCE = 1 << 23
 REMEMBERED_SUMS = 5  # larger batches shrink from step to step, and are seldom seen again
 COARSE_SHARE = 0.4
 
@@ -34,7 +35,7 @@ def constants(spectra: Floats) -> Floats:
 def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0) -> None:
     """Fill in (N, N), past its `known` first pictures. By symmetry, bands stop at the diagonal."""
     levels = constants(spectra)
-    if smooth.is_diagonal and not known and len(spectra) <= 2 * BAND:
+    if smooth.is_diagonal and not known and spectra.size <= VALUES_AT_ONCE:
         # BLAS halves the work on a matrix times its own transpose.
         whitened = spectra * np.sqrt(smooth.gains, dtype=spectra.dtype)
         whitened[:, :, 0, 0] = 0
