@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints
+from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.classifier import Classifier
 
 LOPSIDED = 3  # times the pictures of the smallest class
@@ -16,9 +16,9 @@ LOPSIDED = 3  # times the pictures of the smallest class
 HALF_REACH = 12
 
 
-def is_lopsided(codes: Ints) -> bool:
-    counts = np.bincount(codes)
-    return bool(counts.max() >= LOPSIDED * counts.min())
+def is_lopsided(counts: Ints) -> Bools:
+    """(...,) from each class's number of pictures, (..., classes)."""
+    return counts.max(axis=-1) >= LOPSIDED * counts.min(axis=-1)
 
 
 def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats:
@@ -27,7 +27,7 @@ def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats
     training_scores : gives (..., N, outputs). It is called only where the classes are lopsided.
     """
     counts = np.bincount(codes)
-    if not is_lopsided(codes):
+    if not is_lopsided(counts):
         return np.zeros(1 if len(counts) == 2 else len(counts))
     scores = training_scores()
     if len(counts) == 2:

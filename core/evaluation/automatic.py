@@ -14,7 +14,6 @@ from patchlens.core.evaluation.candidates import Candidate, Member, candidates
 from patchlens.core.evaluation.splits import TooFewGroupsError, folds
 from patchlens.core.evaluation.weighing import Judge, spread
 from patchlens.core.progress import track
-from patchlens.core.rare_classes import rarity_offsets
 from patchlens.core.settings import SEED
 from patchlens.core.similarity.prototypes import evenly
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -45,8 +44,7 @@ class AutoClassifier(Classifier):
     """A weighted sum of up to three ordinary models, each of which can be shown by itself.
 
     members_ : the trained models, the most important first
-    weights_ : the score is the sum of the members' scores times these, plus `intercept_`
-    intercept_ : (outputs,), zero unless a class is rare
+    weights_ : the score is the sum of the members' scores times these
     shares_ : each member's say in the decision: its weight, allowing for the size of its scores
     summary_ : what was chosen, and on what grounds
     """
@@ -55,7 +53,6 @@ class AutoClassifier(Classifier):
 
     members_: tuple[Classifier, ...] = learned()
     weights_: Floats = learned()
-    intercept_: Floats = learned()
     shares_: Floats = learned()
     summary_: str = learned()
 
@@ -69,7 +66,6 @@ class AutoClassifier(Classifier):
         members, weights, shares = zip(*sorted(picks, key=lambda p: -p.share), strict=True)
         self.members_ = members
         self.weights_ = np.divide(weights, sum(weights))
-        self.intercept_ = self.weights_ @ [_offsets(each, training) for each in members]
         self.shares_ = np.divide(shares, sum(shares))
         choice = _described(members, self.shares_)
         self.summary_ = f"Chose {choice}, from what usually works{grounds}."
@@ -117,13 +113,11 @@ class AutoClassifier(Classifier):
 
     def _scores(self, pictures: Floats) -> Floats:
         scores = [each._scores(pictures) for each in self.members_]
-        return np.tensordot(self.weights_, scores, 1) + self.intercept_
+        return np.tensordot(self.weights_, scores, 1)
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         maps, bases = zip(*(each._evidence(picture, output) for each in self.members_), strict=True)
-        return np.tensordot(self.weights_, maps, 1), float(
-            self.weights_ @ bases + self.intercept_[output]
-        )
+        return np.tensordot(self.weights_, maps, 1), float(self.weights_ @ bases)
 
 
 def _mixed(trials: list[_Trial], judge: Judge) -> list[_Pick]:
@@ -149,14 +143,6 @@ def _trained(picks: list[_Pick], training: TrainingSet) -> list[_Pick]:
             if pick is picks[-1] and not trained:
                 raise
     return trained
-
-
-def _offsets(member: Member, training: TrainingSet) -> Floats:
-    """A similarity has allowed for rare classes already. An SVM keeps its objective's intercept."""
-    if not isinstance(member, SmoothSVM):
-        return np.zeros(len(member.intercept_))
-    pictures, codes = training.pictures, training.codes
-    return rarity_offsets(codes, lambda: member.decision_function(pictures).reshape(len(codes), -1))
 
 
 def _described(models: tuple[Member, ...], shares: Floats) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
-from patchlens.core.rare_classes import is_lopsided, rarity_offsets
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.training_set import TrainingSet
@@ -27,15 +26,12 @@ class Candidate:
 
     blind_share : its weight where nothing can be validated
     gamma_costs : of each of GAMMAS, for an SVM
-    has_offsets : whether the SVM will get `rarity_offsets`. A fold may be lopsided where the whole
-        set is not, and must be judged as the final model will decide.
     """
 
     model: Member
     cost: float
     blind_share: float
     gamma_costs: tuple[float, ...] = (0.0,)
-    has_offsets: bool = False
 
     def at(self, option: int) -> Member:
         """A fresh model for one row of `scores`."""
@@ -51,11 +47,7 @@ class Candidate:
         if isinstance(self.model, SmoothSVM):
             # Jitter seldom changes which model is best, and would take most of the time.
             path = replace(self.model, jitter=0).gamma_path(pictures, codes)
-            scores = path.scorer(unseen)(GAMMAS)
-            if not self.has_offsets:
-                return scores
-            offsets = rarity_offsets(codes, lambda: np.atleast_3d(path.scorer(pictures)(GAMMAS)))
-            return (np.atleast_3d(scores) + offsets[..., None, :]).reshape(scores.shape)
+            return path.scorer(unseen)(GAMMAS)
         return self.usual().fit(pictures, codes).decision_function(unseen)[None]
 
 
@@ -77,7 +69,6 @@ def candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Can
         Candidate(edge_svm, cost=0, blind_share=1 - tone_share, gamma_costs=(0, 0.75, 2)),
         Candidate(tone_svm, cost=6, blind_share=tone_share, gamma_costs=(0.4, 0, 0.4)),
     ]
-    found = [replace(each, has_offsets=is_lopsided(training.codes)) for each in found]
     if count >= SIMILARITY_PER_CLASS * len(training.classes):
         found.append(Candidate(similarity, cost=6, blind_share=0))
     return found

@@ -105,10 +105,8 @@ class GammaPath:
     @one_blas_thread()
     def training_scores(self, gammas: ArrayLike) -> Floats:
         """What a `scorer` of the training pictures would give. The solver has them already."""
-        solutions, count = (
-            _solved(self._whole, as_gammas(gammas), "Smoothing"),
-            len(self._training.codes),
-        )
+        solutions = _solved(self._whole, as_gammas(gammas), "Smoothing")
+        count = self._spectra.originals
         scores = np.reshape(
             [each.scores[:, :count] for each in solutions], (len(solutions), -1, count)
         )

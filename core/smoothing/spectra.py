@@ -27,6 +27,7 @@ class Spectra:
 
     values : (N, C, H, W), followed by shifted copies of all N if there is jitter
     codes : the class of each of `values`
+    originals : N
     mean : (C, H, W), the mean of the channels
     """
 
@@ -54,6 +55,7 @@ class Spectra:
             mean = (self.mean / self.unit).astype(self._dtype)
             self.values = with_copies(self.values + mean, blank.jitter, blank.mask)
             self.values -= mean
+        self.originals = len(training.codes)
         self.codes = np.resize(training.codes, len(self.values))
         self._transform(self.values)
 

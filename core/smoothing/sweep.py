@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats
+from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.progress import track
+from patchlens.core.rare_classes import is_lopsided, rarity_offsets
 from patchlens.core.smoothing import solver
 from patchlens.core.smoothing.grams import Grams
 from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, Sums
@@ -49,6 +50,10 @@ class Sweep:
         weights = _balanced(members, classes, own) if C is None else members[:, None] * 1.0
         self._weights = np.broadcast_to(weights, self._shape)
         self._left_out = np.nonzero(~members)
+        self._originals = members[:, : spectra.originals]
+        counts = self._originals.astype(int) @ classes[:, : spectra.originals].T
+        # A given C asks for the paper's rule, exactly.
+        self._lopsided = np.flatnonzero(is_lopsided(counts)) if C is None else ()
         self._variances = spectra.variances(members)
         self._grams, self._sums = Grams(connectivity), Sums(spectra.values)
         self._solved: dict[float, Solution] = {}
@@ -109,6 +114,10 @@ class Sweep:
         shape = (len(gammas), *self._shape)
         alpha, offset = duals.alpha.reshape(shape), duals.offset.reshape(shape[:-1])
         scores, states = (duals.fitted + duals.offset).reshape(shape), duals.state().reshape(shape)
+        for each in self._lopsided:
+            moves = self._rarity_offsets(scores[:, each], np.flatnonzero(self._originals[each]))
+            offset[:, each] += moves
+            scores[:, each] += moves[..., None]
         converged = duals.solved.reshape(len(gammas), -1)
         sets, rows = self._left_out
         for place, gamma in enumerate(gammas):
@@ -120,6 +129,10 @@ class Sweep:
                 bool(converged[place].all()),
                 states[place].reshape(self._signs.shape).astype(np.float32),
             )
+
+    def _rarity_offsets(self, scores: Floats, rows: Ints) -> Floats:
+        """(gammas, outputs), from the (gammas, outputs, N) scores of a set trained on `rows`."""
+        return rarity_offsets(self._spectra.codes[rows], lambda: scores[..., rows].mT)
 
     def _spreads(self, smoothers: list[Smoother]) -> Floats:
         """(gammas, sets): the total variance of the whitened pictures.

@@ -78,11 +78,8 @@ class Sweeper:
 
     def __init__(self, study: Study) -> None:
         study = _under_conditions(study)
-        svm, data, (train, test) = (
-            study.build("smooth"),
-            study.data,
-            (study.split.train, study.split.test),
-        )
+        svm, data = study.build("smooth"), study.data
+        train, test = study.split.train, study.split.test
         assert isinstance(svm, SmoothSVM)
         pictures = data.images[train]
         self._path = svm.gamma_path(pictures, data.labels[train], data.groups[train])
@@ -161,9 +158,8 @@ def _under_conditions(study: Study) -> Study:
     data, split, conditions = study.data, study.split, study.project.conditions
     images = degrade(data.images, conditions, study.project.seed, data.white)
     train = draw_rows(data.labels, split.train, conditions)
-    basis = split.basis + (
-        f"; trained on {conditions.per_class} per class" if conditions.per_class else ""
-    )
+    basis = split.basis
+    basis += f"; trained on {conditions.per_class} per class" if conditions.per_class else ""
     basis += f"; with {conditions.caption} added" if conditions.caption else ""
     return replace(
         study,

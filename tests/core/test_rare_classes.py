@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from patchlens.core import AutoClassifier, TrainableSimilarity
+from patchlens.core import AutoClassifier, SmoothSVM, TrainableSimilarity
 from patchlens.core.classifier import class_scores
 from patchlens.core.methods import METHODS
 from patchlens.core.rare_classes import HALF_REACH, rarity_offsets
@@ -19,7 +19,7 @@ def test_classes_of_like_size_are_left_alone():
     assert rarity_offsets(np.repeat([0, 1, 2], [2, 5, 3]), pytest.fail).tolist() == [0, 0, 0]
 
 
-@pytest.mark.parametrize("method", [AutoClassifier, TrainableSimilarity])
+@pytest.mark.parametrize("method", [AutoClassifier, SmoothSVM, TrainableSimilarity])
 @pytest.mark.parametrize("counts", [(1, 100), (100, 2), (60, 2, 60)])
 def test_new_pictures_of_a_rare_class_are_recognised(method, counts):
     images, labels = patterned(len(counts), 140, noise=0.25)
@@ -44,3 +44,11 @@ def test_the_baselines_name_a_rare_class_too(name, monkeypatch):
     allowed_for = recall()
     monkeypatch.setattr("patchlens.core.rare_classes.LOPSIDED", 1000)
     assert allowed_for > recall() + 0.1
+
+
+def test_an_svms_left_out_scores_are_those_of_a_refit_with_its_own_allowance():
+    images, labels = (each[:15] for each in patterned(2, 12, noise=0.4))
+    found = SmoothSVM().leave_one_out(images, labels, [1.0]).scores[0]
+    for row in 0, 14:
+        refit = SmoothSVM().fit(np.delete(images, row, axis=0), np.delete(labels, row))
+        assert found[row] == pytest.approx(refit.decision_function(images[[row]])[0], abs=1e-3)

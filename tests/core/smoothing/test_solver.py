@@ -59,13 +59,13 @@ def test_each_class_is_set_against_the_rest_on_any_channels(features):
 @pytest.mark.parametrize("features", ["pixels", "edges"])
 def test_the_default_cost_follows_the_whitened_variance_and_weighs_classes_alike(features):
     images, labels = patterned(3, 12, (16, 17), noise=0.6)
-    images, labels = images[8:], labels[8:]
+    images, labels = images[7:], labels[7:]
     planes = channels(images, features).reshape(len(images), -1, 16 * 17).astype(float)
     planes = planes - planes.mean(axis=0)
     planes -= planes.mean(axis=2, keepdims=True)
     variance = np.sum(planes @ np.linalg.inv(dense_penalty((16, 17), 4, 30)) * planes) / len(labels)
-    sizes = np.repeat([4, 12, 12], [4, 12, 12])
-    weights = [28 / sizes / np.where(labels == label, 2, 4) for label in np.unique(labels)]
+    sizes = np.repeat([5, 12, 12], [5, 12, 12])
+    weights = [29 / sizes / np.where(labels == label, 2, 4) for label in np.unique(labels)]
     model = SmoothSVM(30, features=features).fit(images, labels)
     assert_optimal(model, images, labels, 20 / variance * np.array(weights), within=3e-4)
 

@@ -1,6 +1,7 @@
 """A seeded stream of random actions on whatever the window shows, rarely waiting for its work."""
 
 import random
+from time import monotonic
 
 from PyQt6.QtCore import QPoint, Qt, QTimer
 from PyQt6.QtTest import QTest
@@ -24,6 +25,7 @@ from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 from tests.viewer.window.user import LEFT, PLAIN
 
+PATIENCE = 3  # seconds
 ARROWS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right
 POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, PictureView, Strip, QTabBar
 CONTROLS = (*POINTED_AT, QPushButton, QComboBox, QAbstractSpinBox, QLineEdit)
@@ -42,7 +44,7 @@ class Monkey:
         actions = {
             self.use_a_control: 70,
             lambda: window.tabs.setCurrentIndex(self.rng.randrange(window.tabs.count())): 7,
-            self.user.wait: 6,
+            self.wait: 6,
             session.undo: 4,
             session.redo: 2,
             session.jobs.cancel: 3,
@@ -52,9 +54,16 @@ class Monkey:
             lambda: window.resize(self.rng.randint(1100, 1500), self.rng.randint(640, 900)): 1,
         }
         if self.dialog():
-            actions = {self.use_a_control: 3, self.user.wait: 1, self.dialog().close: 1}
+            actions = {self.use_a_control: 3, self.wait: 1, self.dialog().close: 1}
         self.rng.choices(list(actions), list(actions.values()))[0]()
         self.user.wait_until(lambda: True)
+
+    def wait(self):
+        """A person gives up on a study of a hundred draws."""
+        jobs, deadline = self.user.session.jobs, monotonic() + PATIENCE
+        self.user.wait_until(lambda: jobs.progress is None or monotonic() > deadline)
+        jobs.cancel()
+        self.user.wait()
 
     def dialog(self):
         return next(

@@ -16,7 +16,6 @@ ACTIONS = int(os.environ.get("PATCHLENS_ACTIONS", 300))
 
 
 def assert_nothing_stale(user):
-    user.wait()
     study, pages, page = user.session.study, user.window.pages, user.window.page
     assert study.project == user.session.project
     if not page.is_revealed:
@@ -50,13 +49,14 @@ def test_random_actions_leave_no_error_stale_picture_thread_or_garbage(user, fol
     for count in range(1, ACTIONS + 1):
         monkey.act()
         if count % 20 == 0:
+            monkey.wait()
             assert_nothing_stale(user)
         if count % (ACTIONS // 5) == 0:
             objects, studies = live_objects()
             print(f"{count} actions: {objects} objects, {len(QApplication.allWidgets())} widgets")
             assert studies < 20
     if dialog := monkey.dialog():
-        user.wait()
+        monkey.wait()
         dialog.close()
     user.window.open("demo:clothes")
     user.wait_until(lambda: True)
