@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from patchlens.core.training_set import TrainingSet
 FOLDS = 3
 # Validation takes about this many pictures at most. The chosen models train on all.
 VALIDATED_PICTURES = 1500
+VALIDATED_PIXELS = VALIDATED_PICTURES * 64 * 64
 # Scores this small are rounding: the model has learned nothing.
 SILENT = 1e-4
 FEATURE_NAMES = {"pixels": "grey pixels", "color": "colour", "edges": "edges"}
@@ -102,7 +104,8 @@ class AutoClassifier(Classifier):
 
     def _sample(self, training: TrainingSet) -> tuple[Floats, Ints, Labels]:
         """The pictures, codes and groups to validate on."""
-        each = max(VALIDATED_PICTURES // len(training.classes), FOLDS)
+        count = min(VALIDATED_PICTURES, VALIDATED_PIXELS // prod(training.shape))
+        each = max(count // len(training.classes), FOLDS)
         by_class = (np.flatnonzero(training.codes == code) for code in range(len(training.classes)))
         rows = np.sort(np.concatenate([evenly(own, each) for own in by_class]))
         pictures = training.pictures[rows]

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-NAMES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*"))
+NAMES = sorted(
+    path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
+)
+HEADER = "| work | patchlens | peer | against | peer / ours | target |\n" + "| --- " * 6 + "|"
 
 
 def main():
@@ -16,10 +19,11 @@ def main():
     arguments = parser.parse_args()
     for name in arguments.names or NAMES:
         module = import_module(f"tests.benchmarks.bench_{name}")
-        print(f"\n## {name}\n\n| work | patchlens | peer | against | peer / ours | target |")
-        print("| --- " * 6 + "|")
+        print(f"\n## {name}\n")
         with threadpool_limits(1):
-            for row in module.run(arguments.data):
+            for place, row in enumerate(module.run(arguments.data)):
+                if not place:
+                    print(HEADER)
                 peer = "" if row.peer is None else f"{row.peer:.4g} {row.unit}"
                 ratio = f"{row.peer / row.ours:.2f}×" if row.peer and row.ours else ""
                 cells = row.work, f"{row.ours:.4g} {row.unit}", peer, row.against, ratio, row.target

@@ -97,7 +97,8 @@ def explore(user, source, name, features):
 
     stalls, right, left = [], Qt.Key.Key_Right, Qt.Key.Key_Left
     with longest_stall(stalls):
-        page = user.open(source, "Regions")
+        user.go_to("Regions")
+        page = user.open(source)
         user.click(page.bar.features.buttons[features])
     yield frame_row("region step", page.prototype_view, [right, right, left, left] * 25)
     with longest_stall(stalls):
@@ -111,6 +112,15 @@ def explore(user, source, name, features):
     yield Row(f"all 64 γ with both curves: {name}", perf_counter() - start)
     user.press(Qt.Key.Key_Home, on=page.control)
     yield frame_row("slider move", page.control.slider, [right] * 63 + [left] * 63)
+    user.click(page.bar.unfold)
+    user.press(Qt.Key.Key_Home, on=page.control)
+    QTest.keyClick(page.bar.form.editors["connectivity"], Qt.Key.Key_Down)
+    user.wait_until(
+        lambda: page.sweep.models[page.gamma].connectivity == 8 and page.sweep.landmarks[1:]
+    )
+    yield frame_row("the same while solving", page.multiples, [right, left] * 20)
+    user.wait_until(lambda: user.session.jobs.progress is None, 600)
+    user.click(page.bar.unfold)
     yield Row(f"longest stall: {name}", max(stalls), 50, "the limit", "ms", "1×")
 
 
