@@ -126,8 +126,10 @@ def second_paper(data, draws=100):
     against = "libsvm, refitted for each point"
     work = f"γ study, {draws} draws, both protocols and stencils"
     yield from time_rows(work, ours, peer, against, "5×")
-    means = np.mean([[curve.test_error, curve.leave_one_out_error] for curve in few.curves], (0, 2))
-    theirs = np.mean(list(errors.values()), axis=(0, 1, 2))
+    # Leaving a whole group out can make a class rare, for which only we move the boundary.
+    curves = [curve for curve in few.curves if curve.protocol == "paper"]
+    means = np.mean([[curve.test_error, curve.leave_one_out_error] for curve in curves], (0, 2))
+    theirs = np.mean([errors["paper", stencil] for stencil in STENCILS], axis=(0, 1, 2))
     for kind, own, other in zip(("test", "leave-one-out"), means, theirs, strict=True):
         yield Row(f"mean {kind} error of {PEER_DRAWS} draws", 100 * own, 100 * other, against, "%")
 

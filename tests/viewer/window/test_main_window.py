@@ -54,7 +54,9 @@ def test_a_folder_opens_by_drop_by_menu_and_from_the_recent_list(user, folder):
     user.open("demo:faces")
     recent = user.window.menus.recent
     recent.popup(user.window.pos())
-    user.click(recent, recent.actionGeometry(recent.actions()[0]).center())
+    for key in Qt.Key.Key_Down, Qt.Key.Key_Return:
+        QTest.keyClick(recent, key)
+    user.wait()
     assert user.session.study.data.title == "patterns"
     assert not user.window.findChildren(QFileDialog)
 
