@@ -13,6 +13,7 @@ from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.correlation import magnitudes, rounding
 from patchlens.core.similarity.discriminant import class_means, class_weights, linear_rule
+from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.training_set import TrainingSet
 
 VARIANCE = Setting(
@@ -65,6 +66,7 @@ class PCAFisher(Classifier):
         self.coef_ = weights.reshape(-1, *training.shape) / scale
         self.mean_ = centre.reshape(training.shape) * scale
         self.intercept_ += offsets_of(self)
+        refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
 
     def _pixels(self, pictures: Floats) -> Floats:
         return channels(pictures, "pixels", self.mask).reshape(len(pictures), -1)

@@ -17,6 +17,7 @@ from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
 from patchlens.core.smoothing.threads import one_blas_thread
 from patchlens.core.smoothing.validation import Validation
+from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.training_set import TrainingSet
 
 COST = Setting(
@@ -94,6 +95,8 @@ class SmoothSVM(Classifier):
     def _fit(self, training: TrainingSet) -> None:
         path = GammaPath(copy(self))
         [model] = path.solve(path.choose() if self.gamma == "auto" else self.gamma)
+        if self.C is None:
+            refuse_if_swamped(training, lambda: path.training_scores(model.gamma_)[0])
         vars(self).update(vars(model), gamma=self.gamma)
 
     def _scores(self, pictures: Floats) -> Floats:

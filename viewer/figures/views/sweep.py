@@ -52,7 +52,8 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
     if measured:
         low, high = 100 * np.array([each.interval for each in measured.values()]).T
         # With few groups the interval would flood the chart, so the legend gives its reach.
-        band = (low, high) if np.median(high) < top else None
+        band = (low, high) if high.max() < 2 * top else None
+        top = max(top, 5 * np.ceil(high.max() / 5)) if band else top
         extent = "with 95% interval" if band else f"95% interval up to {high.max():.0f}%"
         gammas = np.array([*measured])
         series.append(Series(f"held out, {extent}", gammas, errors, colours.GREEN, band=band))
