@@ -94,7 +94,8 @@ def _neighbourhoods(vectors: Floats) -> Iterator[list[Ints]]:
         return leaves(order[:half]) + leaves(order[half:])
 
     for _ in range(TREES):
-        yield leaves(everything)
+        # Exact copies tie, and ties are cut by position: unshuffled, every tree would cut alike.
+        yield leaves(rng.permutation(everything))
 
 
 def _joined(first: Ints, pairs: Ints) -> Ints:

@@ -43,6 +43,17 @@ def test_blank_pictures_are_copies_of_each_other_only():
     assert near_copy_groups(images).tolist() == [0] * 1500 + [1500]
 
 
+@pytest.mark.parametrize(("pictures", "copies"), [(1, 2000), (3, 700), (8, 300)])
+@pytest.mark.parametrize("ties_keep_their_order", [False, True])
+def test_a_picture_repeated_hundreds_of_times_is_one_group(
+    monkeypatch, pictures, copies, ties_keep_their_order
+):
+    if ties_keep_their_order:  # numpy's order among ties depends on the processor
+        monkeypatch.setattr(np, "argpartition", lambda keys, _: np.argsort(keys, kind="stable"))
+    images = np.random.default_rng(0).random((pictures, 8, 8)).repeat(copies, axis=0)
+    assert np.array_equal(near_copy_groups(images), np.arange(pictures).repeat(copies) * copies)
+
+
 def test_derived_sets_keep_the_groups_of_the_whole():
     images, labels = patterned(each=2, noise=0)
     data = Dataset.of(images, labels)
