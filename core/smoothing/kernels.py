@@ -39,7 +39,7 @@ def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0
         # BLAS halves the work on a matrix times its own transpose.
         whitened = spectra * np.sqrt(smooth.gains, dtype=spectra.dtype)
         whitened[:, :, 0, 0] = 0
-        np.add(flat(whitened) @ flat(whitened).T, levels @ levels.T, out=entries)
+        np.add(flat(whitened) @ flat(whitened).T, levels.dot(levels.T), out=entries)
         return
     for start in range(known, len(spectra), BAND):
         checkpoint()
