@@ -37,7 +37,7 @@ DIVERGING = _ramp(("#053061", BLUE, "#9CCBE8", NEUTRAL, "#F6BE8F", ORANGE, "#6B2
 def shades(values: Floats, limit: float) -> Bytes:
     """(..., 3) colours for values from -limit to limit. Zero is NEUTRAL."""
     steps = np.rint(values / (limit or 1.0) * _HALF).clip(-_HALF, _HALF)
-    return DIVERGING[steps.astype(np.intp) + _HALF]
+    return DIVERGING.take(steps.astype(np.intp) + _HALF, axis=0)
 
 
 def shade(value: float, limit: float) -> str:

@@ -93,6 +93,20 @@ def test_discriminants_that_were_dropped_for_memory_come_back(user, folder, monk
     assert_shows(page, gamma)
 
 
+def test_the_shown_discriminant_is_never_dropped_for_memory(user, folder, monkeypatch):
+    monkeypatch.setattr(sweep, "KEPT_BYTES", 1)
+    page = user.open(folder, "Smoothing")
+    user.type(page.control.box, "2.5")
+    user.type(page.control.box, "3.5")
+    held = []
+    page.lane.busy_changed.connect(lambda: held.append(page.gamma in page.sweep.models))
+    page.control.move_to(4.5)  # a solve that keeps 3.5 only
+    page.control.move_to(2.5)
+    user.wait()
+    assert set(held) == {True}
+    assert_shows(page, 2.5)
+
+
 def test_small_multiples_and_the_curve_move_the_slider(user, page):
     user.click_tile(page.multiples, 3)
     assert_shows(page, 10)

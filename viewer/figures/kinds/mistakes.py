@@ -22,7 +22,7 @@ from patchlens.viewer.figures.views.pictures import (
     row_panel,
     spoken,
 )
-from patchlens.viewer.figures.views.sweep import score_chart, verdict
+from patchlens.viewer.figures.views.sweep import judged, score_chart
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,17 @@ class Choices(shared.AtGamma):
 def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     gamma, label = shared.gamma_of(sweep, choices), shared.label_of(sweep, choices.label)
     sweep = sweep.holding([gamma])
-    study, model, measurement = sweep.study, sweep.models[gamma], sweep.steps[gamma].measurement
+    study, measurement = sweep.study, sweep.steps[gamma].measurement
     mistakes = measurement.mistakes.tolist() if measurement else []
     support = sweep.support_rows(gamma, label).tolist()
     row = (mistakes or support or [int(study.split.train[0])])[0]
     row = row_named(study, choices.picture) if choices.picture else row
-    evidence = evidence_panel(model, study.data.images[row])
+    evidence, verdict = judged(sweep, gamma, row)
     picture = replace(row_panel(study, row), values=None)
     large: list[Part] = [
         score_chart(sweep, gamma, label),
         picture,
-        replace(evidence, title=f"{evidence.title} · {verdict(sweep, gamma, row)}"),
+        replace(evidence, title=f"{evidence.title} · {verdict}"),
     ]
     sections: list[Row | Gallery] = [Row(large)]
     if mistakes:

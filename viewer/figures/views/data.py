@@ -39,15 +39,17 @@ def tile_panel(study: Study, row: int) -> Panel:
     title = f"{label or 'no label'} · {state_of(study, row)} · {name}"
     panel = replace(row_panel(study, row, label or "–"), title=title)
     height, width = study.data.shape
-    faded = (panel.pixels * (1 - FADED_SHARE) + FADED_TO * FADED_SHARE).astype(np.uint8)
     if name in study.project.excluded:
         cross = np.array([[0, 0, width, height], [0, height, width, 0]], float)
-        return replace(
-            panel, pixels=faded, strokes=(Strokes(cross, ORANGE, max(height, width) / 30),)
-        )
+        return replace(_faded(panel), strokes=(Strokes(cross, ORANGE, max(height, width) / 30),))
     if study.is_doubtful(name):
         return replace(panel, outlines=(Outline(0, 0, height, width, AMBER, "poor", bold=True),))
-    return replace(panel, pixels=faded) if label in study.project.excluded_classes else panel
+    return _faded(panel) if label in study.project.excluded_classes else panel
+
+
+def _faded(panel: Panel) -> Panel:
+    levels = (np.arange(256) * (1 - FADED_SHARE) + FADED_TO * FADED_SHARE).astype(np.uint8)
+    return replace(panel, pixels=levels.take(panel.pixels))
 
 
 def picture_facts(study: Study, row: int) -> tuple[str, str, str]:

@@ -11,7 +11,7 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, share_histogram
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.views.discriminant import discriminant_panel, gamma_text
-from patchlens.viewer.figures.views.pictures import rival_of, spoken
+from patchlens.viewer.figures.views.pictures import evidence_panel, rival_of, spoken
 
 SCORE_BINS = np.linspace(-1.02, 1.02, 52)
 ZERO_PLACE = -2.7  # where γ = 0 stands on the scale of powers of ten
@@ -112,10 +112,14 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     )
 
 
-def verdict(sweep: Sweep, gamma: float, row: int) -> str:
-    """Which class one picture gets at γ, and whether that is right."""
-    label = str(sweep.study.labels[row])
-    [given] = sweep.models[gamma].predict(sweep.study.data.images[[row]]).tolist()
+def judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
+    """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
+    model, picture = sweep.models[gamma], sweep.study.data.images[row]
+    [given] = model.predict(picture[None]).tolist()
+    return evidence_panel(model, picture, given), _verdict(str(sweep.study.labels[row]), given)
+
+
+def _verdict(label: str, given: str) -> str:
     if not label:
         return f"It gets {spoken(given)}."
     if given == label:

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.study.sweep import Sweep
 from patchlens.viewer.figures.views import sweep as views
-from patchlens.viewer.figures.views.pictures import evidence_panel, row_panel
+from patchlens.viewer.figures.views.pictures import row_panel
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, card, column, row, split
@@ -78,7 +78,7 @@ class Outcome(QWidget):
         for strip, rows in (self.mistakes, mistakes), (self.support, support):
             strip.set_tiles(rows, partial(row_panel, study), study.data.shape)
             strip.set_current(self.row)
-        model, picture = sweep.models[gamma], study.data.images[self.row]
+        evidence, verdict = views.judged(sweep, gamma, self.row)
         self.picture_view.set_panel(row_panel(study, self.row))
-        self.evidence_view.set_panel(evidence_panel(model, picture))
-        self.verdict.setText(views.verdict(sweep, gamma, self.row))
+        self.evidence_view.set_panel(evidence)
+        self.verdict.setText(verdict)

@@ -1,5 +1,6 @@
 """The discriminant image under the γ slider, with all that it causes."""
 
+from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtGui import QShowEvent
@@ -131,7 +132,8 @@ class SmoothingPage(Page):
         if sweep.study.settings("smooth")["gamma"] == "auto" or self.sweep is None:
             self.control.set_wanted(self.gamma)
         self.sweep, self._is_solving = sweep, True
-        self._redraw()
+        self._draw_companions()
+        self._draw_discriminant()
         self._on_session_changed()
         self.reveal()
         self._advance()
@@ -154,8 +156,12 @@ class SmoothingPage(Page):
             self.lane.replace("Solving along γ", work, self._on_advanced, self.fail)
 
     def _on_advanced(self, sweep: Sweep) -> None:
-        before, self.sweep = self.sweep, sweep
+        before = self.sweep
         assert before is not None
+        # During the turn, the slider may have moved to a model that the turn dropped for memory.
+        if self.gamma not in sweep.models:
+            sweep = replace(sweep, models={**sweep.models, self.gamma: before.models[self.gamma]})
+        self.sweep = sweep
         if sweep.landmarks != before.landmarks or self._pinned not in (None, *before.models):
             self._draw_companions()
         self._show(self.control.wanted if self.control.wanted in sweep.models else self.gamma)
@@ -167,22 +173,28 @@ class SmoothingPage(Page):
         elif not self._is_solving:
             self._advance()
 
-    def _show(self, gamma: float, afresh: bool = False) -> None:
+    def _show(self, gamma: float) -> None:
         assert self.sweep is not None
-        if gamma not in self.sweep.models:
-            return
-        if afresh or gamma != self.gamma:
-            self.gamma, study = gamma, self.sweep.study
-            self.control.set_shown(gamma)
-            self.discriminant.set_panel(self._panel(gamma))
-            self.multiples.set_current(LANDMARKS.index(gamma) if gamma in LANDMARKS else None)
-            self.set_status(error_caption(study, self.sweep.steps[gamma].measurement))
+        if gamma == self.gamma:
+            self.outcome.show_curves(self.sweep, gamma)
+        else:
+            self.gamma = gamma
+            self._draw_discriminant()
             self.show_selection()
-        self.outcome.show_curves(self.sweep, gamma)
 
     def _redraw(self) -> None:
         self._draw_companions()
-        self._show(self.gamma, afresh=True)
+        self._draw_discriminant()
+        self.show_selection()
+
+    def _draw_discriminant(self) -> None:
+        assert self.sweep is not None
+        sweep, gamma = self.sweep, self.gamma
+        self.control.set_shown(gamma)
+        self.discriminant.set_panel(self._panel(gamma))
+        self.multiples.set_current(LANDMARKS.index(gamma) if gamma in LANDMARKS else None)
+        self.set_status(error_caption(sweep.study, sweep.steps[gamma].measurement))
+        self.outcome.show_curves(sweep, gamma)
 
     def _draw_companions(self) -> None:
         assert self.sweep is not None
