@@ -64,7 +64,8 @@ def _unit_vectors(images: Floats) -> Floats:
     step = -(-max(images.shape[1:3]) // COMPARED_SIDE)
     thinned = images[:, ::step, ::step]
     vectors = np.empty((len(images), thinned.shape[1] * thinned.shape[2]), np.float32)
-    for rows in batches(*vectors.shape):
+    for rows in batches(len(vectors), 8 * vectors.shape[1]):
+        checkpoint()
         grey = to_grey(as_pictures(thinned[rows])).reshape(-1, vectors.shape[1]).astype(np.float64)
         # Scaled first, so that the squares of huge or tiny values neither overflow nor vanish.
         peak = abs(grey).max(axis=1, keepdims=True)

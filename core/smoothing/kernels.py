@@ -41,12 +41,17 @@ def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0
         whitened[:, :, 0, 0] = 0
         np.add(flat(whitened) @ flat(whitened).T, levels.dot(levels.T), out=entries)
         return
+    # Large pictures go a few channels at a time: freeing a huge array would stop every thread.
+    depth = max(1, VALUES_AT_ONCE // (BAND * smooth.gains.size))
     for start in range(known, len(spectra), BAND):
-        checkpoint()
         band = slice(start, start + BAND)
-        smoothed = smooth(spectra[band])
-        smoothed[:, :, 0, 0] = 0
-        part = flat(spectra[: band.stop]) @ flat(smoothed).T + levels[: band.stop] @ levels[band].T
+        part = levels[: band.stop] @ levels[band].T
+        for first in range(0, spectra.shape[1], depth):
+            checkpoint()
+            some = spectra[:, first : first + depth]
+            smoothed = smooth(some[band])
+            smoothed[:, :, 0, 0] = 0
+            part += flat(some[: band.stop]) @ flat(smoothed).T
         entries[: band.stop, band], entries[band, : band.stop] = part, part.T
 
 
@@ -123,7 +128,8 @@ class LazyKernel:
                 return products
         pictures, weights = flat(self.spectra), self.smooth(self.sums(vectors))
         for rows in _few(wanted, pictures):
-            products[:, rows] = (pictures[rows] @ weights.T).T
+            # `@` would keep the GIL throughout, since its result is small.
+            products[:, rows] = pictures[rows].dot(weights.T).T
         return products
 
     def expect(self, free: Bools, largest: int) -> None:

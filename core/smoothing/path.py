@@ -95,7 +95,7 @@ class GammaPath:
         def scores(gammas: ArrayLike) -> Floats:
             parts = [np.empty((0, len(pictures), self._whole.outputs))]
             for _, solutions, spectra in self._stretches(as_gammas(gammas)):
-                products = spectra.reshape(-1, pictures.shape[1]) @ pictures.T
+                products = spectra.reshape(-1, pictures.shape[1]).dot(pictures.T)
                 offsets = np.array([solution.offset for solution in solutions])
                 parts.append(products.reshape(*offsets.shape, len(pictures)).mT + offsets[:, None])
             return _as_decisions(np.concatenate(parts))

@@ -9,7 +9,7 @@ from patchlens.core.prepare.features import channels
 from patchlens.core.smoothing import grams, kernels, lagrangian, newton, solver, sweep
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
-from patchlens.core.smoothing.penalty import to_spectra
+from patchlens.core.smoothing.penalty import smoother, to_spectra
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.core.smoothing.oracle import dense_penalty, objective, optimum
 from tests.pictures import patterned
@@ -68,6 +68,19 @@ def test_the_default_cost_follows_the_whitened_variance_and_weighs_classes_alike
     weights = [29 / sizes / np.where(labels == label, 2, 4) for label in np.unique(labels)]
     model = SmoothSVM(30, features=features).fit(images, labels)
     assert_optimal(model, images, labels, 20 / variance * np.array(weights), within=3e-4)
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_large_pictures_are_multiplied_a_few_channels_at_a_time(monkeypatch, connectivity):
+    monkeypatch.setattr(kernels, "BAND", 4)
+    monkeypatch.setattr(kernels, "VALUES_AT_ONCE", 2 * 4 * 30)
+    planes, gram = np.random.default_rng(0).random((10, 5, 6, 5)), np.empty((10, 10))
+    kernels.fill_gram(gram, to_spectra(planes), smoother((6, 5), connectivity, 3.0))
+    lines, inverse = (
+        planes.reshape(10, 5, 30),
+        np.linalg.inv(dense_penalty((6, 5), connectivity, 3)),
+    )
+    np.testing.assert_allclose(gram, np.einsum("jcp,pq,kcq->jk", lines, inverse, lines))
 
 
 LAZY = (sweep, "LARGEST_STORED", 0)
