@@ -1,5 +1,6 @@
 """The window: start-up, the slider, region steps and stalls. Run it on a display, or Xvfb."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -136,6 +137,7 @@ def fresh_user(scratch):
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(scratch))
     application()
+    gc.collect()  # the windows of earlier cases
     user = User(MainWindow())
     user.window.show()
     user.open("demo:faces")

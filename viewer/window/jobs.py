@@ -1,9 +1,11 @@
 """Long work runs on worker threads, and only the newest request's results reach the window."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from threading import Event
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -15,6 +17,26 @@ from patchlens.core.progress import Progress, listening
 T = TypeVar("T")
 OnFailure = Callable[[InputError], None]
 
+LONGEST_PAUSE = 0.05  # seconds; the window may itself be waiting for a lock that a worker holds
+
+_window_is_done = Event()
+_paused_until = 0.0
+
+
+@contextmanager
+def right_of_way() -> Iterator[None]:
+    """Workers pause at their next checkpoint until the block ends.
+
+    Building or painting a page lets go of the GIL hundreds of times, and would queue for it anew.
+    """
+    global _paused_until
+    _paused_until = monotonic() + LONGEST_PAUSE
+    _window_is_done.clear()
+    try:
+        yield
+    finally:
+        _window_is_done.set()
+
 
 @dataclass(eq=False)
 class _Job:
@@ -23,6 +45,7 @@ class _Job:
     progress: Progress | None = None
 
     def listen(self, progress: Progress | None) -> None:
+        _window_is_done.wait(_paused_until - monotonic())
         if self.cancelled:
             raise CancelledError
         self.progress = progress

@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QLabel, QMainWindow, QSplitter, QStackedWidget, QSta
 from patchlens.core.errors import InputError
 from patchlens.core.storage.models import MODEL_SUFFIX
 from patchlens.viewer.window.document import Document
+from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.menus import Menus
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, page_class
@@ -107,17 +108,19 @@ class MainWindow(QMainWindow):
         if not self.session.is_open:
             return
         title = self.tabs.tabText(self.tabs.currentIndex())
-        if title not in self.pages:
-            self.pages[title] = page_class(title)(self.session)
-            self.pages[title].status_changed.connect(self._show_status)
-            self._stack.addWidget(self.pages[title])
-            for splitter in self.pages[title].findChildren(QSplitter):
-                splitter.restoreState(
-                    QSettings().value(splitter.objectName(), QByteArray(), QByteArray)
-                )
-        self._stack.setCurrentWidget(self.pages[title])
-        self.pages[title].main_control.setFocus()
+        with right_of_way():
+            page = self.pages.get(title) or self._add_page(title)
+            self._stack.setCurrentWidget(page)
+        page.main_control.setFocus()
         self._show_status()
+
+    def _add_page(self, title: str) -> Page:
+        page = self.pages[title] = page_class(title)(self.session)
+        page.status_changed.connect(self._show_status)
+        self._stack.addWidget(page)
+        for each in page.findChildren(QSplitter):
+            each.restoreState(QSettings().value(each.objectName(), QByteArray(), QByteArray))
+        return page
 
     def _show_status(self) -> None:
         self.status.setText(self.page.status if self.page else "")
@@ -131,6 +134,9 @@ class MainWindow(QMainWindow):
         if isinstance(event, QStatusTipEvent):  # Qt would show it in place of the page's status
             self.readout.setText(event.tip())
             return True
+        if event and event.type() == QEvent.Type.UpdateRequest:
+            with right_of_way():
+                return super().event(event)
         return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:

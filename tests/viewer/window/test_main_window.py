@@ -25,6 +25,7 @@ from PyQt6.QtWidgets import (
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 from patchlens.core.study import regions
+from patchlens.viewer.window import jobs
 from patchlens.viewer.window.app import show_unexpected
 from patchlens.viewer.window.main_window import MainWindow
 from patchlens.viewer.window.pages import PAGES
@@ -137,6 +138,16 @@ def test_a_late_result_of_an_older_request_is_dropped(user):
     released.set()
     user.wait()
     assert results == ["new"]
+
+
+@pytest.mark.parametrize(("pause", "patience", "runs"), [(600, 0.1, False), (0.01, 600, True)])
+def test_workers_pause_for_the_window_but_not_for_ever(user, monkeypatch, pause, patience, runs):
+    monkeypatch.setattr(jobs, "LONGEST_PAUSE", pause)
+    ran = Event()
+    with jobs.right_of_way():
+        user.session.jobs.lane().replace("", ran.set, lambda _: None)
+        assert ran.wait(patience) == runs
+    assert ran.wait(60)
 
 
 @pytest.mark.parametrize("fails", [False, True])

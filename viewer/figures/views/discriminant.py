@@ -60,7 +60,7 @@ def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats)
     height, width = backdrop.shape
     side = -(-max(height, width) // MOST_CELLS)
     (down, rows), (across, cols) = _cells(height, side), _cells(width, side)
-    pooled = down @ weights[oriented] @ across.T
+    pooled = (down @ weights @ across.T)[oriented]
     centres = cols + 1j * rows[:, None]
     strongest = np.abs(pooled).max() or 1
     strokes = []
@@ -76,7 +76,8 @@ def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats)
         colour = colours.shade(sign * (0.2 + 0.6 * high), 1)
         strokes.append(Strokes(ends.clip(0, [width, height] * 2), colour, 0.26 * side * high))
     light = (backdrop - backdrop.min()) / (np.ptp(backdrop) or 1)
-    leading = np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0)[0]
+    most, least = weights.max(axis=0), weights.min(axis=0)
+    leading = np.where(most >= -least, most, least)
     pixels = as_rgb((165 + 90 * light).astype(np.uint8))
     return Panel(pixels, values=leading, strokes=tuple(strokes))
 
