@@ -67,12 +67,12 @@ class Spectra:
 
     def variances(self, members: Bools) -> Floats:
         """(sets, H·W): each frequency's variance, over all channels, in each of (sets, N)."""
-        pictures = flat(self.values)
-        shares = (members / members.sum(axis=1, keepdims=True)).astype(pictures.dtype)
-        parts = batches(len(pictures), 8 * pictures.shape[1] // len(shares) + 1)
-        squares = sum(shares[:, rows] @ np.square(pictures[rows]) for rows in parts)
-        each = (squares - (shares @ pictures) ** 2).reshape(len(shares), self.values.shape[1], -1)
-        return np.maximum(each.sum(axis=1, dtype=np.float64), 0)
+        count, depth, height, width = self.values.shape
+        shares = (members / members.sum(axis=1, keepdims=True)).astype(self.values.dtype)
+        planes = self.values.reshape(count, depth, height * width)
+        means = (shares @ flat(self.values)).reshape(len(shares), *planes.shape[1:])
+        squares = shares @ np.einsum("ncp,ncp->np", planes, planes)
+        return np.maximum(squares - (means**2).sum(axis=1), 0).astype(np.float64)
 
     def _channels(self, pictures: Floats, origin: Floats | None = None) -> tuple[Floats, Floats]:
         """The channels less `origin`, and that origin: by default the first picture's channels."""
