@@ -39,6 +39,7 @@ def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0
         # BLAS halves the work on a matrix times its own transpose.
         whitened = spectra * np.sqrt(smooth.gains, dtype=spectra.dtype)
         whitened[:, :, 0, 0] = 0
+        # With one channel, `dot` is several times quicker than `@`.
         np.add(flat(whitened) @ flat(whitened).T, levels.dot(levels.T), out=entries)
         return
     # Large pictures go a few channels at a time: freeing a huge array would stop every thread.

@@ -199,9 +199,9 @@ class SmoothingPage(Page):
     def _draw_companions(self) -> None:
         assert self.sweep is not None
         panels = {LANDMARKS.index(gamma): self._panel(gamma) for gamma in self.sweep.landmarks}
-        self.multiples.set_tiles(
-            list(panels), panels.__getitem__, self._panel(self.gamma).pixels.shape[:2]
-        )
+        shapes = (panel.pixels.shape[:2] for panel in panels.values())
+        shape = next(shapes, self.sweep.study.data.shape)
+        self.multiples.set_tiles(list(panels), panels.__getitem__, shape)
         self.pinned_view.setVisible(self._pinned is not None)
         if self._pinned is not None:
             is_solved = self._pinned in self.sweep.models
