@@ -4,6 +4,7 @@ The kernel is scaled so that a picture's square is about 1.
 """
 
 from dataclasses import dataclass, replace
+from math import sqrt
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,14 @@ from patchlens.core.arrays import Bools, Floats, Ints
 
 # The duality gap that counts as solved, as a multiple of the rounding noise.
 GAP = 10
+# The error in a score that rounding may cause, and that a first rough solve allows itself.
+SINGLE_NOISE, DOUBLE_NOISE, ROUGH_NOISE = 1e-5, 1e-8, 1e-2
+FIRST_GUESSES = 16
+
+
+def rounding_noise(count: int, exact: bool) -> float:
+    """In single precision, it grows with the number of pictures that are added up."""
+    return DOUBLE_NOISE if exact else SINGLE_NOISE * sqrt(min(max(count / 5000, 0.04), 1))
 
 
 @dataclass
@@ -61,6 +70,18 @@ class Duals:
         """
         box = self.high - self.low
         return self.signs * (self.alpha / np.where(box > 0, box, 1) + self.residual() / 2)
+
+    def alpha_at(self, state: Floats) -> Floats:
+        """The α that the `state` of similar problems suggests."""
+        return self.clip((self.high + self.low) * state)
+
+    def first_guess(self) -> Bools:
+        """Some pictures from each side, evenly spaced, to be taken as on the margin."""
+        chosen = np.zeros(self.signs.shape, bool)
+        for side in (self.low < 0, self.high > 0):
+            rank = side.cumsum(axis=1)
+            chosen |= side & (rank * FIRST_GUESSES % rank[:, -1:] < FIRST_GUESSES)
+        return chosen
 
     def optimal(self, noise: float) -> Bools:
         """Where α is feasible, and the duality gap proves the objective all but minimal."""

@@ -15,6 +15,7 @@ from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.gammas import as_gammas
 from patchlens.core.smoothing.kernels import combine, flat
 from patchlens.core.smoothing.penalty import to_planes
+from patchlens.core.smoothing.rule import Rule
 from patchlens.core.smoothing.spectra import Spectra
 from patchlens.core.smoothing.sweep import Solution, Sweep
 from patchlens.core.smoothing.threads import one_blas_thread
@@ -72,10 +73,16 @@ class GammaPath:
     @one_blas_thread()
     def solve(self, gammas: ArrayLike) -> list["SmoothSVM"]:
         """A fitted model for each γ."""
+        return [self._model(rule) for rule in self.rules(gammas)]
+
+    @one_blas_thread()
+    def rules(self, gammas: ArrayLike) -> list[Rule]:
+        """What each of those models is made from."""
+        mean = self._spectra.mean
         return [
-            self._model(*step)
-            for values, solutions, spectra in self._stretches(as_gammas(gammas))
-            for step in zip(values, solutions, spectra, strict=True)
+            Rule(gamma, self._coef(spectra), mean, each.offset, each.alpha, each.converged)
+            for stretch in self._stretches(as_gammas(gammas))
+            for gamma, each, spectra in zip(*stretch, strict=True)
         ]
 
     @one_blas_thread()
@@ -200,14 +207,10 @@ class GammaPath:
             coef[..., self._blank.mask] = 0
         return coef
 
-    def _model(self, gamma: float, solution: Solution, spectra: Floats) -> "SmoothSVM":
+    def _model(self, rule: Rule) -> "SmoothSVM":
         model = copy(self._blank)
-        model.gamma = model.gamma_ = gamma
-        model.coef_, model.mean_ = self._coef(spectra), self._spectra.mean
-        model.intercept_ = solution.offset - flat(model.coef_) @ model.mean_.ravel()
-        alpha = solution.alpha.reshape(self._whole.outputs, -1, len(self._training.codes))
-        model.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
-        model.converged_ = solution.converged
+        model.gamma = rule.gamma
+        model._learn(rule)
         return model
 
 

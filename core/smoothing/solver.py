@@ -10,20 +10,17 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.smoothing.alone import try_alone
-from patchlens.core.smoothing.duals import Duals
+from patchlens.core.smoothing.duals import ROUGH_NOISE, Duals, rounding_noise
 from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel
 from patchlens.core.smoothing.lagrangian import descend
 from patchlens.core.smoothing.newton import newton_step
 
-# The error in a score that rounding may cause.
-SINGLE_NOISE, DOUBLE_NOISE = 1e-5, 1e-8
 WARM_STEPS = 20
 COLD_STEPS = 50
 COLD_RIDGE = 0.1
-FIRST_GUESSES = 16
 # With more values in a picture, a cold start is first solved roughly, on the lower frequencies.
 MANY_VALUES = 2000
-ROUGH_NOISE, ROUGH_RIDGE = 1e-2, 0.015
+ROUGH_RIDGE = 0.015
 # Above this many pictures, a warm start is first improved on those near the margin alone.
 MANY = 2000
 NEAR = 0.035
@@ -37,14 +34,13 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
     exact : whether the kernel has double precision, without which the slow method is not tried
     """
     count = signs.shape[1]
-    # Rounding errors grow with the number of pictures that are added up.
-    noise = DOUBLE_NOISE if exact else SINGLE_NOISE * min(max(count / 5000, 0.04), 1) ** 0.5
+    noise = rounding_noise(count, exact)
     duals = _from_cold(kernel, signs, box, noise) if start is None else Duals.of(signs, box)
     if start is not None:
         # The more pictures, the more of them cross the margin between two γ.
         ridge = (count / 1.5e6) ** 2
         now = duals[~duals.solved]
-        now.alpha = now.clip(signs * box * start)
+        now.alpha = now.alpha_at(start)
         if count > MANY and isinstance(kernel, LazyKernel):
             _improve_near_margin(kernel, now, start, ridge, noise)
             now.fitted = kernel.times(now.problems, now.alpha)
@@ -63,7 +59,7 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
 def _from_cold(kernel: Kernel, signs: Floats, box: Floats, noise: float) -> Duals:
     duals = Duals.of(signs, box)
     if isinstance(kernel, StoredKernel) and len(signs) == 1:
-        tried = try_alone(kernel.matrices[0], duals, _first_guess(duals)[0], COLD_STEPS // 2, noise)
+        tried = try_alone(kernel.matrices[0], duals, duals.first_guess(), noise)
         tried.solved = tried.optimal(noise)
         if tried.solved[0]:
             return tried
@@ -78,7 +74,7 @@ def _from_cold(kernel: Kernel, signs: Floats, box: Floats, noise: float) -> Dual
 def _start_afresh(kernel: Kernel, duals: Duals, noise: float) -> None:
     if not duals.solved.all():
         now = duals[~duals.solved]
-        _pivot(kernel, duals, now, _first_guess(now), COLD_RIDGE, COLD_STEPS, noise)
+        _pivot(kernel, duals, now, now.first_guess(), COLD_RIDGE, COLD_STEPS, noise)
 
 
 def _pivot(
@@ -139,15 +135,6 @@ def _improve_near_margin(
         guess = small[~small.solved]
         _pivot(among, small, guess, guess.inside(guess.alpha), ridge, WARM_STEPS, noise)
         alpha[rows], now.offset[problem] = small.clip(small.alpha)[0, :-2], small.offset[0]
-
-
-def _first_guess(now: Duals) -> Bools:
-    """Some pictures from each side, evenly spaced, are taken to be on the margin."""
-    chosen = np.zeros(now.signs.shape, bool)
-    for side in (now.low < 0, now.high > 0):
-        rank = side.cumsum(axis=1)
-        chosen |= side & (rank * FIRST_GUESSES % rank[:, -1:] < FIRST_GUESSES)
-    return chosen
 
 
 def _strongest(pull: Floats, counts: Ints, least: float) -> Bools:

@@ -33,7 +33,7 @@ class Spectra:
 
     def __init__(self, blank: "SmoothSVM") -> None:
         training, features = blank.training_, blank.features
-        self._features, self._mask, self._dtype = features, blank.mask, _precision(blank)
+        self._features, self._mask, self._dtype = features, blank.mask, precision(blank)
         # Measuring from one of the pictures first makes what never varies exactly zero.
         self.values, first = self._channels(training.pictures)
         self.unit = max(float(self.values.max()), -float(self.values.min()))
@@ -93,14 +93,19 @@ class Spectra:
         return planes
 
 
-def _precision(blank: "SmoothSVM") -> type:
+def is_wide(pictures: Floats) -> bool:
+    """Whether a picture has many more values than there are pictures."""
+    return bool(4 * len(pictures) < pictures[0].size)
+
+
+def precision(blank: "SmoothSVM") -> type:
     """Single where the channels have no more, unless a given C may magnify its rounding.
 
     On pixels it pays only for a few large pictures, where the DCT takes longer than the solver.
     """
     pictures = blank.training_.pictures
-    is_wide = pictures.size > FEW_VALUES and 4 * len(pictures) < pictures[0].size
-    is_single = blank.features == "edges" or (pictures.dtype == np.float32 and is_wide)
+    pays = pictures.size > FEW_VALUES and is_wide(pictures)
+    is_single = blank.features == "edges" or (pictures.dtype == np.float32 and pays)
     return np.float32 if is_single and blank.C is None else np.float64
 
 

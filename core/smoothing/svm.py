@@ -15,6 +15,8 @@ from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.smoothing.jitter import JITTER
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
+from patchlens.core.smoothing.rule import Rule
+from patchlens.core.smoothing.screening import solve_screened
 from patchlens.core.smoothing.threads import one_blas_thread
 from patchlens.core.smoothing.validation import Validation
 from patchlens.core.swamping import refuse_if_swamped
@@ -93,11 +95,19 @@ class SmoothSVM(Classifier):
 
     @one_blas_thread()
     def _fit(self, training: TrainingSet) -> None:
-        path = GammaPath(copy(self))
-        [model] = path.solve(path.choose() if self.gamma == "auto" else self.gamma)
+        if self.gamma == "auto" or not (rule := solve_screened(self, float(self.gamma))):
+            path = GammaPath(copy(self))
+            [rule] = path.rules(path.choose() if self.gamma == "auto" else self.gamma)
+        self._learn(rule)
         if self.C is None:
-            refuse_if_swamped(training, lambda: path.training_scores(model.gamma_)[0])
-        vars(self).update(vars(model), gamma=self.gamma)
+            refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
+
+    def _learn(self, rule: Rule) -> None:
+        self.gamma_, self.coef_, self.mean_ = rule.gamma, rule.coef, rule.mean
+        self.intercept_ = rule.offset - flat(rule.coef) @ rule.mean.ravel()
+        alpha = rule.alpha.reshape(len(rule.coef), -1, len(self.training_.codes))
+        self.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
+        self.converged_ = rule.converged
 
     def _scores(self, pictures: Floats) -> Floats:
         return flat(self._channels(pictures)) @ flat(self.coef_).T + self.intercept_

@@ -11,12 +11,12 @@ from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.progress import track
 from patchlens.core.rare_classes import is_lopsided, rarity_offsets
 from patchlens.core.smoothing import solver
+from patchlens.core.smoothing.costs import Costs, spreads_of
 from patchlens.core.smoothing.grams import Grams
 from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, Sums
 from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
-DEFAULT_BOX = 10.0  # over the total variance of the whitened pictures
 BATCH_ENTRIES = 1 << 16
 LARGEST_STORED = 2000
 
@@ -41,17 +41,13 @@ class Sweep:
     def __init__(
         self, spectra: Spectra, members: Bools, C: float | None, connectivity: int
     ) -> None:
-        self._spectra, self._C, self._connectivity = spectra, C, connectivity
-        classes = np.arange(spectra.codes.max() + 1)[:, None] == spectra.codes
-        own = classes[1:] if len(classes) == 2 else classes
-        self.outputs = len(own)
-        self._shape = (len(members), *own.shape)
-        self._signs = np.tile(2.0 * own - 1, (len(members), 1))
-        weights = _balanced(members, classes, own) if C is None else members[:, None] * 1.0
-        self._weights = np.broadcast_to(weights, self._shape)
+        self._spectra, self._connectivity = spectra, connectivity
+        self._costs = Costs(spectra.codes, members, C, spectra.unit)
+        self.outputs, self._signs = self._costs.outputs, self._costs.signs
+        self._shape = (len(members), self.outputs, members.shape[1])
         self._left_out = np.nonzero(~members)
         self._originals = members[:, : spectra.originals]
-        counts = self._originals.astype(int) @ classes[:, : spectra.originals].T
+        counts = self._originals.astype(int) @ self._costs.classes[:, : spectra.originals].T
         # A given C asks for the paper's rule, exactly.
         self._lopsided = np.flatnonzero(is_lopsided(counts)) if C is None else ()
         self._variances = spectra.variances(members)
@@ -85,7 +81,7 @@ class Sweep:
     def _solve_together(self, gammas: list[float], stored: bool) -> None:
         values = self._spectra.values
         smoothers = [self.smoother(gamma) for gamma in gammas]
-        spreads = self._spreads(smoothers)
+        spreads = spreads_of(self._variances, smoothers)
         scales = spreads.max(axis=1)
         kernel: Kernel
         if stored:
@@ -97,15 +93,10 @@ class Sweep:
             if values.dtype != np.float64 or self._sums.spectra is not values:
                 self._sums = Sums(values)
             kernel = LazyKernel(self._sums, smoothers[0], scales[0])
-        if self._C is None:
-            sizes = DEFAULT_BOX * scales[:, None] / spreads
-        else:
-            sizes = self._C / 2 * self._spectra.unit**2 * scales[:, None]
-        box = (sizes[:, :, None, None] * self._weights).reshape(-1, len(values))
         signs = np.concatenate([self._signs] * len(gammas))
         start = np.concatenate([self._guess(gamma) for gamma in gammas]) if self._solved else None
         exact = values.dtype == np.float64
-        duals = solver.solve(kernel, signs, box, start, exact)
+        duals = solver.solve(kernel, signs, self._costs.boxes(spreads), start, exact)
         if not exact and not duals.solved.all():
             self._spectra.values = values.astype(np.float64)
             self._solve_together(gammas, stored)
@@ -134,16 +125,6 @@ class Sweep:
         """(gammas, outputs), from the (gammas, outputs, N) scores of a set trained on `rows`."""
         return rarity_offsets(self._spectra.codes[rows], lambda: scores[..., rows].mT)
 
-    def _spreads(self, smoothers: list[Smoother]) -> Floats:
-        """(gammas, sets): the total variance of the whitened pictures.
-
-        Smoothing never shrinks the constant component, which would drown the rest at a large γ.
-        It only sets a floor, for pictures that differ in nothing else.
-        """
-        gains = np.array([smooth.gains.ravel()[1:] for smooth in smoothers])
-        spreads = np.maximum(gains @ self._variances[:, 1:].T, 1e-4 * self._variances[:, 0])
-        return np.maximum(spreads, 1e-6 * spreads.max(axis=1, keepdims=True) + 1e-100)
-
     def _guess(self, gamma: float) -> Floats:
         """The state at `gamma`, on the line through the two nearest that are solved."""
         known = sorted(self._solved)
@@ -165,10 +146,3 @@ class Sweep:
 def _position(gamma: float) -> float:
     """Where γ lies on a scale along which the solution changes evenly."""
     return log(gamma + 0.05)
-
-
-def _balanced(members: Bools, classes: Bools, own: Bools) -> Floats:
-    """(sets, outputs, N): weights of mean 1, half for an output's class and half for the others."""
-    counts = members.astype(float) @ classes.T
-    shares = members * members.sum(axis=1, keepdims=True) / (2 * counts @ classes)
-    return shares[:, None] * np.where(own, 1, 1 / (len(classes) - 1))

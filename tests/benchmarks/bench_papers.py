@@ -24,8 +24,8 @@ from patchlens.core.evaluation.metrics import balanced_error
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import Material
 from patchlens.core.methods import paper_methods
+from patchlens.core.smoothing.costs import DEFAULT_BOX
 from patchlens.core.smoothing.gammas import STOPS
-from patchlens.core.smoothing.sweep import DEFAULT_BOX
 from patchlens.core.smoothing.validation import Plan
 from tests.benchmarks.timing import Row
 from tests.core.similarity import plain_loops

@@ -90,6 +90,9 @@ def against_peers(name, images, signs, sampled, target):
     yield Row(work, path_time, len(STOPS) * peer, scaled, target=target)
     yield Row(f"  one cold fit, mean of {len(sampled)} γ", fit, peer, faster, target="1× (aim 2×)")
     yield Row("  the same", fit, whitening + peer, "the same, with scipy's DCT counted")
+    if len(images) < 1000:
+        fit, peer = np.mean([with_given_cost(images, signs, g, repeats) for g in sampled], axis=0)
+        yield Row("  the same, with C given", fit, peer, faster, target="1× (aim 2×)")
     worst = np.max(each, axis=0)[-1]
     yield Row("  objective over either peer's, at worst", 1e6 * (worst - 1), unit="ppm")
 
@@ -103,6 +106,15 @@ def at_one_gamma(images, signs, on_path, repeats):
     )
     ours, theirs = max(map(problem.objective, (cold, on_path))), min(map(problem.objective, peers))
     return fit, whitening, min(times), ours / theirs
+
+
+def with_given_cost(images, signs, gamma, repeats):
+    """Seconds for our fit, which is then in double precision, and for the faster peer's."""
+    problem = Whitened(images, signs, gamma)
+    problem.weights = None
+    model = SmoothSVM(gamma, C=2 * float(problem.C))
+    fit, _ = best_time(lambda: model.fit(images, signs), repeats)
+    return fit, min(best_time(peer, repeats)[0] for peer in (problem.libsvm, problem.liblinear))
 
 
 def study(images, signs):

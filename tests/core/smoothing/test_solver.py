@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patchlens.core.prepare.features import channels
-from patchlens.core.smoothing import grams, kernels, lagrangian, newton, solver, sweep
+from patchlens.core.smoothing import duals, grams, kernels, lagrangian, newton, solver, sweep
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
 from patchlens.core.smoothing.penalty import smoother, to_spectra
@@ -186,7 +186,7 @@ def test_single_precision_gives_way_to_double_where_it_cannot_converge(monkeypat
     images, labels = patterned(noise=0.6)
     monkeypatch.setattr(sweep, "LARGEST_STORED", 0)
     single = SmoothSVM(features="edges").fit(images, labels)
-    monkeypatch.setattr(solver, "SINGLE_NOISE", 1e-12)
+    monkeypatch.setattr(duals, "SINGLE_NOISE", 1e-12)
     double = SmoothSVM(features="edges").fit(images, labels)
     assert double.converged_
     assert (single.coef_.dtype, double.coef_.dtype) == (np.float32, np.float64)
