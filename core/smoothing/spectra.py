@@ -35,8 +35,7 @@ class Spectra:
         training, features = blank.training_, blank.features
         self._features, self._mask, self._dtype = features, blank.mask, precision(blank)
         # Measuring from one of the pictures first makes what never varies exactly zero.
-        self.values, first = self._channels(training.pictures)
-        self.unit = max(float(self.values.max()), -float(self.values.min()))
+        self.values, first, self.unit = self._channels(training.pictures)
         if not self.unit:
             raise InputError(
                 f"With features={features!r} and the mask, if any, all pictures look the same. "
@@ -44,10 +43,12 @@ class Spectra:
             )
         if not 1 / EXTREME < self.unit < EXTREME:
             raise InputError(f"The pictures differ by {self.unit:.3g}. Scale them to about 0..1.")
-        self.values /= self.unit
-        drift = self.values.mean(axis=0)
-        self.values -= drift
-        self.mean = first + self.unit * drift.astype(self._dtype if features == "edges" else float)
+        count = len(self.values)
+        drift = (np.full(count, 1 / count, self._dtype) @ flat(self.values)).reshape(first.shape)
+        for rows in _batches(self.values, 8):
+            self.values[rows] -= drift
+            self.values[rows] /= self.unit
+        self.mean = first + drift.astype(self._dtype if features == "edges" else float)
         self.focus = None
         if blank.focus:
             self.focus = Focus.of(self.values, training.codes, features, blank.focus)
@@ -61,7 +62,7 @@ class Spectra:
 
     def of(self, pictures: Floats) -> Floats:
         """(M, C, H, W): other pictures, treated alike."""
-        planes, _ = self._channels(as_pictures(pictures), self.mean)
+        planes, *_ = self._channels(as_pictures(pictures), self.mean)
         planes /= self.unit
         return self._transform(planes)
 
@@ -71,20 +72,27 @@ class Spectra:
         shares = (members / members.sum(axis=1, keepdims=True)).astype(self.values.dtype)
         planes = self.values.reshape(count, depth, height * width)
         means = (shares @ flat(self.values)).reshape(len(shares), *planes.shape[1:])
-        squares = shares @ np.einsum("ncp,ncp->np", planes, planes)
+        squares = sum(
+            shares[:, rows] @ np.einsum("ncp,ncp->np", planes[rows], planes[rows])
+            for rows in batches(count, height * width)
+        )
         return np.maximum(squares - (means**2).sum(axis=1), 0).astype(np.float64)
 
-    def _channels(self, pictures: Floats, origin: Floats | None = None) -> tuple[Floats, Floats]:
-        """The channels less `origin`, and that origin: by default the first picture's channels."""
+    def _channels(
+        self, pictures: Floats, origin: Floats | None = None
+    ) -> tuple[Floats, Floats, float]:
+        """The channels less `origin`, that origin (by default the first's), and their peak."""
         shape = (len(pictures), len(describe_channels(self._features)), *pictures.shape[1:3])
         planes: Floats = np.empty(shape, self._dtype)
+        peak = 0.0
         for rows in _batches(planes, 4):
             part = channels(pictures[rows], self._features, self._mask)
             origin = part[0].astype(self._dtype) if origin is None else origin
             with np.errstate(over="ignore"):
-                np.subtract(part, origin, out=planes[rows])
+                part = np.subtract(part, origin, out=planes[rows])
+            peak = max(peak, float(part.max()), -float(part.min()))
         assert origin is not None
-        return planes, origin
+        return planes, origin, peak
 
     def _transform(self, planes: Floats) -> Floats:
         for rows in _batches(planes, 8):
