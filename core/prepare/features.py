@@ -1,10 +1,11 @@
 """The channels that a method sees in place of the raw picture."""
 
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, to_grey
+from patchlens.core.arrays import Bools, Floats, Shape, to_grey
 from patchlens.core.prepare.edges import ANGLES, edge_channels
 from patchlens.core.settings import Setting, words
 
@@ -41,7 +42,11 @@ def channels(pictures: Floats, features: str, mask: Bools | None = None) -> Floa
     mask : (H, W), true at the pixels that are zero in every channel and affect none
     """
     if features == "edges":
-        return edge_channels(to_grey(pictures), mask)
+        grey = to_grey(pictures)
+        if len(grey) != 1:
+            return edge_channels(grey, mask)
+        masked = None if mask is None else mask.tobytes()
+        return _edges_of_one(grey.tobytes(), grey.dtype, grey.shape[1:], masked)
     if features == "pixels":
         planes = to_grey(pictures)[:, None]
     elif pictures.ndim == 3:
@@ -49,6 +54,15 @@ def channels(pictures: Floats, features: str, mask: Bools | None = None) -> Floa
     else:
         planes = np.ascontiguousarray(np.moveaxis(pictures, 3, 1))
     return planes if mask is None else np.where(mask, 0, planes)
+
+
+@lru_cache(maxsize=2)
+def _edges_of_one(grey: bytes, dtype: np.dtype[Any], shape: Shape, mask: bytes | None) -> Floats:
+    """The picture on screen is scored and explained anew at every move of the slider."""
+    masked = None if mask is None else np.frombuffer(mask, bool).reshape(shape)
+    planes = edge_channels(np.frombuffer(grey, dtype).reshape(1, *shape), masked)
+    planes.flags.writeable = False
+    return planes
 
 
 def mirrored(planes: Floats, features: str) -> Floats:

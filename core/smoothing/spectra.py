@@ -48,7 +48,7 @@ class Spectra:
         for rows in _batches(self.values, 8):
             self.values[rows] -= drift
             self.values[rows] /= self.unit
-        self.mean = first + drift.astype(self._dtype if features == "edges" else float)
+        self.mean: Floats = first + drift.astype(self._dtype if features == "edges" else float)
         self.focus = None
         if blank.focus:
             self.focus = Focus.of(self.values, training.codes, features, blank.focus)

@@ -113,8 +113,8 @@ class SmoothSVM(Classifier):
         return flat(self._channels(pictures)) @ flat(self.coef_).T + self.intercept_
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        weights = self.coef_[output].astype(np.float64)
-        evidence = (weights * (self._channels(picture[None])[0] - self.mean_)).sum(axis=0)
+        weights, differences = self.coef_[output], self._channels(picture[None])[0] - self.mean_
+        evidence = np.einsum("chw,chw->hw", weights, differences).astype(np.float64)
         return evidence, float(self.intercept_[output] + np.vdot(weights, self.mean_))
 
     def _channels(self, pictures: Floats) -> Floats:

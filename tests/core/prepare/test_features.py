@@ -127,3 +127,14 @@ def test_any_finite_pictures_give_finite_channels(pictures, features):
     planes = channels(pictures, features)
     assert planes.shape == (len(pictures), len(describe_channels(features)), *pictures.shape[1:])
     assert np.isfinite(planes).all()
+
+
+def test_one_picture_gets_its_own_edges_after_it_or_its_mask_has_changed():
+    pictures, mask = noise(2, 9, 8), np.zeros((9, 8), bool)
+    for _ in range(3):
+        for masked in None, mask:
+            expected = channels(pictures, "edges", masked)[:1]
+            assert channels(pictures[:1], "edges", masked) == pytest.approx(expected, abs=1e-5)
+        mask[mask.sum() // 8] = True
+        assert channels(pictures[:1], "edges", mask)[..., mask].max() == 0
+        pictures[0] = pictures[0, ::-1] ** 2
