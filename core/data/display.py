@@ -10,6 +10,8 @@ DIM = 0.25  # 14 bits stored in 16 never get brighter than this
 
 def white_level(images: Floats) -> float:
     """1, or the brightest value of a set that uses only the dark end of its range."""
+    if images[:1].max(initial=0) > DIM:  # nearly always, and then one picture is enough to tell
+        return 1.0
     brightest = float(images.max(initial=0))
     return brightest if 0 < brightest <= DIM else 1.0
 

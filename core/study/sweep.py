@@ -14,6 +14,7 @@ from patchlens.core.progress import track
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.study import Study
+from patchlens.core.swamping import refuse_if_swamped
 
 LANDMARKS = (0.0, 0.1, 1.0, 10.0, 100.0, 1000.0)
 KEPT_BYTES = 500_000_000  # of discriminants; past it, the oldest are made again when asked for
@@ -68,6 +69,15 @@ class Sweep:
         scores = self.steps[self.chosen_gamma].training_scores
         return int(max(2, np.ceil(1.1 * np.quantile(np.abs(scores), 0.95))))
 
+    def mistake_rows(self, gamma: float) -> Ints:
+        measurement = self.steps[gamma].measurement
+        return measurement.mistakes if measurement else np.zeros(0, int)
+
+    def telling_row(self, gamma: float, label: str) -> int:
+        """The picture to show while none is selected: a mistake, or else a support picture."""
+        rows = self.mistake_rows(gamma), self.support_rows(gamma, label), self.study.split.train
+        return int(np.concatenate(rows)[0])
+
     def support_rows(self, gamma: float, label: str) -> Ints:
         model = self.models[gamma]
         return self.study.split.train[model.support_[model.output_for(label)[0]]]
@@ -87,6 +97,9 @@ class Sweeper:
         gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
         self.sweep = Sweep(study, to_grey(pictures.mean(axis=0)[None])[0], gamma)
         self._solve([gamma])
+        if svm.C is None:
+            scores = self.sweep.steps[gamma].training_scores
+            refuse_if_swamped(self.sweep.models[gamma].training_, lambda: scores)
         work = len(train) * self.sweep.models[gamma].coef_.size
         size, order = int(np.clip(TURN_VALUES // work, 1, 16)), _coarse_to_fine()
         turns = [order[start : start + size] for start in range(0, len(order), size)]

@@ -8,6 +8,7 @@ from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study import sweep
 from patchlens.viewer.figures.colours import AGAINST, FOR
+from tests.pictures import patterned
 
 
 @pytest.fixture
@@ -217,3 +218,20 @@ def test_painting_out_the_stray_mark_mends_both_methods_and_undo_takes_it_back(u
     assert (errors() < before / 2).all()
     user.undo()
     np.testing.assert_allclose(errors(), before)
+
+
+def test_a_picture_that_swamps_the_rest_is_reported_and_no_model_is_shown(user, tmp_path):
+    images, labels = patterned(2, 15, noise=0.15)
+    images[1:] /= 1e4
+    split = np.where(np.arange(30) % 3 == 2, "test", "train")
+    np.savez(tmp_path / "scales.npz", images=images, labels=labels, split=split)
+    page = user.open(tmp_path / "scales.npz", "Smoothing")
+    assert not page.is_revealed
+    assert "Bring all pictures to one scale" in page.message.text()
+
+
+def test_the_note_under_the_errors_is_shown_whole(page):
+    note = page.outcome.errors.note
+    assert "leaving out" in note.text()
+    assert note.wordWrap()
+    assert note.height() >= note.heightForWidth(note.width())

@@ -36,11 +36,9 @@ class Choices(shared.AtGamma):
 def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     gamma, label = shared.gamma_of(sweep, choices), shared.label_of(sweep, choices.label)
     sweep = sweep.holding([gamma])
-    study, measurement = sweep.study, sweep.steps[gamma].measurement
-    mistakes = measurement.mistakes.tolist() if measurement else []
+    study, mistakes = sweep.study, sweep.mistake_rows(gamma).tolist()
     support = sweep.support_rows(gamma, label).tolist()
-    row = (mistakes or support or [int(study.split.train[0])])[0]
-    row = row_named(study, choices.picture) if choices.picture else row
+    row = row_named(study, choices.picture) if choices.picture else sweep.telling_row(gamma, label)
     evidence, verdict = judged(sweep, gamma, row)
     picture = replace(row_panel(study, row), values=None)
     large: list[Part] = [

@@ -6,6 +6,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.study.sweep import Sweep
+from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.views import sweep as views
 from patchlens.viewer.figures.views.pictures import row_panel
 from patchlens.viewer.window.session import Session
@@ -22,6 +23,7 @@ class Outcome(QWidget):
         super().__init__()
         self._session = session
         self._charted: Sweep | None = None
+        self._tile_of: partial[Panel] | None = None  # kept, so that the strips keep their tiles
         self.row: int | None = None  # the picture whose evidence is shown
         self.errors = ChartView(
             "Click or drag to set γ. A γ that is picked by the held-out curve looks better than "
@@ -62,9 +64,8 @@ class Outcome(QWidget):
             self.errors.set_chart(views.error_chart(sweep, gamma))
 
     def show_step(self, sweep: Sweep, gamma: float, label: str) -> None:
-        study, measurement = sweep.study, sweep.steps[gamma].measurement
-        mistakes = measurement.mistakes.tolist() if measurement else []
-        support = sweep.support_rows(gamma, label).tolist()
+        study = sweep.study
+        mistakes, support = sweep.mistake_rows(gamma), sweep.support_rows(gamma, label)
         self.scores.set_chart(views.score_chart(sweep, gamma, label))
         self.mistakes_title.setText(
             f"Mistakes: {len(mistakes):,} of {len(study.split.test):,} held out"
@@ -74,11 +75,13 @@ class Outcome(QWidget):
         )
         self.row = self._session.selection_in(study)
         if self.row is None:
-            self.row = (mistakes or support or [int(study.split.train[0])])[0]
+            self.row = sweep.telling_row(gamma, label)
+        if self._tile_of is None or self._tile_of.args[0] is not study:
+            self._tile_of = partial(row_panel, study)
         for strip, rows in (self.mistakes, mistakes), (self.support, support):
-            strip.set_tiles(rows, partial(row_panel, study), study.data.shape)
+            strip.set_tiles(rows, self._tile_of, study.data.shape)
             strip.set_current(self.row)
         evidence, verdict = views.judged(sweep, gamma, self.row)
-        self.picture_view.set_panel(row_panel(study, self.row))
+        self.picture_view.set_panel(self.support.panel_of(self.row))
         self.evidence_view.set_panel(evidence)
         self.verdict.setText(verdict)

@@ -13,6 +13,7 @@ from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.views.pictures import error_caption
 from patchlens.viewer.figures.views.sweep import sweep_panel
+from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.smoothing.conditions_form import ConditionsForm
@@ -179,8 +180,9 @@ class SmoothingPage(Page):
             self.outcome.show_curves(self.sweep, gamma)
         else:
             self.gamma = gamma
-            self._draw_discriminant()
-            self.show_selection()
+            with right_of_way():
+                self._draw_discriminant()
+                self.show_selection()
 
     def _redraw(self) -> None:
         self._draw_companions()

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QMouseEvent
+from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QWidget
 
-from patchlens.viewer.figures.chart import Axis, Chart, Series
-from patchlens.viewer.window.widgets.controls import Line, column, small
+from patchlens.viewer.figures.chart import Chart, Series
+from patchlens.viewer.window.widgets.controls import Line, Text, column
 from patchlens.viewer.window.widgets.legend import Legend
+from patchlens.viewer.window.widgets.plot import Plot
 
 PICKING_DISTANCE = 12  # screen pixels
 
@@ -24,8 +25,9 @@ class ChartView(QWidget):
     def __init__(self, tip: str) -> None:
         super().__init__()
         self.chart: Chart | None = None
-        self._title, self._legend, self._note = Line(strong=True), Legend(), Line(quiet=True)
-        self.plot = _Plot()
+        self._title, self._legend, self.note = Line(strong=True), Legend(), Text(quiet=True)
+        self.note.setMinimumWidth(1)  # it wraps, and never widens the chart
+        self.plot = Plot()
         self.plot.setToolTip(tip)
         self.plot.setAccessibleName(tip)
         self.plot.pressed.connect(self._on_plot_pressed)
@@ -33,20 +35,22 @@ class ChartView(QWidget):
         self._items: list[list[Any]] = []
         self._marks: list[Any] = []
         self._cursor = self._add_line(z=10)
-        self.setLayout(column(self._title, self._legend, (self.plot, 1), self._note, spacing=0))
+        self.setLayout(column(self._title, self._legend, (self.plot, 1), self.note, spacing=0))
         self._recolour()
 
     def set_chart(self, chart: Chart | None) -> None:
         """Only what differs from the chart before is drawn again."""
         before, self.chart = self.chart, chart
         self._title.setText(chart.title if chart else "")
-        self._note.setText(chart.note if chart else "")
+        self.note.setText(chart.note if chart else "")
         self._legend.set_series(chart.series if chart else ())
-        self.plot.getPlotItem().setVisible(chart is not None)
+        self.plot.grid.setVisible(chart is not None)
         if chart is None:
             return
-        if before is None or (before.x, before.y) != (chart.x, chart.y):
-            self._set_axes(chart.x, chart.y)
+        if before is None or before.x != chart.x:
+            self.plot.set_x(chart.x)
+        if before is None or before.y != chart.y:
+            self.plot.set_y(chart.y)
         if before is None or before.series is not chart.series:
             self._set_series(chart, before.series if before else ())
         while len(self._marks) < len(chart.marks):
@@ -63,30 +67,20 @@ class ChartView(QWidget):
     def point_of(self, x: float, y: float) -> QPoint:
         """Where a value lies in the plot's viewport."""
         assert self.chart is not None
-        place = QPointF(self.chart.x.at(x), self.chart.y.at(y))
-        return self.plot.mapFromScene(self.plot.getViewBox().mapViewToScene(place))
-
-    def _set_axes(self, x: Axis, y: Axis) -> None:
-        for side, axis in ("bottom", x), ("left", y):
-            item = self.plot.getAxis(side)
-            if item.labelText != axis.label:
-                item.setLabel(axis.label.replace("&", "&amp;").replace("<", "&lt;"))
-            ticks = [(axis.at(value), text) for value, text in axis.ticks]
-            item.setTicks([ticks] if ticks else None)
-        self.plot.setRange(xRange=[*map(x.at, x.span)], yRange=[*map(y.at, y.span)], padding=0)
+        return self.plot.point_of(QPointF(self.chart.x.at(x), self.chart.y.at(y)))
 
     def _set_series(self, chart: Chart, before: tuple[Series, ...]) -> None:
         if [_look(each) for each in before] != [_look(each) for each in chart.series] or not before:
             for items in self._items:
                 for item in items:
-                    self.plot.removeItem(item)
+                    self.plot.box.removeItem(item)
             self._items, before = (
                 [_items_for(each, self.devicePixelRatioF()) for each in chart.series],
                 (),
             )
             for items in self._items:
                 for item in items:
-                    self.plot.addItem(item)
+                    self.plot.box.addItem(item, ignoreBounds=True)
         for items, series, old in zip_longest(self._items, chart.series, before):
             if series is not old:
                 _fill(items, series, chart)
@@ -94,14 +88,14 @@ class ChartView(QWidget):
     def _add_line(self, z: int) -> Any:
         line = pg.InfiniteLine()
         line.setZValue(z)
-        self.plot.addItem(line)
+        self.plot.box.addItem(line, ignoreBounds=True)
         return line
 
     def _on_plot_pressed(self, point: QPointF) -> None:
         self._on_plot_dragged(point)
         if self.chart is None:
             return
-        across, up = self.plot.getViewBox().viewPixelSize()
+        across, up = self.plot.box.viewPixelSize()
         nearest, key = float(PICKING_DISTANCE), None
         for series in self.chart.series:
             if series.keys is not None and len(series.keys):
@@ -127,9 +121,9 @@ class ChartView(QWidget):
         palette = self.palette()
         quiet = palette.placeholderText().color()
         self.plot.setBackground(palette.base().color())
-        for side in "bottom", "left":
-            self.plot.getAxis(side).setPen(quiet)
-            self.plot.getAxis(side).setTextPen(quiet)
+        for axis in self.plot.x_axis, self.plot.y_axis:
+            axis.setPen(quiet)
+            axis.setTextPen(quiet)
         self._cursor.setPen(pg.mkPen(palette.text().color(), width=1))
         for mark in self._marks:
             mark.setPen(pg.mkPen(quiet, style=Qt.PenStyle.DotLine))
@@ -180,37 +174,3 @@ def _fill(items: list[Any], series: Series, chart: Chart) -> None:
             item.setData(x.repeat(2), np.r_[0, y.repeat(2), 0])
         else:
             item.setData(x, y)
-
-
-class _Plot(pg.PlotWidget):
-    """A plot that neither pans nor zooms, and reports the mouse in its own units."""
-
-    pressed = pyqtSignal(QPointF)
-    dragged = pyqtSignal(QPointF)
-
-    def __init__(self) -> None:
-        super().__init__(enableMenu=False)
-        self.hideButtons()
-        self.setMouseEnabled(False, False)
-        self.disableAutoRange()
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAcceptDrops(False)
-        self.setMinimumSize(140, 90)
-        self.getPlotItem().layout.setContentsMargins(0, 6, 16, 0)
-        for side in "bottom", "left":
-            axis = self.getAxis(side)
-            axis.setStyle(tickFont=small(self.font()), maxTickLevel=0, hideOverlappingLabels=False)
-            axis.setTickDensity(1.2)
-            axis.label.setFont(small(self.font()))
-            axis.enableAutoSIPrefix(False)
-        self.getAxis("bottom").setHeight(2 * self.fontMetrics().height() + 2)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.pressed.emit(self._under(event))
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if event.buttons():
-            self.dragged.emit(self._under(event))
-
-    def _under(self, event: QMouseEvent) -> QPointF:
-        return self.getViewBox().mapSceneToView(self.mapToScene(event.position().toPoint()))

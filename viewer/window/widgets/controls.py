@@ -180,11 +180,19 @@ def holding(layout: QLayout) -> QWidget:
     return widget
 
 
+class _Sheet(QWidget):
+    """Qt paints all that lies on an auto-filled widget twice, whenever a page is laid out anew."""
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), self.palette().base())
+
+
 def card(*parts: Part | tuple[Part, int]) -> QWidget:
     """A column of parts on a sheet of its own."""
-    sheet = holding(column(*parts, margin=8))
+    sheet = _Sheet()
+    sheet.setLayout(column(*parts, margin=8))
     sheet.setBackgroundRole(QPalette.ColorRole.Base)
-    sheet.setAutoFillBackground(True)
     return sheet
 
 

@@ -1,10 +1,11 @@
 """A Panel drawn with Qt, for large views and thumbnails alike."""
 
+from functools import lru_cache
 from math import floor
 
 import numpy as np
-from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QFont, QImage, QPainter, QPen
+from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, QSizeF, Qt
+from PyQt6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap
 
 from patchlens.viewer.figures.colours import HALO, Bytes
 from patchlens.viewer.figures.panel import Outline, Panel
@@ -36,7 +37,7 @@ def paint_panel(painter: QPainter, panel: Panel, place: QRectF) -> None:
     painter.drawImage(place, to_image(panel.pixels))
     painter.translate(place.topLeft())
     for outline in sorted(panel.outlines, key=lambda each: each.bold):
-        paint_outline(painter, outline, zoom)
+        _paint_outline(painter, outline, zoom)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for strokes in panel.strokes:
         pen = QPen(QColor(strokes.colour), max(1.0, strokes.width * zoom))
@@ -46,46 +47,63 @@ def paint_panel(painter: QPainter, panel: Panel, place: QRectF) -> None:
     painter.restore()
 
 
-def paint_outline(painter: QPainter, outline: Outline, zoom: float) -> None:
+def thumbnail(panel: Panel, size: tuple[int, int], padding: int, density: float) -> QPixmap:
+    """`panel` in the middle of a clear sheet. Outlines may reach into the `padding`."""
+    pixmap = QPixmap(QSize(*size) * density)
+    pixmap.setDevicePixelRatio(density)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    room = QRectF(0, 0, *size).adjusted(padding, padding, -padding, -padding)
+    with QPainter(pixmap) as painter:
+        paint_panel(painter, panel, fitted(panel, room))
+    return pixmap
+
+
+def _paint_outline(painter: QPainter, outline: Outline, zoom: float) -> None:
     """`painter` has its origin at the picture's top left corner."""
-    box = QRectF(0, 0, outline.width * zoom, outline.height * zoom)
-    painter.save()
-    painter.translate(QPointF(outline.col * zoom, outline.row * zoom) + box.center())
-    painter.rotate(outline.angle)
-    painter.translate(-box.center())
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing, bool(outline.angle))
-    colour = QColor(outline.colour)
+    box = QRectF(
+        outline.col * zoom, outline.row * zoom, outline.width * zoom, outline.height * zoom
+    )
+    if outline.angle:
+        painter.save()
+        painter.translate(box.center())
+        painter.rotate(outline.angle)
+        painter.translate(-box.center())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        _paint_outline(painter, outline._replace(angle=0), zoom)
+        painter.restore()
+        return
     if outline.fill:
-        inside = QColor(colour)
-        inside.setAlphaF(outline.fill)
-        painter.fillRect(box, inside)
-    is_large = min(box.width(), box.height()) >= SMALLEST_NUMBERED
+        painter.fillRect(box, _faded(outline.colour, outline.fill))
+    is_large = min(outline.width, outline.height) * zoom >= SMALLEST_NUMBERED
     width = 3 if outline.bold and is_large else 1
     if is_large:
-        halo = QColor(HALO)
-        halo.setAlphaF(0.45)
-        painter.setPen(_square_pen(halo, width + 2, dashed=False))
+        painter.setPen(_square_pen(HALO, width + 2, opacity=0.45))
         painter.drawRect(box)
-    painter.setPen(_square_pen(colour, width, outline.dashed and is_large))
+    painter.setPen(_square_pen(outline.colour, width, outline.dashed and is_large))
     painter.drawRect(box)
     if is_large and outline.text:
-        _paint_tag(painter, outline, colour)
-    painter.restore()
+        _paint_tag(painter, outline, box.topLeft())
 
 
-def _square_pen(colour: QColor, width: int, dashed: bool) -> QPen:
-    pen = QPen(colour, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
-    pen.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
-    return pen
+def _faded(colour: str, opacity: float) -> QColor:
+    faded = QColor(colour)
+    faded.setAlphaF(opacity)
+    return faded
 
 
-def _paint_tag(painter: QPainter, outline: Outline, colour: QColor) -> None:
+@lru_cache(maxsize=256)
+def _square_pen(colour: str, width: int, dashed: bool = False, opacity: float = 1) -> QPen:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return QPen(_faded(colour, opacity), width, style, join=Qt.PenJoinStyle.MiterJoin)
+
+
+def _paint_tag(painter: QPainter, outline: Outline, corner: QPointF) -> None:
     """Only the bold outline's text is on a plate: plates on all would hide the picture."""
-    font = painter.font()
+    font, colour = painter.font(), QColor(outline.colour)
     font.setPixelSize(10)
     font.setWeight(QFont.Weight.Bold)
     painter.setFont(font)
-    tag = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(outline.text) + 4, 12)
+    tag = QRectF(corner, QSizeF(painter.fontMetrics().horizontalAdvance(outline.text) + 4, 12))
     contrast = QColor("black" if colour.lightnessF() > 0.45 else "white")
     painter.setPen(contrast)
     if outline.bold:

@@ -37,6 +37,8 @@ class PictureView(QWidget):
 
     def set_panel(self, panel: Panel | None, empty: str = "") -> None:
         """empty : what to say when there is no panel"""
+        if panel and panel is self.panel:
+            return
         self.panel, self._empty = panel, empty
         self.setAccessibleName(panel.title if panel else self._empty)
         self.update()

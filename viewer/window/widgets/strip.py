@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
-from PyQt6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QPoint, QRect, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 from PyQt6.QtWidgets import QAbstractScrollArea, QApplication, QScrollBar, QToolTip, QWidget
 
@@ -18,7 +18,7 @@ from patchlens.core.arrays import Ints, Shape
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.window.theme import SCROLL_STYLE, SCROLL_WIDTH
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
-from patchlens.viewer.window.widgets.painting import fitted, paint_panel
+from patchlens.viewer.window.widgets.painting import thumbnail
 
 PADDING, HEADING_ROOM, KEPT_TILES = 3, 8, 600
 Key = Qt.Key
@@ -41,6 +41,7 @@ class Strip(QAbstractScrollArea):
         self.keys: Ints = np.zeros(0, int)
         self.headings: Mapping[int, str] = {}
         self.panel_of: Callable[[int], Panel]
+        self._source: Callable[[int], Panel] | None = None
         self._place = -1
         self._side, self._wraps, self._empty = side, wrap, empty
         self._picture = QSize(side, side)
@@ -72,10 +73,14 @@ class Strip(QAbstractScrollArea):
         shape: Shape,
         headings: Mapping[int, str] | None = None,
     ) -> None:
-        """headings : by the place before which each stands, the first at 0"""
+        """panel_of : for as long as it is the same object, its panels are drawn only once
+        headings : by the place before which each stands, the first at 0
+        """
         current, fit = self.current, Qt.AspectRatioMode.KeepAspectRatio
         self.keys, self.headings = np.asarray(keys, int), headings or {}
-        self.panel_of = lru_cache(KEPT_TILES)(panel_of)
+        if panel_of is not self._source:
+            self._source, self.panel_of = panel_of, lru_cache(KEPT_TILES)(panel_of)
+            self._thumbnail = lru_cache(KEPT_TILES)(thumbnail)
         self._picture = QSize(shape[1], shape[0]).scaled(2 * self._side, self._side, fit)
         self._place = self.place_of(current)
         self._lay_out()
@@ -230,8 +235,8 @@ class Strip(QAbstractScrollArea):
         if place == max(self._place, 0) and self.hasFocus():
             painter.setPen(palette.text().color())
             painter.drawRect(tile.adjusted(0, 0, -1, -1))
-        room = QRectF(tile).adjusted(PADDING, PADDING, -PADDING, -PADDING - self._line)
-        paint_panel(painter, panel, fitted(panel, room))
+        size, density = (tile.width(), tile.height() - self._line), self.devicePixelRatioF()
+        painter.drawPixmap(tile.topLeft(), self._thumbnail(panel, size, PADDING, density))
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         _write(painter, tile.adjusted(1, 0, -1, -1), panel.caption, Align.AlignHCenter)
 
