@@ -48,12 +48,12 @@ class Spectra:
         for rows in _batches(self.values, 8):
             self.values[rows] -= drift
             self.values[rows] /= self.unit
-        self.mean: Floats = first + drift.astype(self._dtype if features == "edges" else float)
+        self.mean = first + drift.astype(self._dtype if features == "edges" else float)
         self.focus = None
         if blank.focus:
             self.focus = Focus.of(self.values, training.codes, features, blank.focus)
         if blank.jitter:
-            mean = (self.mean / self.unit).astype(self._dtype)
+            mean: Floats = (self.mean / self.unit).astype(self._dtype)
             self.values = with_copies(self.values + mean, blank.jitter, blank.mask)
             self.values -= mean
         self.originals = len(training.codes)
