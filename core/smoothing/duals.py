@@ -75,12 +75,12 @@ class Duals:
         """The α that the `state` of similar problems suggests."""
         return self.clip((self.high + self.low) * state)
 
-    def first_guess(self) -> Bools:
-        """Some pictures from each side, evenly spaced, to be taken as on the margin."""
+    def sample(self, each: int = FIRST_GUESSES) -> Bools:
+        """Evenly spaced pictures from both sides. A cold start takes these to be on the margin."""
         chosen = np.zeros(self.signs.shape, bool)
         for side in (self.low < 0, self.high > 0):
             rank = side.cumsum(axis=1)
-            chosen |= side & (rank * FIRST_GUESSES % rank[:, -1:] < FIRST_GUESSES)
+            chosen |= side & (rank * each % rank[:, -1:] < each)
         return chosen
 
     def optimal(self, noise: float) -> Bools:

@@ -94,11 +94,11 @@ class LazyKernel:
         """The same kernel among other pictures."""
         return LazyKernel(Sums(spectra), self._smooth, self._spread)
 
-    def coarse(self, problems: int) -> "Kernel":
-        """Much the same kernel from the lower frequencies alone, which are a sixth of all."""
+    def coarse(self, problems: int, rows: Ints | slice) -> "Kernel":
+        """Much the same kernel among these pictures, from the lowest sixth of the frequencies."""
         height, width = (ceil(COARSE_SHARE * length) for length in self.spectra.shape[2:])
         roots = np.sqrt(self._smooth.gains[:height, :width], dtype=self.spectra.dtype)
-        whitened = self.spectra[:, :, :height, :width] * roots
+        whitened = self.spectra[rows, :, :height, :width] * roots
         plain = smoother((height, width), 4, 0)
         if len(whitened) > 2 * BAND:
             return LazyKernel(Sums(whitened), plain, self._spread)

@@ -113,7 +113,7 @@ class _Screen:
             self._spread = spreads_of(_variances(spectra).reshape(1, -1), [self._smooth])
         duals = Duals.of(self._costs.signs[:, held], self._costs.boxes(self._spread)[:, held])
         duals.alpha = duals.alpha_at(self._state[held])
-        free = duals.inside(duals.alpha) if duals.alpha.any() else duals.first_guess()
+        free = duals.inside(duals.alpha) if duals.alpha.any() else duals.sample()
         noise = rounding_noise(len(spectra), exact=spectra.dtype == np.float64)
         duals = try_alone(gram / self._spread, duals, free, noise)
         duals.solved = duals.optimal(noise)

@@ -21,6 +21,7 @@ COLD_RIDGE = 0.1
 # With more values in a picture, a cold start is first solved roughly, on the lower frequencies.
 MANY_VALUES = 2000
 ROUGH_RIDGE = 0.015
+SAMPLED = 1400  # pictures from each side
 # Above this many pictures, a warm start is first improved on those near the margin alone.
 MANY = 2000
 NEAR = 0.035
@@ -59,22 +60,38 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, exac
 def _from_cold(kernel: Kernel, signs: Floats, box: Floats, noise: float) -> Duals:
     duals = Duals.of(signs, box)
     if isinstance(kernel, StoredKernel) and len(signs) == 1:
-        tried = try_alone(kernel.matrices[0], duals, duals.first_guess(), noise)
+        tried = try_alone(kernel.matrices[0], duals, duals.sample(), noise)
         tried.solved = tried.optimal(noise)
         if tried.solved[0]:
             return tried
     elif isinstance(kernel, LazyKernel) and kernel.spectra[0].size > MANY_VALUES:
-        now = _from_cold(kernel.coarse(len(signs)), signs, box, ROUGH_NOISE)
-        now.alpha = now.clip(now.alpha)
+        now = _roughly(kernel, signs, box, _contenders(kernel, signs, box))
         _pivot(kernel, duals, now, now.inside(now.alpha), ROUGH_RIDGE, COLD_STEPS, noise)
     _start_afresh(kernel, duals, noise)
     return duals
 
 
+def _roughly(kernel: LazyKernel, signs: Floats, box: Floats, rows: Ints | slice) -> Duals:
+    """Solve on these pictures alone, and only on their lower frequencies."""
+    some = _from_cold(kernel.coarse(len(signs), rows), signs[:, rows], box[:, rows], ROUGH_NOISE)
+    now = Duals.of(signs, box)
+    now.alpha[:, rows], now.offset = some.clip(some.alpha), some.offset
+    return now
+
+
+def _contenders(kernel: LazyKernel, signs: Floats, box: Floats) -> Ints | slice:
+    """The pictures that may reach the margin. In one large problem, a sample rules most out."""
+    if len(signs) > 1 or signs.size < 8 * SAMPLED:
+        return slice(None)
+    now = _roughly(kernel, signs, box, np.flatnonzero(Duals.of(signs, box).sample(SAMPLED)))
+    now.fitted = kernel.times(now.problems, now.alpha)
+    return np.flatnonzero((now.alpha != 0) | (signs * now.residual() > -1))
+
+
 def _start_afresh(kernel: Kernel, duals: Duals, noise: float) -> None:
     if not duals.solved.all():
         now = duals[~duals.solved]
-        _pivot(kernel, duals, now, now.first_guess(), COLD_RIDGE, COLD_STEPS, noise)
+        _pivot(kernel, duals, now, now.sample(), COLD_RIDGE, COLD_STEPS, noise)
 
 
 def _pivot(

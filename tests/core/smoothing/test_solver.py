@@ -96,6 +96,7 @@ ROUTES = {
     ],
     "near the margin": [LAZY, (solver, "MANY", 0)],
     "low frequencies first": [LAZY, (solver, "MANY_VALUES", 4)],
+    "a sample first": [LAZY, (solver, "MANY_VALUES", 10), (solver, "SAMPLED", 20)],
     "blocks that are not shared": [LAZY, (kernels, "SHARING", 0)],
     "Lagrangian": [(solver, "WARM_STEPS", 0), (solver, "COLD_STEPS", 0)],
 }
@@ -111,6 +112,19 @@ def test_the_routes_for_large_sets_reach_the_optimum(monkeypatch, route, connect
     images, labels = overlapping(300, (6, 5))
     for model in SmoothSVM(C=2.0, connectivity=connectivity).path(images, labels, STOPS[16:22]):
         assert_optimal(model, images, labels)
+
+
+@pytest.mark.parametrize("rare", [2, 150])
+def test_pictures_that_a_sample_rules_out_still_count(monkeypatch, rare):
+    for change in ROUTES["a sample first"]:
+        monkeypatch.setattr(*change)
+    solved, roughly = [], solver._roughly
+    monkeypatch.setattr(solver, "_roughly", lambda *x: solved.append(x[-1]) or roughly(*x))
+    images, labels = (each[: 150 + rare] for each in patterned(2, 150, (6, 5), noise=0.25))
+    monkeypatch.setattr(solver, "SAMPLED", 15)
+    [model] = SmoothSVM(C=50.0).path(images, labels, 1)
+    assert len(solved[-1]) < len(images)
+    assert_optimal(model, images, labels)
 
 
 @pytest.mark.parametrize("many", [0, 1000])

@@ -16,7 +16,8 @@ SMALLEST_NUMBERED = 16  # screen pixels of an outline's side
 def to_image(pixels: Bytes) -> QImage:
     height, width = pixels.shape[:2]
     data = np.ascontiguousarray(pixels).tobytes()
-    return QImage(data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+    image = QImage(data, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return image.convertToFormat(QImage.Format.Format_RGB32)  # a copy, which Qt scales fastest
 
 
 def fitted(panel: Panel, room: QRectF) -> QRectF:
