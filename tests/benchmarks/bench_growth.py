@@ -4,7 +4,10 @@ The time for a tenth is the mean of all ten, so that both sides run about as lon
 slows both alike.
 """
 
+import os
 import tracemalloc
+
+import numpy as np
 
 from patchlens.core import SmoothSVM, TrainableSimilarity
 from patchlens.core.smoothing.gammas import STOPS
@@ -12,6 +15,7 @@ from tests.benchmarks.bench_wide import Case, generated
 from tests.benchmarks.timing import Row, best_time
 
 PARTS = 10
+KINDS = "time", "time outside the system", "memory"
 
 
 def run(data):
@@ -34,11 +38,20 @@ def works(features):
 
 def rows(title, work, images, labels):
     tenths = list(zip(images.reshape(PARTS, -1, 36, 18), labels.reshape(PARTS, -1), strict=True))
-    few, _ = best_time(lambda: [work(*tenth) for tenth in tenths], 2)
-    many, _ = best_time(lambda: work(images, labels), 2)
-    yield Row(f"{title}: time", many / few * PARTS, unit="times", target="at most 12 (aim 10)")
-    growth = peak(lambda: work(images, labels)) / peak(lambda: work(*tenths[0]))
-    yield Row(f"{title}: memory", growth, unit="times", target="at most 12 (aim 10)")
+    runs = [
+        (seconds(lambda: [work(*each) for each in tenths]), seconds(lambda: work(images, labels)))
+        for _ in range(2)
+    ]
+    few, many = np.min(runs, axis=0)
+    memory = peak(lambda: work(images, labels)) / peak(lambda: work(*tenths[0]))
+    for kind, growth in zip(KINDS, [*(many / few * PARTS), memory], strict=True):
+        yield Row(f"{title}: {kind}", growth, unit="times", target="at most 12 (aim 10)")
+
+
+def seconds(work):
+    """By the clock, and of the processor without the system's share, which maps fresh memory."""
+    start = os.times().user
+    return best_time(work, 1)[0], max(os.times().user - start, 0.01)
 
 
 def peak(work):
