@@ -93,15 +93,15 @@ class _Screen:
         return bool(duals.alpha.min() < 0 < duals.alpha.max())
 
     def solve(self) -> Rule | None:
-        held, dtype = self._held, precision(self._blank)
+        dtype = precision(self._blank)
         for _ in range(ROUNDS):
             checkpoint()
-            spectra = to_spectra(np.subtract(self._planes[held], self._mean, dtype=dtype))
+            spectra = to_spectra(np.subtract(self._planes[self._held], self._mean, dtype=dtype))
             duals = self._solve_held(spectra)
             if not duals.solved[0]:
                 break
             coef = to_planes(self._smooth(combine(duals.alpha / self._spread, spectra)))
-            if held.all() or self._spares_the_others(coef, duals):
+            if self._held.all() or self._spares_the_others(coef, duals):
                 return self._rule(coef, duals)
             self._hold_more()
         return None

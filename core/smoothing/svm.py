@@ -93,14 +93,19 @@ class SmoothSVM(Classifier):
         weights = self.coef_ if self.mask is None else self.coef_[..., ~self.mask]
         return 2 * weights.size
 
+    def check_not_swamped(self) -> None:
+        """Raise if one training picture on another scale has set the default C for all."""
+        training = self.training_
+        if self.C is None:
+            refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
+
     @one_blas_thread()
     def _fit(self, training: TrainingSet) -> None:
         if self.gamma == "auto" or not (rule := solve_screened(self, float(self.gamma))):
             path = GammaPath(copy(self))
             [rule] = path.rules(path.choose() if self.gamma == "auto" else self.gamma)
         self._learn(rule)
-        if self.C is None:
-            refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
+        self.check_not_swamped()
 
     def _learn(self, rule: Rule) -> None:
         self.gamma_, self.coef_, self.mean_ = rule.gamma, rule.coef, rule.mean

@@ -14,7 +14,6 @@ from patchlens.core.progress import track
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.study import Study
-from patchlens.core.swamping import refuse_if_swamped
 
 LANDMARKS = (0.0, 0.1, 1.0, 10.0, 100.0, 1000.0)
 KEPT_BYTES = 500_000_000  # of discriminants; past it, the oldest are made again when asked for
@@ -97,9 +96,7 @@ class Sweeper:
         gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
         self.sweep = Sweep(study, to_grey(pictures.mean(axis=0)[None])[0], gamma)
         self._solve([gamma])
-        if svm.C is None:
-            scores = self.sweep.steps[gamma].training_scores
-            refuse_if_swamped(self.sweep.models[gamma].training_, lambda: scores)
+        self.sweep.models[gamma].check_not_swamped()
         work = len(train) * self.sweep.models[gamma].coef_.size
         size, order = int(np.clip(TURN_VALUES // work, 1, 16)), _coarse_to_fine()
         turns = [order[start : start + size] for start in range(0, len(order), size)]

@@ -77,7 +77,7 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
     for row in track(rows, "Explaining mistakes"):
         picture = study.data.images[row]
         [given] = model.predict(picture[None]).tolist()
-        evidence = replace(evidence_panel(model, picture), caption=f"gets {given}")
+        evidence = replace(evidence_panel(model, picture, given), caption=f"gets {given}")
         groups.append(("", [row_panel(study, row, f"is {study.labels[row]}"), evidence]))
     scale = Scale("◀ against the class that it gets", "0", "for it ▶")
     if len(model.classes_) == 2:
