@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patchlens.core.prepare.features import channels
-from patchlens.core.smoothing import duals, grams, kernels, lagrangian, newton, solver, sweep
+from patchlens.core.smoothing import alone, duals, grams, kernels, lagrangian, newton, solver, sweep
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
 from patchlens.core.smoothing.penalty import smoother, to_spectra
@@ -98,7 +98,7 @@ ROUTES = {
     "low frequencies first": [LAZY, (solver, "MANY_VALUES", 4)],
     "a sample first": [LAZY, (solver, "MANY_VALUES", 10), (solver, "SAMPLED", 20)],
     "blocks that are not shared": [LAZY, (kernels, "SHARING", 0)],
-    "Lagrangian": [(solver, "WARM_STEPS", 0), (solver, "COLD_STEPS", 0)],
+    "Lagrangian": [(solver, "WARM_STEPS", 0), (solver, "COLD_STEPS", 0), (alone, "STEPS", 0)],
 }
 
 
@@ -187,6 +187,7 @@ def test_a_huge_cost_leaves_no_slack_from_rounding():
 
 
 def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr(alone, "STEPS", 0)
     monkeypatch.setattr(solver, "COLD_STEPS", 1)
     monkeypatch.setattr(lagrangian, "STEPS", 2)
     images, labels = overlapping(80, (4, 4))
