@@ -5,14 +5,13 @@ slows both alike.
 """
 
 import os
-import tracemalloc
 
 import numpy as np
 
 from patchlens.core import SmoothSVM, TrainableSimilarity
 from patchlens.core.smoothing.gammas import STOPS
 from tests.benchmarks.bench_wide import Case, generated
-from tests.benchmarks.timing import Row, best_time
+from tests.benchmarks.timing import Row, best_time, peak_megabytes
 
 PARTS = 10
 KINDS = "time", "time outside the system", "memory"
@@ -43,7 +42,7 @@ def rows(title, work, images, labels):
         for _ in range(2)
     ]
     few, many = np.min(runs, axis=0)
-    memory = peak(lambda: work(images, labels)) / peak(lambda: work(*tenths[0]))
+    memory = peak_megabytes(lambda: work(images, labels)) / peak_megabytes(lambda: work(*tenths[0]))
     for kind, growth in zip(KINDS, [*(many / few * PARTS), memory], strict=True):
         yield Row(f"{title}: {kind}", growth, unit="times", target="at most 12 (aim 10)")
 
@@ -52,11 +51,3 @@ def seconds(work):
     """By the clock, and of the processor without the system's share, which maps fresh memory."""
     start = os.times().user
     return best_time(work, 1)[0], max(os.times().user - start, 0.01)
-
-
-def peak(work):
-    tracemalloc.start()
-    work()
-    most = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return most

@@ -1,7 +1,6 @@
 """Loading against a bare Pillow loop, and how reading and near copies grow with the set."""
 
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from PIL import Image
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.streaming import stream
-from tests.benchmarks.timing import Row, best_time
+from tests.benchmarks.timing import Row, best_time, peak_megabytes
 
 SUFFIXES = {".png", ".jpg", ".pgm", ".ppm", ".tif"}
 
@@ -36,14 +35,6 @@ def against_pillow(work, folder, repeats=5):
     ours, loaded = best_time(partial(load_dataset, folder), repeats)
     peer, _ = best_time(partial(pillow_loop, folder, loaded.shape), repeats)
     return Row(f"load {work}", ours, peer, "a bare Pillow loop", target="at least 0.67×")
-
-
-def peak_megabytes(work):
-    tracemalloc.start()
-    work()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def run(data: Path):

@@ -1,6 +1,5 @@
 """The trainable similarity beside plain loops, OpenCV and HOG, and as the set grows."""
 
-import tracemalloc
 from functools import partial
 
 import cv2
@@ -9,7 +8,7 @@ from skimage.feature import hog
 from sklearn.svm import LinearSVC
 
 from patchlens.core.similarity.classifier import TrainableSimilarity
-from tests.benchmarks.timing import Row, best_time
+from tests.benchmarks.timing import Row, best_time, peak_megabytes
 from tests.core.similarity import plain_loops
 from tests.pictures import patterned
 
@@ -90,8 +89,5 @@ def growth(classes, features):
 def cost_of_fit(images, labels, features):
     """Seconds, and the peak of megabytes."""
     fit = partial(TrainableSimilarity(features=features).fit, images, labels)
-    tracemalloc.start()
-    fit()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return best_time(fit, 1)[0], peak / 1e6
+    peak = peak_megabytes(fit)
+    return best_time(fit, 1)[0], peak

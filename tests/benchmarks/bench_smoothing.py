@@ -6,7 +6,6 @@ each γ the faster peer counts, even where liblinear stops at its limit of 1,000
 optimum. A peer's time that is scaled up from a sample says so.
 """
 
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -16,7 +15,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
-from tests.benchmarks.timing import Row, best_time
+from tests.benchmarks.timing import Row, best_time, peak_megabytes
 
 SIZES = [("bioid", 10), ("bioid", 100), ("bioid", 236), ("inria", 40), ("inria", 355)]
 DRAWS = 100
@@ -160,11 +159,8 @@ def ten_times(images, signs):
     def costs(images, signs):
         path_time, _ = best_time(lambda: SmoothSVM().path(images, signs, STOPS), 1)
         fit_time, _ = best_time(lambda: SmoothSVM().fit(images, signs), 1)
-        tracemalloc.start()
-        SmoothSVM().fit(images, signs)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return path_time, fit_time, peak / 1e6
+        peak = peak_megabytes(lambda: SmoothSVM().fit(images, signs))
+        return path_time, fit_time, peak
 
     kinds = [("γ path", "s"), ("one cold fit", "s"), ("memory of a fit", "MB")]
     small, large = costs(many[tenth], signs[tenth]), costs(many, signs)

@@ -1,5 +1,6 @@
 """What the benchmarks share. Each module has `run(data)`, which yields its rows."""
 
+import tracemalloc
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -24,3 +25,12 @@ def best_time(work, repeats=3):
         result = work()
         times.append(perf_counter() - start)
     return min(times), result
+
+
+def peak_megabytes(work):
+    """The most memory that `work` holds at once."""
+    tracemalloc.start()
+    work()
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return most / 1e6
