@@ -57,6 +57,7 @@ if __name__ == "__main__":
     PICTURES.mkdir(exist_ok=True)
     with TemporaryDirectory() as scratch:
         user = fresh_user(scratch)
+        user.window.activateWindow()  # without a window manager, it would get no keys
         apply_theme("light")
         for draw in regions, slider, parts:
             draw(user)
