@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import File, split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
@@ -16,6 +16,7 @@ from patchlens.core.data.vocabulary import plain, rank
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
+from patchlens.core.text import some_of
 
 PREDICTION_COLUMNS = {"score", "unfamiliar"}
 

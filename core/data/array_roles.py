@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.array_files import Variable
-from patchlens.core.data.entries import some_of
 from patchlens.core.data.vocabulary import listed, part_of, rank, words_in
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.text import some_of
 
 PICTURES = listed("image img x fea picture face data feature pixel sample patch")
 LABELS = [vocabulary.LABEL[0], "y", *vocabulary.LABEL[1:]]

@@ -12,7 +12,7 @@ from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.array_axes import as_upright_stack
 from patchlens.core.data.array_files import SUFFIX, Variable, read_variables
 from patchlens.core.data.array_pictures import ArrayPicture
-from patchlens.core.data.entries import Entry, Listing, refusing, some_of
+from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.files import File
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.levels import Levels, extremes
@@ -20,6 +20,7 @@ from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
+from patchlens.core.text import some_of
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """A source as a list of pictures that are not decoded yet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -56,12 +56,6 @@ class Listing:
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append(Skipped(name, reason))
-
-
-def some_of(names: Sequence[str], shown: int = 3) -> str:
-    """The first few names, for a message."""
-    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + rest
 
 
 @contextmanager

@@ -4,11 +4,12 @@ import re
 from collections import Counter, defaultdict
 
 from patchlens.core.data.dataset import NEAR_COPIES, SINGLE_PICTURES
-from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.folders import Place
 from patchlens.core.data.labelling import CAMERA_PREFIX
 from patchlens.core.errors import InputError
+from patchlens.core.text import some_of
 
 # A track, the frame's number, and perhaps a word such as "crop".
 TRACK = re.compile(

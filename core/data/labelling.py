@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.folders import Place
 from patchlens.core.data.vocabulary import split_of, usual_spellings
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.text import some_of
 
 # What cameras and programs put before a number.
 CAMERA_PREFIX = re.compile(

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Floats, Shape
-from patchlens.core.collector import collector_paused
 from patchlens.core.data import limits
 from patchlens.core.data.dataset import NEAR_COPIES, Dataset
 from patchlens.core.data.decoding import decode
@@ -27,7 +26,6 @@ LONGER_SIDE = 64
 FIRST_LOOK = 12
 
 
-@collector_paused()
 def load_dataset(
     source: Source,
     shape: Shape | None = None,

@@ -9,7 +9,7 @@ from PIL import Image
 from patchlens.core.data import limits
 from patchlens.core.data.annotating import annotate, tables_to_read
 from patchlens.core.data.array_files import is_array_file
-from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import PICTURE_SUFFIXES, File, split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.folders import Place, read_folders
@@ -20,6 +20,7 @@ from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import listed, split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
+from patchlens.core.text import some_of
 
 TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
 SIDE_SUFFIXES = listed("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")

@@ -6,11 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from patchlens.core.collector import collector_paused
 from patchlens.core.data import demos
 from patchlens.core.data.array_files import is_array_file
 from patchlens.core.data.array_sets import list_arrays
-from patchlens.core.data.entries import Listing, reason_for, some_of
+from patchlens.core.data.entries import Listing, reason_for
 from patchlens.core.data.files import (
     File,
     file_at,
@@ -32,6 +31,7 @@ from patchlens.core.data.reading import Reading
 from patchlens.core.data.tables import read_tables
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
+from patchlens.core.text import some_of
 
 Source = str | os.PathLike[str]
 
@@ -39,7 +39,6 @@ PICKLES = ("pkl", "pickle", "p", "pt", "pth", "joblib")
 PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
 
 
-@collector_paused()
 def list_source(source: Source, reading: Reading | None = None) -> Listing:
     """The pictures of a source, and all that it says about them. No picture file is decoded."""
     reading, text = reading or Reading(), os.fspath(source)

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
-from patchlens.core.data.entries import Entry, Listing, some_of
+from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
@@ -16,6 +16,7 @@ from patchlens.core.data.vocabulary import best_named, plain, split_of, usual_sp
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
+from patchlens.core.text import some_of
 
 WHOLE = re.compile(r"-?\d+(\.0+)?")
 NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?"}

@@ -15,7 +15,7 @@ from patchlens.core.data.files import File, split_name
 from patchlens.core.data.vocabulary import rank, split_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
-from patchlens.core.storage.tables import unguarded
+from patchlens.core.table import unguarded
 
 SEPARATORS = ",;\t|"
 ROWS_TO_INSPECT = 40

@@ -6,7 +6,7 @@ from patchlens.core.classifier import Classifier
 from patchlens.core.decisions.deciding import DecisionBatch
 from patchlens.core.decisions.origin import origin_of
 from patchlens.core.decisions.unfamiliarity import detector_of
-from patchlens.core.evaluation.report import counted
+from patchlens.core.text import counted
 
 # Light changes a set's mean level by less. 12 bits stored in 16 change it 16 times.
 OTHER_DEPTH = 6

@@ -17,7 +17,7 @@ from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.decisions.outlines import Outliner, unit
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.splits import TooFewGroupsError, folds
+from patchlens.core.folds import TooFewGroupsError, folds
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.training_set import TrainingSet

@@ -12,8 +12,8 @@ from patchlens.core.classifier import Classifier, learned
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.candidates import Candidate, Member, candidates
-from patchlens.core.evaluation.splits import TooFewGroupsError, folds
 from patchlens.core.evaluation.weighing import Judge, spread
+from patchlens.core.folds import TooFewGroupsError, folds
 from patchlens.core.progress import track
 from patchlens.core.settings import SEED
 from patchlens.core.similarity.prototypes import evenly

@@ -13,11 +13,12 @@ import numpy as np
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.measurement import Difference, Measurement, difference, measure
-from patchlens.core.evaluation.metrics import Roc
-from patchlens.core.evaluation.report import Table
 from patchlens.core.evaluation.running import results_in_order
-from patchlens.core.evaluation.splits import Split, evaluation_splits
+from patchlens.core.evaluation.splits import evaluation_splits
 from patchlens.core.evaluation.trials import Failure, Material, Trial, attempt, mean_of
+from patchlens.core.folds import Split
+from patchlens.core.metrics import Roc
+from patchlens.core.table import Table
 
 
 @dataclass(frozen=True, eq=False)

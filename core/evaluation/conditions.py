@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Labels, batches
-from patchlens.core.evaluation.report import counted
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting, check_settings
+from patchlens.core.text import counted
 
 
 @dataclass(frozen=True)

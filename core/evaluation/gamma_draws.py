@@ -8,13 +8,12 @@ import numpy as np
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.classifier import decide
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.blocks import numbered
 from patchlens.core.evaluation.conditions import Conditions, draw_rows
 from patchlens.core.evaluation.intervals import difference_interval
 from patchlens.core.evaluation.measurement import Difference
-from patchlens.core.evaluation.metrics import balanced_weights
-from patchlens.core.evaluation.splits import Split
 from patchlens.core.evaluation.trials import Failure, Material
+from patchlens.core.folds import Split, numbered
+from patchlens.core.metrics import balanced_weights
 from patchlens.core.smoothing.svm import SmoothSVM
 
 PROTOCOLS = {"paper": "The paper's protocol", "grouped": "Grouped protocol"}

@@ -13,13 +13,15 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions, degrade, draw_rows
 from patchlens.core.evaluation.gamma_draws import PROTOCOLS, GammaCurve, Protocol, Tally, run_draw
-from patchlens.core.evaluation.report import Table, counted
 from patchlens.core.evaluation.running import results_in_order
-from patchlens.core.evaluation.splits import Split, hold_out
+from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import Failure, Material, check_repeats, untrained
+from patchlens.core.folds import Split
 from patchlens.core.settings import check_settings
 from patchlens.core.smoothing.gammas import STOPS, as_gammas
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.table import Table
+from patchlens.core.text import counted
 
 FIVE_EACH = Conditions(per_class=5)
 STENCILS = (4, 8)

@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from patchlens.core import metrics
 from patchlens.core.arrays import Ints
 from patchlens.core.classifier import Classifier, decide
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation import metrics
-from patchlens.core.evaluation.blocks import numbered
-from patchlens.core.evaluation.report import Table, counted
 from patchlens.core.evaluation.running import results_in_order
-from patchlens.core.evaluation.splits import Split, TooFewGroupsError, hold_out
+from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import (
     Failure,
     Material,
@@ -26,7 +24,10 @@ from patchlens.core.evaluation.trials import (
     mean_of,
     untrained,
 )
+from patchlens.core.folds import Split, TooFewGroupsError, numbered
 from patchlens.core.settings import SEED
+from patchlens.core.table import Table
+from patchlens.core.text import counted
 
 POINTS = 6
 FEWEST_PER_CLASS = 2

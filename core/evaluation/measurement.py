@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from patchlens.core import metrics
 from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.classifier import decide
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation import metrics
-from patchlens.core.evaluation.blocks import numbered
 from patchlens.core.evaluation.intervals import (
     Interval,
     auc_interval,
     difference_interval,
     error_interval,
 )
-from patchlens.core.evaluation.report import Table, counted
+from patchlens.core.folds import numbered
+from patchlens.core.table import Table
+from patchlens.core.text import counted
 
 
 @dataclass(frozen=True, eq=False)

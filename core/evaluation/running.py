@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TypeVar
 
 from patchlens.core.progress import Progress, checkpoint, listening, track
-from patchlens.core.smoothing.threads import one_blas_thread
+from patchlens.core.threads import one_blas_thread
 
 T = TypeVar("T")
 

@@ -1,50 +1,25 @@
 """Which pictures train and which test, so that no figure is flattered by a leak."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Ints, Labels
 from patchlens.core.data.dataset import SINGLE_PICTURES, Dataset
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.blocks import NEVER, Blocks, groups_per_class, numbered
-from patchlens.core.evaluation.report import counted, listed
+from patchlens.core.folds import (
+    Blocks,
+    Split,
+    TooFewGroupsError,
+    folds_of_rows,
+    groups_per_class,
+    numbered,
+)
+from patchlens.core.text import counted, listed
 
 EVALUATION_FOLDS = 5
 HELD_OUT_ONE_IN = 3
 FEWEST_TO_TRAIN = 2  # pictures of a class: one alone has no spread
-
-
-class TooFewGroupsError(InputError):
-    """Fewer than two classes can be tested without a leak."""
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    train: Ints  # rows, ascending
-    test: Ints
-    basis: str  # what the split rests on, and all that a reader of its figures must know
-    optimistic: bool = False  # test pictures have relatives among the training pictures
-
-
-def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0) -> list[Split]:
-    """At most `count` folds for choosing settings: whole groups, in blocks of neighbouring rows.
-
-    Every training part has every class. The only group of a class is cut into blocks, which makes
-    the folds `optimistic`, and the only picture of a class always trains. The seed moves the
-    blocks' borders. Raises TooFewGroupsError unless two classes have two pictures each.
-    """
-    classes, codes = np.unique(np.ravel(labels), return_inverse=True)
-    rows = np.arange(len(codes))
-    units = rows if groups is None else numbered(np.ravel(groups))
-    lone = (groups_per_class(codes, units) == 1) & (np.bincount(codes) > 1)
-    units = numbered(np.where(lone[codes], len(rows) + rows, units))
-    basis = "neighbouring pictures" if groups is None else "whole groups"
-    if lone.any():
-        basis += f"; optimistic, because the only group of {listed(classes[lone])} is cut up"
-    splits = _folds(classes[codes], units, rows, count, seed, basis)
-    return [replace(each, optimistic=bool(lone.any())) for each in splits]
 
 
 def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
@@ -56,7 +31,7 @@ def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
         raise InputError("An evaluation needs labelled pictures of at least two classes.")
     labels, groups = data.labels[rows], numbered(data.groups[rows])
     try:
-        splits = _folds(labels, groups, rows, EVALUATION_FOLDS, seed, rests_on(data))
+        splits = folds_of_rows(labels, groups, rows, EVALUATION_FOLDS, seed, rests_on(data))
     except TooFewGroupsError:
         raise TooFewGroupsError(_too_few_groups(data)) from None
     return _with_leaks_said(data, splits)
@@ -83,25 +58,6 @@ def hold_out(data: Dataset, seed: int = 0) -> Split:
     if len(untested):
         basis += f"; too few groups or pictures to test {listed(untested)}"
     return _with_leaks_said(data, [Split(rows[~tested], rows[tested], basis)])[0]
-
-
-def _folds(
-    labels: Labels, groups: Ints, rows: Ints, count: int, seed: int, basis: str
-) -> list[Split]:
-    classes, codes = np.unique(labels, return_inverse=True)
-    count = min(count, int(groups_per_class(codes, groups).max()))
-    tested_in = Blocks.of(codes, groups, count, seed).folds(count)
-    tested = tested_in != NEVER
-    if len(np.unique(codes[tested])) < 2:
-        raise TooFewGroupsError("Too few pictures to hold any out. Give two or more of each class.")
-    used = np.unique(tested_in[tested])
-    basis = f"{counted(len(used), 'fold')} of {basis}"
-    if not tested.all():
-        basis += (
-            f"; too few groups to test {counted(int((~tested).sum()), 'picture')} "
-            f"of {listed(classes[np.unique(codes[~tested])])}"
-        )
-    return [Split(rows[tested_in != each], rows[tested_in == each], basis) for each in used]
 
 
 def _labelled(data: Dataset) -> Ints:

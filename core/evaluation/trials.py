@@ -11,10 +11,9 @@ from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.blocks import numbered
-from patchlens.core.evaluation.report import counted
-from patchlens.core.evaluation.splits import Split
+from patchlens.core.folds import Split, numbered
 from patchlens.core.settings import Setting
+from patchlens.core.text import counted
 
 C = TypeVar("C", bound=Classifier)
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Labels
-from patchlens.core.evaluation.metrics import balanced_weights
+from patchlens.core.metrics import balanced_weights
 from patchlens.core.smoothing.validation import own_leads, soft_errors
 
 EVIDENCE_PER_PICTURE = 3.0

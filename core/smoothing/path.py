@@ -18,8 +18,8 @@ from patchlens.core.smoothing.penalty import to_planes
 from patchlens.core.smoothing.rule import Rule
 from patchlens.core.smoothing.spectra import Spectra
 from patchlens.core.smoothing.sweep import Solution, Sweep
-from patchlens.core.smoothing.threads import one_blas_thread
 from patchlens.core.smoothing.validation import CANDIDATES, Plan, Validation, best_gamma
+from patchlens.core.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM

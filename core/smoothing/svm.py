@@ -17,9 +17,9 @@ from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
 from patchlens.core.smoothing.rule import Rule
 from patchlens.core.smoothing.screening import solve_screened
-from patchlens.core.smoothing.threads import one_blas_thread
 from patchlens.core.smoothing.validation import Validation
 from patchlens.core.swamping import refuse_if_swamped
+from patchlens.core.threads import one_blas_thread
 from patchlens.core.training_set import TrainingSet
 
 COST = Setting(

@@ -7,10 +7,9 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels
 from patchlens.core.classifier import class_scores, decide
-from patchlens.core.evaluation.blocks import groups_per_class, numbered
-from patchlens.core.evaluation.metrics import balanced_error, balanced_weights
-from patchlens.core.evaluation.report import counted
-from patchlens.core.evaluation.splits import TooFewGroupsError, folds
+from patchlens.core.folds import TooFewGroupsError, folds, groups_per_class, numbered
+from patchlens.core.metrics import balanced_error, balanced_weights
+from patchlens.core.text import counted
 
 FOLDS = 5
 MOST_LEFT_OUT = 100

@@ -9,13 +9,13 @@ from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.decisions.origin import Origin, origin_of
 from patchlens.core.decisions.unfamiliarity import Detector, detector_of
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
 from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 from patchlens.core.storage.estimators import Shelf
+from patchlens.core.text import counted
 
 MODEL = Format("model", 1)
 MODEL_SUFFIX = ".plm"

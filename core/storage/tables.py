@@ -1,30 +1,16 @@
-"""CSV tables in which a user's text stays text when a spreadsheet opens them."""
+"""Write CSV tables to streams and files."""
 
 import codecs
 import csv
-import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from patchlens.core.storage.atomic import PathLike, atomic_write
+from patchlens.core.table import guarded
 
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
-
-# Text that already starts with quote marks gets one more, so that `unguarded` is exact. A plain
-# number such as the label -1 is no formula, and stays as it is for the programs that read it.
-_FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)(\s*[-+=@]|[\t\r])", re.ASCII)
-
-
-def guarded(text: str) -> str:
-    """`text` with a leading quote mark if a spreadsheet would run it."""
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def unguarded(cell: str) -> str:
-    """The text that `guarded` turned into `cell`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def write_table(

@@ -12,10 +12,10 @@ from patchlens.core.classifier import Classifier
 from patchlens.core.data.reading import Reading
 from patchlens.core.decisions.origin import Origin, origin_of, pixel_options
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted, listed
 from patchlens.core.methods import METHODS, Method
 from patchlens.core.storage.models import load_model, pictures_inside
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted, listed
 
 
 @dataclass(frozen=True, eq=False)

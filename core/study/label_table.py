@@ -9,11 +9,11 @@ from pathlib import Path
 
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.table_facts import NO_VALUE
-from patchlens.core.evaluation.report import counted
-from patchlens.core.prepare.align_files import file_of, png_names, save_png
 from patchlens.core.progress import track
+from patchlens.core.storage.png_files import file_of, png_names, save_png
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted
 
 COLUMNS = ("file", "label", "group", "split", "exclude", "x", "y", "width", "height", "angle")
 NO_BOX = ("",) * 5

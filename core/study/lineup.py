@@ -11,11 +11,11 @@ from typing import Any, Self
 
 from patchlens.core.classifier import Classifier
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted
 from patchlens.core.methods import METHODS, paper_methods
 from patchlens.core.settings import declared
 from patchlens.core.study.best_settings import method_of
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted
 
 PAPER = paper_methods()
 PAPER_FIXES = ("n_prototypes", "variance", "rounds")  # what makes each of its six what it is

@@ -8,17 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Ints, Shape
+from patchlens.core.data.aligning import align, aligner_among
 from patchlens.core.data.copies import same_pictures
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.decoding import decode
-from patchlens.core.data.entries import Entry, some_of
+from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import load_dataset, usual_shape
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.alignment import Aligner, Match, align
+from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 from patchlens.core.study.photos import Photos
 from patchlens.core.study.project import Framing, Project
+from patchlens.core.text import some_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,7 @@ def _search(
     entries = list(photos.entries.values())
     found = align(entries, references, photos.searches)
     matches = {entry.name: match for entry, match in found if isinstance(match, Match)}
-    return dict(references), Aligner.among(entries, references), matches
+    return dict(references), aligner_among(entries, references), matches
 
 
 def _sizing(photos: Photos, references: Mapping[str, Box], framing: Framing) -> list[Entry]:

@@ -1,22 +1,18 @@
 """The originals behind a project's pictures."""
 
-import gc
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
-from weakref import finalize
 
 from patchlens.core.arrays import Floats, Shape, as_pictures
-from patchlens.core.collector import collector_paused
+from patchlens.core.data.aligning import Searches
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import list_source
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.alignment import Searches
 from patchlens.core.prepare.box import Box
 
 SHOWN_SIDE = 900
-MANY = 20_000
 
 
 class ShownPhoto(NamedTuple):
@@ -35,14 +31,8 @@ class Photos:
     searches: Searches = field(default_factory=dict)
 
     @cached_property
-    @collector_paused()
     def entries(self) -> dict[str, Entry]:
-        entries = {entry.name: entry for entry in list_source(self.source, self.reading).entries}
-        if len(entries) > MANY:
-            # The cycle collector would stop the window each time it went through them.
-            gc.freeze()
-            finalize(self, gc.unfreeze)
-        return entries
+        return {entry.name: entry for entry in list_source(self.source, self.reading).entries}
 
     def read_as(self, reading: Reading) -> "Photos":
         """The same source under other options. The searches are kept if the originals are."""

@@ -10,12 +10,13 @@ from patchlens.core.arrays import Bools, Floats, Ints, Strings
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.measurement import Measurement, measure
-from patchlens.core.evaluation.report import counted, listed
-from patchlens.core.evaluation.splits import Split, hold_out, rests_on
+from patchlens.core.evaluation.splits import hold_out, rests_on
+from patchlens.core.folds import Split
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.mask import mask_from_rows
 from patchlens.core.study.loaded import Loaded, load
 from patchlens.core.study.project import Project
+from patchlens.core.text import counted, listed
 
 
 @dataclass(frozen=True, eq=False)

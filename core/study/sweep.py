@@ -9,7 +9,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Ints, to_grey
 from patchlens.core.evaluation.conditions import degrade, draw_rows
 from patchlens.core.evaluation.measurement import Measurement
-from patchlens.core.evaluation.splits import Split
+from patchlens.core.folds import Split
 from patchlens.core.progress import track
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM

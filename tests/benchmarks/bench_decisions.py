@@ -13,7 +13,7 @@ from skimage.feature import hog
 from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 
 from patchlens.core.decisions.unfamiliarity import Detector
-from patchlens.core.evaluation.splits import folds
+from patchlens.core.folds import folds
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.training_set import TrainingSet

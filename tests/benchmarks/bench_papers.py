@@ -20,10 +20,10 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.conditions import Conditions, draw_rows
 from patchlens.core.evaluation.gamma_study import STENCILS, gamma_study
 from patchlens.core.evaluation.learning_curves import group_counts, learning_curves, training_rows
-from patchlens.core.evaluation.metrics import balanced_error
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import Material
 from patchlens.core.methods import paper_methods
+from patchlens.core.metrics import balanced_error
 from patchlens.core.smoothing.costs import DEFAULT_BOX
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.validation import Plan

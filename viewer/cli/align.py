@@ -6,10 +6,10 @@ from pathlib import Path
 
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted
-from patchlens.core.prepare.align_folder import TABLE, write_crops
 from patchlens.core.prepare.box import Box
 from patchlens.core.settings import declared
+from patchlens.core.storage.crops import TABLE, write_crops
+from patchlens.core.text import counted
 from patchlens.viewer.cli.arguments import add_reading, given
 from patchlens.viewer.cli.console import note, one_line, show
 

@@ -11,14 +11,14 @@ from patchlens.core.arrays import Shape
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import SEED, Setting, declared
-from patchlens.core.storage.projects import PROJECT_SUFFIX, load_project
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.lineup import PAPER, PAPER_FIXES, base_of
 from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
 from patchlens.core.study.study import Study, open_study, revise
+from patchlens.core.text import counted
 from patchlens.viewer.cli.console import note
 from patchlens.viewer.figures.choices import classes_named
 

@@ -21,12 +21,12 @@ from patchlens.core.decisions.origin import PIXEL_OPTIONS
 from patchlens.core.decisions.tally import Tally
 from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, SHARE
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted
 from patchlens.core.progress import listening
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import load_model
 from patchlens.core.storage.tables import save_table, write_table
+from patchlens.core.text import counted
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from patchlens.core.data.loading import list_source
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
-from patchlens.core.prepare.align_folder import reference_entry
 from patchlens.core.settings import declared
+from patchlens.core.storage.crops import reference_entry
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import is_model_file, save_model
 from patchlens.core.study.keeping import keep_model

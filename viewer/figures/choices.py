@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import listed
 from patchlens.core.settings import Setting
 from patchlens.core.study.study import Study
+from patchlens.core.text import listed
 
 
 class TextSetting(Setting):

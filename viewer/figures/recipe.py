@@ -20,8 +20,8 @@ from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
 from patchlens.core.storage.archive import DOCUMENT_LIMIT
 from patchlens.core.storage.codec import MismatchError, Scalar, from_json, to_json
-from patchlens.core.storage.projects import project_from_json, project_to_json
 from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import project_from_json, project_to_json
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import FileSetting
 from patchlens.viewer.figures.layout import Layout

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from patchlens.core.evaluation.report import Table
+from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Chart, Numbers
 from patchlens.viewer.figures.panel import Panel, Scale

@@ -10,8 +10,8 @@ from PyQt6.QtWidgets import QMessageBox, QWidget
 from patchlens.core.data.demos import FIRST_DEMO, PREFIX
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
-from patchlens.core.storage.projects import PROJECT_SUFFIX, load_project, save_project
 from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project, save_project
 from patchlens.core.study.readiness import obstacle
 from patchlens.core.study.study import Study, open_study
 from patchlens.viewer.window.pages import import_pages

@@ -9,12 +9,12 @@ from patchlens.core.data import decoding
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.decisions import deciding
 from patchlens.core.decisions.deciding import COLUMNS, decide_sources, table_rows
-from patchlens.core.decisions.ledger import ledgers
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.storage.tables import write_table
+from patchlens.core.study.ledger import ledgers
 from tests.pictures import patterned, write_folder
 from tests.placed import photo_of
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.splits import TooFewGroupsError, evaluation_splits, folds, hold_out
+from patchlens.core.evaluation.splits import evaluation_splits, hold_out
+from patchlens.core.folds import TooFewGroupsError, folds
 
 
 def dataset(labels, groups=None, split=None, images=None):

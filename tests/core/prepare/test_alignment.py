@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage, signal
 
+from patchlens.core.data.aligning import align
 from patchlens.core.data.loading import list_source
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.align_search import correlate
-from patchlens.core.prepare.alignment import Aligner, align
+from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import cut
 from patchlens.core.progress import listening

@@ -9,7 +9,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import listening
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.smoothing.threads import one_blas_thread
+from patchlens.core.threads import one_blas_thread
 from tests.pictures import patterned
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from patchlens.core.decisions.unfamiliarity import detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.storage.models import load_model, pictures_inside
-from patchlens.core.storage.projects import load_project
+from patchlens.core.study.project_files import load_project
 from tests.core.storage.editing import DOCUMENT, members_of, write_members
 from tests.core.storage.make_samples import SAMPLES
 

@@ -15,8 +15,8 @@ from patchlens.core.methods import METHODS
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
 from patchlens.core.storage.models import MODEL, save_model
-from patchlens.core.storage.projects import PROJECT, save_project
 from patchlens.core.study.project import Framing, Project
+from patchlens.core.study.project_files import PROJECT, save_project
 from tests.pictures import patterned
 
 SAMPLES = Path(__file__).resolve().parent / "samples"

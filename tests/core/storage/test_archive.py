@@ -11,7 +11,7 @@ import pytest
 from patchlens.core.errors import InputError
 from patchlens.core.storage import archive
 from patchlens.core.storage.models import load_model, save_model
-from patchlens.core.storage.projects import load_project
+from patchlens.core.study.project_files import load_project
 from tests.core.storage.editing import DOCUMENT, edit, members_of, write_members
 from tests.core.storage.make_samples import SAMPLES
 

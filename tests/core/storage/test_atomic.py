@@ -11,8 +11,8 @@ import pytest
 from patchlens.core.errors import InputError
 from patchlens.core.storage.atomic import atomic_write
 from patchlens.core.storage.models import load_model, save_model
-from patchlens.core.storage.projects import load_project, save_project
 from patchlens.core.storage.tables import save_table
+from patchlens.core.study.project_files import load_project, save_project
 from tests.core.storage.make_samples import SAMPLES
 
 SAVES = {

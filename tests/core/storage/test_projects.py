@@ -7,13 +7,13 @@ import pytest
 
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
-from patchlens.core.storage.projects import (
+from patchlens.core.study.project import Framing, Project
+from patchlens.core.study.project_files import (
     load_project,
     project_from_json,
     project_to_json,
     save_project,
 )
-from patchlens.core.study.project import Framing, Project
 from tests.core.storage.make_samples import full_project
 
 

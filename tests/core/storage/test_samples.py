@@ -6,7 +6,7 @@ import pytest
 from patchlens.core.decisions.unfamiliarity import detector_of
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model
-from patchlens.core.storage.projects import load_project
+from patchlens.core.study.project_files import load_project
 from tests.core.storage.make_samples import SAMPLES, full_project
 
 MODELS = sorted(SAMPLES.glob("*.plm"))

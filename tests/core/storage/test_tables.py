@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchlens.core.storage.tables import guarded, save_table, unguarded, write_table
+from patchlens.core.storage.tables import save_table, write_table
+from patchlens.core.table import guarded, unguarded
 
 TEXT = st.text("'=+-@\t\r\n ,\"1.aé", max_size=6)
 

@@ -8,8 +8,8 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix, roc_auc_s
 
 from patchlens.core.methods import METHODS
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.storage.projects import save_project
 from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
 from tests.pictures import patterned
 

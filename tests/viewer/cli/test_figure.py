@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from patchlens.core.data.reading import Reading
-from patchlens.core.storage.projects import save_project
 from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.recipe import read_recipe
 from patchlens.viewer.figures.registry import KINDS

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from patchlens.core.storage.projects import save_project
 from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
 from tests.pictures import patterned, write_folder
 

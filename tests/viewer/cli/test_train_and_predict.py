@@ -9,8 +9,8 @@ from PIL import Image
 from patchlens.core import SmoothSVM, load_dataset, load_model
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
-from patchlens.core.storage.projects import save_project
 from patchlens.core.study.project import Keeping, Project
+from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli import train
 from patchlens.viewer.cli.main import main
 from tests.pictures import patterned, write_folder

@@ -7,7 +7,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QMessageBox
 
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.storage.projects import save_project
+from patchlens.core.study.project_files import save_project
 from tests.photos import contents
 from tests.pictures import patterned
 from tests.viewer.window.user import CONTROL, PLAIN

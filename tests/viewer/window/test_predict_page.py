@@ -10,8 +10,8 @@ from PyQt6.QtWidgets import QMessageBox
 from patchlens.core import SmoothSVM, load_dataset, load_model, save_model
 from patchlens.core.decisions import deciding
 from patchlens.core.methods import METHODS
-from patchlens.core.storage.projects import save_project
 from patchlens.core.study.project import Framing, Keeping, Project
+from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import kind_named

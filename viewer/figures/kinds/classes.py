@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import Table
 from patchlens.core.study.overview import Overview, overview_of
+from patchlens.core.table import Table
 from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
 from patchlens.viewer.figures.views.data import facts, mean_panel

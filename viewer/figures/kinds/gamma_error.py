@@ -7,13 +7,13 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.gamma_draws import PROTOCOLS
 from patchlens.core.evaluation.gamma_study import STENCILS, GammaStudy
-from patchlens.core.evaluation.report import Table
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.smoothing.svm import CONNECTIVITY
 from patchlens.core.study.contests import Contest, drawn, finished
 from patchlens.core.study.lineup import Lineup
 from patchlens.core.study.study import Study
+from patchlens.core.table import Table
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.kinds.shared.compare import sheet_note
 from patchlens.viewer.figures.kinds.shared.sweep import GAMMAS, gammas_named

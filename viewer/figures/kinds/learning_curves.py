@@ -6,7 +6,6 @@ from typing import Literal
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.learning_curves import LearningCurves
-from patchlens.core.evaluation.report import Table
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting
@@ -14,6 +13,7 @@ from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.study.contests import Contest, finished, grown
 from patchlens.core.study.lineup import Lineup, expanded
 from patchlens.core.study.study import Study
+from patchlens.core.table import Table
 from patchlens.viewer.figures.choices import TextSetting, items
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.kinds.shared import compare as shared

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.classifier import class_scores, decide
-from patchlens.core.evaluation.report import Table
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.study.sweep import Sweep
+from patchlens.core.table import Table
 from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.kinds.shared import sweep as shared

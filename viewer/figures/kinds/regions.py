@@ -8,9 +8,9 @@ import numpy as np
 
 from patchlens.core.data.files import natural_key
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import Table
 from patchlens.core.progress import track
 from patchlens.core.study.regions import Regions
+from patchlens.core.table import Table
 from patchlens.viewer.figures.choices import CLASSES, TextSetting, classes_named, numbers_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.kinds.shared.regions import compute_regions, regions_note

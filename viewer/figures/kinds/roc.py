@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.evaluation.report import Table
 from patchlens.core.methods import METHODS
 from patchlens.core.study.contests import Contest
+from patchlens.core.table import Table
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.kinds.shared import compare as shared
 from patchlens.viewer.figures.sheet import Row, Sheet

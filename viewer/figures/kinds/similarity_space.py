@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from patchlens.core.evaluation.report import Table
 from patchlens.core.study.regions import Regions
+from patchlens.core.table import Table
 from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.kinds.shared.regions import compute_regions, regions_note

@@ -8,11 +8,11 @@ import numpy as np
 
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import Decisions, Measurement
-from patchlens.core.evaluation.metrics import Roc
-from patchlens.core.evaluation.report import Table
+from patchlens.core.metrics import Roc
 from patchlens.core.study.contests import Contest
 from patchlens.core.study.lineup import PAPER, SETS, Lineup
 from patchlens.core.study.study import Study
+from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.panel import Panel

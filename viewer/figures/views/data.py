@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from patchlens.core.data.display import white_level
-from patchlens.core.data.entries import some_of
 from patchlens.core.data.summary import ClassSummary
-from patchlens.core.evaluation.report import counted
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.overview import ALL, EXCLUDED, POOR, UNLABELLED, Overview
 from patchlens.core.study.photos import ShownPhoto
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted, some_of
 from patchlens.viewer.figures.colours import AMBER, ORANGE
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.views.pictures import picture_panel, role_of, row_panel

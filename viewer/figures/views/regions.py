@@ -6,9 +6,9 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats
 from patchlens.core.data.display import white_level
-from patchlens.core.evaluation.report import counted
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.study.regions import FRESH_POOLS, PrototypeMatches, Regions, Stability
+from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded, share_histogram
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb

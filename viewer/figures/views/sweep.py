@@ -4,9 +4,9 @@ import numpy as np
 
 from patchlens.core.arrays import Floats
 from patchlens.core.classifier import class_scores
-from patchlens.core.evaluation.report import counted
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.sweep import Sweep
+from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, share_histogram
 from patchlens.viewer.figures.panel import Panel

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QLabel, QSlider, QWidget
 
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import Decisions
-from patchlens.core.evaluation.metrics import Roc
+from patchlens.core.metrics import Roc
 from patchlens.core.study.contests import Contest
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import class_named

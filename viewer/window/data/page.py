@@ -5,9 +5,9 @@ from functools import partial
 
 from PyQt6.QtWidgets import QStackedWidget
 
-from patchlens.core.evaluation.report import counted
 from patchlens.core.study.overview import ALL, POOR, Overview, survey
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.views.data import picture_facts, status_of
 from patchlens.viewer.figures.views.pictures import row_panel

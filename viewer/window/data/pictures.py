@@ -7,9 +7,9 @@ from PyQt6.QtCore import QStringListModel, Qt
 from PyQt6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
 
 from patchlens.core.data.files import natural_key
-from patchlens.core.evaluation.report import counted
 from patchlens.core.study.edits import spelled, with_exclusion, with_label
 from patchlens.core.study.overview import ALL, CONFLICTS, EXCLUDED, Overview
+from patchlens.core.text import counted
 from patchlens.viewer.figures.views.data import tile_panel
 from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.session import Session

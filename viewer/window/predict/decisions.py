@@ -10,12 +10,12 @@ from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QLabel
 
 from patchlens.core.arrays import Ints
 from patchlens.core.decisions.deciding import DecisionBatch
-from patchlens.core.decisions.ledger import Ledger, ledgers
 from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, SHARE, detector_of
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted
 from patchlens.core.study.deciding import Case
 from patchlens.core.study.keeping import Kept
+from patchlens.core.study.ledger import Ledger, ledgers
+from patchlens.core.text import counted
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.views.model import case_panels, verdict
 from patchlens.viewer.window.predict.table import DecisionTable

@@ -13,10 +13,10 @@ from patchlens.core.decisions.deciding import decide_sources, source_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
 from patchlens.core.storage.models import MODEL_SUFFIX, save_model
-from patchlens.core.storage.projects import PROJECT_SUFFIX
 from patchlens.core.study.deciding import decide_rows, sample_of
 from patchlens.core.study.keeping import Kept, keep_model, open_model
 from patchlens.core.study.project import Keeping
+from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.sheet import Gallery

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QHeaderView, QScrollBar, QTableView
 
 from patchlens.core.arrays import Ints
-from patchlens.core.decisions.ledger import Ledger
+from patchlens.core.study.ledger import Ledger
 from patchlens.viewer.figures.colours import AMBER
 from patchlens.viewer.figures.views.model import flag_of, shown_picture
 from patchlens.viewer.window.theme import SCROLL_STYLE

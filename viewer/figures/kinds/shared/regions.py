@@ -1,9 +1,9 @@
 """What the figures of a trained similarity share."""
 
-from patchlens.core.evaluation.report import counted
 from patchlens.core.settings import Setting
 from patchlens.core.study.regions import Regions, train_regions
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted
 from patchlens.viewer.figures.views.pictures import error_caption, settings_caption
 
 PROTOTYPE = Setting(

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.report import counted
 from patchlens.core.prepare.features import describe_channels
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA, STOPS
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import Sweep, solve_sweep
+from patchlens.core.text import counted
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items, place_of
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.views.discriminant import gamma_text

@@ -1,11 +1,14 @@
-"""Whole groups dealt into blocks that follow the order of the rows."""
+"""Folds for cross-validation: whole groups, dealt into blocks in the order of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Ints, Labels
+from patchlens.core.errors import InputError
+from patchlens.core.text import counted, listed
 
 NEVER = -1  # the fold of a picture that always trains
 GOLDEN = 0.6180339887  # its multiples spread evenly round a circle
@@ -93,3 +96,53 @@ def _cuts(sizes: Ints, count: int) -> Ints:
     steps = np.arange(1, count)
     cuts = np.searchsorted(np.cumsum(sizes) - sizes / 2, sizes.sum() * steps / count)
     return np.maximum.accumulate(np.clip(cuts - steps, 0, len(sizes) - count)) + steps
+
+
+class TooFewGroupsError(InputError):
+    """Fewer than two classes can be tested without a leak."""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Ints  # rows, ascending
+    test: Ints
+    basis: str  # what the split rests on, and all that a reader of its figures must know
+    optimistic: bool = False  # test pictures have relatives among the training pictures
+
+
+def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0) -> list[Split]:
+    """At most `count` folds for choosing settings: whole groups, in blocks of neighbouring rows.
+
+    Every training part has every class. The only group of a class is cut into blocks, which makes
+    the folds `optimistic`, and the only picture of a class always trains. The seed moves the
+    blocks' borders. Raises TooFewGroupsError unless two classes have two pictures each.
+    """
+    classes, codes = np.unique(np.ravel(labels), return_inverse=True)
+    rows = np.arange(len(codes))
+    units = rows if groups is None else numbered(np.ravel(groups))
+    lone = (groups_per_class(codes, units) == 1) & (np.bincount(codes) > 1)
+    units = numbered(np.where(lone[codes], len(rows) + rows, units))
+    basis = "neighbouring pictures" if groups is None else "whole groups"
+    if lone.any():
+        basis += f"; optimistic, because the only group of {listed(classes[lone])} is cut up"
+    splits = folds_of_rows(classes[codes], units, rows, count, seed, basis)
+    return [replace(each, optimistic=bool(lone.any())) for each in splits]
+
+
+def folds_of_rows(
+    labels: Labels, groups: Ints, rows: Ints, count: int, seed: int, basis: str
+) -> list[Split]:
+    classes, codes = np.unique(labels, return_inverse=True)
+    count = min(count, int(groups_per_class(codes, groups).max()))
+    tested_in = Blocks.of(codes, groups, count, seed).folds(count)
+    tested = tested_in != NEVER
+    if len(np.unique(codes[tested])) < 2:
+        raise TooFewGroupsError("Too few pictures to hold any out. Give two or more of each class.")
+    used = np.unique(tested_in[tested])
+    basis = f"{counted(len(used), 'fold')} of {basis}"
+    if not tested.all():
+        basis += (
+            f"; too few groups to test {counted(int((~tested).sum()), 'picture')} "
+            f"of {listed(classes[np.unique(codes[~tested])])}"
+        )
+    return [Split(rows[tested_in != each], rows[tested_in == each], basis) for each in used]

@@ -8,6 +8,7 @@ from dataclasses import astuple, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from patchlens.core.data.aligning import align
 from patchlens.core.data.dataset import NEAR_COPIES, Skipped
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
@@ -16,11 +17,12 @@ from patchlens.core.data.loading import list_source, load_dataset, usual_shape
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.sources import no_pictures
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.align_files import file_of, png_names, save_png
-from patchlens.core.prepare.alignment import Match, align, rounded
+from patchlens.core.prepare.alignment import Match, rounded
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
-from patchlens.core.storage.tables import save_table, unguarded
+from patchlens.core.storage.png_files import file_of, png_names, save_png
+from patchlens.core.storage.tables import save_table
+from patchlens.core.table import unguarded
 
 TABLE = "boxes.csv"
 BOX_COLUMNS = tuple(f"source_{side}" for side in ("x", "y", "width", "height", "angle"))

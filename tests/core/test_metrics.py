@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
+from patchlens.core import metrics
 from patchlens.core.classifier import decide
-from patchlens.core.evaluation import metrics
 
 
 @st.composite

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from patchlens.core.data import decoding
-from patchlens.core.decisions import deciding, ledger, spool
+from patchlens.core.decisions import deciding, spool
 from patchlens.core.decisions.deciding import decide_sources, source_of
 from patchlens.core.errors import InputError
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study import ledger
 from tests.pictures import patterned, write_folder
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
-from patchlens.core.evaluation.report import Table
+from patchlens.core.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,23 @@
+"""Phrases for captions and messages."""
+
+from collections.abc import Sequence
+
+from patchlens.core.arrays import Labels
+
+MOST_NAMES = 3
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(names: Labels) -> str:
+    """A few class names in quotes, and how many more there are."""
+    shown = ", ".join(repr(name) for name in names[:MOST_NAMES].tolist())
+    return shown + (f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else "")
+
+
+def some_of(names: Sequence[str], shown: int = 3) -> str:
+    """The first few names, for a message."""
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest
