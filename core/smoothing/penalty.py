@@ -45,14 +45,6 @@ def to_spectra(planes: Floats, out: Floats | None = None) -> Floats:
     return _transform(planes, False, out)
 
 
-def low_spectra(planes: Floats, shape: Shape) -> Floats:
-    """(..., h, w): only the lowest frequencies of `to_spectra`, at a part of its cost."""
-    height, width = planes.shape[-2:]
-    lines = _factor(height, False, planes.dtype)[: shape[0]] @ planes
-    low = lines.reshape(-1, width) @ _factor(width, True, planes.dtype)[:, : shape[1]]
-    return low.reshape(*planes.shape[:-2], *shape)
-
-
 def to_planes(spectra: Floats) -> Floats:
     """The inverse of `to_spectra`."""
     return _transform(spectra, True, None)

@@ -16,7 +16,6 @@ from patchlens.core.smoothing.jitter import JITTER
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
 from patchlens.core.smoothing.rule import Rule
-from patchlens.core.smoothing.screening import solve_screened
 from patchlens.core.smoothing.validation import Validation
 from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.threads import one_blas_thread
@@ -101,9 +100,8 @@ class SmoothSVM(Classifier):
 
     @one_blas_thread()
     def _fit(self, training: TrainingSet) -> None:
-        if self.gamma == "auto" or not (rule := solve_screened(self, float(self.gamma))):
-            path = GammaPath(copy(self))
-            [rule] = path.rules(path.choose() if self.gamma == "auto" else self.gamma)
+        path = GammaPath(copy(self))
+        [rule] = path.rules(path.choose() if self.gamma == "auto" else self.gamma)
         self._learn(rule)
         self.check_not_swamped()
 
