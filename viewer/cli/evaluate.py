@@ -12,8 +12,7 @@ from patchlens.core.study.lineup import Lineup, base_of, expanded
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
-from patchlens.viewer.figures.kinds.shared.compare import METHOD_HELP
-from patchlens.viewer.figures.views.compare import method_table
+from patchlens.viewer.figures.topics.compare import METHOD_HELP, method_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from patchlens.core.study.overview import EXCLUDED, POOR, UNLABELLED, Overview, 
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.arguments import add_seed, add_source, project_from
 from patchlens.viewer.cli.console import one_line, show
-from patchlens.viewer.figures.views.data import class_counts, class_split, facts
+from patchlens.viewer.figures.topics.data import class_counts, class_split, facts
 
 WIDEST_NAME = 30
 

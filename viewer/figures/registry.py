@@ -1,28 +1,42 @@
-"""Every kind of figure. To add one, write `kinds/<name>.py` with a `KIND`, and name it here."""
+"""Every kind of figure. To add one, declare a `Kind` in its topic's module and list it here."""
 
-from importlib import import_module
 from typing import Any
 
 from patchlens.viewer.figures.kind import Kind
-
-KINDS: tuple[str, ...] = (
-    "classes",
-    "regions",
-    "prototype",
-    "explanation",
-    "similarity-space",
-    "stability",
-    "discriminant",
-    "mistakes",
-    "sweep",
-    "roc",
-    "confusion",
-    "learning-curves",
-    "gamma-error",
-    "model",
-    "decision",
+from patchlens.viewer.figures.topics import (
+    compare,
+    data,
+    explanation,
+    gamma_error,
+    learning_curves,
+    mistakes,
+    model,
+    regions,
+    selection,
+    similarity_space,
+    smoothing,
+    stability,
 )
+
+_KINDS: tuple[Kind[Any, Any], ...] = (
+    data.CLASSES_KIND,
+    regions.KIND,
+    selection.KIND,
+    explanation.KIND,
+    similarity_space.KIND,
+    stability.KIND,
+    smoothing.DISCRIMINANT_KIND,
+    mistakes.KIND,
+    smoothing.SWEEP_KIND,
+    compare.ROC_KIND,
+    compare.CONFUSION_KIND,
+    learning_curves.KIND,
+    gamma_error.KIND,
+    model.MODEL_KIND,
+    model.DECISION_KIND,
+)
+KINDS = {kind.name: kind for kind in _KINDS}
 
 
 def kind_named(name: str) -> Kind[Any, Any]:
-    return import_module(f"patchlens.viewer.figures.kinds.{name.replace('-', '_')}").KIND
+    return KINDS[name]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from patchlens.core.errors import InputError
-from patchlens.viewer.figures.kinds.classes import KIND
 from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.topics.data import CLASSES_KIND as KIND
 from tests.viewer.figures.paper import ODD_NAMES, assert_tidy, study_of
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.views.discriminant import discriminant_panel
+from patchlens.viewer.figures.topics.weights import discriminant_panel
 
 
 @pytest.mark.parametrize("limit", [0.0, 1e-30, 5.0])

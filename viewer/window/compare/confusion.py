@@ -7,8 +7,8 @@ from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.evaluation.measurement import Decisions
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.views import compare as views
-from patchlens.viewer.figures.views.pictures import natural_order
+from patchlens.viewer.figures.topics import compare as views
+from patchlens.viewer.figures.topics.pictures import natural_order
 from patchlens.viewer.window.compare.matrix_view import Cell, MatrixView
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, Text, button, column, plain_tooltip, row

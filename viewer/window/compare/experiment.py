@@ -16,10 +16,11 @@ from patchlens.core.study.contests import Contest
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.kinds import gamma_error, learning_curves
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.views.compare import basis_note, failure_notes
-from patchlens.viewer.figures.views.experiments import gamma_basis, gamma_charts, learning_charts
+from patchlens.viewer.figures.topics import gamma_error, learning_curves
+from patchlens.viewer.figures.topics.compare import basis_note, failure_notes
+from patchlens.viewer.figures.topics.gamma_error import gamma_basis, gamma_charts
+from patchlens.viewer.figures.topics.learning_curves import learning_charts
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Text, button, column, row

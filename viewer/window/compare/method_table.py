@@ -6,7 +6,7 @@ from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QFrame, QHeaderView, QTableWidget, QTableWidgetItem
 
-from patchlens.viewer.figures.views.compare import COLUMNS
+from patchlens.viewer.figures.topics.compare import COLUMNS
 from patchlens.viewer.window.widgets.controls import plain_tooltip
 
 VERDICT = 3  # the column that takes the spare room

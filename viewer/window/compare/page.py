@@ -9,8 +9,8 @@ from patchlens.core.study.contests import Contest, compared
 from patchlens.core.study.lineup import Lineup
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.views import compare as views
-from patchlens.viewer.figures.views.pictures import error_caption
+from patchlens.viewer.figures.topics import compare as views
+from patchlens.viewer.figures.topics.pictures import error_caption
 from patchlens.viewer.window.compare.confusion import Confusion
 from patchlens.viewer.window.compare.experiment import PLANS, Experiment
 from patchlens.viewer.window.compare.method_table import MethodTable

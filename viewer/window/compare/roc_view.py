@@ -11,7 +11,7 @@ from patchlens.core.metrics import Roc
 from patchlens.core.study.contests import Contest
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import class_named
-from patchlens.viewer.figures.views import compare as views
+from patchlens.viewer.figures.topics import compare as views
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Chooser, button, column, row

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QFrame, QListView, QScrollBar, QWidget
 from patchlens.core.data.files import natural_key
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.study.overview import Overview
-from patchlens.viewer.figures.views.data import class_counts, class_split, mean_panel
+from patchlens.viewer.figures.topics.data import class_counts, class_split, mean_panel
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import SCROLL_STYLE
 from patchlens.viewer.window.widgets.controls import Line, button, column, plain_tooltip, row, small

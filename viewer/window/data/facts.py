@@ -7,7 +7,7 @@ from PyQt6.QtGui import QTextCursor
 from PyQt6.QtWidgets import QFrame, QPlainTextEdit, QScrollBar, QWidget
 
 from patchlens.core.study.overview import Overview
-from patchlens.viewer.figures.views.data import facts
+from patchlens.viewer.figures.topics.data import facts
 from patchlens.viewer.window.theme import SCROLL_STYLE
 from patchlens.viewer.window.widgets.controls import column, small, tab_bar
 

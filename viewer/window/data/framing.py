@@ -12,7 +12,7 @@ from patchlens.core.study import edits
 from patchlens.core.study.photos import Photos, ShownPhoto
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.views.data import box_of, photo_panel
+from patchlens.viewer.figures.topics.data import box_of, photo_panel
 from patchlens.viewer.window.data.box_view import BoxView
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Chooser, Line, Text, button, column, row

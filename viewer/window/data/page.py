@@ -9,8 +9,8 @@ from patchlens.core.study.overview import ALL, POOR, Overview, survey
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.views.data import picture_facts, status_of
-from patchlens.viewer.figures.views.pictures import row_panel
+from patchlens.viewer.figures.topics.data import picture_facts, status_of
+from patchlens.viewer.figures.topics.pictures import row_panel
 from patchlens.viewer.window.data.bar import DataBar
 from patchlens.viewer.window.data.classes import Classes
 from patchlens.viewer.window.data.facts import Facts

@@ -10,7 +10,7 @@ from patchlens.core.data.files import natural_key
 from patchlens.core.study.edits import spelled, with_exclusion, with_label
 from patchlens.core.study.overview import ALL, CONFLICTS, EXCLUDED, Overview
 from patchlens.core.text import counted
-from patchlens.viewer.figures.views.data import tile_panel
+from patchlens.viewer.figures.topics.data import tile_panel
 from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, button, column, row

@@ -18,11 +18,11 @@ from patchlens.core.settings import Setting, declared, words
 from patchlens.core.storage.codec import from_json, to_json
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import LABEL
-from patchlens.viewer.figures.kinds.shared.compare import METHOD
-from patchlens.viewer.figures.kinds.shared.sweep import CHANNEL
 from patchlens.viewer.figures.layout import COLUMNS, Layout
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.topics.compare import METHOD
+from patchlens.viewer.figures.topics.smoothing import CHANNEL
 from patchlens.viewer.figures.writing import FORMATS, Draft, formats_of
 from patchlens.viewer.window.export.work import Request
 from patchlens.viewer.window.widgets.controls import Line, button, column, row

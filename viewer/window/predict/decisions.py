@@ -17,7 +17,7 @@ from patchlens.core.study.keeping import Kept
 from patchlens.core.study.ledger import Ledger, ledgers
 from patchlens.core.text import counted
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.views.model import case_panels, verdict
+from patchlens.viewer.figures.topics.model import case_panels, verdict
 from patchlens.viewer.window.predict.table import DecisionTable
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.controls import (

@@ -20,7 +20,7 @@ from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.sheet import Gallery
-from patchlens.viewer.figures.views.model import model_galleries
+from patchlens.viewer.figures.topics.model import model_galleries
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.predict.bar import PredictBar
 from patchlens.viewer.window.predict.decisions import Decisions

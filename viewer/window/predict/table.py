@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QFrame, QHeaderView, QScrollBar, QTableView
 from patchlens.core.arrays import Ints
 from patchlens.core.study.ledger import Ledger
 from patchlens.viewer.figures.colours import AMBER
-from patchlens.viewer.figures.views.model import flag_of, shown_picture
+from patchlens.viewer.figures.topics.model import flag_of, shown_picture
 from patchlens.viewer.window.theme import SCROLL_STYLE
 from patchlens.viewer.window.widgets.controls import plain_tooltip
 from patchlens.viewer.window.widgets.painting import to_image

@@ -7,9 +7,15 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.study.regions import PrototypeMatches, Stability, measure_stability
-from patchlens.viewer.figures.views import regions as views
-from patchlens.viewer.figures.views.pictures import evidence_panel
-from patchlens.viewer.figures.views.shares import share_charts
+from patchlens.viewer.figures.topics.explanation import share_charts
+from patchlens.viewer.figures.topics.pictures import evidence_panel
+from patchlens.viewer.figures.topics.selection import (
+    criterion_chart,
+    distribution_chart,
+    ranked_panel,
+)
+from patchlens.viewer.figures.topics.similarity_space import space_chart
+from patchlens.viewer.figures.topics.stability import stability_panels
 from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, Text, column, row
@@ -61,15 +67,13 @@ class SelectionDetail(Detail):
 
     def show_focus(self, focus: Focus) -> None:
         matches, step, picture = focus
-        self.criterion.set_chart(
-            views.criterion_chart(matches.regions.model, matches.prototype, step)
-        )
-        self.distributions.set_chart(views.distribution_chart(matches, step))
+        self.criterion.set_chart(criterion_chart(matches.regions.model, matches.prototype, step))
+        self.distributions.set_chart(distribution_chart(matches, step))
         ranking, shape = matches.ranking[step], matches.regions.study.data.shape
         for strip, rows in (self.best, ranking), (self.worst, ranking[::-1]):
             strip.set_tiles(
                 rows[: min(RANKED, -(-len(rows) // 2))],
-                partial(views.ranked_panel, matches, step),
+                partial(ranked_panel, matches, step),
                 shape,
             )
             strip.set_current(picture, scrolls=False)
@@ -117,7 +121,7 @@ class SpaceDetail(Detail):
         if self._shown != (matches, picture):
             self._shown = matches, picture
             label = matches.regions.label_of(matches.prototype)
-            self.scatter.set_chart(views.space_chart(matches.regions, label, picture))
+            self.scatter.set_chart(space_chart(matches.regions, label, picture))
 
 
 class StabilityDetail(Detail):
@@ -147,7 +151,7 @@ class StabilityDetail(Detail):
             )
 
     def _show(self, stability: Stability) -> None:
-        in_model, in_fresh_pools = views.stability_panels(stability)
+        in_model, in_fresh_pools = stability_panels(stability)
         self.in_model.set_panel(in_model)
         self.in_fresh_pools.set_panel(in_fresh_pools)
 

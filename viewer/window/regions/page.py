@@ -17,8 +17,14 @@ from patchlens.core.study.regions import (
 )
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.views import regions as views
-from patchlens.viewer.figures.views.pictures import error_caption, row_panel
+from patchlens.viewer.figures.topics.pictures import error_caption, row_panel
+from patchlens.viewer.figures.topics.regions import (
+    DIRECTION_KEY,
+    by_class,
+    compared_panel,
+    direction_caption,
+    prototype_panel,
+)
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.regions.details import (
     Detail,
@@ -93,7 +99,7 @@ class RegionsPage(Page):
         )
         self.step_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.details.addWidget(self._connected(SelectionDetail()))
-        prototypes = card(self.gallery, Text(views.DIRECTION_KEY, quiet=True), self.automatic)
+        prototypes = card(self.gallery, Text(DIRECTION_KEY, quiet=True), self.automatic)
         choice = column(Line("Compare with", strong=True), self.pictures, spacing=0)
         pair = card(
             (row((self.prototype_view, 3), (self.compared_view, 3), (choice, 2)), 1),
@@ -152,8 +158,8 @@ class RegionsPage(Page):
         self._matching.stop()
         regions = matches.regions
         model, study = regions.model, regions.study
-        order, headings = views.by_class(model)
-        self.gallery.set_tiles(order, partial(views.prototype_panel, model), model.shape_, headings)
+        order, headings = by_class(model)
+        self.gallery.set_tiles(order, partial(prototype_panel, model), model.shape_, headings)
         self.pictures.set_tiles(range(len(study.data)), partial(row_panel, study), model.shape_)
         self.set_status(error_caption(study, regions.measurement))
         self.focus = Focus(matches, 0, 0)
@@ -173,10 +179,10 @@ class RegionsPage(Page):
         step = self.focus.step
         self.gallery.set_current(prototype)
         self.pictures.set_current(picture)
-        self.prototype_view.set_panel(views.prototype_panel(model, prototype, step))
-        self.compared_view.set_panel(views.compared_panel(regions, prototype, picture, step))
+        self.prototype_view.set_panel(prototype_panel(model, prototype, step))
+        self.compared_view.set_panel(compared_panel(regions, prototype, picture, step))
         self.step_label.setText(f"Region {step + 1} of {count}")
-        self._direction.setText(views.direction_caption(model, prototype))
+        self._direction.setText(direction_caption(model, prototype))
         self.drop.setEnabled(len(model.regions_) > 1)
         self.promote.setEnabled(regions.can_become_prototype(picture))
         detail = self.details.currentWidget()

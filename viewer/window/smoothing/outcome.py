@@ -7,8 +7,9 @@ from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.study.sweep import Sweep
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.views import sweep as views
-from patchlens.viewer.figures.views.pictures import row_panel
+from patchlens.viewer.figures.topics.mistakes import judged, score_chart
+from patchlens.viewer.figures.topics.pictures import row_panel
+from patchlens.viewer.figures.topics.smoothing import error_chart, nearest_stop
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, card, column, row, split
@@ -52,7 +53,7 @@ class Outcome(QWidget):
         charts = card(row((self.errors, 6), (self.scores, 5), spacing=16))
         pictures = card(row((strips, 1), (evidence, 1), spacing=16))
         self.setLayout(row(split("smoothing/rows", (charts, 1), (pictures, 1), vertical=True)))
-        self.errors.pointed.connect(lambda x, _: self.stop_picked.emit(views.nearest_stop(x)))
+        self.errors.pointed.connect(lambda x, _: self.stop_picked.emit(nearest_stop(x)))
         self.mistakes.picked.connect(session.select)
         self.support.picked.connect(session.select)
 
@@ -61,12 +62,12 @@ class Outcome(QWidget):
             self.errors.set_cursor(gamma)
         else:
             self._charted = sweep
-            self.errors.set_chart(views.error_chart(sweep, gamma))
+            self.errors.set_chart(error_chart(sweep, gamma))
 
     def show_step(self, sweep: Sweep, gamma: float, label: str) -> None:
         study = sweep.study
         mistakes, support = sweep.mistake_rows(gamma), sweep.support_rows(gamma, label)
-        self.scores.set_chart(views.score_chart(sweep, gamma, label))
+        self.scores.set_chart(score_chart(sweep, gamma, label))
         self.mistakes_title.setText(
             f"Mistakes: {len(mistakes):,} of {len(study.split.test):,} held out"
         )
@@ -81,7 +82,7 @@ class Outcome(QWidget):
         for strip, rows in (self.mistakes, mistakes), (self.support, support):
             strip.set_tiles(rows, self._tile_of, study.data.shape)
             strip.set_current(self.row)
-        evidence, verdict = views.judged(sweep, gamma, self.row)
+        evidence, verdict = judged(sweep, gamma, self.row)
         self.picture_view.set_panel(self.support.panel_of(self.row))
         self.evidence_view.set_panel(evidence)
         self.verdict.setText(verdict)

@@ -11,8 +11,8 @@ from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.views.pictures import error_caption
-from patchlens.viewer.figures.views.sweep import sweep_panel
+from patchlens.viewer.figures.topics.pictures import error_caption
+from patchlens.viewer.figures.topics.smoothing import sweep_panel
 from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session

@@ -14,7 +14,7 @@ from patchlens.core.study.best_settings import (
     method_of,
     with_settings_of,
 )
-from patchlens.viewer.figures.views.pictures import error_caption
+from patchlens.viewer.figures.topics.pictures import error_caption
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.brush import Brush
 from patchlens.viewer.window.widgets.controls import Choice, button, column, row

@@ -1,27 +1,34 @@
-"""A model shown from its file alone, and its decision on one picture."""
+"""What a model of any method has learned, and its decision on one picture."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, to_grey
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
-from patchlens.core.classifier import Classifier
+from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.data.display import white_level
 from patchlens.core.decisions.deciding import Decision
+from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, SHARE
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.progress import track
+from patchlens.core.settings import declared
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.deciding import Case
-from patchlens.core.study.keeping import method_behind
+from patchlens.core.study.deciding import Case, case_in_source, case_in_study, sample_of
+from patchlens.core.study.keeping import Kept, keep_model, method_behind, open_model
+from patchlens.core.study.project import Keeping
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.choices import PICTURE, FileSetting, row_named
 from patchlens.viewer.figures.colours import shades
+from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
-from patchlens.viewer.figures.sheet import Gallery
-from patchlens.viewer.figures.views.discriminant import discriminant_panel, gamma_text
-from patchlens.viewer.figures.views.pictures import class_scale, evidence_panel, picture_panel
-from patchlens.viewer.figures.views.regions import prototype_panel
+from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
+from patchlens.viewer.figures.topics.pictures import class_scale, evidence_panel, picture_panel
+from patchlens.viewer.figures.topics.regions import DIRECTION_KEY, prototype_panel
+from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text
 
 WEIGHTS = Scale("◀ against the class", "0", "for it ▶")
 
@@ -106,3 +113,77 @@ def verdict(case: Case) -> str:
     if decision.unfamiliar:
         text += f" Unfamiliar: stranger than {100 * (1 - case.share):g}% of known pictures."
     return f"{text} {case.background}".strip()
+
+
+@dataclass(frozen=True)
+class ModelChoices:
+    model: str = FileSetting(
+        "Model", "A model file; by default the model that `train` would save."
+    ).field("")
+    threshold: float | None = replace(declared(Keeping)["threshold"], words={"own": None}).field(
+        None
+    )
+
+
+def kept_for(study: Study, choices: ModelChoices) -> Kept:
+    kept = open_model(Path(choices.model)) if choices.model else keep_model(study)
+    return kept if choices.threshold is None else kept.at_threshold(choices.threshold)
+
+
+def model_note(kept: Kept) -> str:
+    return " ".join([*kept.facts(), kept.error_text()]).strip()
+
+
+def model_sheet(kept: Kept, choices: ModelChoices) -> Sheet:
+    note = model_note(kept)
+    if any(hasattr(each, "regions_") for each in with_members(kept.model)):
+        note += f"\nUnder a prototype: its number of regions. {DIRECTION_KEY}."
+    return Sheet(kept.name, model_galleries(kept.model), note)
+
+
+@dataclass(frozen=True)
+class DecisionChoices(ModelChoices):
+    input: str = FileSetting(
+        "New pictures", "The file or folder that holds the picture; by default the open source."
+    ).field("")
+    picture: str = PICTURE.field("")
+    share: float = SHARE.field(DEFAULT_SHARE)
+
+
+def compute_decision(study: Study, choices: DecisionChoices) -> Case:
+    kept = kept_for(study, choices)
+    if choices.input or kept.file:
+        source = choices.input or study.project.source
+        return case_in_source(kept, source, choices.picture, choices.share)
+    row = row_named(study, choices.picture) if choices.picture else int(sample_of(study).rows[0])
+    return case_in_study(kept, study, row, choices.share)
+
+
+def decision_sheet(case: Case, choices: DecisionChoices) -> Sheet:
+    return Sheet(
+        f"Why {case.decision.name} gets {case.decision.label}",
+        [Row(case_panels(case))],
+        f"{verdict(case)}\n{case.kept.name}. {model_note(case.kept)}",
+    )
+
+
+MODEL_KIND = Kind(
+    "model",
+    "The model to keep",
+    "A model's prototypes or discriminant images, also from a model file.",
+    ModelChoices,
+    kept_for,
+    model_sheet,
+    computed_from=("model", "threshold"),
+)
+
+
+DECISION_KIND = Kind(
+    "decision",
+    "A decision and its evidence",
+    "Where one picture, new or known, speaks for the class that a kept model gives it.",
+    DecisionChoices,
+    compute_decision,
+    decision_sheet,
+    computed_from=("model", "threshold", "input", "picture", "share"),
+)

@@ -1,8 +1,10 @@
-"""AUC and error against the size of the training set. Its table also counts operations."""
+"""AUC and error against the size of the training set. The table also counts operations."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.learning_curves import LearningCurves
@@ -14,12 +16,17 @@ from patchlens.core.study.contests import Contest, finished, grown
 from patchlens.core.study.lineup import Lineup, expanded
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
+from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded
 from patchlens.viewer.figures.choices import TextSetting, items
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.kinds.shared import compare as shared
 from patchlens.viewer.figures.sheet import Row, Sheet
-from patchlens.viewer.figures.views.compare import basis_note
-from patchlens.viewer.figures.views.experiments import learning_charts
+from patchlens.viewer.figures.topics.compare import (
+    METHOD_LIST,
+    basis_note,
+    colour_of,
+    error_axis,
+    sheet_note,
+)
 
 SIZES = TextSetting(
     "Sizes",
@@ -29,9 +36,36 @@ SIZES = TextSetting(
 SIZE = Setting("Each size", "", int, 1, 10**9)
 
 
+def learning_charts(contest: Contest[LearningCurves]) -> list[Chart]:
+    """AUC and balanced error against the size of the training set. None before the first point."""
+    lineup, areas, errors = contest.lineup, [], []
+    for name, points in contest.result.curves.items():
+        if points:
+            figures = [(p.pictures, p.auc, p.auc_sd or 0, p.balanced_error) for p in points]
+            pictures, area, sd, error = np.array(figures).T
+            own = Series(lineup.title(name), pictures, area, colour_of(name, lineup), "dotted line")
+            areas.append(own._replace(band=(area - sd, np.minimum(area + sd, 1))))
+            errors.append(own._replace(y=100 * error))
+    if not areas:
+        return []
+    sizes = _size_axis(max((each.x for each in areas), key=len))
+    area_axis = Axis("AUC", padded(np.concatenate([each.y for each in areas]), 0.1))
+    worst = max(float(each.y.max()) for each in errors)
+    return [
+        Chart("AUC, ± one standard deviation", sizes, area_axis, tuple(areas)),
+        Chart("Error", sizes, error_axis(worst), tuple(errors)),
+    ]
+
+
+def _size_axis(pictures: Numbers) -> Axis:
+    span = float(pictures.min() / 1.2), float(pictures.max() * 1.2)
+    ticks = tuple((each, f"{each:,.0f}") for each in pictures.tolist())
+    return Axis("training pictures", span, ticks, np.log10)
+
+
 @dataclass(frozen=True)
 class Choices:
-    methods: str = shared.METHOD_LIST.field("single")
+    methods: str = METHOD_LIST.field("single")
     sizes: str = SIZES.field("")
     repeats: int = REPEATS.field(20)
     gamma: float | Literal["auto"] = GAMMA.field("auto")
@@ -58,7 +92,7 @@ def sheet(contest: Contest[LearningCurves], _: Choices) -> Sheet:
         raise InputError(f"No method could train. {next(iter(contest.result.failures.values()))}")
     basis, (header, rows) = basis_note(contest), contest.result.table()
     table = Table((*header, "basis"), [(*row, basis) for row in rows])
-    return Sheet("Learning curves", [Row(charts)], shared.sheet_note(contest, basis), table)
+    return Sheet("Learning curves", [Row(charts)], sheet_note(contest, basis), table)
 
 
 KIND = Kind(

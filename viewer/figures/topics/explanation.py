@@ -1,14 +1,25 @@
-"""Why a trained similarity gave one picture its class: the shares of its score."""
+"""Why the similarity gives one picture its class: the contributions to its score."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
-from patchlens.viewer.figures.views.pictures import class_colours, spoken
-from patchlens.viewer.figures.views.regions import criterion_chart, prototype_name
+from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.topics.pictures import class_colours, evidence_panel, spoken
+from patchlens.viewer.figures.topics.regions import (
+    PROTOTYPE,
+    compared_panel,
+    compute_regions,
+    prototype_name,
+    prototype_panel,
+    regions_note,
+)
+from patchlens.viewer.figures.topics.selection import criterion_chart
 
 MOST_BARS = 50  # more would be too thin to click
 
@@ -59,3 +70,39 @@ def _bars(shares: Floats, keys: Ints, first: int, shades: tuple[str, ...]) -> tu
         Series(name, np.flatnonzero(side) + first, heights[side], colour, "bars", keys=keys[side])
         for name, side, colour in sides
     )
+
+
+@dataclass(frozen=True)
+class Choices:
+    picture: str = PICTURE.field("")
+    prototype: int | None = PROTOTYPE.field(None)
+
+
+def sheet(regions: Regions, choices: Choices) -> Sheet:
+    model, study = regions.model, regions.study
+    row = row_named(study, choices.picture) if choices.picture else regions.example_of(0)
+    picture = study.data.images[row]
+    label = model.explain(picture).label
+    strongest = int(np.argmax([each.sum() for each in model.shares(picture, label)]))
+    prototype = place_of(choices.prototype or strongest + 1, len(model.regions_), "prototype")
+    panels = [
+        evidence_panel(model, picture),
+        compared_panel(regions, prototype, row),
+        prototype_panel(model, prototype),
+    ]
+    return Sheet(
+        f"Why picture {study.data.names[row]} gets {label}",
+        [Row(panels), Row(share_charts(regions, row, prototype))],
+        regions_note(regions),
+    )
+
+
+KIND = Kind(
+    "explanation",
+    "Why a picture got its class",
+    "One picture's score, by prototype and by region.",
+    Choices,
+    compute_regions,
+    sheet,
+    methods=("similarity",),
+)

@@ -10,7 +10,7 @@ from patchlens.core.prepare.features import Channel, describe_channels
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Strokes, as_rgb
-from patchlens.viewer.figures.views.pictures import class_scale
+from patchlens.viewer.figures.topics.pictures import class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
 # Bands of strength, as shares of the strongest. Each is darker and thicker than the one before.

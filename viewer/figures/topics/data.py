@@ -1,4 +1,4 @@
-"""An overview as panels and sentences, for the Data page, its figure and `patchlens info`."""
+"""A data set's overview as panels and sentences, and the figure of its classes."""
 
 from dataclasses import replace
 
@@ -6,16 +6,21 @@ import numpy as np
 
 from patchlens.core.data.display import white_level
 from patchlens.core.data.summary import ClassSummary
+from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
-from patchlens.core.study.overview import ALL, EXCLUDED, POOR, UNLABELLED, Overview
+from patchlens.core.study.overview import ALL, EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.study.photos import ShownPhoto
 from patchlens.core.study.study import Study
+from patchlens.core.table import Table
 from patchlens.core.text import counted, some_of
 from patchlens.viewer.figures.colours import AMBER, ORANGE
+from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
-from patchlens.viewer.figures.views.pictures import picture_panel, role_of, row_panel
+from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
+from patchlens.viewer.figures.topics.pictures import picture_panel, role_of, row_panel
 
 FADED_TO, FADED_SHARE = 128, 0.6
+MOST_LARGE = 6
 
 
 def state_of(study: Study, row: int) -> str:
@@ -131,3 +136,35 @@ def status_of(overview: Overview) -> str:
     counts = {state: len(rows) for state, rows in overview.rows.items() if state != ALL}
     counts["skipped"] = len(overview.study.data.skipped)
     return " · ".join(f"{state.capitalize()}: {n:,}" for state, n in counts.items() if n)
+
+
+def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
+    assert overview.summary is not None
+    study, said = overview.study, facts(overview, 0)
+    classes = [each for each in overview.summary.classes if each.name in study.data.classes]
+    if not classes:
+        raise InputError(f"No class of {study.data.title} takes part. Label some pictures first.")
+    panels = [
+        replace(mean_panel(overview, each), caption=f"{each.name} ({each.pictures:,})")
+        for each in classes
+    ]
+    rows = [
+        (name, pictures, groups, overview.trained[name], overview.held_out[name])
+        for name, pictures, groups, *_ in classes
+    ]
+    return Sheet(
+        "The classes and their mean pictures",
+        [Row(panels) if len(panels) <= MOST_LARGE else Gallery([("", panels)])],
+        f"{study.caption}. {said['Groups'][0]} {said['Split'][0]}",
+        Table(("class", "pictures", "groups", "in training", "held out"), rows),
+    )
+
+
+CLASSES_KIND = Kind(
+    "classes",
+    "Classes",
+    "Each class's mean picture, with its number of pictures.",
+    NoChoices,
+    lambda study, _: overview_of(study),
+    classes_sheet,
+)

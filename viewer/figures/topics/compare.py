@@ -1,23 +1,29 @@
-"""What shows a comparison: its table, ROC curves and confusion."""
+"""A comparison of methods: its table, ROC curves and confusion matrices."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import Decisions, Measurement
+from patchlens.core.methods import METHODS
 from patchlens.core.metrics import Roc
-from patchlens.core.study.contests import Contest
-from patchlens.core.study.lineup import PAPER, SETS, Lineup
+from patchlens.core.settings import Setting
+from patchlens.core.smoothing.gammas import GAMMA
+from patchlens.core.study.contests import Contest, compared, finished
+from patchlens.core.study.lineup import PAPER, SETS, Lineup, expanded
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
+from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items
+from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.sheet import Matrix
-from patchlens.viewer.figures.views.pictures import natural_order, row_panel
+from patchlens.viewer.figures.sheet import Matrix, Row, Sheet
+from patchlens.viewer.figures.topics.pictures import natural_order, row_panel
 
 COLUMNS = {
     "Method": "A star marks settings that were made beforehand.",
@@ -29,6 +35,21 @@ COLUMNS = {
 }
 PLACES = 1000  # along a drawn ROC curve
 RATE_TICKS = tuple((float(at), str(at)) for at in range(0, 101, 20))
+METHOD_HELP = (
+    f"Any of {', '.join(METHODS)}, or of the paper's {', '.join(PAPER)}; or the sets all, "
+    "single (all but auto) and paper."
+)
+METHOD_LIST = TextSetting("Methods", f"With commas between them. {METHOD_HELP}")
+METHOD = TextSetting(
+    "Method", "The method whose decisions are shown; by default that with the lowest error."
+)
+THRESHOLD = Setting(
+    "Threshold",
+    "How far the class must lead its best rival to be given. The model's own is 0.",
+    float,
+    low=-1e12,
+    high=1e12,
+)
 
 
 def colour_of(name: str, lineup: Lineup) -> str:
@@ -45,6 +66,11 @@ def basis_note(contest: Contest[Any], lead: str = "") -> str:
 
 def failure_notes(contest: Contest[Any]) -> list[str]:
     return [f"Not shown for {name}: {why}" for name, why in contest.result.failures.items()]
+
+
+def error_axis(worst: float) -> Axis:
+    top = min(100.0, 1.15 * worst or 1.0)
+    return Axis("balanced error, %", (-0.02 * top, top))
 
 
 def method_table(contest: Contest[Comparison], waiting: str = "waiting") -> Table:
@@ -124,3 +150,99 @@ def decided_panel(study: Study, decisions: Decisions, row: int) -> Panel:
     true, given = decisions.held_out.classes[list(cell)].tolist()
     verdict = true if true == given else f"{true}, taken for {given}"
     return replace(row_panel(study, row), title=f"{verdict} · {study.data.names[row]}")
+
+
+@dataclass(frozen=True)
+class AtThreshold:
+    """The choices of a figure that shows one method's decisions."""
+
+    methods: str = METHOD_LIST.field("")
+    method: str = METHOD.field("")
+    label: str = LABEL.field("")
+    threshold: float = THRESHOLD.field(0.0)
+    gamma: float | Literal["auto"] = GAMMA.field("auto")
+
+    @property
+    def names(self) -> list[str]:
+        """Of all methods to measure."""
+        return expanded([*items(self.methods), *items(self.method)] or ["all"])
+
+
+def compute_comparison(study: Study, choices: AtThreshold) -> Contest[Comparison]:
+    return finished(compared(Lineup.of(study, choices.names, choices.gamma)))
+
+
+def chosen(contest: Contest[Comparison], choices: AtThreshold) -> tuple[str, Measurement, int]:
+    """The method, its measurement, and the place of the class among the classes."""
+    result = contest.result
+    name = choices.method or result.best or result.names[0]
+    if name in result.failures:
+        raise InputError(f"{name} failed: {result.failures[name]}")
+    if name not in result.outcomes:
+        raise InputError(f"Name one method, not {name!r:.60}. Several go into the list of methods.")
+    measurement = result.outcomes[name].measurement
+    classes = measurement.held_out.classes.tolist()
+    return name, measurement, classes.index(class_named(choices.label, classes))
+
+
+def sheet_note(contest: Contest[Any], basis: str) -> str:
+    """The source, what the figures rest on, and what failed."""
+    return "\n".join([f"{contest.lineup.study.caption}. {basis}", *failure_notes(contest)])
+
+
+def roc_sheet(contest: Contest[Comparison], choices: AtThreshold) -> Sheet:
+    name, measurement, code = chosen(contest, choices)
+    label, curves = str(measurement.held_out.classes[code]), contest.result.rocs(code)
+    chart = roc_chart(contest, curves, label)
+    if not curves:
+        raise InputError(f"{chart.note} Choose another class.")
+    decisions = decisions_at(measurement, code, choices.threshold)
+    caption = decisions_caption(decisions, label, choices.threshold)
+    marked = replace(
+        with_threshold(chart, decisions.rates(code), colour_of(name, contest.lineup)),
+        title="",
+        note=f"The ring is on {contest.lineup.title(name)}. {caption}.",
+    )
+    rows = [(method, label, *row) for method, roc in curves.items() for row in roc.table().rows]
+    table = Table(("method", "class", *curves[name].table().header), rows)
+    note = sheet_note(contest, basis_note(contest, "Measured on "))
+    return Sheet(chart.title, [Row([marked])], note, table)
+
+
+def confusion_sheet(contest: Contest[Comparison], choices: AtThreshold) -> Sheet:
+    name, measurement, code = chosen(contest, choices)
+    decisions = decisions_at(measurement, code, choices.threshold)
+    label = str(measurement.held_out.classes[code])
+    caption = decisions_caption(decisions, label, choices.threshold) + "."
+    if not choices.method and len(contest.result.outcomes) > 1:
+        caption += f" The lowest of {len(contest.result.outcomes)} methods, which flatters it."
+    matrix = confusion_matrix(decisions, contest.lineup.title(name), caption)
+    rows = [Row([replace(matrix, title="")])]
+    note = sheet_note(contest, basis_note(contest, "Measured on "))
+    return Sheet(matrix.title, rows, note, decisions.confusion_table())
+
+
+ROC_KIND = Kind(
+    "roc",
+    "ROC curves",
+    "Each method's ROC curve for one class, on held-out pictures.",
+    AtThreshold,
+    compute_comparison,
+    roc_sheet,
+    computed_from=("names", "gamma"),
+    methods=tuple(METHODS),
+    typed_only=("gamma",),
+)
+
+
+CONFUSION_KIND = Kind(
+    "confusion",
+    "Confusion matrix",
+    "How often one method gives each class to the held-out pictures of each class.",
+    AtThreshold,
+    compute_comparison,
+    confusion_sheet,
+    computed_from=("names", "gamma"),
+    methods=tuple(METHODS),
+    typed_only=("gamma",),
+)

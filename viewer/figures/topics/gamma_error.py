@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
-from patchlens.core.evaluation.gamma_draws import PROTOCOLS
+from patchlens.core.evaluation.gamma_draws import PROTOCOLS, GammaCurve
 from patchlens.core.evaluation.gamma_study import STENCILS, GammaStudy
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.settings import Setting, declared, words
@@ -14,13 +16,14 @@ from patchlens.core.study.contests import Contest, drawn, finished
 from patchlens.core.study.lineup import Lineup
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.chart import Chart, Numbers, Series
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.kinds.shared.compare import sheet_note
-from patchlens.viewer.figures.kinds.shared.sweep import GAMMAS, gammas_named
 from patchlens.viewer.figures.sheet import Row, Sheet
-from patchlens.viewer.figures.views.compare import basis_note
-from patchlens.viewer.figures.views.experiments import gamma_basis, gamma_charts
+from patchlens.viewer.figures.topics.compare import basis_note, error_axis, sheet_note
+from patchlens.viewer.figures.topics.smoothing import GAMMA_AXIS, GAMMAS, gammas_named
 
+STENCIL_COLOURS = {4: colours.GREEN, 8: colours.PINK}
 CONDITIONS = declared(Conditions)
 PROTOCOL = Setting(
     "Protocol",
@@ -33,6 +36,42 @@ WARNING = (
     "The lowest point of a test curve is picked by the test pictures, so it is no model's error. "
     "That of the automatic γ is; its ring stands at the median choice."
 )
+
+
+def gamma_charts(contest: Contest[GammaStudy]) -> list[Chart]:
+    """One for each protocol, on one scale."""
+    result, charts = contest.result, []
+    errors = [(each.test_error, each.leave_one_out_error) for each in result.curves]
+    axis = error_axis(100 * float(np.max(errors, initial=0)))
+    for protocol, title in PROTOCOLS.items():
+        if curves := [each for each in result.curves if each.protocol == protocol]:
+            series = [s for each in curves for s in _gamma_series(np.array(result.gammas), each)]
+            heading = title + ", optimistic" * curves[0].optimistic
+            note = " ".join([f"γ = 0: {curves[0].test_error[0]:.1%}.", *map(_automatic, curves)])
+            charts.append(Chart(heading, GAMMA_AXIS, axis, tuple(series), note=note))
+    return charts
+
+
+def gamma_basis(contest: Contest[GammaStudy]) -> str:
+    """What each protocol's curves rest on."""
+    curves = {each.protocol: each for each in contest.result.curves}.values()
+    bases = [f"{each.caption}. Dashed: {each.leave_one_out_caption}." for each in curves]
+    return " ".join([basis_note(contest), *bases])
+
+
+def _gamma_series(gammas: Numbers, curve: GammaCurve) -> list[Series]:
+    colour, stencil = STENCIL_COLOURS[curve.connectivity], curve.connectivity
+    chosen = np.array([curve.auto_gamma]), np.array([100 * curve.auto_error])
+    return [
+        Series(f"{stencil} neighbours: test", gammas, 100 * curve.test_error, colour),
+        Series("leave-one-out", gammas, 100 * curve.leave_one_out_error, colour, "dashed"),
+        Series("automatic γ", *chosen, colour, "rings"),
+    ]
+
+
+def _automatic(curve: GammaCurve) -> str:
+    paired = f", {curve.auto_against_plain.caption}" if curve.auto_against_plain else ""
+    return f"Automatic γ, {curve.connectivity} neighbours: {curve.auto_error:.1%}{paired}."
 
 
 @dataclass(frozen=True)

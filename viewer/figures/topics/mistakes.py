@@ -1,4 +1,4 @@
-"""What the model at one γ does: its scores, its mistakes with their evidence, its support."""
+"""What the SVM at one γ does: its scores, its mistakes with their evidence, its support."""
 
 from dataclasses import dataclass, replace
 
@@ -9,24 +9,85 @@ from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.study.sweep import Sweep
 from patchlens.core.table import Table
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.chart import Axis, Chart, Series, share_histogram
 from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.kinds.shared import sweep as shared
-from patchlens.viewer.figures.panel import Scale
+from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
-from patchlens.viewer.figures.views.discriminant import gamma_text
-from patchlens.viewer.figures.views.pictures import (
+from patchlens.viewer.figures.topics.pictures import (
     class_scale,
     evidence_panel,
+    rival_of,
     roles_of,
     row_panel,
     spoken,
 )
-from patchlens.viewer.figures.views.sweep import judged, score_chart
+from patchlens.viewer.figures.topics.smoothing import (
+    AtGamma,
+    compute_at_gamma,
+    gamma_of,
+    label_of,
+    sweep_note,
+)
+from patchlens.viewer.figures.topics.weights import gamma_text
+
+SCORE_BINS = np.linspace(-1.02, 1.02, 52)
+
+
+def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
+    """The scores of `label` and of the others: held out above the line, in training below."""
+    step, model, study = sweep.steps[gamma], sweep.models[gamma], sweep.study
+    code = model.classes_.tolist().index(label)
+    parts = [(step.training_scores, model.training_.codes, -1)]
+    if step.measurement:
+        parts.append((step.measurement.held_out.scores, step.measurement.held_out.codes, 1))
+    series, reach = [], sweep.score_reach
+    bins = reach * SCORE_BINS
+    for scores, codes, side in parts:
+        own = class_scores(scores)[:, code]
+        kinds = (
+            (spoken(label), codes == code, colours.FOR),
+            (rival_of(model, label), codes != code, colours.AGAINST),
+        )
+        for name, chosen, colour in kinds:
+            shares = share_histogram(own[chosen], bins)
+            heights = side * shares / (shares.max() or 1)
+            series.append(Series(name if side < 0 else "", bins, heights, colour, "histogram"))
+    inner = (-1, 0, 1) if reach <= 8 else (0,)
+    ticks = (
+        (-reach, f"≤−{reach}"),
+        *((at, f"{at}".replace("-", "−")) for at in inner),
+        (reach, f"≥{reach}"),
+    )
+    return Chart(
+        f"Scores at {gamma_text(gamma)}",
+        Axis("score, with the margins at ±1", (-1.04 * reach, 1.04 * reach), ticks),
+        Axis("", (-1.1, 1.1), ((-0.5, "training"), (0.5, "held out"))),
+        tuple(series),
+        marks=(-1, 0, 1),
+        note=f"{len(study.split.test):,} held out, {len(study.split.train):,} in training; "
+        "each scaled to its peak",
+    )
+
+
+def judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
+    """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
+    model, picture = sweep.models[gamma], sweep.study.data.images[row]
+    [given] = model.predict(picture[None]).tolist()
+    return evidence_panel(model, picture, given), _verdict(str(sweep.study.labels[row]), given)
+
+
+def _verdict(label: str, given: str) -> str:
+    if not label:
+        return f"It gets {spoken(given)}."
+    if given == label:
+        return f"Right: it is {spoken(label)}."
+    return f"Wrong: {spoken(label)} is taken for {spoken(given)}."
 
 
 @dataclass(frozen=True)
-class Choices(shared.AtGamma):
+class Choices(AtGamma):
     picture: str = PICTURE.field("")
     most: int = Setting(
         "Most pictures", "How many mistakes, and support pictures, are shown at most.", int, 1, 500
@@ -34,7 +95,7 @@ class Choices(shared.AtGamma):
 
 
 def sheet(sweep: Sweep, choices: Choices) -> Sheet:
-    gamma, label = shared.gamma_of(sweep, choices), shared.label_of(sweep, choices.label)
+    gamma, label = gamma_of(sweep, choices), label_of(sweep, choices.label)
     sweep = sweep.holding([gamma])
     study, mistakes = sweep.study, sweep.mistake_rows(gamma).tolist()
     support = sweep.support_rows(gamma, label).tolist()
@@ -57,7 +118,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     return Sheet(
         f"Mistakes at {gamma_text(gamma)}: {shown}",
         sections,
-        shared.sweep_note(sweep, gamma),
+        sweep_note(sweep, gamma),
         _table(sweep, gamma, label),
     )
 
@@ -109,7 +170,7 @@ KIND = Kind(
     "Scores and mistakes",
     "At one γ: the scores, the held-out mistakes with their evidence, and the support pictures.",
     Choices,
-    shared.compute_at_gamma,
+    compute_at_gamma,
     sheet,
     computed_from=("gamma",),
     methods=("smooth",),

@@ -1,1 +1,0 @@
-"""A file for each kind of figure that can be exported."""

@@ -1,1 +1,0 @@
-"""What several kinds of figure share: choices, computing and notes."""

@@ -1,0 +1,189 @@
+"""Prototypes with their regions: Figure 3 of Paclík et al."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.arrays import Floats
+from patchlens.core.data.display import white_level
+from patchlens.core.data.files import natural_key
+from patchlens.core.errors import InputError
+from patchlens.core.progress import track
+from patchlens.core.settings import Setting
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.study.regions import (
+    Regions,
+    train_regions,
+)
+from patchlens.core.study.study import Study
+from patchlens.core.table import Table
+from patchlens.core.text import counted
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.choices import CLASSES, TextSetting, classes_named, numbers_named
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.panel import Outline, Panel, Scale
+from patchlens.viewer.figures.sheet import Gallery, Sheet
+from patchlens.viewer.figures.topics.pictures import (
+    error_caption,
+    natural_order,
+    picture_panel,
+    row_panel,
+    settings_caption,
+    spoken,
+)
+
+MATCH_LIMIT = 1.5  # the darkest shades would vanish on a dark picture
+DIRECTION_KEY = "▲ its own class matches it more than the others do; ▼ less"
+PROTOTYPE = Setting(
+    "Prototype",
+    "Which prototype to show, counted through all the classes in turn.",
+    int,
+    1,
+    words={"auto": None},
+)
+HEADER = (
+    *("class", "prototype", "picture", "direction", "region"),
+    *("row", "column", "height", "width", "criterion"),
+)
+
+
+def prototype_name(model: TrainableSimilarity, prototype: int) -> str:
+    codes = model.prototype_codes_
+    number = int((codes[: prototype + 1] == codes[prototype]).sum())
+    return f"{spoken(model.classes_[codes[prototype]])}, prototype {number}"
+
+
+def by_class(model: TrainableSimilarity) -> tuple[list[int], dict[int, str]]:
+    """The prototypes class by class, and each class's name by the place of its first among them."""
+    prototypes: list[int] = []
+    headings = {}
+    for code in natural_order(model.classes_):
+        if own := np.flatnonzero(model.prototype_codes_ == code).tolist():
+            headings[len(prototypes)] = spoken(model.classes_[code])
+            prototypes += own
+    return prototypes, headings
+
+
+def direction_caption(model: TrainableSimilarity, prototype: int) -> str:
+    if model.directions_[prototype] > 0:
+        return "▲ Its own class matches these regions more than the others do."
+    return "▼ Its own class matches these regions less than the others do."
+
+
+def prototype_panel(model: TrainableSimilarity, prototype: int, step: int | None = None) -> Panel:
+    """A prototype with its numbered regions. At a `step`, the later ones are dashed."""
+    picture, regions = model.prototypes_[prototype], model.regions_[prototype]
+    works_by_more = model.directions_[prototype] > 0
+    colour = colours.YELLOW if works_by_more else colours.AGAINST_ON_PICTURE
+    outlines = tuple(
+        Outline(
+            *region,
+            colour=colour,
+            text=str(place + 1),
+            fill=0.2 * (place == step),
+            bold=place == step,
+            dashed=step is not None and place > step,
+        )
+        for place, region in enumerate(map(corners, regions))
+    )
+    return replace(
+        picture_panel(picture, white_level(model.prototypes_), model.mask),
+        caption=f"{'▲' if works_by_more else '▼'} {len(regions)}",
+        title=f"{prototype_name(model, prototype)} · {counted(len(regions), 'region')}",
+        outlines=outlines,
+    )
+
+
+def compared_panel(regions: Regions, prototype: int, row: int, step: int | None = None) -> Panel:
+    """A picture with each of a prototype's regions coloured by its local match."""
+    [matches] = regions.model.local_matches(regions.study.data.images[[row]], prototype)
+    outlines = tuple(
+        Outline(
+            *corners(region),
+            colour=colours.shade(match, MATCH_LIMIT),
+            text=f"{match:.2f}" if step in (place, None) else "",
+            fill=0.45,
+            bold=place == step,
+        )
+        for place, (region, match) in enumerate(
+            zip(regions.model.regions_[prototype], matches.tolist(), strict=True)
+        )
+    )
+    panel = row_panel(regions.study, row, f"S = {matches.mean():.2f}")
+    return replace(
+        panel,
+        title=f"{panel.caption} · {panel.title}",
+        outlines=outlines,
+        scale=Scale(
+            "−1 opposite",
+            "local match",
+            "alike +1",
+            colours.shades(np.linspace(-1, 1, 255), MATCH_LIMIT),
+        ),
+    )
+
+
+def corners(region: Floats) -> tuple[float, float, float, float]:
+    row, col, height, width = region.tolist()
+    return row, col, height, width
+
+
+def compute_regions(study: Study, _: object) -> Regions:
+    return train_regions(study)
+
+
+def regions_note(regions: Regions) -> str:
+    model, study = regions.model, regions.study
+    trained = counted(len(study.split.train), "picture")
+    settings = settings_caption(model, ("features", "region_size"))
+    outcome = error_caption(study, regions.measurement)
+    return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"
+
+
+@dataclass(frozen=True)
+class Choices:
+    classes: str = CLASSES.field("")
+    prototypes: str = TextSetting(
+        "Prototypes", "Which of each class's prototypes to show, as in 1-3, 5; by default all."
+    ).field("")
+
+
+def sheet(regions: Regions, choices: Choices) -> Sheet:
+    model, shown = regions.model, {}
+    for label in classes_named(choices.classes, sorted(model.classes_.tolist(), key=natural_key)):
+        own = np.flatnonzero(model.classes_[model.prototype_codes_] == label)
+        if places := numbers_named(choices.prototypes, len(own)):
+            shown[label] = own[places].tolist()
+    if not shown:
+        raise InputError("None of these classes has such a prototype. Choose lower numbers.")
+    groups = [
+        (label, [prototype_panel(model, each) for each in prototypes])
+        for label, prototypes in track(shown.items(), "Gathering prototypes")
+    ]
+    rows = [row for own in shown.values() for each in own for row in _rows(regions, each)]
+    return Sheet(
+        "Prototypes and their regions",
+        [Gallery(groups)],
+        f"Under each prototype is its number of regions: {DIRECTION_KEY}.\n{regions_note(regions)}",
+        Table(HEADER, rows),
+    )
+
+
+def _rows(regions: Regions, prototype: int) -> Iterator[tuple[Any, ...]]:
+    model, name = regions.model, str(regions.study.data.names[regions.prototype_rows[prototype]])
+    about = regions.label_of(prototype), prototype + 1, name, int(model.directions_[prototype])
+    for step, region in enumerate(model.regions_[prototype].tolist()):
+        yield *about, step + 1, *region, float(model.criteria_[prototype][step])
+
+
+KIND = Kind(
+    "regions",
+    "All prototypes",
+    "Every prototype with its regions, by class.",
+    Choices,
+    compute_regions,
+    sheet,
+    methods=("similarity",),
+)

@@ -1,0 +1,136 @@
+"""How one prototype's regions were selected: the criterion, and the matches at each step."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from patchlens.core.settings import Setting
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.study.regions import (
+    PrototypeMatches,
+    Regions,
+    match_prototype,
+)
+from patchlens.core.text import counted
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.chart import Axis, Chart, Series, share_histogram
+from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.panel import Outline, Panel
+from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
+from patchlens.viewer.figures.topics.pictures import (
+    class_colours,
+    rival_of,
+    row_panel,
+    side_of,
+    spoken,
+)
+from patchlens.viewer.figures.topics.regions import (
+    PROTOTYPE,
+    compared_panel,
+    compute_regions,
+    corners,
+    direction_caption,
+    prototype_panel,
+    regions_note,
+)
+
+BINS = np.linspace(-1, 1, 41)
+RANKED = 5  # pictures at each end of the region's ranking
+
+
+def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
+    """A training picture with one region, coloured by whether it is of the prototype's class."""
+    regions = found.regions
+    place = np.searchsorted(regions.study.split.train, row)
+    region = corners(regions.model.regions_[found.prototype][step])
+    is_orange = found.is_own[place] == (
+        side_of(regions.model, regions.label_of(found.prototype)) > 0
+    )
+    colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
+    panel = row_panel(regions.study, row, f"{found.matches[place, step]:.2f}")
+    return replace(panel, outlines=(Outline(*region, colour=colour),))
+
+
+def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None = None) -> Chart:
+    criteria = model.criteria_[prototype]
+    steps = np.arange(1, len(criteria) + 1)
+    ticks = tuple((each, str(each)) for each in steps[:: -(-len(steps) // 12)].tolist())
+    return Chart(
+        "Fisher's criterion",
+        Axis("regions selected", (0.5, len(steps) + 0.5), ticks),
+        Axis("criterion", (0, 1.1 * float(criteria.max()) or 1)),
+        (Series("", steps, criteria, colours.GREEN, "dotted line"),),
+        cursor=None if step is None else step + 1,
+        note=f"On {counted(len(model.training_.codes), 'training picture')}",
+    )
+
+
+def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
+    """The similarities of the prototype's class and the others, over the regions up to `step`."""
+    label, similarity = found.regions.label_of(found.prototype), found.running_means[:, step]
+    ours, theirs = class_colours(found.regions.model, label)
+    own = share_histogram(similarity[found.is_own], BINS)
+    rest = share_histogram(similarity[~found.is_own], BINS)
+    return Chart(
+        f"Similarity over {counted(step + 1, 'region')}",
+        Axis("similarity to the prototype", (-1, 1)),
+        Axis("% of class", (0, 10 * np.ceil(max(own.max(), rest.max()) / 9.5))),
+        (
+            Series(spoken(label), BINS, own, ours, "histogram"),
+            Series(rival_of(found.regions.model, label), BINS, rest, theirs, "histogram"),
+        ),
+        note=f"On {counted(len(similarity), 'training picture')}",
+    )
+
+
+@dataclass(frozen=True)
+class Choices:
+    prototype: int | None = PROTOTYPE.field(None)
+    region: int | None = Setting(
+        "Region", "The step of the selection to show.", int, 1, words={"last": None}
+    ).field(None)
+    picture: str = PICTURE.field("")
+
+
+def sheet(regions: Regions, choices: Choices) -> Sheet:
+    model, study = regions.model, regions.study
+    prototype = place_of(choices.prototype or 1, len(model.regions_), "prototype")
+    count = len(model.regions_[prototype])
+    step = place_of(choices.region or count, count, "region")
+    row = row_named(study, choices.picture) if choices.picture else regions.example_of(prototype)
+    found, label = match_prototype(regions, prototype), regions.label_of(prototype)
+    ranking = found.ranking[step].tolist()
+
+    def ranked(row: int) -> Panel:
+        panel = ranked_panel(found, step, row)
+        return replace(panel, outlines=tuple(each._replace(bold=True) for each in panel.outlines))
+
+    parts: list[Part] = [
+        prototype_panel(model, prototype, step),
+        compared_panel(regions, prototype, row, step),
+        criterion_chart(model, prototype, step),
+        distribution_chart(found, step),
+    ]
+    ends = [
+        (f"Best matches of region {step + 1}", [*map(ranked, ranking[:RANKED])]),
+        ("Worst matches", [*map(ranked, ranking[::-1][:RANKED])]),
+    ]
+    orange, blue = (spoken(label), rival_of(model, label))[:: side_of(model, label)]
+    return Sheet(
+        f"Selection, at region {step + 1} of {count}",
+        [Row(parts), Gallery(ends)],
+        f"{direction_caption(model, prototype)} The matches are training pictures, with an "
+        f"orange region for {orange} and a blue one for {blue}.\n" + regions_note(regions),
+    )
+
+
+KIND = Kind(
+    "prototype",
+    "One prototype",
+    "One prototype beside a picture, with the criterion and the similarities at one step.",
+    Choices,
+    compute_regions,
+    sheet,
+    methods=("similarity",),
+)

@@ -1,0 +1,86 @@
+"""Pictures in the similarity space, with the decision boundary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from patchlens.core.arrays import Bools
+from patchlens.core.study.regions import Regions
+from patchlens.core.table import Table
+from patchlens.core.text import counted
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
+from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_named
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.topics.pictures import class_colours, rival_of, roles_of, spoken
+from patchlens.viewer.figures.topics.regions import compute_regions, regions_note
+
+MOST_DOTS = 1500  # of each kind in the scatter
+
+
+def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Chart:
+    """Pictures in the similarity space, with the boundary of `label`."""
+    study, (x, y) = regions.study, regions.plane(label)
+    rows = study.split.test if len(study.split.test) else study.split.train
+    kind = "held-out picture" if len(study.split.test) else "training picture"
+    rival, is_own = rival_of(regions.model, label), study.data.labels[rows] == label
+
+    def dots(name: str, chosen: Bools, colour: str) -> Series:
+        shown = rows[chosen][:: -(-int(chosen.sum()) // MOST_DOTS) or 1]
+        return Series(name, x[shown], y[shown], colour, "dots", keys=shown)
+
+    ours, theirs = class_colours(regions.model, label)
+    others, own = dots(rival, ~is_own, theirs), dots(spoken(label), is_own, ours)
+    ring = (
+        ()
+        if ringed is None
+        else (Series("this picture", x[[ringed]], y[[ringed]], colours.GREEN, "rings"),)
+    )
+    seen = rows if ringed is None else np.r_[rows, ringed]
+    across, up = padded(x[seen]), padded(y[seen])
+    ends = np.array([min(across[0], up[0]), max(across[1], up[1])])
+    has_two, shown = len(regions.model.classes_) == 2, len(own.x) + len(others.x)
+    return Chart(
+        "Similarity space",
+        Axis(
+            f"weighted similarity to {spoken(label)}" if has_two else f"score of {spoken(label)}",
+            across,
+        ),
+        Axis(f"to {rival}" if has_two else "best other score", up),
+        (others, own, Series("decision boundary", ends, ends, colours.GREY, "dashed"), *ring),
+        note=(f"{shown:,} of " if shown < len(rows) else "") + counted(len(rows), kind),
+    )
+
+
+@dataclass(frozen=True)
+class Choices:
+    label: str = LABEL.field("")
+    picture: str = PICTURE.field("")
+
+
+def sheet(regions: Regions, choices: Choices) -> Sheet:
+    study = regions.study
+    label = class_named(choices.label, regions.model.classes_.tolist())
+    ringed = row_named(study, choices.picture) if choices.picture else None
+    columns = study.data.names, study.labels, roles_of(study), *regions.plane(label)
+    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    return Sheet(
+        "",
+        [Row([space_chart(regions, label, ringed)])],
+        f"A picture below the boundary gets {label}."
+        + (f" The ring marks {choices.picture}." if choices.picture else "")
+        + f"\n{regions_note(regions)}",
+        Table(("picture", "class", "role", "x", "y"), rows),
+    )
+
+
+KIND = Kind(
+    "similarity-space",
+    "Similarity space",
+    "The held-out pictures in the similarity space, with the decision boundary.",
+    Choices,
+    compute_regions,
+    sheet,
+    methods=("similarity",),
+)

@@ -1,0 +1,257 @@
+"""The discriminant image and its error along γ: the smoothing paper's Figures 2 and 4."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from patchlens.core.arrays import Floats
+from patchlens.core.errors import InputError
+from patchlens.core.prepare.features import describe_channels
+from patchlens.core.progress import track
+from patchlens.core.settings import Setting
+from patchlens.core.smoothing.gammas import GAMMA, STOPS
+from patchlens.core.study.study import Study
+from patchlens.core.study.sweep import LANDMARKS, Sweep, solve_sweep
+from patchlens.core.text import counted
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series
+from patchlens.viewer.figures.choices import (
+    LABEL,
+    TextSetting,
+    class_named,
+    classes_named,
+    items,
+    place_of,
+)
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.panel import Panel, Scale
+from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
+from patchlens.viewer.figures.topics.pictures import error_caption, settings_caption, spoken
+from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text
+
+ZERO_PLACE = -2.7  # where γ = 0 stands on the scale of powers of ten
+CHANNEL = Setting("Channel", "Which channel of the features to show; 0 shows them all.", int)
+GAMMAS = TextSetting(
+    "Values of γ", "With commas between them, or all for every stop of the slider."
+)
+SCALED_APART = "Each image is scaled to its own largest weight."
+
+
+def _gamma_place(gammas: Numbers) -> Floats:
+    lowest = STOPS[1]
+    linear = np.interp(gammas, [0, lowest], [ZERO_PLACE, np.log10(lowest)])
+    return np.where(gammas < lowest, linear, np.log10(np.maximum(gammas, lowest)))
+
+
+GAMMA_AXIS = Axis(
+    "smoothing γ",
+    (0, STOPS[-1]),
+    tuple((gamma, f"{gamma:g}") for gamma in (0, 0.01, 0.1, 1, 10, 100, 1000)),
+    _gamma_place,
+)
+
+
+def nearest_stop(place: float) -> int:
+    """Which of the slider's stops lies nearest to a place on GAMMA_AXIS."""
+    return int(np.abs(_gamma_place(np.array(STOPS)) - place).argmin())
+
+
+def sweep_panel(sweep: Sweep, gamma: float, label: str, channel: int | None = None) -> Panel:
+    return discriminant_panel(sweep.models[gamma], label, channel, sweep.mean_picture)
+
+
+def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
+    """Held-out and leave-one-out error against γ."""
+    measured = {
+        at: step.measurement for at, step in sorted(sweep.steps.items()) if step.measurement
+    }
+    errors = 100 * np.array([each.balanced_error for each in measured.values()])
+    worst = max([0, *errors, *(100 * each for each in sweep.left_out_errors.values())])
+    top = min(100, 5 * np.ceil(0.1 + worst * 1.5 / 5))
+    series, notes = [], []
+    if measured:
+        low, high = 100 * np.array([each.interval for each in measured.values()]).T
+        # With few groups the interval would flood the chart, so the legend gives its reach.
+        band = (low, high) if high.max() < 2 * top else None
+        top = max(top, 5 * np.ceil(high.max() / 5)) if band else top
+        extent = "with 95% interval" if band else f"95% interval up to {high.max():.0f}%"
+        gammas = np.array([*measured])
+        series.append(Series(f"held out, {extent}", gammas, errors, colours.GREEN, band=band))
+        notes.append(next(iter(measured.values())).held_out.caption)
+    if sweep.left_out_errors:
+        gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
+        name = (
+            "leave-one-out" if "in turn" in sweep.left_out_basis else "folds of the training part"
+        )
+        series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed"))
+    training = counted(len(sweep.study.split.train), "training picture")
+    notes.append(", ".join(filter(None, [training, sweep.left_out_basis])))
+    return Chart(
+        "Error against γ",
+        GAMMA_AXIS,
+        Axis("balanced error, %", (-0.02 * top, top)),
+        tuple(series),
+        cursor=gamma,
+        note="; ".join(notes),
+    )
+
+
+@dataclass(frozen=True)
+class AtGamma:
+    """The choices of a figure that shows one class at one γ."""
+
+    label: str = LABEL.field("")
+    gamma: float | Literal["auto"] = GAMMA.field(1.0)
+
+
+def compute_at_gamma(study: Study, choices: AtGamma) -> Sweep:
+    project = study.project.with_settings("smooth", gamma=choices.gamma)
+    return solve_sweep(replace(study, project=project))
+
+
+def gamma_of(sweep: Sweep, choices: AtGamma) -> float:
+    return sweep.chosen_gamma if choices.gamma == "auto" else float(choices.gamma)
+
+
+def label_of(sweep: Sweep, label: str) -> str:
+    return class_named(label, sweep.models[sweep.chosen_gamma].classes_.tolist())
+
+
+def gammas_named(text: str) -> list[float]:
+    if text.strip() == "all":
+        return list(STOPS)
+    gammas = list(dict.fromkeys(GAMMA.parse(part[:40]) for part in items(text)))
+    if "auto" in gammas or len(gammas) > len(STOPS):
+        raise InputError(f"The values of γ must be at most {len(STOPS)} numbers, as in 0, 1, 100.")
+    return gammas
+
+
+def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel:
+    """The discriminant image, whose values are the weights of every channel that it shows."""
+    model = sweep.models[gamma]
+    if channel:
+        count = len(describe_channels(model.features))
+        return sweep_panel(sweep, gamma, label, place_of(channel, count, "channel"))
+    output, sign = model.output_for(label)
+    weights = sign * model.coef_[output]
+    return replace(
+        sweep_panel(sweep, gamma, label), values=weights if len(weights) > 1 else weights[0]
+    )
+
+
+def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
+    """What was trained on, and for a `gamma` how well its model does."""
+    study, model = sweep.study, sweep.models[sweep.chosen_gamma]
+    settings = settings_caption(model, ("features", "connectivity"), never="gamma")
+    pictures = counted(len(study.split.train), "picture")
+    trained = f"{study.caption}. Trained on {pictures} ({settings})."
+    if gamma is None:
+        return f"{trained} Split: {study.split.basis.rstrip('.')}."
+    outcome = error_caption(study, sweep.steps[gamma].measurement)
+    return f"{trained} At {gamma_text(gamma)}: {outcome[:1].lower()}{outcome[1:]}"
+
+
+@dataclass(frozen=True)
+class DiscriminantChoices(AtGamma):
+    gammas: str = GAMMAS.field(", ".join(f"{gamma:g}" for gamma in LANDMARKS))
+    classes: str = TextSetting(
+        "Rows", "The classes that get a row of small images, with commas between them, or all."
+    ).field("")
+    channel: int = CHANNEL.field(0)
+
+
+def discriminant_sheet(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
+    gamma, gammas = gamma_of(sweep, choices), gammas_named(choices.gammas)
+    sweep = sweep.holding([gamma, *gammas])
+    classes = sweep.models[gamma].classes_.tolist()
+    wants_all = choices.classes == "all" and "all" not in classes
+    labels = classes_named("" if wants_all else choices.classes, classes)
+    label = label_of(sweep, choices.label or (labels[0] if choices.classes else ""))
+    labels = labels if choices.classes else [label]
+    large = weights_panel(sweep, gamma, label, choices.channel)
+    sections: list[Row | Gallery] = [Row([large, error_chart(sweep, gamma)])]
+    if gammas:
+        groups = [
+            (each, [weights_panel(sweep, at, each, choices.channel) for at in gammas])
+            for each in track(labels, "Gathering images")
+        ]
+        scale = Scale("◀ against the class", "0", "for it ▶")
+        sections.append(Gallery(groups, None if labels == [label] else scale))
+    return Sheet(
+        f"Discriminant image of {spoken(label)}",
+        sections,
+        f"{SCALED_APART}\n{sweep_note(sweep, gamma)}",
+    )
+
+
+@dataclass(frozen=True)
+class SweepChoices:
+    label: str = LABEL.field("")
+    gammas: str = GAMMAS.field("all")
+    channel: int = CHANNEL.field(0)
+
+
+def compute_sweep(study: Study, _: SweepChoices) -> Sweep:
+    return solve_sweep(study)
+
+
+def sweep_sheet(sweep: Sweep, choices: SweepChoices) -> Sheet:
+    panels = list(_panels(sweep, choices).values())
+    gallery = Gallery([("", panels)], panels[0].scale)
+    return _titled(sweep, choices, [gallery, Row([error_chart(sweep)])])
+
+
+def sweep_frames(sweep: Sweep, choices: SweepChoices) -> list[Sheet]:
+    chart = error_chart(sweep)
+    # A title that wraps in some frames and not in others would make the picture jump.
+    rows = [
+        Row([replace(panel, title=panel.caption), replace(chart, cursor=gamma)])
+        for gamma, panel in _panels(sweep, choices).items()
+    ]
+    return [_titled(sweep, choices, [row]) for row in rows]
+
+
+def _panels(sweep: Sweep, choices: SweepChoices) -> dict[float, Panel]:
+    gammas, label = gammas_named(choices.gammas), label_of(sweep, choices.label)
+    if not gammas:
+        raise InputError("A sweep needs values of γ. Give some, as in 0, 1, 100, or all.")
+    sweep = sweep.holding(gammas)
+    return {
+        gamma: weights_panel(sweep, gamma, label, choices.channel)
+        for gamma in track(gammas, "Gathering images")
+    }
+
+
+def _titled(sweep: Sweep, choices: SweepChoices, sections: list[Row | Gallery]) -> Sheet:
+    return Sheet(
+        f"Discriminant image of {spoken(label_of(sweep, choices.label))} along γ",
+        sections,
+        f"{SCALED_APART}\n{sweep_note(sweep)}",
+    )
+
+
+DISCRIMINANT_KIND = Kind(
+    "discriminant",
+    "Discriminant image",
+    "The discriminant image at one γ, the error against γ, and small images along γ.",
+    DiscriminantChoices,
+    compute_at_gamma,
+    discriminant_sheet,
+    computed_from=("gamma",),
+    methods=("smooth",),
+    has_conditions=True,
+)
+
+
+SWEEP_KIND = Kind(
+    "sweep",
+    "Sweep along γ",
+    "The discriminant image at every γ: an animation as GIF, and otherwise side by side.",
+    SweepChoices,
+    compute_sweep,
+    sweep_sheet,
+    methods=("smooth",),
+    has_conditions=True,
+    frames=sweep_frames,
+)

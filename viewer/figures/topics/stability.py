@@ -1,0 +1,67 @@
+"""Where one class's regions fall, in the model and in fresh pools."""
+
+from dataclasses import dataclass
+
+from patchlens.core.arrays import Floats
+from patchlens.core.study.regions import (
+    FRESH_POOLS,
+    Regions,
+    Stability,
+    measure_stability,
+)
+from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.choices import LABEL, class_named
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
+from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.topics.pictures import over_picture
+from patchlens.viewer.figures.topics.regions import compute_regions, regions_note
+
+
+def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
+    """Where the class's regions fall in this model, and on average in fresh pools."""
+    model = stability.regions.model
+    training = model.training_
+    mean = training.pictures[training.labels == stability.label].mean(axis=0)
+    top = float(max(stability.in_model.max(), stability.in_fresh_pools.max()))
+    ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
+
+    def panel(counts: Floats, caption: str) -> Panel:
+        return Panel(
+            as_rgb(over_picture(colours.shades(counts, top), mean), model.mask),
+            caption,
+            f"{stability.label}: {caption}",
+            counts,
+            scale=Scale("0", "regions on a pixel", f"{top:.3g}", ramp),
+        )
+
+    return (
+        panel(stability.in_model.astype(float), "this model"),
+        panel(stability.in_fresh_pools, f"mean of {FRESH_POOLS} fresh pools"),
+    )
+
+
+@dataclass(frozen=True)
+class Choices:
+    label: str = LABEL.field("")
+
+
+def sheet(regions: Regions, choices: Choices) -> Sheet:
+    label = class_named(choices.label, regions.model.classes_.tolist())
+    return Sheet(
+        "Where the regions fall",
+        [Row(stability_panels(measure_stability(regions, label)))],
+        "Over all prototypes of the class. A place that is dark in both maps is stable; one that "
+        f"is dark only in the first was a lucky draw.\n{regions_note(regions)}",
+    )
+
+
+KIND = Kind(
+    "stability",
+    "Where regions fall",
+    "Where one class's regions fall, in this model and in fresh pools.",
+    Choices,
+    compute_regions,
+    sheet,
+    methods=("similarity",),
+)

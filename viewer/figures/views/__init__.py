@@ -1,1 +1,0 @@
-"""Results as panels and charts, for the window and for figures alike."""
