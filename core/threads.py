@@ -5,33 +5,27 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 _lock = Lock()
-_limit = ExitStack()
-_users = 0
 
 
 @cache
-def _libraries() -> list[LibController]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it is lifted when the last of its users leaves."""
-    global _users
-    with _lock:
-        if not _users:
-            for library in _libraries():
-                if (threads := library.num_threads) != 1:
-                    _limit.callback(library.set_num_threads, threads)
-                    library.set_num_threads(1)
-        _users += 1
-    try:
-        yield
-    finally:
+    """Hold BLAS to one thread inside the block, and then put back what was there.
+
+    OpenBLAS has one limit for the whole process, and threadpoolctl lets only the thread that set
+    it change it. So the thread that lowers the limit raises it again, and one that finds it at 1
+    leaves it alone.
+    """
+    with ExitStack() as stack:
         with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+            paths = [each.filepath for each in _blas().lib_controllers if each.num_threads != 1]
+            if paths:
+                stack.enter_context(_blas().select(filepath=paths).limit(limits=1))
+        yield
