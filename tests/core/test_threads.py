@@ -16,12 +16,12 @@ def threads():
 
 @pytest.fixture(autouse=True)
 def three_threads():
-    """As if the process had started with them: the thread that sets them ends at once."""
-    with ThreadPoolExecutor(1) as setter:
-        limits = setter.submit(threadpool_limits, 3, "blas").result()
+    """As if the process had started with them."""
+    limits = threadpool_limits(3, "blas")
+    with threadpool_limits():  # leaving a block lets other threads set limits again
+        pass
     yield
-    with ThreadPoolExecutor(1) as setter:
-        setter.submit(limits.restore_original_limits).result()
+    limits.restore_original_limits()
 
 
 def fit(midway):

@@ -1,15 +1,12 @@
 import tracemalloc
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from patchlens.core.errors import InputError
 from patchlens.core.progress import listening
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.threads import one_blas_thread
 from tests.pictures import patterned
 
 
@@ -73,17 +70,3 @@ def test_many_pictures_need_no_square_matrix():
     tracemalloc.stop()
     assert all(model.converged_ for model in models)
     assert peak < 10 * images.size * 8
-
-
-def test_overlapping_users_restore_the_blas_threads():
-    def threads():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-    with threadpool_limits(2), ExitStack() as first, ExitStack() as second:
-        before = threads()
-        first.enter_context(one_blas_thread())
-        second.enter_context(one_blas_thread())
-        first.close()
-        assert 1 in threads()
-        second.close()
-        assert threads() == before
