@@ -2,8 +2,6 @@
 
 import signal
 import sys
-from contextlib import suppress
-from ctypes import CDLL
 from functools import partial
 from importlib.resources import files
 from traceback import format_exception
@@ -18,10 +16,6 @@ from patchlens.core.study.project import Project
 from patchlens.viewer.window.main_window import MainWindow
 from patchlens.viewer.window.theme import THEMES, apply_theme
 
-# Painting lets go of the GIL many times a frame, and would wait the default 5 ms for each return.
-SWITCH_SECONDS = 0.0002
-M_ARENA_MAX = -8
-
 
 def set_up(app: QApplication) -> None:
     app.setOrganizationName("patchlens")
@@ -29,11 +23,6 @@ def set_up(app: QApplication) -> None:
     app.setStyle("Fusion")
     app.setWindowIcon(QIcon(str(files("patchlens.assets") / "icon.svg")))
     apply_theme(QSettings().value("theme", THEMES[0]))
-    sys.setswitchinterval(SWITCH_SECONDS)
-    if sys.platform == "linux":
-        # glibc gives each thread a heap, which keeps what its largest job once needed.
-        with suppress(AttributeError):
-            CDLL(None).mallopt(M_ARENA_MAX, 1)
     # On a small machine, BLAS would otherwise take the core that paints.
     threadpool_limits(1, "blas")
 

@@ -146,7 +146,7 @@ class Chooser(QComboBox):
 
 
 def row(*parts: Part | tuple[Part, int], spacing: int = SPACING, margin: int = 0) -> QBoxLayout:
-    """Parts side by side. A pair gives a part its share of the room."""
+    """Parts side by side. A pair gives a part its stretch factor."""
     return _box(QBoxLayout.Direction.LeftToRight, parts, spacing, margin)
 
 
@@ -164,13 +164,13 @@ def _box(
     box.setSpacing(spacing)
     box.setContentsMargins(margin, margin, margin, margin)
     for entry in parts:
-        part, share = entry if isinstance(entry, tuple) else (entry, 0)
+        part, stretch = entry if isinstance(entry, tuple) else (entry, 0)
         if part is None:
             box.addStretch(1)
         elif isinstance(part, QLayout):
-            box.addLayout(part, share)
+            box.addLayout(part, stretch)
         else:
-            box.addWidget(part, share)
+            box.addWidget(part, stretch)
     return box
 
 
@@ -197,12 +197,12 @@ def card(*parts: Part | tuple[Part, int]) -> QWidget:
 
 
 def split(name: str, *parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
-    """Parts with their shares of the room. Where the person drags the divide is kept by `name`."""
+    """Parts with their stretch factors. Where the person drags the divide is kept by `name`."""
     splitter = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
     splitter.setObjectName(name)
     splitter.setChildrenCollapsible(False)
     splitter.setHandleWidth(SPACING)
     for part, _ in parts:
         splitter.addWidget(part)
-    splitter.setSizes([1000 * share for _, share in parts])
+    splitter.setSizes([1000 * stretch for _, stretch in parts])
     return splitter
