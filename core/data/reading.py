@@ -1,6 +1,8 @@
 """The options that decide how a source is read."""
 
+import re
 from dataclasses import dataclass
+from math import inf
 from numbers import Integral
 from typing import Any
 
@@ -8,6 +10,18 @@ from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting, check_settings, words
+
+# The options that change pixels, which a model keeps. The others name parts of one source.
+PIXEL_OPTIONS = (
+    "crop",
+    "value_range",
+    "channels",
+    "picture_axis",
+    "channel_axis",
+    "stored_height",
+    "stored_width",
+    "pixel_order",
+)
 
 
 class NameSetting(Setting):
@@ -20,10 +34,44 @@ class NameSetting(Setting):
         return " or ".join([*self.words, "a name"])
 
     def parse(self, text: str) -> str:
-        return text.strip() or "auto"
+        if not self.accepts(value := text.strip() or "auto"):
+            raise InputError(f"{self.label} must be {self.describe()}, not {text!r}.")
+        return value
 
     def format(self, value: Any) -> str:
         return str(value)
+
+
+class ChannelsSetting(NameSetting):
+    """One of `words`, or up to three channel numbers such as 4,2,1."""
+
+    def accepts(self, value: Any) -> bool:
+        numbers = r"[1-9]\d{0,4}(, ?[1-9]\d{0,4}){0,2}"
+        return isinstance(value, str) and bool(value in self.words or re.fullmatch(numbers, value))
+
+    def describe(self) -> str:
+        return " or ".join([*self.words, "up to three numbers, as in 4,2,1"])
+
+
+class RangeSetting(NameSetting):
+    """One of `words`, LOW,HIGH, or LOW,HIGH;LOW,HIGH for integers and then for floats."""
+
+    def accepts(self, value: Any) -> bool:
+        try:
+            return isinstance(value, str) and bool(value in self.words or parse_ranges(value))
+        except ValueError:
+            return False
+
+    def describe(self) -> str:
+        return " or ".join([*self.words, "LOW,HIGH"])
+
+
+def parse_ranges(text: str) -> list[tuple[float, float]]:
+    pairs = (map(float, part.split(",")) for part in text.split(";", 1))
+    ranges = [(low, high) for low, high in pairs]
+    if not all(-inf < low < high < inf for low, high in ranges):
+        raise ValueError(f"{text} is no range")
+    return ranges
 
 
 @dataclass(frozen=True)
@@ -70,6 +118,34 @@ class Reading:
         "Pixel order",
         "How an array file stores a picture. Change it if the pictures lie on their side.",
         words=words("auto", "rows", "columns"),
+    ).field("auto")
+    stored_width: int | str = Setting(
+        "Stored width",
+        "The pictures' width in an array file. With the height, it tells the array's axes apart.",
+        int,
+        1,
+        words=words("auto"),
+    ).field("auto")
+    picture_axis: str = Setting(
+        "Picture axis",
+        "The axis of an array that counts the pictures, or none if an array is one picture.",
+        words=words("auto", "first", "last", "none"),
+    ).field("auto")
+    channel_axis: str = Setting(
+        "Channel axis",
+        "Whether an array stores a picture's channels first (plane after plane) or last.",
+        words=words("auto", "first", "last"),
+    ).field("auto")
+    channels: str = ChannelsSetting(
+        "Channels",
+        "The channels to use, counted from 1: one as grey, or up to three as red, green and blue. "
+        "mean averages all of them, and rgba takes a fourth as opacity.",
+        words=words("auto", "mean", "rgba"),
+    ).field("auto")
+    value_range: str = RangeSetting(
+        "Value range",
+        "The stored values that become black and white, in pictures of more than 8 bits.",
+        words=words("auto", "8-bit", "16-bit", "per-picture"),
     ).field("auto")
 
     def __post_init__(self) -> None:
