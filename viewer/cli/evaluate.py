@@ -7,8 +7,7 @@ from typing import Any
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.methods import METHODS
-from patchlens.core.study.contests import Contest, compared, finished
-from patchlens.core.study.lineup import Lineup, base_of, expanded
+from patchlens.core.study.lineup import Evaluation, Methods, base_of, expanded, finished
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
@@ -37,25 +36,25 @@ def run(arguments: Namespace) -> None:
     shared.refuse_unused(arguments, names)
     study = shared.open_noted(shared.project_from(arguments, map(base_of, names)))
     gamma = getattr(arguments, "gamma", "auto")
-    contest = finished(compared(Lineup.of(shared.narrowed(study, arguments), names, gamma)))
-    failures = [f"{name} failed: {why}" for name, why in contest.result.failures.items()]
-    if not contest.result.outcomes:
+    evaluation = finished(Methods.of(shared.narrowed(study, arguments), names, gamma).compare())
+    failures = [f"{name} failed: {why}" for name, why in evaluation.result.failures.items()]
+    if not evaluation.result.outcomes:
         raise InputError(failures[0])
     for failure in failures:
         note(failure)
-    show(json.dumps(_numbers(contest), indent=2) if arguments.json else _text(contest))
+    show(json.dumps(_numbers(evaluation), indent=2) if arguments.json else _text(evaluation))
 
 
-def _numbers(contest: Contest[Comparison]) -> dict[str, Any]:
-    numbers, lineup = contest.result.numbers(), contest.lineup
+def _numbers(evaluation: Evaluation[Comparison]) -> dict[str, Any]:
+    numbers, methods = evaluation.result.numbers(), evaluation.methods
     for name, own in numbers["methods"].items():
-        own["set_beforehand"] = lineup.fixed[name]
-    return numbers | {"notes": lineup.notes}
+        own["set_beforehand"] = methods.fixed[name]
+    return numbers | {"notes": methods.notes}
 
 
-def _text(contest: Contest[Comparison]) -> str:
-    result = contest.result
-    table = method_table(contest)
+def _text(evaluation: Evaluation[Comparison]) -> str:
+    result = evaluation.result
+    table = method_table(evaluation)
     rows = [(*table.header, "Operations")]
     for name, row in zip(result.names, table.rows, strict=True):
         if outcome := result.outcomes.get(name):
@@ -66,4 +65,4 @@ def _text(contest: Contest[Comparison]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     basis = f"Balanced error, with 95% intervals, on {result.caption}."
-    return "\n".join([*lines, "", basis, *contest.lineup.notes])
+    return "\n".join([*lines, "", basis, *evaluation.methods.notes])

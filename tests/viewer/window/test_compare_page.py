@@ -141,10 +141,10 @@ def test_cancelling_keeps_what_has_arrived_and_can_be_continued(user, source, mo
     released = hold(monkeypatch, HaarAdaBoost, "_fit")
     user.window.show_page("Compare")
     page = user.window.page
-    user.wait_until(lambda: page.contest and len(page.contest.result.outcomes) == 3)
+    user.wait_until(lambda: page.evaluation and len(page.evaluation.result.outcomes) == 3)
     assert texts(page, 3)[3:] == ["waiting"] * 4
     user.press(Key.Key_Escape)
-    arrived = dict(page.contest.result.outcomes)
+    arrived = dict(page.evaluation.result.outcomes)
     assert texts(page, 3)[3:] == ["cancelled"] * 4
     assert len(page.roc.chart_view.chart.series) == 3 + 1
     assert page.offers()[0].choices["methods"] == "similarity,crosscorr,pca"
@@ -154,15 +154,17 @@ def test_cancelling_keeps_what_has_arrived_and_can_be_continued(user, source, mo
     user.click(page.resume)
     assert all(texts(page, 1))
     assert not page.resume.isVisible()
-    assert all(page.contest.result.outcomes[name] is each for name, each in arrived.items())
-    assert counts(page) == page.contest.result.outcomes["adaboost"].measurement.confusion.tolist()
+    assert all(page.evaluation.result.outcomes[name] is each for name, each in arrived.items())
+    assert (
+        counts(page) == page.evaluation.result.outcomes["adaboost"].measurement.confusion.tolist()
+    )
 
 
 def test_a_dragged_gamma_changes_nothing_and_other_settings_are_starred(user, page):
-    before, smoothing = page.contest, user.go_to("Smoothing")
+    before, smoothing = page.evaluation, user.go_to("Smoothing")
     user.press(Key.Key_End, on=smoothing.control.slider)
     user.wait_until(lambda: user.session.study.settings("smooth")["gamma"] == 1000)
-    assert user.go_to("Compare").contest is before
+    assert user.go_to("Compare").evaluation is before
     user.go_to("Smoothing")
     user.click(smoothing.bar.features.buttons["edges"])
     user.go_to("Compare")
@@ -183,7 +185,7 @@ def test_an_experiment_starts_on_request_and_equals_its_figure(user, page, sourc
     experiment = page.experiments[title]
     user.click_tab(page.tabs, title)
     user.type(experiment.form.editors[count], "1")
-    assert experiment.contest is None
+    assert experiment.evaluation is None
     user.click(experiment.start)
     assert [view.isVisible() for view in experiment.chart_views] == [True, True]
     assert "36 held-out pictures" in experiment.note.text()
@@ -197,7 +199,7 @@ def test_cancelled_learning_curves_keep_their_points(user, page, monkeypatch):
     experiment = page.experiments["Learning curves"]
     user.click_tab(page.tabs, "Learning curves")
     QTest.mouseClick(experiment.start, Qt.MouseButton.LeftButton)
-    user.wait_until(lambda: experiment.contest)
+    user.wait_until(lambda: experiment.evaluation)
     user.press(Key.Key_Escape)
     assert len(experiment.chart_views[0].chart.series) == 6
     assert "of 20 repeats" in experiment.note.text()

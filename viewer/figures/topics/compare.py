@@ -13,8 +13,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.metrics import Roc
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.study.contests import Contest, compared, finished
-from patchlens.core.study.lineup import PAPER, SETS, Lineup, expanded
+from patchlens.core.study.lineup import PAPER, SETS, Evaluation, Methods, expanded, finished
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
@@ -52,20 +51,20 @@ THRESHOLD = Setting(
 )
 
 
-def colour_of(name: str, lineup: Lineup) -> str:
+def colour_of(name: str, methods: Methods) -> str:
     """A method keeps its colour from chart to chart, unless the two sets of names are mixed."""
-    sets = SETS["all"], tuple(PAPER), tuple(lineup.models)
-    names = next(each for each in sets if lineup.models.keys() <= set(each))
+    sets = SETS["all"], tuple(PAPER), tuple(methods.estimators)
+    names = next(each for each in sets if methods.estimators.keys() <= set(each))
     return colours.SERIES[names.index(name) % len(colours.SERIES)]
 
 
-def basis_note(contest: Contest[Any], lead: str = "") -> str:
+def basis_note(evaluation: Evaluation[Any], lead: str = "") -> str:
     """What the figures rest on, and how the methods were set."""
-    return " ".join([f"{lead}{contest.result.caption.rstrip('.')}.", *contest.lineup.notes])
+    return " ".join([f"{lead}{evaluation.result.caption.rstrip('.')}.", *evaluation.methods.notes])
 
 
-def failure_notes(contest: Contest[Any]) -> list[str]:
-    return [f"Not shown for {name}: {why}" for name, why in contest.result.failures.items()]
+def failure_notes(evaluation: Evaluation[Any]) -> list[str]:
+    return [f"Not shown for {name}: {why}" for name, why in evaluation.result.failures.items()]
 
 
 def error_axis(worst: float) -> Axis:
@@ -73,18 +72,18 @@ def error_axis(worst: float) -> Axis:
     return Axis("balanced error, %", (-0.02 * top, top))
 
 
-def method_table(contest: Contest[Comparison], waiting: str = "waiting") -> Table:
+def method_table(evaluation: Evaluation[Comparison], waiting: str = "waiting") -> Table:
     """The texts of COLUMNS, a row for each method."""
     rows = []
-    for name in contest.result.names:
-        title, verdict = contest.lineup.title(name), contest.result.verdict(name)
-        if outcome := contest.result.outcomes.get(name):
+    for name in evaluation.result.names:
+        title, verdict = evaluation.methods.title(name), evaluation.result.verdict(name)
+        if outcome := evaluation.result.outcomes.get(name):
             got = outcome.measurement
             area = "–" if got.auc is None else f"{got.auc:.3f}"
             times = map(_duration, (outcome.train_seconds, outcome.predict_seconds))
             rows.append((title, got.error_text, area, verdict, *times))
         else:
-            reason = verdict if name in contest.result.failures else waiting
+            reason = verdict if name in evaluation.result.failures else waiting
             rows.append((title, "", "", reason, "", ""))
     return Table(tuple(COLUMNS), rows)
 
@@ -106,16 +105,16 @@ def decisions_caption(decisions: Decisions, label: str, threshold: float) -> str
     return moved + decisions.caption
 
 
-def roc_chart(contest: Contest[Comparison], curves: Mapping[str, Roc], label: str) -> Chart:
+def roc_chart(evaluation: Evaluation[Comparison], curves: Mapping[str, Roc], label: str) -> Chart:
     """curves : by method, each of `label` against the rest"""
-    lineup, series = contest.lineup, []
+    methods, series = evaluation.methods, []
     for name, roc in curves.items():
         # Both ends of every step that crosses one of some evenly spaced places along the curve.
         ends = np.searchsorted(roc.false_rate + roc.true_rate, np.linspace(0, 2, PLACES))
         kept = np.union1d(ends, (ends - 1).clip(0))
         rates = 100 * roc.false_rate[kept], 100 * roc.true_rate[kept]
         series.append(
-            Series(f"{lineup.title(name)} {roc.auc:.3f}", *rates, colour_of(name, lineup))
+            Series(f"{methods.title(name)} {roc.auc:.3f}", *rates, colour_of(name, methods))
         )
     return Chart(
         f"ROC and AUC of “{label}” against the rest",
@@ -168,13 +167,15 @@ class AtThreshold:
         return expanded([*items(self.methods), *items(self.method)] or ["all"])
 
 
-def compute_comparison(study: Study, choices: AtThreshold) -> Contest[Comparison]:
-    return finished(compared(Lineup.of(study, choices.names, choices.gamma)))
+def compute_comparison(study: Study, choices: AtThreshold) -> Evaluation[Comparison]:
+    return finished(Methods.of(study, choices.names, choices.gamma).compare())
 
 
-def chosen(contest: Contest[Comparison], choices: AtThreshold) -> tuple[str, Measurement, int]:
+def chosen(
+    evaluation: Evaluation[Comparison], choices: AtThreshold
+) -> tuple[str, Measurement, int]:
     """The method, its measurement, and the place of the class among the classes."""
-    result = contest.result
+    result = evaluation.result
     name = choices.method or result.best or result.names[0]
     if name in result.failures:
         raise InputError(f"{name} failed: {result.failures[name]}")
@@ -185,40 +186,40 @@ def chosen(contest: Contest[Comparison], choices: AtThreshold) -> tuple[str, Mea
     return name, measurement, classes.index(class_named(choices.label, classes))
 
 
-def sheet_note(contest: Contest[Any], basis: str) -> str:
+def sheet_note(evaluation: Evaluation[Any], basis: str) -> str:
     """The source, what the figures rest on, and what failed."""
-    return "\n".join([f"{contest.lineup.study.caption}. {basis}", *failure_notes(contest)])
+    return "\n".join([f"{evaluation.methods.study.caption}. {basis}", *failure_notes(evaluation)])
 
 
-def roc_sheet(contest: Contest[Comparison], choices: AtThreshold) -> Sheet:
-    name, measurement, code = chosen(contest, choices)
-    label, curves = str(measurement.held_out.classes[code]), contest.result.rocs(code)
-    chart = roc_chart(contest, curves, label)
+def roc_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) -> Sheet:
+    name, measurement, code = chosen(evaluation, choices)
+    label, curves = str(measurement.held_out.classes[code]), evaluation.result.rocs(code)
+    chart = roc_chart(evaluation, curves, label)
     if not curves:
         raise InputError(f"{chart.note} Choose another class.")
     decisions = decisions_at(measurement, code, choices.threshold)
     caption = decisions_caption(decisions, label, choices.threshold)
     marked = replace(
-        with_threshold(chart, decisions.rates(code), colour_of(name, contest.lineup)),
+        with_threshold(chart, decisions.rates(code), colour_of(name, evaluation.methods)),
         title="",
-        note=f"The ring is on {contest.lineup.title(name)}. {caption}.",
+        note=f"The ring is on {evaluation.methods.title(name)}. {caption}.",
     )
     rows = [(method, label, *row) for method, roc in curves.items() for row in roc.table().rows]
     table = Table(("method", "class", *curves[name].table().header), rows)
-    note = sheet_note(contest, basis_note(contest, "Measured on "))
+    note = sheet_note(evaluation, basis_note(evaluation, "Measured on "))
     return Sheet(chart.title, [Row([marked])], note, table)
 
 
-def confusion_sheet(contest: Contest[Comparison], choices: AtThreshold) -> Sheet:
-    name, measurement, code = chosen(contest, choices)
+def confusion_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) -> Sheet:
+    name, measurement, code = chosen(evaluation, choices)
     decisions = decisions_at(measurement, code, choices.threshold)
     label = str(measurement.held_out.classes[code])
     caption = decisions_caption(decisions, label, choices.threshold) + "."
-    if not choices.method and len(contest.result.outcomes) > 1:
-        caption += f" The lowest of {len(contest.result.outcomes)} methods, which flatters it."
-    matrix = confusion_matrix(decisions, contest.lineup.title(name), caption)
+    if not choices.method and len(evaluation.result.outcomes) > 1:
+        caption += f" The lowest of {len(evaluation.result.outcomes)} methods, which flatters it."
+    matrix = confusion_matrix(decisions, evaluation.methods.title(name), caption)
     rows = [Row([replace(matrix, title="")])]
-    note = sheet_note(contest, basis_note(contest, "Measured on "))
+    note = sheet_note(evaluation, basis_note(evaluation, "Measured on "))
     return Sheet(matrix.title, rows, note, decisions.confusion_table())
 
 

@@ -12,8 +12,7 @@ from patchlens.core.evaluation.gamma_study import STENCILS, GammaStudy
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.smoothing.svm import CONNECTIVITY
-from patchlens.core.study.contests import Contest, drawn, finished
-from patchlens.core.study.lineup import Lineup
+from patchlens.core.study.lineup import Evaluation, Methods, finished
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
@@ -38,9 +37,9 @@ WARNING = (
 )
 
 
-def gamma_charts(contest: Contest[GammaStudy]) -> list[Chart]:
+def gamma_charts(evaluation: Evaluation[GammaStudy]) -> list[Chart]:
     """One for each protocol, on one scale."""
-    result, charts = contest.result, []
+    result, charts = evaluation.result, []
     errors = [(each.test_error, each.leave_one_out_error) for each in result.curves]
     axis = error_axis(100 * float(np.max(errors, initial=0)))
     for protocol, title in PROTOCOLS.items():
@@ -52,11 +51,11 @@ def gamma_charts(contest: Contest[GammaStudy]) -> list[Chart]:
     return charts
 
 
-def gamma_basis(contest: Contest[GammaStudy]) -> str:
+def gamma_basis(evaluation: Evaluation[GammaStudy]) -> str:
     """What each protocol's curves rest on."""
-    curves = {each.protocol: each for each in contest.result.curves}.values()
+    curves = {each.protocol: each for each in evaluation.result.curves}.values()
     bases = [f"{each.caption}. Dashed: {each.leave_one_out_caption}." for each in curves]
-    return " ".join([basis_note(contest), *bases])
+    return " ".join([basis_note(evaluation), *bases])
 
 
 def _gamma_series(gammas: Numbers, curve: GammaCurve) -> list[Series]:
@@ -85,9 +84,8 @@ class Choices:
     gammas: str = GAMMAS.field("all")
 
 
-def stream(study: Study, choices: Choices) -> Iterator[Contest[GammaStudy]]:
-    return drawn(
-        Lineup.of(study, ["svm"]),
+def stream(study: Study, choices: Choices) -> Iterator[Evaluation[GammaStudy]]:
+    return Methods.of(study, ["svm"]).gamma_study(
         Conditions(choices.per_class, noise=choices.noise, shift=choices.shift),
         draws=choices.draws,
         gammas=gammas_named(choices.gammas or "all"),
@@ -96,18 +94,18 @@ def stream(study: Study, choices: Choices) -> Iterator[Contest[GammaStudy]]:
     )
 
 
-def compute(study: Study, choices: Choices) -> Contest[GammaStudy]:
+def compute(study: Study, choices: Choices) -> Evaluation[GammaStudy]:
     return finished(stream(study, choices))
 
 
-def sheet(contest: Contest[GammaStudy], _: Choices) -> Sheet:
-    result, charts = contest.result, gamma_charts(contest)
+def sheet(evaluation: Evaluation[GammaStudy], _: Choices) -> Sheet:
+    result, charts = evaluation.result, gamma_charts(evaluation)
     if not charts:
         raise InputError(f"No draw could train. {next(iter(result.failures.values()))}")
-    bases = {each.protocol: basis_note(contest, f"{each.caption}; ") for each in result.curves}
+    bases = {each.protocol: basis_note(evaluation, f"{each.caption}; ") for each in result.curves}
     header, rows = result.table()
     table = Table((*header, "basis"), [(*row, bases[row[0]]) for row in rows])
-    note = f"{sheet_note(contest, gamma_basis(contest))}\n{WARNING}"
+    note = f"{sheet_note(evaluation, gamma_basis(evaluation))}\n{WARNING}"
     return Sheet("Error against γ", [Row(charts)], note, table)
 
 

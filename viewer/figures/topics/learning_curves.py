@@ -12,8 +12,7 @@ from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.study.contests import Contest, finished, grown
-from patchlens.core.study.lineup import Lineup, expanded
+from patchlens.core.study.lineup import Evaluation, Methods, expanded, finished
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded
@@ -36,14 +35,16 @@ SIZES = TextSetting(
 SIZE = Setting("Each size", "", int, 1, 10**9)
 
 
-def learning_charts(contest: Contest[LearningCurves]) -> list[Chart]:
+def learning_charts(evaluation: Evaluation[LearningCurves]) -> list[Chart]:
     """AUC and balanced error against the size of the training set. None before the first point."""
-    lineup, areas, errors = contest.lineup, [], []
-    for name, points in contest.result.curves.items():
+    methods, areas, errors = evaluation.methods, [], []
+    for name, points in evaluation.result.curves.items():
         if points:
             figures = [(p.pictures, p.auc, p.auc_sd or 0, p.balanced_error) for p in points]
             pictures, area, sd, error = np.array(figures).T
-            own = Series(lineup.title(name), pictures, area, colour_of(name, lineup), "dotted line")
+            own = Series(
+                methods.title(name), pictures, area, colour_of(name, methods), "dotted line"
+            )
             areas.append(own._replace(band=(area - sd, np.minimum(area + sd, 1))))
             errors.append(own._replace(y=100 * error))
     if not areas:
@@ -76,23 +77,25 @@ class Choices:
         return expanded(items(self.methods) or ["single"])
 
 
-def stream(study: Study, choices: Choices) -> Iterator[Contest[LearningCurves]]:
-    lineup = Lineup.of(study, choices.names, choices.gamma)
+def stream(study: Study, choices: Choices) -> Iterator[Evaluation[LearningCurves]]:
+    methods = Methods.of(study, choices.names, choices.gamma)
     sizes = [SIZE.parse(part[:40]) for part in items(choices.sizes)]
-    return grown(lineup, sizes or None, choices.repeats)
+    return methods.learning_curves(sizes or None, choices.repeats)
 
 
-def compute(study: Study, choices: Choices) -> Contest[LearningCurves]:
+def compute(study: Study, choices: Choices) -> Evaluation[LearningCurves]:
     return finished(stream(study, choices))
 
 
-def sheet(contest: Contest[LearningCurves], _: Choices) -> Sheet:
-    charts = learning_charts(contest)
+def sheet(evaluation: Evaluation[LearningCurves], _: Choices) -> Sheet:
+    charts = learning_charts(evaluation)
     if not charts:
-        raise InputError(f"No method could train. {next(iter(contest.result.failures.values()))}")
-    basis, (header, rows) = basis_note(contest), contest.result.table()
+        raise InputError(
+            f"No method could train. {next(iter(evaluation.result.failures.values()))}"
+        )
+    basis, (header, rows) = basis_note(evaluation), evaluation.result.table()
     table = Table((*header, "basis"), [(*row, basis) for row in rows])
-    return Sheet("Learning curves", [Row(charts)], sheet_note(contest, basis), table)
+    return Sheet("Learning curves", [Row(charts)], sheet_note(evaluation, basis), table)
 
 
 KIND = Kind(

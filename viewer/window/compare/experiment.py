@@ -12,7 +12,7 @@ from PyQt6.QtWidgets import QWidget
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.settings import Setting, declared
-from patchlens.core.study.contests import Contest
+from patchlens.core.study.lineup import Evaluation
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.kind import Kind
@@ -30,29 +30,29 @@ REDRAW_MS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Experiment:
     """controls : those of the kind's choices that the page offers"""
 
     kind: Kind[Any, Any]
-    stream: Callable[[Study, Any], Iterator[Contest[Any]]]
-    charts: Callable[[Contest[Any]], list[Chart]]
-    basis: Callable[[Contest[Any]], str]
+    stream: Callable[[Study, Any], Iterator[Evaluation[Any]]]
+    charts: Callable[[Evaluation[Any]], list[Chart]]
+    basis: Callable[[Evaluation[Any]], str]
     controls: Mapping[str, Setting]
     invitation: str
 
 
-_LINEUPS = {"all but automatic": "single", "all": "all", "the paper's six": "paper"}
+_METHOD_SETS = {"all but automatic": "single", "all": "all", "the paper's six": "paper"}
 _DRAWS = declared(gamma_error.Choices)
-PLANS = {
-    "Learning curves": Plan(
+EXPERIMENTS = {
+    "Learning curves": Experiment(
         learning_curves.KIND,
         learning_curves.stream,
         learning_charts,
         basis_note,
-        {"methods": Setting("Methods", "Which to train.", words=_LINEUPS), "repeats": REPEATS},
+        {"methods": Setting("Methods", "Which to train.", words=_METHOD_SETS), "repeats": REPEATS},
         "Train on more and more pictures, to see whether more would help.",
     ),
-    "Error against γ": Plan(
+    "Error against γ": Experiment(
         gamma_error.KIND,
         gamma_error.stream,
         gamma_charts,
@@ -63,15 +63,15 @@ PLANS = {
 }
 
 
-class Experiment(QWidget):
-    def __init__(self, session: Session, plan: Plan) -> None:
+class ExperimentView(QWidget):
+    def __init__(self, session: Session, experiment: Experiment) -> None:
         super().__init__()
-        self._session, self._plan, self._lane = session, plan, session.jobs.lane()
-        self.choices = plan.kind.choices()
-        self.contest: Contest[Any] | None = None
-        self.form = SettingsForm(plan.controls)
+        self._session, self._experiment, self._lane = session, experiment, session.jobs.lane()
+        self.choices = experiment.kind.choices()
+        self.evaluation: Evaluation[Any] | None = None
+        self.form = SettingsForm(experiment.controls)
         self.form.set_values(vars(self.choices))
-        self.start = button("Start", plan.invitation, self._on_start_clicked)
+        self.start = button("Start", experiment.invitation, self._on_start_clicked)
         self.message, self.note = Text(), Text(quiet=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.chart_views: list[ChartView] = []
@@ -88,12 +88,12 @@ class Experiment(QWidget):
         self.clear()
 
     def offer(self) -> Offer:
-        result = self.contest if self.contest and self.contest.result.is_complete else None
-        return Offer(self._plan.kind.name, vars(self.choices), result)
+        result = self.evaluation if self.evaluation and self.evaluation.result.is_complete else None
+        return Offer(self._experiment.kind.name, vars(self.choices), result)
 
     def clear(self) -> None:
         self._lane.stop()
-        self.contest = None
+        self.evaluation = None
         self._draw()
 
     def _on_form_changed(self, name: str, value: Any) -> None:
@@ -104,12 +104,12 @@ class Experiment(QWidget):
         self.start.setFocus()  # so that a box hands over what is typed in it
         self.clear()
         self.message.setText("Working…")
-        work = partial(self._plan.stream, self._session.study, self.choices)
-        self._lane.stream(self._plan.kind.title, work, self._on_grown, self._on_failed)
+        work = partial(self._experiment.stream, self._session.study, self.choices)
+        self._lane.stream(self._experiment.kind.title, work, self._on_result, self._on_failed)
 
-    def _on_grown(self, contest: Contest[Any]) -> None:
-        self.contest = contest
-        if contest.result.is_complete:
+    def _on_result(self, evaluation: Evaluation[Any]) -> None:
+        self.evaluation = evaluation
+        if evaluation.result.is_complete:
             self._draw()
         elif not self._redraw.isActive():
             self._redraw.start(REDRAW_MS)
@@ -120,15 +120,19 @@ class Experiment(QWidget):
 
     def _draw(self) -> None:
         self._redraw.stop()
-        contest, plan = self.contest, self._plan
-        charts = plan.charts(contest) if contest else []
-        note = " ".join([*failure_notes(contest), plan.basis(contest)]) if contest else ""
+        evaluation, experiment = self.evaluation, self._experiment
+        charts = experiment.charts(evaluation) if evaluation else []
+        note = (
+            " ".join([*failure_notes(evaluation), experiment.basis(evaluation)])
+            if evaluation
+            else ""
+        )
         while len(self.chart_views) < len(charts):
-            self.chart_views.append(ChartView(plan.kind.help))
+            self.chart_views.append(ChartView(experiment.kind.help))
             self._charts.addWidget(self.chart_views[-1], 1)
         for view, chart in zip_longest(self.chart_views, charts):
             view.set_chart(chart)
             view.setVisible(chart is not None)
-        self.message.setText(note or plan.invitation)
+        self.message.setText(note or experiment.invitation)
         self.message.setVisible(not charts)
         self.note.setText(note if charts else "")

@@ -5,14 +5,13 @@ from functools import partial
 from PyQt6.QtWidgets import QStackedWidget
 
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.study.contests import Contest, compared
-from patchlens.core.study.lineup import Lineup
+from patchlens.core.study.lineup import Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.topics import compare as views
 from patchlens.viewer.figures.topics.pictures import error_caption
 from patchlens.viewer.window.compare.confusion import Confusion
-from patchlens.viewer.window.compare.experiment import PLANS, Experiment
+from patchlens.viewer.window.compare.experiment import EXPERIMENTS, ExperimentView
 from patchlens.viewer.window.compare.method_table import MethodTable
 from patchlens.viewer.window.compare.roc_view import RocView
 from patchlens.viewer.window.page import Page
@@ -28,20 +27,24 @@ from patchlens.viewer.window.widgets.controls import (
     tab_bar,
 )
 
-ROC_TIP = "How many of a class each method finds, against how many others it takes for it."
+ROC_TIP = "Each method's true positive rate for one class, against its false positive rate."
 
 
 class ComparePage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.contest: Contest[Comparison] | None = None
+        self.evaluation: Evaluation[Comparison] | None = None
         self.method = "similarity"
-        self._earlier: Contest[Comparison] | None = None  # outlives `forget`, to be reused
+        self._earlier: Evaluation[Comparison] | None = None  # outlives `forget`, to be reused
         self.table, self.basis = MethodTable(), Text(quiet=True)
         self.resume = button("Continue", "Measure the methods that are missing.", self._measure)
         self.roc, self.confusion = RocView(session), Confusion(session)
-        self.experiments = {title: Experiment(session, plan) for title, plan in PLANS.items()}
-        self.tabs = tab_bar({"ROC": ROC_TIP} | {t: plan.invitation for t, plan in PLANS.items()})
+        self.experiments = {
+            title: ExperimentView(session, each) for title, each in EXPERIMENTS.items()
+        }
+        self.tabs = tab_bar(
+            {"ROC": ROC_TIP} | {t: each.invitation for t, each in EXPERIMENTS.items()}
+        )
         charts = QStackedWidget()
         for each in self.roc, *self.experiments.values():
             charts.addWidget(each)
@@ -55,8 +58,8 @@ class ComparePage(Page):
         self.main_control = self.table
 
     def inputs(self, study: Study) -> object:
-        lineup = Lineup.of(study)
-        return [lineup.inputs(name) for name in lineup.models], lineup.notes
+        methods = Methods.of(study)
+        return [methods.inputs(name) for name in methods.estimators], methods.notes
 
     def start(self, study: Study) -> None:
         for experiment in self.experiments.values():
@@ -64,8 +67,8 @@ class ComparePage(Page):
         self._measure()
 
     def forget(self) -> None:
-        self.contest = None
-        self.roc.set_contest(None)
+        self.evaluation = None
+        self.roc.set_evaluation(None)
         self.confusion.clear()
         for experiment in self.experiments.values():
             experiment.clear()
@@ -75,11 +78,11 @@ class ComparePage(Page):
 
     def offers(self) -> list[Offer]:
         """The one whose tab is in front comes first."""
-        if self.contest is None:
+        if self.evaluation is None:
             return []
         offers = [each.offer() for each in self.experiments.values()]
         front = [offers.pop(self.tabs.currentIndex() - 1)] if self.tabs.currentIndex() else []
-        result = self.contest.result
+        result = self.evaluation.result
         if self.method in result.outcomes:
             choices = {
                 "methods": ",".join(n for n in result.names if n not in result.waiting),
@@ -87,19 +90,19 @@ class ComparePage(Page):
                 "label": self.roc.classes.currentText(),
                 "threshold": self.roc.threshold,
             }
-            front += [Offer(kind, choices, self.contest) for kind in ("roc", "confusion")]
+            front += [Offer(kind, choices, self.evaluation) for kind in ("roc", "confusion")]
         return front + offers
 
     def _measure(self) -> None:
         self.resume.hide()
-        work = partial(compared, Lineup.of(self.session.study), self._earlier)
+        work = partial(Methods.of(self.session.study).compare, self._earlier)
         self.lane.stream("Comparing methods", work, self._on_compared, self.fail)
 
-    def _on_compared(self, contest: Contest[Comparison]) -> None:
-        self.contest = self._earlier = contest
-        self._show_table(contest)
-        self.basis.setText(views.basis_note(contest, "Measured on "))
-        self.roc.set_contest(contest)
+    def _on_compared(self, evaluation: Evaluation[Comparison]) -> None:
+        self.evaluation = self._earlier = evaluation
+        self._show_table(evaluation)
+        self.basis.setText(views.basis_note(evaluation, "Measured on "))
+        self.roc.set_evaluation(evaluation)
         self._show_decisions()
         if not self.is_revealed:
             self.reveal()
@@ -109,29 +112,29 @@ class ComparePage(Page):
 
     def _on_lane_cancelled(self) -> None:
         """What has arrived stays, unless it is of settings that have changed since."""
-        if not self.contest or self.inputs(self.contest.lineup.study) != self.inputs(
+        if not self.evaluation or self.inputs(self.evaluation.methods.study) != self.inputs(
             self.session.study
         ):
             super()._on_lane_cancelled()
-        elif self.contest.result.waiting:
-            self._show_table(self.contest, "cancelled")
+        elif self.evaluation.result.waiting:
+            self._show_table(self.evaluation, "cancelled")
             self.resume.show()
             self._show_decisions()
 
-    def _show_table(self, contest: Contest[Comparison], waiting: str = "waiting") -> None:
-        rows = views.method_table(contest, waiting).rows
-        self.table.set_rows(rows, contest.result.names.index(self.method))
+    def _show_table(self, evaluation: Evaluation[Comparison], waiting: str = "waiting") -> None:
+        rows = views.method_table(evaluation, waiting).rows
+        self.table.set_rows(rows, evaluation.result.names.index(self.method))
 
     def _on_table_moved(self, place: int, _: int, before: int) -> None:
-        if self.contest and place != before:
-            self.method, self.roc.threshold = self.contest.result.names[place], 0.0
+        if self.evaluation and place != before:
+            self.method, self.roc.threshold = self.evaluation.result.names[place], 0.0
             self._show_decisions()
 
     def _show_decisions(self) -> None:
-        if self.contest is None:
+        if self.evaluation is None:
             return
-        (lineup, result), name = (self.contest.lineup, self.contest.result), self.method
-        title, roc = lineup.title(name), self.roc
+        (methods, result), name = (self.evaluation.methods, self.evaluation.result), self.method
+        title, roc = methods.title(name), self.roc
         if name not in result.outcomes:
             roc.mark(name, None)
             self.confusion.clear(f"{title}: {result.failures.get(name, 'not measured yet.')}")
@@ -141,5 +144,5 @@ class ComparePage(Page):
         decisions = views.decisions_at(measurement, roc.code, roc.threshold)
         caption = views.decisions_caption(decisions, roc.classes.currentText(), roc.threshold)
         roc.mark(name, decisions)
-        self.confusion.show_decisions(lineup.study, decisions, title, caption)
-        self.set_status(f"{title}: {error_caption(lineup.study, measurement)}")
+        self.confusion.show_decisions(methods.study, decisions, title, caption)
+        self.set_status(f"{title}: {error_caption(methods.study, measurement)}")

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QLabel, QSlider, QWidget
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import Decisions
 from patchlens.core.metrics import Roc
-from patchlens.core.study.contests import Contest
+from patchlens.core.study.lineup import Evaluation
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import class_named
 from patchlens.viewer.figures.topics import compare as views
@@ -25,7 +25,7 @@ class RocView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.threshold = 0.0
-        self._contest: Contest[Comparison] | None = None
+        self._evaluation: Evaluation[Comparison] | None = None
         self._curves: dict[str, Roc] = {}
         self._chart: Chart | None = None
         self._roc: Roc | None = None  # of the marked method
@@ -47,9 +47,9 @@ class RocView(QWidget):
     def code(self) -> int:
         return self.classes.currentIndex()
 
-    def set_contest(self, contest: Contest[Comparison] | None) -> None:
-        before, self._contest = self._contest, contest
-        outcomes = contest.result.outcomes if contest else {}
+    def set_evaluation(self, evaluation: Evaluation[Comparison] | None) -> None:
+        before, self._evaluation = self._evaluation, evaluation
+        outcomes = evaluation.result.outcomes if evaluation else {}
         if not (before and all(outcomes.get(n) is o for n, o in before.result.outcomes.items())):
             self.threshold = 0.0
             self._clear()
@@ -64,10 +64,10 @@ class RocView(QWidget):
         """Put the ring and the slider where these decisions of this method lie."""
         roc = self._roc = self._curves.get(name)
         self.slider.setEnabled(roc is not None)
-        if not (roc and decisions and self._chart and self._contest):
+        if not (roc and decisions and self._chart and self._evaluation):
             self.chart_view.set_chart(self._chart)
             return
-        rates, colour = decisions.rates(self.code), views.colour_of(name, self._contest.lineup)
+        rates, colour = decisions.rates(self.code), views.colour_of(name, self._evaluation.methods)
         self.chart_view.set_chart(views.with_threshold(self._chart, rates, colour))
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(len(roc.thresholds) - 1)
@@ -80,13 +80,15 @@ class RocView(QWidget):
 
     def _request(self) -> None:
         """Sorting every method's scores takes too long for the window's thread."""
-        if contest := self._contest:
-            work = partial(contest.result.rocs, self.code)
-            self._lane.replace("Drawing ROC curves", work, partial(self._on_curves_found, contest))
+        if evaluation := self._evaluation:
+            work = partial(evaluation.result.rocs, self.code)
+            self._lane.replace(
+                "Drawing ROC curves", work, partial(self._on_curves_found, evaluation)
+            )
 
-    def _on_curves_found(self, contest: Contest[Comparison], curves: dict[str, Roc]) -> None:
+    def _on_curves_found(self, evaluation: Evaluation[Comparison], curves: dict[str, Roc]) -> None:
         self._curves = curves
-        self._chart = views.roc_chart(contest, curves, self.classes.currentText())
+        self._chart = views.roc_chart(evaluation, curves, self.classes.currentText())
         self.changed.emit()
 
     def _on_class_chosen(self) -> None:
