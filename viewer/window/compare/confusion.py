@@ -80,8 +80,8 @@ class Confusion(QWidget):
         if selected is None or selected in self.pictures.keys:
             self.pictures.set_current(selected)
         else:
-            codes, place = (
+            codes, index = (
                 decisions.cell_of(selected),
                 natural_order(decisions.held_out.classes).index,
             )
-            self.open((place(codes[0]), place(codes[1])) if codes else self.cell)
+            self.open((index(codes[0]), index(codes[1])) if codes else self.cell)

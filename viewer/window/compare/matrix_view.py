@@ -119,8 +119,8 @@ class MatrixView(QWidget):
         is_flat = self._room <= side - GAP
         painter.setFont(self._names_font)
         painter.setPen(self.palette().text().color())
-        for place in range(0, len(matrix.names), ceil(SMALLEST_TEXT / side)):
-            middle, name = (place + 0.5) * side, matrix.names[place]
+        for index in range(0, len(matrix.names), ceil(SMALLEST_TEXT / side)):
+            middle, name = (index + 0.5) * side, matrix.names[index]
             _write(painter, name, grid.topLeft() + QPointF(-GAP, middle), self._room, ends=True)
             foot = grid.bottomLeft() + QPointF(middle, GAP)
             if is_flat:
@@ -138,9 +138,9 @@ class MatrixView(QWidget):
     def _cell_at(self, point: QPointF) -> Cell | None:
         if self.matrix is None:
             return None
-        place = (point - self._grid.topLeft()) / self._side
-        inside = all(0 <= each < len(self.matrix.names) for each in (place.x(), place.y()))
-        return (int(place.y()), int(place.x())) if inside else None
+        cell = (point - self._grid.topLeft()) / self._side
+        inside = all(0 <= each < len(self.matrix.names) for each in (cell.x(), cell.y()))
+        return (int(cell.y()), int(cell.x())) if inside else None
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event and (cell := self._cell_at(event.position())):

@@ -44,15 +44,15 @@ class MethodTable(QTableWidget):
         down.hide()
         down.setMinimumSectionSize(self._row_height)
         down.setDefaultSectionSize(self._row_height)
-        for place, (title, tip) in enumerate(COLUMNS.items()):
-            self.setHorizontalHeaderItem(place, _item(title, tip, SIDES[place]))
+        for index, (title, tip) in enumerate(COLUMNS.items()):
+            self.setHorizontalHeaderItem(index, _item(title, tip, SIDES[index]))
 
     def set_rows(self, rows: Sequence[Sequence[str]], current: int) -> None:
         with QSignalBlocker(self):
             self.setRowCount(len(rows))
-            for place, cells in enumerate(rows):
+            for index, cells in enumerate(rows):
                 for col, text in enumerate(cells):
-                    self.setItem(place, col, _item(text, text, SIDES[col]))
+                    self.setItem(index, col, _item(text, text, SIDES[col]))
             self.setCurrentCell(current, 0)
         self.setFixedHeight(self._across.sizeHint().height() + len(rows) * self._row_height)
         self._fit_columns()

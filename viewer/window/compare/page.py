@@ -125,9 +125,9 @@ class ComparePage(Page):
         rows = views.method_table(evaluation, waiting).rows
         self.table.set_rows(rows, evaluation.result.names.index(self.method))
 
-    def _on_table_moved(self, place: int, _: int, before: int) -> None:
-        if self.evaluation and place != before:
-            self.method, self.roc.threshold = self.evaluation.result.names[place], 0.0
+    def _on_table_moved(self, index: int, _: int, before: int) -> None:
+        if self.evaluation and index != before:
+            self.method, self.roc.threshold = self.evaluation.result.names[index], 0.0
             self._show_decisions()
 
     def _show_decisions(self) -> None:

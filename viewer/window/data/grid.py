@@ -19,7 +19,7 @@ class Grid(Strip):
 
     def __init__(self, tip: str, empty: str) -> None:
         super().__init__(tip, side=64, wrap=True, empty=empty, letters=10)
-        self._chosen = np.zeros(0, bool)  # by place
+        self._chosen = np.zeros(0, bool)  # by index
         self._anchor = -1
 
     @property
@@ -32,51 +32,51 @@ class Grid(Strip):
         self.set_tiles(rows, panel_of, shape)
         if not np.array_equal(rows, before):
             gap = int(self._chosen.argmax()) if len(selected) else -1
-            self._chosen, self._anchor = np.isin(rows, selected, kind="table"), self._place
+            self._chosen, self._anchor = np.isin(rows, selected, kind="table"), self._index
             if gap >= 0 and not self._chosen.any():
                 self.go_to(gap)
         self.selection_changed.emit()
 
     def clear(self) -> None:
         self.keys, self._chosen = self.keys[:0], self._chosen[:0]
-        self._place = self._anchor = -1
+        self._index = self._anchor = -1
         self._lay_out()
 
-    def _is_selected(self, place: int) -> bool:
-        return bool(self._chosen[place])
+    def _is_selected(self, index: int) -> bool:
+        return bool(self._chosen[index])
 
-    def _select(self, place: int, held: Modifiers) -> None:
+    def _select(self, index: int, held: Modifiers) -> None:
         """Shift selects a range, and Ctrl keeps what is selected."""
-        super()._select(place, held)
+        super()._select(index, held)
         if not held & CONTROL:
             self._chosen[:] = False
         if not held & SHIFT or self._anchor < 0:
-            self._anchor = place
-        if place >= 0 and (held & SHIFT or not held & CONTROL):
-            self._chosen[min(place, self._anchor) : max(place, self._anchor) + 1] = True
+            self._anchor = index
+        if index >= 0 and (held & SHIFT or not held & CONTROL):
+            self._chosen[min(index, self._anchor) : max(index, self._anchor) + 1] = True
         self.selection_changed.emit()
 
-    def _toggle(self, place: int) -> None:
-        self._chosen[place] ^= True
-        self.go_to(place, CONTROL)
+    def _toggle(self, index: int) -> None:
+        self._chosen[index] ^= True
+        self.go_to(index, CONTROL)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if not event or event.modifiers() != CONTROL:
             super().mousePressEvent(event)
-        elif (place := self._place_at(event.pos())) is not None:
-            self._toggle(place)
+        elif (index := self._index_at(event.pos())) is not None:
+            self._toggle(index)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         is_dragged = event and event.buttons() & Qt.MouseButton.LeftButton
-        if event and is_dragged and (place := self._place_near(event.pos())) != self._place:
-            self.go_to(place, event.modifiers() | SHIFT)
+        if event and is_dragged and (index := self._index_near(event.pos())) != self._index:
+            self.go_to(index, event.modifiers() | SHIFT)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         assert event is not None
-        if self._place_after(event.key()) is not None:
+        if self._index_after(event.key()) is not None:
             super().keyPressEvent(event)
         elif event.key() == Qt.Key.Key_Space and len(self.keys):
-            self._toggle(max(self._place, 0))
+            self._toggle(max(self._index, 0))
         elif event.matches(QKeySequence.StandardKey.SelectAll):
             self._chosen[:] = True
             self.canvas.update()

@@ -157,7 +157,7 @@ class DataPage(Page):
     def _on_poor_settled(self) -> None:
         """Go on to the next poor match, before this one leaves its place among them."""
         assert self.overview is not None
-        after = self.grid.keys[self.grid.place_of(self.grid.current) + 1 :][:1]
+        after = self.grid.keys[self.grid.index_of(self.grid.current) + 1 :][:1]
         if len(after) and after[0] in self.overview.rows[POOR]:
             self.grid.step(1)
 

@@ -30,8 +30,8 @@ class Banner(QWidget):
             old.hide()
             old.deleteLater()
         self.buttons = [
-            button(plain_menu_text(text), "", partial(self._on_button_clicked, place))
-            for place, (text, _) in enumerate(notice.actions)
+            button(plain_menu_text(text), "", partial(self._on_button_clicked, index))
+            for index, (text, _) in enumerate(notice.actions)
         ]
         for new in self.buttons:
             self._actions.addWidget(new)
@@ -42,9 +42,9 @@ class Banner(QWidget):
         """After an edit, what was said about the state before it no longer holds."""
         self.setVisible(self.isVisible() and self.notice.stays)
 
-    def _on_button_clicked(self, place: int) -> None:
+    def _on_button_clicked(self, index: int) -> None:
         self.setVisible(self.notice.stays)
-        self.notice.actions[place][1]()
+        self.notice.actions[index][1]()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         colour = QColor(ORANGE if self.notice.is_error else BLUE)

@@ -30,24 +30,24 @@ class Legend(QWidget):
         self._fit()
 
     def _fit(self) -> None:
-        self.setFixedHeight(int(max((place.bottom() for place in self._places()), default=0)))
+        self.setFixedHeight(int(max((rect.bottom() for rect in self._rects()), default=0)))
 
-    def _places(self) -> list[QRectF]:
-        metrics, places = self.fontMetrics(), []
+    def _rects(self) -> list[QRectF]:
+        metrics, rects = self.fontMetrics(), []
         x = y = 0
         for name, _, _ in self._entries:
             width = min(self.SAMPLE + 6 + metrics.horizontalAdvance(name), self.width())
             if x and x + width > self.width():
                 x, y = 0, y + metrics.height()
-            places.append(QRectF(x, y, width, metrics.height()))
+            rects.append(QRectF(x, y, width, metrics.height()))
             x += width + self.GAP
-        return places
+        return rects
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for (name, colour, style), place in zip(self._entries, self._places(), strict=True):
-                left = QPointF(place.left() + 1, place.center().y())
+            for (name, colour, style), rect in zip(self._entries, self._rects(), strict=True):
+                left = QPointF(rect.left() + 1, rect.center().y())
                 pen = QPen(QColor(colour), 7 if style in ("histogram", "bars") else 2)
                 pen.setCapStyle(Qt.PenCapStyle.FlatCap)
                 pen.setStyle(Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine)
@@ -58,7 +58,7 @@ class Legend(QWidget):
                     painter.drawEllipse(left + QPointF(self.SAMPLE / 2, 0), radius, radius)
                 else:
                     painter.drawLine(left, left + QPointF(self.SAMPLE - 2, 0))
-                room = place.adjusted(self.SAMPLE + 3, 0, 0, 0)
+                room = rect.adjusted(self.SAMPLE + 3, 0, 0, 0)
                 elide = Qt.TextElideMode.ElideMiddle
                 painter.setPen(self.palette().text().color())
                 painter.drawText(

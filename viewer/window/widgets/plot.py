@@ -46,8 +46,8 @@ class Plot(pg.GraphicsView):
     def set_y(self, axis: Axis) -> None:
         self.box.setYRange(*_describe(self.y_axis, axis))
 
-    def point_of(self, place: QPointF) -> QPoint:
-        return self.mapFromScene(self.box.mapViewToScene(place))
+    def point_of(self, point: QPointF) -> QPoint:
+        return self.mapFromScene(self.box.mapViewToScene(point))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.pressed.emit(self._under(event))

@@ -1,6 +1,6 @@
 """Thumbnails in a row, or wrapped into lines.
 
-Qt's list view visits every item to lay it out. Here places are arithmetic, and only the tiles on
+Qt's list view visits every item to lay it out. Here positions are arithmetic, and only the tiles on
 screen are ever made, so 100,000 cost no more than ten.
 """
 
@@ -27,7 +27,7 @@ Modifiers = Qt.KeyboardModifier
 
 
 class Strip(QAbstractScrollArea):
-    """The tile at a `place` shows `panel_of(keys[place])`. A key is often a picture's row."""
+    """The tile at an `index` shows `panel_of(keys[index])`. A key is often a picture's row."""
 
     picked = pyqtSignal(int)  # a key: by the person, never by `set_current`
 
@@ -42,7 +42,7 @@ class Strip(QAbstractScrollArea):
         self.headings: Mapping[int, str] = {}
         self.panel_of: Callable[[int], Panel]
         self._source: Callable[[int], Panel] | None = None
-        self._place = -1
+        self._index = -1
         self._side, self._wraps, self._empty = side, wrap, empty
         self._picture = QSize(side, side)
         self.canvas, self.bar = QWidget(), QScrollBar()
@@ -64,7 +64,7 @@ class Strip(QAbstractScrollArea):
 
     @property
     def current(self) -> int | None:
-        return int(self.keys[self._place]) if self._place >= 0 else None
+        return int(self.keys[self._index]) if self._index >= 0 else None
 
     def set_tiles(
         self,
@@ -74,7 +74,7 @@ class Strip(QAbstractScrollArea):
         headings: Mapping[int, str] | None = None,
     ) -> None:
         """panel_of : for as long as it is the same object, its panels are drawn only once
-        headings : by the place before which each stands, the first at 0
+        headings : by the index before which each stands, the first at 0
         """
         current, fit = self.current, Qt.AspectRatioMode.KeepAspectRatio
         self.keys, self.headings = np.asarray(keys, int), headings or {}
@@ -82,36 +82,36 @@ class Strip(QAbstractScrollArea):
             self._source, self.panel_of = panel_of, lru_cache(KEPT_TILES)(panel_of)
             self._thumbnail = lru_cache(KEPT_TILES)(thumbnail)
         self._picture = QSize(shape[1], shape[0]).scaled(2 * self._side, self._side, fit)
-        self._place = self.place_of(current)
+        self._index = self.index_of(current)
         self._lay_out()
 
     def set_current(self, key: int | None, scrolls: bool = True) -> None:
         """Highlight the tile with this key, or none if there is no such tile."""
         if key != self.current:
             before = self.bar.value()
-            self._select(self.place_of(key), Modifiers.NoModifier)
+            self._select(self.index_of(key), Modifiers.NoModifier)
             self.bar.setValue(self.bar.value() if scrolls else before)
 
-    def place_of(self, key: int | None) -> int:
+    def index_of(self, key: int | None) -> int:
         return -1 if key is None else int(next(iter(np.flatnonzero(self.keys == key)), -1))
 
-    def go_to(self, place: int, held: Modifiers = Modifiers.NoModifier) -> None:
-        """As if the person had picked the tile at this place, or the nearest to it."""
+    def go_to(self, index: int, held: Modifiers = Modifiers.NoModifier) -> None:
+        """As if the person had picked the tile at this index, or the nearest to it."""
         if len(self.keys):
-            self._select(min(max(place, 0), len(self.keys) - 1), held)
+            self._select(min(max(index, 0), len(self.keys) - 1), held)
             self.picked.emit(self.current)
 
     def step(self, tiles: int) -> None:
-        self.go_to(self._place + tiles)
+        self.go_to(self._index + tiles)
 
-    def rect_of(self, place: int) -> QRect:
-        section = bisect_right(self._starts, place) - 1
-        line, col = divmod(place - self._starts[section], self._columns)
+    def rect_of(self, index: int) -> QRect:
+        section = bisect_right(self._starts, index) - 1
+        line, col = divmod(index - self._starts[section], self._columns)
         corner = QPoint(col * self._tile.width(), self._tops[section] + line * self._tile.height())
         return QRect(corner - self._scrolled, self._tile)
 
-    def scroll_to(self, place: int) -> None:
-        tile, room = self.rect_of(place), self.canvas.size()
+    def scroll_to(self, index: int) -> None:
+        tile, room = self.rect_of(index), self.canvas.size()
         if self._wraps:
             start, end = tile.top() - self._heading, tile.bottom() + 1 - room.height()
         else:
@@ -139,7 +139,7 @@ class Strip(QAbstractScrollArea):
         self.bar.setSingleStep(height // 2)
         self.canvas.update()
 
-    def _place_near(self, point: QPoint) -> int:
+    def _index_near(self, point: QPoint) -> int:
         """The tile at `point`, or else the last one before it."""
         point += self._scrolled
         section = max(0, bisect_right(self._tops, point.y()) - 1)
@@ -148,25 +148,25 @@ class Strip(QAbstractScrollArea):
         end = [*self._starts, len(self.keys)][section + 1]
         return min(self._starts[section] + line * self._columns + col, end - 1)
 
-    def _place_at(self, point: QPoint) -> int | None:
-        place = self._place_near(QPoint(point))
-        return place if place >= 0 and self.rect_of(place).contains(point) else None
+    def _index_at(self, point: QPoint) -> int | None:
+        index = self._index_near(QPoint(point))
+        return index if index >= 0 and self.rect_of(index).contains(point) else None
 
-    def _select(self, place: int, held: Modifiers) -> None:
-        self._place = place
-        if place >= 0:
-            self.scroll_to(place)
+    def _select(self, index: int, held: Modifiers) -> None:
+        self._index = index
+        if index >= 0:
+            self.scroll_to(index)
         self.canvas.update()
 
-    def _is_selected(self, place: int) -> bool:
-        return place == self._place
+    def _is_selected(self, index: int) -> bool:
+        return index == self._index
 
-    def _place_after(self, key: int) -> int | None:
+    def _index_after(self, key: int) -> int | None:
         """Where a key leads, or None if it is not for moving."""
-        here = max(self._place, 0)
+        here = max(self._index, 0)
         tile, page = self.rect_of(here), max(self.canvas.height(), self._tile.height())
-        places: dict[int, int] = {Key.Key_Left: here - 1, Key.Key_Right: self._place + 1}
-        places |= {Key.Key_Home: 0, Key.Key_End: len(self.keys)}
+        indices: dict[int, int] = {Key.Key_Left: here - 1, Key.Key_Right: self._index + 1}
+        indices |= {Key.Key_Home: 0, Key.Key_End: len(self.keys)}
         line = tile.height() // 2 + self._heading + 1
         rises = {
             Key.Key_Up: line,
@@ -175,36 +175,36 @@ class Strip(QAbstractScrollArea):
             Key.Key_PageDown: -page,
         }
         for each, rise in rises.items():
-            places[each] = self._place_near(tile.center() - QPoint(0, rise))
-        return places.get(key)
+            indices[each] = self._index_near(tile.center() - QPoint(0, rise))
+        return indices.get(key)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         assert event is not None
-        if (place := self._place_after(event.key())) is not None:
-            self.go_to(place, event.modifiers())
+        if (index := self._index_after(event.key())) is not None:
+            self.go_to(index, event.modifiers())
         elif event.key() in (Key.Key_Return, Key.Key_Enter, Key.Key_Space):
-            self.go_to(self._place)
+            self.go_to(self._index)
         else:
             event.ignore()
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        if event and (place := self._place_at(event.pos())) is not None:
-            self.go_to(place, event.modifiers())
+        if event and (index := self._index_at(event.pos())) is not None:
+            self.go_to(index, event.modifiers())
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         QApplication.sendEvent(self.bar, event)  # so that a plain wheel moves a row too
 
     def viewportEvent(self, event: QEvent | None) -> bool:
-        if isinstance(event, QHelpEvent) and (place := self._place_at(event.pos())) is not None:
-            title = self.panel_of(int(self.keys[place])).title
+        if isinstance(event, QHelpEvent) and (index := self._index_at(event.pos())) is not None:
+            title = self.panel_of(int(self.keys[index])).title
             QToolTip.showText(event.globalPos(), plain_tooltip(title), self)
             return True
         return super().viewportEvent(event)
 
     def resizeEvent(self, event: QEvent | None) -> None:
         self._lay_out()
-        if self._wraps and self._place >= 0:
-            self.scroll_to(self._place)
+        if self._wraps and self._index >= 0:
+            self.scroll_to(self._index)
 
     def paintEvent(self, event: QEvent | None) -> None:
         with QPainter(self.canvas) as painter:
@@ -212,27 +212,27 @@ class Strip(QAbstractScrollArea):
                 painter.setPen(self.palette().placeholderText().color())
                 painter.drawText(self.canvas.rect(), Align.AlignCenter, self._empty)
                 return
-            for place in self._places_seen():
-                self._paint_tile(painter, place)
+            for index in self._indices_seen():
+                self._paint_tile(painter, index)
             font = painter.font()
             font.setBold(True)
             painter.setFont(font)
             painter.setPen(self.palette().text().color())
-            for place, text in self.headings.items():
-                top = self.rect_of(place).top() - self._heading
+            for index, text in self.headings.items():
+                top = self.rect_of(index).top() - self._heading
                 room = QRect(PADDING, top, self.canvas.width() - PADDING, self._heading - 1)
                 _write(painter, room, text, Align.AlignLeft)
 
-    def _places_seen(self) -> Iterator[int]:
+    def _indices_seen(self) -> Iterator[int]:
         view = self.canvas.rect()
-        yield from range(self._place_near(view.topLeft()), self._place_near(view.bottomRight()) + 1)
+        yield from range(self._index_near(view.topLeft()), self._index_near(view.bottomRight()) + 1)
 
-    def _paint_tile(self, painter: QPainter, place: int) -> None:
-        tile, palette, is_selected = self.rect_of(place), self.palette(), self._is_selected(place)
-        panel = self.panel_of(int(self.keys[place]))
+    def _paint_tile(self, painter: QPainter, index: int) -> None:
+        tile, palette, is_selected = self.rect_of(index), self.palette(), self._is_selected(index)
+        panel = self.panel_of(int(self.keys[index]))
         if is_selected:
             painter.fillRect(tile, palette.highlight())
-        if place == max(self._place, 0) and self.hasFocus():
+        if index == max(self._index, 0) and self.hasFocus():
             painter.setPen(palette.text().color())
             painter.drawRect(tile.adjusted(0, 0, -1, -1))
         size, density = (tile.width(), tile.height() - self._line), self.devicePixelRatioF()
