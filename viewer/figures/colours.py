@@ -14,7 +14,7 @@ SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, AMBER, GREY)
 FOR, AGAINST = ORANGE, BLUE  # a class, wherever one is set against others
 FOR_ON_PICTURE, AGAINST_ON_PICTURE = "#FF9D45", "#62C1FF"  # lighter, to stand out on a photo
 HALO = "#000000"  # behind lines and numbers on a photo
-NEUTRAL = "#F7F7F7"
+NEUTRAL = "#A3A3A3"
 
 _HALF = 127
 
@@ -31,13 +31,22 @@ def _ramp(colours: tuple[str, ...]) -> Bytes:
     return np.stack(shades, axis=1).round().astype(np.uint8)
 
 
-DIVERGING = _ramp(("#053061", BLUE, "#9CCBE8", NEUTRAL, "#F6BE8F", ORANGE, "#6B2500"))
+# It grows lighter from end to end, so that a weight's sign can still be read in grey.
+DIVERGING = _ramp(("#071D49", "#174C96", "#4A80BC", NEUTRAL, "#EBAE68", "#FFD685", "#FFFBE0"))
+SEQUENTIAL = _ramp(("#FFFFFF", "#9CCBE8", BLUE, "#053061"))
 
 
 def shades(values: Floats, limit: float) -> Bytes:
     """(..., 3) colours for values from -limit to limit. Zero is NEUTRAL."""
     steps = np.rint(values / (limit or 1.0) * _HALF).clip(-_HALF, _HALF)
     return DIVERGING.take(steps.astype(np.intp) + _HALF, axis=0)
+
+
+def tint(values: Floats, limit: float) -> Bytes:
+    """(..., 4) RGBA to lay over a picture: clear at zero, and nearly opaque at ±limit."""
+    strength = np.minimum(np.abs(values) / (limit or 1.0), 1)
+    colour = shades(np.sign(values) * (0.4 + 0.35 * strength), 1)
+    return np.dstack([colour, (225 * strength**0.75).astype(np.uint8)])
 
 
 def shade(value: float, limit: float) -> str:

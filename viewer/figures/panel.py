@@ -3,6 +3,7 @@
 Places are in pixels of the picture, in which pixel `i` spans `[i, i + 1]`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,6 +43,14 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """`pixels` set the coordinates. The overlay, the mask and the original are stretched over them.
+
+    is_picture : the pixels are a plain picture, whose contrast a viewer may stretch
+    mask : painted-out pixels, which a viewer chequers
+    original : reads the same picture in finer detail, slowly; equal for the same picture
+    key : names its exported numbers. Programs read it, so it never follows the title
+    """
+
     pixels: Bytes  # (H, W, 3)
     caption: str = ""  # short enough to stand under a thumbnail
     title: str = ""  # the full description: above a large view, and a thumbnail's tooltip
@@ -49,6 +58,19 @@ class Panel:
     outlines: tuple[Outline, ...] = ()
     strokes: tuple[Strokes, ...] = ()
     scale: Scale | None = None
+    is_picture: bool = False
+    overlay: Bytes | None = None  # (h, w, 4), RGBA
+    mask: Bools | None = None
+    original: Callable[[], Floats] | None = None
+    key: str = ""
+
+
+def stretched(pixels: Bytes) -> Bytes:
+    """A picture with its levels spread from black to white, the extreme 0.5% at each end aside."""
+    low, high = np.percentile(pixels, (0.5, 99.5))
+    if high - low < 1:
+        return pixels
+    return np.interp(np.arange(256), (low, high), (0, 255)).round().astype(np.uint8).take(pixels)
 
 
 def as_rgb(picture: Bytes, mask: Bools | None = None) -> Bytes:

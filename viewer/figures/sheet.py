@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Chart, Numbers
@@ -21,9 +23,14 @@ class Matrix:
     note: str = ""
 
     @property
+    def rates(self) -> Numbers:
+        """(names, names): each count as a fraction of its row."""
+        return self.counts / self.counts.sum(axis=1, keepdims=True).clip(1)
+
+    @property
     def shades(self) -> colours.Bytes:
         """(names, names, 3)"""
-        return colours.shades(-self.counts / self.counts.sum(axis=1, keepdims=True).clip(1), 1)
+        return colours.SEQUENTIAL[np.rint(self.rates * (len(colours.SEQUENTIAL) - 1)).astype(int)]
 
 
 Part = Panel | Chart | Matrix

@@ -18,7 +18,7 @@ from patchlens.viewer.figures.panel import Scale
 from patchlens.viewer.figures.sheet import Matrix
 
 SMALLEST_TEXT, LEGIBLE = 3.0, 5.0  # points
-RAMP = colours.DIVERGING[len(colours.DIVERGING) // 2 :: -1]
+RAMP = colours.SEQUENTIAL
 
 
 def matrix_piece(matrix: Matrix, width: float, height: float, styles: Styles) -> Piece:

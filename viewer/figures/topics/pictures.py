@@ -7,19 +7,18 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Labels, Strings, to_grey
 from patchlens.core.classifier import Classifier
-from patchlens.core.data.display import to_bytes
+from patchlens.core.data.display import to_bytes, white_level
 from patchlens.core.data.files import natural_key
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.colours import AGAINST, FOR, Bytes, shades
+from patchlens.viewer.figures.colours import AGAINST, FOR, tint
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
-
-SHOW_THROUGH = 0.28  # how much of a picture stays visible under a map
 
 
 def picture_panel(picture: Floats, white: float = 1.0, mask: Bools | None = None) -> Panel:
-    return Panel(as_rgb(to_bytes(picture, white), mask), values=to_grey(picture[None])[0])
+    pixels, grey = as_rgb(to_bytes(picture, white)), to_grey(picture[None])[0]
+    return Panel(pixels, values=grey, is_picture=True, mask=mask)
 
 
 def row_panel(study: Study, row: int, caption: str | None = None) -> Panel:
@@ -43,11 +42,11 @@ def roles_of(study: Study) -> Strings:
     return np.select(parts, ["in training", "held out"], "not used")
 
 
-def over_picture(colours: Bytes, picture: Floats) -> Bytes:
-    """A map with a faint picture behind it, by which a reader finds the way."""
+def map_panel(values: Floats, limit: float, picture: Floats, mask: Bools | None = None) -> Panel:
+    """Signed `values` as a tint over the picture, which is grey so that every colour is theirs."""
     grey = to_grey(picture[None])[0]
-    light = (grey - grey.min()) / (np.ptp(grey) or 1)
-    return (colours * (1 - SHOW_THROUGH * (1 - light))[..., None]).astype(np.uint8)
+    panel = picture_panel(grey, white_level(grey), mask)
+    return replace(panel, values=values, overlay=tint(values, limit))
 
 
 def spoken(label: Any) -> str:
@@ -81,17 +80,29 @@ def rival_of(model: Classifier, label: Any) -> str:
     return others[0] if len(others) == 1 else "the others"
 
 
-def evidence_panel(model: Classifier, picture: Floats, label: Any = None) -> Panel:
-    """Where one picture speaks for and against `label`, by default the class that it gets."""
+def evidence_panel(
+    model: Classifier, picture: Floats, label: Any = None, rival: Any = None
+) -> Panel:
+    """Where one picture speaks for and against `label`, by default the class that it gets.
+
+    rival : another class, whose evidence is taken off: why `label` rather than that one
+    """
     explanation = model.explain(picture, label)
-    evidence, side = explanation.evidence, side_of(model, explanation.label)
-    score = f"{round(explanation.score, 2) + 0:+.2f}"  # never −0.00
-    return Panel(
-        as_rgb(over_picture(shades(side * evidence, np.abs(evidence).max()), picture), model.mask),
+    label, evidence, total = explanation.label, explanation.evidence, explanation.score
+    side = side_of(model, label)
+    scale, against = class_scale(model, label, side), ""
+    # Of two classes, the evidence for one is already that against the other.
+    if rival is not None and len(model.classes_) > 2:
+        other = model.explain(picture, rival)
+        evidence, total = evidence - other.evidence, total - other.score
+        scale, against = scale._replace(low=f"◀ {spoken(rival)}"), f" over {spoken(rival)}"
+    score = f"{round(total, 2) + 0:+.2f}"  # never −0.00
+    return replace(
+        map_panel(side * evidence, float(np.abs(evidence).max()), picture, model.mask),
         caption=score,
-        title=f"Evidence: {score} for {spoken(explanation.label)}",
+        title=f"Evidence: {score} for {spoken(label)}{against}",
         values=evidence,
-        scale=class_scale(model, explanation.label, side),
+        scale=scale,
     )
 
 

@@ -1,6 +1,6 @@
 """Where one class's regions fall, in the model and in fresh pools."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from patchlens.core.arrays import Floats
 from patchlens.core.study.regions import (
@@ -12,9 +12,9 @@ from patchlens.core.study.regions import (
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.choices import LABEL, class_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
+from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Row, Sheet
-from patchlens.viewer.figures.topics.pictures import over_picture
+from patchlens.viewer.figures.topics.pictures import map_panel
 from patchlens.viewer.figures.topics.regions import compute_regions, regions_note
 
 
@@ -27,11 +27,10 @@ def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
 
     def panel(counts: Floats, caption: str) -> Panel:
-        return Panel(
-            as_rgb(over_picture(colours.shades(counts, top), mean), model.mask),
-            caption,
-            f"{stability.label}: {caption}",
-            counts,
+        return replace(
+            map_panel(counts, top, mean, model.mask),
+            caption=caption,
+            title=f"{stability.label}: {caption}",
             scale=Scale("0", "regions on a pixel", f"{top:.3g}", ramp),
         )
 
@@ -51,8 +50,8 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     return Sheet(
         "Where the regions fall",
         [Row(stability_panels(measure_stability(regions, label)))],
-        "Over all prototypes of the class. A place that is dark in both maps is stable; one that "
-        f"is dark only in the first was a lucky draw.\n{regions_note(regions)}",
+        "Over all prototypes of the class. A place that is bright in both maps is stable; one that "
+        f"is bright only in the first was a lucky draw.\n{regions_note(regions)}",
     )
 
 

@@ -13,7 +13,7 @@ from patchlens.viewer.figures.panel import Panel, Strokes, as_rgb
 from patchlens.viewer.figures.topics.pictures import class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
-# Bands of strength, as shares of the strongest. Each is darker and thicker than the one before.
+# Bands of strength, as shares of the strongest. Each is stronger and thicker than the one before.
 STRENGTHS = (0.22, 0.4, 0.6, 1.0)
 
 
@@ -45,7 +45,7 @@ def discriminant_panel(
     mask = None if model.mask is None else np.tile(model.mask, repeats)
     return replace(
         panel,
-        pixels=as_rgb(panel.pixels, mask),
+        mask=mask,
         caption=caption,
         title=f"{caption} · {what}" + ("" if model.converged_ else " · did not converge"),
         scale=class_scale(model, label),
@@ -73,12 +73,12 @@ def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats)
         half = 0.6 * side * np.sqrt(strength[drawn]) * 1j * normal
         start, end = middle - half, middle + half
         ends = np.stack([start.real, start.imag, end.real, end.imag], axis=1)
-        colour = colours.shade(sign * (0.2 + 0.6 * high), 1)
+        colour = colours.shade(sign * (0.4 + 0.55 * high), 1)
         strokes.append(Strokes(ends.clip(0, [width, height] * 2), colour, 0.26 * side * high))
     light = (backdrop - backdrop.min()) / (np.ptp(backdrop) or 1)
     most, least = weights.max(axis=0), weights.min(axis=0)
     leading = np.where(most >= -least, most, least)
-    pixels = as_rgb((165 + 90 * light).astype(np.uint8))
+    pixels = as_rgb((115 + 60 * light).astype(np.uint8))
     return Panel(pixels, values=leading, strokes=tuple(strokes))
 
 
