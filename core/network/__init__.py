@@ -1,0 +1,1 @@
+"""The pretrained network: its weights, its graph, and the cache of its feature maps."""

@@ -1,0 +1,120 @@
+"""Feature maps by the content of their picture, in memory and on disk, each within a bound.
+
+An entry on disk is one file: raw half-precision numbers, then the SHA-256 of its key and of those
+numbers. It appears by a rename, so processes need no lock, and a damaged one is computed again.
+The disk is a convenience: where it is full or read-only, the work goes on without it.
+"""
+
+import os
+from collections import OrderedDict
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+FOLDER_VARIABLE = "PATCHLENS_CACHE"
+SUFFIX = ".features"
+DIGEST_SIZE = sha256().digest_size
+
+Halves = NDArray[np.float16]
+
+
+def cache_folder() -> Path:
+    named = os.environ.get(FOLDER_VARIABLE)
+    return Path(named).expanduser() if named else user_cache_path("patchlens", appauthor=False)
+
+
+class FeatureCache:
+    """Flat arrays by hexadecimal keys. The least recently used go first. Threads may share it."""
+
+    def __init__(self, memory_bytes: int = 200_000_000, disk_bytes: int = 2_000_000_000) -> None:
+        self.memory_bytes, self.disk_bytes = memory_bytes, disk_bytes
+        self._memory: OrderedDict[str, Halves] = OrderedDict()
+        self._held = 0
+        self._room = 0  # bytes that may be written before the folder is measured again
+        self._lock = Lock()
+
+    def get(self, key: str) -> Halves | None:
+        with self._lock:
+            if key in self._memory:
+                self._memory.move_to_end(key)
+                return self._memory[key]
+        path = cache_folder() / (key + SUFFIX)
+        try:
+            content = path.read_bytes()
+        except OSError:
+            return None
+        numbers = content[:-DIGEST_SIZE]
+        if content[-DIGEST_SIZE:] != _digest(key, numbers):
+            return None
+        with suppress(OSError):
+            os.utime(path)
+        values = np.frombuffer(numbers, "<f2")
+        self._remember(key, values)
+        return values
+
+    def put(self, key: str, values: Halves) -> None:
+        self._remember(key, values)
+        numbers, folder = values.astype("<f2").tobytes(), cache_folder()
+        with suppress(OSError):
+            # Features tell much about their pictures, so other users may not read them.
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            self._make_room(len(numbers) + DIGEST_SIZE)
+            # With the suffix, what a crash leaves behind is counted and removed like any entry.
+            partial = folder / (uuid4().hex + SUFFIX)
+            partial.touch(0o600)
+            partial.write_bytes(numbers + _digest(key, numbers))
+            partial.replace(folder / (key + SUFFIX))
+
+    def disk_usage(self) -> int:
+        """In bytes."""
+        return sum(size for _, size, _ in _entries())
+
+    def clear(self) -> None:
+        """Forget every entry. Other files in the folder stay."""
+        with self._lock:
+            self._memory.clear()
+            self._held = 0
+        for *_, path in _entries():
+            path.unlink(missing_ok=True)
+
+    def _remember(self, key: str, values: Halves) -> None:
+        with self._lock:
+            self._held += 0 if key in self._memory else values.nbytes
+            self._memory[key] = values
+            while self._held > self.memory_bytes:
+                self._held -= self._memory.popitem(last=False)[1].nbytes
+
+    def _make_room(self, size: int) -> None:
+        with self._lock:
+            if self._room < size:
+                # Listing the folder is slow, so room is made for many entries at once.
+                self._room = max(self.disk_bytes // 20, size)
+                total = self._room
+                for _, held, path in sorted(_entries(), reverse=True):
+                    total += held
+                    if total > self.disk_bytes:
+                        path.unlink(missing_ok=True)
+            self._room -= size
+
+
+def _digest(key: str, numbers: bytes) -> bytes:
+    return sha256(key.encode() + numbers).digest()
+
+
+def _entries() -> list[tuple[int, int, Path]]:
+    """The time of last use, the size and the path of each entry on disk."""
+    entries = []
+    for path in cache_folder().glob("*" + SUFFIX):
+        with suppress(FileNotFoundError):  # another process has just removed it
+            status = path.stat()
+            entries.append((status.st_mtime_ns, status.st_size, path))
+    return entries
+
+
+CACHE = FeatureCache()

@@ -1,0 +1,136 @@
+"""Finding, checking and downloading the network's weights. Nothing is downloaded unasked."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from patchlens.core.arrays import Floats
+from patchlens.core.errors import InputError
+
+FILE_NAME = "model.safetensors"
+FOLDER_VARIABLE = "PATCHLENS_WEIGHTS"
+
+_may_download = ContextVar("may_download", default=True)
+
+
+class MissingWeightsError(InputError):
+    """The weights are not on this machine. A window answers it by offering `download`."""
+
+
+@contextmanager
+def no_downloads() -> Iterator[None]:
+    """For work that a file asked for, not a person: training then fails rather than downloads."""
+    token = _may_download.set(False)
+    try:
+        yield
+    finally:
+        _may_download.reset(token)
+
+
+def weights_folder() -> Path:
+    """Where a person puts the weights. It is searched before Hugging Face's cache."""
+    named = os.environ.get(FOLDER_VARIABLE)
+    return Path(named).expanduser() if named else user_data_path("patchlens", appauthor=False)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One published file of weights."""
+
+    repository: str
+    revision: str
+    sha256: str
+    size: int  # in bytes
+    licence: str
+
+    def __str__(self) -> str:
+        return f"{self.repository} ({self.size / 1e6:.0f} MB, {self.licence})"
+
+    def find(self) -> Path | None:
+        """The file on this machine, not yet checked. It never touches the network."""
+        if (own := weights_folder() / FILE_NAME).is_file():
+            return own
+        from huggingface_hub import try_to_load_from_cache
+
+        cached = try_to_load_from_cache(self.repository, FILE_NAME, revision=self.revision)
+        return Path(cached) if isinstance(cached, str) else None
+
+    def require(self) -> Path:
+        """The file, for someone who has named the network: downloaded, unless that is forbidden."""
+        return self.find() or (self.download() if _may_download.get() else self._path())
+
+    def download(self) -> Path:
+        """Fetch the file into Hugging Face's cache, and check it."""
+        from huggingface_hub import hf_hub_download
+
+        try:
+            path = Path(
+                hf_hub_download(self.repository, FILE_NAME, revision=self.revision, token=False)
+            )
+        except Exception as error:  # the hub's HTTP libraries share no base class
+            raise MissingWeightsError(
+                f"The weights of {self} could not be downloaded ({type(error).__name__}). "
+                f"On a machine with a connection, {self._by_hand()}"
+            ) from error
+        self._read(path)
+        return path
+
+    def install(self, source: str | Path) -> Path:
+        """Check the file, or the one in a folder, and copy it to `weights_folder`."""
+        source = Path(source)
+        content = self._read(source / FILE_NAME if source.is_dir() else source)
+        target = weights_folder() / FILE_NAME
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_suffix(f".{os.getpid()}.partial")
+        partial.write_bytes(content)
+        return partial.replace(target)
+
+    def load(self) -> dict[str, Floats]:
+        """The checked tensors, by name. It never downloads."""
+        from safetensors import safe_open
+
+        path = self._path()
+        self._read(path)
+        # One tensor at a time, which lets other threads run in between.
+        with safe_open(path, "numpy") as stored:
+            return {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+
+    def _path(self) -> Path:
+        if path := self.find():
+            return path
+        raise MissingWeightsError(
+            f"This needs the weights of {self}, which are not on this machine. "
+            f"Run `patchlens network --download`, or {self._by_hand()}"
+        )
+
+    def _read(self, path: Path) -> bytes:
+        if not path.is_file():
+            raise InputError(f"There is no file {path}. To get the weights, {self._by_hand()}")
+        content = path.read_bytes() if path.stat().st_size == self.size else b""
+        if sha256(content).hexdigest() != self.sha256:
+            raise InputError(
+                f"{path.resolve()} is damaged, or is not {self.repository}: its checksum differs. "
+                f"Delete it and run `patchlens network --download`, or {self._by_hand()}"
+            )
+        return content
+
+    def _by_hand(self) -> str:
+        from huggingface_hub import hf_hub_url
+
+        address = hf_hub_url(self.repository, FILE_NAME, revision=self.revision)
+        return f"fetch {address} and put it in {weights_folder()}."
+
+
+DINOV2_SMALL = Checkpoint(
+    "facebook/dinov2-small",
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    size=88_249_960,
+    licence="Apache-2.0",
+)
