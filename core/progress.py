@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from time import monotonic
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -17,6 +18,7 @@ class Progress(NamedTuple):
     stage: str
     done: int
     total: int  # 0 when unknown
+    seconds_left: float | None = None
 
 
 Listener = Callable[[Progress | None], None]
@@ -64,3 +66,16 @@ def track(items: Iterable[T], stage: str, total: int = 0) -> Iterator[T]:
     finally:
         if reporter:
             reporter.current = None
+
+
+def track_slow(items: Iterable[T], stage: str, total: int) -> Iterator[T]:
+    """`track` for items that take minutes: reported inside other loops too, with the time left."""
+    watch = _watch.get()
+    if not watch:
+        yield from items
+        return
+    start = monotonic()
+    watch.listener(Progress(stage, 0, total))
+    for done, item in enumerate(items, 1):
+        yield item
+        watch.listener(Progress(stage, done, total, (monotonic() - start) * (total - done) / done))

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
 from patchlens.core.errors import InputError
+from patchlens.core.network.weights import no_downloads
 from patchlens.core.progress import Progress, listening
 
 T = TypeVar("T")
@@ -127,7 +128,8 @@ class Lane(QObject):
     ) -> None:
         deliver = partial(self._arrived.emit, job)
         try:
-            with listening(job.listen):
+            # A project file may name the network, so only an answered question downloads it.
+            with listening(job.listen), no_downloads():
                 job.listen(None)
                 for result in work():
                     job.listen(job.progress)

@@ -37,6 +37,12 @@ class Activity(QWidget):
         if progress is None:
             self._timer.stop()
             return
-        self.stage.setText(progress.stage)
+        self.stage.setText(progress.stage + _time_left(progress.seconds_left))
         self._bar.setMaximum(progress.total)
         self._bar.setValue(progress.done)
+
+
+def _time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f", {seconds:.0f} s left" if seconds < 90 else f", {seconds / 60:.0f} min left"
