@@ -120,11 +120,6 @@ def source_of(name: str, sources: Sequence[Path]) -> tuple[str, str]:
     raise ValueError(f"{name} is from none of the sources")
 
 
-def is_decisions_table(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.readline(100).rstrip() == ",".join(COLUMNS).encode()
-
-
 def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
     waiting: list[Batch] = []
     count = 0

@@ -2,9 +2,11 @@
 
 import csv
 import os
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Match, rounded
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
+from patchlens.core.storage.atomic import DRAFT_PREFIX, atomic_files
 from patchlens.core.storage.png_files import file_of, png_names, save_png
 from patchlens.core.storage.tables import save_table
 from patchlens.core.table import unguarded
@@ -43,6 +46,7 @@ class Crop(NamedTuple):
 class Aligned(NamedTuple):
     crops: list[Crop]  # poor matches first, the worst leading
     skipped: list[Skipped]
+    backup: str  # the name under which an earlier, edited table is kept, or ""
 
 
 def write_crops(
@@ -53,6 +57,8 @@ def write_crops(
     crop: Box | None = None,
 ) -> Aligned:
     """Cut out what `references` mark, or else `crop`, or else the boxes of the source's table.
+
+    An earlier result in `folder` is replaced only once the new one is complete.
 
     references : (a picture's path or its name in the source, box)
     """
@@ -73,27 +79,35 @@ def write_crops(
     sized = [replace(entry, box=box) for entry, box in marked] or [each.entry for each in crops]
     shape = reading.shape or usual_shape(sized)
     crops.sort(key=lambda each: each.match.score if each.match and each.is_poor else 2)
-    with refusing(str(folder), ELSEWHERE):
-        for path in earlier:
-            path.unlink()
-            if not any(path.parent.iterdir()):
-                path.parent.rmdir()
-    # The table comes first, so that even an interrupted run leaves no poor match unmarked.
-    _save_boxes(folder, crops)
     written = []
-    for each in track(crops, "Writing crops"):
-        try:
-            pixels = each.entry.picture.read(each.entry.box, shape)
-        except InputError as error:
-            listing.skip(each.entry.name, str(error))
-        else:
-            save_png(pixels, folder / each.file)
-            written.append(each)
-    if len(written) < len(crops):
-        _save_boxes(folder, written)
-    if not written:
-        raise no_pictures(listing)
-    return Aligned(written, listing.skipped)
+    with atomic_files(folder, earlier) as draft:
+        backup = _back_up_edited_table(folder, earlier, draft)
+        for each in track(crops, "Writing crops"):
+            try:
+                pixels = each.entry.picture.read(each.entry.box, shape)
+            except InputError as error:
+                listing.skip(each.entry.name, str(error))
+            else:
+                save_png(pixels, draft / each.file)
+                written.append(each)
+        if not written:
+            raise no_pictures(listing)
+        save_table(draft / TABLE, COLUMNS, map(_row, written))
+        # A table that is newer than its crops has then been edited.
+        first = (draft / written[0].file).stat()
+        os.utime(draft / TABLE, ns=(first.st_atime_ns, first.st_mtime_ns))
+    return Aligned(written, listing.skipped, backup)
+
+
+def _back_up_edited_table(folder: Path, earlier: Sequence[str], draft: Path) -> str:
+    """Copy the earlier table into `draft` if a person has edited it. Returns the copy's name."""
+    times = {name: (folder / name).stat().st_mtime_ns for name in earlier}
+    if times.pop(TABLE, 0) <= max(times.values(), default=0):
+        return ""
+    names = (f"{TABLE}.{number}.bak" for number in count(1))
+    backup = next(name for name in names if not (folder / name).exists())
+    shutil.copyfile(folder / TABLE, draft / backup)
+    return backup
 
 
 def reference_entry(text: str, listing: Listing) -> Entry:
@@ -114,7 +128,7 @@ def reference_entry(text: str, listing: Listing) -> Entry:
     return entries[names[0]]
 
 
-def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> list[Path]:
+def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> list[str]:
     """What an earlier run left in `folder`. A folder with anyone else's pictures is refused."""
     real, root = (Path(os.path.realpath(os.path.expanduser(p))) for p in (folder, source))  # noqa: PTH111
     homes = {os.path.dirname(file) for entry in originals if (file := file_of(entry))}  # noqa: PTH120
@@ -126,11 +140,12 @@ def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> lis
             raise InputError(f"{folder} is a file. {ELSEWHERE}")
         ours = _listed_in(folder / TABLE)
         found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    found = {name: path for name, path in found.items() if not name.startswith(DRAFT_PREFIX)}
     for name, path in found.items():
         is_picture = split_name(name)[2].lower() in PICTURE_SUFFIXES
         if path.is_symlink() or (is_picture and name not in ours):
             raise InputError(f"{folder} already holds {name}. {ELSEWHERE}")
-    return [path for name, path in found.items() if name in ours and "/" in name]
+    return [name for name in found if name == TABLE or (name in ours and "/" in name)]
 
 
 def _listed_in(table: Path) -> set[str]:
@@ -168,16 +183,9 @@ def _crops(listing: Listing, outcomes: dict[str, Match | str], crop: Box | None)
             listing.skip(entry.name, "has no box or landmarks in the table")
 
 
-def _save_boxes(folder: Path, crops: Sequence[Crop]) -> None:
-    def row(crop: Crop) -> tuple[object, ...]:
-        entry, poor = crop.entry, "yes" if crop.is_poor else "no"
-        assert entry.box is not None
-        score = round(float(crop.match.score), 3) if crop.match else ""
-        known = entry.label, entry.group, entry.split, entry.name
-        return crop.file, *known, *astuple(rounded(entry.box)), score, poor, poor
-
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror}. {ELSEWHERE}") from error
-    save_table(folder / TABLE, COLUMNS, map(row, crops))
+def _row(crop: Crop) -> tuple[object, ...]:
+    entry, poor = crop.entry, "yes" if crop.is_poor else "no"
+    assert entry.box is not None
+    score = round(float(crop.match.score), 3) if crop.match else ""
+    known = entry.label, entry.group, entry.split, entry.name
+    return crop.file, *known, *astuple(rounded(entry.box)), score, poor, poor

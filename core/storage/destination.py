@@ -1,27 +1,70 @@
-"""Whether a result may be written where it was asked for."""
+"""The guard that every command and dialog passes before it writes: no output replaces an input."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from patchlens.core.data.entries import Listing
+from patchlens.core.data.files import files_in_folder
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.results import is_result
+from patchlens.core.data.sources import list_source
 from patchlens.core.errors import InputError
-from patchlens.core.storage.atomic import PathLike, check_writable
+from patchlens.core.storage.atomic import PathLike, check_writable, descriptor_of
+from patchlens.core.storage.png_files import file_of
+
+PROJECT_SUFFIX = ".plp"
 
 
 def check_destination(
-    path: Path, inputs: Iterable[PathLike], is_earlier_result: Callable[[Path], bool]
+    path: PathLike, inputs: Iterable[PathLike], reading: Reading | None = None
 ) -> None:
-    """Refuse a place that cannot be written, or whose file is part of the input.
+    """Refuse a place that cannot be written, or whose file is a project or part of the input.
 
-    is_earlier_result : whether a file in an input folder may be replaced all the same
+    That is any file among `inputs`, any file in a folder among them, and any file that their tables
+    and annotations name, under whatever name or link. Only patchlens's own earlier results may be
+    replaced there.
+
+    inputs : the sources, projects, models and figures that the output is made from
+    reading : how the sources are read
     """
+    path = Path(path)
     check_writable(path)
     if not path.is_file():
         return
-    places = [path, *path.resolve().parents]
+    reading, written = reading or Reading(), path.stat()
     # pathlib raises for an unknown user, and for a name that is too long.
-    for source in filter(os.path.exists, map(os.path.expanduser, inputs)):
-        if path.samefile(source) or (
-            any(place.samefile(source) for place in places) and not is_earlier_result(path)
-        ):
-            raise InputError(f"{path} is part of the input. Write to another file.")
+    sources = [Path(each) for each in map(os.path.expanduser, inputs) if os.path.exists(each)]  # noqa: PTH110
+
+    def is_among(files: Iterable[PathLike]) -> bool:
+        for file in files:
+            with suppress(OSError, ValueError):
+                if os.path.samestat(written, os.stat(file)):  # noqa: PTH116
+                    return True
+        return False
+
+    tables = [source / reading.table for source in sources if reading.table != "auto"]
+    is_replaceable = descriptor_of(path) is not None or is_result(path)
+    if is_among([*sources, *tables]) or (
+        not is_replaceable and any(is_among(_files_of(source, reading)) for source in sources)
+    ):
+        raise InputError(f"{path} is part of the input. Write to another file.")
+    if path.resolve().suffix.lower() == PROJECT_SUFFIX:
+        raise InputError(f"{path} is a project. Write to another file.")
+
+
+def _files_of(source: Path, reading: Reading) -> Iterator[PathLike]:
+    """All that lies in a source, hidden or not, and all that it names elsewhere."""
+    if source.is_dir():
+        yield from (Path(folder, name) for folder, _, names in os.walk(source) for name in names)
+        linked = files_in_folder(source, Listing(source.name))
+        yield from (file.place for file in linked if isinstance(file.place, str))
+    try:
+        listing = list_source(source, replace(reading, groups_from="none"))
+    except InputError:
+        return  # it is a model or a figure, or else reading it will fail before anything is written
+    yield from filter(None, map(file_of, listing.entries))
+    root = source if source.is_dir() else source.parent
+    yield from (root / name for name, _ in listing.skipped)

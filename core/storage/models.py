@@ -64,14 +64,6 @@ def load_model(path: PathLike) -> Classifier:
         return _model(data, arrays)
 
 
-def is_model_file(path: PathLike) -> bool:
-    try:
-        load_model(path)
-    except InputError:
-        return False
-    return True
-
-
 def pictures_inside(estimator: Classifier) -> str:
     """One sentence on the pictures that a model's file contains, to show where it is saved."""
     members = list(with_members(estimator))

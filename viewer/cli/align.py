@@ -36,7 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     folder, (references, crop) = arguments.output, marks_from(arguments)
-    crops, skipped = write_crops(arguments.source, folder, _reading(arguments), references, crop)
+    reading = _reading(arguments)
+    crops, skipped, backup = write_crops(arguments.source, folder, reading, references, crop)
 
     for name, reason in skipped:
         note(f"Skipped {name}: {reason}")
@@ -48,6 +49,8 @@ def run(arguments: Namespace) -> None:
             f"{len(poor):,} of {len(crops):,} matched poorly. {TABLE} lists these first, and they "
             "are left out until you set their exclude to no. A further reference may find them."
         )
+    if backup:
+        note(f"The earlier {TABLE} had been edited, and is kept as {backup}.")
     show(one_line(f"Wrote {counted(len(crops), 'crop')} and {TABLE} to {folder}."))
 
 

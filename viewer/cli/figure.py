@@ -9,7 +9,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
-from patchlens.core.storage.atomic import check_writable
+from patchlens.core.storage.destination import check_destination
 from patchlens.core.study.study import Study
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
@@ -97,8 +97,8 @@ def _make(arguments: Namespace) -> None:
     format_for(arguments.output, kind)
     if "methods" in (own := declared(kind.choices)):
         shared.refuse_unused(arguments, kind.choose(shared.given(arguments, own)).names)
-    check_writable(arguments.output)
     project = shared.project_from(arguments, kind.methods)
+    check_destination(arguments.output, [arguments.source], project.reading)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))
     study = shared.narrowed(shared.open_noted(project), arguments)
@@ -110,7 +110,7 @@ def _redo(arguments: Namespace) -> None:
     figure, recipe = arguments.redo, read_recipe(arguments.redo)
     kind, project = kind_named(recipe.kind), recipe.project
     format_for(arguments.output, kind)
-    check_writable(arguments.output)
+    check_destination(arguments.output, [figure])
     try:
         study = shared.open_noted(replace(project, source=arguments.moved_to or project.source))
     except InputError as error:

@@ -18,9 +18,10 @@ INTERRUPTED = 130  # as a shell reports that signal
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    for stream in sys.stdout, sys.stderr:
+    # Results are UTF-8 on every system, as files are. Notes are for the terminal at hand.
+    for stream, encoding in (sys.stdout, "utf-8"), (sys.stderr, None):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         # Imported here so that Ctrl-C ends cleanly also while numpy is loading.
         from patchlens.viewer.cli.console import exit_status

@@ -14,7 +14,6 @@ from patchlens.core.decisions.deciding import (
     Decision,
     DecisionBatch,
     decide_sources,
-    is_decisions_table,
     table_rows,
 )
 from patchlens.core.decisions.origin import PIXEL_OPTIONS
@@ -57,7 +56,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     model, output = load_model(arguments.model), arguments.output
     if output:
-        check_destination(output, [arguments.model, *arguments.inputs], is_decisions_table)
+        reading = Reading(**shared.given(arguments, READING))
+        check_destination(output, [arguments.model, *arguments.inputs], reading)
     elif sys.stdout is None:
         raise InputError("There is no standard output for the table. Name a file with -o.")
     options, tally = shared.given(arguments, ["share", *READING]), Tally(model)

@@ -10,7 +10,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.crops import reference_entry
 from patchlens.core.storage.destination import check_destination
-from patchlens.core.storage.models import is_model_file, save_model
+from patchlens.core.storage.models import save_model
 from patchlens.core.study.keeping import keep_model
 from patchlens.core.study.project import Framing, Keeping, Project
 from patchlens.viewer.cli import arguments as shared
@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> None:
         keeping = Keeping()  # a project's threshold is on the scale of its own method
     keeping = shared.with_given(keeping, arguments)
     shared.refuse_unused(arguments, [keeping.method])
-    check_destination(arguments.output, [arguments.source, project.source], is_model_file)
+    check_destination(arguments.output, [arguments.source, project.source], project.reading)
     project = replace(project, keeping=keeping, framing=_framing(project, arguments))
     study = shared.narrowed(shared.open_noted(project), arguments)
     if "threshold" in arguments and (classes := len(study.data.classes)) > 2:

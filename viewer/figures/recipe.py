@@ -56,7 +56,7 @@ def release() -> str:
 def fingerprint(study: Study, choices: Any) -> str:
     """A digest of the pictures, and of any other file or folder that the figure reads."""
     digest = sha256(study.data.fingerprint.encode())
-    for name in _file_choices(choices, vars(choices)):
+    for name in file_choices(choices, vars(choices)):
         if (path := Path(getattr(choices, name))).is_file():
             with path.open("rb") as file:
                 digest.update(file_digest(file, "sha256").digest())
@@ -71,7 +71,7 @@ def recipe_text(recipe: Recipe, figure: Path) -> str:
     """The text to keep inside `figure`, with every path relative to it."""
     files = {
         name: project_to_json(Project(str(recipe.choices[name])), figure)["source"]
-        for name in _file_choices(kind_named(recipe.kind).choices, recipe.choices)
+        for name in file_choices(kind_named(recipe.kind).choices, recipe.choices)
     }
     data = to_json(replace(recipe, choices={**recipe.choices, **files}))
     data["project"] = project_to_json(recipe.project, figure)
@@ -126,12 +126,12 @@ def _checked(data: Any, figure: Path) -> Recipe:
     choices = from_json(kind_named(recipe.kind).choices, data["choices"])
     files = {
         name: project_from_json({"source": getattr(choices, name)}, figure).source
-        for name in _file_choices(choices, vars(choices))
+        for name in file_choices(choices, vars(choices))
     }
     project = project_from_json(data["project"], figure)
     return replace(recipe, choices=vars(choices) | files, project=project)
 
 
-def _file_choices(holder: Any, values: Mapping[str, Any]) -> list[str]:
+def file_choices(holder: Any, values: Mapping[str, Any]) -> list[str]:
     settings = declared(holder).items()
     return [name for name, each in settings if isinstance(each, FileSetting) and values[name]]

@@ -9,12 +9,13 @@ import numpy as np
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 from patchlens.core.storage.atomic import atomic_write
+from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.numbers import arrays_of, table_of
-from patchlens.viewer.figures.recipe import recipe_for, recipe_text
+from patchlens.viewer.figures.recipe import file_choices, recipe_for, recipe_text
 from patchlens.viewer.figures.sheet import Sheet
 
 FORMATS = {
@@ -72,7 +73,9 @@ class Draft:
 
     def write(self, path: Path, choices: Any, layout: Layout) -> str:
         """Write the format that `path` names. Returns what the person should know, or ""."""
-        form = format_for(path, self.kind)
+        form, project = format_for(path, self.kind), self.study.project
+        files = [getattr(choices, name) for name in file_choices(choices, vars(choices))]
+        check_destination(path, [project.source, *files], project.reading)
         if form == "csv":
             save_table(path, *table_of(self.sheet(choices)))
         elif form == "npz":

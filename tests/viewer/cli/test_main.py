@@ -43,7 +43,7 @@ def test_a_console_without_gamma_still_gets_the_help(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
     with pytest.raises(SystemExit, match="0"):
         main(["figure", "sweep", "--help"])
-    assert b"\\u03b3" in written.getvalue()
+    assert "γ".encode() in written.getvalue()
 
 
 def test_a_closed_pipe_ends_quietly():

@@ -1,0 +1,181 @@
+"""No command replaces its input, and none that fails leaves less than it found."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import CancelledError
+from contextlib import chdir
+from pathlib import Path
+from shutil import copytree
+
+import numpy as np
+import pytest
+
+from patchlens.core.data.reading import Reading
+from patchlens.core.prepare.box import Box
+from patchlens.core.progress import listening
+from patchlens.core.storage.crops import write_crops
+from patchlens.core.storage.models import load_model
+from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import save_project
+from patchlens.viewer.cli.main import main
+from tests.photos import contents
+from tests.pictures import patterned, write_folder
+
+ALIGN = "align set --box 1,1,8,8 -o crops"
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and /dev/stdout")
+
+
+def run(words):
+    return main(words.split())
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("original")):
+        images, labels = patterned(2, 6)
+        write_folder(Path("set"), images, np.where(labels == labels[0], "a", "größer"))
+        np.savez("data.npz", images=images, labels=labels)
+        rows = [f"{file},{file.parent.name}," for file in sorted(Path("set").glob("*/*.png"))]
+        Path("table.csv").write_text("\n".join(["file,label,exclude", rows[0] + "yes", *rows[1:]]))
+        Path("set/notes.csv").write_text("my,notes")
+        Path("set/a/5.png").rename("outside.png")
+        Path("set/a/5.png").symlink_to("../../outside.png")
+        Path("link.png").symlink_to("set/a/1.png")
+        for name, source in ("folder", "set"), ("arrays", "data.npz"), ("table", "table.csv"):
+            save_project(Project(source), f"{name}.plp")
+        assert run("train set --method svm -o m.plm") == run("figure classes set -o f.png") == 0
+        return Path.cwd()
+
+
+@pytest.fixture(autouse=True)
+def home(original, tmp_path, monkeypatch):
+    monkeypatch.chdir(copytree(original, tmp_path / "home", symlinks=True))
+    os.link("set/a/2.png", "hard.png")
+    return Path.cwd()
+
+
+@pytest.mark.parametrize("command", ["figure classes", "train --method svm", "predict m.plm"])
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("data.npz", "data.npz"),
+        ("set", "set/a/1.png"),
+        ("set", "set/notes.csv"),
+        ("set", "link.png"),
+        ("set", "hard.png"),
+        ("set", "outside.png"),
+        ("table.csv", "table.csv"),
+        ("table.csv", "set/a/1.png"),
+        ("table.csv", "set/a/0.png"),  # which the table excludes
+    ],
+)
+def test_no_output_replaces_a_file_of_the_source(home, capsys, command, source, output):
+    before = contents(home)
+    assert run(f"{command} {source} -o {output}") == 1
+    assert "is part of the input" in capsys.readouterr().err
+    assert contents(home) == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "figure classes arrays.plp -o data.npz",
+        "figure classes table.plp -o set/a/1.png",
+        "train folder.plp -o folder.plp",
+        "train folder.plp -o arrays.plp",
+        "train folder.plp -o set/a/1.png",
+        "predict m.plm set -o m.plm",
+        "figure --redo f.png -o f.png",
+        "figure --redo f.png -o set/a/1.png",
+        "figure decision set --model m.plm --input f.png -o f.png",
+    ],
+)
+def test_no_output_replaces_what_is_read_on_the_way(home, capsys, words):
+    before = contents(home)
+    assert run(words) == 1
+    assert "Write to another file" in capsys.readouterr().err
+    assert contents(home) == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "train set --method svm -o set/m.plm",
+        "predict m.plm set -o set/decisions.csv",
+        "figure classes set -o set/classes.pdf",
+        "figure classes table.csv -o set/notes.csv",
+    ],
+)
+def test_earlier_results_and_unrelated_files_are_replaced(words):
+    assert run(words) == run(words) == 0
+
+
+def output_of(words, log):
+    code = "import sys; from patchlens.viewer.cli.main import main; sys.exit(main())"
+    with log.open("ab") as stream:
+        environment = os.environ | {"PYTHONIOENCODING": "latin-1"}
+        command = [sys.executable, "-c", code, *words.split()]
+        subprocess.run(command, stdout=stream, env=environment, check=True)
+    return log.read_bytes()
+
+
+def test_standard_output_is_appended_to_in_utf8(home):
+    (log := home / "set/log").write_text("earlier\n")
+    assert run("predict m.plm set -o table") == 0
+    assert "größer".encode() in (table := Path("table").read_bytes())
+    assert output_of("predict m.plm set -o /dev/stdout", log) == b"earlier\n" + table
+    assert output_of("predict m.plm set", log) == b"earlier\n" + 2 * table
+
+
+def test_a_model_is_whole_in_a_stream_that_appends():
+    with Path("new.plm").open("ab") as stream:
+        assert run(f"train set --method svm -o /dev/fd/{stream.fileno()}") == 0
+    assert load_model("new.plm").classes_.tolist() == ["a", "größer"]
+
+
+@pytest.fixture
+def crops(home):
+    """An earlier result, whose table has been edited since."""
+    assert run(ALIGN) == 0
+    table = home / "crops/boxes.csv"
+    table.write_text(table.read_text("utf-8").replace("no,no", "no,yes", 1), "utf-8")
+    return contents(home / "crops")
+
+
+def test_a_failed_align_leaves_the_earlier_result_and_no_new_folder(home, crops):
+    before = sorted(home.rglob("*"))
+    assert run("align set --box 100,1,8,8 -o crops") == 1
+    assert run("align set --box 100,1,8,8 -o new/crops") == 1
+    assert (contents(home / "crops"), sorted(home.rglob("*"))) == (crops, before)
+
+
+@pytest.mark.parametrize("moves", [0, 5, 20])
+def test_ctrl_c_while_crops_are_moved_in_leaves_the_earlier_result(home, crops, monkeypatch, moves):
+    rename, countdown = Path.rename, iter(range(moves, -99, -1))
+
+    def interrupted(start, end):
+        rename(start, end)
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    assert run("align set --box 2,2,6,6 -o crops") == 130
+    assert contents(home / "crops") == crops
+
+
+def test_a_cancel_while_crops_are_cut_leaves_the_earlier_result(home, crops):
+    def cancel(progress):
+        if progress and progress.stage == "Writing crops" and progress.done > 3:
+            raise CancelledError
+
+    with listening(cancel), pytest.raises(CancelledError):
+        write_crops("set", Path("crops"), Reading(), crop=Box(2, 2, 6, 6))
+    assert contents(home / "crops") == crops
+
+
+def test_a_new_run_keeps_a_table_only_if_it_was_edited(home, crops, capsys):
+    assert run(ALIGN) == run(ALIGN) == 0
+    assert "boxes.csv.1.bak" in capsys.readouterr().err
+    (backup,) = home.glob("crops/*.bak")
+    assert backup.read_bytes() == crops[home / "crops/boxes.csv"]
