@@ -12,6 +12,8 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats
 from patchlens.viewer.figures.colours import DIVERGING, Bytes
 
+DARKEST_MEAN = 0.25  # of white, in a stretched picture
+
 
 class Outline(NamedTuple):
     row: float
@@ -47,7 +49,7 @@ class Panel:
 
     is_picture : the pixels are a plain picture, whose contrast a viewer may stretch
     mask : painted-out pixels, which a viewer chequers
-    original : reads the same picture in finer detail, slowly; equal for the same picture
+    original : slowly reads it in finer detail, up to a given side; equal for the same picture
     key : names its exported numbers. Programs read it, so it never follows the title
     """
 
@@ -61,16 +63,21 @@ class Panel:
     is_picture: bool = False
     overlay: Bytes | None = None  # (h, w, 4), RGBA
     mask: Bools | None = None
-    original: Callable[[], Floats] | None = None
+    original: Callable[[int], Floats] | None = None
     key: str = ""
 
 
 def stretched(pixels: Bytes) -> Bytes:
     """A picture with its levels spread from black to white, the extreme 0.5% at each end aside."""
-    low, high = np.percentile(pixels, (0.5, 99.5))
-    if high - low < 1:
+    counts = np.bincount(pixels.ravel(), minlength=256)
+    low, high = np.searchsorted(counts.cumsum(), [0.005 * pixels.size, 0.995 * pixels.size])
+    if high == low:
         return pixels
-    return np.interp(np.arange(256), (low, high), (0, 255)).round().astype(np.uint8).take(pixels)
+    levels = np.interp(np.arange(256), (low, high), (0, 1))
+    # A patch of bright sky must not keep the sign before it black.
+    mean = np.clip(levels @ counts / pixels.size, 0.05, DARKEST_MEAN)
+    levels **= np.log(DARKEST_MEAN) / np.log(mean)
+    return (255 * levels).round().astype(np.uint8).take(pixels)
 
 
 def as_rgb(picture: Bytes, mask: Bools | None = None) -> Bytes:

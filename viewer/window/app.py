@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from patchlens.core.study.project import Project
 from patchlens.viewer.window.main_window import MainWindow
-from patchlens.viewer.window.theme import THEMES, apply_theme
+from patchlens.viewer.window.theme import THEMES, apply_theme, scale_text
 
 
 def set_up(app: QApplication) -> None:
@@ -23,6 +23,7 @@ def set_up(app: QApplication) -> None:
     app.setStyle("Fusion")
     app.setWindowIcon(QIcon(str(files("patchlens.assets") / "icon.svg")))
     apply_theme(QSettings().value("theme", THEMES[0]))
+    scale_text(QSettings().value("text size", 1.0, float))
     # On a small machine, BLAS would otherwise take the core that paints.
     threadpool_limits(1, "blas")
 

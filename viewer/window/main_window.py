@@ -17,6 +17,7 @@ from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.banner import Banner
 from patchlens.viewer.window.widgets.controls import Line, button, column, holding, row, tab_bar
+from patchlens.viewer.window.widgets.display import Display, DisplayForm
 
 
 class MainWindow(QMainWindow):
@@ -24,6 +25,8 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.session = Session(self)
         self.document = Document(self, self.session)
+        self.display = Display(self, self.session.jobs.lane())
+        self.display_form = DisplayForm(self, self.display)
         self.pages: dict[str, Page] = {}
         self._waiting_model: Path | None = None
         self._closes_when_saved = False
@@ -51,7 +54,9 @@ class MainWindow(QMainWindow):
         self.readout = QLabel()
         status.addPermanentWidget(self.readout)
         status.addPermanentWidget(self.activity)
-        status.setMinimumHeight(self.activity.height() + 6)
+        tip = "Detail, contrast, overlay opacity and thumbnail size (Ctrl+D)."
+        self.display_button = button("Display", tip, self.show_display_form)
+        status.addPermanentWidget(self.display_button)
         self.setStatusBar(status)
         self.setAcceptDrops(True)
         self.setWindowTitle("patchlens")
@@ -86,6 +91,9 @@ class MainWindow(QMainWindow):
 
     def show_page(self, title: str) -> None:
         self.tabs.setCurrentIndex(list(PAGES).index(title))
+
+    def show_display_form(self) -> None:
+        self.display_form.open_above(self.display_button)
 
     def export(self) -> None:
         from patchlens.viewer.window.export.dialog import ExportDialog

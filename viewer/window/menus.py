@@ -1,16 +1,18 @@
 """The menu bar, which also holds every window-wide shortcut."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QSettings
+from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtGui import QAction, QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox
 
 from patchlens.core.data.demos import DEMOS
-from patchlens.viewer.window.theme import THEMES, apply_theme
+from patchlens.viewer.window.guide import Guide
+from patchlens.viewer.window.theme import TEXT_SIZES, THEMES, apply_theme, scale_text
 from patchlens.viewer.window.widgets.controls import plain_menu_text
 
 if TYPE_CHECKING:
@@ -42,14 +44,24 @@ class Menus(QMenuBar):
         self._redo = _add(edit, "&Redo", session.redo, Keys.Redo)
         _add(edit, "&Cancel the running work", session.jobs.cancel, "Esc")
         self._add_view_menu()
-        _add(_submenu(self, "&Help"), "&About patchlens", self._tell_about)
+        help_menu = _submenu(self, "&Help")
+        _add(help_menu, "&Guide", partial(Guide, window), "F1")
+        _add(help_menu, "&Keys", partial(Guide, window, "keys"))
+        _add(help_menu, "&About patchlens", self._tell_about)
         session.edited.connect(self._on_session_edited)
 
     def _add_view_menu(self) -> None:
         view, tabs = _submenu(self, "&View"), self._window.tabs
-        for place in range(tabs.count()):
-            title = tabs.tabText(place)
-            _add(view, title, partial(self._window.show_page, title), f"Ctrl+{place + 1}")
+        for index in range(tabs.count()):
+            title = tabs.tabText(index)
+            _add(view, title, partial(self._window.show_page, title), f"Ctrl+{index + 1}")
+        view.addSeparator()
+        _add(view, "D&isplay…", self._window.show_display_form, "Ctrl+D")
+        larger = _add(view, "L&arger text", partial(_change_text_size, 1))
+        larger.setShortcuts([QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")])
+        _add(view, "S&maller text", partial(_change_text_size, -1), "Ctrl+-")
+        _add(view, "&Normal text", partial(_change_text_size, 0), "Ctrl+0")
+        _add(view, "&Full screen", self._toggle_full_screen, "F11")
         view.addSeparator()
         themes = QActionGroup(self)
         for theme in THEMES:
@@ -57,6 +69,9 @@ class Menus(QMenuBar):
             action.setCheckable(True)
             action.setChecked(theme == QSettings().value("theme", THEMES[0]))
             themes.addAction(action)
+
+    def _toggle_full_screen(self) -> None:
+        self._window.setWindowState(self._window.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def _on_session_edited(self) -> None:
         history = self._window.session.history
@@ -96,6 +111,15 @@ class Menus(QMenuBar):
 def _choose_theme(theme: str) -> None:
     QSettings().setValue("theme", theme)
     apply_theme(theme)
+
+
+def _change_text_size(steps: int) -> None:
+    """Go up or down TEXT_SIZES, or with 0 back to the system's size."""
+    now = QSettings().value("text size", 1.0, float)
+    index = min(max(bisect_left(TEXT_SIZES, now) + steps, 0), len(TEXT_SIZES) - 1)
+    size = TEXT_SIZES[index] if steps else 1.0
+    QSettings().setValue("text size", size)
+    scale_text(size / now)
 
 
 def _submenu(parent: QMenu | QMenuBar, title: str) -> QMenu:

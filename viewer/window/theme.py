@@ -1,4 +1,4 @@
-"""The light and the dark look."""
+"""The light and the dark theme, and the size of text."""
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QGuiApplication, QPalette
@@ -7,6 +7,7 @@ from PyQt6.QtWidgets import QApplication
 from patchlens.viewer.figures.colours import BLUE, SKY
 
 THEMES = ("system", "light", "dark")
+TEXT_SIZES = (0.85, 1.0, 1.2, 1.4, 1.7, 2.0)  # times the system's
 
 _Role = QPalette.ColorRole
 # Each role's colour in the light and in the dark.
@@ -67,3 +68,21 @@ def apply_theme(theme: str) -> None:
         # A style sheet looks its colours up once.
         if sheet := widget.styleSheet():
             widget.setStyleSheet(sheet)
+
+
+def scale_text(by: float) -> None:
+    """Make all text larger or smaller, also in the widgets that have a font of their own."""
+    widgets = QApplication.allWidgets()
+    # Read first, since a change spreads to the children.
+    fonts = [each.font() for each in widgets]
+    font = QApplication.font()
+    font.setPointSizeF(font.pointSizeF() * by)
+    QApplication.setFont(font)
+    for widget, font in zip(widgets, fonts, strict=True):
+        font.setPointSizeF(font.pointSizeF() * by)
+        widget.setFont(font)
+        # Every fixed size in the window is that of some text.
+        if 0 < widget.minimumWidth() == widget.maximumWidth():
+            widget.setFixedWidth(round(widget.minimumWidth() * by))
+        if 0 < widget.minimumHeight() == widget.maximumHeight():
+            widget.setFixedHeight(round(widget.minimumHeight() * by))

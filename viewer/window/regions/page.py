@@ -90,7 +90,7 @@ class RegionsPage(Page):
         self.pictures.picked.connect(session.select)
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         for view in self.prototype_view, self.compared_view:
-            view.pressed.connect(self._on_view_pressed)
+            view.clicked.connect(self._on_view_pressed)
         self.main_control = self.prototype_view
 
     def _lay_out_parts(self) -> None:
@@ -198,7 +198,7 @@ class RegionsPage(Page):
             self._show_step(self.focus.step + change)
 
     def _on_view_pressed(self, row: float, col: float) -> None:
-        if self.focus and not self.bar.brush.is_active:
+        if self.focus:
             matches, step, _ = self.focus
             under = matches.regions.steps_at(matches.prototype, row, col)
             if under:

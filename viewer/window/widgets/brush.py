@@ -11,46 +11,46 @@ from PyQt6.QtWidgets import QSpinBox, QWidget
 from patchlens.core.arrays import Bools
 from patchlens.core.prepare.mask import mask_from_rows, mask_to_rows, stroked
 from patchlens.viewer.figures.colours import PINK
-from patchlens.viewer.figures.panel import Outline, as_rgb
+from patchlens.viewer.figures.panel import Outline
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import button, row
-from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.controls import Choice, button, holding, row
+from patchlens.viewer.window.widgets.picture_view import ARROWS, PictureView
 
-MOVES = {
-    Qt.Key.Key_Up.value: (-1, 0),
-    Qt.Key.Key_Down.value: (1, 0),
-    Qt.Key.Key_Left.value: (0, -1),
-    Qt.Key.Key_Right.value: (0, 1),
+TOOLS = {
+    "brush": ("Brush", "Hide pixels from every method."),
+    "eraser": ("Eraser", "Take paint away again."),
 }
+SIZE_KEYS: dict[int, int] = {Qt.Key.Key_BracketLeft: -1, Qt.Key.Key_BracketRight: 1}
 
 
 class Brush(QWidget):
+    """It stands at the right end of a bar, and unfolds to the left: nothing moves under a click."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self._views: list[PictureView] = []
         self._wet: Bools | None = None  # the mask with the stroke that is under way
-        self._place = (0.5, 0.5)
+        self._point = (0.5, 0.5)
         self.toggle = button(
             "Paint out",
-            "Drag over a large picture to hide those pixels from both methods. "
+            "Drag over a large picture to hide those pixels from every method. "
             "By keyboard, move with the arrows and paint with Space.",
             self._on_toggle_clicked,
             toggles=True,
         )
+        self.tool = Choice(TOOLS)
+        self.tool.set_value("brush")
         self.width_box = QSpinBox()
         self.width_box.setRange(1, 64)
         self.width_box.setValue(5)
-        self.width_box.setSuffix(" px")
-        self.width_box.setToolTip("The width of the brush.")
+        self.width_box.setPrefix("Size ")
+        self.width_box.setToolTip("The width of brush and eraser, in working pixels ([ and ]).")
         self.clear = button("Clear paint", "Let the methods see every pixel again.", self._clear)
-        self.setLayout(row(self.toggle, self.width_box, self.clear))
-        session.edited.connect(self._refresh)
-        self._refresh()
-
-    @property
-    def is_active(self) -> bool:
-        return self.toggle.isChecked()
+        self._tools = holding(row(self.clear, self.tool, self.width_box, spacing=12))
+        self._tools.hide()
+        self.setLayout(row(self._tools, self.toggle, spacing=12))
+        session.edited.connect(self._on_session_edited)
 
     def attach(self, *views: PictureView) -> None:
         for view in views:
@@ -58,59 +58,76 @@ class Brush(QWidget):
             view.installEventFilter(self)
             view.pressed.connect(partial(self._on_view_pressed, view))
             view.dragged.connect(partial(self._on_view_dragged, view))
+            view.hovered.connect(partial(self._show_tip, view))
             view.released.connect(self._on_view_released)
 
+    def put_away(self) -> None:
+        self.toggle.setChecked(False)
+        self._on_toggle_clicked()
+
     def eventFilter(self, view: QObject | None, event: QEvent | None) -> bool:
-        is_key = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
-        if not (is_key and isinstance(view, PictureView) and self._can_paint(view)):
+        if not (event and isinstance(view, PictureView) and self._can_paint(view)):
             return False
-        assert isinstance(event, QKeyEvent)
+        if event.type() == QEvent.Type.Leave:
+            view.set_marker(None)
+        if not (isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress):
+            return False
         if event.key() == Qt.Key.Key_Space:
-            self._on_view_pressed(view, *self._place)
+            self._on_view_pressed(view, *self._point)
             self._on_view_released()
-        elif event.key() in MOVES:
+        elif event.key() in SIZE_KEYS:
+            self.width_box.stepBy(SIZE_KEYS[event.key()])
+        elif event.key() in ARROWS and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             last = np.subtract(self._session.study.data.shape, 0.5)
-            self._place = tuple(np.add(self._place, MOVES[event.key()]).clip(0.5, last).tolist())
-            width = self.width_box.value()
-            top, left = (each - width / 2 for each in self._place)
-            view.set_marker(Outline(top, left, width, width, PINK, bold=True))
+            self._point = tuple(np.add(self._point, ARROWS[event.key()]).clip(0.5, last).tolist())
         else:
             return False
+        self._show_tip(view, *self._point)
         return True
 
     def _can_paint(self, view: PictureView) -> bool:
-        shape = self._session.study.data.shape
-        return self.is_active and view.panel is not None and view.panel.pixels.shape[:2] == shape
+        panel = view.panel if view.is_drawn_on else None
+        return panel is not None and panel.pixels.shape[:2] == self._session.study.data.shape
+
+    def _show_tip(self, view: PictureView, row: float, col: float) -> None:
+        if self._can_paint(view):
+            self._point, width = (row, col), self.width_box.value()
+            top, left = np.floor(np.subtract(self._point, (width - 1) / 2)).tolist()
+            view.set_marker(Outline(top, left, width, width, PINK, bold=True))
 
     def _on_view_pressed(self, view: PictureView, row: float, col: float) -> None:
         if self._can_paint(view):
             shape = self._session.study.data.shape
             mask = mask_from_rows(self._session.project.mask, shape)
-            self._wet, self._place = np.zeros(shape, bool) if mask is None else mask, (row, col)
+            self._wet, self._point = np.zeros(shape, bool) if mask is None else mask, (row, col)
             self._on_view_dragged(view, row, col)
 
     def _on_view_dragged(self, view: PictureView, row: float, col: float) -> None:
         if self._wet is not None and view.panel and view.panel.pixels.shape[:2] == self._wet.shape:
-            self._wet = stroked(self._wet, self._place, (row, col), self.width_box.value())
-            self._place = row, col
-            view.set_panel(replace(view.panel, pixels=as_rgb(view.panel.pixels, self._wet)))
+            stroke = self._point, (row, col), self.width_box.value()
+            is_erasing = self.tool.value() == "eraser"
+            self._wet = stroked(self._wet ^ is_erasing, *stroke) ^ is_erasing
+            self._point = row, col
+            view.set_panel(replace(view.panel, mask=self._wet))
 
     def _on_view_released(self) -> None:
         if self._wet is not None:
             rows, self._wet = mask_to_rows(self._wet), None
-            self._session.edit("Paint", replace(self._session.project, mask=rows))
+            text = "Erase" if self.tool.value() == "eraser" else "Paint"
+            self._session.edit(text, replace(self._session.project, mask=rows))
 
     def _clear(self) -> None:
         self._session.edit("Clear paint", replace(self._session.project, mask=()))
 
     def _on_toggle_clicked(self) -> None:
+        is_active, shapes = self.toggle.isChecked(), Qt.CursorShape
         for view in self._views:
+            view.is_drawn_on = is_active
             view.set_marker(None)
-            view.setCursor(
-                Qt.CursorShape.CrossCursor if self.is_active else Qt.CursorShape.ArrowCursor
-            )
-        self._refresh()
+            view.setCursor(shapes.CrossCursor if is_active else shapes.ArrowCursor)
+        self._tools.setVisible(is_active)
+        if is_active:
+            self._on_session_edited()
 
-    def _refresh(self) -> None:
-        self.width_box.setVisible(self.is_active)
-        self.clear.setVisible(bool(self._session.project.mask))
+    def _on_session_edited(self) -> None:
+        self.clear.setEnabled(bool(self._session.project.mask))

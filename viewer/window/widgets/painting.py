@@ -4,91 +4,127 @@ from functools import lru_cache
 from math import floor
 
 import numpy as np
-from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, QSizeF, Qt
-from PyQt6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap
+from PyQt6.QtCore import QLineF, QRectF, Qt
+from PyQt6.QtGui import QColor, QImage, QPainter, QPen
 
 from patchlens.viewer.figures.colours import HALO, Bytes
 from patchlens.viewer.figures.panel import Outline, Panel
 
-SMALLEST_NUMBERED = 16  # screen pixels of an outline's side
+SMALLEST_LABELLED = 16  # screen pixels of an outline's side
+PAINT_COLOURS = np.array([[150, 132, 160, 255], [182, 164, 192, 255]], np.uint8)
 
 
 def to_image(pixels: Bytes) -> QImage:
-    height, width = pixels.shape[:2]
+    """pixels : (H, W, 3), or (H, W, 4) with opacity"""
+    (height, width, depth), formats = pixels.shape, QImage.Format
+    given, fastest = (
+        (formats.Format_RGB888, formats.Format_RGB32)
+        if depth == 3
+        else (formats.Format_RGBA8888, formats.Format_ARGB32_Premultiplied)
+    )
     data = np.ascontiguousarray(pixels).tobytes()
-    image = QImage(data, width, height, 3 * width, QImage.Format.Format_RGB888)
-    return image.convertToFormat(QImage.Format.Format_RGB32)  # a copy, which Qt scales fastest
+    return QImage(data, width, height, depth * width, given).convertToFormat(fastest)  # a copy
 
 
 def fitted(panel: Panel, room: QRectF) -> QRectF:
-    """The largest place for `panel` in the middle of `room`."""
+    """The largest rectangle for `panel` in the middle of `room`."""
     height, width = panel.pixels.shape[:2]
     zoom = max(1e-3, min(room.width() / width, room.height() / height))
-    if zoom >= 6:
+    if zoom >= 8:
         zoom = floor(zoom)  # every pixel the same size, where that costs little room
     left = round(room.center().x() - zoom * width / 2)
     top = round(room.center().y() - zoom * height / 2)
     return QRectF(left, top, zoom * width, zoom * height)
 
 
-def paint_panel(painter: QPainter, panel: Panel, place: QRectF) -> None:
-    zoom = place.width() / panel.pixels.shape[1]
+def paint_panel(
+    painter: QPainter, panel: Panel, rect: QRectF, picture: QImage, opacity: float
+) -> None:
+    """picture : the panel's pixels, or the same in finer detail
+    opacity : of all that lies on the picture, but for the paint and the bold outline
+    """
+    zoom, hints = rect.width() / panel.pixels.shape[1], QPainter.RenderHint
     painter.save()
-    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, zoom < 1)
-    painter.drawImage(place, to_image(panel.pixels))
-    painter.translate(place.topLeft())
+    painter.setRenderHint(hints.SmoothPixmapTransform, rect.width() < 2 * picture.width())
+    painter.drawImage(rect, picture)
+    painter.setRenderHint(hints.SmoothPixmapTransform, False)
+    painter.setOpacity(opacity)
+    if panel.overlay is not None:
+        painter.drawImage(rect, to_image(panel.overlay))
+    painter.setOpacity(1)
+    if panel.mask is not None:
+        chequer = PAINT_COLOURS[np.indices(panel.mask.shape).sum(axis=0) % 2]
+        painter.drawImage(rect, to_image(chequer * panel.mask[..., None]))
+    painter.translate(rect.topLeft())
     for outline in sorted(panel.outlines, key=lambda each: each.bold):
-        _paint_outline(painter, outline, zoom)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setOpacity(1 if outline.bold else opacity)
+        paint_outline(painter, outline, zoom)
+    painter.setOpacity(1)
+    painter.setRenderHint(hints.Antialiasing)
     for strokes in panel.strokes:
         pen = QPen(QColor(strokes.colour), max(1.0, strokes.width * zoom))
         pen.setCapStyle(Qt.PenCapStyle.FlatCap)
         painter.setPen(pen)
         painter.drawLines([QLineF(*ends) for ends in (strokes.ends * zoom).tolist()])
+    for outline, tag in tags(painter, panel, zoom):
+        colour = QColor(outline.colour)
+        painter.fillRect(tag, colour)
+        painter.setPen(QColor("black" if colour.lightnessF() > 0.45 else "white"))
+        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, outline.text)
     painter.restore()
 
 
-def thumbnail(panel: Panel, size: tuple[int, int], padding: int, density: float) -> QPixmap:
-    """`panel` in the middle of a clear sheet. Outlines may reach into the `padding`."""
-    pixmap = QPixmap(QSize(*size) * density)
-    pixmap.setDevicePixelRatio(density)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    room = QRectF(0, 0, *size).adjusted(padding, padding, -padding, -padding)
-    with QPainter(pixmap) as painter:
-        paint_panel(painter, panel, fitted(panel, room))
-    return pixmap
+def tags(painter: QPainter, panel: Panel, zoom: float) -> list[tuple[Outline, QRectF]]:
+    """Where outlines' texts stand: outside if there is room. One that would collide is left out."""
+    metrics, (height, width) = painter.fontMetrics(), panel.pixels.shape[:2]
+    picture = QRectF(0, 0, width * zoom, height * zoom)
+    placed: list[tuple[Outline, QRectF]] = []
+    for outline in sorted(panel.outlines, key=lambda each: not each.bold):
+        box = _box(outline, zoom)
+        if not outline.text or not (outline.bold or _is_large(box)):
+            continue
+        across, down = metrics.horizontalAdvance(outline.text) + 8, metrics.height()
+        left = max(0, min(box.left() - 1, picture.right() - across))
+        tops = box.top() - down, box.bottom(), box.top()
+        for tag in (QRectF(left, top, across, down) for top in tops):
+            if picture.contains(tag) and not any(tag.intersects(each) for _, each in placed):
+                placed.append((outline, tag))
+                break
+    return placed
 
 
-def _paint_outline(painter: QPainter, outline: Outline, zoom: float) -> None:
+def paint_outline(painter: QPainter, outline: Outline, zoom: float) -> None:
     """`painter` has its origin at the picture's top left corner."""
-    box = QRectF(
-        outline.col * zoom, outline.row * zoom, outline.width * zoom, outline.height * zoom
-    )
+    box = _box(outline, zoom)
+    painter.save()
     if outline.angle:
-        painter.save()
         painter.translate(box.center())
         painter.rotate(outline.angle)
         painter.translate(-box.center())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        _paint_outline(painter, outline._replace(angle=0), zoom)
-        painter.restore()
-        return
     if outline.fill:
         painter.fillRect(box, _faded(outline.colour, outline.fill))
-    is_large = min(outline.width, outline.height) * zoom >= SMALLEST_NUMBERED
-    width = 3 if outline.bold and is_large else 1
-    if is_large:
-        painter.setPen(_square_pen(HALO, width + 2, opacity=0.45))
+    width = 2 if outline.bold and _is_large(box) else 1
+    if outline.bold:
+        painter.setPen(_square_pen(HALO, width + 2, opacity=0.5))
         painter.drawRect(box)
-    painter.setPen(_square_pen(outline.colour, width, outline.dashed and is_large))
+    painter.setPen(_square_pen(outline.colour, width, outline.dashed and _is_large(box)))
     painter.drawRect(box)
-    if is_large and outline.text:
-        _paint_tag(painter, outline, box.topLeft())
+    painter.restore()
+
+
+def _box(outline: Outline, zoom: float) -> QRectF:
+    row, col, height, width = (zoom * each for each in outline[:4])
+    return QRectF(col, row, width, height)
+
+
+def _is_large(box: QRectF) -> bool:
+    return min(box.width(), box.height()) >= SMALLEST_LABELLED
 
 
 def _faded(colour: str, opacity: float) -> QColor:
     faded = QColor(colour)
-    faded.setAlphaF(opacity)
+    faded.setAlphaF(opacity * faded.alphaF())
     return faded
 
 
@@ -96,20 +132,3 @@ def _faded(colour: str, opacity: float) -> QColor:
 def _square_pen(colour: str, width: int, dashed: bool = False, opacity: float = 1) -> QPen:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     return QPen(_faded(colour, opacity), width, style, join=Qt.PenJoinStyle.MiterJoin)
-
-
-def _paint_tag(painter: QPainter, outline: Outline, corner: QPointF) -> None:
-    """Only the bold outline's text is on a plate: plates on all would hide the picture."""
-    font, colour = painter.font(), QColor(outline.colour)
-    font.setPixelSize(10)
-    font.setWeight(QFont.Weight.Bold)
-    painter.setFont(font)
-    tag = QRectF(corner, QSizeF(painter.fontMetrics().horizontalAdvance(outline.text) + 4, 12))
-    contrast = QColor("black" if colour.lightnessF() > 0.45 else "white")
-    painter.setPen(contrast)
-    if outline.bold:
-        painter.fillRect(tag, colour)
-    else:
-        painter.drawText(tag.translated(1, 1), Qt.AlignmentFlag.AlignCenter, outline.text)
-        painter.setPen(colour)
-    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, outline.text)

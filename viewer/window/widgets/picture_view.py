@@ -1,31 +1,59 @@
-"""One large picture, with its title, overlays and colour bar."""
+"""One large picture, with its title, overlays and colour bar. The wheel zooms and a drag pans."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QMouseEvent, QPainter, QPaintEvent, QStatusTipEvent
+from PyQt6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QStatusTipEvent, QWheelEvent
 from PyQt6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
-from patchlens.viewer.window.widgets.painting import fitted, paint_panel, to_image
+from patchlens.viewer.window.widgets.display import Display
+from patchlens.viewer.window.widgets.painting import fitted, paint_outline, paint_panel, to_image
 
-MARGIN, BAR_HEIGHT, WIDEST_BAR = 3, 7, 420
+MARGIN, BAR_HEIGHT, WIDEST_BAR = 3, 6, 420
 NARROW = 260  # below this width, text is smaller
+ZOOM_STEP, LARGEST_ZOOM = 1.25, 32
+Key = Qt.Key
+Align = Qt.AlignmentFlag
+ZOOM_KEYS: dict[int, float] = {
+    Key.Key_Plus: ZOOM_STEP,
+    Key.Key_Equal: ZOOM_STEP,
+    Key.Key_Minus: 1 / ZOOM_STEP,
+    Key.Key_0: 1 / LARGEST_ZOOM,
+}
+ARROWS: dict[int, tuple[int, int]] = {  # rows and columns
+    Key.Key_Up: (-1, 0),
+    Key.Key_Down: (1, 0),
+    Key.Key_Left: (0, -1),
+    Key.Key_Right: (0, 1),
+}
+
+
+class Zoom(NamedTuple):
+    factor: float = 1.0
+    left: float = 0.0  # of the part that is seen, as fractions of the picture
+    top: float = 0.0
 
 
 class PictureView(QWidget):
-    """Its signals give places as (row, col) in the picture's pixels, with fractions."""
+    """Its signals give points as (row, col) in the picture's pixels, with fractions."""
 
     pressed = pyqtSignal(float, float)  # inside the picture
     dragged = pyqtSignal(float, float)  # anywhere, after a press inside
     released = pyqtSignal()
+    clicked = pyqtSignal(float, float)  # pressed and released, but not while drawing or panning
+    hovered = pyqtSignal(float, float)
 
     def __init__(self, empty: str = "") -> None:
         super().__init__()
         self.panel: Panel | None = None
+        self.zoom = Zoom()
+        self.is_drawn_on = False  # and so the left button does not pan
+        self._linked = [self]
         self._empty = empty
-        self._dragging = False
+        self._is_pressed = self._has_panned = False
+        self._grip: QPointF | None = None  # where the pointer was, while it may pan
         self._marker: Outline | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -39,6 +67,8 @@ class PictureView(QWidget):
         """empty : what to say when there is no panel"""
         if panel and panel is self.panel:
             return
+        if panel is None or (self.panel and panel.pixels.shape != self.panel.pixels.shape):
+            self.zoom = Zoom()
         self.panel, self._empty = panel, empty
         self.setAccessibleName(panel.title if panel else self._empty)
         self.update()
@@ -48,97 +78,160 @@ class PictureView(QWidget):
         self._marker = marker
         self.update()
 
-    def point_of(self, row: float, col: float) -> QPointF:
-        """Where a place in the picture lies in the widget."""
-        assert self.panel is not None
-        place = self._place(self.panel)
-        return place.topLeft() + QPointF(col, row) * place.width() / self.panel.pixels.shape[1]
+    def zoom_with(self, *others: "PictureView") -> None:
+        """From now on, all these views show the same part of their pictures."""
+        self._linked += others
+        for other in others:
+            other._linked = self._linked
 
-    def _place(self, panel: Panel) -> QRectF:
+    def point_of(self, row: float, col: float) -> QPointF:
+        """Where a point of the picture lies in the widget."""
+        assert self.panel is not None
+        rect = self._zoomed(self.panel)
+        return rect.topLeft() + QPointF(col, row) * rect.width() / self.panel.pixels.shape[1]
+
+    def _frame(self, panel: Panel) -> QRectF:
+        """Where the picture is seen."""
         line = self.fontMetrics().height()
         # The room for a colour bar is always kept, so that views side by side are the same size.
         top, bottom = line + MARGIN, 3 * MARGIN + BAR_HEIGHT + line
         return fitted(panel, QRectF(self.rect()).adjusted(MARGIN, top, -MARGIN, -bottom))
 
+    def _zoomed(self, panel: Panel) -> QRectF:
+        """Where the whole picture lies, of which the frame shows a part."""
+        frame, (factor, left, top) = self._frame(panel), self.zoom
+        size = frame.size() * factor
+        return QRectF(frame.topLeft() - QPointF(left * size.width(), top * size.height()), size)
+
+    def _change_zoom(self, by: float, about: QPointF, shift: QPointF | None = None) -> None:
+        """Magnify about a point of the widget, and then move the picture by `shift`."""
+        assert self.panel is not None
+        frame, rect = self._frame(self.panel), self._zoomed(self.panel)
+        factor = min(max(self.zoom.factor * by, 1), LARGEST_ZOOM)
+        corner = about + (rect.topLeft() - about) * factor / self.zoom.factor
+        hidden = (frame.topLeft() - corner - (shift or QPointF())) / factor
+        left, top = (
+            min(max(each, 0), 1 - 1 / factor)
+            for each in (hidden.x() / frame.width(), hidden.y() / frame.height())
+        )
+        for view in self._linked:
+            view.zoom = Zoom(factor, left, top)
+            view.update()
+
     def _under(self, event: QMouseEvent | None) -> tuple[float, float, bool]:
         """The row and column under the pointer, and whether they are inside the picture."""
         if event is None or self.panel is None:
             return 0, 0, False
-        place = self._place(self.panel)
-        height, width = self.panel.pixels.shape[:2]
-        point = (event.position() - place.topLeft()) * width / place.width()
-        return point.y(), point.x(), 0 <= point.y() < height and 0 <= point.x() < width
+        rect, (height, width) = self._zoomed(self.panel), self.panel.pixels.shape[:2]
+        point = (event.position() - rect.topLeft()) * width / rect.width()
+        is_seen = self._frame(self.panel).contains(event.position())
+        return point.y(), point.x(), is_seen and point.y() < height and point.x() < width
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
             if self.panel is None:
                 painter.setPen(self.palette().placeholderText().color())
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                flags = Align.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(12, 0, -12, 0), flags, self._empty)
                 return
-            place = self._place(self.panel)
-            outlines = (*self.panel.outlines, *filter(None, [self._marker]))
-            paint_panel(painter, replace(self.panel, outlines=outlines), place)
-            painter.setPen(
-                self.palette().highlight().color()
-                if self.hasFocus()
-                else self.palette().mid().color()
-            )
-            painter.drawRect(place.adjusted(-1, -1, 0, 0))
-            painter.setPen(self.palette().text().color())
+            frame, palette = self._frame(self.panel), self.palette()
+            painter.setPen((palette.highlight() if self.hasFocus() else palette.mid()).color())
+            painter.drawRect(frame.adjusted(-1, -1, 0, 0))
+            self._paint_picture(painter, self.panel, frame)
+            painter.setPen(palette.text().color())
             if self.width() < NARROW:
                 painter.setFont(small(self.font()))
-            line = self.fontMetrics().height()
-            title = QRectF(0, place.top() - line - MARGIN, self.width(), line)
-            self._write(painter, title, self.panel.title, Qt.AlignmentFlag.AlignHCenter)
+            line, factor = self.fontMetrics().height(), self.zoom.factor
+            title = self.panel.title + f" · ×{factor:.2g}" * (factor > 1)
+            room = QRectF(0, frame.top() - line - MARGIN, self.width(), line)
+            _write(painter, room, title, Align.AlignHCenter)
             if self.panel.scale:
-                self._paint_scale(painter, self.panel.scale, place.bottom() + 2 * MARGIN)
+                self._paint_scale(painter, self.panel.scale, frame)
 
-    def _paint_scale(self, painter: QPainter, scale: Scale, top: float) -> None:
-        width = min(self.width() - 2 * MARGIN, WIDEST_BAR)
-        bar = QRectF((self.width() - width) / 2, top, width, BAR_HEIGHT)
+    def _paint_picture(self, painter: QPainter, panel: Panel, frame: QRectF) -> None:
+        display, rect = Display.of(self), self._zoomed(panel)
+        side = max(rect.width(), rect.height()) * self.devicePixelRatioF()
+        picture = display.original(panel, side) or display.working_copy(panel)
+        painter.save()
+        painter.setClipRect(frame, Qt.ClipOperation(self.zoom.factor > 1))
+        paint_panel(painter, panel, rect, picture, display.look.opacity / 100)
+        if self._marker:
+            painter.translate(rect.topLeft())
+            paint_outline(painter, self._marker, rect.width() / panel.pixels.shape[1])
+        painter.restore()
+
+    def _paint_scale(self, painter: QPainter, scale: Scale, frame: QRectF) -> None:
+        painter.setFont(small(self.font()))
+        painter.setPen(self.palette().placeholderText().color())
+        width = min(self.width() - 2 * MARGIN, max(frame.width(), NARROW), WIDEST_BAR)
+        bar = QRectF((self.width() - width) / 2, frame.bottom() + 2 * MARGIN, width, BAR_HEIGHT)
         painter.drawImage(bar, to_image(scale.ramp[None]))
         words = QRectF(bar.left(), bar.bottom() + 1, width, self.fontMetrics().height())
-        taken = (width + self.fontMetrics().horizontalAdvance(scale.middle)) / 2 + MARGIN
-        self._write(painter, words.adjusted(0, 0, -taken, 0), scale.low, Qt.AlignmentFlag.AlignLeft)
-        self._write(painter, words, scale.middle, Qt.AlignmentFlag.AlignHCenter)
-        self._write(
-            painter, words.adjusted(taken, 0, 0, 0), scale.high, Qt.AlignmentFlag.AlignRight
-        )
-
-    def _write(self, painter: QPainter, room: QRectF, text: str, side: Qt.AlignmentFlag) -> None:
-        short = painter.fontMetrics().elidedText(
-            text, Qt.TextElideMode.ElideRight, int(room.width())
-        )
-        # In some fonts an underscore hangs below the line.
-        painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)
+        taken = (width + painter.fontMetrics().horizontalAdvance(scale.middle)) / 2 + MARGIN
+        _write(painter, words.adjusted(0, 0, -taken, 0), scale.low, Align.AlignLeft)
+        _write(painter, words, scale.middle, Align.AlignHCenter)
+        _write(painter, words.adjusted(taken, 0, 0, 0), scale.high, Align.AlignRight)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         row, col, inside = self._under(event)
-        if inside and event and event.button() == Qt.MouseButton.LeftButton:
-            self._dragging = True
+        if not (inside and event):
+            return
+        self._is_pressed, self._has_panned = event.button() == Qt.MouseButton.LeftButton, False
+        if self.zoom.factor > 1 and not (self._is_pressed and self.is_drawn_on):
+            self._grip = event.position()
+        if self._is_pressed:
             self.pressed.emit(row, col)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         row, col, inside = self._under(event)
-        if self._dragging and self.panel:
+        if event and self.panel and self._grip is not None:
+            shift = event.position() - self._grip
+            if self._has_panned or shift.manhattanLength() > MARGIN:
+                self._grip, self._has_panned = event.position(), True
+                self._change_zoom(1, self._grip, shift)
+        elif self._is_pressed and self.panel:
             self.dragged.emit(row, col)
+        if inside:
+            self.hovered.emit(row, col)
         self.setToolTip(plain_tooltip(self.panel.title) if self.panel and not inside else "")
         self._read_out(self._describe(int(row), int(col)) if inside else "")
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
-        if self._dragging:
-            self._dragging = False
+        was_pressed, self._is_pressed, self._grip = self._is_pressed, False, None
+        row, col, inside = self._under(event)
+        if was_pressed:
             self.released.emit()
+            if inside and not (self._has_panned or self.is_drawn_on):
+                self.clicked.emit(row, col)
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        if event and self.panel:
+            self._change_zoom(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        assert event is not None
+        key, is_shifted = event.key(), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if self.panel and key in ZOOM_KEYS:
+            self._change_zoom(ZOOM_KEYS[key], self._frame(self.panel).center())
+        elif self.panel and key in ARROWS and is_shifted:
+            down, across = ARROWS[key]
+            self._change_zoom(1, QPointF(), QPointF(across, down) * -self.width() / 8)
+        else:
+            event.ignore()
 
     def leaveEvent(self, event: QEvent | None) -> None:
         self._read_out("")
 
     def _describe(self, row: int, col: int) -> str:
         assert self.panel is not None
-        place = f"row {row}, column {col}"
-        values = self.panel.values
-        return place if values is None else f"{place}: {values[row, col]:.4g}"
+        where, values = f"row {row}, column {col}", self.panel.values
+        return where if values is None else f"{where}: {values[row, col]:.4g}"
 
     def _read_out(self, text: str) -> None:
         QApplication.sendEvent(self, QStatusTipEvent(text))
+
+
+def _write(painter: QPainter, room: QRectF, text: str, side: Align) -> None:
+    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(room.width()))
+    # In some fonts an underscore hangs below the line.
+    painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)

@@ -10,17 +10,19 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
-from PyQt6.QtCore import QEvent, QPoint, QRect, QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QWheelEvent
+from PyQt6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, pyqtSignal
+from PyQt6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPixmap, QWheelEvent
 from PyQt6.QtWidgets import QAbstractScrollArea, QApplication, QScrollBar, QToolTip, QWidget
 
 from patchlens.core.arrays import Ints, Shape
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.window.theme import SCROLL_STYLE, SCROLL_WIDTH
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
-from patchlens.viewer.window.widgets.painting import thumbnail
+from patchlens.viewer.window.widgets.display import Display, Look
+from patchlens.viewer.window.widgets.painting import fitted, paint_panel
 
-PADDING, HEADING_ROOM, KEPT_TILES = 3, 8, 600
+PADDING, HEADING_ROOM, KEPT_TILES = 4, 8, 600
+MOST_GROWTH = 1.3
 Key = Qt.Key
 Align = Qt.AlignmentFlag
 Modifiers = Qt.KeyboardModifier
@@ -30,11 +32,12 @@ class Strip(QAbstractScrollArea):
     """The tile at an `index` shows `panel_of(keys[index])`. A key is often a picture's row."""
 
     picked = pyqtSignal(int)  # a key: by the person, never by `set_current`
+    opened = pyqtSignal(int)  # by a double click or Enter
 
     def __init__(
         self, tip: str, side: int = 52, wrap: bool = False, empty: str = "", letters: int = 9
     ) -> None:
-        """side : the height of a thumbnail
+        """side : the height of a thumbnail at the normal size. Wrapped ones grow to fill a line.
         letters : of a caption, which a tile is at least wide enough for
         """
         super().__init__()
@@ -43,8 +46,9 @@ class Strip(QAbstractScrollArea):
         self.panel_of: Callable[[int], Panel]
         self._source: Callable[[int], Panel] | None = None
         self._index = -1
-        self._side, self._wraps, self._empty = side, wrap, empty
-        self._picture = QSize(side, side)
+        self._side, self._wraps, self.empty, self._letters = side, wrap, empty, letters
+        self._shape, self._look = QSize(side, side), Look()
+        self._thumbnails: dict[object, QPixmap] = {}
         self.canvas, self.bar = QWidget(), QScrollBar()
         self.setViewport(self.canvas)
         self.setFrameShape(self.Shape.NoFrame)
@@ -52,14 +56,11 @@ class Strip(QAbstractScrollArea):
         self.setAccessibleName(tip)
         self.setToolTip(tip)
         self.bar.setStyleSheet(SCROLL_STYLE)
-        self._line = self.fontMetrics().height()
-        self._narrowest = letters * self.fontMetrics().averageCharWidth()
         if wrap:
             self.setVerticalScrollBar(self.bar)
             self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         else:
             self.setHorizontalScrollBar(self.bar)
-            self.setFixedHeight(side + 2 * PADDING + self._line + SCROLL_WIDTH)
         self._lay_out()
 
     @property
@@ -76,12 +77,12 @@ class Strip(QAbstractScrollArea):
         """panel_of : for as long as it is the same object, its panels are drawn only once
         headings : by the index before which each stands, the first at 0
         """
-        current, fit = self.current, Qt.AspectRatioMode.KeepAspectRatio
+        current = self.current
         self.keys, self.headings = np.asarray(keys, int), headings or {}
         if panel_of is not self._source:
             self._source, self.panel_of = panel_of, lru_cache(KEPT_TILES)(panel_of)
-            self._thumbnail = lru_cache(KEPT_TILES)(thumbnail)
-        self._picture = QSize(shape[1], shape[0]).scaled(2 * self._side, self._side, fit)
+            self._thumbnails.clear()
+        self._shape = QSize(shape[1], shape[0])
         self._index = self.index_of(current)
         self._lay_out()
 
@@ -124,10 +125,19 @@ class Strip(QAbstractScrollArea):
 
     def _lay_out(self) -> None:
         room, count = self.canvas.size(), len(self.keys)
-        width = max(self._picture.width(), self._narrowest) + 2 * PADDING
-        height = (self._picture.height() if self._wraps else self._side) + 2 * PADDING + self._line
+        self._line, side = self.fontMetrics().height(), self._side * self._look.thumbnails // 100
+        picture = self._shape.scaled(2 * side, side, Qt.AspectRatioMode.KeepAspectRatio)
+        narrowest = self._letters * self.fontMetrics().averageCharWidth()
+        width, height = max(picture.width(), narrowest) + 2 * PADDING, side
         self._columns = max(1, room.width() // width if self._wraps else count)
-        self._tile = QSize(max(1, room.width() // self._columns) if self._wraps else width, height)
+        if self._wraps:
+            width = max(1, room.width() // self._columns)
+            growth = min((width - 2 * PADDING) / max(1, picture.width()), MOST_GROWTH)
+            height = max(1, int(picture.height() * growth))
+        height += 2 * PADDING + self._line
+        self._tile = QSize(width, height)
+        if not self._wraps:
+            self.setFixedHeight(height + SCROLL_WIDTH)
         self._heading = self._line + HEADING_ROOM if self.headings else 0
         self._starts = sorted({0, *self.headings})
         sizes = (end - start for start, end in pairwise([*self._starts, count]))
@@ -182,14 +192,20 @@ class Strip(QAbstractScrollArea):
         assert event is not None
         if (index := self._index_after(event.key())) is not None:
             self.go_to(index, event.modifiers())
-        elif event.key() in (Key.Key_Return, Key.Key_Enter, Key.Key_Space):
+        elif event.key() in (Key.Key_Return, Key.Key_Enter, Key.Key_Space) and len(self.keys):
             self.go_to(self._index)
+            self.opened.emit(self.current)
         else:
             event.ignore()
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event and (index := self._index_at(event.pos())) is not None:
             self.go_to(index, event.modifiers())
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
+        self.mousePressEvent(event)
+        if event and (index := self._index_at(event.pos())) is not None:
+            self.opened.emit(int(self.keys[index]))
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         QApplication.sendEvent(self.bar, event)  # so that a plain wheel moves a row too
@@ -206,14 +222,27 @@ class Strip(QAbstractScrollArea):
         if self._wraps and self._index >= 0:
             self.scroll_to(self._index)
 
+    def changeEvent(self, event: QEvent | None) -> None:
+        super().changeEvent(event)
+        if event and event.type() == QEvent.Type.FontChange and self.isVisible():
+            self._lay_out()
+
+    def showEvent(self, event: QEvent | None) -> None:
+        self._lay_out()
+
     def paintEvent(self, event: QEvent | None) -> None:
+        display = Display.of(self)
+        if display.look != self._look:
+            self._look = display.look
+            self._thumbnails.clear()
+            self._lay_out()
         with QPainter(self.canvas) as painter:
             if not len(self.keys):
                 painter.setPen(self.palette().placeholderText().color())
-                painter.drawText(self.canvas.rect(), Align.AlignCenter, self._empty)
+                painter.drawText(self.canvas.rect(), Align.AlignCenter, self.empty)
                 return
             for index in self._indices_seen():
-                self._paint_tile(painter, index)
+                self._paint_tile(painter, index, display)
             font = painter.font()
             font.setBold(True)
             painter.setFont(font)
@@ -227,7 +256,7 @@ class Strip(QAbstractScrollArea):
         view = self.canvas.rect()
         yield from range(self._index_near(view.topLeft()), self._index_near(view.bottomRight()) + 1)
 
-    def _paint_tile(self, painter: QPainter, index: int) -> None:
+    def _paint_tile(self, painter: QPainter, index: int, display: Display) -> None:
         tile, palette, is_selected = self.rect_of(index), self.palette(), self._is_selected(index)
         panel = self.panel_of(int(self.keys[index]))
         if is_selected:
@@ -235,10 +264,28 @@ class Strip(QAbstractScrollArea):
         if index == max(self._index, 0) and self.hasFocus():
             painter.setPen(palette.text().color())
             painter.drawRect(tile.adjusted(0, 0, -1, -1))
-        size, density = (tile.width(), tile.height() - self._line), self.devicePixelRatioF()
-        painter.drawPixmap(tile.topLeft(), self._thumbnail(panel, size, PADDING, density))
+        painter.drawPixmap(tile.topLeft(), self._thumbnail(panel, display))
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         _write(painter, tile.adjusted(1, 0, -1, -1), panel.caption, Align.AlignHCenter)
+
+    def _thumbnail(self, panel: Panel, display: Display) -> QPixmap:
+        """`panel` in the middle of a clear sheet. Outlines may reach into the padding."""
+        size, density = self._tile - QSize(0, self._line), self.devicePixelRatioF()
+        room = QRectF(0, 0, size.width(), size.height())
+        rect = fitted(panel, room.adjusted(PADDING, PADDING, -PADDING, -PADDING))
+        original = display.original(panel, max(rect.width(), rect.height()) * density)
+        key = panel, size.width(), size.height(), density, original is None
+        if key not in self._thumbnails:
+            if len(self._thumbnails) > KEPT_TILES:
+                self._thumbnails.clear()
+            pixmap = self._thumbnails[key] = QPixmap(size * density)
+            pixmap.setDevicePixelRatio(density)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                painter.setFont(self.font())
+                picture = original or display.working_copy(panel)
+                paint_panel(painter, panel, rect, picture, self._look.opacity / 100)
+        return self._thumbnails[key]
 
 
 def _write(painter: QPainter, room: QRect, text: str, side: Align) -> None:

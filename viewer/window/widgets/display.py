@@ -1,0 +1,135 @@
+"""How pictures are shown in one window: detail, contrast, overlays and thumbnail size."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from PyQt6.QtCore import QObject, QSettings, Qt, pyqtSignal
+from PyQt6.QtGui import QImage
+from PyQt6.QtWidgets import QCheckBox, QFormLayout, QFrame, QSlider, QWidget
+
+from patchlens.core.arrays import Floats
+from patchlens.core.data.display import to_bytes, white_level
+from patchlens.core.errors import InputError
+from patchlens.viewer.figures.panel import Panel, as_rgb, stretched
+from patchlens.viewer.window.jobs import Lane
+from patchlens.viewer.window.widgets.painting import to_image
+
+THUMBNAIL_SIDE, LARGE_SIDE = 256, 1024  # at which originals are read
+CACHE_BYTES = 200_000_000
+
+_Original = tuple[Callable[[int], Floats], int]  # a panel's reader, and the side to ask it for
+
+
+class Look(NamedTuple):
+    detail: bool = True  # the original, where it is finer than the working copy
+    contrast: bool = True  # stretched for each picture
+    opacity: int = 80  # of overlays, in per cent
+    thumbnails: int = 100  # their size, in per cent
+
+
+class Display(QObject):
+    """A child of the window. It reads originals on `lane`, as views come to need them."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, window: QWidget, lane: Lane) -> None:
+        super().__init__(window)
+        settings, defaults = QSettings(), Look()._asdict().items()
+        self.look = Look(*(settings.value(f"look/{k}", v, type(v)) for k, v in defaults))
+        self._lane = lane
+        self._originals: dict[_Original, QImage | None] = {}  # None: nothing finer is there
+        self._wanted: list[_Original] = []
+        self.changed.connect(window.update)
+        lane.busy_changed.connect(self._read_wanted)
+
+    @classmethod
+    def of(cls, widget: QWidget) -> "Display":
+        owner: QObject | None = widget.window()
+        while owner:
+            if found := owner.findChild(cls, options=Qt.FindChildOption.FindDirectChildrenOnly):
+                return found
+            owner = owner.parent()
+        raise LookupError("A picture is shown outside the main window.")
+
+    def set(self, name: str, value: Any) -> None:
+        QSettings().setValue(f"look/{name}", value)
+        self.look = self.look._replace(**{name: value})
+        if name == "contrast":
+            self._lane.stop()
+            self._originals.clear()
+        self.changed.emit()
+
+    def original(self, panel: Panel, side: float) -> QImage | None:
+        """The panel's picture in finer detail, for `side` screen pixels, once it has been read."""
+        if not (self.look.detail and panel.original) or side <= max(panel.pixels.shape[:2]):
+            return None
+        key = panel.original, THUMBNAIL_SIDE if side <= THUMBNAIL_SIDE else LARGE_SIDE
+        if key not in self._originals and key not in self._wanted:
+            self._wanted.append(key)
+            self._read_wanted()
+        return self._originals.get(key) or self._originals.get((key[0], THUMBNAIL_SIDE))
+
+    def working_copy(self, panel: Panel) -> QImage:
+        is_stretched = self.look.contrast and panel.is_picture
+        return to_image(stretched(panel.pixels) if is_stretched else panel.pixels)
+
+    def _read_wanted(self) -> None:
+        if self._wanted and self._lane.progress is None:
+            # The newest first: the older ones may have scrolled away.
+            batch, self._wanted = self._wanted[:-9:-1], []
+            work = partial(_read, [k for k in batch if k not in self._originals], self.look)
+            self._lane.replace("Reading originals", lambda: dict(work()), self._on_read)
+
+    def _on_read(self, images: dict[_Original, QImage | None]) -> None:
+        self._originals |= images
+        held = sum(each.sizeInBytes() for each in self._originals.values() if each)
+        while held > CACHE_BYTES:
+            oldest = self._originals.pop(next(iter(self._originals)))
+            held -= oldest.sizeInBytes() if oldest else 0
+        self.changed.emit()
+
+
+def _read(keys: list[_Original], look: Look) -> Iterator[tuple[_Original, QImage | None]]:
+    for read, side in keys:
+        try:
+            picture = read(side)
+        except InputError:  # the file has gone since it was loaded; the working copy stands in
+            yield (read, side), None
+        else:
+            pixels = as_rgb(to_bytes(picture, white_level(picture)))
+            yield (read, side), to_image(stretched(pixels) if look.contrast else pixels)
+
+
+class DisplayForm(QFrame):
+    """The pop-up in which a person changes the look."""
+
+    def __init__(self, window: QWidget, display: Display) -> None:
+        super().__init__(window, Qt.WindowType.Popup)
+        self.setFrameShape(QFrame.Shape.StyledPanel)
+        form, look = QFormLayout(self), display.look._asdict()
+        self.boxes = {
+            "detail": QCheckBox("Originals, not the working copies that the model sees"),
+            "contrast": QCheckBox("Stretch each picture's contrast"),
+        }
+        for name, box in self.boxes.items():
+            box.setChecked(look[name])
+            box.toggled.connect(partial(display.set, name))
+            form.addRow(box)
+        self.sliders = {}
+        for name, label, low, high in (
+            ("opacity", "Overlay opacity", 0, 100),
+            ("thumbnails", "Thumbnail size", 50, 200),
+        ):
+            slider = self.sliders[name] = QSlider(Qt.Orientation.Horizontal)
+            slider.setRange(low, high)
+            slider.setSingleStep(10)
+            slider.setValue(look[name])
+            slider.valueChanged.connect(partial(display.set, name))
+            form.addRow(label, slider)
+
+    def open_above(self, widget: QWidget) -> None:
+        self.adjustSize()
+        self.move(widget.mapToGlobal(widget.rect().topRight()) - self.rect().bottomRight())
+        self.show()
+        self.boxes["detail"].setFocus()
