@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Ints, Labels
 from patchlens.core.errors import InputError
-from patchlens.core.text import counted, listed
+from patchlens.core.scheme import Caveat, Scheme
 
 NEVER = -1  # the fold of a picture that always trains
+FEWEST_TO_CHOOSE = 10  # groups; with fewer, one of them moves the error by over ten points
 GOLDEN = 0.6180339887  # its multiples spread evenly round a circle
 
 
@@ -41,11 +42,11 @@ class Blocks:
 
     @classmethod
     def of(cls, codes: Ints, groups: Ints, count: int, seed: int) -> Self:
-        spread, sizes = groups_per_class(codes, groups), np.bincount(groups)
+        counts, sizes = groups_per_class(codes, groups), np.bincount(groups)
         dealt = np.zeros(len(sizes), dtype=bool)
-        dealt[groups[spread[codes] == 1]] = True
+        dealt[groups[counts[codes] == 1]] = True
         runs = []
-        for code in np.argsort(spread, kind="stable"):
+        for code in np.argsort(counts, kind="stable"):
             own = np.unique(groups[(codes == code) & ~dealt[groups]])
             if len(own):
                 dealt[own] = True
@@ -61,8 +62,8 @@ class Blocks:
             # Classes with too few blocks take turns, so that the folds come out alike in size.
             start = 0 if len(blocks) == count else spare
             spare += len(blocks)
-            for place, block in enumerate(blocks):
-                fold[block] = (start + place) % count
+            for index, block in enumerate(blocks):
+                fold[block] = (start + index) % count
         tested_in = fold[self.groups]
         for each in range(count):
             tested = tested_in == each
@@ -106,8 +107,20 @@ class TooFewGroupsError(InputError):
 class Split:
     train: Ints  # rows, ascending
     test: Ints
-    basis: str  # what the split rests on, and all that a reader of its figures must know
-    optimistic: bool = False  # test pictures have relatives among the training pictures
+    given: Scheme | str
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme("saved", ("copies",)) if isinstance(self.given, str) else self.given
+
+    @property
+    def basis(self) -> str:
+        """What the split rests on, and all that a reader of its figures must know."""
+        return str(self.given)
+
+    @property
+    def optimistic(self) -> bool:
+        return self.scheme.optimistic
 
 
 def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0) -> list[Split]:
@@ -122,16 +135,15 @@ def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0
     units = rows if groups is None else numbered(np.ravel(groups))
     lone = (groups_per_class(codes, units) == 1) & (np.bincount(codes) > 1)
     units = numbered(np.where(lone[codes], len(rows) + rows, units))
-    basis = "neighbouring pictures" if groups is None else "whole groups"
-    if lone.any():
-        basis += f"; optimistic, because the only group of {listed(classes[lone])} is cut up"
-    splits = folds_of_rows(classes[codes], units, rows, count, seed, basis)
-    return [replace(each, optimistic=bool(lone.any())) for each in splits]
+    scheme = Scheme("folds", () if groups is None else ("given",))
+    scheme = scheme.with_caveats(Caveat.about("cut_group", classes[lone]) if lone.any() else None)
+    return folds_of_rows(classes[codes], units, rows, count, seed, scheme)
 
 
 def folds_of_rows(
-    labels: Labels, groups: Ints, rows: Ints, count: int, seed: int, basis: str
+    labels: Labels, groups: Ints, rows: Ints, count: int, seed: int, scheme: Scheme
 ) -> list[Split]:
+    """Folds of `rows`, which have these labels and groups. `scheme` gains what the folds add."""
     classes, codes = np.unique(labels, return_inverse=True)
     count = min(count, int(groups_per_class(codes, groups).max()))
     tested_in = Blocks.of(codes, groups, count, seed).folds(count)
@@ -139,10 +151,17 @@ def folds_of_rows(
     if len(np.unique(codes[tested])) < 2:
         raise TooFewGroupsError("Too few pictures to hold any out. Give two or more of each class.")
     used = np.unique(tested_in[tested])
-    basis = f"{counted(len(used), 'fold')} of {basis}"
-    if not tested.all():
-        basis += (
-            f"; too few groups to test {counted(int((~tested).sum()), 'picture')} "
-            f"of {listed(classes[np.unique(codes[~tested])])}"
-        )
-    return [Split(rows[tested_in != each], rows[tested_in == each], basis) for each in used]
+    scheme = replace(scheme, kind="folds", folds=len(used))
+    if len(untested := codes[~tested]):
+        names = classes[np.unique(untested)]
+        scheme = scheme.with_caveats(Caveat.about("untested", names, len(untested)))
+    return [Split(rows[tested_in != each], rows[tested_in == each], scheme) for each in used]
+
+
+def gamma_caveat(labels: Labels, groups: Labels) -> Caveat | None:
+    """A caveat if these training pictures are in too few groups to choose γ by validation."""
+    codes, units = numbered(labels), numbered(groups)
+    count = int(units.max()) + 1
+    # With two groups in a class, each fold learns that class from a single one.
+    is_enough = count >= FEWEST_TO_CHOOSE and np.median(groups_per_class(codes, units)) > 2
+    return None if is_enough else Caveat("few_groups_for_gamma", count)

@@ -10,15 +10,15 @@ from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import File, split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
+from patchlens.core.data.results import is_result_table
 from patchlens.core.data.table_facts import Fact, TableReader
 from patchlens.core.data.tables import CLEAR_FILE, Table, read_tables
-from patchlens.core.data.vocabulary import plain, rank
+from patchlens.core.data.vocabulary import rank
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
+from patchlens.core.scheme import GROUP_SOURCES
 from patchlens.core.text import some_of
-
-PREDICTION_COLUMNS = {"score", "unfamiliar"}
 
 
 def tables_to_read(
@@ -36,10 +36,10 @@ def tables_to_read(
         if not found:
             unrelated.append(file.name)
         for table in found:
-            is_output = set(map(plain, table.header)) >= PREDICTION_COLUMNS or "submission" in stem
+            is_output = is_result_table(table.header) or "submission" in stem
             if wanted == "auto" and is_output:
                 listing.notes.append(
-                    f"{table.name} holds predictions, so it is not used. "
+                    f"{table.name} holds results, so it is not used. "
                     f"Set table to {table.name} to take its labels."
                 )
             elif wanted in ("auto", file.name, table.name):
@@ -88,6 +88,9 @@ def annotate(
     for description, names in alike.items():
         listing.notes.append(f"{'Each of ' * (len(names) > 1)}{some_of(names)} {description}")
 
+    if sources := set().union(*(reader.group_sources for reader in readers)):
+        listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)
+
     left_out = entries.keys() - facts.keys()
     if not only_listed:
         is_choosing = reading.labels_from != "none"
@@ -119,7 +122,7 @@ def _report_unlisted(
     for scope, inside in scopes.items():
         entries = [entry for entry in listing.entries if entry.name.startswith(scope)]
         listed = [entry for entry in entries if entry.name in facts]
-        is_needed = any(reader.group or reader.boxes for reader in inside) or not all(
+        is_needed = any(reader.groups or reader.boxes for reader in inside) or not all(
             _only_corrects(fact, entry, classes) for entry in listed for fact in facts[entry.name]
         )
         sides = {entry.split for entry in listed}  # train.csv says nothing about test/
@@ -165,17 +168,17 @@ def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Ent
         try:
             if problem := _agreed(own, "problem"):
                 raise InputError(problem)
-            label, group, split = (_agreed(own, what) for what in ("label", "group", "split"))
+            label, split, ids = _agreed(own, "label"), _agreed(own, "split"), _agreed_ids(own)
         except InputError as error:
             listing.skip(part.name, str(error))
         else:
-            yield _told(part, Fact("", label, group, split, box))
+            yield _told(part, Fact("", label, ids, split, box))
 
 
 def _told(entry: Entry, fact: Fact) -> Entry:
     if fact.label is not None:
         entry.label = fact.label
-    entry.group, entry.split, entry.box = fact.group or "", fact.split or entry.split, fact.box
+    entry.ids, entry.split, entry.box = fact.ids, fact.split or entry.split, fact.box
     return entry
 
 
@@ -186,6 +189,18 @@ def _agreed(facts: list[Fact], what: str) -> str | None:
     if len(filled) > 1 and what != "problem":
         raise InputError(f"its rows in {facts[0].table} differ in their {what}: {some_of(filled)}")
     return filled[0] if filled else next(iter(values), None)
+
+
+def _agreed_ids(facts: list[Fact]) -> tuple[tuple[str, str], ...]:
+    """The groups that any of the rows give: one table may name patients, and another sessions."""
+    ids: dict[str, str] = {}
+    for fact in facts:
+        for column, value in fact.ids:
+            if ids.setdefault(column, value) != value:
+                raise InputError(
+                    f"its rows in {fact.table} differ in their group: {ids[column]}, {value}"
+                )
+    return tuple(ids.items())
 
 
 def _check_tables_agree(name: str, facts: list[Fact]) -> None:

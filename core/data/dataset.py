@@ -14,6 +14,7 @@ from patchlens.core.arrays import Floats, Ints, Shape, Strings, as_pictures, bat
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.data.display import white_level
 from patchlens.core.errors import InputError
+from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
 NEAR_COPIES = "near copies"
 SINGLE_PICTURES = "single pictures"
@@ -98,6 +99,15 @@ class Dataset:
             return whole.groups[rows]
         return self.names[near_copy_groups(self.images)]
 
+    @property
+    def group_sources(self) -> tuple[GroupSource, ...]:
+        return tuple(source for source, text in GROUP_SOURCES.items() if text == self.groups_from)
+
+    @cached_property
+    def copy_of(self) -> Ints:
+        """(N,) a number that the copies of one picture share."""
+        return np.array([hash(image.tobytes()) for image in self.images])
+
     @cached_property
     def classes(self) -> Strings:
         return np.array(sorted(set(self.labels.tolist()) - {""}), dtype=str)
@@ -128,6 +138,11 @@ class Dataset:
 
     def relabelled(self, labels: ArrayLike) -> "Dataset":
         return self._derived({"labels": _column(labels, len(self), "labels")}, slice(None))
+
+    def regrouped(self, by_hand: Strings) -> "Dataset":
+        """With groups set by hand: (N,) a name overrules what was found, and "" leaves it."""
+        groups = np.where(by_hand == "", self.groups, by_hand)
+        return replace(self, known_groups=groups) if (by_hand != "").any() else self
 
     def with_images(self, images: Floats) -> "Dataset":
         """The same rows, groups included, with other pixels."""

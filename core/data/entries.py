@@ -12,6 +12,7 @@ from patchlens.core.data.dataset import NEAR_COPIES, Skipped
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import checkpoint
+from patchlens.core.scheme import GroupSource
 
 
 class Picture(Protocol):
@@ -38,6 +39,7 @@ class Entry:
     group: str = ""
     split: str = ""
     box: Box | None = None
+    ids: tuple[tuple[str, str], ...] = ()  # (column, value) for each group column of a table
 
     def original(self) -> Floats:
         """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""
@@ -53,6 +55,7 @@ class Listing:
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     groups_from: str = NEAR_COPIES
+    group_sources: tuple[GroupSource, ...] = ("table",)  # of the entries' `group` and `ids`
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append(Skipped(name, reason))

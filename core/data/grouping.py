@@ -27,6 +27,8 @@ def assign_groups(
     given : what the groups that the entries already have came from
     """
     entries = listing.entries
+    for entry in entries:
+        entry.group = entry.ids[0][1] if entry.ids else entry.group
     if choice in ("auto", "table") and any(entry.group for entry in entries):
         listing.groups_from = given
         _note_leaks(listing)

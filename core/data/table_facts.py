@@ -28,7 +28,7 @@ class Fact(NamedTuple):
 
     table: str
     label: str | None = None
-    group: str | None = None
+    ids: tuple[tuple[str, str], ...] = ()  # (column, value) for each group column
     split: str | None = None
     box: Box | None = None
     problem: str | None = None  # why the picture is left out
@@ -50,15 +50,25 @@ class TableReader:
             self._take(name)
         self.split = self._take(self._split_column())
         self.exclude = self._take(best_named(self._unused, vocabulary.EXCLUDE))
-        self.group = self._take(best_named(self._unused, vocabulary.GROUP))
+        self.groups = self._take_all(vocabulary.GROUP)
+        self._groups_from = self._take(best_named(self._unused, vocabulary.GROUPS_FROM))
         wants_labels = reading.labels_from in ("auto", "table")
         self.label = self._take(self._label_column(is_labelled)) if wants_labels else None
-        self.group = self.group or self._take(self._person_column())
+        if person := self._take(self._person_column()):
+            self.groups.insert(0, person)
+
+    @property
+    def group_sources(self) -> set[str]:
+        """What its groups rest on. An exported table repeats what its set's groups rested on."""
+        if self._groups_from:
+            return set(" ".join(self.table.column(self._groups_from)).split())
+        return {"table"} if self.groups else set()
 
     def describe(self) -> str:
         """Which columns were read as what."""
         boxes = self.boxes and ", ".join(self.boxes.names)
-        roles = {"labels": self.label, "groups": self.group, "split": self.split, "boxes": boxes}
+        groups = ", ".join(self.groups)
+        roles = {"labels": self.label, "groups": groups, "split": self.split, "boxes": boxes}
         used = "; ".join(f"{role} from {column}" for role, column in roles.items() if column)
         unused = f" Not used: {some_of(self._unused, 6)}." if self._unused else ""
         return f"gives {used or 'only file names'}.{unused}"
@@ -69,12 +79,9 @@ class TableReader:
         """Each row with its picture's name. Rows without a picture go to `listing.skipped`."""
         table = self.table
         folder, side = table.folder, table.side
-        labels, groups, splits, excluded = map(
-            self._values, (self.label, self.group, self.split, self.exclude)
-        )
-        spellings = usual_spellings(filter(None, groups))
-        rows = zip(table.rows, labels, groups, splits, excluded, strict=True)
-        for row, label, group, split, mark in track(rows, "Reading the table", len(table.rows)):
+        labels, splits, excluded = map(self._values, (self.label, self.split, self.exclude))
+        rows = zip(table.rows, labels, self._ids(), splits, excluded, strict=True)
+        for row, label, ids, split, mark in track(rows, "Reading the table", len(table.rows)):
             cell, where = row.cells[table.file_column], f"row {row.number} of {table.name}"
             names = _narrowed(finder.find(cell, folder), label, split or side)
             if not cell:
@@ -84,7 +91,7 @@ class TableReader:
             elif len({name.rpartition("#")[0] or name for name in names}) > 1:
                 listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
             else:
-                said = Fact(table.name, label, spellings.get(group or "", group), split)
+                said = Fact(table.name, label, ids, split)
                 for name in names:
                     try:
                         yield name, self._completed(said, row, mark, entries[name])
@@ -101,7 +108,7 @@ class TableReader:
             raise InputError(f"the split {said.split!r} is none of train, val and test")
         height, width = self._reading.shape or (1, 1)
         box = self.boxes and self.boxes.box(row.cells, entry.picture.shape, height / width)
-        return Fact(said.table, said.label, said.group, side, box)
+        return Fact(said.table, said.label, said.ids, side, box)
 
     def _values(self, column: str | None) -> list[str | None]:
         if column is None:
@@ -111,6 +118,22 @@ class TableReader:
         if all(WHOLE.fullmatch(cell) for cell in set(cells) if cell):
             return [cell.partition(".")[0] for cell in cells]
         return [*cells]
+
+    def _ids(self) -> list[tuple[tuple[str, str], ...]]:
+        """For each row, its filled cells in the group columns."""
+        ids: list[tuple[tuple[str, str], ...]] = [()] * len(self.table.rows)
+        for name in self.groups:
+            cells = self._values(name)
+            spellings = usual_spellings(filter(None, cells))
+            ids = [
+                (*own, (name, spellings.get(cell, cell))) if cell else own
+                for own, cell in zip(ids, cells, strict=True)
+            ]
+        return ids
+
+    def _take_all(self, usual: list[str]) -> list[str]:
+        """The columns with one of these names, in their order of preference."""
+        return list(iter(lambda: self._take(best_named(self._unused, usual)) or "", ""))
 
     def _take(self, column: str | None) -> str | None:
         if column in self._unused:

@@ -3,7 +3,9 @@
 import csv
 import io
 import locale
+import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import compress, count, islice
@@ -23,6 +25,7 @@ WIDEST = 1000
 OTHER_NAMES = vocabulary.LABEL + vocabulary.GROUP + vocabulary.PERSON + vocabulary.SPLIT
 CLEAR_FILE = [name for name in vocabulary.FILE if name not in ("name", "id")]
 INVISIBLE = "\u200b\ufeff\x1a"
+MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 END = "end-of-table"  # a last row, which an unclosed quote swallows
 
 IsPicture = Callable[[str], bool]
@@ -91,10 +94,32 @@ def _sheets(content: bytes, file: File) -> dict[str, list[Row]]:
             sheet.reset_dimensions()  # some programs state a wrong size
             name = f"{file.name}:{sheet.title}" if len(book.worksheets) > 1 else file.name
             lines = ([_typed(value) for value in line[:WIDEST]] for line in sheet.values)
-            rows = list(_rows(lines, file))
+            rows = list(_rows(_unmerged(lines, sheet), file))
             width = max((len(row.cells) for row in rows), default=0)
             sheets[name] = [_padded(row, width) for row in rows]
     return sheets
+
+
+def _unmerged(lines: Iterable[list[str]], sheet: Any) -> Iterator[list[str]]:
+    """The lines, with the value of a merged cell in every row that it covers."""
+    from openpyxl.utils import range_boundaries
+
+    # openpyxl lists merged cells only if it makes an object of every cell, even of blank ones.
+    with sheet._get_source() as xml:
+        merged = [range_boundaries(cells.decode()) for cells in MERGED.findall(xml.read())]
+    starting = defaultdict(list)
+    for left, top, _, bottom in merged:
+        starting[top].append((left - 1, bottom))
+    covering: dict[int, tuple[str, int]] = {}  # by column: the value, and its last row
+    for number, line in enumerate(lines, 1):
+        for column, (value, bottom) in covering.items():
+            if number <= bottom and any(line):
+                line.extend([""] * (column + 1 - len(line)))
+                line[column] = value
+        covering |= {
+            at: (line[at], last) for at, last in starting.get(number, ()) if at < len(line)
+        }
+        yield line
 
 
 def _typed(value: Any) -> str:

@@ -23,13 +23,26 @@ LABEL = listed(
     "categoryid classindex groundtruth truth gt gnd lbl klasse classe clase kategorie species "
     "diagnosis dx breed"
 )
-GROUP = listed(
-    "group groupid groupname track trackid sequence sequenceid seq seqid session sessionid "
-    "sitting video videoid clip clipid patient patientid lesionid caseid slide slideid gruppe "
-    "groupe grupo"
-)
+
+
+def _identifiers(alone: str, numbered: str = "") -> list[str]:
+    """Each word with the endings of an identifier. Those of `alone` also count without one."""
+    endings = listed("id no nr num number name code uid")
+    return [
+        word + ending
+        for word in listed(f"{alone} {numbered}")
+        for ending in [""] * (word in listed(alone)) + endings
+    ]
+
+
+PATIENT = _identifiers("patient donor pid mrn paciente", "pat case animal mouse")
 # A person is the class in face recognition, and a group wherever something else is the class.
-PERSON = listed("subject subjectid person personid identity participant participantid")
+PERSON = _identifiers("subject person identity participant volunteer proband", "subj individual")
+GROUP = PATIENT + _identifiers(
+    "group track sequence seq session sitting video clip slide gruppe groupe grupo",
+    "lesion specimen study series exam visit recording studyinstance seriesinstance",
+)
+GROUPS_FROM = ["groupsfrom"]  # in patchlens's own tables: what the groups were found from
 SPLIT = listed("split set subset partition usage phase datasplit traintest dataset")
 EXCLUDE = ["exclude", "excluded"]
 

@@ -1,6 +1,6 @@
 """Several methods on the same splits: the one evaluation behind every table of errors."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -14,23 +14,28 @@ from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.measurement import Difference, Measurement, difference, measure
 from patchlens.core.evaluation.running import results_in_order
-from patchlens.core.evaluation.splits import evaluation_splits
-from patchlens.core.evaluation.trials import Failure, Material, Trial, attempt, mean_of
-from patchlens.core.folds import Split
+from patchlens.core.evaluation.splits import evaluation_splits, whole_own_split
+from patchlens.core.evaluation.trials import Failure, Samples, Trial, mean_of, run_trial
+from patchlens.core.folds import Split, gamma_caveat
 from patchlens.core.metrics import Roc
+from patchlens.core.scheme import Scheme
 from patchlens.core.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class MethodResult:
+    """One method's errors and costs."""
+
     measurement: Measurement
     train_seconds: float  # processor time of one fit
     predict_seconds: float  # and for one picture
     operations: float | None  # for one picture, where the method counts them
+    whole_split: Measurement | None = None  # on all of the user's own split, if that leaks
 
     def numbers(self) -> dict[str, Any]:
         costs = "train_seconds", "predict_seconds", "operations"
-        return self.measurement.numbers() | {name: getattr(self, name) for name in costs}
+        whole = {"whole_split": self.whole_split and self.whole_split.numbers()}
+        return self.measurement.numbers() | {name: getattr(self, name) for name in costs} | whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +43,34 @@ class Comparison:
     """Each of `names` is in `outcomes`, in `failures`, or still to come."""
 
     names: tuple[str, ...]
-    caption: str
-    optimistic: bool
-    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+    tested: str  # how many pictures, in how many groups
+    scheme: Scheme
+    outcomes: Mapping[str, MethodResult] = field(default_factory=dict)
     failures: Mapping[str, str] = field(default_factory=dict)
     differences: Mapping[tuple[str, str], Difference] = field(default_factory=dict)  # both orders
+
+    @property
+    def optimistic(self) -> bool:
+        return self.scheme.optimistic
+
+    @property
+    def caption(self) -> str:
+        """What the figures rest on, with each method's own caveats."""
+        methods: dict[str, list[str]] = {}
+        for name, outcome in self.outcomes.items():
+            for caveat in outcome.measurement.scheme.caveats:
+                if caveat not in self.scheme.caveats and caveat.kind != "whole_split":
+                    methods.setdefault(caveat.text(), []).append(name)
+        parts = [f"{self.tested}: {self.scheme}"]
+        parts += [f"{text} ({', '.join(names)})" for text, names in methods.items()]
+        whole = [
+            f"{name} {outcome.whole_split.balanced_error:.1%}"
+            for name, outcome in self.outcomes.items()
+            if outcome.whole_split
+        ]
+        if whole:
+            parts.append(f"optimistic figures on your whole split: {', '.join(whole)}")
+        return "; ".join(parts)
 
     @property
     def waiting(self) -> list[str]:
@@ -54,7 +82,7 @@ class Comparison:
 
     @property
     def best(self) -> str | None:
-        """The method with the lowest error so far, whether or not its lead is clear."""
+        """The method with the lowest error so far, whether or not it is clearly lower."""
         done = [name for name in self.names if name in self.outcomes]
         return min(done, key=lambda n: self.outcomes[n].measurement.balanced_error, default=None)
 
@@ -97,7 +125,7 @@ def compare(
     methods: Mapping[str, Classifier],
     seed: int = 0,
     executor: Executor | None = None,
-    known: Mapping[str, Outcome] | None = None,
+    known: Mapping[str, MethodResult] | None = None,
 ) -> Generator[Comparison, None, None]:
     """Yield a comparison of what is `known`, and a fuller one as each other method is done.
 
@@ -105,45 +133,63 @@ def compare(
     known : outcomes of some of these methods, from the same data and seed
     """
     splits = evaluation_splits(data, seed)
-    material = Material.of(data, splits[0])
-    tested = material.describe(np.concatenate([each.test for each in splits]), "held-out picture")
-    result = Comparison(tuple(methods), f"{tested}: {splits[0].basis}", splits[0].optimistic)
+    samples = Samples.of(data, splits[0])
+    tested = samples.describe(np.concatenate([each.test for each in splits]), "held-out picture")
+    result = Comparison(tuple(methods), tested, splits[0].scheme)
     for name, outcome in (known or {}).items():
         result = _extended(result, name, outcome)
     yield result
+    whole = whole_own_split(data)
+    leaking = [whole] if whole and whole.optimistic else []
+    runs = [(samples, split) for split in splits]
+    runs += [(Samples.of(data, split), split) for split in leaking]
     waiting = result.waiting
     tasks = [
-        partial(attempt, methods[name], material, split.train, split.test)
+        partial(run_trial, methods[name], own, split.train, split.test)
         for name in waiting
-        for split in splits
+        for own, split in runs
     ]
     with closing(results_in_order(tasks, "Comparing methods", executor)) as trials:
         for name in waiting:
-            result = _extended(result, name, _pooled(material, splits, islice(trials, len(splits))))
+            pooled = _pooled(methods[name], samples, splits, list(islice(trials, len(splits))))
+            for own, split in runs[len(splits) :]:
+                pooled = _beside(pooled, _pooled(methods[name], own, [split], [next(trials)]))
+            result = _extended(result, name, pooled)
             yield result
 
 
 def _pooled(
-    material: Material, splits: Sequence[Split], attempts: Iterator[Trial | Failure]
-) -> Outcome | Failure:
+    method: Classifier, samples: Samples, splits: Sequence[Split], results: list[Trial | Failure]
+) -> MethodResult | Failure:
     """One fold's failure is the method's: the other folds alone would be an easier test."""
-    ended = list(attempts)
-    trials = [each for each in ended if isinstance(each, Trial)]
-    if len(trials) < len(ended):
-        return next(each for each in ended if isinstance(each, Failure))
+    trials = [each for each in results if isinstance(each, Trial)]
+    if len(trials) < len(results):
+        return next(each for each in results if isinstance(each, Failure))
     rows = np.concatenate([split.test for split in splits])
     scores = np.concatenate([trial.scores for trial in trials])[np.argsort(rows)]
     rows.sort()
-    codes, groups = material.codes[rows], material.groups[rows]
-    return Outcome(
-        measure(material.classes, codes, scores, groups, splits[0].basis, rows),
+    scheme, train = splits[0].scheme, splits[0].train
+    if method.get_params().get("gamma") == "auto":
+        scheme = scheme.with_caveats(gamma_caveat(samples.codes[train], samples.groups[train]))
+    return MethodResult(
+        measure(samples.classes, samples.codes[rows], scores, samples.groups[rows], scheme, rows),
         sum(trial.train_seconds for trial in trials) / len(trials),
         sum(trial.predict_seconds for trial in trials) / len(rows),
         mean_of(trial.operations for trial in trials),
     )
 
 
-def _extended(result: Comparison, name: str, outcome: Outcome | Failure) -> Comparison:
+def _beside(
+    outcome: MethodResult | Failure, whole: MethodResult | Failure
+) -> MethodResult | Failure:
+    """`outcome` with the same method's figure on the user's whole split."""
+    if isinstance(outcome, Failure) or isinstance(whole, Failure):
+        return outcome
+    measurement = outcome.measurement.beside_whole_split(whole.measurement)
+    return replace(outcome, measurement=measurement, whole_split=whole.measurement)
+
+
+def _extended(result: Comparison, name: str, outcome: MethodResult | Failure) -> Comparison:
     if isinstance(outcome, Failure):
         return replace(result, failures={**result.failures, name: outcome.reason})
     differences = dict(result.differences)

@@ -6,6 +6,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Labels, batches
 from patchlens.core.progress import track
+from patchlens.core.scheme import Caveat
 from patchlens.core.settings import Setting, check_settings
 from patchlens.core.text import counted
 
@@ -27,6 +28,12 @@ class Conditions:
 
     def __post_init__(self) -> None:
         check_settings(self)
+
+    @property
+    def caveats(self) -> list[Caveat]:
+        """Those that a figure measured under these conditions carries."""
+        every = Caveat("per_class", self.per_class or 0), Caveat("noise", value=self.noise)
+        return [each for each in (*every, Caveat("shifts", self.shift)) if each.count or each.value]
 
     @property
     def caption(self) -> str:

@@ -35,13 +35,13 @@ def difference_interval(extra: Floats, weights: Floats, groups: Ints) -> Interva
     at least one picture. If it were wholly one-sided, ten large groups that all favour one method
     would still show no difference.
     """
-    mean, share = float(weights @ extra), np.bincount(groups, weights)
+    mean, group_weight = float(weights @ extra), np.bincount(groups, weights)
     if mean < 0:  # mirrored, so that a close verdict cannot depend on which method came first
         low, high = difference_interval(-extra, weights, groups)
         return -high, -low
     most = max(np.abs(np.bincount(groups, weights * extra)).max(), weights @ weights)
-    reach = min(float(most / (share @ share)), 1.0)
-    return _resampled(mean, weights * (extra - mean), weights, groups, (-reach, reach))
+    bound = min(float(most / (group_weight @ group_weight)), 1.0)
+    return _resampled(mean, weights * (extra - mean), weights, groups, (-bound, bound))
 
 
 def _within_unit(interval: Interval) -> Interval:
@@ -56,11 +56,11 @@ def _resampled(
     influence, weights, groups : (N,); the weights sum to 1
     limits : the estimate that the imagined group would give by itself, at its lowest and highest
     """
-    share, pull = np.bincount(groups, weights), np.bincount(groups, influence)
+    group_weight, group_influence = np.bincount(groups, weights), np.bincount(groups, influence)
     # Groups that are alike draw their summed weight at once, so large sets cost little.
-    kinds, alike = np.unique((share + 1j * pull).round(12), return_counts=True)
+    kinds, alike = np.unique((group_weight + 1j * group_influence).round(12), return_counts=True)
     rng = np.random.default_rng(0)
-    imagined = rng.standard_exponential(RESAMPLES) * (share @ share)
+    imagined = rng.standard_exponential(RESAMPLES) * (group_weight @ group_weight)
     sums, each = np.empty((RESAMPLES, 2)), np.stack([kinds.real, kinds.imag], axis=1)
     for part in batches(RESAMPLES, 4 * len(kinds)):
         checkpoint()

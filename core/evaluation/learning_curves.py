@@ -18,11 +18,11 @@ from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import (
     Failure,
-    Material,
-    attempt,
+    Samples,
     check_repeats,
+    clone,
     mean_of,
-    untrained,
+    run_trial,
 )
 from patchlens.core.folds import Split, TooFewGroupsError, numbered
 from patchlens.core.settings import SEED
@@ -90,17 +90,17 @@ def learning_curves(
     split = hold_out(data, seed)
     if len(np.unique(data.labels[split.test])) < 2:
         raise TooFewGroupsError(f"Learning curves need two classes to test on. {split.basis}")
-    material = Material.of(data, split)
-    sizes = group_counts(material, split, pictures)
+    samples = Samples.of(data, split)
+    sizes = group_counts(samples, split, pictures)
     plan = [(repeat, size) for repeat in range(repeats) for size in sizes]
-    tasks = [partial(_fit_all, methods, material, split, seed, *step) for step in plan]
+    tasks = [partial(_fit_all, methods, samples, split, seed, *step) for step in plan]
     fits: dict[str, dict[int, list[_Fit]]] = {name: {} for name in methods}
     points: dict[str, dict[int, Point]] = {name: {} for name in methods}
     failed: dict[str, list[str]] = {}
-    tested = f"tested on {material.describe(split.test, 'held-out picture')}: {split.basis}"
+    tested = f"tested on {samples.describe(split.test, 'held-out picture')}: {split.basis}"
     with closing(results_in_order(tasks, "Learning curves", executor)) as results:
-        for done, ((_, size), ended) in enumerate(zip(plan, results, strict=True), start=1):
-            for name, fit in ended.items():
+        for done, ((_, size), trained) in enumerate(zip(plan, results, strict=True), start=1):
+            for name, fit in trained.items():
                 if isinstance(fit, Failure):
                     failed.setdefault(name, []).append(fit.reason)
                 else:
@@ -122,12 +122,12 @@ def learning_curves(
             )
 
 
-def group_counts(material: Material, split: Split, pictures: Sequence[int] | None) -> list[int]:
+def group_counts(samples: Samples, split: Split, pictures: Sequence[int] | None) -> list[int]:
     """How many groups to train on at each point, ascending."""
-    codes, groups = material.codes[split.train], numbered(material.groups[split.train])
+    codes, groups = samples.codes[split.train], numbered(samples.groups[split.train])
     total = int(groups.max()) + 1
     if pictures is None:
-        sizes = np.geomspace(FEWEST_PER_CLASS * len(material.classes), len(codes), POINTS)
+        sizes = np.geomspace(FEWEST_PER_CLASS * len(samples.classes), len(codes), POINTS)
     elif len(pictures) and min(pictures) >= 1:
         sizes = np.array(pictures, dtype=float)
     else:
@@ -138,12 +138,12 @@ def group_counts(material: Material, split: Split, pictures: Sequence[int] | Non
     )
 
 
-def training_rows(material: Material, split: Split, seed: int, repeat: int, size: int) -> Ints:
+def training_rows(samples: Samples, split: Split, seed: int, repeat: int, size: int) -> Ints:
     """`size` random groups, or as many as it takes to have every class.
 
     Within a repeat, each training set holds the smaller ones.
     """
-    codes, groups = material.codes[split.train], numbered(material.groups[split.train])
+    codes, groups = samples.codes[split.train], numbered(samples.groups[split.train])
     order, fewest = _group_order(codes, groups, np.random.default_rng([seed, repeat]))
     return split.train[np.isin(groups, order[: max(size, fewest)])]
 
@@ -152,26 +152,26 @@ def _group_order(codes: Ints, groups: Ints, rng: np.random.Generator) -> tuple[I
     """The groups shuffled so that classes grow in step, and how many it takes to have them all."""
     turn = np.ones(groups.max() + 1)
     members = [np.unique(groups[codes == code]) for code in np.unique(codes)]
-    luck = rng.permutation(len(turn))
+    tiebreak = rng.permutation(len(turn))
     for own in members:
-        queue = own[np.argsort(luck[own])]
+        queue = own[np.argsort(tiebreak[own])]
         turn[queue] = np.minimum(turn[queue], np.arange(len(queue)) / len(queue))
-    return np.lexsort((luck, turn)), int((turn == 0).sum())
+    return np.lexsort((tiebreak, turn)), int((turn == 0).sum())
 
 
 def _fit_all(
     methods: Mapping[str, Classifier],
-    material: Material,
+    samples: Samples,
     split: Split,
     seed: int,
     repeat: int,
     size: int,
 ) -> dict[str, _Fit | Failure]:
-    train = training_rows(material, split, seed, repeat, size)
-    groups, codes = len(np.unique(material.groups[train])), material.codes[split.test]
+    train = training_rows(samples, split, seed, repeat, size)
+    groups, codes = len(np.unique(samples.groups[train])), samples.codes[split.test]
     fits: dict[str, _Fit | Failure] = {}
     for name, method in methods.items():
-        trial = attempt(_reseeded(method, repeat), material, train, split.test)
+        trial = run_trial(_reseeded(method, repeat), samples, train, split.test)
         if isinstance(trial, Failure):
             fits[name] = trial
             continue
@@ -187,7 +187,7 @@ def _reseeded(method: Classifier, repeat: int) -> Classifier:
     own = method.get_params().get("random_state")
     if not isinstance(own, int):
         return method
-    return untrained(method, random_state=(own + repeat) % (int(SEED.high) + 1))
+    return clone(method, random_state=(own + repeat) % (int(SEED.high) + 1))
 
 
 def _point(fits: Sequence[_Fit]) -> Point:

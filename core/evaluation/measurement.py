@@ -1,7 +1,7 @@
 """What one method's held-out scores show, and whether two methods differ."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from patchlens.core.evaluation.intervals import (
     error_interval,
 )
 from patchlens.core.folds import numbered
+from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.table import Table
 from patchlens.core.text import counted
 
@@ -39,8 +40,8 @@ class HeldOut:
 
 
 @dataclass(frozen=True, eq=False)
-class Decisions:
-    """The class that each held-out picture is given, at one threshold."""
+class OperatingPoint:
+    """The predicted class of each held-out picture, at one threshold."""
 
     held_out: HeldOut
     decided: Ints  # (N,)
@@ -58,16 +59,16 @@ class Decisions:
 
     def cell_of(self, row: int) -> tuple[int, int] | None:
         """The cell of `confusion` that holds a row of the Dataset, if that row was tested."""
-        places = np.flatnonzero(self.held_out.rows == row)
-        if not len(places):
+        found = np.flatnonzero(self.held_out.rows == row)
+        if not len(found):
             return None
-        return int(self.held_out.codes[places[0]]), int(self.decided[places[0]])
+        return int(self.held_out.codes[found[0]]), int(self.decided[found[0]])
 
     def rates(self, code: int) -> tuple[float, float]:
-        """The false and the true rate of a class that has an ROC: its point on that curve."""
-        given, sizes = self.confusion[:, code], self.confusion.sum(axis=1)
-        false_rate = (given.sum() - given[code]) / (sizes.sum() - sizes[code])
-        return float(false_rate), float(given[code] / sizes[code])
+        """The false and true positive rates of a class that has an ROC."""
+        predicted, sizes = self.confusion[:, code], self.confusion.sum(axis=1)
+        false_rate = (predicted.sum() - predicted[code]) / (sizes.sum() - sizes[code])
+        return float(false_rate), float(predicted[code] / sizes[code])
 
     def confusion_table(self) -> Table:
         names = self.held_out.classes.tolist()
@@ -76,14 +77,11 @@ class Decisions:
 
     @property
     def caption(self) -> str:
-        return (
-            f"{self.balanced_error:.1%} on {self.held_out.caption}; "
-            "optimistic, if the threshold was chosen by looking at them"
-        )
+        return f"{self.balanced_error:.1%} on {self.held_out.caption}; {Caveat('threshold').text()}"
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement(Decisions):
+class Measurement(OperatingPoint):
     """The model's own decisions, with 95% intervals."""
 
     interval: Interval
@@ -91,7 +89,18 @@ class Measurement(Decisions):
     auc_interval: Interval | None
     pictures: int
     groups: int
-    basis: str
+    scheme: Scheme  # the split's, with the caveats of this result
+
+    @property
+    def basis(self) -> str:
+        return str(self.scheme)
+
+    def with_caveats(self, *caveats: Caveat | None) -> Self:
+        return replace(self, scheme=self.scheme.with_caveats(*caveats))
+
+    def beside_whole_split(self, whole: "Measurement") -> Self:
+        """With the error on all of the user's own split, which leaks, as a caveat."""
+        return self.with_caveats(Caveat("whole_split", whole.pictures, value=whole.balanced_error))
 
     @property
     def caption(self) -> str:
@@ -109,9 +118,11 @@ class Measurement(Decisions):
             return None
         return metrics.roc(is_target, metrics.lead(self.held_out.scores, code))
 
-    def at_threshold(self, code: int, threshold: float) -> Decisions:
+    def at_threshold(self, code: int, threshold: float) -> OperatingPoint:
         """The decisions at one of the thresholds of `roc(code)`. The model's own is 0."""
-        return _decisions(self.held_out, metrics.decide_at(self.held_out.scores, code, threshold))
+        return _operating_point(
+            self.held_out, metrics.decide_at(self.held_out.scores, code, threshold)
+        )
 
     def numbers(self) -> dict[str, Any]:
         """Plain values for JSON."""
@@ -119,6 +130,7 @@ class Measurement(Decisions):
         return {name: getattr(self, name) for name in names} | {
             "classes": self.held_out.classes.tolist(),
             "confusion": self.confusion.tolist(),
+            "caveats": [asdict(caveat) for caveat in self.scheme.caveats],
         }
 
 
@@ -153,31 +165,37 @@ def measure(
     codes: Ints,
     scores: Floats,
     groups: Labels | None,
-    basis: str,
+    scheme: Scheme | str,
     rows: Ints | None = None,
 ) -> Measurement:
     """Measure held-out `scores`. `rows` says where the pictures are in their Dataset."""
     if not len(codes):
-        raise InputError(f"There are no held-out pictures to measure on. {basis}")
+        raise InputError(f"There are no held-out pictures to measure on. {scheme}")
     if not np.isfinite(scores).all():
         raise InputError("The method gave scores that are not numbers. Try another method.")
     each = np.arange(len(codes))
     units = each if groups is None else numbered(groups)
     held_out = HeldOut(np.asarray(classes), each if rows is None else rows, codes, scores, units)
-    own, weights = _decisions(held_out, decide(scores)), metrics.balanced_weights(codes)
+    own, weights = _operating_point(held_out, decide(scores)), metrics.balanced_weights(codes)
     area = area_interval = None
     if len(np.unique(codes)) > 1:
         area, influence = metrics.auc_with_influence(codes, scores)
         area_interval = auc_interval(area, influence, weights, units)
     wrong = (own.decided != codes).astype(float)
+    interval = error_interval(wrong, weights, units)
+    # Always naming one of the tested classes is the best guess.
+    chance = 1 - 1 / (len(classes) if area is None else len(np.unique(codes)))
+    scheme = Scheme("hold-out", ("copies",)) if isinstance(scheme, str) else scheme
     return Measurement(
         **vars(own),
-        interval=error_interval(wrong, weights, units),
+        interval=interval,
         auc=area,
         auc_interval=area_interval,
         pictures=len(codes),
         groups=int(units.max()) + 1,
-        basis=basis,
+        scheme=scheme.with_caveats(
+            Caveat("chance", value=chance) if interval[1] >= chance else None
+        ),
     )
 
 
@@ -189,6 +207,8 @@ def difference(first: Measurement, second: Measurement) -> Difference:
     return Difference(first.balanced_error - second.balanced_error, interval)
 
 
-def _decisions(held_out: HeldOut, decided: Ints) -> Decisions:
+def _operating_point(held_out: HeldOut, decided: Ints) -> OperatingPoint:
     counts = metrics.confusion(held_out.codes, decided, len(held_out.classes))
-    return Decisions(held_out, decided, counts, metrics.balanced_error(held_out.codes, decided))
+    return OperatingPoint(
+        held_out, decided, counts, metrics.balanced_error(held_out.codes, decided)
+    )

@@ -51,7 +51,7 @@ def results_in_order(
     """
     run = _Run()
     pending: deque[Future[T]] = deque()
-    with ExitStack() as stack:
+    with one_blas_thread(), ExitStack() as stack:
         if executor is None:
             executor = stack.enter_context(ThreadPoolExecutor(threads, "evaluation"))
         submitted = (executor.submit(run.perform, task) for task in tasks)

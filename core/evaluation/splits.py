@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchlens.core.arrays import Ints, Labels
-from patchlens.core.data.dataset import SINGLE_PICTURES, Dataset
+from patchlens.core.arrays import Bools, Ints, Labels
+from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.folds import (
     Blocks,
@@ -15,120 +15,127 @@ from patchlens.core.folds import (
     groups_per_class,
     numbered,
 )
-from patchlens.core.text import counted, listed
+from patchlens.core.scheme import Caveat, Scheme
 
 EVALUATION_FOLDS = 5
 HELD_OUT_ONE_IN = 3
 FEWEST_TO_TRAIN = 2  # pictures of a class: one alone has no spread
+FEWEST_TO_TEST = 5  # pictures of a class that must be left of a split that leaks
 
 
 def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
-    """The user's own split, or else folds whose test parts are pooled. No group is ever cut."""
-    if own := _own_split(data):
-        return _with_leaks_said(data, [own])
+    """The user's own split less what leaks, or else folds whose test parts are pooled."""
+    own, scheme = _own_split_or_scheme(data)
+    if own:
+        return [own]
     rows = _labelled(data)
     if len(data.classes) < 2:
         raise InputError("An evaluation needs labelled pictures of at least two classes.")
     labels, groups = data.labels[rows], numbered(data.groups[rows])
     try:
-        splits = folds_of_rows(labels, groups, rows, EVALUATION_FOLDS, seed, rests_on(data))
+        splits = folds_of_rows(labels, groups, rows, EVALUATION_FOLDS, seed, scheme)
     except TooFewGroupsError:
-        raise TooFewGroupsError(_too_few_groups(data)) from None
-    return _with_leaks_said(data, splits)
+        raise TooFewGroupsError(_nothing_held_out(data).basis) from None
+    return _with_leaks(data, splits)
 
 
-def hold_out(data: Dataset, seed: int = 0) -> Split:
-    """The user's own split, or else about a third of each class held out in whole groups.
+def hold_out(data: Dataset, seed: int = 0, saved: Bools | None = None) -> Split:
+    """The user's own split less what leaks, or else a third of each class in whole groups.
 
     Where nothing can be held out honestly, all labelled pictures train, `test` is empty and `basis`
     gives the reason.
+
+    saved : (N,) the pictures that a project held out. They are kept, with their groups, for as
+        long as every class is left to train on.
     """
-    if own := _own_split(data):
-        return _with_leaks_said(data, [own])[0]
+    own, scheme = _own_split_or_scheme(data)
+    if own:
+        return own
     rows = _labelled(data)
     classes, codes = np.unique(data.labels[rows], return_inverse=True)
     if len(classes) < 2:
-        return Split(rows, rows[:0], "Nothing is held out: label pictures of two classes first.")
+        return Split(rows, rows[:0], Scheme("none", caveats=(Caveat("one_class"),)))
     blocks = Blocks.of(codes, numbered(data.groups[rows]), HELD_OUT_ONE_IN, seed)
     tested = blocks.one_each(FEWEST_TO_TRAIN)
+    if saved is not None:
+        kept = np.isin(data.groups[rows], data.groups[saved])
+        trains_all = len(np.unique(codes[~kept])) == len(classes)
+        if trains_all and kept.any() and (kept != tested).any():
+            tested, scheme = kept, replace(scheme, kind="saved")
     untested = np.delete(classes, codes[tested])
-    if len(classes) - len(untested) < 2:
-        return Split(rows, rows[:0], _too_few_groups(data, untested))
-    basis = rests_on(data)
+    if len(classes) - len(untested) < 2 and scheme.kind != "saved":
+        return _nothing_held_out(data, untested)
     if len(untested):
-        basis += f"; too few groups or pictures to test {listed(untested)}"
-    return _with_leaks_said(data, [Split(rows[~tested], rows[tested], basis)])[0]
+        count = np.isin(data.labels, untested).sum()
+        scheme = scheme.with_caveats(Caveat.about("untested", untested, count))
+    return _with_leaks(data, [Split(rows[~tested], rows[tested], scheme)])[0]
+
+
+def whole_own_split(data: Dataset) -> Split | None:
+    """The source's split with any leaks, if it has two classes to train on and one to test."""
+    rows = _labelled(data)
+    train, test = rows[data.split[rows] != "test"], rows[data.split[rows] == "test"]
+    learnable = np.isin(data.labels[test], np.unique(data.labels[train]))
+    if len(np.unique(data.labels[train])) < 2 or not learnable.any():
+        return None
+    scheme = Scheme("own", data.group_sources)
+    if unmarked := int((data.split[train] == "").sum()):
+        scheme = scheme.with_caveats(Caveat("unmarked", unmarked))
+    if len(unknown := data.labels[test[~learnable]]):
+        scheme = scheme.with_caveats(Caveat.about("untrainable", np.unique(unknown), len(unknown)))
+    return _with_leaks(data, [Split(train, test[learnable], scheme)])[0]
+
+
+def _own_split_or_scheme(data: Dataset) -> tuple[Split | None, Scheme]:
+    """The sound part of the source's split, if that is enough; and the scheme to use if not."""
+    scheme, whole = Scheme("hold-out", data.group_sources), whole_own_split(data)
+    if whole is None:
+        has_test = (data.split[_labelled(data)] == "test").any()
+        return None, scheme.with_caveats(Caveat("own_split_unused") if has_test else None)
+    if not whole.optimistic:
+        return whole, scheme
+    tied = np.logical_or(*_ties(data, whole))
+    _, codes, sizes = np.unique(data.labels[whole.test], return_inverse=True, return_counts=True)
+    left = np.bincount(codes, ~tied)
+    if (left < np.minimum(FEWEST_TO_TEST, sizes / 2)).any():
+        return None, scheme.with_caveats(Caveat("own_split_leaks", int(tied.sum())))
+    sound = whole.scheme.without_leaks().with_caveats(Caveat("tied_left_out", int(tied.sum())))
+    return Split(whole.train, whole.test[~tied], sound), scheme
 
 
 def _labelled(data: Dataset) -> Ints:
     return np.flatnonzero(data.labels != "")
 
 
-def _own_split(data: Dataset) -> Split | None:
-    """The source's split, if it leaves two classes to train on and something to test."""
-    rows = _labelled(data)
-    train, test = rows[data.split[rows] != "test"], rows[data.split[rows] == "test"]
-    learnable = np.isin(data.labels[test], np.unique(data.labels[train]))
-    if len(np.unique(data.labels[train])) < 2 or not learnable.any():
-        return None
-    basis = "your own split"
-    if unmarked := int((data.split[train] == "").sum()):
-        basis += f", with {counted(unmarked, 'unmarked picture')} added to training"
-    if not learnable.all():
-        strangers = data.labels[test[~learnable]]
-        basis += (
-            f"; left out: {counted(len(strangers), 'test picture')} of "
-            f"{listed(np.unique(strangers))}, with nothing to train on"
-        )
-    return Split(train, test[learnable], basis)
-
-
-def rests_on(data: Dataset) -> str:
-    if data.groups_from == SINGLE_PICTURES:
-        basis = "blocks in file order, with every picture counted as independent"
-    elif data.has_known_groups:
-        basis = f"whole groups from {data.groups_from}"
-    else:
-        basis = "blocks in file order with near copies kept together, as no groups are known"
-    if (data.split[_labelled(data)] == "test").any():
-        basis += "; your own split is not used, as it does not train two classes and test one"
-    return basis
-
-
-def _too_few_groups(data: Dataset, short: Labels | None = None) -> str:
+def _nothing_held_out(data: Dataset, short: Labels | None = None) -> Split:
+    """All labelled pictures train. `short` are the classes that could spare no picture."""
     rows = _labelled(data)
     classes, codes = np.unique(data.labels[rows], return_inverse=True)
     lone = classes[groups_per_class(codes, numbered(data.groups[rows])) == 1]
-    if not len(lone):
-        names = listed(classes if short is None else short)
-        return f"Too few pictures or groups of {names} to spare any for a test. Add more."
-    if data.has_known_groups:
-        return (
-            f"Too few groups to test on: {listed(lone)} can only be learned from one group (from "
-            f"{data.groups_from}), and a group is never split. Add pictures from another group."
-        )
-    return (
-        f"Too few groups to test on: {listed(lone)} can only be learned from one picture and its "
-        "near copies. Add different pictures, or give each picture's group in a table."
+    if len(lone):
+        reason = Caveat.about("one_group" if data.has_known_groups else "one_picture", lone)
+    else:
+        reason = Caveat.about("few_pictures", classes if short is None else short)
+    return Split(rows, rows[:0], Scheme("none", data.group_sources, caveats=(reason,)))
+
+
+def _ties(data: Dataset, split: Split) -> tuple[Bools, Bools]:
+    """For each test picture, whether training holds a copy of it, and whether a group mate."""
+    copied, mated = (
+        np.isin(column[split.test], column[split.train]) for column in (data.copy_of, data.groups)
     )
+    # Without known groups, a group is a picture and its near copies.
+    copied |= mated & (not data.has_known_groups)
+    return copied, mated & ~copied
 
 
-def _with_leaks_said(data: Dataset, splits: list[Split]) -> list[Split]:
-    """The same splits, marked if a test picture has a copy or a group mate in training."""
-    contents = np.array([hash(image.tobytes()) for image in data.images])
-    groups = numbered(data.groups)
-    copies = mates = 0
-    for split in splits:
-        copied = np.isin(contents[split.test], contents[split.train])
-        copies += int(copied.sum())
-        mates += int((np.isin(groups[split.test], groups[split.train]) & ~copied).sum())
-    kin = "a group mate" if data.has_known_groups else "a near copy"
-    leaks = [
-        f"{what} of {counted(count, 'test picture')}"
-        for count, what in [(copies, "an exact copy"), (mates, kin)]
-        if count
-    ]
-    if not leaks:
-        return splits
-    note = f"; optimistic, because training holds {' and '.join(leaks)}"
-    return [replace(each, basis=each.basis + note, optimistic=True) for each in splits]
+def _with_leaks(data: Dataset, splits: list[Split]) -> list[Split]:
+    """The same splits, with caveats if test pictures have copies or group mates in training."""
+    counts = sum(np.sum(_ties(data, split), axis=1) for split in splits)
+    kinds = zip(("copies", "group_mates"), np.ravel(counts).tolist(), strict=True)
+    leaks = [Caveat(kind, count) for kind, count in kinds if count]
+    return [Split(each.train, each.test, each.scheme.with_caveats(*leaks)) for each in splits]
+
+
+def rests_on(data: Dataset) -> str:
+    return str(Scheme("hold-out", data.group_sources))

@@ -21,12 +21,12 @@ REPEATS = Setting("Repeats", "How many random training sets to average over.", i
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
-    """All that a worker needs of a Dataset, row for row."""
+class Samples:
+    """The pictures, classes and groups of a Dataset, row for row: all that a worker needs."""
 
     images: Floats
     classes: Labels
-    codes: Ints  # places in `classes`; meaningless in unlabelled rows, which no split holds
+    codes: Ints  # indices into `classes`; meaningless in unlabelled rows, which no split holds
     groups: Ints
 
     @classmethod
@@ -75,14 +75,14 @@ def mean_of(counts: Iterable[int | None]) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def untrained(method: C, **changes: Any) -> C:
+def clone(method: C, **changes: Any) -> C:
     """A fresh estimator with the same settings, but for `changes`."""
     return type(method)(**method.get_params() | changes)
 
 
-def attempt(method: Classifier, material: Material, train: Ints, test: Ints) -> Trial | Failure:
+def run_trial(method: Classifier, samples: Samples, train: Ints, test: Ints) -> Trial | Failure:
     """Train a copy of `method`, which sees nothing of `test` until it is done."""
-    model, training, pictures = untrained(method), material.part(train), material.images[test]
+    model, training, pictures = clone(method), samples.part(train), samples.images[test]
     try:
         start = thread_time()
         model.fit(*training)

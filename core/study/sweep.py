@@ -168,11 +168,8 @@ def _under_conditions(study: Study) -> Study:
     data, split, conditions = study.data, study.split, study.project.conditions
     images = degrade(data.images, conditions, study.project.seed, data.white)
     train = draw_rows(data.labels, split.train, conditions)
-    basis = split.basis
-    basis += f"; trained on {conditions.per_class} per class" if conditions.per_class else ""
-    basis += f"; with {conditions.caption} added" if conditions.caption else ""
     return replace(
         study,
         data=data if images is data.images else data.with_images(images),
-        split=Split(train, split.test, basis, split.optimistic),
+        split=Split(train, split.test, split.scheme.with_caveats(*conditions.caveats)),
     )

@@ -21,7 +21,7 @@ from patchlens.core.evaluation.conditions import Conditions, draw_rows
 from patchlens.core.evaluation.gamma_study import STENCILS, gamma_study
 from patchlens.core.evaluation.learning_curves import group_counts, learning_curves, training_rows
 from patchlens.core.evaluation.splits import hold_out
-from patchlens.core.evaluation.trials import Material
+from patchlens.core.evaluation.trials import Samples
 from patchlens.core.methods import paper_methods
 from patchlens.core.metrics import balanced_error
 from patchlens.core.smoothing.costs import DEFAULT_BOX
@@ -65,10 +65,10 @@ def first_paper(data, repeats=20):
     _, ours = timed(learning_curves(data, paper_methods(), PICTURES, repeats))
     first, _ = timed(learning_curves(data, paper_methods(), PICTURES[-1:], repeats=1))
     split = hold_out(data)
-    material = Material.of(data, split)
-    images, codes, peer = data.images, material.codes, 0
-    for size in group_counts(material, split, PICTURES):
-        train = training_rows(material, split, 0, 0, size)
+    samples = Samples.of(data, split)
+    images, codes, peer = data.images, samples.codes, 0
+    for size in group_counts(samples, split, PICTURES):
+        train = training_rows(samples, split, 0, 0, size)
         # scikit-learn cannot stop at zero training error, so it is told how many rounds that takes.
         rounds = len(paper_methods()["AdaBoost"].fit(images[train], codes[train]).votes_)
         start = clocks()

@@ -196,7 +196,7 @@ def test_saved_predictions_do_not_relabel_a_folder(folder):
     text = "name,label,score,unfamiliar\n" + "".join(f"{name},z,1,no\n" for name in LABELS)
     data = loaded(folder, text)
     assert data.classes.tolist() == ["x", "y"]
-    assert any("predictions" in note for note in data.notes)
+    assert any("results" in note for note in data.notes)
     assert load_dataset(folder, table="labels.csv").classes.tolist() == ["z"]
 
 

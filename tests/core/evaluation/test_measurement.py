@@ -6,14 +6,16 @@ from scipy import stats
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import difference, measure
+from patchlens.core.scheme import Scheme
 
+SCHEME = Scheme("own")
 CLASSES = np.array(["cat", "dog"])
 
 
 def with_mistakes(wrong, groups=None):
     """The measurement of two alternating classes, mistaken where `wrong` is true."""
     codes = np.arange(len(wrong)) % 2
-    return measure(CLASSES, codes, np.where(codes != wrong, 1.0, -1.0), groups, "a test")
+    return measure(CLASSES, codes, np.where(codes != wrong, 1.0, -1.0), groups, SCHEME)
 
 
 @pytest.mark.parametrize(("mistakes", "count"), [(0, 10), (0, 200), (3, 40), (50, 100), (20, 20)])
@@ -41,7 +43,7 @@ def test_no_mistakes_in_few_groups_prove_little():
 
 def test_a_rare_class_sets_the_width():
     codes = (np.arange(1003) < 3).astype(int)
-    assert measure(CLASSES, codes, codes - 0.5, None, "").interval[1] > 0.2
+    assert measure(CLASSES, codes, codes - 0.5, None, SCHEME).interval[1] > 0.2
 
 
 @pytest.mark.parametrize("count", [4, 12, 60])
@@ -52,7 +54,7 @@ def test_intervals_cover_the_truth_when_whole_groups_are_hard_or_easy(count):
     true_error, true_auc = stats.norm.cdf(-1), stats.norm.cdf(np.sqrt(2))
     for _ in range(60):
         noise = 0.8 * rng.normal(size=count)[groups] + 0.6 * rng.normal(size=len(groups))
-        got = measure(CLASSES, codes, 2 * codes - 1 + noise, groups, "")
+        got = measure(CLASSES, codes, 2 * codes - 1 + noise, groups, SCHEME)
         ends = np.transpose([got.interval, got.auc_interval])
         covered.append((ends[0] <= [true_error, true_auc]) & (ends[1] >= [true_error, true_auc]))
     assert np.mean(covered, axis=0).min() >= 0.93
@@ -62,7 +64,7 @@ def test_the_auc_interval_is_as_wide_as_the_auc_varies():
     rng = np.random.default_rng(0)
     codes = np.arange(600) % 3
     draws = np.eye(3)[codes] + rng.normal(size=(40, 600, 3))
-    results = [measure(np.array(list("abc")), codes, each, None, "") for each in draws]
+    results = [measure(np.array(list("abc")), codes, each, None, SCHEME) for each in draws]
     expected = 2 * 1.96 * np.std([each.auc for each in results])
     assert np.ptp(results[0].auc_interval) == pytest.approx(expected, rel=0.3)
 
@@ -95,7 +97,7 @@ def test_equally_good_methods_seldom_differ(count):
 
 def test_cells_and_thresholds_lead_back_to_rows_of_the_dataset():
     codes, scores = np.array([0, 0, 1, 1]), np.array([-2.0, 1.0, -0.5, 3.0])
-    result = measure(CLASSES, codes, scores, None, "", rows=np.array([10, 20, 30, 40]))
+    result = measure(CLASSES, codes, scores, None, SCHEME, rows=np.array([10, 20, 30, 40]))
     assert result.rows_in(0, 1).tolist() == [20]
     assert result.mistakes.tolist() == [20, 30]
     moved = result.at_threshold(1, -1.0)
@@ -106,7 +108,7 @@ def test_cells_and_thresholds_lead_back_to_rows_of_the_dataset():
 
 
 def test_one_tested_class_has_an_error_but_no_auc():
-    result = measure(CLASSES, np.array([1, 1]), np.array([1.0, -1.0]), None, "")
+    result = measure(CLASSES, np.array([1, 1]), np.array([1.0, -1.0]), None, SCHEME)
     assert result.roc(0) is result.roc(1) is None
     assert "1 of 2 classes" in result.caption
     numbers = json.loads(json.dumps(result.numbers(), allow_nan=False))
@@ -116,4 +118,4 @@ def test_one_tested_class_has_an_error_but_no_auc():
 @pytest.mark.parametrize("scores", [[], [np.nan, 1.0]])
 def test_nothing_to_measure_is_an_error(scores):
     with pytest.raises(InputError):
-        measure(CLASSES, np.arange(len(scores)), np.array(scores), None, "")
+        measure(CLASSES, np.arange(len(scores)), np.array(scores), None, SCHEME)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,8 +8,10 @@ from hypothesis import strategies as st
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.splits import evaluation_splits, hold_out
+from patchlens.core.evaluation.splits import evaluation_splits, hold_out, whole_own_split
 from patchlens.core.folds import TooFewGroupsError, folds
+from patchlens.core.scheme import Caveat, Scheme
+from patchlens.core.storage.codec import from_json, to_json
 
 
 def dataset(labels, groups=None, split=None, images=None):
@@ -121,18 +125,37 @@ def test_what_the_users_split_leaves_open_is_said():
     assert "your own split is not used" in hold_out(dataset("aaabbb", split="rrreee")).basis
 
 
-def test_a_group_on_both_sides_of_the_users_split_is_said():
-    split = hold_out(dataset("abab", "0102", "rree"))
-    assert split.optimistic
-    assert "a group mate of 1 test picture" in split.basis
+def test_test_pictures_with_a_group_mate_in_training_are_left_out_of_the_users_split():
+    data = dataset("ababab", "010234", "rreeee")
+    for split in hold_out(data), *evaluation_splits(data):
+        assert (split.train.tolist(), split.test.tolist()) == ([0, 1], [3, 4, 5])
+        assert split.scheme.caveats == (Caveat("tied_left_out", 1),)
+        assert not split.optimistic
+    whole = whole_own_split(data)
+    assert whole.test.tolist() == [2, 3, 4, 5]
+    assert "optimistic, because training holds a group mate of 1 test picture" in whole.basis
 
 
-@pytest.mark.parametrize("sides", ["rree", None])
-def test_exact_copies_in_different_groups_are_said(sides):
-    images = np.random.default_rng(0).random((3, 8, 8))[[0, 1, 0, 2]]
-    split = evaluation_splits(dataset("abab", "0123", sides, images))[0]
-    assert split.optimistic
-    assert "an exact copy" in split.basis
+def test_a_split_that_leaks_throughout_gives_way_to_grouped_folds():
+    data = dataset("aaabbb" * 2, "012345" * 2, "r" * 6 + "e" * 6)
+    for split in hold_out(data), *evaluation_splits(data):
+        assert_sound(data, split)
+        assert split.scheme.caveats == (Caveat("own_split_leaks", 6),)
+
+
+def test_a_saved_hold_out_keeps_its_groups_whole_and_names_what_it_cannot_test():
+    data = dataset("aaaabbbbcccc", "001122334455")
+    split = hold_out(data, saved=np.isin(np.arange(12), [0, 4]))
+    assert split.test.tolist() == [0, 1, 4, 5]
+    assert split.scheme == Scheme("saved", ("given",), caveats=(Caveat("untested", 4, ("c",)),))
+
+
+def test_a_scheme_can_be_stored():
+    scheme = evaluation_splits(dataset("aaaabbbbcc", "0011223344"))[0].scheme
+    assert scheme.caveats
+    assert from_json(Scheme, json.loads(json.dumps(to_json(scheme)))) == scheme
+    with pytest.raises(InputError, match="no caveat 'odd'"):
+        from_json(Caveat, {"kind": "odd"})
 
 
 def test_near_copies_stay_together_however_far_apart_their_files_are():

@@ -8,7 +8,7 @@ import numpy as np
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.evaluation.measurement import Decisions, Measurement
+from patchlens.core.evaluation.measurement import Measurement, OperatingPoint
 from patchlens.core.methods import METHODS
 from patchlens.core.metrics import Roc
 from patchlens.core.settings import Setting
@@ -95,12 +95,12 @@ def _duration(seconds: float) -> str:
     return f"{seconds / size:.{int(seconds < 10 * size)}f} {unit}"
 
 
-def decisions_at(measurement: Measurement, code: int, threshold: float) -> Decisions:
+def decisions_at(measurement: Measurement, code: int, threshold: float) -> OperatingPoint:
     """At 0 they are the model's own, whose error has an interval."""
     return measurement.at_threshold(code, threshold) if threshold else measurement
 
 
-def decisions_caption(decisions: Decisions, label: str, threshold: float) -> str:
+def decisions_caption(decisions: OperatingPoint, label: str, threshold: float) -> str:
     moved = f"With the threshold of “{label}” at {threshold:.3g}: " if threshold else "Error "
     return moved + decisions.caption
 
@@ -131,7 +131,7 @@ def with_threshold(chart: Chart, rates: tuple[float, float], colour: str) -> Cha
     return replace(chart, series=(*chart.series, Series("threshold", x, y, colour, "rings")))
 
 
-def confusion_matrix(decisions: Decisions, title: str, note: str = "") -> Matrix:
+def confusion_matrix(decisions: OperatingPoint, title: str, note: str = "") -> Matrix:
     order = natural_order(decisions.held_out.classes)
     names, counts = decisions.held_out.classes[order].tolist(), decisions.confusion[order][:, order]
     return Matrix(f"Confusion of {title}", names, counts, "true class", "given", note)
@@ -142,7 +142,7 @@ def cell_caption(matrix: Matrix, row: int, col: int) -> str:
     return f"{share} right" if row == col else f"{share} taken for “{matrix.names[col]}”"
 
 
-def decided_panel(study: Study, decisions: Decisions, row: int) -> Panel:
+def decided_panel(study: Study, decisions: OperatingPoint, row: int) -> Panel:
     """A tested picture. Its role in the other pages' split has no meaning among folds."""
     cell = decisions.cell_of(row)
     assert cell is not None

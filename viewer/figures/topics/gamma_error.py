@@ -7,8 +7,7 @@ import numpy as np
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
-from patchlens.core.evaluation.gamma_draws import PROTOCOLS, GammaCurve
-from patchlens.core.evaluation.gamma_study import STENCILS, GammaStudy
+from patchlens.core.evaluation.gamma_study import PROTOCOLS, STENCILS, GammaCurve, GammaStudy
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.smoothing.svm import CONNECTIVITY

@@ -5,7 +5,7 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QWidget
 
-from patchlens.core.evaluation.measurement import Decisions
+from patchlens.core.evaluation.measurement import OperatingPoint
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics import compare as views
 from patchlens.viewer.figures.topics.pictures import natural_order
@@ -19,7 +19,7 @@ class Confusion(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._shown: tuple[Study, Decisions, str] | None = None
+        self._shown: tuple[Study, OperatingPoint, str] | None = None
         self.cell: Cell | None = None  # with none, the strip holds all mistakes
         self._title, self.caption = Line(strong=True), Text(quiet=True)
         # Two lines at all times, so that the matrix stands still while a threshold is dragged.
@@ -38,7 +38,9 @@ class Confusion(QWidget):
         self.matrix_view.picked.connect(lambda *cell: self.open(cell))
         self.pictures.picked.connect(session.select)
 
-    def show_decisions(self, study: Study, decisions: Decisions, title: str, caption: str) -> None:
+    def show_decisions(
+        self, study: Study, decisions: OperatingPoint, title: str, caption: str
+    ) -> None:
         same = self._shown and self._shown[0].data is study.data
         self._shown = study, decisions, title
         self.caption.setText(caption)

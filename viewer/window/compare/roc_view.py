@@ -6,7 +6,7 @@ from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtWidgets import QLabel, QSlider, QWidget
 
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.evaluation.measurement import Decisions
+from patchlens.core.evaluation.measurement import OperatingPoint
 from patchlens.core.metrics import Roc
 from patchlens.core.study.lineup import Evaluation
 from patchlens.viewer.figures.chart import Chart
@@ -60,7 +60,7 @@ class RocView(QWidget):
                 self.classes.setCurrentText(class_named("", names))
             self._request()
 
-    def mark(self, name: str, decisions: Decisions | None) -> None:
+    def mark(self, name: str, decisions: OperatingPoint | None) -> None:
         """Put the ring and the slider where these decisions of this method lie."""
         roc = self._roc = self._curves.get(name)
         self.slider.setEnabled(roc is not None)

@@ -1,0 +1,161 @@
+"""How held-out pictures were chosen, and what a reader of the figures must know.
+
+These are plain values that a model file can keep. Every sentence is derived from them.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from patchlens.core.errors import InputError
+from patchlens.core.text import counted, listed
+
+GroupSource = Literal["table", "file", "given", "folders", "names", "photos", "edits", "copies"]
+GROUP_SOURCES: dict[GroupSource, str] = {
+    "table": "the table",
+    "file": "the file",
+    "given": "the given groups",
+    "folders": "sub-folders",
+    "names": "file names",
+    "photos": "the photos",
+    "edits": "your edits",
+    "copies": "near copies",
+}
+
+# By kind, the sentence and what it counts.
+CAVEATS = {
+    "unmarked": ("with {count} added to training", "unmarked picture"),
+    "untrainable": ("left out: {count} of {names}, with nothing to train on", "test picture"),
+    "own_split_unused": (
+        "your own split is not used, as it does not train two classes and test one",
+        "",
+    ),
+    "own_split_leaks": (
+        "your own split is not used, as training holds a copy or group mate of {count}",
+        "test picture",
+    ),
+    "tied_left_out": ("left out: {count} with a copy or group mate in training", "test picture"),
+    "whole_split": ("optimistic figure on your whole split: {value:.1%} on {count}", "picture"),
+    "untested": ("too few groups to test {count} of {names}", "picture"),
+    "only_picture": ("a class's only picture is never left out", ""),
+    "cut_group": ("optimistic, because the only group of {names} is cut up", ""),
+    "copies": ("optimistic, because training holds a copy of {count}", "test picture"),
+    "group_mates": ("optimistic, because training holds a group mate of {count}", "test picture"),
+    "shared_groups": ("optimistic, because they may come from the groups that were trained on", ""),
+    "threshold": ("optimistic, if the threshold was chosen by looking at them", ""),
+    "chance": ("not clearly better than guessing, which errs on {value:.0%}", ""),
+    "few_groups_for_gamma": ("too few groups to choose γ by: {count}", "training group"),
+    "per_class": ("trained on {count} per class", "picture"),
+    "noise": ("with noise of σ = {value:g} added", ""),
+    "shifts": ("with shifts of up to {count}", "pixel"),
+    "one_class": ("Nothing is held out: label pictures of two classes first.", ""),
+    "few_pictures": (
+        "Too few pictures or groups of {names} to spare any for a test. Add more.",
+        "",
+    ),
+    "one_group": (
+        "Too few groups to test on: {names} can only be learned from one group (from {sources}), "
+        "and a group is never split. Add pictures from another group.",
+        "",
+    ),
+    "one_picture": (
+        "Too few groups to test on: {names} can only be learned from one picture and its near "
+        "copies. Add different pictures, or give each picture's group in a table.",
+        "",
+    ),
+}
+LEAKS = {"cut_group", "copies", "group_mates", "shared_groups"}
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """One remark on a figure: a key of CAVEATS, with what its sentence needs."""
+
+    kind: str
+    count: int = 0
+    classes: tuple[str, ...] = ()
+    value: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.kind not in CAVEATS:
+            raise InputError(f"There is no caveat {self.kind!r:.40}.")
+
+    @classmethod
+    def about(cls, kind: str, classes: Iterable[Any], count: int = 0) -> Self:
+        return cls(kind, int(count), tuple(map(str, classes)))
+
+    def text(self, sources: tuple[GroupSource, ...] = ()) -> str:
+        sentence, noun = CAVEATS[self.kind]
+        return sentence.format(
+            count=counted(self.count, noun),
+            names=listed(np.array(self.classes)),
+            value=self.value,
+            sources=sources_text(sources),
+        )
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A validation scheme. `str` gives its sentence.
+
+    kind : "saved" is a project's hold-out, and "remaining" tests on all that was not drawn to
+        train. With "none" nothing is held out, and a caveat gives the reason.
+    group_sources : what tied pictures into groups; empty where each counts as independent
+    folds : how many, for "folds" and "leave-one-out"
+    """
+
+    kind: Literal["own", "hold-out", "saved", "folds", "leave-one-out", "remaining", "none"]
+    group_sources: tuple[GroupSource, ...] = ()
+    folds: int = 0
+    caveats: tuple[Caveat, ...] = ()
+
+    @property
+    def optimistic(self) -> bool:
+        """Whether test pictures have relatives among the training pictures."""
+        return any(caveat.kind in LEAKS for caveat in self.caveats)
+
+    def caveat(self, kind: str) -> Caveat | None:
+        return next((each for each in self.caveats if each.kind == kind), None)
+
+    def with_caveats(self, *caveats: Caveat | None) -> Self:
+        """The same scheme with more caveats. None stands for one that does not apply."""
+        return replace(self, caveats=tuple(dict.fromkeys([*self.caveats, *filter(None, caveats)])))
+
+    def without_leaks(self) -> Self:
+        return replace(self, caveats=tuple(each for each in self.caveats if each.kind not in LEAKS))
+
+    def __str__(self) -> str:
+        remarks = [caveat.text(self.group_sources) for caveat in self.caveats]
+        return "; ".join(filter(None, [self._opening(), *remarks]))
+
+    def _opening(self) -> str:
+        sources = self.group_sources
+        if not sources:
+            parts = "blocks in file order, with every picture counted as independent"
+        elif not are_groups_known(sources):
+            parts = "blocks in file order with near copies kept together, as no groups are known"
+        elif sources == ("given",):
+            parts = "whole groups"
+        else:
+            parts = f"whole groups from {sources_text(sources)}"
+        unit = "group" if sources else "picture"
+        return {
+            "own": "your own split",
+            "hold-out": parts,
+            "saved": f"as saved in the project; {parts}",
+            "folds": f"{counted(self.folds, 'fold')} of {parts}",
+            "leave-one-out": f"leaving out each of {counted(self.folds, unit)} in turn",
+        }.get(self.kind, "")
+
+
+def are_groups_known(sources: tuple[GroupSource, ...]) -> bool:
+    """Whether anything but the likeness of pictures says which belong together."""
+    return bool(set(sources) - {"copies"})
+
+
+def sources_text(sources: tuple[GroupSource, ...]) -> str:
+    """Such as "the table, file names and near copies"."""
+    *first, last = [GROUP_SOURCES[source] for source in sources] or ["single pictures"]
+    return f"{', '.join(first)} and {last}" if first else last
