@@ -19,10 +19,15 @@ def app(qapp):
 
 
 @pytest.fixture
-def user(app, qtbot, tmp_path):
-    """A person at a window in which nothing is open yet, with settings of their own."""
+def settings(app, qtbot, tmp_path):
+    """Each test has remembered settings of its own."""
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "ini"))
+
+
+@pytest.fixture
+def user(settings):
+    """A person at a window in which nothing is open yet."""
     window = MainWindow()
     window.show()
     window.activateWindow()

@@ -1,9 +1,11 @@
-"""A seeded stream of random actions on whatever the window shows, rarely waiting for its work."""
+"""A seeded stream of random actions on whatever the window shows, rarely waiting for its work.
+
+The seed also decides when each job runs and each timer fires, so it replays a run exactly.
+"""
 
 import random
-from time import monotonic
 
-from PyQt6.QtCore import QPoint, Qt, QTimer
+from PyQt6.QtCore import QEvent, QPoint, Qt, QTimer
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import (
     QAbstractItemView,
@@ -20,29 +22,60 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 from tests.viewer.window.user import LEFT, PLAIN
 
-PATIENCE = 3  # seconds
+PATIENCE = 10  # results of one job: a person gives up on a study of a hundred draws
+NEVER = 2**31 - 1  # milliseconds
 ARROWS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right
 POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, PictureView, Strip, QTabBar
 CONTROLS = (*POINTED_AT, QPushButton, QComboBox, QAbstractSpinBox, QLineEdit)
 
 
+class HeldThread:
+    """Stands in for a lane's thread. A job runs only when the monkey says so."""
+
+    def __init__(self, *_, **__):
+        self.waiting = []
+
+    def submit(self, run, job, work, *rest):
+        self.waiting.append((run, job, work, *rest))
+
+    def run_one(self, lane):
+        run, job, work, *rest = self.waiting.pop(0)
+
+        def impatient():
+            for count, result in enumerate(work()):
+                yield result
+                if count == PATIENCE:
+                    QTimer.singleShot(0, lane.cancel)
+                    return
+
+        run(job, impatient, *rest)
+
+    def shutdown(self, **_):
+        self.waiting.clear()
+
+
 class Monkey:
-    def __init__(self, user, sources, scratch, seed):
-        self.user, self.sources, self.scratch = user, sources, scratch
-        self.rng = random.Random(seed)
+    """The window's lanes must have been made with HeldThread."""
+
+    def __init__(self, window, sources, scratch, seed):
+        self.window, self.sources, self.scratch, self.log = window, sources, scratch, []
+        self.rng, self.answers = random.Random(seed), random.Random(seed)
         self.answering = QTimer()
         self.answering.timeout.connect(self.answer)
         self.answering.start(3)
 
     def act(self):
-        window, session = self.user.window, self.user.session
+        window, session = self.window, self.window.session
         actions = {
             self.use_a_control: 70,
+            self.run_a_job: 60,
+            self.fire_a_timer: 10,
             lambda: window.tabs.setCurrentIndex(self.rng.randrange(window.tabs.count())): 7,
             self.wait: 6,
             session.undo: 4,
@@ -56,27 +89,65 @@ class Monkey:
         if self.dialog():
             actions = {self.use_a_control: 3, self.wait: 1, self.dialog().close: 1}
         self.rng.choices(list(actions), list(actions.values()))[0]()
-        self.user.wait_until(lambda: True)
+        self.turn()
+
+    def turn(self):
+        """Let the window deal with its events, while no timer of its own can fire."""
+        for _ in range(3):
+            self.timers()
+            QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def timers(self):
+        running = [each for each in self.window.findChildren(QTimer) if each.isActive()]
+        for timer in running:
+            timer.setInterval(NEVER)
+        return running
+
+    def fire_a_timer(self):
+        if timers := self.timers():
+            self.fire(self.rng.choice(timers))
+
+    def fire(self, timer):
+        if timer.isSingleShot():
+            timer.stop()
+        timer.timeout.emit()
+
+    def run_a_job(self):
+        lanes = [lane for lane in self.window.findChildren(Lane) if lane._thread.waiting]
+        if lanes:
+            lane = self.rng.choice(lanes)
+            lane._thread.run_one(lane)
+        return bool(lanes)
 
     def wait(self):
-        """A person gives up on a study of a hundred draws."""
-        jobs, deadline = self.user.session.jobs, monotonic() + PATIENCE
-        self.user.wait_until(lambda: jobs.progress is None or monotonic() > deadline)
-        jobs.cancel()
-        self.user.wait()
+        """Until all jobs have run and all delays are over."""
+        while True:
+            self.turn()
+            if self.run_a_job():
+                continue
+            delays = [timer for timer in self.timers() if timer.isSingleShot()]
+            if not delays:
+                return
+            self.fire(delays[0])
+
+    def leave(self):
+        self.answering.stop()
+        self.window.session.jobs.close()
+        for each in *self.window.findChildren(QDialog), self.window:
+            each.hide()
 
     def dialog(self):
-        return next(
-            (each for each in self.user.window.findChildren(QDialog) if each.isVisible()), None
-        )
+        return next((each for each in self.window.findChildren(QDialog) if each.isVisible()), None)
 
     def use_a_control(self):
         controls = [
             each
-            for each in (self.dialog() or self.user.window).findChildren(QWidget)
+            for each in (self.dialog() or self.window).findChildren(QWidget)
             if isinstance(each, CONTROLS) and each.isVisible() and each.isEnabled()
         ]
         control = self.rng.choice(controls)
+        self.log.append((type(control).__name__, controls.index(control), len(controls)))
         if isinstance(control, QPushButton):
             QTest.mouseClick(control, LEFT)
         elif isinstance(control, QLineEdit):
@@ -99,7 +170,7 @@ class Monkey:
         QTest.mousePress(surface, LEFT, PLAIN, points[0])
         for point in points[1:]:
             QTest.mouseMove(surface, point)
-            QApplication.processEvents()
+            self.turn()
         QTest.mouseRelease(surface, LEFT, PLAIN, points[-1])
 
     def answer(self):
@@ -108,11 +179,11 @@ class Monkey:
             popup.close()
         dialog = QApplication.activeModalWidget()
         if isinstance(dialog, QMessageBox):
-            self.rng.choice(dialog.buttons()).click()
+            self.answers.choice(dialog.buttons()).click()
         elif isinstance(dialog, QFileDialog):
             if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
                 name = dialog.findChild(QLineEdit, "fileNameEdit")
-                name.setText(str(self.scratch / str(self.rng.getrandbits(40))))
+                name.setText(str(self.scratch / str(self.answers.getrandbits(40))))
                 QTest.keyClick(name, Qt.Key.Key_Return)
             if dialog.isVisible():
                 dialog.reject()

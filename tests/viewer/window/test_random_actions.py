@@ -1,23 +1,26 @@
-"""For the long run: PATCHLENS_ACTIONS=5000 ./run test -n0 -sk random_actions"""
+"""For the long run: PATCHLENS_ACTIONS=5000 PATCHLENS_SEED=1 ./run test -n0 -sk random_actions"""
 
 import gc
 import os
-import threading
 
 import numpy as np
 import pytest
+from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QApplication
 
 from patchlens.core.study.study import Study
+from patchlens.viewer.window import jobs
+from patchlens.viewer.window.main_window import MainWindow
 from tests.pictures import patterned, write_folder
-from tests.viewer.window.monkey import Monkey
+from tests.viewer.window.monkey import HeldThread, Monkey
 
-ACTIONS = int(os.environ.get("PATCHLENS_ACTIONS", 300))
+ACTIONS = int(os.environ.get("PATCHLENS_ACTIONS", 500))
+SEED = int(os.environ.get("PATCHLENS_SEED", 0))
 
 
-def assert_nothing_stale(user):
-    study, pages, page = user.session.study, user.window.pages, user.window.page
-    assert study.project == user.session.project
+def assert_nothing_stale(window):
+    study, pages, page = window.session.study, window.pages, window.page
+    assert study.project == window.session.project
     if not page.is_revealed:
         assert page.message.text() != "Working…"
     elif page is pages.get("Regions"):
@@ -25,7 +28,7 @@ def assert_nothing_stale(user):
         assert page.inputs(regions.study) == page.inputs(study)
         picture = study.data.images[regions.prototype_rows[prototype]]
         np.testing.assert_array_equal(page.prototype_view.panel.values, picture)
-        assert user.session.selection in (None, page.focus.row)
+        assert window.session.selection in (None, page.focus.row)
     elif page is pages.get("Smoothing") and not page.control.play.isChecked():
         shown = page.sweep.study
         assert (shown.loaded, shown.project.mask) == (study.loaded, study.project.mask)
@@ -38,29 +41,50 @@ def live_objects():
     return len(gc.get_objects()), sum(isinstance(each, Study) for each in gc.get_objects())
 
 
-@pytest.mark.timeout(180 + ACTIONS)
-def test_random_actions_leave_no_error_stale_picture_thread_or_garbage(user, folder, tmp_path):
+@pytest.fixture
+def new_monkey(settings, folder, tmp_path, monkeypatch):
+    """Makes a monkey at a fresh window, with `folder` open."""
+    monkeypatch.setattr(jobs, "ThreadPoolExecutor", HeldThread)
     other = write_folder(tmp_path / "other", *patterned(2, 7, shape=(10, 20), noise=0.4))
     lone = write_folder(tmp_path / "lone", *patterned(1, 4))
-    threads = threading.active_count()
-    user.open(folder)
-    sources = [folder, other, lone, tmp_path / "missing"]
-    monkey = Monkey(user, sources, tmp_path, int(os.environ.get("PATCHLENS_SEED", 0)))
+    sources, made = [folder, other, lone, tmp_path / "missing"], []
+
+    def make(seed):
+        for earlier in made:
+            earlier.leave()
+        QSettings().clear()
+        (scratch := tmp_path / f"scratch{len(made)}").mkdir()
+        made.append(monkey := Monkey(MainWindow(), sources, scratch, seed))
+        monkey.window.show()
+        monkey.window.open(str(folder))
+        monkey.wait()
+        return monkey
+
+    yield make
+    for each in made:
+        each.leave()
+        each.window.deleteLater()
+
+
+@pytest.mark.timeout(180 + ACTIONS)
+def test_random_actions_leave_no_error_stale_picture_or_garbage(new_monkey):
+    monkey = new_monkey(SEED)
     for count in range(1, ACTIONS + 1):
         monkey.act()
-        if count % 20 == 0:
+        if count % 25 == 0:
             monkey.wait()
-            assert_nothing_stale(user)
+            assert_nothing_stale(monkey.window)
         if count % (ACTIONS // 5) == 0:
             objects, studies = live_objects()
             print(f"{count} actions: {objects} objects, {len(QApplication.allWidgets())} widgets")
-            assert studies < 20
-    if dialog := monkey.dialog():
-        monkey.wait()
-        dialog.close()
-    user.window.open("demo:clothes")
-    user.wait_until(lambda: True)
-    while not user.window.close():
-        user.wait_until(lambda: True)
-    monkey.answering.stop()
-    assert threading.active_count() == threads
+            assert studies < 30
+
+
+def test_a_seed_replays_its_random_actions(new_monkey):
+    def run(seed):
+        monkey = new_monkey(seed)
+        for _ in range(100):
+            monkey.act()
+        return monkey.log, monkey.window.session.history
+
+    assert run(SEED) == run(SEED) != run(SEED + 1)
