@@ -2,26 +2,38 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from functools import cached_property
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape, as_pictures, as_stack, batches
+from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape, batches
+from patchlens.core.descriptors import DescriptorSample
 from patchlens.core.errors import InputError
+from patchlens.core.features.extractor import Extractor
+from patchlens.core.features.pixels import PIXELS
+from patchlens.core.pictures import as_pictures, as_stack, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
 from patchlens.core.training_set import TrainingSet, one_each
+from patchlens.core.value_scale import ValueScale
 
 # Scoring a picture takes about this many values for each of its pixels, on edge channels.
 WORKING_VALUES = 8
 
 
-def learned() -> Any:
-    """The field of something that `fit` learns and that a model file keeps."""
-    return field(init=False, repr=False)
+# An estimator keeps the descriptors of this many pictures, about 130 KB, so that it can be saved
+# with a novelty detector once its training set has gone.
+DESCRIBED = 256
+
+
+def learned(default: Any = MISSING) -> Any:
+    """The field of something that `fit` learns and that a model file keeps.
+
+    default : for files from before the field was added
+    """
+    return field(default=default, init=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +42,7 @@ class Explanation:
 
     label: Any
     evidence: Floats  # (H, W); positive speaks for `label`
-    base: float  # the share that does not depend on the picture
+    base: float  # the part that does not depend on the picture
 
     @property
     def score(self) -> float:
@@ -44,6 +56,7 @@ class Classifier(ABC):
     What it learns goes into attributes that end in `_`. A model has one output with two classes,
     positive for `classes_[1]`, and otherwise one output per class. A model file keeps the settings
     and the fields declared as `learned()`, so scores and explanations may rest on nothing else.
+    It keeps no training set.
 
     mask : (H, W), true where pixels are painted out and must have no effect on any score
     """
@@ -52,6 +65,18 @@ class Classifier(ABC):
     classes_: Labels = learned()
     shape_: Shape = learned()
     threshold_: float = learned()
+    mean_picture_: Floats = learned()  # of the training pictures, and zero where masked
+    scale_: ValueScale | None = learned(None)
+
+    @property
+    def extractor(self) -> Extractor:
+        """What the method sees."""
+        return PIXELS
+
+    @property
+    def sees_brightness(self) -> bool:
+        """Whether scaling a picture's values changes its scores."""
+        return self.extractor.sees_brightness
 
     @abstractmethod
     def _fit(self, training: TrainingSet) -> None: ...
@@ -66,6 +91,12 @@ class Classifier(ABC):
 
     def fit(self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
         training = TrainingSet.of(images, labels, groups)
+        self.fit_to(training)
+        self._keep_descriptors(training)
+        return self
+
+    def fit_to(self, training: TrainingSet) -> Self:
+        """`fit` for a fold or a member, which will not be saved by itself."""
         self._begin(training)
         try:
             self._fit(training)
@@ -84,10 +115,24 @@ class Classifier(ABC):
             if np.all(self.mask):
                 raise InputError("The mask covers the whole picture. Leave some of it unpainted.")
         self._forget()
-        self.training_ = training
         self.classes_ = training.classes
         self.shape_ = training.shape
         self.threshold_ = 0.0
+        self.scale_ = ValueScale.of(training.pictures, training.value_range, self.mask)
+        mean = training.pictures.mean(axis=0, dtype=np.float64).astype(training.pictures.dtype)
+        if self.mask is not None:
+            mean[self.mask] = 0
+        self.mean_picture_ = mean
+
+    def _keep_descriptors(self, training: TrainingSet) -> None:
+        self.descriptors_: DescriptorSample = self.describe(training, DESCRIBED)
+        for each in with_members(self):
+            each.descriptors_ = self.descriptors_
+
+    def describe(self, training: TrainingSet, size: int) -> DescriptorSample:
+        """The descriptors of about `size` training pictures, of what this estimator can see."""
+        colour = any(each.extractor.uses_colour for each in with_members(self))
+        return DescriptorSample.of(training, self.mask, colour, size)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -100,7 +145,7 @@ class Classifier(ABC):
         scores = np.empty((len(stack), 1 if two_classes else len(self.classes_)))
         parts = list(batches(len(stack), self.shape_[0] * self.shape_[1] * WORKING_VALUES))
         for rows in track(parts, "Scoring pictures"):
-            scores[rows] = self._scores(as_pictures(stack[rows]))
+            scores[rows] = self._scores(self.scaled(stack[rows]))
         return scores[:, 0] if two_classes else scores
 
     def predict(self, images: ArrayLike) -> Labels:
@@ -108,7 +153,7 @@ class Classifier(ABC):
         return self.classes_[codes]
 
     def score(self, images: ArrayLike, labels: ArrayLike) -> float:
-        """The share of pictures classified correctly."""
+        """The fraction of pictures classified correctly."""
         decided = self.predict(images)
         if not len(decided):
             raise InputError("There are no pictures to score. Give at least one.")
@@ -116,10 +161,10 @@ class Classifier(ABC):
 
     def explain(self, image: ArrayLike, label: Any = None) -> Explanation:
         """Where one picture speaks for and against `label`, by default the class that it gets."""
-        pictures = as_pictures(self._checked(np.asarray(image)[None]))
-        label = self.predict(pictures)[0] if label is None else label
+        stack = self._checked(stack_of_one(image))
+        label = self.predict(stack)[0] if label is None else label
         output, sign = self.output_for(label)
-        evidence, base = self._evidence(pictures[0], output)
+        evidence, base = self._evidence(self.scaled(stack)[0], output)
         return Explanation(label, sign * evidence, sign * base)
 
     def output_for(self, label: Any) -> tuple[int, int]:
@@ -130,14 +175,11 @@ class Classifier(ABC):
         code = classes.index(label)
         return (0, 2 * code - 1) if len(classes) == 2 else (code, 1)
 
-    @cached_property
-    def mean_picture_(self) -> Floats:
-        """Of the training pictures, and zero where masked. A loaded model has it too."""
-        pictures = self.training_.pictures
-        mean = pictures.mean(axis=0, dtype=np.float64).astype(pictures.dtype)
-        if self.mask is not None:
-            mean[self.mask] = 0
-        return mean
+    def scaled(self, stack: NDArray[Any]) -> Floats:
+        """Pictures on the scale of those in training."""
+        if self.scale_ is None:
+            return as_pictures(stack)
+        return self.scale_.applied(stack, self.mask, is_strict=self.sees_brightness)
 
     def check_trained(self) -> None:
         if not hasattr(self, "classes_"):
@@ -181,14 +223,14 @@ def learned_names(model: Classifier) -> list[str]:
 def with_members(model: Classifier) -> Iterator[Classifier]:
     """A trained model, then every estimator that it holds."""
     yield model
-    for value in (getattr(model, name) for name in learned_names(model)):
+    for value in (getattr(model, name, None) for name in learned_names(model)):
         for each in value if isinstance(value, tuple | list) else [value]:
             if isinstance(each, Classifier):
                 yield from with_members(each)
 
 
 def decide(scores: Floats, threshold: float = 0.0) -> Ints:
-    """Each picture's place in `classes_`, from the result of `decision_function`."""
+    """Each picture's index in `classes_`, from the result of `decision_function`."""
     return (scores > threshold).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
 
 

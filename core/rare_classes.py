@@ -10,6 +10,7 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.classifier import Classifier
+from patchlens.core.training_set import TrainingSet
 
 LOPSIDED = 3  # times the pictures of the smallest class
 # With this many pictures, new ones of a class reach about half as far as those it was trained on.
@@ -43,7 +44,7 @@ def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats
     return np.diff(offsets) if len(counts) == 2 else offsets
 
 
-def offsets_of(model: Classifier) -> Floats:
+def offsets_of(model: Classifier, training: TrainingSet) -> Floats:
     """`rarity_offsets` for a model that has just been fitted without them."""
-    pictures, codes = model.training_.pictures, model.training_.codes
+    pictures, codes = training.pictures, training.codes
     return rarity_offsets(codes, lambda: model.decision_function(pictures).reshape(len(codes), -1))

@@ -1,25 +1,29 @@
 """Pictures and labels that are fit to train on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Floats, Ints, Labels, Shape, as_pictures
+from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape
 from patchlens.core.errors import InputError
+from patchlens.core.pictures import ValueRange, as_pictures, as_stack
+from patchlens.core.value_scale import range_of
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     pictures: Floats  # (N, H, W) or (N, H, W, 3)
     classes: Labels  # sorted
-    codes: Ints  # (N,): each picture's place in `classes`
+    codes: Ints  # (N,): each picture's index in `classes`
     groups: Labels | None
+    value_range: ValueRange | None  # the stored values that became 0 and 1
 
     @classmethod
     def of(cls, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        pictures = as_pictures(images)
+        stack = as_stack(images)
+        pictures = as_pictures(stack)
         named = one_each(labels, len(pictures), "labels")
         try:
             classes, codes = np.unique(named, return_inverse=True)
@@ -32,13 +36,9 @@ class TrainingSet:
         if len(classes) < 2:
             found = f"only {classes.tolist()[0]!r}" if len(classes) else "no pictures"
             raise InputError(f"Training needs at least two classes, and found {found}.")
-        _check_classes_differ(pictures, codes)
-        if pictures.flags.writeable or not pictures.flags.owndata:
-            # A model reads its pictures again after `fit`. Its members share the one copy.
-            pictures = pictures.copy()
-            pictures.flags.writeable = False
+        _check_classes_differ(np.asarray(pictures), codes)
         grouped = None if groups is None else one_each(groups, len(pictures), "groups")
-        return cls(pictures, classes, codes, grouped)
+        return cls(pictures, classes, codes, grouped, range_of(stack))
 
     @property
     def shape(self) -> Shape:
@@ -47,6 +47,11 @@ class TrainingSet:
     @property
     def labels(self) -> Labels:
         return self.classes[self.codes]
+
+    def subset(self, rows: Ints | Bools) -> Self:
+        """These rows, among which every class must occur."""
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, pictures=self.pictures[rows], codes=self.codes[rows], groups=groups)
 
 
 def one_each(values: ArrayLike, count: int, what: str) -> Labels:

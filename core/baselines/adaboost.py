@@ -9,7 +9,7 @@ from patchlens.core.baselines.boosting import StumpSearch, boost
 from patchlens.core.baselines.haar import draw_features, feature_operations, feature_values
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.features import channels
+from patchlens.core.features.pixels import PIXELS
 from patchlens.core.progress import track
 from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import SEED, Setting
@@ -75,10 +75,10 @@ class HaarAdaBoost(Classifier):
         self.thresholds_ = np.array([stump.threshold for stump in stumps])
         self.votes_ = np.array([stump.vote for stump in stumps])
         self.intercept_ = np.zeros(len(found))
-        self.intercept_ += offsets_of(self)
+        self.intercept_ += offsets_of(self, training)
 
     def _values(self, pictures: Floats, features: Ints) -> Floats:
-        return feature_values(channels(pictures, "pixels", self.mask)[:, 0], features)
+        return feature_values(PIXELS.maps(pictures, self.mask)[:, 0], features)
 
     def _ballots(self, pictures: Floats) -> Floats:
         """(stumps, N): what each stump adds to its output."""

@@ -37,6 +37,10 @@ class CrossCorrelation(Classifier):
     coef_: Floats = learned()
     intercept_: Floats = learned()
 
+    @property
+    def sees_brightness(self) -> bool:
+        return False
+
     def operations(self) -> int:
         """Additions and multiplications for one picture."""
         prototypes, pixels = self._templates_.shape
@@ -55,12 +59,12 @@ class CrossCorrelation(Classifier):
         self.prototype_indices_ = choose_prototypes(
             training, eligible, self.n_prototypes, self.prototype_choice, self.mask
         )
-        self.prototypes_ = pictures[self.prototype_indices_]
+        self.prototypes_ = np.asarray(pictures)[self.prototype_indices_]
         correlations = np.concatenate(
             [self._correlations(pictures[rows]) for rows in track(parts, "Matching pictures")]
         )
         self.coef_, self.intercept_ = fit_discriminant(correlations, training.codes)
-        self.intercept_ += offsets_of(self)
+        self.intercept_ += offsets_of(self, training)
 
     @cached_property
     def _templates_(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, batches
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.features import channels
+from patchlens.core.features.pixels import PIXELS
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import Setting
@@ -65,11 +65,11 @@ class PCAFisher(Classifier):
             weights[:, np.ravel(self.mask)] = 0
         self.coef_ = weights.reshape(-1, *training.shape) / scale
         self.mean_ = centre.reshape(training.shape) * scale
-        self.intercept_ += offsets_of(self)
+        self.intercept_ += offsets_of(self, training)
         refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
 
     def _pixels(self, pictures: Floats) -> Floats:
-        return channels(pictures, "pixels", self.mask).reshape(len(pictures), -1)
+        return PIXELS.maps(pictures, self.mask).reshape(len(pictures), -1)
 
     def _scores(self, pictures: Floats) -> Floats:
         return self._pixels(pictures) @ self.coef_.reshape(len(self.coef_), -1).T + self.intercept_

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from patchlens.core.arrays import Shape, as_pictures
+from patchlens.core.arrays import Shape
 from patchlens.core.data.levels import Levels
+from patchlens.core.pictures import as_pictures
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import cut, cut_image
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, as_pictures, batches, to_grey
+from patchlens.core.arrays import Floats, Ints, batches, to_grey
+from patchlens.core.pictures import as_pictures
 from patchlens.core.progress import checkpoint, track
 
 if TYPE_CHECKING:

@@ -10,10 +10,11 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Floats, Ints, Shape, Strings, as_pictures, batches
+from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.data.display import white_level
 from patchlens.core.errors import InputError
+from patchlens.core.pictures import as_pictures
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
 NEAR_COPIES = "near copies"

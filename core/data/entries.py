@@ -7,9 +7,10 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Floats, Shape, as_pictures
+from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.dataset import NEAR_COPIES, Skipped
 from patchlens.core.errors import InputError
+from patchlens.core.pictures import as_pictures
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import checkpoint
 from patchlens.core.scheme import GroupSource

@@ -14,6 +14,7 @@ from patchlens.core.data import limits
 from patchlens.core.data.dataset import NEAR_COPIES, Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.provenance import from_source
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.sources import Source, list_source, no_pictures
 from patchlens.core.errors import InputError
@@ -51,7 +52,7 @@ def load_dataset(
     entries, images = _read_all(listing, reading.shape or usual_shape(listing.entries))
     groups = [entry.group or entry.name for entry in entries]
     return Dataset(
-        images,
+        from_source(images, entries),
         labels=np.array([entry.label for entry in entries]),
         names=np.array([entry.name for entry in entries]),
         split=np.array([entry.split for entry in entries]),

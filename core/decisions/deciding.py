@@ -13,8 +13,8 @@ from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.files import printable
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Batch, stream
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, detector_of
 from patchlens.core.decisions.origin import origin_of, pixel_options
-from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, detector_of
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
 
@@ -84,7 +84,7 @@ def decide_pictures(
 ) -> tuple[Decision, ...]:
     """Decide on framed pictures. Those at a distance above `threshold` are unfamiliar."""
     codes, scores, sureness = best_classes(model.decision_function(images), model.threshold_)
-    distances = detector_of(model).distances(images)
+    distances = detector_of(model).scores(images)
     found = list(map(matches.get, names))
     is_poor = np.array([match is not None and match.poor for match in found], dtype=bool)
     columns = model.classes_[codes], scores, sureness, (distances > threshold) | is_poor, distances

@@ -9,8 +9,9 @@ from weakref import finalize
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, as_pictures
+from patchlens.core.arrays import Floats
 from patchlens.core.errors import InputError
+from patchlens.core.pictures import as_pictures
 
 
 class _Part(NamedTuple):

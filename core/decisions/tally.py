@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from patchlens.core.classifier import Classifier
 from patchlens.core.decisions.deciding import DecisionBatch
+from patchlens.core.decisions.novelty import detector_of
 from patchlens.core.decisions.origin import origin_of
-from patchlens.core.decisions.unfamiliarity import detector_of
 from patchlens.core.text import counted
 
 # Light changes a set's mean level by less. 12 bits stored in 16 change it 16 times.
@@ -67,4 +67,4 @@ class Tally:
     @property
     def _uses_colour(self) -> bool:
         mean = self.model.mean_picture_
-        return detector_of(self.model).outliner.colour and mean.ndim == 3
+        return detector_of(self.model).describer.colour and mean.ndim == 3

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.arrays import Floats, Ints, Labels, evenly
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.candidates import Candidate, Member, candidates
 from patchlens.core.evaluation.weighing import Judge, spread
 from patchlens.core.folds import TooFewGroupsError, folds
+from patchlens.core.pictures import with_provenance
 from patchlens.core.progress import track
 from patchlens.core.settings import SEED
-from patchlens.core.similarity.prototypes import evenly
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.training_set import TrainingSet
 
@@ -26,7 +26,6 @@ VALIDATED_PICTURES = 1500
 VALIDATED_PIXELS = VALIDATED_PICTURES * 64 * 64
 # Scores this small are rounding: the model has learned nothing.
 SILENT = 1e-4
-FEATURE_NAMES = {"pixels": "grey pixels", "color": "colour", "edges": "edges"}
 
 
 class _Trial(NamedTuple):
@@ -57,6 +56,10 @@ class AutoClassifier(Classifier):
     weights_: Floats = learned()
     shares_: Floats = learned()
     summary_: str = learned()
+
+    @property
+    def sees_brightness(self) -> bool:
+        return any(each.sees_brightness for each in self.members_)
 
     def _fit(self, training: TrainingSet) -> None:
         options = candidates(training, self.mask, self.random_state)
@@ -112,7 +115,7 @@ class AutoClassifier(Classifier):
         if self.mask is not None:
             pictures[:, np.asarray(self.mask)] = 0
         groups = near_copy_groups(pictures) if training.groups is None else training.groups[rows]
-        return pictures, training.codes[rows], groups
+        return with_provenance(pictures), training.codes[rows], groups
 
     def _scores(self, pictures: Floats) -> Floats:
         scores = [each._scores(pictures) for each in self.members_]
@@ -140,7 +143,7 @@ def _trained(picks: list[_Pick], training: TrainingSet) -> list[_Pick]:
     trained = []
     for pick in track(picks, "Training the choice"):
         try:
-            pick.model.fit(training.pictures, training.labels, training.groups)
+            pick.model.fit_to(training)
             trained.append(pick)
         except InputError:
             if pick is picks[-1] and not trained:
@@ -150,9 +153,9 @@ def _trained(picks: list[_Pick], training: TrainingSet) -> list[_Pick]:
 
 def _described(models: tuple[Member, ...], shares: Floats) -> str:
     phrases = [
-        f"an SVM on {FEATURE_NAMES[model.features]} at γ = {model.gamma_:g}"
+        f"an SVM on {model.extractor.title} at γ = {model.gamma_:g}"
         if isinstance(model, SmoothSVM)
-        else f"a trainable similarity on {FEATURE_NAMES[model.features]}"
+        else f"a trainable similarity on {model.extractor.title}"
         for model in models
     ]
     if len(phrases) == 1:

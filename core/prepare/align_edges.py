@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from patchlens.core.arrays import Bools, Floats, Shape, as_pictures, to_grey
+from patchlens.core.arrays import Bools, Floats, Shape, to_grey
+from patchlens.core.pictures import as_pictures
 from patchlens.core.prepare.box import Box
 
 Field = NDArray[np.complexfloating[Any, Any]]

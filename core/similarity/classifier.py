@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from patchlens.core.arrays import Floats, Ints, as_pictures, batches
+from patchlens.core.arrays import Floats, Ints, batches
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.features import FEATURES
+from patchlens.core.features.extractor import Extractor
+from patchlens.core.features.registry import FEATURES, extractor_for
+from patchlens.core.pictures import as_stack, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.rare_classes import rarity_offsets
 from patchlens.core.settings import SEED, Setting, words
@@ -23,7 +25,7 @@ from patchlens.core.similarity.prototypes import (
     choose_prototypes,
     given_prototypes,
 )
-from patchlens.core.similarity.regions import admissible_regions, draw_pool, grid_step, paint
+from patchlens.core.similarity.regions import admissible_regions, draw_pool, paint
 from patchlens.core.similarity.search import SEARCHES
 from patchlens.core.similarity.training import PooledPictures
 from patchlens.core.training_set import TrainingSet
@@ -76,6 +78,14 @@ class TrainableSimilarity(Classifier):
     coef_: Floats = learned()
     intercept_: Floats = learned()
 
+    @property
+    def extractor(self) -> Extractor:
+        return extractor_for(self.features)
+
+    @property
+    def sees_brightness(self) -> bool:
+        return False
+
     def transform(self, images: ArrayLike) -> Floats:
         """(N, prototypes): S_mean to each prototype."""
         stack = self._checked(images)
@@ -87,7 +97,7 @@ class TrainableSimilarity(Classifier):
     def local_matches(self, images: ArrayLike, prototype: int) -> Floats:
         """(N, regions): the correlation in each region of the prototype at this place."""
         stack, regions = self._checked(images), self.regions_[prototype]
-        matcher = Matcher(self.prototypes_[[prototype]], [regions], self.features, self.mask)
+        matcher = Matcher(self.prototypes_[[prototype]], [regions], self.extractor, self.mask)
         found = np.empty((len(stack), len(regions)))
         for rows, matches in self._batches(matcher, stack):
             found[rows] = matches.T
@@ -98,7 +108,7 @@ class TrainableSimilarity(Classifier):
 
         All of them and `explain(image, label).base` sum to that score.
         """
-        picture = as_pictures(self._checked(np.asarray(image)[None]))[0]
+        picture = self.scaled(self._checked(stack_of_one(image)))[0]
         output, sign = self.output_for(label)
         return np.split(sign * self._shares(picture, output)[0], self._matcher_.starts[1:])
 
@@ -119,12 +129,21 @@ class TrainableSimilarity(Classifier):
         """Additions and multiplications for one picture, once its channels are there."""
         return self._matcher_.operations() + 2 * self.coef_.size
 
+    def fit(self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        super().fit(images, labels, groups)
+        # Only `region_counts` reads them again. No copy, pickle or file of the estimator has them.
+        self._searched_ = TrainingSet.of(as_stack(images).copy(), labels)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     def _fit(self, training: TrainingSet) -> None:
         chosen: Ints = np.arange(0)
         if self.prototypes is not None:
             chosen = given_prototypes(training, self.prototypes)
         pool = self._draw_pool(np.random.default_rng(self.random_state))
-        pooled = PooledPictures(training, pool, self.features, self.mask, including=chosen)
+        pooled = PooledPictures(training, pool, self.extractor, self.mask, including=chosen)
         if self.prototypes is None:
             chosen = choose_prototypes(
                 training, pooled.eligible, self.n_prototypes, self.prototype_choice, self.mask
@@ -137,7 +156,7 @@ class TrainableSimilarity(Classifier):
         found = list(track(pooled.select(chosen, self.search), "Selecting regions", len(chosen)))
         self.prototype_indices_ = chosen
         self.prototype_codes_ = training.codes[chosen]
-        self.prototypes_ = training.pictures[chosen]
+        self.prototypes_ = np.asarray(training.pictures)[chosen]
         self.regions_ = [each.regions for each in found]
         self.criteria_ = [each.criteria for each in found]
         self.directions_ = np.array([each.direction for each in found])
@@ -152,30 +171,30 @@ class TrainableSimilarity(Classifier):
         self.intercept_ += rarity_offsets(training.codes, lambda: similarities @ self.coef_.T)
 
     def _search_afresh(self, prototypes: Ints, pools: int) -> list[Ints]:
-        training = getattr(self, "training_", None)
+        training = getattr(self, "_searched_", None)
         if training is None:
             raise InputError("Fresh pools need the training pictures. Train the model again.")
         found = []
         for rng in track(np.random.default_rng(self.random_state).spawn(pools), "Trying pools"):
             pool = self._draw_pool(rng)
-            pooled = PooledPictures(training, pool, self.features, self.mask, including=prototypes)
+            pooled = PooledPictures(training, pool, self.extractor, self.mask, including=prototypes)
             usable = np.intersect1d(prototypes, pooled.eligible)
             found += [each.regions for each in pooled.select(usable, self.search)]
         return found
 
     def _draw_pool(self, rng: np.random.Generator) -> Ints:
-        step = grid_step(self.features)
+        step = self.extractor.region_step
         regions = admissible_regions(self.shape_, self.region_size, step, self.mask)
         return draw_pool(regions, self.pool_size, rng)
 
     @cached_property
     def _matcher_(self) -> Matcher:
-        return Matcher(self.prototypes_, self.regions_, self.features, self.mask)
+        return Matcher(self.prototypes_, self.regions_, self.extractor, self.mask)
 
     def _batches(self, matcher: Matcher, stack: NDArray[Any]) -> Iterator[tuple[slice, Floats]]:
         parts = matcher.batches(len(stack), self.shape_[0] * self.shape_[1])
         for rows in track(parts, "Matching pictures"):
-            yield rows, matcher.matches(as_pictures(stack[rows]))
+            yield rows, matcher.matches(self.scaled(stack[rows]))
 
     def _scores(self, pictures: Floats) -> Floats:
         return self.transform(pictures) @ self.coef_.T + self.intercept_

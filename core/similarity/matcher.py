@@ -3,6 +3,7 @@
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.similarity.correlation import standardise
 from patchlens.core.similarity.regions import PatchReader
 
@@ -15,7 +16,7 @@ class Matcher:
     """
 
     def __init__(
-        self, prototypes: Floats, regions: list[Ints], features: str, mask: Bools | None
+        self, prototypes: Floats, regions: list[Ints], extractor: Extractor, mask: Bools | None
     ) -> None:
         shape = prototypes.shape[1], prototypes.shape[2]
         self.counts = np.array([len(each) for each in regions])
@@ -23,7 +24,7 @@ class Matcher:
         every = np.concatenate(regions)
         corners = every[:, 0] * shape[1] + every[:, 1]
         _, firsts, self._places = np.unique(corners, return_index=True, return_inverse=True)
-        self._reader = PatchReader(every[firsts], shape, features, mask)
+        self._reader = PatchReader(every[firsts], shape, extractor, mask)
         # The prototypes that share a region take its slots in turn.
         order = np.argsort(self._places, kind="stable")
         self._slots = np.empty_like(order)

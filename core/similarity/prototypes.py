@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.arrays import Bools, Floats, Ints, evenly
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.features import channels
+from patchlens.core.features.pixels import PIXELS
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.settings import Setting, words
 from patchlens.core.similarity.correlation import magnitudes, rounding, standardise
@@ -20,15 +20,10 @@ MEDOID_SAMPLE = 600
 
 def whole_pictures(pictures: Floats, mask: Bools | None) -> Floats:
     """(N, unmasked pixels): standardised grey pictures, whose products are their correlations."""
-    rows = channels(pictures, "pixels", mask).reshape(len(pictures), -1)
+    rows = PIXELS.maps(pictures, mask).reshape(len(pictures), -1)
     if mask is not None:
         rows = rows.compress(~np.ravel(mask), axis=1)
     return standardise(rows / magnitudes(rows)[:, None])
-
-
-def evenly(rows: Ints, count: int) -> Ints:
-    """At most `count` of `rows`, evenly spaced, so that every sequence of frames has its share."""
-    return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // count]
 
 
 def k_centres(pictures: Floats, count: int) -> Ints:

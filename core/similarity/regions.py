@@ -3,22 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape, batches
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, batches, gaussian
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.edges import gaussian
-from patchlens.core.prepare.features import channels, describe_channels
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import track
 from patchlens.core.similarity.correlation import Patches, magnitudes
-
-# Edge channels are blurred, so that an edge may move a little and still match. Every second
-# pixel then says all that there is.
-EDGE_BLUR = 1.0
-EDGE_STEP = 2
-
-
-def grid_step(features: str) -> int:
-    """The distance in pixels between the values that are compared, and between regions."""
-    return EDGE_STEP if features == "edges" else 1
 
 
 def admissible_regions(shape: Shape, size: int, step: int, mask: Bools | None) -> Ints:
@@ -58,10 +47,12 @@ def paint(regions: Ints, amounts: Floats, shape: Shape) -> Floats:
 class PatchReader:
     """Reads regions of one size from pictures, and keeps only the pixels that they cover."""
 
-    def __init__(self, regions: Ints, shape: Shape, features: str, mask: Bools | None) -> None:
-        self._features, self._mask = features, mask
-        step, depth = grid_step(features), len(describe_channels(features))
-        self._blurs = [_blur(length) for length in shape] if step > 1 else None
+    def __init__(
+        self, regions: Ints, shape: Shape, extractor: Extractor, mask: Bools | None
+    ) -> None:
+        self._extractor, self._mask = extractor, mask
+        step, depth = extractor.region_step, len(extractor.channels)
+        self._blurs = [_blur(length, step) for length in shape] if step > 1 else None
         self._values_each = depth * shape[0] * shape[1]
         height, width = (len(range(0, length, step)) for length in shape)
         side = len(range(0, regions[0, 2], step))
@@ -85,13 +76,13 @@ class PatchReader:
 
     def _planes(self, pictures: Floats) -> Floats:
         """(N, channels × rows × columns of the grid)."""
-        planes = channels(pictures, self._features, self._mask)
+        planes = self._extractor.maps(pictures, self._mask)
         if self._blurs:
             down, across = self._blurs
             planes = (down @ planes).reshape(-1, planes.shape[3]) @ across.T
         return planes.reshape(len(pictures), -1)
 
 
-def _blur(length: int) -> Floats:
-    """(cells, length): Gaussian weights about the middle of each pair of pixels."""
-    return np.asfortranarray(gaussian(length + 1, length, EDGE_BLUR)[1::EDGE_STEP])
+def _blur(length: int, step: int) -> Floats:
+    """(cells, length): Gaussian weights that thin a line, so that an edge may move a little."""
+    return np.asfortranarray(gaussian(length + 1, length, step / 2)[1::step])

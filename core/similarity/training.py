@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.arrays import Bools, Floats, Ints, evenly
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.similarity.discriminant import class_weights
-from patchlens.core.similarity.prototypes import evenly
 from patchlens.core.similarity.regions import PatchReader
 from patchlens.core.similarity.search import SEARCHES, Candidates
 from patchlens.core.training_set import TrainingSet
@@ -52,14 +52,19 @@ class PooledPictures:
     """
 
     def __init__(
-        self, training: TrainingSet, pool: Ints, features: str, mask: Bools | None, including: Ints
+        self,
+        training: TrainingSet,
+        pool: Ints,
+        extractor: Extractor,
+        mask: Bools | None,
+        including: Ints,
     ) -> None:
         self.rows = rows = search_rows(training.codes, including)
         self._pool, self._codes = pool, training.codes[rows]
         self._weights = class_weights(self._codes)
         self._places = np.zeros_like(training.codes)
         self._places[rows] = np.arange(len(rows))
-        reader = PatchReader(pool, training.shape, features, mask)
+        reader = PatchReader(pool, training.shape, extractor, mask)
         self._patches = reader.read(training.pictures, rows)
         self.eligible = rows[self._patches.have_contrast()]
 

@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, batches
-from patchlens.core.prepare.edges import gaussian
-from patchlens.core.prepare.features import mirrored
+from patchlens.core.arrays import Floats, Ints, batches, gaussian
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import checkpoint
 from patchlens.core.settings import Setting
 
@@ -27,22 +26,22 @@ LOPSIDED_PRIOR = 0.5
 class Focus:
     """A linear map of channels, so the weights that are learned behind it map back exactly."""
 
-    features: str
+    extractor: Extractor
     gains: Floats  # (H, W), at most 1
     lopsided: float  # the gain of the part that changes sign in a mirror, at most 1
 
     @classmethod
-    def of(cls, centred: Floats, codes: Ints, features: str, power: float) -> Self:
+    def of(cls, centred: Floats, codes: Ints, extractor: Extractor, power: float) -> Self:
         """Variances are scaled by Fisher's ratio to this `power`. centred : (N, C, H, W)"""
         own = (np.arange(codes.max() + 1)[:, None] == codes).astype(centred.dtype)
         sums = (own / np.sqrt(own.sum(axis=1, keepdims=True))) @ centred.reshape(len(codes), -1)
-        places, halves = _energies(centred, features)
-        between, between_halves = _energies(sums.reshape(-1, *centred.shape[1:]), features)
+        places, halves = _energies(centred, extractor)
+        between, between_halves = _energies(sums.reshape(-1, *centred.shape[1:]), extractor)
         ratios = _fisher(between, places, floor=0.02)
         even, odd = _fisher(between_halves, halves, floor=0)
         gains = (ratios / ratios.max()) ** (power / 2)
         lopsided = float(min(LOPSIDED_PRIOR * odd / even, 1) ** (power / 2))
-        return cls(features, gains.astype(centred.dtype), lopsided)
+        return cls(extractor, gains.astype(centred.dtype), lopsided)
 
     def __call__(self, planes: Floats) -> Floats:
         """(..., C, H, W) as the solver is to see them."""
@@ -54,17 +53,17 @@ class Focus:
 
     def _evened(self, planes: Floats) -> Floats:
         share = (1 - self.lopsided) / 2
-        return (1 - share) * planes + share * mirrored(planes, self.features)
+        return (1 - share) * planes + share * self.extractor.mirrored(planes)
 
 
-def _energies(planes: Floats, features: str) -> tuple[Floats, Floats]:
+def _energies(planes: Floats, extractor: Extractor) -> tuple[Floats, Floats]:
     """Sums of squares: (H, W) around each place, and (2,) of the symmetric part and the rest."""
     height, width = planes.shape[2:]
     places, shared = np.zeros((height, width)), 0.0
     for rows in batches(len(planes), 4 * planes[0].size):
         checkpoint()
         places += np.einsum("nchw,nchw->hw", planes[rows], planes[rows])
-        shared += float(np.vdot(planes[rows], mirrored(planes[rows], features)))
+        shared += float(np.vdot(planes[rows], extractor.mirrored(planes[rows])))
     around = gaussian(height, height, SIGMA) @ places @ gaussian(width, width, SIGMA).T
     return around, places.sum() + np.array([shared, -shared])
 

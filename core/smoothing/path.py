@@ -20,6 +20,7 @@ from patchlens.core.smoothing.spectra import Spectra
 from patchlens.core.smoothing.sweep import Solution, Sweep
 from patchlens.core.smoothing.validation import CANDIDATES, Plan, Validation, best_gamma
 from patchlens.core.threads import one_blas_thread
+from patchlens.core.training_set import TrainingSet
 
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM
@@ -63,10 +64,10 @@ class GammaPath:
     """
 
     @one_blas_thread()
-    def __init__(self, blank: "SmoothSVM") -> None:
-        """blank : has checked its settings and holds the training set, but has learned nothing"""
-        self._blank, self._training = blank, blank.training_
-        self._spectra = Spectra(blank)
+    def __init__(self, blank: "SmoothSVM", training: TrainingSet) -> None:
+        """blank : has checked its settings against `training`, but has learned nothing"""
+        self._blank, self._training = blank, training
+        self._spectra = Spectra(blank, training)
         self._whole = self._sweep(np.ones((1, len(self._spectra.codes)), bool))
         self._latest: _Stretch | None = None  # models and scores are often asked for in turn
 
@@ -96,7 +97,7 @@ class GammaPath:
     @one_blas_thread()
     def scorer(self, images: ArrayLike) -> Callable[[ArrayLike], Floats]:
         """Prepares `images` once. The result takes γs, and stacks their `decision_function`s."""
-        pictures = flat(self._spectra.of(self._blank._checked(images)))
+        pictures = flat(self._spectra.of(self._blank.scaled(self._blank._checked(images))))
 
         @one_blas_thread()
         def scores(gammas: ArrayLike) -> Floats:
@@ -129,6 +130,10 @@ class GammaPath:
         """Leave out each group in turn, or each picture where no groups were given."""
         return self._validate(*self._leave_one_out, as_gammas(gammas))
 
+    def check_not_swamped(self, model: "SmoothSVM") -> None:
+        """Raise if one picture on another scale has spoilt a model of this path."""
+        model.check_not_swamped(self._training)
+
     def choose(self) -> float:
         """The γ that validation inside the training set speaks for."""
         pictures, groups, mask = self._training.pictures, self._training.groups, self._blank.mask
@@ -153,7 +158,9 @@ class GammaPath:
     def _held_out(self, plan: Plan, apart: bool) -> list[_HeldOut]:
         """Parts that cover the pictures that `plan` leaves out, turn after turn."""
         if self._refits:
-            return [_HeldOut(partial(_refit, self._blank, out)) for out in plan.left_out]
+            return [
+                _HeldOut(partial(_refit, self._blank, self._training, out)) for out in plan.left_out
+            ]
         if apart:
             return [_HeldOut(partial(self._leave_out, out[None])) for out in plan.left_out]
         return [_HeldOut(partial(self._leave_out, plan.left_out))] if len(plan.left_out) else []
@@ -202,21 +209,20 @@ class GammaPath:
         if self._spectra.focus:
             coef = self._spectra.focus.back(coef)
         coef /= self._spectra.unit
-        if self._blank.mask is not None:
+        if (masked := self._blank.extractor.mask_on_grid(self._blank.mask)) is not None:
             # These weights only carry smoothness across the gap: their channels are always zero.
-            coef[..., self._blank.mask] = 0
+            coef[..., masked] = 0
         return coef
 
     def _model(self, rule: Rule) -> "SmoothSVM":
         model = copy(self._blank)
         model.gamma = rule.gamma
-        model._learn(rule)
+        model._learn(rule, len(self._training.codes))
         return model
 
 
-def _refit(blank: "SmoothSVM", left_out: Bools) -> Scorer:
-    pictures, codes = blank.training_.pictures, blank.training_.codes
-    return blank.gamma_path(pictures[~left_out], codes[~left_out]).scorer(pictures[left_out])
+def _refit(blank: "SmoothSVM", training: TrainingSet, left_out: Bools) -> Scorer:
+    return GammaPath(blank, training.subset(~left_out)).scorer(training.pictures[left_out])
 
 
 def _solved(sweep: Sweep, gammas: list[float], stage: str) -> list[Solution]:

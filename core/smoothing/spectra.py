@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, as_pictures, batches
+from patchlens.core.arrays import Bools, Floats, batches
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.features import channels, describe_channels
 from patchlens.core.progress import track
 from patchlens.core.smoothing.focus import Focus
 from patchlens.core.smoothing.jitter import with_copies
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.penalty import to_spectra
+from patchlens.core.training_set import TrainingSet
 
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM
@@ -31,14 +31,14 @@ class Spectra:
     mean : (C, H, W), the mean of the channels
     """
 
-    def __init__(self, blank: "SmoothSVM") -> None:
-        training, features = blank.training_, blank.features
-        self._features, self._mask, self._dtype = features, blank.mask, precision(blank)
+    def __init__(self, blank: "SmoothSVM", training: TrainingSet) -> None:
+        extractor = blank.extractor
+        self._extractor, self._mask, self._dtype = extractor, blank.mask, precision(blank, training)
         # Measuring from one of the pictures first makes what never varies exactly zero.
         self.values, first, self.unit = self._channels(training.pictures)
         if not self.unit:
             raise InputError(
-                f"With features={features!r} and the mask, if any, all pictures look the same. "
+                f"With {extractor.title} and the mask, if any, all pictures look the same. "
                 "Choose other features or paint out less."
             )
         if not 1 / EXTREME < self.unit < EXTREME:
@@ -48,13 +48,15 @@ class Spectra:
         for rows in _batches(self.values, 8):
             self.values[rows] -= drift
             self.values[rows] /= self.unit
-        self.mean = first + drift.astype(self._dtype if features == "edges" else float)
+        self.mean = first + drift.astype(self._dtype if extractor.is_computed else float)
         self.focus = None
         if blank.focus:
-            self.focus = Focus.of(self.values, training.codes, features, blank.focus)
+            self.focus = Focus.of(self.values, training.codes, extractor, blank.focus)
         if blank.jitter:
             mean: Floats = (self.mean / self.unit).astype(self._dtype)
-            self.values = with_copies(self.values + mean, blank.jitter, blank.mask)
+            self.values = with_copies(
+                self.values + mean, blank.jitter, extractor.mask_on_grid(blank.mask)
+            )
             self.values -= mean
         self.originals = len(training.codes)
         self.codes = np.resize(training.codes, len(self.values))
@@ -62,7 +64,7 @@ class Spectra:
 
     def of(self, pictures: Floats) -> Floats:
         """(M, C, H, W): other pictures, treated alike."""
-        planes, *_ = self._channels(as_pictures(pictures), self.mean)
+        planes, *_ = self._channels(pictures, self.mean)
         planes /= self.unit
         return self._transform(planes)
 
@@ -82,11 +84,15 @@ class Spectra:
         self, pictures: Floats, origin: Floats | None = None
     ) -> tuple[Floats, Floats, float]:
         """The channels less `origin`, that origin (by default the first's), and their peak."""
-        shape = (len(pictures), len(describe_channels(self._features)), *pictures.shape[1:3])
+        shape = (
+            len(pictures),
+            len(self._extractor.channels),
+            *self._extractor.grid(pictures.shape[1:3]),
+        )
         planes: Floats = np.empty(shape, self._dtype)
         peak = 0.0
         for rows in _batches(planes, 4):
-            part = channels(pictures[rows], self._features, self._mask)
+            part = self._extractor.maps(pictures[rows], self._mask)
             origin = part[0].astype(self._dtype) if origin is None else origin
             with np.errstate(over="ignore"):
                 part = np.subtract(part, origin, out=planes[rows])
@@ -106,14 +112,14 @@ def is_wide(pictures: Floats) -> bool:
     return bool(4 * len(pictures) < pictures[0].size)
 
 
-def precision(blank: "SmoothSVM") -> type:
+def precision(blank: "SmoothSVM", training: TrainingSet) -> type:
     """Single where the channels have no more, unless a given C may magnify its rounding.
 
     On pixels it pays only for a few large pictures, where the DCT takes longer than the solver.
     """
-    pictures = blank.training_.pictures
+    pictures = training.pictures
     pays = pictures.size > FEW_VALUES and is_wide(pictures)
-    is_single = blank.features == "edges" or (pictures.dtype == np.float32 and pays)
+    is_single = blank.extractor.is_computed or (pictures.dtype == np.float32 and pays)
     return np.float32 if is_single and blank.C is None else np.float64
 
 

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.classifier import Classifier, learned
-from patchlens.core.prepare.features import FEATURES, channels
+from patchlens.core.features.extractor import Extractor
+from patchlens.core.features.registry import FEATURES, extractor_for
+from patchlens.core.pictures import as_stack
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.focus import FOCUS
 from patchlens.core.smoothing.gammas import GAMMA
@@ -59,13 +61,19 @@ class SmoothSVM(Classifier):
     support_: tuple[Ints, ...] = learned()  # per output, rows of the training set
     converged_: bool = learned()
 
+    @property
+    def extractor(self) -> Extractor:
+        return extractor_for(self.features)
+
     def gamma_path(
         self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
     ) -> GammaPath:
         """These pictures and settings, ready to be solved at any γ. `self` stays as it is."""
-        blank = replace(self)
-        blank._begin(TrainingSet.of(images, labels, groups))
-        return GammaPath(blank)
+        # The path reads its pictures again, whatever the caller does to them meanwhile.
+        blank, training = replace(self), TrainingSet.of(as_stack(images).copy(), labels, groups)
+        blank._begin(training)
+        blank._keep_descriptors(training)
+        return GammaPath(blank, training)
 
     def path(
         self,
@@ -89,26 +97,26 @@ class SmoothSVM(Classifier):
 
     def operations(self) -> int:
         """Additions and multiplications for one picture, once it has its channels."""
-        weights = self.coef_ if self.mask is None else self.coef_[..., ~self.mask]
+        masked = self.extractor.mask_on_grid(self.mask)
+        weights = self.coef_ if masked is None else self.coef_[..., ~masked]
         return 2 * weights.size
 
-    def check_not_swamped(self) -> None:
+    def check_not_swamped(self, training: TrainingSet) -> None:
         """Raise if one training picture on another scale has set the default C for all."""
-        training = self.training_
         if self.C is None:
             refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
 
     @one_blas_thread()
     def _fit(self, training: TrainingSet) -> None:
-        path = GammaPath(copy(self))
+        path = GammaPath(copy(self), training)
         [rule] = path.rules(path.choose() if self.gamma == "auto" else self.gamma)
-        self._learn(rule)
-        self.check_not_swamped()
+        self._learn(rule, len(training.codes))
+        self.check_not_swamped(training)
 
-    def _learn(self, rule: Rule) -> None:
+    def _learn(self, rule: Rule, pictures: int) -> None:
         self.gamma_, self.coef_, self.mean_ = rule.gamma, rule.coef, rule.mean
         self.intercept_ = rule.offset - flat(rule.coef) @ rule.mean.ravel()
-        alpha = rule.alpha.reshape(len(rule.coef), -1, len(self.training_.codes))
+        alpha = rule.alpha.reshape(len(rule.coef), -1, pictures)
         self.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
         self.converged_ = rule.converged
 
@@ -118,7 +126,8 @@ class SmoothSVM(Classifier):
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         weights, differences = self.coef_[output], self._channels(picture[None])[0] - self.mean_
         evidence = np.einsum("chw,chw->hw", weights, differences).astype(np.float64)
-        return evidence, float(self.intercept_[output] + np.vdot(weights, self.mean_))
+        base = float(self.intercept_[output] + np.vdot(weights, self.mean_))
+        return self.extractor.to_pixels(evidence, self.shape_, self.mask), base
 
     def _channels(self, pictures: Floats) -> Floats:
-        return channels(pictures, self.features, self.mask)
+        return self.extractor.maps(pictures, self.mask)

@@ -47,10 +47,12 @@ class Shelf:
     def _estimator(
         self, kind: type[Classifier], settings: Mapping[str, Json], learned: Mapping[str, Json]
     ) -> Classifier:
-        """A missing setting takes its default, which lets a later release add settings."""
+        """A missing field takes its default, which lets a later release add fields."""
         model, hints = kind(), get_type_hints(kind)
         unknown = settings.keys() - model.get_params().keys()
-        if odd := sorted(unknown | (learned.keys() ^ set(learned_names(model)))):
+        names = set(learned_names(model))
+        missing = {name for name in names - learned.keys() if not hasattr(kind, name)}
+        if odd := sorted(unknown | missing | (learned.keys() - names)):
             raise MismatchError(f"{odd[0]!r:.40} is missing or unknown")
         for name, data in {**settings, **learned}.items():
             setattr(model, name, from_json(hints[name], data, self.get, name))

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
 from patchlens.core.classifier import Classifier, with_members
+from patchlens.core.decisions.novelty import NoveltyDetector, detector_of
 from patchlens.core.decisions.origin import Origin, origin_of
-from patchlens.core.decisions.unfamiliarity import Detector, detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
@@ -17,15 +16,14 @@ from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 from patchlens.core.storage.estimators import Shelf
 from patchlens.core.text import counted
 
-MODEL = Format("model", 1)
+MODEL = Format("model", 2)
 MODEL_SUFFIX = ".plm"
 
 
 @dataclass(frozen=True, eq=False)
 class _Content:
     estimator: Classifier
-    mean_picture: Floats
-    detector: Detector
+    detector: NoveltyDetector
     aligner: Aligner | None
     crop: Box | None
     origin: Origin = Origin()  # noqa: RUF009 (it is frozen)
@@ -41,7 +39,6 @@ def save_model(estimator: Classifier, path: PathLike) -> None:
     content = _Content(
         estimator,
         detector=detector_of(estimator),
-        mean_picture=estimator.mean_picture_,
         aligner=getattr(estimator, "aligner_", None),
         crop=getattr(estimator, "crop_", None),
         origin=origin_of(estimator),
@@ -61,7 +58,7 @@ def save_model(estimator: Classifier, path: PathLike) -> None:
 def load_model(path: PathLike) -> Classifier:
     """The estimator that was saved, with the same scores. It has no `training_`."""
     with reading_archive(path, MODEL) as (data, arrays):
-        return _model(data, arrays)
+        return _model(_upgraded(data, arrays), arrays)
 
 
 def pictures_inside(estimator: Classifier) -> str:
@@ -72,7 +69,7 @@ def pictures_inside(estimator: Classifier) -> str:
     if aligner := getattr(estimator, "aligner_", None):
         photos = counted(len(aligner.references), "reference photo")
         parts.append(f"the marked part of {photos} with its surroundings")
-    outlines = len(detector_of(estimator).gallery.exemplars)
+    outlines = len(detector_of(estimator).known.exemplars)
     parts += ["the mean picture", f"coarse outlines of {counted(outlines, 'training picture')}"]
     return f"The model file contains {', '.join(parts[:-1])} and {parts[-1]}."
 
@@ -81,7 +78,7 @@ def _model(data: Json, arrays: Arrays) -> Classifier:
     content: _Content = from_json(_Content, data, Shelf(arrays).get, "model")
     model = content.estimator
     for each in with_members(model):
-        vars(each).update(mean_picture_=content.mean_picture, detector_=content.detector)
+        vars(each).update(detector_=content.detector)
         vars(each).update(aligner_=content.aligner, crop_=content.crop, origin_=content.origin)
     try:
         with np.errstate(all="ignore"):
@@ -102,7 +99,28 @@ def _try_out(model: Classifier) -> None:
     results = (
         model.decision_function(pictures),
         model.explain(picture, classes.tolist()[-1]).evidence,
-        detector_of(model).distances(pictures),
+        detector_of(model).scores(pictures),
     )
     if not all(np.isfinite(each).all() for each in results):
         raise ValueError("a score is not a number")
+
+
+def _upgraded(data: Json, arrays: Arrays) -> Json:
+    """The content of a file of format 1 as that of today's."""
+    match data:
+        case {"mean_picture": {"array": str(mean)}, "detector": dict(detector)}:
+            del data["mean_picture"]
+            detector["describer"] = detector.pop("outliner", None)
+            detector["known"] = detector.pop("gallery", None)
+            _share_mean(data.get("estimator"), arrays.members.pop(mean, b""), arrays)
+    return data
+
+
+def _share_mean(estimator: Json, mean: bytes, arrays: Arrays) -> None:
+    match estimator:
+        case {"learned": dict(learned)}:
+            name = f"means/{len(arrays.members)}.npy"
+            learned["mean_picture_"], arrays.members[name] = {"array": name}, mean
+            members = learned.get("members_")
+            for member in members[:3] if isinstance(members, list) else ():
+                _share_mean(member, mean, arrays)

@@ -14,7 +14,7 @@ from patchlens.core.decisions.deciding import (
     decide_pictures,
     decide_sources,
 )
-from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, detector_of
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.study.keeping import Kept, own_test_rows, training_rows

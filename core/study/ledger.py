@@ -19,9 +19,9 @@ from patchlens.core.decisions.deciding import (
     best_classes,
     table_rows,
 )
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, detector_of
 from patchlens.core.decisions.spool import Spool
 from patchlens.core.decisions.tally import Tally
-from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, detector_of
 from patchlens.core.prepare.alignment import Match
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import PathLike

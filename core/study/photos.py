@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from patchlens.core.arrays import Floats, Shape, as_pictures
+from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.aligning import Searches
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import list_source
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
+from patchlens.core.pictures import as_pictures
 from patchlens.core.prepare.box import Box
 
 SHOWN_SIDE = 900

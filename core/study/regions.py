@@ -95,10 +95,10 @@ def train_regions(study: Study) -> Regions:
 
 
 def match_prototype(regions: Regions, prototype: int) -> PrototypeMatches:
-    training = regions.model.training_
-    matches = regions.model.local_matches(training.pictures, prototype)
+    data, train = regions.study.data, regions.study.split.train
+    matches = regions.model.local_matches(data.images[train], prototype)
     running_means = matches.cumsum(axis=1) / np.arange(1, matches.shape[1] + 1)
-    is_own = training.codes == regions.model.prototype_codes_[prototype]
+    is_own = data.labels[train] == regions.label_of(prototype)
     ranking = np.argsort(-matches.T, axis=1, kind="stable")
     # The prototype matches itself perfectly, which shows nothing.
     ranking = ranking[ranking != regions.model.prototype_indices_[prototype]].reshape(

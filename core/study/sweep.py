@@ -96,7 +96,7 @@ class Sweeper:
         gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
         self.sweep = Sweep(study, to_grey(pictures.mean(axis=0)[None])[0], gamma)
         self._solve([gamma])
-        self.sweep.models[gamma].check_not_swamped()
+        self._path.check_not_swamped(self.sweep.models[gamma])
         work = len(train) * self.sweep.models[gamma].coef_.size
         size, order = int(np.clip(TURN_VALUES // work, 1, 16)), _coarse_to_fine()
         turns = [order[start : start + size] for start in range(0, len(order), size)]

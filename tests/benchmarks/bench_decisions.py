@@ -12,7 +12,7 @@ from PIL import Image
 from skimage.feature import hog
 from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 
-from patchlens.core.decisions.unfamiliarity import Detector
+from patchlens.core.decisions.novelty import Detector
 from patchlens.core.folds import folds
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model, save_model
@@ -51,7 +51,7 @@ def unseen_kinds(signs):
     unseen = np.isin(labels.astype(str), WITHHELD)
     train, test = ~unseen & (signs["split"] == "train"), signs["split"] == "test"
     detector = Detector.of(TrainingSet.of(images[train], labels[train], groups[train]))
-    ours = detector.distances(images[test]), detector.threshold()
+    ours = detector.scores(images[test]), detector.threshold()
 
     hogs = np.array([hog(image, 9, (4, 4), (2, 2)) for image in images[train | test]], np.float32)
     known, new = hogs[train[train | test]], hogs[test[train | test]]

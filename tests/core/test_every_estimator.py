@@ -6,7 +6,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
-from patchlens.core.decisions.unfamiliarity import detector_of
+from patchlens.core.decisions.novelty import detector_of
 from patchlens.core.methods import METHODS
 from tests.pictures import patterned
 
@@ -23,6 +23,6 @@ def test_a_model_and_its_copies_owe_nothing_to_the_callers_arrays(method):
         for ask in (
             lambda one: one.decision_function(untouched),
             lambda one: one.mean_picture_,
-            lambda one: detector_of(one).distances(untouched),
+            lambda one: detector_of(one).scores(untouched),
         ):
             np.testing.assert_allclose(ask(each), ask(expected), atol=1e-5)

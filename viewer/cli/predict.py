@@ -16,9 +16,9 @@ from patchlens.core.decisions.deciding import (
     decide_sources,
     table_rows,
 )
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
 from patchlens.core.decisions.origin import PIXEL_OPTIONS
 from patchlens.core.decisions.tally import Tally
-from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, SHARE
 from patchlens.core.errors import InputError
 from patchlens.core.progress import listening
 from patchlens.core.settings import declared

@@ -143,7 +143,7 @@ def test_a_large_set_is_validated_on_a_sample_and_trained_on_whole(monkeypatch):
     monkeypatch.setattr(automatic, "VALIDATED_PICTURES", 20)
     model = AutoClassifier().fit(*patterned(2, 30, noise=0.3))
     assert "20 pictures tested" in model.summary_
-    assert all(len(each.training_.codes) == 60 for each in model.members_)
+    assert all(np.allclose(each.mean_picture_, model.mean_picture_) for each in model.members_)
 
 
 def test_the_same_lead_overrules_the_prior_only_with_many_groups():

@@ -101,7 +101,7 @@ def test_training_reports_each_prototype():
     heard = []
     with listening(heard.append):
         TrainableSimilarity(2).fit(*patterned())
-    assert ("Selecting regions", 3, 4) in heard
+    assert ("Selecting regions", 3, 4) in [each[:3] for each in heard if each]
 
 
 def test_regions_must_fit():

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d
 
-from patchlens.core.prepare.features import channels
-from patchlens.core.similarity import regions, training
+from patchlens.core.features.registry import EXTRACTORS
+from patchlens.core.similarity import training
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from tests.core.similarity import plain_loops
 from tests.pictures import patterned
@@ -80,8 +80,8 @@ def test_colour_is_one_correlation_over_three_channels():
 def test_edges_are_blurred_and_read_at_every_second_pixel():
     images, labels = patterned(noise=0.3)
     model = TrainableSimilarity(2, features="edges").fit(images, labels)
-    planes = channels(images, "edges").astype(float)
-    kernel = np.exp(-(((np.arange(8) - 3.5) / regions.EDGE_BLUR) ** 2) / 2)
+    planes = EXTRACTORS["edges"].maps(images).astype(float)
+    kernel = np.exp(-(((np.arange(8) - 3.5) / 1.0) ** 2) / 2)
     for axis in (2, 3):
         blurred, inside = (
             correlate1d(values, kernel, axis, mode="constant", origin=-1)

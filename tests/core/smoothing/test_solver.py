@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patchlens.core.prepare.features import channels
+from patchlens.core.features.registry import EXTRACTORS
 from patchlens.core.smoothing import alone, duals, grams, kernels, lagrangian, newton, solver, sweep
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
@@ -25,7 +25,7 @@ def overlapping(count, shape, seed=0):
 
 
 def assert_optimal(model, images, labels, costs=None, within=1e-4):
-    planes = channels(images, model.features, model.mask).astype(float)
+    planes = EXTRACTORS[model.features].maps(images, model.mask).astype(float)
     planes = planes.reshape(*planes.shape[:2], -1)
     penalty = dense_penalty(model.shape_, model.connectivity, model.gamma_)
     assert model.converged_
@@ -60,7 +60,7 @@ def test_each_class_is_set_against_the_rest_on_any_channels(features):
 def test_the_default_cost_follows_the_whitened_variance_and_weighs_classes_alike(features):
     images, labels = patterned(3, 12, (16, 17), noise=0.6)
     images, labels = images[7:], labels[7:]
-    planes = channels(images, features).reshape(len(images), -1, 16 * 17).astype(float)
+    planes = EXTRACTORS[features].maps(images).reshape(len(images), -1, 16 * 17).astype(float)
     planes = planes - planes.mean(axis=0)
     planes -= planes.mean(axis=2, keepdims=True)
     variance = np.sum(planes @ np.linalg.inv(dense_penalty((16, 17), 4, 30)) * planes) / len(labels)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from patchlens.core.data.reading import Reading
-from patchlens.core.decisions.unfamiliarity import detector_of
+from patchlens.core.decisions.novelty import detector_of
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.alignment import Aligner
@@ -83,7 +83,7 @@ def main():
                 images=new,
                 scores=model.decision_function(new),
                 labels=model.predict(new),
-                distances=detector_of(model).distances(new),
+                distances=detector_of(model).scores(new),
                 threshold=detector_of(model).threshold(),
             )
     if not (path := SAMPLES / f"v{PROJECT.version}.plp").exists():

@@ -31,7 +31,7 @@ def refusal(path):
 
 
 def test_a_newer_file_asks_for_an_upgrade_whatever_it_holds(path):
-    edit(edit(path, ["version"], 2), ["content"], "of another form")
+    edit(edit(path, ["version"], 99), ["content"], "of another form")
     assert "Upgrade patchlens" in refusal(path)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from patchlens.core.classifier import learned_names, with_members
-from patchlens.core.decisions.unfamiliarity import detector_of
+from patchlens.core.classifier import Classifier, learned_names, with_members
+from patchlens.core.decisions.novelty import detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
@@ -34,7 +34,7 @@ def assert_comes_back(model, path, new=NEW):
     assert np.array_equal(loaded.decision_function(new), model.decision_function(new))
     assert np.array_equal(loaded.predict(new), model.predict(new))
     assert np.array_equal(loaded.explain(new[0]).evidence, model.explain(new[0]).evidence)
-    assert np.array_equal(detector_of(loaded).distances(new), detector_of(model).distances(new))
+    assert np.array_equal(detector_of(loaded).scores(new), detector_of(model).scores(new))
     assert detector_of(loaded).threshold(0.2) == detector_of(model).threshold(0.2)
     return loaded
 
@@ -170,5 +170,6 @@ def test_a_file_that_contradicts_itself_is_damaged(keys, value, reason, path):
 def test_the_manual_lists_what_each_method_stores(method):
     manual = (Path(__file__).parents[3] / "docs" / "files.md").read_text(encoding="utf-8")
     (row,) = re.findall(rf"^\|[^|]*`{method}`[^|]*\| (`\w+_`.*)", manual, re.MULTILINE)
-    listed = {"classes_", "shape_", "threshold_", *re.findall(r"`(\w+_)`", row)}
+    common = learned_names(Classifier)
+    listed = {*common, *re.findall(r"`(\w+_)`", row)}
     assert listed == set(learned_names(METHODS[method].build()))

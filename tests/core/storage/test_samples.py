@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from patchlens.core.decisions.unfamiliarity import detector_of
+from patchlens.core.decisions.novelty import detector_of
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model
 from patchlens.core.study.project_files import load_project
@@ -23,7 +23,7 @@ def test_an_old_model_decides_as_it_did(path):
         images, detector = then["images"], detector_of(model)
         assert model.decision_function(images) == pytest.approx(then["scores"], 1e-3, 1e-3)
         assert model.predict(images).tolist() == then["labels"].tolist()
-        assert detector.distances(images) == pytest.approx(then["distances"], abs=0.01)
+        assert detector.scores(images) == pytest.approx(then["distances"], abs=0.01)
         assert detector.threshold() == pytest.approx(then["threshold"], abs=1e-4)
 
 

@@ -39,7 +39,7 @@ def test_the_sources_own_test_part_is_spared_and_measures_this_model(tmp_path):
     write_folder(tmp_path / "test", images[is_test], labels[is_test])
     study = open_study(Project(str(tmp_path), keeping=Keeping("smooth")))
     kept = keep_model(study)
-    assert len(kept.model.training_.codes) == 16
+    assert len(kept.model.descriptors_.codes) == 16
     assert "error is 0.0%" in kept.error_text()
     assert "on 8 held-out pictures" in kept.error_text()
     assert "error is 50.0%" in kept.at_threshold(99).error_text()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from patchlens.core.arrays import Ints
 from patchlens.core.classifier import class_scores, decide
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
@@ -39,7 +40,8 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     """The scores of `label` and of the others: held out above the line, in training below."""
     step, model, study = sweep.steps[gamma], sweep.models[gamma], sweep.study
     code = model.classes_.tolist().index(label)
-    parts = [(step.training_scores, model.training_.codes, -1)]
+    trained: Ints = np.searchsorted(model.classes_, study.data.labels[study.split.train])
+    parts = [(step.training_scores, trained, -1)]
     if step.measurement:
         parts.append((step.measurement.held_out.scores, step.measurement.held_out.codes, 1))
     series, reach = [], sweep.score_reach

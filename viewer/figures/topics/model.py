@@ -11,7 +11,7 @@ from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.data.display import white_level
 from patchlens.core.decisions.deciding import Decision
-from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, SHARE
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.progress import track
 from patchlens.core.settings import declared

@@ -62,7 +62,7 @@ def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None
         Axis("criterion", (0, 1.1 * float(criteria.max()) or 1)),
         (Series("", steps, criteria, colours.GREEN, "dotted line"),),
         cursor=None if step is None else step + 1,
-        note=f"On {counted(len(model.training_.codes), 'training picture')}",
+        note="On the training pictures",
     )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from patchlens.core.arrays import Floats
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.features import describe_channels
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA, STOPS
@@ -131,7 +130,7 @@ def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel
     """The discriminant image, whose values are the weights of every channel that it shows."""
     model = sweep.models[gamma]
     if channel:
-        count = len(describe_channels(model.features))
+        count = len(model.extractor.channels)
         return sweep_panel(sweep, gamma, label, place_of(channel, count, "channel"))
     output, sign = model.output_for(label)
     weights = sign * model.coef_[output]

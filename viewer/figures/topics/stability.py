@@ -21,8 +21,8 @@ from patchlens.viewer.figures.topics.regions import compute_regions, regions_not
 def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     """Where the class's regions fall in this model, and on average in fresh pools."""
     model = stability.regions.model
-    training = model.training_
-    mean = training.pictures[training.labels == stability.label].mean(axis=0)
+    data, rows = stability.regions.study.data, stability.regions.study.split.train
+    mean = data.images[rows[data.labels[rows] == stability.label]].mean(axis=0)
     top = float(max(stability.in_model.max(), stability.in_fresh_pools.max()))
     ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
 

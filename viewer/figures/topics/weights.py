@@ -6,7 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from patchlens.core.arrays import Floats
-from patchlens.core.prepare.features import Channel, describe_channels
+from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Strokes, as_rgb
@@ -30,7 +30,7 @@ def discriminant_panel(
     backdrop : (H, W), the picture under the strokes; by default the mean strength of edges
     """
     output, sign = model.output_for(label)
-    weights, kinds = sign * model.coef_[output], describe_channels(model.features)
+    weights, kinds = sign * model.coef_[output], model.extractor.channels
     caption = gamma_text(model.gamma_)
     if channel is None and any(kind.angle is not None for kind in kinds):
         behind = model.mean_.sum(axis=0) if backdrop is None else backdrop

@@ -13,7 +13,6 @@ from PyQt6.QtWidgets import QComboBox, QLineEdit, QWidget
 from patchlens.core.data.files import natural_key
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
-from patchlens.core.prepare.features import describe_channels
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.storage.codec import from_json, to_json
 from patchlens.core.study.study import Study
@@ -137,7 +136,7 @@ def _as_list(setting: Setting, study: Study) -> Setting:
         titles = {method.title: name for name, method in METHODS.items()}
         return Setting(setting.label, setting.help, words={"lowest error": "", **titles})
     if setting is CHANNEL:
-        kinds = describe_channels(study.settings("smooth")["features"])
+        kinds = study.build("smooth").extractor.channels
         places = {kind.name: place for place, kind in enumerate(kinds, 1)}
         return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **places})
     return setting

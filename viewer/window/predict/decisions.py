@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QLabel
 
 from patchlens.core.arrays import Ints
 from patchlens.core.decisions.deciding import DecisionBatch
-from patchlens.core.decisions.unfamiliarity import DEFAULT_SHARE, SHARE, detector_of
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE, detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.study.deciding import Case
 from patchlens.core.study.keeping import Kept

@@ -6,7 +6,6 @@ from functools import partial
 from PyQt6.QtGui import QShowEvent
 
 from patchlens.core.data.files import natural_key
-from patchlens.core.prepare.features import describe_channels
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper
 from patchlens.viewer.figures.offer import Offer
@@ -127,7 +126,7 @@ class SmoothingPage(Page):
         self.classes.set_options(
             classes[1:] if len(classes) == 2 else sorted(classes, key=natural_key)
         )
-        names = [channel.name for channel in describe_channels(model.features)]
+        names = [channel.name for channel in model.extractor.channels]
         self.channels.set_options(["all channels", *names] if len(names) > 1 else names)
         self.gamma = sweep.chosen_gamma
         if sweep.study.settings("smooth")["gamma"] == "auto" or self.sweep is None:

@@ -4,17 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from patchlens.core.decisions import unfamiliarity
-from patchlens.core.decisions.outlines import Outliner
-from patchlens.core.decisions.unfamiliarity import Detector, Gallery, detector_of
+from patchlens.core.decisions import novelty
+from patchlens.core.decisions.novelty import KnownPictures, NoveltyDetector, detector_of
+from patchlens.core.descriptors import Describer, DescriptorSample
 from patchlens.core.errors import InputError
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.training_set import TrainingSet
 from tests.pictures import patterned
 
 
-def detector(images, labels, groups=None, **options):
-    return Detector.of(TrainingSet.of(images, labels, groups), **options)
+def detector(images, labels, groups=None, mask=None, colour=False):
+    training = TrainingSet.of(images, labels, groups)
+    return NoveltyDetector.of(DescriptorSample.of(training, mask, colour, novelty.MOST_HELD_OUT))
 
 
 @pytest.mark.parametrize("share", [0.05, 0.3])
@@ -38,19 +39,23 @@ def test_frames_of_one_sequence_do_not_vouch_for_each_other(has_groups):
     assert 0.005 < found.unfamiliar(scenes[~first]).mean() < 0.12
 
 
-def test_strangeness_is_the_whitened_cosine_and_length():
+def test_deviations_are_the_whitened_cosine_and_length():
     rng = np.random.default_rng(0)
-    outlines, new, codes = (
+    descriptors, new, codes = (
         rng.random((12, 30)),
         rng.random((5, 30)),
         np.repeat([0, 1, 2], [2, 4, 6]),
     )
-    means = np.array([outlines[codes == code].mean(axis=0) for code in range(3)])
-    scatter = (outlines - means[codes]).T @ (outlines - means[codes])
-    metric = np.linalg.inv(np.eye(30) + scatter / (unfamiliarity.SHRINKAGE * scatter.trace() / 30))
-    known, seen = ((x - means.mean(axis=0)) @ np.linalg.cholesky(metric) for x in (outlines, new))
+    means = np.array([descriptors[codes == code].mean(axis=0) for code in range(3)])
+    scatter = (descriptors - means[codes]).T @ (descriptors - means[codes])
+    metric = np.linalg.inv(np.eye(30) + scatter / (novelty.SHRINKAGE * scatter.trace() / 30))
+    known, seen = (
+        (x - means.mean(axis=0)) @ np.linalg.cholesky(metric) for x in (descriptors, new)
+    )
     expected = [cdist(seen, known, "cosine").min(axis=1), np.linalg.norm(seen, axis=1)]
-    assert pytest.approx(np.array(expected)) == Gallery.of(outlines, codes).strangeness(new).T
+    assert (
+        pytest.approx(np.array(expected)) == KnownPictures.of(descriptors, codes).deviations(new).T
+    )
 
 
 @given(st.integers(2, 60), st.integers(2, 60), st.booleans(), st.integers(0, 99))
@@ -61,20 +66,20 @@ def test_masked_pixels_have_no_effect(height, width, colour, seed):
     painted = np.where(mask[..., None], rng.normal(0, 1e6, images.shape), images)
     labels = [0, 0, 1, 1] if seed % 2 else [0, 1, 2, 3]
     one, other = (detector(x[:4], labels, mask=mask, colour=colour) for x in (images, painted))
-    assert np.array_equal(one.distances(images), other.distances(painted))
+    assert np.array_equal(one.scores(images), other.scores(painted))
     assert one.threshold() == other.threshold()
 
 
 @pytest.mark.parametrize("scale", [1e-200, 0.3, 1e200])
-def test_outlines_ignore_the_unit_of_brightness(scale):
+def test_descriptors_ignore_the_unit_of_brightness(scale):
     images = np.random.default_rng(0).random((3, 40, 30, 3))
-    outliner = Outliner((40, 30), None, colour=True)
-    assert outliner.outlines(images * scale) == pytest.approx(outliner.outlines(images), abs=2e-3)
+    describer = Describer((40, 30), None, colour=True)
+    assert describer.describe(images * scale) == pytest.approx(describer.describe(images), abs=2e-3)
 
 
-def test_a_flat_picture_has_no_outline_even_beside_a_mask():
+def test_a_flat_picture_has_no_descriptor_even_beside_a_mask():
     mask = np.tri(40, 30, dtype=bool)
-    assert not Outliner((40, 30), mask, colour=True).outlines(np.full((1, 40, 30, 3), 0.7)).any()
+    assert not Describer((40, 30), mask, colour=True).describe(np.full((1, 40, 30, 3), 0.7)).any()
 
 
 def test_colour_counts_only_for_a_model_that_sees_it():
@@ -93,8 +98,8 @@ def test_degenerate_training_still_tells_its_own_pictures_from_others(rows, labe
     images = patterned(classes=3)[0]
     found = detector(images[rows], labels)
     assert not found.unfamiliar(images[rows]).any()
-    assert np.isfinite(found.distances(images)).all()
-    assert found.distances(images[24:]).min() > found.distances(images[rows]).max()
+    assert np.isfinite(found.scores(images)).all()
+    assert found.scores(images[24:]).min() > found.scores(images[rows]).max()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (8, 8)])
@@ -103,14 +108,12 @@ def test_constant_pictures_of_any_size_are_familiar_to_a_model_of_them(shape):
     assert not detector(images, [0, 0, 0, 1, 1, 1]).unfamiliar(images).any()
 
 
-def test_a_large_set_keeps_a_bounded_gallery_with_its_rare_class(monkeypatch):
-    monkeypatch.setattr(unfamiliarity, "MOST_EXEMPLARS", 40)
-    monkeypatch.setattr(unfamiliarity, "MOST_HELD_OUT", 100)
-    images, labels = patterned(each=500)
-    found = detector(images[:505], labels[:505])
-    assert len(found.gallery.exemplars) == 40
-    assert len(found.held_out) <= 140
-    assert (found.gallery.strangeness(found.outliner.outlines(images[500:505]))[:, 0] < 1e-3).all()
+def test_a_large_set_keeps_a_bounded_sample_with_its_rare_class():
+    images, labels = patterned(each=4200)
+    found = detector(images[:4205], labels[:4205])
+    assert len(found.known.exemplars) == 1024
+    assert len(found.held_out) <= 4096
+    assert (found.known.deviations(found.describer.describe(images[4200:4205]))[:, 0] < 0.1).all()
 
 
 def test_the_detector_is_made_on_first_use_and_forgotten_by_a_new_fit():

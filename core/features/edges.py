@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Bools, Floats, batches
+from patchlens.core.arrays import Bools, Floats, batches, gaussian, to_grey
+from patchlens.core.features.extractor import Channel, Extractor
 
 ANGLES = np.arange(12) * np.pi / 6
 # A gradient counts in a channel up to this far from its direction.
@@ -31,38 +32,59 @@ _TUNING = np.array(
 ) / np.float32(1 - np.cos(REACH))
 
 
+class Edges(Extractor):
+    title = "edges"
+    label = "Edges"
+    help = "Train on edges by their direction. On aligned pictures this is often the most accurate."
+    channels = tuple(
+        Channel(f"lighter towards {(hour + 2) % 12 + 1} o'clock", angle, signed=True)
+        for hour, angle in enumerate(ANGLES.tolist())
+    )
+    drawn_as = "strokes"
+    sees_brightness = False
+    is_computed = True
+    region_step = 2  # the channels are blurred, so every second pixel says all that there is
+
+    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
+        return edge_channels(to_grey(np.asarray(pictures)), mask)
+
+    def mirrored(self, maps: Floats) -> Floats:
+        opposite = (len(ANGLES) // 2 - np.arange(len(ANGLES))) % len(ANGLES)
+        return maps[..., opposite, :, ::-1]
+
+
 def edge_channels(grey: Floats, mask: Bools | None) -> Floats:
     """(N, 12, H, W) in float32 from (N, H, W). Scaling a picture's values changes nothing."""
     count, height, width = grey.shape
     seen = np.ones((height, width), bool) if mask is None else ~np.asarray(mask)
-    shares = (seen / seen.sum()).astype(np.float32).ravel()
+    fractions = (seen / seen.sum()).astype(np.float32).ravel()
     around = _thickened(seen)
     whole = around[:-1, :-1] & around[:-1, 1:] & around[1:, :-1] & around[1:, 1:]
     planes = np.empty((count, len(ANGLES), height, width), np.float32)
     # Batches this small stay in the processor's cache.
     for rows in batches(count, 4 * len(ANGLES) * height * width):
         part = planes[rows]
-        levels = _levels(grey[rows] if mask is None else np.where(seen, grey[rows], 0), shares)
+        levels = _levels(grey[rows] if mask is None else np.where(seen, grey[rows], 0), fractions)
         gradients = _gradients(_thickened(levels), None if mask is None else whole)
         votes = _TUNING @ gradients.reshape(len(part), 3, -1)
         votes.clip(0, np.inf, out=votes)  # several times faster than np.maximum
         _pool(votes.reshape(*part.shape[:2], *whole.shape), out=part)
         np.sqrt(part, out=part)
         flat = part.reshape(-1, height * width)
-        flat -= CENTRING * (flat @ shares)[:, None]
+        flat -= CENTRING * (flat @ fractions)[:, None]
         if mask is not None:
             part *= seen
     return planes
 
 
-def _levels(grey: Floats, shares: Floats) -> Floats:
+def _levels(grey: Floats, fractions: Floats) -> Floats:
     """(N, H, W): the square root of the brightness, with each picture's mean as mid-grey."""
     values = grey.reshape(len(grey), -1)
     lowest = np.minimum(values.min(axis=1, keepdims=True), 0)
     peak = np.maximum(values.max(axis=1, keepdims=True), -lowest)
     peak[peak == 0] = 1
     levels = (values / peak - lowest / peak).astype(np.float32, copy=False)
-    levels /= np.maximum(2 * levels @ shares, 1e-6)[:, None]
+    levels /= np.maximum(2 * levels @ fractions, 1e-6)[:, None]
     levels += BLACK_LEVEL
     return np.sqrt(levels, out=levels).reshape(grey.shape)
 
@@ -119,11 +141,3 @@ def _stripes(length: int, size: int) -> list[tuple[slice, slice, Floats]]:
 
 def _surroundings(length: int) -> Floats:
     return gaussian(length, length, CONTRAST_SIGMA)
-
-
-@lru_cache(maxsize=32)
-def gaussian(targets: int, sources: int, sigma: float) -> Floats:
-    """(targets, sources): a blur between two lines of points that share their middle."""
-    distances = np.subtract.outer(np.arange(targets), np.arange(sources)) + (sources - targets) / 2
-    weights = np.exp(-((distances / sigma) ** 2) / 2) * (np.abs(distances) < 4 * sigma)
-    return np.asfortranarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

@@ -1,21 +1,25 @@
-"""A picture's outline: how much edge of each direction lies in each cell of a coarse grid.
+"""Descriptors for novelty detection: the edges of each direction in each cell of a coarse grid.
 
-It has to cost less than reading the picture's file, so it is a few matrix products on a small copy,
-with the pictures along the last axis.
+One has to cost less than reading the picture's file, so it is a few matrix products on a small
+copy, with the pictures along the last axis.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import sqrt
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Bools, Floats, Shape, as_pictures, batches, to_grey
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, batches, evenly, to_grey
+from patchlens.core.folds import numbered
+from patchlens.core.pictures import as_pictures
 from patchlens.core.progress import checkpoint
+from patchlens.core.training_set import TrainingSet
 
-# Saved models hold outlines, so these are part of the file format.
+# Saved models hold descriptors, so these are part of the file format.
 SIDE = 24  # of the small copy, were it square
 PIXELS_PER_CELL = 3
 DIRECTIONS = 8
@@ -29,19 +33,19 @@ _TUNING = np.stack([np.cos(_angles), np.sin(_angles), np.full(DIRECTIONS, -0.5)]
 
 
 @dataclass(frozen=True, eq=False)
-class Outliner:
+class Describer:
     shape: Shape
     mask: Bools | None
     colour: bool  # whether each cell's tint counts too
 
-    def outlines(self, stack: NDArray[Any]) -> Floats:
+    def describe(self, stack: NDArray[Any]) -> Floats:
         """(N, features) in float32, of length 1, or 0 for a blank picture."""
         (rows, cols), planes = self._cells, DIRECTIONS + 3 * self.colour
-        outlines = np.empty((len(stack), planes * rows * cols), np.float32)
+        descriptors = np.empty((len(stack), planes * rows * cols), np.float32)
         for part in batches(len(stack), max(16 * SIDE**2, self.shape[0] * self.shape[1])):
             checkpoint()
-            outlines[part] = self._batch(as_pictures(stack[part])).T
-        return unit(outlines)
+            descriptors[part] = self._batch(np.asarray(as_pictures(stack[part]))).T
+        return unit(descriptors)
 
     def _batch(self, pictures: Floats) -> Floats:
         """(features, N)"""
@@ -99,7 +103,7 @@ class Outliner:
 
     @cached_property
     def _coverage(self) -> Floats:
-        """(h, w, 1): the share of each small pixel that lies outside the mask."""
+        """(h, w, 1): the fraction of each small pixel that lies outside the mask."""
         return self._averaged(np.logical_not(np.asarray(self.mask))[None].astype(np.float32))
 
     @cached_property
@@ -133,3 +137,62 @@ def _weights(old: int, new: int, spread: float) -> Floats:
     # Cut off, because numbers near underflow slow a product down many times.
     weights = np.exp(-0.5 * (offsets / spread) ** 2) * (abs(offsets) < 4 * spread)
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class DescriptorSample:
+    """The descriptors of some training pictures: all that a novelty detector is made from.
+
+    levels, step : (n, features) in 8 bits, and the value of one level
+    codes, groups : (n,)
+    shifted : where no picture can be held out, the descriptors of shifted copies
+    """
+
+    describer: Describer
+    levels: NDArray[np.uint8]
+    step: float
+    codes: Ints
+    groups: Ints | None
+    shifted: Floats | None
+
+    @classmethod
+    def of(cls, training: TrainingSet, mask: Bools | None, colour: bool, size: int) -> Self:
+        """Of about `size` pictures."""
+        rows, pictures = evenly_by_class(training.codes, size), np.asarray(training.pictures)
+        describer, codes = Describer(training.shape, mask, colour), training.codes[rows]
+        parts = batches(len(rows), pictures[0].size)
+        descriptors = np.concatenate([describer.describe(pictures[rows[part]]) for part in parts])
+        step = float(descriptors.max()) / 255 or 1.0
+        groups = None if training.groups is None else numbered(training.groups[rows])
+        levels = np.rint(descriptors / step).astype(np.uint8)
+        distinct = Counter(
+            code for code, _ in set(zip(codes.tolist(), map(bytes, levels), strict=True))
+        )
+        can_hold_out = sum(count > 1 for count in distinct.values()) > 1
+        shifted = None if can_hold_out else describer.describe(_shifted(pictures[rows], mask))
+        return cls(describer, levels, step, codes, groups, shifted)
+
+    @property
+    def descriptors(self) -> Floats:
+        return unit(self.levels * np.float32(self.step))
+
+
+def evenly_by_class(codes: Ints, count: int) -> Ints:
+    """About `count` rows, ascending. Small classes keep all, and large ones share the rest."""
+    sizes, chosen = np.bincount(codes), []
+    for done, code in enumerate(np.argsort(sizes, kind="stable")):
+        chosen.append(evenly(np.flatnonzero(codes == code), max(2, count // (len(sizes) - done))))
+        count -= len(chosen[-1])
+    return np.sort(np.concatenate(chosen))
+
+
+def _shifted(pictures: Floats, mask: Bools | None) -> Floats:
+    """Each picture moved by a sixteenth in four directions, as a stand-in for others like it."""
+    if mask is not None:
+        pictures[:, mask] = pictures[:, ~mask].mean(axis=1, keepdims=True)
+    moved = []
+    for axis in (1, 2):
+        places = np.arange(size := pictures.shape[axis])
+        step = -(-size // 16)
+        moved += [pictures.take(places + by, axis, mode="clip") for by in (-step, step)]
+    return np.concatenate(moved)

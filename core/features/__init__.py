@@ -1,0 +1,1 @@
+"""Feature extractors: what a method sees in place of the raw picture."""

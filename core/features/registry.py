@@ -1,0 +1,23 @@
+"""Every kind of feature by its name. Estimators, flags and the window's buttons read this."""
+
+from patchlens.core.features.edges import Edges
+from patchlens.core.features.extractor import Extractor
+from patchlens.core.features.pixels import PIXELS, Colour
+from patchlens.core.settings import Setting, words
+
+EXTRACTORS: dict[str, Extractor] = {
+    "pixels": PIXELS,
+    "color": Colour(),
+    "edges": Edges(),
+}
+
+FEATURES = Setting(
+    "Features",
+    f"What the method sees: {', '.join(each.title for each in EXTRACTORS.values())}.",
+    words=words(*EXTRACTORS),
+)
+
+
+def extractor_for(features: str) -> Extractor:
+    """The extractor that a value of FEATURES stands for."""
+    return EXTRACTORS[features]
