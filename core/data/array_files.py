@@ -4,7 +4,7 @@ import gzip
 import re
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 from typing import IO, Any, NamedTuple
 
@@ -12,27 +12,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.data import limits
-from patchlens.core.data.entries import refusing
+from patchlens.core.data.entries import reason_for, refusing
 from patchlens.core.data.files import File
-from patchlens.core.data.matlab_check import check_matlab
+from patchlens.core.data.matlab import Stored, read_matlab, unread_object
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 
 SUFFIX = re.compile(r"\.(npz|npy|mat|h5|hdf5)$|([-._]idx\d?([-._]\w+)?|[-._]ubyte)(\.gz)?$", re.I)
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 CHUNK = 1 << 22
+NPY_SIGNATURE, HDF5_SIGNATURE = b"\x93NUMPY", b"\x89HDF\r\n\x1a\n"
+PICKLE = (
+    "stored as a pickle, which is never loaded; save it as numbers or text, as with astype(str)"
+)
 
 
 class Variable(NamedTuple):
-    """values : None for a pickle. A MATLAB cell array is a vector of arrays."""
+    """A named array. A MATLAB cell array is a vector of arrays.
+
+    values : None if it is not read, and `problem` then says what it is and what to do
+    """
 
     name: str
     values: NDArray[Any] | None
     from_matlab: bool = False
+    problem: str = ""
 
     def describe(self) -> str:
         if self.values is None:
-            return "a pickle, which is never loaded"
+            return self.problem
         return "×".join(map(str, self.values.shape)) or "a single value"
 
 
@@ -43,26 +51,49 @@ def is_array_file(name: str) -> bool:
 def read_variables(file: File) -> list[Variable]:
     """The file's arrays. The only array of a .npy or IDX file has the name ""."""
     with refusing(file.name, "Save it again, or fetch a fresh copy."), file.open() as stream:
-        if file.suffix == "npz":
-            return _npz(stream, file.name)
-        if file.suffix == "npy":
-            return [Variable("", _npy(stream, file.name))]
-        if file.suffix == "mat" and not stream.read(10).startswith((b"MATLAB 7.3", b"\x89HDF")):
-            return _matlab(stream, file.name, file.size())
-        if file.suffix in ("mat", "h5", "hdf5"):
-            return _hdf5(stream, file.name, from_matlab=file.suffix == "mat")
-        unpacked: Any = gzip.GzipFile(fileobj=stream) if file.suffix == "gz" else stream
-        return [Variable("", _idx(unpacked, file.name))]
+        start = stream.read(2048 + len(HDF5_SIGNATURE))
+        stream.seek(0)
+        from_matlab = file.suffix == "mat" or start.startswith(b"MATLAB")
+        stored: Iterable[Stored]
+        if start.startswith(NPY_SIGNATURE) or file.suffix == "npy":
+            stored = [("", _or_pickle(read_npy(stream, file.name)))]
+        elif file.suffix == "npz":
+            stored = _npz(stream, file.name)
+        elif any(start.startswith(HDF5_SIGNATURE, offset) for offset in (0, 512, 1024, 2048)):
+            stored = _hdf5(stream, file.name, from_matlab)
+        elif from_matlab:
+            limits.check_unpacked(file.size(), file.name)
+            stored = read_matlab(stream.read(), file.name)
+        elif file.suffix in ("h5", "hdf5"):
+            stored = _hdf5(stream, file.name, from_matlab)
+        else:
+            unpacked: Any = gzip.GzipFile(fileobj=stream) if file.suffix == "gz" else stream
+            stored = [("", _idx(unpacked, file.name))]
+        return [
+            Variable(name, None, from_matlab, values)
+            if isinstance(values, str)
+            else Variable(name, values, from_matlab)
+            for name, values in stored
+        ]
 
 
-def _npz(stream: IO[bytes], name: str) -> list[Variable]:
+def _npz(stream: IO[bytes], name: str) -> Iterator[Stored]:
     archive = zipfile.ZipFile(stream)
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     limits.check_unpacked(sum(member.file_size for member in members), name)
-    return [Variable(each.filename[:-4], _npy(archive.open(each), name)) for each in members]
+    for member in members:
+        yield member.filename[:-4], _or_pickle(read_npy(archive.open(member), name))
 
 
-def _npy(stream: IO[bytes], name: str) -> NDArray[Any] | None:
+def _or_pickle(values: NDArray[Any] | None) -> NDArray[Any] | str:
+    return PICKLE if values is None else values
+
+
+def read_npy(stream: IO[bytes], name: str) -> NDArray[Any] | None:
+    """The array, or None for a pickle."""
+    if stream.read(1) == b"\x80":  # as pickle.dump and ndarray.dump start
+        return None
+    stream.seek(0)
     # The header is read apart from the data so that the size is known before memory is taken.
     npy = np.lib.format
     is_old = npy.read_magic(stream) == (1, 0)
@@ -99,37 +130,14 @@ def _array(stream: IO[bytes], dtype: np.dtype[Any], count: int, name: str) -> ND
     return np.frombuffer(content, dtype)
 
 
-def _matlab(stream: IO[bytes], name: str, size: int) -> list[Variable]:
-    from scipy.io import loadmat
-
-    stream.seek(0)
-    limits.check_unpacked(size, name)
-    check_matlab(stream.read(), name)
-    stream.seek(0)
-    stored = loadmat(stream).items()
-    return [each for key, value in stored if key[:2] != "__" for each in _fields(key, value)]
-
-
-def _fields(name: str, value: Any) -> Iterator[Variable]:
-    """An array, or the arrays inside a struct."""
-    if not isinstance(value, np.ndarray):
-        return
-    if not value.dtype.names:
-        is_char_matrix = value.dtype.kind == "U"  # whose rows are padded with spaces
-        yield Variable(name, np.char.rstrip(value) if is_char_matrix else value, from_matlab=True)
-        return
-    for field in value.dtype.names:
-        inner = value[field].item() if value.size == 1 else value[field]
-        yield from _fields(f"{name}/{field}", inner)
-
-
-def _hdf5(stream: IO[bytes], name: str, from_matlab: bool) -> list[Variable]:
+def _hdf5(stream: IO[bytes], name: str, from_matlab: bool) -> Iterator[Stored]:
     import h5py
 
     datasets = {}
     total = 0
 
-    def collect(path: str, item: Any) -> None:
+    def collect(path: str | bytes, item: Any) -> None:
+        path = path if isinstance(path, str) else path.decode(errors="backslashreplace")
         if isinstance(item, h5py.Dataset) and item.shape and not path.startswith("#"):
             datasets[path] = item
 
@@ -138,18 +146,37 @@ def _hdf5(stream: IO[bytes], name: str, from_matlab: bool) -> list[Variable]:
         checkpoint()
         limits.check_unpacked(total := total + dataset.nbytes, name)
         limits.check_stack(dataset.shape[:: -1 if from_matlab else 1], name)
+        kind = dataset.attrs.get("MATLAB_class", b"")
+        kind = kind.encode() if isinstance(kind, str) else bytes(kind)
         if dataset.external or dataset.is_virtual:
-            raise InputError(f"{name} keeps its data in other files. Save it as one file.")
+            raise _UnreadError("kept in other files, which are not opened; save it in this one")
+        if "MATLAB_object_decode" in dataset.attrs or kind in (b"string", b"categorical"):
+            raise _UnreadError(unread_object(kind))
+        if "MATLAB_empty" in dataset.attrs:  # it then holds its dimensions
+            return np.zeros(0)
         if h5py.check_string_dtype(dataset.dtype):
-            return np.array(dataset.asstr("utf-8")[()], dtype=str)
+            return np.array(dataset.asstr("utf-8", "backslashreplace")[()], dtype=str)
         values = dataset[()].T if from_matlab else dataset[()]
         if h5py.check_ref_dtype(dataset.dtype) and may_refer:
             for index in np.ndindex(values.shape):
                 values[index] = read(root[values[index]], may_refer=False)
-        elif dataset.attrs.get("MATLAB_class") == b"char":
+        elif kind == b"char":
             return np.array(["".join(map(chr, row)).rstrip() for row in values])
         return values
 
     with h5py.File(stream, "r") as root:
         root.visititems(collect)
-        return [Variable(path, read(dataset), from_matlab) for path, dataset in datasets.items()]
+        for path, dataset in datasets.items():
+            try:
+                yield path, read(dataset)
+            except (InputError, MemoryError):
+                raise
+            except _UnreadError as error:
+                yield path, str(error)
+            except Exception as error:
+                checkpoint()  # a listener that has cancelled raises again here
+                yield path, f"unreadable: {reason_for(error)}"
+
+
+class _UnreadError(Exception):
+    """A sound variable of a kind that is not read."""

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
-import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data.levels import Levels
-from patchlens.core.pictures import as_pictures
-from patchlens.core.prepare.box import Box
-from patchlens.core.prepare.crop import cut, cut_image
+from patchlens.core.data.array_axes import SAMPLE
+from patchlens.core.data.conversion import Converter, has_own_range
+from patchlens.core.data.entries import Picture
+from patchlens.core.data.reading import Reading
+
+Stack = NDArray[Any] | list[NDArray[Any]]  # (N, H, W) or (N, H, W, C); a list if sizes differ
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class ArrayPicture:
-    stack: NDArray[Any] | Sequence[NDArray[Any]]
+class ArrayPicture(Picture):
+    stack: Stack
     row: int
-    levels: Levels
+    converter: Converter
 
     @property
     def digest(self) -> int:
@@ -30,17 +30,16 @@ class ArrayPicture:
         height, width = self.stack[self.row].shape[:2]
         return height, width
 
-    def read(self, box: Box | None, shape: Shape | None) -> NDArray[Any]:
-        values = self.stack[self.row]
-        if values.dtype != np.uint8 or self.levels != (0, 255):
-            values = self.levels.apply(values)
-        if values.shape[2:] == (4,):  # on white, as transparent files are
-            colour, alpha = np.split(
-                as_pictures(values.transpose(2, 0, 1)).transpose(1, 2, 0), [3], 2
-            )
-            values = colour * alpha + (1 - alpha)
-        if shape is None or (box is None and values.shape[:2] == shape):
-            return values
-        if values.dtype == np.uint8:
-            return cut_image(Image.fromarray(values), box, shape)
-        return cut(values, box, shape)
+    def decoded(self, least: Shape | None) -> NDArray[Any]:
+        return self.converter.convert(self.stack[self.row])
+
+
+def converter_for(stacks: Sequence[Stack], reading: Reading) -> Converter:
+    """For the stacks of one source. All their numbers without a range of their own share one."""
+    arrays: list[NDArray[Any]] = []
+    for stack in stacks:
+        arrays += [each[None] for each in stack] if isinstance(stack, list) else [stack]
+    unranged = [array for array in arrays if not has_own_range(array.dtype)]
+    converter = Converter(reading, lambda _: unranged)
+    converter.settle_alpha(arrays[0][:SAMPLE])
+    return converter

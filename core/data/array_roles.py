@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.data import limits, vocabulary
+from patchlens.core.data.array_axes import SMALLEST_ROW, is_stored_row
 from patchlens.core.data.array_files import Variable
+from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import listed, part_of, rank, words_in
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.text import some_of
@@ -17,7 +19,6 @@ LABELS = [vocabulary.LABEL[0], "y", *vocabulary.LABEL[1:]]
 GROUPS = vocabulary.GROUP + vocabulary.PERSON
 NAMES = ["name", "filename", "file", "path"]
 CLASS_NAMES = listed("classname labelname targetname class listclass")
-SMALLEST_ROW = 16
 
 
 def by_part(variables: list[Variable]) -> dict[str, list[Variable]]:
@@ -37,35 +38,36 @@ def role_of(name: str) -> str:
 def named(variables: list[Variable], usual: list[str]) -> list[Variable]:
     """Those whose whole name, or else whose last word, comes first among the `usual` names."""
 
-    def place(variable: Variable) -> float:
+    def position(variable: Variable) -> float:
         words = [word for word in words_in(variable.name) if not part_of(word) and word.isalpha()]
         whole, last = rank(role_of(variable.name), usual), rank("".join(words[-1:]), usual)
         return whole if whole is not None else np.inf if last is None else len(usual) + last
 
-    best = min(map(place, variables), default=np.inf)
-    return [variable for variable in variables if place(variable) == best < np.inf]
+    best = min(map(position, variables), default=np.inf)
+    return [variable for variable in variables if position(variable) == best < np.inf]
 
 
-def could_be_pictures(values: NDArray[Any] | None) -> bool:
+def _could_be_pictures(values: NDArray[Any] | None, reading: Reading) -> bool:
     if values is None or not values.size:
         return False
     if values.dtype.kind == "O":
         return all(map(_is_one_picture, values.flat))
     is_rows = values.ndim == 2 and min(values.shape) > 1 and max(values.shape) >= SMALLEST_ROW
+    is_rows |= values.ndim == 2 and is_stored_row(values.size, reading)
     return values.dtype.kind in "buif" and (is_rows or values.ndim in (3, 4))
 
 
 def _is_one_picture(cell: Any) -> bool:
     if not isinstance(cell, np.ndarray) or cell.dtype.kind not in "buif":
         return False
-    return cell.ndim >= 2 and cell.shape[2:] in ((), (3,)) and min(cell.shape) > 1
+    return cell.ndim in (2, 3) and min(cell.shape) > 1 and max(cell.shape[2:], default=1) <= 4
 
 
-def picture_arrays(variables: list[Variable], wanted: str) -> list[Variable]:
+def picture_arrays(variables: list[Variable], reading: Reading) -> list[Variable]:
     """The arrays that may be the pictures. Several may be one to a class, or a matter of choice."""
-    able = [variable for variable in variables if could_be_pictures(variable.values)]
-    if wanted != "auto":
-        return _called(able, wanted)
+    able = [variable for variable in variables if _could_be_pictures(variable.values, reading)]
+    if reading.picture_array != "auto":
+        return _called(able, reading.picture_array)
     deep = [each for each in able if each.values is not None and each.values.ndim > 2]
     labels = {variable.name for variable in named(variables, LABELS)}
     return named(able, PICTURES) or deep or [each for each in able if each.name not in labels]
@@ -118,10 +120,7 @@ def texts(variable: Variable, sizes: tuple[int, ...] = ()) -> list[str]:
     """One text for each picture. A one-hot matrix gives the number of the column with the 1."""
     values = variable.values
     if values is None:
-        raise InputError(
-            f"{variable.name} is stored as a pickle, which is never loaded. "
-            "Save it as numbers or text, as with astype(str)."
-        )
+        raise InputError(f"{variable.name} is {variable.problem}.")
     limits.check_count(max(values.shape, default=0), variable.name)
     if not _is_vector(variable):
         is_matrix = values.ndim == 2 and values.dtype.kind in "buif" and values.size > 0

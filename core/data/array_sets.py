@@ -1,36 +1,75 @@
 """List the pictures in one array file, or in several that make a set together."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from patchlens.core.data import array_roles as roles
 from patchlens.core.data import limits, vocabulary
-from patchlens.core.data.array_axes import as_upright_stack
+from patchlens.core.data.array_axes import Layout, as_upright_stack, is_one_picture
 from patchlens.core.data.array_files import SUFFIX, Variable, read_variables
-from patchlens.core.data.array_pictures import ArrayPicture
+from patchlens.core.data.array_pictures import ArrayPicture, Stack, converter_for
 from patchlens.core.data.entries import Entry, Listing, refusing
-from patchlens.core.data.files import File
+from patchlens.core.data.files import File, split_name
 from patchlens.core.data.grouping import assign_groups
-from patchlens.core.data.levels import Levels, extremes
+from patchlens.core.data.pictures import FilePicture
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
 from patchlens.core.text import some_of
 
+LARGE_FILE = 10**7  # bytes; such a stack is not read more often than need be
+
 
 @dataclass
-class Block:
+class PictureArray:
     """One array of pictures, with the columns that go with it. A missing column is empty."""
 
     prefix: str  # of its pictures' names
-    stack: NDArray[Any] | list[NDArray[Any]]
+    stack: Stack
+    layout: Layout
     part: str
     columns: dict[str, list[str]] = field(default_factory=dict)
+
+
+def are_picture_files(files: Sequence[File], reading: Reading) -> bool:
+    """Whether these are .npy files of one picture each. A few of them have to tell."""
+    places = [split_name(file.name) for file in files]
+    has_labels = roles.named([Variable(stem, None) for _, stem, _ in places[:50]], roles.LABELS[:2])
+    if (
+        len(files) < 2
+        or any(file.suffix != "npy" for file in files)
+        or len(has_labels) in (1, 2, 3)
+    ):
+        return False
+    # An array to a class is named by a word, or is alone in its folder.
+    numbered = Counter(folder for folder, stem, _ in places if folder or not stem.isalpha())
+    is_likely = max(numbered.values(), default=0) > 1
+    votes = 0
+    for index in 0, len(files) // 2, -1:
+        with suppress(InputError):
+            values = read_variables(files[index])[0].values
+            if values is not None and is_one_picture(values, reading, is_likely):
+                votes += 1
+            elif files[index].size() > LARGE_FILE:
+                return False
+    return votes > 1
+
+
+def keep_array_names(listing: Listing) -> None:
+    """Name a square or RGB picture in `a/1.npy` as the first of its array: `a/1/0`.
+
+    Projects hold their edits of such pictures under these names.
+    """
+    for entry in listing.entries[:1]:
+        with suppress(InputError):
+            assert isinstance(entry.picture, FilePicture)
+            shape = getattr(read_variables(entry.picture.file)[0].values, "shape", (0,))
+            if shape[2:] == (3,) or shape == shape[:1] * 2:
+                for each in listing.entries:
+                    each.name = SUFFIX.sub("/0", each.name)
 
 
 def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> None:
@@ -52,9 +91,13 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
     except InputError as error:
         raise InputError(f"{listing.title}: {error}") from error
     listing.notes.append(f"The pictures come from {some_of(reader.read)}.")
-    if unused := [each.name for each in variables if each.name not in reader.used]:
+    if unused := [
+        f"{each.name} ({each.problem})" if each.problem else each.name
+        for each in variables
+        if each.name not in reader.used
+    ]:
         listing.notes.append(f"Arrays that are not used: {some_of(unused, 6)}.")
-    _add_entries(blocks, listing)
+    _add_entries(blocks, reading, listing)
     assign_groups(listing, reading.groups_from, given="the file")
 
 
@@ -64,7 +107,7 @@ class _BlockReader:
         self.used: set[str] = set()
         self.read: list[str] = []
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[PictureArray]:
         parts = roles.by_part(self._variables)
         blocks = [block for part, among in parts.items() for block in self._blocks_of(part, among)]
         if not blocks:
@@ -82,8 +125,8 @@ class _BlockReader:
         wanted = self._reading.picture_array
         return "" if wanted == "auto" else f" under the name {wanted} (picture_array)"
 
-    def _blocks_of(self, part: str, variables: list[Variable]) -> list[Block]:
-        found = roles.picture_arrays(variables, self._reading.picture_array)
+    def _blocks_of(self, part: str, variables: list[Variable]) -> list[PictureArray]:
+        found = roles.picture_arrays(variables, self._reading)
         names = {each.name for each in found}
         others = [each for each in variables if each.name not in names]
         if len(found) == 1:
@@ -108,8 +151,8 @@ class _BlockReader:
             block.columns["label"] = [label] * len(block.stack)
         return blocks
 
-    def _block(self, pictures: Variable, others: list[Variable], part: str) -> Block:
-        name, values, from_matlab = pictures
+    def _block(self, pictures: Variable, others: list[Variable], part: str) -> PictureArray:
+        name, values, from_matlab, _ = pictures
         assert values is not None
         is_cells = values.dtype.kind == "O"
         sizes = (values.size,) if is_cells else (values.shape[0], values.shape[-1])
@@ -120,13 +163,14 @@ class _BlockReader:
         count = len(columns["label"]) if labels else None
         if is_cells and count not in (None, values.size):
             raise InputError(f"{name} holds {values.size} pictures, but there are {count} labels.")
-        stack = (
-            list(values.ravel(order="F"))
+        stack, layout = (
+            (list(values.ravel(order="F")), {})
             if is_cells
             else as_upright_stack(values, count, from_matlab, self._reading, name)
         )
         limits.check_count(len(stack), name)
         limits.check_picture(*stack[0].shape[1::-1])
+        limits.check_samples(stack[0].size)
         self.used |= {name, labels.name} if labels else {name}
         for role, usual in (
             ("group", roles.GROUPS),
@@ -140,11 +184,16 @@ class _BlockReader:
                 and (each.values is None or each.values.size == len(stack))
             ]
             for each in roles.named(fitting, usual)[:1]:
-                if each.values is not None or role != "name":
+                # Unread groups must not be lost. A title such as `dataset` is no split.
+                if (
+                    each.values is not None
+                    or role == "group"
+                    or roles.role_of(each.name) == "split"
+                ):
                     columns[role] = roles.texts(each)
                     self.used.add(each.name)
         self.read.append(f"{name} (labelled by {labels.name})" if labels else name)
-        return Block(f"{part}/" if part else "", stack, part, columns)
+        return PictureArray(f"{part}/" if part else "", stack, layout, part, columns)
 
     def _labels(self, others: list[Variable], sizes: tuple[int, ...]) -> Variable | None:
         if self._reading.labels_from != "none":
@@ -171,12 +220,10 @@ class _BlockReader:
         return labels
 
 
-def _add_entries(blocks: list[Block], listing: Listing) -> None:
+def _add_entries(blocks: list[PictureArray], reading: Reading, listing: Listing) -> None:
     limits.check_count(sum(len(block.stack) for block in blocks), listing.title)
-    arrays = [a for b in blocks for a in (b.stack if isinstance(b.stack, list) else [b.stack])]
-    levels = _levels(arrays)
-    if levels.black or levels.white not in (1, 255):
-        listing.notes.append(f"Values from {levels.black:g} to {levels.white:g} become 0 to 1.")
+    converter = converter_for([block.stack for block in blocks], reading)
+    converter.layout = blocks[0].layout
     for block in blocks:
         count = len(block.stack)
         labels, groups, sides, names = (
@@ -187,17 +234,8 @@ def _add_entries(blocks: list[Block], listing: Listing) -> None:
         if strange := sorted(side for side in set(sides) if side and not split_of(side)):
             listing.notes.append(f"The split {some_of(strange)} is none of train, val and test.")
         for row in track(range(count), "Listing pictures"):
-            picture = ArrayPicture(block.stack, row, levels)
+            picture = ArrayPicture(block.stack, row, converter)
             side = split_of(block.part or sides[row])
             listing.entries.append(
                 Entry(block.prefix + names[row], picture, labels[row], groups[row], side)
             )
-
-
-def _levels(arrays: list[NDArray[Any]]) -> Levels:
-    if all(array.dtype == np.uint8 for array in arrays):
-        return Levels(0, 255)
-    if all(array.dtype == np.uint16 for array in arrays):
-        return Levels(0, 65535)
-    lows, highs = zip(*map(extremes, arrays), strict=True)
-    return Levels.covering(min(lows), max(highs))

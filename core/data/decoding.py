@@ -1,16 +1,19 @@
 """Entries become pixels of the working size, a batch at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import BATCH_VALUES, Floats, Shape
+from patchlens.core.data.conversion import unit
 from patchlens.core.data.dataset import Skipped
-from patchlens.core.data.entries import Entry
-from patchlens.core.errors import InputError
+from patchlens.core.data.entries import Entry, Picture
+from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
+from patchlens.core.prepare.crop import Cropper
 from patchlens.core.progress import track
 
 Locate = Callable[[str, Floats], Box]
@@ -18,7 +21,7 @@ LOCATED_AT_ONCE = 4
 
 
 class Decoded(NamedTuple):
-    entries: list[Entry]
+    entries: list[Entry]  # each with the box that was cut
     images: Floats  # (n, H, W), or (n, H, W, 3) if one of them has colour
     skipped: list[Skipped]
 
@@ -31,11 +34,19 @@ def decode(
     batch_size = LOCATED_AT_ONCE if locate else max(1, BATCH_VALUES // (shape[0] * shape[1]))
     kept: list[Entry] = []
     pictures, skipped = [], []
+    # The boxes of one photo follow each other, and share its decoding.
+    latest: tuple[Picture, Shape | None, Cropper] | None = None
     for done, entry in enumerate(track(entries, "Reading pictures"), 1):
+        least = None if locate or entry.box else shape
         try:
-            box = locate(entry.name, entry.original()) if locate else entry.box
-            pictures.append(entry.picture.read(box, shape))
-            kept.append(entry)
+            if latest is None or latest[0] is not entry.picture or latest[1] != least:
+                latest = None  # frees the last photo first
+                latest = entry.picture, least, Cropper(entry.picture.decoded(least))
+            box = locate(entry.name, unit(latest[2].cut(None, None))) if locate else entry.box
+            pictures.append(latest[2].cut(box, shape))
+            kept.append(replace(entry, box=box) if locate else entry)
+        except AmbiguousSourceError:
+            raise
         except InputError as error:
             skipped.append(Skipped(entry.name, str(error)))
         if done % batch_size == 0 or done == len(entries):

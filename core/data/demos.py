@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Strings
-from patchlens.core.data.array_pictures import ArrayPicture
+from patchlens.core.data.array_pictures import ArrayPicture, converter_for
 from patchlens.core.data.dataset import SINGLE_PICTURES
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.levels import Levels
 from patchlens.core.data.parts import make_parts
+from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
 
 PREFIX = "demo:"
@@ -65,10 +65,10 @@ def list_demo(name: str) -> Listing:
 def _listing(
     title: str, note: str, images: NDArray[Any], labels: Strings, split: Strings | None = None
 ) -> Listing:
-    levels = Levels(0, 255 if images.dtype == np.uint8 else 1)
+    converter = converter_for([images], Reading(value_range="8-bit"))
     sides = [""] * len(images) if split is None else split.tolist()
     entries = [
-        Entry(f"{label}/{row}", ArrayPicture(images, row, levels), label, split=side)
+        Entry(f"{label}/{row}", ArrayPicture(images, row, converter), label, split=side)
         for row, (label, side) in enumerate(zip(labels.tolist(), sides, strict=True))
     ]
     return Listing(title, entries, notes=[note])

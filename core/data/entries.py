@@ -1,33 +1,46 @@
 """A source as a list of pictures that are not decoded yet."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from numpy.typing import NDArray
+from PIL import Image
 
 from patchlens.core.arrays import Floats, Shape
+from patchlens.core.data.conversion import Converter, unit
 from patchlens.core.data.dataset import NEAR_COPIES, Skipped
 from patchlens.core.errors import InputError
-from patchlens.core.pictures import as_pictures
 from patchlens.core.prepare.box import Box
+from patchlens.core.prepare.crop import Cropper
 from patchlens.core.progress import checkpoint
 from patchlens.core.scheme import GroupSource
 
 
-class Picture(Protocol):
-    """Pixels on demand. Both methods raise InputError, with the reason, for a damaged picture."""
+class Picture(ABC):
+    """Pixels on demand. Its methods raise InputError, with the reason, for a damaged picture."""
+
+    __slots__ = ()
+    converter: Converter  # shared by the pictures of a source
 
     @property
+    @abstractmethod
     def digest(self) -> int:
-        """A checksum of what is stored, whatever the box and size. It is known after `read`."""
+        """A checksum of what is stored, whatever the box and size. It is known after decoding."""
 
+    @abstractmethod
     def shape(self) -> Shape:
         """Height and width when upright."""
 
+    @abstractmethod
+    def decoded(self, least: Shape | None) -> Image.Image | NDArray[Any]:
+        """The upright picture, as `Cropper` takes it. With `least`, it may come smaller."""
+
     def read(self, box: Box | None, shape: Shape | None) -> NDArray[Any]:
         """(H, W) or (H, W, 3), uint8 or float32 in 0..1. Without `shape`, the whole original."""
+        return Cropper(self.decoded(None if box else shape)).cut(box, shape)
 
 
 @dataclass(slots=True)
@@ -44,7 +57,7 @@ class Entry:
 
     def original(self) -> Floats:
         """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""
-        return as_pictures(self.picture.read(None, None)[None])[0]
+        return unit(self.picture.read(None, None))
 
 
 @dataclass
@@ -69,6 +82,8 @@ def refusing(what: str, advice: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except MemoryError as error:
+        raise InputError(f"{what} does not fit in this computer's memory. Save a part.") from error
     except Exception as error:
         # A listener that has cancelled raises again here, and so is not mistaken for damage.
         checkpoint()

@@ -1,14 +1,17 @@
-"""Bring numbers without a natural range to 0..1, in the same way for a whole set."""
+"""The value range of a set: which stored values become black and white."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Floats, batches
-from patchlens.core.errors import InputError
 
 USUAL_WHITES = (1, 255, 65535)
+OUTLIER_SPANS = 10  # a value is an outlier this many times the typical range beyond that range
+TYPICAL = 0.9  # the share of the pictures whose values make the typical range
+FEWEST_TO_COMPARE = 4  # among fewer pictures, none can be called untypical
 
 
 class Levels(NamedTuple):
@@ -19,7 +22,7 @@ class Levels(NamedTuple):
 
     @classmethod
     def covering(cls, low: float, high: float) -> "Levels":
-        """A usual range where one fits, so that later pictures of the kind are scaled alike."""
+        """A usual range where one fits, so that later pictures of the kind fit it too."""
         if -1 <= low < -0.5 and high <= 1:
             return cls(-1, 1)
         if low < 0:
@@ -27,19 +30,56 @@ class Levels(NamedTuple):
         fitting = (white for white in USUAL_WHITES if white / 100 < high <= white)
         return cls(0, next(fitting, high or 1))
 
+    def __str__(self) -> str:
+        """As `value_range` is written, and without loss."""
+        return ",".join(repr(float(end)).removesuffix(".0") for end in self)
+
     def apply(self, values: NDArray[Any]) -> Floats:
-        if values.dtype.kind == "f" and not np.isfinite(values).all():
-            raise InputError("holds NaN or infinity")
+        """float32 in 0..1. Values beyond the range are clipped."""
         # Halved, so that the widest range of doubles does not overflow.
-        halves = np.multiply(values, 0.5, dtype=np.float64) - self.black / 2
-        return (halves / (self.white / 2 - self.black / 2 or 1)).astype(np.float32)
+        halves = np.multiply(values, 0.5, dtype=np.float64)
+        np.clip(halves, self.black / 2, self.white / 2, out=halves)
+        halves -= self.black / 2
+        halves /= self.white / 2 - self.black / 2 or 1
+        return halves.astype(np.float32)
 
 
-def extremes(values: NDArray[Any]) -> tuple[float, float]:
-    """The lowest and highest finite value, with 0 between them."""
-    low = high = 0.0
-    for rows in batches(len(values), max(1, values[:1].size)):
-        part = values[rows]
-        finite = part[np.isfinite(part)] if part.dtype.kind == "f" else part
-        low, high = min(low, float(finite.min(initial=0))), max(high, float(finite.max(initial=0)))
-    return low, high
+def robust_range(stacks: Iterable[NDArray[Any]]) -> tuple[Levels, bool]:
+    """The range of (N, ...) stacks of pictures, and whether it leaves out outliers.
+
+    Outliers are such as a hot pixel, or -9999 for "no data". Masked values do not count.
+    """
+    summaries: list[Floats] = [np.zeros((0, 2, 3))]
+    for stack in stacks:
+        summaries += [_summary(stack[rows]) for rows in batches(len(stack), stack[0].size)]
+    extreme, inner, bulk = np.concatenate(summaries).T  # each (2, N): downwards and upwards
+    if not extreme.size:
+        return Levels(0, 1), False
+    share = TYPICAL if extreme.shape[1] >= FEWEST_TO_COMPARE else 1
+    typical = np.quantile(inner, share, axis=1, method="lower", keepdims=True)
+    with np.errstate(over="ignore"):
+        fence = typical + OUTLIER_SPANS * (typical.sum() or np.inf)
+    # A picture that lies beyond the fence as a whole is no outlier but a bright picture.
+    kept = np.where((extreme <= fence) | (bulk > fence), extreme, inner * (inner <= fence))
+    below, above = kept.max(axis=1).tolist()
+    return Levels.covering(-below, above), bool((kept < extreme).any())
+
+
+def _summary(stack: NDArray[Any]) -> Floats:
+    """(N, 2, 3): how far each picture reaches below and above 0.
+
+    That is with its extreme value, with its next value, and with the bulk of its other values.
+    """
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        values = np.ma.filled(stack, 0).astype(np.float64).reshape(len(stack), -1)
+    values[~np.isfinite(values)] = 0
+    sample = values[:, :: 1 + values.shape[1] // 100]
+    median = np.quantile(sample, 0.5, axis=1, method="lower")
+    sides = []
+    for side, middle in (-values, -median), (values, median):
+        extreme = side.max(axis=1, initial=0)
+        inner = side.max(axis=1, initial=0, where=side < extreme[:, None])
+        # In a picture of two levels, such as a drawing, the extreme is all that there is.
+        is_flat = inner <= side.min(axis=1)
+        sides.append([extreme, np.where(is_flat, extreme, inner), middle * (middle < extreme)])
+    return np.transpose(sides, (2, 0, 1))

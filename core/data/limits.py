@@ -20,6 +20,14 @@ def check_picture(width: float, height: float) -> None:
         )
 
 
+def check_samples(count: int) -> None:
+    """A picture may have as many values as the largest one with colour and opacity."""
+    if count > 4 * PICTURE_PIXELS:
+        raise InputError(
+            f"its {count:,} values are over the limit of {4 * PICTURE_PIXELS:,}; shrink it"
+        )
+
+
 def check_count(count: int, source: str) -> None:
     if count > PICTURES:
         raise InputError(
@@ -29,7 +37,8 @@ def check_count(count: int, source: str) -> None:
 
 def check_stack(shape: Sequence[int], source: str) -> None:
     """Count an array's pictures from its header. In a matrix, a long row may be one picture."""
-    check_count(max(shape if len(shape) > 2 else shape[:-1], default=0), source)
+    if sum(side > 1 for side in shape) > 1:  # a vector holds none
+        check_count(max(shape if len(shape) > 2 else shape[:-1]), source)
 
 
 def check_bytes(size: int, limit: int, what: str, advice: str) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from random import Random
 from typing import Any
 
@@ -21,7 +21,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import checkpoint
 
-__all__ = ["list_source", "load_dataset", "usual_shape"]
+__all__ = ["list_source", "load_dataset", "read_listing", "usual_shape"]
 
 LONGER_SIDE = 64
 FIRST_LOOK = 12
@@ -45,11 +45,20 @@ def load_dataset(
     if unknown := options.keys() - known:
         raise InputError(f"{min(unknown)} is not a reading option. Choose from {', '.join(known)}.")
     reading = Reading(shape, **options)
-    listing = list_source(source, reading)
-    if boxes:
-        for entry in listing.entries:
-            entry.box = boxes.get(entry.name, entry.box)
-    entries, images = _read_all(listing, reading.shape or usual_shape(listing.entries))
+    return read_listing(list_source(source, reading), reading, boxes)
+
+
+def read_listing(
+    listing: Listing, reading: Reading, boxes: Mapping[str, Box] | None = None
+) -> Dataset:
+    """Decode the pictures of a listing that was made with `reading`. It is left unchanged."""
+    boxes = boxes or {}
+    boxed = [
+        replace(entry, box=boxes[entry.name]) if entry.name in boxes else entry
+        for entry in listing.entries
+    ]
+    listing = replace(listing, entries=boxed, skipped=[*listing.skipped])
+    entries, images = _read_all(listing, reading.shape or usual_shape(boxed))
     groups = [entry.group or entry.name for entry in entries]
     return Dataset(
         from_source(images, entries),
@@ -60,7 +69,7 @@ def load_dataset(
         known_groups=None if listing.groups_from == NEAR_COPIES else np.array(groups),
         groups_from=listing.groups_from,
         skipped=tuple(listing.skipped),
-        notes=tuple(listing.notes),
+        notes=(*listing.notes, *entries[0].picture.converter.notes),
         title=listing.title,
     )
 

@@ -1,229 +1,242 @@
-"""Decode picture files: upright, opaque, and with their precision kept."""
+"""Pictures in files, decoded on demand."""
 
-import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from io import BytesIO
-from threading import Lock
+from threading import RLock
 from typing import IO, Any
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data import limits
-from patchlens.core.data.entries import reason_for
+from patchlens.core.data import tiff
+from patchlens.core.data.array_axes import as_one_picture
+from patchlens.core.data.array_files import NPY_SIGNATURE, read_npy
+from patchlens.core.data.conversion import Converter, has_own_range, on_white, unit
+from patchlens.core.data.entries import Picture, reason_for
 from patchlens.core.data.files import File
-from patchlens.core.data.levels import Levels, extremes
+from patchlens.core.data.formats import decode_image, opaque, open_image, upright_shape
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.tiff import Samples, Tiff
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.box import Box
-from patchlens.core.prepare.crop import cut_image
 from patchlens.core.progress import checkpoint
 
 SMALL_FILE = 1 << 16
 DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
-SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
-DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this many times the working size
 
 
-@dataclass
 class PictureSet:
-    """The picture files of one source. Those without a natural range share one scale."""
+    """The picture files of one source, which are all converted alike."""
 
-    # Not the pictures themselves, which point here: without a cycle they are freed at once.
-    files: list[tuple[File, "Stack | None", int]] = field(default_factory=list)
+    def __init__(self, reading: Reading | None = None) -> None:
+        # Not the pictures themselves, which point here: without a cycle they are freed at once.
+        files: list[tuple[File, int]] = []
+        stacks, options = _OpenStack(), reading or Reading()
+        self._files, self._stacks = files, stacks
+        self.converter = Converter(options, lambda floats: _survey(files, stacks, options, floats))
 
     def add(self, file: File) -> list["FilePicture"]:
-        """A picture for each page of `file`."""
-        count = _page_count(file)
-        stack = Stack(file, count) if count > 1 else None
-        self.files.append((file, stack, count))
-        return self._pages(file, stack, count)
-
-    def _pages(self, file: File, stack: "Stack | None", count: int) -> list["FilePicture"]:
-        return [FilePicture(file, self, stack, page) for page in range(count)]
-
-    @cached_property
-    def levels(self) -> dict[str, Levels]:
-        """By Pillow's mode: whole and floating-point numbers are seldom on the same scale."""
-        ranges = {"I": (0.0, 0.0), "F": (0.0, 0.0)}
-        for picture in (page for stored in self.files for page in self._pages(*stored)):
-            checkpoint()
-            # A damaged picture is reported when its own turn comes.
-            with suppress(InputError), picture.opened() as image:
-                if _has_no_range(image):
-                    least, most = extremes(np.asarray(image))
-                    low, high = ranges[image.mode]
-                    ranges[image.mode] = min(low, least), max(high, most)
-        return {mode: Levels.covering(*ends) for mode, ends in ranges.items()}
+        """The pictures in `file`: one, or those of a TIFF stack."""
+        count = _stack_size(file)
+        self._files.append((file, count))
+        return _pictures_in(file, count, self.converter, self._stacks)
 
 
-class Stack:
-    """A file of many pages. It stays open until its last page, as finding a page anew is slow."""
+class _OpenStack:
+    """Keeps the latest TIFF stack open, as finding a page anew is slow. Only one is ever open."""
 
-    def __init__(self, file: File, count: int) -> None:
-        self._file, self._count = file, count
-        self._image: Image.Image | None = None
-        self._resources, self._lock = ExitStack(), Lock()
+    def __init__(self) -> None:
+        self._latest: tuple[File, Tiff] | None = None
+        self._resources, self._lock = ExitStack(), RLock()
 
     @contextmanager
-    def at(self, page: int) -> Iterator[Image.Image]:
+    def opened(self, file: File, index: int) -> Iterator[Tiff]:
         with self._lock:
+            if self._latest is None or self._latest[0] != file:
+                self.close()
+                self._latest = file, Tiff(self._resources.enter_context(file.open()))
+            stack = self._latest[1]
             try:
-                if self._image is None:
-                    self._image = Image.open(self._resources.enter_context(self._file.open()))
-                self._image.seek(page)
-                yield self._image
+                yield stack
             finally:
-                if page == self._count - 1:
-                    self._image = None
-                    self._resources.close()
+                if index == len(stack) - 1:
+                    self.close()
 
-    def __del__(self) -> None:
+    def close(self) -> None:
+        self._latest = None
         self._resources.close()
+
+    __del__ = close
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class FilePicture:
+class FilePicture(Picture):
     file: File
-    among: PictureSet
-    stack: Stack | None
-    page: int
-    digest: int = 0
+    converter: Converter
+    stack: _OpenStack | None = None  # for a TIFF of several pages
+    index: int = 0
+    is_alone: bool = True  # in its file
+    checksum: int = 0
+
+    @property
+    def digest(self) -> int:
+        return self.checksum
+
+    def shape(self) -> Shape:
+        with self._opened() as content:
+            if isinstance(content, Tiff):
+                return content.shape(self.index)
+            if isinstance(content, np.ndarray):
+                return content.shape[0], content.shape[1]
+            return upright_shape(content)
+
+    def decoded(self, least: Shape | None) -> Image.Image | NDArray[Any]:
+        stored, converter = self.stored(least), self.converter
+        picks_channels = converter.reading.channels not in ("auto", "rgba")
+        if isinstance(stored, Image.Image):
+            if not picks_channels:
+                return opaque(stored)
+            is_numbered = converter.reading.channels[0].isdigit() and stored.mode == "RGBA"
+            stored = Samples(np.asarray(stored if is_numbered else opaque(stored)))
+        values, alpha, is_rgb = stored
+        if is_rgb and values.shape[2] > 3 and not picks_channels:
+            converter.note("Channels beside red, green and blue are not used (channels).")
+            values = values[..., :3]
+        pixels = converter.convert(values)
+        if alpha is None:
+            return pixels
+        if pixels.dtype != np.uint8:
+            return on_white(unit(pixels), alpha)
+        return opaque(Image.fromarray(np.dstack([pixels, (alpha * 255).round().astype(np.uint8)])))
+
+    def stored(self, least: Shape | None = None) -> Image.Image | Samples:
+        """The picture before any conversion. This also finds its digest."""
+        with self._opened(whole=True) as content:
+            if isinstance(content, Image.Image):
+                return decode_image(content, least)
+            if isinstance(content, np.ndarray):
+                self.checksum = crc32(content.tobytes())
+                self.converter.settle_alpha(content[None])
+                return Samples(content)
+            if content.is_for_pillow(self.index):
+                return self._from_pillow(content)
+            samples, planes = content.read(self.index)
+            if not self.is_alone:
+                self.checksum = content.digest(self.index, planes)
+            # Programs mark a fourth channel as opacity unasked, so it can still be chosen.
+            is_numbered = self.converter.reading.channels[0].isdigit()
+            has_fourth = samples.alpha is not None and planes.shape[2] > 3
+            return Samples(planes) if is_numbered and has_fourth else samples
+
+    def _from_pillow(self, content: Tiff) -> Image.Image | Samples:
+        with self.file.open() as stream:
+            try:
+                image = Image.open(stream)
+                image.seek(content.page_number(self.index))
+            except (OSError, SyntaxError) as error:
+                raise tiff.unsupported("an unusual colour space") from error
+            decoded = decode_image(image, None)
+        if not self.is_alone:
+            self.checksum = crc32(image.tobytes())
+        return decoded
 
     @contextmanager
-    def opened(self, whole: bool = False) -> Iterator[Image.Image]:
-        """The picture with only its header read. Any failure inside becomes an InputError.
+    def _opened(self, whole: bool = False) -> Iterator[Image.Image | Tiff | NDArray[Any]]:
+        """The file's content, with only its header read. Any failure inside becomes an InputError.
 
         whole : the pixels will be read too
         """
         try:
-            with self.stack.at(self.page) if self.stack else self.file.open() as opened:
-                if isinstance(opened, Image.Image):
-                    image = opened
+            if self.stack:
+                if whole and self.is_alone:
+                    with self.file.open() as stream:
+                        self._digested(stream)
+                with self.stack.opened(self.file, self.index) as stack:
+                    yield stack
+                return
+            with self.file.open() as opened:
+                stream = self._digested(opened) if whole else opened
+                start = stream.read(len(NPY_SIGNATURE))
+                stream.seek(0)
+                if start.startswith(tiff.SIGNATURES):
+                    yield Tiff(stream, is_stack=False)
+                elif start == NPY_SIGNATURE:
+                    yield self._array(stream)
                 else:
-                    image = Image.open(self._digested(opened) if whole else opened)
-                if image.format == "EPS":  # decoding it would start Ghostscript
-                    raise UnidentifiedImageError
-                limits.check_picture(*image.size)
-                yield image
+                    yield open_image(stream)
         except InputError:
             raise
-        except UnidentifiedImageError as error:
-            raise InputError("damaged, or not in a format that can be read") from error
-        except Image.DecompressionBombError as error:
-            # Pillow refuses at twice its setting, which lies above our limit unless it is lowered.
-            limit = min(limits.PICTURE_PIXELS, 2 * (Image.MAX_IMAGE_PIXELS or 0))
-            raise InputError(f"over the limit of {limit / 1e6:g} megapixels; shrink it") from error
+        except MemoryError as error:
+            raise InputError("does not fit in this computer's memory; shrink it") from error
         except Exception as error:  # decoders fail with many kinds of error
+            checkpoint()  # a listener that has cancelled raises again here
             raise InputError(f"cannot be read: {reason_for(error)}") from error
+
+    def _array(self, stream: IO[bytes]) -> NDArray[Any]:
+        values, layout = as_one_picture(read_npy(stream, "it"), self.converter.reading)
+        self.converter.layout |= layout
+        return values
 
     def _digested(self, stream: IO[bytes]) -> IO[bytes]:
         """Take the file's checksum. A small file is then decoded from memory, which is faster."""
         start = stream.read(SMALL_FILE)
-        self.digest = crc32(start)
+        self.checksum = crc32(start)
         if len(start) < SMALL_FILE:
             return BytesIO(start)
         for _ in range(DIGESTED_CHUNKS):
             if not (chunk := stream.read(SMALL_FILE)):
                 break
-            self.digest = crc32(chunk, self.digest)
+            self.checksum = crc32(chunk, self.checksum)
         stream.seek(0)
         return stream
-
-    def shape(self) -> Shape:
-        with self.opened() as image:
-            width, height = image.size
-            return (width, height) if _orientation(image) in SIDEWAYS else (height, width)
-
-    def read(self, box: Box | None, shape: Shape | None) -> NDArray[Any]:
-        with self.opened(whole=True) as image:
-            if shape and not box:
-                image.draft(None, (max(shape) * DRAFT_MARGIN,) * 2)
-            image.load()
-            if self.stack:
-                self.digest = crc32(image.tobytes())
-            needs_levels = _has_no_range(image)
-            if _orientation(image) != 1:
-                image = ImageOps.exif_transpose(image)
-            if not needs_levels:
-                return _fitted(_plain(image), box, shape)
-            values, mode = np.asarray(image), image.mode  # finding the levels turns a stack's page
-        return _fitted(Image.fromarray(self.among.levels[mode].apply(values)), box, shape)
-
-
-def _fitted(image: Image.Image, box: Box | None, shape: Shape | None) -> NDArray[Any]:
-    return cut_image(image, box, shape) if shape else np.asarray(image)
-
-
-def _orientation(image: Image.Image) -> int:
-    # Pillow turns a TIFF upright by itself, and gives it no "exif".
-    return image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info else 1
-
-
-def _has_no_range(image: Image.Image) -> bool:
-    # Pillow opens a deep PGM as 32-bit integers, but scaled to 16 bits.
-    return image.mode == "F" or (image.mode == "I" and image.format != "PPM")
-
-
-def _plain(image: Image.Image) -> Image.Image:
-    """The picture in mode L, RGB, or F with values in 0..1."""
-    if image.mode.startswith("I"):
-        stored = np.asarray(image)
-        grey = np.divide(stored, 65535, dtype=np.float32)
-        if "transparency" in image.info:
-            grey[stored == image.info["transparency"]] = 1
-        return Image.fromarray(grey)
-    if image.has_transparency_data:
-        return _opaque(image.convert("RGBA"))
-    if image.mode in ("L", "RGB"):
-        return image
-    return image.convert("L" if image.mode == "1" else "RGB")
-
-
-def _opaque(image: Image.Image) -> Image.Image:
-    """On white, or on black if white would hide all of it."""
-    for colour in ("white", "black"):
-        ground = Image.new("RGB", image.size, colour)
-        ground.paste(image, mask=image)
-        if np.min(ground.getextrema()) < 255:
-            break
-    return ground
-
-
-def _page_count(file: File) -> int:
-    if file.suffix not in ("tif", "tiff"):
-        return 1
-    count = 1
-    with suppress(Exception), file.open() as stream:
-        # Pillow is slow to open a TIFF, so see first whether its first page points to another.
-        start = stream.read(8)
-        order = "<" if start.startswith(b"II") else ">"
-        version, first_page = struct.unpack(order + "2xHI", start)
-        if version == 42:
-            stream.seek(first_page)
-            (tags,) = struct.unpack(order + "H", stream.read(2))
-            if stream.read(12 * tags + 4).endswith(bytes(4)):
-                return 1
-        stream.seek(0)
-        image = Image.open(stream)
-        while count <= limits.PICTURES:
-            try:
-                count += 1  # a damaged page counts, so that it is reported
-                image.seek(count - 1)
-            except EOFError:
-                return count - 1
-    return count
 
 
 def is_picture(file: File) -> bool:
     """Whether the content is a picture, whatever the name says."""
     try:
-        FilePicture(file, PictureSet(), None, 0).shape()
+        FilePicture(file, Converter(Reading())).shape()
     except InputError:
         return False
     return True
+
+
+def _stack_size(file: File) -> int:
+    """How many pictures a TIFF of several pages holds, and 0 for any other file."""
+    if file.suffix not in ("tif", "tiff", "btf", "lsm", "svs"):
+        return 0
+    try:
+        with file.open() as stream:
+            return 0 if tiff.has_one_page(stream) else len(Tiff(stream))
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from error
+    except Exception:  # the damage is reported when the file's own turn comes
+        checkpoint()
+        return 0
+
+
+def _pictures_in(
+    file: File, count: int, converter: Converter, stacks: _OpenStack
+) -> list[FilePicture]:
+    if not count:
+        return [FilePicture(file, converter)]
+    return [FilePicture(file, converter, stacks, index, count == 1) for index in range(count)]
+
+
+def _survey(
+    files: list[tuple[File, int]], stacks: _OpenStack, reading: Reading, floats: bool
+) -> Iterator[NDArray[Any]]:
+    """The pictures of floats, or else of integers without a range, each as a stack of one."""
+    converter = Converter(reading)
+    for file, count in files:
+        for picture in _pictures_in(file, count, converter, stacks):
+            checkpoint()
+            # A damaged picture is reported when its own turn comes.
+            with suppress(InputError):
+                if isinstance(stored := picture.stored((1, 1)), Samples):
+                    dtype = stored.values.dtype
+                    if not has_own_range(dtype) and (dtype.kind == "f") == floats:
+                        yield stored.values[None]

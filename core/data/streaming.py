@@ -1,6 +1,7 @@
 """Read any number of pictures in level memory, for prediction."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.decoding import Locate, decode
 from patchlens.core.data.files import printable
+from patchlens.core.data.provenance import from_source
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.sources import Source, list_source
 from patchlens.core.errors import InputError
@@ -32,10 +34,13 @@ def stream(
     one that cannot be read is skipped like a damaged picture.
 
     locate : gives the box to crop, from a picture's name and its original
-    options : other fields of `Reading`
+    options : other fields of `Reading`, as a model keeps them. Without a `value_range`, each
+        picture is scaled by the usual range that holds it.
     """
     inputs = [sources] if isinstance(sources, str | PathLike) else list(sources)
     reading = Reading(shape, **{**options, "labels_from": "none", "groups_from": "none"})
+    if reading.value_range == "auto":  # which would depend on the other pictures
+        reading = replace(reading, value_range="per-picture")
     for source in inputs:
         path = printable(Path(fspath(source)).as_posix())
         try:
@@ -52,8 +57,10 @@ def stream(
             if len(inputs) > 1:
                 skipped = [Skipped(_within(path, name), reason) for name, reason in skipped]
             yield _only_skipped(skipped, shape)
-        for entries, images, failed in decode(listing.entries, shape, locate):
-            boxed = sum(entry.box is not None for entry in entries)
+        with_box = {entry.name for entry in listing.entries if entry.box}
+        for entries, decoded, failed in decode(listing.entries, shape, locate):
+            images = from_source(decoded, entries, is_final=True)
+            boxed = sum(entry.name in with_box for entry in entries)
             yield Batch(tuple(entry.name for entry in entries), images, tuple(failed), boxed)
 
 

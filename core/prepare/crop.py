@@ -1,6 +1,6 @@
 """Cut a box out of a picture and bring it to the working size."""
 
-from collections.abc import Callable
+from functools import cached_property
 from math import ceil, cos, floor, isfinite, radians, sin
 from typing import Any
 
@@ -22,11 +22,38 @@ def cut(original: Floats, box: Box | None, shape: Shape) -> Floats:
 
     None is the whole picture. Where the box leaves the picture, the border pixels continue.
     """
-    return _by_plane(np.asarray(original, np.float32), lambda plane: cut_image(plane, box, shape))
+    return np.array(Cropper(np.asarray(original, np.float32)).cut(box, shape))
 
 
-def cut_image(image: Image.Image, box: Box | None, shape: Shape) -> NDArray[Any]:
-    """`cut` for a Pillow image of mode L, RGB or F. The result keeps the image's type."""
+class Cropper:
+    """Cuts any number of boxes out of one picture.
+
+    picture : a Pillow image of mode L or RGB, or (H, W) or (H, W, 3) of uint8 or float32
+    """
+
+    def __init__(self, picture: Image.Image | NDArray[Any]) -> None:
+        self._picture = picture
+
+    def cut(self, box: Box | None, shape: Shape | None) -> NDArray[Any]:
+        """As the function `cut`, but in the picture's type. Without `shape`, the whole picture."""
+        picture = self._picture
+        if isinstance(picture, Image.Image):
+            return _cut_image(picture, box, shape) if shape else np.asarray(picture)
+        if shape is None or (box is None and picture.shape[:2] == shape):
+            return picture
+        planes = [_cut_image(plane, box, shape) for plane in self._planes]
+        return np.dstack(planes) if planes[1:] else planes[0]
+
+    @cached_property
+    def _planes(self) -> list[Image.Image]:
+        values = np.asarray(self._picture)
+        if values.ndim == 2 or values.dtype == np.uint8:
+            return [Image.fromarray(values)]
+        # Pillow has no mode for colour in floating point.
+        return [Image.fromarray(values[..., channel]) for channel in range(3)]
+
+
+def _cut_image(image: Image.Image, box: Box | None, shape: Shape) -> NDArray[Any]:
     size = shape[1], shape[0]
     if box is None:
         return np.asarray(image if image.size == size else image.resize(size, FILTER))
@@ -92,10 +119,3 @@ def _sampled(picture: NDArray[Any], y: Floats, x: Floats) -> Floats:
     upper = picture[top, left] * (1 - along) + picture[top, right] * along
     lower = picture[bottom, left] * (1 - along) + picture[bottom, right] * along
     return upper * (1 - down) + lower * down
-
-
-def _by_plane(picture: Floats, work: Callable[[Image.Image], Floats]) -> Floats:
-    """Pillow has no mode for colour in floating point."""
-    if picture.ndim == 2:
-        return np.array(work(Image.fromarray(picture)))
-    return np.stack([work(Image.fromarray(picture[..., channel])) for channel in range(3)], axis=-1)

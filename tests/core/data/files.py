@@ -69,3 +69,18 @@ def save_matlab_73(path, variables):
                 cells[0, row] = cell.ref
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file")
+
+
+def matlab_object(name, kind):
+    """A variable as MATLAB saves a string or a categorical, to append to a file of `savemat`."""
+
+    def element(code, body):
+        return struct.pack("<II", code, len(body)) + body + bytes(-len(body) % 8)
+
+    def flags(matrix_class):
+        return element(6, struct.pack("<II", matrix_class, 0))
+
+    handle = struct.pack("<6I", 0xDD000000, 2, 1, 1, 1, 1)
+    inner = flags(13) + element(5, struct.pack("<II", 6, 1)) + element(1, b"") + element(6, handle)
+    texts = b"".join(element(1, text.encode()) for text in (name, "MCOS", kind))
+    return element(14, flags(17) + texts + element(14, inner))

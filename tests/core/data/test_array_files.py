@@ -1,10 +1,19 @@
+import h5py
 import numpy as np
 import pytest
 from scipy.io import savemat
+from scipy.sparse import csc_matrix
 
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import AmbiguousSourceError, InputError
-from tests.core.data.files import as_bytes, pixels_of, save_idx, save_matlab_73, zip_up
+from tests.core.data.files import (
+    as_bytes,
+    matlab_object,
+    pixels_of,
+    save_idx,
+    save_matlab_73,
+    zip_up,
+)
 
 GREY = pixels_of("grey", (5, 8, 6))
 SQUARE = pixels_of("square", (5, 7, 7))
@@ -182,3 +191,42 @@ def test_an_array_to_a_picture_in_class_folders(tmp_path):
         (tmp_path / label).mkdir(exist_ok=True)
         np.save(tmp_path / label / f"{row}.npy", COLOUR[row])
     check(load_dataset(tmp_path), COLOUR, list("aabbb"))
+
+
+def test_odd_variables_of_a_matlab_file_spoil_no_other(tmp_path):
+    odd = {"note": "", "nothing": np.zeros((0, 0)), "links": csc_matrix(np.eye(3)), "s": {"t": ""}}
+    savemat(path := tmp_path / "set.mat", {"X": GREY, "y": CODES, "log": np.zeros(600_000)} | odd)
+    path.write_bytes(path.read_bytes() + matlab_object("dataset", "string"))
+    check(load_dataset(path), GREY)
+
+
+@pytest.mark.parametrize("header", [b"MATLAB 7.3 MAT-file", b"MATLAB 7.0 MAT-file", b"Made by us"])
+def test_version_73_is_known_by_its_content_and_may_hold_odd_variables(tmp_path, header):
+    save_matlab_73(path := tmp_path / "set.mat", {"X": np.moveaxis(GREY, 0, 2), "y": CODES})
+    with h5py.File(path, "r+") as root:
+        root["note"] = np.zeros(2, np.uint64)
+        root["note"].attrs.update(MATLAB_class=np.bytes_("char"), MATLAB_empty=1)
+        root["author"] = np.array(["René".encode("latin-1")])
+        root["größe".encode("latin-1")] = [1, 2]
+        root.create_dataset("cells", (1, 2), h5py.ref_dtype)
+        root.create_dataset("outside", (2,), "u1", external=[("other.bin", 0, 2)])
+    path.write_bytes(header.ljust(128) + path.read_bytes()[128:])
+    check(load_dataset(path), GREY)
+
+
+@pytest.mark.parametrize("kind", ["string", "categorical"])
+def test_labels_that_only_matlab_reads_are_named(tmp_path, kind):
+    savemat(old := tmp_path / "old.mat", {"X": GREY})
+    old.write_bytes(old.read_bytes() + matlab_object("labels", kind))
+    save_matlab_73(new := tmp_path / "new.mat", {"X": GREY, "labels": np.ones((1, 6), np.uint32)})
+    with h5py.File(new, "r+") as root:
+        root["labels"].attrs.update(MATLAB_class=np.bytes_(kind), MATLAB_object_decode=3)
+    for path in old, new:
+        with pytest.raises(InputError, match=rf"labels is a MATLAB {kind}.*cellstr"):
+            load_dataset(path)
+
+
+def test_octaves_own_format_is_named(tmp_path):
+    (tmp_path / "set.mat").write_text("# Created by Octave 9\n# name: X\n")
+    with pytest.raises(InputError, match=r"Octave's own format.*-v7"):
+        load_dataset(tmp_path / "set.mat")

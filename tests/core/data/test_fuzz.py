@@ -8,8 +8,11 @@ import os
 import random
 import zipfile
 
+import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
+import tifffile
 from PIL import Image
 from scipy.io import savemat
 
@@ -21,6 +24,7 @@ from tests.core.data.files import pixels_of, put, save_idx, save_matlab_73, save
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 ARRAYS = {"images": pixels_of("set", (4, 6, 6)), "labels": np.array([1, 1, 2, 2])}
 MATLAB = {"fea": ARRAYS["images"].reshape(4, -1) / 255, "gnd": np.array(list("aabb"), object)}
+DEEP = pixels_of("deep", (6, 6, 3)).astype(np.uint16) * 16
 ROWS = [["file", "label", "group", "split", "x", "y", "w", "h", "angle"]]
 ROWS += [[f"a/{n}.png", "ab"[n % 2], n, "train", 1, 1.5, 4, 5, 10 * n] for n in range(3)]
 TOKENS = [b"\0", b"\xff" * 4, b"\x7f\xff\xff\xff", b'"', b",", b";", b"\n", b"-", b"9e99", b"../"]
@@ -40,6 +44,11 @@ def save_pages(path):
     first.save(path, save_all=True, append_images=rest)
 
 
+def save_channels(path, **options):
+    planes = pixels_of("channels", (3, 2, 6, 6)).astype(np.int16)
+    tifffile.imwrite(path, planes, metadata={"axes": "TCYX", "UUID": "0"}, **options)
+
+
 WRITERS = {
     "labels.csv": save_csv,
     "labels.xlsx": lambda path: save_workbook(path, Sheet=ROWS),
@@ -52,6 +61,12 @@ WRITERS = {
     "images-idx3-ubyte": lambda path: save_idx(path, ARRAYS["images"]),
     "images-idx3-ubyte.gz": lambda path: save_idx(path, ARRAYS["images"]),
     "pages.tif": save_pages,
+    "imagej.tif": lambda path: save_channels(path, imagej=True),
+    "set.ome.tif": lambda path: save_channels(path, compression="lzw", tile=(16, 16)),
+    "colour.tif": lambda path: tifffile.imwrite(path, DEEP, photometric="rgb", compression="zlib"),
+    "colour.png": lambda path: path.write_bytes(imagecodecs.png_encode(DEEP)),
+    "colour.ppm": lambda path: path.write_bytes(b"P6 6 6 4095\n" + DEEP.byteswap().tobytes()),
+    "photo.heic": lambda path: pillow_heif.from_bytes("RGB", (6, 6), bytes(108)).save(path),
 }
 
 
@@ -82,7 +97,7 @@ def test_a_mutated_file_loads_or_is_refused_clearly(tmp_path, monkeypatch, name)
     monkeypatch.setattr(limits, "PICTURE_PIXELS", 10**6)
     monkeypatch.chdir(put(tmp_path, "a/0.png", "a/1.png", "a/2.png"))
     WRITERS[name](path := tmp_path / name)
-    assert len(load_dataset(path)) >= 3
+    assert not load_dataset(path).skipped
     sound, files, messages = path.read_bytes(), set(tmp_path.rglob("*")), []
     for seed in range(ROUNDS):
         mutate = mutated_inside if sound.startswith(b"PK") and seed % 2 else mutated

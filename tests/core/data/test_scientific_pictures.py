@@ -1,0 +1,205 @@
+"""TIFF by its tags, colour of 16 bits, HEIC, and what is said of files that are not read."""
+
+import subprocess
+import sys
+from zlib import crc32
+
+import imagecodecs
+import numpy as np
+import pillow_heif
+import pytest
+import tifffile
+from PIL import Image, ImageSequence
+
+from patchlens.core.data.loading import list_source, load_dataset
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from tests.core.data.files import as_bytes, pixels_of, put, zip_up
+
+GREY, COLOUR = pixels_of("grey"), pixels_of("colour", (8, 6, 3))
+DEEP = (COLOUR.astype(np.uint16) << 4) + 7  # 12 bits in 16
+PLANES = pixels_of("planes", (2, 5, 8, 6))
+
+
+def loaded(tmp_path, values, reading=None, **options):
+    tifffile.imwrite(tmp_path / "a.tif", values, **options)
+    return load_dataset(tmp_path / "a.tif", **reading or {})
+
+
+@pytest.mark.parametrize("compression", [None, "zlib", "lzw"])
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "f2", "f4", "f8"])
+def test_every_signed_type_in_either_byte_order(tmp_path, dtype, order, compression):
+    values = GREY.astype(int) - 128
+    data = loaded(tmp_path, values.astype(dtype), byteorder=order, compression=compression)
+    assert np.allclose(data.images[0], (values - values.min()) / np.ptp(values))
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        (GREY, {"photometric": "miniswhite"}, 1 - GREY / 255),
+        (DEEP[..., 0], {"photometric": "miniswhite"}, 1 - DEEP[..., 0] / 65535),
+        (GREY / 255, {"photometric": "miniswhite"}, 1 - GREY / 255),
+        (GREY > 99, {"photometric": "miniswhite"}, GREY <= 99),
+        (GREY.astype("u4") << 24, {}, GREY / GREY.max()),
+        (DEEP, {"photometric": "rgb", "bigtiff": True, "tile": (16, 16)}, DEEP / 65535),
+        (np.moveaxis(DEEP, 2, 0), {"photometric": "rgb", "planarconfig": "separate"}, DEEP / 65535),
+        (COLOUR / 255, {"photometric": "rgb"}, COLOUR / 255),
+        (COLOUR, {"photometric": "minisblack", "planarconfig": "contig"}, COLOUR / 255),
+        (np.insert(DEEP, 3, 65535, 2), {"extrasamples": ["assocalpha"]}, DEEP / 65535),
+    ],
+)
+def test_tags_say_what_the_samples_mean(tmp_path, values, options, expected):
+    assert np.allclose(loaded(tmp_path, values, **options).images, [expected], atol=1e-6)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "LA", "RGB", "RGBA", "CMYK"])
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
+def test_a_tiff_of_8_bits_equals_its_png_and_its_pages_keep_their_digests(
+    tmp_path, mode, compression
+):
+    image = Image.fromarray(np.dstack([COLOUR, GREY])).convert("RGBA" if "A" in mode else "RGB")
+    image = image.convert(mode)
+    image.save(tmp_path / "a.tif", compression=compression, save_all=True, append_images=[image])
+    (image.convert("RGB") if mode == "CMYK" else image).save(tmp_path / "b.png")
+    data = load_dataset(tmp_path)
+    assert np.array_equal(data.images[1], data.images[2])
+    assert data.digests[:2].tolist() == [crc32(image.tobytes())] * 2
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4", "f4"])
+def test_a_digest_of_a_page_is_that_of_pillows_bytes(tmp_path, dtype, order):
+    data = loaded(tmp_path, PLANES[0].astype(dtype), byteorder=order)
+    with Image.open(tmp_path / "a.tif") as image:
+        expected = [crc32(page.tobytes()) for page in ImageSequence.Iterator(image)]
+    assert data.digests.tolist() == expected
+
+
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_previews_and_pyramid_levels_are_no_pictures(tmp_path, metadata):
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as file:
+        file.write(GREY[::4, ::3], subfiletype=1, metadata=metadata)
+        file.write(GREY, metadata=metadata)
+        file.write(GREY[::2, ::2], subfiletype=1, metadata=metadata)
+    data = load_dataset(path)
+    assert np.array_equal(as_bytes(data.images), [GREY])
+    assert (data.names.tolist(), data.digests.tolist()) == (["a.tif"], [crc32(path.read_bytes())])
+
+
+@pytest.mark.parametrize(
+    ("axes", "options"),
+    [
+        ("TCYX", {"imagej": True}),
+        ("ZCYX", {"imagej": True, "truncate": True}),
+        ("ZCYX", {"ome": True, "compression": "zlib"}),
+        ("CZYX", {"ome": True}),
+        ("TCYX", {}),
+    ],
+)
+def test_channels_are_channels_and_more_than_three_are_a_question(tmp_path, axes, options):
+    stored = PLANES.swapaxes(0, 1) if axes[0] == "C" else PLANES
+    options |= {"metadata": {"axes": axes}, "photometric": "minisblack"}
+    with pytest.raises(AmbiguousSourceError, match="5 channels") as asked:
+        loaded(tmp_path, stored, **options)
+    for choice in asked.value.choices:
+        assert len(load_dataset(tmp_path, **{asked.value.option: choice})) == 2
+    chosen = load_dataset(tmp_path, channels="5,1,2").images
+    assert np.array_equal(as_bytes(chosen), np.moveaxis(PLANES[:, [4, 0, 1]], 1, 3))
+    assert np.array_equal(as_bytes(load_dataset(tmp_path, channels="4").images), PLANES[:, 3])
+    assert np.allclose(load_dataset(tmp_path, channels="mean").images * 255, PLANES.mean(axis=1))
+    with pytest.raises(InputError, match="has 5 channels, but channels is 6"):
+        load_dataset(tmp_path, channels="6")
+
+
+def test_two_channels_are_red_and_green(tmp_path):
+    image = loaded(tmp_path, PLANES[0, :2], imagej=True, metadata={"axes": "CYX"}).images[0]
+    assert np.array_equal(as_bytes(image), np.dstack([*PLANES[0, :2], 0 * GREY]))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "text"), [("f4", "-3.40282e+38"), ("f4", "nan"), ("i2", "-999"), ("u2", "65535")]
+)
+def test_pixels_without_data_are_black(tmp_path, dtype, text):
+    values = GREY.astype(dtype)
+    values[:5] = np.finfo("f4").min if "e" in text else float(text)
+    image = loaded(tmp_path, values, extratags=[(42113, "s", 0, text)]).images[0]
+    assert not image[:5].any()
+    assert np.allclose(image[5:] * (65535 if dtype == "u2" else 255), GREY[5:])
+
+
+def test_a_stack_that_is_cut_short_gives_its_pages_and_says_so(tmp_path):
+    first, *rest = map(Image.fromarray, PLANES[0])
+    first.save(path := tmp_path / "a.tif", save_all=True, append_images=rest)
+    with tifffile.TiffFile(path) as file:
+        end = file.pages[3].offset
+    path.write_bytes(path.read_bytes()[:end])
+    data = load_dataset(path)
+    assert np.array_equal(as_bytes(data.images), PLANES[0, :3])
+    assert [name for name, _ in data.skipped] == ["a.tif#4"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such limit")
+@pytest.mark.parametrize("source", ["set", "set.zip"])
+def test_many_stacks_load_with_few_open_files(tmp_path, source):
+    (folder := tmp_path / "set").mkdir()
+    for number in range(80):
+        tifffile.imwrite(folder / f"{number}.tif", PLANES[0, :, : 4 + number % 3].astype("i2"))
+    zip_up(folder, tmp_path / "set.zip")
+    script = (
+        "import resource, sys; from patchlens.core import load_dataset;"
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16));"
+        "assert [len(load_dataset(sys.argv[1])) for _ in range(2)] == [400, 400]"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / source], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.png", imagecodecs.png_encode(DEEP), DEEP),
+        ("a.png", imagecodecs.png_encode(np.insert(DEEP, 3, 65535, 2)), DEEP),
+        ("a.png", imagecodecs.png_encode(np.insert(DEEP[..., :1], 1, 65535, 2)), DEEP[..., 0]),
+        ("a.ppm", b"P6 6 8 65535\n" + DEEP.astype(">u2").tobytes(), DEEP),
+    ],
+    ids=["rgb", "rgba", "grey and alpha", "ppm"],
+)
+def test_colour_keeps_its_16_bits(tmp_path, name, content, expected):
+    (tmp_path / name).write_bytes(content)
+    assert np.array_equal((load_dataset(tmp_path).images[0] * 65535).round(), expected)
+
+
+@pytest.mark.parametrize("name", ["a.heic", "a.jpg"])
+def test_a_heic_photo_opens_upright_under_any_name(tmp_path, name):
+    photo, exif = COLOUR.repeat(16, axis=0).repeat(16, axis=1), Image.Exif()
+    exif[0x0112] = 6
+    heif = pillow_heif.from_bytes("RGB", (128, 96), np.rot90(photo).tobytes())
+    heif.save(tmp_path / name, exif=exif.tobytes(), quality=-1, chroma=444)
+    original = list_source(tmp_path).entries[0].original()
+    assert np.allclose(original * 255, photo, atol=3)
+    assert "HEIF" not in Image.OPEN
+
+
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        (b"", "an empty file"),
+        (bytes(128) + b"DICM", "a DICOM file"),
+        (imagecodecs.jpegxl_encode(COLOUR), "a JPEG XL file"),
+        (imagecodecs.jpeg8_encode(DEEP, bitspersample=12), "a JPEG of over 8 bits"),
+        (b"<!DOCTYPE html><title>404</title>", "a web page"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
+        (b"%PDF-1.7", "a PDF document"),
+        (b"\x89PNG\r\n\x1a\nxx", "damaged"),
+    ],
+    ids=range(8),
+)
+def test_a_file_that_is_not_read_is_called_what_it_is(tmp_path, content, what):
+    (put(tmp_path, "1.png") / "2.jpg").write_bytes(content)
+    ((_, reason),) = load_dataset(tmp_path).skipped
+    assert reason.startswith(what)
+
+
+def test_complex_numbers_are_named(tmp_path):
+    with pytest.raises(InputError, match="TIFF file with complex"):
+        loaded(tmp_path, GREY.astype("c8"))
