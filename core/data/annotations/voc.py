@@ -1,0 +1,32 @@
+"""Pascal VOC: an XML file for each photo. Its split lists are read as tables."""
+
+import re
+from xml.etree.ElementTree import Element, fromstring
+
+from patchlens.core.data.annotations.document import (
+    Annotation,
+    Context,
+    Format,
+    Instance,
+    instance,
+    pairs,
+    stated_size,
+)
+from patchlens.core.data.files import File
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def read(file: File, content: bytes, context: Context) -> list[Annotation]:
+    root = fromstring(context.text(content))
+    size = stated_size(root.findtext("size/height"), root.findtext("size/width"))
+    instances = [_instance(node) for node in root.findall("object")]
+    return [Annotation(root.findtext("filename", "").strip(), instances, size)]
+
+
+def _instance(node: Element) -> Instance:
+    corners = [node.findtext(f"bndbox/{corner}") for corner in CORNERS]
+    return instance(node.findtext("name"), lambda: pairs(corners))
+
+
+VOC = Format("Pascal VOC", "xml", True, re.compile(rb"<annotation[\s>]").search, read)

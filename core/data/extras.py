@@ -1,0 +1,147 @@
+"""Pictures that are no examples: segmentation masks, and the figures of a set's documentation."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+
+from patchlens.core.data.entries import Listing, Picture
+from patchlens.core.data.files import File, split_name
+from patchlens.core.data.folders import ASIDE, read_folders
+from patchlens.core.data.vocabulary import plain, words_in
+from patchlens.core.errors import InputError
+from patchlens.core.progress import track
+from patchlens.core.text import counted
+
+_MASK = (
+    r"masks?|seg|segs|segm|segmap|segmentations?|gt|ground[ _\-]?truths?|labels?|annotations?"
+    r"|anno|trimaps?|superpixels"
+)
+MASK_IN_STEM = re.compile(rf"[ _\-.]({_MASK})(?:[ _\-]?\d{{1,2}})?$|^({_MASK})[ _\-.]", re.I)
+PHOTO_IN_STEM = re.compile(r"[ _\-.](image|img|rgb|raw|sat)$|^(image|img)[ _\-.]", re.I)
+MASK_WORD = re.compile(_MASK)
+DOCUMENTATION = re.compile(
+    r"(docs?|documentation|readme|assets|static|media|fig(ure)?s?|diagrams?|plots?|charts?"
+    r"|screenshots?|examples?|samples?|previews?|results?|runs)(images|imgs?|pictures|files)?"
+)
+PAIRS_TO_INSPECT = 5
+MASK_DETAIL = 0.15  # outlines and their soft edges take up to a tenth of a real mask
+FEW = 5
+
+
+def without_extras(
+    files: Sequence[File], picture_of: Callable[[File], Picture], listing: Listing
+) -> list[File]:
+    """`files` without masks and figures, which go to `listing.skipped`."""
+    kept = list(files)
+    masks = _masks(kept, picture_of)
+    kept = [file for file in kept if file.name not in masks] if masks else kept
+    figures = _figures(kept)
+    for names, noun, reason in (
+        (masks, "mask", "a mask of another picture"),
+        (figures, "figure", "a figure in a folder of documentation"),
+    ):
+        for file in files if names else ():
+            if file.name in names:
+                listing.skip(file.name, reason)
+        if names:
+            listing.offer("extras", "keep", f"use the {counted(len(names), noun)} too")
+    return [file for file in kept if file.name not in figures] if figures else kept
+
+
+def _masks(files: Sequence[File], picture_of: Callable[[File], Picture]) -> set[str]:
+    """Names suggest which files are masks of which photos, and a few such pairs are looked at."""
+    photos: dict[tuple[str, str], list[File]] = defaultdict(list)
+    marked: dict[tuple[str, str, str], list[tuple[str, str, File]]] = defaultdict(list)
+    mark_of = cache(_folder_mark)
+    for file in track(files, "Listing files"):
+        folder, stem, suffix = split_name(file.name)
+        if found := MASK_IN_STEM.search(stem):
+            stem = stem[: found.start()] + stem[found.end() :]
+        if found or mark_of(folder):
+            word = (found[1] or found[2]) if found else ""
+            marked[mark_of(folder), word, suffix].append((folder, stem, file))
+        else:
+            photos[folder, stem].append(file)
+
+    masks: set[str] = set()
+    twins = defaultdict(list)  # x.png beside x.jpg, by their suffixes
+    for alike in photos.values():
+        for mask in alike if alike[1:] else ():
+            photo = next(file for file in alike if file is not mask)
+            twins[mask.suffix, photo.suffix].append((mask, photo))
+    for pairs in twins.values():
+        if _look_like_masks(pairs, picture_of, same_size=True):
+            masks.update(mask.name for mask, _ in pairs)
+    if not marked:
+        return masks
+
+    beside = {(folder, _bare(stem)): alike[0] for (folder, stem), alike in photos.items()}
+    anywhere = {stem: file for (_, stem), file in beside.items()}
+    for candidates in marked.values():
+        near = {file.name for folder, stem, file in candidates if (folder, _bare(stem)) in beside}
+        pairs = [
+            (file, photo) for _, stem, file in candidates if (photo := anywhere.get(_bare(stem)))
+        ]
+        # People with face masks are a class, so away from its photo a name alone is no proof.
+        is_kind = 2 * len(pairs) >= len(candidates) and _look_like_masks(pairs, picture_of)
+        masks.update((file.name for _, _, file in candidates) if is_kind else near)
+    return masks
+
+
+def _folder_mark(folder: str) -> str:
+    words = (word for part in folder.split("/") for word in (plain(part), *words_in(part)))
+    return next(filter(MASK_WORD.fullmatch, words), "")
+
+
+def _bare(stem: str) -> str:
+    return PHOTO_IN_STEM.sub("", stem)
+
+
+def _look_like_masks(
+    pairs: Sequence[tuple[File, File]],
+    picture_of: Callable[[File], Picture],
+    same_size: bool = False,
+) -> bool:
+    """Whether in most of a few (mask, photo) pairs the first is flat and the second is not."""
+    votes = []
+    for pair in pairs[:: max(1, len(pairs) // PAIRS_TO_INSPECT)]:
+        with suppress(InputError):
+            mask, photo = map(picture_of, pair)
+            fits = not same_size or mask.shape() == photo.shape()
+            votes.append(fits and (flat := _detail(mask)) < MASK_DETAIL and 2 * flat < _detail(photo))
+    return 2 * sum(votes) > len(votes)
+
+
+def _detail(picture: Picture) -> float:
+    """Near 0 for a picture of even areas or of a few values, and near 1 for a photo."""
+    values = picture.read(None, None)
+    rows = np.atleast_3d(values[:: max(1, len(values) // 128)]).sum(axis=2, dtype=float)
+    commonest = np.sort(np.unique(rows, return_counts=True)[1])[-4:]
+    return min(np.count_nonzero(np.diff(rows)), rows.size - commonest.sum()) / rows.size
+
+
+def _figures(files: Sequence[File]) -> set[str]:
+    """Those in a folder such as docs/ that is too small to be a class, yet would pass for one."""
+    folders = [file.name.rpartition("/")[0] for file in files]
+    own = Counter(folders)
+    inside: dict[str, Counter[str]] = defaultdict(Counter)  # each folder's pictures, by sub-folder
+    for folder, count in own.items():
+        parts = [*filter(None, folder.split("/")), ""]
+        for depth, part in enumerate(parts):
+            inside["".join(f"{each}/" for each in parts[:depth])][part] += count
+    small = tuple(
+        f"{parent}{child}/"
+        for parent, counts in inside.items()
+        for child, count in counts.items()
+        if DOCUMENTATION.fullmatch(plain(child))
+        and count <= max((most := max(counts.values())) / 10, min(FEW, most / 2))
+    )
+    if not small:
+        return set()
+    roles = read_folders(own)
+    left_out = {each for each in own if f"{each}/".startswith(small) and roles[each] != ASIDE}
+    return {file.name for file, folder in zip(files, folders, strict=True) if folder in left_out}
