@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.files import File, split_name
+from patchlens.core.data.files import File, paths_of, split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.results import is_result_table
@@ -30,7 +30,7 @@ def tables_to_read(
         if wanted != "auto" and not f"{wanted}:".startswith(f"{file.name}:"):
             continue
         folder, stem, _ = split_name(file.name)
-        found = read_tables(file, partial(finder.has, folder))
+        found = read_tables(file, partial(finder.has, folder), reading.encoding, listing)
         if wanted == "auto":
             found = [table for table in found if not _matches_by_chance(table, finder)]
         if not found:
@@ -44,6 +44,7 @@ def tables_to_read(
                 )
             elif wanted in ("auto", file.name, table.name):
                 tables.append(table)
+                listing.files += paths_of([file])
     if wanted not in ("auto", "none") and not tables:
         if unrelated:
             raise InputError(f"No column of {wanted} names pictures. Add one, headed file.")
@@ -72,8 +73,7 @@ def annotate(
     is_labelled = any(entry.label for entry in listing.entries)
     readers = [TableReader(table, reading, is_labelled) for table in tables]
     entries = {entry.name: entry for entry in listing.entries}
-    sides = {table.name: table.side for table in tables}
-    is_split_by_table = set(sides.values()) >= {"train", "test"}
+    sides = _sides(tables, finder)
     facts: dict[str, list[Fact]] = defaultdict(list)
     alike = defaultdict(list)
     for reader in readers:
@@ -82,11 +82,18 @@ def annotate(
             continue
         alike[reader.describe()].append(reader.table.name)
         for name, fact in reader.facts(entries, finder, listing):
-            if is_split_by_table and not fact.split:
+            if sides and not fact.split:
                 fact = fact._replace(split=sides[fact.table])
             facts[name].append(fact)
+        is_open = reading.labels_from == "auto" == reading.label_column
+        for column, kinds in reader.other_label_columns().items() if is_open else ():
+            listing.offer("label_column", column, f"classes from {column}: {some_of(kinds)}")
     for description, names in alike.items():
         listing.notes.append(f"{'Each of ' * (len(names) > 1)}{some_of(names)} {description}")
+
+    if not facts and reading.table != "auto":
+        first = ": ".join(listing.skipped[-1]) if tables[0].rows and listing.skipped else "no rows"
+        raise InputError(f"No row of {reading.table} matches a picture ({first}). Correct its paths.")
 
     if sources := set().union(*(reader.group_sources for reader in readers)):
         listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)
@@ -105,6 +112,27 @@ def annotate(
     if 0 < len(uncropped) < len(listing.entries):
         listing.notes.append(f"Without a box, these are used whole: {some_of(uncropped)}.")
     return bool(facts) and any(reader.label for reader in readers)
+
+
+def _sides(tables: Sequence[Table], finder: Finder) -> dict[str, str]:
+    """Each table's side of the split by its name, or nothing unless both sides have a table."""
+    sides = {table.name: table.side for table in tables}
+    if set(sides.values()) >= {"train", "test"}:
+        named = {
+            table.name: {
+                found[0]
+                for cell in set(table.files)
+                if len(found := finder.find(cell, table.folder)) == 1
+            }
+            for table in tables
+            if table.side
+        }
+        # A test.csv that lists all the training pictures too is not the test set.
+        for name, own in named.items():
+            others = (named[other] for other in named if sides[other] not in ("", sides[name]))
+            if set() < set().union(*others) < own:
+                sides[name] = ""
+    return sides if set(sides.values()) >= {"train", "test"} else {}
 
 
 def _report_unlisted(
@@ -137,6 +165,16 @@ def _report_unlisted(
                 kept.append(entry.name)
         if kept:
             listing.notes.append(f"Kept, though without a row in {tables}: {some_of(kept)}.")
+    # Where the tables have classes of their own, another folder's name is not one more.
+    given = {fact.label for own in facts.values() for fact in own if fact.label}
+    if given and not given & classes:
+        sides = {entry.split for entry in listing.entries if entry.name in facts}
+        tables, covered = some_of([reader.table.name for reader in readers]), tuple(scopes)
+        for entry in listing.entries:
+            is_outside = entry.name not in facts and not entry.name.startswith(covered)
+            if is_outside and entry.label and entry.split in sides:
+                left_out.add(entry.name)
+                listing.skip(entry.name, f"has no row in {tables}; add one, or set table to none")
     return left_out
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -11,6 +11,7 @@ import numpy as np
 from patchlens.core.data.entries import Listing, Picture
 from patchlens.core.data.files import File, split_name
 from patchlens.core.data.folders import ASIDE, read_folders
+from patchlens.core.data.pictures import PictureSet
 from patchlens.core.data.vocabulary import plain, words_in
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
@@ -32,12 +33,10 @@ MASK_DETAIL = 0.15  # outlines and their soft edges take up to a tenth of a real
 FEW = 5
 
 
-def without_extras(
-    files: Sequence[File], picture_of: Callable[[File], Picture], listing: Listing
-) -> list[File]:
+def without_extras(files: Sequence[File], listing: Listing) -> list[File]:
     """`files` without masks and figures, which go to `listing.skipped`."""
     kept = list(files)
-    masks = _masks(kept, picture_of)
+    masks = _masks(kept)
     kept = [file for file in kept if file.name not in masks] if masks else kept
     figures = _figures(kept)
     for names, noun, reason in (
@@ -52,7 +51,7 @@ def without_extras(
     return [file for file in kept if file.name not in figures] if figures else kept
 
 
-def _masks(files: Sequence[File], picture_of: Callable[[File], Picture]) -> set[str]:
+def _masks(files: Sequence[File]) -> set[str]:
     """Names suggest which files are masks of which photos, and a few such pairs are looked at."""
     photos: dict[tuple[str, str], list[File]] = defaultdict(list)
     marked: dict[tuple[str, str, str], list[tuple[str, str, File]]] = defaultdict(list)
@@ -74,7 +73,7 @@ def _masks(files: Sequence[File], picture_of: Callable[[File], Picture]) -> set[
             photo = next(file for file in alike if file is not mask)
             twins[mask.suffix, photo.suffix].append((mask, photo))
     for pairs in twins.values():
-        if _look_like_masks(pairs, picture_of, same_size=True):
+        if _look_like_masks(pairs, same_size=True):
             masks.update(mask.name for mask, _ in pairs)
     if not marked:
         return masks
@@ -87,7 +86,7 @@ def _masks(files: Sequence[File], picture_of: Callable[[File], Picture]) -> set[
             (file, photo) for _, stem, file in candidates if (photo := anywhere.get(_bare(stem)))
         ]
         # People with face masks are a class, so away from its photo a name alone is no proof.
-        is_kind = 2 * len(pairs) >= len(candidates) and _look_like_masks(pairs, picture_of)
+        is_kind = 2 * len(pairs) >= len(candidates) and _look_like_masks(pairs)
         masks.update((file.name for _, _, file in candidates) if is_kind else near)
     return masks
 
@@ -103,14 +102,13 @@ def _bare(stem: str) -> str:
 
 def _look_like_masks(
     pairs: Sequence[tuple[File, File]],
-    picture_of: Callable[[File], Picture],
-    same_size: bool = False,
+    same_size: bool = False
 ) -> bool:
     """Whether in most of a few (mask, photo) pairs the first is flat and the second is not."""
     votes = []
     for pair in pairs[:: max(1, len(pairs) // PAIRS_TO_INSPECT)]:
         with suppress(InputError):
-            mask, photo = map(picture_of, pair)
+            mask, photo = (PictureSet().add(file)[0] for file in pair)
             fits = not same_size or mask.shape() == photo.shape()
             votes.append(fits and (flat := _detail(mask)) < MASK_DETAIL and 2 * flat < _detail(photo))
     return 2 * sum(votes) > len(votes)

@@ -2,12 +2,14 @@
 
 import os
 import re
+import struct
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from heapq import merge
 from pathlib import Path
 from typing import IO, NamedTuple
+from zlib import crc32
 
 from patchlens.core.data import limits
 from patchlens.core.data.entries import Listing, reason_for, refusing
@@ -18,11 +20,12 @@ CLUTTER = re.compile(
     r"\.|~\$|(__macosx|__pycache__|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini|icon\r)$",
     re.IGNORECASE,
 )
-PICTURE_SUFFIXES = listed("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp")
+PICTURE_SUFFIXES = listed("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp avif heic heif")
 NUMBER = re.compile(r"\d+")
 RUN = 10_000
 ZIP64_END = b"PK\x06\x06"
 ZIP_NAME_IS_UTF8 = 0x800
+ZIP_UNICODE_PATH = 0x7075  # the extra field of WinRAR, 7-Zip and Info-ZIP
 
 
 class File(NamedTuple):
@@ -71,6 +74,11 @@ def file_at(path: str | Path, name: str) -> File:
     return File(printable(name), os.fspath(path))
 
 
+def paths_of(files: Iterable[File]) -> list[str]:
+    """Where they are on the disk. The members of an archive have no path of their own."""
+    return [file.place for file in files if isinstance(file.place, str)]
+
+
 def printable(name: str) -> str:
     """A name in which bytes that are no text are spelled out, so that it can be shown and saved."""
     return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
@@ -116,7 +124,7 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
             listing.skip(printable(name), "a broken link, or not an ordinary file")
 
 
-def files_in_zip(path: Path, listing: Listing) -> list[File]:
+def files_in_zip(path: Path, encoding: str, listing: Listing) -> list[File]:
     """Members are read in place: nothing is unpacked to the disk."""
     with refusing(listing.title, "Pack it again, or fetch a fresh copy."):
         limits.check_count(_stated_members(path), listing.title)
@@ -127,7 +135,7 @@ def files_in_zip(path: Path, listing: Listing) -> list[File]:
     limits.check_count(len(members), listing.title)
     files: dict[str, File] = {}
     for member in track(members, "Listing files"):
-        *folders, base = _member_name(member).replace("\\", "/").split("/")
+        *folders, base = _member_name(member, encoding).replace("\\", "/").split("/")
         parts = [*(folder for folder in folders if folder not in ("", ".", "..")), base]
         if not base or any(map(CLUTTER.match, parts)):
             continue
@@ -145,9 +153,16 @@ def _stated_members(path: Path) -> int:
     return int.from_bytes(record[28:36], "little") if found else 0
 
 
-def _member_name(member: zipfile.ZipInfo) -> str:
-    # macOS and Info-ZIP write UTF-8 without setting the flag that says so.
-    if not member.flag_bits & ZIP_NAME_IS_UTF8:
-        with suppress(UnicodeError):
-            return member.filename.encode("cp437").decode()
+def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:
+    if member.flag_bits & ZIP_NAME_IS_UTF8:
+        return member.filename
+    with suppress(UnicodeError):
+        stored, extra = member.orig_filename.encode("cp437"), member.extra
+        while len(extra) >= 4:  # zipfile reads this field only from Python 3.12 on
+            kind, size = struct.unpack_from("<HH", extra)
+            if kind == ZIP_UNICODE_PATH and extra[4:9] == struct.pack("<BI", 1, crc32(stored)):
+                return extra[9 : 4 + size].decode()
+            extra = extra[4 + size :]
+        # macOS and Info-ZIP write UTF-8 without setting the flag that says so.
+        return stored.decode("utf-8" if encoding == "auto" else encoding)
     return member.filename

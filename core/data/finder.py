@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
@@ -14,10 +14,19 @@ NUMBERED = re.compile(r"#\d+$")
 
 
 class Finder:
-    """names : the pictures' paths. aliases : cells that are already known to mean one of them."""
-
-    def __init__(self, names: Iterable[str], aliases: Mapping[str, str]) -> None:
+    def __init__(
+        self, names: Iterable[str], aliases: Mapping[str, str], left_out: Sequence[str] = ()
+    ) -> None:
+        """
+        names : the pictures' paths
+        aliases : cells that are already known to mean one of them
+        left_out : pictures that are there, but are not to be read
+        """
         self._names, self._aliases = set(names), aliases
+        self._left_out = Finder(left_out, aliases) if left_out else None
+
+    def is_left_out(self, cell: str, folder: str) -> bool:
+        return bool(self._left_out and self._left_out.find(cell, folder))
 
     def find(self, cell: str, folder: str) -> list[str]:
         """The pictures that `cell` may mean, in a table that lies in `folder`."""
@@ -37,7 +46,7 @@ class Finder:
         return found
 
     def has(self, folder: str, cell: str) -> bool:
-        return bool(self.find(cell, folder))
+        return bool(self.find(cell, folder)) or self.is_left_out(cell, folder)
 
     def count(self, folder: str) -> int:
         """How many pictures a table in `folder` speaks of."""

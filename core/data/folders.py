@@ -1,12 +1,14 @@
 """What the folders above a picture mean: a wrapper, a side of the split, a class or a sequence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from patchlens.core.data.vocabulary import plain, split_of
+from patchlens.core.data.vocabulary import part_in, plain, split_of
 
 CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", "data", "dataset"}
 UNLABELLED = {"unlabeled", "unlabelled", "unsorted"}
+STRAYS = 3
+MOST = 0.8
 
 
 class Place(NamedTuple):
@@ -28,24 +30,37 @@ Places = dict[str, Place]
 ASIDE = Place("", ("unlabelled",))  # masks and extras must not slip into training
 
 
-def read_folders(folders: Iterable[str]) -> Places:
-    """The meaning of each folder that holds pictures, by its path."""
-    places = {folder: Place("", tuple(filter(None, folder.split("/")))) for folder in folders}
-    return _interpreted(places)
+def read_folders(counts: Mapping[str, int]) -> Places:
+    """The meaning of each folder, by its path. counts : how many pictures lie directly in each."""
+    places = {folder: Place("", tuple(filter(None, folder.split("/")))) for folder in counts}
+    return _interpreted(places, counts)
 
 
-def _interpreted(places: Places) -> Places:
+def _interpreted(places: Places, counts: Mapping[str, int]) -> Places:
     while (unwrapped := _unwrapped(places)) != places:
         places = unwrapped
-    if inside := _within_container(places):
-        return dict.fromkeys(places, ASIDE) | _interpreted(inside)
+    if inside := _without_strays(places, counts) or _within_container(places, counts):
+        return dict.fromkeys(places, ASIDE) | _interpreted(inside, counts)
     if all(place.split == "test" for place in places.values()):  # a wrapper that is called test
         places = {folder: Place("", place.folders) for folder, place in places.items()}
     if _is_split_at_top(places):
-        return {folder: _within_side(place) for folder, place in places.items()}
+        # Beside train/, images/ is something else. Beside test/ or val/ alone, it is for training.
+        has_train = any(part_in(place.label) == "train" for place in places.values())
+        return {folder: _within_side(place, has_train) for folder, place in places.items()}
     if all(split_of(place.folders[1]) for place in places.values() if place.folders[1:]):
         return {folder: _without_split(place, 1) for folder, place in places.items()}
     return places
+
+
+def _without_strays(places: Places, counts: Mapping[str, int]) -> Places:
+    """The places in folders, if only a few pictures lie loose beside them."""
+    inside = {folder: place for folder, place in places.items() if place.folders}
+    loose, every = _count(places.keys() - inside.keys(), counts), _count(places, counts)
+    return inside if 0 < loose <= max(STRAYS, every / 20) and 2 * loose < every else {}
+
+
+def _count(folders: Iterable[str], counts: Mapping[str, int]) -> int:
+    return sum(counts[folder] for folder in folders)
 
 
 def _unwrapped(places: Places) -> Places:
@@ -62,16 +77,20 @@ def _unwrapped(places: Places) -> Places:
     }
 
 
-def _within_container(places: Places) -> Places:
-    """The places in a folder such as images/ that holds several folders, beside masks/ or docs/."""
+def _within_container(places: Places, counts: Mapping[str, int]) -> Places:
+    """The places in a folder such as images/ that holds several folders, or nearly all pictures."""
     inside = {
         folder: place
         for folder, place in places.items()
-        if place.folders[1:] and plain(place.folders[0]) in CONTAINERS
+        if place.folders and plain(place.folders[0]) in CONTAINERS
     }
-    tops = {place.folders[0] for place in inside.values()}
-    is_divided = len({place.folders[1] for place in inside.values()}) > 1
-    return inside if len(tops) == 1 and is_divided and not _is_split_at_top(places) else {}
+    deep = {folder: place for folder, place in inside.items() if place.folders[1:]}
+    if len({place.folders[1] for place in deep.values()}) > 1:
+        inside = deep
+    elif _count(inside, counts) < MOST * _count(places, counts):
+        return {}
+    is_single = len({place.folders[0] for place in inside.values()}) == 1
+    return inside if is_single and inside != places and not _is_split_at_top(places) else {}
 
 
 def _is_split_at_top(places: Places) -> bool:
@@ -80,12 +99,14 @@ def _is_split_at_top(places: Places) -> bool:
     tops = {folders[0] for folders in inner}
     sides = set(filter(split_of, tops))
     deep = {folders[0] for folders in inner if folders[1:]}
-    return bool(sides) and (len(sides) > 1 or sides in (tops, deep))
+    has_partner = len(sides) > 1 or any(plain(top) in CONTAINERS for top in tops - deep)
+    return bool(sides) and (has_partner or sides in (tops, deep))
 
 
-def _within_side(place: Place) -> Place:
+def _within_side(place: Place, has_train: bool) -> Place:
     if place.folders and not split_of(place.folders[0]):
-        return ASIDE
+        is_rest = not has_train and not place.folders[1:] and plain(place.folders[0]) in CONTAINERS
+        return Place("train", ()) if is_rest else ASIDE
     # The sides often have a wrapper each, as in train/train/ and test/images/.
     return _without_container(_without_split(place, 0))
 

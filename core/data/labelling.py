@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
-from patchlens.core.data.folders import Place
+from patchlens.core.data.folders import ASIDE, Place
 from patchlens.core.data.vocabulary import split_of, usual_spellings
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.text import some_of
@@ -23,6 +23,7 @@ BEFORE_NUMBER = re.compile(r"(\D+)[ _\-.(#](?=[^ _\-.(#]*\d)|\D*")
 NUMBERED_CLASS = re.compile(r"((class|label|category|subject|digit)[ _\-]\d+)[ _\-.(#]", re.I)
 AFTER_NUMBER = re.compile(r".*\d[ _\-.]+([^\W\d_]\D+)")
 TRACK_NUMBER = re.compile(r"\d{4,5}")
+RUNS, RUN = 40, 10  # the sample of names from which other readings are offered
 
 
 def stem_of(entry: Entry) -> str:
@@ -65,15 +66,55 @@ def label_by_layout(listing: Listing, places: list[Place], choice: str) -> str |
     if rule not in DESCRIPTIONS:
         return None
     for entry, place in zip(listing.entries, places, strict=True):
-        if rule in NAME_RULES:
-            entry.label = NAME_RULES[rule](stem_of(entry))
-        elif rule == "subfolders" and place.label:
-            entry.label = place.folders[-1]
-        else:
-            entry.label = place.label
+        entry.label = _label(entry, place, rule)
+    if rule in NAME_RULES:
+        _unlabel_strays(listing.entries, places)
     if not any(entry.label for entry in listing.entries):
         raise InputError(f"{listing.title} has no labels in {DESCRIPTIONS[rule]} (labels_from).")
     return f"Labels come from {DESCRIPTIONS[rule]}."
+
+
+def offer_other_labels(listing: Listing, places: list[Place], with_names: bool) -> None:
+    """Offer the rules that sort the pictures into other classes than they have, and credibly."""
+    pairs = [pair for pair in zip(listing.entries, places, strict=True) if pair[1] != ASIDE]
+    # Neighbours show whether a label repeats, and runs from all over show the classes.
+    step = max(RUN, len(pairs) // RUNS)
+    sample = [pair for start in range(0, len(pairs), step) for pair in pairs[start : start + RUN]]
+    rules = ["folders"]
+    if len({len(place.folders) for place in set(places) if place.label}) > 1:
+        rules.append("subfolders")
+    rules += _name_readings([stem_of(entry) for entry, _ in sample]) if with_names else []
+    known = [[entry.label for entry, _ in sample]]
+    for rule in rules:
+        labels = [_label(entry, place, rule) for entry, place in sample]
+        classes = sorted(set(labels) - {""})
+        if rule in NAME_RULES and any(place.label for _, place in sample):
+            # Inside a class's folder, names that differ are its sequences or its patients.
+            folders = Counter(label for label, _ in set(zip(labels, known[0], strict=True)))
+            classes = classes if 2 * sum(n > 1 for n in folders.values()) > len(folders) else []
+            classes = [name for name in classes if not any(map(str.isdigit, name))]
+        if classes[1:] and not any(_same_classes(labels, other) for other in known):
+            known.append(labels)
+            listing.offer("labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}")
+
+
+def _same_classes(first: list[str], second: list[str]) -> bool:
+    first, second = ([label.casefold() for label in labels] for labels in (first, second))
+    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
+
+
+def _label(entry: Entry, place: Place, rule: str) -> str:
+    if rule in NAME_RULES:
+        return NAME_RULES[rule](stem_of(entry))
+    return place.folders[-1] if rule == "subfolders" and place.label else place.label
+
+
+def _unlabel_strays(entries: list[Entry], places: list[Place]) -> None:
+    """The name of a picture that lies aside, or of a lone preview.png, founds no class."""
+    counts = Counter(e.label for e, place in zip(entries, places, strict=True) if place != ASIDE)
+    for entry in entries if max(counts.values(), default=0) > 1 else ():
+        if counts[entry.label] <= (entry.label == stem_of(entry)):
+            entry.label = ""
 
 
 def merge_spellings(listing: Listing) -> None:

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
+from patchlens.core.data.patterns import PatternSetting
 from patchlens.core.errors import InputError
-from patchlens.core.settings import Setting, check_settings, words
+from patchlens.core.settings import Setting, check_settings, declared, words
 
 # The options that change pixels, which a model keeps. The others name parts of one source.
 PIXEL_OPTIONS = (
@@ -40,6 +41,19 @@ class NameSetting(Setting):
 
     def format(self, value: Any) -> str:
         return str(value)
+
+
+class EncodingSetting(NameSetting):
+    """One of `words`, or an encoding of text that Python knows."""
+
+    def accepts(self, value: Any) -> bool:
+        try:
+            return bool(value in self.words or "a".encode(value))
+        except (LookupError, TypeError, ValueError):
+            return False
+
+    def describe(self) -> str:
+        return " or ".join([*self.words, "an encoding such as cp932 or gbk"])
 
 
 class ChannelsSetting(NameSetting):
@@ -95,7 +109,7 @@ class Reading:
     ).field("auto")
     crop: str = Setting(
         "Crop",
-        "Whether the boxes or landmarks in a table crop the pictures.",
+        "Whether the boxes or landmarks in a table or in annotations crop the pictures.",
         words=words("auto", "none"),
     ).field("auto")
     table: str = NameSetting(
@@ -147,11 +161,43 @@ class Reading:
         "The stored values that become black and white, in pictures of more than 8 bits.",
         words=words("auto", "8-bit", "16-bit", "per-picture"),
     ).field("auto")
+    annotations: str = Setting(
+        "Annotations",
+        "The format of the files that mark objects in the photos. Each object becomes a picture.",
+        words=words("auto", "voc", "coco", "yolo", "labelme", "none"),
+    ).field("auto")
+    extras: str = Setting(
+        "Extras",
+        "Masks beside their photos and small folders of figures are left out, unless this is keep.",
+        words=words("auto", "keep"),
+    ).field("auto")
+    include: tuple[str, ...] = PatternSetting(
+        "Include", "Read only the pictures whose path fits one of these patterns."
+    ).field(())
+    exclude: tuple[str, ...] = PatternSetting(
+        "Exclude", "Pass over the files and folders whose path fits one of these patterns."
+    ).field(())
+    encoding: str = EncodingSetting(
+        "Encoding", "The encoding of tables, and of the names in a zip.", words=words("auto")
+    ).field("auto")
 
     def __post_init__(self) -> None:
+        for name in ("include", "exclude"):
+            if isinstance(patterns := getattr(self, name), str):
+                patterns = declared(self)[name].parse(patterns)
+            if isinstance(patterns, tuple | list | None):
+                object.__setattr__(self, name, tuple(patterns or ()))
         check_settings(self)
         if self.shape is not None:
             object.__setattr__(self, "shape", _checked_shape(self.shape))
+
+
+class Alternative(NamedTuple):
+    """Another way to read a source: a reading option, its value as typed, and what it gives."""
+
+    option: str
+    value: str
+    meaning: str
 
 
 def _checked_shape(shape: Any) -> Shape:

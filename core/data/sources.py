@@ -16,15 +16,19 @@ from patchlens.core.data.files import (
     files_in_folder,
     files_in_zip,
     in_natural_order,
+    paths_of,
     printable,
 )
+from patchlens.core.data.extras import without_extras
 from patchlens.core.data.finder import NUMBERED
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.picture_sets import (
     TABLE_SUFFIXES,
     UNREADABLE,
     SortedFiles,
+    apply_patterns,
     list_pictures,
+    note_unread,
     sort_files,
 )
 from patchlens.core.data.reading import Reading
@@ -77,12 +81,15 @@ def _list_path(text: str, reading: Reading) -> Listing:
         printable((path.name.strip(".") and path.name) or path.resolve().name or text)
     )
     file = file_at(path, path.name)
+    listing.files += [] if path.is_dir() else [str(path)]
     if path.is_dir():
         _list_files(files_in_folder(path, listing), reading, listing, path)
     elif file.suffix == "zip":
-        _list_files(files_in_zip(path, listing), reading, listing)
+        _list_files(files_in_zip(path, reading.encoding, listing), reading, listing)
     elif is_array_file(file.name):
-        list_arrays(_with_partner(path), reading, listing)
+        _list_arrays(_with_partner(path), reading, listing)
+    elif file.suffix in ("json", "xml", "yaml", "yml"):
+        _list_annotated(path, reading, listing)
     elif file.suffix in (*TABLE_SUFFIXES, "txt"):
         _list_table(path, reading, listing)
     elif file.suffix in PICKLES:
@@ -97,19 +104,44 @@ def _list_path(text: str, reading: Reading) -> Listing:
 def _list_files(
     files: list[File], reading: Reading, listing: Listing, folder: Path | None = None
 ) -> None:
-    found = sort_files(files, listing)
+    found = sort_files(files, reading, listing)
     # A figure or two beside an array file are not the set.
     is_beside_arrays = bool(found.arrays) and len(found.pictures) < 3
     if found.pictures and not is_beside_arrays:
         list_pictures(found, reading, listing)
         if unused := [file.name for file in found.arrays]:
             listing.notes.append(f"Array files beside pictures are not read: {some_of(unused)}.")
-    elif found.arrays:
+        return
+    note_unread(found.others, listing)
+    if found.arrays:
         for file in found.pictures:
             listing.skip(file.name, "lies beside array files, which are read instead")
-        list_arrays(_without_packed_twins(found.arrays), reading, listing)
+        _list_arrays(_without_packed_twins(found.arrays), reading, listing)
     elif folder and len(found.tables) == 1 and "/" not in found.tables[0].name:
         _list_table(folder / found.tables[0].name, reading, listing)
+
+
+def _list_arrays(files: list[File], reading: Reading, listing: Listing) -> None:
+    listing.files += paths_of(files)
+    list_arrays(files, reading, listing)
+
+
+def _list_annotated(path: Path, reading: Reading, listing: Listing) -> None:
+    """The photos of an annotation file or a data.yaml, which lie in its folder or beside that."""
+    path = path.absolute()
+    for folder in path.parents[:2]:
+        found = sort_files(files_in_folder(folder, listing), reading, listing)
+        if found.pictures:
+            break
+    own = path.relative_to(folder).as_posix()
+    if path.suffix.lower() in (".json", ".xml"):
+        found.others, found.tables = [file for file in found.others if file.name == own], []
+    list_pictures(found, reading, listing)
+    if not any(each.option == "annotations" and each.value == "none" for each in listing.alternatives):
+        raise InputError(
+            f"{listing.title} marks no objects in the pictures near it, in Pascal VOC, COCO, YOLO "
+            "or LabelMe. Open the folder that holds both the pictures and their annotations."
+        )
 
 
 def _without_packed_twins(files: list[File]) -> list[File]:
@@ -141,7 +173,7 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
                 return place
         return None
 
-    sheets = read_tables(table, lambda cell: target(cell) is not None)
+    sheets = read_tables(table, lambda cell: target(cell) is not None, reading.encoding)
     cells = {cell for sheet in sheets for cell in sheet.files}
     files, aliases = {}, {}
     for cell in track(cells, "Listing files"):
@@ -152,12 +184,16 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
     if not aliases or len(aliases) < len(cells):
         # The other cells may name pictures further down, or in another letter case.
         scratch = Listing(listing.title)
-        below = sort_files(files_in_folder(folder, scratch), scratch).pictures
+        below = sort_files(files_in_folder(folder, scratch), Reading(), scratch).pictures
+        if reading.extras == "auto":
+            below = without_extras(below, scratch)
         files |= {file.name: file for file in below}
-    pictures = in_natural_order(files.values())
+    found = SortedFiles(in_natural_order(files.values()), [table])
+    listing.files += paths_of(found.pictures)
+    apply_patterns(found, reading, listing)
     if reading.table == "auto":
         reading = replace(reading, table=table.name)
-    list_pictures(SortedFiles(pictures, [table]), reading, listing, aliases)
+    list_pictures(found, reading, listing, aliases)
 
 
 def _relative(place: str, folder: Path) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
@@ -10,9 +11,9 @@ from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.table_boxes import box_columns
+from patchlens.core.data.table_boxes import NUMBER, box_columns
 from patchlens.core.data.tables import Row, Table
-from patchlens.core.data.vocabulary import best_named, plain, split_of, usual_spellings
+from patchlens.core.data.vocabulary import best_named, plain, split_of, usual_spellings, words_in
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
@@ -21,6 +22,21 @@ from patchlens.core.text import some_of
 WHOLE = re.compile(r"-?\d+(\.0+)?")
 NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?"}
 NO = NO_VALUE | {"0", "0.0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "-"}
+MOST_CLASSES, MOST_NUMBERED = 50, 10  # in a column that is offered as the labels
+SIZE = re.compile(r"width|height|depth|size|^[wh]$")
+
+
+def is_missing(cell: str) -> bool:
+    return cell == "NA" or cell.casefold() in NO_VALUE  # Na is sodium
+
+
+def cell_values(column: list[str]) -> list[str]:
+    """The cells, with "" for a missing value."""
+    cells = ["" if is_missing(cell) else cell for cell in column]
+    # A column of whole numbers with a gap in it is often saved as 1.0, 2.0 and so on.
+    if all(WHOLE.fullmatch(cell) for cell in set(cells) if cell):
+        return [cell.partition(".")[0] for cell in cells]
+    return cells
 
 
 class Fact(NamedTuple):
@@ -64,6 +80,17 @@ class TableReader:
             return set(" ".join(self.table.column(self._groups_from)).split())
         return {"table"} if self.groups else set()
 
+    def other_label_columns(self) -> dict[str, list[str]]:
+        """The unused columns of a few repeated words, with those words."""
+        values = {name: set(cell_values(self.table.column(name))) - {""} for name in self._unused}
+        return {
+            name: sorted(kinds)
+            for name, kinds in values.items()
+            if 1 < len(kinds) <= min(MOST_CLASSES, len(self.table.rows) / 2)
+            and (len(kinds) <= MOST_NUMBERED or not any(map(NUMBER.fullmatch, kinds)))
+            and not SIZE.search(plain(name))
+        }
+
     def describe(self) -> str:
         """Which columns were read as what."""
         boxes = self.boxes and ", ".join(self.boxes.names)
@@ -83,15 +110,17 @@ class TableReader:
         rows = zip(table.rows, labels, self._ids(), splits, excluded, strict=True)
         for row, label, ids, split, mark in track(rows, "Reading the table", len(table.rows)):
             cell, where = row.cells[table.file_column], f"row {row.number} of {table.name}"
-            names = _narrowed(finder.find(cell, folder), label, split or side)
+            names = _narrowed(finder.find(cell, folder), label, split or side, table.name)
             if not cell:
                 listing.skip(where, "names no file")
             elif not names:
-                listing.skip(cell, f"{where} names it, but there is no such picture")
+                if not finder.is_left_out(cell, folder):
+                    listing.skip(cell, f"{where} names it, but there is no such picture")
             elif len({name.rpartition("#")[0] or name for name in names}) > 1:
                 listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
             else:
                 said = Fact(table.name, label, ids, split)
+                listing.excluded += names if _is_set(mark) else []
                 for name in names:
                     try:
                         yield name, self._completed(said, row, mark, entries[name])
@@ -99,7 +128,7 @@ class TableReader:
                         yield name, said._replace(problem=f"{where}: {error}")
 
     def _completed(self, said: Fact, row: Row, exclude: str | None, entry: Entry) -> Fact:
-        if exclude and exclude.casefold() not in NO:
+        if _is_set(exclude):
             raise InputError("excluded")
         if any(row.cells[len(self.table.header) :]):
             raise InputError("more cells than the header; put quotes around text with a separator")
@@ -113,11 +142,7 @@ class TableReader:
     def _values(self, column: str | None) -> list[str | None]:
         if column is None:
             return [None] * len(self.table.rows)
-        cells = ["" if cell.casefold() in NO_VALUE else cell for cell in self.table.column(column)]
-        # A column of whole numbers with a gap in it is often saved as 1.0, 2.0 and so on.
-        if all(WHOLE.fullmatch(cell) for cell in set(cells) if cell):
-            return [cell.partition(".")[0] for cell in cells]
-        return [*cells]
+        return [*cell_values(self.table.column(column))]
 
     def _ids(self) -> list[tuple[tuple[str, str], ...]]:
         """For each row, its filled cells in the group columns."""
@@ -203,10 +228,27 @@ class TableReader:
         return person if len(pairs) > len(set(classes)) else None
 
 
-def _narrowed(names: list[str], label: str | None, split: str | None) -> list[str]:
-    """Of several pictures with one file name, those in the folder of the row's label and split."""
+def _is_set(mark: str | None) -> bool:
+    return mark is not None and mark.casefold() not in NO
+
+
+def _narrowed(names: list[str], label: str | None, split: str | None, table: str) -> list[str]:
+    """Of several pictures with one file name, those in the folder of the row's label and split.
+
+    Then those in a folder that the table is named after, as "labels of day 2.csv" is after "day 2".
+    """
     for wanted in (label, split):
         if wanted and len(names) > 1:
             inside = [name for name in names if f"/{wanted}/".lower() in f"/{name}".lower()]
             names = inside or names
+    if len(names) > 1:
+        title = _phrase(split_name(table)[1])
+        counts = [sum(_phrase(part) in title for part in name.split("/")[:-1]) for name in names]
+        most = max(counts)
+        names = [name for name, count in zip(names, counts, strict=True) if count == most]
     return names
+
+
+@lru_cache(maxsize=1024)
+def _phrase(name: str) -> str:
+    return f" {' '.join(words_in(name))} "

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import locale
 import re
 import zipfile
 from collections import defaultdict
@@ -12,8 +11,9 @@ from itertools import compress, count, islice
 from typing import Any, NamedTuple
 
 from patchlens.core.data import limits, vocabulary
-from patchlens.core.data.entries import refusing
+from patchlens.core.data.entries import Listing, refusing
 from patchlens.core.data.files import File, split_name
+from patchlens.core.data.text_files import csv_rows, decoded, note_encoding
 from patchlens.core.data.vocabulary import rank, split_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
@@ -61,11 +61,15 @@ class Table(NamedTuple):
         return split_of(sheet) or split_of(split_name(file)[1])
 
 
-def read_tables(file: File, is_picture: IsPicture) -> list[Table]:
+def read_tables(
+    file: File, is_picture: IsPicture, encoding: str = "auto", listing: Listing | None = None
+) -> list[Table]:
     """The table in `file`, or one for each sheet, as far as it has a column of pictures.
 
     is_picture : whether a cell names a picture that is there
+    listing : is told which encoding was chosen
     """
+    text = None
     with refusing(f"The table {file.name}", "Save it again as CSV or xlsx, or set table to none."):
         with file.open() as stream:
             _check_size(file.size(), file)
@@ -73,9 +77,12 @@ def read_tables(file: File, is_picture: IsPicture) -> list[Table]:
         if file.suffix in ("xlsx", "xlsm"):
             sheets = _sheets(content, file)
         else:
-            sheets = {file.name: _delimited(content, file, is_picture)}
-    tables = (_table(name, rows, is_picture) for name, rows in sheets.items())
-    return [table for table in tables if table]
+            text = decoded(content, file, encoding)
+            sheets = {file.name: _delimited(text.text, file, is_picture)}
+    tables = [table for name, rows in sheets.items() if (table := _table(name, rows, is_picture))]
+    if tables and text and listing and encoding == "auto":
+        note_encoding(text, file, listing)
+    return tables
 
 
 def _check_size(size: int, file: File) -> None:
@@ -129,19 +136,11 @@ def _typed(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _delimited(content: bytes, file: File, is_picture: IsPicture) -> list[Row]:
-    from charset_normalizer import from_bytes
-
-    # A short table is too little text to choose among all the encodings there are.
-    encodings = ["utf_8", "utf_16", "cp1252", locale.getencoding()]
-    decoded = from_bytes(content, cp_isolation=encodings, threshold=1).best()
-    if decoded is None:
-        raise InputError(f"The table {file.name} is in an unknown encoding. Save it as UTF-8.")
-    text = f"{decoded}\n{END}"
+def _delimited(content: str, file: File, is_picture: IsPicture) -> list[Row]:
+    text = f"{content}\n{END}"
 
     def parsed(separator: str) -> Iterator[Row]:
-        lines = io.StringIO(text, newline="")
-        return _rows(csv.reader(lines, delimiter=separator, skipinitialspace=True), file)
+        return _rows(csv_rows(io.StringIO(text, newline=""), separator), file)
 
     def sense(separator: str) -> int:
         with suppress(csv.Error):

@@ -21,7 +21,7 @@ FILE = listed(
 LABEL = listed(
     "label classname labelname class classlabel category categoryname target classid labelid "
     "categoryid classindex groundtruth truth gt gnd lbl klasse classe clase kategorie species "
-    "diagnosis dx breed"
+    "diagnosis dx breed emotion"
 )
 
 
@@ -48,7 +48,7 @@ EXCLUDE = ["exclude", "excluded"]
 
 _PARTS = {
     **dict.fromkeys(["train", "training", "trainval", "trn"], "train"),
-    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], "val"),
     **dict.fromkeys(["test", "testing", "tst", "t10k", "holdout", "eval", "evaluation"], "test"),
 }
 _FILLERS = listed(
@@ -95,9 +95,19 @@ def part_of(word: str) -> str:
 @lru_cache(maxsize=1024)
 def split_of(name: str) -> str:
     """The side that a folder, table or cell names: `seg_test` is "test", `test tube` is none."""
-    words = [word for word in words_in(name) if word not in _FILLERS and not word.isdigit()]
-    part = part_of(plain(name)) or part_of("".join(words))
+    part = _part_named(name)
     return "train" if part == "val" else part
+
+
+def _part_named(name: str) -> str:
+    words = [word for word in words_in(name) if word not in _FILLERS and not word.isdigit()]
+    return part_of(plain(name)) or part_of("".join(words))
+
+
+@lru_cache(maxsize=1024)
+def part_in(path: str) -> str:
+    """Which of "train", "val" and "test" the innermost such folder of `path` names, or ""."""
+    return next(filter(None, map(_part_named, reversed(path.split("/")))), "")
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from patchlens.core.data.annotations.document import FRACTIONS, Annotation
 from patchlens.core.data.annotations.finding import FORMATS, Annotated
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.files import split_name
+from patchlens.core.data.files import paths_of, split_name
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import part_in, split_of
 from patchlens.core.errors import InputError
@@ -19,7 +19,7 @@ SAME_PROPORTIONS = 0.02  # a resized photo's sides are rounded
 def choose_annotations(
     found: Sequence[Annotated], reading: Reading, listing: Listing, has_class_folders: bool
 ) -> Annotated | None:
-    """The annotations to read, if any. The other ways to read the photos are offered."""
+    """The annotations to read, if any. Pictures that they do not mark leave `listing`."""
     usable = [each for each in found if any(photo.instances for photo in each.photos.values())]
     if not usable and reading.annotations in FORMATS:
         title = FORMATS[reading.annotations].title
@@ -39,19 +39,28 @@ def choose_annotations(
     for each in [chosen] if chosen else [] if usable else found:
         listing.skipped += each.report.skipped
         listing.notes += dict.fromkeys(each.report.notes)
+    if chosen:
+        listing.files += paths_of(chosen.files)
+        marked = {name for name, photo in chosen.photos.items() if photo.instances}
+        for entry in listing.entries:
+            if entry.name not in marked:
+                listing.skip(entry.name, f"has no object in the {chosen.title} annotations")
+        listing.entries = [entry for entry in listing.entries if entry.name in marked]
     return chosen
 
 
-def cut_out_objects(listing: Listing, annotated: Annotated, reading: Reading) -> None:
-    """Replace each photo among the entries by its objects, named photo.jpg#1 and so on."""
+def cut_out_objects(
+    listing: Listing, annotated: Annotated, reading: Reading, has_own_labels: bool
+) -> None:
+    """Replace each photo among the entries by its objects, named photo.jpg#1 and so on.
+
+    has_own_labels : objects take their labels from the annotations, and not from their photo
+    """
     photos, listing.entries = listing.entries, []
     resized: list[str] = []
     mismatched: list[str] = []
     for photo in track(photos, "Reading annotations"):
-        annotation = annotated.photos.get(photo.name)
-        if not annotation or not annotation.instances:
-            listing.skip(photo.name, f"has no object in the {annotated.title} annotations")
-            continue
+        annotation = annotated.photos[photo.name]
         folder_split = split_of(part_in(split_name(photo.name)[0]))
         photo.split = photo.split or annotation.split or folder_split
         try:
@@ -60,6 +69,8 @@ def cut_out_objects(listing: Listing, annotated: Annotated, reading: Reading) ->
             listing.skip(photo.name, str(error))
             continue
         objects = list(_objects(photo, annotation, scale, listing))
+        for each in () if has_own_labels else objects:
+            each.label = photo.label
         listing.entries += objects if reading.crop == "auto" else _whole(photo, objects)
     if all(entry.split == "test" for entry in listing.entries):  # one side alone is no split
         for entry in listing.entries:
