@@ -93,7 +93,9 @@ def annotate(
 
     if not facts and reading.table != "auto":
         first = ": ".join(listing.skipped[-1]) if tables[0].rows and listing.skipped else "no rows"
-        raise InputError(f"No row of {reading.table} matches a picture ({first}). Correct its paths.")
+        raise InputError(
+            f"No row of {reading.table} matches a picture ({first}). Correct its paths."
+        )
 
     if sources := set().union(*(reader.group_sources for reader in readers)):
         listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)

@@ -10,7 +10,7 @@ import numpy as np
 
 from patchlens.core.data.entries import Listing, Picture
 from patchlens.core.data.files import File, split_name
-from patchlens.core.data.folders import ASIDE, read_folders
+from patchlens.core.data.folders import ASIDE, STRAYS, Place, read_folders
 from patchlens.core.data.pictures import PictureSet
 from patchlens.core.data.vocabulary import plain, words_in
 from patchlens.core.errors import InputError
@@ -49,6 +49,21 @@ def without_extras(files: Sequence[File], listing: Listing) -> list[File]:
         if names:
             listing.offer("extras", "keep", f"use the {counted(len(names), noun)} too")
     return [file for file in kept if file.name not in figures] if figures else kept
+
+
+def skip_strays(listing: Listing, places: list[Place]) -> list[Place]:
+    """Leave out the odd unlabelled picture beside a sorted set, and give the others' places.
+
+    A colour preview would otherwise make a grey set one of colour.
+    """
+    entries = listing.entries
+    strays = [row for row, place in enumerate(places) if place == ASIDE and not entries[row].label]
+    if not strays or len(strays) > min(STRAYS, sum(bool(entry.label) for entry in entries) / 20):
+        return places
+    for row in strays:
+        listing.skip(entries[row].name, "lies outside the classes; set extras to keep to label it")
+    listing.entries = [entry for row, entry in enumerate(entries) if row not in strays]
+    return [place for row, place in enumerate(places) if row not in strays]
 
 
 def _masks(files: Sequence[File]) -> set[str]:
@@ -100,17 +115,16 @@ def _bare(stem: str) -> str:
     return PHOTO_IN_STEM.sub("", stem)
 
 
-def _look_like_masks(
-    pairs: Sequence[tuple[File, File]],
-    same_size: bool = False
-) -> bool:
+def _look_like_masks(pairs: Sequence[tuple[File, File]], same_size: bool = False) -> bool:
     """Whether in most of a few (mask, photo) pairs the first is flat and the second is not."""
     votes = []
     for pair in pairs[:: max(1, len(pairs) // PAIRS_TO_INSPECT)]:
         with suppress(InputError):
             mask, photo = (PictureSet().add(file)[0] for file in pair)
             fits = not same_size or mask.shape() == photo.shape()
-            votes.append(fits and (flat := _detail(mask)) < MASK_DETAIL and 2 * flat < _detail(photo))
+            votes.append(
+                fits and (flat := _detail(mask)) < MASK_DETAIL and 2 * flat < _detail(photo)
+            )
     return 2 * sum(votes) > len(votes)
 
 

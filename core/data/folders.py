@@ -27,7 +27,7 @@ class Place(NamedTuple):
 
 
 Places = dict[str, Place]
-ASIDE = Place("", ("unlabelled",))  # masks and extras must not slip into training
+ASIDE = Place("", ("",))  # masks and extras must not slip into training
 
 
 def read_folders(counts: Mapping[str, int]) -> Places:

@@ -95,7 +95,9 @@ def offer_other_labels(listing: Listing, places: list[Place], with_names: bool) 
             classes = [name for name in classes if not any(map(str.isdigit, name))]
         if classes[1:] and not any(_same_classes(labels, other) for other in known):
             known.append(labels)
-            listing.offer("labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}")
+            listing.offer(
+                "labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}"
+            )
 
 
 def _same_classes(first: list[str], second: list[str]) -> bool:

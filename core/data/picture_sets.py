@@ -10,15 +10,15 @@ from patchlens.core.data import limits
 from patchlens.core.data.annotating import annotate, tables_to_read
 from patchlens.core.data.annotations.finding import Annotated, find_annotations
 from patchlens.core.data.annotations.objects import choose_annotations, cut_out_objects
-from patchlens.core.data.extras import without_extras
-from patchlens.core.data.patterns import matcher
 from patchlens.core.data.array_files import is_array_file
 from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.extras import skip_strays, without_extras
 from patchlens.core.data.files import PICTURE_SUFFIXES, File, paths_of, split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.folders import Place, read_folders
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.labelling import label_by_layout, merge_spellings, offer_other_labels
+from patchlens.core.data.patterns import matcher
 from patchlens.core.data.pictures import PictureSet, is_picture
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import listed, split_of
@@ -143,6 +143,8 @@ def list_pictures(
         _label(tables, finder, reading, listing, only_listed=aliases is not None)
     merge_spellings(listing)
     places = _places(listing)
+    if reading.extras == "auto":
+        places = skip_strays(listing, places)
     if reading.labels_from == "auto":
         offer_other_labels(listing, places, with_names=not annotated)
     assign_groups(listing, reading.groups_from, places)

@@ -10,6 +10,7 @@ from patchlens.core.data import demos
 from patchlens.core.data.array_files import is_array_file
 from patchlens.core.data.array_sets import list_arrays
 from patchlens.core.data.entries import Listing, reason_for
+from patchlens.core.data.extras import without_extras
 from patchlens.core.data.files import (
     File,
     file_at,
@@ -19,7 +20,6 @@ from patchlens.core.data.files import (
     paths_of,
     printable,
 )
-from patchlens.core.data.extras import without_extras
 from patchlens.core.data.finder import NUMBERED
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.picture_sets import (
@@ -137,7 +137,9 @@ def _list_annotated(path: Path, reading: Reading, listing: Listing) -> None:
     if path.suffix.lower() in (".json", ".xml"):
         found.others, found.tables = [file for file in found.others if file.name == own], []
     list_pictures(found, reading, listing)
-    if not any(each.option == "annotations" and each.value == "none" for each in listing.alternatives):
+    if not any(
+        each.option == "annotations" and each.value == "none" for each in listing.alternatives
+    ):
         raise InputError(
             f"{listing.title} marks no objects in the pictures near it, in Pascal VOC, COCO, YOLO "
             "or LabelMe. Open the folder that holds both the pictures and their annotations."

@@ -107,9 +107,8 @@ def _read_format(key: str, files: Sequence[File], index: PhotoIndex, encoding: s
             elif each.instances:
                 report.skip(source, f"annotated in {form.title}, but there is no such photo")
     if repeated := sum(len(rivals) > 1 for rivals in claims.values()):
-        report.notes.append(
-            f"Of several annotations of one photo, the nearest is used ({counted(repeated, 'photo')})."
-        )
+        photo_count = counted(repeated, "photo")
+        report.notes.append(f"Only the nearest of several annotations is used for {photo_count}.")
     photos = {name: max(rivals, key=lambda rival: rival[0])[1] for name, rivals in claims.items()}
     return Annotated(key, photos, context.used, report)
 
@@ -118,7 +117,9 @@ def _recognised(
     form: Format, files: Sequence[File], context: Context
 ) -> Iterator[tuple[File, bytes]]:
     misses, hits = Counter[str](), set()
-    for file in track([each for each in files if each.suffix == form.suffix], "Reading annotations"):
+    for file in track(
+        [each for each in files if each.suffix == form.suffix], "Reading annotations"
+    ):
         folder = split_name(file.name)[0]
         if folder in hits or misses[folder] < TRIED:
             with refusing(file.name, ADVICE):

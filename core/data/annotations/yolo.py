@@ -20,7 +20,9 @@ from patchlens.core.data.files import File, split_name
 from patchlens.core.data.text_files import decoded
 from patchlens.core.data.vocabulary import split_of
 
-LINE = re.compile(rb"^(\xef\xbb\xbf)?[ \t]*\d+(\.0*)?([ \t]+-?([01]|\d?\.\d+|1\.)(e-\d+)?\b){4}", re.M)
+LINE = re.compile(
+    rb"^(\xef\xbb\xbf)?[ \t]*\d+(\.0*)?([ \t]+-?([01]|\d?\.\d+|1\.)(e-\d+)?\b){4}", re.M
+)
 NAME_LIST = re.compile(r"(^|/)(_?(classes|labels|obj)\.txt|[^/]*\.(names|labels))$", re.I)
 NOT_FRACTIONS = "its numbers are not fractions of the photo's size"
 
