@@ -80,7 +80,7 @@ def annotate(
         if not reader.table.rows:
             listing.notes.append(f"{reader.table.name} has no rows.")
             continue
-        alike[reader.describe()].append(reader.table.name)
+        alike[reader.describe(bool(sides.get(reader.table.name)))].append(reader.table.name)
         for name, fact in reader.facts(entries, finder, listing):
             if sides and not fact.split:
                 fact = fact._replace(split=sides[fact.table])

@@ -20,7 +20,7 @@ from patchlens.core.data.files import (
     paths_of,
     printable,
 )
-from patchlens.core.data.finder import NUMBERED
+from patchlens.core.data.finder import NUMBERED, Finder
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.picture_sets import (
     TABLE_SUFFIXES,
@@ -31,6 +31,7 @@ from patchlens.core.data.picture_sets import (
     note_unread,
     sort_files,
 )
+from patchlens.core.data.pixel_tables import find_pixel_tables, list_pixel_tables
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.tables import read_tables
 from patchlens.core.errors import InputError
@@ -40,6 +41,7 @@ from patchlens.core.text import some_of
 Source = str | os.PathLike[str]
 
 PICKLES = ("pkl", "pickle", "p", "pt", "pth", "joblib")
+FIGURES_BESIDE_PIXELS = 10
 PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
 
 
@@ -105,6 +107,14 @@ def _list_files(
     files: list[File], reading: Reading, listing: Listing, folder: Path | None = None
 ) -> None:
     found = sort_files(files, reading, listing)
+    if not found.arrays and len(found.pictures) <= FIGURES_BESIDE_PIXELS:
+        finder = Finder((file.name for file in found.pictures), {})
+        tables = find_pixel_tables(found.tables, lambda cell: "." in cell and finder.has("", cell), reading)
+        if tables:
+            for file in found.pictures:
+                listing.skip(file.name, "lies beside a table of pixels, which is read instead")
+            list_pixel_tables(tables, reading, listing)
+            return
     # A figure or two beside an array file are not the set.
     is_beside_arrays = bool(found.arrays) and len(found.pictures) < 3
     if found.pictures and not is_beside_arrays:
@@ -175,6 +185,9 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
                 return place
         return None
 
+    if tables := find_pixel_tables([table], lambda cell: target(cell) is not None, reading):
+        list_pixel_tables(tables, reading, listing)
+        return
     sheets = read_tables(table, lambda cell: target(cell) is not None, reading.encoding)
     cells = {cell for sheet in sheets for cell in sheet.files}
     files, aliases = {}, {}

@@ -91,11 +91,12 @@ class TableReader:
             and not SIZE.search(plain(name))
         }
 
-    def describe(self) -> str:
+    def describe(self, is_one_side: bool) -> str:
         """Which columns were read as what."""
         boxes = self.boxes and ", ".join(self.boxes.names)
         groups = ", ".join(self.groups)
         roles = {"labels": self.label, "groups": groups, "split": self.split, "boxes": boxes}
+        roles["split"] = self.split or ("its name" if is_one_side else None)
         used = "; ".join(f"{role} from {column}" for role, column in roles.items() if column)
         unused = f" Not used: {some_of(self._unused, 6)}." if self._unused else ""
         return f"gives {used or 'only file names'}.{unused}"

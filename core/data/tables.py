@@ -161,9 +161,13 @@ def _delimited(content: str, file: File, is_picture: IsPicture) -> list[Row]:
 def _rows(lines: Iterable[list[str]], file: File) -> Iterator[Row]:
     for number, line in enumerate(track(lines, "Reading the table"), 1):
         limits.check_count(number // 2, file.name)  # every other row may be blank
-        cells = [unguarded(cell.strip().strip(INVISIBLE)) for cell in line[:WIDEST]]
+        cells = [tidy(cell) for cell in line[:WIDEST]]
         if any(cells):
             yield Row(number, cells)
+
+
+def tidy(cell: str) -> str:
+    return unguarded(cell.strip().strip(INVISIBLE))
 
 
 def _padded(row: Row, width: int) -> Row:

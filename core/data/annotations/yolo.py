@@ -59,6 +59,8 @@ def _instance(words: list[str], config: Config | None) -> Instance:
     found = instance(label, corners if len(numbers) <= 4 else lambda: pairs(numbers))
     if not number.isdecimal():
         return found._replace(problem="its line does not start with a class number")
+    if config and number not in config.names:
+        return found._replace(problem=f"its class {number} is not among those of {config.file.name}")
     is_fraction = all(abs(value) < 2 for point in found.points for value in point)
     return found if is_fraction else found._replace(problem=NOT_FRACTIONS)
 

@@ -1,0 +1,236 @@
+"""Tables that hold the pictures themselves: a column for each pixel, or all pixels in one cell."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from math import isqrt
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.data import limits, vocabulary
+from patchlens.core.data.annotating import annotate
+from patchlens.core.data.array_axes import as_upright_stack
+from patchlens.core.data.array_pictures import ArrayPicture, converter_for
+from patchlens.core.data.entries import Entry, Listing, refusing
+from patchlens.core.data.files import File, paths_of, split_name
+from patchlens.core.data.finder import Finder
+from patchlens.core.data.grouping import assign_groups
+from patchlens.core.data.labelling import merge_spellings
+from patchlens.core.data.reading import Reading
+from patchlens.core.data.table_boxes import NUMBER
+from patchlens.core.data.tables import ROWS_TO_INSPECT, SEPARATORS, IsPicture, Row, Table, tidy
+from patchlens.core.data.text_files import ADVICE, DecodedText, csv_rows, decoded, note_encoding
+from patchlens.core.data.vocabulary import part_of, rank, split_of, words_in
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.progress import track
+from patchlens.core.text import counted
+
+HEAD_BYTES = 1 << 22  # enough for a header and a row of 256×256 in colour
+FEWEST_PIXELS = 16
+BETWEEN_PIXELS = str.maketrans("[](),;", "      ")
+
+
+class PixelTable(NamedTuple):
+    """How a file is laid out, as its first rows show."""
+
+    file: File
+    head: DecodedText
+    separator: str
+    first: int  # the index of the first row of pixels
+    header: list[str]  # "column 2" and so on, where it has no name for a column
+    pixels: list[int]  # the columns that hold them
+    length: int  # values to a picture
+
+    @property
+    def part(self) -> str:
+        return next(filter(None, map(part_of, words_in(split_name(self.file.name)[1]))), "")
+
+
+def find_pixel_tables(
+    files: Sequence[File], is_picture: IsPicture, reading: Reading
+) -> list[PixelTable]:
+    """Those of `files` that hold pixels, and name no picture file."""
+    found = {}
+    for file in files:
+        if reading.table in ("auto", file.name) and not file.suffix.startswith("xls"):
+            # What is wrong with a file is said when it is read as a table of labels.
+            with suppress(Exception):
+                if table := _inspected(file, is_picture, reading):
+                    found[file.name.rpartition("/")[2], file.size()] = table  # Kaggle's come twice
+    return list(found.values())
+
+
+def list_pixel_tables(tables: Sequence[PixelTable], reading: Reading, listing: Listing) -> None:
+    """List one table, or several that are the parts of a split."""
+    parts = {table.part for table in tables} - {""}
+    if tables[1:] and (len(parts) < len(tables) or len({each.length for each in tables}) > 1):
+        choices = {each.file.name: f"{counted(each.length, 'value')} a picture" for each in tables}
+        raise AmbiguousSourceError(f"{listing.title} has several tables of pixels.", "table", choices)
+    values: list[NDArray[np.float32]] = []
+    names, sides, others = [], [], []
+    for table in tables:
+        listing.files += paths_of([table.file])
+        if reading.encoding == "auto":
+            note_encoding(table.head, table.file, listing)
+        with refusing(f"The table {table.file.name}", ADVICE):
+            others.append(_read(table, f"{table.part}/" if tables[1:] else "", values, listing))
+        names += others[-1].files
+        sides += [split_of(table.part) if tables[1:] else ""] * len(others[-1].rows)
+    if not values:
+        return
+    stack, layout = as_upright_stack(_stacked(values), len(values), False, reading, listing.title)
+    converter = converter_for([stack], reading)
+    converter.layout = layout
+    listing.entries = [
+        Entry(name, ArrayPicture(stack, row, converter), split=side)
+        for row, (name, side) in enumerate(zip(names, sides, strict=True))
+    ]
+    listing.notes.append(f"Each row holds a picture of {stack.shape[1]}×{stack.shape[2]}.")
+    has_labels = annotate(listing, others, Finder(names, {}), replace(reading, crop="none"), True)
+    if not has_labels and reading.label_column != "auto" and reading.labels_from != "none":
+        raise InputError(f"{listing.title} has no column {reading.label_column} (label_column).")
+    merge_spellings(listing)
+    assign_groups(listing, reading.groups_from)
+
+
+def _inspected(file: File, is_picture: IsPicture, reading: Reading) -> PixelTable | None:
+    with file.open() as stream:
+        content = stream.read(HEAD_BYTES)
+    if len(content) == HEAD_BYTES:  # whole lines, so that no character is cut in two
+        content = content[: content.rindex(b"\n") // 2 * 2]
+    head = decoded(content, file, reading.encoding)
+    for separator in (*SEPARATORS, " "):
+        rows = []
+        with suppress(csv.Error):
+            lines = csv_rows(io.StringIO(head.text, newline=""), separator)
+            rows = [[tidy(cell) for cell in row] for row in islice(lines, ROWS_TO_INSPECT)]
+        if any(is_picture(cell) for row in rows for cell in row[:3] + row[-3:]):
+            return None
+        if layout := _in_columns(rows, reading) or _in_one_cell(rows):
+            first, given, pixels, length = layout
+            named = enumerate(given or [""] * len(rows[first]), 1)
+            header = [name or f"column {number}" for number, name in named]
+            return PixelTable(file, head, separator, first, header, pixels, length)
+    return None
+
+
+Found = tuple[int, list[str], list[int], int]  # first row, header, pixels' columns, their count
+
+
+def _in_columns(rows: list[list[str]], reading: Reading) -> Found | None:
+    wide = [index for index, row in enumerate(rows) if sum(map(bool, row)) >= FEWEST_PIXELS]
+    if not wide:
+        return None
+    top = rows[wide[0]]
+    numeric = [column for column, cell in enumerate(top) if NUMBER.fullmatch(cell)]
+    numbers = [float(top[column].replace(",", ".")) for column in numeric]
+    # pandas numbers the columns that have no name.
+    if 2 * len(numeric) > len(top) and set(np.diff(numbers[1:])) != {1}:
+        pixels = _without_label(numeric, rows[wide[0] :], reading)
+        return wide[0], [], pixels, len(pixels)
+    forms = [re.sub(r"\d+", "0", name.lower()) for name in top]  # pixel0, 0x0, r0 and so on
+    counts = Counter(form for form in forms if "0" in form)
+    pixels = [column for column, form in enumerate(forms) if counts[form] >= FEWEST_PIXELS]
+    if len(numeric) == len(top):
+        pixels = _without_label(pixels, rows[wide[0] + 1 :], reading)
+        top = [""] * len(top)
+    return (wide[0] + 1, top, pixels, len(pixels)) if pixels and wide[1:] else None
+
+
+def _without_label(columns: list[int], rows: list[list[str]], reading: Reading) -> list[int]:
+    """Without names, one number more than a picture has is its label, in the first or last place."""
+    count, height = len(columns), reading.stored_height
+    if isinstance(height, int):
+        is_whole = count % height == 0
+    else:
+        is_whole = any(planes * isqrt(count // planes) ** 2 == count for planes in (1, 3))
+    if is_whole:
+        return columns
+    full = [row for row in rows if len(row) > columns[-1]]
+
+    def misfit(end: int, neighbour: int) -> float:
+        """How badly the column at one end fits as the pixel beside the next one."""
+        pairs = ((row[columns[end]], row[columns[neighbour]]) for row in full)
+        return sum(abs(_number(first) - _number(second)) for first, second in pairs)
+
+    named = {f"column {columns[0] + 1}": False, f"column {columns[-1] + 1}": True}
+    is_last = named.get(reading.label_column, misfit(-1, -2) > misfit(0, 1))
+    return columns[:-1] if is_last else columns[1:]
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else 0
+
+
+def _in_one_cell(rows: list[list[str]]) -> Found | None:
+    for first, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            words = cell.translate(BETWEEN_PIXELS).split()
+            if len(words) >= FEWEST_PIXELS and all(map(NUMBER.fullmatch, words)):
+                above = next((each for each in rows[:first][::-1] if any(each)), [])
+                if len(above) == len(row) or (row[1:] and cell.count(" ") >= len(words) - 1):
+                    return first, above if len(above) == len(row) else [], [column], len(words)
+    return None
+
+
+def _read(
+    table: PixelTable, prefix: str, values: list[NDArray[np.float32]], listing: Listing
+) -> Table:
+    """Add its pictures to `values`, and give its other columns as a table of labels for them."""
+    name, pixels, skipped = table.file.name, itemgetter(*table.pixels), set(table.pixels)
+    advice = "Save a part of it, or save it with numpy.savez."
+    limits.check_bytes(table.file.size(), limits.PIXEL_TABLE_BYTES, f"The table {name}", advice)
+    others = [
+        column
+        for column, title in enumerate(table.header)
+        if column not in skipped and rank(title, vocabulary.FILE) is None
+    ]
+    rows = []
+    for index, (number, cells) in enumerate(_lines(table)):
+        limits.check_count(len(values) + len(listing.skipped) + 1, name)
+        if any(cells[len(table.header) :]) or len(cells) <= table.pixels[-1]:
+            listing.skip(f"row {number} of {name}", "has more or fewer cells than the first")
+        elif (picture := _picture(pixels(cells), table)) is None:
+            listing.skip(f"row {number} of {name}", f"its pixels are not {table.length:,} numbers")
+        else:
+            values.append(picture)
+            cells += [""] * (len(table.header) - len(cells))
+            rows.append(Row(number, [f"{prefix}{index}", *(tidy(cells[at]) for at in others)]))
+    return Table(name, ["column 0", *(table.header[column] for column in others)], 0, rows)
+
+
+def _lines(table: PixelTable) -> Iterator[tuple[int, list[str]]]:
+    """The rows of pixels with their numbers, from a file that may be too large to hold as text."""
+    encoding = "utf-8-sig" if table.head.encoding in ("ascii", "utf_8") else table.head.encoding
+    with io.TextIOWrapper(table.file.open(), encoding, newline="") as text:
+        rows = islice(enumerate(csv_rows(text, table.separator), 1), table.first, None)
+        for number, cells in track(rows, "Reading the table"):
+            if any(map(str.strip, cells)) and cells != table.header:
+                yield number, cells
+
+
+def _picture(cells: str | Sequence[str], table: PixelTable) -> NDArray[np.float32] | None:
+    if isinstance(cells, str):
+        cells = cells.translate(BETWEEN_PIXELS).split()
+    elif table.separator != ",":
+        cells = [cell.replace(",", ".") for cell in cells]
+    try:
+        with np.errstate(over="ignore"):
+            return np.array(cells, np.float32) if len(cells) == table.length else None
+    except ValueError:
+        return None
+
+
+def _stacked(values: list[NDArray[np.float32]]) -> NDArray[Any]:
+    """(N, values) in 8 bits, where that holds them."""
+    stack = np.stack(values)
+    is_bytes = stack.min() >= 0 and 1 < stack.max() <= 255 and (stack == stack.round()).all()
+    return stack.astype(np.uint8) if is_bytes else stack
