@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.data.display import white_level
+from patchlens.core.data.reading import Alternative
 from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_pictures
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource
@@ -39,6 +40,7 @@ class Dataset:
     digests : (N,) a checksum of each original, whatever the working size and box
     known_groups : (N,) or None when the source says nothing about groups
     notes : how the source was read, a sentence each
+    alternatives : the other ways in which it can be read
     """
 
     images: Floats
@@ -51,6 +53,7 @@ class Dataset:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     title: str = "pictures"
+    alternatives: tuple[Alternative, ...] = ()
     # A derived set asks the whole for its near copies, so that they are searched for only once.
     _taken_from: "tuple[Dataset, Ints | slice] | None" = field(default=None, kw_only=True)
 

@@ -12,6 +12,7 @@ from PIL import Image
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.conversion import Converter, unit
 from patchlens.core.data.dataset import NEAR_COPIES, Skipped
+from patchlens.core.data.reading import Alternative
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import Cropper
@@ -70,9 +71,17 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     groups_from: str = NEAR_COPIES
     group_sources: tuple[GroupSource, ...] = ("table",)  # of the entries' `group` and `ids`
+    alternatives: list[Alternative] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # the paths of all that is read or named
+    excluded: list[str] = field(default_factory=list)  # pictures that a table's rows exclude
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append(Skipped(name, reason))
+
+    def offer(self, option: str, value: str, meaning: str) -> None:
+        """Record another way to read the source, unless it is known already."""
+        if not any(known[:2] == (option, value) for known in self.alternatives):
+            self.alternatives.append(Alternative(option, value, meaning))
 
 
 @contextmanager

@@ -97,9 +97,7 @@ def _masks(files: Sequence[File]) -> set[str]:
     anywhere = {stem: file for (_, stem), file in beside.items()}
     for candidates in marked.values():
         near = {file.name for folder, stem, file in candidates if (folder, _bare(stem)) in beside}
-        pairs = [
-            (file, photo) for _, stem, file in candidates if (photo := anywhere.get(_bare(stem)))
-        ]
+        pairs = [(file, own) for _, stem, file in candidates if (own := anywhere.get(_bare(stem)))]
         # People with face masks are a class, so away from its photo a name alone is no proof.
         is_kind = 2 * len(pairs) >= len(candidates) and _look_like_masks(pairs)
         masks.update((file.name for _, _, file in candidates) if is_kind else near)

@@ -9,7 +9,8 @@ WORKING_SIDE = 1024
 PICTURES = 500_000  # and files, in a folder or an archive
 UNPACKED_BYTES = 32 * 10**9
 MEMORY_BYTES = 8 * 10**9
-TABLE_BYTES = 200 * 10**6
+TABLE_BYTES = 200 * 10**6  # and an annotation file
+PIXEL_TABLE_BYTES = 10**9
 
 
 def check_picture(width: float, height: float) -> None:

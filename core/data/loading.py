@@ -71,6 +71,7 @@ def read_listing(
         skipped=tuple(listing.skipped),
         notes=(*listing.notes, *entries[0].picture.converter.notes),
         title=listing.title,
+        alternatives=tuple(listing.alternatives),
     )
 
 

@@ -125,7 +125,7 @@ def list_pictures(
     files = found.pictures
     if reading.extras == "auto" and aliases is None:
         files = without_extras(files, listing)
-    _add_entries(files, listing)
+    _add_entries(files, reading, listing)
     annotated = _annotations(found, reading, listing) if aliases is None else None
     used = {file.name for file in annotated.files} if annotated else set()
     note_unread([file for file in found.others if file.name not in used], listing)
@@ -150,8 +150,8 @@ def list_pictures(
     assign_groups(listing, reading.groups_from, places)
 
 
-def _add_entries(files: Sequence[File], listing: Listing) -> None:
-    pictures = PictureSet()
+def _add_entries(files: Sequence[File], reading: Reading, listing: Listing) -> None:
+    pictures = PictureSet(reading)
     for file in track(files, "Listing files"):
         pages = pictures.add(file)
         for number, page in enumerate(pages, 1):

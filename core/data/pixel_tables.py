@@ -73,7 +73,9 @@ def list_pixel_tables(tables: Sequence[PixelTable], reading: Reading, listing: L
     parts = {table.part for table in tables} - {""}
     if tables[1:] and (len(parts) < len(tables) or len({each.length for each in tables}) > 1):
         choices = {each.file.name: f"{counted(each.length, 'value')} a picture" for each in tables}
-        raise AmbiguousSourceError(f"{listing.title} has several tables of pixels.", "table", choices)
+        raise AmbiguousSourceError(
+            f"{listing.title} has several tables of pixels.", "table", choices
+        )
     values: list[NDArray[np.float32]] = []
     names, sides, others = [], [], []
     for table in tables:
@@ -146,7 +148,7 @@ def _in_columns(rows: list[list[str]], reading: Reading) -> Found | None:
 
 
 def _without_label(columns: list[int], rows: list[list[str]], reading: Reading) -> list[int]:
-    """Without names, one number more than a picture has is its label, in the first or last place."""
+    """Without names, one number more than a picture has is its label, at either end."""
     count, height = len(columns), reading.stored_height
     if isinstance(height, int):
         is_whole = count % height == 0

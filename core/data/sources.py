@@ -8,7 +8,7 @@ from pathlib import Path
 
 from patchlens.core.data import demos
 from patchlens.core.data.array_files import is_array_file
-from patchlens.core.data.array_sets import list_arrays
+from patchlens.core.data.array_sets import are_picture_files, keep_array_names, list_arrays
 from patchlens.core.data.entries import Listing, reason_for
 from patchlens.core.data.extras import without_extras
 from patchlens.core.data.files import (
@@ -109,7 +109,9 @@ def _list_files(
     found = sort_files(files, reading, listing)
     if not found.arrays and len(found.pictures) <= FIGURES_BESIDE_PIXELS:
         finder = Finder((file.name for file in found.pictures), {})
-        tables = find_pixel_tables(found.tables, lambda cell: "." in cell and finder.has("", cell), reading)
+        tables = find_pixel_tables(
+            found.tables, lambda cell: "." in cell and finder.has("", cell), reading
+        )
         if tables:
             for file in found.pictures:
                 listing.skip(file.name, "lies beside a table of pixels, which is read instead")
@@ -126,7 +128,12 @@ def _list_files(
     if found.arrays:
         for file in found.pictures:
             listing.skip(file.name, "lies beside array files, which are read instead")
-        _list_arrays(_without_packed_twins(found.arrays), reading, listing)
+        if are_picture_files(found.arrays, reading):
+            listing.files += paths_of(found.arrays)
+            list_pictures(replace(found, pictures=found.arrays, arrays=[]), reading, listing)
+            keep_array_names(listing)
+        else:
+            _list_arrays(_without_packed_twins(found.arrays), reading, listing)
     elif folder and len(found.tables) == 1 and "/" not in found.tables[0].name:
         _list_table(folder / found.tables[0].name, reading, listing)
 

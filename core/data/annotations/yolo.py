@@ -60,7 +60,9 @@ def _instance(words: list[str], config: Config | None) -> Instance:
     if not number.isdecimal():
         return found._replace(problem="its line does not start with a class number")
     if config and number not in config.names:
-        return found._replace(problem=f"its class {number} is not among those of {config.file.name}")
+        return found._replace(
+            problem=f"its class {number} is not among those of {config.file.name}"
+        )
     is_fraction = all(abs(value) < 2 for point in found.points for value in point)
     return found if is_fraction else found._replace(problem=NOT_FRACTIONS)
 
