@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from threading import Event
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, TypeVar
 
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
@@ -19,6 +19,7 @@ T = TypeVar("T")
 OnFailure = Callable[[InputError], None]
 
 LONGEST_PAUSE = 0.05  # seconds; the window may itself be waiting for a lock that a worker holds
+IDLE_AFTER = 0.3  # seconds since the window last painted
 
 _window_is_done = Event()
 _paused_until = 0.0
@@ -42,11 +43,14 @@ def right_of_way() -> Iterator[None]:
 @dataclass(eq=False)
 class _Job:
     title: str
+    idle: bool
     cancelled: bool = False
     progress: Progress | None = None
 
     def listen(self, progress: Progress | None) -> None:
         _window_is_done.wait(_paused_until - monotonic())
+        while self.idle and not self.cancelled and monotonic() < _paused_until + IDLE_AFTER:
+            sleep(LONGEST_PAUSE)
         if self.cancelled:
             raise CancelledError
         self.progress = progress
@@ -60,10 +64,13 @@ class Lane(QObject):
     failed = pyqtSignal(InputError)  # where the request named no handler of its own
     _arrived = pyqtSignal(object, object)
 
-    def __init__(self, parent: QObject, saves: bool = False) -> None:
-        """saves : its jobs write files, so they take turns, and the window waits for them"""
+    def __init__(self, parent: QObject, saves: bool = False, idle: bool = False) -> None:
+        """saves : its jobs write files, so they take turns, and the window waits for them
+        idle : nobody asked for its jobs, so they run only while the window is still, and unseen
+        """
         super().__init__(parent)
-        self.saves, self.asked_at = saves, 0.0
+        self.saves, self.idle, self.asked_at = saves, idle, 0.0
+        self._next: Callable[[], None] | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="patchlens")
         self._job: _Job | None = None
         self._closed = False
@@ -85,6 +92,13 @@ class Lane(QObject):
         """Run `work`, and hand its result to `then` on the window's thread."""
         self.stream(title, lambda: [work()], then, failed)
 
+    def queue(self, title: str, work: Callable[[], T], then: Callable[[T], None]) -> None:
+        """Like `replace`, but a running job may finish: a fast drag must not starve its frames."""
+        if self._job:
+            self._next = partial(self.replace, title, work, then)
+        else:
+            self.replace(title, work, then)
+
     def stream(
         self,
         title: str,
@@ -97,12 +111,14 @@ class Lane(QObject):
             return
         if self._job and not self.saves:
             self._job.cancelled = True
-        self._job, self.asked_at = _Job(title), monotonic()
+        self._job, self.asked_at = _Job(title, self.idle), monotonic()
+        self._next = None
         self._thread.submit(self._run, self._job, work, each, failed or self.failed.emit)
         self.busy_changed.emit()
 
     def stop(self) -> None:
         """Drop the job, if there is one."""
+        self._next = None
         if self._job:
             self._job.cancelled = True
             self._end(self._job)
@@ -147,6 +163,8 @@ class Lane(QObject):
     def _end(self, job: _Job) -> None:
         if job is self._job:
             self._job = None
+            if self._next:
+                self._next()
             self.busy_changed.emit()
 
 
@@ -161,17 +179,17 @@ class Jobs(QObject):
     busy_changed = pyqtSignal()
     failed = pyqtSignal(InputError)
 
-    def lane(self, saves: bool = False) -> Lane:
-        lane = Lane(self, saves)
+    def lane(self, saves: bool = False, idle: bool = False) -> Lane:
+        lane = Lane(self, saves, idle)
         lane.busy_changed.connect(self.busy_changed)
         lane.failed.connect(self.failed)
         return lane
 
     @property
     def progress(self) -> Progress | None:
-        """That of the job that was asked for last, or None when all lanes are idle."""
+        """That of the job that was asked for last, or None when there is none."""
         lanes = sorted(self.findChildren(Lane), key=lambda lane: -lane.asked_at)
-        return next((now for lane in lanes if (now := lane.progress)), None)
+        return next((now for lane in lanes if not lane.idle and (now := lane.progress)), None)
 
     @property
     def is_saving(self) -> bool:

@@ -1,19 +1,18 @@
 """The menu bar, which also holds every window-wide shortcut."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QSettings, Qt
-from PyQt6.QtGui import QAction, QActionGroup, QKeySequence
+from PyQt6.QtGui import QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox
 
 from patchlens.core.data.demos import DEMOS
 from patchlens.viewer.window.guide import Guide
 from patchlens.viewer.window.theme import TEXT_SIZES, THEMES, apply_theme, scale_text
-from patchlens.viewer.window.widgets.controls import plain_menu_text
+from patchlens.viewer.window.widgets.controls import add_action, plain_menu_text
 
 if TYPE_CHECKING:
     from patchlens.viewer.window.main_window import MainWindow
@@ -26,46 +25,46 @@ class Menus(QMenuBar):
         super().__init__(window)
         self._window, session = window, window.session
         file = _submenu(self, "&File")
-        _add(file, "Open a &folder…", self._ask_for_folder, Keys.Open)
-        _add(file, "&Open a file, project or model…", self._ask_for_file, "Ctrl+Shift+O")
+        add_action(file, "Open a &folder…", self._ask_for_folder, Keys.Open)
+        add_action(file, "&Open a file, project or model…", self._ask_for_file, "Ctrl+Shift+O")
         self.recent = _submenu(file, "Open &recent")
         self.recent.aboutToShow.connect(self._list_recent)
         demos = _submenu(file, "Open a &demo")
         for name in DEMOS:
-            _add(demos, name, partial(window.open, name))
+            add_action(demos, name, partial(window.open, name))
         file.addSeparator()
-        _add(file, "&Save project", window.document.save, Keys.Save)
-        _add(file, "Save project &as…", window.document.save_as, "Ctrl+Shift+S")
-        _add(file, "&Export a figure…", window.export, "Ctrl+E")
+        add_action(file, "&Save project", window.document.save, Keys.Save)
+        add_action(file, "Save project &as…", window.document.save_as, "Ctrl+Shift+S")
+        add_action(file, "&Export a figure…", window.export, "Ctrl+E")
         file.addSeparator()
-        _add(file, "&Quit", window.close, "Ctrl+Q")
+        add_action(file, "&Quit", window.close, "Ctrl+Q")
         edit = _submenu(self, "&Edit")
-        self._undo = _add(edit, "&Undo", session.undo, Keys.Undo)
-        self._redo = _add(edit, "&Redo", session.redo, Keys.Redo)
-        _add(edit, "&Cancel the running work", session.jobs.cancel, "Esc")
+        self._undo = add_action(edit, "&Undo", session.undo, Keys.Undo)
+        self._redo = add_action(edit, "&Redo", session.redo, Keys.Redo)
+        add_action(edit, "&Cancel the running work", session.jobs.cancel, "Esc")
         self._add_view_menu()
         help_menu = _submenu(self, "&Help")
-        _add(help_menu, "&Guide", partial(Guide, window), "F1")
-        _add(help_menu, "&Keys", partial(Guide, window, "keys"))
-        _add(help_menu, "&About patchlens", self._tell_about)
+        add_action(help_menu, "&Guide", partial(Guide, window), "F1")
+        add_action(help_menu, "&Keys", partial(Guide, window, "keys"))
+        add_action(help_menu, "&About patchlens", self._tell_about)
         session.edited.connect(self._on_session_edited)
 
     def _add_view_menu(self) -> None:
         view, tabs = _submenu(self, "&View"), self._window.tabs
         for index in range(tabs.count()):
             title = tabs.tabText(index)
-            _add(view, title, partial(self._window.show_page, title), f"Ctrl+{index + 1}")
+            add_action(view, title, partial(self._window.show_page, title), f"Ctrl+{index + 1}")
         view.addSeparator()
-        _add(view, "D&isplay…", self._window.show_display_form, "Ctrl+D")
-        larger = _add(view, "L&arger text", partial(_change_text_size, 1))
+        add_action(view, "D&isplay…", self._window.show_display_form, "Ctrl+D")
+        larger = add_action(view, "L&arger text", partial(_change_text_size, 1))
         larger.setShortcuts([QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")])
-        _add(view, "S&maller text", partial(_change_text_size, -1), "Ctrl+-")
-        _add(view, "&Normal text", partial(_change_text_size, 0), "Ctrl+0")
-        _add(view, "&Full screen", self._toggle_full_screen, "F11")
+        add_action(view, "S&maller text", partial(_change_text_size, -1), "Ctrl+-")
+        add_action(view, "&Normal text", partial(_change_text_size, 0), "Ctrl+0")
+        add_action(view, "&Full screen", self._toggle_full_screen, "F11")
         view.addSeparator()
         themes = QActionGroup(self)
         for theme in THEMES:
-            action = _add(view, f"&{theme.capitalize()} theme", partial(_choose_theme, theme))
+            action = add_action(view, f"&{theme.capitalize()} theme", partial(_choose_theme, theme))
             action.setCheckable(True)
             action.setChecked(theme == QSettings().value("theme", THEMES[0]))
             themes.addAction(action)
@@ -85,9 +84,9 @@ class Menus(QMenuBar):
     def _list_recent(self) -> None:
         self.recent.clear()
         for source in self._window.document.recent:
-            _add(self.recent, plain_menu_text(source), partial(self._window.open, source))
+            add_action(self.recent, plain_menu_text(source), partial(self._window.open, source))
         if self.recent.isEmpty():
-            _add(self.recent, "Nothing yet", lambda: None).setEnabled(False)
+            add_action(self.recent, "Nothing yet", lambda: None).setEnabled(False)
 
     def _ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of pictures"):
@@ -126,14 +125,3 @@ def _submenu(parent: QMenu | QMenuBar, title: str) -> QMenu:
     menu = QMenu(title, parent)
     parent.addMenu(menu)
     return menu
-
-
-def _add(menu: QMenu, text: str, act: Callable[[], object], keys: Keys | str = "") -> QAction:
-    action = QAction(text, menu)
-    action.triggered.connect(lambda: act())
-    if isinstance(keys, str):
-        action.setShortcut(keys)
-    else:
-        action.setShortcuts(keys)
-    menu.addAction(action)
-    return action

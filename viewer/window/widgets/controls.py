@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from html import escape
 
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QFont, QPainter, QPaintEvent, QPalette
+from PyQt6.QtGui import QAction, QFont, QKeySequence, QPainter, QPaintEvent, QPalette
 from PyQt6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
     QComboBox,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QSplitter,
@@ -86,6 +87,19 @@ def button(text: str, tip: str, act: Callable[[], object], toggles: bool = False
     made.setStyleSheet(BUTTON_STYLE)
     made.clicked.connect(lambda: act())
     return made
+
+
+def add_action(
+    menu: QMenu, text: str, act: Callable[[], object], keys: QKeySequence.StandardKey | str = ""
+) -> QAction:
+    action = QAction(text, menu)
+    action.triggered.connect(lambda: act())
+    if isinstance(keys, str):
+        action.setShortcut(keys)
+    else:
+        action.setShortcuts(keys)
+    menu.addAction(action)
+    return action
 
 
 def tab_bar(tips: Mapping[str, str]) -> QTabBar:

@@ -18,7 +18,7 @@ from patchlens.viewer.window.widgets.painting import to_image
 THUMBNAIL_SIDE, LARGE_SIDE = 256, 1024  # at which originals are read
 CACHE_BYTES = 200_000_000
 
-_Original = tuple[Callable[[int], Floats], int]  # a panel's reader, and the side to ask it for
+_Original = tuple[Callable[[int], Floats | None], int]  # a panel's reader, and the side to ask for
 
 
 class Look(NamedTuple):
@@ -95,6 +95,8 @@ def _read(keys: list[_Original], look: Look) -> Iterator[tuple[_Original, QImage
         try:
             picture = read(side)
         except InputError:  # the file has gone since it was loaded; the working copy stands in
+            picture = None
+        if picture is None:
             yield (read, side), None
         else:
             pixels = as_rgb(to_bytes(picture, white_level(picture)))

@@ -59,13 +59,14 @@ def paint_panel(
     for outline in sorted(panel.outlines, key=lambda each: each.bold):
         painter.setOpacity(1 if outline.bold else opacity)
         paint_outline(painter, outline, zoom)
-    painter.setOpacity(1)
+    painter.setOpacity(opacity if panel.is_picture else 1)
     painter.setRenderHint(hints.Antialiasing)
     for strokes in panel.strokes:
         pen = QPen(QColor(strokes.colour), max(1.0, strokes.width * zoom))
         pen.setCapStyle(Qt.PenCapStyle.FlatCap)
         painter.setPen(pen)
         painter.drawLines([QLineF(*ends) for ends in (strokes.ends * zoom).tolist()])
+    painter.setOpacity(1)
     for outline, tag in tags(painter, panel, zoom):
         colour = QColor(outline.colour)
         painter.fillRect(tag, colour)

@@ -44,6 +44,7 @@ class Strip(QAbstractScrollArea):
         self.keys: Ints = np.zeros(0, int)
         self.headings: Mapping[int, str] = {}
         self.panel_of: Callable[[int], Panel]
+        self.caption_of: Callable[[int], str] | None = None  # overrules the panels' captions
         self._source: Callable[[int], Panel] | None = None
         self._index = -1
         self._side, self._wraps, self.empty, self._letters = side, wrap, empty, letters
@@ -266,7 +267,8 @@ class Strip(QAbstractScrollArea):
             painter.drawRect(tile.adjusted(0, 0, -1, -1))
         painter.drawPixmap(tile.topLeft(), self._thumbnail(panel, display))
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
-        _write(painter, tile.adjusted(1, 0, -1, -1), panel.caption, Align.AlignHCenter)
+        caption = self.caption_of(int(self.keys[index])) if self.caption_of else panel.caption
+        _write(painter, tile.adjusted(1, 0, -1, -1), caption, Align.AlignHCenter)
 
     def _thumbnail(self, panel: Panel, display: Display) -> QPixmap:
         """`panel` in the middle of a clear sheet. Outlines may reach into the padding."""
