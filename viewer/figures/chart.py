@@ -1,6 +1,5 @@
 """A plot, described once for the window and for exported figures."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +10,8 @@ from patchlens.core.arrays import Floats, Ints
 
 Numbers = NDArray[Any]
 Style = Literal["line", "dashed", "dotted line", "dots", "rings", "histogram", "bars"]
+# A "symlog" axis starts at 0, and is linear up to the one for as long as the other's powers of ten.
+LINEAR_BELOW, LINEAR_DECADES = 0.01, 0.7
 
 
 class Series(NamedTuple):
@@ -23,6 +24,8 @@ class Series(NamedTuple):
     style: Style = "line"
     band: tuple[Numbers, Numbers] | None = None  # shaded from the first up to the second
     keys: Ints | None = None  # what a click on each dot, ring or bar picks
+    key: str = ""  # names its exported numbers, whatever the legend says
+    interval: tuple[Numbers, Numbers] | None = None  # exported like a band, but too wide to draw
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,14 @@ class Axis:
     label: str
     span: tuple[float, float]
     ticks: tuple[tuple[float, str], ...] = ()  # with none, the drawing library chooses
-    place: Callable[[Numbers], Floats] = np.asarray  # where values lie, on a scale such as log
+    scale: Literal["linear", "log", "symlog"] = "linear"  # only across
+
+    def place(self, values: Numbers) -> Floats:
+        """Where values lie along it: as they are, or in powers of ten."""
+        if self.scale != "symlog":
+            return np.log10(values) if self.scale == "log" else np.asarray(values)
+        linear = LINEAR_DECADES * (np.minimum(values, LINEAR_BELOW) / LINEAR_BELOW - 1)
+        return linear + np.log10(np.maximum(values, LINEAR_BELOW))
 
     def at(self, value: float) -> float:
         return float(self.place(np.array([value]))[0])
@@ -45,6 +55,8 @@ class Chart:
     marks: tuple[float, ...] = ()  # faint vertical lines
     cursor: float | None = None  # a strong vertical line
     note: str = ""  # which pictures the numbers were measured on
+    key: str = ""  # names its exported numbers, whatever the title says
+    has_free_corner: bool = False  # its lower right is empty, so that the legend can go there
 
 
 def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:

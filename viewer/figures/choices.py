@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from patchlens.core.data.files import natural_key
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting
 from patchlens.core.study.study import Study
@@ -46,6 +47,28 @@ def items(text: str) -> list[str]:
         raise InputError(f"{text!r:.60} is not a list. Put commas between its parts.") from error
 
 
+def pairs(text: str, names: Sequence[str], noun: str) -> dict[str, str]:
+    """What a list such as "a=one, b=two" gives to each of `names`. A name may itself hold a "="."""
+    found = {}
+    for part in items(text):
+        name = max((each for each in names if part.startswith(f"{each}=")), key=len, default=None)
+        if name is None:
+            raise InputError(
+                f"{part!r:.80} does not start with a {noun} and =. "
+                f"Choose from {listed(np.array(names))}."
+            )
+        found[name] = part[len(name) + 1 :]
+    return found
+
+
+def list_text(parts: Iterable[str]) -> str:
+    """The text that `items` takes apart."""
+    return ",".join(
+        '"' + part.replace('"', '""') + '"' if re.search(r'^ |[,"\r\n]', part) else part
+        for part in parts
+    )
+
+
 def class_named(label: str, classes: Sequence[str]) -> str:
     """`label`, checked. For "" it is the first class, or of two the one with positive scores."""
     if not label:
@@ -58,9 +81,10 @@ def class_named(label: str, classes: Sequence[str]) -> str:
 
 
 def classes_named(text: str, classes: Sequence[str]) -> list[str]:
-    """The classes that a CLASSES choice lists."""
+    """The classes that a CLASSES choice lists; for "", all, in the order of every page."""
     names = [text] if text in classes else items(text)
-    return [class_named(name, classes) for name in dict.fromkeys(names)] or list(classes)
+    named = [class_named(name, classes) for name in dict.fromkeys(names)]
+    return named or sorted(classes, key=lambda each: natural_key(str(each)))
 
 
 def row_named(study: Study, name: str) -> int:

@@ -1,8 +1,9 @@
-"""How large a figure is on paper."""
+"""How a figure is put on paper: its size, its inks, and the person's own titles and limits."""
 
 from dataclasses import dataclass
 
 from patchlens.core.settings import Setting, check_settings, words
+from patchlens.viewer.figures.choices import TextSetting
 
 COLUMNS = {"single": 85.0, "one-and-a-half": 130.0, "double": 175.0}  # mm; most journals take them
 PRINT_DPI, SCREEN_DPI = 300, 120
@@ -34,9 +35,38 @@ class Layout:
     ).field(8.0)
     caption: str = Setting(
         "Caption",
-        "Whether the title and the note at the foot are drawn. Hide them to write your own.",
+        "Whether the title and the notes under the figure are drawn. Hide them to write your own.",
         words=words("shown", "hidden"),
     ).field("shown")
+    ink: str = Setting(
+        "Ink", "Colour figures can be read in grey too.", words=words("colour", "grey")
+    ).field("colour")
+    numbers: str = Setting(
+        "Region numbers",
+        "Auto numbers the regions of large panels, and not of thumbnails.",
+        words=words("auto", "shown", "hidden"),
+    ).field("auto")
+    bands: str = Setting(
+        "Bands", "The shaded intervals around curves.", words=words("shown", "hidden")
+    ).field("shown")
+    contrast: str = Setting(
+        "Contrast",
+        "Stretched for each picture, or shared by all as in the data.",
+        words=words("each", "shared"),
+    ).field("each")
+    detail: str = Setting(
+        "Detail",
+        "Pictures as fine as their files have them, or the working copies that the model sees.",
+        words=words("original", "working"),
+    ).field("original")
+    panels: str = TextSetting(
+        "Panels", "The panels to show, by name or letter, as in weights,errors or a,c."
+    ).field("")
+    title: str = TextSetting("Title", "The caption's first line.").field("")
+    panel_titles: str = TextSetting("Panel titles", "As in errors=Test error,a=Weights.").field("")
+    class_names: str = TextSetting("Class names", "As in s1=Ann,s2=Ben.").field("")
+    x_limits: str = TextSetting("x limits", "As in 0:100, or errors=0:100 for one panel.").field("")
+    y_limits: str = TextSetting("y limits", "As in 0:20, or errors=0:20 for one panel.").field("")
 
     def __post_init__(self) -> None:
         check_settings(self)

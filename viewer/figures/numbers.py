@@ -9,8 +9,9 @@ import numpy as np
 
 from patchlens.core.progress import track
 from patchlens.viewer.figures.chart import Chart, Numbers, Series
+from patchlens.viewer.figures.editing import panels_in
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.sheet import Matrix, Part, Row, Sheet
+from patchlens.viewer.figures.sheet import Gallery, Matrix, Sheet
 
 HEADER = ("part", "series", "x", "y", "value", "low", "high", "width", "height")
 
@@ -52,26 +53,19 @@ def _distinct(names: list[str]) -> list[str]:
     return numbered
 
 
-def _named_parts(sheet: Sheet) -> Iterator[tuple[str, Part]]:
-    found: list[tuple[str, Part]] = []
-    for section in sheet.sections:
-        if isinstance(section, Row):
-            found += [(part.title.partition(" · ")[0] or "part", part) for part in section.parts]
-        else:
-            found += [
-                (": ".join(filter(None, [heading, panel.caption])) or "picture", panel)
-                for heading, panels in section.groups
-                for panel in panels
-            ]
-    return zip(_distinct([name for name, _ in found]), (part for _, part in found), strict=True)
+def _named_parts(sheet: Sheet) -> Iterator[tuple[str, Panel | Chart | Matrix]]:
+    found: list[Panel | Chart | Matrix] = []
+    for part in sheet.parts.values():
+        found += panels_in(part) if isinstance(part, Gallery) else [part]
+    return zip(_distinct([part.key or "part" for part in found]), found, strict=True)
 
 
 def _named_series(chart: Chart) -> Iterator[tuple[str, Series]]:
-    names = _distinct([series.name or chart.y.label or "series" for series in chart.series])
+    names = _distinct([series.key or "series" for series in chart.series])
     return zip(names, chart.series, strict=True)
 
 
-def _rows(part: Part) -> Iterator[tuple[Any, ...]]:
+def _rows(part: Panel | Chart | Matrix) -> Iterator[tuple[Any, ...]]:
     if isinstance(part, Matrix):
         for (row, col), count in np.ndenumerate(part.counts):
             yield "count", part.names[col], part.names[row], count.item()
@@ -86,10 +80,12 @@ def _rows(part: Part) -> Iterator[tuple[Any, ...]]:
     else:
         for name, series in _named_series(part):
             x = (series.x[1:] + series.x[:-1]) / 2 if series.style == "histogram" else series.x
-            yield from zip(repeat(name), x, series.y, repeat(None), *(series.band or ()))
+            yield from zip(
+                repeat(name), x, series.y, repeat(None), *(series.band or series.interval or ())
+            )
 
 
-def _arrays(part: Part) -> Iterator[tuple[str, Any]]:
+def _arrays(part: Panel | Chart | Matrix) -> Iterator[tuple[str, Any]]:
     if isinstance(part, Matrix):
         yield from (("names", part.names), ("counts", part.counts))
     elif isinstance(part, Panel):
@@ -100,6 +96,8 @@ def _arrays(part: Part) -> Iterator[tuple[str, Any]]:
     else:
         for name, series in _named_series(part):
             columns = zip(
-                ("x", "y", "low", "high"), (series.x, series.y, *(series.band or ())), strict=False
+                ("x", "y", "low", "high"),
+                (series.x, series.y, *(series.band or series.interval or ())),
+                strict=False,
             )
             yield from ((f"{_key(name)}/{what}", array) for what, array in columns)

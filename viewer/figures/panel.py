@@ -50,6 +50,7 @@ class Panel:
     is_picture : the pixels are a plain picture, whose contrast a viewer may stretch
     mask : painted-out pixels, which a viewer chequers
     original : slowly reads it in finer detail, up to a given side; equal for the same picture
+    channels : the names of images that stand side by side in the pixels, from the left
     key : names its exported numbers. Programs read it, so it never follows the title
     """
 
@@ -64,6 +65,7 @@ class Panel:
     overlay: Bytes | None = None  # (h, w, 4), RGBA
     mask: Bools | None = None
     original: Callable[[int], Floats] | None = None
+    channels: tuple[str, ...] = ()
     key: str = ""
 
 

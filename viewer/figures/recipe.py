@@ -27,7 +27,7 @@ from patchlens.viewer.figures.choices import FileSetting
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS, kind_named
 
-FORMAT = 1  # raised whenever an older release could not read what this one writes
+FORMAT = 2  # raised whenever an older release could not read what this one writes
 GLIMPSE = 32, 32  # the size at which the pictures in a chosen folder are compared
 _START = re.compile(rb"patchlens-recipe/(\d{1,9}) ")
 _UNESCAPED = ' "{}[]:,/#+='

@@ -28,6 +28,7 @@ _KINDS: tuple[Kind[Any, Any], ...] = (
     smoothing.DISCRIMINANT_KIND,
     mistakes.KIND,
     smoothing.SWEEP_KIND,
+    compare.COMPARISON_KIND,
     compare.ROC_KIND,
     compare.CONFUSION_KIND,
     learning_curves.KIND,

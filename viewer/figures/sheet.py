@@ -1,6 +1,6 @@
-"""A whole figure, described without a size: sections of panels and charts, one under another."""
+"""A whole figure, described without a size: named panels, charts and galleries, and a caption."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ class Matrix:
     row_label: str
     column_label: str
     note: str = ""
+    key: str = ""  # names its exported numbers
 
     @property
     def rates(self) -> Numbers:
@@ -33,19 +34,6 @@ class Matrix:
         return colours.SEQUENTIAL[np.rint(self.rates * (len(colours.SEQUENTIAL) - 1)).astype(int)]
 
 
-Part = Panel | Chart | Matrix
-
-
-@dataclass(frozen=True, eq=False)
-class Row:
-    """Large parts side by side, or on further lines where the figure is narrow.
-
-    A panel is drawn with its title and its colour bar.
-    """
-
-    parts: Sequence[Part]
-
-
 @dataclass(frozen=True, eq=False)
 class Gallery:
     """Small panels of one shape with their captions, under a heading for each group."""
@@ -55,15 +43,21 @@ class Gallery:
     title: str = ""
 
 
+Part = Panel | Chart | Matrix | Gallery
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     """The figure.
 
-    note : what the numbers were measured on, and the key to any signs; a paragraph to a line
+    parts : by the names that choose them. A gallery has a line to itself; the others share lines
+    note : what the numbers were measured on, and the key to any signs
     table : the numbers for CSV and npz; with none, they are read off the panels and charts
+    printed : the table as a paper prints it, for Markdown and LaTeX
     """
 
     title: str
-    sections: Sequence[Row | Gallery]
+    parts: Mapping[str, Part]
     note: str = ""
     table: Table | None = None
+    printed: Table | None = None

@@ -1,8 +1,9 @@
 """From a study to a file. matplotlib is imported only when something is drawn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,11 +13,18 @@ from patchlens.core.storage.atomic import atomic_write
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.study import Study
+from patchlens.viewer.figures.choices import classes_named, pairs
+from patchlens.viewer.figures.editing import edited
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.numbers import arrays_of, table_of
 from patchlens.viewer.figures.recipe import file_choices, recipe_for, recipe_text
 from patchlens.viewer.figures.sheet import Sheet
+from patchlens.viewer.figures.tables import TABLE_WRITERS
+from patchlens.viewer.figures.topics.pictures import renamed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMATS = {
     "png": "PNG picture",
@@ -25,13 +33,16 @@ FORMATS = {
     "gif": "Animated GIF",
     "csv": "Numbers as CSV",
     "npz": "Numbers as npz",
+    "md": "Table as Markdown",
+    "tex": "Table as LaTeX",
 }
+DRAWN = "png", "svg", "pdf", "gif"
 
 
 def formats_of(kind: Kind[Any, Any]) -> list[str]:
     """The likeliest first."""
-    stills = [form for form in FORMATS if form != "gif"]
-    return ["gif", *stills] if kind.frames else stills
+    usual = ["png", "svg", "pdf", "csv", "npz"]
+    return ["gif"] * bool(kind.frames) + usual + list(TABLE_WRITERS) * kind.is_table
 
 
 def format_for(path: Path, kind: Kind[Any, Any]) -> str:
@@ -57,19 +68,45 @@ class Draft:
         self._result = None if result is None else (self._inputs(choices), result)
         self._sheet: tuple[Any, Sheet] | None = None
 
+    @property
+    def classes(self) -> list[str]:
+        return classes_named("", self.study.data.classes.tolist())
+
     def result(self, choices: Any) -> Any:
         if self._result is None or self._result[0] != self._inputs(choices):
             self._result = self._inputs(choices), self.kind.compute(self.study, choices)
         return self._result[1]
 
-    def sheet(self, choices: Any) -> Sheet:
-        if self._sheet is None or self._sheet[0] != choices:
-            self._sheet = choices, self.kind.sheet(self.result(choices), choices)
-        return self._sheet[1]
+    def sheet(self, choices: Any, layout: Layout | None = None) -> Sheet:
+        """With the layout's class names, panels, titles and limits; with no layout, whole."""
+        names = self._class_names(layout)
+        if self._sheet is None or self._sheet[0] != (choices, names):
+            with renamed(names):
+                self._sheet = (choices, names), self.kind.sheet(self.result(choices), choices)
+        return edited(self._sheet[1], layout) if layout else self._sheet[1]
 
-    def frames(self, choices: Any) -> Sequence[Sheet]:
+    def frames(self, choices: Any, layout: Layout) -> Sequence[Sheet]:
         assert self.kind.frames
-        return self.kind.frames(self.result(choices), choices)
+        with renamed(self._class_names(layout)):
+            return [
+                edited(each, layout) for each in self.kind.frames(self.result(choices), choices)
+            ]
+
+    def numbers(self, choices: Any, layout: Layout) -> Sheet:
+        """The sheet for CSV and npz, in which classes keep their own names."""
+        return self.sheet(choices, replace(layout, class_names=""))
+
+    def figure(self, choices: Any, layout: Layout) -> "Figure":
+        from patchlens.viewer.figures.drawing import rendering
+
+        return rendering.figure_of(rendering.page_of(self.sheet(choices, layout), layout))
+
+    def table_text(self, choices: Any, layout: Layout, form: str) -> str:
+        """form : one of TABLE_WRITERS"""
+        sheet = self.sheet(choices, layout)
+        table, is_shown = sheet.printed or sheet.table, layout.caption == "shown"
+        assert table
+        return TABLE_WRITERS[form](table, f"{sheet.title}. {sheet.note}" if is_shown else "")
 
     def write(self, path: Path, choices: Any, layout: Layout) -> str:
         """Write the format that `path` names. Returns what the person should know, or ""."""
@@ -77,11 +114,15 @@ class Draft:
         files = [getattr(choices, name) for name in file_choices(choices, vars(choices))]
         check_destination(path, [project.source, *files], project.reading)
         if form == "csv":
-            save_table(path, *table_of(self.sheet(choices)))
+            save_table(path, *table_of(self.numbers(choices, layout)))
         elif form == "npz":
-            arrays: dict[str, Any] = arrays_of(self.sheet(choices))
+            arrays: dict[str, Any] = arrays_of(self.numbers(choices, layout))
             with atomic_write(path) as file:
                 np.savez_compressed(file, **arrays)
+        elif form in TABLE_WRITERS:
+            content = self.table_text(choices, layout, form).encode(errors="backslashreplace")
+            with atomic_write(path) as file:
+                file.write(content)
         else:
             return self._draw(path, form, choices, layout)
         return ""
@@ -90,17 +131,20 @@ class Draft:
         from patchlens.viewer.figures.drawing import rendering
 
         if form == "gif":
-            frames = self.frames(choices)
-            page = rendering.page_of(frames[0], layout)
+            frames = self.frames(choices, layout)
+            figure = rendering.figure_of(rendering.page_of(frames[0], layout))
             content = rendering.animation(frames, layout)
         else:
-            page = rendering.page_of(self.sheet(choices), layout)
+            figure = self.figure(choices, layout)
             recipe = recipe_for(self.study, self.kind.name, choices, layout)
-            content = rendering.still(page, layout, form, recipe_text(recipe, path))
+            content = rendering.still(figure, layout, form, recipe_text(recipe, path))
         checkpoint()
         with atomic_write(path) as file:
             file.write(content)
-        return rendering.font_note(page)
+        return rendering.font_note(figure)
+
+    def _class_names(self, layout: Layout | None) -> dict[str, str]:
+        return pairs(layout.class_names, self.classes, "class") if layout else {}
 
     def _inputs(self, choices: Any) -> list[Any]:
         return [getattr(choices, name) for name in self.kind.computed_from]

@@ -1,23 +1,24 @@
 """A Sheet laid out at a size. Text keeps its size, and pictures and plots give way."""
 
 from collections.abc import Sequence
+from itertools import count, groupby
 from math import ceil, inf, sqrt
 
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.chart import Chart
-from patchlens.viewer.figures.drawing.charts import chart_piece
+from patchlens.viewer.figures.drawing.charts import chart_block
 from patchlens.viewer.figures.drawing.galleries import gallery_block
-from patchlens.viewer.figures.drawing.marks import MM, Block, Piece, stacked
-from patchlens.viewer.figures.drawing.matrices import matrix_piece
-from patchlens.viewer.figures.drawing.panels import aspect, panel_piece
+from patchlens.viewer.figures.drawing.marks import MM, Block, stacked
+from patchlens.viewer.figures.drawing.matrices import matrix_block
+from patchlens.viewer.figures.drawing.panels import aspect, panel_block
 from patchlens.viewer.figures.drawing.text import Styles
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.sheet import Gallery, Matrix, Part, Sheet
 
 MARGIN = 1.5 * MM
 PAGE_HEIGHT = 235 * MM
-LEAST_WIDTH, GAP = 16, 2  # of a figure, and between the parts of a row; in font sizes
+LEAST_WIDTH, GAP = 16, 1.5  # of a figure, and between the parts of a line; in font sizes
 ZOOMS = (1.0, 0.85, 0.7, 0.6, 0.5)  # of pictures and plots, tried in turn until the sheet fits
 FILLING_ZOOMS = (3.0, 2.4, 2.0, 1.7, 1.45, 1.3, 1.15, *ZOOMS, 0.4, 0.3)  # for a given height
 
@@ -45,38 +46,36 @@ def arrange(sheet: Sheet, layout: Layout) -> Block:
 
 
 def _page(sheet: Sheet, layout: Layout, zoom: float) -> Block:
-    styles = Styles.of(layout.font_size)
-    width = layout.width_mm * MM - 2 * MARGIN
-    content = Block(width)
-    content.append(styles.title.block(sheet.title, width))
-    gap = 0.7 * styles.em
-    for section in sheet.sections:
-        if isinstance(section, Gallery):
-            blocks = [gallery_block(section, width, zoom, styles)]
-        else:
-            lines = _lines(section.parts, width, styles.em)
-            blocks = [_line_block(line, width, zoom, styles) for line in lines]
-        for block in blocks:
-            content.append(block, gap)
-            gap = 1.3 * styles.em
-    paragraphs = (styles.note.block(text, width) for text in sheet.note.split("\n"))
-    content.append(stacked(width, paragraphs, styles.em / 4), styles.em)
+    styles, width = Styles.of(layout), layout.width_mm * MM - 2 * MARGIN
+    parts = list(sheet.parts.values())
+    letters = (chr(ord("a") + index) if len(parts) > 1 else "" for index in count())
+    content, notes = Block(width), []
+    for line in _lines(parts, width, styles.em):
+        own = [next(letters) for _ in line]
+        content.append(_line_block(line, own, width, zoom, styles), 1.1 * styles.em)
+        for letter, part in zip(own, line, strict=True):
+            if isinstance(part, Chart | Matrix) and part.note:
+                notes.append(f"({letter})\u00a0" * bool(letter) + part.note.rstrip(".") + ".")
+    if layout.caption == "shown":
+        text = " ".join(filter(None, [*notes, *sheet.note.split("\n")]))
+        caption = [styles.title.block(sheet.title, width), styles.note.block(text, width)]
+        content.append(stacked(width, caption), 1.1 * styles.em)
     return Block(width + 2 * MARGIN, content.height + 2 * MARGIN, [(MARGIN, MARGIN, content)])
 
 
 def _least_width(part: Part, em: float) -> float:
     if isinstance(part, Panel):
-        return em * max(11, 12 * sqrt(aspect(part)))
-    return em * (19 if isinstance(part, Chart) else max(20, 10 + 1.6 * len(part.names)))
+        return em * max(8.5, 10 * sqrt(aspect(part)))
+    return em * (max(20, 10 + 1.6 * len(part.names)) if isinstance(part, Matrix) else 17)
 
 
 def _lines(parts: Sequence[Part], width: float, em: float) -> list[list[Part]]:
-    """The parts on the fewest lines that hold them, filled about equally."""
+    """A line for each gallery, and for the parts between them the fewest, filled about equally."""
 
-    def filled(room: float) -> list[list[Part]]:
+    def filled(run: list[Part], room: float) -> list[list[Part]]:
         lines: list[list[Part]] = []
         used = inf
-        for part in parts:
+        for part in run:
             need = _least_width(part, em)
             if used + need > room:
                 lines.append([])
@@ -85,45 +84,68 @@ def _lines(parts: Sequence[Part], width: float, em: float) -> list[list[Part]]:
             used += need + GAP * em
         return lines
 
-    return min((filled(width * tenths / 10) for tenths in range(5, 11)), key=len)
+    lines = []
+    for is_gallery, group in groupby(parts, lambda part: isinstance(part, Gallery)):
+        run, rooms = list(group), [0] if is_gallery else [width * n / 10 for n in range(5, 11)]
+        fewest = min((filled(run, room) for room in rooms), key=len)
+        lines += fewest
+    return lines
 
 
-def _line_block(parts: Sequence[Part], width: float, zoom: float, styles: Styles) -> Block:
-    """Panels take the width that they need, and plots share the rest."""
-    em, gap = styles.em, GAP * styles.em
-    room = width - gap * (len(parts) - 1)
-    least = [_least_width(part, em) for part in parts]
-    plots = sum(not isinstance(part, Panel) for part in parts)
-    usual = room / len(parts) * (0.55 if plots == len(parts) else 0.75 if plots else 1.5)
-    height = max(6 * em, zoom * min(max(usual, 38 * MM), (70 if plots else 80) * MM))
-    widths = {
-        place: min(room * least[place] / sum(least), max(height * aspect(part), 14 * em))
-        for place, part in enumerate(parts)
-        if isinstance(part, Panel)
-    }
-    if widths and plots:
-        # A plot beside a flat picture need not tower over it.
-        tallest = max(
-            widths[at] / aspect(part) for at, part in enumerate(parts) if isinstance(part, Panel)
-        )
-        height = min(height, max(tallest, 40 * MM * zoom, 6 * em))
-    spare = room - sum(widths.values())
-    pieces = [
-        _piece(part, widths.get(place) or spare / plots, height, styles)
-        for place, part in enumerate(parts)
-    ]
-    line, x = Block(width), 0 if plots else spare / 2
-    top = max(head.height for head, _ in pieces)
+def _sizes(
+    parts: Sequence[Part], width: float, zoom: float, em: float
+) -> tuple[list[float], float]:
+    """Each part's width, and the height of them all. Plots share the width that panels leave."""
+    room = width - GAP * em * (len(parts) - 1)
+    panels = [part for part in parts if isinstance(part, Panel)]
+    plots = len(parts) - len(panels)
+    usual = room / len(parts) * (0.6 if not panels else 0.7 if plots else 2)
+    height = max(6 * em, zoom * min(max(usual, 36 * MM), (62 if plots else 75) * MM))
+    left = room - sum(_least_width(part, em) for part in parts if not isinstance(part, Panel))
+
+    def widths_at(height: float) -> list[float]:
+        return [max(height * aspect(panel), min(8.5 * em, room)) for panel in panels]
+
+    while sum(widths_at(height)) > left and height > 1:
+        height *= 0.99
+    own, spare = iter(widths_at(height)), room - sum(widths_at(height))
+    widths = [next(own) if isinstance(part, Panel) else spare / plots for part in parts]
+    # A plot beside a flat picture keeps a height at which it can be read.
+    return widths, max(height, 6 * em, 30 * MM * zoom) if plots else height
+
+
+def _line_block(
+    parts: Sequence[Part], letters: Sequence[str], width: float, zoom: float, styles: Styles
+) -> Block:
+    """The parts side by side, starting level under titles and legends of any height."""
+    widths, height = _sizes(parts, width, zoom, styles.em)
+    pieces = []
+    for part, letter, own in zip(parts, letters, widths, strict=True):
+        head = _head(letter, part.title, own, styles)
+        if isinstance(part, Chart):
+            legend, body = chart_block(part, own, height, styles)
+            head.height += legend
+        elif isinstance(part, Panel):
+            body = panel_block(part, own, height, styles)
+        elif isinstance(part, Matrix):
+            body = matrix_block(part, own, height, styles)
+        else:
+            body = gallery_block(part, own, zoom, styles)
+        pieces.append((head, body))
+    gap, top = GAP * styles.em, max(head.height for head, _ in pieces)
+    line, x = Block(width), (width + gap - sum(widths) - gap * len(parts)) / 2
     for head, body in pieces:
         line.put(head, x)
-        line.put(body, x, top + (em / 3 if top else 0))
+        line.put(body, x, top + (styles.em / 4 if top else 0))
         x += body.width + gap
     return line
 
 
-def _piece(part: Part, width: float, height: float, styles: Styles) -> Piece:
-    if isinstance(part, Panel):
-        return panel_piece(part, width, height, styles)
-    if isinstance(part, Chart):
-        return chart_piece(part, width, height, styles)
-    return matrix_piece(part, width, height, styles)
+def _head(letter: str, title: str, width: float, styles: Styles) -> Block:
+    """A part's letter and title. What follows the title's first " · " is set smaller."""
+    indent, head = 1.3 * styles.em * bool(letter), Block(width)
+    name, _, rest = title.partition(" · ")
+    head.put(styles.title.block(letter, width))
+    head.put(styles.plain.block(name, width - indent), indent)
+    head.append(styles.note.block(rest, width - indent), x=indent)
+    return head

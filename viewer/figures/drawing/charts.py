@@ -1,181 +1,213 @@
-"""A Chart as marks."""
+"""A Chart on an Axes, under its legend. Series differ in shape too, for print in grey."""
 
-from collections.abc import Iterator
-from itertools import cycle
+from collections import Counter
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as DrawnAxis
+from matplotlib.colors import to_rgba
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.transforms import Bbox
 
-from patchlens.core.arrays import Floats
-from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series
-from patchlens.viewer.figures.drawing.marks import (
-    FAINT,
-    INK,
-    QUIET,
-    Block,
-    Dots,
-    Piece,
-    Shape,
-    apart,
-    centred,
-    corners,
-    flowed,
-    stacked,
-)
+from patchlens.viewer.figures.chart import LINEAR_BELOW, LINEAR_DECADES, Axis, Chart, Series
+from patchlens.viewer.figures.drawing.marks import FAINT, INK, QUIET, RULE, Area, Block
 from patchlens.viewer.figures.drawing.text import Style, Styles
 
-TICK = 2.5
+TICK, PAD = 2.5, 2.0
 LINE = 1.1
-MARKERS = "o^sDvPX"  # so that dots can be told apart in black and white
-WIDEST = 3  # a plot's width over its height
+MARKERS = "o^sDvPX"
+HANDLE, HANDLE_PAD, COLUMN_PAD = 2.0, 0.5, 1.2  # of a legend, in font sizes
+WIDEST = 2.6  # a plot's width over its height
 
 
-def chart_piece(chart: Chart, width: float, height: float, styles: Styles) -> Piece:
-    """`height` is that of the plot alone."""
-    em, small = styles.em, styles.small
-    is_square = chart.x.span == chart.y.span
-    height = min(height, width - 4 * em) if is_square else height
-    name = small.turned(chart.y.label, height)
-    y_ticks = [
-        (height * (1 - share), small.snug(text, width / 4, "right"))
-        for share, text in _ticks(chart.y, height / (3 * em))
-    ]
-    y_ticks = _spread(y_ticks[::-1], [label.height for _, label in y_ticks[::-1]])
-    edge = name.width + em / 4 + max((label.width for _, label in y_ticks), default=0)
-    left = edge + TICK + 1
-    across = max(em, min(width - left - em, height * (1 if is_square else WIDEST)))
+class _Legend(NamedTuple):
+    """Its wrapped labels, and the room that they take."""
 
-    body, top = Block(width), small.line / 2
-    body.put(name, 0, top)
-    for y, label in y_ticks:
-        body.put(label, edge - label.width, max(0, top + y - label.height / 2))
-    body.put(_plot(chart, across, height), left, top)
-    x_ticks = _x_ticks(chart.x, left, across, width, small)
-    for _, start, label in x_ticks:
-        body.put(label, start, top + height + max(TICK + 1, small.line / 2))
-    spines = np.array([(0, 0), (0, height), (across, height)])
-    ticks = [((-TICK, y), (0.0, y)) for y, _ in y_ticks]
-    ticks += [((x - left, height), (x - left, height + TICK)) for x, _, _ in x_ticks]
-    for points in spines, apart(ticks):
-        body.put(Shape(points, QUIET, on_dots=True), left, top)
-    body.append(small.block(chart.x.label, across, "center"), em / 6, left)
-    body = stacked(
-        width, [centred(body, left + across + em), styles.note.block(chart.note, width)], em / 2
-    )
-    head = stacked(width, [styles.heading.block(chart.title, width), _legend(chart, width, small)])
-    return Piece(head, body)
+    labels: list[str]
+    columns: int
+    width: float
+    height: float
 
 
-def _shares(axis: Axis, values: Numbers) -> Floats:
-    """Where values lie along an axis, from 0 to 1."""
+class _Scale(NamedTuple):
+    """An axis with its texts wrapped, and only as many of its ticks as have room."""
+
+    axis: Axis
+    label: list[str]
+    ticks: dict[float, list[str]]
+    length: float
+
+
+def chart_block(chart: Chart, width: float, height: float, styles: Styles) -> tuple[float, Block]:
+    """The room for its legend above it, and the chart. `height` is that of the plot alone."""
+    style, is_square = styles.small, chart.x.span == chart.y.span
+    height = min(height, width - 4.5 * styles.em) if is_square else height
+    y = _fitted(chart.y, height, width / 2.6, style, is_upright=True)
+    numbers = [f"{-abs(each):.3g}" for each in chart.y.span]
+    widest = style.widest([line for lines in y.ticks.values() for line in lines] or numbers)
+    left = len(y.label) * style.line + widest + TICK + 2 * PAD
+    across = min(width - left - styles.em, height * (1 if is_square else WIDEST))
+    x = _fitted(chart.x, across, 0, style, is_upright=False)
+    legend = _legend(chart, width, style)
+    if is_inside := chart.has_free_corner and _legend(chart, across, style).height < height / 2:
+        legend = _legend(chart, across - styles.em, style)
+
+    draw = partial(_draw, chart, x, y, legend, is_inside, styles)
+    block = Block(width)
+    block.put(Area(width, height, draw))
+    lines = len(x.label) + max(map(len, x.ticks.values()), default=1)
+    block.height += TICK + 2 * PAD + lines * style.line
+    return (0 if is_inside else legend.height) + style.line / 2, block
+
+
+def _fitted(axis: Axis, length: float, depth: float, style: Style, is_upright: bool) -> _Scale:
+    """depth : how wide the tick labels of an upright axis may be"""
+    ticks = sorted(tick for tick in axis.ticks if min(axis.span) <= tick[0] <= max(axis.span))
     low, high = map(axis.at, axis.span)
-    return (axis.place(np.asarray(values, float)) - low) / ((high - low) or 1)
+    places = length * (axis.place(np.array([at for at, _ in ticks])) - low) / ((high - low) or 1)
+    if not is_upright:
+        depth = max(np.diff(places).min(initial=length / 2) - style.size, 4.5 * style.size)
+    texts = [style.wrapped(text, depth) for _, text in ticks]
+    sizes = np.array([len(t) * style.line if is_upright else style.widest(t) + 2 for t in texts])
+    step = 1
+    while (np.diff(places[::step]) < (sizes[::step][1:] + sizes[::step][:-1]) / 2).any():
+        step += 1
+    kept = {at: text for (at, _), text in zip(ticks[::step], texts[::step], strict=True)}
+    return _Scale(axis, style.wrapped(axis.label, length), kept, length)
 
 
-def _ticks(axis: Axis, room: float) -> list[tuple[float, str]]:
-    """Each tick's place from 0 to 1, and its text. About `room` of them, unless they are given."""
-    ticks = sorted(axis.ticks)
-    if not ticks:
-        locator = MaxNLocator(int(np.clip(room, 5, 7)), steps=[1, 2, 5, 10])
-        values = np.asarray(locator.tick_values(*axis.span))
-        values[np.abs(values) < 1e-9 * np.ptp(values)] = 0
-        ticks = [(value, f"{value:.8g}".replace("-", "−")) for value in values.tolist()]
-    shares = _shares(axis, np.array([value for value, _ in ticks])).tolist()
-    found = zip(shares, (text for _, text in ticks), strict=True)
-    return sorted((share, text) for share, text in found if -1e-9 <= share <= 1 + 1e-9)
+def _legend(chart: Chart, width: float, style: Style) -> _Legend:
+    """In as many columns as fit."""
+    handle = (HANDLE + HANDLE_PAD) * style.size
+    names = [style.wrapped(each.name, width - handle) for each in chart.series if each.name]
+    legend = _Legend([], 1, 0, 0)
+    for count in range(1, len(names) + 1):
+        columns = [[names[at] for at in each] for each in np.array_split(range(len(names)), count)]
+        across = sum(handle + max(map(style.widest, each)) for each in columns)
+        across += (count - 1) * COLUMN_PAD * style.size
+        down = style.line * max(sum(map(len, each)) for each in columns)
+        if count == 1 or (across <= width and down < legend.height):
+            legend = _Legend(["\n".join(lines) for lines in names], count, across, down)
+    return legend
 
 
-def _spread(ticks: list[tuple[float, Block]], sizes: list[float]) -> list[tuple[float, Block]]:
-    """Every tick, or every second, or third: the most whose labels stay clear of each other."""
-    for step in range(1, len(ticks)):
-        places, halves = np.array([at for at, _ in ticks[::step]]), np.array(sizes[::step]) / 2
-        if (np.diff(places) >= halves[1:] + halves[:-1]).all():
-            return ticks[::step]
-    return ticks[:1]
-
-
-def _x_ticks(
-    axis: Axis, left: float, across: float, width: float, style: Style
-) -> list[tuple[float, float, Block]]:
-    """Each tick's place, and its label with where that starts."""
-    found = [(left + across * at, text) for at, text in _ticks(axis, across / (5 * style.size))]
-    gap = style.size / 3
-    step = np.diff([x for x, _ in found]).min(initial=across)
-    labels, places = [], {}
-    for x, text in found:
-        label = style.snug(text, max(step - gap, 4.5 * style.size), "center")
-        middle = min(max(x, label.width / 2), width - label.width / 2)
-        labels.append((middle, label))
-        places[label] = x
-    kept = _spread(labels, [label.width + gap / 2 for _, label in labels])
-    return [(places[label], middle - label.width / 2, label) for middle, label in kept]
-
-
-def _with_markers(chart: Chart) -> Iterator[tuple[Series, str]]:
-    markers = cycle(MARKERS)
-    for series in chart.series:
-        yield series, next(markers) if series.style in ("dots", "dotted line") else "o"
-
-
-def _plot(chart: Chart, width: float, height: float) -> Block:
-    plot, room = Block(width, height), (width, height)
-
-    def points(x: Numbers, y: Numbers) -> Floats:
-        return np.stack([width * _shares(chart.x, x), height * (1 - _shares(chart.y, y))], axis=1)
-
-    def upright(x: float) -> Floats:
-        return points(np.array([x, x]), np.array(chart.y.span))
-
+def _draw(
+    chart: Chart, x: _Scale, y: _Scale, legend: _Legend, is_inside: bool, styles: Styles, axes: Axes
+) -> None:
+    style = styles.small
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set(linewidth=RULE, color=INK)
+    axes.tick_params(length=TICK, pad=PAD, width=RULE, color=INK, labelsize=style.size)
+    axes.set_xscale(chart.x.scale, **_scale_options(chart.x))
     for place in chart.marks:
-        plot.put(Shape(upright(place), FAINT, within=room))
+        axes.axvline(place, color=FAINT, linewidth=RULE, zorder=0)
     if chart.cursor is not None:
-        plot.put(Shape(upright(chart.cursor), INK, 0.6))
+        axes.axvline(chart.cursor, color=QUIET, linewidth=0.7, linestyle=":", zorder=1)
+    handles = _draw_series(axes, chart, styles)
+    axes.set(xlim=chart.x.span, ylim=chart.y.span)
+    _describe(axes.xaxis, x, 5.5 * style.size, style)
+    _describe(axes.yaxis, y, 2.6 * style.size, style)
+    room = axes.get_position()
+    _make_room_for_labels(axes, x.length)
+    if handles:
+        # Above the plot it starts with the plot, or further left where it is wider.
+        start = min(axes.get_position().x0, room.x1 - legend.width / _points_across(axes))
+        drawn = axes.legend(
+            handles,
+            legend.labels,
+            loc="lower right" if is_inside else "lower left",
+            bbox_to_anchor=None if is_inside else (start, room.y1),
+            bbox_transform=None if is_inside else axes.figure.transFigure,
+            ncols=legend.columns,
+            frameon=False,
+            fontsize=style.size,
+            handlelength=HANDLE,
+            handletextpad=HANDLE_PAD,
+            columnspacing=COLUMN_PAD,
+            labelspacing=0.2,
+            borderpad=0,
+            borderaxespad=0,
+        )
+        if not is_inside:
+            drawn.set_bbox_to_anchor(
+                (start, room.y1 + room.height * style.line / 2 / y.length), axes.figure.transFigure
+            )
+        for text in drawn.get_texts():
+            text.set(**style.keywords(text.get_text()))
+
+
+def _scale_options(axis: Axis) -> dict[str, float]:
+    # matplotlib stretches the linear part by 1 / (1 − 1 / base).
+    symlog = {"linthresh": LINEAR_BELOW, "linscale": 0.9 * LINEAR_DECADES}
+    return symlog if axis.scale == "symlog" else {}
+
+
+def _describe(drawn: DrawnAxis, scale: _Scale, spacing: float, style: Style) -> None:
+    """spacing : between the ticks that matplotlib chooses"""
+    drawn.set_label_text("\n".join(scale.label), **style.keywords(*scale.label))
+    drawn.labelpad = PAD
+    drawn.set_minor_locator(NullLocator())
+    if scale.ticks:
+        texts = ["\n".join(lines) for lines in scale.ticks.values()]
+        drawn.set_ticks(list(scale.ticks), texts, **style.keywords(*texts))
+    else:
+        most = int(np.clip(scale.length / spacing, 2, 7))
+        drawn.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+        # With no offset or power of ten in a corner, for which there is no room.
+        drawn.set_major_formatter(FuncFormatter(lambda at, _: f"{at:.8g}".replace("-", "−")))
+
+
+def _points_across(axes: Axes) -> float:
+    return axes.figure.bbox.width * 72 / axes.figure.dpi
+
+
+def _make_room_for_labels(axes: Axes, most: float) -> None:
+    """Narrow the Axes to at most `most` points, so that its labels lie in what was its place."""
+    room, to_figure = axes.get_position(), axes.figure.transFigure.inverted()
+    width = min(room.width, most / _points_across(axes))
+    axes.set_position((room.x0, room.y0, width, room.height))
+    labels = filter(None, (axes.bbox, axes.xaxis.get_tightbbox(), axes.yaxis.get_tightbbox()))
+    whole = Bbox.union(list(labels)).transformed(to_figure)
+    spare = room.width - whole.width
+    left = 2 * room.x0 - whole.x0 + (spare / 2 if spare > room.width / 8 else 0)
+    axes.set_position((left, room.y0, width + min(spare, 0), room.height))
+
+
+def _draw_series(axes: Axes, chart: Chart, styles: Styles) -> list[Artist]:
+    """Returns what stands for each named series in the legend."""
+    colours = list(dict.fromkeys(each.colour for each in chart.series))
+    alike = Counter(each.style for each in chart.series if each.name)
+    handles = []
     for series in chart.series:
-        if series.band is not None:
-            ring = np.r_[points(series.x, series.band[0]), points(series.x, series.band[1])[::-1]]
-            ring = ring[np.isfinite(ring).all(axis=1)]
-            plot.put(Shape(ring, fill=series.colour, opacity=0.13, closed=True, within=room))
-    for series, marker in _with_markers(chart):
-        x, y = series.x, series.y
-        if series.style == "histogram":
-            x, y = x.repeat(2), np.r_[0, y.repeat(2), 0]
-        elif series.style == "bars":
-            x, y = (x[:, None] + [-0.4, -0.4, 0.4, 0.4]).ravel(), np.outer(y, [0, 1, 1, 0]).ravel()
-        for mark in _marks(series, marker, points(x, y)):
-            if isinstance(mark, Shape):
-                plot.put(mark._replace(within=room))
-            else:
-                seen = ((mark.points > -0.01) & (mark.points < np.add(room, 0.01))).all(axis=1)
-                plot.put(mark._replace(points=mark.points[seen]))
-    return plot
+        colour, index = styles.ink(series.colour, darker=True), colours.index(series.colour)
+        if series.band is not None and styles.layout.bands == "shown":
+            axes.fill_between(series.x, *series.band, color=colour, alpha=0.13, linewidth=0)
+        handle = _plot(axes, series, colour, index, alike[series.style] > 1)
+        handle.set_label(series.name)
+        handles += [handle] if series.name else []
+    return handles
 
 
-def _marks(series: Series, marker: str, points: Floats) -> Iterator[Shape | Dots]:
-    colour, style = series.colour, series.style
-    if style in ("bars", "histogram"):
-        yield Shape(points, fill=colour, opacity=1 if style == "bars" else 0.3, closed=True)
-    if style == "histogram":
-        yield Shape(points, colour, 0.6)
-    if style in ("line", "dashed", "dotted line"):
-        yield Shape(points, colour, LINE, dashed=style == "dashed")
-    if style in ("dots", "dotted line"):
-        yield Dots(points, colour, 3.6 if len(points) < 300 else 2.2, marker)
-    if style == "rings":
-        yield Dots(points, colour, 7, hollow=True)
-
-
-def _legend(chart: Chart, width: float, style: Style) -> Block:
-    length, middle, entries = 2 * style.size, style.line / 2, []
-    for series, marker in _with_markers(chart):
-        if not series.name:
-            continue
-        is_area = series.style in ("bars", "histogram")
-        sample = corners(length / 2, middle / 2, length / 2, middle) if is_area else None
-        line = np.array([(0, middle), (length, middle)])
-        name = style.snug(series.name, width - 1.2 * length)
-        entry = Block(1.2 * length + name.width)
-        entry.put(name, 1.2 * length)
-        for mark in _marks(series, marker, line if sample is None else sample[[0, 1, 2, 3, 0]]):
-            entry.put(mark._replace(points=line.mean(axis=0)[None]) if type(mark) is Dots else mark)
-        entries.append(entry)
-    return flowed(width, entries, style.size, 0)
+def _plot(axes: Axes, series: Series, colour: str, index: int, has_likes: bool) -> Any:
+    """index : of its colour in the chart, which also chooses its marker or hatching"""
+    x, y, marker = series.x, series.y, MARKERS[index % len(MARKERS)]
+    if series.style == "bars":
+        return axes.bar(x, y, color=colour) if len(x) else axes.fill([], [], color=colour)[0]
+    if series.style == "histogram":
+        face, hatch = (("none", "//////"), (to_rgba(colour, 0.45), None))[index % 2 == 0]
+        return axes.stairs(y, x, fill=True, fc=face, ec=colour, hatch=hatch, linewidth=0.6)
+    dots = {"marker": marker, "markersize": 3.4 if len(x) < 300 else 2.2, "markeredgewidth": 0.6}
+    hollow = {"markerfacecolor": "white"} if index % 2 or series.style == "dashed" else {}
+    # A few markers along a line, set off from those of its neighbours.
+    sparse = dots | hollow | {"markevery": (0.02 + 0.03 * index, 0.2)} if has_likes else {}
+    looks: dict[str, dict[str, Any]] = {
+        "line": sparse,
+        "dashed": {"dashes": (3, 1.6), **sparse},
+        "dotted line": dots | hollow,
+        "dots": {"linestyle": "none", "alpha": 0.85, **dots, **hollow},
+        "rings": {"linestyle": "none", "marker": marker, "markersize": 7.5, "fillstyle": "none"},
+    }
+    return axes.plot(x, y, color=colour, linewidth=LINE, **looks[series.style])[0]

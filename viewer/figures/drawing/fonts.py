@@ -8,6 +8,8 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
 MAIN = "DejaVu Sans"  # comes with matplotlib, so figures are the same on every machine
+# Also matplotlib's. It draws a box for any letter, and warns of that unless it was asked for.
+LAST_RESORT = "Last Resort High-Efficiency"
 # Control characters, and what XML and PDF cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -17,7 +19,8 @@ def printable(text: str) -> str:
 
 
 def font_for(text: str, size: float, bold: bool) -> font_manager.FontProperties:
-    others = sorted({_family_with(letter) for letter in text} - {MAIN, ""})
+    found = {_family_with(letter) for letter in text.replace("\n", "")}
+    others = sorted(found - {MAIN, ""}) + [LAST_RESORT] * ("" in found)
     # Few fonts of other scripts have a bold face.
     weight = "bold" if bold and not others else "normal"
     families = [MAIN, *others, "sans-serif"]

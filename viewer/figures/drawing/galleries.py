@@ -1,50 +1,61 @@
-"""A Gallery as marks: thumbnails of one size, in groups that share a line where they fit."""
+"""A Gallery laid out: groups of thumbnails of one size, which fill the width."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
+from math import ceil, log, sqrt
 
 from patchlens.core.progress import checkpoint
 from patchlens.viewer.figures.drawing.marks import MM, Block, flowed, stacked
-from patchlens.viewer.figures.drawing.panels import aspect, colour_bar, picture_block
+from patchlens.viewer.figures.drawing.panels import aspect, colour_bar, picture_area
 from patchlens.viewer.figures.drawing.text import Styles
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery
 
-SIDE = 17 * MM  # of a square thumbnail, before it is fitted to the width
-MOST_GROWTH = 2.1  # to fill a line; where even that would not fill it, thumbnails stay small
+SIDE = 19 * MM  # of a square thumbnail, before it is fitted to the width
+MOST_GROWTH = 2.6  # to fill a line
+MOST_ABREAST = 40
 
 
 def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -> Block:
     every = [panel for _, panels in gallery.groups for panel in panels]
-    em, gap = styles.em, styles.em / 3
-    between = 1.4 * em  # groups
-    caption = min(6 * em, max((styles.small.width(each.caption) for each in every), default=0))
+    em, gap, between = styles.em, styles.em / 3, 1.3 * styles.em
     shape = max(map(aspect, every), default=1)
-    wanted = max(SIDE * zoom * max(sqrt(shape), shape / 1.3), caption)
-    heading = max((styles.heading.width(name) for name, _ in gallery.groups), default=0)
-    narrowest = min(heading, 13 * em, width)  # of a group
-    most = max([1, *(len(panels) for _, panels in gallery.groups)])
+    wanted = SIDE * zoom * max(sqrt(shape), shape / 1.3)
+    caption = min(5 * em, styles.small.widest([each.caption for each in every]))
+    heading = min(9 * em, styles.plain.widest([name for name, _ in gallery.groups]))
+    sizes = [len(panels) for _, panels in gallery.groups] or [0]
 
-    # A thumbnail may shrink a little if that fills the lines.
-    least = max(0.8 * wanted, caption)
-    columns = ceil(most / ceil(most / max(1, int((width + gap) / (least + gap)))))
-    group = max(columns * (least + gap) - gap, narrowest)
-    abreast = max(1, min(len(gallery.groups), int((width + between) / (group + between))))
-    room = (width + between) / abreast - between
-    cell = (room + gap) / columns - gap
-    cell = cell if cell <= MOST_GROWTH * wanted else 1.3 * wanted
+    def room_for(abreast: int) -> float:
+        return (width + between) / abreast - between
 
-    blocks = []
+    def cell_for(abreast: int, columns: int) -> float:
+        return (room_for(abreast) + gap) / columns - gap
+
+    def cost(grid: tuple[int, int]) -> float:
+        """How far the thumbnails are from their size, and how ragged the groups are."""
+        abreast, columns = grid
+        lines = ceil(max(sizes) / columns)
+        filled = max(1, sum(sizes)) / max(1, ceil(len(sizes) / abreast) * abreast * lines * columns)
+        return abs(log(cell_for(*grid) / wanted)) - 2 * log(filled) + 0.3 * (lines > 1)
+
+    grids = [
+        (abreast, columns)
+        for abreast in range(1, min(len(sizes), MOST_ABREAST) + 1)
+        for columns in range(1, min(max(sizes), MOST_ABREAST) + 1)
+        if cell_for(abreast, columns) >= max(caption, em) and room_for(abreast) >= heading
+    ]
+    abreast, columns = min(grids, key=cost, default=(1, 1))
+    # A sheet that must shrink to fit its page gives up filling the width.
+    cell = min(cell_for(abreast, columns), wanted * (MOST_GROWTH if zoom >= 1 else 1.3))
+    room, blocks = min(room_for(abreast), max(columns * (cell + gap) - gap, heading)), []
     for name, panels in gallery.groups:
-        own = max(min(columns, len(panels)) * (cell + gap) - gap, narrowest)
-        # Groups of the full size stand in columns. Smaller ones close up.
-        own = min(room, max(own, heading) if len(panels) == most else own)
-        tiles = flowed(own, _tiles(panels, cell, cell / shape, styles), gap, gap)
-        blocks.append(stacked(own, [styles.heading.block(name, own), tiles], em / 5))
-    title = styles.heading.block(gallery.title, width)
-    block = stacked(width, [title, flowed(width, blocks, between, 0.7 * em)], em / 5)
+        tiles = flowed(room, _tiles(panels, cell, cell / shape, styles), gap, gap)
+        blocks.append(stacked(room, [styles.plain.block(name, room), tiles], em / 6))
+    used = abreast * (room + between) - between
+    block = Block(width)
+    block.put(flowed(used, blocks, between, 0.6 * em))
     if gallery.scale:
-        block.append(colour_bar(gallery.scale, min(width, 26 * em), styles), 0.7 * em)
+        bar = colour_bar(gallery.scale, min(used, 22 * em), styles)
+        block.append(bar, 0.5 * em, (used - bar.width) / 2)
     return block
 
 
@@ -52,9 +63,9 @@ def _tiles(panels: Sequence[Panel], cell: float, height: float, styles: Styles) 
     tiles = []
     for panel in panels:
         checkpoint()
-        width = height * aspect(panel)
-        tile = Block(cell)
-        tile.append(picture_block(panel, width, styles), x=(cell - width) / 2)
-        tile.append(styles.small.block(panel.caption, cell, "center"), styles.em / 8)
+        width, tile = height * aspect(panel), Block(cell)
+        picture = picture_area(panel, width, styles, styles.layout.numbers == "shown")
+        tile.put(picture, (cell - width) / 2)
+        tile.append(styles.small.block(panel.caption, cell, "center"), styles.em / 6)
         tiles.append(tile)
     return tiles

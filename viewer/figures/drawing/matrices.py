@@ -1,78 +1,71 @@
-"""A Matrix as marks."""
+"""A Matrix on an Axes, over its colour bar."""
+
+from math import ceil
 
 import numpy as np
+from matplotlib.axes import Axes
 
-from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.drawing.marks import (
-    FAINT,
-    Block,
-    Piece,
-    Pixels,
-    Shape,
-    centred,
-    corners,
-)
-from patchlens.viewer.figures.drawing.panels import HAIRLINE, colour_bar, ink_on
+from patchlens.viewer.figures.colours import SEQUENTIAL
+from patchlens.viewer.figures.drawing.marks import INK, RULE, Area, Block
+from patchlens.viewer.figures.drawing.panels import colour_bar, show_pixels
 from patchlens.viewer.figures.drawing.text import LEADING, Style, Styles
 from patchlens.viewer.figures.panel import Scale
 from patchlens.viewer.figures.sheet import Matrix
 
 SMALLEST_TEXT, LEGIBLE = 3.0, 5.0  # points
-RAMP = colours.SEQUENTIAL
+PAD = 2.5
 
 
-def matrix_piece(matrix: Matrix, width: float, height: float, styles: Styles) -> Piece:
+def matrix_block(matrix: Matrix, width: float, height: float, styles: Styles) -> Block:
     """Names that have no room beside their rows are numbered, and listed under the matrix."""
-    em, count, names = styles.em, len(matrix.names), list(matrix.names)
-    most_margin, key = min(width / 3, 12 * em), ""
+    em, small, count, key = styles.em, styles.small, len(matrix.names), ""
 
-    def fitted(names: list[str]) -> tuple[float, Style]:
-        """The side of a cell, and the style of a name that is no higher."""
-        margin = max(styles.small.snug(name, most_margin).width for name in names)
+    def fitted(names: list[str]) -> tuple[float, Style, list[list[str]]]:
+        """The side of a cell, the style of a name that is no higher, and each name's lines."""
+        most = min(width / 3, 12 * em)
+        margin = max(small.widest(small.wrapped(name, most)) for name in names)
         cell = min(width - margin - 3 * em, max(height, count * 2 * em)) / count
-        return cell, Style(min(styles.small.size, cell / LEADING))
+        style = Style(min(small.size, max(SMALLEST_TEXT, cell / LEADING)))
+        return cell, style, [style.wrapped(name, most) for name in names]
 
-    cell, style = fitted(names)
-    is_cramped = style.size < LEGIBLE and max(map(len, names)) > 4
-    if is_cramped or any(style.block(name, most_margin).height > cell + 1e-6 for name in names):
-        key = "; ".join(f"{place}:\u00a0{name}" for place, name in enumerate(names, 1))
-        names = [str(place) for place in range(1, count + 1)]
-        cell, style = fitted(names)
-    room = max(style.snug(name, most_margin).width for name in names)
-    side = cell * count
-    row_label = styles.small.turned(matrix.row_label, side)
-    left = row_label.width + room + 0.8 * em
+    cell, style, names = fitted(list(matrix.names))
+    is_cramped = style.size < LEGIBLE and max(map(len, matrix.names)) > 4
+    if is_cramped or max(map(len, names)) > max(1, cell / style.line):
+        key = "; ".join(f"{index}:\u00a0{name}" for index, name in enumerate(matrix.names, 1))
+        cell, style, names = fitted([str(index) for index in range(1, count + 1)])
+    side, margin = cell * count, max(map(style.widest, names))
+    is_flat = margin <= cell - em / 4
+    up, along = small.wrapped(matrix.row_label, side), small.wrapped(matrix.column_label, side)
 
-    body = Block(width)
-    body.put(row_label)
-    body.put(_cells(matrix, cell, styles.small.size), left)
-    for place, name in enumerate(names):
-        label = style.block(name, room, "right")
-        body.put(label, left - em / 3 - label.width, (place + 0.5) * cell - label.height / 2)
-        fits_flat = room <= cell - em / 4
-        under = (
-            style.block(name, cell, "center") if fits_flat else style.turned(name, room, "right")
-        )
-        body.put(under, left + (place + 0.5) * cell - under.width / 2, side + em / 3)
-    body.append(styles.small.block(matrix.column_label, side, "center"), em / 4, left)
-    body.append(colour_bar(Scale("0", "% of the row", "100", RAMP), side, styles), em / 2, left)
-    body = centred(body, left + side)
-    for text in key, matrix.note:
-        body.append(styles.note.block(text, width), em / 2)
-    return Piece(styles.heading.block(matrix.title, width), body)
+    def draw(axes: Axes) -> None:
+        show_pixels(axes, styles.toned(matrix.shades), matrix.counts.shape, side)
+        axes.spines[:].set(linewidth=RULE, color=INK)
+        axes.tick_params(length=0, pad=PAD)
+        step = ceil(style.line / cell - 1e-6)
+        places, texts = np.arange(0.5, count, step), ["\n".join(each) for each in names[::step]]
+        axes.set_yticks(places, texts, **style.keywords(*texts))
+        axes.set_xticks(places, texts, rotation=0 if is_flat else 90, **style.keywords(*texts))
+        axes.set_ylabel("\n".join(up), labelpad=PAD, **small.keywords(*up))
+        axes.set_xlabel("\n".join(along), labelpad=PAD, **small.keywords(*along))
+        _draw_counts(axes, matrix, cell, small.size)
 
-
-def _cells(matrix: Matrix, cell: float, most_size: float) -> Block:
-    counts, side = matrix.counts, cell * len(matrix.counts)
-    shades = matrix.shades
-    block = Block(side, side)
-    block.put(Pixels(shades, side, side))
-    block.put(Shape(corners(0, 0, side, side), FAINT, HAIRLINE, closed=True, on_dots=True))
-    size = min(most_size, cell / LEADING, 0.95 * cell / Style(1).width(f"{counts.max():,}"))
-    if size >= SMALLEST_TEXT:
-        # Among many classes, zeros would hide the few mistakes.
-        for row, col in np.argwhere((counts > 0) | (len(counts) <= 6)).tolist():
-            style = Style(size, ink_on("#" + shades[row, col].tobytes().hex()))
-            label = style.block(f"{counts[row, col]:,}", cell, "center")
-            block.put(label, col * cell, (row + 0.5) * cell - label.height / 2)
+    left = len(up) * small.line + margin + 2 * PAD
+    left += max(0, width - left - side) / 2
+    block = Block(width)
+    block.put(Area(side, side, draw), left)
+    block.height += max(map(len, names)) * style.line if is_flat else margin
+    block.height += 2 * PAD + len(along) * small.line
+    scale = Scale("0", "% of the true class", "100", SEQUENTIAL)
+    block.append(colour_bar(scale, side, styles), em / 2, left)
+    block.append(styles.note.block(key, width), em / 2)
     return block
+
+
+def _draw_counts(axes: Axes, matrix: Matrix, cell: float, most_size: float) -> None:
+    counts, rates = matrix.counts, matrix.rates
+    size = min(most_size, cell / LEADING, 0.95 * cell / Style(1).width(f"{counts.max():,}"))
+    # Among many classes, zeros would hide the few mistakes.
+    shown = ((counts > 0) | (len(counts) <= 6)) & (size >= SMALLEST_TEXT)
+    for row, col in np.argwhere(shown).tolist():
+        look = Style(size, "#FFFFFF" if rates[row, col] > 0.55 else INK).keywords()
+        axes.text(col + 0.5, row + 0.5, f"{counts[row, col]:,}", ha="center", va="center", **look)

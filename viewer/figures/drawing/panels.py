@@ -1,23 +1,27 @@
-"""A Panel and its colour bar as marks."""
+"""A Panel and its colour bar, each on an Axes."""
+
+from functools import partial
+from math import ceil
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.patheffects import Stroke
+from PIL import Image
 
-from patchlens.viewer.figures.colours import HALO, rgb
-from patchlens.viewer.figures.drawing.marks import (
-    FAINT,
-    Block,
-    Piece,
-    Pixels,
-    Shape,
-    apart,
-    corners,
-    stacked,
-)
+from patchlens.core.arrays import Bools, Floats
+from patchlens.core.data.display import to_bytes, white_level
+from patchlens.viewer.figures.colours import HALO, Bytes
+from patchlens.viewer.figures.drawing.marks import HAIRLINE, QUIET, Area, Block, flowed
 from patchlens.viewer.figures.drawing.text import Style, Styles
-from patchlens.viewer.figures.panel import Outline, Panel, Scale
+from patchlens.viewer.figures.layout import PRINT_DPI, Layout
+from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb, stretched
 
-TAG_SIZE = 0.7  # of the font's size
-HAIRLINE = 0.3
+NUMBER_SIZE = 0.75  # of the font's size
+UNDER_OVERLAY = 70, 200  # the grey levels left to a picture, so that a tint shows on either side
+MOST_BLOCK_DOTS = 16
 
 
 def aspect(panel: Panel) -> float:
@@ -25,96 +29,151 @@ def aspect(panel: Panel) -> float:
     return panel.pixels.shape[1] / panel.pixels.shape[0]
 
 
-def panel_piece(panel: Panel, width: float, height: float, styles: Styles) -> Piece:
-    """A large panel, at most `height` high, under its title and over its colour bar."""
-    name, _, rest = panel.title.partition(" · ")
-    head = stacked(width, [styles.heading.block(name, width), styles.note.block(rest, width)])
-    picture = picture_block(panel, min(width, height * aspect(panel)), styles, least_side=1.5)
-    body = stacked(width, [picture])
+def panel_block(panel: Panel, width: float, height: float, styles: Styles) -> Block:
+    """A large panel, at most `height` high, over its colour bar."""
+    block, across = Block(width), min(width, height * aspect(panel))
+    block.put(picture_area(panel, across, styles, styles.layout.numbers != "hidden"))
+    if panel.channels:
+        each = across / len(panel.channels)
+        names = (styles.small.block(name, each, "center") for name in panel.channels)
+        block.append(flowed(across, names, 0, 0), styles.em / 6)
     if panel.scale:
-        bar = max(picture.width, min(width, 13 * styles.em))
-        body.append(colour_bar(panel.scale, bar, styles), styles.em / 2)
-    return Piece(head, body)
-
-
-def picture_block(panel: Panel, width: float, styles: Styles, least_side: float = 3) -> Block:
-    """The pixels with their overlays.
-
-    least_side : of an outline that has room for its text, in heights of that text
-    """
-    zoom = width / panel.pixels.shape[1]
-    block = Block(width, width / aspect(panel))
-    block.put(Pixels(panel.pixels, width, block.height))
-    # A pale picture would otherwise melt into the paper.
-    frame = corners(0, 0, width, block.height)
-    block.put(Shape(frame, FAINT, HAIRLINE, closed=True, on_dots=True))
-    for ends, colour, weight in panel.strokes:
-        block.put(Shape(apart(ends.reshape(-1, 2, 2) * zoom), colour, weight * zoom))
-    for outline in sorted(panel.outlines, key=lambda each: each.bold):
-        for shape in _outline_shapes(outline, zoom):
-            block.put(shape)
-    _put_tags(block, panel, zoom, TAG_SIZE * styles.em, least_side)
+        bar = colour_bar(panel.scale, max(across, min(width, 9 * styles.em)), styles)
+        block.append(bar, styles.em / 2)
     return block
 
 
+def picture_area(panel: Panel, width: float, styles: Styles, has_numbers: bool) -> Area:
+    draw = partial(_draw_picture, panel, width, styles, has_numbers)
+    return Area(width, width / aspect(panel), draw)
+
+
 def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
-    style, bar = styles.small, Block(width, 0.7 * styles.em)
-    bar.put(Pixels(scale.ramp[None], width, bar.height))
-    bar.put(Shape(corners(0, 0, width, bar.height), FAINT, HAIRLINE, closed=True, on_dots=True))
-    low, middle = style.snug(scale.low, width), style.block(scale.middle, width, "center")
-    high, top = style.snug(scale.high, width, "right"), bar.height + styles.em / 5
-    # What does not fit on one line goes on the next.
-    bar.put(middle, 0, top)
-    if 2 * max(low.width, high.width) + style.width(scale.middle) + styles.em > width:
-        top = bar.height
-    bar.put(low, 0, top)
-    is_crowded = low.width + high.width + styles.em / 2 > width
-    bar.put(high, width - high.width, bar.height if is_crowded else top)
-    return bar
+    style, half = styles.small, (width - styles.em / 2) / 2
+    low, high = style.wrapped(scale.low, half), style.wrapped(scale.high, half)
+    is_crowded = 2 * style.widest(low + high) + style.width(scale.middle) + styles.em > width
+    # A word that has no room between the ends goes under them. A zero needs no line of its own.
+    middle = [] if is_crowded else [scale.middle]
+    under = style.wrapped(scale.middle, width) if is_crowded and scale.middle != "0" else []
+
+    def draw(axes: Axes) -> None:
+        shades = ScalarMappable(cmap=ListedColormap(styles.toned(scale.ramp) / 255))
+        bar = axes.figure.colorbar(shades, cax=axes, orientation="horizontal")
+        bar.outline.set(linewidth=HAIRLINE, edgecolor=QUIET)
+        axes.tick_params(length=1.5, pad=1, width=HAIRLINE, labelsize=style.size)
+        texts = ["\n".join(lines) for lines in (low, middle, high)]
+        axes.set_xticks([0, 0.5, 1], texts, **style.keywords(*texts))
+        for label, side in zip(axes.get_xticklabels(), ("left", "center", "right"), strict=True):
+            label.set(horizontalalignment=side)
+        axes.set_xlabel("\n".join(under), labelpad=0, **style.keywords(*under))
+
+    block = Block(width)
+    block.put(Area(width, 0.6 * styles.em, draw))
+    block.height += 2.5 + (max(len(low), len(high), 1) + len(under)) * style.line
+    return block
 
 
-def ink_on(colour: str) -> str:
-    """Black or white, whichever is read more easily on `colour`."""
-    return "#000000" if rgb(colour) @ np.array([0.3, 0.59, 0.11]) > 130 else "#FFFFFF"
+def show_pixels(axes: Axes, pixels: Bytes, shape: tuple[int, ...], width: float) -> None:
+    """`pixels`, `width` points wide, such that cell `i` of `shape` spans `[i, i + 1]`."""
+    # Some viewers blur an embedded picture as they enlarge it, so its pixels go in as blocks.
+    block = min(MOST_BLOCK_DOTS, ceil(PRINT_DPI / 72 * width / pixels.shape[1]))
+    blocks = pixels.repeat(block, axis=0).repeat(block, axis=1)
+    axes.imshow(blocks, extent=(0, shape[1], shape[0], 0), interpolation="none", aspect="auto")
+    axes.set_autoscale_on(False)
 
 
-def _outline_shapes(outline: Outline, zoom: float) -> list[Shape]:
-    points = corners(outline.col, outline.row, outline.width, outline.height) * zoom
-    if outline.angle:
-        cos, sin = np.cos(np.radians(outline.angle)), np.sin(np.radians(outline.angle))
-        centre = points.mean(axis=0)
-        points = centre + (points - centre) @ np.array([[cos, sin], [-sin, cos]])
-    side = min(outline.width, outline.height) * zoom
-    weight = min(0.8, max(0.55, side / 16)) * (1 + outline.bold)
-    shape = Shape(points, closed=True, on_dots=not outline.angle)
-    inside = [shape._replace(fill=outline.colour, opacity=outline.fill)] if outline.fill else []
-    return [
-        *inside,
-        shape._replace(line=HALO, width=weight + 0.5, opacity=0.45),
-        shape._replace(line=outline.colour, width=weight, dashed=outline.dashed),
-    ]
-
-
-def _put_tags(block: Block, panel: Panel, zoom: float, size: float, least_side: float) -> None:
-    """Each outline's text on a plate, in the first of its corners that no other plate covers."""
-    taken: list[tuple[float, float, float]] = []
-    height = Style(size).line
-    for outline in sorted(panel.outlines, key=lambda each: not each.bold):
-        left, top, across, down = (
-            zoom * each for each in (outline.col, outline.row, outline.width, outline.height)
+def _draw_picture(
+    panel: Panel, width: float, styles: Styles, has_numbers: bool, axes: Axes
+) -> None:
+    (rows, cols), zoom = panel.pixels.shape[:2], width / panel.pixels.shape[1]
+    axes.set_axis_off()
+    show_pixels(axes, styles.toned(_composed(panel, width, styles.layout)), (rows, cols), width)
+    for ends, colour, weight in panel.strokes:
+        lines = LineCollection(list(ends.reshape(-1, 2, 2)), linewidths=weight * zoom)
+        lines.set(color=styles.ink(colour), capstyle="round")
+        axes.add_collection(lines, autolim=False)
+    for border in np.linspace(0, cols, len(panel.channels) + 1)[1:-1]:
+        axes.axvline(border, color="white", linewidth=1)
+    # A pale picture would melt into the paper without its frame. Each line has a dark rim.
+    boxes = [(_corners(Outline(0, 0, rows, cols, "")), QUIET, HAIRLINE, "solid")]
+    for each in sorted(panel.outlines, key=lambda each: each.bold):
+        weight = np.clip(min(each.width, each.height) * zoom / 18, 0.45, 0.8) * (1 + each.bold)
+        boxes.append((_corners(each), HALO + "80", weight + 0.5, "solid"))
+        boxes.append(
+            (_corners(each), styles.ink(each.colour), weight, "--" if each.dashed else "-")
         )
-        if not outline.text or (min(across, down) < least_side * size and not outline.bold):
+    corners, colours, weights, dashes = map(list, zip(*boxes, strict=True))
+    outlines = PolyCollection(corners, edgecolors=colours, linewidths=weights, linestyles=dashes)
+    outlines.set(facecolor="none", joinstyle="miter", clip_on=False, snap=False)
+    axes.add_collection(outlines, autolim=False)
+    if has_numbers:
+        _draw_numbers(axes, panel, zoom, styles)
+
+
+def _composed(panel: Panel, width: float, layout: Layout) -> Bytes:
+    """The picture, in the original's detail if there is one, under its overlay and its mask."""
+    pixels, original = panel.pixels, panel.original if layout.detail == "original" else None
+    if original:
+        fine = original(ceil(max(width, width / aspect(panel)) / 72 * (layout.dpi or PRINT_DPI)))
+        pixels = as_rgb(to_bytes(fine, white_level(fine)))
+    if panel.is_picture and layout.contrast == "each":
+        pixels = stretched(pixels)
+    size = pixels.shape[1::-1]
+    if panel.overlay is not None:
+        grey = np.asarray(Image.fromarray(pixels).convert("L"))
+        under = Image.fromarray(np.interp(grey, (0, 255), UNDER_OVERLAY).astype(np.uint8))
+        tint = Image.fromarray(panel.overlay).resize(size, Image.Resampling.BILINEAR)
+        pixels = np.asarray(Image.alpha_composite(under.convert("RGBA"), tint).convert("RGB"))
+    if panel.mask is None:
+        return pixels
+    chequer = np.dstack([as_rgb(panel.pixels, panel.mask), 255 * panel.mask.astype(np.uint8)])
+    cover = np.asarray(Image.fromarray(chequer).resize(size, Image.Resampling.NEAREST))
+    return np.where(cover[..., 3:] > 0, cover[..., :3], pixels)
+
+
+def _corners(outline: Outline) -> Floats:
+    """(4, 2): x and y."""
+    half = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
+    offsets = half.real * outline.width + 1j * half.imag * outline.height
+    centre = outline.col + outline.width / 2 + 1j * (outline.row + outline.height / 2)
+    turned = centre + offsets * np.exp(1j * np.radians(outline.angle))
+    return np.stack([turned.real, turned.imag], axis=1)
+
+
+def _draw_numbers(axes: Axes, panel: Panel, zoom: float, styles: Styles) -> None:
+    """Each outline's text in or beside one of its corners, clear of every other text."""
+    size, room = NUMBER_SIZE * styles.em, np.array(panel.pixels.shape[1::-1])
+    boxes = np.array([(o.col, o.row, o.col + o.width, o.row + o.height) for o in panel.outlines])
+    taken = np.empty((0, 4))
+    for outline in sorted((o for o in panel.outlines if o.text), key=lambda each: not each.bold):
+        style = Style(size, "#FFFFFF", bold=True)
+        across, down = (style.width(outline.text) + 1.5) / zoom, (style.line + 0.5) / zoom
+        left, top = outline.col, outline.row
+        right, bottom = left + outline.width, top + outline.height
+        inside = [(x, y) for y in (top, bottom - down) for x in (left, right - across)]
+        outside = [(x, y) for y in (top - down, bottom) for x in (left, right - across)]
+        outside += [(x, y) for x in (left - across, right) for y in (top, bottom - down)]
+        fits = across <= outline.width and down <= outline.height
+        starts = np.array(inside + outside if fits else outside)
+        places = np.hstack([starts, starts + np.array([across, down])])
+        is_free = (starts >= 0).all(axis=1) & (places[:, 2:] <= room).all(axis=1)
+        is_free &= ~_overlaps(places, taken).any(axis=1)
+        if not is_free.any():
             continue
-        style = Style(size, ink_on(outline.colour))
-        width = style.width(outline.text) + 0.1 * size
-        ys = (top, top + down - height) if width <= across else (top - height, top + down)
-        for x, y in ((x, y) for y in ys for x in (left, left + across - width)):
-            inside = 0 <= x <= block.width - width + 1e-6 and 0 <= y <= block.height - height + 1e-6
-            if inside and all(
-                abs(y - other_y) >= height or x >= end or x + width <= start
-                for start, end, other_y in taken
-            ):
-                taken.append((x, x + width, y))
-                block.put(Shape(corners(x, y, width, height), fill=outline.colour, closed=True))
-                block.put(style.block(outline.text, width, "center"), x, y)
-                break
+        # The fewer other outlines it touches, the plainer it is whose number this is.
+        others = np.delete(boxes, panel.outlines.index(outline), axis=0)
+        place = places[is_free][_overlaps(places[is_free], others).sum(axis=1).argmin()]
+        taken = np.vstack([taken, place])
+        x, y = (place[:2] + place[2:]) / 2
+        # The rim is a text of its own, so that the number stays text in SVG and PDF.
+        for effects in [Stroke(linewidth=size / 4, foreground=HALO)], []:
+            text = axes.text(x, y, outline.text, **style.keywords(outline.text))
+            text.set(ha="center", va="center_baseline", path_effects=effects)
+
+
+def _overlaps(boxes: Floats, others: Floats) -> Bools:
+    """(boxes, others), for rows of left, top, right and bottom."""
+    meets = (boxes[:, None, :2] < others[:, 2:] - 1e-9) & (
+        others[:, :2] < boxes[:, None, 2:] - 1e-9
+    )
+    return np.asarray(meets.all(axis=2))

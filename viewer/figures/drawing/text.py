@@ -1,19 +1,24 @@
-"""Text measured and wrapped, so that no name is ever cut short."""
+"""Type and ink. Text is measured and wrapped, so that no name is ever cut short."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.textpath import text_to_path
 
 from patchlens.core.progress import checkpoint
+from patchlens.viewer.figures.colours import Bytes, rgb
 from patchlens.viewer.figures.drawing.fonts import font_for, printable
 from patchlens.viewer.figures.drawing.marks import INK, QUIET, Align, Block, Label
+from patchlens.viewer.figures.layout import Layout
 
 LEADING = 1.25  # of the font's size, from line to line
 ASCENT = 0.95  # from the top of a line to its baseline
 SPACE = 0.32
 BEARINGS = 0.12  # matplotlib may measure the ink alone, without the room on either side
+LUMA = np.array([0.299, 0.587, 0.114])
 LONGEST_LINE = 1000  # letters; more fit on no sheet, and need no measuring
 
 
@@ -40,19 +45,13 @@ class Style(NamedTuple):
             block.put(Label(line, *self, align), x, place * self.line + ASCENT * self.size)
         return block
 
-    def snug(self, text: str, most: float, align: Align = "left") -> Block:
-        """The same, no wider than its longest line."""
-        width = max(map(self.width, self.wrapped(text, most)), default=0)
-        return self.block(text, width + 1e-6, align)
+    def widest(self, lines: Sequence[str]) -> float:
+        return max(map(self.width, lines), default=0)
 
-    def turned(self, text: str, length: float, align: Align = "center") -> Block:
-        """Text that reads upwards, in a block of height `length`."""
-        flat = self.block(text, length, align)
-        block = Block(flat.height, length)
-        for x, y, label in flat.marks():
-            assert isinstance(label, Label)
-            block.put(label._replace(turned=True), y, length - x)
-        return block
+    def keywords(self, *texts: str) -> dict[str, Any]:
+        """For a matplotlib Text that shows any of `texts` as it was typed."""
+        font = font_for("".join(texts), self.size, self.bold)
+        return {"fontproperties": font, "color": self.colour, "parse_math": False}
 
     def wrapped(self, text: str, width: float) -> list[str]:
         lines: list[str] = []
@@ -75,21 +74,33 @@ class Style(NamedTuple):
 
 
 class Styles(NamedTuple):
+    """A layout's type and ink."""
+
+    layout: Layout
     title: Style
-    heading: Style
     plain: Style
     small: Style
     note: Style
 
     @classmethod
-    def of(cls, size: float) -> "Styles":
-        small = 0.875 * size
-        title, heading = Style(1.125 * size, bold=True), Style(size, bold=True)
-        return cls(title, heading, Style(size), Style(small), Style(small, QUIET))
+    def of(cls, layout: Layout) -> "Styles":
+        size, small = layout.font_size, 0.875 * layout.font_size
+        return cls(layout, Style(size, bold=True), Style(size), Style(small), Style(small, QUIET))
 
     @property
     def em(self) -> float:
         return self.plain.size
+
+    def toned(self, colours: Bytes) -> Bytes:
+        """(..., 3) colours as they are printed."""
+        if self.layout.ink == "colour":
+            return colours
+        return (colours @ LUMA).round().astype(np.uint8)[..., None].repeat(3, axis=-1)
+
+    def ink(self, colour: str, darker: bool = False) -> str:
+        """darker : in grey, for a thin line on white paper"""
+        strength = 0.6 if darker and self.layout.ink == "grey" else 1
+        return "#" + (strength * self.toned(rgb(colour))).astype(np.uint8).tobytes().hex()
 
 
 @lru_cache(20_000)

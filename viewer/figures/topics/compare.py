@@ -21,8 +21,8 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.sheet import Matrix, Row, Sheet
-from patchlens.viewer.figures.topics.pictures import natural_order, row_panel
+from patchlens.viewer.figures.sheet import Matrix, Sheet
+from patchlens.viewer.figures.topics.pictures import class_name, natural_order, row_panel
 
 COLUMNS = {
     "Method": "A star marks settings that were made beforehand.",
@@ -32,6 +32,10 @@ COLUMNS = {
     "Training": "Processor time for one fit.",
     "Prediction": "Processor time for one picture.",
 }
+COMPARISON_HEADER = (
+    *("method", "balanced_error", "low", "high", "auc"),
+    *("train_seconds", "predict_seconds", "basis"),
+)
 PLACES = 1000  # along a drawn ROC curve
 RATE_TICKS = tuple((float(at), str(at)) for at in range(0, 101, 20))
 METHOD_HELP = (
@@ -44,7 +48,7 @@ METHOD = TextSetting(
 )
 THRESHOLD = Setting(
     "Threshold",
-    "How far the class must lead its best rival to be given. The model's own is 0.",
+    "The margin over the next class at which the class is predicted. The model's own is 0.",
     float,
     low=-1e12,
     high=1e12,
@@ -69,7 +73,7 @@ def failure_notes(evaluation: Evaluation[Any]) -> list[str]:
 
 def error_axis(worst: float) -> Axis:
     top = min(100.0, 1.15 * worst or 1.0)
-    return Axis("balanced error, %", (-0.02 * top, top))
+    return Axis("balanced error (%)", (-0.02 * top, top))
 
 
 def method_table(evaluation: Evaluation[Comparison], waiting: str = "waiting") -> Table:
@@ -101,7 +105,11 @@ def decisions_at(measurement: Measurement, code: int, threshold: float) -> Opera
 
 
 def decisions_caption(decisions: OperatingPoint, label: str, threshold: float) -> str:
-    moved = f"With the threshold of “{label}” at {threshold:.3g}: " if threshold else "Error "
+    moved = (
+        f"With the threshold of “{class_name(label)}” at {threshold:.3g}: "
+        if threshold
+        else "Error "
+    )
     return moved + decisions.caption
 
 
@@ -113,28 +121,38 @@ def roc_chart(evaluation: Evaluation[Comparison], curves: Mapping[str, Roc], lab
         ends = np.searchsorted(roc.false_rate + roc.true_rate, np.linspace(0, 2, PLACES))
         kept = np.union1d(ends, (ends - 1).clip(0))
         rates = 100 * roc.false_rate[kept], 100 * roc.true_rate[kept]
+        title, colour = methods.title(name), colour_of(name, methods)
         series.append(
-            Series(f"{methods.title(name)} {roc.auc:.3f}", *rates, colour_of(name, methods))
+            Series(f"{title} ({roc.auc:.3f})", *rates, colour, key=f"{title} {roc.auc:.3f}")
         )
     return Chart(
-        f"ROC and AUC of “{label}” against the rest",
-        Axis("others taken for it, %", (-2, 102), RATE_TICKS),
-        Axis("found, %", (-2, 102), RATE_TICKS),
+        f"ROC curves (and AUC) of “{class_name(label)}” against the rest",
+        Axis("false positive rate (%)", (-2, 102), RATE_TICKS),
+        Axis("true positive rate (%)", (-2, 102), RATE_TICKS),
         tuple(series),
         note="" if curves else f"No curves: the test needs pictures of “{label}” and of others.",
+        has_free_corner=True,
     )
 
 
 def with_threshold(chart: Chart, rates: tuple[float, float], colour: str) -> Chart:
     """An ROC chart with a ring at these false and true rates."""
     x, y = 100 * np.array(rates)[:, None]
-    return replace(chart, series=(*chart.series, Series("threshold", x, y, colour, "rings")))
+    return replace(
+        chart,
+        series=(*chart.series, Series("operating point", x, y, colour, "rings", key="threshold")),
+    )
 
 
 def confusion_matrix(decisions: OperatingPoint, title: str, note: str = "") -> Matrix:
     order = natural_order(decisions.held_out.classes)
-    names, counts = decisions.held_out.classes[order].tolist(), decisions.confusion[order][:, order]
-    return Matrix(f"Confusion of {title}", names, counts, "true class", "given", note)
+    names, counts = (
+        [*map(class_name, decisions.held_out.classes[order])],
+        decisions.confusion[order][:, order],
+    )
+    return Matrix(
+        f"Confusion matrix of {title}", names, counts, "true class", "predicted class", note
+    )
 
 
 def cell_caption(matrix: Matrix, row: int, col: int) -> str:
@@ -152,22 +170,30 @@ def decided_panel(study: Study, decisions: OperatingPoint, row: int) -> Panel:
 
 
 @dataclass(frozen=True)
-class AtThreshold:
-    """The choices of a figure that shows one method's decisions."""
-
+class ComparisonChoices:
     methods: str = METHOD_LIST.field("")
-    method: str = METHOD.field("")
-    label: str = LABEL.field("")
-    threshold: float = THRESHOLD.field(0.0)
     gamma: float | Literal["auto"] = GAMMA.field("auto")
 
     @property
     def names(self) -> list[str]:
         """Of all methods to measure."""
+        return expanded(items(self.methods) or ["all"])
+
+
+@dataclass(frozen=True)
+class AtThreshold(ComparisonChoices):
+    """The choices of a figure that shows one method's decisions."""
+
+    method: str = METHOD.field("")
+    label: str = LABEL.field("")
+    threshold: float = THRESHOLD.field(0.0)
+
+    @property
+    def names(self) -> list[str]:
         return expanded([*items(self.methods), *items(self.method)] or ["all"])
 
 
-def compute_comparison(study: Study, choices: AtThreshold) -> Evaluation[Comparison]:
+def compute_comparison(study: Study, choices: ComparisonChoices) -> Evaluation[Comparison]:
     return finished(Methods.of(study, choices.names, choices.gamma).compare())
 
 
@@ -191,6 +217,31 @@ def sheet_note(evaluation: Evaluation[Any], basis: str) -> str:
     return "\n".join([f"{evaluation.methods.study.caption}. {basis}", *failure_notes(evaluation)])
 
 
+def comparison_sheet(evaluation: Evaluation[Comparison], _: ComparisonChoices) -> Sheet:
+    result, methods, basis = evaluation.result, evaluation.methods, basis_note(evaluation)
+    if not result.outcomes:
+        raise InputError(f"No method could train. {next(iter(result.failures.values()))}")
+    names, series, rows = [name for name in result.names if name in result.outcomes], [], []
+    for index, name in enumerate(names):
+        outcome = result.outcomes[name]
+        got, y = outcome.measurement, np.array([-index])
+        error, interval = 100 * np.array([got.balanced_error]), 100 * np.array(got.interval)
+        series.append(Series("", interval, y.repeat(2), colours.BLUE, key=f"{name} interval"))
+        series.append(Series("", error, y, colours.BLUE, "dots", key=name))
+        times = outcome.train_seconds, outcome.predict_seconds
+        rows.append((name, got.balanced_error, *got.interval, got.auc, *times, basis))
+    ticks = tuple((-index, methods.title(name)) for index, name in enumerate(names))
+    errors = error_axis(max(float(each.x.max()) for each in series))
+    chart = Chart("", errors, Axis("", (0.4 - len(names), 0.6), ticks), tuple(series), key="errors")
+    return Sheet(
+        "Balanced error of each method, with its 95% interval",
+        {"errors": chart},
+        sheet_note(evaluation, f"Measured on {basis}"),
+        Table(COMPARISON_HEADER, rows),
+        method_table(evaluation),
+    )
+
+
 def roc_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) -> Sheet:
     name, measurement, code = chosen(evaluation, choices)
     label, curves = str(measurement.held_out.classes[code]), evaluation.result.rocs(code)
@@ -207,7 +258,7 @@ def roc_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) -> Sheet
     rows = [(method, label, *row) for method, roc in curves.items() for row in roc.table().rows]
     table = Table(("method", "class", *curves[name].table().header), rows)
     note = sheet_note(evaluation, basis_note(evaluation, "Measured on "))
-    return Sheet(chart.title, [Row([marked])], note, table)
+    return Sheet(chart.title, {"roc": marked}, note, table)
 
 
 def confusion_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) -> Sheet:
@@ -218,9 +269,24 @@ def confusion_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) ->
     if not choices.method and len(evaluation.result.outcomes) > 1:
         caption += f" The lowest of {len(evaluation.result.outcomes)} methods, which flatters it."
     matrix = confusion_matrix(decisions, evaluation.methods.title(name), caption)
-    rows = [Row([replace(matrix, title="")])]
     note = sheet_note(evaluation, basis_note(evaluation, "Measured on "))
-    return Sheet(matrix.title, rows, note, decisions.confusion_table())
+    return Sheet(
+        matrix.title, {"matrix": replace(matrix, title="")}, note, decisions.confusion_table()
+    )
+
+
+COMPARISON_KIND = Kind(
+    "comparison",
+    "Table of methods",
+    "Each method's error on held-out pictures: as a chart, or as the Compare page's table.",
+    ComparisonChoices,
+    compute_comparison,
+    comparison_sheet,
+    computed_from=("names", "gamma"),
+    methods=tuple(METHODS),
+    typed_only=("gamma",),
+    is_table=True,
+)
 
 
 ROC_KIND = Kind(
@@ -239,10 +305,11 @@ ROC_KIND = Kind(
 CONFUSION_KIND = Kind(
     "confusion",
     "Confusion matrix",
-    "How often one method gives each class to the held-out pictures of each class.",
+    "How often one method predicts each class for the held-out pictures of each class.",
     AtThreshold,
     compute_comparison,
     confusion_sheet,
+    is_table=True,
     computed_from=("names", "gamma"),
     methods=tuple(METHODS),
     typed_only=("gamma",),

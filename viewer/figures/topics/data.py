@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from patchlens.core.data.display import white_level
+from patchlens.core.data.files import natural_key
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
@@ -16,11 +17,10 @@ from patchlens.core.text import counted, some_of
 from patchlens.viewer.figures.colours import AMBER, ORANGE
 from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
-from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
-from patchlens.viewer.figures.topics.pictures import picture_panel, role_of, row_panel
+from patchlens.viewer.figures.sheet import Gallery, Sheet
+from patchlens.viewer.figures.topics.pictures import class_name, picture_panel, role_of, row_panel
 
 FADED_TO, FADED_SHARE = 128, 0.6
-MOST_LARGE = 6
 
 
 def state_of(study: Study, row: int) -> str:
@@ -144,8 +144,15 @@ def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
     classes = [each for each in overview.summary.classes if each.name in study.data.classes]
     if not classes:
         raise InputError(f"No class of {study.data.title} takes part. Label some pictures first.")
+    classes.sort(key=lambda each: natural_key(each.name))
+    # With their own contrast, the means would hide that one class is darker than another.
     panels = [
-        replace(mean_panel(overview, each), caption=f"{each.name} ({each.pictures:,})")
+        replace(
+            mean_panel(overview, each),
+            caption=f"{class_name(each.name)} ({each.pictures:,})",
+            is_picture=False,
+            key=each.name if len(classes) <= 6 else f"{each.name} ({each.pictures:,})",
+        )
         for each in classes
     ]
     rows = [
@@ -153,8 +160,8 @@ def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
         for name, pictures, groups, *_ in classes
     ]
     return Sheet(
-        "The classes and their mean pictures",
-        [Row(panels) if len(panels) <= MOST_LARGE else Gallery([("", panels)])],
+        "Mean picture and size of each class",
+        {"means": Gallery([("", panels)])},
         f"{study.caption}. {said['Groups'][0]} {said['Split'][0]}",
         Table(("class", "pictures", "groups", "in training", "held out"), rows),
     )

@@ -9,14 +9,20 @@ from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
 from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.sheet import Row, Sheet
-from patchlens.viewer.figures.topics.pictures import class_colours, evidence_panel, spoken
+from patchlens.viewer.figures.sheet import Sheet
+from patchlens.viewer.figures.topics.pictures import (
+    class_colours,
+    class_name,
+    evidence_panel,
+    spoken,
+)
 from patchlens.viewer.figures.topics.regions import (
     PROTOTYPE,
+    by_class,
     compared_panel,
     compute_regions,
+    prototype_in_detail,
     prototype_name,
-    prototype_panel,
     regions_note,
 )
 from patchlens.viewer.figures.topics.selection import criterion_chart
@@ -33,31 +39,34 @@ def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Cha
     totals, codes = np.array([each.sum() for each in shares]), model.prototype_codes_
     # Of many prototypes, the open one and those with most to say.
     weight = np.where(np.arange(len(totals)) == prototype, np.inf, np.abs(totals))
-    shown = np.sort(np.argsort(-weight, kind="stable")[:MOST_BARS])
+    order = np.array(by_class(model)[0])
+    shown = order[np.isin(order, np.argsort(-weight, kind="stable")[:MOST_BARS])]
     starts = np.flatnonzero(np.diff(codes[shown], prepend=-1))
     middles = (starts + np.r_[starts[1:], len(shown)] - 1) / 2
     named = zip(middles.tolist(), map(str, model.classes_[codes[shown][starts]]), strict=True)
-    ticks = tuple((at, name) for at, name in named if len(starts) <= 4 or name == label)
+    ticks = tuple((at, class_name(each)) for at, each in named if len(starts) <= 4 or each == label)
     which = "prototypes" if len(shown) == len(codes) else f"the {len(shown)} strongest prototypes"
-    note = f"Shares {totals.sum():+.2f}, constant {explanation.base:+.2f}: {explanation.score:+.2f}"
+    note = f"Sum {totals.sum():+.2f}, intercept {explanation.base:+.2f}: {explanation.score:+.2f}"
     if len(model.classes_) > 2:
         note += f"; next class {np.sort(model.decision_function(picture[None])[0])[-2]:+.2f}"
     by_prototype = Chart(
-        f"Why it gets {spoken(label)}",
+        f"Score of {spoken(label)}, by prototype",
         Axis(f"{which}, by class", (-1, len(shown)), ticks),
-        Axis("share of score", padded(np.r_[totals, 0])),
+        Axis("contribution to score", padded(np.r_[totals, 0])),
         _bars(totals, shown, 0, class_colours(model, label)),
         marks=tuple((starts[1:] - 0.5).tolist()) if len(starts) <= 12 else (),
-        cursor=int(np.searchsorted(shown, prototype)),
+        cursor=shown.tolist().index(prototype),
         note=note,
+        key=f"Why it gets {spoken(label)}",
     )
     own = shares[prototype]
     by_region = Chart(
         prototype_name(model, prototype),
         replace(criterion_chart(model, prototype).x, label="region"),
-        Axis("share of score", padded(np.r_[own, 0])),
+        Axis("contribution to score", padded(np.r_[own, 0])),
         _bars(own, np.arange(len(own)), 1, class_colours(model, label)),
-        note=f"Together {own.sum():+.2f}",
+        note=f"Sum {own.sum():+.2f}",
+        key=prototype_name(model, prototype),
     )
     return by_prototype, by_region
 
@@ -67,7 +76,16 @@ def _bars(shares: Floats, keys: Ints, first: int, shades: tuple[str, ...]) -> tu
     heights = shares[keys]
     sides = zip(("for", "against"), (heights >= 0, heights < 0), shades, strict=True)
     return tuple(
-        Series(name, np.flatnonzero(side) + first, heights[side], colour, "bars", keys=keys[side])
+        Series(
+            name,
+            np.flatnonzero(side) + first,
+            heights[side],
+            colour,
+            "bars",
+            None,
+            keys[side],
+            name,
+        )
         for name, side, colour in sides
     )
 
@@ -85,14 +103,16 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     label = model.explain(picture).label
     strongest = int(np.argmax([each.sum() for each in model.shares(picture, label)]))
     prototype = place_of(choices.prototype or strongest + 1, len(model.regions_), "prototype")
-    panels = [
-        evidence_panel(model, picture),
-        compared_panel(regions, prototype, row),
-        prototype_panel(model, prototype),
-    ]
+    by_prototype, by_region = share_charts(regions, row, prototype)
     return Sheet(
-        f"Why picture {study.data.names[row]} gets {label}",
-        [Row(panels), Row(share_charts(regions, row, prototype))],
+        f"Why picture {study.data.names[row]} is classified as {spoken(label)}",
+        {
+            "evidence": evidence_panel(model, picture),
+            "picture": compared_panel(regions, prototype, row),
+            "prototype": prototype_in_detail(regions, prototype),
+            "by-prototype": by_prototype,
+            "by-region": by_region,
+        },
         regions_note(regions),
     )
 

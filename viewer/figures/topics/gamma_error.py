@@ -17,7 +17,7 @@ from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Chart, Numbers, Series
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.compare import basis_note, error_axis, sheet_note
 from patchlens.viewer.figures.topics.smoothing import GAMMA_AXIS, GAMMAS, gammas_named
 
@@ -46,7 +46,7 @@ def gamma_charts(evaluation: Evaluation[GammaStudy]) -> list[Chart]:
             series = [s for each in curves for s in _gamma_series(np.array(result.gammas), each)]
             heading = title + ", optimistic" * curves[0].optimistic
             note = " ".join([f"γ = 0: {curves[0].test_error[0]:.1%}.", *map(_automatic, curves)])
-            charts.append(Chart(heading, GAMMA_AXIS, axis, tuple(series), note=note))
+            charts.append(Chart(heading, GAMMA_AXIS, axis, tuple(series), note=note, key=heading))
     return charts
 
 
@@ -61,9 +61,22 @@ def _gamma_series(gammas: Numbers, curve: GammaCurve) -> list[Series]:
     colour, stencil = STENCIL_COLOURS[curve.connectivity], curve.connectivity
     chosen = np.array([curve.auto_gamma]), np.array([100 * curve.auto_error])
     return [
-        Series(f"{stencil} neighbours: test", gammas, 100 * curve.test_error, colour),
-        Series("leave-one-out", gammas, 100 * curve.leave_one_out_error, colour, "dashed"),
-        Series("automatic γ", *chosen, colour, "rings"),
+        Series(
+            f"test, {stencil} neighbours",
+            gammas,
+            100 * curve.test_error,
+            colour,
+            key=f"{stencil} neighbours: test",
+        ),
+        Series(
+            "leave-one-out",
+            gammas,
+            100 * curve.leave_one_out_error,
+            colour,
+            "dashed",
+            key="leave-one-out",
+        ),
+        Series("automatic γ", *chosen, colour, "rings", key="automatic γ"),
     ]
 
 
@@ -105,7 +118,8 @@ def sheet(evaluation: Evaluation[GammaStudy], _: Choices) -> Sheet:
     header, rows = result.table()
     table = Table((*header, "basis"), [(*row, bases[row[0]]) for row in rows])
     note = f"{sheet_note(evaluation, gamma_basis(evaluation))}\n{WARNING}"
-    return Sheet("Error against γ", [Row(charts)], note, table)
+    protocols = [name for name in PROTOCOLS if name in bases]
+    return Sheet("Error against γ", dict(zip(protocols, charts, strict=True)), note, table)
 
 
 KIND = Kind(

@@ -18,7 +18,7 @@ from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded
 from patchlens.viewer.figures.choices import TextSetting, items
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.compare import (
     METHOD_LIST,
     basis_note,
@@ -45,6 +45,7 @@ def learning_charts(evaluation: Evaluation[LearningCurves]) -> list[Chart]:
             own = Series(
                 methods.title(name), pictures, area, colour_of(name, methods), "dotted line"
             )
+            own = own._replace(key=methods.title(name))
             areas.append(own._replace(band=(area - sd, np.minimum(area + sd, 1))))
             errors.append(own._replace(y=100 * error))
     if not areas:
@@ -53,15 +54,21 @@ def learning_charts(evaluation: Evaluation[LearningCurves]) -> list[Chart]:
     area_axis = Axis("AUC", padded(np.concatenate([each.y for each in areas]), 0.1))
     worst = max(float(each.y.max()) for each in errors)
     return [
-        Chart("AUC, ± one standard deviation", sizes, area_axis, tuple(areas)),
-        Chart("Error", sizes, error_axis(worst), tuple(errors)),
+        Chart(
+            "AUC ± standard deviation",
+            sizes,
+            area_axis,
+            tuple(areas),
+            key="AUC, ± one standard deviation",
+        ),
+        Chart("Error", sizes, error_axis(worst), tuple(errors), key="Error"),
     ]
 
 
 def _size_axis(pictures: Numbers) -> Axis:
     span = float(pictures.min() / 1.2), float(pictures.max() * 1.2)
     ticks = tuple((each, f"{each:,.0f}") for each in pictures.tolist())
-    return Axis("training pictures", span, ticks, np.log10)
+    return Axis("training set size", span, ticks, "log")
 
 
 @dataclass(frozen=True)
@@ -95,7 +102,12 @@ def sheet(evaluation: Evaluation[LearningCurves], _: Choices) -> Sheet:
         )
     basis, (header, rows) = basis_note(evaluation), evaluation.result.table()
     table = Table((*header, "basis"), [(*row, basis) for row in rows])
-    return Sheet("Learning curves", [Row(charts)], sheet_note(evaluation, basis), table)
+    return Sheet(
+        "Learning curves",
+        dict(zip(("auc", "error"), charts, strict=True)),
+        sheet_note(evaluation, basis),
+        table,
+    )
 
 
 KIND = Kind(

@@ -15,8 +15,9 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series, share_histogram
 from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
-from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
+from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.pictures import (
+    class_name,
     class_scale,
     evidence_panel,
     rival_of,
@@ -55,7 +56,8 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
         for name, chosen, colour in kinds:
             shares = share_histogram(own[chosen], bins)
             heights = side * shares / (shares.max() or 1)
-            series.append(Series(name if side < 0 else "", bins, heights, colour, "histogram"))
+            name = name if side < 0 else ""
+            series.append(Series(name, bins, heights, colour, "histogram", key=name))
     inner = (-1, 0, 1) if reach <= 8 else (0,)
     ticks = (
         (-reach, f"≤−{reach}"),
@@ -64,12 +66,13 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     )
     return Chart(
         f"Scores at {gamma_text(gamma)}",
-        Axis("score, with the margins at ±1", (-1.04 * reach, 1.04 * reach), ticks),
+        Axis("decision score (margins at ±1)", (-1.04 * reach, 1.04 * reach), ticks),
         Axis("", (-1.1, 1.1), ((-0.5, "training"), (0.5, "held out"))),
         tuple(series),
         marks=(-1, 0, 1),
         note=f"{len(study.split.test):,} held out, {len(study.split.train):,} in training; "
-        "each scaled to its peak",
+        "each histogram is scaled to its peak",
+        key=f"Scores at {gamma_text(gamma)}",
     )
 
 
@@ -82,7 +85,7 @@ def judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
 
 def _verdict(label: str, given: str) -> str:
     if not label:
-        return f"It gets {spoken(given)}."
+        return f"It is classified as {spoken(given)}."
     if given == label:
         return f"Right: it is {spoken(label)}."
     return f"Wrong: {spoken(label)} is taken for {spoken(given)}."
@@ -92,7 +95,7 @@ def _verdict(label: str, given: str) -> str:
 class Choices(AtGamma):
     picture: str = PICTURE.field("")
     most: int = Setting(
-        "Most pictures", "How many mistakes, and support pictures, are shown at most.", int, 1, 500
+        "Most pictures", "How many mistakes, and support vectors, are shown at most.", int, 1, 500
     ).field(10)
 
 
@@ -104,23 +107,29 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     row = row_named(study, choices.picture) if choices.picture else sweep.telling_row(gamma, label)
     evidence, verdict = judged(sweep, gamma, row)
     picture = replace(row_panel(study, row), values=None)
-    large: list[Part] = [
-        score_chart(sweep, gamma, label),
-        picture,
-        replace(evidence, title=f"{evidence.title} · {verdict}"),
-    ]
-    sections: list[Row | Gallery] = [Row(large)]
+    parts: dict[str, Part] = {
+        "scores": score_chart(sweep, gamma, label),
+        "picture": picture,
+        "evidence": replace(evidence, title="Evidence"),
+    }
     if mistakes:
-        sections.append(_mistakes(sweep, gamma, _some(mistakes, choices.most)))
-    heading = f"Support pictures of {spoken(label)}: {_count(support, choices.most)}"
-    sections.append(
-        Gallery([(heading, [row_panel(study, each) for each in _some(support, choices.most)])])
+        parts["mistakes"] = _mistakes(sweep, gamma, _some(mistakes, choices.most))
+    count = _count(support, choices.most)
+    vectors = [
+        replace(
+            row_panel(study, each),
+            key=f"Support pictures of {spoken(label)}: {count}: {study.labels[each]}",
+        )
+        for each in _some(support, choices.most)
+    ]
+    parts["support"] = Gallery(
+        [("", vectors)], title=f"Support vectors of {spoken(label)}: {count}"
     )
     shown = f"{_count(mistakes, choices.most)} among {len(study.split.test):,} held-out pictures"
     return Sheet(
         f"Mistakes at {gamma_text(gamma)}: {shown}",
-        sections,
-        sweep_note(sweep, gamma),
+        parts,
+        f"{evidence.title}. {verdict}\n{sweep_note(sweep, gamma)}",
         _table(sweep, gamma, label),
     )
 
@@ -140,12 +149,14 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
     for row in track(rows, "Explaining mistakes"):
         picture = study.data.images[row]
         [given] = model.predict(picture[None]).tolist()
-        evidence = replace(evidence_panel(model, picture, given), caption=f"gets {given}")
-        groups.append(("", [row_panel(study, row, f"is {study.labels[row]}"), evidence]))
-    scale = Scale("◀ against the class that it gets", "0", "for it ▶")
+        true = row_panel(study, row)
+        evidence = replace(evidence_panel(model, picture, given), caption=f"→ {class_name(given)}")
+        keys = f"is {study.labels[row]}", f"gets {given}"
+        groups.append(("", [replace(true, key=keys[0]), replace(evidence, key=keys[1])]))
+    scale = Scale("◀ against the predicted class", "0", "for it ▶")
     if len(model.classes_) == 2:
         scale = class_scale(model, model.classes_[1])
-    return Gallery(groups, scale, "Mistakes, each with its evidence")
+    return Gallery(groups, scale, "Mistakes: true class → predicted class, with its evidence")
 
 
 def _table(sweep: Sweep, gamma: float, label: str) -> Table:
@@ -170,7 +181,7 @@ def _table(sweep: Sweep, gamma: float, label: str) -> Table:
 KIND = Kind(
     "mistakes",
     "Scores and mistakes",
-    "At one γ: the scores, the held-out mistakes with their evidence, and the support pictures.",
+    "At one γ: the scores, the held-out mistakes with their evidence, and the support vectors.",
     Choices,
     compute_at_gamma,
     sheet,

@@ -21,16 +21,21 @@ from patchlens.core.study.deciding import Case, case_in_source, case_in_study, s
 from patchlens.core.study.keeping import Kept, keep_model, method_behind, open_model
 from patchlens.core.study.project import Keeping
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.choices import PICTURE, FileSetting, row_named
+from patchlens.viewer.figures.choices import PICTURE, FileSetting, classes_named, row_named
 from patchlens.viewer.figures.colours import shades
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
-from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
-from patchlens.viewer.figures.topics.pictures import class_scale, evidence_panel, picture_panel
-from patchlens.viewer.figures.topics.regions import DIRECTION_KEY, prototype_panel
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.sheet import Gallery, Sheet
+from patchlens.viewer.figures.topics.pictures import (
+    WEIGHT_SCALE,
+    class_name,
+    class_scale,
+    evidence_panel,
+    picture_panel,
+    spoken,
+)
+from patchlens.viewer.figures.topics.regions import DIRECTION_KEY, prototype_group, prototype_panel
 from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text
-
-WEIGHTS = Scale("◀ against the class", "0", "for it ▶")
 
 
 def model_galleries(model: Classifier) -> list[Gallery]:
@@ -46,40 +51,55 @@ def model_galleries(model: Classifier) -> list[Gallery]:
 
 
 def _gallery(model: Classifier, mean: Floats) -> Gallery:
-    title, classes = method_behind(model).title, model.classes_.tolist()
-    if features := getattr(model, "features", ""):
-        title += f" on {features.replace('color', 'colour')}"
+    title, classes = method_behind(model).title, classes_named("", model.classes_.tolist())
+    if isinstance(model, TrainableSimilarity | SmoothSVM):
+        title += f" on {model.extractor.title}"
     if isinstance(model, TrainableSimilarity):
         groups = [
-            (str(label), [prototype_panel(model, int(place)) for place in np.flatnonzero(own)])
-            for code, label in enumerate(track(classes, "Drawing the model"))
-            if (own := model.prototype_codes_ == code).any()
+            prototype_group(label, (prototype_panel(model, int(at)) for at in np.flatnonzero(own)))
+            for label in track(classes, "Drawing the model")
+            if (own := model.classes_[model.prototype_codes_] == label).any()
         ]
         return Gallery(groups, title=title)
     if isinstance(model, SmoothSVM | PCAFisher):
-        shown = classes[1:] if len(classes) == 2 else classes
-        panels = [_weights_panel(model, label, mean) for label in track(shown, "Drawing the model")]
+        shown = model.classes_[1:].tolist() if len(classes) == 2 else classes
+        panels = [
+            replace(_weights_panel(model, label, mean), key=f"Discriminant images: {label}")
+            for label in track(shown, "Drawing the model")
+        ]
         title += f", {gamma_text(model.gamma_)}" if isinstance(model, SmoothSVM) else ""
-        return Gallery([("Discriminant images", panels)], WEIGHTS, title)
+        return Gallery([("Discriminant images", panels)], WEIGHT_SCALE, title)
     if isinstance(model, CrossCorrelation):
         panels = [
-            replace(shown_picture(model, picture), caption=str(number), title=f"Prototype {number}")
+            replace(
+                shown_picture(model, picture),
+                caption=str(number),
+                title=f"Prototype {number}",
+                key=f"Prototypes, matched whole: {number}",
+            )
             for number, picture in enumerate(model.prototypes_, 1)
         ]
         return Gallery([("Prototypes, matched whole", panels)], title=title)
-    plain = replace(shown_picture(model, mean), title="The mean training picture")
+    plain = replace(
+        shown_picture(model, mean),
+        title="The mean training picture",
+        key="It has no prototypes and no discriminant image",
+    )
     return Gallery([("It has no prototypes and no discriminant image", [plain])], title=title)
 
 
 def _weights_panel(model: SmoothSVM | PCAFisher, label: str, backdrop: Floats) -> Panel:
     if isinstance(model, SmoothSVM):
         panel = discriminant_panel(model, label, backdrop=backdrop)
-        return replace(panel, caption=str(label), title=f"{label} · {panel.title}")
+        return replace(
+            panel, caption=class_name(label), title=f"{class_name(label)} · {panel.title}"
+        )
     output, sign = model.output_for(label)
     weights = sign * model.coef_[output]
     limit = float(abs(weights).max())
-    pixels, title = as_rgb(shades(weights, limit), model.mask), f"{label} · weights to ±{limit:.2g}"
-    return Panel(pixels, str(label), title, weights, scale=class_scale(model, label))
+    name, scale = class_name(label), class_scale(model, label)
+    title = f"{name} · weights to ±{limit:.2g}"
+    return Panel(shades(weights, limit), name, title, weights, scale=scale, mask=model.mask)
 
 
 def shown_picture(model: Classifier, picture: Floats) -> Panel:
@@ -97,14 +117,16 @@ def flag_of(decision: Decision) -> str:
 def case_panels(case: Case) -> tuple[Panel, Panel]:
     """The picture as the model saw it, and where it speaks for and against its class."""
     model = case.kept.model
-    picture = replace(shown_picture(model, case.picture), title="As the model saw it")
+    picture = replace(
+        shown_picture(model, case.picture), title="As the model saw it", key="As the model saw it"
+    )
     return picture, evidence_panel(model, case.picture, case.decision.label)
 
 
 def verdict(case: Case) -> str:
     decision = case.decision
     rival = "the threshold" if case.kept.has_threshold else "the next class"
-    text = f"Best class: {decision.label}, at {decision.score:+.2f}, which is "
+    text = f"Best class: {class_name(decision.label)}, at {decision.score:+.2f}, which is "
     text += f"{decision.sureness:.2f} clear of {rival}."
     if decision.is_poor_match:
         return f"{text} Unfamiliar: the photo matched poorly, and may be cut wrongly."
@@ -138,7 +160,8 @@ def model_sheet(kept: Kept, choices: ModelChoices) -> Sheet:
     note = model_note(kept)
     if any(hasattr(each, "regions_") for each in with_members(kept.model)):
         note += f"\nUnder a prototype: its number of regions. {DIRECTION_KEY}."
-    return Sheet(kept.name, model_galleries(kept.model), note)
+    galleries = model_galleries(kept.model)
+    return Sheet(kept.name, {f"member{at}": each for at, each in enumerate(galleries, 1)}, note)
 
 
 @dataclass(frozen=True)
@@ -161,8 +184,8 @@ def compute_decision(study: Study, choices: DecisionChoices) -> Case:
 
 def decision_sheet(case: Case, choices: DecisionChoices) -> Sheet:
     return Sheet(
-        f"Why {case.decision.name} gets {case.decision.label}",
-        [Row(case_panels(case))],
+        f"Why {case.decision.name} is classified as {spoken(case.decision.label)}",
+        dict(zip(("picture", "evidence"), case_panels(case), strict=True)),
         f"{verdict(case)}\n{case.kept.name}. {model_note(case.kept)}",
     )
 

@@ -1,6 +1,9 @@
 """A study's pictures, and any method's evidence on a picture, as panels."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,20 +13,49 @@ from patchlens.core.classifier import Classifier
 from patchlens.core.data.display import to_bytes, white_level
 from patchlens.core.data.files import natural_key
 from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.pictures import Provenance, unchanged
 from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import AGAINST, FOR, tint
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
 
+WEIGHT_SCALE = Scale("◀ against the class", "0", "for it ▶")
+_class_names: ContextVar[Mapping[str, str]] = ContextVar("class_names")
+
+
+@dataclass(frozen=True)
+class _Original:
+    """Reads a picture from its source again, in the working copy's proportions."""
+
+    provenance: Provenance
+    row: int
+    is_grey: bool
+    working: Floats = field(compare=False)
+
+    def __call__(self, side: int) -> Floats:
+        rows, shape = np.array([self.row]), np.array(self.working.shape[:2])
+        stored = self.provenance.stored_shapes(rows)
+        zoom = 1 if stored is None else min(side / shape.max(), (stored[0] / shape).max())
+        height, width = (zoom * shape).round().astype(int).tolist()
+        fine = self.provenance.read(rows, (height, width)) if zoom > 1 else None
+        stack = self.working[None] if fine is None else fine
+        return (to_grey(stack) if self.is_grey else stack)[0]
+
+
+def original_of(picture: Floats, is_grey: bool = False) -> _Original | None:
+    """For `Panel.original`, if the picture is a data set's."""
+    known = unchanged(picture[None])
+    return known and _Original(known[0], int(known[1][0]), is_grey, picture)
+
 
 def picture_panel(picture: Floats, white: float = 1.0, mask: Bools | None = None) -> Panel:
     pixels, grey = as_rgb(to_bytes(picture, white)), to_grey(picture[None])[0]
-    return Panel(pixels, values=grey, is_picture=True, mask=mask)
+    return Panel(pixels, values=grey, is_picture=True, mask=mask, original=original_of(picture))
 
 
 def row_panel(study: Study, row: int, caption: str | None = None) -> Panel:
     """One of the study's pictures, captioned by default with its label."""
-    data, label = study.data, str(study.labels[row])
+    data, label = study.data, class_name(study.labels[row])
     title = f"{label or 'no label'} · {role_of(study, row)} · {data.names[row]}"
     panel = picture_panel(data.images[row], data.white, study.mask)
     return replace(panel, caption=label if caption is None else caption, title=title)
@@ -46,12 +78,30 @@ def map_panel(values: Floats, limit: float, picture: Floats, mask: Bools | None 
     """Signed `values` as a tint over the picture, which is grey so that every colour is theirs."""
     grey = to_grey(picture[None])[0]
     panel = picture_panel(grey, white_level(grey), mask)
-    return replace(panel, values=values, overlay=tint(values, limit))
+    return replace(
+        panel, values=values, overlay=tint(values, limit), original=original_of(picture, True)
+    )
+
+
+@contextmanager
+def renamed(names: Mapping[str, str]) -> Iterator[None]:
+    """Within this, the classes that `names` has are shown by its names for them."""
+    token = _class_names.set(names)
+    try:
+        yield
+    finally:
+        _class_names.reset(token)
+
+
+def class_name(label: Any) -> str:
+    """How a class is shown. All text that names one goes through here."""
+    return _class_names.get({}).get(str(label), str(label))
 
 
 def spoken(label: Any) -> str:
     """A class's name for use among numbers, where a bare "0" would be taken for one."""
-    return f"class {label}" if str(label).lstrip("-").isdigit() else str(label)
+    name = class_name(label)
+    return f"class {name}" if name.lstrip("-").isdigit() else name
 
 
 def natural_order(classes: Labels) -> list[int]:
@@ -103,6 +153,7 @@ def evidence_panel(
         title=f"Evidence: {score} for {spoken(label)}{against}",
         values=evidence,
         scale=scale,
+        key=f"Evidence: {score} for {spoken(label)}",
     )
 
 

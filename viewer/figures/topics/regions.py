@@ -1,6 +1,6 @@
 """Prototypes with their regions: Figure 3 of Paclík et al."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from patchlens.core.arrays import Floats
 from patchlens.core.data.display import white_level
-from patchlens.core.data.files import natural_key
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
@@ -26,15 +25,17 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.pictures import (
+    class_name,
     error_caption,
     natural_order,
+    original_of,
     picture_panel,
     row_panel,
     settings_caption,
     spoken,
 )
 
-MATCH_LIMIT = 1.5  # the darkest shades would vanish on a dark picture
+MATCH_LIMIT = 1.3  # the darkest shades would vanish on a dark picture
 DIRECTION_KEY = "▲ its own class matches it more than the others do; ▼ less"
 PROTOTYPE = Setting(
     "Prototype",
@@ -82,7 +83,6 @@ def prototype_panel(model: TrainableSimilarity, prototype: int, step: int | None
             *region,
             colour=colour,
             text=str(place + 1),
-            fill=0.2 * (place == step),
             bold=place == step,
             dashed=step is not None and place > step,
         )
@@ -93,7 +93,19 @@ def prototype_panel(model: TrainableSimilarity, prototype: int, step: int | None
         caption=f"{'▲' if works_by_more else '▼'} {len(regions)}",
         title=f"{prototype_name(model, prototype)} · {counted(len(regions), 'region')}",
         outlines=outlines,
+        key=prototype_name(model, prototype),
     )
+
+
+def prototype_in_detail(regions: Regions, prototype: int, step: int | None = None) -> Panel:
+    """The same, with the way to its original, which a model alone does not know."""
+    picture = regions.study.data.images[regions.prototype_rows[prototype]]
+    return replace(prototype_panel(regions.model, prototype, step), original=original_of(picture))
+
+
+def prototype_group(label: str, panels: Iterable[Panel]) -> tuple[str, list[Panel]]:
+    """Some of one class's prototypes under its name, for a gallery."""
+    return class_name(label), [replace(each, key=f"{label}: {each.caption}") for each in panels]
 
 
 def compared_panel(regions: Regions, prototype: int, row: int, step: int | None = None) -> Panel:
@@ -104,7 +116,6 @@ def compared_panel(regions: Regions, prototype: int, row: int, step: int | None 
             *corners(region),
             colour=colours.shade(match, MATCH_LIMIT),
             text=f"{match:.2f}" if step in (place, None) else "",
-            fill=0.45,
             bold=place == step,
         )
         for place, (region, match) in enumerate(
@@ -115,11 +126,12 @@ def compared_panel(regions: Regions, prototype: int, row: int, step: int | None 
     return replace(
         panel,
         title=f"{panel.caption} · {panel.title}",
+        key=f"S = {matches.mean():.2f}",
         outlines=outlines,
         scale=Scale(
-            "−1 opposite",
-            "local match",
-            "alike +1",
+            "−1",
+            "correlation",
+            "+1",
             colours.shades(np.linspace(-1, 1, 255), MATCH_LIMIT),
         ),
     )
@@ -152,20 +164,20 @@ class Choices:
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     model, shown = regions.model, {}
-    for label in classes_named(choices.classes, sorted(model.classes_.tolist(), key=natural_key)):
+    for label in classes_named(choices.classes, model.classes_.tolist()):
         own = np.flatnonzero(model.classes_[model.prototype_codes_] == label)
         if places := numbers_named(choices.prototypes, len(own)):
             shown[label] = own[places].tolist()
     if not shown:
         raise InputError("None of these classes has such a prototype. Choose lower numbers.")
     groups = [
-        (label, [prototype_panel(model, each) for each in prototypes])
+        prototype_group(label, (prototype_in_detail(regions, each) for each in prototypes))
         for label, prototypes in track(shown.items(), "Gathering prototypes")
     ]
     rows = [row for own in shown.values() for each in own for row in _rows(regions, each)]
     return Sheet(
         "Prototypes and their regions",
-        [Gallery(groups)],
+        {"prototypes": Gallery(groups)},
         f"Under each prototype is its number of regions: {DIRECTION_KEY}.\n{regions_note(regions)}",
         Table(HEADER, rows),
     )

@@ -17,7 +17,7 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series, share_histogram
 from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel
-from patchlens.viewer.figures.sheet import Gallery, Part, Row, Sheet
+from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.pictures import (
     class_colours,
     rival_of,
@@ -31,7 +31,7 @@ from patchlens.viewer.figures.topics.regions import (
     compute_regions,
     corners,
     direction_caption,
-    prototype_panel,
+    prototype_in_detail,
     regions_note,
 )
 
@@ -57,30 +57,33 @@ def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None
     steps = np.arange(1, len(criteria) + 1)
     ticks = tuple((each, str(each)) for each in steps[:: -(-len(steps) // 12)].tolist())
     return Chart(
-        "Fisher's criterion",
+        "Forward selection",
         Axis("regions selected", (0.5, len(steps) + 0.5), ticks),
-        Axis("criterion", (0, 1.1 * float(criteria.max()) or 1)),
-        (Series("", steps, criteria, colours.GREEN, "dotted line"),),
+        Axis("Fisher criterion", (0, 1.1 * float(criteria.max()) or 1)),
+        (Series("", steps, criteria, colours.GREEN, "dotted line", key="criterion"),),
         cursor=None if step is None else step + 1,
         note="On the training pictures",
+        key="Fisher's criterion",
     )
 
 
 def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
     """The similarities of the prototype's class and the others, over the regions up to `step`."""
     label, similarity = found.regions.label_of(found.prototype), found.running_means[:, step]
+    rival = rival_of(found.regions.model, label)
     ours, theirs = class_colours(found.regions.model, label)
     own = share_histogram(similarity[found.is_own], BINS)
     rest = share_histogram(similarity[~found.is_own], BINS)
     return Chart(
         f"Similarity over {counted(step + 1, 'region')}",
         Axis("similarity to the prototype", (-1, 1)),
-        Axis("% of class", (0, 10 * np.ceil(max(own.max(), rest.max()) / 9.5))),
+        Axis("pictures of the class (%)", (0, 10 * np.ceil(max(own.max(), rest.max()) / 9.5))),
         (
-            Series(spoken(label), BINS, own, ours, "histogram"),
-            Series(rival_of(found.regions.model, label), BINS, rest, theirs, "histogram"),
+            Series(spoken(label), BINS, own, ours, "histogram", key=spoken(label)),
+            Series(rival, BINS, rest, theirs, "histogram", key=rival),
         ),
         note=f"On {counted(len(similarity), 'training picture')}",
+        key=f"Similarity over {counted(step + 1, 'region')}",
     )
 
 
@@ -102,26 +105,29 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     found, label = match_prototype(regions, prototype), regions.label_of(prototype)
     ranking = found.ranking[step].tolist()
 
-    def ranked(row: int) -> Panel:
+    def ranked(row: int, key: str) -> Panel:
         panel = ranked_panel(found, step, row)
-        return replace(panel, outlines=tuple(each._replace(bold=True) for each in panel.outlines))
+        outlines = tuple(each._replace(bold=True) for each in panel.outlines)
+        return replace(panel, outlines=outlines, key=f"{key}: {panel.caption}")
 
-    parts: list[Part] = [
-        prototype_panel(model, prototype, step),
-        compared_panel(regions, prototype, row, step),
-        criterion_chart(model, prototype, step),
-        distribution_chart(found, step),
-    ]
-    ends = [
-        (f"Best matches of region {step + 1}", [*map(ranked, ranking[:RANKED])]),
-        ("Worst matches", [*map(ranked, ranking[::-1][:RANKED])]),
-    ]
+    best = [ranked(row, f"Best matches of region {step + 1}") for row in ranking[:RANKED]]
+    worst = [ranked(row, "Worst matches") for row in ranking[::-1][:RANKED]]
+    parts: dict[str, Part] = {
+        "prototype": prototype_in_detail(regions, prototype, step),
+        "picture": compared_panel(regions, prototype, row, step),
+        "criterion": criterion_chart(model, prototype, step),
+        "similarities": distribution_chart(found, step),
+        "matches": Gallery(
+            [("highest correlation", best), ("lowest correlation", worst)],
+            title=f"Training pictures ranked by region {step + 1}",
+        ),
+    }
     orange, blue = (spoken(label), rival_of(model, label))[:: side_of(model, label)]
     return Sheet(
-        f"Selection, at region {step + 1} of {count}",
-        [Row(parts), Gallery(ends)],
-        f"{direction_caption(model, prototype)} The matches are training pictures, with an "
-        f"orange region for {orange} and a blue one for {blue}.\n" + regions_note(regions),
+        f"Selection of regions, at region {step + 1} of {count}",
+        parts,
+        f"{direction_caption(model, prototype)} Among the ranked pictures, the region is orange "
+        f"for {orange} and blue for {blue}.\n{regions_note(regions)}",
     )
 
 

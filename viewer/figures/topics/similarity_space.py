@@ -1,6 +1,6 @@
 """Pictures in the similarity space, with the decision boundary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
 from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_named
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.sheet import Row, Sheet
+from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.pictures import class_colours, rival_of, roles_of, spoken
 from patchlens.viewer.figures.topics.regions import compute_regions, regions_note
 
@@ -28,28 +28,36 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
 
     def dots(name: str, chosen: Bools, colour: str) -> Series:
         shown = rows[chosen][:: -(-int(chosen.sum()) // MOST_DOTS) or 1]
-        return Series(name, x[shown], y[shown], colour, "dots", keys=shown)
+        return Series(name, x[shown], y[shown], colour, "dots", keys=shown, key=name)
 
     ours, theirs = class_colours(regions.model, label)
     others, own = dots(rival, ~is_own, theirs), dots(spoken(label), is_own, ours)
     ring = (
         ()
         if ringed is None
-        else (Series("this picture", x[[ringed]], y[[ringed]], colours.GREEN, "rings"),)
+        else (
+            Series(
+                "this picture", x[[ringed]], y[[ringed]], colours.GREEN, "rings", key="this picture"
+            ),
+        )
     )
     seen = rows if ringed is None else np.r_[rows, ringed]
     across, up = padded(x[seen]), padded(y[seen])
     ends = np.array([min(across[0], up[0]), max(across[1], up[1])])
     has_two, shown = len(regions.model.classes_) == 2, len(own.x) + len(others.x)
+    boundary = Series(
+        "decision boundary", ends, ends, colours.GREY, "dashed", key="decision boundary"
+    )
     return Chart(
         "Similarity space",
         Axis(
             f"weighted similarity to {spoken(label)}" if has_two else f"score of {spoken(label)}",
             across,
         ),
-        Axis(f"to {rival}" if has_two else "best other score", up),
-        (others, own, Series("decision boundary", ends, ends, colours.GREY, "dashed"), *ring),
+        Axis(f"weighted similarity to {rival}" if has_two else "highest other score", up),
+        (others, own, boundary, *ring),
         note=(f"{shown:,} of " if shown < len(rows) else "") + counted(len(rows), kind),
+        key="Similarity space",
     )
 
 
@@ -66,9 +74,9 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     columns = study.data.names, study.labels, roles_of(study), *regions.plane(label)
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
     return Sheet(
-        "",
-        [Row([space_chart(regions, label, ringed)])],
-        f"A picture below the boundary gets {label}."
+        "Pictures in the similarity space",
+        {"space": replace(space_chart(regions, label, ringed), title="")},
+        f"A picture below the boundary is classified as {spoken(label)}."
         + (f" The ring marks {choices.picture}." if choices.picture else "")
         + f"\n{regions_note(regions)}",
         Table(("picture", "class", "role", "x", "y"), rows),

@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
@@ -14,7 +13,7 @@ from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, solve_sweep
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series
+from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.choices import (
     LABEL,
     TextSetting,
@@ -24,36 +23,34 @@ from patchlens.viewer.figures.choices import (
     place_of,
 )
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.panel import Panel, Scale
-from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
-from patchlens.viewer.figures.topics.pictures import error_caption, settings_caption, spoken
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.topics.pictures import (
+    WEIGHT_SCALE,
+    class_name,
+    error_caption,
+    settings_caption,
+    spoken,
+)
 from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text
 
-ZERO_PLACE = -2.7  # where γ = 0 stands on the scale of powers of ten
 CHANNEL = Setting("Channel", "Which channel of the features to show; 0 shows them all.", int)
 GAMMAS = TextSetting(
     "Values of γ", "With commas between them, or all for every stop of the slider."
 )
-SCALED_APART = "Each image is scaled to its own largest weight."
-
-
-def _gamma_place(gammas: Numbers) -> Floats:
-    lowest = STOPS[1]
-    linear = np.interp(gammas, [0, lowest], [ZERO_PLACE, np.log10(lowest)])
-    return np.where(gammas < lowest, linear, np.log10(np.maximum(gammas, lowest)))
 
 
 GAMMA_AXIS = Axis(
-    "smoothing γ",
+    "smoothing penalty γ",
     (0, STOPS[-1]),
     tuple((gamma, f"{gamma:g}") for gamma in (0, 0.01, 0.1, 1, 10, 100, 1000)),
-    _gamma_place,
+    "symlog",
 )
 
 
 def nearest_stop(place: float) -> int:
     """Which of the slider's stops lies nearest to a place on GAMMA_AXIS."""
-    return int(np.abs(_gamma_place(np.array(STOPS)) - place).argmin())
+    return int(np.abs(GAMMA_AXIS.place(np.array(STOPS)) - place).argmin())
 
 
 def sweep_panel(sweep: Sweep, gamma: float, label: str, channel: int | None = None) -> Panel:
@@ -71,28 +68,35 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
     series, notes = [], []
     if measured:
         low, high = 100 * np.array([each.interval for each in measured.values()]).T
-        # With few groups the interval would flood the chart, so the legend gives its reach.
-        band = (low, high) if high.max() < 2 * top else None
-        top = max(top, 5 * np.ceil(high.max() / 5)) if band else top
-        extent = "with 95% interval" if band else f"95% interval up to {high.max():.0f}%"
-        gammas = np.array([*measured])
-        series.append(Series(f"held out, {extent}", gammas, errors, colours.GREEN, band=band))
-        notes.append(next(iter(measured.values())).held_out.caption)
+        # With few groups the interval would flood the chart, so then the note gives its reach.
+        is_drawn = high.max() <= 1.2 * top and 3 * np.median(high - low) <= 2 * top
+        extent = (
+            "with 95% interval" if high.max() < 2 * top else f"95% interval up to {high.max():.0f}%"
+        )
+        held_out = Series("held out", np.array([*measured]), errors, colours.GREEN)
+        held_out = held_out._replace(key=f"held out, {extent}", interval=(low, high))
+        if is_drawn:
+            held_out, top = held_out._replace(band=(low, high)), max(top, high.max())
+        series.append(held_out)
+        tested = next(iter(measured.values())).held_out.caption
+        reach = f"lie between {low.min():.0f} and {high.max():.0f}%"
+        notes.append(f"{tested}, whose 95% intervals {'are shaded' if is_drawn else reach}")
     if sweep.left_out_errors:
         gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
         name = (
             "leave-one-out" if "in turn" in sweep.left_out_basis else "folds of the training part"
         )
-        series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed"))
+        series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed", key=name))
     training = counted(len(sweep.study.split.train), "training picture")
     notes.append(", ".join(filter(None, [training, sweep.left_out_basis])))
     return Chart(
         "Error against γ",
         GAMMA_AXIS,
-        Axis("balanced error, %", (-0.02 * top, top)),
+        Axis("balanced error (%)", (-0.02 * top, top)),
         tuple(series),
         cursor=gamma,
         note="; ".join(notes),
+        key="Error against γ",
     )
 
 
@@ -169,19 +173,29 @@ def discriminant_sheet(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     label = label_of(sweep, choices.label or (labels[0] if choices.classes else ""))
     labels = labels if choices.classes else [label]
     large = weights_panel(sweep, gamma, label, choices.channel)
-    sections: list[Row | Gallery] = [Row([large, error_chart(sweep, gamma)])]
+    parts: dict[str, Part] = {"weights": large, "errors": error_chart(sweep, gamma)}
+
+    def small(label: str, gamma: float) -> Panel:
+        panel = weights_panel(sweep, gamma, label, choices.channel)
+        return replace(panel, key=f"{label}: {panel.key}")
+
     if gammas:
+        is_alone = labels == [label]
         groups = [
-            (each, [weights_panel(sweep, at, each, choices.channel) for at in gammas])
+            ("" if is_alone else class_name(each), [small(each, at) for at in gammas])
             for each in track(labels, "Gathering images")
         ]
-        scale = Scale("◀ against the class", "0", "for it ▶")
-        sections.append(Gallery(groups, None if labels == [label] else scale))
+        parts["gammas"] = Gallery(groups, None if is_alone else WEIGHT_SCALE, "Along γ")
     return Sheet(
         f"Discriminant image of {spoken(label)}",
-        sections,
-        f"{SCALED_APART}\n{sweep_note(sweep, gamma)}",
+        parts,
+        f"{_key_to(large)}\n{sweep_note(sweep, gamma)}",
     )
+
+
+def _key_to(panel: Panel) -> str:
+    channels = f" Its channels, from the left: {', '.join(panel.channels)}." * bool(panel.channels)
+    return f"Each image is scaled to its own largest weight.{channels}"
 
 
 @dataclass(frozen=True)
@@ -197,18 +211,22 @@ def compute_sweep(study: Study, _: SweepChoices) -> Sweep:
 
 def sweep_sheet(sweep: Sweep, choices: SweepChoices) -> Sheet:
     panels = list(_panels(sweep, choices).values())
-    gallery = Gallery([("", panels)], panels[0].scale)
-    return _titled(sweep, choices, [gallery, Row([error_chart(sweep)])])
+    gallery = Gallery([("", panels)], panels[0].scale, "Discriminant images")
+    return _titled(sweep, choices, {"gammas": gallery, "errors": error_chart(sweep)}, panels[0])
 
 
 def sweep_frames(sweep: Sweep, choices: SweepChoices) -> list[Sheet]:
     chart = error_chart(sweep)
     # A title that wraps in some frames and not in others would make the picture jump.
-    rows = [
-        Row([replace(panel, title=panel.caption), replace(chart, cursor=gamma)])
+    return [
+        _titled(
+            sweep,
+            choices,
+            {"gammas": replace(panel, title=panel.caption), "errors": replace(chart, cursor=gamma)},
+            panel,
+        )
         for gamma, panel in _panels(sweep, choices).items()
     ]
-    return [_titled(sweep, choices, [row]) for row in rows]
 
 
 def _panels(sweep: Sweep, choices: SweepChoices) -> dict[float, Panel]:
@@ -222,11 +240,11 @@ def _panels(sweep: Sweep, choices: SweepChoices) -> dict[float, Panel]:
     }
 
 
-def _titled(sweep: Sweep, choices: SweepChoices, sections: list[Row | Gallery]) -> Sheet:
+def _titled(sweep: Sweep, choices: SweepChoices, parts: dict[str, Part], panel: Panel) -> Sheet:
     return Sheet(
         f"Discriminant image of {spoken(label_of(sweep, choices.label))} along γ",
-        sections,
-        f"{SCALED_APART}\n{sweep_note(sweep)}",
+        parts,
+        f"{_key_to(panel)}\n{sweep_note(sweep)}",
     )
 
 

@@ -13,8 +13,8 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.choices import LABEL, class_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
-from patchlens.viewer.figures.sheet import Row, Sheet
-from patchlens.viewer.figures.topics.pictures import map_panel
+from patchlens.viewer.figures.sheet import Sheet
+from patchlens.viewer.figures.topics.pictures import class_name, map_panel
 from patchlens.viewer.figures.topics.regions import compute_regions, regions_note
 
 
@@ -26,17 +26,22 @@ def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     top = float(max(stability.in_model.max(), stability.in_fresh_pools.max()))
     ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
 
-    def panel(counts: Floats, caption: str) -> Panel:
+    def panel(counts: Floats, caption: str, key: str) -> Panel:
         return replace(
             map_panel(counts, top, mean, model.mask),
             caption=caption,
-            title=f"{stability.label}: {caption}",
-            scale=Scale("0", "regions on a pixel", f"{top:.3g}", ramp),
+            title=f"{class_name(stability.label)}: {caption}",
+            key=f"{stability.label}: {key}",
+            scale=Scale("0", "regions covering a pixel", f"{top:.3g}", ramp),
         )
 
     return (
-        panel(stability.in_model.astype(float), "this model"),
-        panel(stability.in_fresh_pools, f"mean of {FRESH_POOLS} fresh pools"),
+        panel(stability.in_model.astype(float), "this model", "this model"),
+        panel(
+            stability.in_fresh_pools,
+            f"mean of {FRESH_POOLS} resampled pools",
+            f"mean of {FRESH_POOLS} fresh pools",
+        ),
     )
 
 
@@ -47,11 +52,12 @@ class Choices:
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     label = class_named(choices.label, regions.model.classes_.tolist())
+    in_model, resampled = stability_panels(measure_stability(regions, label))
     return Sheet(
         "Where the regions fall",
-        [Row(stability_panels(measure_stability(regions, label)))],
+        {"model": in_model, "resampled": resampled},
         "Over all prototypes of the class. A place that is bright in both maps is stable; one that "
-        f"is bright only in the first was a lucky draw.\n{regions_note(regions)}",
+        f"is bright only in the first owes that to its pool.\n{regions_note(regions)}",
     )
 
 

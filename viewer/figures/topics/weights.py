@@ -1,4 +1,4 @@
-"""A smoothed SVM's weights as a panel: an image for pixels, strokes for edges."""
+"""A smoothed SVM's weights as a panel, drawn as its extractor asks."""
 
 from dataclasses import replace
 from itertools import pairwise, product
@@ -9,7 +9,7 @@ from patchlens.core.arrays import Floats
 from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.panel import Panel, Strokes, as_rgb
+from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
 from patchlens.viewer.figures.topics.pictures import class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
@@ -32,23 +32,33 @@ def discriminant_panel(
     output, sign = model.output_for(label)
     weights, kinds = sign * model.coef_[output], model.extractor.channels
     caption = gamma_text(model.gamma_)
-    if channel is None and any(kind.angle is not None for kind in kinds):
+    drawn_as = model.extractor.drawn_as if channel is None else "image"
+    if drawn_as == "strokes":
         behind = model.mean_.sum(axis=0) if backdrop is None else backdrop
         panel, what = _stroke_panel(weights, kinds, behind), "strongest edges"
+    elif drawn_as == "contributions":
+        # Without a picture, all that can be said of a cell is how much it may contribute.
+        norms = np.linalg.norm(weights, axis=0)
+        ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
+        scale = Scale("0", "weights' norm", f"{norms.max():.2g}", ramp)
+        panel = Panel(colours.shades(norms, float(norms.max())), values=norms, scale=scale)
+        what = "size of each cell's weights"
     else:
         shown = slice(None) if channel is None else slice(channel, channel + 1)
-        values = np.hstack(list(weights[shown]))
-        limit = float(np.abs(values).max())
-        panel = Panel(colours.shades(values, limit), values=values)
-        what = f"{', '.join(kind.name for kind in kinds[shown])} weights to ±{limit:.2g}"
-    repeats = panel.pixels.shape[1] // model.shape_[1]
-    mask = None if model.mask is None else np.tile(model.mask, repeats)
+        values, names = np.hstack(list(weights[shown])), tuple(kind.name for kind in kinds[shown])
+        limit, has_several = float(np.abs(values).max()), len(names) > 1
+        panel = Panel(colours.shades(values, limit), values=values, channels=names * has_several)
+        what = f"{names[0]}: " * (channel is not None) + f"weights to ±{limit:.2g}"
+    mask = model.extractor.mask_on_grid(model.mask)
+    if mask is not None:
+        mask = np.tile(mask, len(panel.channels) or 1)
     return replace(
         panel,
         mask=mask,
         caption=caption,
         title=f"{caption} · {what}" + ("" if model.converged_ else " · did not converge"),
-        scale=class_scale(model, label),
+        scale=panel.scale or class_scale(model, label),
+        key=caption,
     )
 
 
