@@ -2,6 +2,7 @@
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from scipy import ndimage
 
 from patchlens.core.prepare.box import Box
@@ -30,3 +31,10 @@ def write_photos(folder, each=3, has_blank=True):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def tag(file):
+    """Change a PNG file's metadata, and none of its pixels."""
+    info = PngInfo()
+    info.add_text("Rating", "5")
+    Image.open(file).copy().save(file, pnginfo=info)

@@ -15,25 +15,30 @@ from patchlens.core.errors import InputError
 from patchlens.core.storage.atomic import PathLike, check_writable, descriptor_of
 from patchlens.core.storage.png_files import file_of
 
-PROJECT_SUFFIX = ".plp"
-
 
 def check_destination(
     path: PathLike, inputs: Iterable[PathLike], reading: Reading | None = None
 ) -> None:
-    """Refuse a place that cannot be written, or whose file is a project or part of the input.
+    """Refuse a place for a result that cannot be written, or holds a project or part of the input.
 
-    That is any file among `inputs`, any file in a folder among them, and any file that their tables
-    and annotations name, under whatever name or link. Only patchlens's own earlier results may be
-    replaced there.
-
-    inputs : the sources, projects, models and figures that the output is made from
+    inputs : the sources, projects, models and figures that the result is made from
     reading : how the sources are read
     """
-    path = Path(path)
     check_writable(path)
-    if not path.is_file():
+    check_not_input(path, inputs, reading)
+    if Path(path).is_file() and Path(path).resolve().suffix.lower() == ".plp":
+        raise InputError(f"{path} is a project. Write to another file.")
+
+
+def check_not_input(path: PathLike, inputs: Iterable[PathLike], reading: Reading | None) -> None:
+    """Refuse a file among `inputs`, in a folder among them, or named by their tables.
+
+    Links and hard links count as the file itself. In a folder, patchlens's own earlier results may
+    be replaced.
+    """
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
         return
+    path = Path(path)
     reading, written = reading or Reading(), path.stat()
     # pathlib raises for an unknown user, and for a name that is too long.
     sources = [Path(each) for each in map(os.path.expanduser, inputs) if os.path.exists(each)]  # noqa: PTH110
@@ -51,8 +56,6 @@ def check_destination(
         not is_replaceable and any(is_among(_files_of(source, reading)) for source in sources)
     ):
         raise InputError(f"{path} is part of the input. Write to another file.")
-    if path.resolve().suffix.lower() == PROJECT_SUFFIX:
-        raise InputError(f"{path} is a project. Write to another file.")
 
 
 def _files_of(source: Path, reading: Reading) -> Iterator[PathLike]:

@@ -1,9 +1,11 @@
-"""What a person does to labels, boxes and reading options. Each gives a new project."""
+"""Edits of labels, classes, groups, boxes and reading options. Each returns a new project."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
+
+import numpy as np
 
 from patchlens.core.arrays import Ints
 from patchlens.core.data.vocabulary import folded
@@ -22,11 +24,34 @@ def spelled(text: str, labels: Iterable[str]) -> str:
 
 def with_label(project: Project, loaded: Loaded, rows: Ints, label: str) -> Project:
     """A picture that gets the label it was read with counts as not edited."""
-    is_same, labels = (loaded.data.labels == label)[rows], dict(project.labels)
+    renamed = project.class_names
+    read_as = [own for own in (label, *renamed) if renamed.get(own, own) == label]
+    is_same, labels = np.isin(loaded.data.labels[rows], read_as), dict(project.labels)
     labels.update(zip(loaded.names[rows[~is_same]], repeat(label)))
     for name in loaded.names[rows[is_same]]:
         labels.pop(name, None)
     return replace(project, labels=labels)
+
+
+def with_class_renamed(project: Project, old: str, new: str, classes: Iterable[str]) -> Project:
+    """Rename a class, or merge it into `new` if that is one of `classes` already."""
+    if old == new:
+        return project
+    names = {old: old, **project.class_names}
+    names = {own: new if name == old else name for own, name in names.items()}
+    stays_out = old in project.excluded_classes and new not in classes
+    return replace(
+        project,
+        class_names={own: name for own, name in names.items() if own != name},
+        labels={name: new if label == old else label for name, label in project.labels.items()},
+        excluded_classes=(project.excluded_classes - {old}) | ({new} if stays_out else set()),
+    )
+
+
+def with_group(project: Project, names: Iterable[str], group: str) -> Project:
+    """Put pictures in one group, or with "" give them back the groups that were found."""
+    groups = {**project.groups, **dict.fromkeys(names, group)}
+    return replace(project, groups={name: group for name, group in groups.items() if group})
 
 
 def with_exclusion(project: Project, names: Iterable[str], excludes: bool) -> Project:
@@ -68,21 +93,20 @@ def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bo
     """Another reading option, and whether edits had to go because names now mean something else."""
     if getattr(project.reading, option) == value:
         return project, False
-    framing = project.framing
-    edited = {*project.labels, *project.excluded, *project.prototypes}
-    edited |= {*framing.references, *framing.boxes}
     kept = project
     if option == "picture_array":  # a name is a row number, now of another array
-        kept = project.without_edits_of(frozenset(edited))
+        kept = project.renamed(dict.fromkeys(project.edited))
     elif option in ("table", "crop"):  # photo.jpg#2 is the second of the table's boxes
-        kept = project.without_edits_of(frozenset(name for name in edited if "#" in name))
+        kept = project.renamed({name: None for name in project.edited if "#" in name})
     elif option in ("stored_height", "pixel_order"):  # the same pictures, laid out otherwise
         kept = replace(project, framing=Framing(), mask=())
     if option in ("picture_array", "table", "labels_from", "label_column"):  # other classes
-        kept = replace(kept, excluded_classes=frozenset())
+        kept = replace(kept, excluded_classes=frozenset(), class_names={})
     changed = replace(kept, reading=replace(project.reading, **{option: value}))
     if option != "shape":
         changed = replace(changed, held_out=frozenset())
+    if option in ("picture_array", "stored_height", "pixel_order"):  # other bytes to a picture
+        changed = replace(changed, digests={}, identities={})
     return changed, kept != project
 
 

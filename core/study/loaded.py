@@ -31,11 +31,16 @@ class Loaded:
     matches: Mapping[str, Match] = field(default_factory=dict)  # by name, where it was searched
     boxes: Mapping[str, Box] = field(default_factory=dict)  # those that overrule the source
     references: Mapping[str, Box] = field(default_factory=dict)  # the aligner's, by name
+    source_notes: tuple[str, ...] = ()  # `data.notes` without those about the framing
 
     @cached_property
     def names(self) -> NDArray[np.object_]:
         """(N,) as Python's own strings, which all edits share: making and hashing them is slow."""
         return self.data.names.astype(object)
+
+    @cached_property
+    def digests(self) -> dict[str, int]:
+        return dict(zip(self.names, self.data.digests.tolist(), strict=True))
 
     @cached_property
     def copies(self) -> list[Ints]:
@@ -56,8 +61,10 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     source, reading, framing = project.source, project.reading, project.framing
     old = before[1] if before and before[0].source == source else None
     photos = old.photos.read_as(reading) if old else Photos(source, reading)
+    _ = photos.entries  # listed now, while the source's boxes are those that the pixels come from
     if framing == Framing():
-        return Loaded(load_dataset(source, **vars(reading)), photos)
+        whole = load_dataset(source, **vars(reading))
+        return Loaded(whole, photos, source_notes=whole.notes)
 
     is_listed_alike = old and old.photos is photos
     if before and is_listed_alike and before[0].framing.references == framing.references:
@@ -70,7 +77,11 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     data = _recut(old, boxes, shape) if old and is_listed_alike else None
     if data is None:
         data = load_dataset(source, boxes=boxes, **vars(reading) | {"shape": shape})
-    return Loaded(_noted(data, framing, references), photos, aligner, matches, boxes, references)
+    notes = data.notes
+    if lost := [name for name in framing.references if name not in references]:
+        note = f"These references cannot be read, and are not used: {some_of(lost)}."
+        data = replace(data, notes=(*notes, note))
+    return Loaded(data, photos, aligner, matches, boxes, references, notes)
 
 
 def _search(
@@ -107,14 +118,6 @@ def _is_there(photos: Photos, name: str) -> bool:
     return True
 
 
-def _noted(data: Dataset, framing: Framing, used: Mapping[str, Box]) -> Dataset:
-    start = "These references cannot be read, and are not used: "
-    notes = [note for note in data.notes if not note.startswith(start)]
-    if lost := [name for name in framing.references if name not in used]:
-        notes.append(f"{start}{some_of(lost)}.")
-    return replace(data, notes=tuple(notes))
-
-
 def _boxed(photos: Photos, name: str, box: Box | None) -> Entry:
     entry = photos.entry(name)
     return Entry(name, entry.picture, box=box or entry.box)
@@ -132,4 +135,4 @@ def _recut(old: Loaded, boxes: Mapping[str, Box], shape: Shape) -> Dataset | Non
         if batch.skipped or batch.images.ndim != images.ndim:
             return None
         images[[rows[entry.name] for entry in batch.entries]] = batch.images
-    return replace(old.data, images=images)
+    return replace(old.data, images=images, notes=old.source_notes)

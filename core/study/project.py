@@ -1,19 +1,23 @@
 """All that a person has decided, as one small frozen value.
 
 The window's state, its undo steps, a project file and a figure's recipe are each a Project.
-Pictures are named, never numbered, so that a change to the folder cannot move an edit.
+Edits are stored by picture name. `matching` carries them over when names change.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self, TypeVar
 
+from patchlens.core.arrays import Shape
+from patchlens.core.data.demos import PREFIX as DEMO
 from patchlens.core.data.reading import Reading
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
 from patchlens.core.settings import Setting, words
 
+T = TypeVar("T")
 SettingValue = bool | int | float | str | None
 
 
@@ -40,6 +44,15 @@ class Keeping:
     ).field(0.0)
 
 
+class Identity(NamedTuple):
+    """What an edited picture is recognised by when its file or its box has changed."""
+
+    pixels: int  # a checksum of the picture at the working size
+    shape: Shape  # that size
+    box: Box | None  # the source's own
+    cut: Box | None  # the box that the picture was cut by instead, if any
+
+
 @dataclass(frozen=True)
 class Project:
     source: str
@@ -54,30 +67,46 @@ class Project:
     conditions: Conditions = field(default_factory=Conditions)  # of the smoothing experiment
     seed: int = 0
     held_out: frozenset[str] = frozenset()  # a saved split; with none, `seed` makes one
-    digests: Mapping[str, int] = field(default_factory=dict)  # of each picture, when last saved
+    digests: Mapping[str, int] = field(default_factory=dict)  # of each file, when last saved
+    identities: Mapping[str, Identity] = field(default_factory=dict)  # likewise
+    class_names: Mapping[str, str] = field(default_factory=dict)  # a source's label to its new name
+    groups: Mapping[str, str] = field(default_factory=dict)  # those that overrule the source
     keeping: Keeping = Keeping()
 
     def with_settings(self, method: str, **changes: SettingValue) -> Self:
         changed = {**self.settings.get(method, {}), **changes}
         return replace(self, settings={**self.settings, method: changed})
 
-    def without_edits_of(self, names: frozenset[str]) -> Self:
-        """The project as if nobody had labelled, framed or chosen these pictures."""
-        framing = replace(
-            self.framing,
-            references={n: box for n, box in self.framing.references.items() if n not in names},
-            boxes={name: box for name, box in self.framing.boxes.items() if name not in names},
-        )
+    @property
+    def has_source(self) -> bool:
+        """Whether the source is still where the project says."""
+        return self.source.startswith(DEMO) or os.path.exists(self.source)  # noqa: PTH110
+
+    @property
+    def edited(self) -> frozenset[str]:
+        """The pictures that a person has labelled, excluded, grouped, framed or chosen."""
+        framed = *self.framing.references, *self.framing.boxes
+        return self.excluded.union(self.labels, self.groups, self.prototypes, framed)
+
+    def renamed(self, names: Mapping[str, str | None]) -> Self:
+        """With the edits of these pictures moved to new names, or dropped where that is None."""
+        new = {name: to for name in self.edited if (to := names.get(name, name)) is not None}
+
+        def moved(edits: Mapping[str, T]) -> dict[str, T]:
+            return {new[name]: edit for name, edit in edits.items() if name in new}
+
+        framing = self.framing
         return replace(
             self,
-            framing=framing,
-            labels={name: label for name, label in self.labels.items() if name not in names},
-            excluded=self.excluded - names,
-            prototypes=tuple(name for name in self.prototypes if name not in names),
+            framing=Framing(framing.crop, moved(framing.references), moved(framing.boxes)),
+            labels=moved(self.labels),
+            groups=moved(self.groups),
+            excluded=frozenset(new[name] for name in self.excluded if name in new),
+            prototypes=tuple(new[name] for name in self.prototypes if name in new),
         )
 
     @property
     def has_handwork(self) -> bool:
         """Whether it holds more than settings, which take a moment to make again."""
-        edits = self.labels, self.excluded, self.mask, self.prototypes
-        return any(edits) or self.framing != Framing()
+        edits = self.labels, self.excluded, self.groups, self.class_names, self.prototypes
+        return any(edits) or bool(self.mask) or self.framing != Framing()

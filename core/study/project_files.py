@@ -2,22 +2,45 @@
 
 import os
 from dataclasses import replace
+from hashlib import file_digest
 from pathlib import Path
 
 from patchlens.core.data.demos import PREFIX as DEMO
+from patchlens.core.data.limits import WORKING_SIDE
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import SEED
 from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
+from patchlens.core.storage.destination import check_not_input
 from patchlens.core.study.project import Project
 
-PROJECT = Format("project", 1)
+PROJECT = Format("project", 2)
 PROJECT_SUFFIX = ".plp"
 
 
-def save_project(project: Project, path: PathLike) -> None:
+class ChangedOnDiskError(InputError):
+    """Saving would replace what someone else has saved since the file was opened."""
+
+
+def file_checksum(path: PathLike) -> str | None:
+    """Of a file's bytes, or None if it cannot be read. Take it before `load_project`."""
+    try:
+        with Path(path).open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def save_project(project: Project, path: PathLike, opened_as: str | None = None) -> None:
+    """Write a project file, but never over a file of its source.
+
+    opened_as : its `file_checksum` when it was opened; if it has another now, it is not replaced
+    """
+    if opened_as and file_checksum(path) not in (opened_as, None):
+        raise ChangedOnDiskError(f"{path} has changed on disk since it was opened.")
+    check_not_input(path, [project.source], project.reading)
     # Where no relative path leads to the source, only the whole one lets the project open again.
     source = _relative(project.source, path) or Path(project.source).resolve().as_posix()
     data = to_json(replace(project, source=source))
@@ -84,6 +107,13 @@ def _check(project: Project) -> None:
     for box in (framing.crop, *framing.references.values(), *framing.boxes.values()):
         if box and min(box.width, box.height) <= 0:
             raise MismatchError("one of its boxes has no area")
+    for identity in project.identities.values():
+        boxes = filter(None, (identity.box, identity.cut))
+        sides = [side for box in boxes for side in (box.width, box.height)]
+        if min(*sides, *identity.shape) <= 0 or max(identity.shape) > WORKING_SIDE:
+            raise MismatchError("one of its pictures has an impossible size")
+    if "" in (*project.class_names, *project.class_names.values()):
+        raise MismatchError("one of its classes has no name")
     for method, values in project.settings.items():
         if method not in METHODS:
             raise MismatchError(f"its method {method!r:.40} is unknown to this release")

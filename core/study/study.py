@@ -9,14 +9,17 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints, Strings
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement, measure
 from patchlens.core.evaluation.splits import hold_out, rests_on
 from patchlens.core.folds import Split
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.mask import mask_from_rows
 from patchlens.core.study.loaded import Loaded, load
+from patchlens.core.study.matching import has_shifted, matched, with_identities
 from patchlens.core.study.project import Project
-from patchlens.core.text import counted, listed
+from patchlens.core.text import counted
+from patchlens.core.training_set import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,41 +98,49 @@ class Study:
         codes = np.searchsorted(model.classes_, data.labels[test])
         return measure(model.classes_, codes, scores, data.groups[test], self.split.basis, test)
 
+    def obstacle(self) -> str:
+        """What stands in the way of training, or "" if nothing is known to."""
+        data, rows = self.data, self.split.train
+        if not len(data.classes):
+            return "Training needs at least two classes, and no picture has a label yet."
+        try:
+            TrainingSet.of(data.images[rows], data.labels[rows])
+        except InputError as error:
+            return str(error)
+        size = self.settings("similarity")["region_size"]
+        if min(data.shape) < size:
+            return (
+                f"The pictures have {data.shape[0]}×{data.shape[1]} pixels, which is smaller than "
+                f"a region of {size}×{size}. Choose a smaller region size or a larger working size."
+            )
+        return ""
+
     def snapshot(self, project: Project) -> Project:
-        """`project` as it is saved: with this split, and the means to notice changed files."""
-        names = self.data.names
-        digests = dict(zip(names.tolist(), self.data.digests.tolist(), strict=True))
-        # A file that is away for now keeps its edits, and so must be recognised when it is back.
-        absent = {name: old for name, old in project.digests.items() if name not in digests}
-        held_out = frozenset(names[self.split.test].tolist())
-        return replace(project, digests=digests | absent, held_out=held_out)
+        """`project` as it is saved: with this split, and the means to recognise its pictures."""
+        held_out = frozenset(self.loaded.names[self.split.test])
+        return replace(with_identities(project, self.loaded), held_out=held_out)
 
 
 def open_study(project: Project) -> Study:
-    """Load a project. Its edits of files that have changed since it was saved are dropped."""
-    loaded, saved = load(project), project.digests
-    if not saved:
+    """Load a project. Its edits follow their pictures through changes to the source."""
+    loaded = load(project)
+    if not (project.digests or project.edited):
         return _study(project, loaded)
-    now = dict(zip(loaded.data.names.tolist(), loaded.data.digests.tolist(), strict=True))
-    changed = frozenset(name for name in now.keys() & saved.keys() if now[name] != saved[name])
-    found = [
-        (now.keys() - saved.keys(), "added"),
-        (saved.keys() - now.keys(), "missing"),
-        (changed, "changed (any edits of them are dropped)"),
-    ]
-    changes = tuple(
-        f"{counted(len(names), 'picture')} {what}: {listed(np.array(sorted(names)))}."
-        for names, what in found
-        if names
-    )
-    sound = project.without_edits_of(changed)
-    return replace(_study(sound, load(sound, (project, loaded))), changes=changes)
+    followed, changes = matched(project, loaded)
+    return replace(_study(followed, load(followed, (project, loaded))), changes=changes)
 
 
 def revise(study: Study, project: Project) -> Study:
     """The study of an edited project, sharing with `study` all that the edit leaves alone."""
     loaded = load(project, (study.project, study.loaded))
-    parts = "labels", "excluded", "excluded_classes", "seed", "held_out"
+    old = study.project.reading
+    reading = replace(project.reading, shape=old.shape, groups_from=old.groups_from)
+    if loaded is not study.loaded and reading == old and has_shifted(project, study.loaded, loaded):
+        raise InputError(
+            "Edited pictures have changed in the source since it was opened. "
+            "Save the project and open it again, and your edits will follow them."
+        )
+    parts = "labels", "class_names", "groups", "excluded", "excluded_classes", "seed", "held_out"
     same = all(getattr(project, part) == getattr(study.project, part) for part in parts)
     if loaded is study.loaded and same:
         return _checked(replace(study, project=project))
@@ -137,9 +148,9 @@ def revise(study: Study, project: Project) -> Study:
 
 
 def _study(project: Project, loaded: Loaded) -> Study:
-    names = loaded.names
+    names, renamed = loaded.names, project.class_names
     given = zip(names, loaded.data.labels.tolist(), strict=True)
-    labels = [project.labels.get(name, label) for name, label in given]
+    labels = [project.labels.get(name, renamed.get(label, label)) for name, label in given]
     out = project.excluded | _doubtful(project, loaded)
     data = loaded.data.relabelled(
         [

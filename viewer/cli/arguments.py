@@ -66,7 +66,14 @@ def with_given(holder: Holder, arguments: Namespace) -> Holder:
 
 def add_source(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    add_moved_to(parser)
     add_reading(parser)
+
+
+def add_moved_to(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--moved-to", default=SUPPRESS, metavar="SOURCE", help="Where a project's pictures are now."
+    )
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -111,8 +118,20 @@ def add_method_settings(parser: ArgumentParser, methods: Iterable[str]) -> None:
 
 def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
     """SOURCE as a project, with the reading options, seed and settings of `methods` as typed."""
-    source = arguments.source
-    project = load_project(source) if source.lower().endswith(PROJECT_SUFFIX) else Project(source)
+    source, moved_to = arguments.source, getattr(arguments, "moved_to", None)
+    if source.lower().endswith(PROJECT_SUFFIX):
+        project = load_project(source)
+        if moved_to:
+            project = replace(project, source=moved_to)
+        elif not project.has_source:
+            raise InputError(
+                f"The pictures of {source} are no longer at {project.source}. "
+                "Say where they are with --moved-to."
+            )
+    elif moved_to:
+        raise InputError(f"--moved-to is for a project, and {source} is none. Leave it out.")
+    else:
+        project = Project(source)
     for option, value in given(arguments, ["shape", *declared(Reading)]).items():
         project, has_lost_edits = with_reading(project, option, value)
         if has_lost_edits:

@@ -5,6 +5,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
@@ -27,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "source", metavar="SOURCE", nargs="?", help=f"{shared.SOURCE_HELP} Or a model (.plm)."
     )
     parser.add_argument("--version", action="version", version=f"patchlens {version('patchlens')}")
+    shared.add_moved_to(parser)
     shared.add_reading(parser)
 
 
@@ -102,11 +104,14 @@ def _found(source: str) -> str:
 
 def _opening(arguments: Namespace) -> Project | str:
     """The window opens a name by itself, and so knows which file a project came from."""
-    if not shared.given(arguments, ["shape", *declared(Reading)]):
+    if not shared.given(arguments, ["shape", "moved_to", *declared(Reading)]):
         return arguments.source
     if arguments.source.lower().endswith(".plm"):
         raise InputError("A model keeps its own size and needs no reading options. Leave them out.")
-    return shared.project_from(arguments)
+    project = shared.project_from(arguments)
+    if "moved_to" in arguments:
+        project = replace(project, source=_found(project.source))
+    return project
 
 
 def _write_demo_figures(project: Project) -> None:

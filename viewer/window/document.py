@@ -1,24 +1,45 @@
 """Opening sources and projects, saving, and never losing unsaved work."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from PyQt6.QtCore import QObject, QSettings, Qt, pyqtSignal
-from PyQt6.QtWidgets import QMessageBox, QWidget
+from PyQt6.QtCore import QObject, QSettings, QTimer, pyqtSignal
+from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from patchlens.core.data.demos import FIRST_DEMO, PREFIX
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
+from patchlens.core.study.matching import replaced_pictures
 from patchlens.core.study.project import Project
-from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project, save_project
-from patchlens.core.study.readiness import obstacle
+from patchlens.core.study.project_files import (
+    PROJECT_SUFFIX,
+    ChangedOnDiskError,
+    file_checksum,
+    load_project,
+    save_project,
+)
 from patchlens.core.study.study import Study, open_study
 from patchlens.viewer.window.pages import import_pages
+from patchlens.viewer.window.recovery import Autosave, RecoveryFile, Work, left_by_crashes
 from patchlens.viewer.window.session import Notice, Session
-from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+from patchlens.viewer.window.widgets.file_dialogs import Answer, ask, ask_for_file_name
 
 MOST_RECENT = 10
+
+
+class Origin(NamedTuple):
+    """Where a project that is being opened comes from."""
+
+    file: Path | None = None
+    checksum: str | None = None  # of `file`, when the project was read from it
+    is_unsaved: bool = False  # relinked or restored, and so unlike its file
+    recovery: RecoveryFile | None = None
+
+
+NEW = Origin()
 
 
 class Document(QObject):
@@ -30,7 +51,12 @@ class Document(QObject):
         self._lane = session.jobs.lane()
         self._lane.cancelled.connect(self.fall_back_to_demo)
         self.file: Path | None = None
+        self._checksum: str | None = None
         self._as_saved: Project | None = None
+        self._autosave = Autosave(session)
+        self._autosave.cancelled.connect(self._update_recovery_file)
+        session.edited.connect(self._update_recovery_file)
+        QTimer.singleShot(0, self._offer_recovery)
 
     @property
     def recent(self) -> list[str]:
@@ -46,25 +72,56 @@ class Document(QObject):
     def open(self, source: str) -> None:
         """Open a demo, any source of pictures, or a project file."""
         source = source if source.startswith(PREFIX) else str(Path(source).absolute())
+
+        def read() -> tuple[Project, Origin]:
+            origin = Origin(Path(source), file_checksum(source))
+            return load_project(source), origin
+
         if source.lower().endswith(PROJECT_SUFFIX):
-            then = partial(self.open_project, file=Path(source))
-            self._lane.replace("Opening", partial(load_project, source), then, self._on_refused)
+            self._lane.replace(
+                "Opening", read, lambda found: self.open_project(*found), self._on_refused
+            )
         else:
             self.open_project(Project(source))
 
-    def open_project(self, project: Project, file: Path | None = None) -> None:
+    def open_project(self, project: Project, origin: Origin = NEW) -> None:
         def work() -> tuple[Study, str]:
             import_pages()
             study = open_study(project)
-            return study, obstacle(study)
+            return study, study.obstacle()
 
         def refused(error: InputError) -> None:
             if isinstance(error, AmbiguousSourceError):
-                self._ask_how_to_read(error, project, file)
-            else:
+                self._ask_how_to_read(error, project, origin)
+            elif origin == NEW:
                 self._on_refused(error)
+            else:
+                self._offer_to_relink(error, project, origin)
 
-        self._lane.replace("Opening", work, lambda found: self._on_loaded(*found, file), refused)
+        self._lane.replace("Opening", work, lambda found: self._on_loaded(*found, origin), refused)
+
+    def _offer_recovery(self) -> None:
+        """Ask about work that a crash left unsaved. What is not chosen waits for the next start."""
+        for recovery in left_by_crashes():
+            try:
+                work = recovery.read()
+            except InputError:
+                recovery.unlock()  # it may be a later release's, so it stays
+                continue
+            when = datetime.fromtimestamp(recovery.path.stat().st_mtime)
+            answer = ask(
+                self._window,
+                "Unsaved work",
+                f"patchlens ended before your changes to {work.file or work.project.source} were "
+                f"saved. The last was made on {when:%Y-%m-%d at %H:%M}. Restore them?",
+                {Answer.Yes: "Restore", Answer.Discard: "Discard", Answer.Cancel: "Later"},
+            )
+            if answer == Answer.Yes:
+                file = Path(work.file) if work.file else None
+                self.open_project(work.project, Origin(file, work.checksum, True, recovery))
+                return
+            if answer == Answer.Discard:
+                recovery.delete()
 
     def save(self) -> bool:
         return self._save_to(self.file) if self.file else self.save_as()
@@ -72,60 +129,102 @@ class Document(QObject):
     def save_as(self) -> bool:
         if not self._session.is_open:
             return False
-        file = ask_where_to_save(
-            self._window,
-            "Save the project",
-            self.file
-            or Path(self._session.project.source.removeprefix(PREFIX)).with_suffix(PROJECT_SUFFIX),
-            "patchlens project",
-        )
+        source = Path(self._session.project.source.removeprefix(PREFIX))
+        suggestion = self.file or source.with_suffix(PROJECT_SUFFIX)
+        file = ask_for_file_name(self._window, "Save the project", suggestion, "patchlens project")
         return file is not None and self._save_to(file)
 
     def may_be_left(self) -> bool:
-        """Ask about unsaved work, if there is any."""
+        """Ask about unsaved work, if there is any. Once it is discarded, no copy is kept."""
         if not self.has_unsaved_work:
             return True
-        buttons = QMessageBox.StandardButton
-        question = QMessageBox(
-            QMessageBox.Icon.Question,
+        answer = ask(
+            self._window,
             "Unsaved work",
             f"Save your changes to {self._session.study.data.title} as a project?",
-            buttons.Save | buttons.Discard | buttons.Cancel,
-            self._window,
+            dict.fromkeys((Answer.Save, Answer.Discard, Answer.Cancel), ""),
         )
-        question.setTextFormat(Qt.TextFormat.PlainText)
-        answer = question.exec()
-        question.deleteLater()
-        return answer == buttons.Discard or (answer == buttons.Save and self.save())
+        if answer == Answer.Discard:
+            self._autosave.clear()
+            return True
+        return answer == Answer.Save and self.save()
 
-    def _save_to(self, file: Path) -> bool:
+    def _save_to(self, file: Path, overwrites: bool = False) -> bool:
         project = self._session.project
+        is_own = self.file is not None and file.resolve() == self.file.resolve()
+        opened_as = self._checksum if is_own and not overwrites else None
         try:
-            save_project(self._session.study.snapshot(project), file)
+            save_project(self._session.study.snapshot(project), file, opened_as)
+        except ChangedOnDiskError:
+            return self._ask_before_overwriting(file)
         except InputError as error:
             self._session.report(error)
             return False
-        self.file, self._as_saved = file, project
+        self.file, self._checksum, self._as_saved = file, file_checksum(file), project
+        self._autosave.clear()
         self._remember(str(file))
         self.saved.emit()
         return True
 
-    def _on_loaded(self, study: Study, problem: str, file: Path | None) -> None:
+    def _ask_before_overwriting(self, file: Path) -> bool:
+        answer = ask(
+            self._window,
+            "Changed on disk",
+            f"{file.name} has changed on disk since you opened it, perhaps in another window. "
+            "If you overwrite it, those changes are lost.",
+            {Answer.Save: "Save as…", Answer.Discard: "Overwrite", Answer.Cancel: ""},
+        )
+        if answer == Answer.Discard:
+            return self._save_to(file, overwrites=True)
+        return answer == Answer.Save and self.save_as()
+
+    def _update_recovery_file(self) -> None:
+        if self.has_unsaved_work:
+            file = str(self.file) if self.file else None
+            self._autosave.keep(Work(self._session.project, file, self._checksum))
+        else:
+            self._autosave.clear()
+
+    def _offer_to_relink(self, error: InputError, project: Project, origin: Origin) -> None:
+        gone = f"The project's pictures are no longer at {project.source}."
+        actions = tuple(
+            (text, partial(self._locate, project, origin, is_folder))
+            for text, is_folder in (("Locate the folder…", True), ("Locate the file…", False))
+        )
+        self.fall_back_to_demo(Notice(str(error) if project.has_source else gone, True, actions))
+
+    def _locate(self, project: Project, origin: Origin, is_folder: bool) -> None:
+        title = f"Where is {Path(project.source).name} now?"
+        start = str(origin.file.parent) if origin.file else ""
+        if is_folder:
+            source = QFileDialog.getExistingDirectory(self._window, title, start)
+        else:
+            source = QFileDialog.getOpenFileName(self._window, title, start)[0]
+        if source:
+            self.open_project(replace(project, source=source), origin._replace(is_unsaved=True))
+
+    def _on_loaded(self, study: Study, problem: str, origin: Origin) -> None:
         # A project, or a flat folder with no labels yet, is opened in order to work on it.
         is_raw = not len(study.data.classes) and "/" not in study.data.names[0]
-        if problem and self._session.is_open and file is None and not is_raw:
+        if problem and self._session.is_open and origin == NEW and not is_raw:
             offer = "Open it anyway" if len(study.data.classes) else "Open it to label them"
-            anyway = offer, partial(self._begin, study, problem, file)
+            anyway = offer, partial(self._begin, study, problem, origin)
             self._session.noticed.emit(Notice(f"{study.data.title}: {problem}", True, (anyway,)))
         else:
-            self._begin(study, problem, file)
+            self._begin(study, problem, origin)
 
-    def _begin(self, study: Study, problem: str, file: Path | None) -> None:
+    def _begin(self, study: Study, problem: str, origin: Origin) -> None:
         if not self.may_be_left():
             return
-        self.file, self._as_saved = file, study.project
+        self.file, self._checksum = origin.file, origin.checksum
+        self._as_saved = None if origin.is_unsaved else study.project
+        if origin.recovery:
+            self._autosave.adopt(origin.recovery)
         self._session.begin(study)
-        self._remember(str(file or study.project.source))
+        self._remember(str(origin.file or study.project.source))
+        self._report_on_opening(study, problem)
+
+    def _report_on_opening(self, study: Study, problem: str) -> None:
         notes = [*study.changes]
         if problem:
             notes.append(problem)
@@ -134,19 +233,24 @@ class Document(QObject):
             name, reason = skipped[0]
             more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
             notes.append(f"Left out: {name} ({reason.rstrip('.')}){more}.")
+        details = "See the Data page", partial(self._session.page_wanted.emit, "Data")
+        actions = [] if problem else [details]
+        if replaced := replaced_pictures(study.project, study.loaded):
+            text = "Apply the edits to the changed pictures"
+            actions.append((text, partial(self._apply_edits, text, replaced)))
         if notes:
-            details = "See the Data page", partial(self._session.page_wanted.emit, "Data")
-            self._session.noticed.emit(
-                Notice(" ".join(notes), actions=() if problem else (details,))
-            )
+            self._session.noticed.emit(Notice(" ".join(notes), actions=tuple(actions)))
+
+    def _apply_edits(self, text: str, names: dict[str, str]) -> None:
+        self._session.edit(text, self._session.project.renamed(names))
 
     def _ask_how_to_read(
-        self, error: AmbiguousSourceError, project: Project, file: Path | None
+        self, error: AmbiguousSourceError, project: Project, origin: Origin
     ) -> None:
         def answer(text: str) -> None:
             value = declared(project.reading)[error.option].parse(text)
             reading = replace(project.reading, **{error.option: value})
-            self.open_project(replace(project, reading=reading), file)
+            self.open_project(replace(project, reading=reading), origin)
 
         actions = tuple((meaning, partial(answer, text)) for text, meaning in error.choices.items())
         self.fall_back_to_demo(Notice(error.question, actions=actions))
@@ -159,7 +263,7 @@ class Document(QObject):
 
         def tell(demo: Study | None = None) -> None:
             if demo:
-                self._begin(demo, "", None)
+                self._begin(demo, "", NEW)
             if notice:
                 self._session.noticed.emit(notice)
 
