@@ -13,7 +13,8 @@ from patchlens.core.data.copies import same_pictures
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
-from patchlens.core.data.loading import load_dataset, usual_shape
+from patchlens.core.data.loading import read_listing, usual_shape
+from patchlens.core.data.provenance import from_source
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
@@ -61,9 +62,8 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     source, reading, framing = project.source, project.reading, project.framing
     old = before[1] if before and before[0].source == source else None
     photos = old.photos.read_as(reading) if old else Photos(source, reading)
-    _ = photos.entries  # listed now, while the source's boxes are those that the pixels come from
     if framing == Framing():
-        whole = load_dataset(source, **vars(reading))
+        whole = read_listing(photos.listing, reading)
         return Loaded(whole, photos, source_notes=whole.notes)
 
     is_listed_alike = old and old.photos is photos
@@ -76,7 +76,7 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     shape = reading.shape or usual_shape(_sizing(photos, references, framing))
     data = _recut(old, boxes, shape) if old and is_listed_alike else None
     if data is None:
-        data = load_dataset(source, boxes=boxes, **vars(reading) | {"shape": shape})
+        data = read_listing(photos.listing, replace(reading, shape=shape), boxes)
     notes = data.notes
     if lost := [name for name in framing.references if name not in references]:
         note = f"These references cannot be read, and are not used: {some_of(lost)}."
@@ -135,4 +135,5 @@ def _recut(old: Loaded, boxes: Mapping[str, Box], shape: Shape) -> Dataset | Non
         if batch.skipped or batch.images.ndim != images.ndim:
             return None
         images[[rows[entry.name] for entry in batch.entries]] = batch.images
-    return replace(old.data, images=images, notes=old.source_notes)
+    entries = [_boxed(old.photos, name, boxes.get(name)) for name in rows]
+    return replace(old.data, images=from_source(images, entries), notes=old.source_notes)

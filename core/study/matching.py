@@ -33,7 +33,7 @@ def with_identities(project: Project, loaded: Loaded) -> Project:
     # An object's neighbours are recorded too, so that none inherits its edits when it is deleted.
     photos = {loaded.digests.get(name, project.digests.get(name)) for name in edited}
     for row, (name, digest) in enumerate(loaded.digests.items()):
-        if digest in photos and name in entries:
+        if digest in photos:
             box, cut = entries[name].box, loaded.boxes.get(name)
             identities[name] = Identity(_pixel_digest(images[row]), data.shape, box, cut)
     absent = edited - loaded.digests.keys()

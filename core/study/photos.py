@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.aligning import Searches
-from patchlens.core.data.entries import Entry
+from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.loading import list_source
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
@@ -25,15 +25,19 @@ class ShownPhoto(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Photos:
-    """A source, listed only once it is needed: most sets are crops already, and need no framing."""
+    """A source's listing, with the alignment searches that were made in it."""
 
     source: str
     reading: Reading
     searches: Searches = field(default_factory=dict)
 
     @cached_property
+    def listing(self) -> Listing:
+        return list_source(self.source, self.reading)
+
+    @cached_property
     def entries(self) -> dict[str, Entry]:
-        return {entry.name: entry for entry in list_source(self.source, self.reading).entries}
+        return {entry.name: entry for entry in self.listing.entries}
 
     def read_as(self, reading: Reading) -> "Photos":
         """The same source under other options. The searches are kept if the originals are."""

@@ -11,7 +11,7 @@ from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement, measure
-from patchlens.core.evaluation.splits import hold_out, rests_on
+from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.folds import Split
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.mask import mask_from_rows
@@ -96,7 +96,7 @@ class Study:
             return None
         scores = model.decision_function(data.images[test]) if scores is None else scores
         codes = np.searchsorted(model.classes_, data.labels[test])
-        return measure(model.classes_, codes, scores, data.groups[test], self.split.basis, test)
+        return measure(model.classes_, codes, scores, data.groups[test], self.split.scheme, test)
 
     def obstacle(self) -> str:
         """What stands in the way of training, or "" if nothing is known to."""
@@ -158,7 +158,11 @@ def _study(project: Project, loaded: Loaded) -> Study:
             for name, label in zip(names, labels, strict=True)
         ]
     )
-    return _checked(Study(project, loaded, data, np.array(labels), _split(data, project)))
+    if project.groups:
+        data = data.regrouped(np.array([project.groups.get(name, "") for name in names]))
+    saved = np.array([name in project.held_out for name in names]) if project.held_out else None
+    split = hold_out(data, project.seed, saved)
+    return _checked(Study(project, loaded, data, np.array(labels), split))
 
 
 def _doubtful(project: Project, loaded: Loaded) -> set[str]:
@@ -171,19 +175,3 @@ def _checked(study: Study) -> Study:
     """Fail here, on a worker, and not later in a page. This also fills what is computed lazily."""
     _ = study.inputs(), study.mask, study.data.white, study.data.classes
     return study
-
-
-def _split(data: Dataset, project: Project) -> Split:
-    """The saved split, if it still holds with today's pictures and labels, else a fresh one."""
-    fresh = hold_out(data, project.seed)
-    if not project.held_out or (data.split == "test").any():
-        return fresh
-    saved = np.array([name in project.held_out for name in data.names.tolist()])
-    # A new picture follows its group.
-    tested = np.isin(data.groups, data.groups[saved])
-    labelled = data.labels != ""
-    train, test = np.flatnonzero(labelled & ~tested), np.flatnonzero(labelled & tested)
-    trains_all = len(np.unique(data.labels[train])) == len(data.classes)
-    if not trains_all or not len(test) or np.array_equal(test, fresh.test):
-        return fresh
-    return Split(train, test, f"as saved in the project; {rests_on(data)}")

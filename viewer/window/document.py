@@ -130,7 +130,9 @@ class Document(QObject):
         if not self._session.is_open:
             return False
         source = Path(self._session.project.source.removeprefix(PREFIX))
-        suggestion = self.file or source.with_suffix(PROJECT_SUFFIX)
+        return self._ask_and_save(self.file or source.with_suffix(PROJECT_SUFFIX))
+
+    def _ask_and_save(self, suggestion: Path) -> bool:
         file = ask_for_file_name(self._window, "Save the project", suggestion, "patchlens project")
         return file is not None and self._save_to(file)
 
@@ -172,11 +174,11 @@ class Document(QObject):
             "Changed on disk",
             f"{file.name} has changed on disk since you opened it, perhaps in another window. "
             "If you overwrite it, those changes are lost.",
-            {Answer.Save: "Save as…", Answer.Discard: "Overwrite", Answer.Cancel: ""},
+            {Answer.Save: "Save a copy…", Answer.Discard: "Overwrite", Answer.Cancel: ""},
         )
         if answer == Answer.Discard:
             return self._save_to(file, overwrites=True)
-        return answer == Answer.Save and self.save_as()
+        return answer == Answer.Save and self._ask_and_save(file.with_stem(f"{file.stem}-copy"))
 
     def _update_recovery_file(self) -> None:
         if self.has_unsaved_work:

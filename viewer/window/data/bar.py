@@ -78,7 +78,7 @@ class DataBar(QWidget):
         for form in self.groups, self.of_pictures, self.of_arrays:
             form.set_values(vars(reading))
         self.seed.set_values({"seed": study.project.seed})
-        self.new_split.setEnabled(not study.split.basis.startswith("your own split"))
+        self.new_split.setEnabled(study.split.scheme.kind != "own")
 
     def _on_size_changed(self, side: str, pixels: int) -> None:
         height, width = self._session.project.reading.shape or self._session.study.data.shape
