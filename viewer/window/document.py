@@ -56,7 +56,10 @@ class Document(QObject):
         self._autosave = Autosave(session)
         self._autosave.cancelled.connect(self._update_recovery_file)
         session.edited.connect(self._update_recovery_file)
-        QTimer.singleShot(0, self._offer_recovery)
+        once_shown = QTimer(self)
+        once_shown.setSingleShot(True)
+        once_shown.timeout.connect(self._offer_recovery)
+        once_shown.start()
 
     @property
     def recent(self) -> list[str]:

@@ -66,9 +66,9 @@ def test_no_search_is_done_twice(study, truth, monkeypatch):
 
 def test_a_corrected_box_reads_one_photo_and_gives_what_opening_gives(study, monkeypatch):
     project = edits.with_box(study.project, "a/2.png", Box(3, 3, 50, 60, 10))
-    reads = calls_of(monkeypatch, FilePicture, "read")
+    reads = calls_of(monkeypatch, FilePicture, "decoded")
     revised = revise(study, project)
-    assert {picture.file.name for picture, box, _ in reads if box} == {"a/2.png"}
+    assert {picture.file.name for picture, least in reads if not least} == {"a/2.png"}
     assert np.array_equal(revised.data.images, open_study(project).data.images)
     assert not np.array_equal(revised.data.images[2], study.data.images[2])
     assert np.array_equal(revise(revised, study.project).data.images, study.data.images)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from PyQt6.QtCore import QSettings, Qt
+from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
@@ -48,7 +48,7 @@ def take_offer(user, start):
 
 
 @pytest.fixture
-def start(user):
+def start(settings):
     """Start another window, and give these answers to its first questions."""
     windows = []
 
@@ -57,7 +57,7 @@ def start(user):
         window.show_page("Data")
         window.show()
         (other := User(window)).will_answer(*answers)
-        other.wait()
+        other.wait_until(lambda: not window.document.findChild(QTimer).isActive())
         other.wait()
         return other
 
@@ -138,7 +138,7 @@ def test_a_moved_source_is_relinked(user, folder, project, tmp_path, kind):
 def test_a_project_is_not_saved_over_a_picture(user, folder, project):
     before = contents(folder)
     user.will_answer(folder / SECOND, Answer.Yes)
-    user.press(Qt.Key.Key_S, CONTROL | Qt.KeyboardModifier.ShiftModifier)
+    assert not user.window.document.save_as()
     assert "part of the input" in user.window.banner.text.text()
     assert contents(folder) == before
 
@@ -180,8 +180,7 @@ def test_labels_survive_a_crash_until_they_are_saved(user, folder, project, star
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
-def test_recovered_work_can_be_discarded(user, folder, start):
-    user.wait()
+def test_recovered_work_can_be_discarded(folder, start):
     crash(folder)
     assert list(recovery_folder().iterdir())
     start(Answer.Discard)

@@ -103,6 +103,7 @@ class User:
         QTimer.singleShot(5, lambda: self.will_answer(*answers[1:]))
         if isinstance(dialog, QFileDialog):
             name = dialog.findChild(QLineEdit, "fileNameEdit")
+            name.setFocus()  # or the dialog would keep the file that it has selected
             name.setText(str(answers[0]))
             QTest.keyClick(name, Qt.Key.Key_Return)
         else:
