@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ class Converter:
             if max(indices) >= count:
                 raise InputError(f"has {count} channels, but channels is {self._channels}")
             return values[..., indices if indices[1:] else indices[0]]
-        if count > {"auto": 3, "rgba": 4}.get(self._channels, count):
+        if count > {"mean": count, "rgba": 4}.get(self._channels, 3):
             raise _channels_question(count)
         return values
 
@@ -115,16 +116,17 @@ class Converter:
             if values.count():
                 pixels[~np.ma.getmaskarray(values)] = self._scaled(values.compressed())
             return pixels
-        if values.dtype.kind == "f" and not np.isfinite(values).all():
+        low, high = float(values.min()), float(values.max())
+        if not (isfinite(low) and isfinite(high)):
             raise InputError("holds NaN or infinity")
         levels = self._levels(values)
         if has_own_range(values.dtype) and levels == (0, 65535):
             return np.divide(values, 65535, dtype=np.float32)
         pixels = levels.apply(values)
         # Clipping may take most of a picture, as a window on a CT slice does, but not all of it.
-        if ((pixels > 0) & (pixels < 1)).mean() < 0.01:
-            low, high = np.array(levels, float)
-            if ((values < low) | (values > high)).mean() > 0.5:
+        if (low < levels.black or high > levels.white) and (pixels % 1 > 0).mean() < 0.01:
+            black, white = np.array(levels, float)
+            if ((values < black) | (values > white)).mean() > 0.5:
                 raise InputError(f"{_its_values(values)} lie outside {levels}; {SET_THE_RANGE}")
         return pixels
 
@@ -194,5 +196,5 @@ def _channels_question(count: int) -> AmbiguousSourceError:
     choices = {"1,2,3": "the first three as red, green and blue", "mean": "the mean of all"}
     choices |= {str(number): f"only channel {number}" for number in range(1, min(count, 5) + 1)}
     choices |= {"rgba": "the fourth as opacity"} if count == 4 else {}
-    question = f"The pictures have {count} channels, of which up to three can be used."
+    question = f"A picture has {count} channels, of which up to three can be used."
     return AmbiguousSourceError(question, "channels", choices)

@@ -11,6 +11,8 @@ from patchlens.core.arrays import Floats, batches
 USUAL_WHITES = (1, 255, 65535)
 OUTLIER_SPANS = 10  # a value is an outlier this many times the typical range beyond that range
 TYPICAL = 0.9  # the share of the pictures whose values make the typical range
+SAMPLE = 250  # values of a picture
+SIGNS = np.array([[-1.0], [1.0]])
 FEWEST_TO_COMPARE = 4  # among fewer pictures, none can be called untypical
 
 
@@ -36,6 +38,10 @@ class Levels(NamedTuple):
 
     def apply(self, values: NDArray[Any]) -> Floats:
         """float32 in 0..1. Values beyond the range are clipped."""
+        is_single = 1e-30 < self.white < 1e30 and float(np.float32(self.white)) == self.white
+        if values.dtype == np.float32 and self.black == 0 and is_single:
+            pixels = values.clip(0, self.white)  # the same result, in a third of the time
+            return np.divide(pixels, self.white, out=pixels)
         # Halved, so that the widest range of doubles does not overflow.
         halves = np.multiply(values, 0.5, dtype=np.float64)
         np.clip(halves, self.black / 2, self.white / 2, out=halves)
@@ -70,16 +76,25 @@ def _summary(stack: NDArray[Any]) -> Floats:
 
     That is with its extreme value, with its next value, and with the bulk of its other values.
     """
+    values = np.ma.filled(stack, 0).reshape(len(stack), -1)
     with np.errstate(invalid="ignore"):  # a signalling NaN
-        values = np.ma.filled(stack, 0).astype(np.float64).reshape(len(stack), -1)
-    values[~np.isfinite(values)] = 0
-    sample = values[:, :: 1 + values.shape[1] // 100]
-    median = np.quantile(sample, 0.5, axis=1, method="lower")
-    sides = []
-    for side, middle in (-values, -median), (values, median):
-        extreme = side.max(axis=1, initial=0)
-        inner = side.max(axis=1, initial=0, where=side < extreme[:, None])
+        ends = np.array([values.min(axis=1), values.max(axis=1)], float)
+        if not np.isfinite(ends).all():
+            return _summary(np.where(np.isfinite(values), values, 0))
+    extreme = np.maximum(ends * SIGNS, 0)
+    sample = np.sort(values[:, :: 1 + values.shape[1] // SAMPLE].astype(float))
+    median = sample[:, sample.shape[1] // 2] * SIGNS
+    inner = _next_values(sample, extreme)
+    # A sample that comes near the extreme shows that it is no outlier.
+    if (doubtful := (inner < extreme / 2).any(axis=0)).any():
+        exact = _next_values(values[doubtful].astype(float), extreme[:, doubtful])
         # In a picture of two levels, such as a drawing, the extreme is all that there is.
-        is_flat = inner <= side.min(axis=1)
-        sides.append([extreme, np.where(is_flat, extreme, inner), middle * (middle < extreme)])
-    return np.transpose(sides, (2, 0, 1))
+        is_flat = exact <= ends[::-1, doubtful] * SIGNS
+        inner[:, doubtful] = np.where(is_flat, extreme[:, doubtful], exact)
+    return np.array([extreme, inner, median * (median < extreme)]).T
+
+
+def _next_values(values: Floats, extreme: Floats) -> Floats:
+    """(2, N): how far (N, M) values reach below and above 0, but for their (2, N) extremes."""
+    sides = values * SIGNS[..., None]
+    return np.maximum((sides * (sides < extreme[..., None])).max(axis=2), 0)

@@ -22,10 +22,11 @@ from patchlens.core.data.files import File
 from patchlens.core.data.formats import decode_image, opaque, open_image, upright_shape
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.tiff import Samples, Tiff
-from patchlens.core.errors import InputError
+from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import checkpoint
 
 SMALL_FILE = 1 << 16
+SURVEY_CACHE_BYTES = 1 << 28
 DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
 
 
@@ -33,23 +34,53 @@ class PictureSet:
     """The picture files of one source, which are all converted alike."""
 
     def __init__(self, reading: Reading | None = None) -> None:
-        # Not the pictures themselves, which point here: without a cycle they are freed at once.
-        files: list[tuple[File, int]] = []
-        stacks, options = _OpenStack(), reading or Reading()
-        self._files, self._stacks = files, stacks
-        self.converter = Converter(options, lambda floats: _survey(files, stacks, options, floats))
+        reading = reading or Reading()
+        self._files = _Files(reading)
+        self._converter = Converter(reading, self._files.survey)
 
     def add(self, file: File) -> list["FilePicture"]:
         """The pictures in `file`: one, or those of a TIFF stack."""
-        count = _stack_size(file)
-        self._files.append((file, count))
-        return _pictures_in(file, count, self.converter, self._stacks)
+        count = _stack_size(file, self._files.stack.joins_channels)
+        self._files.counts[file] = count
+        return self._files.pictures_in(file, self._converter)
+
+
+class _Files:
+    """What a source's pictures share. It does not point to them, so they are freed at once."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self.counts: dict[File, int] = {}  # of the pictures in a stack; 0 for another file
+        self.stack = _OpenStack(joins_channels=reading.channels != "separate")
+        # What the survey has decoded, with its digest, until the picture's own turn comes.
+        self.surveyed: dict[tuple[File, int], tuple[Samples, int]] = {}
+
+    def pictures_in(self, file: File, converter: Converter) -> list["FilePicture"]:
+        count = self.counts[file]
+        return [FilePicture(file, converter, self, index, count) for index in range(count or 1)]
+
+    def survey(self, floats: bool) -> Iterator[NDArray[Any]]:
+        """The pictures of floats, or else of integers without a range, each as a stack of one."""
+        converter, room = Converter(self._reading), SURVEY_CACHE_BYTES
+        for picture in (each for file in self.counts for each in self.pictures_in(file, converter)):
+            checkpoint()
+            # A damaged picture is reported when its own turn comes.
+            with suppress(InputError):
+                if isinstance(stored := picture.stored((1, 1)), Samples):
+                    dtype = stored.values.dtype
+                    if not has_own_range(dtype) and (dtype.kind == "f") == floats:
+                        room -= stored.values.nbytes
+                        # An array is read again, which is quick and records its layout.
+                        if room > 0 and picture.file.suffix != "npy":
+                            self.surveyed[picture.file, picture.index] = stored, picture.digest
+                        yield stored.values[None]
 
 
 class _OpenStack:
     """Keeps the latest TIFF stack open, as finding a page anew is slow. Only one is ever open."""
 
-    def __init__(self) -> None:
+    def __init__(self, joins_channels: bool) -> None:
+        self.joins_channels = joins_channels
         self._latest: tuple[File, Tiff] | None = None
         self._resources, self._lock = ExitStack(), RLock()
 
@@ -58,7 +89,8 @@ class _OpenStack:
         with self._lock:
             if self._latest is None or self._latest[0] != file:
                 self.close()
-                self._latest = file, Tiff(self._resources.enter_context(file.open()))
+                stream = self._resources.enter_context(file.open())
+                self._latest = file, Tiff(stream, True, self.joins_channels)
             stack = self._latest[1]
             try:
                 yield stack
@@ -77,9 +109,9 @@ class _OpenStack:
 class FilePicture(Picture):
     file: File
     converter: Converter
-    stack: _OpenStack | None = None  # for a TIFF of several pages
+    among: _Files
     index: int = 0
-    is_alone: bool = True  # in its file
+    count: int = 0  # of the pictures in its file, if that is a TIFF of several pages
     checksum: int = 0
 
     @property
@@ -96,7 +128,7 @@ class FilePicture(Picture):
 
     def decoded(self, least: Shape | None) -> Image.Image | NDArray[Any]:
         stored, converter = self.stored(least), self.converter
-        picks_channels = converter.reading.channels not in ("auto", "rgba")
+        picks_channels = converter.reading.channels not in ("auto", "rgba", "separate")
         if isinstance(stored, Image.Image):
             if not picks_channels:
                 return opaque(stored)
@@ -106,7 +138,12 @@ class FilePicture(Picture):
         if is_rgb and values.shape[2] > 3 and not picks_channels:
             converter.note("Channels beside red, green and blue are not used (channels).")
             values = values[..., :3]
-        pixels = converter.convert(values)
+        try:
+            pixels = converter.convert(values)
+        except AmbiguousSourceError as error:
+            paged = {"separate": "each page as a picture"} if self.count else {}
+            question = f"{self.file.name}: {error.question}"
+            raise AmbiguousSourceError(question, error.option, error.choices | paged) from error
         if alpha is None:
             return pixels
         if pixels.dtype != np.uint8:
@@ -115,6 +152,9 @@ class FilePicture(Picture):
 
     def stored(self, least: Shape | None = None) -> Image.Image | Samples:
         """The picture before any conversion. This also finds its digest."""
+        if surveyed := self.among.surveyed.pop((self.file, self.index), None):
+            samples, self.checksum = surveyed
+            return samples
         with self._opened(whole=True) as content:
             if isinstance(content, Image.Image):
                 return decode_image(content, least)
@@ -125,7 +165,7 @@ class FilePicture(Picture):
             if content.is_for_pillow(self.index):
                 return self._from_pillow(content)
             samples, planes = content.read(self.index)
-            if not self.is_alone:
+            if self.count > 1:
                 self.checksum = content.digest(self.index, planes)
             # Programs mark a fourth channel as opacity unasked, so it can still be chosen.
             is_numbered = self.converter.reading.channels[0].isdigit()
@@ -140,7 +180,7 @@ class FilePicture(Picture):
             except (OSError, SyntaxError) as error:
                 raise tiff.unsupported("an unusual colour space") from error
             decoded = decode_image(image, None)
-        if not self.is_alone:
+        if self.count > 1:
             self.checksum = crc32(image.tobytes())
         return decoded
 
@@ -151,11 +191,11 @@ class FilePicture(Picture):
         whole : the pixels will be read too
         """
         try:
-            if self.stack:
-                if whole and self.is_alone:
+            if self.count:
+                if whole and self.count == 1:
                     with self.file.open() as stream:
                         self._digested(stream)
-                with self.stack.opened(self.file, self.index) as stack:
+                with self.among.stack.opened(self.file, self.index) as stack:
                     yield stack
                 return
             with self.file.open() as opened:
@@ -198,45 +238,21 @@ class FilePicture(Picture):
 def is_picture(file: File) -> bool:
     """Whether the content is a picture, whatever the name says."""
     try:
-        FilePicture(file, Converter(Reading())).shape()
+        FilePicture(file, Converter(Reading()), _Files(Reading())).shape()
     except InputError:
         return False
     return True
 
 
-def _stack_size(file: File) -> int:
+def _stack_size(file: File, joins_channels: bool) -> int:
     """How many pictures a TIFF of several pages holds, and 0 for any other file."""
     if file.suffix not in ("tif", "tiff", "btf", "lsm", "svs"):
         return 0
     try:
         with file.open() as stream:
-            return 0 if tiff.has_one_page(stream) else len(Tiff(stream))
+            return 0 if tiff.has_one_page(stream) else len(Tiff(stream, True, joins_channels))
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from error
     except Exception:  # the damage is reported when the file's own turn comes
         checkpoint()
         return 0
-
-
-def _pictures_in(
-    file: File, count: int, converter: Converter, stacks: _OpenStack
-) -> list[FilePicture]:
-    if not count:
-        return [FilePicture(file, converter)]
-    return [FilePicture(file, converter, stacks, index, count == 1) for index in range(count)]
-
-
-def _survey(
-    files: list[tuple[File, int]], stacks: _OpenStack, reading: Reading, floats: bool
-) -> Iterator[NDArray[Any]]:
-    """The pictures of floats, or else of integers without a range, each as a stack of one."""
-    converter = Converter(reading)
-    for file, count in files:
-        for picture in _pictures_in(file, count, converter, stacks):
-            checkpoint()
-            # A damaged picture is reported when its own turn comes.
-            with suppress(InputError):
-                if isinstance(stored := picture.stored((1, 1)), Samples):
-                    dtype = stored.values.dtype
-                    if not has_own_range(dtype) and (dtype.kind == "f") == floats:
-                        yield stored.values[None]

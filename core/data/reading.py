@@ -153,8 +153,9 @@ class Reading:
     channels: str = ChannelsSetting(
         "Channels",
         "The channels to use, counted from 1: one as grey, or up to three as red, green and blue. "
-        "mean averages all of them, and rgba takes a fourth as opacity.",
-        words=words("auto", "mean", "rgba"),
+        "mean averages all of them, rgba takes a fourth as opacity, and separate takes each page "
+        "of a TIFF as a picture.",
+        words=words("auto", "mean", "rgba", "separate"),
     ).field("auto")
     value_range: str = RangeSetting(
         "Value range",

@@ -1,5 +1,6 @@
 """Read TIFF files by their own tags: which pages are pictures, and what their samples mean."""
 
+import re
 import struct
 from contextlib import suppress
 from math import prod
@@ -18,7 +19,7 @@ SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MINISWHITE, RGB, PALETTE, CMYK, YCBCR, CIELAB = 0, 2, 3, 5, 6, 8  # photometric interpretations
 PREMULTIPLIED, STRAIGHT = 1, 2  # kinds of extra sample that are opacity
 OLD_JPEG = 6
-ORIENTATION, GDAL_NODATA = 274, 42113
+PHOTOMETRIC, ORIENTATION, GDAL_NODATA = 262, 274, 42113
 SIDEWAYS = (5, 6, 7, 8)  # orientations, as in EXIF
 
 
@@ -42,9 +43,13 @@ class _Planes(NamedTuple):
 
 
 class Tiff:
-    """The pictures of an open TIFF file. Previews, pyramid levels and masks are none."""
+    """The pictures of an open TIFF file. Previews, pyramid levels and masks are none.
 
-    def __init__(self, stream: IO[bytes], is_stack: bool = True) -> None:
+    is_stack : it may have more than one page
+    joins_channels : pages that are marked as channels make one picture
+    """
+
+    def __init__(self, stream: IO[bytes], is_stack: bool, joins_channels: bool = True) -> None:
         import tifffile
 
         self._stream = stream
@@ -53,7 +58,9 @@ class Tiff:
         self._file: Any = tifffile.TiffFile(stream, name="", _multifile=False)
         if not self._file.pages:
             raise ValueError("it is damaged, and no page is found")
-        self._pictures = self._find_pictures() if is_stack else [_Planes(self._file.pages, [0])]
+        self._pictures = (
+            self._find_pictures(joins_channels) if is_stack else [_Planes(self._file.pages, [0])]
+        )
 
     def __len__(self) -> int:
         return len(self._pictures)
@@ -87,6 +94,10 @@ class Tiff:
     def digest(self, index: int, stored: NDArray[Any]) -> int:
         """A page's checksum, over its samples as Pillow lays them out: projects hold such."""
         page, kind = self._header(index), stored.dtype.str[1:]
+        if page.photometric == RGB and kind == "u1":
+            values, alpha, _ = _interpreted(stored, page)
+            opacity = [] if alpha is None else [(alpha * 255).round().astype(np.uint8)]
+            stored = np.dstack([values[..., :3], *opacity])
         if page.photometric == MINISWHITE and kind in ("b1", "u1"):
             stored = _inverted(stored, page.bitspersample)
         if kind == "b1":
@@ -107,6 +118,8 @@ class Tiff:
             raise InputError("damaged: the file ends before this page")
         page = pages.keyframe if pages is not self._file.pages else pages[indices[0]].keyframe
         limits.check_picture(page.imagewidth, page.imagelength)
+        if not page.size:
+            raise ValueError("it is damaged, and has no pixels")
         if page.dtype is None or page.dtype.kind == "c":
             raise unsupported("complex or unusual numbers")
         if page.imagedepth > 1:
@@ -117,13 +130,17 @@ class Tiff:
         limits.check_samples(max(page.size * len(indices), tile))
         return page
 
-    def _find_pictures(self) -> list[_Planes]:
+    def _find_pictures(self, joins_channels: bool) -> list[_Planes]:
         file = self._file
         if file.is_imagej or file.is_ome or file.is_lsm or file.is_svs or file.is_shaped:
             with suppress(ValueError, LookupError, RuntimeError):  # metadata that do not fit
                 series = file.series[: 1 if file.is_svs else None]  # then come label and overview
                 if any(each.kind != "generic" and _has_own_axes(each) for each in series):
-                    return [one for each in series if _is_main(each) for one in _split(each)]
+                    return [
+                        one
+                        for each in filter(_is_main, series)
+                        for one in _split(each, joins_channels)
+                    ]
         pages, main = file.pages, []
         limits.check_count(len(pages), "it")
         for index in range(len(pages)):
@@ -144,7 +161,7 @@ def has_one_page(stream: IO[bytes]) -> bool:
     order = "<" if start.startswith(b"II") else ">"
     version, first_page = struct.unpack_from(order + "2xHI", start)
     # A stack of ImageJ or tifffile may have a single header, with all its pages behind it.
-    if version != 42 or b"ImageJ=" in start or b'"truncated"' in start:
+    if version != 42 or re.search(rb'images=(?!1\n)|"truncated"', start):
         return False
     stream.seek(first_page)
     (tags,) = struct.unpack(order + "H", stream.read(2))
@@ -173,11 +190,12 @@ def _has_own_axes(series: Any) -> bool:
     return "C" in series.axes or series.is_truncated or series.kind in ("svs", "lsm")
 
 
-def _split(series: Any) -> list[_Planes]:
+def _split(series: Any, joins_channels: bool) -> list[_Planes]:
     """A picture for each place along the axes of time, depth and the like, but not of channels."""
     count = series.size // series.keyframe.size
     axes = next(end for end in range(series.ndim + 1) if prod(series.shape[:end]) >= count)
-    channel = series.axes.find("C", 0, axes)
+    is_grey = series.keyframe.photometric != RGB
+    channel = series.axes.find("C", 0, axes) if is_grey and joins_channels else -1
     channels = series.shape[channel] if channel >= 0 else 1
     limits.check_count(max(count // channels, channels), "it")
     limits.check_bytes(series.nbytes, limits.UNPACKED_BYTES, "Unpacked, it", "Save a part of it")
@@ -222,7 +240,8 @@ def _interpreted(stored: NDArray[Any], page: Any) -> Samples:
         palette = page.colormap >> (8 if page.colormap.max() > 255 else 0)
         return Samples(palette.T.astype(np.uint8)[values[..., 0].astype(int)], alpha, True)
     values = _masked(values, page)
-    if page.photometric == MINISWHITE:
+    # Without the tag, only a fax is meant as white on 0.
+    if page.photometric == MINISWHITE and (PHOTOMETRIC in page.tags or bits == 1):
         values = _inverted(values, bits)
     return Samples(_full_range(values, bits), alpha, page.photometric == RGB)
 

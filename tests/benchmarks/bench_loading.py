@@ -55,6 +55,8 @@ def run(data: Path):
         scratch = Path(name)
         yield against_pillow("4,500 PNG crops", write(scratch / "png", crops, ".png"), 3)
         yield against_pillow("1,000 TIFF crops", write(scratch / "tif", crops[:1000], ".tif"), 3)
+        deep = crops[:1000].astype(np.float32) / 255
+        yield against_pillow("1,000 float TIFF crops", write(scratch / "float", deep, ".tif"), 3)
         yield against_pillow("6 phone JPEGs", write(scratch / "jpg", [photo] * 6, ".jpg"), 2)
         large = write(scratch / "large", many, ".png")
         yield against_pillow("45,000 PNG crops", large, 1)

@@ -1,6 +1,7 @@
 """The `patchlens` command. Only the command that was asked for is imported."""
 
 import io
+import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -22,6 +23,9 @@ def main(words: Sequence[str] | None = None) -> int:
     for stream, encoding in (sys.stdout, "utf-8"), (sys.stderr, None):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    # Their complaints name no file. A picture that fails is reported with its name.
+    for decoder in "tifffile", "imagecodecs":
+        logging.getLogger(decoder).disabled = True
     try:
         # Imported here so that Ctrl-C ends cleanly also while numpy is loading.
         from patchlens.viewer.cli.console import exit_status

@@ -50,7 +50,9 @@ def show_unexpected(
     print(details, file=sys.stderr)
     if window.findChild(QMessageBox, "unexpected"):
         return
-    what = "There is not enough memory." if kind is MemoryError else "Something went wrong."
+    what = (
+        "There is not enough memory." if issubclass(kind, MemoryError) else "Something went wrong."
+    )
     text = f"{what} Your work is still open, and you can save it.\n\n{kind.__name__}: {error}"
     dialog = QMessageBox(QMessageBox.Icon.Critical, "Unexpected error", text, parent=window)
     dialog.setObjectName("unexpected")

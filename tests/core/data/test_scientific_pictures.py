@@ -103,13 +103,20 @@ def test_channels_are_channels_and_more_than_three_are_a_question(tmp_path, axes
     with pytest.raises(AmbiguousSourceError, match="5 channels") as asked:
         loaded(tmp_path, stored, **options)
     for choice in asked.value.choices:
-        assert len(load_dataset(tmp_path, **{asked.value.option: choice})) == 2
+        data = load_dataset(tmp_path, **{asked.value.option: choice})
+        assert len(data) == (10 if choice == "separate" else 2)
     chosen = load_dataset(tmp_path, channels="5,1,2").images
     assert np.array_equal(as_bytes(chosen), np.moveaxis(PLANES[:, [4, 0, 1]], 1, 3))
     assert np.array_equal(as_bytes(load_dataset(tmp_path, channels="4").images), PLANES[:, 3])
     assert np.allclose(load_dataset(tmp_path, channels="mean").images * 255, PLANES.mean(axis=1))
     with pytest.raises(InputError, match="has 5 channels, but channels is 6"):
         load_dataset(tmp_path, channels="6")
+
+
+def test_without_a_photometric_tag_0_is_black(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", GREY)
+    path.write_bytes(path.read_bytes().replace(b"\x06\x01\x03\0", b"\x07\x01\x03\0", 1))
+    assert np.array_equal(as_bytes(load_dataset(path).images), [GREY])
 
 
 def test_two_channels_are_red_and_green(tmp_path):
