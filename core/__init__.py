@@ -2,6 +2,7 @@
 
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
+from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.similarity.classifier import TrainableSimilarity
@@ -12,8 +13,10 @@ __all__ = [
     "AutoClassifier",
     "Dataset",
     "InputError",
+    "Model",
     "SmoothSVM",
     "TrainableSimilarity",
+    "detector_of",
     "load_dataset",
     "load_model",
     "save_model",

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Self
 
@@ -9,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape, batches
+from patchlens.core.calibration import Calibration
 from patchlens.core.descriptors import DescriptorSample
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.pixels import PIXELS
-from patchlens.core.pictures import as_pictures, as_stack, stack_of_one
+from patchlens.core.pictures import as_pictures, as_stack, provenance_of, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
 from patchlens.core.training_set import TrainingSet, one_each
@@ -26,6 +28,10 @@ WORKING_VALUES = 8
 # An estimator keeps the descriptors of this many pictures, about 130 KB, so that it can be saved
 # with a novelty detector once its training set has gone.
 DESCRIBED = 256
+UNCALIBRATED = (
+    "This model has no probabilities, as no pictures were held out to calibrate them on. "
+    "Train it again, with two or more groups of pictures in each class."
+)
 
 
 def learned(default: Any = MISSING) -> Any:
@@ -67,6 +73,7 @@ class Classifier(ABC):
     threshold_: float = learned()
     mean_picture_: Floats = learned()  # of the training pictures, and zero where masked
     scale_: ValueScale | None = learned(None)
+    calibration_: Calibration | None = learned(None)
 
     @property
     def extractor(self) -> Extractor:
@@ -125,9 +132,12 @@ class Classifier(ABC):
         self.mean_picture_ = mean
 
     def _keep_descriptors(self, training: TrainingSet) -> None:
+        """Keep what a model file needs beyond the estimator: these, and how files were read."""
+        provenance = provenance_of(training.pictures)
+        self.reading_: dict[str, Any] = dict(provenance.options) if provenance else {}
         self.descriptors_: DescriptorSample = self.describe(training, DESCRIBED)
         for each in with_members(self):
-            each.descriptors_ = self.descriptors_
+            each.descriptors_, each.reading_ = self.descriptors_, self.reading_
 
     def describe(self, training: TrainingSet, size: int) -> DescriptorSample:
         """The descriptors of about `size` training pictures, of what this estimator can see."""
@@ -151,6 +161,13 @@ class Classifier(ABC):
     def predict(self, images: ArrayLike) -> Labels:
         codes = decide(self.decision_function(images), self.threshold_)
         return self.classes_[codes]
+
+    def predict_proba(self, images: ArrayLike) -> Floats:
+        """(N, classes): calibrated on held-out groups, with all classes equally likely."""
+        scores = self.decision_function(images)
+        if self.calibration_ is None:
+            raise InputError(UNCALIBRATED)
+        return self.calibration_.probabilities(scores)
 
     def score(self, images: ArrayLike, labels: ArrayLike) -> float:
         """The fraction of pictures classified correctly."""
@@ -180,6 +197,12 @@ class Classifier(ABC):
         if self.scale_ is None:
             return as_pictures(stack)
         return self.scale_.applied(stack, self.mask, is_strict=self.sees_brightness)
+
+    def with_learned(self, **changes: Any) -> Self:
+        """A copy in which these learned attributes differ."""
+        other = copy(self)
+        vars(other).update(changes)
+        return other
 
     def check_trained(self) -> None:
         if not hasattr(self, "classes_"):

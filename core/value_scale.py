@@ -41,15 +41,18 @@ class ValueScale:
         trained, given = self.value_range, range_of(stack)
         if trained is None and self.usual > HEADROOM and given:
             return _stored(stack, given)
-        if trained and given and trained != given and not (trained.is_of_type or given.is_of_type):
-            return _scaled(_stored(stack, given), trained)
+        if trained and given and not given.is_of_type and trained[:2] != given[:2]:
+            if not trained.is_of_type:
+                return _scaled(_stored(stack, given), trained).clip(0, 1)  # as files are read
+            if is_strict and given.black < 0:
+                raise self._refusal(_stored(stack, given))
         if trained and not given and stack.dtype.kind in "iu":
             pictures = _scaled(stack, trained)
             seen = _seen(pictures, mask)
             is_inside = not seen.size or 0 <= seen.min() <= seen.max() <= 1
             if is_strict and trained.is_of_type and not is_inside:
                 raise self._refusal(stack)
-            return pictures
+            return pictures.clip(0, 1) if not trained.is_of_type else pictures
         pictures = as_pictures(stack)
         if is_strict and not given and stack.size and self._is_off(_seen(pictures, mask)):
             raise self._refusal(stack)

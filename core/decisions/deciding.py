@@ -11,12 +11,12 @@ from patchlens.core.arrays import Floats, Ints
 from patchlens.core.classifier import Classifier, class_scores, decide
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.files import printable
+from patchlens.core.data.provenance import concatenated
 from patchlens.core.data.sources import Source
-from patchlens.core.data.streaming import Batch, stream
-from patchlens.core.decisions.novelty import DEFAULT_SHARE, detector_of
-from patchlens.core.decisions.origin import origin_of, pixel_options
-from patchlens.core.prepare.alignment import Aligner, Match
-from patchlens.core.prepare.box import Box
+from patchlens.core.data.streaming import Batch
+from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.novelty import DEFAULT_SHARE
+from patchlens.core.prepare.alignment import Match
 
 COLUMNS = ("name", "label", "score", "unfamiliar")
 # Files that are named one by one are scored together: one alone costs more than reading it.
@@ -27,10 +27,11 @@ class Decision(NamedTuple):
     name: str
     label: object  # the best class, even for an unfamiliar picture
     score: float  # for `label`, as `explain` gives it
-    sureness: float  # 0 for a tie: the lead over the next class, or the distance to the threshold
+    margin: float  # 0 for a tie: how far it is ahead of the next class, or past the threshold
     unfamiliar: bool  # a poor match always is: the thing itself may have been missed
-    distance: float  # from the training pictures
+    novelty: float  # the larger, the less it resembles the training pictures
     match: Match | None = None  # where the picture was found in its photo, if the model aligns
+    probability: float | None = None  # of `label`, if the model is calibrated
 
     @property
     def is_poor_match(self) -> bool:
@@ -46,53 +47,51 @@ class DecisionBatch:
 
 
 def decide_sources(
-    model: Classifier,
+    model: Model | Classifier,
     sources: Source | Iterable[Source],
     share: float = DEFAULT_SHARE,
     **options: Any,
 ) -> Iterator[DecisionBatch]:
-    """Decide on every picture of `sources`, after the model's `aligner_` or `crop_` has framed it.
+    """Decide on every picture of `sources`, once the model has cropped or aligned it.
 
     share : of known pictures, how many to flag as unfamiliar
     options : fields of `Reading`; by default, pictures are read as those in training were
     """
-    threshold = detector_of(model).threshold(share)
-    aligner: Aligner | None = getattr(model, "aligner_", None)
-    crop: Box | None = getattr(model, "crop_", None)
+    model = Model.of(model)
+    threshold = model.detector.threshold(share)
     matches: dict[str, Match] = {}
-
-    def align(name: str, original: Floats) -> Box:
-        assert aligner
-        matches[name] = aligner.locate(original)
-        return matches[name].box
-
-    locate = align if aligner else (lambda *_: crop) if crop else None
-    options = pixel_options(origin_of(model).reading) | options
-    batches = stream(sources, model.shape_, locate, **options)
-    for batch in batches if aligner else _gathered(batches):
+    batches = model.framer.stream(sources, model.estimator.shape_, matches, **options)
+    for batch in batches if model.framer.aligner else _gathered(batches):
         decisions = decide_pictures(model, batch.names, batch.images, threshold, matches)
         matches.clear()
         yield DecisionBatch(decisions, batch.images, batch.skipped, batch.boxed)
 
 
 def decide_pictures(
-    model: Classifier,
+    model: Model,
     names: Sequence[str],
     images: Floats,
     threshold: float,
     matches: Mapping[str, Match],
 ) -> tuple[Decision, ...]:
-    """Decide on framed pictures. Those at a distance above `threshold` are unfamiliar."""
-    codes, scores, sureness = best_classes(model.decision_function(images), model.threshold_)
-    distances = detector_of(model).scores(images)
+    """Decide on framed pictures. Those with a novelty score above `threshold` are unfamiliar."""
+    estimator, calibration = model.estimator, model.calibration
+    every = estimator.decision_function(images)
+    codes, scores, margins = best_classes(every, estimator.threshold_)
+    novelty = model.detector.scores(images)
+    probabilities = [None] * len(codes)
+    if calibration:
+        probabilities = calibration.probabilities(every)[np.arange(len(codes)), codes].tolist()
     found = list(map(matches.get, names))
     is_poor = np.array([match is not None and match.poor for match in found], dtype=bool)
-    columns = model.classes_[codes], scores, sureness, (distances > threshold) | is_poor, distances
-    return tuple(map(Decision, names, *(column.tolist() for column in columns), found))
+    columns = estimator.classes_[codes], scores, margins, (novelty > threshold) | is_poor, novelty
+    return tuple(
+        map(Decision, names, *(column.tolist() for column in columns), found, probabilities)
+    )
 
 
 def best_classes(scores: Floats, threshold: float) -> tuple[Ints, Floats, Floats]:
-    """Each picture's class, its score and its sureness, from the result of `decision_function`."""
+    """Each picture's class, its score and its margin, from the result of `decision_function`."""
     codes = decide(scores, threshold)
     own = class_scores(scores)[np.arange(len(codes)), codes]
     if scores.ndim == 1:
@@ -136,12 +135,9 @@ def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
 def _joined(batches: list[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
-    stacks = [each.images for each in batches]
-    if any(stack.ndim == 4 for stack in stacks):
-        stacks = [each if each.ndim == 4 else each[..., None].repeat(3, axis=3) for each in stacks]
     return Batch(
         tuple(name for each in batches for name in each.names),
-        np.concatenate(stacks),
+        concatenated(each.images for each in batches),
         tuple(skipped for each in batches for skipped in each.skipped),
         sum(each.boxed for each in batches),
     )

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches, evenly
-from patchlens.core.classifier import Classifier
 from patchlens.core.descriptors import Describer, DescriptorSample, evenly_by_class, unit
 from patchlens.core.errors import InputError
 from patchlens.core.folds import TooFewGroupsError, folds
@@ -157,10 +156,3 @@ def _near_copies(descriptors: Floats) -> Ints:
     while (first[first] != first).any():
         first = first[first]
     return first
-
-
-def detector_of(model: Classifier) -> NoveltyDetector:
-    model.check_trained()
-    if "detector_" not in vars(model):
-        vars(model)["detector_"] = NoveltyDetector.of(model.descriptors_)
-    return vars(model)["detector_"]

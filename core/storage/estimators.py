@@ -14,7 +14,7 @@ from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 
 
 @dataclass(frozen=True)
-class Shelf:
+class EstimatorCodec:
     """The codec's `put` and `get` for arrays and estimators."""
 
     arrays: Arrays

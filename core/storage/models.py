@@ -1,20 +1,22 @@
 """Model files (.plm): all that prediction and the viewer need, and no more of the training set."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from patchlens.core.classifier import Classifier, with_members
-from patchlens.core.decisions.novelty import NoveltyDetector, detector_of
-from patchlens.core.decisions.origin import Origin, origin_of
+from patchlens.core.decisions.description import pictures_inside
+from patchlens.core.decisions.framing import Framer
+from patchlens.core.decisions.model import Model, TrainingRecord
+from patchlens.core.decisions.novelty import NoveltyDetector
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.alignment import Aligner
-from patchlens.core.prepare.box import Box
 from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
-from patchlens.core.storage.estimators import Shelf
-from patchlens.core.text import counted
+from patchlens.core.storage.estimators import EstimatorCodec
+
+__all__ = ["MODEL", "MODEL_SUFFIX", "load_model", "pictures_inside", "save_model"]
 
 MODEL = Format("model", 2)
 MODEL_SUFFIX = ".plm"
@@ -23,30 +25,24 @@ MODEL_SUFFIX = ".plm"
 @dataclass(frozen=True, eq=False)
 class _Content:
     estimator: Classifier
+    framer: Framer
     detector: NoveltyDetector
-    aligner: Aligner | None
-    crop: Box | None
-    origin: Origin = Origin()  # noqa: RUF009 (it is frozen)
+    record: TrainingRecord
 
 
-def save_model(estimator: Classifier, path: PathLike) -> None:
-    """Save a trained estimator of any method, with its `aligner_` or `crop_` if it was given one.
+def save_model(estimator: Model | Classifier, path: PathLike) -> None:
+    """Save a model, or a trained estimator of any method.
 
     The file holds some training pictures: `pictures_inside` says which.
     """
-    if not isinstance(estimator, Classifier):
+    if not isinstance(estimator, Model | Classifier):
         raise InputError("Give save_model a trained patchlens estimator, and then the path.")
-    content = _Content(
-        estimator,
-        detector=detector_of(estimator),
-        aligner=getattr(estimator, "aligner_", None),
-        crop=getattr(estimator, "crop_", None),
-        origin=origin_of(estimator),
-    )
-    arrays = Arrays()
+    model, arrays = Model.of(estimator), Arrays()
+    calibrated = model.estimator.with_learned(calibration_=model.calibration)
+    content = _Content(calibrated, model.framer, model.detector, model.record)
     try:
-        data = to_json(content, Shelf(arrays).put)
-        _model(data, Arrays(dict(arrays.members)))  # never write what could not be opened
+        data = to_json(content, EstimatorCodec(arrays).put)
+        _model(data, Arrays(dict(arrays.members)), path)  # never write what could not be opened
     except MismatchError as error:
         raise InputError(
             f"Cannot save {path}: {error}. Train one of patchlens's own methods, with text or "
@@ -55,40 +51,24 @@ def save_model(estimator: Classifier, path: PathLike) -> None:
     write_archive(path, MODEL, data, arrays)
 
 
-def load_model(path: PathLike) -> Classifier:
-    """The estimator that was saved, with the same scores. It has no `training_`."""
+def load_model(path: PathLike) -> Model:
+    """The model that was saved, with the same scores."""
     with reading_archive(path, MODEL) as (data, arrays):
-        return _model(_upgraded(data, arrays), arrays)
+        return _model(_upgraded(data, arrays), arrays, path)
 
 
-def pictures_inside(estimator: Classifier) -> str:
-    """One sentence on the pictures that a model's file contains, to show where it is saved."""
-    members = list(with_members(estimator))
-    prototypes = {each.tobytes() for one in members for each in getattr(one, "prototypes_", ())}
-    parts = [f"{counted(len(prototypes), 'prototype picture')} from training"] if prototypes else []
-    if aligner := getattr(estimator, "aligner_", None):
-        photos = counted(len(aligner.references), "reference photo")
-        parts.append(f"the marked part of {photos} with its surroundings")
-    outlines = len(detector_of(estimator).known.exemplars)
-    parts += ["the mean picture", f"coarse outlines of {counted(outlines, 'training picture')}"]
-    return f"The model file contains {', '.join(parts[:-1])} and {parts[-1]}."
-
-
-def _model(data: Json, arrays: Arrays) -> Classifier:
-    content: _Content = from_json(_Content, data, Shelf(arrays).get, "model")
-    model = content.estimator
-    for each in with_members(model):
-        vars(each).update(detector_=content.detector)
-        vars(each).update(aligner_=content.aligner, crop_=content.crop, origin_=content.origin)
+def _model(data: Json, arrays: Arrays, path: PathLike) -> Model:
+    content: _Content = from_json(_Content, data, EstimatorCodec(arrays).get, "model")
     try:
         with np.errstate(all="ignore"):
-            _try_out(model)
+            _try_out(content.estimator, content.detector)
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as error:
         raise MismatchError("its parts do not fit together") from error
-    return model
+    parts = content.estimator, content.framer, content.record, content.detector
+    return Model(*parts, file=Path(path).absolute())
 
 
-def _try_out(model: Classifier) -> None:
+def _try_out(model: Classifier, detector: NoveltyDetector) -> None:
     """Annotations say nothing of shapes. A run checks those of any method, known or yet to come."""
     picture, classes = model.mean_picture_, model.classes_
     if classes.ndim != 1 or not 2 <= len(set(classes.tolist())) == len(classes):
@@ -99,28 +79,38 @@ def _try_out(model: Classifier) -> None:
     results = (
         model.decision_function(pictures),
         model.explain(picture, classes.tolist()[-1]).evidence,
-        detector_of(model).scores(pictures),
+        detector.scores(pictures),
     )
     if not all(np.isfinite(each).all() for each in results):
         raise ValueError("a score is not a number")
 
 
 def _upgraded(data: Json, arrays: Arrays) -> Json:
-    """The content of a file of format 1 as that of today's."""
+    """The content of a file of format 1 in today's form, and any other as it is."""
     match data:
-        case {"mean_picture": {"array": str(mean)}, "detector": dict(detector)}:
-            del data["mean_picture"]
-            detector["describer"] = detector.pop("outliner", None)
-            detector["known"] = detector.pop("gallery", None)
-            _share_mean(data.get("estimator"), arrays.members.pop(mean, b""), arrays)
+        case {"mean_picture": {"array": str(mean)}, "detector": dict(detector), **rest}:
+            origin = rest.pop("origin", {})
+            if not isinstance(origin, dict):
+                raise MismatchError("its origin is no record")
+            _give_mean(rest.get("estimator"), arrays.members.pop(mean, b""), arrays)
+            framer = {name: rest.pop(name, None) for name in ("aligner", "crop")}
+            renamed = {"outliner": "describer", "gallery": "known"}
+            return rest | {
+                "framer": framer | {"reading": origin.pop("reading", {})},
+                "detector": {renamed.get(name, name): part for name, part in detector.items()},
+                "record": origin,
+            }
     return data
 
 
-def _share_mean(estimator: Json, mean: bytes, arrays: Arrays) -> None:
+def _give_mean(estimator: Json, mean: bytes, arrays: Arrays) -> None:
+    """Format 1 has one mean picture for an estimator and its members, which are three at most."""
     match estimator:
-        case {"learned": dict(learned)}:
-            name = f"means/{len(arrays.members)}.npy"
+        case {"learned": {"members_": list(members)}}:
+            every = [estimator, *members[:3]]
+        case _:
+            every = [estimator]
+    for number, each in enumerate(every):
+        if isinstance(each, dict) and isinstance(learned := each.get("learned"), dict):
+            name = f"means/{number}.npy"
             learned["mean_picture_"], arrays.members[name] = {"array": name}, mean
-            members = learned.get("members_")
-            for member in members[:3] if isinstance(members, list) else ():
-                _share_mean(member, mean, arrays)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Bools, Ints
-from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.decisions.deciding import (
     COLUMNS,
@@ -19,28 +18,36 @@ from patchlens.core.decisions.deciding import (
     best_classes,
     table_rows,
 )
-from patchlens.core.decisions.novelty import DEFAULT_SHARE, detector_of
-from patchlens.core.decisions.spool import Spool
-from patchlens.core.decisions.tally import Tally
+from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.novelty import DEFAULT_SHARE
+from patchlens.core.decisions.run_summary import RunSummary
 from patchlens.core.prepare.alignment import Match
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.tables import save_table
+from patchlens.core.study.spool import Spool
 
 _RECORD = np.dtype(
-    [("code", "i4"), ("score", "f8"), ("sureness", "f8"), ("distance", "f8"), ("poor", "?")]
+    [
+        ("code", "i4"),
+        ("score", "f8"),
+        ("margin", "f8"),
+        ("novelty", "f8"),
+        ("poor", "?"),
+        ("probability", "f8"),
+    ]
 )
 SECONDS_BETWEEN = 0.3  # of two ledgers of one run
 
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    """A picture's place is its number in reading order.
+    """A picture's index is its number in reading order.
 
-    names, pictures, matches : by place; shared with the later ledgers of the run, so maybe longer
+    names, pictures, matches : by index; shared with the later ledgers of the run, so maybe longer
     """
 
-    model: Classifier
+    model: Model
     records: NDArray[Any]
     names: Sequence[str]
     pictures: Spool
@@ -55,31 +62,34 @@ class Ledger:
 
     @cached_property
     def unfamiliar(self) -> Bools:
-        threshold = detector_of(self.model).threshold(self.share)
-        return (self.records["distance"] > threshold) | self.records["poor"]
+        threshold = self.model.detector.threshold(self.share)
+        return (self.records["novelty"] > threshold) | self.records["poor"]
 
     @cached_property
     def least_sure_first(self) -> Ints:
-        """Places. Poor matches lead, since their scores cannot be trusted."""
-        sureness = np.where(self.records["poor"], -1, self.records["sureness"])
-        return np.argsort(sureness, kind="stable")
+        """Indices. Poor matches lead, since their scores cannot be trusted."""
+        margin = np.where(self.records["poor"], -1, self.records["margin"])
+        return np.argsort(margin, kind="stable")
 
-    def decision(self, place: int) -> Decision:
-        code, score, sureness, distance, _ = self.records[place].item()
-        label, unfamiliar = self.model.classes_.item(code), self.unfamiliar.item(place)
-        match = self.matches.get(place)
-        return Decision(self.names[place], label, score, sureness, unfamiliar, distance, match)
+    def decision(self, index: int) -> Decision:
+        code, score, margin, novelty, _, probability = self.records[index].item()
+        label, unfamiliar = self.model.estimator.classes_.item(code), self.unfamiliar.item(index)
+        match, known = self.matches.get(index), probability if self.model.calibration else None
+        return Decision(self.names[index], label, score, margin, unfamiliar, novelty, match, known)
 
-    def judged(self, model: Classifier, share: float) -> Self:
+    def judged(self, model: Model, share: float) -> Self:
         """With another share flagged, and by `model`: the same one but for its threshold."""
         if model is self.model and share == self.share:
             return self
         records = self.records
-        if model.threshold_ != self.model.threshold_:
+        if model.estimator.threshold_ != self.model.estimator.threshold_:
             records = records.copy()
             scores = records["score"] * (2 * records["code"] - 1)
-            judged = best_classes(scores, model.threshold_)
-            records["code"], records["score"], records["sureness"] = judged
+            judged = best_classes(scores, model.estimator.threshold_)
+            records["code"], records["score"], records["margin"] = judged
+            if model.calibration:
+                # The score is that of the predicted class, which stands second in a pair.
+                records["probability"] = model.calibration.probabilities(records["score"])[:, 1]
         return replace(self, model=model, records=records, share=share)
 
     def save(self, path: PathLike, reject: bool) -> None:
@@ -88,10 +98,10 @@ class Ledger:
         save_table(path, COLUMNS, table_rows(decisions, reject))
 
 
-def ledgers(model: Classifier, batches: Iterable[DecisionBatch]) -> Iterator[Ledger]:
+def ledgers(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Ledger]:
     """Ever longer ledgers of the model's `batches`, a few in a second. The last is complete."""
-    codes = {label: code for code, label in enumerate(model.classes_.tolist())}
-    parts, tally, pictures = [np.empty(0, _RECORD)], Tally(model), Spool()
+    codes = {label: code for code, label in enumerate(model.estimator.classes_.tolist())}
+    parts, tally, pictures = [np.empty(0, _RECORD)], RunSummary(model), Spool()
     names: list[str] = []
     matches: dict[int, Match] = {}
     skipped: list[Skipped] = []
@@ -105,10 +115,11 @@ def ledgers(model: Classifier, batches: Iterable[DecisionBatch]) -> Iterator[Led
     for batch in batches:
         decisions = batch.decisions
         rows = [
-            (codes[d.label], d.score, d.sureness, d.distance, d.is_poor_match) for d in decisions
+            (codes[d.label], d.score, d.margin, d.novelty, d.is_poor_match, d.probability)
+            for d in decisions
         ]
         parts.append(np.array(rows, _RECORD))
-        matches |= {place: d.match for place, d in enumerate(decisions, len(names)) if d.match}
+        matches |= {index: d.match for index, d in enumerate(decisions, len(names)) if d.match}
         names += [each.name for each in decisions]
         skipped += batch.skipped
         pictures.add(batch.images)

@@ -6,7 +6,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
-from patchlens.core.decisions.novelty import detector_of
+from patchlens.core.decisions.model import detector_of
 from patchlens.core.methods import METHODS
 from tests.pictures import patterned
 

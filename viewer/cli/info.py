@@ -1,9 +1,11 @@
-"""`patchlens info`: what the Data page shows, as text or JSON."""
+"""`patchlens info`: what a source, a project or a model holds, as text or JSON."""
 
 import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from patchlens.core.decisions.description import description, name_of, numbers
+from patchlens.core.storage.models import MODEL_SUFFIX, load_model
 from patchlens.core.study.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.arguments import add_seed, add_source, project_from
@@ -20,6 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.source.lower().endswith(MODEL_SUFFIX):
+        model = load_model(arguments.source)
+        text = "\n".join(map(one_line, [name_of(model), *description(model).split("\n")]))
+        show(json.dumps(numbers(model), indent=2) if arguments.json else text)
+        return
     overview = overview_of(open_study(project_from(arguments)))
     show(json.dumps(_record(overview), indent=2) if arguments.json else _text(overview))
 

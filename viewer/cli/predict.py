@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from types import SimpleNamespace
 
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
 from patchlens.core.decisions.deciding import (
     COLUMNS,
     Decision,
@@ -17,8 +17,7 @@ from patchlens.core.decisions.deciding import (
     table_rows,
 )
 from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
-from patchlens.core.decisions.origin import PIXEL_OPTIONS
-from patchlens.core.decisions.tally import Tally
+from patchlens.core.decisions.run_summary import RunSummary
 from patchlens.core.errors import InputError
 from patchlens.core.progress import listening
 from patchlens.core.settings import declared
@@ -60,8 +59,8 @@ def run(arguments: Namespace) -> None:
         check_destination(output, [arguments.model, *arguments.inputs], reading)
     elif sys.stdout is None:
         raise InputError("There is no standard output for the table. Name a file with -o.")
-    options, tally = shared.given(arguments, ["share", *READING]), Tally(model)
-    decisions = _noted(decide_sources(model, arguments.inputs, **options), tally)
+    options, summary = shared.given(arguments, ["share", *READING]), RunSummary(model)
+    decisions = _noted(decide_sources(model, arguments.inputs, **options), summary)
     # A progress bar would be drawn among the rows.
     with listening(lambda _: None) if not output and sys.stdout.isatty() else nullcontext():
         if not (first := list(islice(decisions, 1))):
@@ -72,17 +71,17 @@ def run(arguments: Namespace) -> None:
         else:
             write_table(sys.stdout, COLUMNS, rows)
             sys.stdout.flush()
-    for caution in tally.cautions():
+    for caution in summary.cautions():
         note(caution)
-    skipped = f"; {counted(tally.skipped, 'file')} skipped" if tally.skipped else ""
-    flagged = f"{tally.unfamiliar:,} unfamiliar" + " and rejected" * arguments.reject
-    note(f"{counted(tally.pictures, 'picture')}, {flagged}{skipped}.")
+    skipped = f"; {counted(summary.skipped, 'file')} skipped" if summary.skipped else ""
+    flagged = f"{summary.unfamiliar:,} unfamiliar" + " and rejected" * arguments.reject
+    note(f"{counted(summary.pictures, 'picture')}, {flagged}{skipped}.")
 
 
-def _noted(batches: Iterable[DecisionBatch], tally: Tally) -> Iterator[Decision]:
+def _noted(batches: Iterable[DecisionBatch], summary: RunSummary) -> Iterator[Decision]:
     """The decisions, with a note for every file that is skipped or badly aligned."""
     for batch in batches:
-        tally.add(batch)
+        summary.add(batch)
         for name, reason in batch.skipped:
             note(f"Skipped {name}: {reason}")
         for each in batch.decisions:

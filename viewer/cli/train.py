@@ -5,19 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from patchlens.core.data.loading import list_source
+from patchlens.core.decisions.description import description, name_of
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.crops import reference_entry
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import save_model
-from patchlens.core.study.keeping import keep_model
+from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Framing, Keeping, Project
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.align import add_marks, marks_from
 from patchlens.viewer.cli.console import note, show
-
-UNMEASURED = "No pictures are left to measure this model on: `patchlens evaluate` tests its method."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,10 +52,9 @@ def run(arguments: Namespace) -> None:
     for name, match in study.loaded.matches.items():
         if match.poor and name not in study.project.framing.boxes:
             note(f"Poor match in {name}: left out of training.")
-    kept = keep_model(study)
-    save_model(kept.model, arguments.output)
-    saved = f"Saved {arguments.output}: {kept.name}."
-    show("\n".join([saved, *kept.facts(), kept.error_text() or UNMEASURED, kept.contents]))
+    model = train_model(study)
+    save_model(model, arguments.output)
+    show(f"Saved {arguments.output}: {name_of(model)}.\n{description(model)}")
 
 
 def _framing(project: Project, arguments: Namespace) -> Framing:

@@ -9,6 +9,8 @@ from patchlens.core.data import decoding
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.decisions import deciding
 from patchlens.core.decisions.deciding import COLUMNS, decide_sources, table_rows
+from patchlens.core.decisions.framing import Framer
+from patchlens.core.decisions.model import Model
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -28,7 +30,7 @@ def decisions_on(model, source, **options):
 
 
 def ledger_of(model, source):
-    return list(ledgers(model, decide_sources(model, source)))[-1]
+    return list(ledgers(Model.of(model), decide_sources(model, source)))[-1]
 
 
 def table(decisions, **options):
@@ -59,7 +61,7 @@ def test_the_models_threshold_decides(tmp_path):
     model.threshold_ = 100.0
     decisions = decisions_on(model, write_folder(tmp_path, images, labels))
     assert {each.label for each in decisions} == {"class 00"}
-    assert min(each.sureness for each in decisions) > 90
+    assert min(each.margin for each in decisions) > 90
 
 
 def test_a_stranger_is_flagged_but_labelled_unless_rejection_is_asked_for(tmp_path):
@@ -91,7 +93,8 @@ def test_unreadable_files_do_not_stop_the_rest(classes, tmp_path):
 def test_a_saved_model_aligns_photos_and_flags_a_poor_match(tmp_path):
     images, labels = patterned(noise=0.03)
     model = SmoothSVM().fit(images, labels)
-    model.aligner_ = Aligner.of((photo_of(images[n], 30, 30), Box(30, 30, 24, 32)) for n in (0, 12))
+    aligner = Aligner.of((photo_of(images[n], 30, 30), Box(30, 30, 24, 32)) for n in (0, 12))
+    model = Model(model, Framer(aligner=aligner))
     save_model(model, tmp_path / "model.plm")
     (photos := tmp_path / "photos").mkdir()
     save(photo_of(images[1], 10, 50), photos / "1.png")
@@ -108,7 +111,7 @@ def test_a_saved_model_aligns_photos_and_flags_a_poor_match(tmp_path):
 def test_a_fixed_crop_is_applied(tmp_path):
     images, labels = patterned()
     model = SmoothSVM().fit(images, labels)
-    model.crop_ = Box(5, 3, 12, 16)
+    model = Model(model, Framer(crop=Box(5, 3, 12, 16)))
     save(np.pad(images[0], ((3, 20), (5, 20))), tmp_path / "photo.png")
     (batch,) = decide_sources(model, tmp_path)
     assert batch.images[0] == pytest.approx(images[0], abs=1 / 255)

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from patchlens.core.decisions import novelty
-from patchlens.core.decisions.novelty import KnownPictures, NoveltyDetector, detector_of
+from patchlens.core.decisions.model import detector_of
+from patchlens.core.decisions.novelty import KnownPictures, NoveltyDetector
 from patchlens.core.descriptors import Describer, DescriptorSample
 from patchlens.core.errors import InputError
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -114,14 +115,6 @@ def test_a_large_set_keeps_a_bounded_sample_with_its_rare_class():
     assert len(found.known.exemplars) == 1024
     assert len(found.held_out) <= 4096
     assert (found.known.deviations(found.describer.describe(images[4200:4205]))[:, 0] < 0.1).all()
-
-
-def test_the_detector_is_made_on_first_use_and_forgotten_by_a_new_fit():
-    model = SmoothSVM().fit(*patterned())
-    assert not hasattr(model, "detector_")
-    first = detector_of(model)
-    assert detector_of(model) is first
-    assert detector_of(model.fit(*patterned(seed=1))) is not first
 
 
 def test_shares_run_from_none_to_all():

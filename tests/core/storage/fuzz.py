@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from patchlens.core.decisions.novelty import detector_of
+from patchlens.core.decisions.model import detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.storage.models import load_model, pictures_inside
 from patchlens.core.study.project_files import load_project
@@ -95,7 +95,7 @@ def used(path):
     images = np.random.default_rng(0).random((3, *model.shape_))
     scores, distances = model.decision_function(images), detector_of(model).scores(images)
     assert np.isfinite([*scores.ravel(), *distances, detector_of(model).threshold()]).all()
-    if aligner := model.aligner_:
+    if aligner := model.framer.aligner:
         aligner.locate(np.random.default_rng(0).random((32, 32)))
     return model.predict(images).tolist(), scores.tolist(), pictures_inside(model)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from patchlens.core.data.reading import Reading
-from patchlens.core.decisions.novelty import detector_of
+from patchlens.core.decisions.framing import Framer
+from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.alignment import Aligner
@@ -72,8 +73,8 @@ def main():
             models[f"{name}-{features}"] = small_model(
                 name, images[:8], labels[:8], features=features
             )
-    models["smooth"].aligner_ = small_aligner()
-    models["svm"].crop_ = Box(1, 2, 16, 20)
+    models["smooth"] = Model(models["smooth"], Framer(aligner=small_aligner()))
+    models["svm"] = Model(models["svm"], Framer(crop=Box(1, 2, 16, 20)))
     for name, model in models.items():
         path = SAMPLES / f"v{MODEL.version}-{name}.plm"
         if not path.exists():

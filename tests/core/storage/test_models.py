@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from patchlens.core.classifier import Classifier, learned_names, with_members
-from patchlens.core.decisions.novelty import detector_of
+from patchlens.core.decisions.framing import Framer
+from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
@@ -30,7 +31,7 @@ def path(tmp_path):
 def assert_comes_back(model, path, new=NEW):
     save_model(model, path)
     loaded = load_model(path)
-    assert type(loaded) is type(model)
+    assert type(loaded.estimator) is type(Model.of(model).estimator)
     assert np.array_equal(loaded.decision_function(new), model.decision_function(new))
     assert np.array_equal(loaded.predict(new), model.predict(new))
     assert np.array_equal(loaded.explain(new[0]).evidence, model.explain(new[0]).evidence)
@@ -48,8 +49,7 @@ def test_every_method_comes_back_and_saves_again(method, classes, mask, path):
     save_model(loaded, path)
     assert path.read_bytes() == first
     assert pictures_inside(loaded) == pictures_inside(model)
-    for member in with_members(loaded):
-        assert not hasattr(member, "training_")
+    for member in with_members(loaded.estimator):
         assert np.array_equal(member.mean_picture_, model.mean_picture_)
 
 
@@ -95,13 +95,13 @@ def test_settings_may_be_given_as_numpy_gives_them(prototypes, path):
 
 def test_threshold_and_framing_come_back(path):
     model = SmoothSVM().fit(IMAGES, LABELS)
-    model.threshold_, model.aligner_, model.crop_ = 0.25, small_aligner(), Box(1, 2, 3, 4)
+    model = Model(model, Framer(aligner=small_aligner(), crop=Box(1, 2, 3, 4))).at_threshold(0.25)
     loaded, photo = (
         assert_comes_back(model, path),
         patterned(each=1, shape=(32, 32), noise=0.2)[0][0],
     )
-    assert (loaded.threshold_, loaded.crop_) == (0.25, Box(1, 2, 3, 4))
-    assert loaded.aligner_.locate(photo) == model.aligner_.locate(photo)
+    assert (loaded.threshold_, loaded.framer.crop) == (0.25, Box(1, 2, 3, 4))
+    assert loaded.framer.aligner.locate(photo) == model.framer.aligner.locate(photo)
 
 
 def test_a_loaded_model_can_be_trained_afresh(path):
@@ -125,10 +125,10 @@ def test_the_file_holds_just_the_pictures_that_it_is_said_to(method, path):
 
 def test_the_sentence_names_everything():
     model = small_model("similarity", IMAGES, LABELS)
-    model.aligner_ = small_aligner()
+    model = Model(model, Framer(aligner=small_aligner()))
     assert pictures_inside(model) == (
         "The model file contains 4 prototype pictures from training, the marked part of 1 "
-        "reference photo with its surroundings, the mean picture and coarse outlines of 12 "
+        "reference photo with its surroundings, the mean picture and coarse descriptors of 12 "
         "training pictures."
     )
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from patchlens.core.decisions.novelty import detector_of
+from patchlens.core.decisions.model import detector_of
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model
 from patchlens.core.study.project_files import load_project

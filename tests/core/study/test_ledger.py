@@ -1,14 +1,13 @@
-from copy import copy
-
 import numpy as np
 import pytest
 
 from patchlens.core.data import decoding
-from patchlens.core.decisions import deciding, spool
+from patchlens.core.decisions import deciding
 from patchlens.core.decisions.deciding import decide_sources, source_of
+from patchlens.core.decisions.model import Model
 from patchlens.core.errors import InputError
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study import ledger
+from patchlens.core.study import ledger, spool
 from tests.pictures import patterned, write_folder
 
 
@@ -19,7 +18,7 @@ def decisions_on(model, source, share=0.05):
 def test_judging_again_equals_deciding_again(tmp_path, monkeypatch):
     images, labels = patterned(2, 12, noise=0.6)
     model, folder = (
-        SmoothSVM().fit(images[::2], labels[::2]),
+        Model.of(SmoothSVM().fit(images[::2], labels[::2])),
         write_folder(tmp_path, images, labels),
     )
     monkeypatch.setattr(decoding, "BATCH_VALUES", 16 * 12 * 5)
@@ -30,7 +29,7 @@ def test_judging_again_equals_deciding_again(tmp_path, monkeypatch):
     assert [each.is_complete for each in every] == [False] * 5 + [True]
     judged = every[-1]
     for threshold, share in (0.7, 0.5), (-0.7, 0), (0, 0.05):
-        (moved := copy(model)).threshold_ = threshold
+        moved = model.at_threshold(threshold)
         judged = judged.judged(moved, share)
         assert list(map(judged.decision, range(24))) == decisions_on(moved, folder, share)
 

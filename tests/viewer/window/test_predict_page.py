@@ -102,7 +102,7 @@ def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
     click_row(user, page, "<b>größer.png")
     picture = load_dataset(new / "<b>größer.png").images[0]
     assert np.array_equal(page.decisions.picture_view.panel.values, picture)
-    evidence = page.kept.model.explain(picture, "class 01").evidence
+    evidence = page.model.explain(picture, "class 01").evidence
     assert page.decisions.evidence_view.panel.values == pytest.approx(evidence)
     user.click_tab(page.decisions.tabs, "Unfamiliar 1")
     assert cells(page, NAME) == ["stranger.png"]
@@ -142,11 +142,11 @@ def test_another_method_decides_again_on_the_same_pictures(user, page, new):
     user.click(page.bar.files_button)
     user.press(Qt.Key.Key_Up, on=page.bar.methods)
     assert page.card.name.text().startswith("Trainable similarity")
-    score = page.kept.model.explain(load_dataset(new / "stranger.png").images[0]).score
+    score = page.model.explain(load_dataset(new / "stranger.png").images[0]).score
     assert by_name(page, SCORE) == {"stranger.png": f"{score:+.2f}"}
     user.click_tile(page.card.strip, 3)
     corners = [list(outline[:4]) for outline in page.card.view.panel.outlines]
-    assert corners == page.kept.model.regions_[3].tolist()
+    assert corners == page.model.regions_[3].tolist()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -181,13 +181,13 @@ def test_an_opened_model_has_its_own_threshold_until_a_method_is_chosen(user, pa
 
 
 def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, folder, tmp_path):
-    kept = page.kept
+    model = page.model
     (tmp_path / "bad.plm").write_bytes(b"no model")
     (tmp_path / "empty").mkdir()
     for name in "bad.plm", "empty":
         user.drop(tmp_path / name)
         assert name in user.window.banner.text.text()
-        assert (page.kept, len(cells(page, NAME))) == (kept, 24)
+        assert (page.model, len(cells(page, NAME))) == (model, 24)
     save_project(Project(str(folder), keeping=Keeping("pca")), tmp_path / "q.plp")
     user.drop(tmp_path / "q.plp")
     assert page.card.name.text() == "PCA and Fisher, trained on patterns"

@@ -11,14 +11,17 @@ from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.data.display import white_level
 from patchlens.core.decisions.deciding import Decision
+from patchlens.core.decisions.description import error_text, facts, method_behind, name_of
+from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.progress import track
 from patchlens.core.settings import declared
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.storage.models import load_model
 from patchlens.core.study.deciding import Case, case_in_source, case_in_study, sample_of
-from patchlens.core.study.keeping import Kept, keep_model, method_behind, open_model
+from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Keeping
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import PICTURE, FileSetting, classes_named, row_named
@@ -116,7 +119,7 @@ def flag_of(decision: Decision) -> str:
 
 def case_panels(case: Case) -> tuple[Panel, Panel]:
     """The picture as the model saw it, and where it speaks for and against its class."""
-    model = case.kept.model
+    model = case.model.estimator
     picture = replace(
         shown_picture(model, case.picture), title="As the model saw it", key="As the model saw it"
     )
@@ -125,15 +128,15 @@ def case_panels(case: Case) -> tuple[Panel, Panel]:
 
 def verdict(case: Case) -> str:
     decision = case.decision
-    rival = "the threshold" if case.kept.has_threshold else "the next class"
+    rival = "the threshold" if case.model.has_threshold else "the next class"
     text = f"Best class: {class_name(decision.label)}, at {decision.score:+.2f}, which is "
-    text += f"{decision.sureness:.2f} clear of {rival}."
+    text += f"{decision.margin:.2f} clear of {rival}."
     if decision.is_poor_match:
         return f"{text} Unfamiliar: the photo matched poorly, and may be cut wrongly."
     if decision.match:
         text += f" Found at x {decision.match.box.x:.0f}, y {decision.match.box.y:.0f}."
     if decision.unfamiliar:
-        text += f" Unfamiliar: stranger than {100 * (1 - case.share):g}% of known pictures."
+        text += f" Unfamiliar: more novel than {100 * (1 - case.share):g}% of known pictures."
     return f"{text} {case.background}".strip()
 
 
@@ -147,21 +150,23 @@ class ModelChoices:
     )
 
 
-def kept_for(study: Study, choices: ModelChoices) -> Kept:
-    kept = open_model(Path(choices.model)) if choices.model else keep_model(study)
-    return kept if choices.threshold is None else kept.at_threshold(choices.threshold)
+def model_for(study: Study, choices: ModelChoices) -> Model:
+    model = load_model(Path(choices.model)) if choices.model else train_model(study)
+    return model if choices.threshold is None else model.at_threshold(choices.threshold)
 
 
-def model_note(kept: Kept) -> str:
-    return " ".join([*kept.facts(), kept.error_text()]).strip()
+def model_note(model: Model) -> str:
+    return " ".join([*facts(model), error_text(model)]).strip()
 
 
-def model_sheet(kept: Kept, choices: ModelChoices) -> Sheet:
-    note = model_note(kept)
-    if any(hasattr(each, "regions_") for each in with_members(kept.model)):
+def model_sheet(model: Model, choices: ModelChoices) -> Sheet:
+    note = model_note(model)
+    if any(hasattr(each, "regions_") for each in with_members(model.estimator)):
         note += f"\nUnder a prototype: its number of regions. {DIRECTION_KEY}."
-    galleries = model_galleries(kept.model)
-    return Sheet(kept.name, {f"member{at}": each for at, each in enumerate(galleries, 1)}, note)
+    galleries = model_galleries(model.estimator)
+    return Sheet(
+        name_of(model), {f"member{at}": each for at, each in enumerate(galleries, 1)}, note
+    )
 
 
 @dataclass(frozen=True)
@@ -174,19 +179,19 @@ class DecisionChoices(ModelChoices):
 
 
 def compute_decision(study: Study, choices: DecisionChoices) -> Case:
-    kept = kept_for(study, choices)
-    if choices.input or kept.file:
+    model = model_for(study, choices)
+    if choices.input or model.file:
         source = choices.input or study.project.source
-        return case_in_source(kept, source, choices.picture, choices.share)
+        return case_in_source(model, source, choices.picture, choices.share)
     row = row_named(study, choices.picture) if choices.picture else int(sample_of(study).rows[0])
-    return case_in_study(kept, study, row, choices.share)
+    return case_in_study(model, study, row, choices.share)
 
 
 def decision_sheet(case: Case, choices: DecisionChoices) -> Sheet:
     return Sheet(
         f"Why {case.decision.name} is classified as {spoken(case.decision.label)}",
         dict(zip(("picture", "evidence"), case_panels(case), strict=True)),
-        f"{verdict(case)}\n{case.kept.name}. {model_note(case.kept)}",
+        f"{verdict(case)}\n{name_of(case.model)}. {model_note(case.model)}",
     )
 
 
@@ -195,7 +200,7 @@ MODEL_KIND = Kind(
     "The model to keep",
     "A model's prototypes or discriminant images, also from a model file.",
     ModelChoices,
-    kept_for,
+    model_for,
     model_sheet,
     computed_from=("model", "threshold"),
 )
@@ -204,7 +209,7 @@ MODEL_KIND = Kind(
 DECISION_KIND = Kind(
     "decision",
     "A decision and its evidence",
-    "Where one picture, new or known, speaks for the class that a kept model gives it.",
+    "Where one picture, new or known, speaks for the class that a model gives it.",
     DecisionChoices,
     compute_decision,
     decision_sheet,

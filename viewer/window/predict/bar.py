@@ -6,10 +6,11 @@ from pathlib import Path
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QLabel, QWidget
 
+from patchlens.core.decisions.description import name_of
+from patchlens.core.decisions.model import Model
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.models import MODEL_SUFFIX
-from patchlens.core.study.keeping import Kept
 from patchlens.core.study.project import Keeping
 from patchlens.viewer.window.widgets.controls import Chooser, button, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
@@ -40,19 +41,19 @@ class PredictBar(QWidget):
         )
         self.setLayout(row(row(*model), self.form, None, row(*pictures), spacing=16))
 
-    def show_choice(self, method: str, opened: Kept | None) -> None:
+    def show_choice(self, method: str, opened: Model | None) -> None:
         """An opened model is listed after the methods, for as long as it is in use."""
         titles = [each.title for each in METHODS.values()]
-        self.methods.set_options([*titles, opened.name] if opened else titles)
+        self.methods.set_options([*titles, name_of(opened)] if opened else titles)
         for place, each in enumerate(METHODS.values()):
             self.methods.setItemData(place, each.help, Qt.ItemDataRole.ToolTipRole)
         self.methods.setCurrentIndex(len(titles) if opened else list(METHODS).index(method))
 
-    def show_model(self, kept: Kept | None) -> None:
-        self.save_button.setEnabled(kept is not None)
-        self.form.setVisible(kept is not None and kept.has_threshold)
-        if kept:
-            self.form.set_values({"threshold": kept.model.threshold_})
+    def show_model(self, model: Model | None) -> None:
+        self.save_button.setEnabled(model is not None)
+        self.form.setVisible(model is not None and model.has_threshold)
+        if model:
+            self.form.set_values({"threshold": model.estimator.threshold_})
 
     def _on_chosen(self) -> None:
         if self.methods.currentIndex() < len(METHODS):

@@ -10,11 +10,12 @@ from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QLabel
 
 from patchlens.core.arrays import Ints
 from patchlens.core.decisions.deciding import DecisionBatch
-from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE, detector_of
+from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
 from patchlens.core.errors import InputError
 from patchlens.core.study.deciding import Case
-from patchlens.core.study.keeping import Kept
 from patchlens.core.study.ledger import Ledger, ledgers
+from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.model import case_panels, verdict
@@ -53,8 +54,9 @@ class Decisions(QObject):
         self._writing = session.jobs.lane(saves=True)
         self.ledger: Ledger | None = None
         self.case: Case | None = None
-        self._kept: Kept | None = None
+        self._model: Model | None = None
         self._title, self._is_running = "", False
+        self._study: Study | None = None
         self._rows: Ints | None = None  # of the study, by place, if the pictures are its own
         self._chosen: int | None = None  # a place; until the person picks one, the first is shown
         self._asked: object = None  # what the explanation was last asked for
@@ -91,36 +93,38 @@ class Decisions(QObject):
 
     def clear(self) -> None:
         self._lane.stop()
-        self.ledger = self._kept = self._rows = self._chosen = None
+        self.ledger = self._model = self._rows = self._chosen = None
         self._title, self._is_running = "", False
         self.tabs.setCurrentIndex(ALL)
         self._draw()
 
     def run(
         self,
-        kept: Kept,
+        model: Model,
         title: str,
         batches: Callable[[], Iterable[DecisionBatch]],
         rows: Ints | None = None,
+        study: Study | None = None,
     ) -> None:
         """Fill in with `batches()`. `rows` are those of the model's study, if they are its own."""
         self.clear()
-        self._kept, self._title, self._rows, self._is_running = kept, title, rows, True
-        basis = detector_of(kept.model).basis
+        self._model, self._title, self._rows, self._is_running = model, title, rows, True
+        self._study = study
+        basis = model.detector.basis
         self.share.setToolTip(plain_tooltip(f"{SHARE.help} It is measured in {basis}."))
         self._draw()
         self._lane.stream(
-            "Deciding", lambda: ledgers(kept.model, batches()), self._show, self.failed.emit
+            "Deciding", lambda: ledgers(model, batches()), self._show, self.failed.emit
         )
 
-    def judge_by(self, kept: Kept) -> None:
+    def judge_by(self, model: Model) -> None:
         """The same model, with another threshold."""
-        if self._kept:
-            self._kept = kept
+        if self._model:
+            self._model = model
             self._show(self.ledger)
 
     def show_selection(self) -> None:
-        study = self._kept.study if self._kept else None
+        study = self._study
         if study and self._rows is not None:
             found = np.flatnonzero(self._rows == self._session.selection_in(study))
             if len(found) and found[0] != self._chosen:
@@ -137,8 +141,8 @@ class Decisions(QObject):
             self._writing.replace("Saving", work, lambda _: self._session.noticed.emit(notice))
 
     def _show(self, ledger: Ledger | None) -> None:
-        if ledger is not None and self._kept:
-            self.ledger = ledger.judged(self._kept.model, round(self.share.value() / 100, 3))
+        if ledger is not None and self._model:
+            self.ledger = ledger.judged(self._model, round(self.share.value() / 100, 3))
             self._is_running &= not ledger.is_complete
             self._draw()
 
@@ -149,7 +153,7 @@ class Decisions(QObject):
         counts = len(order), len(flagged), 0 if ledger is None else len(ledger.skipped)
         for place, (name, count) in enumerate(zip(TABS, counts, strict=True)):
             self.tabs.setTabText(place, f"{name} {count:,}")
-        is_stopped = self._kept and not self._is_running and not (ledger and ledger.is_complete)
+        is_stopped = self._model and not self._is_running and not (ledger and ledger.is_complete)
         self.heading.setText(
             ("Stopped early: " if is_stopped else "") + (self._title or "Decisions")
         )
@@ -166,14 +170,21 @@ class Decisions(QObject):
         self._explain(shown)
 
     def _explain(self, place: int | None) -> None:
-        ledger, kept = self.ledger, self._kept
-        if ledger is None or kept is None or place is None:
+        ledger, model = self.ledger, self._model
+        if ledger is None or model is None or place is None:
             self._explaining.stop()
             self._forget_case()
             return
         study_row = None if self._rows is None else self._rows.item(place)
-        case = Case(kept, ledger.decision(place), ledger.pictures[place], ledger.share, study_row)
-        if (asked := (kept, place, ledger.share)) != self._asked:
+        case = Case(
+            model,
+            ledger.decision(place),
+            ledger.pictures[place],
+            ledger.share,
+            self._study,
+            study_row,
+        )
+        if (asked := (model, place, ledger.share)) != self._asked:
             self._asked = asked
             self._explaining.replace(
                 "Explaining",
@@ -202,7 +213,7 @@ class Decisions(QObject):
     def _on_table_picked(self, place: int) -> None:
         self._chosen = place
         self._explain(place)
-        if self._rows is not None and self._kept and (study := self._kept.study):
+        if self._rows is not None and (study := self._study):
             self._session.select(
                 self._session.study.row_of(str(study.data.names[self._rows[place]]))
             )

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.classifier import Classifier
-from patchlens.core.study.keeping import Kept, settings_text
+from patchlens.core.decisions.description import (
+    facts,
+    name_of,
+    pictures_inside,
+    settings_text,
+)
+from patchlens.core.decisions.model import Model
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery
 from patchlens.viewer.window.widgets.controls import Chooser, Line, Text, card, row
@@ -35,13 +41,13 @@ class ModelCard(QWidget):
         self.setLayout(row(card(*words, (self.view, 4), (self.strip, 3), self.contents)))
         self.strip.picked.connect(self._show_panel)
 
-    def describe(self, kept: Kept) -> None:
-        self.name.setText(kept.name)
-        self.facts.setText("\n".join(kept.facts()))
-        self.contents.setText(kept.contents)
+    def describe(self, model: Model) -> None:
+        self.name.setText(name_of(model))
+        self.facts.setText("\n".join(facts(model)))
+        self.contents.setText(pictures_inside(model))
 
-    def show_galleries(self, kept: Kept, galleries: Sequence[Gallery]) -> None:
-        self._galleries, self._members = galleries, getattr(kept.model, "members_", ())
+    def show_galleries(self, model: Model, galleries: Sequence[Gallery]) -> None:
+        self._galleries, self._members = galleries, getattr(model.estimator, "members_", ())
         self.members.set_options([gallery.title for gallery in galleries])
         self._show_part()
 

@@ -10,11 +10,17 @@ from patchlens.core.data.demos import PREFIX
 from patchlens.core.data.files import printable
 from patchlens.core.data.reading import Reading
 from patchlens.core.decisions.deciding import decide_sources, source_of
+from patchlens.core.decisions.description import (
+    error_text,
+    name_of,
+    pictures_inside,
+)
+from patchlens.core.decisions.model import Model
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
-from patchlens.core.storage.models import MODEL_SUFFIX, save_model
+from patchlens.core.storage.models import MODEL_SUFFIX, load_model, save_model
 from patchlens.core.study.deciding import decide_rows, sample_of
-from patchlens.core.study.keeping import Kept, keep_model, open_model
+from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Keeping
 from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.core.study.study import Study
@@ -29,23 +35,21 @@ from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.controls import row, split
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 
-UNMEASURED = "No pictures are left to measure this model on. The Compare page tests its method."
-
 
 class _Drawn(NamedTuple):
-    kept: Kept
+    model: Model
     galleries: list[Gallery]
 
 
-def _drawn(make: Callable[[], Kept]) -> _Drawn:
-    kept = make()
-    return _Drawn(kept, model_galleries(kept.model))
+def _drawn(make: Callable[[], Model]) -> _Drawn:
+    model = make()
+    return _Drawn(model, model_galleries(model.estimator))
 
 
 class PredictPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.kept: Kept | None = None  # the model that is shown, and that decides
+        self.model: Model | None = None  # the model that is shown, and that decides
         self._opened: _Drawn | None = None  # stands in for the study's own model
         self._sources: Sequence[Path] = ()
         self._options: dict[str, Any] = {}  # how the person has said to read them
@@ -74,11 +78,11 @@ class PredictPage(Page):
         if self._opened:
             self._show(self._opened)
         else:
-            work = partial(_drawn, partial(keep_model, study))
+            work = partial(_drawn, partial(train_model, study))
             self.lane.replace("Training the model", work, self._show, self.fail)
 
     def forget(self) -> None:
-        self.kept = None
+        self.model = None
         self.decisions.clear()
         self._follow()
 
@@ -86,20 +90,20 @@ class PredictPage(Page):
         self.decisions.show_selection()
 
     def offers(self) -> list[Offer]:
-        kept, case = self.kept, self.decisions.case
-        if kept is None:
+        model, case = self.model, self.decisions.case
+        if model is None:
             return []
-        choices: dict[str, Any] = {"model": str(kept.file or "")}
-        if kept.file and kept.has_threshold:
-            choices["threshold"] = kept.model.threshold_
-        model = Offer("model", choices, kept)
+        choices: dict[str, Any] = {"model": str(model.file or "")}
+        if model.file and model.has_threshold:
+            choices["threshold"] = model.estimator.threshold_
+        offer = Offer("model", choices, model)
         # A recipe could not repeat an answer on how to read the pictures.
-        if case is None or case.kept is not kept or self._options:
-            return [model]
+        if case is None or case.model is not model or self._options:
+            return [offer]
         source, name = source_of(case.decision.name, self._sources)
         case = replace(case, decision=case.decision._replace(name=name))
         choices = choices | {"input": source, "picture": name, "share": case.share}
-        return [Offer("decision", choices, case), model]
+        return [Offer("decision", choices, case), offer]
 
     def take_drop(self, paths: Sequence[Path]) -> bool:
         if any(path.suffix.lower() == PROJECT_SUFFIX for path in paths):
@@ -112,38 +116,38 @@ class PredictPage(Page):
             self._decide_on(pictures)
         if models:
             self._open(models[0])
-        elif self.kept is None and self.lane.progress is None:
+        elif self.model is None and self.lane.progress is None:
             self.session.noticed.emit(Notice("These pictures wait for a model. Train or open one."))
         return True
 
     def save(self) -> None:
-        kept = self.kept
-        if kept is None:
+        model = self.model
+        if model is None:
             return
         source = Path(self.session.project.source.removeprefix(PREFIX))
-        suggestion = (kept.file or source.parent / (source.name or "model")).with_suffix(
+        suggestion = (model.file or source.parent / (source.name or "model")).with_suffix(
             MODEL_SUFFIX
         )
         title = "Save the model, with its prototype pictures"
         if path := ask_where_to_save(self, title, suggestion, "patchlens model"):
-            notice = Notice(f"Saved {printable(path.name)}. {kept.contents}")
-            work = partial(save_model, kept.model, path)
+            notice = Notice(f"Saved {printable(path.name)}. {pictures_inside(model)}")
+            work = partial(save_model, model, path)
             self._saving.replace("Saving", work, lambda _: self.session.noticed.emit(notice))
 
     def _open(self, file: Path) -> None:
-        work = partial(_drawn, partial(open_model, file.absolute()))
+        work = partial(_drawn, partial(load_model, file.absolute()))
         self._opening.replace("Opening the model", work, self._on_opened)
 
     def _on_opened(self, opened: _Drawn) -> None:
         self._opened = opened
         self.restart()
         title = self.session.study.data.title
-        text = f"{opened.kept.name} is shown on this page. The other pages still show {title}."
+        text = f"{name_of(opened.model)} is shown on this page. The other pages still show {title}."
         self.session.noticed.emit(Notice(text))
 
     def _show(self, drawn: _Drawn) -> None:
-        self.kept = drawn.kept
-        self.card.show_galleries(drawn.kept, drawn.galleries)
+        self.model = drawn.model
+        self.card.show_galleries(drawn.model, drawn.galleries)
         self._follow()
         self._decide()
         self.reveal()
@@ -151,30 +155,28 @@ class PredictPage(Page):
     def _follow(self) -> None:
         """Bring the controls, and the threshold of the shown model, up to date."""
         keeping = self.session.study.project.keeping
-        opened = self._opened.kept if self._opened else None
+        opened = self._opened.model if self._opened else None
         self.bar.show_choice(keeping.method, opened)
-        if self.kept:
-            self.kept = opened or self.kept.at_threshold(keeping.threshold)
-            self.card.describe(self.kept)
-            self.decisions.judge_by(self.kept)
-            self.set_status("" if opened else self.kept.error_text() or UNMEASURED)
-        self.bar.show_model(self.kept)
+        if self.model:
+            self.model = opened or self.model.at_threshold(keeping.threshold)
+            self.card.describe(self.model)
+            self.decisions.judge_by(self.model)
+            self.set_status(error_text(self.model))
+        self.bar.show_model(self.model)
 
     def _decide_on(self, sources: Sequence[Path], **options: Any) -> None:
         self._sources, self._options = sources, options
         self._decide()
 
     def _decide(self) -> None:
-        kept, sources = self.kept, self._sources
-        if kept and sources:
+        model, sources = self.model, self._sources
+        if model and sources:
             more = f" and {len(sources) - 1:,} more" if sources[1:] else ""
-            batches = partial(decide_sources, kept.model, sources, **self._options)
-            self.decisions.run(kept, f"Decisions on {printable(sources[0].name)}{more}", batches)
-        elif kept and kept.study:
-            rows, title = sample_of(kept.study)
-            self.decisions.run(
-                kept, title, partial(decide_rows, kept.model, kept.study, rows), rows
-            )
+            batches = partial(decide_sources, model, sources, **self._options)
+            self.decisions.run(model, f"Decisions on {printable(sources[0].name)}{more}", batches)
+        elif model and not model.file:
+            rows, title = sample_of(study := self.session.study)
+            self.decisions.run(model, title, partial(decide_rows, model, study, rows), rows, study)
         else:
             self.decisions.clear()
 
@@ -205,7 +207,7 @@ class PredictPage(Page):
 
     def _on_threshold_typed(self, threshold: float) -> None:
         if self._opened:
-            self._opened = self._opened._replace(kept=self._opened.kept.at_threshold(threshold))
+            self._opened = self._opened._replace(model=self._opened.model.at_threshold(threshold))
             self._follow()
         else:
             project = self.session.project

@@ -32,7 +32,7 @@ SKIPPED = _Column("File", "Its name in the source."), _Column("Reason", "Why it 
 
 
 def _decided(ledger: Ledger | None) -> tuple[_Column, ...]:
-    labels = [REJECTED, *([] if ledger is None else map(str, ledger.model.classes_))]
+    labels = [REJECTED, *([] if ledger is None else map(str, ledger.model.estimator.classes_))]
     return (
         _Column("Picture", "Its name in the source."),
         _Column("Class", "The best class.", min(max(map(len, labels)) + 3, WIDEST_CLASS)),
@@ -86,11 +86,13 @@ class _Rows(QAbstractTableModel):
             return ledger.skipped[row]
         each = ledger.decision(self.places.item(row))
         label = REJECTED if self.rejects and each.unfamiliar else str(each.label)
-        return each.name, label, f"{each.score:+.2f}", f"{each.sureness:.2f}", flag_of(each)
+        return each.name, label, f"{each.score:+.2f}", f"{each.margin:.2f}", flag_of(each)
 
     def _thumbnail(self, ledger: Ledger, place: int) -> QPixmap:
         ratio = self._view.devicePixelRatioF()
-        image = to_image(shown_picture(ledger.model, ledger.pictures[place]).pixels).scaled(
+        image = to_image(
+            shown_picture(ledger.model.estimator, ledger.pictures[place]).pixels
+        ).scaled(
             QSize(SIDE, SIDE) * ratio,
             Qt.AspectRatioMode.KeepAspectRatio,
             Qt.TransformationMode.SmoothTransformation,

@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from patchlens.core import SmoothSVM, load_dataset, save_model
+from patchlens.core import SmoothSVM, load_dataset, load_model, save_model
 from patchlens.core.decisions.deciding import decide_sources
+from patchlens.core.decisions.description import description, error_text, facts
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.comparison import compare
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.deciding import sample_of
-from patchlens.core.study.keeping import keep_model, open_model
+from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Framing, Keeping, Project
 from patchlens.core.study.study import open_study
 from tests.pictures import patterned, write_folder
@@ -20,15 +22,15 @@ def project(tmp_path):
     return Project(str(folder), keeping=Keeping("smooth"))
 
 
-def test_all_labelled_pictures_train_and_no_error_is_claimed(project):
+def test_all_labelled_pictures_train_and_the_settings_are_measured_on_held_out_groups(project):
     study = open_study(replace(project, excluded=frozenset({"class 00/0.png"})))
-    kept, data = keep_model(study), load_dataset(project.source)
+    model, data = train_model(study), load_dataset(project.source)
     assert len(study.split.test)
-    assert kept.model.coef_ == pytest.approx(
-        SmoothSVM().fit(data.images[1:], data.labels[1:]).coef_
-    )
-    assert "Trained on 23 of 24 labelled pictures (left out: 1)." in kept.facts()
-    assert kept.error_text() == ""
+    assert model.coef_ == pytest.approx(SmoothSVM().fit(data.images[1:], data.labels[1:]).coef_)
+    assert "Trained on 23 of 24 labelled pictures (left out: 1)." in facts(model)
+    *_, compared = compare(study.data, {"svm": SmoothSVM()})
+    assert model.record.error.balanced_error == compared.outcomes["svm"].measurement.balanced_error
+    assert error_text(model).startswith("The balanced error of its settings")
     assert sample_of(study).title.startswith("Training pictures")
 
 
@@ -38,12 +40,12 @@ def test_the_sources_own_test_part_is_spared_and_measures_this_model(tmp_path):
     write_folder(tmp_path / "train", images[~is_test], labels[~is_test])
     write_folder(tmp_path / "test", images[is_test], labels[is_test])
     study = open_study(Project(str(tmp_path), keeping=Keeping("smooth")))
-    kept = keep_model(study)
-    assert len(kept.model.descriptors_.codes) == 16
-    assert "error is 0.0%" in kept.error_text()
-    assert "on 8 held-out pictures" in kept.error_text()
-    assert "error is 50.0%" in kept.at_threshold(99).error_text()
-    assert kept.model.threshold_ == 0
+    model = train_model(study)
+    assert len(model.descriptors_.codes) == 16
+    assert "error is 0.0%" in error_text(model)
+    assert "on 8 held-out pictures" in error_text(model)
+    assert "error is 50.0%" in error_text(model.at_threshold(99))
+    assert model.threshold_ == 0
     rows, title = sample_of(study)
     assert (title, set(study.data.split[rows])) == ("Held-out pictures", {"test"})
 
@@ -64,17 +66,17 @@ def test_the_file_keeps_mask_prototypes_crop_and_description(project, tmp_path):
         prototypes=("class 00/3.png", "class 01/20.png"),
     )
     study = open_study(project)
-    kept = keep_model(study)
-    save_model(kept.model, tmp_path / "m.plm")
-    opened = open_model(tmp_path / "m.plm")
-    assert (opened.facts(), opened.contents) == (kept.facts(), kept.contents)
-    assert np.array_equal(opened.model.prototypes_, study.data.images[[3, 20]])
-    assert (opened.model.threshold_, opened.model.mask.sum()) == (0.25, 10)
-    [batch] = decide_sources(opened.model, project.source)
+    model = train_model(study)
+    save_model(model, tmp_path / "m.plm")
+    opened = load_model(tmp_path / "m.plm")
+    assert description(opened) == description(model)
+    assert np.array_equal(opened.prototypes_, study.data.images[[3, 20]])
+    assert (opened.threshold_, opened.mask.sum()) == (0.25, 10)
+    [batch] = decide_sources(opened, project.source)
     assert np.array_equal(batch.images, study.data.images)
 
 
 def test_a_set_without_labels_is_refused(project):
     study = open_study(replace(project, source=f"{project.source}/class 00"))
     with pytest.raises(InputError, match=r"has a label|two classes"):
-        keep_model(study)
+        train_model(study)

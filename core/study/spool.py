@@ -15,7 +15,7 @@ from patchlens.core.pictures import as_pictures
 
 
 class _Part(NamedTuple):
-    first: int  # the place of its first picture
+    first: int  # the index of its first picture
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
@@ -51,11 +51,11 @@ class Spool:
                 "there, or use `patchlens predict`, which keeps none."
             ) from error
 
-    def __getitem__(self, place: int) -> Floats:
+    def __getitem__(self, index: int) -> Floats:
         """Exactly the picture that was added."""
         with self._lock:
-            part = self._parts[bisect_right(self._parts, place, key=lambda each: each.first) - 1]
+            part = self._parts[bisect_right(self._parts, index, key=lambda each: each.first) - 1]
             size = prod(part.shape) * part.dtype.itemsize
-            self._file.seek(part.offset + size * (place - part.first))
+            self._file.seek(part.offset + size * (index - part.first))
             data = self._file.read(size)
         return as_pictures(np.frombuffer(data, part.dtype).reshape(1, *part.shape))[0]

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from patchlens.core.classifier import Classifier
 from patchlens.core.decisions.deciding import DecisionBatch
-from patchlens.core.decisions.novelty import detector_of
-from patchlens.core.decisions.origin import origin_of
+from patchlens.core.decisions.model import Model
 from patchlens.core.text import counted
 
 # Light changes a set's mean level by less. 12 bits stored in 16 change it 16 times.
@@ -13,10 +11,10 @@ OTHER_DEPTH = 6
 
 
 @dataclass(eq=False)
-class Tally:
+class RunSummary:
     """Counts over the batches so far."""
 
-    model: Classifier
+    model: Model
     pictures: int = 0
     unfamiliar: int = 0
     poor: int = 0
@@ -26,7 +24,7 @@ class Tally:
     light: float = 0.0  # the sum of the pictures' mean levels
 
     def add(self, batch: DecisionBatch) -> None:
-        images, mask = batch.images, self.model.mask
+        images, mask = batch.images, self.model.estimator.mask
         self.pictures += len(images)
         self.unfamiliar += sum(each.unfamiliar for each in batch.decisions)
         self.poor += sum(each.is_poor_match for each in batch.decisions)
@@ -49,14 +47,15 @@ class Tally:
                 f"{counted(self.poor, 'photo')} matched the references poorly and may be cut "
                 "wrongly. Each counts as unfamiliar."
             )
-        if origin_of(self.model).needs_boxes and (whole := self.pictures - self.boxed):
+        if self.model.record.needs_boxes and (whole := self.pictures - self.boxed):
             found.append(
                 f"The model was trained on pictures cut out by boxes, but {whole:,} of these had "
                 "no box and were used whole. Crop them alike, or give a table of boxes."
             )
         if self.grey and self._uses_colour:
             found.append(f"The model uses colour, but {self.grey:,} of these pictures have none.")
-        now, then = self.light / max(self.pictures, 1), float(self.model.mean_picture_.mean())
+        now = self.light / max(self.pictures, 1)
+        then = float(self.model.estimator.mean_picture_.mean())
         if min(now, then) > 0 and (times := max(now / then, then / now)) > OTHER_DEPTH:
             found.append(
                 f"These pictures are {times:.0f} times {'brighter' if now > then else 'darker'} "
@@ -66,5 +65,5 @@ class Tally:
 
     @property
     def _uses_colour(self) -> bool:
-        mean = self.model.mean_picture_
-        return detector_of(self.model).describer.colour and mean.ndim == 3
+        mean = self.model.estimator.mean_picture_
+        return self.model.detector.describer.colour and mean.ndim == 3

@@ -1,0 +1,136 @@
+"""What a model is, in sentences and as plain values. All of it comes from the model alone."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.classifier import Classifier, with_members
+from patchlens.core.decisions.model import Model
+from patchlens.core.methods import METHODS, Method
+from patchlens.core.text import counted, listed
+
+UNMEASURED = "Its error was not measured, as no pictures were held out."
+
+
+def name_of(model: Model) -> str:
+    title = method_behind(model.estimator).title
+    if model.file:
+        return f"{model.file.name} ({title})"
+    return f"{title}, trained on {model.trained_on}" if model.trained_on else title
+
+
+def facts(model: Model) -> list[str]:
+    """Its settings, classes, training pictures, framing, mask and threshold, a sentence each."""
+    estimator, (height, width) = model.estimator, model.estimator.shape_
+    classes = estimator.classes_
+    sentences = [
+        getattr(estimator, "summary_", "") or settings_text(estimator),
+        f"{len(classes)} classes ({listed(classes)}) at {height}×{width} pixels.",
+        model.record.pictures,
+        _framing_text(model),
+    ]
+    if estimator.mask is not None:
+        sentences.append(f"It ignores {counted(int(np.sum(estimator.mask)), 'masked pixel')}.")
+    if threshold := estimator.threshold_:
+        sentences.append(f"It gives {classes.item(1)!r} where that scores above {threshold:g}.")
+    return [each for each in sentences if each]
+
+
+def error_text(model: Model) -> str:
+    """Its error with all that it rests on, or that there is none."""
+    if (error := model.record.error) is None:
+        return UNMEASURED
+    start = "This model's balanced error" if error.is_own else "The balanced error of its settings"
+    if error.threshold != model.estimator.threshold_:
+        start += f", at a threshold of {error.threshold:g},"
+    low, high = error.interval
+    return (
+        f"{start} is {error.balanced_error:.1%} ({100 * low:.1f} to {100 * high:.1f}) on "
+        f"{counted(error.pictures, 'held-out picture')} in {counted(error.groups, 'group')}: "
+        f"{error.scheme}."
+    )
+
+
+def calibration_text(model: Model) -> str:
+    """How far its probabilities can be trusted, or "" if it has none."""
+    if (found := model.calibration) is None:
+        return ""
+    return (
+        f"Its probabilities are calibrated on {counted(found.pictures, 'held-out picture')}, where "
+        f"their expected calibration error is {100 * found.error:.1f} points."
+    )
+
+
+def pictures_inside(model: Model | Classifier) -> str:
+    """One sentence on the pictures that a model's file contains, to show where it is saved."""
+    model = Model.of(model)
+    members = with_members(model.estimator)
+    prototypes = {each.tobytes() for one in members for each in getattr(one, "prototypes_", ())}
+    parts = [f"{counted(len(prototypes), 'prototype picture')} from training"] if prototypes else []
+    if aligner := model.framer.aligner:
+        photos = counted(len(aligner.references), "reference photo")
+        parts.append(f"the marked part of {photos} with its surroundings")
+    described = counted(len(model.detector.known.exemplars), "training picture")
+    parts += ["the mean picture", f"coarse descriptors of {described}"]
+    return f"The model file contains {', '.join(parts[:-1])} and {parts[-1]}."
+
+
+def description(model: Model) -> str:
+    """All of the above but its name, a line each."""
+    lines = *facts(model), error_text(model), calibration_text(model), pictures_inside(model)
+    return "\n".join(filter(None, lines))
+
+
+def numbers(model: Model) -> dict[str, Any]:
+    """Plain values for JSON. Those of the error are None where it was not measured."""
+    estimator, error, method = model.estimator, model.record.error, method_behind(model.estimator)
+    figures = "balanced_error", "interval", "pictures", "groups"
+    return {
+        "method": method.name,
+        "settings": {name: getattr(estimator, name) for name in method.settings},
+        "classes": [str(each) for each in estimator.classes_.tolist()],
+        "height": estimator.shape_[0],
+        "width": estimator.shape_[1],
+        "threshold": estimator.threshold_,
+        **{name: getattr(error, name, None) for name in figures},
+        "basis": str(error.scheme) if error else UNMEASURED,
+        "optimistic": error and error.scheme.optimistic,
+        "measured_on_this_model": error and error.is_own,
+        "calibration": model.calibration and asdict(model.calibration),
+        "notes": [*facts(model), pictures_inside(model)],
+    }
+
+
+def method_behind(model: Classifier) -> Method:
+    """Of the methods that share an estimator, the one whose preset says most about `model`."""
+    fitting = [
+        method
+        for method in METHODS.values()
+        if method.estimator is type(model)
+        and all(getattr(model, name) == value for name, value in method.preset.items())
+    ]
+    return max(fitting, key=lambda method: len(method.preset))
+
+
+def settings_text(model: Classifier) -> str:
+    """Its settings, with the γ that it used in place of "auto"."""
+    values = model.get_params() | {"gamma": getattr(model, "gamma_", None)}
+    settings = dict(method_behind(model).settings)
+    parts = []
+    if chosen := getattr(model, "prototypes", None):
+        del settings["n_prototypes"], settings["prototype_choice"]
+        parts.append(f"{counted(len(chosen), 'prototype')} chosen by hand")
+    parts += [f"{each.label}: {each.format(values[name])}" for name, each in settings.items()]
+    return "; ".join(parts) + "."
+
+
+def _framing_text(model: Model) -> str:
+    if aligner := model.framer.aligner:
+        references = counted(len(aligner.references), "reference")
+        return f"It finds its box in each photo from {references}."
+    if box := model.framer.crop:
+        return f"It crops each photo to {box.width:g}×{box.height:g} at x {box.x:g}, y {box.y:g}."
+    if model.record.needs_boxes:
+        return "Its pictures were cut out by boxes, so new ones need boxes in a table, or cropping."
+    return ""

@@ -1,0 +1,134 @@
+"""How a model reads, crops and aligns new pictures, whatever form they come in."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from patchlens.core.arrays import Floats, Shape
+from patchlens.core.classifier import Classifier
+from patchlens.core.data.array_pictures import ArrayPicture
+from patchlens.core.data.conversion import Converter
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.entries import Entry
+from patchlens.core.data.loading import LONGER_SIDE
+from patchlens.core.data.provenance import SourceProvenance, concatenated, from_source
+from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
+from patchlens.core.data.sources import Source
+from patchlens.core.data.streaming import Batch, stream
+from patchlens.core.errors import InputError
+from patchlens.core.pictures import as_stack, stack_of_one, unchanged
+from patchlens.core.prepare.alignment import Aligner, Match
+from patchlens.core.prepare.box import Box
+
+Inputs = ArrayLike | Dataset | Source | Iterable[Source]
+
+
+@dataclass(frozen=True, eq=False)
+class Framer:
+    """The way from a photo to the picture that an estimator sees.
+
+    reading : with only PIXEL_OPTIONS set, as they were resolved in training
+    photo_shape : the usual size of the photos that were cropped or aligned in training
+    """
+
+    reading: Reading = Reading()  # noqa: RUF009 (it is frozen)
+    aligner: Aligner | None = None
+    crop: Box | None = None
+    photo_shape: Shape | None = None
+
+    @property
+    def frames(self) -> bool:
+        return bool(self.aligner or self.crop)
+
+    def locate(self, photo: Floats, shape: Shape) -> tuple[Box, Match | None]:
+        """The box to cut from a photo for the working size `shape`, and how well it was found."""
+        if self.photo_shape and self._is_cut_out(photo.shape[:2], shape):
+            return Box(0, 0, shape[1], shape[0]), None
+        if self.aligner:
+            match = self.aligner.locate(photo)
+            return match.box, match
+        assert self.crop
+        return self.crop, None
+
+    def stream(
+        self,
+        sources: Source | Iterable[Source],
+        shape: Shape,
+        matches: dict[str, Match],
+        **options: Any,
+    ) -> Iterator[Batch]:
+        """The framed pictures of `sources`. Each photo's match is added to `matches`, by name.
+
+        options : fields of `Reading` that are to differ from those in training
+        """
+
+        def locate(name: str, photo: Floats) -> Box:
+            box, match = self.locate(photo, shape)
+            if match:
+                matches[name] = match
+            return box
+
+        trained = {name: getattr(self.reading, name) for name in PIXEL_OPTIONS}
+        return stream(sources, shape, locate if self.frames else None, **trained | options)
+
+    def pictures(self, images: Any, estimator: Classifier) -> Floats:
+        """One stack from any of `Inputs`. An array that needs no framing is passed on as it is."""
+        shape, is_list = estimator.shape_, isinstance(images, list | tuple) and len(images)
+        if isinstance(images[0] if is_list else images, str | PathLike):
+            return self._read(images, shape)
+        is_resized = is_list and any(
+            hasattr(each, "mode") and each.size[::-1] != shape for each in images
+        )
+        if is_resized or (is_list and self.frames):
+            return concatenated(self._from_memory(stack_of_one(each), estimator) for each in images)
+        stack = as_stack(images.images if isinstance(images, Dataset) else images)
+        if not self.frames and stack.shape[1:3] == shape:
+            return stack
+        match unchanged(stack):
+            case SourceProvenance() as provenance, rows:
+                entries = [provenance.entries[row] for row in rows.tolist()]
+                return provenance.reread([self._framed(each, shape) for each in entries], shape)
+        if not self.frames or self._is_cut_out(stack.shape[1:3], shape):
+            return stack
+        if self.photo_shape and max(stack.shape[1:3]) <= LONGER_SIDE < max(self.photo_shape):
+            raise InputError(
+                f"The model finds its box in whole photos of about {self.photo_shape}, and these "
+                f"of {stack.shape[1:3]} seem shrunk. Give it the photos, or their folder's path."
+            )
+        return self._from_memory(stack, estimator)
+
+    def _is_cut_out(self, size: tuple[int, ...], shape: Shape) -> bool:
+        return size == shape != self.photo_shape
+
+    def _framed(self, entry: Entry, shape: Shape) -> Entry:
+        if not self.frames or self._is_cut_out(entry.picture.shape(), shape):
+            return entry
+        return replace(entry, box=self.locate(entry.original(), shape)[0])
+
+    def _read(self, sources: Source | Iterable[Source], shape: Shape) -> Floats:
+        stacks = []
+        for batch in self.stream(sources, shape, {}):
+            for name, reason in batch.skipped:
+                raise InputError(f"{name}: {reason}. `decide_sources` goes on past such files.")
+            stacks.append(batch.images)
+        return concatenated(stacks)
+
+    def _from_memory(self, stack: NDArray[Any], estimator: Classifier) -> Floats:
+        """Scaled, cut and resized as files are."""
+        reading, shape = Reading(value_range=self.reading.value_range), estimator.shape_
+        if stack.dtype.kind == "f":  # these may have been brought to 0..1 already
+            scale, reading = estimator.scale_, Reading(value_range="0,1")
+            stack = scale.applied(stack, None, estimator.sees_brightness) if scale else stack
+        elif reading.value_range == "auto":
+            reading = Reading(value_range="per-picture")
+        values, converter = np.asarray(stack), Converter(reading)
+        entries = [
+            self._framed(Entry(f"Picture {row}", ArrayPicture(values, row, converter)), shape)
+            for row in range(len(values))
+        ]
+        pictures = SourceProvenance(np.arange(0)).reread(entries, shape)
+        return from_source(np.asarray(pictures), entries, is_final=True)

@@ -1,0 +1,165 @@
+"""The model: everything between a file and a decision, as one value that needs no data set."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from patchlens.core.arrays import Floats, Labels
+from patchlens.core.calibration import Calibration
+from patchlens.core.classifier import UNCALIBRATED, Classifier, Explanation
+from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
+from patchlens.core.decisions.framing import Framer, Inputs
+from patchlens.core.decisions.novelty import NoveltyDetector
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.intervals import Interval
+from patchlens.core.evaluation.measurement import Measurement, measure
+from patchlens.core.scheme import Caveat, Scheme
+
+
+@dataclass(frozen=True)
+class ErrorEstimate:
+    """A balanced error on held-out groups, with its 95% interval and what it rests on.
+
+    is_own : of this very model. Otherwise it is of its settings, trained without those groups.
+    threshold : the one that was measured
+    """
+
+    balanced_error: float
+    interval: Interval
+    pictures: int
+    groups: int
+    scheme: Scheme
+    is_own: bool
+    threshold: float = 0.0
+
+    @classmethod
+    def of(cls, measurement: Measurement, is_own: bool, threshold: float = 0.0) -> Self:
+        """measurement : at a threshold of 0"""
+        found, held_out = measurement, measurement.held_out
+        if threshold:
+            scores, scheme = held_out.scores - threshold, found.scheme
+            scheme = scheme.with_caveats(Caveat("threshold"))
+            found = measure(held_out.classes, held_out.codes, scores, held_out.groups, scheme)
+        figures = found.balanced_error, found.interval, found.pictures, found.groups
+        return cls(*figures, found.scheme, is_own, threshold)
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    """What a model was trained and measured on. It holds no name and no path.
+
+    pictures : a sentence on the training pictures
+    needs_boxes : they were cut out by boxes that the model cannot find by itself
+    """
+
+    pictures: str = ""
+    needs_boxes: bool = False
+    error: ErrorEstimate | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """An estimator, with how its pictures are read and framed, and what is known of its error.
+
+    It decides on arrays, on a `Dataset`, on Pillow's images and on the paths of sources alike. The
+    estimator's own attributes, such as `classes_` and `coef_`, can be read from it too.
+
+    novelty : by default, made from the estimator's descriptors once it is needed
+    measurement : the held-out scores behind the record's error; a file does not keep them
+    file, trained_on : where it came from, to name it by; a file keeps neither
+    """
+
+    estimator: Classifier
+    framer: Framer
+    record: TrainingRecord = TrainingRecord()
+    novelty: NoveltyDetector | None = field(default=None, repr=False)
+    measurement: Measurement | None = field(default=None, repr=False)
+    file: Path | None = None
+    trained_on: str = ""
+
+    @classmethod
+    def of(cls, model: "Model | Classifier") -> "Model":
+        """A model as it is, or a trained estimator with no crop, alignment or measured error."""
+        if isinstance(model, Model):
+            return model
+        if not isinstance(model, Classifier):
+            raise InputError(f"Give a trained patchlens estimator, not a {type(model).__name__}.")
+        model.check_trained()
+        options = getattr(model, "reading_", {})
+        reading = Reading(**{name: options[name] for name in PIXEL_OPTIONS if name in options})
+        return cls(model, Framer(reading))
+
+    if not TYPE_CHECKING:  # so that mypy still notices a misspelt attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_") or name == "estimator":
+                raise AttributeError(name)
+            return getattr(self.estimator, name)
+
+    @cached_property
+    def detector(self) -> NoveltyDetector:
+        return self.novelty or NoveltyDetector.of(self.estimator.descriptors_)
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """From the held-out pictures that it was measured on, or else the estimator's own."""
+        if self.measurement is None:
+            return self.estimator.calibration_
+        return Calibration.of(self.measurement.held_out.scores, self.measurement.held_out.codes)
+
+    @property
+    def members(self) -> tuple["Model", ...]:
+        """Each member of an automatic model, as a model whose own error is not known."""
+        record = replace(self.record, error=None)
+        return tuple(
+            replace(self, estimator=each, record=record, measurement=None)
+            for each in getattr(self.estimator, "members_", ())
+        )
+
+    @property
+    def has_threshold(self) -> bool:
+        return len(self.estimator.classes_) == 2
+
+    def at_threshold(self, threshold: float) -> Self:
+        """The same model with another threshold, if it has two classes."""
+        if not self.has_threshold or threshold == self.estimator.threshold_:
+            return self
+        estimator, record = self.estimator.with_learned(threshold_=float(threshold)), self.record
+        if self.measurement and record.error:
+            error = ErrorEstimate.of(self.measurement, record.error.is_own, threshold)
+            record = replace(record, error=error)
+        return replace(self, estimator=estimator, record=record, novelty=self.detector)
+
+    def pictures(self, images: Inputs) -> Floats:
+        """The pictures as the estimator is to see them: read, framed and at its working size."""
+        return self.framer.pictures(images, self.estimator)
+
+    def decision_function(self, images: Inputs) -> Floats:
+        return self.estimator.decision_function(self.pictures(images))
+
+    def predict(self, images: Inputs) -> Labels:
+        return self.estimator.predict(self.pictures(images))
+
+    def predict_proba(self, images: Inputs) -> Floats:
+        """(N, classes): calibrated on held-out groups, with all classes equally likely."""
+        if self.calibration is None:
+            raise InputError(UNCALIBRATED)
+        return self.calibration.probabilities(self.decision_function(images))
+
+    def score(self, images: Inputs, labels: ArrayLike) -> float:
+        """The fraction of pictures classified correctly."""
+        return self.estimator.score(self.pictures(images), labels)
+
+    def explain(self, image: Any, label: Any = None) -> Explanation:
+        """Where one picture, once framed, speaks for and against `label`."""
+        one = image[None] if isinstance(image, np.ndarray) else [image]
+        return self.estimator.explain(self.pictures(one)[0], label)
+
+
+def detector_of(model: Model | Classifier) -> NoveltyDetector:
+    """The novelty detector of a model or of a trained estimator."""
+    return Model.of(model).detector

@@ -1,0 +1,129 @@
+"""A study's estimators become models: as they were inspected, or refitted on all pictures."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from patchlens.core.arrays import Ints, Shape
+from patchlens.core.classifier import Classifier
+from patchlens.core.data.provenance import entries_of
+from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
+from patchlens.core.decisions.framing import Framer
+from patchlens.core.decisions.model import ErrorEstimate, Model, TrainingRecord
+from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.comparison import compare
+from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.evaluation.trials import clone
+from patchlens.core.folds import TooFewGroupsError
+from patchlens.core.pictures import provenance_of
+from patchlens.core.study.study import Study
+from patchlens.core.text import counted
+from patchlens.core.training_set import TrainingSet
+
+# Above this many pictures, one held-out third measures as closely as is useful, in a sixth of the
+# time that five folds take.
+CROSS_VALIDATED = 1500
+
+
+def model_of(
+    study: Study,
+    estimator: Classifier,
+    measurement: Measurement | None = None,
+    rows: Ints | None = None,
+    is_own: bool = True,
+) -> Model:
+    """An estimator that was trained on `rows`, by default the split's training part, as a model.
+
+    is_own : `measurement` is of this estimator, and not only of its settings
+    """
+    rows = study.split.train if rows is None else rows
+    framer = _framer(study)
+    record = TrainingRecord(
+        _training_text(study, len(rows)),
+        needs_boxes=not framer.frames and _is_mostly_boxed(study, rows),
+        error=ErrorEstimate.of(measurement, is_own) if measurement else None,
+    )
+    return Model(estimator, framer, record, measurement=measurement, trained_on=study.data.title)
+
+
+def train_model(study: Study, like: Classifier | None = None) -> Model:
+    """A model trained on all labelled pictures but the source's own test part, with its error.
+
+    like : has the settings to use, in place of the project's method and threshold
+    """
+    data, choice, rows = study.data, study.project.keeping, training_rows(study)
+    if not len(data.classes):
+        raise InputError(
+            f"Training needs at least two classes, and no picture of {data.title} has a label. "
+            "Use a folder per class or a table of labels, or label them on the Data page."
+        )
+    estimator = clone(like) if like else study.build(choice.method)
+    unchosen = _with_prototypes(estimator, study, rows[:0])
+    arguments = data.images[rows], data.labels[rows], data.groups[rows]
+    estimator = _with_prototypes(estimator, study, rows).fit(*arguments)
+    is_own = bool(len(own_test_rows(study)))
+    measurement = study.measure(estimator) if is_own else _measure_settings(study, unchosen)
+    sample = estimator.describe(TrainingSet.of(*arguments), MOST_HELD_OUT)
+    model = model_of(study, estimator, measurement, rows, is_own)
+    model = replace(model, novelty=NoveltyDetector.of(sample))
+    return model.at_threshold(like.threshold_ if like else choice.threshold)
+
+
+def _with_prototypes(estimator: Classifier, study: Study, rows: Ints) -> Classifier:
+    """A copy that takes, of the prototypes that were picked by hand, those among `rows`."""
+    if "prototypes" not in estimator.get_params():
+        return clone(estimator)
+    picked = np.flatnonzero(np.isin(study.data.names[rows], study.project.prototypes))
+    return clone(estimator, prototypes=picked.tolist() or None)
+
+
+def _measure_settings(study: Study, estimator: Classifier) -> Measurement | None:
+    """The error of an unfitted estimator on held-out groups, or None if none can be spared."""
+    data, train = study.data, study.split.train
+    if len(train) + len(study.split.test) > CROSS_VALIDATED and len(study.split.test):
+        arguments = data.images[train], data.labels[train], data.groups[train]
+        return study.measure(estimator.fit(*arguments))
+    try:
+        *_, comparison = compare(data, {"": estimator}, study.project.seed)
+    except TooFewGroupsError:
+        return None
+    return next((each.measurement for each in comparison.outcomes.values()), None)
+
+
+def own_test_rows(study: Study) -> Ints:
+    """The held-out rows if the source itself set them aside, and otherwise none."""
+    return study.split.test[: None if study.split.scheme.kind == "own" else 0]
+
+
+def training_rows(study: Study) -> Ints:
+    has_own = len(own_test_rows(study))
+    return study.split.train if has_own else np.flatnonzero(study.data.labels != "")
+
+
+def _framer(study: Study) -> Framer:
+    provenance, aligner = provenance_of(study.loaded.data.images), study.loaded.aligner
+    options = vars(study.project.reading) | dict(provenance.options if provenance else {})
+    reading = Reading(**{name: options[name] for name in PIXEL_OPTIONS})
+    crop = None if aligner else study.project.framing.crop
+    return Framer(reading, aligner, crop, _photo_shape(study) if aligner or crop else None)
+
+
+def _photo_shape(study: Study) -> Shape:
+    return study.loaded.photos.entry(str(study.data.names[0])).picture.shape()
+
+
+def _training_text(study: Study, trained: int) -> str:
+    labelled, tested = int((study.labels != "").sum()), len(own_test_rows(study))
+    pictures = counted(labelled, "labelled picture")
+    if trained == labelled:
+        return f"Trained on all {pictures}."
+    rest = "held out or left out" if trained < len(training_rows(study)) else "left out"
+    counts = {"the source's own test part": tested, rest: labelled - trained - tested}
+    others = ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
+    return f"Trained on {trained:,} of {pictures} ({others})."
+
+
+def _is_mostly_boxed(study: Study, rows: Ints) -> bool:
+    entries = entries_of(study.loaded.data.images[rows]) or []
+    return 2 * sum(each.box is not None for each in entries) > len(rows)
