@@ -6,9 +6,8 @@ from functools import cache
 
 from patchlens.core.data.entries import Entry
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.align_edges import Photo
-from patchlens.core.prepare.align_reference import Reference
-from patchlens.core.prepare.alignment import Aligner, Match, best_match, match_reference
+from patchlens.core.prepare.align_edges import Pyramid
+from patchlens.core.prepare.alignment import Aligner, Match, Reference, best_match, match_reference
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 
@@ -47,7 +46,7 @@ def align(
     def outcome(entry: Entry) -> Match | str:
         if entry.name in drawn:
             return drawn[entry.name]
-        photo = cache(lambda: Photo.of(entry.original()))
+        photo = cache(lambda: Pyramid.of(entry.original()))
 
         def match(index: int) -> Match:
             found = known.setdefault(references[index], {})

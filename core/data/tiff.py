@@ -132,6 +132,9 @@ class Tiff:
 
     def _find_pictures(self, joins_channels: bool) -> list[_Planes]:
         file = self._file
+        with suppress(IndexError):  # this also ends a chain of pages that runs in a circle
+            file.pages[limits.PICTURES]
+            limits.check_count(limits.PICTURES + 1, "it")
         if file.is_imagej or file.is_ome or file.is_lsm or file.is_svs or file.is_shaped:
             with suppress(ValueError, LookupError, RuntimeError):  # metadata that do not fit
                 series = file.series[: 1 if file.is_svs else None]  # then come label and overview
@@ -142,7 +145,6 @@ class Tiff:
                         for one in _split(each, joins_channels)
                     ]
         pages, main = file.pages, []
-        limits.check_count(len(pages), "it")
         for index in range(len(pages)):
             checkpoint()
             try:

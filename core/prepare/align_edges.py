@@ -20,7 +20,7 @@ Field = NDArray[np.complexfloating[Any, Any]]
 
 SMOOTHING = 0.8  # σ before the gradient, in samples
 NEIGHBOURHOOD = 5  # side of the square whose strength divides a gradient, in samples
-DAMPING = 0.15  # gradients weaker than this share of the usual stay weak: they are mostly noise
+DAMPING = 0.15  # gradients weaker than this fraction of the usual stay weak: they are mostly noise
 ROUNDING = 1e-5  # a gradient this small, in a photo scaled to 0..1, is no edge
 MARGIN = 4  # samples around a patch that its gradients depend on
 
@@ -66,7 +66,7 @@ def edges(pictures: Floats) -> Field:
     return field
 
 
-class Photo:
+class Pyramid:
     """A grey picture, with the halved copies that let it be sampled coarsely without aliasing."""
 
     def __init__(self, grey: Floats) -> None:
@@ -74,7 +74,7 @@ class Photo:
         self._levels = [np.ascontiguousarray(grey, np.float32)]
 
     @classmethod
-    def of(cls, original: ArrayLike) -> "Photo":
+    def of(cls, original: ArrayLike) -> "Pyramid":
         """From a grey or colour picture, stretched to 0..1 so that its exposure does not matter."""
         grey = to_grey(as_pictures(np.asarray(original)[None]))[0]
         low, high = grey.min(), grey.max()

@@ -1,4 +1,4 @@
-"""Find a pattern in a photo: everywhere at a coarse scale, then precisely from the best places."""
+"""Find a pattern in a photo: everywhere at a coarse scale, then precisely from the best peaks."""
 
 from cmath import rect
 from collections.abc import Iterable
@@ -8,19 +8,26 @@ from math import ceil, exp, hypot, log, radians
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
-from patchlens.core.prepare.align_edges import Field, Photo, Pose, edges, grid
-from patchlens.core.prepare.align_parts import Parts
-from patchlens.core.prepare.align_template import Found, Template
+from patchlens.core.prepare.align_edges import Field, Pose, Pyramid, edges, grid
+from patchlens.core.prepare.align_template import Candidate, DeformableParts, Template
 from patchlens.core.progress import checkpoint
 
-SMALLEST, LARGEST = 0.7, 1.5
-TURN = radians(15)
+MIN_SCALE, MAX_SCALE = 0.7, 1.5
+MAX_ROTATION = radians(15)
 COARSE, FINE = 22, 48  # samples along the side of a square box
 STRIDE = 1.7  # coarse samples that a box's corner moves between neighbouring scales or turns
-PEAKS, PLACES, FINALISTS = 6, 16, 12  # kept from each scale, from all scales, and for the fine fit
+PEAKS, CANDIDATES, FINALISTS = (
+    6,
+    16,
+    12,
+)  # kept from each scale, from all scales, and for the fine fit
 COARSE_STEPS, FINE_STEPS = 3, 3
-APART = 0.15  # two places closer than this share of the box are one answer, found twice
-ELSEWHERE = 0.45  # a place nearer than this to the best lies on the same thing, and is no rival
+DUPLICATE_DISTANCE = (
+    0.15  # two candidates closer than this fraction of the box are one answer, found twice
+)
+OVERLAP_DISTANCE = (
+    0.45  # a candidate nearer than this to the best lies on the same thing, and is no runner-up
+)
 FINEST_PITCH = 0.4  # pixels between coarse samples, below which the thing would be a speck
 TILE = 256
 
@@ -28,76 +35,78 @@ TILE = 256
 class Pattern:
     """All that is worked out once about a box of `size` (width + i height) at `pose`."""
 
-    def __init__(self, photo: Photo, pose: Pose, size: complex) -> None:
+    def __init__(self, photo: Pyramid, pose: Pose, size: complex) -> None:
         self.size = size
         self._coarse = Template(photo, pose, size, COARSE)
         self._fine = Template(photo, pose, size, FINE)
-        self._parts = Parts(self._fine)
+        self._parts = DeformableParts(self._fine)
         self._stride = STRIDE / self._coarse.radius
-        count = ceil(2 * TURN / self._stride) | 1
-        turns = (np.arange(count) - count // 2) * 2 * TURN / count
-        self._headings = [pose.step * rect(1, turn) for turn in turns]
+        count = ceil(2 * MAX_ROTATION / self._stride) | 1
+        turns = (np.arange(count) - count // 2) * 2 * MAX_ROTATION / count
+        self._rotations = [pose.step * rect(1, turn) for turn in turns]
         self._kernels = self._turned_edges(photo, pose)
 
-    def search(self, photo: Photo, zooms: Iterable[float]) -> list[Found]:
-        """The best place, then its rivals by score, at `SMALLEST` to `LARGEST` times any zoom."""
-        rungs: set[int] = set()
+    def search(self, photo: Pyramid, zooms: Iterable[float]) -> list[Candidate]:
+        """The best candidate, then the runners-up by score, at scales around each zoom."""
+        levels: set[int] = set()
         for zoom in zooms:
-            first, last = (round(log(zoom * end) / self._stride) for end in (SMALLEST, LARGEST))
-            rungs.update(range(first, last + 1))
-        scales = [exp(rung * self._stride) for rung in sorted(rungs)]
+            first, last = (round(log(zoom * end) / self._stride) for end in (MIN_SCALE, MAX_SCALE))
+            levels.update(range(first, last + 1))
+        scales = [exp(level * self._stride) for level in sorted(levels)]
         peaks = [peak for scale in scales for peak in self._peaks(photo, scale)]
         if not peaks:
             return []
-        rough = self._coarse.fit(photo, self._distinct(peaks, PLACES), COARSE_STEPS)
+        rough = self._coarse.fit(photo, self._distinct(peaks, CANDIDATES), COARSE_STEPS)
         exact = self._fine.fit(photo, self._distinct(rough, FINALISTS), FINE_STEPS)
         scored = self._parts.score(photo, [found.pose for found in exact])
         best, *others = self._distinct(scored, FINALISTS)
         best = best._replace(pose=self._fine.fit(photo, [best], FINE_STEPS)[0].pose)
-        return [best, *(each for each in others if self._gap(best, each) > ELSEWHERE)]
+        return [best, *(each for each in others if self._distance(best, each) > OVERLAP_DISTANCE)]
 
-    def _distinct(self, places: list[Found], count: int) -> list[Found]:
-        kept: list[Found] = []
-        for place in sorted(places, key=lambda found: -found.score):
-            if len(kept) < count and all(self._gap(other, place) > APART for other in kept):
-                kept.append(place)
+    def _distinct(self, candidates: list[Candidate], count: int) -> list[Candidate]:
+        kept: list[Candidate] = []
+        for candidate in sorted(candidates, key=lambda found: -found.score):
+            if len(kept) < count and all(
+                self._distance(other, candidate) > DUPLICATE_DISTANCE for other in kept
+            ):
+                kept.append(candidate)
         return kept
 
-    def _gap(self, one: Found, other: Found) -> float:
-        """How far two places differ in position and size, as a share of the box."""
+    def _distance(self, one: Candidate, other: Candidate) -> float:
+        """How far two candidates differ in position and size, as a fraction of the box."""
         # The turn does not count: a round thing is the same answer at every angle.
         shift = (other.pose.centre - one.pose.centre) / one.pose.step
         moved = hypot(shift.real / self.size.real, shift.imag / self.size.imag)
         return moved + abs(log(abs(other.pose.step / one.pose.step))) / 2
 
-    def _turned_edges(self, photo: Photo, pose: Pose) -> Field:
-        """(headings, H, W): the box as it would look at each heading, on an upright grid."""
+    def _turned_edges(self, photo: Pyramid, pose: Pose) -> Field:
+        """(rotations, H, W): the box as it would look at each rotation, on an upright grid."""
         height, width = self._coarse.shape
         cos, sin = abs(pose.step.real), abs(pose.step.imag)
         shape = round(height * cos + width * sin), round(width * cos + height * sin)
-        grids = [Pose(pose.centre, self._coarse.pitch * pose.step / to) for to in self._headings]
-        within = np.array([grid(shape) / heading for heading in self._headings])
+        grids = [Pose(pose.centre, self._coarse.pitch * pose.step / to) for to in self._rotations]
+        within = np.array([grid(shape) / rotation for rotation in self._rotations])
         inside = (abs(within.real) <= width / 2) & (abs(within.imag) <= height / 2)
         fields = photo.edges_at(grids, shape) * inside
         return fields / np.maximum(np.linalg.norm(fields, axis=(1, 2), keepdims=True), 1)
 
-    def _peaks(self, photo: Photo, scale: float) -> list[Found]:
-        """The best few places for the box at one scale, with its centre anywhere in the photo."""
+    def _peaks(self, photo: Pyramid, scale: float) -> list[Candidate]:
+        """The best few locations for the box at one scale, centred anywhere in the photo."""
         checkpoint()
         pitch = self._coarse.pitch * scale
         _, height, width = self._kernels.shape
         has_room = photo.height >= pitch * height / 2 and photo.width >= pitch * width / 2
         if pitch < FINEST_PITCH or not has_room:
             return []
-        scores, headings = correlate(edges(photo.shrunk(pitch)[None])[0], self._kernels)
+        scores, rotations = correlate(edges(photo.shrunk(pitch)[None])[0], self._kernels)
         peaks = []
         for _ in range(PEAKS):
             row, column = divmod(int(scores.argmax()), scores.shape[1])
             if scores[row, column] <= 0:
                 break
             centre = complex(column + width % 2 / 2, row + height % 2 / 2) * pitch
-            step = self._headings[headings[row, column]] * scale
-            peaks.append(Found(float(scores[row, column]), Pose(centre, step)))
+            step = self._rotations[rotations[row, column]] * scale
+            peaks.append(Candidate(float(scores[row, column]), Pose(centre, step)))
             scores[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = 0
         return peaks
 
@@ -112,7 +121,7 @@ def correlate(field: Field, kernels: Field) -> tuple[Floats, Ints]:
 
     _, height, width = kernels.shape
     padded = np.pad(field, [(side // 2, (side - 1) // 2) for side in (height, width)])
-    # Overlapping tiles stay in the cache, and share the kernels' spectra.
+    # Overlapping tiles stay in the cache, and reuse the kernels' spectra.
     tile = [fft.next_fast_len(min(side, TILE)) for side in padded.shape]
     spectra = fft.fft(fft.fft(kernels, tile[0], axis=1), tile[1]).conj()
     rows, columns = tile[0] - height + 1, tile[1] - width + 1

@@ -1,19 +1,24 @@
-"""Fit a box's edges to a photo from a nearby start, to a fraction of a pixel."""
+"""Match a box's edges near a start: rigidly, to a fraction of a pixel, and as deformable parts."""
 
 from math import hypot, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.prepare.align_edges import Field, Photo, Pose, grid
+from patchlens.core.arrays import Floats
+from patchlens.core.prepare.align_edges import Field, Pose, Pyramid, grid
 from patchlens.core.progress import checkpoint
 
-LEAST_PITCH = 0.75  # denser samples would only repeat a small box's pixels
+MIN_PITCH = 0.75  # denser samples would only repeat a small box's pixels
 CORNER_WEIGHT = 0.2  # against 1 at the centre: a box's rim tends to hold background, which changes
+SPACING = 5  # samples between parts, each of which fades out at its neighbours' centres
+MAX_SHIFT = 1 / 12  # how far a part may move, as a fraction of the box
+DEFORMATION_COST = 0.25  # the correlation that a part loses by moving that far
+ENERGY_FLOOR = 0.05  # a part with less than this fraction of the usual edge energy is mostly noise
 
 
-class Found(NamedTuple):
-    """A place in a photo. `pose.step` is one pixel of the template's own picture."""
+class Candidate(NamedTuple):
+    """A location in a photo. `pose.step` is one pixel of the template's own picture."""
 
     score: float
     pose: Pose
@@ -27,8 +32,8 @@ def pitch_for(size: complex, samples: float) -> float:
 class Template:
     """A box's edges at one resolution, and how they change when the box moves."""
 
-    def __init__(self, photo: Photo, pose: Pose, size: complex, samples: int) -> None:
-        self.pitch = max(pitch_for(size, samples), LEAST_PITCH)
+    def __init__(self, photo: Pyramid, pose: Pose, size: complex, samples: int) -> None:
+        self.pitch = max(pitch_for(size, samples), MIN_PITCH)
         self.shape = max(3, round(size.imag / self.pitch)), max(3, round(size.real / self.pitch))
         self.radius = hypot(*self.shape) / 2
         x, y = grid(self.shape).real, grid(self.shape).imag
@@ -46,10 +51,10 @@ class Template:
         jacobian -= np.outer(jacobian @ self._vector, self._vector)
         self._solver = np.linalg.pinv(jacobian.T, rcond=1e-3)
 
-    def fit(self, photo: Photo, starts: list[Found], steps: int) -> list[Found]:
+    def fit(self, photo: Pyramid, starts: list[Candidate], steps: int) -> list[Candidate]:
         """Climb from each start to the nearest peak of the correlation, by Gauss-Newton steps."""
         poses = [start.pose for start in starts]
-        best = [Found(0.0, pose) for pose in poses]
+        best = [Candidate(0.0, pose) for pose in poses]
         for _ in range(steps + 1):
             checkpoint()
             fields = self._seen(photo, poses) * self.weights
@@ -60,7 +65,7 @@ class Template:
             moves = -(seen @ self._solver.T) / np.maximum(agreement, 1)[:, None]
             for row, (shift, warp) in enumerate(moves.view(np.complex64).tolist()):
                 if scores[row] > best[row].score:
-                    best[row] = Found(min(float(scores[row]), 1.0), poses[row])
+                    best[row] = Candidate(min(float(scores[row]), 1.0), poses[row])
                 poses[row] = self._moved(poses[row], shift, warp)
         return best
 
@@ -70,6 +75,59 @@ class Template:
         centre = pose.centre + pose.step * self.pitch * shift * trust
         return Pose(centre, pose.step * (1 + warp * trust))
 
-    def _seen(self, photo: Photo, poses: list[Pose]) -> Field:
+    def _seen(self, photo: Pyramid, poses: list[Pose]) -> Field:
         grids = [Pose(centre, step * self.pitch) for centre, step in poses]
         return photo.edges_at(grids, self.shape)
+
+
+class DeformableParts:
+    """A template cut into overlapping parts, each free to move a little on its own."""
+
+    def __init__(self, template: Template) -> None:
+        self._template = template
+        height, width = template.shape
+        self._rows, self._columns = _windows(height), _windows(width).T
+        edges = template.edges
+        # Squaring doubles an angle, so that opposite edges add up and crossed ones cancel.
+        self._dominant = (edges**2).sum() / max((abs(edges) ** 2).sum(), 1)
+        self._edges = self._balanced(edges)
+        self._energy = self._pooled(abs(self._edges) ** 2)
+        weights = self._pooled(abs(self._edges * template.weights) ** 2)
+        self._fractions = weights / max(weights.sum(), 1)
+        self._max_shift = max(1, round(MAX_SHIFT * sqrt(height * width)))
+        distances = abs(grid((2 * self._max_shift + 1,) * 2))
+        self._moves = np.argwhere(distances <= self._max_shift + 0.5)
+        self._costs = DEFORMATION_COST * (distances / self._max_shift) ** 2
+
+    def score(self, photo: Pyramid, poses: list[Pose]) -> list[Candidate]:
+        """At each pose, the mean over the parts of the best correlation that each can reach."""
+        own, (height, width) = self._edges.conj(), self._template.shape
+        grids = [Pose(centre, step * self._template.pitch) for centre, step in poses]
+        seen = photo.edges_at(grids, (height + 2 * self._max_shift, width + 2 * self._max_shift))
+        seen = self._balanced(seen)
+        energy, floor = abs(seen) ** 2, max(ENERGY_FLOOR * self._energy.mean(), ENERGY_FLOOR)
+        best = np.zeros((len(poses), *self._energy.shape), np.float32)
+        for top, left in self._moves:
+            checkpoint()
+            window = np.s_[:, top : top + height, left : left + width]
+            agreement = self._pooled((seen[window] * own).real.copy())
+            lengths = np.sqrt(self._pooled(energy[window]).clip(floor) * self._energy.clip(floor))
+            np.maximum(best, agreement / lengths - self._costs[top, left], out=best)
+        scores = (best * self._fractions).sum(axis=(1, 2)).clip(max=1)
+        return [Candidate(score, pose) for score, pose in zip(scores.tolist(), poses, strict=True)]
+
+    def _balanced(self, field: Field) -> Field:
+        """With the template's main direction played down: any pole or door frame has that."""
+        balanced: Field = field - self._dominant / 2 * field.conj()
+        return balanced
+
+    def _pooled(self, values: Floats) -> Floats:
+        """(..., parts down, parts across): each part's weighted sum of (..., H, W) values."""
+        return self._rows @ values @ self._columns
+
+
+def _windows(length: int) -> Floats:
+    """(parts, length): overlapping triangles that sum to 1 at every sample."""
+    count = max(1, round(length / SPACING) - 1)
+    centres = np.linspace(0, length - 1, count + 2)[1:-1]
+    return np.array([np.interp(range(length), centres, one) for one in np.eye(count)], np.float32)

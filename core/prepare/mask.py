@@ -25,7 +25,7 @@ def mask_from_rows(rows: tuple[str, ...], shape: Shape) -> Bools | None:
 
 
 def stroked(mask: Bools, start: tuple[float, float], end: tuple[float, float], width: int) -> Bools:
-    """`mask` after a square brush has moved in a straight line between two (row, col) places."""
+    """`mask` after a square brush has moved in a straight line between two (row, col) points."""
     painted = mask.copy()
     steps = int(np.abs(np.subtract(end, start)).max()) + 2
     corners = np.floor(np.linspace(start, end, steps) - (width - 1) / 2).astype(int)

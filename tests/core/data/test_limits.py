@@ -6,8 +6,11 @@ import sys
 import zipfile
 from zlib import crc32
 
+import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
+import tifffile
 from scipy.io import savemat
 
 from patchlens.core.data import limits
@@ -52,11 +55,42 @@ def test_the_working_size(tmp_path):
             load_dataset(tmp_path, shape)
 
 
-@pytest.mark.parametrize("source", ["set", "set.zip", "set.npy"])
+@pytest.mark.parametrize("source", ["set", "set.zip", "set.npy", "set.tif", "imagej.tif"])
 def test_the_number_of_pictures(tmp_path, monkeypatch, source):
     zip_up(put(tmp_path / "set", *(f"{n}.png" for n in range(5))), tmp_path / "set.zip")
     np.save(tmp_path / "set.npy", np.zeros((5, 4, 4)))
+    tifffile.imwrite(tmp_path / "set.tif", np.zeros((5, 6, 6), "u1"))
+    hyperstack = {"imagej": True, "truncate": True, "metadata": {"axes": "TCYX"}}
+    tifffile.imwrite(tmp_path / "imagej.tif", np.zeros((5, 2, 6, 6), "u1"), **hyperstack)
     check_limit(monkeypatch, "PICTURES", 5, tmp_path / source)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("tif", tifffile.imwrite),
+        ("npy", np.save),
+        ("png", imagecodecs.imwrite),
+        ("heic", lambda path, _: pillow_heif.from_bytes("RGB", (6, 8), bytes(144)).save(path)),
+    ],
+)
+def test_the_size_of_a_picture_in_each_format(tmp_path, monkeypatch, name, save):
+    for number in range(2):
+        save(tmp_path / f"{number}.{name}", np.zeros((8, 6, 3), np.uint16))
+    check_limit(monkeypatch, "PICTURE_PIXELS", 48, tmp_path)
+
+
+def test_the_values_of_a_picture_with_many_channels(tmp_path, monkeypatch):
+    values = np.zeros((8, 6, 6), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", values, imagej=True, metadata={"axes": "CYX"})
+    check_limit(monkeypatch, "PICTURE_PIXELS", values.size // 4, tmp_path, channels="1")
+
+
+def test_running_out_of_memory_is_no_damage(tmp_path, monkeypatch):
+    np.save(tmp_path / "a.npy", np.zeros((5, 6, 6)))
+    monkeypatch.setattr(np, "frombuffer", lambda *_: np.empty(2**60, np.uint8))
+    with pytest.raises(InputError, match=r"a\.npy does not fit in this computer's memory"):
+        load_dataset(tmp_path)
 
 
 def test_a_large_archive_is_counted_before_it_is_listed(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from PIL import Image
 
 from patchlens.core.data.pictures import FilePicture
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.align_reference import Reference
+from patchlens.core.prepare.alignment import Reference
 from patchlens.core.prepare.box import Box
 from patchlens.core.study import edits
 from patchlens.core.study.overview import ALL, POOR, overview_of
