@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from patchlens.core.data.array_sets import are_picture_files, keep_array_names, 
 from patchlens.core.data.entries import Listing, reason_for
 from patchlens.core.data.extras import without_extras
 from patchlens.core.data.files import (
+    PICTURE_SUFFIXES,
     File,
     file_at,
     files_in_folder,
@@ -19,6 +21,7 @@ from patchlens.core.data.files import (
     in_natural_order,
     paths_of,
     printable,
+    split_name,
 )
 from patchlens.core.data.finder import NUMBERED, Finder
 from patchlens.core.data.grouping import assign_groups
@@ -59,6 +62,24 @@ def list_source(source: Source, reading: Reading | None = None) -> Listing:
     elif unlabelled and reading.labels_from != "none":
         listing.notes.append("No labels were found. Use a folder per class, or a table of labels.")
     return listing
+
+
+def picture_folders(source: Source, reading: Reading) -> Counter[str]:
+    """How many picture files lie in or below each folder of a folder or archive, by its path."""
+    path, scratch = Path(os.path.expanduser(source)), Listing("")  # noqa: PTH111
+    files = []
+    with suppress(InputError, OSError):  # `list_source` says what is wrong
+        if path.is_dir():
+            files = files_in_folder(path, scratch)
+        elif path.suffix.lower() == ".zip":
+            files = files_in_zip(path, reading.encoding, scratch)
+    own = Counter(split_name(file.name)[0] for file in files if file.suffix in PICTURE_SUFFIXES)
+    counts = Counter[str]()
+    for folder, count in own.items():
+        while folder:
+            counts[folder] += count
+            folder = folder.rpartition("/")[0]
+    return counts
 
 
 def no_pictures(listing: Listing) -> InputError:

@@ -1,0 +1,79 @@
+"""What a reading of a source gives, in brief, without decoding more than a few pictures."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from patchlens.core.arrays import Floats
+from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.decoding import decode
+from patchlens.core.data.entries import Entry
+from patchlens.core.data.files import natural_key
+from patchlens.core.data.loading import usual_shape
+from patchlens.core.data.reading import Alternative, Reading
+from patchlens.core.data.sources import Source, list_source
+from patchlens.core.text import some_of
+
+EXAMPLES, MOST_CLASSES = 6, 60
+LISTED_SINGLY = 3
+
+
+class ClassPreview(NamedTuple):
+    name: str  # "" for the pictures without a label
+    pictures: int
+    examples: list[Floats]  # each (H, W) or (H, W, 3); none beyond the first MOST_CLASSES classes
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    reading: Reading
+    classes: list[ClassPreview]
+    groups: int  # 0 where they are known only once the pictures are decoded
+    groups_from: str
+    split: Counter[str]  # pictures, by side of the source's own split
+    skipped: list[Skipped]
+    notes: list[str]
+    alternatives: list[Alternative]
+
+
+def preview_of(source: Source, reading: Reading) -> Preview:
+    listing = list_source(source, reading)
+    entries = listing.entries
+    shape = usual_shape(entries)
+    by_label: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        by_label[entry.label].append(entry)
+    classes = []
+    for index, label in enumerate(sorted(by_label, key=lambda name: (not name, natural_key(name)))):
+        own = by_label[label]
+        shown = own[:: max(1, len(own) // EXAMPLES)][:EXAMPLES] if index < MOST_CLASSES else []
+        examples = [image for batch in decode(shown, shape) for image in batch.images]
+        classes.append(ClassPreview(label, len(own), examples))
+    has_groups = any(entry.group for entry in entries)
+    return Preview(
+        reading,
+        classes,
+        len({entry.group or entry.name for entry in entries}) if has_groups else 0,
+        listing.groups_from,
+        Counter(entry.split for entry in entries),
+        listing.skipped,
+        listing.notes,
+        listing.alternatives,
+    )
+
+
+def by_cause(skipped: Iterable[Skipped]) -> list[Skipped]:
+    """The skips, with one line for many whose reasons differ at most in numbers and paths."""
+    causes = defaultdict(list)
+    for each in skipped:
+        causes[re.sub(r"\S*/\S*|\d+", "", each.reason)].append(each)
+    lines = []
+    for alike in causes.values():
+        if len(alike) <= LISTED_SINGLY:
+            lines += alike
+        else:
+            names = some_of([each.name for each in alike], 2)
+            lines.append(Skipped(f"{len(alike):,} alike ({names})", alike[0].reason))
+    return lines
