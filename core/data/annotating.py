@@ -18,7 +18,7 @@ from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 from patchlens.core.scheme import GROUP_SOURCES
-from patchlens.core.text import some_of
+from patchlens.core.text import counted, some_of
 
 
 def tables_to_read(
@@ -100,6 +100,11 @@ def annotate(
     if sources := set().union(*(reader.group_sources for reader in readers)):
         listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)
 
+    rows = {table.name: len(table.rows) for table in tables}
+    for name, own in facts.items() if tables[1:] else ():
+        if own[1:] and len({fact.table for fact in own}) > 1:
+            _check_tables_agree(name, own, rows)
+
     left_out = entries.keys() - facts.keys()
     if not only_listed:
         is_choosing = reading.labels_from != "none"
@@ -167,17 +172,29 @@ def _report_unlisted(
                 kept.append(entry.name)
         if kept:
             listing.notes.append(f"Kept, though without a row in {tables}: {some_of(kept)}.")
-    # Where the tables have classes of their own, another folder's name is not one more.
+    return left_out | _drop_other_classes(listing, tuple(scopes), facts)
+
+
+def _drop_other_classes(
+    listing: Listing, covered: tuple[str, ...], facts: Mapping[str, list[Fact]]
+) -> set[str]:
+    """Where the tables' classes are not those of the folders or names, those add no class.
+
+    Pictures without a row lose such a label. Returns those that lie outside the `covered` folders.
+    """
     given = {fact.label for own in facts.values() for fact in own if fact.label}
-    if given and not given & classes:
-        sides = {entry.split for entry in listing.entries if entry.name in facts}
-        tables, covered = some_of([reader.table.name for reader in readers]), tuple(scopes)
-        for entry in listing.entries:
-            is_outside = entry.name not in facts and not entry.name.startswith(covered)
-            if is_outside and entry.label and entry.split in sides:
-                left_out.add(entry.name)
-                listing.skip(entry.name, f"has no row in {tables}; add one, or set table to none")
-    return left_out
+    listed = [entry for entry in listing.entries if entry.name in facts]
+    is_correction = given <= {entry.label for entry in listing.entries}
+    if is_correction or 2 * sum(entry.label in given for entry in listed) > len(listed):
+        return set()
+    sides, outside = {entry.split for entry in listed}, set()
+    for entry in listing.entries:
+        if entry.name not in facts and entry.label and entry.label not in given:
+            entry.label = ""
+            if entry.split in sides and not entry.name.startswith(covered):
+                outside.add(entry.name)
+                listing.skip(entry.name, "lies outside the folders that the tables describe")
+    return outside
 
 
 def _only_corrects(fact: Fact, entry: Entry, classes: set[str]) -> bool:
@@ -191,8 +208,6 @@ def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Ent
     if len(facts) == 1 and not facts[0].problem:
         yield _told(entry, facts[0])
         return
-    if len({fact.table for fact in facts}) > 1:
-        _check_tables_agree(entry.name, facts)
     distinct = dict.fromkeys(fact.box for fact in facts if fact.box)
     boxes: list[Box | None] = [*distinct] or [None]
     if len(boxes) > 1 or boxes[0]:
@@ -243,12 +258,15 @@ def _agreed_ids(facts: list[Fact]) -> tuple[tuple[str, str], ...]:
     return tuple(ids.items())
 
 
-def _check_tables_agree(name: str, facts: list[Fact]) -> None:
+def _check_tables_agree(name: str, facts: list[Fact], rows: Mapping[str, int]) -> None:
     for what in ("label", "box"):
         said: dict[str, list[Any]] = defaultdict(list)
         for fact in facts:
             if value := getattr(fact, what):
                 said[fact.table].append(value)
         if len({frozenset(values) for values in said.values()}) > 1:
-            choices = {table: f"its {what} is {values[0]}" for table, values in said.items()}
+            choices = {
+                table: f"{counted(rows[table], 'row')}; its {what} is {said[table][0]}"
+                for table in sorted(said, key=lambda table: -rows[table])
+            }
             raise AmbiguousSourceError(f"The tables disagree about {name}.", "table", choices)

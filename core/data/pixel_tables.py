@@ -28,7 +28,7 @@ from patchlens.core.data.reading import Reading
 from patchlens.core.data.table_boxes import NUMBER
 from patchlens.core.data.tables import ROWS_TO_INSPECT, SEPARATORS, IsPicture, Row, Table, tidy
 from patchlens.core.data.text_files import ADVICE, DecodedText, csv_rows, decoded, note_encoding
-from patchlens.core.data.vocabulary import part_of, rank, split_of, words_in
+from patchlens.core.data.vocabulary import part_mentioned, rank, split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
 from patchlens.core.text import counted
@@ -51,7 +51,7 @@ class PixelTable(NamedTuple):
 
     @property
     def part(self) -> str:
-        return next(filter(None, map(part_of, words_in(split_name(self.file.name)[1]))), "")
+        return part_mentioned(split_name(self.file.name)[1])
 
 
 def find_pixel_tables(
@@ -178,7 +178,7 @@ def _in_one_cell(rows: list[list[str]]) -> Found | None:
             words = cell.translate(BETWEEN_PIXELS).split()
             if len(words) >= FEWEST_PIXELS and all(map(NUMBER.fullmatch, words)):
                 above = next((each for each in rows[:first][::-1] if any(each)), [])
-                if len(above) == len(row) or (row[1:] and cell.count(" ") >= len(words) - 1):
+                if row[1:] and (len(above) == len(row) or " " in cell):
                     return first, above if len(above) == len(row) else [], [column], len(words)
     return None
 

@@ -110,6 +110,12 @@ def part_in(path: str) -> str:
     return next(filter(None, map(_part_named, reversed(path.split("/")))), "")
 
 
+@lru_cache(maxsize=1024)
+def part_mentioned(name: str) -> str:
+    """Which of "train", "val" and "test" any word of `name` is, as in mnist_train, or ""."""
+    return next(filter(None, map(part_of, words_in(name))), "")
+
+
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     """Maps each name that differs from a commoner one only in case. `a` and `A` stay apart."""
     usual: dict[str, str] = {}

@@ -15,7 +15,7 @@ from patchlens.core.data.annotations.document import (
     stated_size,
 )
 from patchlens.core.data.files import File, split_name
-from patchlens.core.data.vocabulary import part_of, split_of, words_in
+from patchlens.core.data.vocabulary import part_mentioned, split_of
 from patchlens.core.progress import track
 
 
@@ -32,7 +32,7 @@ def read(file: File, content: bytes, context: Context) -> list[Annotation]:
     for each in track(data["annotations"], "Reading annotations"):
         label = names.get(str(each.get("category_id")), each.get("category_id"))
         instances[str(each["image_id"])].append(_instance(label, each))
-    split = split_of(next(filter(part_of, words_in(split_name(file.name)[1])), ""))
+    split = split_of(part_mentioned(split_name(file.name)[1]))
     annotations = [
         Annotation(
             str(image["file_name"]),

@@ -15,7 +15,7 @@ from patchlens.core.data.annotations.yolo import YOLO
 from patchlens.core.data.entries import Listing, reason_for, refusing
 from patchlens.core.data.files import File, split_name
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.vocabulary import folded, part_in
+from patchlens.core.data.vocabulary import folded, part_in, part_mentioned
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.text import counted, some_of
@@ -44,16 +44,23 @@ class PhotoIndex:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._by_ending: dict[str, list[str]] = defaultdict(list)
+        self._parts: set[str] = set()
         for name in names:
+            self._parts.add(part_in(split_name(name)[0]))
             for ending in _endings(name):
                 self._by_ending[ending].append(name)
 
-    def find(self, path: str, must_share_part: bool) -> list[str]:
-        """The best matches of `path`, whose suffix only settles a tie."""
+    def find(self, path: str, part: str) -> list[str]:
+        """The best matches of `path`, whose suffix only settles a tie.
+
+        part : the part of the split that is spoken of, as train/5.txt is not of val/5.jpg
+        """
         folder, _, suffix = split_name(path)
         names = next(filter(None, map(self._by_ending.get, _endings(path))), [])
-        if must_share_part and (part := part_in(folder)):  # train/5.txt is not of val/5.jpg
-            names = [name for name in names if part_in(split_name(name)[0]) in ("", part)]
+        if part and part in self._parts:
+            parts = {name: part_in(split_name(name)[0]) for name in names}
+            allowed = part if part in parts.values() else ""
+            names = [name for name in names if parts[name] == allowed]
         merits = {
             name: (_likeness(folder, split_name(name)[0]), name.endswith(f".{suffix}"))
             for name in names
@@ -137,12 +144,11 @@ def _photos_of(annotation: Annotation, file: File, form: Format, index: PhotoInd
     stated = annotation.photo.replace("\\", "/")
     if not form.is_per_photo:
         inside = posixpath.normpath(posixpath.join(folder, stated.lstrip("/")))
-        names = index.find(inside, must_share_part=False)
-        part = part_in(file.name.replace("_", "/").replace(".", "/"))
-        return [name for name in names if part_in(split_name(name)[0]) == part] or names
+        part = part_in(split_name(stated)[0]) or part_in(folder) or part_mentioned(stem)
+        return index.find(inside, part)
     base = stated.rpartition("/")[2]
     for name in (f"{stem}.{split_name(base)[2]}", stem, base):  # the second is for x.jpg.xml
-        if name and (names := index.find(posixpath.join(folder, name), must_share_part=True)):
+        if name and (names := index.find(posixpath.join(folder, name), part_in(folder))):
             return names
     return []
 

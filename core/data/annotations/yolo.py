@@ -20,9 +20,9 @@ from patchlens.core.data.files import File, split_name
 from patchlens.core.data.text_files import decoded
 from patchlens.core.data.vocabulary import split_of
 
-LINE = re.compile(
-    rb"^(\xef\xbb\xbf)?[ \t]*\d+(\.0*)?([ \t]+-?([01]|\d?\.\d+|1\.)(e-\d+)?\b){4}", re.M
-)
+FRACTION = rb"-?([01](\.\d*)?|\.\d+|\d\.?\d*e-\d+)(e\+0+)?"
+# A class number and four fractions. Other text files beside photos hold pixels, or words.
+LINE = re.compile(rb"(?m)^(\xef\xbb\xbf)?[ \t]*\d[\d.e+]*([ \t]+%s(?!\S)){4}" % FRACTION)
 NAME_LIST = re.compile(r"(^|/)(_?(classes|labels|obj)\.txt|[^/]*\.(names|labels))$", re.I)
 NOT_FRACTIONS = "its numbers are not fractions of the photo's size"
 
@@ -46,7 +46,9 @@ def read(file: File, content: bytes, context: Context) -> list[Annotation]:
 
 
 def _instance(words: list[str], config: Config | None) -> Instance:
-    number, numbers = words[0].partition(".")[0], words[1:]
+    number, numbers = words[0], words[1:]
+    if re.fullmatch(r"\d+\.\d*(e\+0\d)?", number):  # as numpy.savetxt writes it
+        number = f"{float(number):g}"
     if config and config.has_keypoints:
         numbers = numbers[:4]
     numbers = numbers[: len(numbers) // 2 * 2]  # an odd last one is a detector's confidence

@@ -19,6 +19,7 @@ from scipy.io import savemat
 from patchlens.core.data import limits
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
+from tests.core.data.annotated import FORMATS, SCENES
 from tests.core.data.files import pixels_of, put, save_idx, save_matlab_73, save_workbook, zip_up
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
@@ -32,6 +33,12 @@ TOKENS = [b"\0", b"\xff" * 4, b"\x7f\xff\xff\xff", b'"', b",", b";", b"\n", b"-"
 
 def save_csv(path):
     path.write_text("\n".join(",".join(map(str, row)) for row in ROWS))
+
+
+def save_pixels(path, between):
+    names = ",".join(f"pixel{n}" for n in range(36)) if between == "," else "pixels"
+    rows = [f"{n % 2}," + between.join(map(str, ARRAYS["images"][n].ravel())) for n in range(4)]
+    path.write_text("\n".join([f"label,{names}", *rows]))
 
 
 def save_zip(path):
@@ -61,6 +68,8 @@ WRITERS = {
     "images-idx3-ubyte": lambda path: save_idx(path, ARRAYS["images"]),
     "images-idx3-ubyte.gz": lambda path: save_idx(path, ARRAYS["images"]),
     "pages.tif": save_pages,
+    "pixels.csv": lambda path: save_pixels(path, ","),
+    "cells.csv": lambda path: save_pixels(path, " "),
     "imagej.tif": lambda path: save_channels(path, imagej=True),
     "set.ome.tif": lambda path: save_channels(path, compression="lzw", tile=(16, 16)),
     "colour.tif": lambda path: tifffile.imwrite(path, DEEP, photometric="rgb", compression="zlib"),
@@ -112,3 +121,22 @@ def test_a_mutated_file_loads_or_is_refused_clearly(tmp_path, monkeypatch, name)
         assert "\n" not in message
         assert name in message or "labels.csv" in message
     assert set(tmp_path.rglob("*")) == files
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_mutated_annotations_load_or_are_refused_clearly(tmp_path, form):
+    FORMATS[form](tmp_path, SCENES)
+    files = sorted(path for path in tmp_path.rglob("*.*") if path.suffix != ".png")
+    messages = []
+    for seed in range(ROUNDS):
+        rng = random.Random(seed)
+        sound = (path := rng.choice(files)).read_bytes()
+        path.write_bytes(mutated(sound, rng))
+        try:
+            images = load_dataset(tmp_path).images
+        except InputError as error:
+            messages.append(str(error))
+        else:
+            assert 0 <= images.min() <= images.max() <= 1, seed
+        path.write_bytes(sound)
+    assert not any("\n" in message for message in messages)

@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -241,6 +243,7 @@ def test_a_list_of_classes_is_no_list_of_pictures(tmp_path):
     [
         ("1.0 2.0 1.0 NaN", "1,2,1,"),
         ("cat Cat ｃａｔ cat", "cat,cat,cat,cat"),
+        ("Na NA <NA> K", "Na,,,K"),
         ("a A a A", "a,A,a,A"),
     ],
 )
@@ -272,3 +275,56 @@ def test_a_table_of_one_side_keeps_the_other_side(tmp_path):
     put(tmp_path, "train/1.png", "train/2.png", "train/3.png", "test/a/4.png")
     data = loaded(tmp_path, "file,label\ntrain/1.png,a\ntrain/2.png,b")
     assert column(data, "labels") == {"test/a/4.png": "a", "train/1.png": "a", "train/2.png": "b"}
+
+
+def test_a_long_cell_is_read_and_the_csv_module_is_left_as_it_was(folder):
+    limit = csv.field_size_limit()
+    text = CLEAN.replace("label", "label,mask").replace("dog", "dog," + "12 3 " * limit, 1)
+    assert column(loaded(folder, text), "labels") == LABELS
+    assert csv.field_size_limit() == limit
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp932", "良品"), ("gbk", "合格")])
+def test_a_guessed_encoding_is_named_and_the_right_one_is_offered(tmp_path, encoding, label):
+    put(tmp_path, "1.png", "2.png")
+    (tmp_path / "a.csv").write_text(f"file,label\n1.png,{label}\n2.png,b\n", encoding=encoding)
+    data = load_dataset(tmp_path)
+    assert any("read as cp1252" in note for note in data.notes)
+    assert any(each.value == encoding and label in each.meaning for each in data.alternatives)
+    assert load_dataset(tmp_path, encoding=encoding).labels.tolist() == [label, "b"]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "rot13", "no such"])
+def test_an_encoding_that_does_not_fit_is_refused(folder, encoding):
+    with pytest.raises(InputError, match="encoding"):
+        loaded(folder, CLEAN, encoding=encoding)
+
+
+@pytest.mark.parametrize("text", ["file,label\nelse.png,a\n", "file,label\n", "a,b\n1x,2\n"])
+def test_a_named_table_that_matches_no_picture_is_an_error(folder, text):
+    with pytest.raises(InputError, match=r"labels\.csv"):
+        loaded(folder, text, table="labels.csv")
+
+
+def test_a_table_of_bare_numbers_belongs_to_the_folder_that_it_is_named_after(tmp_path):
+    put(tmp_path, "Day 1/01.png", "Day 1/02.png", "Day 2/01.png", "Day 2/02.png")
+    (tmp_path / "Labels of day 1.csv").write_text("image ID,class\n1,a\n2,b")
+    (tmp_path / "Labels of day 2.csv").write_text("image ID,class\n1,c\n2,a")
+    assert "".join(load_dataset(tmp_path).labels) == "abca"
+    assert "".join(load_dataset(tmp_path, table="Labels of day 2.csv").labels) == "ca"
+
+
+def test_a_folder_beside_those_of_a_table_is_no_class(tmp_path):
+    put(tmp_path, "src/set/1.png", "src/set/2.png", "misc/1.png")
+    (tmp_path / "src/set/labels.csv").write_text("file,label\n1.png,a\n2.png,b")
+    data = load_dataset(tmp_path)
+    assert (data.labels.tolist(), [name for name, _ in data.skipped]) == (
+        ["a", "b"],
+        ["misc/1.png"],
+    )
+
+
+def test_another_column_of_repeated_words_is_offered(folder):
+    rows = map("{},{},{}\n".format, LABELS, "aabb", ["dim", "lit"] * 2)
+    data = loaded(folder, "file,label,light\n" + "".join(rows))
+    assert [each[:2] for each in data.alternatives] == [("label_column", "light")]

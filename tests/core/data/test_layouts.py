@@ -1,10 +1,12 @@
 import os
+import struct
 import zipfile
+from zlib import crc32
 
 import numpy as np
 import pytest
 
-from patchlens.core.data import files
+from patchlens.core.data.files import File, in_natural_order
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from tests.core.data.files import as_bytes, column, pixels_of, put, zip_up
@@ -41,6 +43,10 @@ LAYOUTS = {
     "suffix": "1_cat cat -, 2_dog dog -, 3_cat cat -, 4_dog dog -",
     "prefix in training only": "train/cat.0 cat train, train/cat.1 cat train, "
     "train/dog.0 dog train, train/dog.1 dog train, test/1 - test",
+    "a stray beside a folder of names": "all/a_1 a -, all/a_2 a -, all/b_1 b -, all/b_2 b -, z - -",
+    "a stray among names": "a_1 a -, a_2 a -, b_1 b -, b_2 b -, b_3 b -, preview - -",
+    "names in folders that are no classes": "IMAGES/a_1 a train, IMAGES/b_1 b train, "
+    "IMAGES/b_2 b train, Test_Images/a_2 a test, How_it_works/flow - -",
     "cameras": "IMG_1 - -, IMG_2 - -, DSC_1 - -, DSC_2 - -",
     "dates": "20240101_1 - -, 20240101_2 - -, 20240102_1 - -, 20240102_2 - -",
     "checksums": "a1f3 - -, a77c - -, b20e - -, b9d1 - -, 04ac - -, 9e11 - -",
@@ -63,9 +69,12 @@ def test_layouts_give_labels_and_split(tmp_path, layout, is_zipped):
     assert data.skipped == ()
 
 
-@pytest.mark.parametrize("run", [2, 100])
-def test_rows_are_in_natural_order(tmp_path, monkeypatch, run):
-    monkeypatch.setattr(files, "RUN", run)
+def test_any_number_of_files_is_sorted():
+    names = [f"{number}.png" for number in range(25_000)]
+    assert [file.name for file in in_natural_order(File(n, n) for n in names[::-1])] == names
+
+
+def test_rows_are_in_natural_order(tmp_path):
     names = ["a/2.png", "a/10.png", "a b/1.png", "B/1.png", "s9/1.png", "s10/1.png"]
     assert load_dataset(put(tmp_path, *names)).names.tolist() == names
 
@@ -152,7 +161,7 @@ def test_an_archive_cannot_name_places_outside_itself(tmp_path):
     [
         ("", "holds no pictures"),
         ("missing", "no file or folder"),
-        ("a.png", "damaged"),
+        ("a.png", "no picture format"),
         ("a.zip", "cannot be read"),
         ("a.npz", "cannot be read"),
         ("a.pkl", "never loaded"),
@@ -172,3 +181,38 @@ def test_pictures_of_an_odd_suffix_are_found_among_many_side_files(tmp_path):
         (tmp_path / f"{number}.eye").write_text("1 2 3 4")
         (tmp_path / f"0{number}1.happy").write_text("no picture")
     assert load_dataset(put(tmp_path, *names)).names.tolist() == names
+
+
+@pytest.mark.parametrize("has_field", [True, False])
+def test_an_archive_with_names_in_a_local_encoding(tmp_path, has_field):
+    content = (put(tmp_path, "1.png") / "1.png").read_bytes()
+    path, stored = tmp_path / "set.zip", "猫/1.png".encode("cp932")
+    with zipfile.ZipFile(path, "w") as archive:
+        member, field = zipfile.ZipInfo("XX/1.png"), "猫/1.png".encode()
+        if has_field:
+            member.extra = struct.pack("<HHBI", 0x7075, 5 + len(field), 1, crc32(stored)) + field
+        archive.writestr(member, content)
+        archive.writestr("dog/1.png", content)
+    path.write_bytes(path.read_bytes().replace(b"XX/1.png", stored))
+    data = load_dataset(path, encoding="auto" if has_field else "cp932")
+    assert data.classes.tolist() == ["dog", "猫"]
+
+
+def offers(data):
+    return [(each.option, each.value) for each in data.alternatives]
+
+
+@pytest.mark.parametrize(
+    "name", ["{n}", "{label}_{n}", "IMG_{n}", "{label}{track}_{n}", "{track}/{n}"]
+)
+def test_a_plain_folder_per_class_has_one_reading(tmp_path, name):
+    pattern = "{label}/" + name + ".png"
+    names = [pattern.format(label=a, track=t, n=t + n) for a in "ab" for t in "12" for n in "123"]
+    assert offers(load_dataset(put(tmp_path, *names))) == []
+
+
+def test_names_that_cut_across_the_folders_are_offered(tmp_path):
+    put(tmp_path, *(f"{day}/{a}_{n}.png" for day in ("mon", "tue") for a in "ab" for n in "12"))
+    data = load_dataset(tmp_path)
+    assert (data.classes.tolist(), offers(data)) == (["mon", "tue"], [("labels_from", "names")])
+    assert load_dataset(tmp_path, labels_from="names").classes.tolist() == ["a", "b"]

@@ -18,6 +18,7 @@ from patchlens.core.data.array_files import read_variables
 from patchlens.core.data.files import file_at
 from patchlens.core.data.loading import list_source, load_dataset
 from patchlens.core.errors import InputError
+from tests.core.data.annotated import FORMATS
 from tests.core.data.files import put, save_idx, save_matlab_73, save_workbook, zip_up
 
 
@@ -162,3 +163,19 @@ def test_an_array_is_counted_from_its_header(tmp_path, name, save, shape):
     save(tmp_path / name, np.zeros(shape, np.uint8))
     with pytest.raises(InputError, match="limit of 500,000"):
         read_variables(file_at(tmp_path / name, name))
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_the_size_of_annotations_and_the_number_of_their_objects(tmp_path, monkeypatch, form):
+    FORMATS[form](tmp_path, {"train/1.png": [("cat", x, 1, 4, 5) for x in range(20)]})
+    with monkeypatch.context() as patched:
+        check_limit(patched, "PICTURES", 20, tmp_path)
+    size = max(path.stat().st_size for path in tmp_path.rglob("*.*") if path.suffix != ".png")
+    check_limit(monkeypatch, "TABLE_BYTES", size, tmp_path)
+
+
+def test_the_size_and_the_rows_of_a_table_of_pixels(tmp_path, monkeypatch):
+    size = (tmp_path / "a.csv").write_bytes(b"label,pixels\n" + (b"a," + b"7 " * 16 + b"\n") * 5)
+    with monkeypatch.context() as patched:
+        check_limit(patched, "PICTURES", 5, tmp_path / "a.csv")
+    check_limit(monkeypatch, "PIXEL_TABLE_BYTES", size, tmp_path / "a.csv")

@@ -26,7 +26,7 @@ from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 OPTIONS = declared(Reading)
 SIDE, GAP = 52, 3  # of a thumbnail, in screen pixels
-MOST_LINES, MOST_LISTED = 20, 500
+MOST_LISTED = 500
 INVITATION = "Check the classes and pictures below. Nothing is trained until you go on."
 Check = Qt.CheckState
 
@@ -120,7 +120,8 @@ class Review(QDialog):
             self.classes.addItem(QListWidgetItem(_thumbnails(each, white), text))
         self.facts.setHtml(
             "".join(
-                f"<p><b>{heading}</b><br>{'<br>'.join(map(escape, lines[:MOST_LINES]))}</p>"
+                f"<h4 style='margin-bottom:0'>{heading}</h4>"
+                + "".join(f"<p style='margin:3px 0'>{escape(line)}</p>" for line in lines)
                 for heading, lines in _facts(preview).items()
             )
         )
@@ -175,6 +176,7 @@ def _facts(preview: Preview) -> dict[str, list[str]]:
     test, rest = preview.split["test"], preview.split.total() - preview.split["test"]
     own_split = f"The source's own: {rest:,} for training and {test:,} for testing."
     left_out = [f"{name}: {reason}" for name, reason in by_cause(preview.skipped)]
+    left_out[MOST_LISTED:] = ["And more."] if left_out[MOST_LISTED:] else []
     return {
         "Groups": [f"{groups} {preview.groups_from}."],
         "Split": [own_split if test else "The source has no test set, so a part is held out."],
