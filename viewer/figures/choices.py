@@ -36,6 +36,22 @@ class FileSetting(TextSetting):
 
 LABEL = TextSetting("Class", "The class to show.")
 CLASSES = TextSetting("Classes", "The classes to show, with commas between them; by default all.")
+ROWS = TextSetting(
+    "Rows", "The classes that get a row of small images, with commas between them, or all."
+)
+PROTOTYPE = Setting(
+    "Prototype",
+    "Which prototype to show, counted through all the classes in turn.",
+    int,
+    1,
+    words={"auto": None},
+)
+PROTOTYPES = TextSetting(
+    "Prototypes", "Which of each class's prototypes to show, as in 1-3, 5; by default all."
+)
+PICKED = TextSetting(
+    "Single prototypes", "Only these, counted through all the classes as in the CSV: 2,5,11-14."
+)
 PICTURE = TextSetting("Picture", "The picture to show, by its name in the source.")
 
 

@@ -27,6 +27,7 @@ class Kind(Generic[Result, Choices]):
     methods : those whose settings the command line offers as flags
     has_conditions : whether the project's conditions (noise, pictures per class) apply
     typed_only : choices that share a setting's name, but never take the project's value
+    remembered : choices that the export dialog keeps for the next time
     is_table : whether its table is short enough to print, as Markdown or LaTeX
     frames : the sheets of an animation, all of one size; only such a kind can be a GIF
     """
@@ -41,6 +42,7 @@ class Kind(Generic[Result, Choices]):
     methods: tuple[str, ...] = ()
     has_conditions: bool = False
     typed_only: tuple[str, ...] = ()
+    remembered: tuple[str, ...] = ()
     is_table: bool = False
     frames: Callable[[Result, Choices], Sequence[Sheet]] | None = None
 

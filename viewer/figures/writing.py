@@ -69,6 +69,10 @@ class Draft:
         self._sheet: tuple[Any, Sheet] | None = None
 
     @property
+    def source_name(self) -> str:
+        return self.study.project.source
+
+    @property
     def classes(self) -> list[str]:
         return classes_named("", self.study.data.classes.tolist())
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PyQt6.QtCore import QEvent, QObject, QSettings, QTimer
 from PyQt6.QtGui import QGuiApplication, QImage, QResizeEvent
@@ -11,10 +12,18 @@ from PyQt6.QtWidgets import QDialog, QWidget
 
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.writing import FORMATS
+from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.writing import FORMATS, Draft
 from patchlens.viewer.window.export.options import Options
 from patchlens.viewer.window.export.preview import Preview
-from patchlens.viewer.window.export.work import Request, Shown, for_clipboard, previews
+from patchlens.viewer.window.export.work import (
+    Contents,
+    Request,
+    Shown,
+    for_clipboard,
+    previews,
+    write,
+)
 from patchlens.viewer.window.jobs import Jobs
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.activity import Activity
@@ -39,8 +48,9 @@ class ExportDialog(QDialog):
         self._saving: Path | None = None
         self._to_close: QWidget | None = None  # once the file is saved
         self._is_closed = False
-        self.options, self.preview = Options(session.study, offers), Preview()
-        self.options.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 36)
+        self.options = Options([_draft(session, offer) for offer in offers])
+        self.preview = Preview()
+        self.options.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 44)
         self.summary, self.outcome = Text(quiet=True), Text()
         self.activity = Activity(self._jobs)
         self.copy_button = button(
@@ -69,15 +79,15 @@ class ExportDialog(QDialog):
         self._refresh()
 
     def save(self) -> None:
-        draft, choices, layout, form = self._settled_request()
+        request = self._settled_request()
         folder = Path(QSettings().value(FOLDER, "", str))
-        suggestion = folder / f"{draft.kind.name}.{form}"
-        path = ask_where_to_save(self, "Save the figure", suggestion, FORMATS[form])
+        suggestion = folder / f"{request.draft.kind.name}.{request.form}"
+        path = ask_where_to_save(self, "Save the figure", suggestion, FORMATS[request.form])
         if path is None:
             return
         QSettings().setValue(FOLDER, str(path.parent))
         self._set_saving(path, f"Saving {path.name}…")
-        work = partial(draft.write, path, choices, layout)
+        work = partial(write, request, path)
         self._lane.replace(
             "Saving", work, self._on_saved, lambda error: self._not_saved(str(error))
         )
@@ -117,11 +127,11 @@ class ExportDialog(QDialog):
     def _refresh(self) -> None:
         """Draw the preview, unless it is up to date or the worker has better things to do."""
         request = self.options.request
-        width = self.preview.dots_for(request.layout.width_mm)
+        width = self.preview.dots_for(request.memory.layout.width_mm)
         is_needed_elsewhere = self._saving or self._is_closed
         if width != self._drawn_for and not is_needed_elsewhere:
             self._drawn_for = width
-            show = partial(self._show, request.layout.width_mm)
+            show = partial(self._show, request.memory.layout.width_mm)
             work = partial(previews, request, width)
             self._lane.stream("Drawing", work, show, self._on_preview_failed)
 
@@ -133,7 +143,10 @@ class ExportDialog(QDialog):
         self._drawn_for = 0
         self._refresh()
 
-    def _show(self, width_mm: float, shown: Shown) -> None:
+    def _show(self, width_mm: float, shown: Contents | Shown) -> None:
+        if isinstance(shown, Contents):
+            self.options.set_contents(shown)
+            return
         self.preview.set_content(shown.content, width_mm)
         self.summary.setText(shown.summary)
 
@@ -201,3 +214,9 @@ class ExportDialog(QDialog):
             self._jobs.close()
             self._jobs.deleteLater()
             self.deleteLater()
+
+
+def _draft(session: Session, offer: Offer) -> tuple[Draft, Any]:
+    kind = kind_named(offer.kind)
+    choices = kind.choose(offer.choices)
+    return Draft(session.study, kind, choices, offer.result), choices

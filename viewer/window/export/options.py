@@ -1,144 +1,270 @@
-"""The export dialog's controls: which figure, what it shows, its size and its format."""
+"""The export dialog's controls: which figure, what it shows, its words, size and format."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QSettings, pyqtSignal
-from PyQt6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtWidgets import QComboBox, QLineEdit, QScrollArea, QStackedWidget, QWidget
 
-from patchlens.core.data.files import natural_key
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting, declared, words
-from patchlens.core.storage.codec import from_json, to_json
-from patchlens.core.study.study import Study
-from patchlens.viewer.figures.choices import LABEL
+from patchlens.viewer.figures.choices import (
+    CLASSES,
+    LABEL,
+    PICKED,
+    PROTOTYPE,
+    PROTOTYPES,
+    ROWS,
+    items,
+    list_text,
+)
 from patchlens.viewer.figures.layout import COLUMNS, Layout
-from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.registry import kind_named
 from patchlens.viewer.figures.topics.compare import METHOD
 from patchlens.viewer.figures.topics.smoothing import CHANNEL
 from patchlens.viewer.figures.writing import FORMATS, Draft, formats_of
-from patchlens.viewer.window.export.work import Request
-from patchlens.viewer.window.widgets.controls import Line, button, column, row
+from patchlens.viewer.window.export.lists import Checklist, TextTable
+from patchlens.viewer.window.export.memory import Edits, Memory, recall
+from patchlens.viewer.window.export.work import Contents, Request
+from patchlens.viewer.window.widgets.controls import Line, button, column, holding, row, tab_bar
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 COLUMN_NAMES = {"single": "1 column", "one-and-a-half": "1½", "double": "2 columns"}
-REMEMBERED = "export/layout"
+SIZES = "width_mm", "height_mm", "dpi", "font_size"
+LOOKS = "caption", "numbers", "bands", "ink", "contrast", "detail"
+CLICKED = CLASSES, ROWS, PROTOTYPE, PROTOTYPES, PICKED  # chosen in lists, and not in the form
+PANEL_COLUMNS = {"panel_titles": "Title", "x_limits": "x limits", "y_limits": "y limits"}
+TABS = {
+    "Content": "The panels, classes and prototypes to show.",
+    "Labels": "Your own titles, class names and axis limits.",
+    "Look": "The size, and what is drawn or hidden.",
+}
 
 
 class Options(QWidget):
     changed = pyqtSignal()
     refused = pyqtSignal(InputError)
 
-    def __init__(self, study: Study, offers: Sequence[Offer]) -> None:
+    def __init__(self, drafts: Sequence[tuple[Draft, Any]]) -> None:
+        """drafts : each with the choices that its page made"""
         super().__init__()
-        kinds = [kind_named(offer.kind) for offer in offers]
-        self._choices = [kind.choose(o.choices) for kind, o in zip(kinds, offers, strict=True)]
-        self._drafts = [
-            Draft(study, kind, choices, offer.result)
-            for kind, choices, offer in zip(kinds, self._choices, offers, strict=True)
-        ]
-        self._size = _remembered_layout()
+        self._drafts, self._contents = drafts, Contents()
+        self._memory = recall(drafts[0][0].source_name)
+        # Choices that a page makes too, or that need training, hold only while the dialog is open.
+        self._typed: list[dict[str, Any]] = [{} for _ in drafts]
         self.figures, self.formats = _list("Which figure to export."), _list("The file's format.")
-        self.figures.addItems(kind.title for kind in kinds)
-        self.forms = [self._form_for(choices, study) for choices in self._choices]
-        # The buttons stand for the words that the width also takes.
-        sizes = declared(Layout)
-        sizes["width_mm"] = replace(sizes["width_mm"], words={})
-        self.size_form = SettingsForm(sizes, upright=True)
-        self.columns = {
-            name: button(
-                COLUMN_NAMES[name],
-                f"A journal's width of {width:g} mm.",
-                partial(self._on_size_changed, "width_mm", width),
-                toggles=True,
-            )
-            for name, width in COLUMNS.items()
-        }
+        self.figures.addItems(draft.kind.title for draft, _ in drafts)
+        self.tabs, pages = tab_bar(TABS), QStackedWidget()
+        for page in self._content_page(), self._labels_page(), self._look_page():
+            pages.addWidget(_scrolling(page))
+        self.reset_button = button("Reset", "Forget all that was set for this figure.", self._reset)
         self.setLayout(
-            column(
-                column(Line("Figure", strong=True), self.figures, *self.forms),
-                column(Line("Size", strong=True), row(*self.columns.values()), self.size_form),
-                column(Line("Format", strong=True), self.formats),
-                None,
-                spacing=16,
-            )
+            column(self.figures, self.tabs, (pages, 1), row((self.formats, 1), self.reset_button))
         )
         self._show_figure()
-        self._show_size()
+        self.tabs.currentChanged.connect(pages.setCurrentIndex)
         self.figures.currentIndexChanged.connect(self._on_figures_changed)
-        self.formats.activated.connect(self.changed)
-        self.size_form.changed.connect(self._on_size_changed)
-        for form in (*self.forms, self.size_form):
+        self.formats.activated.connect(lambda: self._change(form=self.formats.currentData()))
+        for form in (*self.forms, self.size_form, self.look_form):
             form.refused.connect(self.refused)
 
     @property
     def request(self) -> Request:
-        place, form = self.figures.currentIndex(), self.formats.currentData()
-        return Request(self._drafts[place], self._choices[place], self._size, form)
+        form = self.formats.currentData()
+        return Request(self._draft, self._choices, self._edits, self._memory, form)
 
-    def _form_for(self, choices: Any, study: Study) -> SettingsForm:
-        settings = {name: _as_list(each, study) for name, each in declared(choices).items()}
-        form = SettingsForm(settings, upright=True)
+    def set_contents(self, contents: Contents) -> None:
+        """Once the worker has found which panels and prototypes the figure has."""
+        self._contents = contents
+        self._show()
+
+    @property
+    def _draft(self) -> Draft:
+        return self._drafts[self.figures.currentIndex()][0]
+
+    @property
+    def _edits(self) -> Edits:
+        return self._memory.edits.get(self._draft.kind.name, Edits())
+
+    @property
+    def _choices(self) -> Any:
+        index = self.figures.currentIndex()
+        draft, offered = self._drafts[index]
+        return draft.kind.choose({**vars(offered), **self._edits.choices, **self._typed[index]})
+
+    def _content_page(self) -> QWidget:
+        self.panels = Checklist("Click the panels to show.")
+        self.classes = Checklist("Click the classes to show.")
+        self.prototypes = Checklist("Click the prototypes to show.", has_icons=True)
+        self.forms = [self._form_for(draft) for draft, _ in self._drafts]
+        lists = {"Panels": self.panels, "Classes": self.classes, "Prototypes": self.prototypes}
+        self._sections = {
+            each: holding(column(Line(title, strong=True), each)) for title, each in lists.items()
+        }
+        self.panels.changed.connect(self._on_panels_changed)
+        self.classes.changed.connect(lambda ticked: self._choose("classes", list_text(ticked)))
+        self.prototypes.changed.connect(self._on_prototypes_changed)
+        return holding(column(*self._sections.values(), *self.forms, None, spacing=10))
+
+    def _labels_page(self) -> QWidget:
+        self.title = QLineEdit()
+        self.title.setPlaceholderText("auto")
+        self.title.setAccessibleName("Title")
+        self.panel_texts = TextTable("Limits are typed as in 0:20.", list(PANEL_COLUMNS.values()))
+        self.class_names = TextTable("How each class is named in the figure.", ["Shown as"])
+        self.title.editingFinished.connect(lambda: self._edit(title=self.title.text()))
+        self.panel_texts.changed.connect(self._on_panel_texts_changed)
+        self.class_names.changed.connect(
+            lambda label, _, name: self._change(
+                class_names={**self._memory.class_names, label: name}
+            )
+        )
+        parts = {"Title": self.title, "Panels": self.panel_texts, "Classes": self.class_names}
+        sections = (column(Line(title, strong=True), each) for title, each in parts.items())
+        return holding(column(*sections, None, spacing=10))
+
+    def _look_page(self) -> QWidget:
+        settings = declared(Layout)
+        # The buttons stand for the words that the width also takes.
+        settings["width_mm"] = replace(settings["width_mm"], words={})
+        self.size_form, self.look_form = (
+            SettingsForm({name: settings[name] for name in names}, upright=True)
+            for names in (SIZES, LOOKS)
+        )
+        self.columns = {
+            name: button(
+                COLUMN_NAMES[name],
+                f"A journal's width of {width:g} mm.",
+                partial(self._on_layout_changed, "width_mm", width),
+                toggles=True,
+            )
+            for name, width in COLUMNS.items()
+        }
+        self.size_form.changed.connect(self._on_layout_changed)
+        self.look_form.changed.connect(self._on_layout_changed)
+        size = column(Line("Size", strong=True), row(*self.columns.values()), self.size_form)
+        look = column(Line("Drawing", strong=True), self.look_form)
+        return holding(column(size, look, None, spacing=10))
+
+    def _form_for(self, draft: Draft) -> SettingsForm:
+        settings = declared(draft.kind.choices).items()
+        shown = {name: _as_list(each, draft) for name, each in settings if each not in CLICKED}
+        form = SettingsForm(shown, upright=True)
         for each in form.findChildren(QComboBox):
             _keep_narrow(each)
         for editor in form.editors.values():
             if isinstance(editor, QLineEdit):
                 editor.setPlaceholderText("auto")
-        form.set_values(vars(choices))
-        form.changed.connect(self._on_form_changed)
+        form.changed.connect(self._choose)
         return form
 
     def _on_figures_changed(self) -> None:
+        self._contents = Contents()
         self._show_figure()
         self.changed.emit()
 
-    def _on_form_changed(self, name: str, value: Any) -> None:
-        place = self.figures.currentIndex()
-        self._choices[place] = replace(self._choices[place], **{name: value})
-        self.changed.emit()
+    def _on_panels_changed(self, ticked: list[str]) -> None:
+        self._edit(hidden=tuple(name for name in self._contents.titles if name not in ticked))
 
-    def _on_size_changed(self, name: str, value: Any) -> None:
-        self._size = replace(self._size, **{name: value})
-        # A height suits one figure only.
-        QSettings().setValue(REMEMBERED, json.dumps(to_json(replace(self._size, height_mm=None))))
-        self._show_size()
-        self.changed.emit()
+    def _on_prototypes_changed(self, ticked: list[str]) -> None:
+        if self.prototypes.takes_one:
+            if hasattr(self._choices, "region"):  # which was a step of another prototype
+                self._typed[self.figures.currentIndex()]["region"] = None
+            self._choose("prototype", int(ticked[0]))
+        else:
+            self._choose("picked", ",".join(ticked) * (len(ticked) < self.prototypes.count()))
+
+    def _on_panel_texts_changed(self, panel: str, index: int, text: str) -> None:
+        name = list(PANEL_COLUMNS)[index]
+        self._edit(**{name: {**getattr(self._edits, name), panel: text}})
+
+    def _on_layout_changed(self, name: str, value: Any) -> None:
+        self._change(layout=replace(self._memory.layout, **{name: value}))
+
+    def _choose(self, name: str, value: Any) -> None:
+        if name in self._draft.kind.remembered:
+            self._edit(choices={**self._edits.choices, name: value})
+        else:
+            self._typed[self.figures.currentIndex()][name] = value
+            self._show()
+            self.changed.emit()
+
+    def _reset(self) -> None:
+        self._typed[self.figures.currentIndex()] = {}
+        edits = {**self._memory.edits, self._draft.kind.name: Edits()}
+        self._change(edits=edits, class_names={}, layout=Memory().layout)
+
+    def _edit(self, **changes: Any) -> None:
+        edits = replace(self._edits, **changes)
+        self._change(edits={**self._memory.edits, self._draft.kind.name: edits})
+
+    def _change(self, **changes: Any) -> None:
+        before, self._memory = self._memory, replace(self._memory, **changes)
+        self._show()
+        if self._memory != before or "form" in changes or "class_names" in changes:
+            self._memory.remember()
+            self.changed.emit()
 
     def _show_figure(self) -> None:
-        place, before = self.figures.currentIndex(), self.formats.currentData()
-        for each, form in enumerate(self.forms):
-            form.setHidden(each != place)
-        kind = self._drafts[place].kind
+        kind = self._draft.kind
+        for index, form in enumerate(self.forms):
+            form.setHidden(index != self.figures.currentIndex())
         self.figures.setToolTip(kind.help)
         self.formats.clear()
         for name in formats_of(kind):
             self.formats.addItem(FORMATS[name], name)
-        self.formats.setCurrentIndex(0 if kind.frames else max(0, self.formats.findData(before)))
+        remembered = max(0, self.formats.findData(self._memory.form))
+        self.formats.setCurrentIndex(0 if kind.frames else remembered)
+        self._show()
 
-    def _show_size(self) -> None:
-        self.size_form.set_values(vars(self._size))
+    def _show(self) -> None:
+        choices, edits, contents = self._choices, self._edits, self._contents
+        layout, classes = self._memory.layout, self._draft.classes
+        self.forms[self.figures.currentIndex()].set_values(vars(choices))
+        for form in self.size_form, self.look_form:
+            form.set_values(vars(layout))
         for name, each in self.columns.items():
-            each.setChecked(COLUMNS[name] == self._size.width_mm)
+            each.setChecked(COLUMNS[name] == layout.width_mm)
+
+        self.panels.set_rows(contents.titles, contents.titles.keys() - set(edits.hidden))
+        settings = declared(choices)
+        usual = classes if settings.get("classes") is CLASSES else [getattr(choices, "label", "")]
+        ticked = items(getattr(choices, "classes", "")) or usual
+        self.classes.set_rows(words(*classes) if "classes" in settings else {}, ticked)
+        self.prototypes.takes_one = "prototype" in settings
+        one = [str(getattr(choices, "prototype", ""))] * self.prototypes.takes_one
+        picked = one or items(getattr(choices, "picked", "")) or contents.prototypes
+        self.prototypes.set_rows(contents.prototypes, picked, contents.icons)
+        for checklist, section in self._sections.items():
+            section.setVisible(checklist.count() > 1)
+
+        if not self.title.hasFocus() or not edits.title:
+            self.title.setText(edits.title)
+        rows = {
+            name: [
+                getattr(edits, what).get(name, "") if at == 0 or name in contents.charts else None
+                for at, what in enumerate(PANEL_COLUMNS)
+            ]
+            for name in contents.titles
+        }
+        self.panel_texts.set_rows(rows, list(rows))
+        names = {label: [self._memory.class_names.get(label, "")] for label in classes}
+        self.class_names.set_rows(names, classes)
 
 
-def _as_list(setting: Setting, study: Study) -> Setting:
+def _as_list(setting: Setting, draft: Draft) -> Setting:
     """What a command takes as a name or a number, the dialog offers as a list."""
     if setting is LABEL:
-        options = words("", *sorted(study.data.classes.tolist(), key=natural_key))
-        return Setting(setting.label, setting.help, words=options)
+        return Setting(setting.label, setting.help, words=words("", *draft.classes))
     if setting is METHOD:
         titles = {method.title: name for name, method in METHODS.items()}
         return Setting(setting.label, setting.help, words={"lowest error": "", **titles})
     if setting is CHANNEL:
-        kinds = study.build("smooth").extractor.channels
-        places = {kind.name: place for place, kind in enumerate(kinds, 1)}
-        return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **places})
+        channels = draft.study.build("smooth").extractor.channels
+        numbers = {each.name: number for number, each in enumerate(channels, 1)}
+        return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **numbers})
     return setting
 
 
@@ -155,7 +281,10 @@ def _keep_narrow(box: QComboBox) -> None:
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
 
-def _remembered_layout() -> Layout:
-    with suppress(ValueError):
-        return from_json(Layout, json.loads(QSettings().value(REMEMBERED, "{}", str)))
-    return Layout()
+def _scrolling(page: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidget(page)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return area

@@ -1,19 +1,29 @@
 """What the export dialog asks of its worker thread. matplotlib is first imported here."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from PIL import Image
+from PIL import Image, ImageOps
 from PyQt6.QtGui import QImage
 
 from patchlens.core.storage.tables import write_table
+from patchlens.viewer.figures.chart import Chart
+from patchlens.viewer.figures.choices import classes_named, list_text
+from patchlens.viewer.figures.colours import Bytes
 from patchlens.viewer.figures.layout import PRINT_DPI, SCREEN_DPI, Layout
 from patchlens.viewer.figures.numbers import arrays_of, table_of
+from patchlens.viewer.figures.panel import stretched
 from patchlens.viewer.figures.tables import TABLE_WRITERS
+from patchlens.viewer.figures.topics.regions import by_class, prototype_name, prototype_panel
 from patchlens.viewer.figures.writing import DRAWN, Draft
+from patchlens.viewer.window.export.lists import ICON_SIDE
+from patchlens.viewer.window.export.memory import Edits, Memory
 
+MOST_ICONS = 600
 MOST_LINES = 200  # of numbers in a preview
 MOST_DOTS = 8_000_000  # of a preview, before it is shrunk to the screen
 
@@ -21,8 +31,41 @@ MOST_DOTS = 8_000_000  # of a preview, before it is shrunk to the screen
 class Request(NamedTuple):
     draft: Draft
     choices: Any
-    layout: Layout
+    edits: Edits
+    memory: Memory
     form: str
+
+    def layout(self) -> Layout:
+        """With those of the person's edits that apply to the figure. Slow, the first time."""
+        parts, edits = self.draft.sheet(self.choices).parts, self.edits
+        charts = [name for name, part in parts.items() if isinstance(part, Chart)]
+        shown = [name for name in parts if name not in edits.hidden]
+
+        def typed(texts: Mapping[str, str], names: Iterable[str]) -> str:
+            return list_text(f"{name}={texts[name]}" for name in names if texts.get(name))
+
+        return replace(
+            self.memory.layout,
+            panels=list_text(shown) if len(shown) < len(parts) else "",
+            title=edits.title,
+            panel_titles=typed(edits.panel_titles, parts),
+            class_names=typed(self.memory.class_names, self.draft.classes),
+            x_limits=typed(edits.x_limits, charts),
+            y_limits=typed(edits.y_limits, charts),
+        )
+
+
+class Contents(NamedTuple):
+    """What there is to choose from in a figure.
+
+    titles : of its panels, by name
+    prototypes : their names by their numbers, with an icon for each unless they are very many
+    """
+
+    titles: Mapping[str, str] = {}
+    charts: Sequence[str] = ()
+    prototypes: Mapping[str, str] = {}
+    icons: Sequence[QImage] = ()
 
 
 class Shown(NamedTuple):
@@ -32,9 +75,10 @@ class Shown(NamedTuple):
     summary: str
 
 
-def previews(request: Request, width: int) -> Iterator[Shown]:
+def previews(request: Request, width: int) -> Iterator[Contents | Shown]:
     """What would be written, at most `width` dots wide. An animation's first frame comes early."""
-    draft, choices, layout, form = request
+    yield _contents(request)
+    draft, choices, layout, form = request.draft, request.choices, request.layout(), request.form
     if form not in DRAWN:
         yield _numbers(request)
         return
@@ -59,9 +103,13 @@ def previews(request: Request, width: int) -> Iterator[Shown]:
         yield Shown(rendering.animation(sheets, layout), summary)
 
 
+def write(request: Request, path: Path) -> str:
+    return request.draft.write(path, request.choices, request.layout())
+
+
 def for_clipboard(request: Request) -> QImage | str:
     """The figure as a bitmap, or its numbers as text."""
-    draft, choices, layout, form = request
+    draft, choices, layout, form = request.draft, request.choices, request.layout(), request.form
     if form in TABLE_WRITERS:
         return draft.table_text(choices, layout, form)
     if form not in DRAWN:
@@ -77,8 +125,30 @@ def for_clipboard(request: Request) -> QImage | str:
     return image
 
 
+def _contents(request: Request) -> Contents:
+    draft, choices = request.draft, request.choices
+    parts, result = draft.sheet(choices).parts, draft.result(choices)
+    titles = {name: part.title.partition(" · ")[0] or name for name, part in parts.items()}
+    contents = Contents(titles, [name for name in parts if isinstance(parts[name], Chart)])
+    if not {"picked", "prototype"} & vars(choices).keys():
+        return contents
+    estimator = result.model
+    labels = classes_named(getattr(choices, "classes", ""), draft.classes)
+    own = estimator.classes_[estimator.prototype_codes_]
+    shown = [index for index in by_class(estimator)[0] if own[index] in labels]
+    panels = (prototype_panel(estimator, index) for index in shown if len(shown) <= MOST_ICONS)
+    return contents._replace(
+        prototypes={str(index + 1): prototype_name(estimator, index) for index in shown},
+        icons=[_icon(stretched(panel.pixels)) for panel in panels],
+    )
+
+
+def _icon(pixels: Bytes) -> QImage:
+    return _to_qt(ImageOps.contain(Image.fromarray(pixels), (2 * ICON_SIDE, 2 * ICON_SIDE)))
+
+
 def _numbers(request: Request) -> Shown:
-    draft, choices, layout, form = request
+    draft, choices, layout, form = request.draft, request.choices, request.layout(), request.form
     if form in TABLE_WRITERS:
         return Shown(draft.table_text(choices, layout, form), "The whole table.")
     sheet = draft.numbers(choices, layout)
