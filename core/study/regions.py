@@ -1,13 +1,16 @@
-"""A trained similarity on a study's pictures: what the Regions page and its figures show."""
+"""A trainable similarity and its matches: what the Regions page and its figures show."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.classifier import class_scores
-from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.errors import InputError
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
 
@@ -16,36 +19,79 @@ FRESH_POOLS = 10
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    study: Study
-    model: TrainableSimilarity
-    similarities: Floats  # (N, prototypes), for every row of the study
-    measurement: Measurement | None
+    """estimator : the model's own, or the similarity among its members"""
+
+    assessment: Assessment
+    estimator: TrainableSimilarity
+
+    @classmethod
+    def of(cls, assessment: Assessment) -> Self:
+        for estimator, _ in assessment.members:
+            if isinstance(estimator, TrainableSimilarity):
+                return cls(assessment, estimator)
+        raise InputError(f"{assessment.name} has no prototypes. Choose a trainable similarity.")
+
+    @property
+    def study(self) -> Study:
+        """For the views that need data."""
+        if self.assessment.study is None:
+            raise InputError("This needs the training pictures. Give their source, not a model.")
+        return self.assessment.study
+
+    @cached_property
+    def similarities(self) -> Floats:
+        """(N, prototypes), for every row of the study."""
+        return self.estimator.transform(self.study.data.images)
 
     @property
     def prototype_rows(self) -> Ints:
-        return self.study.split.train[self.model.prototype_indices_]
+        return self.study.split.train[self.estimator.prototype_indices_]
 
-    def label_of(self, prototype: int) -> str:
-        return str(self.model.classes_[self.model.prototype_codes_[prototype]])
+    def label_of(self, prototype: int) -> Any:
+        return self.estimator.classes_.item(self.estimator.prototype_codes_[prototype])
 
-    def prototype_at(self, row: int | None) -> int:
-        """The prototype that is this picture, or else the one that parts the classes best."""
-        is_it = self.prototype_rows == row
-        return int(np.argmax(is_it if is_it.any() else [each[-1] for each in self.model.criteria_]))
+    def picture_of(self, prototype: int) -> Floats:
+        """The study's own where there is one, since that can reach its original."""
+        if self.assessment.study is None:
+            return self.estimator.prototypes_[prototype]
+        return self.study.data.images[self.prototype_rows[prototype]]
 
-    def can_become_prototype(self, row: int) -> bool:
-        return row in self.study.split.train and row not in self.prototype_rows
+    def prototype_of(self, picture: Floats) -> int | None:
+        """The prototype that is this picture."""
+        pictures = enumerate(self.estimator.prototypes_)
+        return next((index for index, each in pictures if np.array_equal(each, picture)), None)
 
-    def example_of(self, prototype: int) -> int:
-        """The row of a typical picture of the prototype's class, held out if possible."""
-        split, is_own = self.study.split, self.study.data.labels == self.label_of(prototype)
+    def best_prototype(self, label: Any = None) -> int:
+        """The one that parts the classes best, of this class if that has any."""
+        estimator = self.estimator
+        is_own = [self.label_of(each) == label for each in range(len(estimator.criteria_))]
+        return int(np.lexsort(([each[-1] for each in estimator.criteria_], is_own))[-1])
+
+    def can_become_prototype(self, row: int | None) -> bool:
+        return row is not None and row in self.study.split.train and row not in self.prototype_rows
+
+    def typical_row(self, prototype: int) -> int:
+        """Of a picture of the prototype's class, held out if possible."""
+        study = self.study
+        split, is_own = study.split, study.data.labels == self.label_of(prototype)
         rows = split.test if is_own[split.test].any() else split.train
         rows = rows[is_own[rows]]
-        return int(rows[self.similarities[rows, prototype].argsort()[len(rows) // 2]])
+        similarity = self.estimator.local_matches(study.data.images[rows], prototype).mean(axis=1)
+        return int(rows[similarity.argsort()[len(rows) // 2]])
+
+    def example_of(self, prototype: int) -> Example:
+        """A typical picture of the prototype's class, or without a study its next prototype."""
+        if self.assessment.study:
+            return Example.of(self.study, self.typical_row(prototype))
+        codes = self.estimator.prototype_codes_
+        own = np.flatnonzero(codes == codes[prototype]).tolist()
+        other = (own.index(prototype) + 1) % len(own)
+        name = f"its class's prototype {other + 1}"
+        return Example(self.picture_of(own[other]), name, self.label_of(prototype))
 
     def steps_at(self, prototype: int, row: float, col: float) -> list[int]:
-        """The prototype's regions that cover a place, the one centred nearest to it first."""
-        corners, sizes = np.hsplit(self.model.regions_[prototype], 2)
+        """The prototype's regions that cover a point, the one centred nearest to it first."""
+        corners, sizes = np.hsplit(self.estimator.regions_[prototype], 2)
         inside = np.array([row, col]) - corners
         covers = ((inside >= 0) & (inside < sizes)).all(axis=1)
         order = np.hypot(*(inside - sizes / 2).T).argsort(kind="stable")
@@ -56,13 +102,13 @@ class Regions:
 
         This view of the similarity space keeps the decision boundary exact.
         """
-        model, (output, sign) = self.model, self.model.output_for(label)
-        code = model.classes_.tolist().index(label)
-        if len(model.classes_) > 2:
-            scores = class_scores(self.similarities @ model.coef_.T + model.intercept_)
+        estimator, (output, sign) = self.estimator, self.estimator.output_for(label)
+        code = estimator.classes_.tolist().index(label)
+        if len(estimator.classes_) > 2:
+            scores = class_scores(self.similarities @ estimator.coef_.T + estimator.intercept_)
             return scores[:, code], np.delete(scores, code, axis=1).max(axis=1)
-        weights, own = sign * model.coef_[output], model.prototype_codes_ == code
-        in_favour = self.similarities[:, own] @ weights[own] + sign * model.intercept_[output]
+        weights, own = sign * estimator.coef_[output], estimator.prototype_codes_ == code
+        in_favour = self.similarities[:, own] @ weights[own] + sign * estimator.intercept_[output]
         return in_favour, -self.similarities[:, ~own] @ weights[~own]
 
 
@@ -88,20 +134,47 @@ class Stability:
     in_fresh_pools: Floats  # the mean over FRESH_POOLS pools
 
 
-def train_regions(study: Study) -> Regions:
-    model = study.train("similarity")
-    assert isinstance(model, TrainableSimilarity)
-    return Regions(study, model, model.transform(study.data.images), study.measure(model))
+@dataclass(frozen=True, eq=False)
+class PictureMatches:
+    """One picture against one prototype, region by region, with the decision on it.
+
+    contributions : by prototype and region, to the score of the predicted class over its rival's
+    """
+
+    regions: Regions
+    prototype: int
+    verdict: Verdict
+    local: Floats  # (regions,)
+    contributions: list[Floats]
+
+    @property
+    def totals(self) -> Floats:
+        """(prototypes,): each one's contribution."""
+        return np.array([each.sum() for each in self.contributions])
+
+
+def match_picture(regions: Regions, example: Example, prototype: int | None) -> PictureMatches:
+    """prototype : with None, the one that contributes most to the decision"""
+    estimator, picture = regions.estimator, example.picture
+    verdict = regions.assessment.judge(example)
+    contributions = estimator.shares(picture, verdict.predicted)
+    if len(estimator.classes_) > 2:  # of two, what speaks for one already speaks against the other
+        against = estimator.shares(picture, verdict.rival)
+        contributions = [own - other for own, other in zip(contributions, against, strict=True)]
+    if prototype is None:
+        prototype = int(np.argmax([each.sum() for each in contributions]))
+    [local] = estimator.local_matches(picture[None], prototype)
+    return PictureMatches(regions, prototype, verdict, local, contributions)
 
 
 def match_prototype(regions: Regions, prototype: int) -> PrototypeMatches:
     data, train = regions.study.data, regions.study.split.train
-    matches = regions.model.local_matches(data.images[train], prototype)
+    matches = regions.estimator.local_matches(data.images[train], prototype)
     running_means = matches.cumsum(axis=1) / np.arange(1, matches.shape[1] + 1)
     is_own = data.labels[train] == regions.label_of(prototype)
     ranking = np.argsort(-matches.T, axis=1, kind="stable")
     # The prototype matches itself perfectly, which shows nothing.
-    ranking = ranking[ranking != regions.model.prototype_indices_[prototype]].reshape(
+    ranking = ranking[ranking != regions.estimator.prototype_indices_[prototype]].reshape(
         len(ranking), -1
     )
     rows = regions.study.split.train[ranking]
@@ -109,8 +182,8 @@ def match_prototype(regions: Regions, prototype: int) -> PrototypeMatches:
 
 
 def measure_stability(regions: Regions, label: str) -> Stability:
-    in_model = regions.model.region_counts(label)
-    in_all = regions.model.region_counts(label, FRESH_POOLS)
+    in_model = regions.estimator.region_counts(label)
+    in_all = regions.estimator.region_counts(label, FRESH_POOLS)
     return Stability(regions, label, in_model, (in_all - in_model) / FRESH_POOLS)
 
 

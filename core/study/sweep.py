@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, to_grey
+from patchlens.core.decisions.model import ErrorEstimate, Model
 from patchlens.core.evaluation.conditions import degrade, draw_rows
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.folds import Split
 from patchlens.core.progress import track
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.models import model_of
 from patchlens.core.study.study import Study
 
 LANDMARKS = (0.0, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -34,15 +37,17 @@ class Sweep:
     """What is solved so far.
 
     study : under its project's conditions, so with fewer, noisier or shifted pictures
+    model : at `chosen_gamma`; the others differ from it in their estimator and error alone
     chosen_gamma : the project's γ; for "auto", the one chosen inside the training part
     left_out_errors : by γ, on training pictures that were left out as `left_out_basis` says
     """
 
     study: Study
+    model: Model
     mean_picture: Floats  # (H, W)
     chosen_gamma: float
     steps: Mapping[float, Step] = field(default_factory=dict)
-    models: Mapping[float, SmoothSVM] = field(default_factory=dict)
+    estimators: Mapping[float, SmoothSVM] = field(default_factory=dict)
     left_out_errors: Mapping[float, float] = field(default_factory=dict)
     left_out_basis: str = ""
     is_complete: bool = False
@@ -50,17 +55,30 @@ class Sweep:
     @property
     def landmarks(self) -> list[float]:
         """Those of the small multiples that are solved."""
-        return [gamma for gamma in LANDMARKS if gamma in self.models]
+        return [gamma for gamma in LANDMARKS if gamma in self.estimators]
+
+    def assessment(self, gamma: float) -> Assessment:
+        measurement = self.steps[gamma].measurement
+        error = ErrorEstimate.of(measurement, is_own=True) if measurement else None
+        model = replace(
+            self.model,
+            estimator=self.estimators[gamma],
+            record=replace(self.model.record, error=error),
+            measurement=measurement,
+        )
+        return Assessment(model, self.study)
 
     def holding(self, gammas: Sequence[float]) -> "Sweep":
         """This sweep with a model at each of `gammas`. Those that it lacks are solved now."""
-        missing = [gamma for gamma in gammas if gamma not in self.models]
+        missing = [gamma for gamma in gammas if gamma not in self.estimators]
         if not missing:
             return self
         svm, data, rows = self.study.build("smooth"), self.study.data, self.study.split.train
         assert isinstance(svm, SmoothSVM)
         solved = svm.path(data.images[rows], data.labels[rows], missing, data.groups[rows])
-        return replace(self, models={**self.models, **dict(zip(missing, solved, strict=True))})
+        return replace(
+            self, estimators={**self.estimators, **dict(zip(missing, solved, strict=True))}
+        )
 
     @cached_property
     def score_reach(self) -> int:
@@ -78,7 +96,7 @@ class Sweep:
         return int(np.concatenate(rows)[0])
 
     def support_rows(self, gamma: float, label: str) -> Ints:
-        model = self.models[gamma]
+        model = self.estimators[gamma]
         return self.study.split.train[model.support_[model.output_for(label)[0]]]
 
 
@@ -86,7 +104,7 @@ class Sweeper:
     """Solves a sweep in short turns, from coarse to fine. Use it from one thread at a time."""
 
     def __init__(self, study: Study) -> None:
-        study = _under_conditions(study)
+        study = under_conditions(study)
         svm, data = study.build("smooth"), study.data
         train, test = study.split.train, study.split.test
         assert isinstance(svm, SmoothSVM)
@@ -94,10 +112,11 @@ class Sweeper:
         self._path = svm.gamma_path(pictures, data.labels[train], data.groups[train])
         self._score = self._path.scorer(data.images[test])
         gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
-        self.sweep = Sweep(study, to_grey(pictures.mean(axis=0)[None])[0], gamma)
+        model = model_of(study, self._path.solve([gamma])[0])
+        self.sweep = Sweep(study, model, to_grey(pictures.mean(axis=0)[None])[0], gamma)
         self._solve([gamma])
-        self._path.check_not_swamped(self.sweep.models[gamma])
-        work = len(train) * self.sweep.models[gamma].coef_.size
+        self._path.check_not_swamped(self.sweep.estimators[gamma])
+        work = len(train) * self.sweep.estimators[gamma].coef_.size
         size, order = int(np.clip(TURN_VALUES // work, 1, 16)), _coarse_to_fine()
         turns = [order[start : start + size] for start in range(0, len(order), size)]
         # The landmarks' errors come early, so that the curve has its shape at once.
@@ -115,7 +134,7 @@ class Sweeper:
 
     def advance(self, wanted: Sequence[float] = ()) -> Sweep:
         """Solve `wanted` if any of it is missing, and otherwise take the next turn."""
-        if missing := [gamma for gamma in wanted if gamma not in self.sweep.models]:
+        if missing := [gamma for gamma in wanted if gamma not in self.sweep.estimators]:
             self._solve(missing, keep=wanted)
         elif self._turns:
             work, gammas = self._turns[0]
@@ -128,17 +147,19 @@ class Sweeper:
 
     def _solve(self, gammas: Sequence[float], keep: Sequence[float] = ()) -> None:
         sweep, path = self.sweep, self._path
-        steps, models = dict(sweep.steps), dict(sweep.models)
+        steps, estimators = dict(sweep.steps), dict(sweep.estimators)
         solved = path.solve(gammas), path.training_scores(gammas), self._score(gammas)
         for model, trained, tested in zip(*solved, strict=True):
             steps[model.gamma_] = Step(model.gamma_, trained, sweep.study.measure(model, tested))
-            models[model.gamma_] = model
+            estimators[model.gamma_] = model
         spare = [
-            each for each in models if each not in (*LANDMARKS, *keep, *gammas, sweep.chosen_gamma)
+            each
+            for each in estimators
+            if each not in (*LANDMARKS, *keep, *gammas, sweep.chosen_gamma)
         ]
-        while spare and len(models) * models[gammas[0]].coef_.nbytes > KEPT_BYTES:
-            del models[spare.pop(0)]
-        self.sweep = replace(sweep, steps=steps, models=models)
+        while spare and len(estimators) * estimators[gammas[0]].coef_.nbytes > KEPT_BYTES:
+            del estimators[spare.pop(0)]
+        self.sweep = replace(sweep, steps=steps, estimators=estimators)
 
     def _validate(self, gammas: Sequence[float], keep: Sequence[float]) -> None:
         found = self._path.validate(gammas)
@@ -151,7 +172,7 @@ class Sweeper:
 
 
 def solve_sweep(study: Study, wanted: Sequence[float] = ()) -> Sweep:
-    """A complete sweep that holds the models at `wanted`."""
+    """A complete sweep that holds the estimators at `wanted`."""
     sweeper = Sweeper(study)
     for _ in track(iter(lambda: sweeper.sweep.is_complete, True), "Solving along γ"):
         sweeper.advance()
@@ -164,7 +185,8 @@ def _coarse_to_fine() -> list[float]:
     return [*LANDMARKS, *(STOPS[place] for place in places if STOPS[place] not in LANDMARKS)]
 
 
-def _under_conditions(study: Study) -> Study:
+def under_conditions(study: Study) -> Study:
+    """The study with the fewer, noisier or shifted pictures of its project's experiment."""
     data, split, conditions = study.data, study.split, study.project.conditions
     images = degrade(data.images, conditions, study.project.seed, data.white)
     train = draw_rows(data.labels, split.train, conditions)

@@ -117,7 +117,7 @@ def explore(user, source, name, features):
     user.press(Qt.Key.Key_Home, on=page.control)
     QTest.keyClick(page.bar.form.editors["connectivity"], Qt.Key.Key_Down)
     user.wait_until(
-        lambda: page.sweep.models[page.gamma].connectivity == 8 and page.sweep.landmarks[1:]
+        lambda: page.sweep.estimators[page.gamma].connectivity == 8 and page.sweep.landmarks[1:]
     )
     yield frame_row("the same while solving", page.multiples, [right, left] * 20)
     user.wait_until(lambda: user.session.jobs.progress is None, 600)

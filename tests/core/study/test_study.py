@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.project import Project
-from patchlens.core.study.regions import train_regions
+from patchlens.core.study.regions import Regions
 from patchlens.core.study.study import open_study, revise
 from tests.pictures import patterned, write_folder
 
@@ -17,6 +18,10 @@ def folder(tmp_path):
 
 def label_of(study, name):
     return study.data.labels[study.row_of(name)]
+
+
+def regions_of(study):
+    return Regions.of(Assessment.train(study, "similarity"))
 
 
 def test_edits_follow_names_when_files_come_go_and_change(folder):
@@ -66,13 +71,13 @@ def test_a_held_out_picture_is_never_a_prototype(folder):
     study = open_study(Project(str(folder)))
     rows = [*study.split.train[::5], study.split.test[0]]
     chosen = replace(study.project, prototypes=tuple(study.data.names[rows].tolist()))
-    assert train_regions(revise(study, chosen)).prototype_rows.tolist() == rows[:-1]
+    assert regions_of(revise(study, chosen)).prototype_rows.tolist() == rows[:-1]
 
 
 @pytest.mark.parametrize("left_out", [frozenset(), frozenset({"class 01"})])
 def test_the_boundary_in_the_plane_is_the_classifiers(folder, left_out):
-    regions = train_regions(open_study(Project(str(folder), excluded_classes=left_out)))
-    decided = regions.model.predict(regions.study.data.images)
-    for label in regions.model.classes_:
+    regions = regions_of(open_study(Project(str(folder), excluded_classes=left_out)))
+    decided = regions.estimator.predict(regions.study.data.images)
+    for label in regions.estimator.classes_:
         in_favour, against = regions.plane(label)
         np.testing.assert_array_equal(in_favour > against, decided == label)

@@ -14,7 +14,7 @@ def page(user, folder):
 
 
 def model_of(page):
-    return page.focus.matches.regions.model
+    return page.focus.matches.regions.estimator
 
 
 def prototype_rows(page):
@@ -163,7 +163,7 @@ def test_the_best_settings_open_on_the_pages(user, page):
     member = auto.members_[0]
     user.click(user.window.banner.buttons[0])
     shown = user.window.page
-    model = model_of(shown) if shown is page else shown.sweep.models[shown.gamma]
+    model = model_of(shown) if shown is page else shown.sweep.estimators[shown.gamma]
     images = user.session.study.data.images
     expected = member.decision_function(images)
     np.testing.assert_allclose(model.decision_function(images), expected, atol=0.03)

@@ -89,7 +89,7 @@ def test_cancelling_keeps_what_is_solved_and_the_slider_goes_on(user, folder):
 def test_discriminants_that_were_dropped_for_memory_come_back(user, folder, monkeypatch):
     monkeypatch.setattr(sweep, "KEPT_BYTES", 1)
     page = user.open(folder, "Smoothing")
-    gamma = next(stop for stop in STOPS if stop not in page.sweep.models)
+    gamma = next(stop for stop in STOPS if stop not in page.sweep.estimators)
     user.type(page.control.box, str(gamma))
     assert_shows(page, gamma)
 
@@ -100,7 +100,7 @@ def test_the_shown_discriminant_is_never_dropped_for_memory(user, folder, monkey
     user.type(page.control.box, "2.5")
     user.type(page.control.box, "3.5")
     held = []
-    page.lane.busy_changed.connect(lambda: held.append(page.gamma in page.sweep.models))
+    page.lane.busy_changed.connect(lambda: held.append(page.gamma in page.sweep.estimators))
     page.control.move_to(4.5)  # a solve that keeps 3.5 only
     page.control.move_to(2.5)
     user.wait()
@@ -124,7 +124,7 @@ def test_the_class_chooser_shows_that_class(user, page):
 
 def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
     user.press(Qt.Key.Key_End, on=page.control)
-    study, model = page.sweep.study, page.sweep.models[1000]
+    study, model = page.sweep.study, page.sweep.estimators[1000]
     images, test = study.data.images, study.split.test
     wrong = test[model.predict(images[test]) != study.data.labels[test]].tolist()
     assert wrong
@@ -183,7 +183,9 @@ def test_conditions_change_this_page_alone(user, page):
 def test_a_single_edge_channel_is_shown_on_request(user, page):
     user.click(page.bar.features.buttons["edges"])
     user.press(Qt.Key.Key_Down, on=page.channels)
-    np.testing.assert_array_equal(page.discriminant.panel.values, page.sweep.models[1].coef_[0, 0])
+    np.testing.assert_array_equal(
+        page.discriminant.panel.values, page.sweep.estimators[1].coef_[0, 0]
+    )
 
 
 def test_hovering_reads_out_the_pixel(user, page):
@@ -199,14 +201,16 @@ def test_painting_by_keyboard(user, page):
         user.press(key, on=page.discriminant)
     assert np.argwhere(user.session.study.mask).tolist() == [[1, 2]]
     user.click(page.bar.brush.clear)
-    assert page.sweep.models[1].mask is None
+    assert page.sweep.estimators[1].mask is None
 
 
 def test_painting_out_the_stray_mark_mends_both_methods_and_undo_takes_it_back(user):
     def errors():
         regions = user.go_to("Regions").focus.matches.regions
         steps = user.go_to("Smoothing").sweep.steps
-        return np.array([regions.measurement.balanced_error, steps[1].measurement.balanced_error])
+        return np.array(
+            [regions.assessment.measurement.balanced_error, steps[1].measurement.balanced_error]
+        )
 
     user.open("demo:parts")
     before, page = errors(), user.window.page

@@ -32,7 +32,7 @@ MOST_BARS = 50  # more would be too thin to click
 
 def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Chart]:
     """Why a picture got its class: by prototype, and by region of one prototype."""
-    model, picture = regions.model, regions.study.data.images[row]
+    model, picture = regions.estimator, regions.study.data.images[row]
     explanation = model.explain(picture)
     label = str(explanation.label)
     shares = model.shares(picture, label)
@@ -97,8 +97,8 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    model, study = regions.model, regions.study
-    row = row_named(study, choices.picture) if choices.picture else regions.example_of(0)
+    model, study = regions.estimator, regions.study
+    row = row_named(study, choices.picture) if choices.picture else regions.typical_row(0)
     picture = study.data.images[row]
     label = model.explain(picture).label
     strongest = int(np.argmax([each.sum() for each in model.shares(picture, label)]))

@@ -39,7 +39,7 @@ SCORE_BINS = np.linspace(-1.02, 1.02, 52)
 
 def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     """The scores of `label` and of the others: held out above the line, in training below."""
-    step, model, study = sweep.steps[gamma], sweep.models[gamma], sweep.study
+    step, model, study = sweep.steps[gamma], sweep.estimators[gamma], sweep.study
     code = model.classes_.tolist().index(label)
     trained: Ints = np.searchsorted(model.classes_, study.data.labels[study.split.train])
     parts = [(step.training_scores, trained, -1)]
@@ -78,7 +78,7 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
 
 def judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
     """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
-    model, picture = sweep.models[gamma], sweep.study.data.images[row]
+    model, picture = sweep.estimators[gamma], sweep.study.data.images[row]
     [given] = model.predict(picture[None]).tolist()
     return evidence_panel(model, picture, given), _verdict(str(sweep.study.labels[row]), given)
 
@@ -145,7 +145,7 @@ def _count(rows: list[int], most: int) -> str:
 
 
 def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
-    study, model, groups = sweep.study, sweep.models[gamma], []
+    study, model, groups = sweep.study, sweep.estimators[gamma], []
     for row in track(rows, "Explaining mistakes"):
         picture = study.data.images[row]
         [given] = model.predict(picture[None]).tolist()
@@ -160,7 +160,7 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
 
 
 def _table(sweep: Sweep, gamma: float, label: str) -> Table:
-    study, step, classes = sweep.study, sweep.steps[gamma], sweep.models[gamma].classes_
+    study, step, classes = sweep.study, sweep.steps[gamma], sweep.estimators[gamma].classes_
     rows, scores = study.split.train, step.training_scores
     if step.measurement:
         rows = np.r_[rows, step.measurement.held_out.rows]

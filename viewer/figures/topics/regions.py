@@ -12,9 +12,9 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.regions import (
     Regions,
-    train_regions,
 )
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
@@ -99,8 +99,10 @@ def prototype_panel(model: TrainableSimilarity, prototype: int, step: int | None
 
 def prototype_in_detail(regions: Regions, prototype: int, step: int | None = None) -> Panel:
     """The same, with the way to its original, which a model alone does not know."""
-    picture = regions.study.data.images[regions.prototype_rows[prototype]]
-    return replace(prototype_panel(regions.model, prototype, step), original=original_of(picture))
+    picture = regions.picture_of(prototype)
+    return replace(
+        prototype_panel(regions.estimator, prototype, step), original=original_of(picture)
+    )
 
 
 def prototype_group(label: str, panels: Iterable[Panel]) -> tuple[str, list[Panel]]:
@@ -110,7 +112,7 @@ def prototype_group(label: str, panels: Iterable[Panel]) -> tuple[str, list[Pane
 
 def compared_panel(regions: Regions, prototype: int, row: int, step: int | None = None) -> Panel:
     """A picture with each of a prototype's regions coloured by its local match."""
-    [matches] = regions.model.local_matches(regions.study.data.images[[row]], prototype)
+    [matches] = regions.estimator.local_matches(regions.study.data.images[[row]], prototype)
     outlines = tuple(
         Outline(
             *corners(region),
@@ -119,7 +121,7 @@ def compared_panel(regions: Regions, prototype: int, row: int, step: int | None 
             bold=place == step,
         )
         for place, (region, match) in enumerate(
-            zip(regions.model.regions_[prototype], matches.tolist(), strict=True)
+            zip(regions.estimator.regions_[prototype], matches.tolist(), strict=True)
         )
     )
     panel = row_panel(regions.study, row, f"S = {matches.mean():.2f}")
@@ -143,14 +145,14 @@ def corners(region: Floats) -> tuple[float, float, float, float]:
 
 
 def compute_regions(study: Study, _: object) -> Regions:
-    return train_regions(study)
+    return Regions.of(Assessment.train(study, "similarity"))
 
 
 def regions_note(regions: Regions) -> str:
-    model, study = regions.model, regions.study
+    model, study = regions.estimator, regions.study
     trained = counted(len(study.split.train), "picture")
     settings = settings_caption(model, ("features", "region_size"))
-    outcome = error_caption(study, regions.measurement)
+    outcome = error_caption(study, regions.assessment.measurement)
     return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"
 
 
@@ -163,7 +165,7 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    model, shown = regions.model, {}
+    model, shown = regions.estimator, {}
     for label in classes_named(choices.classes, model.classes_.tolist()):
         own = np.flatnonzero(model.classes_[model.prototype_codes_] == label)
         if places := numbers_named(choices.prototypes, len(own)):
@@ -184,7 +186,10 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
 
 
 def _rows(regions: Regions, prototype: int) -> Iterator[tuple[Any, ...]]:
-    model, name = regions.model, str(regions.study.data.names[regions.prototype_rows[prototype]])
+    model, name = (
+        regions.estimator,
+        str(regions.study.data.names[regions.prototype_rows[prototype]]),
+    )
     about = regions.label_of(prototype), prototype + 1, name, int(model.directions_[prototype])
     for step, region in enumerate(model.regions_[prototype].tolist()):
         yield *about, step + 1, *region, float(model.criteria_[prototype][step])

@@ -43,9 +43,9 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     """A training picture with one region, coloured by whether it is of the prototype's class."""
     regions = found.regions
     place = np.searchsorted(regions.study.split.train, row)
-    region = corners(regions.model.regions_[found.prototype][step])
+    region = corners(regions.estimator.regions_[found.prototype][step])
     is_orange = found.is_own[place] == (
-        side_of(regions.model, regions.label_of(found.prototype)) > 0
+        side_of(regions.estimator, regions.label_of(found.prototype)) > 0
     )
     colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
     panel = row_panel(regions.study, row, f"{found.matches[place, step]:.2f}")
@@ -70,8 +70,8 @@ def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None
 def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
     """The similarities of the prototype's class and the others, over the regions up to `step`."""
     label, similarity = found.regions.label_of(found.prototype), found.running_means[:, step]
-    rival = rival_of(found.regions.model, label)
-    ours, theirs = class_colours(found.regions.model, label)
+    rival = rival_of(found.regions.estimator, label)
+    ours, theirs = class_colours(found.regions.estimator, label)
     own = share_histogram(similarity[found.is_own], BINS)
     rest = share_histogram(similarity[~found.is_own], BINS)
     return Chart(
@@ -97,11 +97,11 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    model, study = regions.model, regions.study
+    model, study = regions.estimator, regions.study
     prototype = place_of(choices.prototype or 1, len(model.regions_), "prototype")
     count = len(model.regions_[prototype])
     step = place_of(choices.region or count, count, "region")
-    row = row_named(study, choices.picture) if choices.picture else regions.example_of(prototype)
+    row = row_named(study, choices.picture) if choices.picture else regions.typical_row(prototype)
     found, label = match_prototype(regions, prototype), regions.label_of(prototype)
     ranking = found.ranking[step].tolist()
 

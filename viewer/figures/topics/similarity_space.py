@@ -24,13 +24,13 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
     study, (x, y) = regions.study, regions.plane(label)
     rows = study.split.test if len(study.split.test) else study.split.train
     kind = "held-out picture" if len(study.split.test) else "training picture"
-    rival, is_own = rival_of(regions.model, label), study.data.labels[rows] == label
+    rival, is_own = rival_of(regions.estimator, label), study.data.labels[rows] == label
 
     def dots(name: str, chosen: Bools, colour: str) -> Series:
         shown = rows[chosen][:: -(-int(chosen.sum()) // MOST_DOTS) or 1]
         return Series(name, x[shown], y[shown], colour, "dots", keys=shown, key=name)
 
-    ours, theirs = class_colours(regions.model, label)
+    ours, theirs = class_colours(regions.estimator, label)
     others, own = dots(rival, ~is_own, theirs), dots(spoken(label), is_own, ours)
     ring = (
         ()
@@ -44,7 +44,7 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
     seen = rows if ringed is None else np.r_[rows, ringed]
     across, up = padded(x[seen]), padded(y[seen])
     ends = np.array([min(across[0], up[0]), max(across[1], up[1])])
-    has_two, shown = len(regions.model.classes_) == 2, len(own.x) + len(others.x)
+    has_two, shown = len(regions.estimator.classes_) == 2, len(own.x) + len(others.x)
     boundary = Series(
         "decision boundary", ends, ends, colours.GREY, "dashed", key="decision boundary"
     )
@@ -69,7 +69,7 @@ class Choices:
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     study = regions.study
-    label = class_named(choices.label, regions.model.classes_.tolist())
+    label = class_named(choices.label, regions.estimator.classes_.tolist())
     ringed = row_named(study, choices.picture) if choices.picture else None
     columns = study.data.names, study.labels, roles_of(study), *regions.plane(label)
     rows = list(zip(*(column.tolist() for column in columns), strict=True))

@@ -54,7 +54,7 @@ def nearest_stop(place: float) -> int:
 
 
 def sweep_panel(sweep: Sweep, gamma: float, label: str, channel: int | None = None) -> Panel:
-    return discriminant_panel(sweep.models[gamma], label, channel, sweep.mean_picture)
+    return discriminant_panel(sweep.estimators[gamma], label, channel, sweep.mean_picture)
 
 
 def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
@@ -118,7 +118,7 @@ def gamma_of(sweep: Sweep, choices: AtGamma) -> float:
 
 
 def label_of(sweep: Sweep, label: str) -> str:
-    return class_named(label, sweep.models[sweep.chosen_gamma].classes_.tolist())
+    return class_named(label, sweep.estimators[sweep.chosen_gamma].classes_.tolist())
 
 
 def gammas_named(text: str) -> list[float]:
@@ -132,7 +132,7 @@ def gammas_named(text: str) -> list[float]:
 
 def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel:
     """The discriminant image, whose values are the weights of every channel that it shows."""
-    model = sweep.models[gamma]
+    model = sweep.estimators[gamma]
     if channel:
         count = len(model.extractor.channels)
         return sweep_panel(sweep, gamma, label, place_of(channel, count, "channel"))
@@ -145,7 +145,7 @@ def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel
 
 def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
     """What was trained on, and for a `gamma` how well its model does."""
-    study, model = sweep.study, sweep.models[sweep.chosen_gamma]
+    study, model = sweep.study, sweep.estimators[sweep.chosen_gamma]
     settings = settings_caption(model, ("features", "connectivity"), never="gamma")
     pictures = counted(len(study.split.train), "picture")
     trained = f"{study.caption}. Trained on {pictures} ({settings})."
@@ -167,7 +167,7 @@ class DiscriminantChoices(AtGamma):
 def discriminant_sheet(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     gamma, gammas = gamma_of(sweep, choices), gammas_named(choices.gammas)
     sweep = sweep.holding([gamma, *gammas])
-    classes = sweep.models[gamma].classes_.tolist()
+    classes = sweep.estimators[gamma].classes_.tolist()
     wants_all = choices.classes == "all" and "all" not in classes
     labels = classes_named("" if wants_all else choices.classes, classes)
     label = label_of(sweep, choices.label or (labels[0] if choices.classes else ""))

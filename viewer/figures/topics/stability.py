@@ -20,7 +20,7 @@ from patchlens.viewer.figures.topics.regions import compute_regions, regions_not
 
 def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     """Where the class's regions fall in this model, and on average in fresh pools."""
-    model = stability.regions.model
+    model = stability.regions.estimator
     data, rows = stability.regions.study.data, stability.regions.study.split.train
     mean = data.images[rows[data.labels[rows] == stability.label]].mean(axis=0)
     top = float(max(stability.in_model.max(), stability.in_fresh_pools.max()))
@@ -51,7 +51,7 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    label = class_named(choices.label, regions.model.classes_.tolist())
+    label = class_named(choices.label, regions.estimator.classes_.tolist())
     in_model, resampled = stability_panels(measure_stability(regions, label))
     return Sheet(
         "Where the regions fall",

@@ -67,7 +67,9 @@ class SelectionDetail(Detail):
 
     def show_focus(self, focus: Focus) -> None:
         matches, step, picture = focus
-        self.criterion.set_chart(criterion_chart(matches.regions.model, matches.prototype, step))
+        self.criterion.set_chart(
+            criterion_chart(matches.regions.estimator, matches.prototype, step)
+        )
         self.distributions.set_chart(distribution_chart(matches, step))
         ranking, shape = matches.ranking[step], matches.regions.study.data.shape
         for strip, rows in (self.best, ranking), (self.worst, ranking[::-1]):
@@ -103,7 +105,7 @@ class ReasonDetail(Detail):
             self.by_prototype.set_chart(by_prototype)
             self.by_region.set_chart(by_region)
             self.evidence.set_panel(
-                evidence_panel(regions.model, regions.study.data.images[picture])
+                evidence_panel(regions.estimator, regions.study.data.images[picture])
             )
         self.by_region.set_cursor(step + 1)
 

@@ -8,11 +8,11 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QStackedWidget
 
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.regions import (
     PrototypeMatches,
     Regions,
     match_prototype,
-    train_regions,
     with_prototype_toggled,
 )
 from patchlens.core.study.study import Study
@@ -121,8 +121,13 @@ class RegionsPage(Page):
             opened = self.focus.row  # it has just been made a prototype
 
         def work() -> PrototypeMatches:
-            regions = train_regions(study)
-            return match_prototype(regions, regions.prototype_at(opened))
+            regions = Regions.of(Assessment.train(study, "similarity"))
+            return match_prototype(
+                regions,
+                regions.best_prototype()
+                if opened is None
+                else regions.prototype_of(study.data.images[opened]) or 0,
+            )
 
         self.lane.replace("Training the similarity", work, self._on_trained, self.fail)
 
@@ -157,11 +162,11 @@ class RegionsPage(Page):
     def _on_trained(self, matches: PrototypeMatches) -> None:
         self._matching.stop()
         regions = matches.regions
-        model, study = regions.model, regions.study
+        model, study = regions.estimator, regions.study
         order, headings = by_class(model)
         self.gallery.set_tiles(order, partial(prototype_panel, model), model.shape_, headings)
         self.pictures.set_tiles(range(len(study.data)), partial(row_panel, study), model.shape_)
-        self.set_status(error_caption(study, regions.measurement))
+        self.set_status(error_caption(study, regions.assessment.measurement))
         self.focus = Focus(matches, 0, 0)
         self.reveal()
 
@@ -172,8 +177,8 @@ class RegionsPage(Page):
 
     def _show(self, matches: PrototypeMatches, step: int) -> None:
         regions, prototype = matches.regions, matches.prototype
-        model, picture = regions.model, self.session.selection_in(regions.study)
-        picture = regions.example_of(prototype) if picture is None else picture
+        model, picture = regions.estimator, self.session.selection_in(regions.study)
+        picture = regions.typical_row(prototype) if picture is None else picture
         count = len(model.regions_[prototype])
         self.focus = Focus(matches, min(max(step, 0), count - 1), picture)
         step = self.focus.step

@@ -121,7 +121,7 @@ class SmoothingPage(Page):
 
     def _on_prepared(self, sweeper: Sweeper) -> None:
         self._sweeper, sweep = sweeper, sweeper.sweep
-        model = sweep.models[sweep.chosen_gamma]
+        model = sweep.estimators[sweep.chosen_gamma]
         classes = model.classes_.tolist()
         self.classes.set_options(
             classes[1:] if len(classes) == 2 else sorted(classes, key=natural_key)
@@ -148,7 +148,7 @@ class SmoothingPage(Page):
             *([] if self._pinned is None else [self._pinned]),
         ]
         self._is_solving = not (
-            self.sweep.is_complete and all(g in self.sweep.models for g in wanted)
+            self.sweep.is_complete and all(g in self.sweep.estimators for g in wanted)
         )
         self._is_solving &= self.isVisible()  # the page in front needs the processor more
         if self._is_solving:
@@ -159,16 +159,18 @@ class SmoothingPage(Page):
         before = self.sweep
         assert before is not None
         # During the turn, the slider may have moved to a model that the turn dropped for memory.
-        if self.gamma not in sweep.models:
-            sweep = replace(sweep, models={**sweep.models, self.gamma: before.models[self.gamma]})
+        if self.gamma not in sweep.estimators:
+            sweep = replace(
+                sweep, estimators={**sweep.estimators, self.gamma: before.estimators[self.gamma]}
+            )
         self.sweep = sweep
-        if sweep.landmarks != before.landmarks or self._pinned not in (None, *before.models):
+        if sweep.landmarks != before.landmarks or self._pinned not in (None, *before.estimators):
             self._draw_companions()
-        self._show(self.control.wanted if self.control.wanted in sweep.models else self.gamma)
+        self._show(self.control.wanted if self.control.wanted in sweep.estimators else self.gamma)
         self._advance()
 
     def _on_control_moved(self, gamma: float) -> None:
-        if self.sweep and gamma in self.sweep.models:
+        if self.sweep and gamma in self.sweep.estimators:
             self._show(gamma)
         elif not self._is_solving:
             self._advance()
@@ -205,7 +207,7 @@ class SmoothingPage(Page):
         self.multiples.set_tiles(list(panels), panels.__getitem__, shape)
         self.pinned_view.setVisible(self._pinned is not None)
         if self._pinned is not None:
-            is_solved = self._pinned in self.sweep.models
+            is_solved = self._pinned in self.sweep.estimators
             self.pinned_view.set_panel(self._panel(self._pinned) if is_solved else None, "Solving…")
 
     def _panel(self, gamma: float) -> Panel:
