@@ -121,7 +121,7 @@ class TableReader:
                 listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
             else:
                 said = Fact(table.name, label, ids, split)
-                listing.excluded += names if _is_set(mark) else []
+                listing.excluded += names if is_set(mark) else []
                 for name in names:
                     try:
                         yield name, self._completed(said, row, mark, entries[name])
@@ -129,7 +129,7 @@ class TableReader:
                         yield name, said._replace(problem=f"{where}: {error}")
 
     def _completed(self, said: Fact, row: Row, exclude: str | None, entry: Entry) -> Fact:
-        if _is_set(exclude):
+        if is_set(exclude):
             raise InputError("excluded")
         if any(row.cells[len(self.table.header) :]):
             raise InputError("more cells than the header; put quotes around text with a separator")
@@ -229,7 +229,7 @@ class TableReader:
         return person if len(pairs) > len(set(classes)) else None
 
 
-def _is_set(mark: str | None) -> bool:
+def is_set(mark: str | None) -> bool:
     return mark is not None and mark.casefold() not in NO
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchlens.core.data.aligning import align
-from patchlens.core.data.dataset import NEAR_COPIES, Skipped
+from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
 from patchlens.core.data.finder import Finder
-from patchlens.core.data.loading import list_source, load_dataset, usual_shape
+from patchlens.core.data.loading import list_source, read_listing, usual_shape
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.sources import no_pictures
 from patchlens.core.errors import InputError
@@ -73,7 +73,7 @@ def write_crops(
         )
     found = align(listing.entries + outside, [(e.name, box) for e, box in marked]) if marked else ()
     outcomes = {entry.name: outcome for entry, outcome in found}
-    _settle_groups(listing, source, reading)
+    groups_from = _settle_groups(listing, reading)
 
     crops = list(_crops(listing, outcomes, crop))
     sized = [replace(entry, box=box) for entry, box in marked] or [each.entry for each in crops]
@@ -92,7 +92,11 @@ def write_crops(
                 written.append(each)
         if not written:
             raise no_pictures(listing)
-        save_table(draft / TABLE, COLUMNS, map(_row, written))
+        save_table(
+            draft / TABLE,
+            (*COLUMNS, "groups_from"),
+            ((*_row(each), groups_from) for each in written),
+        )
         # A table that is newer than its crops has then been edited.
         first = (draft / written[0].file).stat()
         os.utime(draft / TABLE, ns=(first.st_atime_ns, first.st_mtime_ns))
@@ -153,23 +157,23 @@ def _listed_in(table: Path) -> set[str]:
         return set()
     with table.open(encoding="utf-8-sig", newline="") as stream:
         rows = csv.reader(stream)
-        if tuple(next(rows, ())) != COLUMNS:
+        if tuple(next(rows, ()))[: len(COLUMNS)] != COLUMNS:
             raise InputError(f"{table} is there, and is no table of earlier crops. {ELSEWHERE}")
         return {unguarded(row[0]) for row in rows if row}
 
 
-def _settle_groups(listing: Listing, source: str, reading: Reading) -> None:
-    """Name every group, as the crops' names and pixels may suggest others than the photos' do."""
-    groups = {entry.name: entry.group or entry.name for entry in listing.entries}
-    if listing.groups_from == NEAR_COPIES:
-        data = load_dataset(source, **vars(reading) | {"shape": None})
-        groups = dict(zip(data.names.tolist(), data.groups.tolist(), strict=True))
-        # Under a fixed camera all photos are near copies, and only the crops can tell them apart.
-        pairs = set(zip(data.labels.tolist(), groups.values(), strict=True))
-        if min(Counter(label for label, _ in pairs).values()) == 1:
-            groups = {}
+def _settle_groups(listing: Listing, reading: Reading) -> str:
+    """Give each entry the group of its whole photo. Returns what those groups were found from."""
+    data = read_listing(listing, replace(reading, shape=None))
+    groups = dict(zip(data.names.tolist(), data.groups.tolist(), strict=True))
+    pairs = set(zip(data.labels.tolist(), groups.values(), strict=True))
+    # Under a fixed camera all photos are near copies, and only the crops can tell them apart.
+    is_guess = data.group_sources == ("copies",)
+    if is_guess and min(Counter(label for label, _ in pairs).values()) == 1:
+        groups = {}
     for entry in listing.entries:
         entry.group = groups.get(entry.name, "")
+    return (" ".join(data.group_sources) or "none") if groups else ""
 
 
 def _crops(listing: Listing, outcomes: dict[str, Match | str], crop: Box | None) -> Iterator[Crop]:

@@ -7,13 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from patchlens.core.data.entries import Listing
-from patchlens.core.data.files import files_in_folder
+from patchlens.core.data.files import files_in_folder, paths_of
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.results import is_result
 from patchlens.core.data.sources import list_source
 from patchlens.core.errors import InputError
 from patchlens.core.storage.atomic import PathLike, check_writable, descriptor_of
-from patchlens.core.storage.png_files import file_of
 
 
 def check_destination(
@@ -62,12 +61,9 @@ def _files_of(source: Path, reading: Reading) -> Iterator[PathLike]:
     """All that lies in a source, hidden or not, and all that it names elsewhere."""
     if source.is_dir():
         yield from (Path(folder, name) for folder, _, names in os.walk(source) for name in names)
-        linked = files_in_folder(source, Listing(source.name))
-        yield from (file.place for file in linked if isinstance(file.place, str))
+        yield from paths_of(files_in_folder(source, Listing(source.name)))  # follows links
     try:
         listing = list_source(source, replace(reading, groups_from="none"))
     except InputError:
         return  # it is a model or a figure, or else reading it will fail before anything is written
-    yield from filter(None, map(file_of, listing.entries))
-    root = source if source.is_dir() else source.parent
-    yield from (root / name for name, _ in listing.skipped)
+    yield from listing.files

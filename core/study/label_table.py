@@ -4,19 +4,25 @@ import os
 from collections.abc import Iterator
 from dataclasses import astuple
 from functools import cache
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 
 from patchlens.core.data.entries import Entry
-from patchlens.core.data.table_facts import NO_VALUE
+from patchlens.core.data.results import is_result
+from patchlens.core.data.table_facts import is_missing
+from patchlens.core.errors import InputError
 from patchlens.core.progress import track
+from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable, descriptor_of
+from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.png_files import file_of, png_names, save_png
 from patchlens.core.storage.tables import save_table
+from patchlens.core.study.matching import PAGE_OR_BOX
 from patchlens.core.study.study import Study
+from patchlens.core.study.table_update import BOX_COLUMNS, ExistingTable, Record
 from patchlens.core.text import counted
 
-COLUMNS = ("file", "label", "group", "split", "exclude", "x", "y", "width", "height", "angle")
-NO_BOX = ("",) * 5
+COLUMNS = ("file", "label", "group", "split", "exclude", *BOX_COLUMNS, "groups_from")
+TEXT_TABLES = (".csv", ".tsv", ".txt")
 
 
 def suggested_table(study: Study) -> Path:
@@ -26,39 +32,50 @@ def suggested_table(study: Study) -> Path:
 
 
 def export_labels(study: Study, table: Path) -> str:
-    """Write the table, and say in a few sentences what was written."""
+    """Write a new table, or update one that is there. Returns what the person should know."""
     source, table = Path(study.project.source).absolute(), table.absolute()
     entries = [study.loaded.photos.entry(name) for name in study.data.names.tolist()]
-    said = f"Saved {table.name} with {counted(len(entries), 'picture')}. Open it to get them back."
-    way_to = cache(lambda home: _way(table.parent, Path(home).absolute()))
+    check_writable(table)
+    is_filled = table.is_file() and table.stat().st_size and descriptor_of(table) is None
+    updates = is_filled and not is_result(table)
+    if not (updates and table.suffix.lower() in TEXT_TABLES):
+        check_destination(table, [source], study.project.reading)
+        if updates:
+            raise InputError(f"{table} is no CSV table, and is kept. Export to another file.")
 
-    def cell(path: str) -> str:
-        home, base = os.path.split(path)
-        return f"{way_to(home)}{base}"
-
-    left_out = []
-    if all(map(file_of, entries)):
-        files = [cell(f"{file_of(entry)}{_number(entry)}") for entry in entries]
-        # What the source's own table excludes must stay out if this one takes its place.
-        root = source if source.is_dir() else source.parent
-        names = [name for name, reason in study.data.skipped if reason.endswith(": excluded")]
-        left_out = [(cell(str(root / name)), "", "", "", "yes", *NO_BOX) for name in names]
+    said = [f"Saved {table.name} with {counted(len(entries), 'picture')}."]
+    said.append("Open it to get them back.")
+    are_files = all(map(file_of, entries))
+    files = _paths(study, entries, table) if are_files else _copies(entries, table)
+    existing = ExistingTable(table, files, study.project.reading) if updates else None
+    records = list(_records(study, entries, files))
+    if existing:
+        said[1:] = ["Its other rows and columns are kept."]
+        # A picture without a row may have one in another of the source's tables.
+        said += existing.update(records, adds_rows=not _is_one_of_several(study, table))
+        content = existing.content()
+    if not are_files:
+        folder = files[0].partition("/")[0]
+        _write_copies(entries, files, table.parent, folder)
+        said.append(f"A table can only name files, so they are copied to {folder}.")
+    if existing:
+        with atomic_write(table) as file:
+            file.write(content)
     else:
-        files = _write_originals(study, entries, table)
-        said += f" A table can only name files, so they are copied to {files[0].split('/')[0]}."
-    save_table(table, COLUMNS, chain(_rows(study, entries, files), left_out))
+        save_table(table, COLUMNS, ([each.cells[name] for name in COLUMNS] for each in records))
 
-    if source.is_dir() and table.resolve().is_relative_to(source.resolve()):
-        said += " It lies inside the source, and so is read with it from now on."
-    if blank := sorted(
-        each for each in set(study.labels.tolist()) - {""} if each.casefold() in NO_VALUE
-    ):
-        said += f" In a table, {blank[0]!r} means no label: rename that class and export again."
-    return said
+    if not existing and source.is_dir() and table.resolve().is_relative_to(source.resolve()):
+        said.append("It lies inside the source, and so is read with it from now on.")
+    if blank := sorted(filter(is_missing, set(study.labels.tolist()) - {""})):
+        said.append(f"In a table, {blank[0]!r} means no label: rename that class and export again.")
+    return " ".join(said)
 
 
-def _rows(study: Study, entries: list[Entry], files: list[str]) -> Iterator[tuple[object, ...]]:
-    project, groups = study.project, study.data.groups
+def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[Record]:
+    """files : of the entries, and then of the pictures that the source itself excludes"""
+    project, data = study.project, study.data
+    blank = dict.fromkeys(COLUMNS, "")
+    groups_from = " ".join(data.group_sources) or "none"
     for row, entry in enumerate(track(entries, "Exporting labels")):
         name, label = entry.name, str(study.labels[row])
         reasons = {
@@ -68,13 +85,33 @@ def _rows(study: Study, entries: list[Entry], files: list[str]) -> Iterator[tupl
         }
         exclude = next((reason for reason, holds in reasons.items() if holds), "")
         box = study.loaded.boxes.get(name, entry.box)
-        known = label, str(groups[row]), entry.split
-        yield files[row], *known, exclude, *(astuple(box) if box else NO_BOX)
+        sides = map(str, astuple(box)) if box else [""] * len(BOX_COLUMNS)
+        cells = files[row], label, str(data.groups[row]), entry.split, exclude, *sides, groups_from
+        edits = {"label": label != entry.label, "group": name in project.groups}
+        edits |= {"exclude": bool(exclude)} | dict.fromkeys(BOX_COLUMNS, box != entry.box)
+        edited = frozenset(column for column, holds in edits.items() if holds)
+        yield Record(dict(zip(COLUMNS, cells, strict=True)), entry, box, edited)
+    for file in files[len(entries) :]:
+        yield Record(blank | {"file": file, "exclude": "yes"})
 
 
-def _number(entry: Entry) -> str:
-    """What follows the file's name in that of a page, or of one of several boxes."""
-    return "".join(entry.name.rpartition(".")[2].partition("#")[1:]) if "." in entry.name else ""
+def _is_one_of_several(study: Study, table: Path) -> bool:
+    files = study.loaded.photos.listing.files
+    tables = {Path(file).resolve() for file in files if file.lower().endswith(TEXT_TABLES)}
+    return len(tables) > 1 and table.resolve() in tables
+
+
+def _paths(study: Study, entries: list[Entry], table: Path) -> list[str]:
+    """From the table to each picture, and then to each that the source itself excludes."""
+    source = Path(study.project.source).absolute()
+    root = source if source.is_dir() else source.parent
+    paths = [f"{file_of(entry)}{''.join(PAGE_OR_BOX.findall(entry.name))}" for entry in entries]
+    # A photo of which only some objects are excluded is not itself.
+    present = {PAGE_OR_BOX.sub("", entry.name) for entry in entries if entry.box}
+    excluded = dict.fromkeys(study.loaded.photos.listing.excluded)
+    paths += [str(root / name) for name in excluded if name not in present]
+    way_to = cache(lambda home: _way(table.parent, Path(home).absolute()))
+    return [f"{way_to(home)}{base}" for home, base in map(os.path.split, paths)]
 
 
 def _way(folder: Path, home: Path) -> str:
@@ -89,14 +126,15 @@ def _way(folder: Path, home: Path) -> str:
     return f"{way.as_posix()}/" if way.parts else ""
 
 
-def _write_originals(study: Study, entries: list[Entry], table: Path) -> list[str]:
+def _copies(entries: list[Entry], table: Path) -> list[str]:
+    """Paths in a new folder beside the table, for pictures that are no files of their own."""
     names = (f"{table.stem}-pictures{f'-{number}' * (number > 1)}" for number in count(1))
     folder = next(name for name in names if not os.path.lexists(table.parent / name))
-    labelled = [
-        Entry(e.name, e.picture, label)
-        for e, label in zip(entries, study.labels.tolist(), strict=True)
-    ]
-    files = [f"{folder}/{name}" for name in png_names(labelled)]
-    for entry, file in track(zip(entries, files, strict=True), "Writing pictures", len(files)):
-        save_png(entry.picture.read(None, None), table.parent / file)
-    return files
+    # The folders are the source's classes, so that a later export finds each picture's row.
+    return [f"{folder}/{name}" for name in png_names(entries)]
+
+
+def _write_copies(entries: list[Entry], files: list[str], home: Path, folder: str) -> None:
+    with atomic_files(home / folder, ()) as draft:
+        for entry, file in track(zip(entries, files, strict=True), "Writing pictures", len(files)):
+            save_png(entry.picture.read(None, None), draft / file.partition("/")[2])

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 from patchlens.core.data.loading import list_source, load_dataset
+from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.label_table import export_labels
 from patchlens.core.study.project import Framing, Project
+from patchlens.core.study.project_files import save_project
 from patchlens.core.study.study import open_study, revise
 from tests.photos import BLANK, contents, write_photos
 from tests.pictures import patterned
@@ -90,3 +92,76 @@ def test_a_label_that_a_table_cannot_hold_is_named(tmp_path):
     write_photos(tmp_path / "photos")
     study = open_study(Project(str(tmp_path / "photos"), labels={BLANK: "n/a"}))
     assert "'n/a' means no label" in export_labels(study, tmp_path / "labels.csv")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    write_photos(tmp_path, each=2, has_blank=False)
+    return tmp_path
+
+
+def exported_over(table, content, source=None, **edits):
+    table.write_bytes(content.encode() if isinstance(content, str) else content)
+    study = open_study(Project(str(source or table), **edits))
+    return study, export_labels(study, table)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_a_table_keeps_its_other_columns_and_rows_and_its_form(photos, encoding):
+    lines = [
+        "Befunde für März",
+        "",
+        "Bild;Diagnosis;patient;set;weight;remark",
+        'a/0.png;x;P1;val;1,5;"so; so"',
+        "A\\1.PNG;x;P2;train;2,5;=A1",
+        "lost.png;y;P3;train;3,5;on the other disk",
+        "b/0.png;y;P4;test;4,5;",
+        "b/1.png;NA;P5;test;5,5;größer",
+        "",
+    ]
+    edits = {"labels": {"a/1.png": "=y"}, "excluded": frozenset({"b/0.png"})}
+    table = photos / "own.csv"
+    exported_over(table, "\r\n".join(lines).encode(encoding), **edits)
+    lines[2:8] = map(";".join, zip(lines[2:8], ["exclude", "", "", "", "yes", ""], strict=True))
+    lines[4] = lines[4].replace(";x;", ";'=y;")
+    assert table.read_bytes() == "\r\n".join(lines).encode(encoding)
+
+
+def test_an_object_is_found_by_its_box_in_any_columns(photos):
+    rows = ["filename,width,height,class,xmin,ymin,xmax,ymax,exclude"]
+    rows += [f"a/0.png,84,72,{label},{x},0,{x + 20},20,no" for label, x in (("p", 0), ("q", 2))]
+    rows += ["a/0.png,84,72,r,3,0,23,20,yes", "b/0.png,84,72,p,0,0,20,20,no"]
+    edits = {"labels": {"a/0.png#2": "z"}, "framing": Framing(boxes={"b/0.png": Box(1, 1, 9, 9)})}
+    _, said = exported_over(photos / "own.csv", "\n".join(rows), **edits)
+    rows[2] = rows[2].replace(",q,", ",z,")
+    assert (photos / "own.csv").read_text().splitlines() == rows
+    assert "boxes are unchanged" in said
+
+
+def test_a_table_without_a_header_gains_one_with_the_new_columns_and_rows(photos):
+    table = photos.with_name(f"{photos.name}.csv")
+    content = f"{photos.name}/a/0.png a\n{photos.name}/a/1.png a\n{photos.name}/b/0.png b\n"
+    edits = {"labels": {"a/0.png": "c"}, "groups": {"a/0.png": "mine", "b/1.png": "mine"}}
+    framing = Framing(boxes={"a/1.png": Box(1, 2, 30, 30, 5)})
+    study, _ = exported_over(table, content, photos, framing=framing, **edits)
+    assert_reads_back(study, table, np.arange(4))
+
+
+def test_a_table_of_one_side_gains_no_rows_of_the_other(photos):
+    (photos / "test.csv").write_text("file,label\na/1.png,a\nb/1.png,b\n")
+    table, labels = photos / "train.csv", {"a/0.png": "c", "a/1.png": "c"}
+    _, said = exported_over(table, "file,label\na/0.png,a\nb/0.png,b\n", photos, labels=labels)
+    assert table.read_text() == "file,label\na/0.png,c\nb/0.png,b\n"
+    assert "left out: 1." in said
+
+
+@pytest.mark.parametrize("name", ["a/0.png", "budget.csv", "labels.xlsx", "work.plp"])
+def test_labels_never_replace_what_they_cannot_update(photos, name):
+    study = open_study(Project(str(photos)))
+    (photos / "budget.csv").write_text("year,sum\n2020,5\n")
+    (photos / "labels.xlsx").write_bytes(b"PK")
+    save_project(study.project, photos / "work.plp")
+    before = contents(photos)
+    with pytest.raises(InputError, match="another file"):
+        export_labels(study, photos / name)
+    assert contents(photos) == before

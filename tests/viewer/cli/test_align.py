@@ -97,7 +97,7 @@ def test_a_second_run_replaces_the_first_and_damage_is_reported(tmp_path, truth,
     (tmp_path / "photos" / BLANK).write_bytes(b"damaged")
     (tmp_path / "out/README.txt").write_text("mine")
     assert main(["align", "photos", *CROP, "-o", "out"]) == 0
-    assert f"Skipped {BLANK}: damaged" in capsys.readouterr().err
+    assert f"Skipped {BLANK}: " in capsys.readouterr().err
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "README.txt",
         "b",

@@ -104,6 +104,7 @@ def test_no_output_replaces_what_is_read_on_the_way(home, capsys, words):
         "train set --method svm -o set/m.plm",
         "predict m.plm set -o set/decisions.csv",
         "figure classes set -o set/classes.pdf",
+        "figure classes set -o set/classes.csv",
         "figure classes table.csv -o set/notes.csv",
     ],
 )

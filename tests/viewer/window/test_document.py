@@ -135,7 +135,8 @@ def test_a_moved_source_is_relinked(user, folder, project, tmp_path, kind):
     assert (again.source, again.labels) == (str(moved), {name: "mine"})
 
 
-def test_a_project_is_not_saved_over_a_picture(user, folder, project):
+def test_a_project_is_not_saved_over_a_picture(user, folder):
+    user.open(folder, "Data")
     before = contents(folder)
     user.will_answer(folder / SECOND, Answer.Yes)
     assert not user.window.document.save_as()

@@ -13,7 +13,7 @@ from patchlens.core.study.label_table import export_labels, suggested_table
 from patchlens.core.study.study import revise
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.controls import button, column, holding, row
-from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+from patchlens.viewer.window.widgets.file_dialogs import ask_for_file_name
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 SIZE = {
@@ -99,7 +99,7 @@ class DataBar(QWidget):
 
     def _on_export_clicked(self) -> None:
         session = self._session
-        table = ask_where_to_save(
+        table = ask_for_file_name(
             self, "Export the labels", suggested_table(session.study), "Table"
         )
         if table:
