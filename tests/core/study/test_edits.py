@@ -3,7 +3,7 @@ import pytest
 
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.prepare.box import Box
-from patchlens.core.study.edits import spelled, with_label, with_reading
+from patchlens.core.study.edits import spelled, with_class_renamed, with_label, with_reading
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Framing, Project
 
@@ -45,3 +45,14 @@ def test_the_sources_own_label_is_no_edit():
 
 def test_a_typed_label_joins_the_class_that_a_reader_would_put_it_in():
     assert [spelled(text, ["Cat", "a"]) for text in (" cAT ", "A", "dog")] == ["Cat", "A", "dog"]
+
+
+def test_renamed_classes_can_swap_names_and_take_their_exclusion_along():
+    data = Loaded(Dataset.of(np.zeros((2, 2, 2)), ["a", "b"]), photos=None)
+    project = Project("set", excluded_classes=frozenset({"a"}))
+    for old, new, others in ("a", "t", "b"), ("b", "a", "t"), ("t", "b", "a"):
+        project = with_class_renamed(project, old, new, others)
+    assert [project.class_names[own] for own in "ab"] == ["b", "a"]
+    assert project.excluded_classes == {"b"}
+    assert with_label(project, data, np.array([0, 1]), "a").labels == {"0": "a"}
+    assert not with_class_renamed(project, "b", "a", "a").excluded_classes

@@ -11,14 +11,16 @@ import pytest
 from PIL import Image
 from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication
+from PyQt6.QtWidgets import QApplication, QLabel
 
 from patchlens.core.study.project_files import load_project
 from patchlens.viewer.window.app import set_up
+from patchlens.viewer.window.export.dialog import ExportDialog
 from patchlens.viewer.window.main_window import MainWindow
 from patchlens.viewer.window.recovery import recovery_folder
 from patchlens.viewer.window.widgets.file_dialogs import Answer
-from tests.photos import contents, tag
+from tests.core.storage.make_samples import SAMPLES
+from tests.photos import tag
 from tests.viewer.window.user import CONTROL, User
 
 FIRST, SECOND = "class 00/1.png", "class 00/2.png"
@@ -135,13 +137,43 @@ def test_a_moved_source_is_relinked(user, folder, project, tmp_path, kind):
     assert (again.source, again.labels) == (str(moved), {name: "mine"})
 
 
-def test_a_project_is_not_saved_over_a_picture(user, folder):
+def export_figure(user):
+    user.window.export()
+    user.wait()
+    (dialog := user.window.findChild(ExportDialog)).save()
+    user.wait()
+    return " ".join(each.text() for each in dialog.findChildren(QLabel))
+
+
+def on_predict(user, act):
+    page = user.go_to("Predict")
+    home = Path(user.session.project.source).parent
+    user.drop(home / "new", shutil.copy(SAMPLES / "v1-svm.plm", home))
+    act(page)
+
+
+SAVES = {
+    "project": lambda user: user.window.document.save_as(),
+    "labels": lambda user: user.click(user.window.page.bar.export),
+    "figure": export_figure,
+    "model": lambda user: on_predict(user, lambda page: page.save()),
+    "decisions": lambda user: on_predict(user, lambda page: page.decisions.export()),
+}
+
+
+@pytest.mark.parametrize(
+    ("what", "place"),
+    [*((what, "patterns") for what in SAVES), ("model", "new"), ("decisions", "new")],
+)
+def test_no_dialog_saves_over_a_picture(user, folder, what, place):
+    picture = shutil.copytree(folder, folder.with_name("new")).with_name(place) / SECOND
+    before = picture.read_bytes()
     user.open(folder, "Data")
-    before = contents(folder)
-    user.will_answer(folder / SECOND, Answer.Yes)
-    assert not user.window.document.save_as()
-    assert "part of the input" in user.window.banner.text.text()
-    assert contents(folder) == before
+    user.will_answer(picture, Answer.Yes)
+    said = SAVES[what](user)
+    user.wait()
+    assert "part of the input" in (said or user.window.banner.text.text())
+    assert picture.read_bytes() == before
 
 
 def label_and_crash(settings, source):

@@ -5,7 +5,7 @@ from time import monotonic, sleep
 from PyQt6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PyQt6.QtGui import QDragEnterEvent, QDropEvent
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QListView, QMessageBox
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -103,7 +103,7 @@ class User:
         QTimer.singleShot(5, lambda: self.will_answer(*answers[1:]))
         if isinstance(dialog, QFileDialog):
             name = dialog.findChild(QLineEdit, "fileNameEdit")
-            name.setFocus()  # or the dialog would keep the file that it has selected
+            dialog.findChild(QListView, "listView").clearSelection()  # as typing does
             name.setText(str(answers[0]))
             QTest.keyClick(name, Qt.Key.Key_Return)
         else:

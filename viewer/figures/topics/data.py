@@ -60,10 +60,11 @@ def picture_facts(study: Study, row: int) -> tuple[str, str, str]:
     data = study.data
     label, own = str(study.labels[row]), str(study.loaded.data.labels[row])
     by_hand = f" (set by hand; the source says {own or 'nothing'})" if label != own else ""
+    grouped = " (set by hand)" if data.names[row] in study.project.groups else ""
     return (
         f"Label: {label or 'none'}{by_hand} · {state_of(study, row)}",
         f"Name: {data.names[row]}",
-        f"Group: {data.groups[row]}",
+        f"Group: {data.groups[row]}{grouped}",
     )
 
 

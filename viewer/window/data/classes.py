@@ -5,10 +5,11 @@ from typing import Any
 
 from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon, QPixmap
-from PyQt6.QtWidgets import QFrame, QListView, QScrollBar, QWidget
+from PyQt6.QtWidgets import QFrame, QInputDialog, QListView, QScrollBar, QWidget
 
 from patchlens.core.data.files import natural_key
 from patchlens.core.data.summary import ClassSummary
+from patchlens.core.study.edits import spelled, with_class_renamed
 from patchlens.core.study.overview import Overview
 from patchlens.viewer.figures.topics.data import class_counts, class_split, mean_panel
 from patchlens.viewer.window.session import Session
@@ -35,7 +36,6 @@ class Classes(QWidget):
         self.list.setUniformItemSizes(True)
         self.list.setSpacing(1)
         self.list.setFrameShape(QFrame.Shape.NoFrame)
-        self.list.setSelectionMode(QListView.SelectionMode.NoSelection)
         self.list.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for bar in self.list.findChildren(QScrollBar):
@@ -43,7 +43,12 @@ class Classes(QWidget):
         self.heading = Line(strong=True)
         self.all = button("All", "Let every class take part.", lambda: self._choose_all(True))
         self.none = button("None", "Untick all, to choose a few.", lambda: self._choose_all(False))
-        self.setLayout(column(row((self.heading, 1), self.all, self.none), (self.list, 1)))
+        self.rename = button("Rename…", "Give the selected class another name.", self._rename)
+        self.merge = button("Merge…", "Make the selected class part of another.", self._merge)
+        top, edits = row((self.heading, 1), self.all, self.none), row(self.rename, self.merge, None)
+        self.setLayout(column(top, (self.list, 1), edits))
+        if selection := self.list.selectionModel():
+            selection.selectionChanged.connect(self._enable_edits)
         self.list.activated.connect(lambda at: self.opened.emit(self.model.classes[at.row()].name))
         session.edited.connect(self.model.refresh)
 
@@ -55,6 +60,35 @@ class Classes(QWidget):
         self.heading.setText(f"Classes ({len(self.model.classes):,})" if is_known else "Classes…")
         for each in self.all, self.none:
             each.setEnabled(bool(self.model.classes))
+        self._enable_edits()
+
+    def _enable_edits(self) -> None:
+        is_selected = bool(self.list.selectedIndexes())
+        self.rename.setEnabled(is_selected)
+        self.merge.setEnabled(is_selected and len(self.model.classes) > 1)
+
+    def _selected_and_others(self) -> tuple[str, list[str]]:
+        names = [each.name for each in self.model.classes]
+        return names.pop(self.list.selectedIndexes()[0].row()), names
+
+    def _rename(self) -> None:
+        old, others = self._selected_and_others()
+        prompt = "New name (that of another class merges the two):"
+        text, is_accepted = QInputDialog.getText(self, "Rename the class", prompt, text=old)
+        if is_accepted and (new := spelled(text, others)):
+            self._set_name(old, new, others)
+
+    def _merge(self) -> None:
+        old, others = self._selected_and_others()
+        prompt = "Merge the selected class into:"
+        new, is_accepted = QInputDialog.getItem(self, "Merge classes", prompt, others, 0, False)
+        if is_accepted:
+            self._set_name(old, new, others)
+
+    def _set_name(self, old: str, new: str, others: list[str]) -> None:
+        text = f"Merge {old} into {new}" if new in others else f"Rename {old} to {new}"
+        self.list.clearSelection()  # the classes are sorted by name, so its row may be another's
+        self._session.edit(text, with_class_renamed(self._session.project, old, new, others))
 
     def _choose_all(self, take_part: bool) -> None:
         out = frozenset(() if take_part else (each.name for each in self.model.classes))

@@ -1,13 +1,13 @@
-"""The grid with its filters, and the means to label and exclude what is selected in it."""
+"""The grid with its filters, and the means to label, exclude and group what is selected in it."""
 
 from functools import partial
 
 import numpy as np
 from PyQt6.QtCore import QStringListModel, Qt
-from PyQt6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
+from PyQt6.QtWidgets import QComboBox, QCompleter, QInputDialog, QLineEdit, QWidget
 
 from patchlens.core.data.files import natural_key
-from patchlens.core.study.edits import spelled, with_exclusion, with_label
+from patchlens.core.study.edits import spelled, with_exclusion, with_group, with_label
 from patchlens.core.study.overview import ALL, CONFLICTS, EXCLUDED, Overview
 from patchlens.core.text import counted
 from patchlens.viewer.figures.topics.data import tile_panel
@@ -15,7 +15,7 @@ from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, button, column, row
 
-KEYS = "Enter: type a label · X: exclude · I: include"
+KEYS = "Enter: type a label · X: exclude · I: include · G: group"
 
 
 class Pictures(QWidget):
@@ -42,9 +42,14 @@ class Pictures(QWidget):
             "Exclude", "Leave them out (X). No file is changed.", partial(self._exclude, True)
         )
         self.include = button("Include", "Use them again (I).", partial(self._exclude, False))
+        self.group = button(
+            "Group…", "Keep them on one side of every split (G).", self._ask_for_group
+        )
         self.keys = Line(quiet=True)
         filters = row((self.class_filter, 2), (self.state_filter, 3), (self.count, 3))
-        acts = row((self.label, 1), self.apply, self.unlabel, self.exclude, self.include)
+        acts = row(
+            (self.label, 1), self.apply, self.unlabel, self.exclude, self.include, self.group
+        )
         self.setLayout(column(filters, (self.grid, 1), acts, self.keys))
         self.grid.typed.connect(self._on_grid_typed)
         self.label.returnPressed.connect(self._on_label_typed)
@@ -58,8 +63,13 @@ class Pictures(QWidget):
         if before is None or before.labels != overview.labels:
             chosen = self.class_filter.currentData()
             self._labels.setStringList(overview.labels)
-            is_same_source = before is not None and before.has_rows_of(overview)
-            self._digits = _digits_for(overview.labels, self._digits if is_same_source else {})
+            renamed = overview.study.project.class_names
+            keeps_keys = (
+                before is not None
+                and before.has_rows_of(overview)
+                and before.study.project.class_names == renamed
+            )
+            self._digits = _digits_for(overview.labels, self._digits if keeps_keys else {})
             digits = (f"{digit}: {label}" for digit, label in self._digits.items())
             self.keys.setText(" · ".join([KEYS, *digits]))
             self.class_filter.clear()
@@ -113,13 +123,16 @@ class Pictures(QWidget):
         excluded = np.isin(rows, self.overview.rows[EXCLUDED], kind="table")
         self.count.setText(f"{len(rows):,} of {shown} selected" if len(rows) else shown)
         self.apply.setEnabled(bool(len(rows) and self.label.text().strip()))
-        self.unlabel.setEnabled(bool(len(rows)))
+        for each in self.unlabel, self.group:
+            each.setEnabled(bool(len(rows)))
         self.exclude.setEnabled(not excluded.all())
         self.include.setEnabled(bool(excluded.any()))
 
     def _on_grid_typed(self, key: int) -> None:
         if key == Qt.Key.Key_U:
             self._relabel("")
+        elif key == Qt.Key.Key_G:
+            self._ask_for_group()
         elif label := self._digits.get(key - Qt.Key.Key_0):
             self._relabel(label)
             if len(self.grid.selected) == 1:
@@ -149,6 +162,21 @@ class Pictures(QWidget):
             verb = "Exclude" if excludes else "Include"
             self._session.edit(f"{verb} {counted(len(rows), 'picture')}", project)
             self.grid.setFocus()
+
+    def _ask_for_group(self) -> None:
+        if not (self.overview and len(rows := self.grid.selected)):
+            return
+        study, pictures = self.overview.study, counted(len(rows), "picture")
+        prompt = (
+            f"Group for {pictures}. A group is never split between training and testing.\n"
+            "A name that is in use joins that group. With none, the groups are found again."
+        )
+        first = str(study.data.groups[rows[0]])
+        text, is_accepted = QInputDialog.getText(self, "Set the group", prompt, text=first)
+        if is_accepted:
+            project = with_group(self._session.project, study.loaded.names[rows], text.strip())
+            self._session.edit(f"Set the group of {pictures}", project)
+        self.grid.setFocus()
 
 
 def _digits_for(labels: list[str], given: dict[int, str]) -> dict[int, str]:

@@ -28,7 +28,7 @@ from patchlens.viewer.window.jobs import Jobs
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.controls import Text, button, column, row
-from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+from patchlens.viewer.window.widgets.file_dialogs import ask_for_file_name
 
 SETTLE_MS = 200  # after the last change of the dialog's size, the preview is drawn afresh
 FOLDER = "export/folder"
@@ -82,7 +82,7 @@ class ExportDialog(QDialog):
         request = self._settled_request()
         folder = Path(QSettings().value(FOLDER, "", str))
         suggestion = folder / f"{request.draft.kind.name}.{request.form}"
-        path = ask_where_to_save(self, "Save the figure", suggestion, FORMATS[request.form])
+        path = ask_for_file_name(self, "Save the figure", suggestion, FORMATS[request.form])
         if path is None:
             return
         QSettings().setValue(FOLDER, str(path.parent))

@@ -1,6 +1,6 @@
 """One model's decisions on one set of pictures, and the explanation of the chosen one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -52,6 +52,7 @@ class Decisions(QObject):
         self._session = session
         self._lane, self._explaining = session.jobs.lane(), session.jobs.lane()
         self._writing = session.jobs.lane(saves=True)
+        self.sources: Sequence[Path] = ()  # of the pictures, unless they are the study's
         self.ledger: Ledger | None = None
         self.case: Case | None = None
         self._model: Model | None = None
@@ -133,7 +134,10 @@ class Decisions(QObject):
 
     def export(self) -> None:
         ledger = self.ledger
-        path = ask_where_to_save(self.listing, "Export the table", Path("decisions.csv"), "Table")
+        file = self._model.file if self._model else None
+        inputs = [*self.sources, file] if file else self.sources
+        suggestion = Path("decisions.csv")
+        path = ask_where_to_save(self.listing, "Export the table", suggestion, "Table", inputs)
         if path and ledger:
             text = f"Saved {counted(len(ledger), 'decision')} to {path.name}"
             notice = Notice(text + ("." if ledger.is_complete else ": only those before the stop."))

@@ -129,7 +129,7 @@ class PredictPage(Page):
             MODEL_SUFFIX
         )
         title = "Save the model, with its prototype pictures"
-        if path := ask_where_to_save(self, title, suggestion, "patchlens model"):
+        if path := ask_where_to_save(self, title, suggestion, "patchlens model", self._sources):
             notice = Notice(f"Saved {printable(path.name)}. {pictures_inside(model)}")
             work = partial(save_model, model, path)
             self._saving.replace("Saving", work, lambda _: self.session.noticed.emit(notice))
@@ -170,6 +170,7 @@ class PredictPage(Page):
 
     def _decide(self) -> None:
         model, sources = self.model, self._sources
+        self.decisions.sources = sources
         if model and sources:
             more = f" and {len(sources) - 1:,} more" if sources[1:] else ""
             batches = partial(decide_sources, model, sources, **self._options)
