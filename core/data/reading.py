@@ -1,6 +1,7 @@
 """The options that decide how a source is read."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral
@@ -15,6 +16,7 @@ from patchlens.core.settings import Setting, check_settings, declared, words
 # The options that change pixels, which a model keeps. The others name parts of one source.
 PIXEL_OPTIONS = (
     "crop",
+    "annotations",
     "value_range",
     "channels",
     "picture_axis",
@@ -199,6 +201,9 @@ class Alternative(NamedTuple):
     option: str
     value: str
     meaning: str
+
+    def __str__(self) -> str:
+        return f"--{self.option.replace('_', '-')} {shlex.quote(self.value)}: {self.meaning}"
 
 
 def _checked_shape(shape: Any) -> Shape:

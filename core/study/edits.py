@@ -13,6 +13,8 @@ from patchlens.core.prepare.box import Box
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Framing, Project
 
+LAYOUT_OPTIONS = ("stored_height", "stored_width", "pixel_order", "picture_axis", "channel_axis")
+
 
 def spelled(text: str, labels: Iterable[str]) -> str:
     """A typed label, as it is spelled already: every reader takes `Cat` and `cat` for one class."""
@@ -96,16 +98,16 @@ def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bo
     kept = project
     if option == "picture_array":  # a name is a row number, now of another array
         kept = project.renamed(dict.fromkeys(project.edited))
-    elif option in ("table", "crop"):  # photo.jpg#2 is the second of the table's boxes
+    elif option in ("table", "crop", "annotations"):  # photo.jpg#2 is the second of its boxes
         kept = project.renamed({name: None for name in project.edited if "#" in name})
-    elif option in ("stored_height", "pixel_order"):  # the same pictures, laid out otherwise
+    elif option in LAYOUT_OPTIONS:  # the same pictures, laid out otherwise
         kept = replace(project, framing=Framing(), mask=())
-    if option in ("picture_array", "table", "labels_from", "label_column"):  # other classes
+    if option in ("picture_array", "table", "labels_from", "label_column", "annotations", "encoding"):  # other classes
         kept = replace(kept, excluded_classes=frozenset(), class_names={})
     changed = replace(kept, reading=replace(project.reading, **{option: value}))
     if option != "shape":
         changed = replace(changed, held_out=frozenset())
-    if option in ("picture_array", "stored_height", "pixel_order"):  # other bytes to a picture
+    if option in ("picture_array", *LAYOUT_OPTIONS):  # other bytes to a picture
         changed = replace(changed, digests={}, identities={})
     return changed, kept != project
 

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from patchlens.core.data.preview import by_cause
 from patchlens.core.decisions.description import description, name_of, numbers
 from patchlens.core.storage.models import MODEL_SUFFIX, load_model
 from patchlens.core.study.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
@@ -41,8 +42,10 @@ def _text(overview: Overview) -> str:
             for each in classes
         ],
         **facts(overview),
-        "Skipped": [f"{name}: {reason}" for name, reason in study.data.skipped],
+        "Skipped": [f"{name}: {reason}" for name, reason in by_cause(study.data.skipped)],
     }
+    if alternatives := study.data.alternatives:
+        sections["Other readings"] = list(map(str, alternatives))
     lines = [f"{study.caption} · {'colour' if overview.summary.has_colour else 'grey'}"]
     for heading, said in sections.items():
         lines += ["", heading, *(f"  {line}" for line in said or ["None."])]
@@ -68,5 +71,6 @@ def _record(overview: Overview) -> dict[str, Any]:
         "excluded_classes": sorted(study.project.excluded_classes),
         "poor_matches": names[overview.rows[POOR]].tolist(),
         "conflicts": [names[rows].tolist() for rows in summary.conflicts],
+        "alternatives": [each._asdict() for each in study.data.alternatives],
         "notes": [*summary.notes, *study.changes],
     }

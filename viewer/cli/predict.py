@@ -8,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from types import SimpleNamespace
 
+from patchlens.core.data.preview import by_cause
 from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
 from patchlens.core.decisions.deciding import (
     COLUMNS,
@@ -28,14 +29,15 @@ from patchlens.core.text import counted
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note
 
-READING = {name: declared(Reading)[name] for name in (*PIXEL_OPTIONS, "table", "picture_array")}
+CHOOSING = ("table", "picture_array", "extras", "include", "exclude", "encoding")
+READING = {name: declared(Reading)[name] for name in (*PIXEL_OPTIONS, *CHOOSING)}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "patchlens predict MODEL INPUT... [-o CSV] [options]"
     parser.add_argument("model", type=Path, metavar="MODEL", help="A model file (.plm).")
     parser.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="Pictures, folders, archives or array files."
+        "inputs", nargs="+", metavar="INPUT", help="Anything that train reads as a source."
     )
     parser.add_argument(
         "-o",
@@ -79,10 +81,10 @@ def run(arguments: Namespace) -> None:
 
 
 def _noted(batches: Iterable[DecisionBatch], summary: RunSummary) -> Iterator[Decision]:
-    """The decisions, with a note for every file that is skipped or badly aligned."""
+    """The decisions, with a note on what is skipped or badly aligned."""
     for batch in batches:
         summary.add(batch)
-        for name, reason in batch.skipped:
+        for name, reason in by_cause(batch.skipped):
             note(f"Skipped {name}: {reason}")
         for each in batch.decisions:
             if each.is_poor_match:

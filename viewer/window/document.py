@@ -10,8 +10,8 @@ from PyQt6.QtCore import QObject, QSettings, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from patchlens.core.data.demos import FIRST_DEMO, PREFIX
+from patchlens.core.data.reading import Reading
 from patchlens.core.errors import AmbiguousSourceError, InputError
-from patchlens.core.settings import declared
 from patchlens.core.study.matching import replaced_pictures
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import (
@@ -87,7 +87,7 @@ class Document(QObject):
         else:
             self.open_project(Project(source))
 
-    def open_project(self, project: Project, origin: Origin = NEW) -> None:
+    def open_project(self, project: Project, origin: Origin = NEW, is_reviewed: bool = False) -> None:
         def work() -> tuple[Study, str]:
             import_pages()
             study = open_study(project)
@@ -95,13 +95,20 @@ class Document(QObject):
 
         def refused(error: InputError) -> None:
             if isinstance(error, AmbiguousSourceError):
-                self._ask_how_to_read(error, project, origin)
+                self._review(project, origin, error)
             elif origin == NEW:
                 self._on_refused(error)
             else:
                 self._offer_to_relink(error, project, origin)
 
-        self._lane.replace("Opening", work, lambda found: self._on_loaded(*found, origin), refused)
+        def loaded(found: tuple[Study, str]) -> None:
+            is_chosen = is_reviewed or origin != NEW or project.reading != Reading(project.reading.shape)
+            if found[0].data.alternatives and not is_chosen:
+                self._review(project, origin, found)
+            else:
+                self._on_loaded(*found, origin)
+
+        self._lane.replace("Opening", work, loaded, refused)
 
     def _offer_recovery(self) -> None:
         """Ask about work that a crash left unsaved. What is not chosen waits for the next start."""
@@ -249,16 +256,23 @@ class Document(QObject):
     def _apply_edits(self, text: str, names: dict[str, str]) -> None:
         self._session.edit(text, self._session.project.renamed(names))
 
-    def _ask_how_to_read(
-        self, error: AmbiguousSourceError, project: Project, origin: Origin
+    def _review(
+        self, project: Project, origin: Origin, found: tuple[Study, str] | AmbiguousSourceError
     ) -> None:
-        def answer(text: str) -> None:
-            value = declared(project.reading)[error.option].parse(text)
-            reading = replace(project.reading, **{error.option: value})
-            self.open_project(replace(project, reading=reading), origin)
+        """Show how the source is read before anything is trained on it."""
+        from patchlens.viewer.window.data.review import Review
 
-        actions = tuple((meaning, partial(answer, text)) for text, meaning in error.choices.items())
-        self.fall_back_to_demo(Notice(error.question, actions=actions))
+        def go_on(reading: Reading) -> None:
+            if isinstance(found, tuple) and reading == project.reading:
+                self._on_loaded(*found, origin)
+            else:
+                self.open_project(replace(project, reading=reading), origin, is_reviewed=True)
+
+        question = None if isinstance(found, tuple) else found
+        review = Review(self._window, self._session.jobs, project.source, project.reading, question)
+        review.chosen.connect(go_on)
+        review.rejected.connect(self.fall_back_to_demo)
+        review.open()
 
     def _on_refused(self, error: InputError) -> None:
         self.fall_back_to_demo(Notice(str(error), is_error=True))

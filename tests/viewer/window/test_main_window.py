@@ -102,13 +102,6 @@ def test_an_unreadable_file_is_named_and_the_rest_trains(user, folder):
     assert "class 00/broken.png" in user.window.banner.text.text()
 
 
-def test_an_ambiguous_source_is_asked_about(user, tmp_path):
-    images, labels = patterned(2, 6)
-    np.savez(tmp_path / "two.npz", first=images, second=images[:, :8], labels=labels)
-    user.open(tmp_path / "two.npz")
-    user.click(user.window.banner.buttons[1])
-    assert user.session.study.data.shape == (8, 12)
-
 
 def test_training_can_be_cancelled_and_started_again(user, folder, monkeypatch):
     released = Event()

@@ -6,6 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QTextCursor
 from PyQt6.QtWidgets import QFrame, QPlainTextEdit, QScrollBar, QWidget
 
+from patchlens.core.data.preview import by_cause
 from patchlens.core.study.overview import Overview
 from patchlens.viewer.figures.topics.data import facts
 from patchlens.viewer.window.theme import SCROLL_STYLE
@@ -47,8 +48,9 @@ class Facts(QWidget):
         if self.tabs.currentIndex() == 0:
             sections = list(facts(self._overview, MOST_COPIES).items())
         else:
-            sections = [(name, [reason]) for name, reason in skipped[:MOST_SKIPPED]]
-            if more := len(skipped) - len(sections):
+            causes = by_cause(skipped)
+            sections = [(name, [reason]) for name, reason in causes[:MOST_SKIPPED]]
+            if more := len(causes) - len(sections):
                 sections.append((f"And {more:,} more", ["The command patchlens info lists all."]))
         html = "".join(
             f"<p><b>{escape(heading)}</b><br>{'<br>'.join(map(escape, lines))}<br></p>"

@@ -34,8 +34,10 @@ Check = Qt.CheckState
 class Review(QDialog):
     chosen = pyqtSignal(Reading)
 
-    def __init__(self, parent: QWidget, jobs: Jobs, source: str, reading: Reading) -> None:
+    def __init__(self, parent: QWidget, jobs: Jobs, source: str, reading: Reading, question: AmbiguousSourceError | None = None) -> None:
+        """question : one that came up while the pictures were decoded, which a preview may miss"""
         super().__init__(parent)
+        self._question = question
         self.reading, self._source, self._lane = reading, source, jobs.lane()
         self._offered: list[Alternative] = []
         self.setWindowTitle("How the source is read")
@@ -78,7 +80,10 @@ class Review(QDialog):
 
     def _on_folders_listed(self, counts: dict[str, int]) -> None:
         self.folders.show_folders(counts)
-        self._read(self.reading)
+        if self._question:
+            self._on_refused(self._question)
+        else:
+            self._read(self.reading)
 
     def _set_option(self, option: str, value: Any) -> None:
         self._read(replace(self.reading, **{option: value}))
