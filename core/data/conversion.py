@@ -51,6 +51,8 @@ class Converter:
     def resolved(self) -> dict[str, Any]:
         """The options under which any picture is read as those converted so far were."""
         kept = {name: getattr(self.reading, name) for name in PIXEL_OPTIONS}
+        if kept["annotations"] != "none":  # other pictures may be marked in another format
+            kept["annotations"] = "auto"
         ranges = [str(levels) for _, levels in sorted(self._guessed.items())]
         if self.reading.value_range != "auto":
             ranges = [self.reading.value_range]

@@ -102,7 +102,14 @@ def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bo
         kept = project.renamed({name: None for name in project.edited if "#" in name})
     elif option in LAYOUT_OPTIONS:  # the same pictures, laid out otherwise
         kept = replace(project, framing=Framing(), mask=())
-    if option in ("picture_array", "table", "labels_from", "label_column", "annotations", "encoding"):  # other classes
+    if option in (
+        "picture_array",
+        "table",
+        "labels_from",
+        "label_column",
+        "annotations",
+        "encoding",
+    ):  # other classes
         kept = replace(kept, excluded_classes=frozenset(), class_names={})
     changed = replace(kept, reading=replace(project.reading, **{option: value}))
     if option != "shape":

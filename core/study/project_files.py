@@ -69,7 +69,9 @@ def project_from_json(data: Json, file: PathLike) -> Project:
     _check(project)
     if project.source.startswith(DEMO):
         return project
-    if "extras" not in data.get("reading", {}):  # format 1, which knew neither masks nor annotations
+    if "extras" not in data.get(
+        "reading", {}
+    ):  # format 1, which knew neither masks nor annotations
         reading = replace(project.reading, extras="keep", annotations="none")
         project = replace(project, reading=reading)
     return replace(project, source=os.path.normpath(_folder(file) / project.source))

@@ -87,7 +87,9 @@ class Document(QObject):
         else:
             self.open_project(Project(source))
 
-    def open_project(self, project: Project, origin: Origin = NEW, is_reviewed: bool = False) -> None:
+    def open_project(
+        self, project: Project, origin: Origin = NEW, is_reviewed: bool = False
+    ) -> None:
         def work() -> tuple[Study, str]:
             import_pages()
             study = open_study(project)
@@ -102,7 +104,9 @@ class Document(QObject):
                 self._offer_to_relink(error, project, origin)
 
         def loaded(found: tuple[Study, str]) -> None:
-            is_chosen = is_reviewed or origin != NEW or project.reading != Reading(project.reading.shape)
+            is_chosen = (
+                is_reviewed or origin != NEW or project.reading != Reading(project.reading.shape)
+            )
             if found[0].data.alternatives and not is_chosen:
                 self._review(project, origin, found)
             else:

@@ -8,6 +8,7 @@ import pytest
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
+from tests.core.data.annotated import FORMATS, SCENES
 from tests.pictures import patterned, write_folder
 
 
@@ -60,3 +61,13 @@ def test_neither_qt_nor_matplotlib_is_imported(folder):
         "sys.exit(main(sys.argv[1:]) or not {'PyQt6', 'matplotlib'}.isdisjoint(sys.modules))"
     )
     subprocess.run([sys.executable, "-c", code, "info", folder], check=True, capture_output=True)
+
+
+def test_many_skips_are_one_line_and_other_readings_are_named_by_their_flag(tmp_path, capsys):
+    FORMATS["voc"](tmp_path, SCENES | {f"train/empty{n}.png": [] for n in range(30)})
+    assert main(["info", str(tmp_path)]) == 0
+    text = capsys.readouterr().out
+    assert text.count("has no object") == 1
+    assert "--annotations none" in text
+    assert main(["info", str(tmp_path), "--json"]) == 0
+    assert len(json.loads(capsys.readouterr().out)["skipped"]) == 30

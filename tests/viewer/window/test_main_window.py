@@ -102,7 +102,6 @@ def test_an_unreadable_file_is_named_and_the_rest_trains(user, folder):
     assert "class 00/broken.png" in user.window.banner.text.text()
 
 
-
 def test_training_can_be_cancelled_and_started_again(user, folder, monkeypatch):
     released = Event()
 

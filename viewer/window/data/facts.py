@@ -51,7 +51,7 @@ class Facts(QWidget):
             causes = by_cause(skipped)
             sections = [(name, [reason]) for name, reason in causes[:MOST_SKIPPED]]
             if more := len(causes) - len(sections):
-                sections.append((f"And {more:,} more", ["The command patchlens info lists all."]))
+                sections.append((f"And {more:,} more", ["patchlens info --json lists all."]))
         html = "".join(
             f"<p><b>{escape(heading)}</b><br>{'<br>'.join(map(escape, lines))}<br></p>"
             for heading, lines in sections

@@ -34,7 +34,14 @@ Check = Qt.CheckState
 class Review(QDialog):
     chosen = pyqtSignal(Reading)
 
-    def __init__(self, parent: QWidget, jobs: Jobs, source: str, reading: Reading, question: AmbiguousSourceError | None = None) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        jobs: Jobs,
+        source: str,
+        reading: Reading,
+        question: AmbiguousSourceError | None = None,
+    ) -> None:
         """question : one that came up while the pictures were decoded, which a preview may miss"""
         super().__init__(parent)
         self._question = question
@@ -62,11 +69,11 @@ class Review(QDialog):
         self.patterns = SettingsForm(patterns, upright=True)
         self.use = button("Use this reading", "Go on with the pictures as shown.", self.accept)
         self.use.setDefault(True)
-        cancel = button("Cancel", "Leave everything as it was.", self.reject)
+        self.cancel = button("Cancel", "Leave everything as it was.", self.reject)
         ways = card(Text("Other readings", strong=True), (self.readings, 1))
         left = column((ways, 2), (card((self.folders, 1), self.patterns), 3))
         body = row((left, 3), (card(self.classes), 5), (card(self.facts), 3))
-        footer = row(None, cancel, self.use)
+        footer = row(None, self.cancel, self.use)
         self.setLayout(column(self.heading, self.message, (body, 1), footer, margin=10))
         self.resize(1120, 620)
         self.readings.itemChanged.connect(self._on_readings_changed)
