@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from random import Random
 from typing import NamedTuple
 
 from patchlens.core.arrays import Floats
@@ -14,7 +15,6 @@ from patchlens.core.data.files import natural_key
 from patchlens.core.data.loading import usual_shape
 from patchlens.core.data.reading import Alternative, Reading
 from patchlens.core.data.sources import Source, list_source
-from patchlens.core.text import some_of
 
 EXAMPLES, MOST_CLASSES = 6, 60
 LISTED_SINGLY = 3
@@ -48,7 +48,7 @@ def preview_of(source: Source, reading: Reading) -> Preview:
     classes = []
     for index, label in enumerate(sorted(by_label, key=lambda name: (not name, natural_key(name)))):
         own = by_label[label]
-        shown = own[:: max(1, len(own) // EXAMPLES)][:EXAMPLES] if index < MOST_CLASSES else []
+        shown = Random(0).sample(own, min(len(own), EXAMPLES)) if index < MOST_CLASSES else []
         examples = [image for batch in decode(shown, shape) for image in batch.images]
         classes.append(ClassPreview(label, len(own), examples))
     has_groups = any(entry.group for entry in entries)
@@ -74,6 +74,5 @@ def by_cause(skipped: Iterable[Skipped]) -> list[Skipped]:
         if len(alike) <= LISTED_SINGLY:
             lines += alike
         else:
-            names = some_of([each.name for each in alike], 2)
-            lines.append(Skipped(f"{len(alike):,} alike ({names})", alike[0].reason))
+            lines.append(Skipped(f"{len(alike):,} such as {alike[0].name}", alike[0].reason))
     return lines

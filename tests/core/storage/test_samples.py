@@ -1,5 +1,7 @@
 """Files saved by earlier releases. If one of these fails, users' files fail too."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -28,4 +30,6 @@ def test_an_old_model_decides_as_it_did(path):
 
 
 def test_an_old_project_opens():
-    assert load_project(SAMPLES / "v1.plp") == full_project(SAMPLES)
+    then = full_project(SAMPLES)
+    reading = replace(then.reading, extras="keep", annotations="none")  # the pictures that it had
+    assert load_project(SAMPLES / "v1.plp") == replace(then, reading=reading)

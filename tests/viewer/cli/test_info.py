@@ -28,7 +28,7 @@ def test_json_holds_the_facts(folder, capsys):
     assert found["conflicts"] == [["class 00/0.png", "class 01/copy.png"]]
     assert found["split"]["train"] + found["split"]["test"] == 13
     (skipped,) = found["skipped"]
-    assert (skipped["name"], skipped["reason"][:7]) == ("class 00/broken.png", "damaged")
+    assert (skipped["name"], "format" in skipped["reason"]) == ("class 00/broken.png", True)
 
 
 def test_text_holds_the_same(folder, capsys):
@@ -40,7 +40,7 @@ def test_text_holds_the_same(folder, capsys):
         "12 groups from near copies",
         "class 00/0.png (class 00), class 01/copy.png (class 01)",
         "Labels come from the folders' names",
-        "class 00/broken.png: damaged",
+        "class 00/broken.png: in no picture format",
     ):
         assert fact in text
 

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QPoint
 
+from patchlens.core.data.reading import Reading
+from patchlens.core.settings import declared
 from patchlens.viewer.window.data.review import Review
 from tests.core.data.annotated import FORMATS
 from tests.pictures import patterned
@@ -78,3 +80,19 @@ def test_a_question_shows_each_answer(user, tmp_path):
     tick(user, review.readings, review.readings.item(1))
     user.click(review.use)
     assert user.session.study.data.shape == (8, 12)
+
+
+def test_the_reading_can_be_changed_later_and_undone(user, folder):
+    bar = user.open(folder, "Data").bar
+    user.click(bar.unfold)
+    assert {name for form in (bar.groups, *bar.options) for name in form.editors} == set(
+        declared(Reading)
+    )
+    user.click(bar.review)
+    review = user.window.findChild(Review)
+    tick(user, review.folders, review.folders.items["class 01"])
+    user.click(review.use)
+    assert user.session.study.data.classes.tolist() == ["class 00", "class 02"]
+    user.session.undo()
+    user.wait()
+    assert len(user.session.study.data.classes) == 3

@@ -22,7 +22,18 @@ SIZE = {
     ),
     "width": Setting("×", "The width at which pictures are used.", int, 1, WORKING_SIDE),
 }
-OF_PICTURES = ("labels_from", "crop", "table", "label_column")
+OPTION_ROWS = (
+    ("labels_from", "annotations", "crop", "extras", "channels", "value_range"),
+    ("table", "label_column", "encoding", "include", "exclude"),
+    (
+        "picture_array",
+        "picture_axis",
+        "channel_axis",
+        "stored_height",
+        "stored_width",
+        "pixel_order",
+    ),
+)
 DROPPED = (
     "Under this option, some names mean other pictures or classes, so your edits of those were "
     "dropped. Undo brings them back."
@@ -40,12 +51,19 @@ class DataBar(QWidget):
             "Use the pictures' usual size, up to 64 pixels.",
             partial(self._on_option_changed, "shape", None),
         )
-        self.groups = SettingsForm({"groups_from": options.pop("groups_from")})
+        self.groups = SettingsForm({"groups_from": options["groups_from"]})
         self.seed = SettingsForm({"seed": SEED})
         self.new_split = button("New split", "Hold out other pictures.", self._on_new_clicked)
-        self.of_pictures = SettingsForm({name: options.pop(name) for name in OF_PICTURES})
-        self.of_arrays = SettingsForm(options)
-        fold = holding(column(row(self.of_pictures, None), row(self.of_arrays, None)))
+        self.options = [
+            SettingsForm({name: options[name] for name in names}) for names in OPTION_ROWS
+        ]
+        self.review = button(
+            "Review…",
+            "See what the source's other readings give, and choose folders.",
+            self._review,
+        )
+        first, *others = self.options
+        fold = holding(column(row(first, None, self.review), *(row(form, None) for form in others)))
         fold.hide()
         self.unfold = button(
             "Reading options",
@@ -63,7 +81,7 @@ class DataBar(QWidget):
         self.setLayout(column(line, fold))
         self.working_size.changed.connect(self._on_size_changed)
         self.seed.changed.connect(lambda _, seed: self._reseed(seed))
-        for form in self.groups, self.of_pictures, self.of_arrays:
+        for form in self.groups, *self.options:
             form.changed.connect(self._on_option_changed)
         for form in self.findChildren(SettingsForm):
             form.refused.connect(session.report)
@@ -75,7 +93,7 @@ class DataBar(QWidget):
         reading = study.project.reading
         self.working_size.set_values(dict(zip(SIZE, study.data.shape, strict=True)))
         self.usual.setEnabled(reading.shape is not None)
-        for form in self.groups, self.of_pictures, self.of_arrays:
+        for form in self.groups, *self.options:
             form.set_values(vars(reading))
         self.seed.set_values({"seed": study.project.seed})
         self.new_split.setEnabled(study.split.scheme.kind != "own")
@@ -84,10 +102,25 @@ class DataBar(QWidget):
         height, width = self._session.project.reading.shape or self._session.study.data.shape
         self._on_option_changed("shape", (pixels, width) if side == "height" else (height, pixels))
 
+    def _review(self) -> None:
+        from patchlens.viewer.window.data.review import Review
+
+        project = self._session.project
+        review = Review(self, self._session.jobs, project.source, project.reading)
+        review.chosen.connect(lambda reading: self._set_options(vars(reading)))
+        review.open()
+
     def _on_option_changed(self, option: str, value: Any) -> None:
-        project, has_dropped = with_reading(self._session.project, option, value)
-        what = "the working size" if option == "shape" else "how the source is read"
-        self._session.edit(f"Change {what}", project, merges=option == "shape")
+        self._set_options({option: value})
+
+    def _set_options(self, options: dict[str, Any]) -> None:
+        project, has_dropped = self._session.project, False
+        for option, value in options.items():
+            project, drops = with_reading(project, option, value)
+            has_dropped |= drops
+        is_size = list(options) == ["shape"]
+        what = "the working size" if is_size else "how the source is read"
+        self._session.edit(f"Change {what}", project, merges=is_size)
         if has_dropped:
             self._session.noticed.emit(Notice(DROPPED))
 
