@@ -20,7 +20,7 @@ from patchlens.core.data.annotating import annotate
 from patchlens.core.data.array_axes import as_upright_stack
 from patchlens.core.data.array_pictures import ArrayPicture, converter_for
 from patchlens.core.data.entries import Entry, Listing, refusing
-from patchlens.core.data.files import File, paths_of, split_name
+from patchlens.core.data.files import File, natural_key, paths_of, split_name
 from patchlens.core.data.finder import Finder
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.labelling import merge_spellings
@@ -141,6 +141,8 @@ def _in_columns(rows: list[list[str]], reading: Reading) -> Found | None:
     forms = [re.sub(r"\d+", "0", name.lower()) for name in top]  # pixel0, 0x0, r0 and so on
     counts = Counter(form for form in forms if "0" in form)
     pixels = [column for column, form in enumerate(forms) if counts[form] >= FEWEST_PIXELS]
+    if len({forms[column] for column in pixels}) == 1:  # some tools sort pixel10 before pixel2
+        pixels.sort(key=lambda column: natural_key(top[column]))
     if len(numeric) == len(top):
         pixels = _without_label(pixels, rows[wide[0] + 1 :], reading)
         top = [""] * len(top)
@@ -195,10 +197,10 @@ def _read(
         for column, title in enumerate(table.header)
         if column not in skipped and rank(title, vocabulary.FILE) is None
     ]
-    rows = []
+    rows, last = [], max(table.pixels)
     for index, (number, cells) in enumerate(_lines(table)):
         limits.check_count(len(values) + len(listing.skipped) + 1, name)
-        if any(cells[len(table.header) :]) or len(cells) <= table.pixels[-1]:
+        if any(cells[len(table.header) :]) or len(cells) <= last:
             listing.skip(f"row {number} of {name}", "has more or fewer cells than the first")
         elif (picture := _picture(pixels(cells), table)) is None:
             listing.skip(f"row {number} of {name}", f"its pixels are not {table.length:,} numbers")

@@ -13,14 +13,21 @@ from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.table_boxes import NUMBER, box_columns
 from patchlens.core.data.tables import Row, Table
-from patchlens.core.data.vocabulary import best_named, plain, split_of, usual_spellings, words_in
+from patchlens.core.data.vocabulary import (
+    best_named,
+    folded,
+    plain,
+    split_of,
+    usual_spellings,
+    words_in,
+)
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 from patchlens.core.text import some_of
 
 WHOLE = re.compile(r"-?\d+(\.0+)?")
-NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?"}
+NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?", "#div/0!", "#ref!", "#value!"}
 NO = NO_VALUE | {"0", "0.0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "-"}
 MOST_CLASSES, MOST_NUMBERED = 50, 10  # in a column that is offered as the labels
 SIZE = re.compile(r"width|height|depth|size|^[wh]$")
@@ -35,7 +42,7 @@ def cell_values(column: list[str]) -> list[str]:
     cells = ["" if is_missing(cell) else cell for cell in column]
     # A column of whole numbers with a gap in it is often saved as 1.0, 2.0 and so on.
     if all(WHOLE.fullmatch(cell) for cell in set(cells) if cell):
-        return [cell.partition(".")[0] for cell in cells]
+        return [folded(cell).partition(".")[0] for cell in cells]
     return cells
 
 

@@ -47,6 +47,15 @@ def test_the_forms_of_a_table_of_pixels(tmp_path, form, encoding):
     assert np.array_equal(next(stream(path, (6, 6))).images, data.images)
 
 
+def test_columns_count_by_their_numbers_and_not_by_their_order(tmp_path):
+    order = np.argsort(NAMES)
+    text = table(
+        ["label", *sorted(NAMES)], "{label},{pixels}", images=IMAGES.reshape(4, -1)[:, order]
+    )
+    (tmp_path / "a.csv").write_text(text)
+    assert np.array_equal(as_bytes(load_dataset(tmp_path).images), IMAGES)
+
+
 def test_other_columns_give_the_split_and_groups(tmp_path):
     text = table(
         ["emotion", "pixels", "Usage", "patient"], "{label},{pixels},Training,p{label}", between=" "

@@ -107,7 +107,7 @@ class DataBar(QWidget):
 
         project = self._session.project
         review = Review(self, self._session.jobs, project.source, project.reading)
-        review.chosen.connect(lambda reading: self._set_options(vars(reading)))
+        review.chosen.connect(lambda reading: self._set_options(dict(vars(reading))))
         review.open()
 
     def _on_option_changed(self, option: str, value: Any) -> None:
