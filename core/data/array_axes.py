@@ -1,5 +1,6 @@
 """Find which axis of an array is which, and turn it into upright pictures."""
 
+from dataclasses import replace
 from math import isqrt
 from typing import Any
 
@@ -114,7 +115,12 @@ def _fit(shape: tuple[int, ...], is_turned: bool, reading: Reading) -> int:
     """For one picture's shape: 2 if it has the stored size, 1 for its proportions, and else 0."""
     height, width = reading.stored_height, reading.stored_width
     if not (isinstance(height, int) and isinstance(width, int)):
-        return 0
+        if reading.shape is None or reading.picture_axis != "auto":
+            return 0
+        # The working size is all that a model knows that was not trained on an array file.
+        height, width = reading.shape
+        sized = replace(reading, stored_height=height, stored_width=width)
+        return 2 * (_fit(shape, is_turned, sized) == 2)
     if len(shape) == 1:
         return 2 * is_stored_row(shape[0], reading)
     if len(shape) == 3:

@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Floats
 from patchlens.core.data.levels import USUAL_WHITES, Levels, robust_range
-from patchlens.core.data.reading import PIXEL_OPTIONS, Reading, parse_ranges
+from patchlens.core.data.reading import (
+    PIXEL_OPTIONS,
+    SCALED_BY_TYPE,
+    UNSCALED,
+    Reading,
+    parse_ranges,
+)
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.pictures import ValueRange
 
@@ -64,9 +70,11 @@ class Converter:
             ranges = list(dict.fromkeys(ranges))
         return kept | self.layout | {"value_range": ";".join(ranges), "channels": self._channels}
 
-    def value_range(self) -> ValueRange:
+    def value_range(self) -> ValueRange | None:
         """What became 0 and 1. Where that differs between pictures, it counts as set by types."""
         option = self.resolved()["value_range"]
+        if option in (UNSCALED, SCALED_BY_TYPE):
+            return None
         if "," in option:
             return ValueRange(*parse_ranges(option)[0], is_of_type=";" in option)
         return ValueRange(0, 65535 if self._has_16_bits else 255, is_of_type=True)
@@ -111,7 +119,8 @@ class Converter:
 
     def _scaled(self, values: NDArray[Any]) -> NDArray[Any]:
         """uint8 as it is, and all else as float32 in 0..1. Masked values become black."""
-        if values.dtype == np.uint8:
+        option = self.reading.value_range
+        if values.dtype == np.uint8 and option != UNSCALED:
             return values
         if isinstance(values, np.ma.MaskedArray):
             pixels = np.zeros(values.shape, np.float32)
@@ -121,6 +130,8 @@ class Converter:
         low, high = float(values.min()), float(values.max())
         if not (isfinite(low) and isfinite(high)):
             raise InputError("holds NaN or infinity")
+        if option == UNSCALED or (option == SCALED_BY_TYPE and not has_own_range(values.dtype)):
+            return values.astype(np.float32)
         levels = self._levels(values)
         if has_own_range(values.dtype) and levels == (0, 65535):
             return np.divide(values, 65535, dtype=np.float32)

@@ -20,7 +20,7 @@ from patchlens.core.data.conversion import Converter, has_own_range, on_white, u
 from patchlens.core.data.entries import Picture, reason_for
 from patchlens.core.data.files import File
 from patchlens.core.data.formats import decode_image, opaque, open_image, upright_shape
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.reading import UNSCALED, Reading
 from patchlens.core.data.tiff import Samples, Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import checkpoint
@@ -130,7 +130,7 @@ class FilePicture(Picture):
         stored, converter = self.stored(least), self.converter
         picks_channels = converter.reading.channels not in ("auto", "rgba", "separate")
         if isinstance(stored, Image.Image):
-            if not picks_channels:
+            if not picks_channels and converter.reading.value_range != UNSCALED:
                 return opaque(stored)
             is_numbered = converter.reading.channels[0].isdigit() and stored.mode == "RGBA"
             stored = Samples(np.asarray(stored if is_numbered else opaque(stored)))

@@ -58,7 +58,7 @@ def from_source(images: Floats, entries: Sequence[Entry], is_final: bool = False
         return images
     converter = entries[0].picture.converter
     value_range = converter.value_range()
-    value_range = value_range._replace(is_of_type=True) if is_final else value_range
+    value_range = value_range._replace(is_of_type=True) if value_range and is_final else value_range
     options = converter.resolved()
     return Pictures.of(
         images, SourceProvenance(checksums(images), value_range, options, entries=entries)

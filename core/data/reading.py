@@ -26,6 +26,10 @@ PIXEL_OPTIONS = (
     "pixel_order",
 )
 
+# Values of `value_range` for an estimator that took its training arrays as they were: no picture
+# is scaled, or only those of 8 and 16 bits without a sign.
+UNSCALED, SCALED_BY_TYPE = "unscaled", "by-type"
+
 
 class NameSetting(Setting):
     """One of `words`, or free text that names something in the source."""
@@ -74,7 +78,9 @@ class RangeSetting(NameSetting):
 
     def accepts(self, value: Any) -> bool:
         try:
-            return isinstance(value, str) and bool(value in self.words or parse_ranges(value))
+            return isinstance(value, str) and bool(
+                value in (*self.words, UNSCALED, SCALED_BY_TYPE) or parse_ranges(value)
+            )
         except ValueError:
             return False
 

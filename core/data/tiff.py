@@ -136,14 +136,12 @@ class Tiff:
             file.pages[limits.PICTURES]
             limits.check_count(limits.PICTURES + 1, "it")
         if file.is_imagej or file.is_ome or file.is_lsm or file.is_svs or file.is_shaped:
+            series = []
             with suppress(ValueError, LookupError, RuntimeError):  # metadata that do not fit
                 series = file.series[: 1 if file.is_svs else None]  # then come label and overview
-                if any(each.kind != "generic" and _has_own_axes(each) for each in series):
-                    return [
-                        one
-                        for each in filter(_is_main, series)
-                        for one in _split(each, joins_channels)
-                    ]
+            if any(each.kind != "generic" and _has_own_axes(each) for each in series):
+                whole = filter(_is_main, series)
+                return [one for each in whole for one in _split(each, joins_channels)]
         pages, main = file.pages, []
         for index in range(len(pages)):
             checkpoint()

@@ -60,7 +60,7 @@ def decide_sources(
     model = Model.of(model)
     threshold = model.detector.threshold(share)
     matches: dict[str, Match] = {}
-    batches = model.framer.stream(sources, model.estimator.shape_, matches, **options)
+    batches = model.framer.stream(sources, model.estimator, matches, **options)
     for batch in batches if model.framer.aligner else _gathered(batches):
         decisions = decide_pictures(model, batch.names, batch.images, threshold, matches)
         matches.clear()

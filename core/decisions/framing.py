@@ -16,13 +16,14 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import LONGER_SIDE
 from patchlens.core.data.provenance import SourceProvenance, concatenated, from_source
-from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
+from patchlens.core.data.reading import PIXEL_OPTIONS, SCALED_BY_TYPE, UNSCALED, Reading
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Batch, stream
 from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_stack, stack_of_one, unchanged
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
+from patchlens.core.value_scale import HEADROOM
 
 Inputs = ArrayLike | Dataset | Source | Iterable[Source]
 
@@ -57,7 +58,7 @@ class Framer:
     def stream(
         self,
         sources: Source | Iterable[Source],
-        shape: Shape,
+        estimator: Classifier,
         matches: dict[str, Match],
         **options: Any,
     ) -> Iterator[Batch]:
@@ -65,6 +66,7 @@ class Framer:
 
         options : fields of `Reading` that are to differ from those in training
         """
+        shape, scale = estimator.shape_, estimator.scale_
 
         def locate(name: str, photo: Floats) -> Box:
             box, match = self.locate(photo, shape)
@@ -73,13 +75,15 @@ class Framer:
             return box
 
         trained = {name: getattr(self.reading, name) for name in PIXEL_OPTIONS}
+        if scale and scale.value_range is None:  # trained on arrays, whose values it took as given
+            trained["value_range"] = UNSCALED if scale.usual > HEADROOM else SCALED_BY_TYPE
         return stream(sources, shape, locate if self.frames else None, **trained | options)
 
     def pictures(self, images: Any, estimator: Classifier) -> Floats:
         """One stack from any of `Inputs`. An array that needs no framing is passed on as it is."""
         shape, is_list = estimator.shape_, isinstance(images, list | tuple) and len(images)
         if isinstance(images[0] if is_list else images, str | PathLike):
-            return self._read(images, shape)
+            return self._read(images, estimator)
         is_resized = is_list and any(
             hasattr(each, "mode") and each.size[::-1] != shape for each in images
         )
@@ -109,9 +113,9 @@ class Framer:
             return entry
         return replace(entry, box=self.locate(entry.original(), shape)[0])
 
-    def _read(self, sources: Source | Iterable[Source], shape: Shape) -> Floats:
+    def _read(self, sources: Source | Iterable[Source], estimator: Classifier) -> Floats:
         stacks = []
-        for batch in self.stream(sources, shape, {}):
+        for batch in self.stream(sources, estimator, {}):
             for name, reason in batch.skipped:
                 raise InputError(f"{name}: {reason}. `decide_sources` goes on past such files.")
             stacks.append(batch.images)

@@ -71,7 +71,7 @@ def test_the_number_of_pictures(tmp_path, monkeypatch, source):
     [
         ("tif", tifffile.imwrite),
         ("npy", np.save),
-        ("png", imagecodecs.imwrite),
+        ("png", lambda path, values: path.write_bytes(imagecodecs.png_encode(values))),
         ("heic", lambda path, _: pillow_heif.from_bytes("RGB", (6, 8), bytes(144)).save(path)),
     ],
 )

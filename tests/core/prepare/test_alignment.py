@@ -250,7 +250,7 @@ def test_a_folder_is_aligned_by_class_with_progress_and_nothing_dropped(entries)
     assert_found(found["badges/2.png"], replace(badge, x=badge.x + 30))
     assert found["faces/3.png"].poor
     assert isinstance(found["faces/4.png"], str)
-    assert reports[-1] == ("Aligning", 5, 6)
+    assert reports[-1][:3] == ("Aligning", 5, 6)
 
 
 @pytest.mark.parametrize(
