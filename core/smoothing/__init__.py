@@ -1,1 +1,12 @@
-"""The SVM with a smoothed discriminant image of Seredin and Mottl."""
+"""The SVM with a smoothed discriminant image. Equation numbers are the paper's.
+
+    svm           the estimator and its objective (4)
+    penalty       `F = (I + γB)⁻¹`, which the DCT makes diagonal
+    costs         C for each picture, and its default
+    kernels       `K = xⱼᵀ F xₖ`, on the transformed pictures of `spectra`
+    duals         the dual problem (5), and its duality gap
+    solver        the active-set method that solves it
+    path          many γ on one training set, with `validation`
+
+The other modules each serve one of these.
+"""

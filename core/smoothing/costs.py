@@ -5,7 +5,9 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.smoothing.penalty import Smoother
 
-DEFAULT_BOX = 10.0  # over the total variance of the whitened pictures
+# The default C / 2, times the total variance of the whitened pictures. It leaves classes that lie
+# apart a hard margin, and keeps single odd pictures from deciding where classes overlap.
+DEFAULT_BOX = 10.0
 
 
 class Costs:
@@ -21,32 +23,32 @@ class Costs:
         own = self.classes[1:] if len(self.classes) == 2 else self.classes
         self.outputs = len(own)
         self.signs = np.concatenate([2.0 * own - 1] * len(members))  # (sets × outputs, N)
-        alike = members[:, None].repeat(len(own), axis=1)
-        self._weights = _balanced(members, self.classes, own) if C is None else alike
+        equal = members[:, None].repeat(len(own), axis=1)
+        self._weights = _balanced(members, self.classes, own) if C is None else equal
 
-    def boxes(self, spreads: Floats) -> Floats:
-        """(gammas × sets × outputs, N): how large α may grow, from the (gammas, sets) `spreads`.
+    def boxes(self, variances: Floats) -> Floats:
+        """(gammas × sets × outputs, N): how large α may grow, from the (gammas, sets) `variances`.
 
-        The kernel of each γ is to be divided by its largest spread.
+        The kernel of each γ is to be divided by its largest variance.
         """
-        scales = spreads.max(axis=1, keepdims=True)
-        sizes = scales * (DEFAULT_BOX / spreads if self._cost is None else self._cost)
+        scales = variances.max(axis=1, keepdims=True)
+        sizes = scales * (DEFAULT_BOX / variances if self._cost is None else self._cost)
         return (sizes[:, :, None, None] * self._weights).reshape(-1, self.signs.shape[1])
 
 
-def spreads_of(variances: Floats, smoothers: list[Smoother]) -> Floats:
-    """(gammas, sets): the total variance of the whitened pictures, from that of (sets, H·W).
+def total_variances(by_frequency: Floats, smoothers: list[Smoother]) -> Floats:
+    """(gammas, sets): the total variance of the whitened pictures, from (sets, H·W).
 
     Smoothing never shrinks the constant component, which would drown the rest at a large γ.
     It only sets a floor, for pictures that differ in nothing else.
     """
     gains = np.array([smooth.gains.ravel()[1:] for smooth in smoothers])
-    spreads = np.maximum(gains @ variances[:, 1:].T, 1e-4 * variances[:, 0])
-    return np.maximum(spreads, 1e-6 * spreads.max(axis=1, keepdims=True) + 1e-100)
+    variances = np.maximum(gains @ by_frequency[:, 1:].T, 1e-4 * by_frequency[:, 0])
+    return np.maximum(variances, 1e-6 * variances.max(axis=1, keepdims=True) + 1e-100)
 
 
 def _balanced(members: Bools, classes: Bools, own: Bools) -> Floats:
     """(sets, outputs, N): weights of mean 1, half for an output's class and half for the others."""
     counts = members.astype(float) @ classes.T
-    shares = members * members.sum(axis=1, keepdims=True) / (2 * counts @ classes)
-    return shares[:, None] * np.where(own, 1, 1 / (len(classes) - 1))
+    weights = members * members.sum(axis=1, keepdims=True) / (2 * counts @ classes)
+    return weights[:, None] * np.where(own, 1, 1 / (len(classes) - 1))

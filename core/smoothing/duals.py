@@ -1,6 +1,7 @@
-"""A batch of SVMs in the dual: minimise `½ αᵀKα − gᵀα` with `Σα = 0` and `0 ≤ gⱼαⱼ ≤ boxⱼ`.
+"""The dual problem (eq. 5): minimise `½ αᵀKα − gᵀα` with `Σα = 0` and `0 ≤ gⱼαⱼ ≤ boxⱼ`.
 
-The kernel is scaled so that a picture's square is about 1.
+Here α carries the sign `g` of its class. The box is `C / 2`, times the scale that brings the
+kernel's diagonal to about 1.
 """
 
 from dataclasses import dataclass, replace
@@ -11,23 +12,24 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
 
-# The duality gap that counts as solved, as a multiple of the rounding noise.
+# The error that rounding may cause in a score.
+SINGLE_TOLERANCE, DOUBLE_TOLERANCE = 1e-5, 1e-8
+# The duality gap adds up such errors, so this many times as much of the objective counts as solved.
 GAP = 10
-# The error in a score that rounding may cause, and that a first rough solve allows itself.
-SINGLE_NOISE, DOUBLE_NOISE, ROUGH_NOISE = 1e-5, 1e-8, 1e-2
-FIRST_GUESSES = 16
 
 
-def rounding_noise(count: int, exact: bool) -> float:
-    """In single precision, it grows with the number of pictures that are added up."""
-    return DOUBLE_NOISE if exact else SINGLE_NOISE * sqrt(min(max(count / 5000, 0.04), 1))
+def score_tolerance(count: int, double: bool) -> float:
+    """In single precision, it grows with the root of the pictures summed, from 200 to 5,000."""
+    return (
+        DOUBLE_TOLERANCE if double else SINGLE_TOLERANCE * sqrt(min(max(count, 200), 5000) / 5000)
+    )
 
 
 @dataclass
 class Duals:
     """Each array has a row for each problem, and a column for each picture or just one."""
 
-    problems: Ints  # the rows' places in the whole batch
+    problems: Ints  # the rows' indices in the whole batch
     signs: Floats  # g: ±1
     low: Floats  # the bounds of α: one is zero, and both for a picture that is left out
     high: Floats
@@ -38,6 +40,7 @@ class Duals:
 
     @classmethod
     def of(cls, signs: Floats, box: Floats) -> Self:
+        """At α = 0."""
         count = len(signs)
         bounds = np.minimum(signs * box, 0), np.maximum(signs * box, 0)
         zeros = np.zeros(signs.shape), np.zeros(signs.shape), np.zeros((count, 1))
@@ -46,9 +49,18 @@ class Duals:
     def __getitem__(self, rows: Bools) -> Self:
         return replace(self, **{name: values[rows] for name, values in vars(self).items()})
 
-    def store(self, part: Self) -> None:
-        for name in ("alpha", "fitted", "offset", "solved"):
-            getattr(self, name)[part.problems] = getattr(part, name)
+    def unsolved(self) -> Self:
+        """A copy of the problems that are not yet solved."""
+        return self[~self.solved]
+
+    def store(self, *parts: Self) -> None:
+        for part in parts:
+            for name in ("alpha", "fitted", "offset", "solved"):
+                getattr(self, name)[part.problems] = getattr(part, name)
+
+    def largest_box(self) -> Floats:
+        """(problems, 1)."""
+        return (self.high - self.low).max(axis=1, keepdims=True)
 
     def clip(self, values: Floats) -> Floats:
         return np.minimum(np.maximum(values, self.low), self.high)
@@ -56,15 +68,15 @@ class Duals:
     def inside(self, values: Floats) -> Bools:
         return (self.low < values) & (values < self.high)
 
-    def residual(self, noise: float = 0.0) -> Floats:
+    def residual(self, tolerance: float = 0.0) -> Floats:
         """How far each score is from its margin. Its sign is the way that α wants to move.
 
-        Aiming `noise` past the margin keeps rounding from costing slack, which a large C magnifies.
+        Aiming just past the margin keeps rounding from costing slack, which a large C magnifies.
         """
-        return self.signs * (1 + noise) - self.fitted - self.offset
+        return self.signs * (1 + tolerance) - self.fitted - self.offset
 
     def state(self) -> Floats:
-        """α as a share of its box, continued below 0 and above 1 by the distance from the margin.
+        """α as a fraction of its box, continued below 0 and above 1 by the distance to the margin.
 
         Along γ this changes evenly, so it foretells which pictures will reach the margin.
         """
@@ -75,18 +87,18 @@ class Duals:
         """The α that the `state` of similar problems suggests."""
         return self.clip((self.high + self.low) * state)
 
-    def sample(self, each: int = FIRST_GUESSES) -> Bools:
-        """Evenly spaced pictures from both sides. A cold start takes these to be on the margin."""
+    def sample(self, each: int) -> Bools:
+        """Evenly spaced pictures, `each` from either side."""
         chosen = np.zeros(self.signs.shape, bool)
         for side in (self.low < 0, self.high > 0):
             rank = side.cumsum(axis=1)
             chosen |= side & (rank * each % rank[:, -1:] < each)
         return chosen
 
-    def optimal(self, noise: float) -> Bools:
+    def optimal(self, tolerance: float) -> Bools:
         """Where α is feasible, and the duality gap proves the objective all but minimal."""
         excess = np.abs(self.alpha - self.clip(self.alpha)).sum(axis=1)
-        feasible = excess + np.abs(self.alpha.sum(axis=1)) <= noise * np.vecdot(
+        feasible = excess + np.abs(self.alpha.sum(axis=1)) <= tolerance * np.vecdot(
             self.alpha, self.signs
         )
         if not feasible.any():
@@ -94,13 +106,13 @@ class Duals:
         residual = self.residual()
         slack = np.maximum(self.low * residual, self.high * residual).sum(axis=1)
         objective = np.vecdot(self.alpha, self.fitted) / 2 + slack
-        return feasible & (slack - np.vecdot(self.alpha, residual) <= GAP * noise * objective)
+        return feasible & (slack - np.vecdot(self.alpha, residual) <= GAP * tolerance * objective)
 
-    def centre_offsets(self, noise: float) -> None:
+    def centre_offsets(self, tolerance: float) -> None:
         """With no picture on the margin a range of offsets is optimal: take its middle."""
-        room = 100 * noise * np.abs(self.alpha).max(axis=1, keepdims=True)
+        room = 100 * tolerance * np.abs(self.alpha).max(axis=1, keepdims=True)
         wanted = self.signs - self.fitted
         least = np.where(self.alpha < self.high - room, wanted, -np.inf).max(axis=1)
         most = np.where(self.alpha > self.low + room, wanted, np.inf).min(axis=1)
-        loose = (least + 100 * noise < most) & np.isfinite(most - least)
+        loose = (least + 100 * tolerance < most) & np.isfinite(most - least)
         self.offset[loose, 0] = (least[loose] + most[loose]) / 2

@@ -1,4 +1,4 @@
-"""Whole kernels along γ, of which only a few are multiplied out.
+"""Gram matrices, the whole kernels, along γ, of which only a few are multiplied out.
 
 `F` scales each eigenvector of `B` by `1 / (1 + γr)`. These curves in `r` are so alike that about
 twenty of them add up to any other, and the same sum of their kernels is then the other's kernel.
@@ -9,12 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from patchlens.core.arrays import Floats, Shape
+from patchlens.core.smoothing.duals import SINGLE_TOLERANCE
 from patchlens.core.smoothing.kernels import fill_gram
 from patchlens.core.smoothing.penalty import roughness_range, smoother
 
+# Sixteen evenly spaced γ come close to every stop, and at most a dozen more close the gaps.
 FIRST_KEPT, MOST_KEPT = 16, 28
-LEAST_WORK = 1e8
-TOLERANCE = 1e-5
+LEAST_WORK = 1e8  # multiplications in a kernel, about a millisecond: what finding a sum costs
 ROUNDING = float(np.finfo(np.float32).eps)
 
 
@@ -33,16 +34,16 @@ class Grams:
         self._kept: Floats = np.empty(0)
 
     def expect(self, spectra: Floats, gammas: Sequence[float]) -> None:
-        """Start with an even spread of many sorted `gammas`: close ones add up to little else."""
+        """Start with evenly spaced ones of many sorted `gammas`: close ones span little."""
         if _summable(spectra) and len(gammas) > MOST_KEPT:
-            for place in np.linspace(0, len(gammas) - 1, FIRST_KEPT).round().astype(int):
-                self.at(spectra, gammas[place])
+            for index in np.linspace(0, len(gammas) - 1, FIRST_KEPT).round().astype(int):
+                self.at(spectra, gammas[index])
 
     def at(self, spectra: Floats, gamma: float) -> Floats:
         """(N, N): `xⱼᵀ F xₖ`."""
         count, shape, known = len(spectra), spectra.shape[2:], len(self._gammas)
-        if _summable(spectra) and known and (shares := self._shares(shape, gamma)) is not None:
-            return np.tensordot(shares, self._kept[:known], 1)
+        if _summable(spectra) and known and (factors := self._factors(shape, gamma)) is not None:
+            return np.tensordot(factors, self._kept[:known], 1)
         gram = np.empty((count, count))
         fill_gram(gram, spectra, smoother(shape, self._connectivity, gamma))
         if _summable(spectra) and known < MOST_KEPT:
@@ -52,10 +53,10 @@ class Grams:
             self._gammas.append(gamma)
         return gram
 
-    def _shares(self, shape: Shape, gamma: float) -> Floats | None:
+    def _factors(self, shape: Shape, gamma: float) -> Floats | None:
         """The factors of the kept kernels, if their sum is right for every `r`."""
         roughness = roughness_range(shape)[:, None]
         curves = (1 + gamma * roughness) / (1 + roughness * self._gammas)
-        shares: Floats = np.linalg.lstsq(curves, np.ones(len(curves)))[0]
-        errors = np.abs(curves @ shares - 1) + ROUNDING * curves @ np.abs(shares)
-        return shares if errors.max() < TOLERANCE else None
+        factors: Floats = np.linalg.lstsq(curves, np.ones(len(curves)))[0]
+        errors = np.abs(curves @ factors - 1) + ROUNDING * curves @ np.abs(factors)
+        return factors if errors.max() < SINGLE_TOLERANCE else None

@@ -12,35 +12,38 @@ from patchlens.core.smoothing.duals import Duals
 from patchlens.core.smoothing.kernels import Kernel
 from patchlens.core.smoothing.newton import newton_step
 
-STEPS = 400
-GROWTH = 4
-HALVINGS = 40
+STEPS = 400  # hard problems take 50 to 150; past this, rounding is what keeps the gap open
+GROWTH = 4  # of σ. Faster growth costs more Newton steps than it saves updates of λ.
+HALVINGS = 40  # leave a step length that is exact to 12 digits
 
 
-def descend(kernel: Kernel, duals: Duals, noise: float) -> None:
+def descend(kernel: Kernel, duals: Duals, tolerance: float) -> None:
     """Work on the unsolved problems of `duals`, and store how far each gets."""
-    now = duals[~duals.solved]
+    now = duals.unsolved()
     multipliers = np.zeros(now.alpha.shape)
-    box = (now.high - now.low).max(axis=1, keepdims=True)
-    sigma, steepest = np.minimum(box, 10) / 2, np.maximum(box, 1) / noise**0.75
+    box = now.largest_box()
+    # A larger σ than `steepest` would magnify the rounding of the residual into the slope.
+    sigma, steepest = np.minimum(box, 10) / 2, np.maximum(box, 1) / tolerance**0.75
     for _ in range(STEPS):
-        wish = multipliers + sigma * now.residual(noise)
-        jump = now.clip(wish) - now.alpha
+        unclipped = multipliers + sigma * now.residual(tolerance)
+        jump = now.clip(unclipped) - now.alpha
         moved = kernel.times(now.problems, jump)
-        total = -now.clip(wish).sum(axis=1, keepdims=True)
-        step, shift = newton_step(kernel, now.problems, now.inside(wish), -moved, total, 1 / sigma)
+        total = -now.clip(unclipped).sum(axis=1, keepdims=True)
+        step, shift = newton_step(
+            kernel, now.problems, now.inside(unclipped), -moved, total, 1 / sigma
+        )
         step, moved = jump + step, moved + kernel.times(now.problems, step)
-        length = _line_search(now, wish, sigma, step, moved, shift)
+        length = _line_search(now, unclipped, sigma, step, moved, shift)
         now.alpha, now.offset = now.alpha + length * step, now.offset + length * shift
         now.fitted = kernel.times(now.problems, now.alpha)
-        now.solved = now.optimal(noise)
+        now.solved = now.optimal(tolerance)
         duals.store(now)
         if now.solved.all():
             return
 
-        slope = now.clip(multipliers + sigma * now.residual(noise))
+        slope = now.clip(multipliers + sigma * now.residual(tolerance))
         error, progress, size = np.abs([slope - now.alpha, slope - multipliers, slope]).sum(axis=2)
-        settled = error + np.abs(slope.sum(axis=1)) <= progress / 2 + noise * size
+        settled = error + np.abs(slope.sum(axis=1)) <= progress / 2 + tolerance * size
         multipliers[settled] = slope[settled]
         sigma[settled] = np.minimum(GROWTH * sigma, steepest)[settled]
         going = ~now.solved
@@ -49,14 +52,14 @@ def descend(kernel: Kernel, duals: Duals, noise: float) -> None:
 
 
 def _line_search(
-    now: Duals, wish: Floats, sigma: Floats, step: Floats, moved: Floats, shift: Floats
+    now: Duals, unclipped: Floats, sigma: Floats, step: Floats, moved: Floats, shift: Floats
 ) -> Floats:
     """(problems, 1): how much of a step to take, by bisection on the rising slope along it."""
     change = moved + shift
     base, curvature = np.vecdot(now.alpha, moved), np.vecdot(step, moved)
 
     def slope(length: Floats) -> Floats:
-        pull = now.clip(wish - sigma * length[:, None] * change)
+        pull = now.clip(unclipped - sigma * length[:, None] * change)
         return base + length * curvature - np.vecdot(pull, change)
 
     short, long = np.zeros(len(step)), np.ones(len(step))

@@ -1,6 +1,6 @@
 """The linear system that puts the free pictures, those strictly inside their box, on the margin."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,13 +8,9 @@ from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.progress import checkpoint
 from patchlens.core.smoothing.kernels import Kernel, LazyKernel, flat
 
-LARGEST_FACTORED = 2000
+# Small systems are solved together, as many as keep their entries in the processor's cache.
 BATCH_ENTRIES = 1 << 16
-LEAST_RIDGE = 1e-14  # as a share of the diagonal
-GRADIENT_STEPS = 300
-STRONG_FREQUENCIES = 600
-
-Operator = Callable[[Floats], Floats]
+LEAST_RIDGE = 1e-14  # times the diagonal: two copies of a picture must not make a system singular
 
 
 def newton_step(
@@ -28,9 +24,7 @@ def newton_step(
     total, ridge, b : (problems, 1)
     """
     step, shift = np.zeros(free.shape), np.zeros(total.shape)
-    if isinstance(kernel, LazyKernel):
-        kernel.expect(free, LARGEST_FACTORED)
-    for part in _alike(free):
+    for part in _similar_sizes(free):
         checkpoint()
         if len(part) == 1:
             [one] = part
@@ -48,7 +42,7 @@ def newton_step(
     return step, shift
 
 
-def _alike(free: Bools) -> Iterator[Ints]:
+def _similar_sizes(free: Bools) -> Iterator[Ints]:
     """Batches of problems with systems of like size, each led by its largest."""
     counts = free.sum(axis=1)
     waiting = (-counts).argsort()
@@ -62,8 +56,8 @@ def _solve_one(kernel: Kernel, problem: Ints, rows: Ints, sides: Floats, ridge: 
     size = len(rows)
     if not size:
         return -np.sign(sides)
-    if isinstance(kernel, LazyKernel) and size > min(kernel.spectra[0].size, LARGEST_FACTORED):
-        return _without_block(kernel, rows, sides, ridge)
+    if isinstance(kernel, LazyKernel) and size > kernel.spectra[0].size:
+        return _solve_in_feature_space(kernel, rows, sides, ridge)
     system = np.ones((size + 1, size + 1))
     system[:-1, :-1], system[-1, -1] = kernel.block(problem, rows[None])[0], 0
     diagonal = system.ravel()[: -1 : size + 2]
@@ -84,8 +78,11 @@ def _solve_many(blocks: Floats, real: Bools, sides: Floats, ridge: Floats) -> Fl
     return np.linalg.solve(system, sides[:, :, None])[:, :, 0]
 
 
-def _without_block(kernel: LazyKernel, rows: Ints, sides: Floats, ridge: float) -> Floats:
-    """For many free pictures. Centring them takes care of the offset and the total."""
+def _solve_in_feature_space(kernel: LazyKernel, rows: Ints, sides: Floats, ridge: float) -> Floats:
+    """With more free pictures than values, Woodbury's identity gives a smaller system.
+
+    Centring the pictures takes care of the offset and the total.
+    """
     pictures = flat(kernel.spectra)[rows]
     mean = pictures.mean(axis=0)
     pictures -= mean
@@ -96,43 +93,8 @@ def _without_block(kernel: LazyKernel, rows: Ints, sides: Floats, ridge: float) 
     right, total = sides[:-1], float(sides[-1])
     from_total = kernel.smooth(total * mean)[0]
     left = right - right.mean() - pictures @ from_total
-    if mean.size <= LARGEST_FACTORED:  # Woodbury's identity
-        system = kernel.smooth(pictures.T @ pictures).T + ridge * np.eye(mean.size)
-        step = (left - pictures @ np.linalg.solve(system, weights(left))) / ridge
-    else:
-        # An error in a score makes one in α that is up to 1 / ridge times as large.
-        size = np.linalg.norm(left)
-        enough = np.clip(0.03 * ridge * np.sqrt(len(left)), 1e-6 * size, 1e-2 * size)
-        rough = _preconditioner(pictures, kernel.gains(), ridge)
-        step = _conjugate_gradients(
-            lambda x: pictures @ weights(x) + ridge * x, rough, left, enough
-        )
+    system = kernel.smooth(pictures.T @ pictures).T + ridge * np.eye(mean.size)
+    step = (left - pictures @ np.linalg.solve(system, weights(left))) / ridge
     step -= step.mean()
     shift = right.mean() - mean @ (weights(step) + from_total) - ridge * total / len(rows)
     return np.append(step + total / len(rows), shift)
-
-
-def _preconditioner(pictures: Floats, gains: Floats, ridge: float) -> Operator:
-    """The system's inverse, if all but the strongest frequencies only added to the ridge."""
-    energies = np.einsum("nv,nv->v", pictures, pictures) * gains
-    weak, strong = np.split(np.argsort(energies), [-STRONG_FREQUENCIES])
-    whitened = pictures.take(strong, axis=1) * np.sqrt(gains[strong])
-    ridge += energies[weak].sum() / len(pictures)
-    inverse = np.linalg.inv(whitened.T @ whitened + ridge * np.eye(len(strong)))
-    return lambda x: (x - whitened @ (inverse @ (x @ whitened))) / ridge
-
-
-def _conjugate_gradients(times: Operator, rough: Operator, left: Floats, enough: float) -> Floats:
-    solution, direction = np.zeros(len(left)), rough(left)
-    error = left @ direction
-    for _ in range(GRADIENT_STEPS):
-        checkpoint()
-        if np.linalg.norm(left) <= enough or error <= 0:
-            break
-        moved = times(direction)
-        length = error / (direction @ moved)
-        solution, left = solution + length * direction, left - length * moved
-        correction = rough(left)
-        error, before = left @ correction, error
-        direction = correction + error / before * direction
-    return solution

@@ -12,19 +12,19 @@ from numpy.typing import ArrayLike
 from patchlens.core.arrays import Bools, Floats, batches
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.progress import checkpoint, track
+from patchlens.core.smoothing.continuation import PathSolver, Solution
 from patchlens.core.smoothing.gammas import as_gammas
 from patchlens.core.smoothing.kernels import combine, flat
 from patchlens.core.smoothing.penalty import to_planes
-from patchlens.core.smoothing.rule import Rule
 from patchlens.core.smoothing.spectra import Spectra
-from patchlens.core.smoothing.sweep import Solution, Sweep
-from patchlens.core.smoothing.validation import CANDIDATES, Plan, Validation, best_gamma
+from patchlens.core.smoothing.validation import CANDIDATES, Folds, Validation, best_gamma
 from patchlens.core.threads import one_blas_thread
 from patchlens.core.training_set import TrainingSet
 
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM
 
+# Past this, one batch of all folds runs too long without a pause, though it is quickest.
 MANY_PICTURES = 2000
 
 Scorer = Callable[[list[float]], Floats]
@@ -34,7 +34,7 @@ class NotConvergedWarning(UserWarning):
     """The solver stopped at its limit. The model works, but is not quite the optimum."""
 
 
-class _Stretch(NamedTuple):
+class _Segment(NamedTuple):
     """Some γ of a path, few enough to hold their discriminants at once."""
 
     gammas: list[float]
@@ -64,26 +64,28 @@ class GammaPath:
     """
 
     @one_blas_thread()
-    def __init__(self, blank: "SmoothSVM", training: TrainingSet) -> None:
-        """blank : has checked its settings against `training`, but has learned nothing"""
-        self._blank, self._training = blank, training
-        self._spectra = Spectra(blank, training)
-        self._whole = self._sweep(np.ones((1, len(self._spectra.codes)), bool))
-        self._latest: _Stretch | None = None  # models and scores are often asked for in turn
+    def __init__(self, unfitted: "SmoothSVM", training: TrainingSet) -> None:
+        """unfitted : has checked its settings against `training`, but has learned nothing"""
+        self._unfitted, self._training = unfitted, training
+        self._spectra = Spectra(
+            training.pictures,
+            training.codes,
+            unfitted.extractor,
+            unfitted.mask,
+            focus=unfitted.focus,
+            jitter=unfitted.jitter,
+            prefer_double=unfitted.C is not None,  # a large C magnifies rounding
+        )
+        self._whole = self._solver(np.ones((1, len(self._spectra.codes)), bool))
+        self._latest: _Segment | None = None  # models and scores are often asked for in turn
 
     @one_blas_thread()
     def solve(self, gammas: ArrayLike) -> list["SmoothSVM"]:
         """A fitted model for each γ."""
-        return [self._model(rule) for rule in self.rules(gammas)]
-
-    @one_blas_thread()
-    def rules(self, gammas: ArrayLike) -> list[Rule]:
-        """What each of those models is made from."""
-        mean = self._spectra.mean
         return [
-            Rule(gamma, self._coef(spectra), mean, each.offset, each.alpha, each.converged)
-            for stretch in self._stretches(as_gammas(gammas))
-            for gamma, each, spectra in zip(*stretch, strict=True)
+            self._model(gamma, solution, spectra)
+            for segment in self._segments(as_gammas(gammas))
+            for gamma, solution, spectra in zip(*segment, strict=True)
         ]
 
     @one_blas_thread()
@@ -91,18 +93,18 @@ class GammaPath:
         """(C, H, W): `coef_[output]` at one γ, without the cost of the other outputs."""
         gammas = as_gammas(gamma)
         solutions = _solved(self._whole, gammas, "Smoothing")
-        stretch = self._stretch(gammas, solutions, slice(output, output + 1))
-        return self._coef(stretch.spectra[0])[0]
+        segment = self._segment(gammas, solutions, slice(output, output + 1))
+        return self._coef(segment.spectra[0])[0]
 
     @one_blas_thread()
     def scorer(self, images: ArrayLike) -> Callable[[ArrayLike], Floats]:
         """Prepares `images` once. The result takes γs, and stacks their `decision_function`s."""
-        pictures = flat(self._spectra.of(self._blank.scaled(self._blank._checked(images))))
+        pictures = flat(self._spectra.of(self._unfitted.scaled(self._unfitted._checked(images))))
 
         @one_blas_thread()
         def scores(gammas: ArrayLike) -> Floats:
             parts = [np.empty((0, len(pictures), self._whole.outputs))]
-            for _, solutions, spectra in self._stretches(as_gammas(gammas)):
+            for _, solutions, spectra in self._segments(as_gammas(gammas)):
                 products = spectra.reshape(-1, pictures.shape[1]).dot(pictures.T)
                 offsets = np.array([solution.offset for solution in solutions])
                 parts.append(products.reshape(*offsets.shape, len(pictures)).mT + offsets[:, None])
@@ -136,97 +138,101 @@ class GammaPath:
 
     def choose(self) -> float:
         """The γ that validation inside the training set speaks for."""
-        pictures, groups, mask = self._training.pictures, self._training.groups, self._blank.mask
+        pictures, groups, mask = self._training.pictures, self._training.groups, self._unfitted.mask
         if groups is None:
             groups = near_copy_groups(pictures if mask is None else pictures[:, None, ~mask])
-        plan = Plan.in_folds(self._training.labels, groups)
-        validation = self._validate(plan, self._held_out(plan, apart=False), list(CANDIDATES))
+        folds = Folds.in_folds(self._training.labels, groups)
+        validation = self._validate(folds, self._held_out(folds, apart=False), list(CANDIDATES))
         return best_gamma(validation, self._training.codes)
 
     @cached_property
-    def _leave_one_out(self) -> tuple[Plan, list[_HeldOut]]:
-        planner = Plan.in_folds if self._refits else Plan.leave_one_out
-        plan = planner(self._training.labels, self._training.groups)
-        # One batch of all folds is quickest, but on a large set it runs too long without a pause.
-        return plan, self._held_out(plan, apart=len(self._spectra.values) > MANY_PICTURES)
+    def _leave_one_out(self) -> tuple[Folds, list[_HeldOut]]:
+        make = Folds.in_folds if self._refits else Folds.leave_one_out
+        folds = make(self._training.labels, self._training.groups)
+        return folds, self._held_out(folds, apart=len(self._spectra.values) > MANY_PICTURES)
 
     @property
     def _refits(self) -> bool:
         """Whether the spectra know pictures that are left out, by their labels or their copies."""
-        return bool(self._blank.focus or self._blank.jitter)
+        return bool(self._unfitted.focus or self._unfitted.jitter)
 
-    def _held_out(self, plan: Plan, apart: bool) -> list[_HeldOut]:
-        """Parts that cover the pictures that `plan` leaves out, turn after turn."""
+    def _held_out(self, folds: Folds, apart: bool) -> list[_HeldOut]:
+        """Parts that cover the pictures that `folds` leaves out, turn after turn."""
         if self._refits:
             return [
-                _HeldOut(partial(_refit, self._blank, self._training, out)) for out in plan.left_out
+                _HeldOut(partial(_refit, self._unfitted, self._training, out))
+                for out in folds.left_out
             ]
         if apart:
-            return [_HeldOut(partial(self._leave_out, out[None])) for out in plan.left_out]
-        return [_HeldOut(partial(self._leave_out, plan.left_out))] if len(plan.left_out) else []
+            return [_HeldOut(partial(self._leave_out, out[None])) for out in folds.left_out]
+        return [_HeldOut(partial(self._leave_out, folds.left_out))] if len(folds.left_out) else []
 
     def _leave_out(self, left_out: Bools) -> Scorer:
-        sweep = self._sweep(~left_out)
+        solver = self._solver(~left_out)
 
         def scores(gammas: list[float]) -> Floats:
-            solutions = _solved(sweep, gammas, "Leaving pictures out")
+            solutions = _solved(solver, gammas, "Leaving pictures out")
             return _as_decisions(np.stack([each.held_out for each in solutions]))
 
         return scores
 
-    def _sweep(self, members: Bools) -> Sweep:
-        return Sweep(self._spectra, members, self._blank.C, self._blank.connectivity)
+    def _solver(self, members: Bools) -> PathSolver:
+        return PathSolver(self._spectra, members, self._unfitted.C, self._unfitted.connectivity)
 
     @one_blas_thread()
-    def _validate(self, plan: Plan, parts: list[_HeldOut], gammas: list[float]) -> Validation:
+    def _validate(self, folds: Folds, parts: list[_HeldOut], gammas: list[float]) -> Validation:
         codes = self._training.codes
         scores = _as_decisions(np.zeros((len(gammas), len(codes), self._whole.outputs)))
         for part in track(parts, "Leaving pictures out") if len(parts) > 1 else parts:
             part.add(gammas)
-        rows = np.nonzero(plan.left_out)[1]
+        rows = np.nonzero(folds.left_out)[1]
         for gamma, each in zip(gammas, scores, strict=True) if parts else ():
             each[rows] = np.concatenate([part.scores[gamma] for part in parts])
-        return plan.outcome(codes, gammas, scores)
+        return folds.validation(self._training, gammas, scores)
 
-    def _stretches(self, gammas: list[float]) -> Iterator[_Stretch]:
+    def _segments(self, gammas: list[float]) -> Iterator[_Segment]:
         solutions = _solved(self._whole, gammas, "Smoothing")
         for part in batches(len(gammas), self._whole.outputs * self._spectra.values[0].size):
             checkpoint()
             if self._latest is None or self._latest.gammas != gammas[part]:
-                self._latest = self._stretch(gammas[part], solutions[part], slice(None))
+                self._latest = self._segment(gammas[part], solutions[part], slice(None))
             yield self._latest
 
-    def _stretch(self, gammas: list[float], solutions: list[Solution], outputs: slice) -> _Stretch:
+    def _segment(self, gammas: list[float], solutions: list[Solution], outputs: slice) -> _Segment:
         values = self._spectra.values
         alpha = np.concatenate([solution.alpha[outputs] for solution in solutions])
         spectra = combine(alpha, values).reshape(len(gammas), -1, *values.shape[1:])
         for gamma, sums in zip(gammas, spectra, strict=True):
             sums[:] = self._whole.smoother(gamma)(sums)
-        return _Stretch(gammas, solutions, spectra)
+        return _Segment(gammas, solutions, spectra)
 
     def _coef(self, spectra: Floats) -> Floats:
         coef = to_planes(spectra).astype(np.result_type(spectra, self._spectra.mean), copy=False)
         if self._spectra.focus:
             coef = self._spectra.focus.back(coef)
         coef /= self._spectra.unit
-        if (masked := self._blank.extractor.mask_on_grid(self._blank.mask)) is not None:
+        if (masked := self._unfitted.extractor.mask_on_grid(self._unfitted.mask)) is not None:
             # These weights only carry smoothness across the gap: their channels are always zero.
             coef[..., masked] = 0
         return coef
 
-    def _model(self, rule: Rule) -> "SmoothSVM":
-        model = copy(self._blank)
-        model.gamma = rule.gamma
-        model._learn(rule, len(self._training.codes))
+    def _model(self, gamma: float, solution: Solution, spectra: Floats) -> "SmoothSVM":
+        model = copy(self._unfitted)
+        model.gamma = model.gamma_ = gamma
+        model.coef_, model.mean_ = self._coef(spectra), self._spectra.mean
+        model.intercept_ = solution.offset - flat(model.coef_) @ model.mean_.ravel()
+        alpha = solution.alpha.reshape(len(spectra), -1, self._spectra.originals)
+        model.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
+        model.converged_ = solution.converged
         return model
 
 
-def _refit(blank: "SmoothSVM", training: TrainingSet, left_out: Bools) -> Scorer:
-    return GammaPath(blank, training.subset(~left_out)).scorer(training.pictures[left_out])
+def _refit(unfitted: "SmoothSVM", training: TrainingSet, left_out: Bools) -> Scorer:
+    return GammaPath(unfitted, training.subset(~left_out)).scorer(training.pictures[left_out])
 
 
-def _solved(sweep: Sweep, gammas: list[float], stage: str) -> list[Solution]:
-    solutions = sweep.solve(gammas, stage)
+def _solved(solver: PathSolver, gammas: list[float], stage: str) -> list[Solution]:
+    solutions = solver.solve(gammas, stage)
     for gamma, solution in zip(gammas, solutions, strict=True):
         if not solution.converged:
             message = f"The solver did not converge at γ = {gamma:g}. Try a smaller C or γ."

@@ -70,7 +70,7 @@ def _ends(length: int) -> Floats:
 class Smoother:
     """`F = (I + γB)⁻¹`, for spectra.
 
-    gains : (H, W), the share of each frequency that is kept, leaving aside the border
+    gains : (H, W), the fraction of each frequency that is kept, leaving aside the border
     """
 
     def __init__(self, shape: Shape, connectivity: int, gamma: float) -> None:

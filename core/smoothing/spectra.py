@@ -1,41 +1,52 @@
-"""Pictures as the solver sees them: channels, centred, scaled and transformed once."""
+"""Pictures as the solver sees them: feature maps, centred, scaled and transformed once."""
 
 from collections.abc import Iterator
 from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, batches
+from patchlens.core.arrays import Bools, Floats, Ints, batches
 from patchlens.core.errors import InputError
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import track
-from patchlens.core.smoothing.focus import Focus
-from patchlens.core.smoothing.jitter import with_copies
+from patchlens.core.smoothing.focus import FocusMap
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.penalty import to_spectra
-from patchlens.core.training_set import TrainingSet
 
-if TYPE_CHECKING:
-    from patchlens.core.smoothing.svm import SmoothSVM
-
-EXTREME = 1e140
+EXTREME = 1e140  # the square of anything larger, times a large C, overflows
+JITTER_MOVES = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
+# With fewer values in all, single precision saves less than a millisecond.
 FEW_VALUES = 20_000
+# With more, double precision would take over a gigabyte.
+MANY_VALUES = 1 << 27
 
 
 class Spectra:
-    """The DCT of each training picture's channels, less their mean and in units of `unit`.
+    """The DCT of each training picture's feature maps, less their mean and in units of `unit`.
 
     values : (N, C, H, W), followed by shifted copies of all N if there is jitter
     codes : the class of each of `values`
     originals : N
-    mean : (C, H, W), the mean of the channels
+    mean : (C, H, W), the mean of the maps
+    focus : what was applied before the DCT, if anything
     """
 
-    def __init__(self, blank: "SmoothSVM", training: TrainingSet) -> None:
-        extractor = blank.extractor
-        self._extractor, self._mask, self._dtype = extractor, blank.mask, precision(blank, training)
+    def __init__(
+        self,
+        pictures: Floats,
+        codes: Ints,
+        extractor: Extractor,
+        mask: Bools | None,
+        *,
+        focus: float,
+        jitter: int,
+        prefer_double: bool,
+    ) -> None:
+        self._extractor, self._mask = extractor, mask
+        self._shape = (len(extractor.channels), *extractor.grid(pictures.shape[1:3]))
+        self._dtype = self._precision(pictures, prefer_double)
         # Measuring from one of the pictures first makes what never varies exactly zero.
-        self.values, first, self.unit = self._channels(training.pictures)
+        self.values, first, self.unit = self._maps(pictures)
         if not self.unit:
             raise InputError(
                 f"With {extractor.title} and the mask, if any, all pictures look the same. "
@@ -49,47 +60,46 @@ class Spectra:
             self.values[rows] -= drift
             self.values[rows] /= self.unit
         self.mean = first + drift.astype(self._dtype if extractor.is_computed else float)
-        self.focus = None
-        if blank.focus:
-            self.focus = Focus.of(self.values, training.codes, extractor, blank.focus)
-        if blank.jitter:
+        self.focus = FocusMap.of(self.values, codes, extractor, focus) if focus else None
+        if jitter:
             mean: Floats = (self.mean / self.unit).astype(self._dtype)
-            self.values = with_copies(
-                self.values + mean, blank.jitter, extractor.mask_on_grid(blank.mask)
-            )
+            self.values += mean
+            self.values = with_shifted_copies(self.values, jitter, extractor.mask_on_grid(mask))
             self.values -= mean
-        self.originals = len(training.codes)
-        self.codes = np.resize(training.codes, len(self.values))
+        self.originals = len(codes)
+        self.codes = np.resize(codes, len(self.values))
         self._transform(self.values)
 
     def of(self, pictures: Floats) -> Floats:
         """(M, C, H, W): other pictures, treated alike."""
-        planes, *_ = self._channels(pictures, self.mean)
+        planes, *_ = self._maps(pictures, self.mean)
         planes /= self.unit
         return self._transform(planes)
 
     def variances(self, members: Bools) -> Floats:
         """(sets, H·W): each frequency's variance, over all channels, in each of (sets, N)."""
         count, depth, height, width = self.values.shape
-        shares = (members / members.sum(axis=1, keepdims=True)).astype(self.values.dtype)
+        weights = (members / members.sum(axis=1, keepdims=True)).astype(self.values.dtype)
         planes = self.values.reshape(count, depth, height * width)
-        means = (shares @ flat(self.values)).reshape(len(shares), *planes.shape[1:])
+        means = (weights @ flat(self.values)).reshape(len(weights), *planes.shape[1:])
         squares = sum(
-            shares[:, rows] @ np.einsum("ncp,ncp->np", planes[rows], planes[rows])
+            weights[:, rows] @ np.einsum("ncp,ncp->np", planes[rows], planes[rows])
             for rows in batches(count, height * width)
         )
         return np.maximum(squares - (means**2).sum(axis=1), 0).astype(np.float64)
 
-    def _channels(
-        self, pictures: Floats, origin: Floats | None = None
-    ) -> tuple[Floats, Floats, float]:
-        """The channels less `origin`, that origin (by default the first's), and their peak."""
-        shape = (
-            len(pictures),
-            len(self._extractor.channels),
-            *self._extractor.grid(pictures.shape[1:3]),
-        )
-        planes: Floats = np.empty(shape, self._dtype)
+    def _precision(self, pictures: Floats, prefer_double: bool) -> type:
+        """Single where the maps have no more and it pays: it halves the time and the memory."""
+        count, values = len(pictures), prod(self._shape)
+        # On pixels, it pays only for a few large pictures, where products take most of the time.
+        pays = count * values > FEW_VALUES and 4 * count < values
+        is_single = self._extractor.is_computed or (pictures.dtype == np.float32 and pays)
+        is_double = prefer_double and count * values <= MANY_VALUES
+        return np.float32 if is_single and not is_double else np.float64
+
+    def _maps(self, pictures: Floats, origin: Floats | None = None) -> tuple[Floats, Floats, float]:
+        """The maps less `origin`, that origin (by default the first's), and their peak."""
+        planes: Floats = np.empty((len(pictures), *self._shape), self._dtype)
         peak = 0.0
         for rows in _batches(planes, 4):
             part = self._extractor.maps(pictures[rows], self._mask)
@@ -107,20 +117,21 @@ class Spectra:
         return planes
 
 
-def is_wide(pictures: Floats) -> bool:
-    """Whether a picture has many more values than there are pictures."""
-    return bool(4 * len(pictures) < pictures[0].size)
+def with_shifted_copies(planes: Floats, distance: int, mask: Bools | None) -> Floats:
+    """(5 N, C, H, W): the N maps, then all of them again for each move by `distance` cells.
 
-
-def precision(blank: "SmoothSVM", training: TrainingSet) -> type:
-    """Single where the channels have no more, unless a given C may magnify its rounding.
-
-    On pixels it pays only for a few large pictures, where the DCT takes longer than the solver.
+    The border is repeated, and nothing moves into or out of the mask.
     """
-    pictures = training.pictures
-    pays = pictures.size > FEW_VALUES and is_wide(pictures)
-    is_single = blank.extractor.is_computed or (pictures.dtype == np.float32 and pays)
-    return np.float32 if is_single and blank.C is None else np.float64
+    count, depth, height, width = planes.shape
+    cells = np.arange(height * width).reshape(height, width)
+    copies = np.empty((len(JITTER_MOVES), count, depth, height, width), planes.dtype)
+    for copy, (down, across) in zip(copies, JITTER_MOVES, strict=True):
+        rows = np.clip(np.arange(height) + down * distance, 0, height - 1)
+        sources = cells[rows][:, np.clip(np.arange(width) + across * distance, 0, width - 1)]
+        if mask is not None:
+            sources = np.where(mask | np.take(mask, sources), cells, sources)
+        planes.reshape(count, depth, -1).take(sources, axis=2, out=copy, mode="clip")
+    return copies.reshape(-1, depth, height, width)
 
 
 def _batches(planes: Floats, finer: int) -> Iterator[slice]:

@@ -12,12 +12,9 @@ from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.registry import FEATURES, extractor_for
 from patchlens.core.pictures import as_stack
 from patchlens.core.settings import Setting
-from patchlens.core.smoothing.focus import FOCUS
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.smoothing.jitter import JITTER
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
-from patchlens.core.smoothing.rule import Rule
 from patchlens.core.smoothing.validation import Validation
 from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.threads import one_blas_thread
@@ -37,14 +34,28 @@ CONNECTIVITY = Setting(
     "Whether a pixel is tied to its 4 nearest neighbours, or to the diagonal ones too.",
     words={"4": 4, "8": 8},
 )
+FOCUS = Setting(
+    "Focus",
+    "How much more a place counts where the classes differ than where their own pictures vary. "
+    "Above 0, what differs between left and right also counts less, unless the classes need it.",
+    float,
+    high=4,
+)
+JITTER = Setting(
+    "Jitter",
+    "Also train on copies moved this many pixels up, down, left and right. It helps most with a "
+    "few pictures of each of many classes, and takes five times the memory.",
+    int,
+    high=64,
+)
 
 
 @dataclass(eq=False)
 class SmoothSVM(Classifier):
     """Minimises `aᵀ(I + γB)a + C Σ δⱼ` subject to `gⱼ(aᵀxⱼ + b) ≥ 1 − δⱼ` and `δⱼ ≥ 0`.
 
-    `aᵀBa` sums the squared differences of neighbouring weights. With more than two classes, each
-    is set against the rest.
+    This is the paper's eq. 4. `aᵀBa` sums the squared differences of neighbouring weights. With
+    more than two classes, each is set against the rest.
     """
 
     gamma: float | str = GAMMA.field(1.0)
@@ -70,10 +81,10 @@ class SmoothSVM(Classifier):
     ) -> GammaPath:
         """These pictures and settings, ready to be solved at any γ. `self` stays as it is."""
         # The path reads its pictures again, whatever the caller does to them meanwhile.
-        blank, training = replace(self), TrainingSet.of(as_stack(images).copy(), labels, groups)
-        blank._begin(training)
-        blank._keep_descriptors(training)
-        return GammaPath(blank, training)
+        unfitted, training = replace(self), TrainingSet.of(as_stack(images).copy(), labels, groups)
+        unfitted._begin(training)
+        unfitted._keep_descriptors(training)
+        return GammaPath(unfitted, training)
 
     def path(
         self,
@@ -109,25 +120,18 @@ class SmoothSVM(Classifier):
     @one_blas_thread()
     def _fit(self, training: TrainingSet) -> None:
         path = GammaPath(copy(self), training)
-        [rule] = path.rules(path.choose() if self.gamma == "auto" else self.gamma)
-        self._learn(rule, len(training.codes))
+        [model] = path.solve(path.choose() if self.gamma == "auto" else self.gamma)
+        vars(self).update(vars(model), gamma=self.gamma)
         self.check_not_swamped(training)
 
-    def _learn(self, rule: Rule, pictures: int) -> None:
-        self.gamma_, self.coef_, self.mean_ = rule.gamma, rule.coef, rule.mean
-        self.intercept_ = rule.offset - flat(rule.coef) @ rule.mean.ravel()
-        alpha = rule.alpha.reshape(len(rule.coef), -1, pictures)
-        self.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
-        self.converged_ = rule.converged
-
     def _scores(self, pictures: Floats) -> Floats:
-        return flat(self._channels(pictures)) @ flat(self.coef_).T + self.intercept_
+        return flat(self._maps(pictures)) @ flat(self.coef_).T + self.intercept_
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        weights, differences = self.coef_[output], self._channels(picture[None])[0] - self.mean_
+        weights, differences = self.coef_[output], self._maps(picture[None])[0] - self.mean_
         evidence = np.einsum("chw,chw->hw", weights, differences).astype(np.float64)
         base = float(self.intercept_[output] + np.vdot(weights, self.mean_))
         return self.extractor.to_pixels(evidence, self.shape_, self.mask), base
 
-    def _channels(self, pictures: Floats) -> Floats:
+    def _maps(self, pictures: Floats) -> Floats:
         return self.extractor.maps(pictures, self.mask)

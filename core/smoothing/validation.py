@@ -7,15 +7,17 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels
 from patchlens.core.classifier import class_scores, decide
-from patchlens.core.folds import TooFewGroupsError, folds, groups_per_class, numbered
+from patchlens.core.folds import TooFewGroupsError, folds, gamma_caveat, groups_per_class, numbered
 from patchlens.core.metrics import balanced_error, balanced_weights
-from patchlens.core.text import counted
+from patchlens.core.scheme import Caveat, Scheme
+from patchlens.core.training_set import TrainingSet
 
 FOLDS = 5
-MOST_LEFT_OUT = 100
+MOST_LEFT_OUT = 100  # groups in turn; past that, five folds say nearly the same
 # Leaving out each group in turn costs about this many pictures' training, at most.
 MOST_TRAINED = 30_000
 
+# Half decades: the error changes little within one.
 CANDIDATES = (0.0, 0.1, 0.316, 1.0, 3.16, 10.0, 31.6, 100.0)
 USUAL_GAMMA = 1.0
 
@@ -27,16 +29,24 @@ class Validation:
     gammas: Floats
     errors: Floats  # balanced; that of guessing if nothing could be left out
     scores: Floats  # (gammas, N) with two classes, otherwise (gammas, N, classes)
-    description: str
-    optimistic: bool
+    scheme: Scheme
     tested: Bools  # (N,): false, with scores of 0, for pictures that a class cannot do without
+
+    @property
+    def description(self) -> str:
+        return str(self.scheme)
+
+    @property
+    def optimistic(self) -> bool:
+        return self.scheme.optimistic
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Folds:
+    """The pictures that are left out in turn."""
+
     left_out: Bools  # (folds, N); a picture is left out once at most
-    description: str
-    optimistic: bool = False
+    scheme: Scheme
 
     @classmethod
     def leave_one_out(cls, labels: Labels, groups: Labels | None) -> Self:
@@ -51,36 +61,37 @@ class Plan:
         if too_many and len(turns) > FOLDS:
             return cls.in_folds(labels, groups)
         if len(np.unique(codes[spare])) < 2:
-            return cls._nothing(len(labels))
-        unit = "picture" if len(turns) == spare.sum() else "group"
-        description = f"leaving out each of {counted(len(turns), unit)} in turn"
-        if lone.any():
-            description += "; optimistic, because a class has only one group, which is cut up"
-        if not spare.all():
-            description += "; a class's only picture is never left out"
-        return cls((units == turns[:, None]) & spare, description, bool(lone.any()))
+            return cls._nothing(labels)
+        are_single = len(turns) == spare.sum()
+        scheme = Scheme("leave-one-out", () if are_single else ("given",), len(turns)).with_caveats(
+            Caveat.about("cut_group", np.unique(labels[lone])) if lone.any() else None,
+            None if spare.all() else Caveat("only_picture"),
+        )
+        return cls((units == turns[:, None]) & spare, scheme)
 
     @classmethod
     def in_folds(cls, labels: Labels, groups: Labels | None) -> Self:
         try:
             splits = folds(labels, groups, FOLDS)
         except TooFewGroupsError:
-            return cls._nothing(len(labels))
+            return cls._nothing(labels)
         left_out = np.array([np.isin(np.arange(len(labels)), split.test) for split in splits])
-        return cls(left_out, splits[0].basis, splits[0].optimistic)
+        return cls(left_out, splits[0].scheme)
 
     @classmethod
-    def _nothing(cls, count: int) -> Self:
-        return cls(np.zeros((0, count), bool), "too few pictures to leave any out")
+    def _nothing(cls, labels: Labels) -> Self:
+        reason = Caveat.about("few_pictures", np.unique(labels))
+        return cls(np.zeros((0, len(labels)), bool), Scheme("none", caveats=(reason,)))
 
-    def outcome(self, codes: Ints, gammas: list[float], scores: Floats) -> Validation:
-        tested = self.left_out.sum(axis=0) > 0
-        errors = np.full(len(gammas), 1 - 1 / (codes.max() + 1))
+    def validation(self, training: TrainingSet, gammas: list[float], scores: Floats) -> Validation:
+        """From each picture's `scores` when it was left out."""
+        tested, codes, scheme = self.left_out.sum(axis=0) > 0, training.codes, self.scheme
+        errors = np.full(len(gammas), 1 - 1 / len(training.classes))
         if tested.any():
             errors[:] = [balanced_error(codes[tested], decide(each[tested])) for each in scores]
-        return Validation(
-            np.array(gammas), errors, scores, self.description, self.optimistic, tested
-        )
+            if training.groups is not None:
+                scheme = scheme.with_caveats(gamma_caveat(codes, training.groups))
+        return Validation(np.array(gammas), errors, scores, scheme, tested)
 
 
 def best_gamma(validation: Validation, codes: Ints) -> float:
@@ -92,9 +103,9 @@ def best_gamma(validation: Validation, codes: Ints) -> float:
     losses = np.array([soft_errors(each[validation.tested], codes) for each in validation.scores])
     gains = losses[CANDIDATES.index(USUAL_GAMMA)] - losses
     gain = gains @ weights
-    doubt = np.sqrt((gains - gain[:, None]) ** 2 @ weights**2)
-    best = np.argmax(gain - doubt)
-    return CANDIDATES[best] if gain[best] > doubt[best] else USUAL_GAMMA
+    standard_error = np.sqrt((gains - gain[:, None]) ** 2 @ weights**2)
+    best = np.argmax(gain - standard_error)
+    return CANDIDATES[best] if gain[best] > standard_error[best] else USUAL_GAMMA
 
 
 def own_leads(scores: Floats, codes: Ints) -> Floats:
@@ -106,5 +117,5 @@ def own_leads(scores: Floats, codes: Ints) -> Floats:
 
 def soft_errors(scores: Floats, codes: Ints) -> Floats:
     """(N,) in 0..1. Unlike a count of mistakes, it tells a near miss from a clear one."""
-    lead = own_leads(scores, codes)
-    return (1 - np.tanh(2 * lead / (np.abs(lead).mean() or 1))) / 2
+    margin = own_leads(scores, codes)
+    return (1 - np.tanh(2 * margin / (np.abs(margin).mean() or 1))) / 2

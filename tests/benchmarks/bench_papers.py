@@ -26,7 +26,7 @@ from patchlens.core.methods import paper_methods
 from patchlens.core.metrics import balanced_error
 from patchlens.core.smoothing.costs import DEFAULT_BOX
 from patchlens.core.smoothing.gammas import STOPS
-from patchlens.core.smoothing.validation import Plan
+from patchlens.core.smoothing.validation import Folds
 from tests.benchmarks.timing import Row
 from tests.core.similarity import plain_loops
 from tests.core.smoothing.oracle import dense_penalty
@@ -119,8 +119,8 @@ def second_paper(data, draws=100):
         grouped = protocol == "grouped"
         train = draw_rows(codes, split.train if grouped else everything, Conditions(5, draw))
         test = split.test if grouped else np.setdiff1d(everything, train)
-        plan = Plan.leave_one_out(codes[train], data.groups[train] if grouped else None)
-        found = libsvm_path(*bases[stencil], codes, train, test, plan.left_out)
+        folds = Folds.leave_one_out(codes[train], data.groups[train] if grouped else None)
+        found = libsvm_path(*bases[stencil], codes, train, test, folds.left_out)
         errors.setdefault((protocol, stencil), []).append(list(found))
     peer = (clocks() - start) * draws / PEER_DRAWS
     against = "libsvm, refitted for each point"

@@ -1,18 +1,14 @@
 """The paper's problem written out with dense matrices, and solved by scikit-learn."""
 
-from itertools import product
-
 import numpy as np
 from sklearn.svm import SVC
 
 
 def dense_penalty(shape, connectivity, gamma):
     """I + γB, where aᵀBa sums the squared differences over ordered pairs of neighbours."""
-    pixels = list(product(range(shape[0]), range(shape[1])))
-    weights = {1: 1.0, 2: 0.5**0.5 if connectivity == 8 else 0.0}
-    near = np.array(
-        [[weights.get((r - s) ** 2 + (c - d) ** 2, 0.0) for s, d in pixels] for r, c in pixels]
-    )
+    pixels = np.indices(shape).reshape(2, -1).T
+    squares = ((pixels[:, None] - pixels) ** 2).sum(axis=2)
+    near = (squares == 1) + (squares == 2) * (0.5**0.5 if connectivity == 8 else 0.0)
     return np.eye(len(pixels)) + 2 * gamma * (np.diag(near.sum(axis=1)) - near)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from patchlens.core.smoothing.jitter import with_copies
+from patchlens.core.smoothing.spectra import with_shifted_copies
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.pictures import patterned
 
@@ -58,7 +58,7 @@ def test_jitter_moves_nothing_across_the_mask():
     mask = np.zeros((6, 6), bool)
     mask[2:4, 2:4] = True
     planes = np.where(mask, 0.0, 1.0)[None, None]
-    np.testing.assert_array_equal(with_copies(planes, 1, mask), planes.repeat(5, axis=0))
+    np.testing.assert_array_equal(with_shifted_copies(planes, 1, mask), planes.repeat(5, axis=0))
 
 
 @pytest.mark.parametrize("setting", [{"focus": 4}, {"jitter": 1}])

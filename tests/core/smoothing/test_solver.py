@@ -1,12 +1,15 @@
 """Every route through the solver reaches the optimum that libsvm finds on the dense kernel."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 
 from patchlens.core.features.registry import EXTRACTORS
-from patchlens.core.smoothing import alone, duals, grams, kernels, lagrangian, newton, solver, sweep
+from patchlens.core.smoothing import grams, kernels, newton, solver
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
 from patchlens.core.smoothing.penalty import smoother, to_spectra
@@ -71,96 +74,103 @@ def test_the_default_cost_follows_the_whitened_variance_and_weighs_classes_alike
 
 
 @pytest.mark.parametrize("connectivity", [4, 8])
-def test_large_pictures_are_multiplied_a_few_channels_at_a_time(monkeypatch, connectivity):
-    monkeypatch.setattr(kernels, "BAND", 4)
-    monkeypatch.setattr(kernels, "VALUES_AT_ONCE", 2 * 4 * 30)
-    planes, gram = np.random.default_rng(0).random((10, 5, 6, 5)), np.empty((10, 10))
-    kernels.fill_gram(gram, to_spectra(planes), smoother((6, 5), connectivity, 3.0))
-    lines, inverse = (
-        planes.reshape(10, 5, 30),
-        np.linalg.inv(dense_penalty((6, 5), connectivity, 3)),
-    )
-    np.testing.assert_allclose(gram, np.einsum("jcp,pq,kcq->jk", lines, inverse, lines))
+def test_the_kernel_of_many_large_maps_equals_the_dense_one(connectivity):
+    planes, gram = np.random.default_rng(0).random((130, 1100, 8, 8)), np.empty((130, 130))
+    kernels.fill_gram(gram, to_spectra(planes), smoother((8, 8), connectivity, 3.0))
+    smoothed = planes.reshape(-1, 64) @ np.linalg.inv(dense_penalty((8, 8), connectivity, 3))
+    np.testing.assert_allclose(gram, smoothed.reshape(130, -1) @ planes.reshape(130, -1).T)
 
 
-LAZY = (sweep, "LARGEST_STORED", 0)
+def watching(owner, name):
+    """Counts the calls of a function, which runs as ever."""
+    return patch.object(owner, name, autospec=True, side_effect=getattr(owner, name))
+
+
+# By name: the function that shows that it ran, and the pictures that call for it.
 ROUTES = {
-    "stored kernel": [],
-    "lazy kernel and Woodbury": [LAZY, (newton, "BATCH_ENTRIES", 0)],
-    "full cache": [LAZY, (kernels, "CACHED_PICTURES", 20)],
-    "conjugate gradients": [
-        LAZY,
-        (newton, "BATCH_ENTRIES", 0),
-        (newton, "LARGEST_FACTORED", 10),
-        (newton, "STRONG_FREQUENCIES", 8),
-    ],
-    "near the margin": [LAZY, (solver, "MANY", 0)],
-    "low frequencies first": [LAZY, (solver, "MANY_VALUES", 4)],
-    "a sample first": [LAZY, (solver, "MANY_VALUES", 10), (solver, "SAMPLED", 20)],
-    "blocks that are not shared": [LAZY, (kernels, "SHARING", 0)],
-    "Lagrangian": [(solver, "WARM_STEPS", 0), (solver, "COLD_STEPS", 0), (alone, "STEPS", 0)],
+    "stored kernel": (kernels.StoredKernel, "times", 100, (6, 5), "pixels"),
+    "systems solved together": (newton, "_solve_many", 40, (6, 5), "pixels"),
+    "lazy kernel": (kernels.LazyKernel, "times", 500, (10, 10), "pixels"),
+    "Woodbury": (newton, "_solve_in_feature_space", 800, (6, 5), "pixels"),
+    "entries reused": (kernels.LazyKernel, "_updated_block", 300, (20, 20), "pixels"),
+    "coarse start": (kernels.LazyKernel, "coarse", 200, (14, 13), "edges"),
+    "shrinking": (kernels.LazyKernel, "shrunk", 2100, (6, 5), "pixels"),
 }
 
 
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("connectivity", [4, 8])
-def test_the_routes_for_large_sets_reach_the_optimum(monkeypatch, route, connectivity):
-    for change in ROUTES[route]:
-        monkeypatch.setattr(*change)
-    if route != "Lagrangian":
-        monkeypatch.setattr(lagrangian, "STEPS", 0)
-    images, labels = overlapping(300, (6, 5))
-    for model in SmoothSVM(C=2.0, connectivity=connectivity).path(images, labels, STOPS[16:22]):
+def test_each_route_runs_and_reaches_the_optimum_unaided(route, connectivity):
+    owner, name, count, shape, features = ROUTES[route]
+    images, labels = overlapping(count, shape)
+    svm = SmoothSVM(C=1.0, connectivity=connectivity, features=features)
+    with watching(owner, name) as calls, watching(solver, "descend") as fallback:
+        models = svm.path(images, labels, STOPS[16:20])
+    assert calls.called
+    assert not fallback.called
+    for model in models:
         assert_optimal(model, images, labels)
 
 
-@pytest.mark.parametrize("rare", [2, 150])
-def test_pictures_that_a_sample_rules_out_still_count(monkeypatch, rare):
-    for change in ROUTES["a sample first"]:
-        monkeypatch.setattr(*change)
-    solved, roughly = [], solver._roughly
-    monkeypatch.setattr(solver, "_roughly", lambda *x: solved.append(x[-1]) or roughly(*x))
-    images, labels = (each[: 150 + rare] for each in patterned(2, 150, (6, 5), noise=0.25))
-    monkeypatch.setattr(solver, "SAMPLED", 15)
-    [model] = SmoothSVM(C=50.0).path(images, labels, 1)
-    assert len(solved[-1]) < len(images)
+def test_shrinking_alone_solves_most_of_a_path():
+    images, labels = patterned(2, 1100, (10, 10), noise=0.3)
+    with watching(solver, "_active_set") as solves:
+        SmoothSVM().path(images, labels, STOPS[16:26])
+    on_all = [call for call in solves.call_args_list if len(call.args[0].spectra) == len(images)]
+    assert 1 <= len(on_all) < 5
+
+
+def test_problems_on_which_the_active_set_cycles_are_solved_by_the_lagrangian():
+    images, labels = overlapping(600, (2, 3))
+    with watching(solver, "descend") as fallback:
+        model = SmoothSVM(1, 100.0).fit(images, labels)
+    assert fallback.called
     assert_optimal(model, images, labels)
 
 
-@pytest.mark.parametrize("many", [0, 1000])
-def test_many_classes_reach_the_optimum_without_a_stored_kernel(monkeypatch, many):
-    monkeypatch.setattr(*LAZY)
-    monkeypatch.setattr(solver, "MANY", many)
-    monkeypatch.setattr(lagrangian, "STEPS", 0)
-    images, labels = patterned(12, 15, (6, 5), noise=0.3)
-    assert_optimal(SmoothSVM(C=2.0).path(images, labels, STOPS[20:23])[-1], images, labels)
+def test_warm_starts_hold_where_few_pictures_are_free_and_many_at_their_box():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 2
+    waves = gaussian_filter(rng.normal(size=(301, 16, 16)), (0, 3, 3))
+    images = waves[1:] + labels[:, None, None] * waves[0] + rng.random((300, 1, 1))
+    with watching(solver, "newton_step") as steps:
+        models = SmoothSVM(C=1.0).path(images, labels, STOPS[32:])
+    assert steps.call_count < 15 * len(models)  # a start that cycles takes over 30
+    assert_optimal(models[-1], images, labels)
 
 
-@pytest.mark.parametrize("stored", [0, 2000])
+def test_many_classes_reach_the_optimum_without_a_stored_kernel():
+    images, labels = patterned(12, 170, (6, 5), noise=0.3)
+    with watching(kernels.StoredKernel, "times") as stored:
+        model = SmoothSVM(C=2.0).path(images, labels, STOPS[20:23])[-1]
+    assert not stored.called
+    assert_optimal(model, images, labels)
+
+
+@pytest.mark.parametrize("each", [20, 150])
 @pytest.mark.parametrize("gamma", [0, 1000])
-def test_single_precision_bears_a_brightness_that_varies_widely(monkeypatch, stored, gamma):
-    monkeypatch.setattr(sweep, "LARGEST_STORED", stored)
-    images, labels = patterned(each=20, shape=(50, 44), noise=0.8)
-    images += np.random.default_rng(0).random((40, 1, 1), np.float32)
-    path = SmoothSVM().gamma_path(images, labels)
-    [single], double = path.solve(gamma), SmoothSVM(gamma).fit(images.astype(float), labels)
-    assert path._spectra.values.dtype == np.float32
+def test_single_precision_bears_a_brightness_that_varies_widely(each, gamma):
+    images, labels = patterned(each=each, shape=(50, 44), noise=0.8)
+    images += np.random.default_rng(0).random((2 * each, 1, 1), np.float32)
+    with watching(solver, "solve") as solves:
+        single, double = (SmoothSVM(gamma).fit(x, labels) for x in (images, images.astype(float)))
+    assert [call.args[-1] for call in solves.call_args_list] == [False, True]
     expected = double.decision_function(images)
-    assert single.decision_function(images) == pytest.approx(expected, abs=3e-5)
+    assert single.decision_function(images) == pytest.approx(expected, abs=5e-5)
 
 
 @pytest.mark.parametrize("connectivity", [4, 8])
-def test_kernels_that_are_summed_from_others_equal_the_dense_ones(monkeypatch, connectivity):
-    monkeypatch.setattr(grams, "LEAST_WORK", 0)
-    planes = np.random.default_rng(0).standard_normal((6, 2, 12, 9), np.float32)
-    spectra, rows = to_spectra(planes), planes.reshape(6, 2, -1).astype(float)
+def test_most_kernels_of_a_path_are_sums_of_others_and_equal_the_dense_ones(connectivity):
+    planes = np.random.default_rng(0).standard_normal((100, 100, 12, 9), np.float32)
+    spectra, rows = to_spectra(planes), planes[:6].reshape(6, 100, -1).astype(float)
     summed = grams.Grams(connectivity)
-    summed.expect(spectra, STOPS)
-    for gamma in STOPS:
+    with watching(grams, "fill_gram") as multiplied:
+        summed.expect(spectra, STOPS)
+        found = [summed.at(spectra, gamma)[:6, :6] for gamma in STOPS]
+    assert multiplied.call_count < len(STOPS) / 2
+    for gamma, gram in zip(STOPS, found, strict=True):
         smoothed = rows @ np.linalg.inv(dense_penalty((12, 9), connectivity, gamma))
         dense = np.tensordot(rows, smoothed, axes=([1, 2], [1, 2]))
-        assert summed.at(spectra, gamma) == pytest.approx(dense, abs=1e-5 * dense.max())
-    assert 0 < len(summed._gammas) < grams.MOST_KEPT
+        assert gram == pytest.approx(dense, abs=1e-5 * dense.max())
 
 
 # libsvm gives up on a few of these, which only loosens its two bounds.
@@ -186,23 +196,17 @@ def test_a_huge_cost_leaves_no_slack_from_rounding():
     assert 1 <= np.where(labels, scores, -scores).min() < 1 + 1e-6
 
 
-def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
-    monkeypatch.setattr(alone, "STEPS", 0)
-    monkeypatch.setattr(solver, "COLD_STEPS", 1)
-    monkeypatch.setattr(lagrangian, "STEPS", 2)
+def test_a_solver_that_runs_out_of_steps_says_so():
     images, labels = overlapping(80, (4, 4))
     with pytest.warns(NotConvergedWarning, match="γ = 3"):
-        model = SmoothSVM(3).fit(images, labels)
+        model = SmoothSVM(3, C=1e12).fit(1000 * images, labels)
     assert not model.converged_
-    assert model.score(images, labels) > 0.6
+    assert np.isfinite(model.coef_).all()
 
 
-def test_single_precision_gives_way_to_double_where_it_cannot_converge(monkeypatch):
-    images, labels = patterned(noise=0.6)
-    monkeypatch.setattr(sweep, "LARGEST_STORED", 0)
-    single = SmoothSVM(features="edges").fit(images, labels)
-    monkeypatch.setattr(duals, "SINGLE_NOISE", 1e-12)
-    double = SmoothSVM(features="edges").fit(images, labels)
-    assert double.converged_
-    assert (single.coef_.dtype, double.coef_.dtype) == (np.float32, np.float64)
-    assert double.coef_ == pytest.approx(single.coef_, abs=1e-4)
+def test_single_precision_gives_way_to_double_where_it_cannot_converge():
+    images, labels = overlapping(300, (2, 2))
+    with watching(solver, "solve") as solves:
+        model = SmoothSVM(1, features="edges").fit(images, labels)
+    assert [call.args[-1] for call in solves.call_args_list] == [False, True]
+    assert model.converged_

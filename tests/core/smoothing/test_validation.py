@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from patchlens.core.classifier import decide
+from patchlens.core.folds import folds
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.pictures import patterned
 
@@ -24,14 +25,16 @@ def test_leaving_out_equals_refitting(classes, C, grouped):
         assert error == pytest.approx(1 - right)
 
 
-@pytest.mark.parametrize("focus", [0, 1])
-def test_validating_fold_by_fold_equals_validating_at_once(monkeypatch, focus):
-    images, labels = patterned(3, 40, (6, 5), noise=0.5)
-    expected = SmoothSVM(focus=focus).leave_one_out(images, labels, [0, 3])
-    monkeypatch.setattr("patchlens.core.smoothing.path.MANY_PICTURES", 0)
+@pytest.mark.parametrize(("focus", "each"), [(0, 700), (1, 40)])
+def test_a_large_or_focused_set_is_validated_fold_by_fold(focus, each):
+    images, labels = patterned(3, each, (6, 5), noise=0.5)
     path = SmoothSVM(focus=focus).gamma_path(images, labels)
     assert [path.advance_validation([0, 3]) for _ in range(6)] == [True] * 4 + [False] * 2
-    assert path.validate([0, 3]).scores == pytest.approx(expected.scores, abs=1e-4)
+    scores = path.validate([0, 3]).scores[1]
+    for split in folds(labels, None, 5):
+        refit = SmoothSVM(3, focus=focus).fit(images[split.train], labels[split.train])
+        expected = refit.decision_function(images[split.test])
+        assert scores[split.test] == pytest.approx(expected, abs=1e-3)
 
 
 def test_many_pictures_get_folds_and_say_so():

@@ -1,4 +1,4 @@
-"""The same training problems along γ, each solve starting from its solved neighbours."""
+"""Solve the same SVMs along γ, each time with a warm start from the γ already solved."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -11,14 +11,18 @@ from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.progress import track
 from patchlens.core.rare_classes import is_lopsided, rarity_offsets
 from patchlens.core.smoothing import solver
-from patchlens.core.smoothing.costs import Costs, spreads_of
+from patchlens.core.smoothing.costs import Costs, total_variances
 from patchlens.core.smoothing.grams import Grams
-from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel, Sums
+from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel
 from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
+# Tiny problems are solved for several γ at once, as many as keep their kernels in the cache.
 BATCH_ENTRIES = 1 << 16
-LARGEST_STORED = 2000
+LARGEST_STORED = 2000  # pictures, whose kernel takes 32 MB
+USUAL_SUPPORT = 100  # pictures that one SVM's free set meets on its way
+# Multiplications that take as long as the overhead of a lazy kernel's steps, about 0.3 ms.
+LAZY_OVERHEAD = 1e7
 
 
 class Solution(NamedTuple):
@@ -32,7 +36,7 @@ class Solution(NamedTuple):
     state: Floats  # (sets × outputs, N): see `Duals.state`
 
 
-class Sweep:
+class PathSolver:
     """One SVM for each output and each set of training pictures.
 
     members : (sets, N), the pictures that each set trains on, some of every class
@@ -49,18 +53,19 @@ class Sweep:
         self._originals = members[:, : spectra.originals]
         counts = self._originals.astype(int) @ self._costs.classes[:, : spectra.originals].T
         # A given C asks for the paper's rule, exactly.
-        self._lopsided = np.flatnonzero(is_lopsided(counts)) if C is None else ()
+        self._imbalanced = np.flatnonzero(is_lopsided(counts)) if C is None else ()
         self._variances = spectra.variances(members)
-        self._grams, self._sums = Grams(connectivity), Sums(spectra.values)
+        self._grams = Grams(connectivity)
         self._solved: dict[float, Solution] = {}
 
     def smoother(self, gamma: float) -> Smoother:
         return smoother(self._spectra.values.shape[2:], self._connectivity, gamma)
 
     def solve(self, gammas: Sequence[float], stage: str) -> list[Solution]:
+        """A solution for each γ. Progress is reported as `stage`."""
         missing = sorted(set(gammas) - self._solved.keys())
         problems, count = self._signs.shape
-        stored = self._worth_storing(cold=len(missing) == 1 and not self._solved)
+        stored = self._worth_storing()
         if stored:
             self._grams.expect(self._spectra.values, missing)
         at_once = max(1, BATCH_ENTRIES // (problems * count**2)) if stored else 1
@@ -70,34 +75,29 @@ class Sweep:
             self._solve_together(missing[turn::rounds], stored)
         return [self._solved[gamma] for gamma in gammas]
 
-    def _worth_storing(self, cold: bool) -> bool:
-        """Whether the whole kernel costs less than a lazy one's passes over the pictures."""
+    def _worth_storing(self) -> bool:
+        """Whether the whole kernel costs less than the parts that a lazy one would compute."""
         problems, count = self._signs.shape
-        # About how many pictures a lazy kernel would come to hold anyway.
-        touched = problems * 40 + (100 if cold else 0)
-        extra_bytes = (count - touched) * self._spectra.values.nbytes
-        return count <= LARGEST_STORED and extra_bytes <= 8e7
+        extra_work = (count - USUAL_SUPPORT * problems) * self._spectra.values.size
+        return count <= LARGEST_STORED and extra_work <= LAZY_OVERHEAD
 
     def _solve_together(self, gammas: list[float], stored: bool) -> None:
         values = self._spectra.values
         smoothers = [self.smoother(gamma) for gamma in gammas]
-        spreads = spreads_of(self._variances, smoothers)
-        scales = spreads.max(axis=1)
+        variances = total_variances(self._variances, smoothers)
+        scales = variances.max(axis=1)
         kernel: Kernel
         if stored:
             matrices = np.array([self._grams.at(values, gamma) for gamma in gammas])
             matrices /= scales[:, None, None]
             kernel = StoredKernel(matrices, len(self._signs))
         else:
-            # In single precision, rounding errors would pile up along γ.
-            if values.dtype != np.float64 or self._sums.spectra is not values:
-                self._sums = Sums(values)
-            kernel = LazyKernel(self._sums, smoothers[0], scales[0])
+            kernel = LazyKernel(values, smoothers[0], scales[0])
         signs = np.concatenate([self._signs] * len(gammas))
         start = np.concatenate([self._guess(gamma) for gamma in gammas]) if self._solved else None
-        exact = values.dtype == np.float64
-        duals = solver.solve(kernel, signs, self._costs.boxes(spreads), start, exact)
-        if not exact and not duals.solved.all():
+        double = values.dtype == np.float64
+        duals = solver.solve(kernel, signs, self._costs.boxes(variances), start, double)
+        if not double and not duals.solved.all():
             self._spectra.values = values.astype(np.float64)
             self._solve_together(gammas, stored)
             return
@@ -105,20 +105,20 @@ class Sweep:
         shape = (len(gammas), *self._shape)
         alpha, offset = duals.alpha.reshape(shape), duals.offset.reshape(shape[:-1])
         scores, states = (duals.fitted + duals.offset).reshape(shape), duals.state().reshape(shape)
-        for each in self._lopsided:
+        for each in self._imbalanced:
             moves = self._rarity_offsets(scores[:, each], np.flatnonzero(self._originals[each]))
             offset[:, each] += moves
             scores[:, each] += moves[..., None]
         converged = duals.solved.reshape(len(gammas), -1)
         sets, rows = self._left_out
-        for place, gamma in enumerate(gammas):
+        for index, gamma in enumerate(gammas):
             self._solved[gamma] = Solution(
-                alpha[place, 0] / scales[place],
-                offset[place, 0],
-                scores[place, 0].astype(np.float32),
-                scores[place][sets, :, rows],
-                bool(converged[place].all()),
-                states[place].reshape(self._signs.shape).astype(np.float32),
+                alpha[index, 0] / scales[index],
+                offset[index, 0],
+                scores[index, 0].astype(np.float32),
+                scores[index][sets, :, rows],
+                bool(converged[index].all()),
+                states[index].reshape(self._signs.shape).astype(np.float32),
             )
 
     def _rarity_offsets(self, scores: Floats, rows: Ints) -> Floats:
@@ -128,13 +128,13 @@ class Sweep:
     def _guess(self, gamma: float) -> Floats:
         """The state at `gamma`, on the line through the two nearest that are solved."""
         known = sorted(self._solved)
-        place = bisect_left(known, gamma)
-        around = known[max(place - 2, 0) : place + 2]
+        index = bisect_left(known, gamma)
+        around = known[max(index - 2, 0) : index + 2]
         near, *others = sorted(around, key=lambda other: abs(_position(other) - _position(gamma)))
         state = self._solved[near].state
         if others and (span := _position(others[0]) - _position(near)):
             reach = (_position(gamma) - _position(near)) / span
-            if reach > -1.5:
+            if reach > -1.5:  # farther out, the line is no better than its end
                 other = self._solved[others[0]].state
                 guess = state + reach * (other - state)
                 # α swings widely while its picture stays close to the margin.
@@ -144,5 +144,5 @@ class Sweep:
 
 
 def _position(gamma: float) -> float:
-    """Where γ lies on a scale along which the solution changes evenly."""
+    """γ on a scale along which the solution changes evenly. Under 0.05, it hardly changes."""
     return log(gamma + 0.05)
