@@ -100,7 +100,7 @@ class Tiff:
             stored = np.dstack([values[..., :3], *opacity])
         if page.photometric == MINISWHITE and kind in ("b1", "u1"):
             stored = _inverted(stored, page.bitspersample)
-        if kind == "b1":
+        if kind == "b1" and page.photometric != PALETTE:
             stored = np.packbits(stored, axis=1)
         elif kind == "u1" and page.photometric != PALETTE:
             stored = _full_range(stored, page.bitspersample)

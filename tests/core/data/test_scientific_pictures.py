@@ -76,6 +76,14 @@ def test_a_digest_of_a_page_is_that_of_pillows_bytes(tmp_path, dtype, order):
     assert data.digests.tolist() == expected
 
 
+def test_pages_with_a_palette_of_one_bit(tmp_path):
+    indices, palette = PLANES[0] >> 7, np.zeros((3, 256), np.uint16)
+    palette[0, 1] = 65535
+    data = loaded(tmp_path, indices, colormap=palette, bitspersample=1, metadata=None)
+    assert np.array_equal(data.images, indices[..., None] * [1, 0, 0])
+    assert data.digests.tolist() == [crc32(page.tobytes()) for page in indices]
+
+
 @pytest.mark.parametrize("metadata", [None, {}])
 def test_previews_and_pyramid_levels_are_no_pictures(tmp_path, metadata):
     with tifffile.TiffWriter(path := tmp_path / "a.tif") as file:
