@@ -107,16 +107,12 @@ class TooFewGroupsError(InputError):
 class Split:
     train: Ints  # rows, ascending
     test: Ints
-    given: Scheme | str
-
-    @property
-    def scheme(self) -> Scheme:
-        return Scheme("saved", ("copies",)) if isinstance(self.given, str) else self.given
+    scheme: Scheme
 
     @property
     def basis(self) -> str:
         """What the split rests on, and all that a reader of its figures must know."""
-        return str(self.given)
+        return str(self.scheme)
 
     @property
     def optimistic(self) -> bool:

@@ -98,7 +98,8 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
     ]:
         listing.notes.append(f"Arrays that are not used: {some_of(unused, 6)}.")
     _add_entries(blocks, reading, listing)
-    assign_groups(listing, reading.groups_from, given="the file")
+    listing.group_sources = ("file",)
+    assign_groups(listing, reading.groups_from)
 
 
 class _BlockReader:

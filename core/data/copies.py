@@ -1,111 +1,190 @@
-"""Find pictures that nearly repeat each other, without comparing all pairs."""
+"""Find copies and look-alikes among a set's pictures, without comparing all pairs."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, batches, to_grey
-from patchlens.core.pictures import as_pictures
+from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.data.likeness import Likeness
 from patchlens.core.progress import checkpoint, track
 
-if TYPE_CHECKING:
-    from patchlens.core.data.dataset import Dataset
-
-NEAR_COPY = 0.97  # lower correlations chain distinct pictures
-SAME_PICTURE = 0.998  # what survives being saved again as a JPEG
-COMPARED_SIDE = 64
-ALL_PAIRS_UP_TO = 1024
-TREES = 8
-LEAF_SIZE = 128
+LOOK_ALIKE_Z = 4.5  # unrelated pictures of a class seldom reach it
+NEAR_COPY = 0.9  # correlation of detail; frames of a still scene reach it
+ALL_PAIRS_UP_TO = 1500
+TREES = 6
+LEAF_SIZE = 256
 SKETCH_SIZE = 48
+NEIGHBOURS = 3
+FEWEST_ALIKE = 8  # pictures of a class; fewer may well be one picture and its copies
 
 
-def near_copy_groups(images: Floats, threshold: float = NEAR_COPY) -> Ints:
-    """(N,) For each picture, the first row that a chain of correlations over `threshold` reaches.
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Each picture with its closest others: enough pairs to chain all that belong together.
 
-    A large set is compared only within the leaves of a few random trees, which seldom miss a pair.
+    rows : (P, 2)
+    detail, grey, z_score : (P,) as `Likeness` measures them
+    identical : (P,) equal in every pixel
+    upright : (P,) neither mirrored nor turned
     """
-    first: Ints = np.arange(len(images))
+
+    rows: Ints
+    detail: Floats
+    grey: Floats
+    z_score: Floats
+    identical: Bools
+    upright: Bools
+
+    @classmethod
+    def among(cls, images: Floats, likeness: Likeness) -> Self:
+        first = identical_pictures(images)
+        repeats = np.flatnonzero(first != np.arange(len(first)))
+        distinct = np.flatnonzero(first == np.arange(len(first)))
+        floors = likeness.correlation_at(LOOK_ALIKE_Z), np.full(len(first), NEAR_COPY)
+        vectors = likeness.detail.reshape(len(first), -1)
+        close = _search(vectors, distinct, NEIGHBOURS, floors)
+        turned = _search(likeness.signature, distinct, 1, floors[1:])
+        rows = np.concatenate([np.column_stack([first[repeats], repeats]), close, turned])
+        upright = np.arange(len(rows)) < len(rows) - len(turned)
+        measures = likeness.compare(rows[upright], any_way=False), likeness.compare(turned)
+        detail, grey = np.hstack(measures)
+        identical = np.arange(len(rows)) < len(repeats)
+        return cls(rows, detail, grey, likeness.z_scores(rows, detail), identical, upright)
+
+    @property
+    def same(self) -> Bools:
+        """What survives being saved again as a JPEG."""
+        return self.identical | (self.upright & (self.grey > 0.998) & (self.detail > NEAR_COPY))
+
+    @property
+    def sure_copies(self) -> Bools:
+        """Close enough to overrule groups that are known."""
+        stands_out = (self.z_score > 15) & (self.detail > NEAR_COPY)
+        return self.identical | stands_out | ((self.detail > 0.99) & (self.grey > 0.995))
+
+    @property
+    def look_alikes(self) -> Bools:
+        return self.identical | (self.z_score > LOOK_ALIKE_Z)
+
+    def copies(self, likeness: Likeness) -> Bools:
+        """Pairs that agree in detail far more than their class does, or in nearly everything."""
+        stands_out = self.identical | ((self.z_score > 8) & (self.detail > 0.8))
+        near = (self.detail > 0.98) | ((self.detail > NEAR_COPY) & (self.grey > 0.993))
+        chains, codes = connected(len(likeness), self.rows[near]), likeness.codes
+        # A chain that is nearly its whole class is that class's look, as with parts under a fixed
+        # camera, unless it drifts from picture to picture as a video does.
+        sizes = np.bincount(codes)
+        for code in np.flatnonzero(
+            (sizes >= FEWEST_ALIKE) & (largest_fraction(codes, chains) > 0.75)
+        ):
+            rows = np.flatnonzero(codes == code)
+            if not _drifts(likeness, rows):
+                near &= ~np.isin(self.rows, rows).any(axis=1)
+        return stands_out | near
+
+
+def near_copy_groups(images: Floats) -> Ints:
+    """(N,) For each picture, the first row that a chain of copies reaches."""
     if len(images) < 2:
-        return first
-    vectors = _unit_vectors(images)
-    for leaves in track(_neighbourhoods(vectors), "Finding near copies", TREES):
-        pairs = []
-        for rows in leaves:
-            checkpoint()
-            leaf, known = vectors[rows], first[rows]
-            is_new_pair = (leaf @ leaf.T > threshold) & (known[:, None] < known)
-            pairs.append(known[np.argwhere(is_new_pair)])
-        first = _joined(first, np.concatenate(pairs))
-    return first
+        return np.arange(len(images))
+    likeness = Likeness(images)
+    pairs = Pairs.among(images, likeness)
+    return connected(len(images), pairs.rows[pairs.copies(likeness)])
 
 
 def same_pictures(images: Floats) -> list[Ints]:
     """The rows of each picture that occurs more than once."""
-    first = near_copy_groups(images, SAME_PICTURE)
+    if len(images) < 2:
+        return []
+    pairs = Pairs.among(images, Likeness(images))
+    first = connected(len(images), pairs.rows[pairs.same])
     copies: dict[int, list[int]] = {}
     for row in np.flatnonzero(np.bincount(first)[first] > 1):
         copies.setdefault(first[row], []).append(int(row))
     return [np.array(rows) for rows in copies.values()]
 
 
-def conflicting_copies(data: "Dataset", copies: list[Ints] | None = None) -> list[Ints]:
-    """The labelled rows of each picture that occurs under different labels.
-
-    copies : what `same_pictures` gives, if it is known already
-    """
-    copies = same_pictures(data.images) if copies is None else copies
-    labelled = (rows[data.labels[rows] != ""] for rows in copies)
-    return [rows for rows in labelled if len(set(data.labels[rows])) > 1]
+def identical_pictures(images: Floats) -> Ints:
+    """(N,) For each picture, the first row with the very same pixels."""
+    return first_rows(hash(image.tobytes()) for image in np.asarray(images))
 
 
-def _unit_vectors(images: Floats) -> Floats:
-    """(N, pixels) Rows whose dot products are correlations. Blank pictures match each other."""
-    step = -(-max(images.shape[1:3]) // COMPARED_SIDE)
-    thinned = images[:, ::step, ::step]
-    vectors = np.empty((len(images), thinned.shape[1] * thinned.shape[2]), np.float32)
-    for rows in batches(len(vectors), 8 * vectors.shape[1]):
-        checkpoint()
-        grey = to_grey(as_pictures(thinned[rows])).reshape(-1, vectors.shape[1]).astype(np.float64)
-        # Scaled first, so that the squares of huge or tiny values neither overflow nor vanish.
-        peak = abs(grey).max(axis=1, keepdims=True)
-        grey /= np.where(peak > 0, peak, 1)
-        centred = grey - grey.mean(axis=1, keepdims=True)
-        centred[np.ptp(grey, axis=1) == 0] = 1
-        vectors[rows] = centred / np.linalg.norm(centred, axis=1, keepdims=True)
-    return vectors
+def first_rows(values: Iterable[object]) -> Ints:
+    """For each value, the row where it first occurs. An empty string equals nothing."""
+    seen: dict[object, int] = {}
+    rows = [row if value == "" else seen.setdefault(value, row) for row, value in enumerate(values)]
+    return np.array(rows, dtype=int)
 
 
-def _neighbourhoods(vectors: Floats) -> Iterator[list[Ints]]:
-    """Several partitions of the rows into small sets of similar pictures."""
-    everything = np.arange(len(vectors))
-    if len(vectors) <= ALL_PAIRS_UP_TO:
-        yield [everything]
-        return
-    rng = np.random.default_rng(0)
-    sketch = vectors @ rng.standard_normal((vectors.shape[1], SKETCH_SIZE), dtype=np.float32)
-
-    def leaves(rows: Ints) -> list[Ints]:
-        if len(rows) <= LEAF_SIZE:
-            return [rows]
-        # The line between two pictures follows the data's spread, so a cut across it parts few.
-        one, other = sketch[rows[rng.integers(len(rows), size=2)]]
-        half = len(rows) // 2
-        order = rows[np.argpartition(sketch[rows] @ (one - other), half)]
-        return leaves(order[:half]) + leaves(order[half:])
-
-    for _ in range(TREES):
-        # Exact copies tie, and ties are cut by position: unshuffled, every tree would cut alike.
-        yield leaves(rng.permutation(everything))
-
-
-def _joined(first: Ints, pairs: Ints) -> Ints:
-    """Merge the groups that `pairs` (P, 2) link, keeping the lowest row as each group's name."""
-    while len(pairs):
+def connected(count: int, pairs: Ints) -> Ints:
+    """(count,) For each row, the lowest row that a chain of `pairs` (P, 2) reaches."""
+    first = np.arange(count)
+    while len(pairs := pairs[pairs[:, 0] != pairs[:, 1]]):
         np.minimum.at(first, pairs.max(axis=1), pairs.min(axis=1))
         while (first[first] != first).any():
             first = first[first]
         pairs = first[pairs]
-        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     return first
+
+
+def largest_fraction(codes: Ints, groups: Ints) -> Floats:
+    """(classes,) the fraction of each class that its largest group holds."""
+    cells, counts = np.unique(codes * len(codes) + groups, return_counts=True)
+    largest = np.zeros(codes.max() + 1)
+    np.maximum.at(largest, cells // len(codes), counts)
+    return largest / np.bincount(codes)
+
+
+def _drifts(likeness: Likeness, rows: Ints) -> bool:
+    """Whether each of `rows` is mostly closer to the next than to one that is far along."""
+    following, far = (np.column_stack([rows, np.roll(rows, -by)]) for by in (1, len(rows) // 2))
+    return bool(np.mean(likeness.distance(following) < likeness.distance(far)) > 0.75)
+
+
+def _search(vectors: Floats, among: Ints, count: int, floors: tuple[Floats, ...]) -> Ints:
+    """(P, 2) each row with its `count` nearest, and with the first that is above each floor.
+
+    The nearest alone would leave a large group in clumps; its first member joins them.
+    """
+    found = [np.empty((0, 2), int)]
+    for leaves in track(_neighbourhoods(vectors, among), "Finding near copies", TREES):
+        for rows in leaves:
+            checkpoint()
+            leaf, each = vectors[rows], np.arange(len(rows))
+            products = leaf @ leaf.T
+            products[each, each] = -1
+            # What is below this is no copy, and stands out from nothing.
+            kept = products.max(axis=1) > np.minimum(floors[0][rows], 0.7)
+            own, products = rows[kept], products[kept]
+            partners = [(products > floor[own, None]).argmax(axis=1) for floor in floors]
+            for _ in range(count):
+                partners.append(products.argmax(axis=1))
+                products[each[: len(own)], partners[-1]] = -1
+            found += [np.column_stack([own, rows[other]]) for other in partners]
+    low, high = np.sort(np.concatenate(found), axis=1).T
+    return np.column_stack(
+        np.divmod(np.unique((low * len(vectors) + high)[low < high]), len(vectors))
+    )
+
+
+def _neighbourhoods(vectors: Floats, among: Ints) -> Iterator[list[Ints]]:
+    """Several partitions of the rows into small sets of similar pictures (random trees)."""
+    if len(among) <= ALL_PAIRS_UP_TO:
+        yield [among]
+        return
+    rng = np.random.default_rng(0)
+
+    def leaves(rows: Ints, sketch: Floats) -> list[Ints]:
+        if len(rows) <= LEAF_SIZE:
+            return [np.sort(rows)]
+        # The line between two pictures follows the data's spread, so a cut across it parts few.
+        one, other = sketch[rows[rng.integers(len(rows), size=2)]]
+        half = len(rows) // 2
+        order = rows[np.argpartition(sketch[rows] @ (one - other), half)]
+        return leaves(order[:half], sketch) + leaves(order[half:], sketch)
+
+    for _ in range(TREES):
+        sketch = vectors @ rng.standard_normal((vectors.shape[1], SKETCH_SIZE), dtype=np.float32)
+        yield leaves(rng.permutation(among), sketch)

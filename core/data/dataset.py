@@ -11,15 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches
-from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.data.display import white_level
 from patchlens.core.data.reading import Alternative
+from patchlens.core.data.ties import Clue, Clues, Grouping, find_groups
 from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_pictures
-from patchlens.core.scheme import GROUP_SOURCES, GroupSource
+from patchlens.core.scheme import GroupSource, are_groups_known, sources_text
 
 NEAR_COPIES = "near copies"
-SINGLE_PICTURES = "single pictures"
 
 
 class Skipped(NamedTuple):
@@ -38,7 +37,7 @@ class Dataset:
     names : (N,) paths relative to the source, with "/"
     split : (N,) "train", "test" or "": the user's own split
     digests : (N,) a checksum of each original, whatever the working size and box
-    known_groups : (N,) or None when the source says nothing about groups
+    clues : what the source says about groups
     notes : how the source was read, a sentence each
     alternatives : the other ways in which it can be read
     """
@@ -48,14 +47,15 @@ class Dataset:
     names: Strings
     split: Strings
     digests: Ints
-    known_groups: Strings | None = None
-    groups_from: str = NEAR_COPIES
+    clues: Clues = field(default_factory=Clues)
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     title: str = "pictures"
     alternatives: tuple[Alternative, ...] = ()
-    # A derived set asks the whole for its near copies, so that they are searched for only once.
-    _taken_from: "tuple[Dataset, Ints | slice] | None" = field(default=None, kw_only=True)
+    # A derived set asks the whole for its groups, so that they are searched for only once.
+    _grouped_as: "tuple[Dataset, Ints | slice] | Grouping | None" = field(
+        default=None, kw_only=True
+    )
 
     @classmethod
     def of(
@@ -69,14 +69,14 @@ class Dataset:
         """A set made of arrays that are already in memory."""
         pictures = as_pictures(images).astype(np.float32, copy=False)
         count = len(pictures)
+        given = [] if groups is None else [_column(groups, count, "groups").tolist()]
         return cls(
             pictures,
             _column(labels, count, "labels"),
             _column(np.arange(count) if names is None else names, count, "names"),
             _column([""] * count if split is None else split, count, "split"),
             np.array([crc32(picture.tobytes()) for picture in pictures], np.uint32),
-            None if groups is None else _column(groups, count, "groups"),
-            NEAR_COPIES if groups is None else "the given groups",
+            Clues(tuple(Clue(("given",), "stated", values) for values in given)),
         )
 
     def __len__(self) -> int:
@@ -89,28 +89,31 @@ class Dataset:
     def shape(self) -> Shape:
         return self.images.shape[1], self.images.shape[2]
 
-    @property
-    def has_known_groups(self) -> bool:
-        return self.known_groups is not None
-
     @cached_property
+    def grouping(self) -> Grouping:
+        if self._grouped_as is None:
+            return find_groups(self.images, self.names, self.labels, self.split, self.clues)
+        if isinstance(self._grouped_as, Grouping):
+            return self._grouped_as
+        whole, rows = self._grouped_as
+        return whole.grouping.take(rows)
+
+    @property
     def groups(self) -> Strings:
         """(N,) Pictures of one group never stand on both sides of a split."""
-        if self.known_groups is not None:
-            return self.known_groups
-        if self._taken_from:
-            whole, rows = self._taken_from
-            return whole.groups[rows]
-        return self.names[near_copy_groups(self.images)]
+        return self.grouping.groups
 
     @property
     def group_sources(self) -> tuple[GroupSource, ...]:
-        return tuple(source for source, text in GROUP_SOURCES.items() if text == self.groups_from)
+        return self.grouping.sources
 
-    @cached_property
-    def copy_of(self) -> Ints:
-        """(N,) a number that the copies of one picture share."""
-        return np.array([hash(image.tobytes()) for image in self.images])
+    @property
+    def groups_from(self) -> str:
+        return sources_text(self.group_sources)
+
+    @property
+    def has_known_groups(self) -> bool:
+        return are_groups_known(self.group_sources)
 
     @cached_property
     def classes(self) -> Strings:
@@ -127,7 +130,8 @@ class Dataset:
         digest = sha256(repr(self.images.shape).encode())
         for rows in batches(len(self), self.shape[0] * self.shape[1]):
             digest.update(np.ascontiguousarray(self.images[rows], dtype="<f4").data)
-        for column in (self.labels, self.split, self.known_groups):
+        groups = None if self.group_sources == ("copies",) else self.groups
+        for column in (self.labels, self.split, groups):
             digest.update(ascii(None if column is None else column.tolist()).encode())
         return digest.hexdigest()
 
@@ -135,18 +139,29 @@ class Dataset:
         """The pictures that `rows` picks: positions, a mask or a slice."""
         index: Any = rows if isinstance(rows, slice) or np.size(rows) else slice(0)
         picked = np.arange(len(self))[index]
-        columns = ("images", "labels", "names", "split", "digests", "known_groups")
-        present = {name: getattr(self, name) for name in columns}
-        changes = {name: column[picked] for name, column in present.items() if column is not None}
-        return self._derived(changes, picked)
+        columns = "images", "labels", "names", "split", "digests"
+        return self._derived({name: getattr(self, name)[picked] for name in columns}, picked)
 
     def relabelled(self, labels: ArrayLike) -> "Dataset":
         return self._derived({"labels": _column(labels, len(self), "labels")}, slice(None))
 
     def regrouped(self, by_hand: Strings) -> "Dataset":
         """With groups set by hand: (N,) a name overrules what was found, and "" leaves it."""
-        groups = np.where(by_hand == "", self.groups, by_hand)
-        return replace(self, known_groups=groups) if (by_hand != "").any() else self
+        is_set, found = by_hand != "", self.grouping
+        if not is_set.any():
+            return self
+        # A few groups set by hand do not make the others known.
+        is_known = self.has_known_groups or is_set.mean() > 0.5
+        sources = () if is_set.all() else found.sources
+        sources = (*sources, "edits") if is_known else sources
+        groups = np.where(is_set, by_hand, found.groups)
+        return replace(self, _grouped_as=replace(found, groups=groups, sources=sources))
+
+    def grouped_like(self, other: "Dataset") -> "Dataset":
+        """With the groups that its pictures have in `other`, if they are all there."""
+        row_of = {name: row for row, name in enumerate(other.names.tolist())}
+        rows = np.array([row_of.get(name, -1) for name in self.names.tolist()])
+        return self if (rows < 0).any() else replace(self, _grouped_as=(other, rows))
 
     def with_images(self, images: Floats) -> "Dataset":
         """The same rows, groups included, with other pixels."""
@@ -155,7 +170,7 @@ class Dataset:
         return self._derived({"images": images}, slice(None))
 
     def _derived(self, changes: Mapping[str, Any], rows: Ints | slice) -> "Dataset":
-        return replace(self, **changes, _taken_from=None if self.has_known_groups else (self, rows))
+        return replace(self, **changes, _grouped_as=(self, rows))
 
 
 def _column(values: ArrayLike, count: int, what: str) -> Strings:

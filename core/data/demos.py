@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Strings
 from patchlens.core.data.array_pictures import ArrayPicture, converter_for
-from patchlens.core.data.dataset import SINGLE_PICTURES
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.parts import make_parts
 from patchlens.core.data.reading import Reading
+from patchlens.core.data.ties import Clues
 from patchlens.core.errors import InputError
 
 PREFIX = "demo:"
@@ -44,8 +44,7 @@ def _parts() -> Listing:
         "but not in the test pictures."
     )
     listing = _listing("parts (synthetic)", note, *make_parts())
-    # Each part is drawn anew, though all look alike enough to pass for near copies.
-    listing.groups_from = SINGLE_PICTURES
+    listing.clues = Clues(search="nothing")  # each part is drawn anew
     return listing
 
 

@@ -13,6 +13,7 @@ from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.conversion import Converter, unit
 from patchlens.core.data.dataset import NEAR_COPIES, Skipped
 from patchlens.core.data.reading import Alternative
+from patchlens.core.data.ties import Clues
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import Cropper
@@ -71,6 +72,7 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     groups_from: str = NEAR_COPIES
     group_sources: tuple[GroupSource, ...] = ("table",)  # of the entries' `group` and `ids`
+    clues: Clues = field(default_factory=Clues)
     alternatives: list[Alternative] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # the paths of all that is read or named
     excluded: list[str] = field(default_factory=list)  # pictures that a table's rows exclude

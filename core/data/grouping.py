@@ -1,61 +1,147 @@
-"""Which pictures belong together, such as the frames of one sequence."""
+"""What a source's tables, folders and names say about groups, before any picture is read."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 
-from patchlens.core.data.dataset import NEAR_COPIES, SINGLE_PICTURES
+from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.folders import Place
 from patchlens.core.data.labelling import CAMERA_PREFIX
+from patchlens.core.data.name_parts import NUMBER, original_of
+from patchlens.core.data.ties import Clue, Clues
 from patchlens.core.errors import InputError
-from patchlens.core.text import some_of
+from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
 # A track, the frame's number, and perhaps a word such as "crop".
 TRACK = re.compile(
     r"(.+?)(?:[ _\-.(]+[^\W\d_]*|(?<=\d)(?:frame|f))\d+\)?(?:[ _\-.][^\W\d_]+)?", re.IGNORECASE
 )
-GUESSES = {"folders": "sub-folders", "names": "file names"}
+SUBJECT = re.compile(
+    r"(?<![a-z])(patient|subject|subj|sub(?=-)|participant|person|volunteer|donor|case|pat|pt"
+    r"|mouse|rat|animal|specimen|slide)[ _\-.#]?(?:id|no|nr)?[ _\-.#]?0*(\d+)"
+)
+PEOPLE = vocabulary.PERSON + vocabulary.PATIENT
 
 
-def assign_groups(
-    listing: Listing, choice: str, places: list[Place] | None = None, given: str = "the table"
-) -> None:
-    """Settle the entries' groups as `groups_from` says. An entry without one stands alone.
+def assign_groups(listing: Listing, choice: str, places: list[Place] | None = None) -> None:
+    """Give the listing the clues that `groups_from` allows. `find_groups` weighs them.
 
     places : for picture files, where each entry lies
-    given : what the groups that the entries already have came from
     """
-    entries = listing.entries
-    for entry in entries:
-        entry.group = entry.ids[0][1] if entry.ids else entry.group
-    if choice in ("auto", "table") and any(entry.group for entry in entries):
-        listing.groups_from = given
-        _note_leaks(listing)
+    entries, names = listing.entries, [entry.name for entry in listing.entries]
+    if choice in ("none", "copies"):
+        listing.clues = Clues(search="nothing" if choice == "none" else "copies")
         return
-    for entry in entries:
-        entry.group = ""
-    listing.groups_from = SINGLE_PICTURES if choice == "none" else NEAR_COPIES
-    for rule, phrase in GUESSES.items():
-        if choice not in ("auto", rule) or places is None:
-            continue
-        groups = _by_folder(entries, places, choice) if rule == "folders" else _by_name(entries)
-        if any(groups) and (choice == rule or _is_believable(listing, groups, rule)):
-            _adopt(listing, groups, phrase)
-            return
-    if choice in ("table", *GUESSES):
-        where = GUESSES.get(choice, "a table")
-        raise InputError(f"{listing.title} has no groups in {where}. Set groups_from to auto.")
-    # Whatever else is unknown, the boxes cut from one photo belong together.
-    photos = [entry.name.rpartition("#")[0] if entry.box else "" for entry in entries]
-    if choice == "auto" and any(photos):
-        _adopt(listing, photos, "the photos")
+    people, others = _stated(listing)
+    guesses = [] if places is None else _guesses(entries, places, choice)
+    if choice != "auto":
+        chosen = people + others if choice == "table" else guesses
+        if not chosen:
+            where = "a table" if choice == "table" else GROUP_SOURCES[_source(choice)]
+            raise InputError(f"{listing.title} has no groups in {where}. Set groups_from to auto.")
+        listing.clues = Clues(tuple(chosen), "nothing", names)
+    elif others and not listing.group_sources:  # exported from a set of independent pictures
+        listing.clues = Clues(tuple(others), "nothing", names)
+    else:
+        # People come first, so that it is never they who are split where two clues conflict.
+        found = *people, *_subjects(entries), *others, *_photos(entries), *guesses
+        listing.clues = Clues(found, "all", names)
 
 
-def _adopt(listing: Listing, groups: list[str], phrase: str) -> None:
-    for entry, group in zip(listing.entries, groups, strict=True):
-        entry.group = group
-    listing.groups_from = phrase
+def _stated(listing: Listing) -> tuple[list[Clue], list[Clue]]:
+    """A clue for each group column or array: those that name people, and the others."""
+    entries, sources = listing.entries, listing.group_sources
+    columns: dict[str, Clue] = {}
+    cells: dict[str, list[str]] = {}
+    headings = {column for entry in entries for column, _ in entry.ids}
+    for heading in sorted(headings, key=lambda name: (_rank(name), name)):
+        values = cells.setdefault(key := vocabulary.plain(heading), [""] * len(entries))
+        columns[key] = Clue(sources, "stated", values, f"the column {heading}")
+        for row, entry in enumerate(entries):
+            values[row] = dict(entry.ids).get(heading, values[row])
+    people = [clue for key, clue in columns.items() if _rank(key) < len(PEOPLE)]
+    others = [clue for key, clue in columns.items() if _rank(key) >= len(PEOPLE)]
+    if any(groups := [entry.group for entry in entries]):
+        others.append(Clue(sources, "stated", groups, "the given groups"))
+    return people, others
+
+
+def _rank(column: str) -> int:
+    return vocabulary.rank(column, PEOPLE + vocabulary.GROUP) or 0
+
+
+def _subjects(entries: list[Entry]) -> Iterator[Clue]:
+    """Names such as patient04, which hold across classes and sides, unless each is a class."""
+    subjects = [_subject_of(entry.name, entry.label) for entry in entries]
+    named = {(entry.label, each) for entry, each in zip(entries, subjects, strict=True) if each}
+    is_shared = len(set(subjects) - {""}) < sum(map(bool, subjects))
+    if is_shared and len(named) > len({label for label, _ in named}):
+        yield Clue(("names",), "stated", subjects, "the subjects in the names")
+
+
+def _photos(entries: list[Entry]) -> Iterator[Clue]:
+    """The boxes cut from one photo, and the variants that Roboflow made of one."""
+    if any(photos := [_file_of(entry.name) if entry.box else "" for entry in entries]):
+        yield Clue(("photos",), "photo", photos)
+    originals = [original_of(entry.name) for entry in entries]
+    if any(originals):
+        # Numbers restart in each class, but one photo's boxes are of any class.
+        scoped = [
+            f"{entry.label}/{original}" if original and not entry.box else original
+            for entry, original in zip(entries, originals, strict=True)
+        ]
+        yield Clue(("names",), "photo", scoped)
+
+
+def _guesses(entries: list[Entry], places: list[Place], choice: str) -> list[Clue]:
+    """The groups that sub-folders and TRACK_FRAME names suggest. Chosen ones are trusted."""
+    clues = []
+    for rule in {"auto": ["folders", "names"], "table": []}.get(choice, [choice]):
+        if rule == "folders":
+            values = _by_folder(entries, places, choice)
+        else:
+            values = [_track_of(entry) for entry in entries]
+        source = _source(rule)
+        together = sum(size for size in Counter(filter(None, values)).values() if size > 1)
+        if choice == rule and any(values):
+            clues.append(Clue((source,), "stated", values))
+        elif together > (len(values) / 2 if rule == "names" else 0):
+            clues.append(Clue((source,), "guess", values, GROUP_SOURCES[source]))
+    return clues
+
+
+def _file_of(name: str) -> str:
+    """The name without the `#2` of a page or a box. A `#` elsewhere is part of the file's name."""
+    return name.rpartition("#")[0] if "#" in split_name(name)[2] else name
+
+
+def _subject_of(name: str, label: str) -> str:
+    """Such as "patient4" for `benign/Patient_04/1.png`, or ""."""
+    found = SUBJECT.search(name.lower())
+    # mouse/mouse_12.png is the twelfth picture of its class.
+    if not found or (found[1] in label.lower() and not NUMBER.search(name, found.end())):
+        return ""
+    return found[1] + found[2]
+
+
+def _track_of(entry: Entry) -> str:
+    """TRACK of `TRACK_FRAME`, with its folder. The pages of one file are a track too."""
+    name = entry.name
+    folder, stem, suffix = split_name(name)
+    found = TRACK.fullmatch(original_of(name) or stem)
+    if "#" in suffix and not (entry.box and found):
+        return _file_of(name)
+    if found and found[1] == entry.label and not entry.label.isdigit():  # cat_12
+        return ""
+    if found and not (CAMERA_PREFIX.match(found[1]) and not found[1].isdigit()):
+        return f"{folder}/{found[1]}".lstrip("/")
+    return ""
+
+
+def _source(rule: str) -> GroupSource:
+    return "folders" if rule == "folders" else "names"
 
 
 def _by_folder(entries: list[Entry], places: list[Place], choice: str) -> list[str]:
@@ -68,45 +154,3 @@ def _by_folder(entries: list[Entry], places: list[Place], choice: str) -> list[s
     depth = 1 if is_session and (choice == "folders" or len(is_session) == len(labels_in)) else 2
     paths = {place: place.path(depth) for place in set(places)}
     return [paths[place] for place in places]
-
-
-def _by_name(entries: list[Entry]) -> list[str]:
-    """TRACK of `TRACK_FRAME`, with its folder. The pages of one file are a track too."""
-    groups = []
-    for entry in entries:
-        folder, stem, suffix = split_name(entry.name)
-        found = TRACK.fullmatch(stem)
-        if "#" in suffix and not (entry.box and found):
-            groups.append(entry.name.rpartition("#")[0])
-        elif found and not (CAMERA_PREFIX.match(found[1]) and not found[1].isdigit()):
-            groups.append(f"{folder}/{found[1]}".lstrip("/"))
-        else:
-            groups.append("")
-    return groups
-
-
-def _is_believable(listing: Listing, groups: list[str], rule: str) -> bool:
-    sizes = Counter(filter(None, groups))
-    together = sum(size for size in sizes.values() if size > 1)
-    if together <= (len(groups) / 2 if rule == "names" else 0):
-        return False
-    in_class = defaultdict(list)
-    for entry, group in zip(listing.entries, groups, strict=True):
-        if entry.split != "test":
-            in_class[entry.label].append(group or entry.name)
-    single = [label for label, found in in_class.items() if len(set(found)) == 1 < len(found)]
-    if single and 2 * len(single) <= len(in_class) and together > 2:
-        listing.notes.append(
-            f"The {GUESSES[rule]} suggest groups, but {some_of(single) or 'a class'} would have "
-            f"only one, so they are not used. Set groups_from to {rule} to use them."
-        )
-    return not single
-
-
-def _note_leaks(listing: Listing) -> None:
-    train, test = (
-        {entry.group for entry in listing.entries if entry.split == side}
-        for side in ("train", "test")
-    )
-    if both := sorted((train & test) - {""}):
-        listing.notes.append(f"The source's own split has groups on both sides: {some_of(both)}.")

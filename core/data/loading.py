@@ -11,7 +11,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data import limits
-from patchlens.core.data.dataset import NEAR_COPIES, Dataset
+from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.provenance import from_source
@@ -45,13 +45,21 @@ def load_dataset(
     if unknown := options.keys() - known:
         raise InputError(f"{min(unknown)} is not a reading option. Choose from {', '.join(known)}.")
     reading = Reading(shape, **options)
-    return read_listing(list_source(source, reading), reading, boxes)
+    listing = list_source(source, reading)
+    uncropped = read_listing(listing, replace(reading, shape=None)) if boxes else None
+    return read_listing(listing, reading, boxes, uncropped)
 
 
 def read_listing(
-    listing: Listing, reading: Reading, boxes: Mapping[str, Box] | None = None
+    listing: Listing,
+    reading: Reading,
+    boxes: Mapping[str, Box] | None = None,
+    uncropped: Dataset | None = None,
 ) -> Dataset:
-    """Decode the pictures of a listing that was made with `reading`. It is left unchanged."""
+    """Decode the pictures of a listing that was made with `reading`. It is left unchanged.
+
+    uncropped : the same pictures without `boxes`, whose groups the crops keep
+    """
     boxes = boxes or {}
     boxed = [
         replace(entry, box=boxes[entry.name]) if entry.name in boxes else entry
@@ -59,20 +67,20 @@ def read_listing(
     ]
     listing = replace(listing, entries=boxed, skipped=[*listing.skipped])
     entries, images = _read_all(listing, reading.shape or usual_shape(boxed))
-    groups = [entry.group or entry.name for entry in entries]
-    return Dataset(
+    names = [entry.name for entry in entries]
+    data = Dataset(
         from_source(images, entries),
         labels=np.array([entry.label for entry in entries]),
-        names=np.array([entry.name for entry in entries]),
+        names=np.array(names),
         split=np.array([entry.split for entry in entries]),
         digests=np.array([entry.picture.digest for entry in entries], np.uint32),
-        known_groups=None if listing.groups_from == NEAR_COPIES else np.array(groups),
-        groups_from=listing.groups_from,
+        clues=listing.clues.of_names(names),
         skipped=tuple(listing.skipped),
         notes=(*listing.notes, *entries[0].picture.converter.notes),
         title=listing.title,
         alternatives=tuple(listing.alternatives),
     )
+    return data.grouped_like(uncropped) if uncropped else data
 
 
 def usual_shape(entries: Sequence[Entry]) -> Shape:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Shape, batches
-from patchlens.core.data.copies import conflicting_copies
+from patchlens.core.data.copies import same_pictures
 from patchlens.core.data.dataset import Dataset, Skipped
 from patchlens.core.progress import track
 
@@ -55,8 +55,18 @@ def summarise(data: Dataset, copies: list[Ints] | None = None) -> Summary:
         test=int((data.split == "test").sum()),
         conflicts=conflicts,
         skipped=data.skipped,
-        notes=data.notes,
+        notes=(*data.notes, *data.grouping.notes),
     )
+
+
+def conflicting_copies(data: Dataset, copies: list[Ints] | None = None) -> list[Ints]:
+    """The labelled rows of each picture that occurs under different labels.
+
+    copies : what `same_pictures` gives, if it is known already
+    """
+    copies = same_pictures(data.images) if copies is None else copies
+    labelled = (rows[data.labels[rows] != ""] for rows in copies)
+    return [rows for rows in labelled if len(set(data.labels[rows])) > 1]
 
 
 def _class_summary(data: Dataset, name: str) -> ClassSummary:

@@ -165,7 +165,7 @@ def measure(
     codes: Ints,
     scores: Floats,
     groups: Labels | None,
-    scheme: Scheme | str,
+    scheme: Scheme,
     rows: Ints | None = None,
 ) -> Measurement:
     """Measure held-out `scores`. `rows` says where the pictures are in their Dataset."""
@@ -185,7 +185,6 @@ def measure(
     interval = error_interval(wrong, weights, units)
     # Always naming one of the tested classes is the best guess.
     chance = 1 - 1 / (len(classes) if area is None else len(np.unique(codes)))
-    scheme = Scheme("hold-out", ("copies",)) if isinstance(scheme, str) else scheme
     return Measurement(
         **vars(own),
         interval=interval,

@@ -122,7 +122,8 @@ def _nothing_held_out(data: Dataset, short: Labels | None = None) -> Split:
 def _ties(data: Dataset, split: Split) -> tuple[Bools, Bools]:
     """For each test picture, whether training holds a copy of it, and whether a group mate."""
     copied, mated = (
-        np.isin(column[split.test], column[split.train]) for column in (data.copy_of, data.groups)
+        np.isin(column[split.test], column[split.train])
+        for column in (data.grouping.copy_of, data.groups)
     )
     # Without known groups, a group is a picture and its near copies.
     copied |= mated & (not data.has_known_groups)
@@ -135,7 +136,3 @@ def _with_leaks(data: Dataset, splits: list[Split]) -> list[Split]:
     kinds = zip(("copies", "group_mates"), np.ravel(counts).tolist(), strict=True)
     leaks = [Caveat(kind, count) for kind, count in kinds if count]
     return [Split(each.train, each.test, each.scheme.with_caveats(*leaks)) for each in splits]
-
-
-def rests_on(data: Dataset) -> str:
-    return str(Scheme("hold-out", data.group_sources))

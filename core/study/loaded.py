@@ -63,7 +63,7 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     old = before[1] if before and before[0].source == source else None
     photos = old.photos.read_as(reading) if old else Photos(source, reading)
     if framing == Framing():
-        whole = read_listing(photos.listing, reading)
+        whole = read_listing(photos.listing, reading) if reading.shape else photos.uncropped
         return Loaded(whole, photos, source_notes=whole.notes)
 
     is_listed_alike = old and old.photos is photos
@@ -76,7 +76,7 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
     shape = reading.shape or usual_shape(_sizing(photos, references, framing))
     data = _recut(old, boxes, shape) if old and is_listed_alike else None
     if data is None:
-        data = read_listing(photos.listing, replace(reading, shape=shape), boxes)
+        data = read_listing(photos.listing, replace(reading, shape=shape), boxes, photos.uncropped)
     notes = data.notes
     if lost := [name for name in framing.references if name not in references]:
         note = f"These references cannot be read, and are not used: {some_of(lost)}."

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.aligning import Searches
+from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.loading import list_source
+from patchlens.core.data.loading import list_source, read_listing
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_pictures
@@ -38,6 +39,11 @@ class Photos:
     @cached_property
     def entries(self) -> dict[str, Entry]:
         return {entry.name: entry for entry in self.listing.entries}
+
+    @cached_property
+    def uncropped(self) -> Dataset:
+        """The pictures as the source gives them, at their usual size. Crops keep their groups."""
+        return read_listing(self.listing, replace(self.reading, shape=None))
 
     def read_as(self, reading: Reading) -> "Photos":
         """The same source under other options. The searches are kept if the originals are."""

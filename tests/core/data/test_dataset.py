@@ -3,9 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from scipy.sparse.csgraph import connected_components
 
-from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.parts import MARK
@@ -14,44 +12,6 @@ from patchlens.core.errors import InputError
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.pictures import patterned
-
-
-def with_copies(originals, noise):
-    rng = np.random.default_rng(0)
-    images = rng.random((originals, 10, 10)).repeat(3, axis=0)
-    return rng.permutation(images + rng.normal(0, noise, images.shape))
-
-
-def oracle_groups(images):
-    _, groups = connected_components(np.corrcoef(images.reshape(len(images), -1)) > 0.97)
-    return np.unique(groups, return_index=True)[1][groups]
-
-
-@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
-def test_near_copies_are_the_chains_of_high_correlation(scale):
-    images = with_copies(100, noise=0.05)  # about half of the pairs pass
-    assert np.array_equal(near_copy_groups(images * scale), oracle_groups(images))
-
-
-def test_a_large_set_misses_few_near_copies():
-    images = with_copies(800, noise=0.04)
-    assert (near_copy_groups(images) == oracle_groups(images)).mean() > 0.99
-
-
-def test_blank_pictures_are_copies_of_each_other_only():
-    images = np.concatenate([np.full((1500, 6, 6), 0.3), np.eye(6)[None]])
-    assert near_copy_groups(images).tolist() == [0] * 1500 + [1500]
-
-
-@pytest.mark.parametrize(("pictures", "copies"), [(1, 2000), (3, 700), (8, 300)])
-@pytest.mark.parametrize("ties_keep_their_order", [False, True])
-def test_a_picture_repeated_hundreds_of_times_is_one_group(
-    monkeypatch, pictures, copies, ties_keep_their_order
-):
-    if ties_keep_their_order:  # numpy's order among ties depends on the processor
-        monkeypatch.setattr(np, "argpartition", lambda keys, _: np.argsort(keys, kind="stable"))
-    images = np.random.default_rng(0).random((pictures, 8, 8)).repeat(copies, axis=0)
-    assert np.array_equal(near_copy_groups(images), np.arange(pictures).repeat(copies) * copies)
 
 
 def test_derived_sets_keep_the_groups_of_the_whole():

@@ -174,7 +174,7 @@ def test_an_exported_table_reads_back_from_another_folder(folder, tmp_path):
     (tmp_path / "out").mkdir()
     save_table(tmp_path / "out/labels.csv", header, rows)
     listing = list_source(tmp_path / "out/labels.csv")
-    assert [(e.name, e.label, e.group, e.split, e.box) for e in listing.entries] == [
+    assert [(e.name, e.label, dict(e.ids)["group"], e.split, e.box) for e in listing.entries] == [
         ("../set/x/1.png", "=1+1", "g1", "train", Box(1, 2, 4, 5, -7.5)),
         ("../set/x/a b.png", "", "g1", "", None),
     ]

@@ -118,7 +118,7 @@ def test_groups_are_distinct_where_numbering_restarts(tmp_path, pattern, expecte
 def test_a_guess_with_a_single_group_in_a_class_is_dropped_until_asked_for(tmp_path):
     names = [f"{track}_{frame}.png" for track in ("a/1", "a/2", "b/1") for frame in "12"]
     assert groups_in(tmp_path, names) == ("near copies", 6)
-    assert any("groups_from" in note for note in load_dataset(tmp_path).notes)
+    assert any("groups_from" in note for note in load_dataset(tmp_path).grouping.notes)
     assert groups_in(tmp_path, names, groups_from="names") == ("file names", 3)
     with pytest.raises(InputError, match="no groups in a table"):
         load_dataset(tmp_path, groups_from="table")

@@ -1,0 +1,52 @@
+"""The parts of pictures' names that may say which belong together."""
+
+import re
+from collections.abc import Iterator, Sequence
+from posixpath import basename, dirname, splitext
+
+from patchlens.core.scheme import GroupSource
+
+ROBOFLOW = re.compile(r"(.+?)(?:_[a-zA-Z]{3,4})?\.rf\.[0-9a-zA-Z]{6,}\.")  # name_jpg.rf.HASH.jpg
+WORD, NUMBER = re.compile(r"[^\W_]+"), re.compile(r"\d+")
+# One word or number, counted from either end, and the usual runs of words.
+WORD_SLICES = [(0, 1), (1, 2), (2, 3), (-1, None), (-2, -1), (0, 2), (0, -1), (1, None), (0, None)]
+NUMBER_SLICES = [(0, 1), (1, 2), (-1, None)]
+FOLDER_SLICES = [(-1, None), (-2, -1)]
+
+
+def original_of(name: str) -> str:
+    """The stem of the photo that Roboflow made this picture from, or ""."""
+    found = ".rf." in name and ROBOFLOW.match(basename(name))
+    return found[1] if found else ""
+
+
+def last_numbers(names: Sequence[str]) -> list[float]:
+    """The last number in each file's name, which often counts frames."""
+    return [float((NUMBER.findall(_stem(name)) or ["0"])[-1][-15:]) for name in names]
+
+
+def name_parts(names: Sequence[str]) -> Iterator[tuple[GroupSource, list[str], list[str]]]:
+    """Each part that some names share and others do not: its values, and the names without it."""
+    stems = [*map(_stem, names)]
+    tokens: list[tuple[GroupSource, list[list[str]], Sequence[tuple[int, int | None]]]] = [
+        ("folders", [dirname(name).split("/") for name in names], FOLDER_SLICES),
+        ("names", [*map(WORD.findall, stems)], WORD_SLICES),
+        ("names", [*map(NUMBER.findall, stems)], NUMBER_SLICES),
+    ]
+    seen = set()
+    for source, lists, slices in tokens:
+        lengths = set(map(len, lists))
+        # In names of few words, many slices are the same.
+        distinct = {tuple(range(n)[slice(*ends)] for n in lengths): ends for ends in slices}
+        for start, stop in distinct.values():
+            values = ["_".join(each[start:stop]) for each in lists]
+            if 1 < len(set(values)) < len(values) and (key := hash(tuple(values))) not in seen:
+                seen.add(key)
+                rest = [
+                    name.replace(value, "", 1) for name, value in zip(names, values, strict=True)
+                ]
+                yield source, values, rest
+
+
+def _stem(name: str) -> str:
+    return original_of(name) or splitext(basename(name))[0]
