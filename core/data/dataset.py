@@ -18,8 +18,6 @@ from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_pictures
 from patchlens.core.scheme import GroupSource, are_groups_known, sources_text
 
-NEAR_COPIES = "near copies"
-
 
 class Skipped(NamedTuple):
     """Something that was left out, and why."""

@@ -11,7 +11,7 @@ from PIL import Image
 
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.conversion import Converter, unit
-from patchlens.core.data.dataset import NEAR_COPIES, Skipped
+from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.reading import Alternative
 from patchlens.core.data.ties import Clues
 from patchlens.core.errors import InputError
@@ -70,7 +70,6 @@ class Listing:
     entries: list[Entry] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    groups_from: str = NEAR_COPIES
     group_sources: tuple[GroupSource, ...] = ("table",)  # of the entries' `group` and `ids`
     clues: Clues = field(default_factory=Clues)
     alternatives: list[Alternative] = field(default_factory=list)

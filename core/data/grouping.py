@@ -42,7 +42,8 @@ def assign_groups(listing: Listing, choice: str, places: list[Place] | None = No
             where = "a table" if choice == "table" else GROUP_SOURCES[_source(choice)]
             raise InputError(f"{listing.title} has no groups in {where}. Set groups_from to auto.")
         listing.clues = Clues(tuple(chosen), "nothing", names)
-    elif others and not listing.group_sources:  # exported from a set of independent pictures
+    elif listing.group_sources not in [("table",), ("file",)] and others and all(others[0].values):
+        # Only a table that patchlens wrote names other sources, and its groups are settled.
         listing.clues = Clues(tuple(others), "nothing", names)
     else:
         # People come first, so that it is never they who are split where two clues conflict.

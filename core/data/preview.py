@@ -8,6 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from patchlens.core.arrays import Floats
+from patchlens.core.data.copies import first_rows
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
@@ -15,6 +16,7 @@ from patchlens.core.data.files import natural_key
 from patchlens.core.data.loading import usual_shape
 from patchlens.core.data.reading import Alternative, Reading
 from patchlens.core.data.sources import Source, list_source
+from patchlens.core.scheme import sources_text
 
 EXAMPLES, MOST_CLASSES = 6, 60
 LISTED_SINGLY = 3
@@ -51,12 +53,12 @@ def preview_of(source: Source, reading: Reading) -> Preview:
         shown = Random(0).sample(own, min(len(own), EXAMPLES)) if index < MOST_CLASSES else []
         examples = [image for batch in decode(shown, shape) for image in batch.images]
         classes.append(ClassPreview(label, len(own), examples))
-    has_groups = any(entry.group for entry in entries)
+    trusted = [clue.values for clue in listing.clues.found if clue.role != "guess"]
     return Preview(
         reading,
         classes,
-        len({entry.group or entry.name for entry in entries}) if has_groups else 0,
-        listing.groups_from,
+        len(set(first_rows(trusted[0]).tolist())) if len(trusted) == 1 else 0,
+        sources_text(listing.clues.sources),
         Counter(entry.split for entry in entries),
         listing.skipped,
         listing.notes,

@@ -54,6 +54,13 @@ class Clues:
     search: Literal["all", "copies", "nothing"] = "all"
     names: Sequence[str] = ()
 
+    @property
+    def sources(self) -> tuple[GroupSource, ...]:
+        """All that may tie pictures, as far as can be told without reading them."""
+        named = {source for clue in self.found for source in clue.sources}
+        named |= set() if self.search == "nothing" else {"copies"}
+        return tuple(source for source in GROUP_SOURCES if source in named)
+
     def of_names(self, names: Sequence[str]) -> Self:
         """The clues of the pictures that could be read."""
         if not self.found or names == self.names:
@@ -114,7 +121,7 @@ class _Ties:
 
     def __post_init__(self) -> None:
         self.rows: Ints = np.arange(len(self.names))
-        self.groups = self.rows
+        self.groups: Ints = self.rows
         self.classes, self.codes = np.unique(self.labels, return_inverse=True)
         self.known: Bools = np.zeros(len(self.rows), bool)  # whose whole group is known
 
@@ -314,7 +321,8 @@ class _Ties:
         return connected(len(self.rows), np.column_stack([np.tile(self.rows, 2), both]))
 
     def _join(self, partition: Ints) -> bool:
-        before, self.groups = self.groups, self._with(partition)
+        before: Ints = self.groups
+        self.groups = self._with(partition)
         return bool((before != self.groups).any())
 
     def _join_closest(self, pairs: Ints, closeness: Floats, limits: Floats) -> None:
