@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from patchlens.core.data.display import to_bytes
 from patchlens.core.data.entries import Entry, reason_for
 from patchlens.core.data.files import CLUTTER, split_name
 from patchlens.core.data.pictures import FilePicture
@@ -56,16 +54,15 @@ def png_names(entries: Sequence[Entry]) -> list[str]:
 
 
 def save_png(pixels: NDArray[Any], path: Path) -> None:
-    """Write a file that is not there yet. Grey of more than 8 bits keeps 16."""
+    """Write a file that is not there yet. Pictures of more than 8 bits keep 16."""
+    from imagecodecs import png_encode  # Pillow cannot write colour of 16 bits
+
     if pixels.dtype != np.uint8:
-        is_grey = pixels.ndim == 2
-        pixels = (
-            (pixels.clip(0, 1) * 65535 + 0.5).astype(np.uint16) if is_grey else to_bytes(pixels)
-        )
+        pixels = (pixels.clip(0, 1) * 65535 + 0.5).astype(np.uint16)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
-            Image.fromarray(np.ascontiguousarray(pixels)).save(file, "PNG")
+            file.write(png_encode(np.ascontiguousarray(pixels)))
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {reason_for(error)}. Choose another place."

@@ -13,6 +13,7 @@ from PIL import Image, ImageSequence
 
 from patchlens.core.data.loading import list_source, load_dataset
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.storage.png_files import save_png
 from tests.core.data.files import as_bytes, pixels_of, put, zip_up
 
 GREY, COLOUR = pixels_of("grey"), pixels_of("colour", (8, 6, 3))
@@ -182,6 +183,11 @@ def test_many_stacks_load_with_few_open_files(tmp_path, source):
 def test_colour_keeps_its_16_bits(tmp_path, name, content, expected):
     (tmp_path / name).write_bytes(content)
     assert np.array_equal((load_dataset(tmp_path).images[0] * 65535).round(), expected)
+
+
+def test_a_saved_crop_keeps_its_16_bits_of_colour(tmp_path):
+    save_png(DEEP / 65535, tmp_path / "a.png")
+    assert np.array_equal((load_dataset(tmp_path).images[0] * 65535).round(), DEEP)
 
 
 @pytest.mark.parametrize("name", ["a.heic", "a.jpg"])
