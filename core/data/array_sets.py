@@ -20,6 +20,7 @@ from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
 from patchlens.core.text import some_of
 
+FEW_FILES = 10  # enough for the pictures and labels of each part of a split
 LARGE_FILE = 10**7  # bytes; such a stack is not read more often than need be
 
 
@@ -37,12 +38,9 @@ class PictureArray:
 def are_picture_files(files: Sequence[File], reading: Reading) -> bool:
     """Whether these are .npy files of one picture each. A few of them have to tell."""
     places = [split_name(file.name) for file in files]
-    has_labels = roles.named([Variable(stem, None) for _, stem, _ in places[:50]], roles.LABELS[:2])
-    if (
-        len(files) < 2
-        or any(file.suffix != "npy" for file in files)
-        or len(has_labels) in (1, 2, 3)
-    ):
+    stems = {roles.role_of(stem) for _, stem, _ in places} if len(files) < FEW_FILES else ()
+    has_labels = any(vocabulary.rank(stem, roles.LABELS[:2]) is not None for stem in stems)
+    if len(files) < 2 or has_labels or any(file.suffix != "npy" for file in files):
         return False
     # An array to a class is named by a word, or is alone in its folder.
     numbered = Counter(folder for folder, stem, _ in places if folder or not stem.isalpha())
@@ -81,10 +79,10 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
             variables.append(each._replace(name=name))
         held = sum(each.values.nbytes for each in variables if each.values is not None)
         limits.check_unpacked(held, listing.title)
-    reader = _BlockReader(variables, reading)
+    reader = _ArrayReader(variables, reading)
     try:
         with refusing("an array", "Save the pictures as (pictures, height, width)."):
-            blocks = reader.blocks()
+            arrays = reader.arrays()
     except AmbiguousSourceError as error:
         question = f"{listing.title}: {error.question}"
         raise AmbiguousSourceError(question, error.option, error.choices) from error
@@ -97,43 +95,43 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
         if each.name not in reader.used
     ]:
         listing.notes.append(f"Arrays that are not used: {some_of(unused, 6)}.")
-    _add_entries(blocks, reading, listing)
+    _add_entries(arrays, reading, listing)
     listing.group_sources = ("file",)
     assign_groups(listing, reading.groups_from)
 
 
-class _BlockReader:
+class _ArrayReader:
     def __init__(self, variables: list[Variable], reading: Reading) -> None:
         self._variables, self._reading = variables, reading
         self.used: set[str] = set()
         self.read: list[str] = []
 
-    def blocks(self) -> list[PictureArray]:
+    def arrays(self) -> list[PictureArray]:
         parts = roles.by_part(self._variables)
-        blocks = [block for part, among in parts.items() for block in self._blocks_of(part, among)]
-        if not blocks:
+        arrays = [array for part, among in parts.items() for array in self._arrays_of(part, among)]
+        if not arrays:
             held = [f"{each.name} ({each.describe()})" for each in self._variables]
             raise InputError(
                 f"none of its arrays holds pictures{self._asked()}. It has "
                 f"{some_of(held, 6) or 'no arrays'}. Save numbers as (pictures, height, width)."
             )
         wanted = self._reading.label_column
-        if wanted != "auto" and not any("label" in block.columns for block in blocks):
+        if wanted != "auto" and not any("label" in array.columns for array in arrays):
             raise InputError(f"it has no array called {wanted} (label_column).")
-        return blocks
+        return arrays
 
     def _asked(self) -> str:
         wanted = self._reading.picture_array
         return "" if wanted == "auto" else f" under the name {wanted} (picture_array)"
 
-    def _blocks_of(self, part: str, variables: list[Variable]) -> list[PictureArray]:
+    def _arrays_of(self, part: str, variables: list[Variable]) -> list[PictureArray]:
         found = roles.picture_arrays(variables, self._reading)
         names = {each.name for each in found}
         others = [each for each in variables if each.name not in names]
         if len(found) == 1:
             home = found[0].name.rpartition("/")[0]
             beside = [each for each in others if each.name.rpartition("/")[0] == home]
-            return [self._block(found[0], beside or others, part)]
+            return [self._array(found[0], beside or others, part)]
         has_labels = roles.named(others, roles.LABELS) or roles.each_has_a_vector(found, others)
         if has_labels or roles.named(found, roles.PICTURES):
             if found:
@@ -142,17 +140,17 @@ class _BlockReader:
                 raise AmbiguousSourceError(question, "picture_array", shapes)
             return []
         # With no labels beside them, arrays lie in a folder per class, or each is a class.
-        blocks = [self._block(each, [], part) for each in found]
+        arrays = [self._array(each, [], part) for each in found]
         folders = [each.name.rpartition("/")[0].rpartition("/")[2] for each in found]
         has_class_folders = len(set(folders)) > 1
-        for each, block, folder in zip(found, blocks, folders, strict=True):
+        for each, array, folder in zip(found, arrays, folders, strict=True):
             own = roles.role_of(each.name) if part else each.name.rpartition("/")[2]
-            label = folder if has_class_folders else own if len(block.stack) > 1 else ""
-            block.prefix = f"{each.name}/"
-            block.columns["label"] = [label] * len(block.stack)
-        return blocks
+            label = folder if has_class_folders else own if len(array.stack) > 1 else ""
+            array.prefix = f"{each.name}/"
+            array.columns["label"] = [label] * len(array.stack)
+        return arrays
 
-    def _block(self, pictures: Variable, others: list[Variable], part: str) -> PictureArray:
+    def _array(self, pictures: Variable, others: list[Variable], part: str) -> PictureArray:
         name, values, from_matlab, _ = pictures
         assert values is not None
         is_cells = values.dtype.kind == "O"
@@ -221,22 +219,22 @@ class _BlockReader:
         return labels
 
 
-def _add_entries(blocks: list[PictureArray], reading: Reading, listing: Listing) -> None:
-    limits.check_count(sum(len(block.stack) for block in blocks), listing.title)
-    converter = converter_for([block.stack for block in blocks], reading)
-    converter.layout = blocks[0].layout
-    for block in blocks:
-        count = len(block.stack)
+def _add_entries(arrays: list[PictureArray], reading: Reading, listing: Listing) -> None:
+    limits.check_count(sum(len(array.stack) for array in arrays), listing.title)
+    converter = converter_for([array.stack for array in arrays], reading)
+    converter.layout = arrays[0].layout
+    for array in arrays:
+        count = len(array.stack)
         labels, groups, sides, names = (
-            block.columns.get(role) or [""] * count for role in ("label", "group", "split", "name")
+            array.columns.get(role) or [""] * count for role in ("label", "group", "split", "name")
         )
         if len(set(names) - {""}) < count:
             names = list(map(str, range(count)))
         if strange := sorted(side for side in set(sides) if side and not split_of(side)):
             listing.notes.append(f"The split {some_of(strange)} is none of train, val and test.")
         for row in track(range(count), "Listing pictures"):
-            picture = ArrayPicture(block.stack, row, converter)
-            side = split_of(block.part or sides[row])
+            picture = ArrayPicture(array.stack, row, converter)
+            side = split_of(array.part or sides[row])
             listing.entries.append(
-                Entry(block.prefix + names[row], picture, labels[row], groups[row], side)
+                Entry(array.prefix + names[row], picture, labels[row], groups[row], side)
             )
