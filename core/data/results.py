@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from patchlens.core.data.vocabulary import plain
+from patchlens.core.data.vocabulary import FILE, plain
 
 # Enough columns of each table to tell it from a table of labels.
 RESULT_COLUMNS = [
@@ -29,8 +29,9 @@ LONGEST_HEADER = 1000  # bytes
 
 def is_result_table(header: Iterable[str]) -> bool:
     """Whether these are the columns of a table of decisions, or of a figure's numbers."""
-    columns = set(map(plain, header))
-    return any(columns >= known for known in RESULT_COLUMNS)
+    columns = [plain(column) for column in header]
+    is_confusion_matrix = columns[:1] == ["trueclass"] and not {*columns} & {*FILE}
+    return is_confusion_matrix or any(known.issubset(columns) for known in RESULT_COLUMNS)
 
 
 def is_result(path: Path) -> bool:

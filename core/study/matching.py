@@ -60,10 +60,11 @@ def matched(project: Project, loaded: Loaded) -> tuple[Project, tuple[str, ...]]
     unmatched = [name for name in lost if name in edited and name not in by_name]
     aside = {name: _unused_name(name, saved) for name in unmatched if name in now}
     names = found | by_name | aside | {name: name for name in unmatched if name not in aside}
+    successors = found | namesakes
 
     followed = replace(
         project.renamed(names),
-        held_out=frozenset(filter(None, map((found | namesakes).get, project.held_out))),
+        held_out=frozenset(successors.get(name, name) for name in project.held_out),
         digests={names[name]: saved[name] for name in unmatched if name in saved} | now,
         identities={names[n]: each for n, each in project.identities.items() if n in names},
     )

@@ -45,7 +45,7 @@ class Recipe:
 
 def recipe_for(study: Study, kind: str, choices: Any, layout: Layout) -> Recipe:
     # The fingerprint stands in for the digest of each picture.
-    project = replace(study.project, digests={})
+    project = replace(study.project, digests={}, identities={})
     return Recipe(kind, vars(choices), layout, project, fingerprint(study, choices), release())
 
 

@@ -201,3 +201,8 @@ def test_with_digests_alone_as_in_format_1_edits_follow_a_move_and_wait_after_a_
     assert holder(study) is None
     applied = study.project.renamed(replaced_pictures(study.project, study.loaded))
     assert holder(revise(study, applied)) == NAME
+
+
+def test_without_digests_as_in_a_recipe_names_and_split_are_taken_as_they_are(folder):
+    project = replace(edited(folder).project, held_out=frozenset({"a/0.png", "b/1.png"}))
+    assert open_study(project).project == project

@@ -11,7 +11,9 @@ from shutil import copytree
 import numpy as np
 import pytest
 
+from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.reading import Reading
+from patchlens.core.data.results import is_result
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import listening
 from patchlens.core.storage.crops import write_crops
@@ -19,6 +21,7 @@ from patchlens.core.storage.models import load_model
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
+from patchlens.viewer.figures.registry import KINDS
 from tests.photos import contents
 from tests.pictures import patterned, write_folder
 
@@ -112,6 +115,14 @@ def test_earlier_results_and_unrelated_files_are_replaced(words):
     assert run(words) == run(words) == 0
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_numbers_of_every_figure_are_no_table_of_labels(kind):
+    before = load_dataset("set")
+    assert run(f"figure {kind} set -o set/numbers.csv") == 0
+    assert is_result(Path("set/numbers.csv"))
+    assert load_dataset("set").fingerprint == before.fingerprint
+
+
 def output_of(words, log):
     code = "import sys; from patchlens.viewer.cli.main import main; sys.exit(main())"
     with log.open("ab") as stream:
@@ -180,3 +191,11 @@ def test_a_new_run_keeps_a_table_only_if_it_was_edited(home, crops, capsys):
     assert "boxes.csv.1.bak" in capsys.readouterr().err
     (backup,) = home.glob("crops/*.bak")
     assert backup.read_bytes() == crops[home / "crops/boxes.csv"]
+
+
+def test_a_project_is_told_where_its_pictures_have_moved(capsys):
+    Path("set").rename("moved")
+    assert run("info folder.plp") == 1
+    assert "--moved-to" in capsys.readouterr().err
+    assert run("figure classes folder.plp --moved-to moved -o moved/a/1.png") == 1
+    assert run("figure classes folder.plp --moved-to moved -o new.png") == 0

@@ -49,7 +49,7 @@ def test_the_page_tells_of_classes_groups_split_copies_and_skipped_files(user, f
     ):
         assert fact in text
     user.click_tab(page.facts.tabs, "Skipped (1)")
-    assert "class 02/broken.png\ndamaged" in page.facts.text.toPlainText()
+    assert "class 02/broken.png\nin no picture format" in page.facts.text.toPlainText()
     choose(user, page.pictures.state_filter, "Copies with different labels (2)")
     assert page.grid.keys.tolist() == [3, 36]
     click_tile(user, page, 1)
@@ -208,7 +208,7 @@ def test_a_label_never_moves_to_a_picture_of_another_array(user, tmp_path):
     page = user.open(tmp_path / "set.npz", "Data")
     user.press(Key.Key_2, on=page.grid)
     user.click(page.bar.unfold)
-    editor = page.bar.of_arrays.editors["picture_array"]
+    editor = page.bar.options[2].editors["picture_array"]
     editor.setFocus()
     editor.selectAll()
     QTest.keyClicks(editor, "others")
