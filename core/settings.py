@@ -20,12 +20,15 @@ class Setting:
     low: float = 0
     high: float = inf
     words: Mapping[str, Any] = field(default_factory=dict)
+    takes_callable: bool = False  # in Python only
 
     def field(self, default: Any) -> Any:
         """The dataclass field that carries this declaration."""
         return field(default=default, metadata={"setting": self})
 
     def accepts(self, value: Any) -> bool:
+        if self.takes_callable and callable(value):
+            return True
         if isinstance(value, str | Real | None) and value in self.words.values():
             return True
         kind = Integral if self.number is int else Real

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 from threading import Lock
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,13 @@ class Extractor(ABC):
         """(h, w) for pictures of this shape."""
         return shape
 
+    def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
+        """The extractor's fields that follow from the training pictures. An estimator keeps them."""
+        return {}
+
+    def prepare(self, pictures: Floats, mask: Bools | None) -> None:  # noqa: B027
+        """Do slow work for a whole stack, with one progress report, before it is cut in batches."""
+
     def mirrored(self, maps: Floats) -> Floats:
         """The (..., C, h, w) maps of the same pictures with left and right exchanged."""
         return maps[..., ::-1]
@@ -84,22 +91,28 @@ class Extractor(ABC):
         """(h, w): the cells that are wholly masked."""
         if mask is None or self.grid(mask.shape) == mask.shape:
             return mask
-        down, across = map(_overlaps, mask.shape, self.grid(mask.shape))
+        down, across = map(overlaps, mask.shape, self.grid(mask.shape))
         return down.T @ ~mask @ across == 0
 
     def to_pixels(self, evidence: Floats, shape: Shape, mask: Bools | None) -> Floats:
         """(H, W) with the sum of `evidence`, (h, w): each cell's is spread over its seen pixels."""
         if evidence.shape == shape:
             return evidence
-        down, across = map(_overlaps, shape, evidence.shape)
+        down, across = map(overlaps, shape, evidence.shape)
         seen = np.ones(shape) if mask is None else ~mask
         areas = down.T @ seen @ across
         return seen * (down @ (evidence / np.where(areas > 0, areas, 1)) @ across.T)
 
 
 @lru_cache(maxsize=16)
-def _overlaps(pixels: int, cells: int) -> Floats:
+def overlaps(pixels: int, cells: int) -> Floats:
     """(pixels, cells): the fraction of each pixel of a line that lies in each cell."""
     pixel, cell = np.ogrid[:pixels, :cells]
     ends = np.minimum((pixel + 1) * cells, (cell + 1) * pixels)
     return np.maximum(ends - np.maximum(pixel * cells, cell * pixels), 0) / cells
+
+
+@lru_cache(maxsize=4)
+def numbered_channels(count: int) -> tuple[Channel, ...]:
+    """For channels that mean nothing to the eye."""
+    return tuple(Channel(f"channel {number + 1}") for number in range(count))

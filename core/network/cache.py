@@ -1,6 +1,6 @@
 """Feature maps by the content of their picture, in memory and on disk, each within a bound.
 
-An entry on disk is one file: raw half-precision numbers, then the SHA-256 of its key and of those
+An entry on disk is one file: raw numbers, then the SHA-256 of its key and of those
 numbers. It appears by a rename, so processes need no lock, and a damaged one is computed again.
 The disk is a convenience: where it is full or read-only, the work goes on without it.
 """
@@ -13,15 +13,12 @@ from pathlib import Path
 from threading import Lock
 from uuid import uuid4
 
-import numpy as np
-from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 FOLDER_VARIABLE = "PATCHLENS_CACHE"
 SUFFIX = ".features"
 DIGEST_SIZE = sha256().digest_size
 
-Halves = NDArray[np.float16]
 
 
 def cache_folder() -> Path:
@@ -30,16 +27,16 @@ def cache_folder() -> Path:
 
 
 class FeatureCache:
-    """Flat arrays by hexadecimal keys. The least recently used go first. Threads may share it."""
+    """Bytes by hexadecimal keys. The least recently used go first. Threads may share it."""
 
     def __init__(self, memory_bytes: int = 200_000_000, disk_bytes: int = 2_000_000_000) -> None:
         self.memory_bytes, self.disk_bytes = memory_bytes, disk_bytes
-        self._memory: OrderedDict[str, Halves] = OrderedDict()
+        self._memory: OrderedDict[str, bytes] = OrderedDict()
         self._held = 0
         self._room = 0  # bytes that may be written before the folder is measured again
         self._lock = Lock()
 
-    def get(self, key: str) -> Halves | None:
+    def get(self, key: str) -> bytes | None:
         with self._lock:
             if key in self._memory:
                 self._memory.move_to_end(key)
@@ -54,13 +51,12 @@ class FeatureCache:
             return None
         with suppress(OSError):
             os.utime(path)
-        values = np.frombuffer(numbers, "<f2")
-        self._remember(key, values)
-        return values
+        self._remember(key, numbers)
+        return numbers
 
-    def put(self, key: str, values: Halves) -> None:
-        self._remember(key, values)
-        numbers, folder = values.astype("<f2").tobytes(), cache_folder()
+    def put(self, key: str, numbers: bytes) -> None:
+        self._remember(key, numbers)
+        folder = cache_folder()
         with suppress(OSError):
             # Features tell much about their pictures, so other users may not read them.
             folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -83,12 +79,12 @@ class FeatureCache:
         for *_, path in _entries():
             path.unlink(missing_ok=True)
 
-    def _remember(self, key: str, values: Halves) -> None:
+    def _remember(self, key: str, numbers: bytes) -> None:
         with self._lock:
-            self._held += 0 if key in self._memory else values.nbytes
-            self._memory[key] = values
+            self._held += 0 if key in self._memory else len(numbers)
+            self._memory[key] = numbers
             while self._held > self.memory_bytes:
-                self._held -= self._memory.popitem(last=False)[1].nbytes
+                self._held -= len(self._memory.popitem(last=False)[1])
 
     def _make_room(self, size: int) -> None:
         with self._lock:

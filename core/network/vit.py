@@ -9,9 +9,7 @@ from onnx import TensorProto, parser
 
 from patchlens.core.arrays import Floats
 
-SIDE = 224
 PATCH = 14
-GRID = SIDE // PATCH
 HEAD_WIDTH = 64
 # ImageNet's, which the network was trained with.
 RGB_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
@@ -48,25 +46,27 @@ class VisionTransformer:
 
     weights : by their names in the checkpoint
     layers : the blocks whose tokens are wanted, counted from 1
+    side : of the square pictures, a multiple of PATCH
     """
 
-    def __init__(self, weights: Mapping[str, Floats], layers: Sequence[int]) -> None:
-        self.width = len(weights["layernorm.weight"])
-        tensors, body = _shared_tensors(weights), ""
+    def __init__(self, weights: Mapping[str, Floats], layers: Sequence[int], side: int) -> None:
+        self._grid, width = side // PATCH, len(weights["layernorm.weight"])
+        tensors, body = _shared_tensors(weights, self._grid), ""
         for block in range(max(layers)):
             own = _block_tensors(weights, block)
             tensors |= {f"{name}_{block}": tensor for name, tensor in own.items()}
-            text = _BLOCK.format(before=block, after=block + 1, heads=self.width // HEAD_WIDTH)
+            text = _BLOCK.format(before=block, after=block + 1, heads=width // HEAD_WIDTH)
             body += re.sub(r"_\b", f"_{block}", text)
         body += "".join(_OUTPUT.format(layer=layer) for layer in layers)
-        outputs = ", ".join(f"float[1, tokens, {self.width}] tokens{layer}" for layer in layers)
+        outputs = ", ".join(f"float[1, tokens, {width}] tokens{layer}" for layer in layers)
         self._session = _session(_GRAPH.format(outputs=outputs, body=body), tensors)
 
     def tokens(self, picture: Floats) -> Floats:
-        """(layers, 1 + GRID², width), the class token first, from (SIDE, SIDE, 1 or 3) in 0..1."""
-        rgb = ((picture - RGB_MEAN) / RGB_DEVIATION).reshape(GRID, PATCH, GRID, PATCH, 3)
-        patches = np.zeros((1, 1 + GRID**2, 3 * PATCH**2), np.float32)
-        patches[0, 1:] = rgb.transpose(0, 2, 4, 1, 3).reshape(GRID**2, -1)
+        """(layers, 1 + patches, C), the class token first, from (side, side, 1 or 3) in 0..1."""
+        grid = self._grid
+        rgb = ((picture - RGB_MEAN) / RGB_DEVIATION).reshape(grid, PATCH, grid, PATCH, 3)
+        patches = np.zeros((1, 1 + grid**2, 3 * PATCH**2), np.float32)
+        patches[0, 1:] = rgb.transpose(0, 2, 4, 1, 3).reshape(grid**2, -1)
         return np.concatenate(self._session.run(None, {"patches": patches}))
 
 
@@ -91,11 +91,11 @@ def _session(graph: str, tensors: dict[str, Floats]) -> onnxruntime.InferenceSes
     )
 
 
-def _shared_tensors(weights: Mapping[str, Floats]) -> dict[str, Floats]:
+def _shared_tensors(weights: Mapping[str, Floats], grid: int) -> dict[str, Floats]:
     projection = weights["embeddings.patch_embeddings.projection.weight"]
     stored = weights["embeddings.position_embeddings"][0]
     side = round((len(stored) - 1) ** 0.5)
-    line = _bicubic(side, GRID)
+    line = _bicubic(side, grid)
     positions = np.kron(line, line) @ stored[1:]
     positions += weights["embeddings.patch_embeddings.projection.bias"]
     return {

@@ -48,6 +48,13 @@ class Checkpoint:
     sha256: str
     size: int  # in bytes
     licence: str
+    width: int  # channels
+    depth: int  # blocks
+
+    @property
+    def identity(self) -> str:
+        """What a model file names the weights by."""
+        return f"{self.repository} sha256:{self.sha256}"
 
     def __str__(self) -> str:
         return f"{self.repository} ({self.size / 1e6:.0f} MB, {self.licence})"
@@ -133,4 +140,6 @@ DINOV2_SMALL = Checkpoint(
     sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     size=88_249_960,
     licence="Apache-2.0",
+    width=384,
+    depth=12,
 )

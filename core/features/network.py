@@ -1,0 +1,172 @@
+"""A pretrained network's patch tokens as features, from the most detail that the source has."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from math import ceil, log2
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, to_grey
+from patchlens.core.errors import InputError
+from patchlens.core.features.extractor import Channel, Extractor, numbered_channels, overlaps
+from patchlens.core.network.cache import CACHE
+from patchlens.core.network.encoder import CELLS, SIDE, Encoding, encoder_for
+from patchlens.core.network.weights import DINOV2_SMALL, Checkpoint
+from patchlens.core.pictures import unchanged
+from patchlens.core.progress import track, track_slow
+
+BLANK = 0.45  # the network's mean grey, which draws the least attention to a mask
+# Fewer pictures than this are done too soon to be worth a progress report of their own.
+WORTH_REPORTING = 16
+
+_is_dry_run = ContextVar("is_dry_run", default=False)
+
+
+@contextmanager
+def dry_run() -> Iterator[None]:
+    """Every feature is 1 inside the block, so that a model's shapes are checked without weights."""
+    token = _is_dry_run.set(True)
+    try:
+        yield
+    finally:
+        _is_dry_run.reset(token)
+
+
+@dataclass(frozen=True)
+class Network(Extractor):
+    """All fields but the checkpoint are learned, so new pictures are seen as in training.
+
+    weights : those that it was trained with, by name and checksum
+    reads_source : training pictures were read again, since their source had more detail
+    black, white : the values that the network gets as 0 and 1
+    """
+
+    title = "DINOv2"
+    label = "Network"
+    help = "Train on what a pretrained network sees. It suits cells, defects, textures and photos."
+    drawn_as = "contributions"
+    uses_colour = True
+    is_computed = True
+
+    checkpoint: Checkpoint = DINOV2_SMALL
+    weights: str = ""
+    reads_source: bool = False
+    is_grey: bool = False
+    black: float = 0.0
+    white: float = 1.0
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return numbered_channels(self.checkpoint.width)
+
+    def grid(self, shape: Shape) -> Shape:
+        return CELLS, CELLS
+
+    def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
+        self.checkpoint.require()
+        known, seen = unchanged(pictures), True if mask is None else ~mask
+        stored = known[0].stored_shapes(known[1]) if known else None
+        values = np.asarray(pictures)
+        low = np.atleast_3d(values.min(axis=0)).min(axis=2).min(where=seen, initial=0)
+        high = np.atleast_3d(values.max(axis=0)).max(axis=2).max(where=seen, initial=0)
+        peak = float(max(high, -low))
+        # A power of two is the same in every fold, so folds share their cached features.
+        white = 1.0 if peak == 0 or 1 / 8 < peak < 2 else 2.0 ** ceil(log2(peak))
+        return {
+            "weights": self.checkpoint.identity,
+            "reads_source": stored is not None and bool(_has_detail(stored, pictures).any()),
+            "is_grey": pictures.ndim == 3,
+            "black": -white if low < -white / 3 else 0.0,
+            "white": white,
+        }
+
+    def prepare(self, pictures: Floats, mask: Bools | None) -> None:
+        # More than the cache holds would be gone again before they are used.
+        room = CACHE.disk_bytes // (2 * encoder_for(self.checkpoint).dtype.itemsize)
+        for _ in self._encodings(pictures[:room], mask):
+            pass
+
+    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
+        return self.encoded(pictures, mask, "cells")
+
+    def encoded(self, pictures: Floats, mask: Bools | None, part: str) -> Floats:
+        """(N, ...) in float32: one part of each picture's `Encoding`."""
+        values = np.ones((len(pictures), *encoder_for(self.checkpoint).dtype[part].shape), "f4")
+        for index, encoding in self._encodings(pictures, mask):
+            values[index] = encoding[part]
+        return values
+
+    def _encodings(self, pictures: Floats, mask: Bools | None) -> Iterator[tuple[int, Encoding]]:
+        """Each picture's index and encoding, the cached ones first."""
+        if _is_dry_run.get() or not len(pictures):
+            return
+        if self.weights not in ("", self.checkpoint.identity):
+            raise InputError(
+                f"The model was trained with the weights {self.weights!r:.140}, and this release "
+                f"has {self.checkpoint.identity}. Train it again."
+            )
+        encoder, inputs = encoder_for(self.checkpoint), _Inputs(self, pictures, mask)
+        missing = []
+        for index in track(inputs.order.tolist(), "Looking for cached features"):
+            if (encoding := encoder.cached(inputs.key(index))) is None:
+                missing.append(index)
+            else:
+                yield index, encoding
+        if missing:
+            report = track_slow if len(missing) >= WORTH_REPORTING else track
+            fresh = encoder.encode(map(inputs.picture, missing), inputs.masked_cells)
+            yield from zip(missing, report(fresh, "Running DINOv2", len(missing)), strict=True)
+
+
+class _Inputs:
+    """What the network is shown of each picture in a stack. No picture depends on another."""
+
+    def __init__(self, network: Network, pictures: Floats, mask: Bools | None) -> None:
+        self._network, self._pictures, self._mask = network, np.asarray(pictures), mask
+        on_grid = network.mask_on_grid(mask)
+        self.masked_cells = np.zeros((CELLS, CELLS), bool) if on_grid is None else on_grid
+        known = unchanged(pictures)
+        self._provenance, self._rows = known or (None, np.arange(len(pictures)))
+        if network.reads_source and not (known and known[0].stored_shapes(known[1][:1]) is not None):
+            raise InputError(
+                "The model was trained on its source's full detail, which these pictures of "
+                f"{pictures.shape[1]}×{pictures.shape[2]} have lost. Give it unchanged rows of a "
+                "Dataset's images, or train it on np.asarray(images) to use the working size."
+            )
+        # A row's key is kept with its set, so that its file is not read again for every fold.
+        view = "keys", network, None if mask is None else mask.tobytes()
+        self._keys: dict[int, str] = known[0].feature_maps.setdefault(view, {}) if known else {}
+        self.order: Ints = np.argsort(self._rows)  # boxes of one photo then follow each other
+
+    def key(self, index: int) -> str:
+        if (row := int(self._rows[index])) not in self._keys:
+            encoder = encoder_for(self._network.checkpoint)
+            self._keys[row] = encoder.key(self.picture(index), self.masked_cells)
+        return self._keys[row]
+
+    def picture(self, index: int) -> Floats:
+        """At most SIDE a side if read from the source, in float32, in 0..1, and blanked."""
+        network, stack = self._network, self._most_detailed(index)
+        picture = (to_grey(stack) if network.is_grey else stack)[0]
+        picture = ((picture - network.black) / (network.white - network.black)).astype(np.float32)
+        if self._mask is not None:
+            down, across = map(overlaps, picture.shape[:2], self._mask.shape)
+            picture[down @ self._mask @ across.T > 0] = BLANK
+        return picture
+
+    def _most_detailed(self, index: int) -> Floats:
+        working, row = self._pictures[index : index + 1], self._rows[index : index + 1]
+        if self._provenance and self._network.reads_source:
+            stored = self._provenance.stored_shapes(row)
+            if stored is not None and _has_detail(stored, working)[0]:
+                height, width = stored[0].round().clip(1, SIDE).astype(int).tolist()
+                return np.asarray(self._provenance.read(row, (height, width)))
+        return working
+
+
+def _has_detail(stored: Floats, working: Floats) -> Bools:
+    """(N,): whether the network would see more of a picture of each stored shape, (N, 2)."""
+    return (stored.round().clip(max=SIDE) > working.shape[1:3]).any(axis=1)
