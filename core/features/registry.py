@@ -25,3 +25,9 @@ FEATURES = Setting(
 def extractor_for(features: str | Function) -> Extractor:
     """The extractor that a value of FEATURES stands for."""
     return Backbone(features) if callable(features) else EXTRACTORS[features]
+
+
+def network() -> Network:
+    """The pretrained network. Its `checkpoint` can say whether the weights are here, or get them."""
+    assert isinstance(extractor := EXTRACTORS["dinov2"], Network)
+    return extractor

@@ -85,13 +85,13 @@ class Checkpoint:
                 f"The weights of {self} could not be downloaded ({type(error).__name__}). "
                 f"On a machine with a connection, {self._by_hand()}"
             ) from error
-        self._read(path)
+        self.check(path)
         return path
 
     def install(self, source: str | Path) -> Path:
         """Check the file, or the one in a folder, and copy it to `weights_folder`."""
         source = Path(source)
-        content = self._read(source / FILE_NAME if source.is_dir() else source)
+        content = self.check(source / FILE_NAME if source.is_dir() else source)
         target = weights_folder() / FILE_NAME
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_suffix(f".{os.getpid()}.partial")
@@ -103,7 +103,7 @@ class Checkpoint:
         from safetensors import safe_open
 
         path = self._path()
-        self._read(path)
+        self.check(path)
         # One tensor at a time, which lets other threads run in between.
         with safe_open(path, "numpy") as stored:
             return {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
@@ -116,7 +116,8 @@ class Checkpoint:
             f"Run `patchlens network --download`, or {self._by_hand()}"
         )
 
-    def _read(self, path: Path) -> bytes:
+    def check(self, path: Path) -> bytes:
+        """The content of a file, which must be this one."""
         if not path.is_file():
             raise InputError(f"There is no file {path}. To get the weights, {self._by_hand()}")
         content = path.read_bytes() if path.stat().st_size == self.size else b""
