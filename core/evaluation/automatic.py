@@ -1,56 +1,113 @@
 """Features, method and γ, chosen and combined by validation inside the training set."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, Labels, evenly
-from patchlens.core.classifier import Classifier, learned
+from patchlens.core.arrays import Bools, Floats, Ints, evenly
+from patchlens.core.baselines.probe import MaxPoolProbe
+from patchlens.core.calibration import Calibration
+from patchlens.core.classifier import Classifier, decide, learned
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.candidates import Candidate, Member, candidates
-from patchlens.core.evaluation.weighing import Judge, spread
-from patchlens.core.folds import TooFewGroupsError, folds
-from patchlens.core.pictures import with_provenance
+from patchlens.core.evaluation.candidates import (
+    Candidate,
+    plain_candidates,
+    pretrained_candidates,
+    shrunk,
+)
+from patchlens.core.evaluation.weighing import Posterior, score_scale
+from patchlens.core.features.pixels import PIXELS
+from patchlens.core.folds import Split, TooFewGroupsError, folds
+from patchlens.core.metrics import balanced_error
 from patchlens.core.progress import track
-from patchlens.core.settings import SEED
+from patchlens.core.scheme import Scheme
+from patchlens.core.settings import SEED, Setting
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.training_set import TrainingSet
 
+PRETRAINED = Setting(
+    "Pretrained network",
+    "Also try DINOv2's features, which suit cells, defects, textures and photos. Its weights are "
+    "downloaded once.",
+    words={"no": False, "yes": True},
+)
 FOLDS = 3
-# Validation takes about this many pictures at most. The chosen models train on all.
+# Validation takes about this many pictures at most. The chosen estimators train on all.
 VALIDATED_PICTURES = 1500
 VALIDATED_PIXELS = VALIDATED_PICTURES * 64 * 64
-# Scores this small are rounding: the model has learned nothing.
+# Scores this small are rounding: the estimator has learned nothing.
 SILENT = 1e-4
+NEAR_CHANCE = 0.6  # of the error of guessing
 
 
-class _Trial(NamedTuple):
-    model: Member
-    cost: float
-    scores: Floats  # of the held-out pictures
+class _Member(NamedTuple):
+    """A candidate at its best γ, and its part in the mixture."""
+
+    estimator: Classifier
+    candidate: Candidate
+    held_out: Floats
+    weight: float = 1.0
+    share: float = 1.0
 
 
-class _Pick(NamedTuple):
-    model: Member
-    weight: float
-    share: float
+@dataclass(frozen=True, eq=False)
+class _Folds:
+    """The grouped folds that all candidates are tested on."""
+
+    rows: Ints  # of the training set; the splits index these
+    splits: list[Split]
+    scheme: Scheme
+    posterior: Posterior
+
+    @classmethod
+    def of(cls, training: TrainingSet, mask: Bools | None, seed: int) -> Self:
+        count = min(VALIDATED_PICTURES, VALIDATED_PIXELS // prod(training.shape))
+        each = max(count // len(training.classes), FOLDS)
+        by_class = (np.flatnonzero(training.codes == code) for code in range(len(training.classes)))
+        rows = np.sort(np.concatenate([evenly(own, each) for own in by_class]))
+        if training.groups is None:
+            pictures = np.asarray(training.pictures)[rows]
+            if mask is not None:
+                pictures[:, mask] = 0
+            groups = near_copy_groups(pictures)
+        else:
+            groups = training.groups[rows]
+        splits = folds(training.labels[rows], groups, FOLDS, seed)
+        tested, scheme = np.concatenate([split.test for split in splits]), splits[0].scheme
+        if training.groups is None:
+            scheme = replace(scheme, group_sources=("copies",))
+        return cls(rows, splits, scheme, Posterior.of(training.codes[rows[tested]], groups[tested]))
+
+    def members(self, candidates: list[Candidate]) -> list[_Member]:
+        """Those that learn something, weighted as the held-out pictures say."""
+        members = []
+        for candidate in track(candidates, "Trying settings"):
+            # One may not suit these pictures: they have no edges, say, or no room for a region.
+            with suppress(InputError):
+                scores = candidate.held_out_scores(self.rows, self.splits)
+                best = self.posterior.best(scores, candidate.gamma_costs)
+                if score_scale(scores[best]) > SILENT:
+                    members.append(_Member(candidate.at(best), candidate, scores[best]))
+        return _weighted(members, self.posterior) if members else []
 
 
 @dataclass(eq=False)
 class AutoClassifier(Classifier):
-    """A weighted sum of up to three ordinary models, each of which can be shown by itself.
+    """A weighted sum of a few ordinary estimators, each of which can be shown by itself.
 
-    members_ : the trained models, the most important first
+    members_ : the fitted estimators, the most important first. Pictures of 128×128 and more are
+        shrunk for those that do not use the network.
     weights_ : the score is the sum of the members' scores times these
-    shares_ : each member's say in the decision: its weight, allowing for the size of its scores
+    shares_ : each member's contribution: its weight, allowing for the size of its scores
     summary_ : what was chosen, and on what grounds
     """
 
     random_state: int = SEED.field(0)
+    pretrained: bool = PRETRAINED.field(False)
 
     members_: tuple[Classifier, ...] = learned()
     weights_: Floats = learned()
@@ -62,105 +119,92 @@ class AutoClassifier(Classifier):
         return any(each.sees_brightness for each in self.members_)
 
     def _fit(self, training: TrainingSet) -> None:
-        options = candidates(training, self.mask, self.random_state)
-        picks, grounds = self._validated(options, training)
-        if not picks:
-            picks = [_Pick(each.usual(), each.blind_share, each.blind_share) for each in options]
-            grounds = ", as the pictures are too few or too alike to validate"
-        picks = _trained([pick for pick in picks if pick.share], training)
-        members, weights, shares = zip(*sorted(picks, key=lambda p: -p.share), strict=True)
-        self.members_ = members
+        candidates = plain_candidates(training, self.mask, self.random_state)
+        if self.pretrained:
+            candidates += pretrained_candidates(training, self.mask)
+        with suppress(TooFewGroupsError):
+            first = candidates[0]  # whose pictures are the smallest
+            tests = _Folds.of(first.training, first.estimator.mask, self.random_state)
+            if members := tests.members(candidates):
+                return self._fit_validated(members, tests)
+        self._fit_members(
+            [
+                _Member(each.default(), each, np.empty(0), each.default_share, each.default_share)
+                for each in candidates
+            ]
+        )
+        self.summary_ += ", as the pictures are too few or too alike to validate."
+
+    def _fit_validated(self, members: list[_Member], tests: _Folds) -> None:
+        members, codes = self._fit_members(members), tests.posterior.codes
+        held_out = np.tensordot(self.weights_, [each.held_out for each in members], 1)
+        self.calibration_ = Calibration.of(held_out, codes)
+        self.summary_ += f" and {len(codes):,} pictures tested in {tests.scheme}."
+        error, chance = balanced_error(codes, decide(held_out)), 1 - 1 / len(self.classes_)
+        if error >= NEAR_CHANCE * chance:
+            self.summary_ += f" It stays near chance: it errs on {error:.0%} of those, and guessing"
+            self.summary_ += f" on {chance:.0%}."
+            if not self.pretrained:
+                self.summary_ += " Try the pretrained network: pretrained=True, or --pretrained."
+
+    def _fit_members(self, members: list[_Member]) -> list[_Member]:
+        """Keep those that can be fitted. If none can, the last one's reason is raised."""
+        members, fitted = [each for each in members if each.share], []
+        for member in track(members, "Training the choice"):
+            try:
+                member.estimator.fit_to(member.candidate.training)
+                fitted.append(member)
+            except InputError:
+                if member is members[-1] and not fitted:
+                    raise
+        fitted.sort(key=lambda each: -each.share)
+        self.members_, _, _, weights, shares = zip(*fitted, strict=True)
         self.weights_ = np.divide(weights, sum(weights))
         self.shares_ = np.divide(shares, sum(shares))
-        choice = _described(members, self.shares_)
-        self.summary_ = f"Chose {choice}, from what usually works{grounds}."
-
-    def _validated(
-        self, options: list[Candidate], training: TrainingSet
-    ) -> tuple[list[_Pick], str]:
-        """The mixture that held-out pictures speak for, or nothing, and a phrase on the grounds."""
-        pictures, codes, groups = self._sample(training)
-        try:
-            splits = folds(training.classes[codes], groups, FOLDS, self.random_state)
-        except TooFewGroupsError:
-            return [], ""
-        tested = np.concatenate([split.test for split in splits])
-        judge = Judge.of(codes[tested], groups[tested])
-        trials = []
-        for option in track(options, "Trying settings"):
-            # A model may not suit these pictures: they have no edges, say, or no room for a region.
-            with suppress(InputError):
-                parts = [
-                    option.scores(pictures[split.train], codes[split.train], pictures[split.test])
-                    for split in splits
-                ]
-                held_out = np.concatenate(parts, axis=1)
-                best = judge.best(held_out, option.gamma_costs)
-                if spread(held_out[best]) > SILENT:
-                    trials.append(_Trial(option.at(best), option.cost, held_out[best]))
-        if not trials:
-            return [], ""
-        basis = splits[0].basis
-        if training.groups is None:
-            basis = basis.replace("whole groups", "blocks in row order, near copies kept together")
-        return _mixed(trials, judge), f" and {len(tested):,} pictures tested in {basis}"
-
-    def _sample(self, training: TrainingSet) -> tuple[Floats, Ints, Labels]:
-        """The pictures, codes and groups to validate on."""
-        count = min(VALIDATED_PICTURES, VALIDATED_PIXELS // prod(training.shape))
-        each = max(count // len(training.classes), FOLDS)
-        by_class = (np.flatnonzero(training.codes == code) for code in range(len(training.classes)))
-        rows = np.sort(np.concatenate([evenly(own, each) for own in by_class]))
-        pictures = training.pictures[rows]
-        if self.mask is not None:
-            pictures[:, np.asarray(self.mask)] = 0
-        groups = near_copy_groups(pictures) if training.groups is None else training.groups[rows]
-        return with_provenance(pictures), training.codes[rows], groups
+        self.summary_ = f"Chose {_described(self.members_, self.shares_)}, from what usually works"
+        return fitted
 
     def _scores(self, pictures: Floats) -> Floats:
-        scores = [each._scores(pictures) for each in self.members_]
+        seen = {shape: shrunk(pictures, shape) for shape in {m.shape_ for m in self.members_}}
+        scores = [each._scores(seen[each.shape_]) for each in self.members_]
         return np.tensordot(self.weights_, scores, 1)
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        maps, bases = zip(*(each._evidence(picture, output) for each in self.members_), strict=True)
-        return np.tensordot(self.weights_, maps, 1), float(self.weights_ @ bases)
+        evidence, base = np.zeros(self.shape_), 0.0
+        for weight, each in zip(self.weights_, self.members_, strict=True):
+            own, constant = each._evidence(shrunk(picture[None], each.shape_)[0], output)
+            evidence += weight * PIXELS.to_pixels(own, self.shape_, self.mask)
+            base += weight * constant
+        return evidence, float(base)
 
 
-def _mixed(trials: list[_Trial], judge: Judge) -> list[_Pick]:
-    svms = [trial for trial in trials if isinstance(trial.model, SmoothSVM)]
-    if len(svms) == 2:
-        for one, other in svms, svms[::-1]:
-            if judge.outclasses(one.scores, other.scores):
-                return [_Pick(one.model, 1, 1)]
-    spreads = np.array([spread(trial.scores) for trial in trials])
-    levelled = np.array([trial.scores / size for trial, size in zip(trials, spreads, strict=True)])
-    shares = judge.mixture(levelled, [trial.cost for trial in trials])
-    return list(map(_Pick, [trial.model for trial in trials], shares / spreads, shares))
-
-
-def _trained(picks: list[_Pick], training: TrainingSet) -> list[_Pick]:
-    """Those whose models can be trained. If none can, the last one's reason is raised."""
-    trained = []
-    for pick in track(picks, "Training the choice"):
-        try:
-            pick.model.fit_to(training)
-            trained.append(pick)
-        except InputError:
-            if pick is picks[-1] and not trained:
-                raise
-    return trained
-
-
-def _described(models: tuple[Member, ...], shares: Floats) -> str:
-    phrases = [
-        f"an SVM on {model.extractor.title} at γ = {model.gamma_:g}"
-        if isinstance(model, SmoothSVM)
-        else f"a trainable similarity on {model.extractor.title}"
-        for model in models
+def _weighted(members: list[_Member], posterior: Posterior) -> list[_Member]:
+    svms = [each for each in members if isinstance(each.estimator, SmoothSVM)]
+    for one in svms if len(svms) > 1 else []:
+        others = (other for other in svms if other is not one)
+        if all(posterior.dominates(one.held_out, other.held_out) for other in others):
+            return [one]
+    scales = np.array([score_scale(each.held_out) for each in members])
+    levelled = np.array([each.held_out / size for each, size in zip(members, scales, strict=True)])
+    shares = posterior.mixture(levelled, [each.candidate.cost for each in members])
+    return [
+        each._replace(weight=share / size, share=share)
+        for each, share, size in zip(members, shares, scales, strict=True)
     ]
-    if len(phrases) == 1:
-        return phrases[0]
+
+
+def _described(estimators: tuple[Classifier, ...], shares: Floats) -> str:
+    if len(estimators) == 1:
+        return _phrase(estimators[0])
     *first, last = (
-        f"{phrase} ({share:.0%})" for phrase, share in zip(phrases, shares, strict=True)
+        f"{_phrase(each)} ({share:.0%})" for each, share in zip(estimators, shares, strict=True)
     )
     return f"{', '.join(first)} and {last}"
+
+
+def _phrase(estimator: Classifier) -> str:
+    features = estimator.extractor.title
+    if isinstance(estimator, SmoothSVM):
+        return f"an SVM on {features} at γ = {estimator.gamma_:g}"
+    kind = "max-pooling probe" if isinstance(estimator, MaxPoolProbe) else "trainable similarity"
+    return f"a {kind} on {features}"

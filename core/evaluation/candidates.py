@@ -1,61 +1,79 @@
-"""The models that the automatic choice considers, and what speaks for each before validation."""
+"""The estimators that the automatic choice considers, and the prior of each."""
 
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.arrays import Bools, Floats, Ints, Shape
+from patchlens.core.baselines.probe import MaxPoolProbe
+from patchlens.core.classifier import Classifier
+from patchlens.core.features.extractor import overlaps
+from patchlens.core.features.registry import network
+from patchlens.core.folds import Split
+from patchlens.core.pictures import with_provenance
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.training_set import TrainingSet
 
-Member = SmoothSVM | TrainableSimilarity
-
 GAMMAS = (0.3, 3.0, 30.0)
-# Shifted copies move by this share of the side. Larger sets gain too little for what they cost.
-JITTER_SHARE = 1 / 22
+# Edges are pooled over a few pixels, so more than about this many a side add time and no accuracy.
+USEFUL_SIDE = 64
+# Shifted copies move by this fraction of the side. Larger sets gain too little for what they cost.
+JITTER_FRACTION = 1 / 22
 JITTERED_PICTURES = 160
 JITTERED_PIXELS = 400_000
-# With fewer pictures, a fold leaves the similarity no spread within a class to scale its scores by.
+# With fewer pictures, a fold leaves the similarity no variance within a class to scale scores by.
 SIMILARITY_PER_CLASS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An untrained model. Costs are negative log priors.
+    """An unfitted estimator with the pictures that it is to see. Costs are negative log priors.
 
-    blind_share : its weight where nothing can be validated
+    default_share : its part in the mixture where nothing can be validated
     gamma_costs : of each of GAMMAS, for an SVM
     """
 
-    model: Member
+    estimator: Classifier
+    training: TrainingSet
     cost: float
-    blind_share: float
+    default_share: float
     gamma_costs: tuple[float, ...] = (0.0,)
 
-    def at(self, option: int) -> Member:
-        """A fresh model for one row of `scores`."""
-        if isinstance(self.model, SmoothSVM):
-            return replace(self.model, gamma=GAMMAS[option])
-        return replace(self.model)
+    def at(self, option: int) -> Classifier:
+        """A fresh estimator for one row of `held_out_scores`."""
+        if isinstance(self.estimator, SmoothSVM):
+            return replace(self.estimator, gamma=GAMMAS[option])
+        return replace(self.estimator)
 
-    def usual(self) -> Member:
+    def default(self) -> Classifier:
         return self.at(int(np.argmin(self.gamma_costs)))
 
-    def scores(self, pictures: Floats, codes: Ints, unseen: Floats) -> Floats:
-        """(options, M, ...): train on `pictures`, and score `unseen` ones at each γ."""
-        if isinstance(self.model, SmoothSVM):
-            # Jitter seldom changes which model is best, and would take most of the time.
-            path = replace(self.model, jitter=0).gamma_path(pictures, codes)
+    def held_out_scores(self, rows: Ints, splits: list[Split]) -> Floats:
+        """(options, tested, ...): the scores of each split's test part in turn, at each γ.
+
+        rows : of the training set; the splits index these
+        """
+        pictures, codes = with_provenance(self.training.pictures[rows]), self.training.codes[rows]
+        parts = [self._scores(pictures[s.train], codes[s.train], pictures[s.test]) for s in splits]
+        return np.concatenate(parts, axis=1)
+
+    def _scores(self, pictures: Floats, codes: Ints, unseen: Floats) -> Floats:
+        if isinstance(self.estimator, SmoothSVM):
+            # Jitter seldom changes which estimator is best, and would take most of the time.
+            path = replace(self.estimator, jitter=0).gamma_path(pictures, codes)
             return path.scorer(unseen)(GAMMAS)
-        return self.usual().fit(pictures, codes).decision_function(unseen)[None]
+        fitted = self.default().fit_to(TrainingSet.of(pictures, codes))
+        return fitted.decision_function(unseen)[None]
 
 
-def candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
+def plain_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
     """Edges, which usually win; tones, for brightness, colour or noise; and a non-linear model."""
-    count, pixels = len(training.codes), training.shape[0] * training.shape[1]
+    training, mask = _reduced(training, mask)
+    count, pixels = len(training.codes), prod(training.shape)
     is_small = count <= JITTERED_PICTURES and count * pixels <= JITTERED_PIXELS
-    jitter = round(JITTER_SHARE * pixels**0.5) if is_small else 0
+    jitter = round(JITTER_FRACTION * pixels**0.5) if is_small else 0
     # Where the classes differ is better known when there are more of them.
     focus = 1.0 if len(training.classes) == 2 else 1.5
     tones, tone_share = ("color", 0.25) if training.pictures.ndim == 4 else ("pixels", 0.05)
@@ -66,9 +84,49 @@ def candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Can
         region_size=region_size, features="edges", random_state=seed, mask=mask
     )
     found = [
-        Candidate(edge_svm, cost=0, blind_share=1 - tone_share, gamma_costs=(0, 0.75, 2)),
-        Candidate(tone_svm, cost=6, blind_share=tone_share, gamma_costs=(0.4, 0, 0.4)),
+        Candidate(edge_svm, training, 0, 1 - tone_share, gamma_costs=(0, 0.75, 2)),
+        Candidate(tone_svm, training, 6, tone_share, gamma_costs=(0.4, 0, 0.4)),
     ]
     if count >= SIMILARITY_PER_CLASS * len(training.classes):
-        found.append(Candidate(similarity, cost=6, blind_share=0))
+        found.append(Candidate(similarity, training, 6, 0))
     return found
+
+
+def pretrained_candidates(training: TrainingSet, mask: Bools | None) -> list[Candidate]:
+    """One for which position matters, and one for which it does not."""
+    # Missing weights must end the fit here: later, a failure only rules out one candidate.
+    fields = network().learn(training.pictures, mask)
+    replace(network(), **fields).prepare(training.pictures, mask)
+    svm = SmoothSVM(features="dinov2", mask=mask)
+    return [
+        Candidate(svm, training, 0, 2, gamma_costs=(0, 0.75, 2)),
+        Candidate(MaxPoolProbe(mask=mask), training, 0, 2),
+    ]
+
+
+def shrunk(pictures: Floats, shape: Shape) -> Floats:
+    """The pictures at `shape`, each pixel the mean of its area. At their own, they are returned."""
+    if pictures.shape[1:3] == shape:
+        return pictures
+    down, across = (
+        (overlaps(old, new) * new / old).astype(pictures.dtype)
+        for old, new in zip(pictures.shape[1:3], shape, strict=True)
+    )
+    values = np.asarray(pictures)
+    lines = down.T @ values.reshape(*values.shape[:2], -1)
+    if values.ndim == 3:
+        return lines @ across
+    return across.T @ lines.reshape(len(values), shape[0], -1, 3)
+
+
+def _reduced(training: TrainingSet, mask: Bools | None) -> tuple[TrainingSet, Bools | None]:
+    """Large pictures shrunk by a whole factor, with every pixel masked that a masked one touches."""
+    factor = int(prod(training.shape) ** 0.5 // USEFUL_SIDE)
+    if factor < 2:
+        return training, mask
+    shape = max(training.shape[0] // factor, 1), max(training.shape[1] // factor, 1)
+    small_mask = None if mask is None else shrunk(mask[None].astype(float), shape)[0] > 0
+    if small_mask is not None and small_mask.all():
+        return training, mask
+    pictures = with_provenance(shrunk(training.pictures, shape))
+    return replace(training, pictures=pictures), small_mask

@@ -4,8 +4,9 @@ Each option has a cost, its negative log prior, and validation gives it a log li
 grows with the number of independent pictures. A few pictures then change little, and many decide.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.metrics import balanced_weights
 from patchlens.core.smoothing.validation import own_leads, soft_errors
 
-EVIDENCE_PER_PICTURE = 3.0
+LIKELIHOOD_PER_PICTURE = 3.0
 # Once nearly all is right, a wider margin says little about pictures that are yet to come.
 ERROR_FLOOR = 0.02
 STEPS = 8
@@ -23,7 +24,7 @@ SMALLEST_SHARE = 0.07
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Posterior:
     """Weighs options by their scores for the same held-out pictures, shaped (options, N, ...)."""
 
     codes: Ints  # (N,)
@@ -36,21 +37,22 @@ class Judge:
         return cls(codes, np.sqrt(pictures * min(len(np.unique(groups)), pictures)))
 
     def best(self, scores: Floats, costs: ArrayLike) -> int:
-        return int(np.argmax(self._evidence(scores) - np.asarray(costs)))
+        return int(np.argmax(self._log_likelihood(scores) - np.asarray(costs)))
 
     def mixture(self, scores: Floats, costs: ArrayLike) -> Floats:
         """(options,), summing to 1: the posterior mean of all mixtures, less the slightest parts.
 
-        The scores must have one spread. A mixture costs the mean of its parts' costs.
+        The scores must have one `score_scale`. A mixture costs the mean of its parts' costs.
         """
-        steps = np.array(list(product(range(STEPS + 1), repeat=len(scores))))
-        mixtures = steps[steps.sum(axis=1) == STEPS] / STEPS
-        belief = self._evidence(np.tensordot(mixtures, scores, 1)) - mixtures @ np.asarray(costs)
-        shares = np.average(mixtures, axis=0, weights=np.exp(belief - belief.max()))
+        parts = list(combinations_with_replacement(range(len(scores)), STEPS))
+        mixtures = np.eye(len(scores))[parts].mean(axis=1)
+        logs = self._log_likelihood(np.tensordot(each, scores, 1) for each in mixtures)
+        logs -= mixtures @ np.asarray(costs)
+        shares = np.average(mixtures, axis=0, weights=np.exp(logs - logs.max()))
         shares[shares < SMALLEST_SHARE] = 0
         return shares / shares.sum()
 
-    def outclasses(self, one: Floats, other: Floats) -> bool:
+    def dominates(self, one: Floats, other: Floats) -> bool:
         """Whether an SVM surely scores unseen pictures far better than another does on average.
 
         Four right answers may be luck. Four scores that all lie close to the margin are not.
@@ -59,13 +61,13 @@ class Judge:
         ours, theirs = (own_leads(scores, self.codes) / 2 for scores in (one, other))
         return bool(ours.mean() - 3 * ours.std() > max(0.5, 2 * theirs.mean()))
 
-    def _evidence(self, scores: Floats) -> Floats:
+    def _log_likelihood(self, scores: Iterable[Floats]) -> Floats:
         errors = np.array([soft_errors(each, self.codes) for each in scores])
         # The square root of an error rate is about equally uncertain at every small rate.
         roots = np.sqrt(errors @ balanced_weights(self.codes) + ERROR_FLOOR)
-        return -EVIDENCE_PER_PICTURE * self.independent * roots
+        return -LIKELIHOOD_PER_PICTURE * self.independent * roots
 
 
-def spread(scores: Floats) -> float:
+def score_scale(scores: Floats) -> float:
     """The usual size of the differences between the classes' scores, from `decision_function`."""
     return float(np.sqrt(np.mean(scores**2 if scores.ndim == 1 else scores.var(axis=1))))

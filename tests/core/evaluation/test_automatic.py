@@ -6,7 +6,7 @@ from sklearn.model_selection import cross_val_score
 from patchlens.core.classifier import class_scores
 from patchlens.core.evaluation import automatic
 from patchlens.core.evaluation.automatic import AutoClassifier
-from patchlens.core.evaluation.weighing import Judge
+from patchlens.core.evaluation.weighing import Posterior
 from patchlens.core.storage.models import load_model, save_model
 from tests.pictures import patterned
 
@@ -150,5 +150,5 @@ def test_the_same_lead_overrules_the_prior_only_with_many_groups():
     codes = np.arange(100) % 2
     right = 2.0 * codes - 1
     scores = np.array([np.where(np.arange(100) < 10, -right, right), right])
-    assert Judge.of(codes, np.arange(100)).best(scores, [0, 15]) == 1
-    assert Judge.of(codes, codes).best(scores, [0, 15]) == 0
+    assert Posterior.of(codes, np.arange(100)).best(scores, [0, 15]) == 1
+    assert Posterior.of(codes, codes).best(scores, [0, 15]) == 0
