@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from patchlens.core.calibration import Calibration
 from patchlens.core.descriptors import DescriptorSample
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
-from patchlens.core.features.pixels import PIXELS
+from patchlens.core.features.registry import extractor_for
 from patchlens.core.pictures import as_pictures, as_stack, provenance_of, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
@@ -74,11 +74,13 @@ class Classifier(ABC):
     mean_picture_: Floats = learned()  # of the training pictures, and zero where masked
     scale_: ValueScale | None = learned(None)
     calibration_: Calibration | None = learned(None)
+    extractor_fields_: dict[str, Any] | None = learned(None)
 
     @property
     def extractor(self) -> Extractor:
-        """What the method sees."""
-        return PIXELS
+        """What the method sees: its `features`, if it has that setting, as training left them."""
+        extractor = extractor_for(getattr(self, "features", "pixels"))
+        return replace(extractor, **self.extractor_fields_) if self.extractor_fields_ else extractor
 
     @property
     def sees_brightness(self) -> bool:
@@ -104,8 +106,8 @@ class Classifier(ABC):
 
     def fit_to(self, training: TrainingSet) -> Self:
         """`fit` for a fold or a member, which will not be saved by itself."""
-        self._begin(training)
         try:
+            self._begin(training)
             self._fit(training)
         except BaseException:
             self._forget()  # half a model must not pass for a trained one
@@ -130,6 +132,8 @@ class Classifier(ABC):
         if self.mask is not None:
             mean[self.mask] = 0
         self.mean_picture_ = mean
+        self.extractor_fields_ = self.extractor.learn(training.pictures, self.mask)
+        self.extractor.prepare(training.pictures, self.mask)
 
     def _keep_descriptors(self, training: TrainingSet) -> None:
         """Keep what a model file needs beyond the estimator: these, and how files were read."""
@@ -154,6 +158,9 @@ class Classifier(ABC):
         two_classes = len(self.classes_) == 2
         scores = np.empty((len(stack), 1 if two_classes else len(self.classes_)))
         parts = list(batches(len(stack), self.shape_[0] * self.shape_[1] * WORKING_VALUES))
+        for each in with_members(self):
+            if len(parts) > 1 and each.extractor.is_embedding:
+                each.extractor.prepare(self.scaled(stack), self.mask)
         for rows in track(parts, "Scoring pictures"):
             scores[rows] = self._scores(self.scaled(stack[rows]))
         return scores[:, 0] if two_classes else scores

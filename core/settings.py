@@ -79,4 +79,5 @@ def check_settings(holder: Any) -> None:
             raise InputError(f"{name} must be {setting.describe()}, not {value!r}.")
 
 
+YES_OR_NO = {"no": False, "yes": True}
 SEED = Setting("Seed", "The same seed gives the same random choices.", int, 0, 2**32 - 1)

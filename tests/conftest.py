@@ -1,8 +1,16 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+
+from patchlens.core.features.network import Network
+from patchlens.core.features.registry import EXTRACTORS
+from patchlens.core.network.cache import CACHE
+from patchlens.core.network.encoder import encoder_for
+from patchlens.core.network.weights import MissingWeightsError
+from tests.tiny_network import write_checkpoint
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -16,7 +24,32 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _own_folders(tmp_path_factory):
-    """Tests leave the user's feature cache and weights alone."""
+def tiny_network(tmp_path_factory):
+    """Every test gets a tiny random network as "dinov2", and leaves the user's folders alone."""
+    weights = tmp_path_factory.mktemp("weights")
+    os.environ["PATCHLENS_WEIGHTS"] = str(weights)
     os.environ["PATCHLENS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["PATCHLENS_WEIGHTS"] = str(tmp_path_factory.mktemp("weights"))
+    EXTRACTORS["dinov2"] = Network(write_checkpoint(weights))
+    return EXTRACTORS["dinov2"]
+
+
+@pytest.fixture
+def no_weights(monkeypatch, tmp_path):
+    """A machine without the weights or cached features. It gives the file that a hub would have."""
+    published = Path(os.environ["PATCHLENS_WEIGHTS"]) / "model.safetensors"
+    monkeypatch.setenv("PATCHLENS_WEIGHTS", str(tmp_path / "weights"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    CACHE.clear()
+    encoder_for.cache_clear()
+    return published
+
+
+@pytest.fixture
+def real_network(monkeypatch):
+    """DINOv2 itself, which is downloaded once."""
+    monkeypatch.delenv("PATCHLENS_WEIGHTS")
+    monkeypatch.setitem(EXTRACTORS, "dinov2", Network())
+    try:
+        Network().checkpoint.require()
+    except MissingWeightsError as error:
+        pytest.skip(str(error))

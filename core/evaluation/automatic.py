@@ -25,7 +25,7 @@ from patchlens.core.folds import Split, TooFewGroupsError, folds
 from patchlens.core.metrics import balanced_error
 from patchlens.core.progress import track
 from patchlens.core.scheme import Scheme
-from patchlens.core.settings import SEED, Setting
+from patchlens.core.settings import SEED, YES_OR_NO, Setting
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.training_set import TrainingSet
 
@@ -33,7 +33,7 @@ PRETRAINED = Setting(
     "Pretrained network",
     "Also try DINOv2's features, which suit cells, defects, textures and photos. Its weights are "
     "downloaded once.",
-    words={"no": False, "yes": True},
+    words=YES_OR_NO,
 )
 FOLDS = 3
 # Validation takes about this many pictures at most. The chosen estimators train on all.

@@ -28,6 +28,7 @@ class Backbone(Extractor):
     drawn_as = "contributions"
     uses_colour = True
     is_computed = True
+    is_embedding = True
 
     function: Function = field(hash=False)
     map_shape: tuple[int, ...] = ()

@@ -39,6 +39,7 @@ class Extractor(ABC):
     uses_colour: ClassVar[bool] = False
     sees_brightness: ClassVar[bool] = True  # whether scaling a picture's values changes its maps
     is_computed: ClassVar[bool] = False  # the maps are float32, and worth keeping
+    is_embedding: ClassVar[bool] = False  # a network's: each cell describes a region by itself
     region_step: ClassVar[int] = 1  # the similarity compares every so many cells
 
     @property

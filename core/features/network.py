@@ -50,6 +50,7 @@ class Network(Extractor):
     drawn_as = "contributions"
     uses_colour = True
     is_computed = True
+    is_embedding = True
 
     checkpoint: Checkpoint = DINOV2_SMALL
     weights: str = ""
@@ -130,7 +131,9 @@ class _Inputs:
         self.masked_cells = np.zeros((CELLS, CELLS), bool) if on_grid is None else on_grid
         known = unchanged(pictures)
         self._provenance, self._rows = known or (None, np.arange(len(pictures)))
-        if network.reads_source and not (known and known[0].stored_shapes(known[1][:1]) is not None):
+        if network.reads_source and not (
+            known and known[0].stored_shapes(known[1][:1]) is not None
+        ):
             raise InputError(
                 "The model was trained on its source's full detail, which these pictures of "
                 f"{pictures.shape[1]}×{pictures.shape[2]} have lost. Give it unchanged rows of a "

@@ -14,6 +14,7 @@ EXTRACTORS: dict[str, Extractor] = {
     "dinov2": Network(),
 }
 
+Features = str | Function
 FEATURES = Setting(
     "Features",
     f"What the method sees: {', '.join(each.title for each in EXTRACTORS.values())}.",
@@ -22,7 +23,7 @@ FEATURES = Setting(
 )
 
 
-def extractor_for(features: str | Function) -> Extractor:
+def extractor_for(features: Features) -> Extractor:
     """The extractor that a value of FEATURES stands for."""
     return Backbone(features) if callable(features) else EXTRACTORS[features]
 

@@ -20,7 +20,6 @@ SUFFIX = ".features"
 DIGEST_SIZE = sha256().digest_size
 
 
-
 def cache_folder() -> Path:
     named = os.environ.get(FOLDER_VARIABLE)
     return Path(named).expanduser() if named else user_cache_path("patchlens", appauthor=False)

@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from patchlens.core.arrays import Floats, Ints, batches
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
-from patchlens.core.features.extractor import Extractor
-from patchlens.core.features.registry import FEATURES, extractor_for
+from patchlens.core.features.registry import FEATURES, Features
 from patchlens.core.pictures import as_stack, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.rare_classes import rarity_offsets
@@ -62,7 +61,7 @@ class TrainableSimilarity(Classifier):
     n_prototypes: int = PROTOTYPE_COUNT.field(10)
     region_size: int = REGION_SIZE.field(6)
     pool_size: int | None = POOL_SIZE.field(300)
-    features: str = FEATURES.field("pixels")
+    features: Features = FEATURES.field("pixels")
     random_state: int = SEED.field(0)
     search: str = SEARCH.field("forward")
     prototype_choice: str = PROTOTYPE_CHOICE.field("k-centres")
@@ -77,10 +76,6 @@ class TrainableSimilarity(Classifier):
     mean_matches_: list[Floats] = learned()
     coef_: Floats = learned()
     intercept_: Floats = learned()
-
-    @property
-    def extractor(self) -> Extractor:
-        return extractor_for(self.features)
 
     @property
     def sees_brightness(self) -> bool:

@@ -11,6 +11,7 @@ from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import Model, TrainingRecord
 from patchlens.core.decisions.novelty import NoveltyDetector
 from patchlens.core.errors import InputError
+from patchlens.core.features.network import dry_run
 from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
@@ -60,7 +61,7 @@ def load_model(path: PathLike) -> Model:
 def _model(data: Json, arrays: Arrays, path: PathLike) -> Model:
     content: _Content = from_json(_Content, data, EstimatorCodec(arrays).get, "model")
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), dry_run():
             _try_out(content.estimator, content.detector)
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as error:
         raise MismatchError("its parts do not fit together") from error

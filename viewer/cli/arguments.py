@@ -1,8 +1,9 @@
 """The arguments that commands share. Flags come from the settings' own declarations."""
 
 import re
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -11,8 +12,10 @@ from patchlens.core.arrays import Shape
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
+from patchlens.core.features.registry import extractor_for
 from patchlens.core.methods import METHODS
-from patchlens.core.settings import SEED, Setting, declared
+from patchlens.core.network.weights import no_downloads
+from patchlens.core.settings import SEED, YES_OR_NO, Setting, declared
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.lineup import PAPER, PAPER_FIXES, base_of
 from patchlens.core.study.project import Project
@@ -26,7 +29,7 @@ Holder = TypeVar("Holder")
 MOST_SKIPPED = 10
 SOURCE_HELP = (
     "A folder, archive or array file of pictures, a project (.plp), "
-    "or demo:faces, demo:clothes or demo:parts."
+    "or demo:faces, demo:clothes, demo:parts or demo:textures."
 )
 
 
@@ -45,13 +48,26 @@ def add_settings(
     for name, setting in settings.items():
         default = setting.format(getattr(defaults, name)) if hasattr(defaults, name) else ""
         allowed = setting.describe() + (f"; default {default}" if default else "")
-        group.add_argument(
-            flag(name),
-            type=partial(_parsed, setting),
-            default=SUPPRESS,
-            metavar={int: "N", float: "X", None: "TEXT"}[setting.number],
-            help=f"{setting.help} ({allowed})".replace("%", "%%"),
-        )
+        options: dict[str, Any] = {
+            "type": partial(_parsed, setting),
+            "metavar": {int: "N", float: "X", None: "TEXT"}[setting.number],
+            "help": f"{setting.help} ({allowed})".replace("%", "%%"),
+        }
+        if setting.words == YES_OR_NO:
+            options = {"action": BooleanOptionalAction, "help": setting.help}
+        group.add_argument(flag(name), default=SUPPRESS, **options)
+
+
+def downloads_allowed_by(arguments: Namespace) -> AbstractContextManager[None]:
+    """Typing a flag or a method that needs the network asks for it. Naming a file does not."""
+    typed = vars(arguments)
+    methods = re.findall(r"\w+", f"{typed.get('method')} {typed.get('methods')}")
+    is_asked = (
+        typed.get("pretrained")
+        or extractor_for(typed.get("features", "pixels")).is_embedding
+        or any(METHODS[name].is_pretrained for name in methods if name in METHODS)
+    )
+    return nullcontext() if is_asked else no_downloads()
 
 
 def given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ COMMANDS = {
     "train": "Train a model on all labelled pictures, and save it.",
     "predict": "Decide on new pictures with a saved model, as a table.",
     "figure": "Write a figure, or write one again from the recipe inside it.",
+    "network": "Get the pretrained network's weights, or clear its cached features.",
 }
 INTERRUPTED = 130  # as a shell reports that signal
 
@@ -37,6 +38,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> None:
+    from patchlens.viewer.cli.arguments import downloads_allowed_by
     from patchlens.viewer.cli.console import Parser, reporting
 
     if words and words[0] in COMMANDS:
@@ -52,7 +54,7 @@ def _run(words: list[str]) -> None:
     command = import_module(f"patchlens.viewer.cli.{name}")
     command.add_arguments(parser)
     arguments = parser.parse_args(words)
-    with reporting():
+    with reporting(), downloads_allowed_by(arguments):
         command.run(arguments)
 
 

@@ -1,0 +1,183 @@
+import csv
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.model_selection import cross_val_score
+
+from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
+from patchlens.core.classifier import class_scores
+from patchlens.core.data.loading import load_dataset
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.features.registry import EXTRACTORS, network
+from patchlens.core.network.cache import CACHE
+from patchlens.core.network.vit import VisionTransformer
+from patchlens.core.progress import listening
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.storage.models import load_model, save_model
+from patchlens.viewer.cli.main import main
+from tests.pictures import patterned
+
+ESTIMATORS = {
+    "svm": SmoothSVM(features="dinov2"),
+    "probe": LinearProbe(),
+    "maxpool": MaxPoolProbe(),
+    "auto": AutoClassifier(pretrained=True),
+}
+
+
+@pytest.fixture(params=ESTIMATORS)
+def estimator(request):
+    return replace(ESTIMATORS[request.param])
+
+
+@pytest.fixture(scope="module")
+def hatched(tmp_path_factory):
+    """Photos of several sizes, whose classes differ by lines too fine for the working size."""
+    folder, rng = tmp_path_factory.mktemp("hatched"), np.random.default_rng(0)
+    for label in "across", "down":
+        (folder / label).mkdir()
+        for number in range(10):
+            side = (112, 224, 448)[number % 3]
+            lines = np.tile(np.arange(side) * 112 // side % 2, (side, 1))
+            blotches = Image.fromarray(rng.integers(40, 120, (8, 8), np.uint8)).resize(lines.shape)
+            photo = np.asarray(blotches) + 80 * (lines if label == "down" else lines.T)
+            Image.fromarray(photo.astype(np.uint8)).save(folder / label / f"{label}{number}.png")
+    return folder
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """A list that grows with each picture that the network is run on, from an empty cache."""
+    CACHE.clear()
+    seen, tokens = [], VisionTransformer.tokens
+    monkeypatch.setattr(VisionTransformer, "tokens", lambda s, p: seen.append(p) or tokens(s, p))
+    return seen
+
+
+def test_it_sees_detail_that_the_working_size_has_lost(estimator, hatched):
+    data = load_dataset(hatched, (14, 14))
+    assert cross_val_score(estimator, data.images, data.labels, cv=2).mean() == 1
+    assert cross_val_score(estimator, np.array(data.images), data.labels, cv=2).mean() < 0.9
+
+
+def test_a_model_decides_alike_everywhere(estimator, hatched, tmp_path):
+    data = load_dataset(hatched, (14, 14))
+    expected = estimator.fit(data.images[::2], data.labels[::2]).decision_function(data.images)
+    save_model(estimator, tmp_path / "model.plm")
+    CACHE.clear()
+    model, files = load_model(tmp_path / "model.plm"), [hatched / name for name in data.names]
+    for pictures in hatched, data, [Image.open(file) for file in files]:
+        np.testing.assert_allclose(model.decision_function(pictures), expected, atol=1e-4)
+    assert model.decision_function(files[4]) == pytest.approx(expected[4], abs=1e-4)
+    photo = np.asarray(Image.open(files[4]))
+    assert model.decision_function(photo[None]) == pytest.approx(expected[4], abs=1e-4)
+    assert model.explain(data.images[4], "down").score == pytest.approx(expected[4], abs=1e-4)
+    main(["predict", str(tmp_path / "model.plm"), str(hatched), "-o", str(tmp_path / "out.csv")])
+    rows = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    assert [float(row["score"]) for row in rows] == pytest.approx(abs(expected), abs=1e-3)
+
+
+def test_working_copies_are_refused_by_a_model_that_was_trained_on_detail(hatched):
+    data = load_dataset(hatched, (14, 14))
+    model = SmoothSVM(features="dinov2").fit(data.images, data.labels)
+    changed = data.images.copy()
+    changed[0, 0, 0] = 1
+    for pictures in np.array(data.images), changed:
+        with pytest.raises(InputError, match="full detail"):
+            model.predict(pictures)
+
+
+def test_a_model_that_was_trained_on_working_copies_takes_no_detail(hatched):
+    data = load_dataset(hatched, (14, 14))
+    model = SmoothSVM(features="dinov2").fit(np.array(data.images), data.labels)
+    expected = model.decision_function(np.array(data.images))
+    np.testing.assert_array_equal(model.decision_function(data.images), expected)
+
+
+def test_a_file_names_the_weights_and_takes_no_others(tmp_path, monkeypatch):
+    images, labels = patterned(2, 4)
+    save_model(LinearProbe().fit(images, labels), tmp_path / "model.plm")
+    model, checkpoint = load_model(tmp_path / "model.plm"), network().checkpoint
+    assert checkpoint.sha256 in model.extractor.weights
+    assert (tmp_path / "model.plm").stat().st_size < checkpoint.size / 10
+    other = replace(network(), checkpoint=replace(checkpoint, sha256="0"))
+    monkeypatch.setitem(EXTRACTORS, "dinov2", other)
+    with pytest.raises(InputError, match="trained with the weights"):
+        model.predict(images)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_masked_pixels_change_nothing_and_evidence_sums_to_the_score(estimator, classes):
+    images, labels = patterned(classes, 5)
+    estimator.mask = np.zeros((16, 12), bool)
+    estimator.mask[3:9, 2:7] = True
+    marked = np.where(estimator.mask, np.random.default_rng(0).uniform(0, 9, images.shape), images)
+    scores = estimator.fit(images, labels).decision_function(images)
+    estimator.fit(marked.astype(images.dtype), labels)
+    np.testing.assert_allclose(estimator.decision_function(images), scores, atol=1e-5)
+    why = estimator.explain(images[7], estimator.classes_[0])
+    assert why.score == pytest.approx(class_scores(scores)[7, 0], abs=1e-4)
+    assert not why.evidence[estimator.mask].any()
+
+
+def test_a_mask_blanks_the_source_too(hatched, passes):
+    data, mask = load_dataset(hatched, (14, 14)), np.zeros((14, 14), bool)
+    mask[:, :7] = True
+    SmoothSVM(features="dinov2", mask=mask).fit(data.images, data.labels)
+    assert np.ptp(np.array(passes)[:, :, :108]) < 1e-6
+    assert all(np.ptp(each[:, 116:]) > 0.2 for each in passes)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(255, 0), (1 / 16, 0), (8, -4)])
+def test_values_on_any_scale_fill_the_network_s_range(scale, shift, passes):
+    images, labels = patterned(2, 4)
+    LinearProbe().fit(images.clip(0, 1) * scale + shift, labels)
+    assert np.std(passes) > images.std() / 2
+    assert np.isin(passes, [0, 1]).mean() < 0.05
+
+
+def test_each_picture_is_encoded_once_and_a_cancel_keeps_what_is_done(passes):
+    images, labels = patterned(2, 20)
+    reports = []
+
+    def cancel_halfway(progress):
+        reports.append(progress)
+        if progress and progress.seconds_left is not None and progress.done == 20:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), listening(cancel_halfway):
+        AutoClassifier(pretrained=True).fit(images, labels)
+    assert reports[-1].total == 40
+    assert 20 <= len(passes) < 40
+    AutoClassifier(pretrained=True).fit(images[::-1].copy(), labels[::-1]).predict(images)
+    assert len(passes) == 40
+
+
+def quarters(pictures):
+    count, height, width = pictures.shape
+    blocks = pictures.reshape(count, height // 2, 2, width // 2, 2)
+    return blocks.transpose(0, 2, 4, 1, 3).reshape(count, 4, height // 2, width // 2)
+
+
+def test_a_callable_is_a_backbone(tmp_path):
+    images, labels = patterned(3, 6)
+    model = pickle.loads(pickle.dumps(SmoothSVM(0, 1, features=quarters).fit(images, labels)))
+    # Without smoothing, a rearrangement of the pixels changes no score.
+    expected = SmoothSVM(0, 1).fit(images, labels).decision_function(images)
+    np.testing.assert_allclose(model.decision_function(images), expected, atol=0.01)
+    assert model.coef_.shape == (3, 4, 8, 6)
+    assert model.explain(images[0]).score == pytest.approx(expected[0].max(), abs=0.01)
+    with pytest.raises(InputError, match="cannot hold a function"):
+        save_model(model, tmp_path / "model.plm")
+
+
+@pytest.mark.parametrize(
+    "backbone", [lambda x: x, lambda x: x[:1, None], lambda x: x[:, None] * np.nan]
+)
+def test_a_backbone_that_gives_no_feature_maps_is_refused(backbone):
+    with pytest.raises(InputError, match="The backbone gave"):
+        SmoothSVM(features=backbone).fit(*patterned())

@@ -1,0 +1,57 @@
+import cv2
+import numpy as np
+from scipy.special import erf, softmax
+from skimage.data import astronaut
+
+from patchlens.core.features.registry import network
+from patchlens.core.network.encoder import encoder_for
+from patchlens.core.network.vit import VisionTransformer
+from tests.tiny_network import STORED_GRID, WIDTH, random_weights
+
+
+def plain_tokens(weights, picture, depth):
+    """The forward pass as the paper gives it, with one head and nothing folded."""
+
+    def norm(x, name):
+        x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-6)
+        return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+    def linear(x, name):
+        matrix = weights[f"{name}.weight"]
+        return x @ matrix.reshape(len(matrix), -1).T + weights[f"{name}.bias"]
+
+    rgb = ((picture - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
+    starts = range(0, 224, 14)
+    patches = np.array([rgb[:, y : y + 14, x : x + 14].ravel() for y in starts for x in starts])
+    stored = weights["embeddings.position_embeddings"][0]
+    # OpenCV's bicubic kernel is PyTorch's.
+    grid = stored[1:].reshape(STORED_GRID, STORED_GRID, WIDTH)
+    positions = cv2.resize(grid, (16, 16), interpolation=cv2.INTER_CUBIC).reshape(-1, WIDTH)
+    x = linear(patches, "embeddings.patch_embeddings.projection") + positions
+    x = np.vstack([weights["embeddings.cls_token"][0] + stored[0], x])
+    for block in (f"encoder.layer.{number}" for number in range(depth)):
+        q, k, v = (
+            linear(norm(x, f"{block}.norm1"), f"{block}.attention.attention.{part}")
+            for part in ("query", "key", "value")
+        )
+        update = linear(softmax(q @ k.T / 8, axis=1) @ v, f"{block}.attention.output.dense")
+        x = x + weights[f"{block}.layer_scale1.lambda1"] * update
+        wide = linear(norm(x, f"{block}.norm2"), f"{block}.mlp.fc1")
+        update = linear(wide * (1 + erf(wide / 2**0.5)) / 2, f"{block}.mlp.fc2")
+        x = x + weights[f"{block}.layer_scale2.lambda1"] * update
+    return norm(x, "layernorm")
+
+
+def test_the_graph_gives_the_tokens_of_a_plain_forward_pass():
+    weights, picture = random_weights(), np.random.default_rng(0).random((224, 224, 3), "f")
+    expected = [plain_tokens(weights, picture, depth) for depth in (1, 3)]
+    tokens = VisionTransformer(weights, [1, 3], 224).tokens(picture)
+    np.testing.assert_allclose(tokens, expected, atol=1e-4)
+
+
+def test_the_real_weights_give_the_tokens_that_transformers_gives(real_network):
+    picture = astronaut()[:224, 100:324].astype(np.float32) / 255
+    tokens = encoder_for(network().checkpoint).network().tokens(picture)[-1]
+    # From transformers' Dinov2Model: the first channels of the class token and of two patches.
+    expected = [[0.2839, -1.195, 0.8994], [-1.7988, -3.3583, 1.4867], [0.9704, 3.3756, 1.3186]]
+    np.testing.assert_allclose(tokens[[0, 1, 137], :3], expected, atol=5e-3)
