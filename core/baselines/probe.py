@@ -43,7 +43,8 @@ class _Probe(Classifier):
         """(CELLS, CELLS), summing to the product of `weights` and the centred pooled features."""
 
     def _encoded(self, pictures: Floats, part: str) -> Floats:
-        assert isinstance(network := self.extractor, Network)
+        network = self.extractor
+        assert isinstance(network, Network)
         return network.encoded(pictures, self.mask, part)
 
     def _fit(self, training: TrainingSet) -> None:

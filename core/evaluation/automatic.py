@@ -126,7 +126,8 @@ class AutoClassifier(Classifier):
             first = candidates[0]  # whose pictures are the smallest
             tests = _Folds.of(first.training, first.estimator.mask, self.random_state)
             if members := tests.members(candidates):
-                return self._fit_validated(members, tests)
+                self._fit_validated(members, tests)
+                return
         self._fit_members(
             [
                 _Member(each.default(), each, np.empty(0), each.default_share, each.default_share)

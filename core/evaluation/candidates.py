@@ -120,7 +120,7 @@ def shrunk(pictures: Floats, shape: Shape) -> Floats:
 
 
 def _reduced(training: TrainingSet, mask: Bools | None) -> tuple[TrainingSet, Bools | None]:
-    """Large pictures shrunk by a whole factor, with every pixel masked that a masked one touches."""
+    """Large pictures shrunk by a whole factor, masked wherever a masked pixel falls."""
     factor = int(prod(training.shape) ** 0.5 // USEFUL_SIDE)
     if factor < 2:
         return training, mask

@@ -58,7 +58,7 @@ class Extractor(ABC):
         return shape
 
     def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
-        """The extractor's fields that follow from the training pictures. An estimator keeps them."""
+        """The fields that follow from the training pictures. An estimator keeps them."""
         return {}
 
     def prepare(self, pictures: Floats, mask: Bools | None) -> None:  # noqa: B027

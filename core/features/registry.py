@@ -29,6 +29,7 @@ def extractor_for(features: Features) -> Extractor:
 
 
 def network() -> Network:
-    """The pretrained network. Its `checkpoint` can say whether the weights are here, or get them."""
-    assert isinstance(extractor := EXTRACTORS["dinov2"], Network)
+    """The pretrained network. Its `checkpoint` finds, downloads or installs the weights."""
+    extractor = EXTRACTORS["dinov2"]
+    assert isinstance(extractor, Network)
     return extractor

@@ -61,7 +61,7 @@ class TrainableSimilarity(Classifier):
     n_prototypes: int = PROTOTYPE_COUNT.field(10)
     region_size: int = REGION_SIZE.field(6)
     pool_size: int | None = POOL_SIZE.field(300)
-    features: Features = FEATURES.field("pixels")
+    features: Features = FEATURES.field("pixels")  # noqa: RUF009
     random_state: int = SEED.field(0)
     search: str = SEARCH.field("forward")
     prototype_choice: str = PROTOTYPE_CHOICE.field("k-centres")
