@@ -66,6 +66,8 @@ class Pictures(np.ndarray[Any, np.dtype[np.floating[Any]]]):
 
     def __getitem__(self, index: Any) -> Any:
         picked = self.view(np.ndarray)[index]
+        if isinstance(index, tuple) and len(index) == 2 and index[1] is ...:
+            index = index[0]  # as scikit-learn picks rows
         if self.provenance is None or isinstance(index, tuple) or np.ndim(index) > 1:
             return picked
         is_stack = np.ndim(self.rows) == 1

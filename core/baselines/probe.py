@@ -79,9 +79,9 @@ class LinearProbe(_Probe):
         return np.hstack([self._encoded(pictures, "class_token"), means])
 
     def _solve(self, values: Floats, codes: Ints) -> tuple[Floats, Floats]:
-        svm = SmoothSVM(gamma=0, C=COST, features=_as_channels)
-        svm.fit_to(TrainingSet.of(values[:, None], codes))
-        return svm.coef_[..., 0, 0].astype(np.float64), svm.intercept_
+        # With no smoothing, any vector may pass for a picture of one row.
+        svm = SmoothSVM(gamma=0, C=COST).fit_to(TrainingSet.of(values[:, None], codes))
+        return svm.coef_[:, 0, 0], svm.intercept_
 
     def _by_cell(self, picture: Floats, weights: Floats) -> Floats:
         cells = self._encoded(picture[None], "cells")[0]
@@ -119,9 +119,4 @@ class MaxPoolProbe(_Probe):
     def _by_cell(self, picture: Floats, weights: Floats) -> Floats:
         contributions = weights * (self._pooled(picture[None])[0] - self.mean_)
         cells = self._encoded(picture[None], "extreme_cells")[0].astype(int)
-        return np.bincount(cells, contributions, CELLS**2).reshape(CELLS, CELLS)
-
-
-def _as_channels(lines: Floats) -> Floats:
-    """(N, D, 1, 1) from (N, 1, D): with one cell, the SVM has nothing to smooth."""
-    return lines.mT[..., None]
+        return np.bincount(cells, contributions, CELLS**2).astype(float).reshape(CELLS, CELLS)

@@ -48,10 +48,29 @@ def _parts() -> Listing:
     return listing
 
 
+def _textures() -> Listing:
+    from skimage import data
+
+    names, count = ("brick", "grass", "gravel"), 8
+    photos = np.array([getattr(data, name)() for name in names])
+    side = photos.shape[1] // count
+    tiles = photos.reshape(-1, side, count, side).swapaxes(1, 2).reshape(-1, side, side)
+    # Tiles from one photo are related, so the test tiles at least lie apart from the others.
+    split = np.where(np.arange(len(tiles)) // count % count < 5, "train", "test")
+    note = (
+        "Tiles of scikit-image's brick, grass and gravel (CC0). Each class is one photo, with its "
+        "lower part for testing, so other walls and lawns would be harder."
+    )
+    listing = _listing("textures", note, tiles, np.repeat(names, count**2), split)
+    listing.clues = Clues(search="nothing")  # no two tiles overlap
+    return listing
+
+
 DEMOS: dict[str, Callable[[], Listing]] = {
     "demo:faces": _faces,
     "demo:clothes": _clothes,
     "demo:parts": _parts,
+    "demo:textures": _textures,
 }
 
 

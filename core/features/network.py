@@ -130,7 +130,8 @@ class _Inputs:
         on_grid = network.mask_on_grid(mask)
         self.masked_cells = np.zeros((CELLS, CELLS), bool) if on_grid is None else on_grid
         known = unchanged(pictures)
-        self._provenance, self._rows = known or (None, np.arange(len(pictures)))
+        self._provenance = known[0] if known else None
+        self._rows: Ints = known[1] if known else np.arange(len(pictures))
         if network.reads_source and not (
             known and known[0].stored_shapes(known[1][:1]) is not None
         ):
@@ -140,7 +141,7 @@ class _Inputs:
                 "Dataset's images, or train it on np.asarray(images) to use the working size."
             )
         # A row's key is kept with its set, so that its file is not read again for every fold.
-        view = "keys", network, None if mask is None else mask.tobytes()
+        view = ("keys", network), None if mask is None else mask.tobytes()
         self._keys: dict[int, str] = known[0].feature_maps.setdefault(view, {}) if known else {}
         self.order: Ints = np.argsort(self._rows)  # boxes of one photo then follow each other
 
@@ -172,4 +173,4 @@ class _Inputs:
 
 def _has_detail(stored: Floats, working: Floats) -> Bools:
     """(N,): whether the network would see more of a picture of each stored shape, (N, 2)."""
-    return (stored.round().clip(max=SIDE) > working.shape[1:3]).any(axis=1)
+    return np.asarray((stored.round().clip(max=SIDE) > working.shape[1:3]).any(axis=1))

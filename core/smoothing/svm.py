@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.classifier import Classifier, learned
-from patchlens.core.features.extractor import Extractor
-from patchlens.core.features.registry import FEATURES, extractor_for
+from patchlens.core.features.registry import FEATURES, Features
 from patchlens.core.pictures import as_stack
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
@@ -44,7 +43,8 @@ FOCUS = Setting(
 JITTER = Setting(
     "Jitter",
     "Also train on copies moved this many pixels up, down, left and right. It helps most with a "
-    "few pictures of each of many classes, and takes five times the memory.",
+    "few pictures of each of many classes, and takes five times the memory. On a network's "
+    "features it counts cells.",
     int,
     high=64,
 )
@@ -61,7 +61,7 @@ class SmoothSVM(Classifier):
     gamma: float | str = GAMMA.field(1.0)
     C: float | None = COST.field(None)
     connectivity: int = CONNECTIVITY.field(4)
-    features: str = FEATURES.field("pixels")
+    features: Features = FEATURES.field("pixels")  # noqa: RUF009
     focus: float = FOCUS.field(0.0)
     jitter: int = JITTER.field(0)
 
@@ -71,10 +71,6 @@ class SmoothSVM(Classifier):
     gamma_: float = learned()  # as used
     support_: tuple[Ints, ...] = learned()  # per output, rows of the training set
     converged_: bool = learned()
-
-    @property
-    def extractor(self) -> Extractor:
-        return extractor_for(self.features)
 
     def gamma_path(
         self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
