@@ -56,11 +56,11 @@ def test_a_saved_model_scores_alike(mixed, tmp_path):
 
 
 def test_the_summary_names_each_share_and_the_grounds(mixed):
-    model, _, labels = mixed
+    model, images, labels = mixed
     assert model.shares_.tolist() == sorted(model.shares_, reverse=True)
     assert all(f"({share:.0%})" in model.summary_ for share in model.shares_)
     assert f"{len(labels)} pictures tested in 3 folds" in model.summary_
-    assert "optimistic" in model.summary_  # each class is one picture's near copies
+    assert "optimistic" in clone(model).fit(images, labels, groups=labels).summary_
 
 
 @pytest.mark.parametrize("each", [1, 2, 3, 10])
