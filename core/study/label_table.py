@@ -50,7 +50,7 @@ def export_labels(study: Study, table: Path) -> str:
     existing = ExistingTable(table, files, study.project.reading) if updates else None
     records = list(_records(study, entries, files))
     if existing:
-        said[1:] = ["Its other rows and columns are kept."]
+        said = [f"Updated {table.name}. Its other rows and columns are kept."]
         # A picture without a row may have one in another of the source's tables.
         said += existing.update(records, adds_rows=not _is_one_of_several(study, table))
         content = existing.content()

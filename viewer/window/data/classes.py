@@ -132,7 +132,9 @@ class _Model(QAbstractListModel):
         if role == Role.DecorationRole:
             image = to_image(mean_panel(self.overview, each).pixels)
             large = image.scaled(4 * SIDE, 4 * SIDE, Qt.AspectRatioMode.KeepAspectRatio)
-            return QIcon(QPixmap.fromImage(large))
+            icon = QIcon(pixmap := QPixmap.fromImage(large))
+            icon.addPixmap(pixmap, QIcon.Mode.Selected)  # Qt would tint it
+            return icon
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
         text = f"{each.name}\n{class_counts(each)}\n{class_split(self.overview, each)}"
