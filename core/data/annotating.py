@@ -167,6 +167,8 @@ def _report_unlisted(
                 continue
             if is_needed and entry.split in sides:
                 left_out.add(entry.name)
+                if entry.label and len(classes) > 1:
+                    listing.offer("table", "none", "all pictures, by their folders or names")
                 listing.skip(entry.name, f"has no row in {tables}; add one, or set table to none")
             else:
                 kept.append(entry.name)

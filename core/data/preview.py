@@ -34,7 +34,7 @@ class Preview:
     classes: list[ClassPreview]
     groups: int  # 0 where they are known only once the pictures are decoded
     groups_from: str
-    split: Counter[str]  # pictures, by side of the source's own split
+    split: Counter[str]  # labelled pictures, by side of the source's own split
     skipped: list[Skipped]
     notes: list[str]
     alternatives: list[Alternative]
@@ -59,7 +59,7 @@ def preview_of(source: Source, reading: Reading) -> Preview:
         classes,
         len(set(first_rows(trusted[0]).tolist())) if len(trusted) == 1 else 0,
         sources_text(listing.clues.sources),
-        Counter(entry.split for entry in entries),
+        Counter(entry.split for entry in entries if entry.label),
         listing.skipped,
         listing.notes,
         listing.alternatives,

@@ -94,6 +94,12 @@ def _scale(
     if stated in (shape, FRACTIONS):
         return across, down
     is_resized = abs(across / down - 1) < SAME_PROPORTIONS
+    is_renamed = split_name(annotation.photo)[2].lower() not in (
+        "",
+        split_name(photo.name)[2].lower(),
+    )
+    if is_renamed and not is_resized and stated != shape[::-1]:
+        raise InputError("its annotation is of a photo with another suffix and other proportions")
     (resized if is_resized else mismatched).append(photo.name)
     return (across, down) if is_resized else (1, 1)
 

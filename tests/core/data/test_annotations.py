@@ -115,6 +115,12 @@ def test_boxes_follow_a_photo_that_was_resized(tmp_path, size, factor):
     assert objects_in(tmp_path) == [("a", (*np.multiply((2, 4, 8, 10), factor), 0))]
 
 
+def test_another_picture_of_the_same_stem_does_not_get_the_boxes(tmp_path):
+    write(photo(tmp_path) / "1.xml", voc_text([("a", 2, 4, 8, 10)], "1.jpg", size=(90, 90)))
+    with pytest.raises(InputError, match="other proportions"):
+        load_dataset(tmp_path)
+
+
 def test_a_few_annotations_do_not_replace_a_folder_per_class(tmp_path):
     photo(tmp_path, *(f"{label}/{n}.png" for label in "ab" for n in range(3)))
     write(tmp_path / "a/1.xml", voc_text([("eye", 2, 4, 8, 10)]))
