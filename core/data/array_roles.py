@@ -10,15 +10,15 @@ from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.array_axes import SMALLEST_ROW, is_stored_row
 from patchlens.core.data.array_files import Variable
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.vocabulary import listed, part_of, rank, words_in
+from patchlens.core.data.vocabulary import part_of, rank, word_list, words_in
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.text import some_of
 
-PICTURES = listed("image img x fea picture face data feature pixel sample patch")
+PICTURES = word_list("image img x fea picture face data feature pixel sample patch")
 LABELS = [vocabulary.LABEL[0], "y", *vocabulary.LABEL[1:]]
 GROUPS = vocabulary.GROUP + vocabulary.PERSON
 NAMES = ["name", "filename", "file", "path"]
-CLASS_NAMES = listed("classname labelname targetname class listclass")
+CLASS_NAMES = word_list("classname labelname targetname class listclass")
 
 
 def by_part(variables: list[Variable]) -> dict[str, list[Variable]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from patchlens.core.data.entries import Listing, Picture
 from patchlens.core.data.files import File, split_name
-from patchlens.core.data.folders import ASIDE, STRAYS, Place, read_folders
+from patchlens.core.data.folders import ASIDE, STRAYS, FolderRole, read_folders
 from patchlens.core.data.pictures import PictureSet
 from patchlens.core.data.vocabulary import plain, words_in
 from patchlens.core.errors import InputError
@@ -51,19 +51,19 @@ def without_extras(files: Sequence[File], listing: Listing) -> list[File]:
     return [file for file in kept if file.name not in figures] if figures else kept
 
 
-def skip_strays(listing: Listing, places: list[Place]) -> list[Place]:
-    """Leave out the odd unlabelled picture beside a sorted set, and give the others' places.
+def skip_strays(listing: Listing, roles: list[FolderRole]) -> list[FolderRole]:
+    """Leave out the odd unlabelled picture beside a sorted set, and give the others' roles.
 
     A colour preview would otherwise make a grey set one of colour.
     """
     entries = listing.entries
-    strays = [row for row, place in enumerate(places) if place == ASIDE and not entries[row].label]
+    strays = [row for row, role in enumerate(roles) if role == ASIDE and not entries[row].label]
     if not strays or len(strays) > min(STRAYS, sum(bool(entry.label) for entry in entries) / 20):
-        return places
+        return roles
     for row in strays:
         listing.skip(entries[row].name, "lies outside the classes; set extras to keep to label it")
     listing.entries = [entry for row, entry in enumerate(entries) if row not in strays]
-    return [place for row, place in enumerate(places) if row not in strays]
+    return [role for row, role in enumerate(roles) if row not in strays]
 
 
 def _masks(files: Sequence[File]) -> set[str]:

@@ -13,14 +13,14 @@ from zlib import crc32
 
 from patchlens.core.data import limits
 from patchlens.core.data.entries import Listing, reason_for, refusing
-from patchlens.core.data.vocabulary import listed
+from patchlens.core.data.vocabulary import word_list
 from patchlens.core.progress import track
 
 CLUTTER = re.compile(
     r"\.|~\$|(__macosx|__pycache__|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini|icon\r)$",
     re.IGNORECASE,
 )
-PICTURE_SUFFIXES = listed("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp avif heic heif")
+PICTURE_SUFFIXES = word_list("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp avif heic heif")
 NUMBER = re.compile(r"\d+")
 RUN = 10_000
 ZIP64_END = b"PK\x06\x06"
@@ -30,19 +30,19 @@ ZIP_UNICODE_PATH = 0x7075  # the extra field of WinRAR, 7-Zip and Info-ZIP
 
 class File(NamedTuple):
     name: str  # relative to the source, with "/"
-    place: str | tuple[zipfile.ZipFile, zipfile.ZipInfo]
+    location: str | tuple[zipfile.ZipFile, zipfile.ZipInfo]
 
     def open(self) -> IO[bytes]:
-        if isinstance(self.place, str):
-            return open(self.place, "rb")  # noqa: PTH123
-        archive, member = self.place
+        if isinstance(self.location, str):
+            return open(self.location, "rb")  # noqa: PTH123
+        archive, member = self.location
         return archive.open(member)
 
     def size(self) -> int:
         return (
-            Path(self.place).stat().st_size
-            if isinstance(self.place, str)
-            else self.place[1].file_size
+            Path(self.location).stat().st_size
+            if isinstance(self.location, str)
+            else self.location[1].file_size
         )
 
     @property
@@ -65,7 +65,7 @@ def natural_key(name: str) -> str:
 
 def in_natural_order(files: Iterable[File]) -> list[File]:
     """Sorted in runs, because one sort of 100,000 names would stop every other thread."""
-    keyed = [(natural_key(file.name), place, file) for place, file in enumerate(files)]
+    keyed = [(natural_key(file.name), index, file) for index, file in enumerate(files)]
     runs = (sorted(keyed[start : start + RUN]) for start in range(0, len(keyed), RUN))
     return [file for _, _, file in merge(*runs)]
 
@@ -76,7 +76,7 @@ def file_at(path: str | Path, name: str) -> File:
 
 def paths_of(files: Iterable[File]) -> list[str]:
     """Where they are on the disk. The members of an archive have no path of their own."""
-    return [file.place for file in files if isinstance(file.place, str)]
+    return [file.location for file in files if isinstance(file.location, str)]
 
 
 def printable(name: str) -> str:
@@ -118,8 +118,8 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
                     yield file_at(child.path, name)
                     continue
                 if child.is_dir():
-                    place = 0 if child.is_symlink() else len(waiting)
-                    waiting.insert(place, (child.path, name + "/"))
+                    index = 0 if child.is_symlink() else len(waiting)
+                    waiting.insert(index, (child.path, name + "/"))
                     continue
             listing.skip(printable(name), "a broken link, or not an ordinary file")
 

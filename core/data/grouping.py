@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
-from patchlens.core.data.folders import Place
+from patchlens.core.data.folders import FolderRole
 from patchlens.core.data.labelling import CAMERA_PREFIX
 from patchlens.core.data.name_parts import NUMBER, original_of
 from patchlens.core.data.ties import Clue, Clues
@@ -25,17 +25,17 @@ SUBJECT = re.compile(
 PEOPLE = vocabulary.PERSON + vocabulary.PATIENT
 
 
-def assign_groups(listing: Listing, choice: str, places: list[Place] | None = None) -> None:
+def assign_groups(listing: Listing, choice: str, roles: list[FolderRole] | None = None) -> None:
     """Give the listing the clues that `groups_from` allows. `find_groups` weighs them.
 
-    places : for picture files, where each entry lies
+    roles : for picture files, where each entry lies
     """
     entries, names = listing.entries, [entry.name for entry in listing.entries]
     if choice in ("none", "copies"):
         listing.clues = Clues(search="nothing" if choice == "none" else "copies")
         return
     people, others = _stated(listing)
-    guesses = [] if places is None else _guesses(entries, places, choice)
+    guesses = [] if roles is None else _guesses(entries, roles, choice)
     if choice != "auto":
         chosen = people + others if choice == "table" else guesses
         if not chosen:
@@ -96,12 +96,12 @@ def _photos(entries: list[Entry]) -> Iterator[Clue]:
         yield Clue(("names",), "photo", scoped)
 
 
-def _guesses(entries: list[Entry], places: list[Place], choice: str) -> list[Clue]:
+def _guesses(entries: list[Entry], roles: list[FolderRole], choice: str) -> list[Clue]:
     """The groups that sub-folders and TRACK_FRAME names suggest. Chosen ones are trusted."""
     clues = []
     for rule in {"auto": ["folders", "names"], "table": []}.get(choice, [choice]):
         if rule == "folders":
-            values = _by_folder(entries, places, choice)
+            values = _by_folder(entries, roles, choice)
         else:
             values = [_track_of(entry) for entry in entries]
         source = _source(rule)
@@ -145,13 +145,13 @@ def _source(rule: str) -> GroupSource:
     return "folders" if rule == "folders" else "names"
 
 
-def _by_folder(entries: list[Entry], places: list[Place], choice: str) -> list[str]:
+def _by_folder(entries: list[Entry], roles: list[FolderRole], choice: str) -> list[str]:
     """The path of the first folder inside the class's. Paths keep the classes' numbering apart."""
-    pairs = list(zip(entries, places, strict=True))
+    pairs = list(zip(entries, roles, strict=True))
     # If labels come from elsewhere, the top folders may be sessions that hold every class.
-    labels_in = Counter(top for top, _ in {(place.label, entry.label) for entry, place in pairs})
+    labels_in = Counter(top for top, _ in {(role.label, entry.label) for entry, role in pairs})
     labels = {entry.label for entry in entries}
     is_session = {top for top, count in labels_in.items() if count > 1} - labels - {""}
     depth = 1 if is_session and (choice == "folders" or len(is_session) == len(labels_in)) else 2
-    paths = {place: place.path(depth) for place in set(places)}
-    return [paths[place] for place in places]
+    paths = {role: role.path(depth) for role in set(roles)}
+    return [paths[role] for role in roles]

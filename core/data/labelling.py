@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
-from patchlens.core.data.folders import ASIDE, Place
+from patchlens.core.data.folders import ASIDE, FolderRole
 from patchlens.core.data.vocabulary import split_of, usual_spellings
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.text import some_of
@@ -60,35 +60,35 @@ DESCRIPTIONS = {
 }
 
 
-def label_by_layout(listing: Listing, places: list[Place], choice: str) -> str | None:
-    """Label the entries, which lie in `places`, as `labels_from` says. Returns a note on how."""
-    rule = _choose(listing, places) if choice == "auto" else choice
+def label_by_layout(listing: Listing, roles: list[FolderRole], choice: str) -> str | None:
+    """Label the entries, which lie in `roles`, as `labels_from` says. Returns a note on how."""
+    rule = _choose(listing, roles) if choice == "auto" else choice
     if rule not in DESCRIPTIONS:
         return None
-    for entry, place in zip(listing.entries, places, strict=True):
-        entry.label = _label(entry, place, rule)
+    for entry, role in zip(listing.entries, roles, strict=True):
+        entry.label = _label(entry, role, rule)
     if rule in NAME_RULES:
-        _unlabel_strays(listing.entries, places)
+        _unlabel_strays(listing.entries, roles)
     if not any(entry.label for entry in listing.entries):
         raise InputError(f"{listing.title} has no labels in {DESCRIPTIONS[rule]} (labels_from).")
     return f"Labels come from {DESCRIPTIONS[rule]}."
 
 
-def offer_other_labels(listing: Listing, places: list[Place], with_names: bool) -> None:
+def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bool) -> None:
     """Offer the rules that sort the pictures into other classes than they have, and credibly."""
-    pairs = [pair for pair in zip(listing.entries, places, strict=True) if pair[1] != ASIDE]
+    pairs = [pair for pair in zip(listing.entries, roles, strict=True) if pair[1] != ASIDE]
     # Neighbours show whether a label repeats, and runs from all over show the classes.
     step = max(RUN, len(pairs) // RUNS)
     sample = [pair for start in range(0, len(pairs), step) for pair in pairs[start : start + RUN]]
     rules = ["folders"]
-    if len({len(place.folders) for place in set(places) if place.label}) > 1:
+    if len({len(role.folders) for role in set(roles) if role.label}) > 1:
         rules.append("subfolders")
     rules += _name_readings([stem_of(entry) for entry, _ in sample]) if with_names else []
     known = [[entry.label for entry, _ in sample]]
     for rule in rules:
-        labels = [_label(entry, place, rule) for entry, place in sample]
+        labels = [_label(entry, role, rule) for entry, role in sample]
         classes = sorted(set(labels) - {""})
-        if rule in NAME_RULES and any(place.label for _, place in sample):
+        if rule in NAME_RULES and any(role.label for _, role in sample):
             # Inside a class's folder, names that differ are its sequences or its patients.
             folders = Counter(label for label, _ in set(zip(labels, known[0], strict=True)))
             classes = classes if 2 * sum(n > 1 for n in folders.values()) > len(folders) else []
@@ -105,15 +105,15 @@ def _same_classes(first: list[str], second: list[str]) -> bool:
     return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
 
 
-def _label(entry: Entry, place: Place, rule: str) -> str:
+def _label(entry: Entry, role: FolderRole, rule: str) -> str:
     if rule in NAME_RULES:
         return NAME_RULES[rule](stem_of(entry))
-    return place.folders[-1] if rule == "subfolders" and place.label else place.label
+    return role.folders[-1] if rule == "subfolders" and role.label else role.label
 
 
-def _unlabel_strays(entries: list[Entry], places: list[Place]) -> None:
+def _unlabel_strays(entries: list[Entry], roles: list[FolderRole]) -> None:
     """The name of a picture that lies aside, or of a lone preview.png, founds no class."""
-    counts = Counter(e.label for e, place in zip(entries, places, strict=True) if place != ASIDE)
+    counts = Counter(e.label for e, role in zip(entries, roles, strict=True) if role != ASIDE)
     for entry in entries if max(counts.values(), default=0) > 1 else ():
         if counts[entry.label] <= (entry.label == stem_of(entry)):
             entry.label = ""
@@ -128,12 +128,10 @@ def merge_spellings(listing: Listing) -> None:
         listing.notes.append(f"Labels that differ only in letter case are one class: {merged}.")
 
 
-def _choose(listing: Listing, places: list[Place]) -> str:
-    loose = [
-        entry for entry, place in zip(listing.entries, places, strict=True) if not place.folders
-    ]
-    by_folder = "folders" if any(place.label for place in set(places)) else "none"
-    if 2 * len(loose) <= len(places):
+def _choose(listing: Listing, roles: list[FolderRole]) -> str:
+    loose = [entry for entry, role in zip(listing.entries, roles, strict=True) if not role.folders]
+    by_folder = "folders" if any(role.label for role in set(roles)) else "none"
+    if 2 * len(loose) <= len(roles):
         return by_folder
     # Test pictures often have bare numbers for names.
     stems = [stem_of(entry) for entry in loose if entry.split != "test"]

@@ -7,27 +7,27 @@ from dataclasses import dataclass, field, replace
 from PIL import Image
 
 from patchlens.core.data import limits
-from patchlens.core.data.annotating import annotate, tables_to_read
 from patchlens.core.data.annotations.finding import Annotated, find_annotations
 from patchlens.core.data.annotations.objects import choose_annotations, cut_out_objects
 from patchlens.core.data.array_files import is_array_file
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.extras import skip_strays, without_extras
 from patchlens.core.data.files import PICTURE_SUFFIXES, File, paths_of, split_name
-from patchlens.core.data.finder import Finder
-from patchlens.core.data.folders import Place, read_folders
+from patchlens.core.data.folders import FolderRole, read_folders
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.labelling import label_by_layout, merge_spellings, offer_other_labels
 from patchlens.core.data.patterns import matcher
 from patchlens.core.data.pictures import PictureSet, is_picture
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.vocabulary import listed, split_of
+from patchlens.core.data.tables.finder import Finder
+from patchlens.core.data.tables.merging import apply_tables, tables_to_read
+from patchlens.core.data.vocabulary import split_of, word_list
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
 from patchlens.core.text import counted, some_of
 
 TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
-SIDE_SUFFIXES = listed("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
+SIDE_SUFFIXES = word_list("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
 EXPECTED = ("readme", "license", "licence", "copying")
 TRIED = 10  # files of one odd suffix that are no pictures, before the rest go unopened
 CONVERT = {
@@ -142,12 +142,12 @@ def list_pictures(
     else:
         _label(tables, finder, reading, listing, only_listed=aliases is not None)
     merge_spellings(listing)
-    places = _places(listing)
+    roles = _roles(listing)
     if reading.extras == "auto":
-        places = skip_strays(listing, places)
+        roles = skip_strays(listing, roles)
     if reading.labels_from == "auto":
-        offer_other_labels(listing, places, with_names=not annotated)
-    assign_groups(listing, reading.groups_from, places)
+        offer_other_labels(listing, roles, with_names=not annotated)
+    assign_groups(listing, reading.groups_from, roles)
 
 
 def _add_entries(files: Sequence[File], reading: Reading, listing: Listing) -> None:
@@ -167,7 +167,7 @@ def _annotations(found: SortedFiles, reading: Reading, listing: Listing) -> Anno
         return None
     photos = [*(entry.name for entry in listing.entries), *found.left_out]
     formats = find_annotations([*found.others, *found.tables], photos, reading)
-    has_classes = bool(formats) and len({place.label for place in _places(listing)} - {""}) > 1
+    has_classes = bool(formats) and len({role.label for role in _roles(listing)} - {""}) > 1
     return choose_annotations(formats, reading, listing, has_classes)
 
 
@@ -180,14 +180,14 @@ def _label(
 ) -> None:
     """Give the entries what their folders and names say, and then what the tables in `files` do."""
     tables = tables_to_read(files, finder, reading, listing)
-    places = _places(listing)
-    for entry, place in zip(listing.entries, places, strict=True):
-        entry.split = place.split
+    roles = _roles(listing)
+    for entry, role in zip(listing.entries, roles, strict=True):
+        entry.split = role.split
     try:
-        note, doubt = label_by_layout(listing, places, reading.labels_from), None
+        note, doubt = label_by_layout(listing, roles, reading.labels_from), None
     except AmbiguousSourceError as error:
         note, doubt = None, error  # a table may settle it
-    if tables and annotate(listing, tables, finder, reading, only_listed):
+    if tables and apply_tables(listing, tables, finder, reading, only_listed):
         note = doubt = None
     elif reading.labels_from == "table" or (
         reading.labels_from == "auto" and reading.label_column != "auto"
@@ -201,7 +201,7 @@ def _label(
     listing.notes += [note] if note else []
 
 
-def _places(listing: Listing) -> list[Place]:
+def _roles(listing: Listing) -> list[FolderRole]:
     folders = [entry.name.rpartition("/")[0] for entry in listing.entries]
     meaning = read_folders(Counter(folders))
     return [meaning[folder] for folder in folders]

@@ -23,7 +23,6 @@ from patchlens.core.data.files import (
     printable,
     split_name,
 )
-from patchlens.core.data.finder import NUMBERED, Finder
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.picture_sets import (
     TABLE_SUFFIXES,
@@ -34,9 +33,10 @@ from patchlens.core.data.picture_sets import (
     note_unread,
     sort_files,
 )
-from patchlens.core.data.pixel_tables import find_pixel_tables, list_pixel_tables
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.tables import read_tables
+from patchlens.core.data.tables.finder import NUMBERED, Finder
+from patchlens.core.data.tables.parsing import read_tables
+from patchlens.core.data.tables.pixels import find_pixel_tables, list_pixel_tables
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.text import some_of

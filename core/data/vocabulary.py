@@ -7,18 +7,18 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 
-def listed(text: str) -> list[str]:
+def word_list(text: str) -> list[str]:
     """The words of `text`: a long list is easier to read this way."""
     return text.split()
 
 
 # In order of preference, and written as `plain` gives them.
-FILE = listed(
+FILE = word_list(
     "file filepath imagepath imgpath path relativepath relpath fullpath filename fname imagefile "
     "imagefilename imagename imgname imgfile image img picture photo imageid imgid datei "
     "dateiname bild fichier archivo name id"
 )
-LABEL = listed(
+LABEL = word_list(
     "label classname labelname class classlabel category categoryname target classid labelid "
     "categoryid classindex groundtruth truth gt gnd lbl klasse classe clase kategorie species "
     "diagnosis dx breed emotion"
@@ -27,11 +27,11 @@ LABEL = listed(
 
 def _identifiers(alone: str, numbered: str = "") -> list[str]:
     """Each word with the endings of an identifier. Those of `alone` also count without one."""
-    endings = listed("id no nr num number name code uid")
+    endings = word_list("id no nr num number name code uid")
     return [
         word + ending
-        for word in listed(f"{alone} {numbered}")
-        for ending in [""] * (word in listed(alone)) + endings
+        for word in word_list(f"{alone} {numbered}")
+        for ending in [""] * (word in word_list(alone)) + endings
     ]
 
 
@@ -43,7 +43,7 @@ GROUP = PATIENT + _identifiers(
     "lesion specimen study series exam visit recording studyinstance seriesinstance",
 )
 GROUPS_FROM = ["groupsfrom"]  # in patchlens's own tables: what the groups were found from
-SPLIT = listed("split set subset partition usage phase datasplit traintest dataset")
+SPLIT = word_list("split set subset partition usage phase datasplit traintest dataset")
 EXCLUDE = ["exclude", "excluded"]
 
 _PARTS = {
@@ -51,7 +51,7 @@ _PARTS = {
     **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], "val"),
     **dict.fromkeys(["test", "testing", "tst", "t10k", "holdout", "eval", "evaluation"], "test"),
 }
-_FILLERS = listed(
+_FILLERS = word_list(
     "set sets data dataset image images img imgs pictures photos seg final public private split "
     "label labels annotations list x y"
 )

@@ -14,10 +14,10 @@ from patchlens.core.data.aligning import align
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
-from patchlens.core.data.finder import Finder
 from patchlens.core.data.loading import list_source, read_listing, usual_shape
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.sources import no_pictures
+from patchlens.core.data.tables.finder import Finder
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Match, rounded
 from patchlens.core.prepare.box import Box

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.results import is_result
-from patchlens.core.data.table_facts import is_missing
+from patchlens.core.data.tables.columns import is_missing
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable, descriptor_of

@@ -15,10 +15,10 @@ from typing import NamedTuple
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, refusing
 from patchlens.core.data.files import file_at
-from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.table_facts import TableReader, is_set
-from patchlens.core.data.tables import SEPARATORS, Row, read_tables, tidy
+from patchlens.core.data.tables.columns import TableReader, is_set
+from patchlens.core.data.tables.finder import Finder
+from patchlens.core.data.tables.parsing import SEPARATORS, Row, read_tables, tidy
 from patchlens.core.data.text_files import csv_rows, decoded
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box

@@ -71,3 +71,8 @@ def test_many_skips_are_one_line_and_other_readings_are_named_by_their_flag(tmp_
     assert "--annotations none" in text
     assert main(["info", str(tmp_path), "--json"]) == 0
     assert len(json.loads(capsys.readouterr().out)["skipped"]) == 30
+
+
+def test_a_pattern_flag_may_be_repeated(folder, capsys):
+    assert main(["info", str(folder), "--json", "--exclude", "copy.*", "--exclude", "0.png"]) == 0
+    assert json.loads(capsys.readouterr().out)["images"] == 11

@@ -7,7 +7,7 @@ from math import atan2, cos, degrees, hypot, sin
 from typing import NamedTuple
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data.tables import Table
+from patchlens.core.data.tables.parsing import SourceTable
 from patchlens.core.data.vocabulary import folded, plain
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
@@ -70,7 +70,7 @@ class BoxColumns(NamedTuple):
         return float(text.replace(",", "."))
 
 
-def box_columns(table: Table) -> BoxColumns | None:
+def box_columns(table: SourceTable) -> BoxColumns | None:
     # Beside bbox_width, a bare width is the picture's.
     by_length = sorted(table.header, key=lambda name: len(plain(name)))
     found = {PREFIX.sub("", plain(name)): name for name in by_length}

@@ -16,17 +16,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.data import limits, vocabulary
-from patchlens.core.data.annotating import annotate
 from patchlens.core.data.array_axes import as_upright_stack
 from patchlens.core.data.array_pictures import ArrayPicture, converter_for
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.files import File, natural_key, paths_of, split_name
-from patchlens.core.data.finder import Finder
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.labelling import merge_spellings
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.table_boxes import NUMBER
-from patchlens.core.data.tables import ROWS_TO_INSPECT, SEPARATORS, IsPicture, Row, Table, tidy
+from patchlens.core.data.tables.boxes import NUMBER
+from patchlens.core.data.tables.finder import Finder
+from patchlens.core.data.tables.merging import apply_tables
+from patchlens.core.data.tables.parsing import (
+    ROWS_TO_INSPECT,
+    SEPARATORS,
+    IsPicture,
+    Row,
+    SourceTable,
+    tidy,
+)
 from patchlens.core.data.text_files import ADVICE, DecodedText, csv_rows, decoded, note_encoding
 from patchlens.core.data.vocabulary import part_mentioned, rank, split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
@@ -96,7 +103,9 @@ def list_pixel_tables(tables: Sequence[PixelTable], reading: Reading, listing: L
         for row, (name, side) in enumerate(zip(names, sides, strict=True))
     ]
     listing.notes.append(f"Each row holds a picture of {stack.shape[1]}×{stack.shape[2]}.")
-    has_labels = annotate(listing, others, Finder(names, {}), replace(reading, crop="none"), True)
+    has_labels = apply_tables(
+        listing, others, Finder(names, {}), replace(reading, crop="none"), True
+    )
     if not has_labels and reading.label_column != "auto" and reading.labels_from != "none":
         raise InputError(f"{listing.title} has no column {reading.label_column} (label_column).")
     merge_spellings(listing)
@@ -187,7 +196,7 @@ def _in_one_cell(rows: list[list[str]]) -> Found | None:
 
 def _read(
     table: PixelTable, prefix: str, values: list[NDArray[np.float32]], listing: Listing
-) -> Table:
+) -> SourceTable:
     """Add its pictures to `values`, and give its other columns as a table of labels for them."""
     name, pixels, skipped = table.file.name, itemgetter(*table.pixels), set(table.pixels)
     advice = "Save a part of it, or save it with numpy.savez."
@@ -208,7 +217,7 @@ def _read(
             values.append(picture)
             cells += [""] * (len(table.header) - len(cells))
             rows.append(Row(number, [f"{prefix}{index}", *(tidy(cells[at]) for at in others)]))
-    return Table(name, ["column 0", *(table.header[column] for column in others)], 0, rows)
+    return SourceTable(name, ["column 0", *(table.header[column] for column in others)], 0, rows)
 
 
 def _lines(table: PixelTable) -> Iterator[tuple[int, list[str]]]:

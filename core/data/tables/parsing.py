@@ -36,7 +36,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class Table(NamedTuple):
+class SourceTable(NamedTuple):
     name: str  # the file's, and in a workbook of several sheets ":" and the sheet's
     header: list[str]  # "column 2" and so on, where the table has no name for a column
     file_column: int
@@ -63,7 +63,7 @@ class Table(NamedTuple):
 
 def read_tables(
     file: File, is_picture: IsPicture, encoding: str = "auto", listing: Listing | None = None
-) -> list[Table]:
+) -> list[SourceTable]:
     """The table in `file`, or one for each sheet, as far as it has a column of pictures.
 
     is_picture : whether a cell names a picture that is there
@@ -178,7 +178,7 @@ def _usual_names(row: Row) -> int:
     return sum(rank(cell, vocabulary.FILE + OTHER_NAMES) is not None for cell in row.cells[:30])
 
 
-def _table(name: str, rows: list[Row], is_picture: IsPicture) -> Table | None:
+def _table(name: str, rows: list[Row], is_picture: IsPicture) -> SourceTable | None:
     top = _header_position(rows[:ROWS_TO_INSPECT], is_picture)
     given = [] if top is None else rows[top].cells
     if top is None:
@@ -198,7 +198,7 @@ def _table(name: str, rows: list[Row], is_picture: IsPicture) -> Table | None:
         header.append(f"{cell} ({position})" if cell in header else cell or f"column {position}")
     rows = [_padded(row, width) for row in rows]
     file_column = _file_column(header, rows, is_picture)
-    return None if file_column is None else Table(name, header, file_column, rows)
+    return None if file_column is None else SourceTable(name, header, file_column, rows)
 
 
 def _aligned(header: list[str], row: Row, is_picture: IsPicture) -> list[str]:

@@ -8,11 +8,11 @@ from typing import Any
 
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import File, paths_of, split_name
-from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.results import is_result_table
-from patchlens.core.data.table_facts import Fact, TableReader
-from patchlens.core.data.tables import CLEAR_FILE, Table, read_tables
+from patchlens.core.data.tables.columns import Record, TableReader
+from patchlens.core.data.tables.finder import Finder
+from patchlens.core.data.tables.parsing import CLEAR_FILE, SourceTable, read_tables
 from patchlens.core.data.vocabulary import rank
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
@@ -23,7 +23,7 @@ from patchlens.core.text import counted, some_of
 
 def tables_to_read(
     files: Sequence[File], finder: Finder, reading: Reading, listing: Listing
-) -> list[Table]:
+) -> list[SourceTable]:
     """The tables among `files` that describe pictures, or the one that `reading` names."""
     wanted, tables, unrelated = reading.table, [], []
     for file in files:
@@ -54,7 +54,7 @@ def tables_to_read(
     return tables
 
 
-def _matches_by_chance(table: Table, finder: Finder) -> bool:
+def _matches_by_chance(table: SourceTable, finder: Finder) -> bool:
     """A list of classes, by number or by name, fits a few pictures such as 1.png or cat.png."""
     is_headed = rank(table.header[table.file_column], CLEAR_FILE) is not None
     if is_headed or any("." in cell or "/" in cell for cell in table.files):
@@ -63,8 +63,12 @@ def _matches_by_chance(table: Table, finder: Finder) -> bool:
     return 2 * found <= finder.count(table.folder) and not table.side
 
 
-def annotate(
-    listing: Listing, tables: Sequence[Table], finder: Finder, reading: Reading, only_listed: bool
+def apply_tables(
+    listing: Listing,
+    tables: Sequence[SourceTable],
+    finder: Finder,
+    reading: Reading,
+    only_listed: bool,
 ) -> bool:
     """Give the entries the tables' labels, groups, split and boxes. True if there were labels.
 
@@ -74,24 +78,24 @@ def annotate(
     readers = [TableReader(table, reading, is_labelled) for table in tables]
     entries = {entry.name: entry for entry in listing.entries}
     sides = _sides(tables, finder)
-    facts: dict[str, list[Fact]] = defaultdict(list)
+    records: dict[str, list[Record]] = defaultdict(list)
     alike = defaultdict(list)
     for reader in readers:
         if not reader.table.rows:
             listing.notes.append(f"{reader.table.name} has no rows.")
             continue
         alike[reader.describe(bool(sides.get(reader.table.name)))].append(reader.table.name)
-        for name, fact in reader.facts(entries, finder, listing):
-            if sides and not fact.split:
-                fact = fact._replace(split=sides[fact.table])
-            facts[name].append(fact)
+        for name, record in reader.records(entries, finder, listing):
+            if sides and not record.split:
+                record = record._replace(split=sides[record.table])
+            records[name].append(record)
         is_open = reading.labels_from == "auto" == reading.label_column
         for column, kinds in reader.other_label_columns().items() if is_open else ():
             listing.offer("label_column", column, f"classes from {column}: {some_of(kinds)}")
     for description, names in alike.items():
         listing.notes.append(f"{'Each of ' * (len(names) > 1)}{some_of(names)} {description}")
 
-    if not facts and reading.table != "auto":
+    if not records and reading.table != "auto":
         first = ": ".join(listing.skipped[-1]) if tables[0].rows and listing.skipped else "no rows"
         raise InputError(
             f"No row of {reading.table} matches a picture ({first}). Correct its paths."
@@ -101,27 +105,27 @@ def annotate(
         listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)
 
     rows = {table.name: len(table.rows) for table in tables}
-    for name, own in facts.items() if tables[1:] else ():
-        if own[1:] and len({fact.table for fact in own}) > 1:
+    for name, own in records.items() if tables[1:] else ():
+        if own[1:] and len({record.table for record in own}) > 1:
             _check_tables_agree(name, own, rows)
 
-    left_out = entries.keys() - facts.keys()
+    left_out = entries.keys() - records.keys()
     if not only_listed:
         is_choosing = reading.labels_from != "none"
-        left_out = _report_unlisted(listing, readers, finder, facts) if is_choosing else set()
+        left_out = _report_unlisted(listing, readers, finder, records) if is_choosing else set()
     listing.entries = [
         part
         for entry in track(listing.entries, "Reading the table")
         if entry.name not in left_out
-        for part in _informed(entry, facts.get(entry.name, []), listing)
+        for part in _with_records(entry, records.get(entry.name, []), listing)
     ]
     uncropped = [entry.name for entry in listing.entries if entry.box is None]
     if 0 < len(uncropped) < len(listing.entries):
         listing.notes.append(f"Without a box, these are used whole: {some_of(uncropped)}.")
-    return bool(facts) and any(reader.label for reader in readers)
+    return bool(records) and any(reader.label for reader in readers)
 
 
-def _sides(tables: Sequence[Table], finder: Finder) -> dict[str, str]:
+def _sides(tables: Sequence[SourceTable], finder: Finder) -> dict[str, str]:
     """Each table's side of the split by its name, or nothing unless both sides have a table."""
     sides = {table.name: table.side for table in tables}
     if set(sides.values()) >= {"train", "test"}:
@@ -143,7 +147,10 @@ def _sides(tables: Sequence[Table], finder: Finder) -> dict[str, str]:
 
 
 def _report_unlisted(
-    listing: Listing, readers: list[TableReader], finder: Finder, facts: Mapping[str, list[Fact]]
+    listing: Listing,
+    readers: list[TableReader],
+    finder: Finder,
+    records: Mapping[str, list[Record]],
 ) -> set[str]:
     """Report the pictures without a row, and return those to leave out.
 
@@ -156,14 +163,16 @@ def _report_unlisted(
     left_out: set[str] = set()
     for scope, inside in scopes.items():
         entries = [entry for entry in listing.entries if entry.name.startswith(scope)]
-        listed = [entry for entry in entries if entry.name in facts]
+        listed = [entry for entry in entries if entry.name in records]
         is_needed = any(reader.groups or reader.boxes for reader in inside) or not all(
-            _only_corrects(fact, entry, classes) for entry in listed for fact in facts[entry.name]
+            _only_corrects(record, entry, classes)
+            for entry in listed
+            for record in records[entry.name]
         )
         sides = {entry.split for entry in listed}  # train.csv says nothing about test/
         tables, kept = some_of([reader.table.name for reader in inside]), []
         for entry in entries:
-            if entry.name in facts or entry.name in left_out:
+            if entry.name in records or entry.name in left_out:
                 continue
             if is_needed and entry.split in sides:
                 left_out.add(entry.name)
@@ -174,24 +183,24 @@ def _report_unlisted(
                 kept.append(entry.name)
         if kept:
             listing.notes.append(f"Kept, though without a row in {tables}: {some_of(kept)}.")
-    return left_out | _drop_other_classes(listing, tuple(scopes), facts)
+    return left_out | _drop_other_classes(listing, tuple(scopes), records)
 
 
 def _drop_other_classes(
-    listing: Listing, covered: tuple[str, ...], facts: Mapping[str, list[Fact]]
+    listing: Listing, covered: tuple[str, ...], records: Mapping[str, list[Record]]
 ) -> set[str]:
     """Where the tables' classes are not those of the folders or names, those add no class.
 
     Pictures without a row lose such a label. Returns those that lie outside the `covered` folders.
     """
-    given = {fact.label for own in facts.values() for fact in own if fact.label}
-    listed = [entry for entry in listing.entries if entry.name in facts]
+    given = {record.label for own in records.values() for record in own if record.label}
+    listed = [entry for entry in listing.entries if entry.name in records]
     is_correction = given <= {entry.label for entry in listing.entries}
     if is_correction or 2 * sum(entry.label in given for entry in listed) > len(listed):
         return set()
     sides, outside = {entry.split for entry in listed}, set()
     for entry in listing.entries:
-        if entry.name not in facts and entry.label and entry.label not in given:
+        if entry.name not in records and entry.label and entry.label not in given:
             entry.label = ""
             if entry.split in sides and not entry.name.startswith(covered):
                 outside.add(entry.name)
@@ -199,29 +208,31 @@ def _drop_other_classes(
     return outside
 
 
-def _only_corrects(fact: Fact, entry: Entry, classes: set[str]) -> bool:
+def _only_corrects(record: Record, entry: Entry, classes: set[str]) -> bool:
     """Whether a row at most excludes its picture, or moves it to another folder's class."""
-    is_moved = fact.label != entry.label and fact.label in classes
-    return not fact.label or bool(fact.problem) or is_moved
+    is_moved = record.label != entry.label and record.label in classes
+    return not record.label or bool(record.problem) or is_moved
 
 
-def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Entry]:
+def _with_records(entry: Entry, records: list[Record], listing: Listing) -> Iterator[Entry]:
     """The entry with what its rows say: once, once for each of several boxes, or not at all."""
-    if len(facts) == 1 and not facts[0].problem:
-        yield _told(entry, facts[0])
+    if len(records) == 1 and not records[0].problem:
+        yield _with_record(entry, records[0])
         return
-    distinct = dict.fromkeys(fact.box for fact in facts if fact.box)
+    distinct = dict.fromkeys(record.box for record in records if record.box)
     boxes: list[Box | None] = [*distinct] or [None]
     if len(boxes) > 1 or boxes[0]:
         # A faulty row of a table of boxes costs only its own box.
-        with_boxes = {fact.table for fact in facts if fact.box}
-        for fact in facts:
-            if fact.problem and fact.table in with_boxes:
-                listing.skip(entry.name, fact.problem)
-        facts = [fact for fact in facts if not (fact.problem and fact.table in with_boxes)]
+        with_boxes = {record.table for record in records if record.box}
+        for record in records:
+            if record.problem and record.table in with_boxes:
+                listing.skip(entry.name, record.problem)
+        records = [
+            record for record in records if not (record.problem and record.table in with_boxes)
+        ]
     for number, box in enumerate(boxes, 1):
         part = entry if len(boxes) == 1 else replace(entry, name=f"{entry.name}#{number}")
-        own = [fact for fact in facts if fact.box in (box, None)]
+        own = [record for record in records if record.box in (box, None)]
         try:
             if problem := _agreed(own, "problem"):
                 raise InputError(problem)
@@ -229,43 +240,45 @@ def _informed(entry: Entry, facts: list[Fact], listing: Listing) -> Iterator[Ent
         except InputError as error:
             listing.skip(part.name, str(error))
         else:
-            yield _told(part, Fact("", label, ids, split, box))
+            yield _with_record(part, Record("", label, ids, split, box))
 
 
-def _told(entry: Entry, fact: Fact) -> Entry:
-    if fact.label is not None:
-        entry.label = fact.label
-    entry.ids, entry.split, entry.box = fact.ids, fact.split or entry.split, fact.box
+def _with_record(entry: Entry, record: Record) -> Entry:
+    if record.label is not None:
+        entry.label = record.label
+    entry.ids, entry.split, entry.box = record.ids, record.split or entry.split, record.box
     return entry
 
 
-def _agreed(facts: list[Fact], what: str) -> str | None:
+def _agreed(records: list[Record], what: str) -> str | None:
     """What the rows say. A blank cell counts only if no other row fills it."""
-    values = [value for fact in facts if (value := getattr(fact, what)) is not None]
+    values = [value for record in records if (value := getattr(record, what)) is not None]
     filled = list(dict.fromkeys(filter(None, values)))
     if len(filled) > 1 and what != "problem":
-        raise InputError(f"its rows in {facts[0].table} differ in their {what}: {some_of(filled)}")
+        raise InputError(
+            f"its rows in {records[0].table} differ in their {what}: {some_of(filled)}"
+        )
     return filled[0] if filled else next(iter(values), None)
 
 
-def _agreed_ids(facts: list[Fact]) -> tuple[tuple[str, str], ...]:
+def _agreed_ids(records: list[Record]) -> tuple[tuple[str, str], ...]:
     """The groups that any of the rows give: one table may name patients, and another sessions."""
     ids: dict[str, str] = {}
-    for fact in facts:
-        for column, value in fact.ids:
+    for record in records:
+        for column, value in record.ids:
             if ids.setdefault(column, value) != value:
                 raise InputError(
-                    f"its rows in {fact.table} differ in their group: {ids[column]}, {value}"
+                    f"its rows in {record.table} differ in their group: {ids[column]}, {value}"
                 )
     return tuple(ids.items())
 
 
-def _check_tables_agree(name: str, facts: list[Fact], rows: Mapping[str, int]) -> None:
+def _check_tables_agree(name: str, records: list[Record], rows: Mapping[str, int]) -> None:
     for what in ("label", "box"):
         said: dict[str, list[Any]] = defaultdict(list)
-        for fact in facts:
-            if value := getattr(fact, what):
-                said[fact.table].append(value)
+        for record in records:
+            if value := getattr(record, what):
+                said[record.table].append(value)
         if len({frozenset(values) for values in said.values()}) > 1:
             choices = {
                 table: f"{counted(rows[table], 'row')}; its {what} is {said[table][0]}"

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
-from patchlens.core.data.finder import Finder
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.table_boxes import NUMBER, box_columns
-from patchlens.core.data.tables import Row, Table
+from patchlens.core.data.tables.boxes import NUMBER, box_columns
+from patchlens.core.data.tables.finder import Finder
+from patchlens.core.data.tables.parsing import Row, SourceTable
 from patchlens.core.data.vocabulary import (
     best_named,
     folded,
@@ -46,7 +46,7 @@ def cell_values(column: list[str]) -> list[str]:
     return cells
 
 
-class Fact(NamedTuple):
+class Record(NamedTuple):
     """One row. A field is None where the table has no such column."""
 
     table: str
@@ -60,7 +60,7 @@ class Fact(NamedTuple):
 class TableReader:
     """Chooses a table's columns by their names, and reads its rows."""
 
-    def __init__(self, table: Table, reading: Reading, is_labelled: bool) -> None:
+    def __init__(self, table: SourceTable, reading: Reading, is_labelled: bool) -> None:
         """is_labelled : whether the folders or file names give labels of their own"""
         self.table, self._reading = table, reading
         self._unused = [
@@ -108,9 +108,9 @@ class TableReader:
         unused = f" Not used: {some_of(self._unused, 6)}." if self._unused else ""
         return f"gives {used or 'only file names'}.{unused}"
 
-    def facts(
+    def records(
         self, entries: Mapping[str, Entry], finder: Finder, listing: Listing
-    ) -> Iterator[tuple[str, Fact]]:
+    ) -> Iterator[tuple[str, Record]]:
         """Each row with its picture's name. Rows without a picture go to `listing.skipped`."""
         table = self.table
         folder, side = table.folder, table.side
@@ -127,7 +127,7 @@ class TableReader:
             elif len({name.rpartition("#")[0] or name for name in names}) > 1:
                 listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
             else:
-                said = Fact(table.name, label, ids, split)
+                said = Record(table.name, label, ids, split)
                 listing.excluded += names if is_set(mark) else []
                 for name in names:
                     try:
@@ -135,7 +135,7 @@ class TableReader:
                     except InputError as error:
                         yield name, said._replace(problem=f"{where}: {error}")
 
-    def _completed(self, said: Fact, row: Row, exclude: str | None, entry: Entry) -> Fact:
+    def _completed(self, said: Record, row: Row, exclude: str | None, entry: Entry) -> Record:
         if is_set(exclude):
             raise InputError("excluded")
         if any(row.cells[len(self.table.header) :]):
@@ -145,7 +145,7 @@ class TableReader:
             raise InputError(f"the split {said.split!r} is none of train, val and test")
         height, width = self._reading.shape or (1, 1)
         box = self.boxes and self.boxes.box(row.cells, entry.picture.shape, height / width)
-        return Fact(said.table, said.label, said.ids, side, box)
+        return Record(said.table, said.label, said.ids, side, box)
 
     def _values(self, column: str | None) -> list[str | None]:
         if column is None:

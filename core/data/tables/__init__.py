@@ -1,0 +1,1 @@
+"""Tables that label pictures, and tables that hold their pixels."""
