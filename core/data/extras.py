@@ -11,7 +11,7 @@ import numpy as np
 from patchlens.core.data.entries import Listing, Picture
 from patchlens.core.data.files import File, split_name
 from patchlens.core.data.folders import ASIDE, STRAYS, FolderRole, read_folders
-from patchlens.core.data.pictures import PictureSet
+from patchlens.core.data.picture_files import PictureSet
 from patchlens.core.data.vocabulary import plain, words_in
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track

@@ -17,7 +17,7 @@ from patchlens.core.data.folders import FolderRole, read_folders
 from patchlens.core.data.grouping import assign_groups
 from patchlens.core.data.labelling import label_by_layout, merge_spellings, offer_other_labels
 from patchlens.core.data.patterns import matcher
-from patchlens.core.data.pictures import PictureSet, is_picture
+from patchlens.core.data.picture_files import PictureSet, is_picture
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.merging import apply_tables, tables_to_read

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.core.data.pictures import FilePicture
+from patchlens.core.data.picture_files import FilePicture
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Reference
 from patchlens.core.prepare.box import Box
