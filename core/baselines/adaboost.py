@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
-from patchlens.core.baselines.boosting import StumpSearch, boost
+from patchlens.core.baselines.boosting import boost, stump_search
 from patchlens.core.baselines.haar import draw_features, feature_operations, feature_values
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
@@ -58,7 +58,7 @@ class HaarAdaBoost(Classifier):
         parts = list(batches(len(training.codes), 4 * training.pictures[0].size))
         for rows in track(parts, "Measuring features"):
             values[:, rows] = self._values(training.pictures[rows], features)
-        search = StumpSearch(values)
+        search = stump_search(values, rng)
         targets = [1] if len(training.classes) == 2 else range(len(training.classes))
         found = [
             boost(search, training.codes == code, self.rounds)

@@ -1,4 +1,4 @@
-"""Discrete AdaBoost on stumps, each with the exact best feature, threshold and polarity."""
+"""Discrete AdaBoost on stumps, and the search for the best feature, threshold and polarity."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,12 @@ from patchlens.core.similarity.discriminant import class_weights
 SMALLEST_ERROR = 1e-10
 # More than the rounding of the float32 sums that the bounds are made of.
 BOUND_MARGIN = 1e-4
+# With more pictures, the exact search takes over five seconds for 500 rounds of each class.
+MOST_SEARCHED = 10_000
+# A sample of this size knows an edge to about 0.02, so its first dozen features hold a good one.
+# Twice the sample gave no lower test error.
+SAMPLE, SHORTLIST = 2000, 12
+QUANTILES = 32  # the thresholds that are tried on the sample
 
 
 class Stump(NamedTuple):
@@ -83,6 +89,43 @@ class StumpSearch:
         # Inside a block, the edge strays from the mean of its two ends by at most the block's mass.
         bounds = (np.abs(edges + sums) + masses).max(axis=1)
         return np.flatnonzero(bounds >= reached - BOUND_MARGIN)
+
+
+class SampledStumpSearch(StumpSearch):
+    """For many pictures: a fresh sample, drawn by weight, shortlists the features.
+
+    The threshold and the edge are still those of all pictures.
+    """
+
+    def __init__(self, values: Floats, rng: np.random.Generator) -> None:
+        super().__init__(values)
+        self._rng, count = rng, values.shape[1]
+        self._quantiles = np.empty(values.shape[::-1], np.uint8)  # (N, features)
+        for feature, order in enumerate(self._order):
+            order = order.ravel()[:count]
+            # Equal values share a quantile, since no threshold can part them.
+            starts = np.append(0, self._can_cut[feature, : count - 1] * np.arange(1, count))
+            self._quantiles[order, feature] = np.maximum.accumulate(starts) * QUANTILES // count
+
+    def _contenders(self, signed: Floats) -> Ints:
+        ends = np.abs(signed).cumsum(dtype=np.float64)
+        strata = (np.arange(SAMPLE) + self._rng.random(SAMPLE)) / SAMPLE
+        sample = ends.searchsorted(ends[-1] * strata)
+        features = len(self.values)
+        offsets = QUANTILES * np.arange(features)
+        positive, negative = (
+            np.bincount((self._quantiles[rows] + offsets).ravel(), minlength=features * QUANTILES)
+            for rows in (sample[signed[sample] > 0], sample[signed[sample] < 0])
+        )
+        below = (positive - negative).reshape(features, -1).cumsum(axis=1)
+        edges = np.abs(below[:, -1:] - 2 * below).max(axis=1)
+        return np.sort(edges.argsort()[-SHORTLIST:])
+
+
+def stump_search(values: Floats, rng: np.random.Generator) -> StumpSearch:
+    """The search that suits (features, N) `values`."""
+    is_many = values.shape[1] > MOST_SEARCHED
+    return SampledStumpSearch(values, rng) if is_many else StumpSearch(values)
 
 
 def boost(search: StumpSearch, is_positive: Bools, rounds: int) -> list[Stump]:

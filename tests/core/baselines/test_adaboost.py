@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier
 
 from patchlens.core.baselines.adaboost import HaarAdaBoost
-from patchlens.core.baselines.boosting import StumpSearch
+from patchlens.core.baselines.boosting import SampledStumpSearch, StumpSearch, boost, stump_search
 from patchlens.core.baselines.haar import draw_features, feature_values
 from tests.core.baselines import peers
 from tests.pictures import patterned
@@ -51,6 +51,26 @@ def test_the_search_finds_the_best_stump_among_tied_values(seed, count, levels):
     error = weights @ (((values[feature] > threshold) ^ (edge < 0)) != labels)
     assert error == pytest.approx(oracle.error_, abs=1e-9)
     assert error == pytest.approx((1 - abs(edge)) / 2)
+
+
+def test_on_many_pictures_sampled_stumps_are_exact_for_their_feature_and_boost_as_well():
+    rng = np.random.default_rng(0)
+    labels = np.arange(22_000) % 3 == 0
+    values = (rng.normal(size=(60, len(labels))) + rng.random((60, 1)) ** 4 * labels).round(1)
+    train, known = values[:, :11_000], labels[:11_000]
+    sampled = stump_search(train, rng)
+    assert isinstance(sampled, SampledStumpSearch)
+    signed = np.where(known, 1, -0.5) * rng.dirichlet(np.ones(len(known))) * 1.5
+    feature, threshold, edge = sampled.best(signed)
+    assert edge == pytest.approx(signed @ np.where(train[feature] > threshold, 1, -1))
+    assert edge == pytest.approx(StumpSearch(train).best(signed)[2])
+
+    def held_out_error(search):
+        stumps = boost(search, known, 60)
+        votes = sum(np.where(values[f] > cut, vote, -vote) for f, cut, vote in stumps)
+        return np.mean(((votes > 0) != labels)[11_000:])
+
+    assert held_out_error(sampled) < held_out_error(StumpSearch(train)) + 0.01 < 0.25
 
 
 def test_boosting_equals_scikit_learns_and_stops_at_the_first_round_without_mistakes():
