@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from copy import copy
+from contextlib import suppress
 from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from patchlens.core.descriptors import DescriptorSample
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.registry import extractor_for
+from patchlens.core.folds import folds
 from patchlens.core.pictures import as_pictures, as_stack, provenance_of, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
@@ -28,6 +29,8 @@ WORKING_VALUES = 8
 # An estimator keeps the descriptors of this many pictures, about 130 KB, so that it can be saved
 # with a novelty detector once its training set has gone.
 DESCRIBED = 256
+CALIBRATION_FOLDS = 3
+CALIBRATED = 300  # held-out pictures settle one number well enough
 UNCALIBRATED = (
     "This model has no probabilities, as no pictures were held out to calibrate them on. "
     "Train it again, with two or more groups of pictures in each class."
@@ -98,11 +101,43 @@ class Classifier(ABC):
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         """One output's score for one picture, split into an (H, W) map and a constant."""
 
-    def fit(self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        images: ArrayLike,
+        labels: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        calibrate: bool = True,
+    ) -> Self:
+        """calibrate : prepare `predict_proba`, which takes a few more fits with groups left out"""
         training = TrainingSet.of(images, labels, groups)
         self.fit_to(training)
         self._keep_descriptors(training)
+        if calibrate:
+            self._calibrate(training)
         return self
+
+    def _calibrate(self, training: TrainingSet) -> None:
+        """A method that has held-out scores already, or a quicker way to them, uses those."""
+        self.calibration_ = self.calibration_ or self._cross_calibrated(training)
+
+    def _cross_calibrated(self, training: TrainingSet) -> Calibration | None:
+        """From fits without each fold in turn, until enough pictures have been held out."""
+        scores, codes = [], []
+        # Too few groups, or a fold that cannot be fitted, leave it without probabilities.
+        with suppress(InputError):
+            splits = folds(training.codes, training.groups, CALIBRATION_FOLDS)
+            for split in track(splits, "Calibrating"):
+                fitted = self._for_fold(split.train).fit_to(training.subset(split.train))
+                scores.append(fitted.decision_function(training.pictures[split.test]))
+                codes.append(training.codes[split.test])
+                if sum(map(len, codes)) >= CALIBRATED:
+                    break
+        return Calibration.of(np.concatenate(scores), np.concatenate(codes)) if scores else None
+
+    def _for_fold(self, rows: Ints) -> Self:
+        """An unfitted estimator like this one, for these of its training rows."""
+        return replace(self)
 
     def fit_to(self, training: TrainingSet) -> Self:
         """`fit` for a fold or a member, which will not be saved by itself."""
@@ -172,9 +207,13 @@ class Classifier(ABC):
     def predict_proba(self, images: ArrayLike) -> Floats:
         """(N, classes): calibrated on held-out groups, with all classes equally likely."""
         scores = self.decision_function(images)
-        if self.calibration_ is None:
+        if (calibration := self.calibration()) is None:
             raise InputError(UNCALIBRATED)
-        return self.calibration_.probabilities(scores)
+        return calibration.probabilities(scores)
+
+    def calibration(self) -> Calibration | None:
+        """What turns scores into probabilities, with its error on the held-out pictures."""
+        return self.calibration_
 
     def score(self, images: ArrayLike, labels: ArrayLike) -> float:
         """The fraction of pictures classified correctly."""
@@ -207,8 +246,8 @@ class Classifier(ABC):
 
     def with_learned(self, **changes: Any) -> Self:
         """A copy in which these learned attributes differ."""
-        other = copy(self)
-        vars(other).update(changes)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self) | changes)
         return other
 
     def check_trained(self) -> None:

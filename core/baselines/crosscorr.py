@@ -1,7 +1,7 @@
 """CrossCorr10 of Paclík et al.: the similarity space of whole pictures, with no regions."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -57,7 +57,11 @@ class CrossCorrelation(Classifier):
         )
         eligible = np.flatnonzero(shows_something)
         self.prototype_indices_ = choose_prototypes(
-            training, eligible, self.n_prototypes, self.prototype_choice, self.mask
+            training,
+            eligible,
+            self.n_prototypes,
+            self.prototype_choice,
+            partial(whole_pictures, mask=self.mask),
         )
         self.prototypes_ = np.asarray(pictures)[self.prototype_indices_]
         correlations = np.concatenate(

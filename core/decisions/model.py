@@ -108,7 +108,7 @@ class Model:
     def calibration(self) -> Calibration | None:
         """From the held-out pictures that it was measured on, or else the estimator's own."""
         if self.measurement is None:
-            return self.estimator.calibration_
+            return self.estimator.calibration()
         return Calibration.of(self.measurement.held_out.scores, self.measurement.held_out.codes)
 
     @property

@@ -85,7 +85,7 @@ def run_trial(method: Classifier, samples: Samples, train: Ints, test: Ints) -> 
     model, training, pictures = clone(method), samples.part(train), samples.images[test]
     try:
         start = thread_time()
-        model.fit(*training)
+        model.fit(*training, calibrate=False)
         trained = thread_time()
         scores = model.decision_function(pictures) - model.threshold_
         done = thread_time()

@@ -1,7 +1,7 @@
 """The classifier: prototypes, their regions, and a discriminant on the similarities."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.calibration import Calibration
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.features.registry import FEATURES, Features
@@ -17,21 +18,33 @@ from patchlens.core.progress import track
 from patchlens.core.rare_classes import rarity_offsets
 from patchlens.core.settings import SEED, Setting, words
 from patchlens.core.similarity.discriminant import fit_discriminant
-from patchlens.core.similarity.matcher import Matcher
+from patchlens.core.similarity.matcher import Matcher, read_templates
 from patchlens.core.similarity.prototypes import (
     PROTOTYPE_CHOICE,
     PROTOTYPE_COUNT,
     choose_prototypes,
     given_prototypes,
 )
-from patchlens.core.similarity.regions import admissible_regions, draw_pool, paint
+from patchlens.core.similarity.regions import RegionGrid, draw_pool, mean_embedding, paint
 from patchlens.core.similarity.search import SEARCHES
 from patchlens.core.similarity.training import PooledPictures
 from patchlens.core.training_set import TrainingSet
 
-REGION_SIZE = Setting("Region size", "The side of a square region, in pixels.", int, 2)
+REGION_SIZE = Setting(
+    "Region size",
+    "The side of a square region, in pixels. On a network's features it is one cell.",
+    int,
+    2,
+)
 POOL_SIZE = Setting(
     "Pool size", "How many random positions the search chooses from.", int, 1, words={"all": None}
+)
+MAX_SHIFT = Setting(
+    "Largest shift",
+    "How many pixels a region may move to find its best match. Auto keeps regions in place, as the "
+    "paper does, and on a network's features lets them match anywhere.",
+    int,
+    words={"auto": "auto", "anywhere": None},
 )
 SEARCH = Setting(
     "Search",
@@ -49,7 +62,7 @@ class TrainableSimilarity(Classifier):
 
     Learned, with one entry for each prototype, class after class:
 
-    prototype_indices_, prototype_codes_, prototypes_ : its row, place in `classes_` and picture
+    prototype_indices_, prototype_codes_, prototypes_ : its row, index in `classes_` and picture
     regions_ : (regions, 4), each (row, col, height, width), in the order of selection
     criteria_ : Fisher's criterion after each region
     directions_ : 1 if its own class matches it more than the others do, else −1
@@ -66,6 +79,7 @@ class TrainableSimilarity(Classifier):
     search: str = SEARCH.field("forward")
     prototype_choice: str = PROTOTYPE_CHOICE.field("k-centres")
     prototypes: Sequence[int] | Ints | None = None
+    max_shift: int | str | None = MAX_SHIFT.field("auto")
 
     prototype_indices_: Ints = learned()
     prototype_codes_: Ints = learned()
@@ -76,10 +90,23 @@ class TrainableSimilarity(Classifier):
     mean_matches_: list[Floats] = learned()
     coef_: Floats = learned()
     intercept_: Floats = learned()
+    # Only on embeddings, which the prototypes' working copies could not give again.
+    cells_: list[Ints] | None = learned(None)  # the regions, on the extractor's grid
+    templates_: list[Floats] | None = learned(None)
+    centre_: Floats | None = learned(None)
 
     @property
     def sees_brightness(self) -> bool:
-        return False
+        return self.extractor.is_embedding
+
+    @property
+    def grid(self) -> RegionGrid:
+        """Where this estimator's regions may lie and move."""
+        usual = None if self.extractor.is_embedding else 0
+        shift = usual if isinstance(self.max_shift, str) else self.max_shift
+        return RegionGrid(
+            self.extractor, self.shape_, self.mask, self.region_size, shift, self.centre_
+        )
 
     def transform(self, images: ArrayLike) -> Floats:
         """(N, prototypes): S_mean to each prototype."""
@@ -90,13 +117,17 @@ class TrainableSimilarity(Classifier):
         return similarities
 
     def local_matches(self, images: ArrayLike, prototype: int) -> Floats:
-        """(N, regions): the correlation in each region of the prototype at this place."""
-        stack, regions = self._checked(images), self.regions_[prototype]
-        matcher = Matcher(self.prototypes_[[prototype]], [regions], self.extractor, self.mask)
-        found = np.empty((len(stack), len(regions)))
+        """(N, regions): the correlation in each region of the prototype with this index."""
+        stack, matcher = self._checked(images), self._matcher([prototype])
+        found = np.empty((len(stack), len(self.regions_[prototype])))
         for rows, matches in self._batches(matcher, stack):
             found[rows] = matches.T
         return found
+
+    def matched_regions(self, image: ArrayLike, prototype: int) -> Ints:
+        """(regions, 4): where each of a prototype's regions finds its match in one picture."""
+        picture = self.scaled(self._checked(stack_of_one(image)))[0]
+        return self.grid.in_pixels(self._matcher([prototype]).matched_regions(picture))
 
     def shares(self, image: ArrayLike, label: Any) -> list[Floats]:
         """For each prototype, what each region adds to the score of `label`.
@@ -105,7 +136,7 @@ class TrainableSimilarity(Classifier):
         """
         picture = self.scaled(self._checked(stack_of_one(image)))[0]
         output, sign = self.output_for(label)
-        return np.split(sign * self._shares(picture, output)[0], self._matcher_.starts[1:])
+        return np.split(sign * self._contributions(picture, output)[0], self._matcher_.starts[1:])
 
     def region_counts(self, label: Any, pools: int = 0) -> Ints:
         """(H, W): how many regions of the prototypes of `label` cover each pixel.
@@ -113,10 +144,10 @@ class TrainableSimilarity(Classifier):
         The model's own regions count, and those that the search finds in `pools` fresh pools.
         """
         self.output_for(label)
-        places = np.flatnonzero(self.prototype_codes_ == self.classes_.tolist().index(label))
-        found = [self.regions_[place] for place in places]
-        if pools and len(places):
-            found += self._search_afresh(self.prototype_indices_[places], pools)
+        own = np.flatnonzero(self.prototype_codes_ == self.classes_.tolist().index(label))
+        found = [self.regions_[index] for index in own]
+        if pools and len(own):
+            found += self._search_afresh(self.prototype_indices_[own], pools)
         regions = np.concatenate([np.empty((0, 4), np.intp), *found])
         return paint(regions, np.ones(len(regions)), self.shape_).astype(np.intp)
 
@@ -124,24 +155,48 @@ class TrainableSimilarity(Classifier):
         """Additions and multiplications for one picture, once its channels are there."""
         return self._matcher_.operations() + 2 * self.coef_.size
 
-    def fit(self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        super().fit(images, labels, groups)
-        # Only `region_counts` reads them again. No copy, pickle or file of the estimator has them.
-        self._searched_ = TrainingSet.of(as_stack(images).copy(), labels)
+    def fit(
+        self,
+        images: ArrayLike,
+        labels: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        calibrate: bool = True,
+    ) -> Self:
+        super().fit(images, labels, groups, calibrate=False)
+        # Fresh pools and the calibration each cost more than the fit, and so wait until they are
+        # asked for. No copy, pickle or file of the estimator has these pictures.
+        self._searched_ = TrainingSet.of(as_stack(images).copy(), labels, groups)
+        self._calibrates_ = calibrate
         return self
 
+    def calibration(self) -> Calibration | None:
+        if getattr(self, "_calibrates_", False):
+            self._calibrate(self._searched_)
+            self._calibrates_ = False
+        return self.calibration_
+
     def __getstate__(self) -> dict[str, Any]:
+        self.calibration()
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _for_fold(self, rows: Ints) -> Self:
+        if self.prototypes is None:
+            return replace(self)
+        return replace(self, prototypes=np.flatnonzero(np.isin(rows, self.prototypes)))
 
     def _fit(self, training: TrainingSet) -> None:
         chosen: Ints = np.arange(0)
         if self.prototypes is not None:
             chosen = given_prototypes(training, self.prototypes)
-        pool = self._draw_pool(np.random.default_rng(self.random_state))
-        pooled = PooledPictures(training, pool, self.extractor, self.mask, including=chosen)
+        if self.extractor.is_embedding:
+            self.centre_ = mean_embedding(training.pictures, self.extractor, self.mask)
+        grid = self.grid
+        pool = draw_pool(grid.admissible, self.pool_size, np.random.default_rng(self.random_state))
+        pooled = PooledPictures(training, pool, grid, including=chosen)
         if self.prototypes is None:
             chosen = choose_prototypes(
-                training, pooled.eligible, self.n_prototypes, self.prototype_choice, self.mask
+                training, pooled.eligible, self.n_prototypes, self.prototype_choice, grid.whole
             )
         elif len(blank := np.setdiff1d(chosen, pooled.eligible)):
             raise InputError(
@@ -152,7 +207,10 @@ class TrainableSimilarity(Classifier):
         self.prototype_indices_ = chosen
         self.prototype_codes_ = training.codes[chosen]
         self.prototypes_ = np.asarray(training.pictures)[chosen]
-        self.regions_ = [each.regions for each in found]
+        self.regions_ = [grid.in_pixels(each.regions) for each in found]
+        if self.extractor.is_embedding:
+            self.cells_ = [each.regions for each in found]
+            self.templates_ = read_templates(training.pictures[chosen], self.cells_, grid)
         self.criteria_ = [each.criteria for each in found]
         self.directions_ = np.array([each.direction for each in found])
         self.mean_matches_ = [each.mean_matches for each in found]
@@ -169,33 +227,34 @@ class TrainableSimilarity(Classifier):
         training = getattr(self, "_searched_", None)
         if training is None:
             raise InputError("Fresh pools need the training pictures. Train the model again.")
-        found = []
+        found, grid = [], self.grid
         for rng in track(np.random.default_rng(self.random_state).spawn(pools), "Trying pools"):
-            pool = self._draw_pool(rng)
-            pooled = PooledPictures(training, pool, self.extractor, self.mask, including=prototypes)
+            pool = draw_pool(grid.admissible, self.pool_size, rng)
+            pooled = PooledPictures(training, pool, grid, including=prototypes)
             usable = np.intersect1d(prototypes, pooled.eligible)
-            found += [each.regions for each in pooled.select(usable, self.search)]
+            found += [grid.in_pixels(each.regions) for each in pooled.select(usable, self.search)]
         return found
-
-    def _draw_pool(self, rng: np.random.Generator) -> Ints:
-        step = self.extractor.region_step
-        regions = admissible_regions(self.shape_, self.region_size, step, self.mask)
-        return draw_pool(regions, self.pool_size, rng)
 
     @cached_property
     def _matcher_(self) -> Matcher:
-        return Matcher(self.prototypes_, self.regions_, self.extractor, self.mask)
+        return self._matcher(list(range(len(self.regions_))))
+
+    def _matcher(self, prototypes: list[int]) -> Matcher:
+        regions, grid = [(self.cells_ or self.regions_)[each] for each in prototypes], self.grid
+        if self.templates_:
+            return Matcher([self.templates_[each] for each in prototypes], regions, grid)
+        return Matcher(read_templates(self.prototypes_[prototypes], regions, grid), regions, grid)
 
     def _batches(self, matcher: Matcher, stack: NDArray[Any]) -> Iterator[tuple[slice, Floats]]:
-        parts = matcher.batches(len(stack), self.shape_[0] * self.shape_[1])
+        parts = matcher.batches(len(stack))
         for rows in track(parts, "Matching pictures"):
             yield rows, matcher.matches(self.scaled(stack[rows]))
 
     def _scores(self, pictures: Floats) -> Floats:
         return self.transform(pictures) @ self.coef_.T + self.intercept_
 
-    def _shares(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        """Each region's share, which is zero at its mean match, and the rest of the score."""
+    def _contributions(self, picture: Floats, output: int) -> tuple[Floats, float]:
+        """Each region's contribution, which is zero at its mean match, and the rest of the score."""
         counts = self._matcher_.counts
         weights = np.repeat(self.coef_[output] / counts, counts)
         usual = np.concatenate(self.mean_matches_)
@@ -203,6 +262,7 @@ class TrainableSimilarity(Classifier):
         return weights * (matches - usual), float(weights @ usual + self.intercept_[output])
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        shares, base = self._shares(picture, output)
-        regions = np.concatenate(self.regions_)
-        return paint(regions, shares / regions[:, 2:].prod(axis=1), self.shape_), base
+        contributions, base = self._contributions(picture, output)
+        regions = self._matcher_.matched_regions(picture)
+        evidence = paint(regions, contributions / regions[:, 2:].prod(axis=1), self.grid.shape)
+        return self.extractor.to_pixels(evidence, self.shape_, self.mask), base

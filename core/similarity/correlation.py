@@ -93,3 +93,56 @@ class Patches:
             patches -= patches[:, :1].copy()
             squares = np.einsum("rdn,rdn->rn", patches, patches) - (ones @ patches) ** 2 / size
             yield regions, patches, inverse_norms(squares, size)
+
+
+@dataclass(frozen=True, eq=False)
+class MovingPatches(Patches):
+    """Patches whose match is the best among the windows that their region may move to.
+
+    windows : (windows, D), the rows of `values` that make up each
+    reach : for each region, the windows that it may move to; None where it may move to any
+    """
+
+    windows: Ints
+    reach: list[Ints] | None
+
+    def correlate(self, templates: Floats, out: Floats | None = None) -> Floats:
+        templates = templates.astype(self.values.dtype, copy=False)
+        regions, each, size = templates.shape
+        count = self.values.shape[1]
+        out = np.empty((each, regions, count), self.values.dtype) if out is None else out
+        step = max(1, 8 * CACHED_VALUES // self.windows.size)
+        for start in range(0, count, step):
+            pictures = slice(start, start + step)
+            windows = self._standardised(pictures)
+            if self.reach is None:
+                best = _best_matches(windows, templates.reshape(-1, size))
+                out[..., pictures] = best.reshape(-1, regions, each).T
+            for region, near in enumerate(self.reach or ()):
+                out[:, region, pictures] = _best_matches(windows[near], templates[region]).T
+        return out
+
+    def best_windows(self, templates: Floats, regions: Ints) -> Ints:
+        """Where each of `templates`, (T, D) of these `regions`, best matches the first picture."""
+        matches = templates @ self._standardised(slice(1))[:, 0].T
+        if self.reach is None:
+            return matches.argmax(axis=1)
+        near = (self.reach[region] for region in regions)
+        return np.array([own[row[own].argmax()] for row, own in zip(matches, near, strict=True)])
+
+    def _standardised(self, pictures: slice) -> Floats:
+        """(windows, n, D)"""
+        values = np.ascontiguousarray(self.values[:, pictures].T)
+        return standardise(np.ascontiguousarray(values.take(self.windows, axis=1).swapaxes(0, 1)))
+
+
+def _best_matches(windows: Floats, templates: Floats) -> Floats:
+    """(n, T): each picture's highest correlation, from windows (W, n, D) and templates (T, D)."""
+    places, count, size = windows.shape
+    best = np.empty((count, len(templates)), windows.dtype)
+    step = max(64, 4 * CACHED_VALUES // (places * count))
+    for start in range(0, len(templates), step):
+        checkpoint()
+        products = windows.reshape(-1, size) @ templates[start : start + step].T
+        products.reshape(places, count, -1).max(axis=0, out=best[:, start : start + step])
+    return best

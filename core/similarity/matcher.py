@@ -1,61 +1,86 @@
 """Trained prototypes, ready to be matched with new pictures."""
 
+from math import prod
+
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, batches
-from patchlens.core.features.extractor import Extractor
-from patchlens.core.similarity.correlation import standardise
-from patchlens.core.similarity.regions import PatchReader
+from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.similarity.correlation import MovingPatches, magnitudes, standardise
+from patchlens.core.similarity.regions import PatchReader, RegionGrid
+
+
+def read_templates(prototypes: Floats, regions: list[Ints], grid: RegionGrid) -> list[Floats]:
+    """For each prototype, (regions, D): its standardised patch in each of its regions."""
+    templates = []
+    for part in batches(len(prototypes), 4 * len(grid.extractor.channels) * prod(grid.shape)):
+        planes = grid.planes(prototypes[part])
+        planes = planes / magnitudes(planes)[:, None]
+        pairs = zip(planes, regions[part], strict=True)
+        templates += [standardise(values[grid.index(own)]) for values, own in pairs]
+    return templates
 
 
 class Matcher:
     """Matches pictures with the regions of all prototypes. A shared region is read only once.
 
-    prototypes : their pictures
-    regions : for each prototype, (regions, 4)
+    templates, regions : for each prototype, (regions, D) and (regions, 4)
     """
 
-    def __init__(
-        self, prototypes: Floats, regions: list[Ints], extractor: Extractor, mask: Bools | None
-    ) -> None:
-        shape = prototypes.shape[1], prototypes.shape[2]
-        self.counts = np.array([len(each) for each in regions])
+    def __init__(self, templates: list[Floats], regions: list[Ints], grid: RegionGrid) -> None:
+        self._grid, self.counts = grid, np.array([len(each) for each in regions])
         self.starts = self.counts.cumsum() - self.counts
-        every = np.concatenate(regions)
-        corners = every[:, 0] * shape[1] + every[:, 1]
-        _, firsts, self._places = np.unique(corners, return_index=True, return_inverse=True)
-        self._reader = PatchReader(every[firsts], shape, extractor, mask)
+        self._regions = every = np.concatenate(regions)
+        corners = every[:, 0] * grid.shape[1] + every[:, 1]
+        # Regions that may match anywhere all read the same windows.
+        corners *= grid.max_shift is not None
+        _, firsts, self._distinct = np.unique(corners, return_index=True, return_inverse=True)
+        self._reader = PatchReader(every[firsts], grid)
         # The prototypes that share a region take its slots in turn.
-        order = np.argsort(self._places, kind="stable")
+        order = np.argsort(self._distinct, kind="stable")
         self._slots = np.empty_like(order)
-        ordered = self._places[order]
+        ordered = self._distinct[order]
         self._slots[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
-        patches = self._reader.read(prototypes)
-        owners = np.repeat(np.arange(len(regions)), self.counts)
-        shape_of_templates = len(firsts), self._slots.max() + 1, patches.index.shape[1]
-        self._templates = np.zeros(shape_of_templates, patches.values.dtype)
-        self._templates[self._places, self._slots] = standardise(
-            patches.values[patches.index[self._places], owners[:, None]]
-        )
+        stacked = np.concatenate(templates)
+        shape = len(firsts), self._slots.max() + 1, stacked.shape[1]
+        self._templates = np.zeros(shape, stacked.dtype)
+        self._templates[self._distinct, self._slots] = stacked
 
     def matches(self, pictures: Floats) -> Floats:
         """(regions of all prototypes in turn, N): the local matches of one batch."""
         matches = self._reader.read(pictures).correlate(self._templates)
-        return matches[self._slots, self._places]
+        return matches[self._slots, self._distinct]
+
+    def matched_regions(self, picture: Floats) -> Ints:
+        """(regions of all prototypes in turn, 4): where each lies in one picture."""
+        if not self._reader.moves:
+            return self._regions
+        patches = self._reader.read(picture[None])
+        assert isinstance(patches, MovingPatches)
+        templates = self._templates[self._distinct, self._slots]
+        return self._grid.admissible[patches.best_windows(templates, self._distinct)]
 
     def similarities(self, matches: Floats) -> Floats:
         """(N, prototypes): S_mean (Paclík et al., eq. 2), from `matches`."""
         return np.add.reduceat(matches, self.starts, dtype=np.float64).T / self.counts
 
-    def batches(self, count: int, pixels: int) -> list[slice]:
+    def batches(self, count: int) -> list[slice]:
         """Slices over `count` pictures whose matches fit in memory together."""
         regions, slots, _ = self._templates.shape
-        return list(batches(count, max(4 * pixels, regions * slots // 4)))
+        values = len(self._grid.extractor.channels) * prod(self._grid.shape)
+        return list(
+            batches(
+                count, max(4 * prod(self._grid.picture_shape), values // 8, regions * slots // 4)
+            )
+        )
 
     def operations(self) -> int:
         """Additions and multiplications for the similarities of one picture."""
         regions, _, size = self._templates.shape
-        return correlation_operations(size, regions, len(self._places))
+        if not self._reader.moves:
+            return correlation_operations(size, regions, len(self._distinct))
+        windows, reach = len(self._grid.admissible), self._grid.within_reach(self._regions)
+        matches = sum(map(len, reach)) if reach else windows * len(self._distinct)
+        return correlation_operations(size, windows, matches)
 
 
 def correlation_operations(size: int, patches: int, matches: int) -> int:

@@ -84,9 +84,16 @@ PROTOTYPE_CHOICE = Setting(
 
 
 def choose_prototypes(
-    training: TrainingSet, eligible: Ints, count: int, choice: str, mask: Bools | None
+    training: TrainingSet,
+    eligible: Ints,
+    count: int,
+    choice: str,
+    vectors: Callable[[Floats], Floats],
 ) -> Ints:
-    """Of the `eligible` training rows, `count` for each class in turn, or as many as it has."""
+    """Of the `eligible` training rows, `count` for each class in turn, or as many as it has.
+
+    vectors : turns pictures into rows whose products are their correlations
+    """
     limit = max(count, SAMPLE_VALUES // training.pictures[0].size)
     chosen = []
     for code, label in enumerate(track(training.classes.tolist(), "Choosing prototypes")):
@@ -96,7 +103,7 @@ def choose_prototypes(
                 f"The pictures of class {label!r} are blank wherever they are compared, so none "
                 "can be a prototype. Add pictures that show something, or leave the class out."
             )
-        pictures = whole_pictures(training.pictures[rows], mask)
+        pictures = vectors(training.pictures[rows])
         chosen.append(rows[CHOICES[choice](pictures, min(count, len(rows)))])
     return np.concatenate(chosen)
 

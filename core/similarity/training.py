@@ -5,29 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, evenly
-from patchlens.core.features.extractor import Extractor
+from patchlens.core.arrays import Floats, Ints, evenly
 from patchlens.core.similarity.discriminant import class_weights
-from patchlens.core.similarity.regions import PatchReader
+from patchlens.core.similarity.regions import PatchReader, RegionGrid
 from patchlens.core.similarity.search import SEARCHES, Candidates
 from patchlens.core.training_set import TrainingSet
 
 # The criterion needs two means and two variances, which more pictures than this hardly change.
 SEARCH_PICTURES = 10_000
+# A region that moves, or a cell of embeddings, costs tens of times as much to match.
+COSTLY_SEARCH_PICTURES = 1500
 # As many prototypes are matched in one pass over the patches as fit in this many values.
 MATCH_VALUES = 1 << 25
 
 
-def search_rows(codes: Ints, prototypes: Ints) -> Ints:
+def search_rows(codes: Ints, prototypes: Ints, most: int) -> Ints:
     """The training rows that regions are searched on, class after class.
 
     These are all rows, unless there are too many: then the largest classes are sampled.
     """
     counts = np.bincount(codes)
-    # If the classes from the i-th smallest on were cut to one size, it would be shares[i].
+    # If the classes from the i-th smallest on were cut to one size, it would be sizes[i].
     ordered = np.sort(counts)
-    shares = (SEARCH_PICTURES - ordered.cumsum() + ordered) // np.arange(len(counts), 0, -1)
-    limit = max(shares.max(), 2)
+    sizes = (most - ordered.cumsum() + ordered) // np.arange(len(counts), 0, -1)
+    limit = max(sizes.max(), 2)
     sample = [evenly(np.flatnonzero(codes == code), limit) for code in range(len(counts))]
     rows = np.union1d(np.concatenate(sample), prototypes)
     return rows[np.argsort(codes[rows], kind="stable")]
@@ -52,19 +53,16 @@ class PooledPictures:
     """
 
     def __init__(
-        self,
-        training: TrainingSet,
-        pool: Ints,
-        extractor: Extractor,
-        mask: Bools | None,
-        including: Ints,
+        self, training: TrainingSet, pool: Ints, grid: RegionGrid, including: Ints
     ) -> None:
-        self.rows = rows = search_rows(training.codes, including)
+        self._is_the_papers = grid.is_the_papers
+        most = SEARCH_PICTURES if grid.is_the_papers else COSTLY_SEARCH_PICTURES
+        self.rows = rows = search_rows(training.codes, including, most)
         self._pool, self._codes = pool, training.codes[rows]
         self._weights = class_weights(self._codes)
-        self._places = np.zeros_like(training.codes)
-        self._places[rows] = np.arange(len(rows))
-        reader = PatchReader(pool, training.shape, extractor, mask)
+        self._columns = np.zeros_like(training.codes)
+        self._columns[rows] = np.arange(len(rows))
+        reader = PatchReader(pool, grid)
         self._patches = reader.read(training.pictures, rows)
         self.eligible = rows[self._patches.have_contrast()]
 
@@ -76,13 +74,18 @@ class PooledPictures:
         shape = min(at_once, len(prototypes)), regions, len(codes)
         space = np.empty(shape, patches.values.dtype)
         for start in range(0, len(prototypes), at_once):
-            group = self._places[prototypes[start : start + at_once]]
+            group = self._columns[prototypes[start : start + at_once]]
             templates = patches.templates(group)
             matches = patches.correlate(templates, out=space[: len(group)])
-            for place, code in enumerate(codes[group]):
+            for index, code in enumerate(codes[group]):
                 own = slice(*np.searchsorted(codes, [code, code + 1]))
-                usable = np.count_nonzero(templates[:, place], axis=1) > 0
-                candidates = Candidates(matches[place], own, usable)
+                usable = np.count_nonzero(templates[:, index], axis=1) > 0
+                if not self._is_the_papers:
+                    _leave_out(matches[index], own, group[index])
+                candidates = Candidates(matches[index], own, usable)
+                # A region then reads "this part looks like that part", and never the opposite.
+                if not self._is_the_papers and (usable & (candidates.gaps > 0)).any():
+                    candidates.usable = usable & (candidates.gaps > 0)
                 yield self._selection(candidates, SEARCHES[search](candidates))
 
     def _selection(self, candidates: Candidates, chosen: Ints) -> Selection:
@@ -94,3 +97,12 @@ class PooledPictures:
             matches @ self._weights,
             matches.mean(axis=0),
         )
+
+
+def _leave_out(matches: Floats, own: slice, prototype: int) -> None:
+    """Replace a prototype's perfect matches with itself by the mean of the rest of its class.
+
+    Where all other matches are alike, as the best of many are, they would decide the criterion.
+    """
+    if others := own.stop - own.start - 1:
+        matches[:, prototype] = (matches[:, own].sum(axis=1) - matches[:, prototype]) / others

@@ -61,7 +61,7 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
     estimator = clone(like) if like else study.build(choice.method)
     unchosen = _with_prototypes(estimator, study, rows[:0])
     arguments = data.images[rows], data.labels[rows], data.groups[rows]
-    estimator = _with_prototypes(estimator, study, rows).fit(*arguments)
+    estimator = _with_prototypes(estimator, study, rows).fit(*arguments, calibrate=False)
     is_own = bool(len(own_test_rows(study)))
     measurement = study.measure(estimator) if is_own else _measure_settings(study, unchosen)
     sample = estimator.describe(TrainingSet.of(*arguments), MOST_HELD_OUT)
@@ -83,7 +83,7 @@ def _measure_settings(study: Study, estimator: Classifier) -> Measurement | None
     data, train = study.data, study.split.train
     if len(train) + len(study.split.test) > CROSS_VALIDATED and len(study.split.test):
         arguments = data.images[train], data.labels[train], data.groups[train]
-        return study.measure(estimator.fit(*arguments))
+        return study.measure(estimator.fit(*arguments, calibrate=False))
     try:
         *_, comparison = compare(data, {"": estimator}, study.project.seed)
     except TooFewGroupsError:

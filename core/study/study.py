@@ -81,7 +81,8 @@ class Study:
         """A method trained on `rows`, by default the training part of the split."""
         rows = self.split.train if rows is None else rows
         data = self.data
-        return self.build(method, rows).fit(data.images[rows], data.labels[rows], data.groups[rows])
+        arguments = data.images[rows], data.labels[rows], data.groups[rows]
+        return self.build(method, rows).fit(*arguments, calibrate=False)
 
     def inputs(self, method: str | None = None, *, ignoring: str = "") -> object:
         """What a trained method depends on, to compare with the same of another study."""

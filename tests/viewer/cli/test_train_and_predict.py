@@ -91,7 +91,7 @@ def test_flags_that_would_have_no_effect_are_refused(run, tmp_path):
 
 
 def test_a_bad_destination_is_refused_before_training(folder, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "keep_model", None)
+    monkeypatch.setattr(train, "train_model", None)
     save_project(Project(str(folder)), project := tmp_path / "p.plp")
     picture = folder / "class 00" / "0.png"
     before = project.read_bytes(), picture.read_bytes()
