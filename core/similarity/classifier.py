@@ -254,7 +254,7 @@ class TrainableSimilarity(Classifier):
         return self.transform(pictures) @ self.coef_.T + self.intercept_
 
     def _contributions(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        """Each region's contribution, which is zero at its mean match, and the rest of the score."""
+        """Each region's contribution, zero at its mean match, and the rest of the score."""
         counts = self._matcher_.counts
         weights = np.repeat(self.coef_[output] / counts, counts)
         usual = np.concatenate(self.mean_matches_)

@@ -130,9 +130,8 @@ def test_matching_few_prototypes_at_a_time_changes_nothing(monkeypatch):
     assert listed(TrainableSimilarity(3).fit(images, labels).regions_) == listed(together.regions_)
 
 
-def test_a_large_set_is_searched_on_a_sample_that_keeps_small_classes_whole(monkeypatch):
-    monkeypatch.setattr(training, "SEARCH_PICTURES", 40)
+def test_a_large_set_is_searched_on_a_sample_that_keeps_small_classes_whole():
     codes = np.repeat([1, 0, 2], [100, 6, 50])
-    assert np.bincount(codes[training.search_rows(codes, np.arange(0))]).tolist() == [6, 17, 17]
-    assert 1 in training.search_rows(codes, np.array([1]))
-    assert len(training.search_rows(codes[67:107], np.arange(0))) == 40
+    assert np.bincount(codes[training.search_rows(codes, np.arange(0), 40)]).tolist() == [6, 17, 17]
+    assert 1 in training.search_rows(codes, np.array([1]), 40)
+    assert len(training.search_rows(codes[67:107], np.arange(0), 40)) == 40

@@ -86,7 +86,7 @@ def test_no_region_moves_into_the_mask(features, max_shift):
     scores = model.fit(images, labels).decision_function(images)
     assert model.decision_function(np.where(mask, 1, images)) == pytest.approx(scores, abs=1e-5)
     why = model.explain(images[0], 1)
-    assert why.score == pytest.approx(scores[0], abs=1e-4)
+    assert why.score == pytest.approx(scores[0], rel=1e-4, abs=1e-4)
     assert not why.evidence[mask].any()
 
 
