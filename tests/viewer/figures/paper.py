@@ -3,17 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.textpath import TextPath
+from matplotlib.text import Text
 
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import open_study
-from patchlens.viewer.figures.drawing.fonts import font_for
-from patchlens.viewer.figures.drawing.marks import Label, Pixels
-from patchlens.viewer.figures.drawing.rendering import page_of, styled
+from patchlens.viewer.figures.drawing.rendering import figure_of, page_of, styled
 from tests.pictures import patterned
 
 ODD_NAMES = ["_cost $5 & $6", "<b>größer", "=1+1, or a name that is far longer than any thumbnail"]
-_outlines = {}
 
 
 def study_of(folder, names, each=6, **changes):
@@ -24,45 +21,49 @@ def study_of(folder, names, each=6, **changes):
     return open_study(replace(project, **changes))
 
 
-def ink_of(x, y, label):
-    """(left, top, right, bottom) of the letters' own outlines."""
-    if (key := (label.text, label.bold)) not in _outlines:
-        plain = label.text.replace("$", r"\$")
-        points = TextPath((0, 0), plain, prop=font_for(label.text, 1, label.bold)).vertices
-        _outlines[key] = *points.min(axis=0), *points.max(axis=0)
-    left, low, right, high = np.multiply(_outlines[key], label.size)
-    shift = {"left": 0, "center": (left + right) / 2, "right": right}[label.align]
-    left, right = left - shift, right - shift
-    if label.turned:
-        return x - high, y - right, x - low, y - left
-    return x + left, y - high, x + right, y - low
+def drawn(sheet, layout):
+    return figure_of(page_of(sheet, layout))
+
+
+def texts_in(figure):
+    """Those that matplotlib really draws, as it lays them out."""
+    texts = []
+    with styled():
+        figure.draw_without_rendering()  # which makes the ticks
+        for text in figure.findobj(Text):
+            text.draw = lambda _, text=text: texts.append(text)
+        figure.draw_without_rendering()
+    for text in figure.findobj(Text):
+        vars(text).pop("draw", None)
+    return [
+        t for t in texts if t.get_visible() and t.get_text().strip() and not t.get_path_effects()
+    ]
 
 
 def assert_tidy(sheet, layout):
-    """No text or picture leaves the page or touches another, but for text inside a picture."""
-    page = page_of(sheet, layout)
-    boxes, what = [], []
+    """No text or Axes leaves the page or touches another, but for text inside an Axes."""
+    figure = drawn(sheet, layout)
+    figure.set_dpi(720)
+    texts = texts_in(figure)
     with styled():
-        for x, y, mark in page.marks():
-            if isinstance(mark, Label) and mark.text.strip():
-                boxes.append(ink_of(x, y, mark))
-                what.append(mark.text)
-            elif isinstance(mark, Pixels):
-                boxes.append((x, y, x + mark.width, y + mark.height))
-                what.append(None)
+        boxes = [each.get_window_extent().padded(-6).extents for each in (*figure.axes, *texts)]
+    what = [None] * len(figure.axes) + [text.get_text() for text in texts]
     starts, ends = np.hsplit(np.array(boxes), 2)
-    outside = ((starts < 0) | (ends > (page.width, page.height))).any(axis=1)
+    outside = ((starts < 0) | (ends > figure.bbox.size)).any(axis=1)
     assert not outside.any(), [what[each] for each in np.flatnonzero(outside)]
-    meets = ((starts[:, None] < ends - 1e-6) & (starts < ends[:, None] - 1e-6)).all(axis=2)
+    meets = ((starts[:, None] < ends) & (starts < ends[:, None])).all(axis=2)
     for one, other in np.argwhere(np.triu(meets, 1)):
-        inside = (starts[one] <= starts[other]).all() and (ends[other] <= ends[one]).all()
+        inside = (starts[one] - 6 <= starts[other]).all() and (ends[other] <= ends[one] + 6).all()
         assert what[one] is None, (what[one], what[other])
-        assert what[other] is not None, "two pictures overlap"
+        assert what[other] is not None, "two Axes overlap"
         assert inside, what[other]
-    return page
+    return figure
 
 
-def text_of(page):
-    """All its letters in the order of drawing, without the spaces at which lines may break."""
-    text = "".join(mark.text for _, _, mark in page.marks() if isinstance(mark, Label))
-    return text.replace(" ", "")
+def text_of(figure):
+    """All its letters, without the spaces at which lines may break."""
+    return "".join(text.get_text() for text in texts_in(figure)).replace(" ", "").replace("\n", "")
+
+
+def millimetres(figure):
+    return figure.get_size_inches() * 25.4

@@ -16,7 +16,9 @@ def test_the_classes_that_take_part_are_shown_with_their_means(tmp_path):
     study = study_of(tmp_path, ["a", "b", "c"], **out)
     sheet = sheet_of(study)
     assert [row[:2] for row in sheet.table.rows] == [("a", 5), ("c", 6)]
-    assert np.allclose(sheet.sections[0].parts[0].values, study.data.images[1:6].mean(axis=0))
+    assert np.allclose(
+        sheet.parts["means"].groups[0][1][0].values, study.data.images[1:6].mean(axis=0)
+    )
 
 
 @pytest.mark.parametrize("names", [ODD_NAMES, [f"person {number}" for number in range(40)]])

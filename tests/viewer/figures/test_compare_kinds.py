@@ -20,12 +20,14 @@ def sheet_of(name, path, choices=None, **arrays):
 
 
 @pytest.mark.parametrize("classes", [2, 40])
-@pytest.mark.parametrize("name", ["roc", "confusion", "learning-curves", "gamma-error"])
+@pytest.mark.parametrize(
+    "name", ["comparison", "roc", "confusion", "learning-curves", "gamma-error"]
+)
 def test_a_narrow_figure_is_tidy_and_says_what_it_rests_on(name, classes, tmp_path):
     images, labels = patterned(classes, 7, (8, 6), noise=0.5)
     labels = np.char.add("_cost $5 & <b>größer ", labels)
     page = assert_tidy(sheet_of(name, tmp_path, images=images, labels=labels), Layout(85))
-    assert "held-outpicturesin" in text_of(page).replace("\n", "")
+    assert "held-outpicturesin" in text_of(page)
 
 
 def test_a_class_that_was_never_tested_has_no_roc(tmp_path):

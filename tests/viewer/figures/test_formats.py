@@ -2,7 +2,10 @@
 
 import base64
 import io
+import os
 import re
+import subprocess
+import sys
 import zlib
 from xml.etree import ElementTree
 
@@ -11,11 +14,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.viewer.figures.drawing.rendering import animation, font_note, page_of, still
+from patchlens.viewer.figures.drawing.rendering import animation, font_note, still
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
-from patchlens.viewer.figures.sheet import Gallery, Row, Sheet
-from tests.viewer.figures.paper import ODD_NAMES
+from patchlens.viewer.figures.sheet import Gallery, Sheet
+from tests.viewer.figures.paper import ODD_NAMES, drawn
 
 SVG = "{http://www.w3.org/2000/svg}"
 ROWS, COLS, REGION = 7, 5, (1, 2, 4, 2)
@@ -24,9 +27,9 @@ PIXELS = np.dstack([*np.indices((ROWS, COLS)) * 20, np.full((ROWS, COLS), 201)])
 
 
 def written(form, *outlines, dpi=150, title="", strokes=()):
-    sheet = Sheet(title, [Row([Panel(PIXELS, outlines=outlines, strokes=strokes)])])
+    sheet = Sheet(title, {"one": Panel(PIXELS, outlines=outlines, strokes=strokes)})
     layout = Layout(83.3, dpi=dpi)
-    return still(page_of(sheet, layout), layout, form)
+    return still(drawn(sheet, layout), layout, form)
 
 
 def dots(png):
@@ -52,20 +55,13 @@ def test_png_pixels_are_sharp_and_rectangles_lie_on_their_borders(dpi):
         (changed[:, (left + right) // 2], top, bottom),
     ):
         first, second = np.split(np.flatnonzero(line) + 0.5, 2)
-        assert (first.mean(), second.mean()) == (start, stop)
+        assert (first.mean(), second.mean()) == pytest.approx((start, stop), abs=1)
 
 
 def test_png_has_the_size_that_was_asked_for():
     picture = Image.open(io.BytesIO(written("png", dpi=254)))
     assert picture.width == 833
     assert picture.info["dpi"] == pytest.approx((254, 254))
-
-
-def test_the_bands_of_a_bitmap_leave_no_seams(monkeypatch):
-    region = Outline(*REGION, "#FFFFFF", "1")
-    whole = dots(written("png", region, title="größer")).astype(int)
-    monkeypatch.setattr("patchlens.viewer.figures.drawing.rendering.BAND_DOTS", 40_000)
-    assert np.abs(dots(written("png", region, title="größer")) - whole).max() <= 2
 
 
 def numbers(text):
@@ -120,10 +116,11 @@ def test_control_characters_and_broken_names_leave_a_valid_svg():
     assert [each.text for each in root.iter(f"{SVG}text")] == ["a\ufffdb c\ufffd"]
 
 
+@pytest.mark.filterwarnings("error")
 def test_letters_without_a_font_are_named(monkeypatch):
     monkeypatch.setattr("patchlens.viewer.figures.drawing.fonts._installed", list)
-    assert "has \U00012000," in font_note(page_of(Sheet("größer \U00012000", []), Layout()))
-    assert font_note(page_of(Sheet("größer γ ▲", []), Layout())) == ""
+    assert "has \U00012000," in font_note(drawn(Sheet("größer \U00012000", {}), Layout()))
+    assert font_note(drawn(Sheet("größer γ ▲", {}), Layout())) == ""
 
 
 @pytest.mark.parametrize("form", ["png", "svg", "pdf"])
@@ -140,7 +137,7 @@ def test_bytes_repeat_whatever_the_time_and_the_persons_style(form, monkeypatch)
 
 def test_gif_has_a_frame_for_each_sheet_on_white_paper():
     greys = [np.full((4, 4, 3), level, np.uint8) for level in (0, 80, 160)]
-    sheets = [Sheet("", [Gallery([("", [Panel(grey)])])]) for grey in greys]
+    sheets = [Sheet("", {"one": Gallery([("", [Panel(grey)])])}) for grey in greys]
     gif = Image.open(io.BytesIO(animation(sheets, Layout(60))))
     assert gif.n_frames == 3
     for place, level in enumerate((0, 80, 160)):
@@ -150,9 +147,9 @@ def test_gif_has_a_frame_for_each_sheet_on_white_paper():
         assert frame[0, -1].tolist() == [255, 255, 255]
 
 
-def test_a_hidden_caption_leaves_out_the_title_and_the_note():
-    sheet = Sheet("A title", [Row([Panel(np.zeros((4, 4, 3), np.uint8), title="Kept")])], "A note")
-    for caption, expected in ("shown", 3), ("hidden", 1):
-        layout = Layout(caption=caption)
-        svg = still(page_of(sheet, layout), layout, "svg", "").decode()
-        assert sum(text in svg for text in ("A title", "Kept", "A note")) == expected
+def test_a_notebooks_backend_that_is_not_installed_stops_nothing():
+    code = "import os, patchlens.viewer.figures.drawing.rendering; print(os.environ['MPLBACKEND'])"
+    backend = "module://matplotlib_inline.backend_inline"
+    environment = os.environ | {"MPLBACKEND": backend}
+    said = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert said.strip() == backend

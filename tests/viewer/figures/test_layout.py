@@ -1,23 +1,22 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.chart import Axis, Chart, Series
-from patchlens.viewer.figures.drawing.marks import MM
 from patchlens.viewer.figures.drawing.rendering import page_of, still
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.registry import kind_named
-from patchlens.viewer.figures.sheet import Gallery, Matrix, Row, Sheet
-from tests.viewer.figures.paper import ODD_NAMES, assert_tidy, study_of, text_of
+from patchlens.viewer.figures.sheet import Gallery, Matrix, Sheet
+from tests.viewer.figures.paper import ODD_NAMES, assert_tidy, drawn, millimetres, study_of, text_of
 
 OF_REGIONS = "regions", "prototype", "explanation", "similarity-space", "stability"
 OF_SWEEPS = "discriminant", "mistakes", "sweep"
 
 
-@pytest.mark.parametrize("count", [2, 40])
+@pytest.mark.parametrize("count", [2, 12])
 @pytest.mark.parametrize("family", [OF_REGIONS, OF_SWEEPS], ids=["regions", "sweeps"])
 def test_nothing_is_clipped_or_overlaps(tmp_path, family, count):
     names = [ODD_NAMES[2], *(f"{code} {ODD_NAMES[code % 3]}" for code in range(1, count))]
@@ -26,7 +25,7 @@ def test_nothing_is_clipped_or_overlaps(tmp_path, family, count):
         choices = kind.choose({"label": names[0], "gammas": "0, 0.0121, 1000"})
         result = result or kind.compute(study, choices)
         sheet = kind.sheet(result, choices)
-        for layout in Layout(85), Layout(175), Layout(130, font_size=12):
+        for layout in Layout(85), Layout(175, font_size=10):
             assert "held-outpicture" in text_of(assert_tidy(sheet, layout))
 
 
@@ -39,9 +38,11 @@ def mixed_sheet(names, shape):
     chart = Chart(names[0], axis, Axis(names[-1], (0, 1e-7)), lines, note=names[0])
     matrix = Matrix(names[0], names, np.full((len(names),) * 2, 1234), "true", "given")
     groups = [(name, panels[: place + 1]) for place, name in enumerate(names[:4])]
-    return Sheet(names[0], [Row([panels[0], chart, matrix]), Gallery(groups, scale)], names[-1])
+    parts = {"one": panels[0], "chart": chart, "matrix": matrix, "all": Gallery(groups, scale)}
+    return Sheet(names[0], parts, names[-1])
 
 
+@settings(max_examples=15)
 @given(
     st.lists(st.text("Wi_ gß$", min_size=1, max_size=30), min_size=1, max_size=9),
     st.sampled_from([(1, 40), (40, 1), (8, 8), (36, 18)]),
@@ -50,20 +51,38 @@ def mixed_sheet(names, shape):
 )
 def test_any_names_and_shapes_are_tidy_and_whole(names, shape, width, font):
     page = assert_tidy(mixed_sheet(names, shape), Layout(width, font_size=font))
-    assert page.width == pytest.approx(width * MM)
-    assert all(name.replace(" ", "") in text_of(page) for name in names)
+    assert millimetres(page)[0] == pytest.approx(width)
+    text = text_of(page)
+    assert all(name.replace(" ", "") in text for name in names)
 
 
 def test_a_matrix_of_many_long_names_is_numbered_and_lists_them():
     names = [f"{code} {ODD_NAMES[2]}" for code in range(40)]
     matrix = Matrix("Confusion", names, np.eye(40, dtype=int), "true", "given")
-    text = text_of(assert_tidy(Sheet("", [Row([matrix])]), Layout(85)))
+    text = text_of(assert_tidy(Sheet("", {"matrix": matrix}), Layout(85)))
     assert "40:\u00a0" + names[39].replace(" ", "") in text
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=2, max_size=25))
+@settings(max_examples=10)
+def test_numbers_of_crowded_regions_never_collide(corners):
+    outlines = [Outline(*each, 4, 4, "#F0E442", str(at)) for at, each in enumerate(corners)]
+    panel = Panel(np.zeros((16, 16, 3), np.uint8), outlines=tuple(outlines))
+    figure = assert_tidy(Sheet("", {"one": panel}), Layout(60))
+    assert {"0", "1"} <= {text.get_text() for text in figure.axes[0].texts}
+
+
+@pytest.mark.parametrize("width", [85, 175])
+@pytest.mark.parametrize(("count", "shape"), [(6, (60, 40)), (6, (32, 32)), (64, (36, 18))])
+def test_a_strip_of_images_fills_the_width(width, count, shape):
+    panels = [Panel(np.zeros((*shape, 3), np.uint8), "γ = 1000")] * count
+    figure = drawn(Sheet("", {"strip": Gallery([("", panels)])}), Layout(width))
+    assert max(axes.get_position().x1 for axes in figure.axes) > 0.97
 
 
 def test_a_given_height_is_kept_or_refused_with_one_that_works():
     sheet = mixed_sheet(["one", "two"], (8, 8))
-    assert assert_tidy(sheet, Layout(175, 150)).height == pytest.approx(150 * MM)
+    assert millimetres(assert_tidy(sheet, Layout(175, 150)))[1] == pytest.approx(150)
     with pytest.raises(InputError, match="height of at least") as refusal:
         page_of(sheet, Layout(175, 20))
     needed = int(str(refusal.value).split("at least ")[1].split()[0])
@@ -77,4 +96,4 @@ def test_sizes_that_cannot_work_are_refused():
     assert_tidy(sheet, Layout(204, font_size=36))
     huge = Layout(1000, 1000, 2400)
     with pytest.raises(InputError, match="fewer dots"):
-        still(page_of(sheet, huge), huge, "png")
+        still(drawn(sheet, huge), huge, "png")

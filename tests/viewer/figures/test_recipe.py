@@ -1,6 +1,8 @@
+import json
 import shutil
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 
 from patchlens.core.errors import InputError
@@ -15,6 +17,7 @@ from tests.pictures import patterned, write_folder
 from tests.viewer.figures.fuzz import SAMPLES, fuzz
 from tests.viewer.figures.paper import study_of
 
+FIRST_NUMBERS = json.loads((SAMPLES / "numbers-v1.json").read_text("utf-8"))
 NAMES = ["(a\\b); 100%", "<b>größer & 日本"]
 
 
@@ -54,18 +57,24 @@ def test_a_file_among_the_choices_is_relative_and_part_of_the_fingerprint(tmp_pa
     assert of_folder(0) == of_folder(0) != of_folder(1)
 
 
-@pytest.mark.parametrize("sample", ["v1-regions.png", "v1-discriminant.svg", "v1-mistakes.pdf"])
-def test_figures_of_the_first_release_are_still_redone(tmp_path, sample):
-    recipe = read_recipe(SAMPLES / sample)
-    assert f"v1-{recipe.kind}." in sample
-    assert (recipe.project.seed, recipe.layout.width_mm) == (2, 60)
-    assert main(["figure", "--redo", str(SAMPLES / sample), "-o", str(tmp_path / "new.csv")]) == 0
+@pytest.mark.parametrize("made_by", FIRST_NUMBERS)
+def test_keys_and_numbers_are_those_of_the_first_release(tmp_path, made_by):
+    """For each sample or command, each array's key and the sum of its magnitudes."""
+    first, *flags = made_by.split()
+    is_sample = (SAMPLES / first).exists()
+    words = ["--redo", SAMPLES / first] if is_sample else [first, SAMPLES / "set.npz", *flags]
+    assert main(["figure", *map(str, words), "-o", str(tmp_path / "new.npz")]) == 0
+    arrays = np.load(tmp_path / "new.npz")
+    assert set(FIRST_NUMBERS[made_by]) <= set(arrays)
+    for key, total in FIRST_NUMBERS[made_by].items():
+        if total is not None:
+            assert np.nansum(np.abs(arrays[key])) == pytest.approx(total, 1e-3, 1e-3), key
 
 
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [
-        (b"recipe/1", b"recipe/2", "newer patchlens"),
+        (b"recipe/1", b"recipe/3", "newer patchlens"),
         (b"recipe/1", b"nothing", "holds no recipe"),
         (b'"kind": "discriminant"', b'"kind": "..writing"', "unknown to this release"),
         (b'"width_mm": 60.0', b'"width_mm": 1e9', "width_mm must be"),

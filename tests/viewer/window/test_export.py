@@ -1,3 +1,4 @@
+import csv
 import threading
 from time import sleep
 
@@ -14,6 +15,7 @@ from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.recipe import read_recipe
 from patchlens.viewer.figures.writing import Draft
 from patchlens.viewer.window.export.dialog import ExportDialog
+from patchlens.viewer.window.export.lists import KEY
 from patchlens.viewer.window.jobs import Lane
 from tests.viewer.window.user import LEFT
 
@@ -27,6 +29,15 @@ def export(user, folder, page="Regions"):
 def save(user, dialog, path):
     user.will_answer(path)
     user.click(dialog.save_button)
+
+
+def click_row(user, checklist, index):
+    user.click(checklist.viewport(), checklist.visualItemRect(checklist.item(index)).center())
+
+
+def type_in_cell(user, table, row, col, text):
+    user.click(table.viewport(), table.visualItemRect(table.item(row, col)).center())
+    user.type(table.viewport().focusWidget(), text)
 
 
 def dots(image):
@@ -62,9 +73,11 @@ def held_save(user, folder, tmp_path, monkeypatch):
 
 def test_preview_file_clipboard_and_redo_are_one_picture(user, folder, tmp_path):
     dialog = export(user, folder, "Smoothing")
+    user.type(dialog.options.forms[0].editors["gammas"], "0, 2.5")
+    user.press(Qt.Key.Key_Home, on=dialog.options.formats)
+    user.click_tab(dialog.options.tabs, "Look")
     user.click(dialog.options.columns["single"])
     user.type(dialog.options.size_form.editors["dpi"], "100")
-    user.type(dialog.options.forms[0].editors["gammas"], "0, 2.5")
     save(user, dialog, path := tmp_path / "d.png")
     written = np.asarray(Image.open(path))
     assert dialog.outcome.text() == f"Saved {path}."
@@ -102,13 +115,44 @@ def test_the_sweep_plays_and_its_numbers_can_be_copied(user, folder):
 
 def test_bad_choices_are_explained_and_can_be_corrected(user, folder):
     dialog = export(user, folder)
+    user.click_tab(dialog.options.tabs, "Look")
     user.type(dialog.options.size_form.editors["font_size"], "400")
     assert "Font size must be" in dialog.outcome.text()
-    user.type(dialog.options.forms[0].editors["classes"], "<b>nobody")
+    user.type(dialog.options.size_form.editors["height_mm"], "20")
     assert dialog.preview.message.isVisible()
-    assert "no class '<b>nobody'" in dialog.preview.message.text()
-    user.type(dialog.options.forms[0].editors["classes"], "class 01")
+    assert "needs a height of at least" in dialog.preview.message.text()
+    user.click(dialog.options.reset_button)
     assert dialog.preview.paper.isVisible()
+
+
+def test_classes_and_prototypes_are_chosen_by_clicking(user, folder, tmp_path):
+    dialog = export(user, folder)
+    click_row(user, dialog.options.classes, 0)
+    offered = [int(dialog.options.prototypes.item(at).data(KEY)) for at in (0, 1)]
+    click_row(user, dialog.options.prototypes, 0)
+    save(user, dialog, path := tmp_path / "r.csv")
+    rows = list(csv.DictReader(path.read_text().splitlines()))
+    assert "class 00" not in {row["class"] for row in rows}
+    assert min(int(row["prototype"]) for row in rows) == offered[1]
+
+
+def test_one_panel_with_its_own_words_and_limits_is_remembered(user, folder, tmp_path):
+    dialog = export(user, folder, "Smoothing")
+    for index in 2, 0:
+        click_row(user, dialog.options.panels, index)
+    user.click_tab(dialog.options.tabs, "Labels")
+    user.type(dialog.options.title, "My <title>")
+    type_in_cell(user, dialog.options.panel_texts, 1, 0, "Errors, mine")
+    type_in_cell(user, dialog.options.panel_texts, 1, 2, "0:77")
+    type_in_cell(user, dialog.options.class_names, 0, 0, "cats")
+    user.click(dialog.close_button)
+    user.wait_until(lambda: user.wait() or not user.window.findChild(ExportDialog))
+    user.click(user.window.export_button)
+    save(user, user.window.findChild(ExportDialog), path := tmp_path / "e.svg")
+    assert all(f">{text}<" in path.read_text() for text in ("My &lt;title&gt;", "Errors, mine"))
+    layout = read_recipe(path).layout
+    assert (layout.panels, layout.y_limits) == ("errors", "errors=0:77")
+    assert layout.class_names == "class 00=cats"
 
 
 def test_closing_leaves_nothing_behind_and_the_size_is_remembered(user, folder):
