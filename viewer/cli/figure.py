@@ -10,11 +10,13 @@ from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.study import Study
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
-from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kind import Kind, Subject
 from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.plotting import is_model_file, refuse_training
 from patchlens.viewer.figures.recipe import fingerprint, read_recipe, release
 from patchlens.viewer.figures.registry import KINDS, kind_named
 from patchlens.viewer.figures.writing import Draft, format_for
@@ -23,6 +25,7 @@ from patchlens.viewer.figures.writing import Draft, format_for
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = (
         "patchlens figure KIND SOURCE -o FILE [options]\n"
+        "       patchlens figure KIND MODEL -o FILE [options]\n"
         "       patchlens figure --redo FILE -o NEW [options]"
     )
     _add_output(parser)
@@ -50,21 +53,10 @@ def run(arguments: Namespace) -> None:
         _make(arguments)
 
 
-def write(study: Study, kind: Kind[Any, Any], choices: Any, layout: Layout, path: Path) -> None:
-    if remark := Draft(study, kind, choices).write(path, choices, layout):
+def write(subject: Subject, kind: Kind[Any, Any], choices: Any, layout: Layout, path: Path) -> None:
+    if remark := Draft(subject, kind, choices).write(path, choices, layout):
         note(remark)
     show(str(path))
-
-
-def choices_for(kind: Kind[Any, Any], study: Study, typed: dict[str, Any]) -> Any:
-    """A choice that is also a method's setting, such as γ, follows the project."""
-    settings = {
-        name: value
-        for method in kind.methods
-        for name, value in study.project.settings.get(method, {}).items()
-        if name not in kind.typed_only
-    }
-    return kind.choose(settings | typed)
 
 
 def _add_output(parser: ArgumentParser) -> None:
@@ -74,9 +66,10 @@ def _add_output(parser: ArgumentParser) -> None:
         type=Path,
         default=SUPPRESS,
         metavar="FILE",
-        help="The file to write: .png, .svg, .pdf, .gif, or the numbers as .csv or .npz.",
+        help="The file to write: .png, .svg, .pdf or .gif; the numbers as .csv or .npz; "
+        "a table as .md or .tex.",
     )
-    shared.add_settings(parser, "size", declared(Layout), Layout())
+    shared.add_settings(parser, "size, labels and look", declared(Layout), Layout())
 
 
 def _add_kind(parser: ArgumentParser, kind: Kind[Any, Any]) -> None:
@@ -95,15 +88,29 @@ def _add_kind(parser: ArgumentParser, kind: Kind[Any, Any]) -> None:
 def _make(arguments: Namespace) -> None:
     kind, layout = kind_named(arguments.kind), shared.with_given(Layout(), arguments)
     format_for(arguments.output, kind)
-    if "methods" in (own := declared(kind.choices)):
-        shared.refuse_unused(arguments, kind.choose(shared.given(arguments, own)).names)
-    project = shared.project_from(arguments, kind.methods)
+    subject: Subject
+    if is_model_file(arguments.source):
+        given = {name for name, value in vars(arguments).items() if value is not None}
+        refuse_training(kind, given - {"source", "kind", "output", "anyway"}, shared.flag)
+        check_destination(arguments.output, [arguments.source])
+        subject = Assessment.load(Path(arguments.source))
+    else:
+        subject = _open_study(kind, arguments)
+    choices = kind.choices_for(subject, shared.given(arguments, declared(kind.choices)))
+    write(subject, kind, choices, layout, arguments.output)
+
+
+def _open_study(kind: Kind[Any, Any], arguments: Namespace) -> Study:
+    project, own = shared.project_from(arguments, kind.methods), declared(kind.choices)
+    typed = kind.choose(shared.given(arguments, own))
+    if "methods" in own:
+        shared.refuse_unused(arguments, typed.names)
+    elif "method" in own:
+        shared.refuse_unused(arguments, [typed.method or project.keeping.method])
     check_destination(arguments.output, [arguments.source], project.reading)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))
-    study = shared.narrowed(shared.open_noted(project), arguments)
-    choices = choices_for(kind, study, shared.given(arguments, declared(kind.choices)))
-    write(study, kind, choices, layout, arguments.output)
+    return shared.narrowed(shared.open_noted(project), arguments)
 
 
 def _redo(arguments: Namespace) -> None:
@@ -111,18 +118,22 @@ def _redo(arguments: Namespace) -> None:
     kind, project = kind_named(recipe.kind), recipe.project
     format_for(arguments.output, kind)
     check_destination(arguments.output, [figure])
+    project = replace(project, source=arguments.moved_to or project.source)
     try:
-        study = shared.open_noted(replace(project, source=arguments.moved_to or project.source))
+        is_model = is_model_file(project.source)
+        subject: Subject = (
+            Assessment.load(Path(project.source)) if is_model else shared.open_noted(project)
+        )
     except InputError as error:
         raise InputError(
             f"Cannot redo {figure}: {error} If its pictures have moved, add --moved-to SOURCE."
         ) from error
     choices = kind.choose(recipe.choices)
-    if fingerprint(study, choices) != recipe.fingerprint:
-        change = f"The data has changed since {figure} was made from {study.project.source}."
+    if fingerprint(subject, choices) != recipe.fingerprint:
+        change = f"The data has changed since {figure} was made from {project.source}."
         if not arguments.anyway:
             raise InputError(f"{change} To draw it as it is now, add --anyway.")
         note(change)
     if recipe.release != release():
         note(f"{figure} was made by patchlens {recipe.release:.20}, so details may differ.")
-    write(study, kind, choices, shared.with_given(recipe.layout, arguments), arguments.output)
+    write(subject, kind, choices, shared.with_given(recipe.layout, arguments), arguments.output)

@@ -85,18 +85,17 @@ def list_text(parts: Iterable[str]) -> str:
     )
 
 
-def class_named(label: str, classes: Sequence[str]) -> str:
-    """`label`, checked. For "" it is the first class, or of two the one with positive scores."""
-    if not label:
+def class_named(label: str, classes: Sequence[Any]) -> Any:
+    """The class of this name. For "" it is the first, or of two the one with positive scores."""
+    if label == "":
         return classes[len(classes) == 2]
-    if label not in classes:
-        raise InputError(
-            f"There is no class {label!r:.80}. Choose from {listed(np.array(classes))}."
-        )
-    return label
+    names = list(map(str, classes))  # a model that was trained in Python may have numbers
+    if str(label) not in names:
+        raise InputError(f"There is no class {label!r:.80}. Choose from {listed(np.array(names))}.")
+    return classes[names.index(str(label))]
 
 
-def classes_named(text: str, classes: Sequence[str]) -> list[str]:
+def classes_named(text: str, classes: Sequence[Any]) -> list[Any]:
     """The classes that a CLASSES choice lists; for "", all, in the order of every page."""
     names = [text] if text in classes else items(text)
     named = [class_named(name, classes) for name in dict.fromkeys(names)]

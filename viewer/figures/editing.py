@@ -1,10 +1,9 @@
-"""Sheets changed as a person asks: fewer panels, other titles and limits, two side by side."""
+"""Sheets changed as a person asks: fewer panels, and other titles and limits."""
 
 from dataclasses import replace
 from math import inf, isfinite
 
 from patchlens.core.errors import InputError
-from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Axis, Chart
 from patchlens.viewer.figures.choices import items, pairs
 from patchlens.viewer.figures.layout import Layout
@@ -43,35 +42,6 @@ def panels_in(part: Part) -> list[Panel]:
     if isinstance(part, Gallery):
         return [panel for _, panels in part.groups for panel in panels]
     return [part] if isinstance(part, Panel) else []
-
-
-def beside(current: Sheet, pinned: Sheet) -> Sheet:
-    """Each part of a pinned model's sheet, followed by its like of the current model."""
-    parts = {}
-    for name in {**current.parts, **pinned.parts}:
-        if name in pinned.parts:
-            parts[f"pinned-{name}"] = _marked(pinned.parts[name], "Pinned", "pinned ")
-        if name in current.parts:
-            parts[name] = _marked(current.parts[name], "Current", "")
-    table = current.table
-    if table and pinned.table and table.header == pinned.table.header:
-        rows = [(*row, "current") for row in table.rows]
-        rows += [(*row, "pinned") for row in pinned.table.rows]
-        table = Table((*table.header, "model"), rows)
-    title = current.title if current.title == pinned.title else f"{pinned.title}; {current.title}"
-    return Sheet(title, parts, f"Pinned: {pinned.note} Current: {current.note}", table)
-
-
-def _marked(part: Part, role: str, prefix: str) -> Part:
-    """With the model's role before its title, and `prefix` before its keys."""
-    title = f"{role}: {part.title}" if part.title else role
-    if not isinstance(part, Gallery):
-        return replace(part, title=title, key=prefix + part.key)
-    groups = [
-        (heading, [replace(panel, key=prefix + panel.key) for panel in panels])
-        for heading, panels in part.groups
-    ]
-    return replace(part, title=title, groups=groups)
 
 
 def _limited(axis: Axis, text: str) -> Axis:

@@ -24,11 +24,13 @@ from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import project_from_json, project_to_json
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import FileSetting
+from patchlens.viewer.figures.kind import Subject
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS, kind_named
 
 FORMAT = 2  # raised whenever an older release could not read what this one writes
 GLIMPSE = 32, 32  # the size at which the pictures in a chosen folder are compared
+NO_RECIPE = f"patchlens-recipe/{FORMAT} ;"  # still marks the file as a result, and not as data
 _START = re.compile(rb"patchlens-recipe/(\d{1,9}) ")
 _UNESCAPED = ' "{}[]:,/#+='
 
@@ -43,21 +45,34 @@ class Recipe:
     release: str
 
 
-def recipe_for(study: Study, kind: str, choices: Any, layout: Layout) -> Recipe:
-    # The fingerprint stands in for the digest of each picture.
-    project = replace(study.project, digests={}, identities={})
-    return Recipe(kind, vars(choices), layout, project, fingerprint(study, choices), release())
+def recipe_for(subject: Subject, kind: str, choices: Any, layout: Layout) -> Recipe | None:
+    """None for a model that no file holds, such as a fold's, since nothing could make it again."""
+    if isinstance(subject, Study):
+        project = replace(subject.project, digests={})  # the fingerprint stands in for them
+    elif (
+        (file := subject.model.file)
+        and file.is_file()
+        and subject.origin in ("", file.name)
+        and not subject.study
+    ):
+        project = Project(str(file.absolute()))
+    else:
+        return None
+    return Recipe(kind, vars(choices), layout, project, fingerprint(subject, choices), release())
 
 
 def release() -> str:
     return version("patchlens")
 
 
-def fingerprint(study: Study, choices: Any) -> str:
-    """A digest of the pictures, and of any other file or folder that the figure reads."""
-    digest = sha256(study.data.fingerprint.encode())
-    for name in file_choices(choices, vars(choices)):
-        if (path := Path(getattr(choices, name))).is_file():
+def fingerprint(subject: Subject, choices: Any) -> str:
+    """A digest of the pictures or the model's file, and of any other file or folder it reads."""
+    paths = [Path(getattr(choices, name)) for name in file_choices(choices, vars(choices))]
+    digest = sha256(subject.data.fingerprint.encode() if isinstance(subject, Study) else b"")
+    if not isinstance(subject, Study) and subject.model.file:
+        paths.append(subject.model.file)
+    for path in paths:
+        if path.is_file():
             with path.open("rb") as file:
                 digest.update(file_digest(file, "sha256").digest())
         elif path.is_dir():
@@ -84,6 +99,8 @@ def recipe_text(recipe: Recipe, figure: Path) -> str:
 def read_recipe(figure: Path) -> Recipe:
     """The recipe inside a figure, with absolute paths. No source is opened."""
     text = _text_in(figure)
+    if not text:
+        raise _no_recipe(figure)
     try:
         return _checked(json.loads(unquote(text)), figure)
     except (ValueError, RecursionError) as error:

@@ -11,6 +11,7 @@ from patchlens.viewer.figures.topics import (
     learning_curves,
     mistakes,
     model,
+    pinned,
     regions,
     selection,
     similarity_space,
@@ -20,6 +21,7 @@ from patchlens.viewer.figures.topics import (
 
 _KINDS: tuple[Kind[Any, Any], ...] = (
     data.CLASSES_KIND,
+    data.TRAINING_KIND,
     regions.KIND,
     selection.KIND,
     explanation.KIND,
@@ -35,6 +37,7 @@ _KINDS: tuple[Kind[Any, Any], ...] = (
     gamma_error.KIND,
     model.MODEL_KIND,
     model.DECISION_KIND,
+    pinned.KIND,
 )
 KINDS = {kind.name: kind for kind in _KINDS}
 

@@ -54,6 +54,7 @@ class Sheet:
     note : what the numbers were measured on, and the key to any signs
     table : the numbers for CSV and npz; with none, they are read off the panels and charts
     printed : the table as a paper prints it, for Markdown and LaTeX
+    breaks : the parts that start a new line
     """
 
     title: str
@@ -61,3 +62,4 @@ class Sheet:
     note: str = ""
     table: Table | None = None
     printed: Table | None = None
+    breaks: tuple[str, ...] = ()

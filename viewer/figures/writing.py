@@ -1,4 +1,4 @@
-"""From a study to a file. matplotlib is imported only when something is drawn."""
+"""From a study or a model to a file. matplotlib is imported only when something is drawn."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,13 +12,14 @@ from patchlens.core.progress import checkpoint
 from patchlens.core.storage.atomic import atomic_write
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.tables import save_table
+from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import classes_named, pairs
 from patchlens.viewer.figures.editing import edited
-from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.kind import Kind, Subject
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.numbers import arrays_of, table_of
-from patchlens.viewer.figures.recipe import file_choices, recipe_for, recipe_text
+from patchlens.viewer.figures.recipe import NO_RECIPE, file_choices, recipe_for, recipe_text
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.tables import TABLE_WRITERS
 from patchlens.viewer.figures.topics.pictures import renamed
@@ -36,6 +37,7 @@ FORMATS = {
     "md": "Table as Markdown",
     "tex": "Table as LaTeX",
 }
+UNSAVED = "It holds no recipe, because it shows a model that is not in a file."
 DRAWN = "png", "svg", "pdf", "gif"
 
 
@@ -57,28 +59,39 @@ def format_for(path: Path, kind: Kind[Any, Any]) -> str:
 
 
 class Draft:
-    """One kind of figure of a study. It keeps what a change of choices or layout leaves alone.
+    """One kind of figure. It keeps what a change of choices or layout leaves alone.
 
     Use it from one thread at a time.
     """
 
-    def __init__(self, study: Study, kind: Kind[Any, Any], choices: Any, result: Any = None):
+    def __init__(self, subject: Subject, kind: Kind[Any, Any], choices: Any, result: Any = None):
         """result : already computed for `choices`, if there is one"""
-        self.study, self.kind = study, kind
+        self.subject, self.kind = subject, kind
         self._result = None if result is None else (self._inputs(choices), result)
         self._sheet: tuple[Any, Sheet] | None = None
 
     @property
-    def source_name(self) -> str:
-        return self.study.project.source
+    def study(self) -> Study | None:
+        return self.subject if isinstance(self.subject, Study) else self.subject.study
+
+    @property
+    def project(self) -> Project:
+        """Its source is where the pictures or the model come from, or "" if that is no file."""
+        if isinstance(self.subject, Study):
+            return self.subject.project
+        return self.study.project if self.study else Project(str(self.subject.model.file or ""))
 
     @property
     def classes(self) -> list[str]:
-        return classes_named("", self.study.data.classes.tolist())
+        subject = self.subject
+        classes = (
+            subject.data.classes if isinstance(subject, Study) else subject.model.estimator.classes_
+        )
+        return list(map(str, classes_named("", classes.tolist())))
 
     def result(self, choices: Any) -> Any:
         if self._result is None or self._result[0] != self._inputs(choices):
-            self._result = self._inputs(choices), self.kind.compute(self.study, choices)
+            self._result = self._inputs(choices), self.kind.result(self.subject, choices)
         return self._result[1]
 
     def sheet(self, choices: Any, layout: Layout | None = None) -> Sheet:
@@ -114,9 +127,9 @@ class Draft:
 
     def write(self, path: Path, choices: Any, layout: Layout) -> str:
         """Write the format that `path` names. Returns what the person should know, or ""."""
-        form, project = format_for(path, self.kind), self.study.project
+        form, project = format_for(path, self.kind), self.project
         files = [getattr(choices, name) for name in file_choices(choices, vars(choices))]
-        check_destination(path, [project.source, *files], project.reading)
+        check_destination(path, filter(None, [project.source, *files]), project.reading)
         if form == "csv":
             save_table(path, *table_of(self.numbers(choices, layout)))
         elif form == "npz":
@@ -134,18 +147,20 @@ class Draft:
     def _draw(self, path: Path, form: str, choices: Any, layout: Layout) -> str:
         from patchlens.viewer.figures.drawing import rendering
 
+        remark = ""
         if form == "gif":
             frames = self.frames(choices, layout)
             figure = rendering.figure_of(rendering.page_of(frames[0], layout))
             content = rendering.animation(frames, layout)
         else:
             figure = self.figure(choices, layout)
-            recipe = recipe_for(self.study, self.kind.name, choices, layout)
-            content = rendering.still(figure, layout, form, recipe_text(recipe, path))
+            recipe = recipe_for(self.subject, self.kind.name, choices, layout)
+            text, remark = (recipe_text(recipe, path), "") if recipe else (NO_RECIPE, UNSAVED)
+            content = rendering.still(figure, layout, form, text)
         checkpoint()
         with atomic_write(path) as file:
             file.write(content)
-        return rendering.font_note(figure)
+        return f"{remark} {rendering.font_note(figure)}".strip()
 
     def _class_names(self, layout: Layout | None) -> dict[str, str]:
         return pairs(layout.class_names, self.classes, "class") if layout else {}

@@ -75,6 +75,40 @@ def test_redo_says_when_the_data_has_changed_or_moved(pictures, capsys):
     assert figure("--redo s.svg -o new.svg --moved-to other --anyway") == 0
 
 
+def test_model_trains_the_method_that_is_named(capsys):
+    assert figure("model set --method auto -o auto.svg") == 0
+    assert figure("model set --method smooth --gamma 7 -o m.svg") == 0
+    assert "γ = 7" in Path("m.svg").read_text("utf-8")
+    assert read_recipe(Path("auto.svg")).choices["method"] == "auto"
+    assert figure("model set --method pca --gamma 7 -o m.svg") == 1
+    assert "--gamma" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("method", "kinds"),
+    [("similarity", "regions prototype stability model"), ("smooth", "discriminant model")],
+)
+def test_a_model_file_is_drawn_and_redone_without_its_data(pictures, method, kinds, capsys):
+    assert main(["train", "set", "--method", method, "-o", "m.plm"]) == 0
+    assert figure("decision m.plm --input set -o d.svg") == 0
+    assert figure("pinned set --method svm --pinned m.plm -o p.svg") == 0
+    shutil.rmtree(pictures)
+    for kind in kinds.split():
+        assert figure(f"{kind} m.plm -o {kind}.svg") == 0
+        assert figure(f"--redo {kind}.svg -o again.svg") == 0
+        assert Path("again.svg").read_bytes() == Path(f"{kind}.svg").read_bytes()
+    refused = {
+        "roc m.plm": "needs pictures",
+        "decision m.plm": "--input",
+        "model m.plm --seed 3": "Omit --seed",
+        "discriminant m.plm --gamma 3": "Omit --gamma",
+        "regions m.plm" if method == "smooth" else "discriminant m.plm": "has no",
+    }
+    for words, message in refused.items():
+        assert figure(f"{words} -o no.svg") == 1
+        assert message in capsys.readouterr().err.splitlines()[-1]
+
+
 def test_a_sweep_is_an_animation():
     assert figure("sweep set -o s.gif --gammas 0,1,100 --dpi 60") == 0
     assert Image.open("s.gif").n_frames == 3

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from matplotlib.image import AxesImage
 from matplotlib.text import Text
 
 from patchlens.core.study.project import Project
@@ -44,6 +45,8 @@ def assert_tidy(sheet, layout):
     """No text or Axes leaves the page or touches another, but for text inside an Axes."""
     figure = drawn(sheet, layout)
     figure.set_dpi(720)
+    for image in figure.findobj(AxesImage):
+        image.set_visible(False)  # slow at this resolution, and no wider than its Axes
     texts = texts_in(figure)
     with styled():
         boxes = [each.get_window_extent().padded(-6).extents for each in (*figure.axes, *texts)]

@@ -92,7 +92,7 @@ def test_pdf_rectangles_lie_on_pixel_borders():
     [page] = [" ".join(each.split()) for each in streams(pdf) if "/I1 Do" in " ".join(each.split())]
     left, bottom, width, _, _, height = numbers(page.split("/I1 Do")[0])[[-8, -7, -6, -5, -4, -3]]
     last = re.findall(r"((?:[\d.]+ [\d.]+ [ml] ){4})[\d. ]+l h", page)[-1]
-    corners = (numbers(last).reshape(-1, 2) - (left, bottom)) / (width, height) * (COLS, ROWS)
+    corners = (numbers(last).reshape(-1, 2) - (left, bottom)) / (width, abs(height)) * (COLS, ROWS)
     assert corners == pytest.approx(np.array([(2, 6), (4, 6), (4, 2), (2, 2)]), abs=1e-3)
     assert b"/Interpolate true" not in pdf
 
@@ -127,7 +127,7 @@ def test_letters_without_a_font_are_named(monkeypatch):
 def test_bytes_repeat_whatever_the_time_and_the_persons_style(form, monkeypatch):
     strokes = (
         Strokes(np.array([[0, 0, 3, 3.0]]), "#000000", 1),
-        Strokes(np.empty((0, 4)), "#000", 1),
+        Strokes(np.empty((0, 4)), "#000000", 1),
     )
     first = written(form, title="same", strokes=strokes)
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")

@@ -47,10 +47,9 @@ def arrange(sheet: Sheet, layout: Layout) -> Block:
 
 def _page(sheet: Sheet, layout: Layout, zoom: float) -> Block:
     styles, width = Styles.of(layout), layout.width_mm * MM - 2 * MARGIN
-    parts = list(sheet.parts.values())
-    letters = (chr(ord("a") + index) if len(parts) > 1 else "" for index in count())
+    letters = (chr(ord("a") + index) if len(sheet.parts) > 1 else "" for index in count())
     content, notes = Block(width), []
-    for line in _lines(parts, width, styles.em):
+    for line in _lines(sheet, width, styles.em):
         own = [next(letters) for _ in line]
         content.append(_line_block(line, own, width, zoom, styles), 1.1 * styles.em)
         for letter, part in zip(own, line, strict=True):
@@ -69,15 +68,17 @@ def _least_width(part: Part, em: float) -> float:
     return em * (max(20, 10 + 1.6 * len(part.names)) if isinstance(part, Matrix) else 17)
 
 
-def _lines(parts: Sequence[Part], width: float, em: float) -> list[list[Part]]:
+def _lines(sheet: Sheet, width: float, em: float) -> list[list[Part]]:
     """A line for each gallery, and for the parts between them the fewest, filled about equally."""
+
+    starts = [sheet.parts.get(name) for name in sheet.breaks]
 
     def filled(run: list[Part], room: float) -> list[list[Part]]:
         lines: list[list[Part]] = []
         used = inf
         for part in run:
             need = _least_width(part, em)
-            if used + need > room:
+            if used + need > room or part in starts:
                 lines.append([])
                 used = 0
             lines[-1].append(part)
@@ -85,7 +86,7 @@ def _lines(parts: Sequence[Part], width: float, em: float) -> list[list[Part]]:
         return lines
 
     lines = []
-    for is_gallery, group in groupby(parts, lambda part: isinstance(part, Gallery)):
+    for is_gallery, group in groupby(sheet.parts.values(), lambda part: isinstance(part, Gallery)):
         run, rooms = list(group), [0] if is_gallery else [width * n / 10 for n in range(5, 11)]
         fewest = min((filled(run, room) for room in rooms), key=len)
         lines += fewest

@@ -1,6 +1,6 @@
-"""A data set's overview as panels and sentences, and the figure of its classes."""
+"""A data set's overview as panels and sentences, and the figures of its pictures."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,16 +9,25 @@ from patchlens.core.data.files import natural_key
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
+from patchlens.core.settings import Setting
 from patchlens.core.study.overview import ALL, EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.study.photos import ShownPhoto
 from patchlens.core.study.study import Study
+from patchlens.core.study.sweep import under_conditions
 from patchlens.core.table import Table
 from patchlens.core.text import counted, some_of
+from patchlens.viewer.figures.choices import CLASSES, classes_named
 from patchlens.viewer.figures.colours import AMBER, ORANGE
 from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.sheet import Gallery, Sheet
-from patchlens.viewer.figures.topics.pictures import class_name, picture_panel, role_of, row_panel
+from patchlens.viewer.figures.topics.pictures import (
+    class_name,
+    evenly,
+    picture_panel,
+    role_of,
+    row_panel,
+)
 
 FADED_TO, FADED_SHARE = 128, 0.6
 
@@ -139,6 +148,27 @@ def status_of(overview: Overview) -> str:
     return " · ".join(f"{state.capitalize()}: {n:,}" for state, n in counts.items() if n)
 
 
+@dataclass(frozen=True)
+class TrainingChoices:
+    classes: str = CLASSES.field("")
+    most: int = Setting("Most pictures", "How many of each class are shown.", int, 1, 500).field(5)
+
+
+def training_sheet(study: Study, choices: TrainingChoices) -> Sheet:
+    """Figure 1 of the smoothing paper."""
+    train, groups = study.split.train, []
+    for label in classes_named(choices.classes, study.data.classes.tolist()):
+        own = train[study.data.labels[train] == label].tolist()
+        panels = [
+            replace(row_panel(study, row, ""), key=f"{label}: {study.data.names[row]}")
+            for row in evenly(own, choices.most)
+        ]
+        count = f" ({len(panels):,} of {len(own):,})" * (len(panels) < len(own))
+        groups.append((class_name(label) + count, panels))
+    note = f"{study.caption}. {counted(len(train), 'training picture')}; split: {study.split.basis}"
+    return Sheet("Training pictures", {"pictures": Gallery(groups)}, note.rstrip(".") + ".")
+
+
 def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
     assert overview.summary is not None
     study, said = overview.study, facts(overview, 0)
@@ -175,4 +205,16 @@ CLASSES_KIND = Kind(
     NoChoices,
     lambda study, _: overview_of(study),
     classes_sheet,
+    is_table=True,
+)
+
+TRAINING_KIND = Kind(
+    "training",
+    "Training pictures",
+    "Training pictures of each class, as they were drawn and with any noise and shifts.",
+    TrainingChoices,
+    lambda study, _: under_conditions(study),
+    training_sheet,
+    has_conditions=True,
+    remembered=("classes", "most"),
 )

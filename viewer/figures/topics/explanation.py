@@ -7,7 +7,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
-from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
+from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.pictures import (
@@ -17,13 +17,13 @@ from patchlens.viewer.figures.topics.pictures import (
     spoken,
 )
 from patchlens.viewer.figures.topics.regions import (
-    PROTOTYPE,
     by_class,
     compared_panel,
     compute_regions,
     prototype_in_detail,
     prototype_name,
     regions_note,
+    regions_of,
 )
 from patchlens.viewer.figures.topics.selection import criterion_chart
 
@@ -114,6 +114,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
             "by-region": by_region,
         },
         regions_note(regions),
+        breaks=("by-prototype",),
     )
 
 
@@ -125,4 +126,5 @@ KIND = Kind(
     compute_regions,
     sheet,
     methods=("similarity",),
+    of_model=regions_of,
 )

@@ -19,6 +19,7 @@ from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.pictures import (
     class_name,
     class_scale,
+    evenly,
     evidence_panel,
     rival_of,
     roles_of,
@@ -113,14 +114,14 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
         "evidence": replace(evidence, title="Evidence"),
     }
     if mistakes:
-        parts["mistakes"] = _mistakes(sweep, gamma, _some(mistakes, choices.most))
+        parts["mistakes"] = _mistakes(sweep, gamma, evenly(mistakes, choices.most))
     count = _count(support, choices.most)
     vectors = [
         replace(
             row_panel(study, each),
             key=f"Support pictures of {spoken(label)}: {count}: {study.labels[each]}",
         )
-        for each in _some(support, choices.most)
+        for each in evenly(support, choices.most)
     ]
     parts["support"] = Gallery(
         [("", vectors)], title=f"Support vectors of {spoken(label)}: {count}"
@@ -132,12 +133,6 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
         f"{evidence.title}. {verdict}\n{sweep_note(sweep, gamma)}",
         _table(sweep, gamma, label),
     )
-
-
-def _some(rows: list[int], most: int) -> list[int]:
-    """Evenly spaced, because rows come class by class."""
-    count = min(most, len(rows))
-    return [rows[place * len(rows) // count] for place in range(count)]
 
 
 def _count(rows: list[int], most: int) -> str:
@@ -188,4 +183,5 @@ KIND = Kind(
     computed_from=("gamma",),
     methods=("smooth",),
     has_conditions=True,
+    remembered=("most",),
 )

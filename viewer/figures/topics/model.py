@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,52 +12,59 @@ from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.data.display import white_level
 from patchlens.core.decisions.deciding import Decision
-from patchlens.core.decisions.description import error_text, facts, method_behind, name_of
+from patchlens.core.decisions.description import name_of
 from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.methods import METHODS
 from patchlens.core.progress import track
-from patchlens.core.settings import declared
+from patchlens.core.settings import Setting, declared, words
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model
+from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.core.study.deciding import Case, case_in_source, case_in_study, sample_of
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Keeping
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import PICTURE, FileSetting, classes_named, row_named
-from patchlens.viewer.figures.colours import shades
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.pictures import (
     WEIGHT_SCALE,
     class_name,
-    class_scale,
     evidence_panel,
+    model_note,
     picture_panel,
     spoken,
 )
-from patchlens.viewer.figures.topics.regions import DIRECTION_KEY, prototype_group, prototype_panel
-from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text
+from patchlens.viewer.figures.topics.regions import NUMBER_KEY, prototype_group, prototype_panel
+from patchlens.viewer.figures.topics.weights import linear_panel
+
+TRAINED = Setting(
+    "Method", "The method to train; by default the project's.", words={"own": "", **words(*METHODS)}
+)
 
 
-def model_galleries(model: Classifier) -> list[Gallery]:
-    """What the model has learned: a gallery, or one for each member of an automatic model."""
-    mean = to_grey(model.mean_picture_[None])[0]
+def model_galleries(model: Classifier, label: Any = None) -> list[Gallery]:
+    """What the model has learned: a gallery, or one for each member of an automatic model.
+
+    label : the only class to show
+    """
     if not isinstance(model, AutoClassifier):
-        return [_gallery(model, mean)]
-    galleries = (_gallery(member, mean) for member in model.members_)
+        return [_gallery(model, label)]
+    galleries = (_gallery(member, label) for member in model.members_)
     return [
         replace(gallery, title=f"{share:.0%}: {gallery.title}")
         for gallery, share in zip(galleries, model.shares_, strict=True)
     ]
 
 
-def _gallery(model: Classifier, mean: Floats) -> Gallery:
-    title, classes = method_behind(model).title, classes_named("", model.classes_.tolist())
-    if isinstance(model, TrainableSimilarity | SmoothSVM):
-        title += f" on {model.extractor.title}"
+def _gallery(model: Classifier, only: Any) -> Gallery:
+    title, every = estimator_name(model), classes_named("", model.classes_.tolist())
+    classes = every if only is None else [only]
     if isinstance(model, TrainableSimilarity):
         groups = [
             prototype_group(label, (prototype_panel(model, int(at)) for at in np.flatnonzero(own)))
@@ -66,12 +74,8 @@ def _gallery(model: Classifier, mean: Floats) -> Gallery:
         return Gallery(groups, title=title)
     if isinstance(model, SmoothSVM | PCAFisher):
         shown = model.classes_[1:].tolist() if len(classes) == 2 else classes
-        panels = [
-            replace(_weights_panel(model, label, mean), key=f"Discriminant images: {label}")
-            for label in track(shown, "Drawing the model")
-        ]
-        title += f", {gamma_text(model.gamma_)}" if isinstance(model, SmoothSVM) else ""
-        return Gallery([("Discriminant images", panels)], WEIGHT_SCALE, title)
+        panels = [linear_panel(model, label) for label in track(shown, "Drawing the model")]
+        return Gallery([("", panels)], WEIGHT_SCALE, title)
     if isinstance(model, CrossCorrelation):
         panels = [
             replace(
@@ -84,25 +88,11 @@ def _gallery(model: Classifier, mean: Floats) -> Gallery:
         ]
         return Gallery([("Prototypes, matched whole", panels)], title=title)
     plain = replace(
-        shown_picture(model, mean),
+        shown_picture(model, to_grey(model.mean_picture_[None])[0]),
         title="The mean training picture",
         key="It has no prototypes and no discriminant image",
     )
     return Gallery([("It has no prototypes and no discriminant image", [plain])], title=title)
-
-
-def _weights_panel(model: SmoothSVM | PCAFisher, label: str, backdrop: Floats) -> Panel:
-    if isinstance(model, SmoothSVM):
-        panel = discriminant_panel(model, label, backdrop=backdrop)
-        return replace(
-            panel, caption=class_name(label), title=f"{class_name(label)} · {panel.title}"
-        )
-    output, sign = model.output_for(label)
-    weights = sign * model.coef_[output]
-    limit = float(abs(weights).max())
-    name, scale = class_name(label), class_scale(model, label)
-    title = f"{name} · weights to ±{limit:.2g}"
-    return Panel(shades(weights, limit), name, title, weights, scale=scale, mask=model.mask)
 
 
 def shown_picture(model: Classifier, picture: Floats) -> Panel:
@@ -142,6 +132,7 @@ def verdict(case: Case) -> str:
 
 @dataclass(frozen=True)
 class ModelChoices:
+    method: str = TRAINED.field("")
     model: str = FileSetting(
         "Model", "A model file; by default the model that `train` would save."
     ).field("")
@@ -151,18 +142,24 @@ class ModelChoices:
 
 
 def model_for(study: Study, choices: ModelChoices) -> Model:
+    if choices.model and choices.method:
+        raise InputError("Give either a model file or a method to train, not both.")
+    if choices.method not in ("", study.project.keeping.method):
+        # The project's threshold is on the scale of its own method, so it goes too.
+        study = replace(study, project=replace(study.project, keeping=Keeping(choices.method)))
     model = load_model(Path(choices.model)) if choices.model else train_model(study)
+    return at_chosen_threshold(Assessment(model), choices)
+
+
+def at_chosen_threshold(assessment: Assessment, choices: ModelChoices) -> Model:
+    model = assessment.model
     return model if choices.threshold is None else model.at_threshold(choices.threshold)
-
-
-def model_note(model: Model) -> str:
-    return " ".join([*facts(model), error_text(model)]).strip()
 
 
 def model_sheet(model: Model, choices: ModelChoices) -> Sheet:
     note = model_note(model)
     if any(hasattr(each, "regions_") for each in with_members(model.estimator)):
-        note += f"\nUnder a prototype: its number of regions. {DIRECTION_KEY}."
+        note += f"\n{NUMBER_KEY}"
     galleries = model_galleries(model.estimator)
     return Sheet(
         name_of(model), {f"member{at}": each for at, each in enumerate(galleries, 1)}, note
@@ -179,9 +176,15 @@ class DecisionChoices(ModelChoices):
 
 
 def compute_decision(study: Study, choices: DecisionChoices) -> Case:
-    model = model_for(study, choices)
-    if choices.input or model.file:
-        source = choices.input or study.project.source
+    return decision_of(Assessment(model_for(study, choices), study), choices)
+
+
+def decision_of(assessment: Assessment, choices: DecisionChoices) -> Case:
+    model, study = at_chosen_threshold(assessment, choices), assessment.study
+    if study is None and not choices.input:
+        raise InputError("A model holds no pictures to decide on. Name some with --input.")
+    if study is None or choices.input or model.file:
+        source = choices.input or (study.project.source if study else "")
         return case_in_source(model, source, choices.picture, choices.share)
     row = row_named(study, choices.picture) if choices.picture else int(sample_of(study).rows[0])
     return case_in_study(model, study, row, choices.share)
@@ -197,12 +200,15 @@ def decision_sheet(case: Case, choices: DecisionChoices) -> Sheet:
 
 MODEL_KIND = Kind(
     "model",
-    "The model to keep",
+    "What the model learned",
     "A model's prototypes or discriminant images, also from a model file.",
     ModelChoices,
     model_for,
     model_sheet,
-    computed_from=("model", "threshold"),
+    computed_from=("method", "model", "threshold"),
+    methods=tuple(METHODS),
+    of_model=at_chosen_threshold,
+    of_data=("method", "model"),
 )
 
 
@@ -213,5 +219,8 @@ DECISION_KIND = Kind(
     DecisionChoices,
     compute_decision,
     decision_sheet,
-    computed_from=("model", "threshold", "input", "picture", "share"),
+    computed_from=tuple(declared(DecisionChoices)),
+    methods=tuple(METHODS),
+    of_model=decision_of,
+    of_data=("method", "model"),
 )

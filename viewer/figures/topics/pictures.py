@@ -12,9 +12,12 @@ from patchlens.core.arrays import Bools, Floats, Labels, Strings, to_grey
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.display import to_bytes, white_level
 from patchlens.core.data.files import natural_key
+from patchlens.core.decisions.description import error_text, facts
+from patchlens.core.decisions.model import Model
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.pictures import Provenance, unchanged
 from patchlens.core.settings import declared
+from patchlens.core.study.assessment import Assessment, Example
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import AGAINST, FOR, tint
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
@@ -59,6 +62,22 @@ def row_panel(study: Study, row: int, caption: str | None = None) -> Panel:
     title = f"{label or 'no label'} · {role_of(study, row)} · {data.names[row]}"
     panel = picture_panel(data.images[row], data.white, study.mask)
     return replace(panel, caption=label if caption is None else caption, title=title)
+
+
+def example_panel(assessment: Assessment, example: Example) -> Panel:
+    """A picture that a model is tried on, which need not be of a study."""
+    if assessment.study and example.row is not None:
+        return row_panel(assessment.study, example.row)
+    panel = picture_panel(
+        example.picture, white_level(example.picture), assessment.model.estimator.mask
+    )
+    return replace(panel, caption=class_name(example.label), title=example.name)
+
+
+def evenly(rows: list[int], most: int) -> list[int]:
+    """At most `most`, evenly spaced, because rows come class by class and group by group."""
+    count = min(most, len(rows))
+    return [rows[index * len(rows) // count] for index in range(count)]
 
 
 def role_of(study: Study, row: int) -> str:
@@ -165,6 +184,11 @@ def settings_caption(model: Classifier, always: tuple[str, ...], never: str = ""
         for name, setting in declared(model).items()
         if name in always or (name != never and getattr(model, name) != getattr(usual, name))
     )
+
+
+def model_note(model: Model) -> str:
+    """What a model is and how well it does, for the caption of a figure that has no data."""
+    return " ".join([*facts(model), error_text(model)]).strip()
 
 
 def error_caption(study: Study, measurement: Measurement | None) -> str:

@@ -10,9 +10,8 @@ from patchlens.core.arrays import Floats
 from patchlens.core.data.display import white_level
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
-from patchlens.core.settings import Setting
 from patchlens.core.similarity.classifier import TrainableSimilarity
-from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.assessment import Assessment, Example
 from patchlens.core.study.regions import (
     Regions,
 )
@@ -20,29 +19,33 @@ from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.choices import CLASSES, TextSetting, classes_named, numbers_named
+from patchlens.viewer.figures.choices import (
+    CLASSES,
+    PICKED,
+    PROTOTYPES,
+    classes_named,
+    numbers_named,
+)
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.pictures import (
     class_name,
     error_caption,
+    example_panel,
+    model_note,
     natural_order,
     original_of,
     picture_panel,
-    row_panel,
     settings_caption,
     spoken,
 )
 
 MATCH_LIMIT = 1.3  # the darkest shades would vanish on a dark picture
 DIRECTION_KEY = "▲ its own class matches it more than the others do; ▼ less"
-PROTOTYPE = Setting(
-    "Prototype",
-    "Which prototype to show, counted through all the classes in turn.",
-    int,
-    1,
-    words={"auto": None},
+NUMBER_KEY = (
+    "Under each prototype is its number of regions: ▲ where its own class matches them more than "
+    "the others do, ▼ where less."
 )
 HEADER = (
     *("class", "prototype", "picture", "direction", "region"),
@@ -110,9 +113,12 @@ def prototype_group(label: str, panels: Iterable[Panel]) -> tuple[str, list[Pane
     return class_name(label), [replace(each, key=f"{label}: {each.caption}") for each in panels]
 
 
-def compared_panel(regions: Regions, prototype: int, row: int, step: int | None = None) -> Panel:
-    """A picture with each of a prototype's regions coloured by its local match."""
-    [matches] = regions.estimator.local_matches(regions.study.data.images[[row]], prototype)
+def compared_panel(
+    regions: Regions, prototype: int, picture: Example | int, step: int | None = None
+) -> Panel:
+    """A picture, or a study's row, with a prototype's regions coloured by their correlations."""
+    example = picture if isinstance(picture, Example) else Example.of(regions.study, picture)
+    [matches] = regions.estimator.local_matches(example.picture[None], prototype)
     outlines = tuple(
         Outline(
             *corners(region),
@@ -124,7 +130,7 @@ def compared_panel(regions: Regions, prototype: int, row: int, step: int | None 
             zip(regions.estimator.regions_[prototype], matches.tolist(), strict=True)
         )
     )
-    panel = row_panel(regions.study, row, f"S = {matches.mean():.2f}")
+    panel = replace(example_panel(regions.assessment, example), caption=f"S = {matches.mean():.2f}")
     return replace(
         panel,
         title=f"{panel.caption} · {panel.title}",
@@ -148,8 +154,14 @@ def compute_regions(study: Study, _: object) -> Regions:
     return Regions.of(Assessment.train(study, "similarity"))
 
 
+def regions_of(assessment: Assessment, _: object) -> Regions:
+    return Regions.of(assessment)
+
+
 def regions_note(regions: Regions) -> str:
-    model, study = regions.estimator, regions.study
+    model, assessment, study = regions.estimator, regions.assessment, regions.assessment.study
+    if study is None or assessment.origin or model is not assessment.model.estimator:
+        return f"{assessment.name}. {model_note(assessment.model)}"
     trained = counted(len(study.split.train), "picture")
     settings = settings_caption(model, ("features", "region_size"))
     outcome = error_caption(study, regions.assessment.measurement)
@@ -159,17 +171,18 @@ def regions_note(regions: Regions) -> str:
 @dataclass(frozen=True)
 class Choices:
     classes: str = CLASSES.field("")
-    prototypes: str = TextSetting(
-        "Prototypes", "Which of each class's prototypes to show, as in 1-3, 5; by default all."
-    ).field("")
+    prototypes: str = PROTOTYPES.field("")
+    picked: str = PICKED.field("")
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     model, shown = regions.estimator, {}
+    picked = set(numbers_named(choices.picked, len(model.regions_)))
     for label in classes_named(choices.classes, model.classes_.tolist()):
         own = np.flatnonzero(model.classes_[model.prototype_codes_] == label)
-        if places := numbers_named(choices.prototypes, len(own)):
-            shown[label] = own[places].tolist()
+        own = own[numbers_named(choices.prototypes, len(own))]
+        if kept := [each for each in own.tolist() if each in picked]:
+            shown[label] = kept
     if not shown:
         raise InputError("None of these classes has such a prototype. Choose lower numbers.")
     groups = [
@@ -180,16 +193,14 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     return Sheet(
         "Prototypes and their regions",
         {"prototypes": Gallery(groups)},
-        f"Under each prototype is its number of regions: {DIRECTION_KEY}.\n{regions_note(regions)}",
+        f"{NUMBER_KEY}\n{regions_note(regions)}",
         Table(HEADER, rows),
     )
 
 
 def _rows(regions: Regions, prototype: int) -> Iterator[tuple[Any, ...]]:
-    model, name = (
-        regions.estimator,
-        str(regions.study.data.names[regions.prototype_rows[prototype]]),
-    )
+    model, study = regions.estimator, regions.assessment.study
+    name = str(study.data.names[regions.prototype_rows[prototype]]) if study else ""
     about = regions.label_of(prototype), prototype + 1, name, int(model.directions_[prototype])
     for step, region in enumerate(model.regions_[prototype].tolist()):
         yield *about, step + 1, *region, float(model.criteria_[prototype][step])
@@ -203,4 +214,6 @@ KIND = Kind(
     compute_regions,
     sheet,
     methods=("similarity",),
+    remembered=("classes", "picked"),
+    of_model=regions_of,
 )

@@ -6,6 +6,7 @@ import numpy as np
 
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.study.assessment import Example
 from patchlens.core.study.regions import (
     PrototypeMatches,
     Regions,
@@ -14,7 +15,7 @@ from patchlens.core.study.regions import (
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, share_histogram
-from patchlens.viewer.figures.choices import PICTURE, place_of, row_named
+from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
@@ -26,13 +27,13 @@ from patchlens.viewer.figures.topics.pictures import (
     spoken,
 )
 from patchlens.viewer.figures.topics.regions import (
-    PROTOTYPE,
     compared_panel,
     compute_regions,
     corners,
     direction_caption,
     prototype_in_detail,
     regions_note,
+    regions_of,
 )
 
 BINS = np.linspace(-1, 1, 41)
@@ -49,7 +50,9 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     )
     colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
     panel = row_panel(regions.study, row, f"{found.matches[place, step]:.2f}")
-    return replace(panel, outlines=(Outline(*region, colour=colour),))
+    return replace(
+        panel, outlines=(Outline(*region, colour=colour, dashed=not found.is_own[place]),)
+    )
 
 
 def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None = None) -> Chart:
@@ -97,38 +100,40 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    model, study = regions.estimator, regions.study
+    model, study = regions.estimator, regions.assessment.study
     prototype = place_of(choices.prototype or 1, len(model.regions_), "prototype")
     count = len(model.regions_[prototype])
     step = place_of(choices.region or count, count, "region")
-    row = row_named(study, choices.picture) if choices.picture else regions.typical_row(prototype)
-    found, label = match_prototype(regions, prototype), regions.label_of(prototype)
-    ranking = found.ranking[step].tolist()
-
-    def ranked(row: int, key: str) -> Panel:
-        panel = ranked_panel(found, step, row)
-        outlines = tuple(each._replace(bold=True) for each in panel.outlines)
-        return replace(panel, outlines=outlines, key=f"{key}: {panel.caption}")
-
-    best = [ranked(row, f"Best matches of region {step + 1}") for row in ranking[:RANKED]]
-    worst = [ranked(row, "Worst matches") for row in ranking[::-1][:RANKED]]
+    example, note = regions.example_of(prototype), direction_caption(model, prototype)
+    if study and choices.picture:
+        example = Example.of(study, row_named(study, choices.picture))
     parts: dict[str, Part] = {
         "prototype": prototype_in_detail(regions, prototype, step),
-        "picture": compared_panel(regions, prototype, row, step),
+        "picture": compared_panel(regions, prototype, example, step),
         "criterion": criterion_chart(model, prototype, step),
-        "similarities": distribution_chart(found, step),
-        "matches": Gallery(
-            [("highest correlation", best), ("lowest correlation", worst)],
-            title=f"Training pictures ranked by region {step + 1}",
-        ),
     }
-    orange, blue = (spoken(label), rival_of(model, label))[:: side_of(model, label)]
+    if study:
+        found, label = match_prototype(regions, prototype), regions.label_of(prototype)
+        parts |= {"similarities": distribution_chart(found, step), "matches": _ranked(found, step)}
+        note += f" In the ranking, the region is dashed in pictures of {rival_of(model, label)}."
+    title = f"Selection of regions, at region {step + 1} of {count}"
     return Sheet(
-        f"Selection of regions, at region {step + 1} of {count}",
-        parts,
-        f"{direction_caption(model, prototype)} Among the ranked pictures, the region is orange "
-        f"for {orange} and blue for {blue}.\n{regions_note(regions)}",
+        title, parts, f"{note}\n{regions_note(regions)}", breaks=("criterion",) if study else ()
     )
+
+
+def _ranked(found: PrototypeMatches, step: int) -> Gallery:
+    def panel(row: int, key: str) -> Panel:
+        plain = ranked_panel(found, step, row)
+        outlines = tuple(each._replace(bold=True) for each in plain.outlines)
+        caption = plain.caption.replace("-", "−")
+        return replace(plain, caption=caption, outlines=outlines, key=f"{key}: {plain.caption}")
+
+    ranking = found.ranking[step].tolist()
+    best = [panel(row, f"Best matches of region {step + 1}") for row in ranking[:RANKED]]
+    worst = [panel(row, "Worst matches") for row in ranking[::-1][:RANKED]]
+    title = f"Training pictures by their correlation in region {step + 1}"
+    return Gallery([("highest", best), ("lowest", worst)], title=title)
 
 
 KIND = Kind(
@@ -139,4 +144,6 @@ KIND = Kind(
     compute_regions,
     sheet,
     methods=("similarity",),
+    of_model=regions_of,
+    of_data=("picture",),
 )

@@ -14,7 +14,7 @@ from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_na
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.pictures import class_colours, rival_of, roles_of, spoken
-from patchlens.viewer.figures.topics.regions import compute_regions, regions_note
+from patchlens.viewer.figures.topics.regions import compute_regions, regions_note, regions_of
 
 MOST_DOTS = 1500  # of each kind in the scatter
 
@@ -91,4 +91,5 @@ KIND = Kind(
     compute_regions,
     sheet,
     methods=("similarity",),
+    of_model=regions_of,
 )

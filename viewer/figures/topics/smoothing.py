@@ -5,10 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+from patchlens.core.baselines.pca import PCAFisher
+from patchlens.core.classifier import Classifier
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA, STOPS
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, solve_sweep
 from patchlens.core.text import counted
@@ -16,6 +20,7 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.choices import (
     LABEL,
+    ROWS,
     TextSetting,
     class_named,
     classes_named,
@@ -29,10 +34,11 @@ from patchlens.viewer.figures.topics.pictures import (
     WEIGHT_SCALE,
     class_name,
     error_caption,
+    model_note,
     settings_caption,
     spoken,
 )
-from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text
+from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text, linear_panel
 
 CHANNEL = Setting("Channel", "Which channel of the features to show; 0 shows them all.", int)
 GAMMAS = TextSetting(
@@ -158,20 +164,47 @@ def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
 @dataclass(frozen=True)
 class DiscriminantChoices(AtGamma):
     gammas: str = GAMMAS.field(", ".join(f"{gamma:g}" for gamma in LANDMARKS))
-    classes: str = TextSetting(
-        "Rows", "The classes that get a row of small images, with commas between them, or all."
-    ).field("")
+    classes: str = ROWS.field("")
     channel: int = CHANNEL.field(0)
 
 
-def discriminant_sheet(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
-    gamma, gammas = gamma_of(sweep, choices), gammas_named(choices.gammas)
-    sweep = sweep.holding([gamma, *gammas])
-    classes = sweep.estimators[gamma].classes_.tolist()
+def discriminant_sheet(result: Sweep | Assessment, choices: DiscriminantChoices) -> Sheet:
+    return (
+        _along_gamma(result, choices) if isinstance(result, Sweep) else _as_it_is(result, choices)
+    )
+
+
+def _chosen_classes(estimator: Classifier, choices: DiscriminantChoices) -> tuple[str, list[str]]:
+    """The class of the large image, and those of the small ones."""
+    classes = estimator.classes_.tolist()
     wants_all = choices.classes == "all" and "all" not in classes
     labels = classes_named("" if wants_all else choices.classes, classes)
-    label = label_of(sweep, choices.label or (labels[0] if choices.classes else ""))
-    labels = labels if choices.classes else [label]
+    label = class_named(choices.label or (labels[0] if choices.classes else ""), classes)
+    return label, labels if choices.classes else [label]
+
+
+def _as_it_is(assessment: Assessment, choices: DiscriminantChoices) -> Sheet:
+    """Of a model that has one γ, and cannot be solved at another."""
+    linear = [each for each, _ in assessment.members if isinstance(each, SmoothSVM | PCAFisher)]
+    if not linear:
+        raise InputError(f"{assessment.name} has no discriminant image. Draw the figure model.")
+    estimator, channel = linear[0], None
+    if choices.channel and isinstance(estimator, SmoothSVM):
+        channel = place_of(choices.channel, len(estimator.extractor.channels), "channel")
+    label, labels = _chosen_classes(estimator, choices)
+    large = linear_panel(estimator, label, channel)
+    parts: dict[str, Part] = {"weights": large}
+    if labels != [label]:
+        panels = [linear_panel(estimator, each, channel) for each in track(labels, "Drawing")]
+        parts["classes"] = Gallery([("", panels)], WEIGHT_SCALE, "By class")
+    note = f"{_key_to(large)} {assessment.name}. {model_note(assessment.model)}"
+    return Sheet(f"Discriminant image of {spoken(label)}", parts, note)
+
+
+def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
+    gamma, gammas = gamma_of(sweep, choices), gammas_named(choices.gammas)
+    sweep = sweep.holding([gamma, *gammas])
+    label, labels = _chosen_classes(sweep.estimators[gamma], choices)
     large = weights_panel(sweep, gamma, label, choices.channel)
     parts: dict[str, Part] = {"weights": large, "errors": error_chart(sweep, gamma)}
 
@@ -185,7 +218,9 @@ def discriminant_sheet(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
             ("" if is_alone else class_name(each), [small(each, at) for at in gammas])
             for each in track(labels, "Gathering images")
         ]
-        parts["gammas"] = Gallery(groups, None if is_alone else WEIGHT_SCALE, "Along γ")
+        parts["gammas"] = Gallery(
+            groups, None if is_alone else WEIGHT_SCALE, "Discriminant images along γ"
+        )
     return Sheet(
         f"Discriminant image of {spoken(label)}",
         parts,
@@ -248,7 +283,7 @@ def _titled(sweep: Sweep, choices: SweepChoices, parts: dict[str, Part], panel: 
     )
 
 
-DISCRIMINANT_KIND = Kind(
+DISCRIMINANT_KIND = Kind[Sweep | Assessment, DiscriminantChoices](
     "discriminant",
     "Discriminant image",
     "The discriminant image at one γ, the error against γ, and small images along γ.",
@@ -258,6 +293,9 @@ DISCRIMINANT_KIND = Kind(
     computed_from=("gamma",),
     methods=("smooth",),
     has_conditions=True,
+    remembered=("gammas", "classes"),
+    of_model=lambda assessment, _: assessment,
+    of_data=("gamma", "gammas"),
 )
 
 
@@ -270,5 +308,6 @@ SWEEP_KIND = Kind(
     sweep_sheet,
     methods=("smooth",),
     has_conditions=True,
+    remembered=("gammas",),
     frames=sweep_frames,
 )

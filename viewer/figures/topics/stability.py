@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from patchlens.core.arrays import Floats
 from patchlens.core.study.regions import (
     FRESH_POOLS,
     Regions,
@@ -10,38 +9,43 @@ from patchlens.core.study.regions import (
     measure_stability,
 )
 from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.chart import Numbers
 from patchlens.viewer.figures.choices import LABEL, class_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.pictures import class_name, map_panel
-from patchlens.viewer.figures.topics.regions import compute_regions, regions_note
+from patchlens.viewer.figures.topics.regions import compute_regions, regions_note, regions_of
 
 
 def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     """Where the class's regions fall in this model, and on average in fresh pools."""
-    model = stability.regions.estimator
-    data, rows = stability.regions.study.data, stability.regions.study.split.train
-    mean = data.images[rows[data.labels[rows] == stability.label]].mean(axis=0)
-    top = float(max(stability.in_model.max(), stability.in_fresh_pools.max()))
+    regions, label, own, fresh = (
+        stability.regions,
+        stability.label,
+        stability.in_model,
+        stability.in_fresh_pools,
+    )
+    top, pools = float(max(own.max(), fresh.max())), f"mean of {FRESH_POOLS} fresh pools"
+    return _counts_panel(regions, label, own, top), _counts_panel(regions, label, fresh, top, pools)
+
+
+def _counts_panel(
+    regions: Regions, label: str, counts: Numbers, top: float, caption: str = "this model"
+) -> Panel:
+    """Over the class's mean training picture, or without data over that of all classes."""
+    model, study = regions.estimator, regions.assessment.study
+    mean = model.mean_picture_
+    if study:
+        rows = study.split.train
+        mean = study.data.images[rows[study.data.labels[rows] == label]].mean(axis=0)
     ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
-
-    def panel(counts: Floats, caption: str, key: str) -> Panel:
-        return replace(
-            map_panel(counts, top, mean, model.mask),
-            caption=caption,
-            title=f"{class_name(stability.label)}: {caption}",
-            key=f"{stability.label}: {key}",
-            scale=Scale("0", "regions covering a pixel", f"{top:.3g}", ramp),
-        )
-
-    return (
-        panel(stability.in_model.astype(float), "this model", "this model"),
-        panel(
-            stability.in_fresh_pools,
-            f"mean of {FRESH_POOLS} resampled pools",
-            f"mean of {FRESH_POOLS} fresh pools",
-        ),
+    return replace(
+        map_panel(counts.astype(float), top, mean, model.mask),
+        caption=caption,
+        title=f"{class_name(label)}: {caption}",
+        key=f"{label}: {caption}",
+        scale=Scale("0", "regions covering a pixel", f"{top:.3g}", ramp),
     )
 
 
@@ -52,10 +56,15 @@ class Choices:
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     label = class_named(choices.label, regions.estimator.classes_.tolist())
-    in_model, resampled = stability_panels(measure_stability(regions, label))
+    if regions.assessment.study is None:
+        counts = regions.estimator.region_counts(label)
+        panel = _counts_panel(regions, label, counts, float(counts.max()))
+        note = f"Over all prototypes of the class. {regions_note(regions)}"
+        return Sheet("Where the regions fall", {"model": panel}, note)
+    in_model, fresh = stability_panels(measure_stability(regions, label))
     return Sheet(
         "Where the regions fall",
-        {"model": in_model, "resampled": resampled},
+        {"model": in_model, "pools": fresh},
         "Over all prototypes of the class. A place that is bright in both maps is stable; one that "
         f"is bright only in the first owes that to its pool.\n{regions_note(regions)}",
     )
@@ -69,4 +78,5 @@ KIND = Kind(
     compute_regions,
     sheet,
     methods=("similarity",),
+    of_model=regions_of,
 )

@@ -1,16 +1,17 @@
-"""A smoothed SVM's weights as a panel, drawn as its extractor asks."""
+"""A linear model's weights as a panel, drawn as its extractor asks."""
 
 from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
+from patchlens.core.arrays import Floats, to_grey
+from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
-from patchlens.viewer.figures.topics.pictures import class_scale
+from patchlens.viewer.figures.topics.pictures import class_name, class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
 # Bands of strength, as shares of the strongest. Each is stronger and thicker than the one before.
@@ -60,6 +61,20 @@ def discriminant_panel(
         scale=panel.scale or class_scale(model, label),
         key=caption,
     )
+
+
+def linear_panel(model: SmoothSVM | PCAFisher, label: str, channel: int | None = None) -> Panel:
+    """The discriminant image of a model without its data, named after its class."""
+    if isinstance(model, SmoothSVM):
+        panel = discriminant_panel(model, label, channel, to_grey(model.mean_picture_[None])[0])
+    else:
+        output, sign = model.output_for(label)
+        weights = sign * model.coef_[output]
+        limit, scale = float(abs(weights).max()), class_scale(model, label)
+        pixels, title = colours.shades(weights, limit), f"weights to ±{limit:.2g}"
+        panel = Panel(pixels, title=title, values=weights, scale=scale, mask=model.mask)
+    name, key = class_name(label), f"Discriminant images: {label}"
+    return replace(panel, caption=name, title=f"{name} · {panel.title}", key=key)
 
 
 def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats) -> Panel:

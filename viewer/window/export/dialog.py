@@ -1,7 +1,6 @@
 """Choose a figure, see it as it will be written, and save or copy it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,9 +39,6 @@ class ExportDialog(QDialog):
     def __init__(self, parent: QWidget, session: Session, offers: Sequence[Offer]) -> None:
         super().__init__(parent)
         self._window, self._session = parent, session
-        if session.jobs.progress is not None:
-            # A page at work may still show the result of older settings.
-            offers = [replace(offer, result=None) for offer in offers]
         self._jobs = Jobs(session.jobs)
         self._lane = self._jobs.lane()
         self._saving: Path | None = None
@@ -219,4 +215,8 @@ class ExportDialog(QDialog):
 def _draft(session: Session, offer: Offer) -> tuple[Draft, Any]:
     kind = kind_named(offer.kind)
     choices = kind.choose(offer.choices)
-    return Draft(session.study, kind, choices, offer.result), choices
+    if offer.subject:
+        return Draft(offer.subject, kind, choices, offer.result), choices
+    # A page at work may still show the result of older settings.
+    result = offer.result if session.jobs.progress is None else None
+    return Draft(session.study, kind, choices, result), choices

@@ -11,6 +11,8 @@ from PyQt6.QtWidgets import QComboBox, QLineEdit, QScrollArea, QStackedWidget, Q
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting, declared, words
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import (
     CLASSES,
     LABEL,
@@ -51,7 +53,7 @@ class Options(QWidget):
         """drafts : each with the choices that its page made"""
         super().__init__()
         self._drafts, self._contents = drafts, Contents()
-        self._memory = recall(drafts[0][0].source_name)
+        self._memory = recall(drafts[0][0].project.source)
         # Choices that a page makes too, or that need training, hold only while the dialog is open.
         self._typed: list[dict[str, Any]] = [{} for _ in drafts]
         self.figures, self.formats = _list("Which figure to export."), _list("The file's format.")
@@ -149,7 +151,8 @@ class Options(QWidget):
         return holding(column(size, look, None, spacing=10))
 
     def _form_for(self, draft: Draft) -> SettingsForm:
-        settings = declared(draft.kind.choices).items()
+        fixed = () if isinstance(draft.subject, Study) else draft.kind.of_data
+        settings = [each for each in declared(draft.kind.choices).items() if each[0] not in fixed]
         shown = {name: _as_list(each, draft) for name, each in settings if each not in CLICKED}
         form = SettingsForm(shown, upright=True)
         for each in form.findChildren(QComboBox):
@@ -262,7 +265,15 @@ def _as_list(setting: Setting, draft: Draft) -> Setting:
         titles = {method.title: name for name, method in METHODS.items()}
         return Setting(setting.label, setting.help, words={"lowest error": "", **titles})
     if setting is CHANNEL:
-        channels = draft.study.build("smooth").extractor.channels
+        subject = draft.subject
+        shown = (
+            [subject.build("smooth")]
+            if isinstance(subject, Study)
+            else [each for each, _ in subject.members]
+        )
+        channels = next(
+            (each.extractor.channels for each in shown if isinstance(each, SmoothSVM)), ()
+        )
         numbers = {each.name: number for number, each in enumerate(channels, 1)}
         return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **numbers})
     return setting

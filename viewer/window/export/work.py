@@ -135,7 +135,7 @@ def _contents(request: Request) -> Contents:
     estimator = result.model
     labels = classes_named(getattr(choices, "classes", ""), draft.classes)
     own = estimator.classes_[estimator.prototype_codes_]
-    shown = [index for index in by_class(estimator)[0] if own[index] in labels]
+    shown = [index for index in by_class(estimator)[0] if str(own[index]) in labels]
     panels = (prototype_panel(estimator, index) for index in shown if len(shown) <= MOST_ICONS)
     return contents._replace(
         prototypes={str(index + 1): prototype_name(estimator, index) for index in shown},

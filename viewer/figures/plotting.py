@@ -1,0 +1,130 @@
+"""`plot`: any kind of figure from Python, as a matplotlib Figure."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from patchlens.core.classifier import Classifier
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.reading import Reading
+from patchlens.core.decisions.model import Model
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.conditions import Conditions
+from patchlens.core.evaluation.splits import hold_out
+from patchlens.core.methods import METHODS
+from patchlens.core.settings import Setting, declared
+from patchlens.core.storage.models import MODEL_SUFFIX
+from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.edits import with_reading, with_seed
+from patchlens.core.study.loaded import Loaded
+from patchlens.core.study.photos import Photos
+from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
+from patchlens.core.study.study import Study, open_study, revise
+from patchlens.viewer.figures.choices import TextSetting, list_text
+from patchlens.viewer.figures.kind import Kind, Subject
+from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.registry import KINDS
+from patchlens.viewer.figures.writing import Draft
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Source = str | os.PathLike[str] | Project | Dataset | Model | Classifier | Subject
+
+
+def plot(kind: str, source: Source, /, **options: Any) -> "Figure":
+    """The figure that `patchlens figure KIND SOURCE` would write.
+
+    source : pictures, a project or a model, as a path or as the object
+    options : the command's flags with underscores, as in `width_mm="single"` or `gamma=10`.
+        Lists, dictionaries and pairs of limits may be given as such.
+    """
+    if kind not in KINDS:
+        raise InputError(f"There is no figure {kind!r:.40}. Choose from {', '.join(KINDS)}.")
+    chosen = KINDS[kind]
+    settings = {
+        name: s for method in chosen.methods for name, s in METHODS[method].settings.items()
+    }
+    settings |= declared(Conditions) if chosen.has_conditions else {}
+    settings |= declared(Reading) | declared(chosen.choices) | declared(Layout)
+    if unknown := options.keys() - settings.keys() - {"seed", "shape"}:
+        raise InputError(f"The figure {kind} has no option {min(unknown)}. See its --help.")
+    values = {name: _value(name, settings.get(name), each) for name, each in options.items()}
+    layout = Layout(**_among(values, declared(Layout)))
+    subject = _subject(chosen, source, values)
+    choices = chosen.choices_for(subject, values)
+    return Draft(subject, chosen, choices).figure(choices, layout)
+
+
+def is_model_file(path: str) -> bool:
+    return path.lower().endswith(MODEL_SUFFIX)
+
+
+def refuse_training(
+    kind: Kind[Any, Any], names: Iterable[str], spelt: Callable[[str], str] = str
+) -> None:
+    """Fail on an option among `names` that only training would use, for a model is as it is."""
+    usable = (declared(kind.choices).keys() - set(kind.of_data)) | declared(Layout).keys()
+    if unused := set(names) - usable:
+        raise InputError(f"A model is drawn as it is. Omit {spelt(min(unused))}, or give pictures.")
+
+
+def _value(name: str, setting: Setting | None, value: Any) -> Any:
+    """An option as its setting holds it."""
+    if not isinstance(setting, TextSetting):
+        return setting.words.get(value, value) if setting and isinstance(value, str) else value
+
+    def text(each: Any) -> str:
+        if isinstance(each, str) or not isinstance(each, Iterable):
+            return str(each)
+        if name.endswith("limits"):
+            return ":".join("" if end is None else str(end) for end in each)
+        return list_text(map(str, each))
+
+    if isinstance(value, Mapping):
+        return list_text(f"{key}={text(each)}" for key, each in value.items())
+    return text(value)
+
+
+def _among(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: values[name] for name in names if name in values}
+
+
+def _subject(kind: Kind[Any, Any], source: Source, values: Mapping[str, Any]) -> Subject:
+    if isinstance(source, str | os.PathLike):
+        path = os.path.expanduser(source)  # noqa: PTH111
+        if is_model_file(path):
+            source = Assessment.load(Path(path))
+        else:
+            source = load_project(path) if path.lower().endswith(PROJECT_SUFFIX) else Project(path)
+    if isinstance(source, Model | Classifier | Assessment):
+        refuse_training(kind, values)
+        return source if isinstance(source, Assessment) else Assessment(Model.of(source))
+    if isinstance(source, Project):
+        return open_study(_project(kind, source, values))
+    if not isinstance(source, Dataset | Study):
+        raise InputError(f"Give pictures, a project or a model, not a {type(source).__name__}.")
+    if isinstance(source, Study):
+        return revise(source, _project(kind, source.project, values))
+    if reading := _among(values, ["shape", *declared(Reading)]):
+        raise InputError(f"This data set is read already. Give {min(reading)} to load_dataset.")
+    project = _project(kind, Project(source.title), values)
+    loaded = Loaded(source, Photos(project.source, project.reading))
+    return Study(project, loaded, source, source.labels, hold_out(source, project.seed))
+
+
+def _project(kind: Kind[Any, Any], project: Project, values: Mapping[str, Any]) -> Project:
+    """With the reading options, seed, conditions and methods' settings among `values`."""
+    for name, value in _among(values, ["shape", *declared(Reading)]).items():
+        project = with_reading(project, name, value)[0]
+    if "seed" in values:
+        project = project if values["seed"] == project.seed else with_seed(project, values["seed"])
+        values = {"random_state": values["seed"], **values}
+    for method in kind.methods:
+        if given := _among(values, METHODS[method].settings):
+            project = project.with_settings(method, **given)
+    conditions = _among(values, declared(Conditions) if kind.has_conditions else ())
+    return replace(project, conditions=replace(project.conditions, **conditions))

@@ -1,0 +1,107 @@
+"""A pinned model beside the current one: before and after a mask, a feature or a γ."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.errors import InputError
+from patchlens.core.methods import METHODS
+from patchlens.core.study.assessment import Assessment, Example
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.choices import LABEL, PICTURE, FileSetting, class_named, row_named
+from patchlens.viewer.figures.editing import panels_in
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.topics.model import TRAINED, model_galleries
+from patchlens.viewer.figures.topics.pictures import (
+    class_name,
+    evidence_panel,
+    example_panel,
+    spoken,
+)
+
+Pair = tuple[Assessment, Assessment]  # the pinned model, and the current one
+ROLES = "pinned", "current"
+
+
+@dataclass(frozen=True)
+class Choices:
+    pinned: str = FileSetting("Pinned model", "The model file to show beside this one.").field("")
+    method: str = TRAINED.field("")
+    label: str = LABEL.field("")
+    picture: str = PICTURE.field("")
+
+
+def compute(study: Study, choices: Choices) -> Pair:
+    pinned = _load_pinned(choices)
+    return pinned, Assessment.train(study, choices.method or study.project.keeping.method)
+
+
+def _load_pinned(choices: Choices) -> Assessment:
+    if not choices.pinned:
+        raise InputError("Name the model file to show beside this one, with --pinned.")
+    return Assessment.load(Path(choices.pinned))
+
+
+def sheet(pair: Pair, choices: Choices) -> Sheet:
+    before, after = (each.model.estimator.classes_.tolist() for each in pair)
+    if not (shared := [label for label in after if label in before]):
+        raise InputError("The two models have no class in common, so they cannot be compared.")
+    label, study = class_named(choices.label, shared), pair[1].study
+    parts: dict[str, Part] = {}
+    for role, each in zip(ROLES, pair, strict=True):
+        galleries = model_galleries(each.model.estimator, label)
+        for number, gallery in enumerate(galleries, 1):
+            member = f"member {gallery.title}, " * (len(galleries) > 1)
+            title = f"{role.capitalize()} · {each.name}, {member}{each.error_text}"
+            name = f"{role}{number if len(galleries) > 1 else ''}"
+            parts[name] = _part(replace(gallery, title=title), name)
+    if study and (example := _example(study, label, choices.picture)):
+        judges = [at for at, each in enumerate(pair) if each.can_judge(example)]
+        parts["picture"] = replace(example_panel(pair[1], example), key="picture")
+        for at in judges:
+            parts[f"{ROLES[at]}-evidence"] = _evidence(pair[at], ROLES[at], example, label)
+    notes = (f"{role.capitalize()}: {e.error_caption}" for role, e in zip(ROLES, pair, strict=True))
+    return Sheet(f"Two models of {spoken(label)}", parts, " ".join(notes), breaks=("picture",))
+
+
+def _part(gallery: Gallery, name: str) -> Panel | Gallery:
+    """A single image is drawn large, so that the two stand side by side."""
+    groups = [
+        (heading, [replace(panel, key=f"{name}: {panel.key}") for panel in panels])
+        for heading, panels in gallery.groups
+    ]
+    panels = panels_in(gallery := replace(gallery, groups=groups))
+    return replace(panels[0], title=gallery.title) if len(panels) == 1 else gallery
+
+
+def _example(study: Study, label: Any, name: str) -> Example | None:
+    """The named picture, or else the class's first held-out one."""
+    if name:
+        return Example.of(study, row_named(study, name))
+    rows = study.split.test[np.flatnonzero(study.data.labels[study.split.test] == label)]
+    return Example.of(study, int(rows[0])) if len(rows) else None
+
+
+def _evidence(assessment: Assessment, role: str, example: Example, label: Any) -> Panel:
+    panel = evidence_panel(assessment.model.estimator, example.picture, label)
+    predicted = class_name(assessment.judge(example).predicted)
+    title = f"{role.capitalize()} · evidence {panel.caption}, predicts {predicted}"
+    return replace(panel, title=title, key=f"{role}: evidence")
+
+
+KIND = Kind(
+    "pinned",
+    "Beside the pinned model",
+    "What two models have learned of one class, and their evidence on one picture.",
+    Choices,
+    compute,
+    sheet,
+    computed_from=("pinned", "method"),
+    methods=tuple(METHODS),
+    of_model=lambda assessment, choices: (_load_pinned(choices), assessment),
+    of_data=("method",),
+)
