@@ -18,7 +18,7 @@ from patchlens.core.storage.png_files import file_of, png_names, save_png
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.matching import PAGE_OR_BOX
 from patchlens.core.study.study import Study
-from patchlens.core.study.table_update import BOX_COLUMNS, ExistingTable, Record
+from patchlens.core.study.table_update import BOX_COLUMNS, ExistingTable, ExportedPicture
 from patchlens.core.text import counted
 
 COLUMNS = ("file", "label", "group", "split", "exclude", *BOX_COLUMNS, "groups_from")
@@ -71,7 +71,7 @@ def export_labels(study: Study, table: Path) -> str:
     return " ".join(said)
 
 
-def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[Record]:
+def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[ExportedPicture]:
     """files : of the entries, and then of the pictures that the source itself excludes"""
     project, data = study.project, study.data
     blank = dict.fromkeys(COLUMNS, "")
@@ -90,9 +90,9 @@ def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[R
         edits = {"label": label != entry.label, "group": name in project.groups}
         edits |= {"exclude": bool(exclude)} | dict.fromkeys(BOX_COLUMNS, box != entry.box)
         edited = frozenset(column for column, holds in edits.items() if holds)
-        yield Record(dict(zip(COLUMNS, cells, strict=True)), entry, box, edited)
+        yield ExportedPicture(dict(zip(COLUMNS, cells, strict=True)), entry, box, edited)
     for file in files[len(entries) :]:
-        yield Record(blank | {"file": file, "exclude": "yes"})
+        yield ExportedPicture(blank | {"file": file, "exclude": "yes"})
 
 
 def _is_one_of_several(study: Study, table: Path) -> bool:

@@ -29,7 +29,7 @@ from patchlens.core.table import guarded
 BOX_COLUMNS = ("x", "y", "width", "height", "angle")
 
 
-class Record(NamedTuple):
+class ExportedPicture(NamedTuple):
     """One picture as it is exported."""
 
     cells: dict[str, str]  # by the columns of a new table
@@ -64,7 +64,7 @@ class ExistingTable:
         except AmbiguousSourceError:
             self._reader = TableReader(table, replace(options, labels_from="none"), False)
 
-    def update(self, records: Sequence[Record], adds_rows: bool) -> list[str]:
+    def update(self, records: Sequence[ExportedPicture], adds_rows: bool) -> list[str]:
         """Take in the records. Returns a sentence for each thing that the table cannot hold."""
         header = self._header_line()
         rows, (columns, remarks) = self._rows_of(records), self._columns(records, header)
@@ -146,7 +146,7 @@ class ExistingTable:
         self._table = table._replace(rows=[Row(number + 1, cells) for number, cells in table.rows])
         return header
 
-    def _rows_of(self, records: Sequence[Record]) -> list[list[Row]]:
+    def _rows_of(self, records: Sequence[ExportedPicture]) -> list[list[Row]]:
         """Each record's rows. Among the objects of one photo, its box tells which they are."""
         by_photo = defaultdict(list)
         for row, cell in zip(self._table.rows, self._table.files, strict=True):
@@ -161,7 +161,7 @@ class ExistingTable:
             for record, photo in zip(records, photos, strict=True)
         ]
 
-    def _own(self, record: Record, rows: list[Row]) -> list[Row]:
+    def _own(self, record: ExportedPicture, rows: list[Row]) -> list[Row]:
         file, entry, columns = record.cells["file"], record.entry, self._reader.boxes
         numbers = PAGE_OR_BOX.findall(file)
         numbered = [
@@ -182,7 +182,7 @@ class ExistingTable:
         return by_box or numbered * bool(numbers)
 
     def _columns(
-        self, records: Sequence[Record], header: list[str]
+        self, records: Sequence[ExportedPicture], header: list[str]
     ) -> tuple[Mapping[str, int], list[str]]:
         """Where each kind of cell goes. A column is added only if it has something to say."""
         reader, names = self._reader, self._table.header
@@ -209,7 +209,7 @@ class ExistingTable:
                 header.append(kind)
         return columns, remarks
 
-    def _takes(self, record: Record, kind: str, cell: str, header: list[str]) -> bool:
+    def _takes(self, record: ExportedPicture, kind: str, cell: str, header: list[str]) -> bool:
         """Whether a cell is overwritten. What a person did not edit keeps its own spelling."""
         if record.entry is None or kind == "file":
             return kind == "file" and cell.startswith(f"{self._path.stem}-pictures")
