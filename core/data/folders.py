@@ -53,7 +53,7 @@ def _interpreted(roles: Roles, counts: Mapping[str, int]) -> Roles:
 
 
 def _without_strays(roles: Roles, counts: Mapping[str, int]) -> Roles:
-    """The roles in folders, if only a few pictures lie loose beside them."""
+    """Those of the folders alone, if only a few pictures lie loose beside them."""
     inside = {folder: role for folder, role in roles.items() if role.folders}
     loose, every = _count(roles.keys() - inside.keys(), counts), _count(roles, counts)
     return inside if 0 < loose <= max(STRAYS, every / 20) and 2 * loose < every else {}
@@ -78,7 +78,7 @@ def _unwrapped(roles: Roles) -> Roles:
 
 
 def _within_container(roles: Roles, counts: Mapping[str, int]) -> Roles:
-    """The roles in a folder such as images/ that holds several folders, or nearly all pictures."""
+    """Those inside a folder such as images/ that holds several folders, or nearly all pictures."""
     inside = {
         folder: role
         for folder, role in roles.items()

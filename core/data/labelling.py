@@ -61,7 +61,7 @@ DESCRIPTIONS = {
 
 
 def label_by_layout(listing: Listing, roles: list[FolderRole], choice: str) -> str | None:
-    """Label the entries, which lie in `roles`, as `labels_from` says. Returns a note on how."""
+    """Label the entries, whose folders have `roles`, as `labels_from` says. Returns a note on how."""
     rule = _choose(listing, roles) if choice == "auto" else choice
     if rule not in DESCRIPTIONS:
         return None

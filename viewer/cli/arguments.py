@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.patterns import PatternSetting
+from patchlens.core.data.preview import by_cause
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.features.registry import extractor_for
@@ -21,14 +23,13 @@ from patchlens.core.study.lineup import PAPER, PAPER_FIXES, base_of
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
 from patchlens.core.study.study import Study, open_study, revise
-from patchlens.core.text import counted
 from patchlens.viewer.cli.console import note
 from patchlens.viewer.figures.choices import classes_named
 
 Holder = TypeVar("Holder")
 MOST_SKIPPED = 10
 SOURCE_HELP = (
-    "A folder, archive or array file of pictures, a project (.plp), "
+    "A folder, archive, table, annotation or array file of pictures, a project (.plp), "
     "or demo:faces, demo:clothes, demo:parts or demo:textures."
 )
 
@@ -49,6 +50,7 @@ def add_settings(
         default = setting.format(getattr(defaults, name)) if hasattr(defaults, name) else ""
         allowed = setting.describe() + (f"; default {default}" if default else "")
         options: dict[str, Any] = {
+            "action": "extend" if isinstance(setting, PatternSetting) else "store",
             "type": partial(_parsed, setting),
             "metavar": {int: "N", float: "X", None: "TEXT"}[setting.number],
             "help": f"{setting.help} ({allowed})".replace("%", "%%"),
@@ -181,21 +183,22 @@ def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
 
 
 def open_noted(project: Project) -> Study:
-    """Open a project, and say what was left out or has changed."""
+    """Open a project, and say what was left out, what has changed, and how else it can be read."""
     study = open_study(project)
     for change in study.changes:
         note(f"Since the project was saved, {change}")
     note_skipped(study.data.skipped)
+    for alternative in study.data.alternatives:
+        note(f"It can also be read with {alternative}")
     return study
 
 
 def note_skipped(skipped: Iterable[Skipped]) -> None:
-    every = list(skipped)
+    every = by_cause(skipped)
     for name, reason in every[:MOST_SKIPPED]:
         note(f"Skipped {name}: {reason}")
     if len(every) > MOST_SKIPPED:
-        more = counted(len(every) - MOST_SKIPPED, "more file")
-        note(f"Skipped {more}, which `patchlens info` lists.")
+        note("Skipped more, which `patchlens info` lists.")
 
 
 def _parsed(setting: Setting, text: str) -> Any:
