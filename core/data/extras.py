@@ -12,7 +12,7 @@ from patchlens.core.data.entries import Listing, Picture
 from patchlens.core.data.files import File, split_name
 from patchlens.core.data.folders import ASIDE, STRAYS, FolderRole, read_folders
 from patchlens.core.data.picture_files import PictureSet
-from patchlens.core.data.vocabulary import plain, words_in
+from patchlens.core.data.vocabulary import plain, split_of, words_in
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.text import counted
@@ -21,34 +21,46 @@ _MASK = (
     r"masks?|seg|segs|segm|segmap|segmentations?|gt|ground[ _\-]?truths?|labels?|annotations?"
     r"|anno|trimaps?|superpixels"
 )
-MASK_IN_STEM = re.compile(rf"[ _\-.]({_MASK})(?:[ _\-]?\d{{1,2}})?$|^({_MASK})[ _\-.]", re.I)
-PHOTO_IN_STEM = re.compile(r"[ _\-.](image|img|rgb|raw|sat)$|^(image|img)[ _\-.]", re.I)
+MASK_IN_STEM = re.compile(
+    rf"(?:[ _\-.]|(?<=\d))({_MASK})(?:[ _\-]?\d{{1,2}})?$|^({_MASK})[ _\-.]", re.IGNORECASE
+)
+PHOTO_IN_STEM = re.compile(
+    r"[ _\-.](image|img|rgb|raw|sat|jpe?g|png|tiff?|bmp)$|^(image|img)[ _\-.]", re.IGNORECASE
+)
 MASK_WORD = re.compile(_MASK)
 DOCUMENTATION = re.compile(
     r"(docs?|documentation|readme|assets|static|media|fig(ure)?s?|diagrams?|plots?|charts?"
     r"|screenshots?|examples?|samples?|previews?|results?|runs)(images|imgs?|pictures|files)?"
+    r"|images|imgs?"
 )
 PAIRS_TO_INSPECT = 5
 MASK_DETAIL = 0.15  # outlines and their soft edges take up to a tenth of a real mask
 FEW = 5
 
 
-def without_extras(files: Sequence[File], listing: Listing) -> list[File]:
-    """`files` without masks and figures, which go to `listing.skipped`."""
-    kept = list(files)
-    masks = _masks(kept)
-    kept = [file for file in kept if file.name not in masks] if masks else kept
-    figures = _figures(kept)
-    for names, noun, reason in (
-        (masks, "mask", "a mask of another picture"),
-        (figures, "figure", "a figure in a folder of documentation"),
-    ):
-        for file in files if names else ():
-            if file.name in names:
-                listing.skip(file.name, reason)
-        if names:
-            listing.offer("extras", "keep", f"use the {counted(len(names), noun)} too")
-    return [file for file in kept if file.name not in figures] if figures else kept
+def without_masks(files: list[File], listing: Listing) -> list[File]:
+    """`files` without the masks, which go to `listing.skipped`."""
+    masks = _masks(files)
+    names = [file.name for file in files if file.name in masks]
+    _report(names, "mask", "a mask of another picture", listing)
+    return [file for file in files if file.name not in masks]
+
+
+def skip_figures(listing: Listing) -> None:
+    """Leave out a folder such as docs/ that is too small to be a class, yet would pass for one."""
+    folders = [entry.name.rpartition("/")[0] for entry in listing.entries]
+    if left_out := _figure_folders(Counter(folders)):
+        pairs = list(zip(listing.entries, folders, strict=True))
+        listing.entries = [entry for entry, folder in pairs if folder not in left_out]
+        names = [entry.name for entry, folder in pairs if folder in left_out]
+        _report(names, "figure", "taken for a figure, in a small folder beside the set", listing)
+
+
+def _report(names: list[str], noun: str, reason: str, listing: Listing) -> None:
+    for name in names:
+        listing.skip(name, reason)
+    if names:
+        listing.offer("extras", "keep", f"use the {counted(len(names), noun)} too")
 
 
 def skip_strays(listing: Listing, roles: list[FolderRole]) -> list[FolderRole]:
@@ -68,6 +80,9 @@ def skip_strays(listing: Listing, roles: list[FolderRole]) -> list[FolderRole]:
 
 def _masks(files: Sequence[File]) -> set[str]:
     """Names suggest which files are masks of which photos, and a few such pairs are looked at."""
+    names = "\n".join(file.name for file in files).lower()
+    if len({name[-4:] for name in names.split("\n")}) == 1 and not MASK_WORD.search(names):
+        return set()
     photos: dict[tuple[str, str], list[File]] = defaultdict(list)
     marked: dict[tuple[str, str, str], list[tuple[str, str, File]]] = defaultdict(list)
     mark_of = cache(_folder_mark)
@@ -134,24 +149,27 @@ def _detail(picture: Picture) -> float:
     return min(np.count_nonzero(np.diff(rows)), rows.size - commonest.sum()) / rows.size
 
 
-def _figures(files: Sequence[File]) -> set[str]:
-    """Those in a folder such as docs/ that is too small to be a class, yet would pass for one."""
-    folders = [file.name.rpartition("/")[0] for file in files]
-    own = Counter(folders)
+def _figure_folders(counts: Counter[str]) -> set[str]:
+    """counts : how many pictures lie directly in each folder"""
     inside: dict[str, Counter[str]] = defaultdict(Counter)  # each folder's pictures, by sub-folder
-    for folder, count in own.items():
+    for folder, count in counts.items():
         parts = [*filter(None, folder.split("/")), ""]
         for depth, part in enumerate(parts):
             inside["".join(f"{each}/" for each in parts[:depth])][part] += count
-    small = tuple(
-        f"{parent}{child}/"
-        for parent, counts in inside.items()
-        for child, count in counts.items()
-        if DOCUMENTATION.fullmatch(plain(child))
-        and count <= max((most := max(counts.values())) / 10, min(FEW, most / 2))
-    )
+    small = []
+    for parent, children in inside.items():
+        largest, most = children.most_common(1)[0]
+        others = children.total() - most - children[""] * bool(largest)
+        # Whatever their names, a few pictures beside one folder of folders are not a second class.
+        is_wrapper = len(inside.get(f"{parent}{largest}/", {}).keys() - {""}) > 1
+        is_top = children.total() == counts.total()
+        are_few = is_top and is_wrapper and others <= min(STRAYS, most / 10)
+        for child, count in children.items():
+            is_small = count <= max(most / 10, min(FEW, most / 2))
+            is_odd = are_few and not split_of(child)
+            if child and is_small and (is_odd or DOCUMENTATION.fullmatch(plain(child))):
+                small.append(f"{parent}{child}/")
     if not small:
         return set()
-    roles = read_folders(own)
-    left_out = {each for each in own if f"{each}/".startswith(small) and roles[each] != ASIDE}
-    return {file.name for file, folder in zip(files, folders, strict=True) if folder in left_out}
+    roles, starts = read_folders(counts), tuple(small)
+    return {each for each in counts if f"{each}/".startswith(starts) and roles[each] != ASIDE}

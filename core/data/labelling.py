@@ -61,7 +61,7 @@ DESCRIPTIONS = {
 
 
 def label_by_layout(listing: Listing, roles: list[FolderRole], choice: str) -> str | None:
-    """Label the entries, whose folders have `roles`, as `labels_from` says. Returns a note on how."""
+    """Label the entries as `labels_from` says, given their folders' `roles`. Returns a note."""
     rule = _choose(listing, roles) if choice == "auto" else choice
     if rule not in DESCRIPTIONS:
         return None
@@ -72,6 +72,12 @@ def label_by_layout(listing: Listing, roles: list[FolderRole], choice: str) -> s
     if not any(entry.label for entry in listing.entries):
         raise InputError(f"{listing.title} has no labels in {DESCRIPTIONS[rule]} (labels_from).")
     return f"Labels come from {DESCRIPTIONS[rule]}."
+
+
+def has_classes_in_layout(listing: Listing, roles: list[FolderRole]) -> bool:
+    """Whether the folders or the names sort the entries into several classes."""
+    stems = [stem_of(entry) for entry in listing.entries]
+    return len({role.label for role in roles} - {""}) > 1 or bool(_name_readings(stems))
 
 
 def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bool) -> None:
@@ -89,15 +95,21 @@ def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bo
         labels = [_label(entry, role, rule) for entry, role in sample]
         classes = sorted(set(labels) - {""})
         if rule in NAME_RULES and any(role.label for _, role in sample):
-            # Inside a class's folder, names that differ are its sequences or its patients.
-            folders = Counter(label for label, _ in set(zip(labels, known[0], strict=True)))
-            classes = classes if 2 * sum(n > 1 for n in folders.values()) > len(folders) else []
-            classes = [name for name in classes if not any(map(str.isdigit, name))]
+            classes = classes if _cut_across(labels, known[0]) else []
         if classes[1:] and not any(_same_classes(labels, other) for other in known):
             known.append(labels)
             listing.offer(
                 "labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}"
             )
+
+
+def _cut_across(labels: list[str], classes: list[str]) -> bool:
+    """Whether `labels` are words that recur within several classes, or within the main one."""
+    pairs = Counter(zip(labels, classes, strict=True))
+    spread = Counter(label for (label, _), count in pairs.items() if count > 1)
+    least = 1 if max(Counter(classes).values()) > 0.9 * len(classes) else 2
+    words = {label for label, n in spread.items() if n >= least and not re.search(r"\d", label)}
+    return 2 * sum(label in words for label in labels) > len(labels)
 
 
 def _same_classes(first: list[str], second: list[str]) -> bool:

@@ -11,11 +11,16 @@ from patchlens.core.data.annotations.finding import Annotated, find_annotations
 from patchlens.core.data.annotations.objects import choose_annotations, cut_out_objects
 from patchlens.core.data.array_files import is_array_file
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.extras import skip_strays, without_extras
+from patchlens.core.data.extras import skip_figures, skip_strays, without_masks
 from patchlens.core.data.files import PICTURE_SUFFIXES, File, paths_of, split_name
 from patchlens.core.data.folders import FolderRole, read_folders
 from patchlens.core.data.grouping import assign_groups
-from patchlens.core.data.labelling import label_by_layout, merge_spellings, offer_other_labels
+from patchlens.core.data.labelling import (
+    has_classes_in_layout,
+    label_by_layout,
+    merge_spellings,
+    offer_other_labels,
+)
 from patchlens.core.data.patterns import matcher
 from patchlens.core.data.picture_files import PictureSet, is_picture
 from patchlens.core.data.reading import Reading
@@ -124,9 +129,11 @@ def list_pictures(
     limits.check_count(len(found.pictures), listing.title)
     files = found.pictures
     if reading.extras == "auto" and aliases is None:
-        files = without_extras(files, listing)
+        files = without_masks(files, listing)
     _add_entries(files, reading, listing)
     annotated = _annotations(found, reading, listing) if aliases is None else None
+    if reading.extras == "auto" and aliases is None and not annotated:
+        skip_figures(listing)
     used = {file.name for file in annotated.files} if annotated else set()
     note_unread([file for file in found.others if file.name not in used], listing)
     tables = [file for file in found.tables if file.name not in used]
@@ -167,7 +174,7 @@ def _annotations(found: SortedFiles, reading: Reading, listing: Listing) -> Anno
         return None
     photos = [*(entry.name for entry in listing.entries), *found.left_out]
     formats = find_annotations([*found.others, *found.tables], photos, reading)
-    has_classes = bool(formats) and len({role.label for role in _roles(listing)} - {""}) > 1
+    has_classes = bool(formats) and has_classes_in_layout(listing, _roles(listing))
     return choose_annotations(formats, reading, listing, has_classes)
 
 

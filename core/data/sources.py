@@ -11,7 +11,7 @@ from patchlens.core.data import demos
 from patchlens.core.data.array_files import is_array_file
 from patchlens.core.data.array_sets import are_picture_files, keep_array_names, list_arrays
 from patchlens.core.data.entries import Listing, reason_for
-from patchlens.core.data.extras import without_extras
+from patchlens.core.data.extras import without_masks
 from patchlens.core.data.files import (
     PICTURE_SUFFIXES,
     File,
@@ -229,7 +229,7 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
         scratch = Listing(listing.title)
         below = sort_files(files_in_folder(folder, scratch), Reading(), scratch).pictures
         if reading.extras == "auto":
-            below = without_extras(below, scratch)
+            below = without_masks(below, scratch)
         files |= {file.name: file for file in below}
     found = SortedFiles(in_natural_order(files.values()), [table])
     listing.files += paths_of(found.pictures)

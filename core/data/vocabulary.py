@@ -70,6 +70,7 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """A name without its case, spacing, punctuation and a unit or remark in brackets."""
     return _NOT_OF_THE_NAME.sub("", folded(name))

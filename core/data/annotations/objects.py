@@ -17,7 +17,7 @@ SAME_PROPORTIONS = 0.02  # a resized photo's sides are rounded
 
 
 def choose_annotations(
-    found: Sequence[Annotated], reading: Reading, listing: Listing, has_class_folders: bool
+    found: Sequence[Annotated], reading: Reading, listing: Listing, has_classes: bool
 ) -> Annotated | None:
     """The annotations to read, if any. Pictures that they do not mark leave `listing`."""
     usable = [each for each in found if any(photo.instances for photo in each.photos.values())]
@@ -25,7 +25,7 @@ def choose_annotations(
         title = FORMATS[reading.annotations].title
         raise InputError(f"{listing.title} has no {title} annotations of its pictures.")
     chosen = usable[0] if usable else None
-    if chosen and reading.annotations == "auto" and has_class_folders:
+    if chosen and reading.annotations == "auto" and has_classes:
         # Somebody has tried a labelling tool on a few pictures of a set that is sorted already.
         folders = {split_name(name)[0] for name in chosen.photos}
         beside = sum(split_name(entry.name)[0] in folders for entry in listing.entries)

@@ -130,6 +130,12 @@ def test_a_few_annotations_do_not_replace_a_folder_per_class(tmp_path):
     assert load_dataset(tmp_path, annotations="voc").labels.tolist() == ["eye"]
 
 
+def test_a_few_annotations_do_not_replace_the_classes_in_the_names(tmp_path):
+    photo(tmp_path, *(f"images/{label}_{n}.png" for label in "ab" for n in range(3)))
+    write(tmp_path / "annotations/a_1.xml", voc_text([("head", 2, 4, 8, 10)]))
+    assert "".join(load_dataset(tmp_path).labels) == "aaabbb"
+
+
 def test_objects_can_take_their_labels_from_the_folders(tmp_path):
     FORMATS["voc"](tmp_path, {f"{who}/1.png": [("face", 1, 1, 4, 5)] for who in ("ann", "bo")})
     assert ("labels_from", "folders") in [each[:2] for each in load_dataset(tmp_path).alternatives]

@@ -33,6 +33,8 @@ def put_masks(folder, names):
         ("{label}/{n}.tif", "{label}/{n}.bmp"),
         ("{label}/{label} ({n}).png", "{label}/{label} ({n})_mask_1.png"),
         ("{label}/{n}.jpg", "{label}/{n}-GT.png"),
+        ("{label}/{n}.jpg", "{label}/{n}mask.png"),
+        ("{label}/{n}.jpg", "{label}/{n}.jpg_mask.png"),
         ("{label}/image_{n}.png", "{label}/mask_{n}.png"),
         ("{label}/images/{n}.png", "{label}/masks/{n}.png"),
         ("{label}/{n}.png", "ground_truth/{label}/{n}_mask.png"),
@@ -70,7 +72,9 @@ def test_drawings_in_a_class_called_label_are_no_masks(tmp_path):
     assert len(load_dataset(tmp_path)) == 6
 
 
-@pytest.mark.parametrize("extra", ["overview.png", "docs/flow.png", "doc/images/flow.png"])
+@pytest.mark.parametrize(
+    "extra", ["overview.png", "docs/flow.png", "img/flow.png", "doc/images/flow.png"]
+)
 @pytest.mark.parametrize(
     "layout", ["{label}/{n}.png", "set/{label}/{n}.png", "all/{label}_{n}.png"]
 )
@@ -79,6 +83,13 @@ def test_a_figure_changes_no_label_and_brings_no_colour(tmp_path, layout, extra)
     data = load_dataset(tmp_path)
     assert (data.images.shape, "".join(data.labels)) == ((20, 8, 6), "a" * 10 + "b" * 10)
     assert [each.name for each in data.skipped] == [extra]
+
+
+def test_a_folder_of_any_name_beside_a_wrapper_is_no_class_but_a_rare_class_is(tmp_path):
+    put(tmp_path, *named("set/{label}/{n}.png", 10), "paper/1.png")
+    assert load_dataset(tmp_path).classes.tolist() == ["a", "b"]
+    put(tmp_path, "set/rare/1.png")
+    assert load_dataset(tmp_path).classes.tolist() == ["a", "b", "rare"]
 
 
 FILES = ["a/1.jpg", "a/2.png", "a/old/3.jpg", "b [x], y/1.JPG", "b [x], y/old.png", "old/4.png"]
