@@ -10,7 +10,7 @@ from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.data.likeness import Likeness
 from patchlens.core.progress import checkpoint, track
 
-LOOK_ALIKE_Z = 4.5  # unrelated pictures of a class seldom reach it
+LOOK_ALIKE_Z = 4  # unrelated pictures of a class seldom reach it
 NEAR_COPY = 0.9  # correlation of detail; frames of a still scene reach it
 ALL_PAIRS_UP_TO = 1500
 TREES = 6
@@ -89,7 +89,7 @@ def near_copy_groups(images: Floats) -> Ints:
     """(N,) For each picture, the first row that a chain of copies reaches."""
     if len(images) < 2:
         return np.arange(len(images))
-    likeness = Likeness(images)
+    likeness = Likeness.of(images)
     pairs = Pairs.among(images, likeness)
     return connected(len(images), pairs.rows[pairs.copies(likeness)])
 
@@ -98,7 +98,7 @@ def same_pictures(images: Floats) -> list[Ints]:
     """The rows of each picture that occurs more than once."""
     if len(images) < 2:
         return []
-    pairs = Pairs.among(images, Likeness(images))
+    pairs = Pairs.among(images, Likeness.of(images))
     first = connected(len(images), pairs.rows[pairs.same])
     copies: dict[int, list[int]] = {}
     for row in np.flatnonzero(np.bincount(first)[first] > 1):

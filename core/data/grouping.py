@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from posixpath import basename
 
 from patchlens.core.data import vocabulary
+from patchlens.core.data.clues import FEWEST_SUBJECTS, NUMBER, Clue, Clues, original_of
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.folders import FolderRole
 from patchlens.core.data.labelling import CAMERA_PREFIX
-from patchlens.core.data.name_parts import NUMBER, original_of
-from patchlens.core.data.ties import Clue, Clues
 from patchlens.core.errors import InputError
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
@@ -103,7 +103,7 @@ def _guesses(entries: list[Entry], roles: list[FolderRole], choice: str) -> list
         if rule == "folders":
             values = _by_folder(entries, roles, choice)
         else:
-            values = [_track_of(entry) for entry in entries]
+            values = _by_name(entries, choice)
         source = _source(rule)
         together = sum(size for size in Counter(filter(None, values)).values() if size > 1)
         if choice == rule and any(values):
@@ -127,18 +127,40 @@ def _subject_of(name: str, label: str) -> str:
     return found[1] + found[2]
 
 
-def _track_of(entry: Entry) -> str:
+def _by_name(entries: list[Entry], choice: str) -> list[str]:
     """TRACK of `TRACK_FRAME`, with its folder. The pages of one file are a track too."""
-    name = entry.name
-    folder, stem, suffix = split_name(name)
-    found = TRACK.fullmatch(original_of(name) or stem)
-    if "#" in suffix and not (entry.box and found):
-        return _file_of(name)
-    if found and found[1] == entry.label and not entry.label.isdigit():  # cat_12
-        return ""
-    if found and not (CAMERA_PREFIX.match(found[1]) and not found[1].isdigit()):
-        return f"{folder}/{found[1]}".lstrip("/")
-    return ""
+    parts = [split_name(entry.name) for entry in entries]
+    found = [
+        TRACK.fullmatch(original_of(e.name) or p[1]) for e, p in zip(entries, parts, strict=True)
+    ]
+    prefixes = {
+        ((part[0], entry.label), each[1])
+        for entry, part, each in zip(entries, parts, found, strict=True)
+        if each
+    }
+    # A word that all of a class in a folder start with, as in cat_12 or BloodImage_7, names no track.
+    is_word = choice == "auto" and len(prefixes) == len(dict(prefixes))
+    is_word = is_word and not any(NUMBER.search(prefix) for _, prefix in prefixes)
+    tracks = []
+    for entry, (folder, _, suffix), each in zip(entries, parts, found, strict=True):
+        track = each[1] if each and not is_word else ""
+        if CAMERA_PREFIX.match(track) and not track.isdigit():
+            track = ""
+        if "#" in suffix and not (entry.box and each):
+            tracks.append(_file_of(entry.name))
+        else:
+            tracks.append(track and f"{folder}/{track}".lstrip("/"))
+    return _across_sides(entries, tracks) if any(e.split == "test" for e in entries) else tracks
+
+
+def _across_sides(entries: list[Entry], tracks: list[str]) -> list[str]:
+    """One name for a track that the split cuts. Had numbering restarted, file names would recur."""
+    files = {(entry.label, basename(entry.name)) for entry in entries}
+    keys = [(entry.label, basename(track)) for entry, track in zip(entries, tracks, strict=True)]
+    if len(files) < len(entries) or len(set(keys)) < FEWEST_SUBJECTS * len(dict(keys)):
+        return tracks
+    first = dict(zip(keys[::-1], tracks[::-1], strict=True))
+    return [first[key] for key in keys]
 
 
 def _source(rule: str) -> GroupSource:

@@ -5,7 +5,9 @@ pass for copies. What tells a copy is its fine detail, less the detail that the 
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -20,21 +22,34 @@ BACKGROUND_SIGMA, CONTRAST_SIGMA = 2.5, 3.0  # in pixels of that square
 REFERENCES = 200  # pictures of a class, to learn how alike its unrelated pictures are
 
 
+@dataclass(frozen=True, eq=False)
 class Likeness:
     """Descriptors of a set's pictures, as DCT coefficients, in which mirroring only changes signs.
 
     detail : (N, F, F) unit length, or zero: local contrast, less what the set has in common
     coarse : (N, C, C) the grey picture itself
+    codes : (N,) the classes, numbered from 0
     """
 
-    def __init__(self, images: Floats, codes: Ints | None = None) -> None:
-        """codes : (N,) the classes, numbered from 0"""
-        self.codes = np.zeros(len(images), int) if codes is None else codes
-        self.detail, self.coarse = _describe(np.asarray(images))
-        _remove_common(self.detail)
+    detail: Floats
+    coarse: Floats
+    codes: Ints
+
+    @classmethod
+    def of(cls, images: Floats, codes: Ints | None = None) -> Self:
+        detail, coarse = _describe(np.asarray(images))
+        _remove_common(detail)
+        return cls(detail, coarse, np.zeros(len(images), int) if codes is None else codes)
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    def within(self, conditions: Ints) -> Self:
+        """The same pictures, less what those of each condition (N,) have in common."""
+        detail = self.detail.copy()
+        for rows in _rows_by(conditions):
+            detail[rows] = _unit(detail[rows] - detail[rows].mean(axis=0))
+        return replace(self, detail=detail)
 
     def compare(self, pairs: Ints, any_way: bool = True) -> tuple[Floats, Floats]:
         """The correlations of detail and of grey values, (P,) each, for `pairs` (P, 2).
@@ -84,8 +99,8 @@ class Likeness:
         """(N,) each: the median and robust deviation of a picture's correlations in its class."""
         vectors = self.detail.reshape(len(self), -1)
         median, deviation = np.empty((2, len(self)), np.float32)
-        rng, order = np.random.default_rng(0), np.argsort(self.codes, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(self.codes[order])) + 1):
+        rng = np.random.default_rng(0)
+        for rows in _rows_by(self.codes):
             references = vectors[rng.permutation(rows)[:REFERENCES]].T
             # The highest may be the picture itself.
             quartiles = np.rint(max(references.shape[1] - 2, 0) * np.array([0.25, 0.5, 0.75]))
@@ -97,6 +112,11 @@ class Likeness:
         # A few references can lie close together by chance.
         floor = max(float(np.median(deviation)), vectors.shape[1] ** -0.5)
         return median, np.maximum(deviation, floor)
+
+
+def _rows_by(codes: Ints) -> list[Ints]:
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
 def _describe(images: Floats) -> tuple[Floats, Floats]:

@@ -1,13 +1,14 @@
 """Settle a set's groups: any evidence ties pictures, and each guess is checked against them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Strings
+from patchlens.core.data.clues import FEWEST_SUBJECTS, Clue, Clues, last_numbers, name_parts
 from patchlens.core.data.copies import (
     Pairs,
     connected,
@@ -16,7 +17,6 @@ from patchlens.core.data.copies import (
     largest_fraction,
 )
 from patchlens.core.data.likeness import Likeness
-from patchlens.core.data.name_parts import last_numbers, name_parts
 from patchlens.core.progress import track
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource, are_groups_known
 from patchlens.core.text import some_of
@@ -24,51 +24,11 @@ from patchlens.core.text import some_of
 TRIALS = 300  # pairs of pictures on which a guess is checked
 # How often a picture must be closer to its supposed group mate than to a comparable stranger.
 CONFIRMED, BEYOND_DOUBT = 0.7, 0.9
-COMMON = 0.4  # of the pictures. If fewer have a look-alike, those are the tail of a clean set.
-FEWEST_SUBJECTS = 5  # fewer values that recur in every class are conditions, such as cameras
+# Where fewer of the pictures have a look-alike, those are only the tail of a clean set.
+COMMON = 0.25
+CLEARLY_ALIKE_Z = 5
+FEW = 10  # groups in a class: conditions are seldom more
 ONE_GROUP = 0.9  # of a class: with more in one group, too little is left to test on
-
-
-class Clue(NamedTuple):
-    """What a source says or suggests about groups: a value for each picture, or "".
-
-    role : "stated" groups are complete and trusted, "photo" ones trusted but perhaps part of
-        larger groups, and a "guess" is checked against the pictures
-    """
-
-    sources: tuple[GroupSource, ...]
-    role: Literal["stated", "photo", "guess"]
-    values: Sequence[str]
-    title: str = ""  # for a note
-
-
-@dataclass(frozen=True)
-class Clues:
-    """All of a source's clues, the most trusted first.
-
-    search : what else may tie pictures. With "all", that includes any part of their names.
-    names : the pictures that the clues' values belong to
-    """
-
-    found: tuple[Clue, ...] = ()
-    search: Literal["all", "copies", "nothing"] = "all"
-    names: Sequence[str] = ()
-
-    @property
-    def sources(self) -> tuple[GroupSource, ...]:
-        """All that may tie pictures, as far as can be told without reading them."""
-        named = {source for clue in self.found for source in clue.sources}
-        named |= set() if self.search == "nothing" else {"copies"}
-        return tuple(source for source in GROUP_SOURCES if source in named)
-
-    def of_names(self, names: Sequence[str]) -> Self:
-        """The clues of the pictures that could be read."""
-        if not self.found or names == self.names:
-            return self
-        row_of = {name: row for row, name in enumerate(self.names)}
-        rows = [row_of[name] for name in names]
-        found = (clue._replace(values=[clue.values[row] for row in rows]) for clue in self.found)
-        return replace(self, found=tuple(found), names=names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +87,7 @@ class _Ties:
 
     @cached_property
     def likeness(self) -> Likeness:
-        return Likeness(self.images, self.codes)
+        return Likeness.of(self.images, self.codes)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -202,7 +162,10 @@ class _Ties:
         else:
             self._join(connected(len(self.rows), pairs.rows[copies]))
         links = [*self._sequences()]
-        if self._fraction_in(pairs.rows[pairs.z_score > 5]) >= COMMON:
+        clear, faint = (
+            pairs.rows[each] for each in (pairs.z_score > CLEARLY_ALIKE_Z, pairs.look_alikes)
+        )
+        if self._fraction_in(clear) >= COMMON or self._fraction_in(faint) >= 2 * COMMON:
             alike = pairs.look_alikes & is_open
             links.append((pairs.rows[alike], pairs.z_score[alike]))
         if links:
@@ -245,7 +208,7 @@ class _Ties:
                 self.notes.append(
                     f"The {guess.title} suggest groups, but {short} would have only one, {advice}"
                 )
-        elif self._cuts(partition):
+        elif self._cuts(partition) or self._hides_look_alikes(partition):
             self.notes.append(
                 f"The {guess.title} suggest groups, but those would part pictures that look "
                 f"alike, as exposures or cameras do, {advice}"
@@ -260,8 +223,10 @@ class _Ties:
         """Whether these would be conditions, which the same objects pass through, and no groups."""
         groups, pairs = self._with(partition), self.pairs
         is_cut = groups[pairs.rows[:, 0]] != groups[pairs.rows[:, 1]]
-        alike, copies = (pairs.rows[is_cut & each] for each in (pairs.z_score > 5, self.copies))
-        is_few = len(np.unique(groups)) <= 10 * len(self.classes)
+        alike, copies = (
+            pairs.rows[is_cut & each] for each in (pairs.z_score > CLEARLY_ALIKE_Z, self.copies)
+        )
+        is_few = len(np.unique(groups)) <= FEW * len(self.classes)
         if self._fraction_in(alike) > 0.5:
             cut = alike
         elif is_few and self._fraction_in(copies) > 0.05:
@@ -270,6 +235,22 @@ class _Ties:
             return False
         # Groups that are merely too fine, such as one patient's visits, can be joined.
         return bool(self._lost(self._with(connected(len(groups), cut), groups)).mean() >= 0.5)
+
+    def _hides_look_alikes(self, partition: Ints) -> bool:
+        """Whether these are a few cameras, say, whose own looks mask the objects that they share.
+
+        If so, pictures are compared without those looks from here on.
+        """
+        sizes = np.bincount(partition)[partition]
+        if len(np.unique(partition)) > FEW * len(self.classes) or np.median(sizes) < 20:
+            return False
+        plain = self.likeness, self.pairs, self.copies
+        self.likeness = self.likeness.within(partition)
+        del self.pairs, self.copies
+        if self._cuts(partition):
+            return True
+        self.likeness, self.pairs, self.copies = plain
+        return False
 
     def _agreement(self, partition: Ints, rest: Ints, apart: Ints | None = None) -> float:
         """How often `partition` pairs a picture with a closer one than chance does, or else 0.

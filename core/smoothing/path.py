@@ -140,7 +140,9 @@ class GammaPath:
         """The γ that validation inside the training set speaks for."""
         pictures, groups, mask = self._training.pictures, self._training.groups, self._unfitted.mask
         if groups is None:
-            groups = near_copy_groups(pictures if mask is None else pictures[:, None, ~mask])
+            groups = near_copy_groups(
+                pictures if mask is None else (pictures.T * ~mask.T[..., None]).T
+            )
         folds = Folds.in_folds(self._training.labels, groups)
         validation = self._validate(folds, self._held_out(folds, apart=False), list(CANDIDATES))
         return best_gamma(validation, self._training.codes)

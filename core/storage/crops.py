@@ -3,7 +3,6 @@
 import csv
 import os
 import shutil
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from itertools import count
@@ -166,14 +165,9 @@ def _settle_groups(listing: Listing, reading: Reading) -> str:
     """Give each entry the group of its whole photo. Returns what those groups were found from."""
     data = read_listing(listing, replace(reading, shape=None))
     groups = dict(zip(data.names.tolist(), data.groups.tolist(), strict=True))
-    pairs = set(zip(data.labels.tolist(), groups.values(), strict=True))
-    # Under a fixed camera all photos are near copies, and only the crops can tell them apart.
-    is_guess = data.group_sources == ("copies",)
-    if is_guess and min(Counter(label for label, _ in pairs).values()) == 1:
-        groups = {}
     for entry in listing.entries:
         entry.group = groups.get(entry.name, "")
-    return (" ".join(data.group_sources) or "none") if groups else ""
+    return " ".join(data.group_sources) or "none"
 
 
 def _crops(listing: Listing, outcomes: dict[str, Match | str], crop: Box | None) -> Iterator[Crop]:

@@ -1,17 +1,62 @@
-"""The parts of pictures' names that may say which belong together."""
+"""What may say which pictures belong together: a source's clues, and the parts of names."""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from posixpath import basename, dirname, splitext
+from typing import Literal, NamedTuple, Self
 
-from patchlens.core.scheme import GroupSource
+from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
+FEWEST_SUBJECTS = 5  # fewer values that recur in every class are conditions, such as cameras
 ROBOFLOW = re.compile(r"(.+?)(?:_[a-zA-Z]{3,4})?\.rf\.[0-9a-zA-Z]{6,}\.")  # name_jpg.rf.HASH.jpg
 WORD, NUMBER = re.compile(r"[^\W_]+"), re.compile(r"\d+")
 # One word or number, counted from either end, and the usual runs of words.
 WORD_SLICES = [(0, 1), (1, 2), (2, 3), (-1, None), (-2, -1), (0, 2), (0, -1), (1, None), (0, None)]
 NUMBER_SLICES = [(0, 1), (1, 2), (-1, None)]
 FOLDER_SLICES = [(-1, None), (-2, -1)]
+
+
+class Clue(NamedTuple):
+    """What a source says or suggests about groups: a value for each picture, or "".
+
+    role : "stated" groups are complete and trusted, "photo" ones trusted but perhaps part of
+        larger groups, and a "guess" is checked against the pictures
+    """
+
+    sources: tuple[GroupSource, ...]
+    role: Literal["stated", "photo", "guess"]
+    values: Sequence[str]
+    title: str = ""  # for a note
+
+
+@dataclass(frozen=True)
+class Clues:
+    """All of a source's clues, the most trusted first.
+
+    search : what else may tie pictures. With "all", that includes any part of their names.
+    names : the pictures that the clues' values belong to
+    """
+
+    found: tuple[Clue, ...] = ()
+    search: Literal["all", "copies", "nothing"] = "all"
+    names: Sequence[str] = ()
+
+    @property
+    def sources(self) -> tuple[GroupSource, ...]:
+        """All that may tie pictures, as far as can be told without reading them."""
+        named = {source for clue in self.found for source in clue.sources}
+        named |= set() if self.search == "nothing" else {"copies"}
+        return tuple(source for source in GROUP_SOURCES if source in named)
+
+    def of_names(self, names: Sequence[str]) -> Self:
+        """The clues of the pictures that could be read."""
+        if not self.found or names == self.names:
+            return self
+        row_of = {name: row for row, name in enumerate(self.names)}
+        rows = [row_of[name] for name in names]
+        found = (clue._replace(values=[clue.values[row] for row in rows]) for clue in self.found)
+        return replace(self, found=tuple(found), names=names)
 
 
 def original_of(name: str) -> str:
