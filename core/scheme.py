@@ -12,7 +12,9 @@ import numpy as np
 from patchlens.core.errors import InputError
 from patchlens.core.text import counted, listed
 
-GroupSource = Literal["table", "file", "given", "folders", "names", "photos", "edits", "copies"]
+GroupSource = Literal[
+    "table", "file", "given", "folders", "names", "photos", "edits", "few_edits", "copies"
+]
 GROUP_SOURCES: dict[GroupSource, str] = {
     "table": "the table",
     "file": "the file",
@@ -21,6 +23,7 @@ GROUP_SOURCES: dict[GroupSource, str] = {
     "names": "file names",
     "photos": "the photos",
     "edits": "your edits",
+    "few_edits": "a few edits",
     "copies": "near copies",
 }
 
@@ -135,7 +138,10 @@ class Scheme:
         if not sources:
             parts = "blocks in file order, with every picture counted as independent"
         elif not are_groups_known(sources):
-            parts = "blocks in file order with near copies kept together, as no groups are known"
+            known = "few" if "few_edits" in sources else "no"
+            parts = (
+                f"blocks in file order with near copies kept together, as {known} groups are known"
+            )
         elif sources == ("given",):
             parts = "whole groups"
         else:
@@ -151,8 +157,8 @@ class Scheme:
 
 
 def are_groups_known(sources: tuple[GroupSource, ...]) -> bool:
-    """Whether anything but the likeness of pictures says which belong together."""
-    return bool(set(sources) - {"copies"})
+    """Whether, for most pictures, more than their likeness says which belong together."""
+    return bool(set(sources) - {"copies", "few_edits"})
 
 
 def sources_text(sources: tuple[GroupSource, ...]) -> str:

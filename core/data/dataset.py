@@ -152,7 +152,7 @@ class Dataset:
         # A few groups set by hand do not make the others known.
         is_known = self.has_known_groups or is_set.mean() > 0.5
         sources = () if is_set.all() else found.sources
-        sources = (*sources, "edits") if is_known else sources
+        sources = (*sources, "edits" if is_known else "few_edits")
         groups = np.where(is_set, by_hand, found.groups)
         return replace(self, _grouped_as=replace(found, groups=groups, sources=sources))
 

@@ -138,7 +138,7 @@ def _by_name(entries: list[Entry], choice: str) -> list[str]:
         for entry, part, each in zip(entries, parts, found, strict=True)
         if each
     }
-    # A word that all of a class in a folder start with, as in cat_12 or BloodImage_7, names no track.
+    # What all of a class in one folder start with, as in cat_12 or BloodImage_7, is no track.
     is_word = choice == "auto" and len(prefixes) == len(dict(prefixes))
     is_word = is_word and not any(NUMBER.search(prefix) for _, prefix in prefixes)
     tracks = []

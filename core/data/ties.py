@@ -27,6 +27,7 @@ CONFIRMED, BEYOND_DOUBT = 0.7, 0.9
 # Where fewer of the pictures have a look-alike, those are only the tail of a clean set.
 COMMON = 0.25
 CLEARLY_ALIKE_Z = 5
+NEIGHBOUR_Z = 2.5  # less is asked of pictures that are next to each other in a sequence
 FEW = 10  # groups in a class: conditions are seldom more
 ONE_GROUP = 0.9  # of a class: with more in one group, too little is left to test on
 
@@ -78,6 +79,7 @@ class _Ties:
     sources: list[GroupSource] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     naming: list[Clue] = field(default_factory=list)  # the clues in use, which name the groups
+    photos: Ints | None = None  # the partition into photos, if pictures were cut out by boxes
 
     def __post_init__(self) -> None:
         self.rows: Ints = np.arange(len(self.names))
@@ -119,6 +121,8 @@ class _Ties:
         if self._join(partition) or (clue.role == "stated" and not self.naming):
             self.sources += clue.sources
         self.naming.append(clue)
+        if clue.sources == ("photos",):
+            self.photos = partition
         self.known |= (np.array(clue.values) != "") & (clue.role == "stated")
 
     def check_guesses(self, guesses: list[Clue]) -> None:
@@ -154,21 +158,16 @@ class _Ties:
     def join_copies(self) -> Ints:
         """Join copies, and look-alikes where groups are unknown. Returns the copies' partition."""
         pairs, before = self.pairs, self.groups
-        is_open = ~self.known[pairs.rows].all(axis=1)
-        copies = self.copies & (is_open | pairs.sure_copies)
+        is_open = ~self.known[pairs.rows[:, 0]] | ~self.known[pairs.rows[:, 1]]
+        likely = self.copies & is_open & self._fill_photos(pairs.rows, self.copies)
+        copies = likely | (self.copies & pairs.sure_copies)
         sizes = np.bincount(self.codes)[self.codes]
         if are_groups_known(tuple(self.sources)):
+            # A copy that cannot be joined without making a class untestable becomes a caveat.
             self._join_closest(pairs.rows[copies], pairs.detail[copies], sizes * 0.6)
         else:
             self._join(connected(len(self.rows), pairs.rows[copies]))
-        links = [*self._sequences()]
-        clear, faint = (
-            pairs.rows[each] for each in (pairs.z_score > CLEARLY_ALIKE_Z, pairs.look_alikes)
-        )
-        if self._fraction_in(clear) >= COMMON or self._fraction_in(faint) >= 2 * COMMON:
-            alike = pairs.look_alikes & is_open
-            links.append((pairs.rows[alike], pairs.z_score[alike]))
-        if links:
+        if links := [*self._sequences(), *self._look_alikes(is_open)]:
             # Weak links chain. A third of a class still leaves enough groups for folds.
             limits = np.minimum(sizes / 3, max(24, len(sizes) / 20))
             rows, z_scores = map(np.concatenate, zip(*links, strict=True))
@@ -281,6 +280,25 @@ class _Ties:
         )
         return float(rate) if rate - 0.5 >= 2 / np.sqrt(len(tried)) else 0  # four standard errors
 
+    def _look_alikes(self, is_open: Bools) -> Iterator[tuple[Ints, Floats]]:
+        """Where look-alikes are common, those among the open pairs with their z-score."""
+        pairs = self.pairs
+        clear = self._fraction_in(pairs.rows[pairs.z_score > CLEARLY_ALIKE_Z])
+        faint = self._fraction_in(pairs.rows[pairs.look_alikes])
+        # Cut-out objects of one kind look alike in unrelated photos.
+        if self.photos is None and (clear >= COMMON or faint >= 2 * COMMON):
+            alike = pairs.look_alikes & is_open
+            yield pairs.rows[alike], pairs.z_score[alike]
+
+    def _fill_photos(self, pairs: Ints, is_link: Bools) -> Bools:
+        """(P,) whether most boxes of both photos are linked: one alike object makes no copy."""
+        if self.photos is None:
+            return is_link
+        ends = self.photos[pairs]
+        linked = np.isin(self.rows, pairs[is_link & (ends[:, 0] != ends[:, 1])])
+        is_full = 2 * np.bincount(self.photos, linked) > np.bincount(self.photos)
+        return is_link & is_full[ends].all(axis=1)
+
     def _sequences(self) -> Iterator[tuple[Ints, Floats]]:
         """Where neighbours in the names' numbering are alike, the close ones with their z-score."""
         if self.known.all():
@@ -294,7 +312,8 @@ class _Ties:
             pairs = pairs[is_open & (self.codes[first] == self.codes[second])]
             if self._closer(pairs, _following(self.codes)[pairs[:, 1]]) >= CONFIRMED:
                 z_scores = self.likeness.z_scores(pairs, self.likeness.compare(pairs, False)[0])
-                yield pairs[z_scores > 2.5], z_scores[z_scores > 2.5]
+                is_close = self._fill_photos(pairs, z_scores > NEIGHBOUR_Z)
+                yield pairs[is_close], z_scores[is_close]
 
     def _with(self, partition: Ints, groups: Ints | None = None) -> Ints:
         """The groups so far, joined wherever `partition` ties them."""

@@ -15,10 +15,17 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.measurement import Difference, Measurement, difference, measure
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import evaluation_splits, whole_own_split
-from patchlens.core.evaluation.trials import Failure, Samples, Trial, mean_of, run_trial
-from patchlens.core.folds import Split, gamma_caveat
+from patchlens.core.evaluation.trials import (
+    Failure,
+    Samples,
+    Trial,
+    mean_of,
+    model_gamma_caveat,
+    run_trial,
+)
+from patchlens.core.folds import Split
 from patchlens.core.metrics import Roc
-from patchlens.core.scheme import Scheme
+from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.table import Table
 
 
@@ -168,9 +175,9 @@ def _pooled(
     rows = np.concatenate([split.test for split in splits])
     scores = np.concatenate([trial.scores for trial in trials])[np.argsort(rows)]
     rows.sort()
-    scheme, train = splits[0].scheme, splits[0].train
-    if method.get_params().get("gamma") == "auto":
-        scheme = scheme.with_caveats(gamma_caveat(samples.codes[train], samples.groups[train]))
+    train = splits[0].train
+    caveat = model_gamma_caveat(method, samples.codes[train], samples.groups[train])
+    scheme = splits[0].scheme.with_caveats(caveat)
     return MethodResult(
         measure(samples.classes, samples.codes[rows], scores, samples.groups[rows], scheme, rows),
         sum(trial.train_seconds for trial in trials) / len(trials),
@@ -185,7 +192,9 @@ def _beside(
     """`outcome` with the same method's figure on the user's whole split."""
     if isinstance(outcome, Failure) or isinstance(whole, Failure):
         return outcome
-    measurement = outcome.measurement.beside_whole_split(whole.measurement)
+    measurement = outcome.measurement.with_caveats(
+        Caveat("whole_split", whole.measurement.pictures, value=whole.measurement.balanced_error)
+    )
     return replace(outcome, measurement=measurement, whole_split=whole.measurement)
 
 

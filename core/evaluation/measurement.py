@@ -98,10 +98,6 @@ class Measurement(OperatingPoint):
     def with_caveats(self, *caveats: Caveat | None) -> Self:
         return replace(self, scheme=self.scheme.with_caveats(*caveats))
 
-    def beside_whole_split(self, whole: "Measurement") -> Self:
-        """With the error on all of the user's own split, which leaks, as a caveat."""
-        return self.with_caveats(Caveat("whole_split", whole.pictures, value=whole.balanced_error))
-
     @property
     def caption(self) -> str:
         return f"{self.error_text} on {self.held_out.caption}"

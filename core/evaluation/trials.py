@@ -11,7 +11,8 @@ from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
-from patchlens.core.folds import Split, numbered
+from patchlens.core.folds import Split, gamma_caveat, numbered
+from patchlens.core.scheme import Caveat
 from patchlens.core.settings import Setting
 from patchlens.core.text import counted
 
@@ -73,6 +74,11 @@ def mean_of(counts: Iterable[int | None]) -> float | None:
     """The mean of a count that only some methods have."""
     known = [count for count in counts if count is not None]
     return float(np.mean(known)) if known else None
+
+
+def model_gamma_caveat(method: Classifier, labels: Labels, groups: Labels) -> Caveat | None:
+    """A caveat if `method` chooses its own γ, and these training groups are too few for that."""
+    return gamma_caveat(labels, groups) if method.get_params().get("gamma") == "auto" else None
 
 
 def clone(method: C, **changes: Any) -> C:

@@ -40,7 +40,7 @@ def model_of(
     rows = study.split.train if rows is None else rows
     framer = _framer(study)
     record = TrainingRecord(
-        _training_text(study, len(rows)),
+        _training_text(study, rows),
         needs_boxes=not framer.frames and _is_mostly_boxed(study, rows),
         error=ErrorEstimate.of(measurement, is_own) if measurement else None,
     )
@@ -81,7 +81,9 @@ def _with_prototypes(estimator: Classifier, study: Study, rows: Ints) -> Classif
 def _measure_settings(study: Study, estimator: Classifier) -> Measurement | None:
     """The error of an unfitted estimator on held-out groups, or None if none can be spared."""
     data, train = study.data, study.split.train
-    if len(train) + len(study.split.test) > CROSS_VALIDATED and len(study.split.test):
+    is_large = len(train) + len(study.split.test) > CROSS_VALIDATED and len(study.split.test)
+    # Only a comparison also measures the whole of a split that was given up because it leaks.
+    if is_large and not study.split.scheme.caveat("own_split_leaks"):
         arguments = data.images[train], data.labels[train], data.groups[train]
         return study.measure(estimator.fit(*arguments, calibrate=False))
     try:
@@ -97,8 +99,9 @@ def own_test_rows(study: Study) -> Ints:
 
 
 def training_rows(study: Study) -> Ints:
-    has_own = len(own_test_rows(study))
-    return study.split.train if has_own else np.flatnonzero(study.data.labels != "")
+    """All labelled rows but the source's own test part, even if that leaks."""
+    own = study.whole_own_split
+    return own.train if own else np.flatnonzero(study.data.labels != "")
 
 
 def _framer(study: Study) -> Framer:
@@ -113,8 +116,12 @@ def _photo_shape(study: Study) -> Shape:
     return study.loaded.photos.entry(str(study.data.names[0])).picture.shape()
 
 
-def _training_text(study: Study, trained: int) -> str:
-    labelled, tested = int((study.labels != "").sum()), len(own_test_rows(study))
+def _training_text(study: Study, rows: Ints) -> str:
+    trained, own = len(rows), study.whole_own_split
+    labelled, tested = (
+        int((study.labels != "").sum()),
+        len(np.setdiff1d(own.test, rows)) if own else 0,
+    )
     pictures = counted(labelled, "labelled picture")
     if trained == labelled:
         return f"Trained on all {pictures}."

@@ -11,10 +11,13 @@ from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement, measure
-from patchlens.core.evaluation.splits import hold_out
+from patchlens.core.evaluation.splits import hold_out, whole_own_split
+from patchlens.core.evaluation.trials import model_gamma_caveat
 from patchlens.core.folds import Split
 from patchlens.core.methods import METHODS
+from patchlens.core.metrics import balanced_error
 from patchlens.core.prepare.mask import mask_from_rows
+from patchlens.core.scheme import Caveat
 from patchlens.core.study.loaded import Loaded, load
 from patchlens.core.study.matching import has_shifted, matched, with_identities
 from patchlens.core.study.project import Project
@@ -97,7 +100,18 @@ class Study:
             return None
         scores = model.decision_function(data.images[test]) if scores is None else scores
         codes = np.searchsorted(model.classes_, data.labels[test])
-        return measure(model.classes_, codes, scores, data.groups[test], self.split.scheme, test)
+        found = measure(model.classes_, codes, scores, data.groups[test], self.split.scheme, test)
+        if found.scheme.caveat("tied_left_out") and (whole := self.whole_own_split):
+            true, predicted = data.labels[whole.test], model.predict(data.images[whole.test])
+            error = balanced_error(*np.searchsorted(model.classes_, [true, predicted]))
+            found = found.with_caveats(Caveat("whole_split", len(true), value=error))
+        train = self.split.train
+        return found.with_caveats(model_gamma_caveat(model, data.labels[train], data.groups[train]))
+
+    @cached_property
+    def whole_own_split(self) -> Split | None:
+        """The source's own split with any leaks, which `split` leaves out."""
+        return whole_own_split(self.data)
 
     def obstacle(self) -> str:
         """What stands in the way of training, or "" if nothing is known to."""

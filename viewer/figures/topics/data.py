@@ -130,7 +130,7 @@ def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[
     if more := len(conflicts) - len(copies):
         copies.append(f"And {more:,} more.")
     sections = {
-        "Groups": [f"{groups} {data.groups_from}."],
+        "Groups": [f"{groups} {data.groups_from}.", *data.grouping.notes],
         "Split": [f"{sides}: {split.basis}." if len(split.test) else split.basis],
         "Not used": [
             f"{state.capitalize()}: {len(rows):,}" for state, rows in unused.items() if len(rows)
