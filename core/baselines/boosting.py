@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches
+from patchlens.core.metrics import balanced_weights
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.similarity.correlation import CACHED_VALUES
-from patchlens.core.similarity.discriminant import class_weights
 
 # The weights sum to 1. Errors closer than this are equal, and the first stump wins.
 SMALLEST_ERROR = 1e-10
@@ -131,7 +131,7 @@ def stump_search(values: Floats, rng: np.random.Generator) -> StumpSearch:
 def boost(search: StumpSearch, is_positive: Bools, rounds: int) -> list[Stump]:
     """Add stumps until every picture is classified correctly, or for at most `rounds`."""
     signs = np.where(is_positive, 1.0, -1.0)
-    weights = class_weights(is_positive.astype(np.intp))
+    weights = balanced_weights(is_positive.astype(np.intp))
     margins = np.zeros(len(signs))
     stumps: list[Stump] = []
     while len(stumps) < rounds and margins.min() <= 0:

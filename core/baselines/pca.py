@@ -8,11 +8,12 @@ from patchlens.core.arrays import Floats, batches
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.features.pixels import PIXELS
+from patchlens.core.metrics import balanced_weights
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.correlation import magnitudes, rounding
-from patchlens.core.similarity.discriminant import class_means, class_weights, linear_rule
+from patchlens.core.similarity.discriminant import class_means, linear_rule
 from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.training_set import TrainingSet
 
@@ -47,7 +48,7 @@ class PCAFisher(Classifier):
         scale = float(magnitudes(pixels.reshape(1, -1))[0])
         deviations = pixels / scale
         means = class_means(deviations, codes)
-        roots = np.sqrt(class_weights(codes))[:, None].astype(pixels.dtype)
+        roots = np.sqrt(balanced_weights(codes))[:, None].astype(pixels.dtype)
         for rows in batches(*pixels.shape):
             deviations[rows] -= means[codes[rows]].astype(pixels.dtype)
             deviations[rows] *= roots[rows]

@@ -216,8 +216,10 @@ class TrainableSimilarity(Classifier):
         self.mean_matches_ = [each.mean_matches for each in found]
 
         similarities = np.empty((len(training.codes), len(chosen)), training.pictures.dtype)
-        similarities[pooled.rows] = np.array([each.similarities for each in found]).T
-        unread = np.delete(np.arange(len(similarities)), pooled.rows)
+        unread = np.arange(len(similarities))
+        if found[0].similarities is not None:
+            similarities[pooled.rows] = np.array([each.similarities for each in found]).T
+            unread = np.delete(unread, pooled.rows)
         for part in track(list(batches(len(unread), training.pictures[0].size)), "Matching"):
             similarities[unread[part]] = self.transform(training.pictures[unread[part]])
         self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)

@@ -4,6 +4,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
 from patchlens.core.errors import InputError
+from patchlens.core.metrics import balanced_weights
 from patchlens.core.progress import checkpoint
 
 # Similarities are correlations, so these have a fixed meaning.
@@ -19,12 +20,6 @@ def class_means(values: Floats, codes: Ints) -> Floats:
     """(classes, D) from values (N, D)."""
     classes = range(codes.max() + 1)
     return np.array([values[codes == code].mean(axis=0, dtype=np.float64) for code in classes])
-
-
-def class_weights(codes: Ints) -> Floats:
-    """(N,): weights that sum to 1 and give each class the same share."""
-    counts = np.bincount(codes)
-    return 1 / (len(counts) * counts[codes])
 
 
 def linear_rule(means: Floats, directions: Floats) -> tuple[Floats, Floats]:
@@ -55,7 +50,7 @@ def fit_discriminant(similarities: Floats, codes: Ints) -> tuple[Floats, Floats]
 
 def _shrunk_covariance(values: Floats, codes: Ints, means: Floats) -> Floats:
     """The mean of the class covariances, drawn towards a sphere as far as the pictures are few."""
-    size, weights = values.shape[1], class_weights(codes)
+    size, weights = values.shape[1], balanced_weights(codes)
     covariance = np.zeros((size, size))
     for rows in batches(len(values), size):
         checkpoint()

@@ -1,12 +1,14 @@
 """The region search for many prototypes, in bounded memory."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, evenly
-from patchlens.core.similarity.discriminant import class_weights
+from patchlens.core.metrics import balanced_weights
+from patchlens.core.similarity.correlation import Patches
 from patchlens.core.similarity.regions import PatchReader, RegionGrid
 from patchlens.core.similarity.search import SEARCHES, Candidates
 from patchlens.core.training_set import TrainingSet
@@ -15,6 +17,9 @@ from patchlens.core.training_set import TrainingSet
 SEARCH_PICTURES = 10_000
 # A region that moves, or a cell of embeddings, costs tens of times as much to match.
 COSTLY_SEARCH_PICTURES = 1500
+# Searching every prototype on every picture takes time with the square of the classes. So with more
+# classes than the first number, a few at a time are set against a sample of the others' pictures.
+MANY_CLASSES, CLASSES_AT_ONCE, RIVALS = 200, 20, 400
 # As many prototypes are matched in one pass over the patches as fit in this many values.
 MATCH_VALUES = 1 << 25
 
@@ -41,7 +46,7 @@ class Selection(NamedTuple):
     criteria: Floats  # after each region
     direction: int  # 1 if the prototype's own class matches more than the others, else −1
     mean_matches: Floats  # of each region, with the classes weighted equally
-    similarities: Floats  # S_mean of each picture that was searched on
+    similarities: Floats | None  # S_mean of each of `PooledPictures.rows`, if all were searched on
 
 
 class PooledPictures:
@@ -59,7 +64,6 @@ class PooledPictures:
         most = SEARCH_PICTURES if grid.is_the_papers else COSTLY_SEARCH_PICTURES
         self.rows = rows = search_rows(training.codes, including, most)
         self._pool, self._codes = pool, training.codes[rows]
-        self._weights = class_weights(self._codes)
         self._columns = np.zeros_like(training.codes)
         self._columns[rows] = np.arange(len(rows))
         reader = PatchReader(pool, grid)
@@ -67,14 +71,30 @@ class PooledPictures:
         self.eligible = rows[self._patches.have_contrast()]
 
     def select(self, prototypes: Ints, search: str) -> Iterator[Selection]:
-        """The regions of each of these training rows in turn."""
-        patches, codes = self._patches, self._codes
+        """The regions of each of these training rows in turn, which are sorted by class."""
+        columns, codes = self._columns[prototypes], self._codes
+        if codes[-1] < MANY_CLASSES:
+            yield from self._select(self._patches, codes, columns, search)
+            return
+        blocks, rivals = codes // CLASSES_AT_ONCE, evenly(np.arange(len(codes)), RIVALS)
+        for block in np.unique(blocks[columns]):
+            some = np.union1d(np.flatnonzero(blocks == block), rivals)
+            patches = replace(self._patches, values=self._patches.values.take(some, axis=1))
+            own = np.searchsorted(some, columns[blocks[columns] == block])
+            for found in self._select(patches, codes[some], own, search):
+                yield found._replace(similarities=None)
+
+    def _select(
+        self, patches: Patches, codes: Ints, prototypes: Ints, search: str
+    ) -> Iterator[Selection]:
+        """prototypes : columns of `patches`"""
+        weights = balanced_weights(codes)
         regions, size = patches.index.shape
         at_once = max(1, MATCH_VALUES // (regions * max(len(codes), 8 * size)))
         shape = min(at_once, len(prototypes)), regions, len(codes)
         space = np.empty(shape, patches.values.dtype)
         for start in range(0, len(prototypes), at_once):
-            group = self._columns[prototypes[start : start + at_once]]
+            group = prototypes[start : start + at_once]
             templates = patches.templates(group)
             matches = patches.correlate(templates, out=space[: len(group)])
             for index, code in enumerate(codes[group]):
@@ -86,15 +106,15 @@ class PooledPictures:
                 # A region then reads "this part looks like that part", and never the opposite.
                 if not self._is_the_papers and (usable & (candidates.gaps > 0)).any():
                     candidates.usable = usable & (candidates.gaps > 0)
-                yield self._selection(candidates, SEARCHES[search](candidates))
+                yield self._selection(candidates, SEARCHES[search](candidates), weights)
 
-    def _selection(self, candidates: Candidates, chosen: Ints) -> Selection:
+    def _selection(self, candidates: Candidates, chosen: Ints, weights: Floats) -> Selection:
         matches = candidates.matches(chosen)
         return Selection(
             self._pool[chosen],
             candidates.growing(chosen),
             1 if candidates.gaps[chosen].sum() >= 0 else -1,
-            matches @ self._weights,
+            matches @ weights,
             matches.mean(axis=0),
         )
 

@@ -109,3 +109,11 @@ def test_regions_must_fit():
         TrainableSimilarity(region_size=13).fit(*patterned())
     with pytest.raises(InputError, match="no room for a region"):
         TrainableSimilarity(mask=np.indices((16, 12))[0] % 5 == 0).fit(*patterned())
+
+
+def test_hundreds_of_classes_are_searched_against_a_sample_of_the_others():
+    images, labels = patterned(classes=230, each=4)
+    trains = np.arange(len(labels)) % 4 > 0
+    model = TrainableSimilarity(1, pool_size=30).fit(images[trains], labels[trains])
+    assert model.prototype_codes_.tolist() == list(range(230))
+    assert model.score(images[~trains], labels[~trains]) > 0.9
