@@ -12,6 +12,7 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats
 from patchlens.viewer.figures.colours import DIVERGING, Bytes
 
+COLOUR_BLACK = 24  # taking a higher level as black would change a stain's or a sign's hue
 DARKEST_MEAN = 0.25  # of white, in a stretched picture
 
 
@@ -73,6 +74,8 @@ def stretched(pixels: Bytes) -> Bytes:
     """A picture with its levels spread from black to white, the extreme 0.5% at each end aside."""
     counts = np.bincount(pixels.ravel(), minlength=256)
     low, high = np.searchsorted(counts.cumsum(), [0.005 * pixels.size, 0.995 * pixels.size])
+    if pixels.ndim == 3 and (pixels[::4, ::4, 0] != pixels[::4, ::4, 2]).any():
+        low = min(low, COLOUR_BLACK)
     if high == low:
         return pixels
     levels = np.interp(np.arange(256), (low, high), (0, 1))

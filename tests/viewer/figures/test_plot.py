@@ -68,10 +68,11 @@ def test_a_figure_can_be_changed_saved_and_shown_in_a_notebook(study):
 def test_plot_leaves_pyplot_qt_and_the_persons_settings_alone():
     code = """
 import sys, matplotlib
-before = dict.copy(matplotlib.rcParams)
+before = dict(dict.items(matplotlib.rcParams))
 from patchlens.viewer.figures import plot
 plot("classes", "demo:faces")._repr_png_()
-print(dict.copy(matplotlib.rcParams) == before, {"matplotlib.pyplot", "PyQt6"} & set(sys.modules))
+after = dict(dict.items(matplotlib.rcParams))
+print(after == before, {"matplotlib.pyplot", "PyQt6"} & set(sys.modules))
 """
     assert check_output([sys.executable, "-c", code], text=True) == "True set()\n"
 

@@ -56,7 +56,7 @@ def _page(sheet: Sheet, layout: Layout, zoom: float) -> Block:
             if isinstance(part, Chart | Matrix) and part.note:
                 notes.append(f"({letter})\u00a0" * bool(letter) + part.note.rstrip(".") + ".")
     if layout.caption == "shown":
-        text = " ".join(filter(None, [*notes, *sheet.note.split("\n")]))
+        text = " ".join(filter(None, [*sheet.note.split("\n"), *notes]))
         caption = [styles.title.block(sheet.title, width), styles.note.block(text, width)]
         content.append(stacked(width, caption), 1.1 * styles.em)
     return Block(width + 2 * MARGIN, content.height + 2 * MARGIN, [(MARGIN, MARGIN, content)])
@@ -103,6 +103,7 @@ def _sizes(
     usual = room / len(parts) * (0.6 if not panels else 0.7 if plots else 2)
     height = max(6 * em, zoom * min(max(usual, 36 * MM), (62 if plots else 75) * MM))
     left = room - sum(_least_width(part, em) for part in parts if not isinstance(part, Panel))
+    left = min(left, room * 0.58) if plots else left
 
     def widths_at(height: float) -> list[float]:
         return [max(height * aspect(panel), min(8.5 * em, room)) for panel in panels]

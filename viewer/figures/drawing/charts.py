@@ -208,6 +208,11 @@ def _plot(axes: Axes, series: Series, colour: str, index: int, has_likes: bool) 
         "dashed": {"dashes": (3, 1.6), **sparse},
         "dotted line": dots | hollow,
         "dots": {"linestyle": "none", "alpha": 0.85, **dots, **hollow},
-        "rings": {"linestyle": "none", "marker": marker, "markersize": 7.5, "fillstyle": "none"},
+        "rings": {
+            "linestyle": "none",
+            "marker": marker if has_likes else "o",
+            "markersize": 7.5,
+            "fillstyle": "none",
+        },
     }
     return axes.plot(x, y, color=colour, linewidth=LINE, **looks[series.style])[0]

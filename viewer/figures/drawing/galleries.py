@@ -19,8 +19,8 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     every = [panel for _, panels in gallery.groups for panel in panels]
     em, gap, between = styles.em, styles.em / 3, 1.3 * styles.em
     shape = max(map(aspect, every), default=1)
-    wanted = SIDE * zoom * max(sqrt(shape), shape / 1.3)
-    caption = min(5 * em, styles.small.widest([each.caption for each in every]))
+    wanted = SIDE * zoom * max(sqrt(shape), shape / 1.15)
+    caption = min(7 * em, styles.small.widest([each.caption for each in every]))
     heading = min(9 * em, styles.plain.widest([name for name, _ in gallery.groups]))
     sizes = [len(panels) for _, panels in gallery.groups] or [0]
 

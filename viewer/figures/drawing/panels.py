@@ -49,8 +49,10 @@ def picture_area(panel: Panel, width: float, styles: Styles, has_numbers: bool) 
 
 
 def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
-    style, half = styles.small, (width - styles.em / 2) / 2
-    low, high = style.wrapped(scale.low, half), style.wrapped(scale.high, half)
+    style = styles.small
+    low, high = style.wrapped(scale.low, width), style.wrapped(scale.high, width)
+    if style.widest(low) + style.widest(high) + styles.em / 2 > width:
+        high = [""] * len(low) + high  # one under the other, rather than names broken in two
     is_crowded = 2 * style.widest(low + high) + style.width(scale.middle) + styles.em > width
     # A word that has no room between the ends goes under them. A zero needs no line of its own.
     middle = [] if is_crowded else [scale.middle]
@@ -97,8 +99,8 @@ def _draw_picture(
     # A pale picture would melt into the paper without its frame. Each line has a dark rim.
     boxes = [(_corners(Outline(0, 0, rows, cols, "")), QUIET, HAIRLINE, "solid")]
     for each in sorted(panel.outlines, key=lambda each: each.bold):
-        weight = np.clip(min(each.width, each.height) * zoom / 18, 0.45, 0.8) * (1 + each.bold)
-        boxes.append((_corners(each), HALO + "80", weight + 0.5, "solid"))
+        weight = np.clip(min(each.width, each.height) * zoom / 18, 0.5, 1.2) * (1 + 0.7 * each.bold)
+        boxes.append((_corners(each), HALO + "80", weight + 0.6, "solid"))
         boxes.append(
             (_corners(each), styles.ink(each.colour), weight, "--" if each.dashed else "-")
         )
@@ -147,7 +149,7 @@ def _draw_numbers(axes: Axes, panel: Panel, zoom: float, styles: Styles) -> None
     taken = np.empty((0, 4))
     for outline in sorted((o for o in panel.outlines if o.text), key=lambda each: not each.bold):
         style = Style(size, "#FFFFFF", bold=True)
-        across, down = (style.width(outline.text) + 1.5) / zoom, (style.line + 0.5) / zoom
+        across, down = (style.width(outline.text) + 3) / zoom, (style.line + 2) / zoom
         left, top = outline.col, outline.row
         right, bottom = left + outline.width, top + outline.height
         inside = [(x, y) for y in (top, bottom - down) for x in (left, right - across)]

@@ -56,7 +56,7 @@ def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Cha
         _bars(totals, shown, 0, class_colours(model, label)),
         marks=tuple((starts[1:] - 0.5).tolist()) if len(starts) <= 12 else (),
         cursor=shown.tolist().index(prototype),
-        note=note,
+        note=note.replace("-", "−"),
         key=f"Why it gets {spoken(label)}",
     )
     own = shares[prototype]
@@ -65,7 +65,7 @@ def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Cha
         replace(criterion_chart(model, prototype).x, label="region"),
         Axis("contribution to score", padded(np.r_[own, 0])),
         _bars(own, np.arange(len(own)), 1, class_colours(model, label)),
-        note=f"Sum {own.sum():+.2f}",
+        note=f"Sum {own.sum():+.2f}".replace("-", "−"),
         key=prototype_name(model, prototype),
     )
     return by_prototype, by_region

@@ -32,7 +32,7 @@ PROTOCOL = Setting(
 STENCIL = replace(CONNECTIVITY, words={"both": None, **CONNECTIVITY.words})
 WARNING = (
     "The lowest point of a test curve is picked by the test pictures, so it is no model's error. "
-    "That of the automatic γ is; its ring stands at the median choice."
+    "That of the automatic γ is; its large marker stands at the median choice."
 )
 
 

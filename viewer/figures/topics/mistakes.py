@@ -148,7 +148,7 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
         evidence = replace(evidence_panel(model, picture, given), caption=f"→ {class_name(given)}")
         keys = f"is {study.labels[row]}", f"gets {given}"
         groups.append(("", [replace(true, key=keys[0]), replace(evidence, key=keys[1])]))
-    scale = Scale("◀ against the predicted class", "0", "for it ▶")
+    scale = Scale("◀ against", "the predicted class", "for ▶")
     if len(model.classes_) == 2:
         scale = class_scale(model, model.classes_[1])
     return Gallery(groups, scale, "Mistakes: true class → predicted class, with its evidence")

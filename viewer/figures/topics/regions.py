@@ -110,7 +110,7 @@ def prototype_in_detail(regions: Regions, prototype: int, step: int | None = Non
 
 def prototype_group(label: str, panels: Iterable[Panel]) -> tuple[str, list[Panel]]:
     """Some of one class's prototypes under its name, for a gallery."""
-    return class_name(label), [replace(each, key=f"{label}: {each.caption}") for each in panels]
+    return spoken(label), [replace(each, key=f"{label}: {each.caption}") for each in panels]
 
 
 def compared_panel(
@@ -119,16 +119,15 @@ def compared_panel(
     """A picture, or a study's row, with a prototype's regions coloured by their correlations."""
     example = picture if isinstance(picture, Example) else Example.of(regions.study, picture)
     [matches] = regions.estimator.local_matches(example.picture[None], prototype)
+    matched = regions.estimator.matched_regions(example.picture, prototype)
     outlines = tuple(
         Outline(
             *corners(region),
             colour=colours.shade(match, MATCH_LIMIT),
-            text=f"{match:.2f}" if step in (place, None) else "",
+            text=f"{match:.2f}".replace("-", "−") if step in (place, None) else "",
             bold=place == step,
         )
-        for place, (region, match) in enumerate(
-            zip(regions.estimator.regions_[prototype], matches.tolist(), strict=True)
-        )
+        for place, (region, match) in enumerate(zip(matched, matches.tolist(), strict=True))
     )
     panel = replace(example_panel(regions.assessment, example), caption=f"S = {matches.mean():.2f}")
     return replace(

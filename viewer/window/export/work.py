@@ -132,7 +132,7 @@ def _contents(request: Request) -> Contents:
     contents = Contents(titles, [name for name in parts if isinstance(parts[name], Chart)])
     if not {"picked", "prototype"} & vars(choices).keys():
         return contents
-    estimator = result.model
+    estimator = result.estimator
     labels = classes_named(getattr(choices, "classes", ""), draft.classes)
     own = estimator.classes_[estimator.prototype_codes_]
     shown = [index for index in by_class(estimator)[0] if str(own[index]) in labels]
