@@ -30,7 +30,6 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.pictures import (
-    class_name,
     error_caption,
     example_panel,
     model_note,

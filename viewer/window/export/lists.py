@@ -58,8 +58,12 @@ class Checklist(QListWidget):
         for item in self._items():
             is_ticked = item.data(KEY) in ticked
             item.setCheckState(Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
-        rows = min(3, (len(texts) + 3) // 4) if icons else min(MOST_ROWS, len(texts))
+        rows = min(MOST_ROWS, (len(texts) + 3) // 4 if icons else len(texts))
         self.setFixedHeight(rows * self.sizeHintForRow(0) + 2 * self.frameWidth() + 4)
+
+    def tick_first(self, count: int | None) -> None:
+        """count : or None for all"""
+        self.changed.emit(list(self._texts)[:count])
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         if event and event.key() == Qt.Key.Key_Space and (item := self.currentItem()):

@@ -102,9 +102,7 @@ class Options(QWidget):
         self.prototypes = Checklist("Click the prototypes to show.", has_icons=True)
         self.forms = [self._form_for(draft) for draft, _ in self._drafts]
         lists = {"Panels": self.panels, "Classes": self.classes, "Prototypes": self.prototypes}
-        self._sections = {
-            each: holding(column(Line(title, strong=True), each)) for title, each in lists.items()
-        }
+        self._sections = {each: _with_heading(title, each) for title, each in lists.items()}
         self.panels.changed.connect(self._on_panels_changed)
         self.classes.changed.connect(lambda ticked: self._choose("classes", list_text(ticked)))
         self.prototypes.changed.connect(self._on_prototypes_changed)
@@ -177,7 +175,10 @@ class Options(QWidget):
                 self._typed[self.figures.currentIndex()]["region"] = None
             self._choose("prototype", int(ticked[0]))
         else:
-            self._choose("picked", ",".join(ticked) * (len(ticked) < self.prototypes.count()))
+            every = list(map(str, range(1, self._contents.prototype_count + 1)))
+            unseen = set(items(self._choices.picked) or every) - self._contents.prototypes.keys()
+            picked = [each for each in every if each in unseen or each in ticked]
+            self._choose("picked", ",".join(picked) if picked != every else "")
 
     def _on_panel_texts_changed(self, panel: str, index: int, text: str) -> None:
         name = list(PANEL_COLUMNS)[index]
@@ -277,6 +278,12 @@ def _as_list(setting: Setting, draft: Draft) -> Setting:
         numbers = {each.name: number for number, each in enumerate(channels, 1)}
         return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **numbers})
     return setting
+
+
+def _with_heading(title: str, checklist: Checklist) -> QWidget:
+    every = button("All", "Tick them all.", partial(checklist.tick_first, None))
+    first = button("One", "Tick only the first.", partial(checklist.tick_first, 1))
+    return holding(column(row((Line(title, strong=True), 1), every, first), checklist))
 
 
 def _list(tip: str) -> QComboBox:

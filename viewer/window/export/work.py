@@ -66,6 +66,7 @@ class Contents(NamedTuple):
     charts: Sequence[str] = ()
     prototypes: Mapping[str, str] = {}
     icons: Sequence[QImage] = ()
+    prototype_count: int = 0  # with those of the classes that are not shown
 
 
 class Shown(NamedTuple):
@@ -140,6 +141,7 @@ def _contents(request: Request) -> Contents:
     return contents._replace(
         prototypes={str(index + 1): prototype_name(estimator, index) for index in shown},
         icons=[_icon(stretched(panel.pixels)) for panel in panels],
+        prototype_count=len(own),
     )
 
 
