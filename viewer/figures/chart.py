@@ -58,6 +58,11 @@ class Chart:
     key: str = ""  # names its exported numbers, whatever the title says
     has_free_corner: bool = False  # its lower right is empty, so that the legend can go there
 
+    @property
+    def is_square(self) -> bool:
+        """Both axes have one scale, as in an ROC chart."""
+        return self.x.span == self.y.span
+
 
 def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
     """A span that holds `values` with some room, even when they are all equal."""

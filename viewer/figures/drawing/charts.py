@@ -43,7 +43,7 @@ class _Scale(NamedTuple):
 
 def chart_block(chart: Chart, width: float, height: float, styles: Styles) -> tuple[float, Block]:
     """The room for its legend above it, and the chart. `height` is that of the plot alone."""
-    style, is_square = styles.small, chart.x.span == chart.y.span
+    style, is_square = styles.small, chart.is_square
     height = min(height, width - 4.5 * styles.em) if is_square else height
     y = _fitted(chart.y, height, width / 2.6, style, is_upright=True)
     numbers = [f"{-abs(each):.3g}" for each in chart.y.span]
@@ -108,7 +108,7 @@ def _draw(
         axes.axvline(chart.cursor, color=QUIET, linewidth=0.7, linestyle=":", zorder=1)
     handles = _draw_series(axes, chart, styles)
     axes.set(xlim=chart.x.span, ylim=chart.y.span)
-    _describe(axes.xaxis, x, 5.5 * style.size, style)
+    _describe(axes.xaxis, x, 4.5 * style.size, style)
     _describe(axes.yaxis, y, 2.6 * style.size, style)
     room = axes.get_position()
     _make_room_for_labels(axes, x.length)

@@ -11,6 +11,7 @@ from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery
 
 SIDE = 19 * MM  # of a square thumbnail, before it is fitted to the width
+REGION_SIDE = 2.5 * MM  # thumbnails grow a little to make their regions this large
 MOST_GROWTH = 2.6  # to fill a line
 MOST_ABREAST = 40
 
@@ -20,6 +21,9 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     em, gap, between = styles.em, styles.em / 3, 1.3 * styles.em
     shape = max(map(aspect, every), default=1)
     wanted = SIDE * zoom * max(sqrt(shape), shape / 1.15)
+    sides = [min(box.width, box.height) / p.pixels.shape[1] for p in every for box in p.outlines]
+    if sides:
+        wanted = min(max(wanted, zoom * REGION_SIDE / min(sides)), 1.4 * wanted)
     caption = min(7 * em, styles.small.widest([each.caption for each in every]))
     heading = min(9 * em, styles.plain.widest([name for name, _ in gallery.groups]))
     sizes = [len(panels) for _, panels in gallery.groups] or [0]
@@ -45,7 +49,9 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     ]
     abreast, columns = min(grids, key=cost, default=(1, 1))
     # A sheet that must shrink to fit its page gives up filling the width.
-    cell = min(cell_for(abreast, columns), wanted * (MOST_GROWTH if zoom >= 1 else 1.3))
+    cell = min(
+        cell_for(abreast, columns), max(wanted * (MOST_GROWTH if zoom >= 1 else 1.5), caption)
+    )
     room, blocks = min(room_for(abreast), max(columns * (cell + gap) - gap, heading)), []
     for name, panels in gallery.groups:
         tiles = flowed(room, _tiles(panels, cell, cell / shape, styles), gap, gap)

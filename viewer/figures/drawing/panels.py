@@ -20,7 +20,8 @@ from patchlens.viewer.figures.layout import PRINT_DPI, Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb, stretched
 
 NUMBER_SIZE = 0.75  # of the font's size
-UNDER_OVERLAY = 70, 200  # the grey levels left to a picture, so that a tint shows on either side
+# The levels left to a picture under a tint, by ink. In grey, only lightness tells the two apart.
+UNDER_OVERLAY = {"colour": (110, 195), "grey": (140, 180)}
 MOST_BLOCK_DOTS = 16
 
 
@@ -100,7 +101,7 @@ def _draw_picture(
     boxes = [(_corners(Outline(0, 0, rows, cols, "")), QUIET, HAIRLINE, "solid")]
     for each in sorted(panel.outlines, key=lambda each: each.bold):
         weight = np.clip(min(each.width, each.height) * zoom / 18, 0.5, 1.2) * (1 + 0.7 * each.bold)
-        boxes.append((_corners(each), HALO + "80", weight + 0.6, "solid"))
+        boxes.append((_corners(each), HALO + "B0", weight + 0.6, "solid"))
         boxes.append(
             (_corners(each), styles.ink(each.colour), weight, "--" if each.dashed else "-")
         )
@@ -123,7 +124,9 @@ def _composed(panel: Panel, width: float, layout: Layout) -> Bytes:
     size = pixels.shape[1::-1]
     if panel.overlay is not None:
         grey = np.asarray(Image.fromarray(pixels).convert("L"))
-        under = Image.fromarray(np.interp(grey, (0, 255), UNDER_OVERLAY).astype(np.uint8))
+        under = Image.fromarray(
+            np.interp(grey, (0, 255), UNDER_OVERLAY[layout.ink]).astype(np.uint8)
+        )
         tint = Image.fromarray(panel.overlay).resize(size, Image.Resampling.BILINEAR)
         pixels = np.asarray(Image.alpha_composite(under.convert("RGBA"), tint).convert("RGB"))
     if panel.mask is None:
