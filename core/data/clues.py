@@ -20,12 +20,12 @@ FOLDER_SLICES = [(-1, None), (-2, -1)]
 class Clue(NamedTuple):
     """What a source says or suggests about groups: a value for each picture, or "".
 
-    role : "stated" groups are complete and trusted, "photo" ones trusted but perhaps part of
-        larger groups, and a "guess" is checked against the pictures
+    role : "stated" groups and a "subject" in the names are whole and trusted, a "photo" is trusted
+        but may be part of a larger group, and a "guess" is checked against the pictures
     """
 
     sources: tuple[GroupSource, ...]
-    role: Literal["stated", "photo", "guess"]
+    role: Literal["stated", "subject", "photo", "guess"]
     values: Sequence[str]
     title: str = ""  # for a note
 

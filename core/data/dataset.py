@@ -125,12 +125,11 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of all that a result can depend on: pixels, labels, split and known groups."""
+        """A digest of all that a result can depend on: pixels, labels, split and given groups."""
         digest = sha256(repr(self.images.shape).encode())
         for rows in batches(len(self), self.shape[0] * self.shape[1]):
             digest.update(np.ascontiguousarray(self.images[rows], dtype="<f4").data)
-        groups = None if self.group_sources == ("copies",) else self.groups
-        for column in (self.labels, self.split, groups):
+        for column in (self.labels, self.split, self.grouping.given):
             digest.update(ascii(None if column is None else column.tolist()).encode())
         return digest.hexdigest()
 
@@ -154,7 +153,9 @@ class Dataset:
         sources = () if is_set.all() else found.sources
         sources = (*sources, "edits" if is_known else "few_edits")
         groups = np.where(is_set, by_hand, found.groups)
-        return replace(self, _grouped_as=replace(found, groups=groups, sources=sources))
+        return replace(
+            self, _grouped_as=replace(found, groups=groups, given=groups, sources=sources)
+        )
 
     def grouped_like(self, other: "Dataset") -> "Dataset":
         """With the groups that its pictures have in `other`, if they are all there."""

@@ -79,7 +79,7 @@ def _subjects(entries: list[Entry]) -> Iterator[Clue]:
     named = {(entry.label, each) for entry, each in zip(entries, subjects, strict=True) if each}
     is_shared = len(set(subjects) - {""}) < sum(map(bool, subjects))
     if is_shared and len(named) > len({label for label, _ in named}):
-        yield Clue(("names",), "stated", subjects, "the subjects in the names")
+        yield Clue(("names",), "subject", subjects, "the subjects in the names")
 
 
 def _photos(entries: list[Entry]) -> Iterator[Clue]:

@@ -35,12 +35,14 @@ ONE_GROUP = 0.9  # of a class: with more in one group, too little is left to tes
 @dataclass(frozen=True, eq=False)
 class Grouping:
     groups: Strings  # (N,)
+    given: Strings | None  # (N,) as the source alone gives them, whatever the pictures show
     copy_of: Ints  # (N,) a number that the copies of one picture share
     sources: tuple[GroupSource, ...]
     notes: tuple[str, ...] = ()
 
     def take(self, rows: Ints | slice) -> Self:
-        return replace(self, groups=self.groups[rows], copy_of=self.copy_of[rows])
+        given = None if self.given is None else self.given[rows]
+        return replace(self, groups=self.groups[rows], given=given, copy_of=self.copy_of[rows])
 
 
 def find_groups(
@@ -48,16 +50,16 @@ def find_groups(
 ) -> Grouping:
     """Join what the clues, the names and the pictures themselves tie together."""
     if not len(images):
-        return Grouping(names, np.arange(0), ("copies",))
+        return Grouping(names, None, np.arange(0), ("copies",))
     ties = _Ties(images, names.tolist(), labels, first_rows(f"{side}." for side in split.tolist()))
     for clue in clues.found:
         if clue.role != "guess":
             ties.trust(clue)
     if clues.search == "nothing" or len(images) < 2:
-        return ties.grouping(identical_pictures(images), clues.search != "nothing")
+        return ties.grouping(identical_pictures(images), clues)
     if clues.search == "all":
         ties.check_guesses([clue for clue in clues.found if clue.role == "guess"])
-    return ties.grouping(ties.join_copies(), True)
+    return ties.grouping(ties.join_copies(), clues)
 
 
 class _Part(NamedTuple):
@@ -99,7 +101,7 @@ class _Ties:
     def copies(self) -> Bools:
         return self.pairs.copies(self.likeness)
 
-    def grouping(self, copy_of: Ints, has_searched: bool) -> Grouping:
+    def grouping(self, copy_of: Ints, clues: Clues) -> Grouping:
         names = self.names
         for clue in sorted(self.naming, key=lambda clue: clue.role == "photo")[::-1]:
             names = [value or name for value, name in zip(clue.values, names, strict=True)]
@@ -108,22 +110,37 @@ class _Ties:
             names = [f"{name} ({row + 1})" for row, name in enumerate(names)]
         # Boxes that are each alone in their photo join nothing, and still are known to be apart.
         sources = self.sources or [source for clue in self.naming for source in clue.sources]
-        sources = sources or ["copies"] * has_searched
+        sources = sources or ["copies"] * (clues.search != "nothing")
         ordered = tuple(source for source in GROUP_SOURCES if source in sources)
-        return Grouping(np.array(names)[self.groups], copy_of, ordered, tuple(self.notes))
+        groups = np.array(names)[self.groups]
+        return Grouping(groups, self._given(clues), copy_of, ordered, tuple(self.notes))
+
+    def _given(self, clues: Clues) -> Strings | None:
+        """The plainest clue's groups. Figure recipes hold their digest, so this is a format."""
+        for role in "stated", "guess", "photo":
+            for clue in (each for each in clues.found if each.role == role):
+                if role != "guess" or not self._is_lone(first_rows(clue.values)):
+                    pairs = zip(clue.values, self.names, strict=True)
+                    return np.array([value or name for value, name in pairs])
+        return np.array(self.names) if clues.search == "nothing" else None
+
+    def _is_lone(self, partition: Ints) -> bool:
+        """Whether the several pictures of some class are all one group."""
+        is_whole = largest_fraction(self.codes, partition) == 1
+        return bool((is_whole & (np.bincount(self.codes) > 1)).any())
 
     def trust(self, clue: Clue) -> None:
         """Use a clue, unless it would chain earlier ones, as visit 1 of every patient does."""
         partition = first_rows(clue.values)
-        if self.naming and clue.role == "stated" and self._lost(self._with(partition)).any():
+        if self.naming and clue.role != "photo" and self._lost(self._with(partition)).any():
             self.notes.append(f"Not used for groups, as it would join nearly all: {clue.title}.")
             return
-        if self._join(partition) or (clue.role == "stated" and not self.naming):
+        if self._join(partition) or (clue.role != "photo" and not self.naming):
             self.sources += clue.sources
         self.naming.append(clue)
         if clue.sources == ("photos",):
             self.photos = partition
-        self.known |= (np.array(clue.values) != "") & (clue.role == "stated")
+        self.known |= (np.array(clue.values) != "") & (clue.role != "photo")
 
     def check_guesses(self, guesses: list[Clue]) -> None:
         """Adopt what the pictures confirm, then the usual guesses that they do not refute."""
