@@ -59,11 +59,20 @@ def one_each(values: ArrayLike, count: int, what: str) -> Labels:
     array = np.array(values)
     if array.shape not in ((count,), (count, 1)):
         raise InputError(f"Give one of the {what} for each of {count} pictures, not {array.shape}.")
-    # In a list of texts, numpy would turn NaN into the text "nan".
-    given = array if isinstance(values, np.ndarray) else np.array(values, dtype=object)
-    if (given != given).any() or (given.dtype == object and None in given):
+    if is_missing(values).any():
         raise InputError(f"One of the {what} is NaN or None. Fill it in, or leave its picture out.")
     return array.ravel()
+
+
+def is_missing(values: ArrayLike) -> Bools:
+    """Where a value is None, NaN or pandas's NA."""
+    # In a list of texts, numpy would turn NaN into the text "nan".
+    given = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    if given.dtype != object:
+        return given != given
+    # NA is neither equal nor unequal to itself, and has no truth value.
+    found = [each is None or str(each == each) != "True" for each in given.flat]
+    return np.array(found, bool).reshape(given.shape)
 
 
 def _check_classes_differ(pictures: Floats, codes: Ints) -> None:

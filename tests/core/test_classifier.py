@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -96,6 +97,7 @@ def test_the_mean_picture_hides_the_mask_and_follows_a_new_fit():
         (lambda x, y: NearestMean().fit(x, y).score(x[:0], y[:0]), "no pictures"),
         (lambda x, y: NearestMean().fit(x, [np.nan, *y[1:]]), "labels is NaN"),
         (lambda x, y: NearestMean().fit(x[:3], np.array([1, 2, np.nan], object)), "labels is NaN"),
+        (lambda x, y: NearestMean().fit(x, pd.array([pd.NA, *y[1:]])), "labels is NaN"),
         (lambda x, y: NearestMean().fit(x, y, [None, *y[1:]]), "groups is NaN or None"),
         (lambda x, y: NearestMean().fit(x[[0, 1, 1, 0, 0]], [0, 0, 1, 1, 1]), "same pictures"),
         (lambda x, y: NearestMean().set_params(size=1), "no setting 'size'"),

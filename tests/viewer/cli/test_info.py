@@ -76,3 +76,20 @@ def test_many_skips_are_one_line_and_other_readings_are_named_by_their_flag(tmp_
 def test_a_pattern_flag_may_be_repeated(folder, capsys):
     assert main(["info", str(folder), "--json", "--exclude", "copy.*", "--exclude", "0.png"]) == 0
     assert json.loads(capsys.readouterr().out)["images"] == 11
+
+
+def test_a_model_file_gives_the_error_that_evaluate_gives_its_settings(tmp_path, capsys):
+    folder = str(write_folder(tmp_path / "set", *patterned(2, 20, noise=2)))
+    model, flags = str(tmp_path / "m.plm"), ["--method", "smooth", "--gamma", "3"]
+    assert main(["evaluate", folder, *flags, "--json"]) == 0
+    expected = json.loads(capsys.readouterr().out)["methods"]["smooth"]
+    assert main(["train", folder, *flags, "-o", model]) == 0
+    shutil.rmtree(folder)
+    capsys.readouterr()
+    assert main(["info", model, "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert expected["balanced_error"] > 0
+    for key in ("balanced_error", "interval", "pictures", "groups", "basis"):
+        assert found[key] == expected[key]
+    assert main(["info", model]) == 0
+    assert f"of its settings is {expected['balanced_error']:.1%}" in capsys.readouterr().out
