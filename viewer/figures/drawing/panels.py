@@ -90,7 +90,7 @@ def _draw_picture(
 ) -> None:
     (rows, cols), zoom = panel.pixels.shape[:2], width / panel.pixels.shape[1]
     axes.set_axis_off()
-    show_pixels(axes, styles.toned(_composed(panel, width, styles.layout)), (rows, cols), width)
+    show_pixels(axes, styles.toned(composed(panel, width, styles.layout)), (rows, cols), width)
     for ends, colour, weight in panel.strokes:
         lines = LineCollection(list(ends.reshape(-1, 2, 2)), linewidths=weight * zoom)
         lines.set(color=styles.ink(colour), capstyle="round")
@@ -113,7 +113,7 @@ def _draw_picture(
         _draw_numbers(axes, panel, zoom, styles)
 
 
-def _composed(panel: Panel, width: float, layout: Layout) -> Bytes:
+def composed(panel: Panel, width: float, layout: Layout) -> Bytes:
     """The picture, in the original's detail if there is one, under its overlay and its mask."""
     pixels, original = panel.pixels, panel.original if layout.detail == "original" else None
     if original:
