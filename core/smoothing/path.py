@@ -13,6 +13,7 @@ from patchlens.core.arrays import Bools, Floats, batches
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.continuation import PathSolver, Solution
+from patchlens.core.smoothing.contributions import class_contrasts
 from patchlens.core.smoothing.gammas import as_gammas
 from patchlens.core.smoothing.kernels import combine, flat
 from patchlens.core.smoothing.penalty import to_planes
@@ -226,7 +227,13 @@ class GammaPath:
         alpha = solution.alpha.reshape(len(spectra), -1, self._spectra.originals)
         model.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
         model.converged_ = solution.converged
+        if model.extractor.is_embedding:
+            model.gaps_ = np.einsum("ochw,ochw->ohw", model.coef_, self._contrasts)
         return model
+
+    @cached_property
+    def _contrasts(self) -> Floats:
+        return class_contrasts(self._training, self._unfitted.extractor, self._unfitted.mask)
 
 
 def _refit(unfitted: "SmoothSVM", training: TrainingSet, left_out: Bools) -> Scorer:

@@ -2,12 +2,14 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.classifier import Classifier, learned
+from patchlens.core.errors import InputError
 from patchlens.core.features.registry import FEATURES, Features
 from patchlens.core.pictures import as_stack
 from patchlens.core.settings import Setting
@@ -71,6 +73,7 @@ class SmoothSVM(Classifier):
     gamma_: float = learned()  # as used
     support_: tuple[Ints, ...] = learned()  # per output, rows of the training set
     converged_: bool = learned()
+    gaps_: Floats | None = learned(None)  # (outputs, H, W), on embeddings; see `gaps`
 
     def gamma_path(
         self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
@@ -101,6 +104,14 @@ class SmoothSVM(Classifier):
     ) -> Validation:
         """The error at each γ on pictures, or whole groups, that are left out in turn."""
         return self.gamma_path(images, labels, groups).validate(gammas)
+
+    def gaps(self, label: Any) -> Floats:
+        """(h, w): what each cell of an embedding adds to the gap between the mean training score of
+        `label` and that of the other classes, which count equally.
+        """
+        if self.gaps_ is None:
+            raise InputError(f"An SVM on {self.extractor.title} keeps no gaps. Read its coef_.")
+        return np.asarray(self.gaps_[self.output_for(label)[0]])
 
     def operations(self) -> int:
         """Additions and multiplications for one picture, once it has its channels."""

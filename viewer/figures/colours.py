@@ -16,6 +16,8 @@ FOR_ON_PICTURE, AGAINST_ON_PICTURE = "#FF9D45", "#62C1FF"  # lighter, to stand o
 HALO = "#000000"  # behind lines and numbers on a photo
 NEUTRAL = "#A3A3A3"
 
+USUAL_OPACITY, STEEPEST = 0.25, 4  # of a tint at its median, and the largest power to reach that
+
 _HALF = 127
 
 
@@ -46,7 +48,10 @@ def tint(values: Floats, limit: float) -> Bytes:
     """(..., 4) RGBA to lay over a picture: clear at zero, and nearly opaque at ±limit."""
     strength = np.minimum(np.abs(values) / (limit or 1.0), 1)
     colour = shades(np.sign(values) * (0.4 + 0.35 * strength), 1)
-    return np.dstack([colour, (225 * strength**0.75).astype(np.uint8)])
+    # A network's evidence is spread over all cells. It must not hide the picture, nor its own peak.
+    usual = np.clip(np.median(strength), 1e-6, 0.99)
+    steepness = np.clip(np.log(USUAL_OPACITY) / np.log(usual), 0.75, STEEPEST)
+    return np.dstack([colour, (225 * strength**steepness).astype(np.uint8)])
 
 
 def shade(value: float, limit: float) -> str:

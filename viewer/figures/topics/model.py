@@ -33,7 +33,6 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.pictures import (
-    WEIGHT_SCALE,
     class_name,
     evidence_panel,
     model_note,
@@ -41,7 +40,7 @@ from patchlens.viewer.figures.topics.pictures import (
     spoken,
 )
 from patchlens.viewer.figures.topics.regions import NUMBER_KEY, prototype_group, prototype_panel
-from patchlens.viewer.figures.topics.weights import linear_panel
+from patchlens.viewer.figures.topics.weights import linear_panel, shared_scale
 
 TRAINED = Setting(
     "Method", "The method to train; by default the project's.", words={"own": "", **words(*METHODS)}
@@ -75,7 +74,7 @@ def _gallery(model: Classifier, only: Any) -> Gallery:
     if isinstance(model, SmoothSVM | PCAFisher):
         shown = model.classes_[1:].tolist() if len(classes) == 2 else classes
         panels = [linear_panel(model, label) for label in track(shown, "Drawing the model")]
-        return Gallery([("", panels)], WEIGHT_SCALE, title)
+        return Gallery([("", panels)], shared_scale(panels[0]), title)
     if isinstance(model, CrossCorrelation):
         panels = [
             replace(

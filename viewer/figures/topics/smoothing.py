@@ -13,6 +13,7 @@ from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA, STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.cells import CellPatches, strongest_cell
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, solve_sweep
 from patchlens.core.text import counted
@@ -30,17 +31,30 @@ from patchlens.viewer.figures.choices import (
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.topics.cells import GAP_KEY, GAP_SCALE, cell_outline, patch_gallery
 from patchlens.viewer.figures.topics.pictures import (
-    WEIGHT_SCALE,
     class_name,
     error_caption,
     model_note,
     settings_caption,
     spoken,
 )
-from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text, linear_panel
+from patchlens.viewer.figures.topics.weights import (
+    discriminant_panel,
+    gamma_text,
+    linear_panel,
+    shared_scale,
+)
 
 CHANNEL = Setting("Channel", "Which channel of the features to show; 0 shows them all.", int)
+CELL = Setting(
+    "Cell",
+    "On a network's features, the cell whose training patches are shown, counted row by row.",
+    int,
+    1,
+    words={"strongest": None},
+)
+PATCHES = 8  # for a class, and as many against it
 GAMMAS = TextSetting(
     "Values of γ", "With commas between them, or all for every stop of the slider."
 )
@@ -137,11 +151,13 @@ def gammas_named(text: str) -> list[float]:
 
 
 def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel:
-    """The discriminant image, whose values are the weights of every channel that it shows."""
+    """The discriminant image, whose values are its gaps, or the weights of each channel shown."""
     model = sweep.estimators[gamma]
     if channel:
         count = len(model.extractor.channels)
         return sweep_panel(sweep, gamma, label, place_of(channel, count, "channel"))
+    if model.extractor.drawn_as == "contributions":
+        return replace(sweep_panel(sweep, gamma, label), values=model.gaps(label))
     output, sign = model.output_for(label)
     weights = sign * model.coef_[output]
     return replace(
@@ -166,6 +182,7 @@ class DiscriminantChoices(AtGamma):
     gammas: str = GAMMAS.field(", ".join(f"{gamma:g}" for gamma in LANDMARKS))
     classes: str = ROWS.field("")
     channel: int = CHANNEL.field(0)
+    cell: int | None = CELL.field(None)
 
 
 def discriminant_sheet(result: Sweep | Assessment, choices: DiscriminantChoices) -> Sheet:
@@ -194,9 +211,11 @@ def _as_it_is(assessment: Assessment, choices: DiscriminantChoices) -> Sheet:
     label, labels = _chosen_classes(estimator, choices)
     large = linear_panel(estimator, label, channel)
     parts: dict[str, Part] = {"weights": large}
+    if assessment.study and isinstance(estimator, SmoothSVM):
+        parts |= _patches(assessment.study, estimator, label, choices, large)
     if labels != [label]:
         panels = [linear_panel(estimator, each, channel) for each in track(labels, "Drawing")]
-        parts["classes"] = Gallery([("", panels)], WEIGHT_SCALE, "By class")
+        parts["classes"] = Gallery([("", panels)], shared_scale(large), "By class")
     note = f"{_key_to(large)} {assessment.name}. {model_note(assessment.model)}"
     return Sheet(f"Discriminant image of {spoken(label)}", parts, note)
 
@@ -207,6 +226,7 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     label, labels = _chosen_classes(sweep.estimators[gamma], choices)
     large = weights_panel(sweep, gamma, label, choices.channel)
     parts: dict[str, Part] = {"weights": large, "errors": error_chart(sweep, gamma)}
+    parts |= _patches(sweep.study, sweep.estimators[gamma], label, choices, large)
 
     def small(label: str, gamma: float) -> Panel:
         panel = weights_panel(sweep, gamma, label, choices.channel)
@@ -219,7 +239,7 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
             for each in track(labels, "Gathering images")
         ]
         parts["gammas"] = Gallery(
-            groups, None if is_alone else WEIGHT_SCALE, "Discriminant images along γ"
+            groups, None if is_alone else shared_scale(large), "Discriminant images along γ"
         )
     return Sheet(
         f"Discriminant image of {spoken(label)}",
@@ -228,7 +248,24 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     )
 
 
+def _patches(
+    study: Study, svm: SmoothSVM, label: str, choices: DiscriminantChoices, large: Panel
+) -> dict[str, Part]:
+    """On a network's features, the large image with one cell outlined, and that cell's patches."""
+    if svm.extractor.drawn_as != "contributions" or choices.channel:
+        return {}
+    cell, gaps = strongest_cell(svm, label), svm.gaps(label)
+    if choices.cell:
+        cell = divmod(place_of(choices.cell, gaps.size, "cell"), gaps.shape[1])
+    return {
+        "weights": replace(large, outlines=(cell_outline(svm, cell),)),
+        "patches": patch_gallery(CellPatches.of(study, svm, cell), svm, label, PATCHES),
+    }
+
+
 def _key_to(panel: Panel) -> str:
+    if panel.scale is GAP_SCALE:
+        return f"{GAP_KEY} Each image is scaled to its own largest cell."
     channels = f" Its channels, from the left: {', '.join(panel.channels)}." * bool(panel.channels)
     return f"Each image is scaled to its own largest weight.{channels}"
 
@@ -295,7 +332,7 @@ DISCRIMINANT_KIND = Kind[Sweep | Assessment, DiscriminantChoices](
     has_conditions=True,
     remembered=("gammas", "classes"),
     of_model=lambda assessment, _: assessment,
-    of_data=("gamma", "gammas"),
+    of_data=("gamma", "gammas", "cell"),
 )
 
 

@@ -11,7 +11,8 @@ from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
-from patchlens.viewer.figures.topics.pictures import class_name, class_scale
+from patchlens.viewer.figures.topics.cells import GAP_SCALE, gap_panel
+from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE, class_name, class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
 # Bands of strength, as shares of the strongest. Each is stronger and thicker than the one before.
@@ -38,12 +39,8 @@ def discriminant_panel(
         behind = model.mean_.sum(axis=0) if backdrop is None else backdrop
         panel, what = _stroke_panel(weights, kinds, behind), "strongest edges"
     elif drawn_as == "contributions":
-        # Without a picture, all that can be said of a cell is how much it may contribute.
-        norms = np.linalg.norm(weights, axis=0)
-        ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
-        scale = Scale("0", "weights' norm", f"{norms.max():.2g}", ramp)
-        panel = Panel(colours.shades(norms, float(norms.max())), values=norms, scale=scale)
-        what = "size of each cell's weights"
+        panel = gap_panel(model, label)
+        what = panel.title
     else:
         shown = slice(None) if channel is None else slice(channel, channel + 1)
         values, names = np.hstack(list(weights[shown])), tuple(kind.name for kind in kinds[shown])
@@ -55,7 +52,7 @@ def discriminant_panel(
         mask = np.tile(mask, len(panel.channels) or 1)
     return replace(
         panel,
-        mask=mask,
+        mask=panel.mask if drawn_as == "contributions" else mask,
         caption=caption,
         title=f"{caption} · {what}" + ("" if model.converged_ else " · did not converge"),
         scale=panel.scale or class_scale(model, label),
@@ -75,6 +72,11 @@ def linear_panel(model: SmoothSVM | PCAFisher, label: str, channel: int | None =
         panel = Panel(pixels, title=title, values=weights, scale=scale, mask=model.mask)
     name, key = class_name(label), f"Discriminant images: {label}"
     return replace(panel, caption=name, title=f"{name} · {panel.title}", key=key)
+
+
+def shared_scale(panel: Panel) -> Scale:
+    """One colour bar for the discriminant images of several classes, of which this is one."""
+    return GAP_SCALE if panel.scale is GAP_SCALE else WEIGHT_SCALE
 
 
 def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats) -> Panel:

@@ -1,0 +1,23 @@
+"""What blanking the strongest quarter of the network's evidence costs, against a random quarter."""
+
+import numpy as np
+
+from patchlens.core import SmoothSVM, TrainableSimilarity
+from tests.benchmarks.few_examples import Task
+from tests.benchmarks.timing import Row
+from tests.blanking import blanking_costs
+
+SETS = "wbc_types", "neu_steel", "cifar10", "deeppcb_defects"
+PER_CLASS, TESTED = 15, 30
+
+
+def run(data):
+    for name in SETS:
+        task = Task(data, name, PER_CLASS)
+        train, test = task.draw(0), np.random.default_rng(0).permutation(task.test)[:TESTED]
+        for method in SmoothSVM, TrainableSimilarity:
+            model = method(features="dinov2")
+            model.fit(task.images[train], task.codes[train], calibrate=False)
+            strongest, random = blanking_costs(model, task.images[test], task.codes[test])
+            work = f"{name}, {method.__name__}: fall of the score, a random quarter blanked"
+            yield Row(work, random, strongest, "the strongest quarter", unit="", target="1.5×")
