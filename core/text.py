@@ -21,3 +21,10 @@ def some_of(names: Sequence[str], shown: int = 3) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no model can vouch for."""
+    if 0.005 <= probability < 0.995:
+        return f"{probability:.0%}"
+    return "under 1%" if probability < 0.5 else "over 99%"

@@ -38,14 +38,15 @@ class Verdict:
 
     rival : the true class if the decision is wrong, and otherwise the runner-up
     margin : the score of `predicted` less that of `rival`
-    probability : of `predicted`; None if no held-out pictures were there to calibrate on
+    probability, probabilities : of `predicted` and of each class, if the model is calibrated
     """
 
     example: Example
     predicted: Any
     rival: Any
     margin: float
-    probability: float | None
+    probability: float | None = None
+    probabilities: Floats | None = None
 
     @property
     def is_wrong(self) -> bool:
@@ -91,9 +92,8 @@ class Assessment:
 
     def refitted(self, study: Study) -> Self:
         """The same settings, trained on all that `study` does not set aside for good."""
-        split = replace(study.split, train=training_rows(study), test=own_test_rows(study))
         model = train_model(study, like=self.model.estimator)
-        return type(self)(model, replace(study, split=split), "refitted")
+        return type(self)(model, as_refitted(study), "refitted")
 
     def at_threshold(self, threshold: float) -> Self:
         model = self.model.at_threshold(threshold)
@@ -154,8 +154,17 @@ class Assessment:
         margin = (
             abs(scores[0] - estimator.threshold_) if scores.ndim == 1 else each[code] - each[rival]
         )
-        probability = float(calibration.probabilities(scores)[0, code]) if calibration else None
-        return Verdict(example, classes.item(code), classes.item(rival), float(margin), probability)
+        verdict = Verdict(example, classes.item(code), classes.item(rival), float(margin))
+        if calibration is None:
+            return verdict
+        [probabilities] = calibration.probabilities(scores)
+        return replace(verdict, probability=float(probabilities[code]), probabilities=probabilities)
+
+
+def as_refitted(study: Study) -> Study:
+    """The study with the split that `train_model` uses."""
+    split = replace(study.split, train=training_rows(study), test=own_test_rows(study))
+    return replace(study, split=split)
 
 
 def estimator_name(estimator: Classifier) -> str:

@@ -17,7 +17,7 @@ from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
-from patchlens.core.study.models import own_test_rows, training_rows
+from patchlens.core.study.assessment import Example
 from patchlens.core.study.study import Study
 
 
@@ -31,7 +31,7 @@ class Case:
     """One decision, with the picture as the model saw it.
 
     share : of known pictures, how many are flagged
-    study, row : where the picture is from, if from the study that the model was trained on
+    study, row : where the picture is from, if from the study on whose split the model was trained
     """
 
     model: Model
@@ -42,12 +42,18 @@ class Case:
     row: int | None = None
 
     @property
+    def example(self) -> Example:
+        if self.study and self.row is not None:
+            return Example.of(self.study, self.row)
+        return Example(self.picture, self.decision.name)
+
+    @property
     def background(self) -> str:
         """What the study knows of the picture, or ""."""
         study = self.study
         if study is None or self.row is None or not (label := study.labels[self.row]):
             return ""
-        has_seen = "has" if self.row in training_rows(study) else "has not"
+        has_seen = "has" if self.row in study.split.train else "has not"
         return f"It is labelled {label}, and the model {has_seen} trained on it."
 
 
@@ -58,9 +64,9 @@ def sample_of(study: Study) -> Sample:
     is_wanted = [name not in excluded for name in study.data.names[unlabelled].tolist()]
     if any(is_wanted):
         return Sample(unlabelled[is_wanted], "Unlabelled pictures")
-    if len(tested := own_test_rows(study)):
-        return Sample(tested, "Held-out pictures")
-    return Sample(training_rows(study), "Training pictures, which look surer than new ones")
+    if len(study.split.test):
+        return Sample(study.split.test, "Held-out pictures")
+    return Sample(study.split.train, "Training pictures, which look surer than new ones")
 
 
 def decide_rows(

@@ -8,7 +8,7 @@ training part. All other choices are used, and named beside the figures.
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
 from patchlens.core.classifier import Classifier
@@ -17,9 +17,12 @@ from patchlens.core.evaluation.comparison import Comparison, compare
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.gamma_study import GammaStudy, gamma_study
 from patchlens.core.evaluation.learning_curves import LearningCurves, learning_curves
+from patchlens.core.evaluation.splits import evaluation_splits
+from patchlens.core.evaluation.trials import Samples, clone
 from patchlens.core.methods import METHODS, paper_methods
 from patchlens.core.settings import declared
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 
@@ -51,6 +54,7 @@ class Methods:
     study: Study
     estimators: Mapping[str, Classifier]
     fixed: Mapping[str, str]
+    _folds: dict[str, list[Assessment]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, study: Study, names: Iterable[str] = ("all",), gamma: float | str = "auto") -> Self:
@@ -111,6 +115,20 @@ class Methods:
         }
         data, seed = self.study.data, self.study.project.seed
         return self._growing(compare(data, self.estimators, seed, known=known))
+
+    def model_testing(self, name: str, row: int) -> Assessment:
+        """The model that `compare` trained to test the picture in `row`, trained again alike."""
+        study, known = self.study, self._folds.setdefault(name, [])
+        for each in known:
+            if each.study and row in each.study.split.test:
+                return each
+        splits = evaluation_splits(study.data, study.project.seed)
+        number, split = next(each for each in enumerate(splits, 1) if row in each[1].test)
+        training = Samples.of(study.data, splits[0]).part(split.train)
+        origin = f"fold {number} of {len(splits)}" if splits[1:] else "as compared"
+        trained = clone(self.estimators[name]).fit(*training)
+        known.append(Assessment.of(replace(study, split=split), trained, origin))
+        return known[-1]
 
     def learning_curves(
         self, sizes: Sequence[int] | None, repeats: int

@@ -8,11 +8,15 @@ import numpy as np
 
 from patchlens.core.arrays import Ints
 from patchlens.core.data.files import natural_key
+from patchlens.core.data.provenance import entries_of
 from patchlens.core.data.summary import Summary, summarise
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted
 
 ALL, TRAINING, HELD_OUT, UNLABELLED = "all", "in training", "held out", "unlabelled"
 EXCLUDED, POOR, CONFLICTS = "excluded", "poor matches", "copies with different labels"
+SAMPLED_PHOTOS = 9
+PHOTO_SIDE = 320  # pixels; sets of crops are mostly smaller, and cameras' frames no smaller
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +78,19 @@ def overview_of(study: Study) -> Overview:
     """The overview with its summary."""
     *_, complete = survey(study)
     return complete
+
+
+def pictures_in_use(study: Study) -> str:
+    """Such as "faces · 198 of 200 pictures · 25×25 · 2 classes"."""
+    data, used = study.data, np.count_nonzero(study.data.labels != "")
+    pictures = f"{used:,} of " * int(used < len(data)) + counted(len(data), "picture")
+    classes = f"{len(data.classes)} {'class' if len(data.classes) == 1 else 'classes'}"
+    return f"{data.title} · {pictures} · {data.shape[0]}×{data.shape[1]} · {classes}"
+
+
+def has_whole_photos(study: Study) -> bool:
+    """Whether the originals are large and unframed, so that alignment may be what they need."""
+    sample = study.loaded.data.images[:: -(-len(study.data) // SAMPLED_PHOTOS)]
+    entries = entries_of(sample) or []
+    is_whole = [not each.box and max(each.picture.shape()) >= PHOTO_SIDE for each in entries]
+    return 2 * sum(is_whole) > len(sample)

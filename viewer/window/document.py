@@ -170,7 +170,11 @@ class Document(QObject):
         is_own = self.file is not None and file.resolve() == self.file.resolve()
         opened_as = self._checksum if is_own and not overwrites else None
         try:
-            save_project(self._session.study.snapshot(project), file, opened_as)
+            save_project(
+                self._session.study.snapshot(self._session.current.recorded_in(project)),
+                file,
+                opened_as,
+            )
         except ChangedOnDiskError:
             return self._ask_before_overwriting(file)
         except InputError as error:
@@ -290,7 +294,7 @@ class Document(QObject):
             if notice:
                 self._session.noticed.emit(notice)
 
-        if self._session.is_open:
+        if self._session.is_open or self._session.current.assessment:
             tell()
         else:
             self._lane.replace("Opening", partial(open_study, Project(FIRST_DEMO)), tell)

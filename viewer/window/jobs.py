@@ -178,6 +178,7 @@ class Jobs(QObject):
 
     busy_changed = pyqtSignal()
     failed = pyqtSignal(InputError)
+    cancelled = pyqtSignal()
 
     def lane(self, saves: bool = False, idle: bool = False) -> Lane:
         lane = Lane(self, saves, idle)
@@ -198,6 +199,7 @@ class Jobs(QObject):
     def cancel(self) -> None:
         for lane in self.findChildren(Lane):
             lane.cancel()
+        self.cancelled.emit()
 
     def close(self) -> None:
         lanes = self.findChildren(Lane)

@@ -8,9 +8,13 @@ from PyQt6.QtWidgets import QLabel, QMainWindow, QSplitter, QStackedWidget, QSta
 
 from patchlens.core.errors import InputError
 from patchlens.core.storage.models import MODEL_SUFFIX
+from patchlens.core.study.overview import pictures_in_use
+from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.document import Document
+from patchlens.viewer.window.header import ModelHeader
 from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.menus import Menus
+from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, page_class
 from patchlens.viewer.window.session import Session
@@ -28,19 +32,20 @@ class MainWindow(QMainWindow):
         self.display = Display(self, self.session.jobs.lane())
         self.display_form = DisplayForm(self, self.display)
         self.pages: dict[str, Page] = {}
-        self._waiting_model: Path | None = None
         self._closes_when_saved = False
         self.tabs = tab_bar({title: entry.tip for title, entry in PAGES.items()})
         self.tabs.setCurrentIndex(list(PAGES).index(FIRST_PAGE))
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows belong to the page
         self.summary = Line(quiet=True)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.header = ModelHeader(self.session)
+        self._shown_file: Path | None = None  # of the model
         self.export_button = button("Export…", "Save this view as a figure (Ctrl+E).", self.export)
         self.banner, self.activity = Banner(), Activity(self.session.jobs)
-        self._stack, opening = QStackedWidget(), Line("Opening…", quiet=True)
-        opening.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._stack.addWidget(holding(row(opening)))
-        header = row(self.tabs, (self.summary, 1), self.export_button, spacing=12)
+        self._stack, self._opening = QStackedWidget(), Line("Opening…", quiet=True)
+        self._opening.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._stack.addWidget(holding(row(self._opening)))
+        header = row(self.tabs, (self.summary, 1), self.header, self.export_button)
         body = column(header, self.banner, (self._stack, 1))
         body.setContentsMargins(8, 2, 8, 0)
         self.setCentralWidget(holding(body))
@@ -64,7 +69,10 @@ class MainWindow(QMainWindow):
         self.restoreGeometry(QSettings().value("geometry", QByteArray(), QByteArray))
         self.tabs.currentChanged.connect(self._show_current_page)
         self.session.opened.connect(self.banner.hide)
-        self.session.changed.connect(self._on_session_changed)
+        self.session.opened.connect(self._on_session_opened)
+        self.session.changed.connect(self._show_what_is_open)
+        self.session.current.changed.connect(self._on_current_changed)
+        self.session.advice.alignment_wanted.connect(self._on_alignment_wanted)
         self.session.edited.connect(self._show_title)
         self.session.edited.connect(self.banner.hide_if_passing)
         self.session.noticed.connect(self.banner.show_notice)
@@ -80,17 +88,14 @@ class MainWindow(QMainWindow):
 
     def open(self, source: str) -> None:
         """Open a source of pictures, a project file or a model file."""
-        if not source.lower().endswith(MODEL_SUFFIX):
-            self.document.open(source)
-        elif self.session.is_open:
-            self.show_page("Predict")
-            self.pages["Predict"].take_drop([Path(source)])
+        if source.lower().endswith(MODEL_SUFFIX):
+            self.session.current.open(Path(source))
         else:
-            self._waiting_model = Path(source)
-            self.document.fall_back_to_demo()
+            self.document.open(source)
 
     def show_page(self, title: str) -> None:
-        self.tabs.setCurrentIndex(list(PAGES).index(title))
+        if self.session.is_open or not PAGES[title].needs_data:
+            self.tabs.setCurrentIndex(list(PAGES).index(title))
 
     def show_display_form(self) -> None:
         self.display_form.open_above(self.display_button)
@@ -104,16 +109,46 @@ class MainWindow(QMainWindow):
         else:
             self.session.report(InputError("There is nothing to export on this page yet."))
 
-    def _on_session_changed(self) -> None:
-        self.summary.setText(self.session.study.caption)
+    def _on_session_opened(self) -> None:
+        """The method that a project names must not be undone by the other method's page."""
+        home = PAGE_OF.get(self.session.current.method)
+        if home and self.tabs.tabText(self.tabs.currentIndex()) in PAGE_OF.values():
+            self.show_page(home)
+
+    def _on_current_changed(self) -> None:
+        current = self.session.current
+        file = current.assessment.model.file if current.assessment else None
+        if current.ready and file and file != self._shown_file:
+            self.banner.hide()
+            if self.page is None or PAGES[self.tabs.tabText(self.tabs.currentIndex())].needs_data:
+                self.show_page(home_page(current.ready))
+        self._shown_file = file
+        if not (self.session.is_open or current.assessment or current.is_training):
+            self._opening.setText("Drop a folder of pictures, a project or a model here.")
+        self._show_what_is_open()
+
+    def _show_what_is_open(self) -> None:
+        session, assessment = self.session, self.session.current.assessment
+        if assessment and assessment.study is None:
+            estimator = assessment.model.estimator
+            size = "×".join(map(str, estimator.shape_))
+            self.summary.setText(f"a saved model · {len(estimator.classes_)} classes · {size}")
+        elif session.is_open:
+            self.summary.setText(pictures_in_use(session.study))
+        else:
+            return
         if self.page is None:
             self._show_current_page()
-        if model := self._waiting_model:
-            self._waiting_model = None
-            self.open(str(model))
+            self._show_title()
+        for index, entry in enumerate(PAGES.values()):
+            self.tabs.setTabEnabled(index, session.is_open or not entry.needs_data)
+
+    def _on_alignment_wanted(self) -> None:
+        self.show_page("Data")
+        self.pages["Data"].show_part("Framing")
 
     def _show_current_page(self) -> None:
-        if not self.session.is_open:
+        if not (self.session.is_open or self.session.current.assessment):
             return
         title = self.tabs.tabText(self.tabs.currentIndex())
         with right_of_way():
@@ -134,7 +169,8 @@ class MainWindow(QMainWindow):
         self.status.setText(self.page.status if self.page else "")
 
     def _show_title(self) -> None:
-        name = self.document.file.name if self.document.file else self.session.study.data.title
+        file = self.document.file if self.session.is_open else self._shown_file
+        name = file.name if file else self.session.study.data.title
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – patchlens")
         self.setWindowModified(self.document.has_unsaved_work)
 

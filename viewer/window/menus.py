@@ -10,6 +10,7 @@ from PyQt6.QtGui import QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox
 
 from patchlens.core.data.demos import DEMOS
+from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.guide import Guide
 from patchlens.viewer.window.theme import TEXT_SIZES, THEMES, apply_theme, scale_text
 from patchlens.viewer.window.widgets.controls import add_action, plain_menu_text
@@ -35,6 +36,7 @@ class Menus(QMenuBar):
         file.addSeparator()
         add_action(file, "&Save project", window.document.save, Keys.Save)
         add_action(file, "Save project &as…", window.document.save_as, "Ctrl+Shift+S")
+        add_action(file, "Save the &model…", window.header.save, "Ctrl+M")
         add_action(file, "&Export a figure…", window.export, "Ctrl+E")
         file.addSeparator()
         add_action(file, "&Quit", window.close, "Ctrl+Q")
@@ -42,6 +44,11 @@ class Menus(QMenuBar):
         self._undo = add_action(edit, "&Undo", session.undo, Keys.Undo)
         self._redo = add_action(edit, "&Redo", session.redo, Keys.Redo)
         add_action(edit, "&Cancel the running work", session.jobs.cancel, "Esc")
+        edit.addSeparator()
+        add_action(edit, "&Pin the model, or unpin", session.current.toggle_pin, "Ctrl+P")
+        ahead = add_action(edit, "Try the &automatic choice when idle", self._toggle_looking_ahead)
+        ahead.setCheckable(True)
+        ahead.setChecked(QSettings().value(LOOKS_AHEAD, True, bool))
         self._add_view_menu()
         help_menu = _submenu(self, "&Help")
         add_action(help_menu, "&Guide", partial(Guide, window), "F1")
@@ -68,6 +75,10 @@ class Menus(QMenuBar):
             action.setCheckable(True)
             action.setChecked(theme == QSettings().value("theme", THEMES[0]))
             themes.addAction(action)
+
+    def _toggle_looking_ahead(self) -> None:
+        QSettings().setValue(LOOKS_AHEAD, not QSettings().value(LOOKS_AHEAD, True, bool))
+        self._window.session.advice.look_ahead()
 
     def _toggle_full_screen(self) -> None:
         self._window.setWindowState(self._window.windowState() ^ Qt.WindowState.WindowFullScreen)

@@ -12,6 +12,7 @@ from PyQt6.QtWidgets import (
     QLayout,
     QLineEdit,
     QStackedWidget,
+    QTabBar,
     QWidget,
 )
 
@@ -39,8 +40,9 @@ class Page(QWidget):
         self.message = Text()
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.retry = button("Start again", "Run the work that was cancelled.", self.restart)
+        self.message_buttons = row(self.retry)
         self._stack = QStackedWidget()
-        self._stack.addWidget(card(None, self.message, row(None, self.retry, None), None))
+        self._stack.addWidget(card(None, self.message, row(None, self.message_buttons, None), None))
         session.changed.connect(self._catch_up)
         session.selected.connect(self._on_session_selected)
 
@@ -61,6 +63,13 @@ class Page(QWidget):
     def offers(self) -> Sequence[Offer]:
         """The figures that can be exported from here, the likeliest first."""
         return ()
+
+    def show_part(self, title: str) -> None:
+        """Bring one of the page's own tabs to the front."""
+        for tabs in self.findChildren(QTabBar):
+            for index in range(tabs.count()):
+                if tabs.tabText(index) == title:
+                    tabs.setCurrentIndex(index)
 
     def take_drop(self, paths: Sequence[Path]) -> bool:
         """Whether the page used files that were dropped on it. Otherwise the window opens them."""

@@ -12,14 +12,17 @@ from patchlens.viewer.window.session import Session
 class PageEntry(NamedTuple):
     folder: str
     tip: str
+    needs_data: bool = False
 
 
 PAGES = {
-    "Data": PageEntry("data", "The pictures, their labels and groups, and what was left out."),
+    "Data": PageEntry(
+        "data", "The pictures, their labels and groups, and what was left out.", True
+    ),
     "Regions": PageEntry("regions", "The prototypes, and the regions that tell classes apart."),
     "Smoothing": PageEntry("smoothing", "The SVM's discriminant image as γ smooths it."),
-    "Compare": PageEntry("compare", "Every method's error on the same held-out pictures."),
-    "Predict": PageEntry("predict", "Save a model, and decide on new pictures."),
+    "Compare": PageEntry("compare", "Every method's error on the same held-out pictures.", True),
+    "Predict": PageEntry("predict", "Classify new pictures with the current model."),
 }
 FIRST_PAGE = "Regions"
 

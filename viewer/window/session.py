@@ -1,4 +1,4 @@
-"""What is open, shared by all pages: the project, its study and the selected picture."""
+"""What is open, shared by all pages: the project, its study, the model and the selection."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,8 +7,11 @@ from typing import NamedTuple
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from patchlens.core.errors import InputError
+from patchlens.core.study.assessment import Assessment, Example
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study, revise
+from patchlens.viewer.window.advice import Advice
+from patchlens.viewer.window.current import CurrentModel
 from patchlens.viewer.window.history import Edit, History
 from patchlens.viewer.window.jobs import Jobs
 
@@ -23,7 +26,7 @@ class Notice(NamedTuple):
 
 
 class Session(QObject):
-    """Pages exist only once a study is open, so `study` and `project` are always there for them."""
+    """`study` and `project` are there once `is_open`. A model file can be shown without them."""
 
     opened = pyqtSignal()  # another source; `changed` follows
     changed = pyqtSignal()  # `study` now matches `project`
@@ -40,8 +43,11 @@ class Session(QObject):
         self.jobs = Jobs(self)
         self.jobs.failed.connect(self.report)
         self.selection: int | None = None  # a row of `study.data`
+        self.new_picture: Example | None = None  # selected instead, from outside the study
         self._lane = self.jobs.lane()
         self._lane.cancelled.connect(self._roll_back)
+        self.current = CurrentModel(self)  # connected first, so that pages find it up to date
+        self.advice = Advice(self)
 
     @property
     def is_open(self) -> bool:
@@ -54,7 +60,7 @@ class Session(QObject):
 
     def begin(self, study: Study) -> None:
         self._lane.stop()
-        self.study, self.selection = study, None
+        self.study, self.selection, self.new_picture = study, None, None
         self.history = self._settled = History((Edit("Open", study.project),))
         self.opened.emit()
         self.edited.emit()
@@ -73,13 +79,27 @@ class Session(QObject):
         if self.is_open and self.history.redo_text:
             self._go_to(self.history.redo())
 
-    def select(self, row: int | None) -> None:
-        self.selection = row
+    def select(self, row: int | None, new_picture: Example | None = None) -> None:
+        self.selection, self.new_picture = row, new_picture
         self.selected.emit()
 
     def selection_in(self, study: Study) -> int | None:
         """The selected row, unless `study` is an older one whose rows are other pictures."""
         return self.selection if study.loaded is self.study.loaded else None
+
+    def select_example(self, example: Example) -> None:
+        if example.row is None:
+            self.select(None, example)
+        else:
+            self.select(self.study.row_of(example.name))
+
+    def example_for(self, assessment: Assessment) -> Example | None:
+        """The selected picture, if this model can take it."""
+        if self.new_picture and assessment.can_judge(self.new_picture):
+            return self.new_picture
+        study = assessment.study
+        row = self.selection_in(study) if study else None
+        return Example.of(study, row) if study and row is not None else None
 
     def report(self, error: InputError) -> None:
         self.noticed.emit(Notice(str(error), is_error=True))

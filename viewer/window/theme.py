@@ -31,10 +31,18 @@ QPushButton:pressed { background: palette(mid); }
 QPushButton:checked { background: palette(highlight); color: palette(highlighted-text); }
 QPushButton:checked:focus { border-color: palette(text); }
 """
+BAR_STYLE = """
+QProgressBar { border: none; background: palette(alternate-base); max-height: 10px; }
+QProgressBar::chunk { background: palette(highlight); }
+"""
+OFFER_STYLE = f"""{BUTTON_STYLE}
+QPushButton {{ border-color: palette(highlight); color: palette(highlight); text-align: left; }}
+"""
 TAB_STYLE = """
 QTabBar::tab { padding: 5px 12px; border-bottom: 2px solid transparent;
                color: palette(placeholder-text); }
 QTabBar::tab:hover { color: palette(text); }
+QTabBar::tab:disabled { color: palette(mid); }
 QTabBar::tab:selected { color: palette(text); border-bottom-color: palette(highlight); }
 QTabBar::tab:selected:focus { background: palette(alternate-base); }
 """

@@ -16,7 +16,7 @@ from patchlens.core.prepare.box import Box
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.storage.tables import write_table
-from patchlens.core.study.ledger import ledgers
+from patchlens.core.study.predictions import collect_predictions
 from tests.pictures import patterned, write_folder
 from tests.placed import photo_of
 
@@ -29,8 +29,8 @@ def decisions_on(model, source, **options):
     return [each for batch in decide_sources(model, source, **options) for each in batch.decisions]
 
 
-def ledger_of(model, source):
-    return list(ledgers(Model.of(model), decide_sources(model, source)))[-1]
+def predictions_of(model, source):
+    return list(collect_predictions(Model.of(model), decide_sources(model, source)))[-1]
 
 
 def table(decisions, **options):
@@ -52,7 +52,7 @@ def test_decisions_are_the_models_own_in_any_batches(classes, tmp_path, monkeypa
     assert [each.score for each in decisions] == pytest.approx(explained, abs=1e-4)
     scores = model.decision_function(data.images)
     lead = abs(scores) if classes == 2 else np.diff(np.sort(scores))[:, -1]
-    assert ledger_of(model, tmp_path).least_sure_first.tolist() == np.argsort(lead).tolist()
+    assert predictions_of(model, tmp_path).least_sure_first.tolist() == np.argsort(lead).tolist()
 
 
 def test_the_models_threshold_decides(tmp_path):
@@ -105,7 +105,7 @@ def test_a_saved_model_aligns_photos_and_flags_a_poor_match(tmp_path):
     assert [each.match.box.x for each in decisions[:2]] == pytest.approx([10, 60], abs=1.5)
     assert [each.is_poor_match for each in decisions] == [False, False, True]
     assert [each.unfamiliar for each in decisions] == [False, False, True]
-    assert ledger_of(model, photos).least_sure_first[0] == 2
+    assert predictions_of(model, photos).least_sure_first[0] == 2
 
 
 def test_a_fixed_crop_is_applied(tmp_path):

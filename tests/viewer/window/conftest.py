@@ -6,6 +6,7 @@ import pytest
 from PyQt6.QtCore import QSettings
 from PyQt6.QtTest import QTest
 
+from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.app import set_up
 from patchlens.viewer.window.main_window import MainWindow
 from tests.pictures import patterned, write_folder
@@ -23,6 +24,7 @@ def settings(app, qtbot, tmp_path):
     """Each test has remembered settings of its own."""
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "ini"))
+    QSettings().setValue(LOOKS_AHEAD, False)  # it would train a second model in every test
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from PyQt6.QtWidgets import (
     QComboBox,
     QDialog,
     QFileDialog,
+    QInputDialog,
     QLineEdit,
     QMessageBox,
     QPushButton,
@@ -95,6 +96,7 @@ class Monkey:
         """Let the window deal with its events, while no timer of its own can fire."""
         for _ in range(3):
             self.timers()
+            self.answer()
             QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
@@ -177,9 +179,15 @@ class Monkey:
         """Deal with what would block: files are only ever saved into the scratch folder."""
         if popup := QApplication.activePopupWidget():
             popup.close()
+            if actions := [each for each in popup.actions() if each.text() and each.isEnabled()]:
+                # On a turn of its own, since this timer must go on to answer what it opens.
+                QTimer.singleShot(0, self.answers.choice(actions).trigger)
         dialog = QApplication.activeModalWidget()
         if isinstance(dialog, QMessageBox):
             self.answers.choice(dialog.buttons()).click()
+        elif isinstance(dialog, QInputDialog):
+            dialog.setTextValue(self.answers.choice(["class 00", "=<b>", ""]))
+            dialog.done(self.answers.randrange(2))
         elif isinstance(dialog, QFileDialog):
             if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
                 name = dialog.findChild(QLineEdit, "fileNameEdit")

@@ -24,12 +24,11 @@ from PyQt6.QtWidgets import (
 
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
-from patchlens.core.study import regions
+from patchlens.core.study.study import Study
 from patchlens.viewer.window import jobs
 from patchlens.viewer.window.app import show_unexpected
 from patchlens.viewer.window.main_window import MainWindow
 from patchlens.viewer.window.pages import PAGES
-from patchlens.viewer.window.regions import page as regions_page
 from patchlens.viewer.window.theme import apply_theme
 from patchlens.viewer.window.widgets.controls import Choice
 from patchlens.viewer.window.widgets.strip import Strip
@@ -47,7 +46,7 @@ def paint(user):
 
 def test_a_folder_opens_by_drop_by_menu_and_from_the_recent_list(user, folder):
     user.drop(folder)
-    assert user.window.summary.text() == "patterns · 54 pictures of 16×12 · 3 classes"
+    assert user.window.summary.text() == "patterns · 54 pictures · 16×12 · 3 classes"
     user.open("demo:faces")
     user.will_answer(folder)
     user.press(Qt.Key.Key_O, CONTROL)
@@ -74,12 +73,12 @@ BAD_SOURCES = {
 @pytest.mark.parametrize("cause", BAD_SOURCES)
 def test_bad_input_is_named_and_what_was_open_stays_open(user, folder, tmp_path, cause):
     page = user.open(folder)
-    shown = page.focus
+    shown = page.match
     BAD_SOURCES[cause](tmp_path / "bad")
     user.open(next(tmp_path.glob("bad*")))
     assert user.window.banner.isVisible()
     assert cause in user.window.banner.text.text().lower()
-    assert page.focus is shown
+    assert page.match is shown
 
 
 def test_one_class_can_be_opened_all_the_same(user, folder, tmp_path):
@@ -103,14 +102,14 @@ def test_an_unreadable_file_is_named_and_the_rest_trains(user, folder):
 
 
 def test_training_can_be_cancelled_and_started_again(user, folder, monkeypatch):
-    released = Event()
+    released, train = Event(), Study.train
 
-    def held(study):
+    def held(*arguments):
         while not released.wait(0.001):
             checkpoint()
-        return regions.train_regions(study)
+        return train(*arguments)
 
-    monkeypatch.setattr(regions_page, "train_regions", held)
+    monkeypatch.setattr(Study, "train", held)
     user.window.open(str(folder))
     user.wait_until(lambda: user.window.page and user.window.activity.isVisible())
     user.click(user.window.activity.cancel)
@@ -212,7 +211,7 @@ def test_an_unexpected_error_shows_a_dialog_and_loses_nothing(user, folder, monk
 
 
 def test_the_layout_is_remembered(user, folder):
-    splitter = user.open(folder).findChild(QSplitter, "regions/columns")
+    splitter = user.open(folder).findChild(QSplitter, "regions/sides")
     handle = splitter.handle(1)
     user.drag(
         handle, handle.rect().center(), handle.rect().center() * 0.5 + handle.rect().topRight() * 9
@@ -221,7 +220,7 @@ def test_the_layout_is_remembered(user, folder):
     user.window.close()
     again = User(MainWindow())
     again.window.show()
-    restored = again.open(folder).findChild(QSplitter, "regions/columns")
+    restored = again.open(folder).findChild(QSplitter, "regions/sides")
     again.window.resize(user.window.size())
     again.wait()
     assert restored.sizes()[0] / restored.width() == pytest.approx(share, abs=0.01)
@@ -269,7 +268,9 @@ def test_tab_reaches_every_control(user, folder, title):
 
 
 def test_the_dark_theme_reaches_the_charts(user, folder):
-    plot = user.open(folder).details.currentWidget().criterion.plot
+    page = user.open(folder)
+    user.click_tab(page.tabs, "Selection")
+    plot = page.detail.criterion.plot
     apply_theme("dark")
     user.wait()
     dark = plot.grab().toImage().pixelColor(1, 1).lightnessF()

@@ -8,6 +8,7 @@ import pytest
 from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QApplication
 
+from patchlens.core import SmoothSVM, save_model
 from patchlens.core.study.study import Study
 from patchlens.viewer.window import jobs
 from patchlens.viewer.window.main_window import MainWindow
@@ -21,19 +22,27 @@ SEED = int(os.environ.get("PATCHLENS_SEED", 0))
 def assert_nothing_stale(window):
     study, pages, page = window.session.study, window.pages, window.page
     assert study.project == window.session.project
+    current = window.session.current
+    assert not current.is_training
+    if (shown := current.assessment) and shown.study:
+        assert (shown.study.data.labels == study.data.labels).all()
+        assert (shown.study.loaded, shown.study.project.mask) == (study.loaded, study.project.mask)
+        assert current.is_held or shown.method in (current.method, "svm")
     if not page.is_revealed:
-        assert page.message.text() != "Working…"
+        assert page.message.text() not in ("Working…", "Training…", "")
     elif page is pages.get("Regions"):
-        regions, prototype = page.focus.matches.regions, page.focus.matches.prototype
-        assert page.inputs(regions.study) == page.inputs(study)
-        picture = study.data.images[regions.prototype_rows[prototype]]
+        assert page.match.regions.assessment is shown
+        picture = page.regions.estimator.prototypes_[page.match.prototype]
         np.testing.assert_array_equal(page.prototype_view.panel.values, picture)
-        assert window.session.selection in (None, page.focus.row)
-    elif page is pages.get("Smoothing") and not page.control.play.isChecked():
-        shown = page.sweep.study
-        assert (shown.loaded, shown.project.mask) == (study.loaded, study.project.mask)
-        assert shown.project.conditions == study.project.conditions
-        assert page.discriminant.panel.caption == f"γ = {page.control.wanted:g}"
+        if shown.study:
+            assert window.session.selection in (None, page.match.verdict.example.row)
+    elif page is pages.get("Smoothing"):
+        assert page.frame.assessment is shown
+        if page.bar.is_own:
+            assert shown.study.project.conditions == study.project.conditions
+            assert page.discriminant.panel.caption == f"γ = {current.solver.wanted:g}"
+    elif page is pages.get("Predict") and page.decisions.predictions is not None:
+        assert page.decisions.predictions.model is shown.model
 
 
 def live_objects():
@@ -47,7 +56,8 @@ def new_monkey(settings, folder, tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "ThreadPoolExecutor", HeldThread)
     other = write_folder(tmp_path / "other", *patterned(2, 7, shape=(10, 20), noise=0.4))
     lone = write_folder(tmp_path / "lone", *patterned(1, 4))
-    sources, made = [folder, other, lone, tmp_path / "missing"], []
+    save_model(SmoothSVM().fit(*patterned()), tmp_path / "m.plm")
+    sources, made = [folder, other, lone, tmp_path / "missing", tmp_path / "m.plm"], []
 
     def make(seed):
         for earlier in made:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
 
-from patchlens.core.study.study import open_study
 from tests.pictures import patterned, write_folder
 
 
@@ -14,11 +13,11 @@ def page(user, folder):
 
 
 def model_of(page):
-    return page.focus.matches.regions.estimator
+    return page.regions.estimator
 
 
 def prototype_rows(page):
-    return page.focus.matches.regions.prototype_rows.tolist()
+    return page.regions.prototype_rows.tolist()
 
 
 def test_it_opens_trained_with_every_prototype_under_its_class(page):
@@ -41,7 +40,7 @@ def test_arrows_walk_the_gallery_across_its_headings(user, page):
         while page.gallery.current not in seen:
             seen.append(page.gallery.current)
             user.press(key, on=page.gallery)
-        assert page.focus.matches.prototype == seen[-1]
+        assert page.match.prototype == seen[-1]
         return seen
 
     down = walk(Qt.Key.Key_Down)
@@ -53,30 +52,31 @@ def test_arrows_walk_the_gallery_across_its_headings(user, page):
 def test_the_arrows_step_as_soon_as_a_source_is_open(user):
     page = user.open("demo:faces")
     user.press(Qt.Key.Key_Right)
-    assert (user.window.page, page.focus.step) == (page, 1)
+    assert (user.window.page, page.step) == (page, 1)
 
 
 def test_clicking_a_region_selects_it(user, page):
     row, col, height, width = model_of(page).regions_[0][2]
     user.click(page.prototype_view, page.prototype_view.point_of(row + 3, col + 3).toPoint())
     for _ in range(len(model_of(page).regions_[0])):
-        if page.focus.step != 2:
+        if page.step != 2:
             user.click_pixel(page.prototype_view, row + height // 2, col + width // 2)
     assert page.step_label.text().startswith("Region 3 of")
     assert [each.bold for each in page.compared_view.panel.outlines].index(True) == 2
 
 
 def test_arrows_buttons_and_the_chart_step_through_the_regions(user, page):
-    detail = page.details.currentWidget()
+    user.click_tab(page.tabs, "Selection")
+    detail = page.detail
     user.press(Qt.Key.Key_Right, on=page)
     user.click(page.forth)
-    assert (page.focus.step, detail.criterion.chart.cursor) == (2, 3)
+    assert (page.step, detail.criterion.chart.cursor) == (2, 3)
     assert detail.distributions.chart.title == "Similarity over 3 regions"
     for _ in range(4):
         user.press(Qt.Key.Key_Left, on=page)
-    assert page.focus.step == 0
+    assert page.step == 0
     user.click_chart(detail.criterion, 2, 0.1)
-    assert page.focus.step == 1
+    assert page.step == 1
 
 
 def test_the_best_match_is_the_best_and_opens_beside_the_prototype(user, page):
@@ -85,51 +85,75 @@ def test_the_best_match_is_the_best_and_opens_beside_the_prototype(user, page):
     own = prototype_rows(page)[0]
     matches = np.corrcoef(patches.reshape(len(patches), -1))[own]
     best = max(set(study.split.train.tolist()) - {own}, key=matches.__getitem__)
-    strip = page.details.currentWidget().best
+    user.click_tab(page.tabs, "Selection")
+    strip = page.detail.best
     assert strip.keys[0] == best
     user.click_tile(strip, best)
     assert user.session.selection == best
-    assert page.compared_view.panel.outlines[0].text == f"{matches[best]:.2f}"
+    assert page.compared_view.panel.outlines[0].text == f"match {matches[best]:.2f}"
 
 
-def test_the_shares_add_up_and_a_bar_opens_its_prototype(user, page):
-    user.click_tile(page.pictures, 20)
-    user.click_tab(page.tabs, "Why this class")
-    chart_view, picture = (
-        page.details.currentWidget().by_prototype,
-        user.session.study.data.images[20],
+def test_only_the_chosen_region_is_lit_and_numbered(user, page):
+    user.click(page.forth)
+    panel, (top, left, height, width) = page.prototype_view.panel, model_of(page).regions_[0][1]
+    assert [each.text for each in panel.outlines if each.text or each.bold] == ["2"]
+    is_clear = panel.overlay[..., 3] == 0
+    assert is_clear[top : top + height, left : left + width].all()
+    assert is_clear.sum() == height * width
+    assert not any(each.fill for each in page.compared_view.panel.outlines)
+
+
+def test_a_mistake_opens_at_the_prototype_and_region_that_caused_it(user, tmp_path):
+    page = user.open(write_folder(tmp_path / "hard", *patterned(3, 18, noise=2.5)))
+    study, model = user.session.study, model_of(page)
+    images, labels, test = study.data.images, study.data.labels, study.split.test
+    wrong = test[model.predict(images[test]) != labels[test]].tolist()
+    assert page.lists.strip.keys.tolist() == wrong
+    user.click_tile(page.lists.strip, row := wrong[-1])
+    [predicted], true = model.predict(images[[row]]), labels[row]
+    probability = page.assessment.model.predict_proba(images[[row]]).max()
+    assert page.verdict.text() == (
+        f"Wrong: it is {true}, but is taken for {predicted}, "
+        f"with a probability of {probability:.0%}."
     )
-    total = sum(series.y.sum() for series in chart_view.chart.series)
-    score = model_of(page).decision_function(picture[None]).max()
-    assert total + model_of(page).explain(picture).base == pytest.approx(score, abs=1e-4)
-    user.click_chart(chart_view, 17, 0)
-    assert page.focus.matches.prototype == 17
+    assert page.detail.heading.text() == f"Why {predicted} rather than {true}"
+    codes = np.searchsorted(model.classes_, [predicted, true])
+    usual = [each.mean() for each in model.mean_matches_]
+    totals = np.subtract(*model.coef_[codes]) * (model.transform(images[[row]])[0] - usual)
+    np.testing.assert_allclose(page.match.totals, totals, atol=1e-3)
+    assert page.match.prototype == page.detail.prototypes.keys[0] == totals.argmax()
+    assert page.step == page.match.contributions[totals.argmax()].argmax()
+    user.click_tile(page.detail.prototypes, totals.argmin())
+    assert (page.match.prototype, page.match.verdict.example.row) == (totals.argmin(), row)
 
 
 def test_a_dot_opens_its_picture(user, page):
-    user.click_tab(page.tabs, "Similarity space")
-    scatter = page.details.currentWidget().scatter
+    user.click_tab(page.tabs, "Space")
+    scatter = page.detail.scatter
     dots = scatter.chart.series[0]
     user.click_chart(scatter, dots.x[3], dots.y[3])
-    assert page.focus.row == dots.keys[3]
+    assert page.match.verdict.example.row == dots.keys[3]
 
 
 def test_stability_maps_hold_all_regions_of_the_class(user, page):
     user.click_tab(page.tabs, "Stability")
-    detail = page.details.currentWidget()
+    detail = page.detail
     assert detail.in_model.panel.values.sum() == 36 * sum(map(len, model_of(page).regions_[:10]))
     assert detail.in_fresh_pools.panel.values.sum() > 0
 
 
 def test_a_picture_becomes_a_prototype_is_dropped_and_undo_brings_it_back(user, page):
     before = prototype_rows(page)
-    user.click_tile(page.pictures, int(user.session.study.split.test[0]))
+    user.click_tab(page.lists.tabs, "Held out 18")
+    user.click_tile(page.lists.strip, int(user.session.study.split.test[0]))
+    user.click_tab(page.tabs, "Prototypes")
     assert not page.promote.isEnabled()
     new = int(np.setdiff1d(user.session.study.split.train, before)[-1])
-    user.click_tile(page.pictures, new)
+    user.click_tab(page.lists.tabs, "Training 36")
+    user.click_tile(page.lists.strip, new)
     user.click(page.promote)
     assert sorted(prototype_rows(page)) == sorted([*before, new])
-    assert prototype_rows(page)[page.focus.matches.prototype] == new
+    assert prototype_rows(page)[page.match.prototype] == new
     user.click(page.drop)
     assert sorted(prototype_rows(page)) == sorted(before)
     user.undo()
@@ -155,24 +179,10 @@ def test_one_click_switches_both_methods_to_edges(user, page):
     assert user.go_to("Smoothing").discriminant.panel.strokes
 
 
-def test_the_best_settings_open_on_the_pages(user, page):
-    user.click(page.bar.best)
-    auto = open_study(user.session.project).train("auto")
-    assert auto.summary_ in user.window.banner.text.text()
-    assert len(user.window.banner.buttons) == len(auto.members_)
-    member = auto.members_[0]
-    user.click(user.window.banner.buttons[0])
-    shown = user.window.page
-    model = model_of(shown) if shown is page else shown.sweep.estimators[shown.gamma]
-    images = user.session.study.data.images
-    expected = member.decision_function(images)
-    np.testing.assert_allclose(model.decision_function(images), expected, atol=0.03)
-
-
 def test_two_pictures_per_class_train_and_the_page_says_that_nothing_is_held_out(user, tmp_path):
     page = user.open(write_folder(tmp_path / "few", *patterned(2, 2, noise=0.3)))
     assert len(model_of(page).regions_) == 4
     assert "Too few" in page.status
-    for tab in "Why this class", "Similarity space", "Stability":
+    for tab in "Why this class", "Space", "Stability":
         user.click_tab(page.tabs, tab)
     assert user.go_to("Smoothing").discriminant.panel.caption == "γ = 1"

@@ -16,8 +16,12 @@ def page(user, folder):
     return user.open(folder, "Smoothing")
 
 
+def solver(page):
+    return page.session.current.solver
+
+
 def cold_fit(page, gamma):
-    study = page.sweep.study
+    study = solver(page).sweep.study
     return SmoothSVM(gamma).fit(
         *(each[study.split.train] for each in (study.data.images, study.data.labels))
     )
@@ -30,7 +34,7 @@ def assert_shows(page, gamma, output=0):
     )
     assert page.discriminant.panel.caption == f"γ = {gamma:g}"
     assert page.control.box.text() == f"{gamma:g}"
-    assert page.outcome.errors.chart.cursor == gamma
+    assert f"γ = {gamma:g} · error" in page.window().header.name.text()
 
 
 def test_dragging_the_slider_to_its_ends_shows_those_gammas(user, page):
@@ -42,10 +46,11 @@ def test_dragging_the_slider_to_its_ends_shows_those_gammas(user, page):
     assert_shows(page, 1000)
 
 
-def test_both_curves_cover_every_stop(page):
-    for series in page.outcome.errors.chart.series:
+def test_both_curves_cover_every_stop(user, page):
+    user.click_tab(page.tabs, "Error against γ")
+    for series in page.chart.chart.series:
         assert series.x.tolist() == list(STOPS)
-    assert len(page.outcome.errors.chart.series) == 2
+    assert len(page.chart.chart.series) == 2
 
 
 def test_a_typed_gamma_is_solved_and_a_bad_one_is_refused(user, page):
@@ -59,7 +64,7 @@ def test_a_typed_gamma_is_solved_and_a_bad_one_is_refused(user, page):
 def test_typing_auto_chooses_inside_the_training_part(user, page):
     user.type(page.control.box, "777")
     user.type(page.control.box, "auto")
-    assert page.gamma == cold_fit(page, "auto").gamma_
+    assert solver(page).gamma == cold_fit(page, "auto").gamma_
 
 
 def test_a_fast_drag_before_the_path_is_solved_settles_on_the_last_gamma(user, folder):
@@ -79,17 +84,17 @@ def test_cancelling_keeps_what_is_solved_and_the_slider_goes_on(user, folder):
     page = user.window.page
     user.wait_until(lambda: page.is_revealed)
     user.press(Qt.Key.Key_Escape)
-    assert not page.sweep.is_complete
+    assert not solver(page).sweep.is_complete
     assert_shows(page, 1)
     user.type(page.control.box, "7.5")
     assert_shows(page, 7.5)
-    assert page.sweep.is_complete
+    assert solver(page).sweep.is_complete
 
 
 def test_discriminants_that_were_dropped_for_memory_come_back(user, folder, monkeypatch):
     monkeypatch.setattr(sweep, "KEPT_BYTES", 1)
     page = user.open(folder, "Smoothing")
-    gamma = next(stop for stop in STOPS if stop not in page.sweep.estimators)
+    gamma = next(stop for stop in STOPS if stop not in solver(page).sweep.estimators)
     user.type(page.control.box, str(gamma))
     assert_shows(page, gamma)
 
@@ -100,18 +105,22 @@ def test_the_shown_discriminant_is_never_dropped_for_memory(user, folder, monkey
     user.type(page.control.box, "2.5")
     user.type(page.control.box, "3.5")
     held = []
-    page.lane.busy_changed.connect(lambda: held.append(page.gamma in page.sweep.estimators))
-    page.control.move_to(4.5)  # a solve that keeps 3.5 only
-    page.control.move_to(2.5)
+    user.session.jobs.busy_changed.connect(
+        lambda: held.append(solver(page).gamma in solver(page).sweep.estimators)
+    )
+    solver(page).move_to(4.5)  # a solve that keeps 3.5 only
+    solver(page).move_to(2.5)
     user.wait()
     assert set(held) == {True}
     assert_shows(page, 2.5)
 
 
 def test_small_multiples_and_the_curve_move_the_slider(user, page):
-    user.click_tile(page.multiples, 3)
+    user.click_tile(page.control.multiples, 3)
     assert_shows(page, 10)
-    user.click_chart(page.outcome.errors, 100, 1)
+    user.click_tab(page.tabs, "Error against γ")
+    assert page.chart.chart.cursor == 10
+    user.click_chart(page.chart, 100, 1)
     assert_shows(page, 100)
     assert STOPS[page.control.slider.value()] == 100
 
@@ -124,34 +133,38 @@ def test_the_class_chooser_shows_that_class(user, page):
 
 def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
     user.press(Qt.Key.Key_End, on=page.control)
-    study, model = page.sweep.study, page.sweep.estimators[1000]
+    study, model = solver(page).sweep.study, solver(page).sweep.estimators[1000]
     images, test = study.data.images, study.split.test
     wrong = test[model.predict(images[test]) != study.data.labels[test]].tolist()
     assert wrong
-    assert page.outcome.mistakes.keys.tolist() == wrong
-    user.click_tile(page.outcome.mistakes, wrong[-1])
-    evidence = model.explain(images[wrong[-1]]).evidence
-    np.testing.assert_allclose(page.outcome.evidence_view.panel.values, evidence)
-    assert page.outcome.verdict.text().startswith("Wrong")
-    assert user.go_to("Regions").focus.row == wrong[-1]
+    assert page.lists.strip.keys.tolist() == wrong
+    user.click_tile(page.lists.strip, wrong[-1])
+    picture, true = images[wrong[-1]], study.data.labels[wrong[-1]]
+    evidence = model.explain(picture).evidence - model.explain(picture, true).evidence
+    np.testing.assert_allclose(page.evidence_view.panel.values, evidence)
+    assert page.verdict.text().startswith("Wrong")
+    assert user.go_to("Regions").match.verdict.example.row == wrong[-1]
 
 
 def test_each_of_two_classes_keeps_its_colour_on_every_view(user):
     regions = user.open("demo:parts", "Regions")
     for prototype in 0, 19:
+        user.click_tab(regions.tabs, "Prototypes")
         user.click_tile(regions.gallery, prototype)
-        series = regions.details.currentWidget().distributions.chart.series
+        user.click_tab(regions.tabs, "Selection")
+        series = regions.detail.distributions.chart.series
         assert {each.name: each.colour for each in series} == {"faulty": AGAINST, "sound": FOR}
     page = user.go_to("Smoothing")
-    for row in page.outcome.support.keys[[0, -1]]:
-        user.click_tile(page.outcome.support, row)
-        assert page.outcome.evidence_view.panel.scale[:3] == page.discriminant.panel.scale[:3]
+    user.click_tab(page.lists.tabs, page.lists.tabs.tabText(3))
+    for row in page.lists.strip.keys[[0, -1]]:
+        user.click_tile(page.lists.strip, row)
+        assert page.evidence_view.panel.scale[:3] == page.discriminant.panel.scale[:3]
 
 
 def test_a_pinned_gamma_stays_while_the_sweep_plays(user, page):
-    user.click(page.pin)
+    user.click(user.window.header.pin)
     user.click(page.control.play)
-    user.wait_until(lambda: 0 < page.gamma < 1)
+    user.wait_until(lambda: 0 < solver(page).gamma < 1)
     assert page.pinned_view.isVisible()
     assert page.pinned_view.panel.caption == "γ = 1"
     user.press(Qt.Key.Key_End, on=page.control)
@@ -165,26 +178,28 @@ def test_undo_takes_gamma_back(user, page):
     assert_shows(page, 1)
 
 
-def test_conditions_change_this_page_alone(user, page):
+def test_conditions_change_the_svm_alone_and_its_drawn_pictures_can_be_seen(user, page):
     clean = user.session.study.data.images
     user.click(page.experiment)
     user.type(page.conditions.form.editors["per_class"], "3")
-    first = page.sweep.study.split.train
+    first = solver(page).sweep.study.split.train
+    user.click_tab(page.lists.tabs, "Training 9")
+    assert page.lists.strip.keys.tolist() == first.tolist()
     user.click(page.conditions.draw)
-    assert len(first) == len(page.sweep.study.split.train) == 9
-    assert first.tolist() != page.sweep.study.split.train.tolist()
+    assert len(first) == len(solver(page).sweep.study.split.train) == 9
+    assert first.tolist() != solver(page).sweep.study.split.train.tolist()
     user.type(page.conditions.form.editors["noise"], "0.2")
     user.type(page.conditions.form.editors["shift"], "1")
-    assert not np.allclose(page.sweep.study.data.images, clean)
-    assert "noise of σ = 0.2 and shifts of up to 1 pixel" in page.status
-    assert user.go_to("Regions").focus.matches.regions.study.data.images is clean
+    assert not np.allclose(solver(page).sweep.study.data.images, clean)
+    assert "noise of σ = 0.2 added; with shifts of up to 1 pixel" in page.status
+    assert user.go_to("Regions").regions.study.data.images is clean
 
 
 def test_a_single_edge_channel_is_shown_on_request(user, page):
     user.click(page.bar.features.buttons["edges"])
     user.press(Qt.Key.Key_Down, on=page.channels)
     np.testing.assert_array_equal(
-        page.discriminant.panel.values, page.sweep.estimators[1].coef_[0, 0]
+        page.discriminant.panel.values, solver(page).sweep.estimators[1].coef_[0, 0]
     )
 
 
@@ -201,13 +216,27 @@ def test_painting_by_keyboard(user, page):
         user.press(key, on=page.discriminant)
     assert np.argwhere(user.session.study.mask).tolist() == [[1, 2]]
     user.click(page.bar.brush.clear)
-    assert page.sweep.estimators[1].mask is None
+    assert solver(page).sweep.estimators[1].mask is None
+
+
+def test_the_eraser_takes_paint_away_and_nothing_moves_under_the_pointer(user, page):
+    brush = page.bar.brush
+    pointer = brush.toggle.mapToGlobal(brush.toggle.rect().center())
+    user.click(brush.toggle)
+    user.click_pixel(page.discriminant, 5, 5)
+    assert user.window.childAt(user.window.mapFromGlobal(pointer)) is brush.toggle
+    user.click(brush.tool.buttons["eraser"])
+    user.type(brush.width_box, "3")
+    user.click_pixel(page.picture_view, 5, 5)
+    ring = np.zeros((16, 12), bool)
+    ring[3:8, 3:8], ring[4:7, 4:7] = True, False
+    np.testing.assert_array_equal(user.session.study.mask, ring)
 
 
 def test_painting_out_the_stray_mark_mends_both_methods_and_undo_takes_it_back(user):
     def errors():
-        regions = user.go_to("Regions").focus.matches.regions
-        steps = user.go_to("Smoothing").sweep.steps
+        regions = user.go_to("Regions").regions
+        steps = solver(user.go_to("Smoothing")).sweep.steps
         return np.array(
             [regions.assessment.measurement.balanced_error, steps[1].measurement.balanced_error]
         )
@@ -234,8 +263,9 @@ def test_a_picture_that_swamps_the_rest_is_reported_and_no_model_is_shown(user, 
     assert "Bring all pictures to one scale" in page.message.text()
 
 
-def test_the_note_under_the_errors_is_shown_whole(page):
-    note = page.outcome.errors.note
+def test_the_note_under_the_errors_is_shown_whole(user, page):
+    user.click_tab(page.tabs, "Error against γ")
+    note = page.chart.note
     assert "leaving out" in note.text()
     assert note.wordWrap()
     assert note.height() >= note.heightForWidth(note.width())

@@ -78,6 +78,19 @@ class User:
         QTest.keyClicks(editor, text)
         self.press(Qt.Key.Key_Return, on=editor)
 
+    def choose(self, button, start):
+        """In the menu that a button opens, the entry whose text starts so."""
+
+        def pick():
+            menu = QApplication.activePopupWidget()
+            action = next(a for a in menu.actions() if a.text().replace("&", "").startswith(start))
+            QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(action).center())
+            self.window.activateWindow()
+
+        QTimer.singleShot(0, pick)
+        self.click(button)
+        self.wait()
+
     def undo(self):
         self.press(Qt.Key.Key_Z, CONTROL)
 

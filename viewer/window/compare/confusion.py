@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.evaluation.measurement import OperatingPoint
@@ -16,6 +16,8 @@ from patchlens.viewer.window.widgets.strip import Strip
 
 
 class Confusion(QWidget):
+    explanation_wanted = pyqtSignal()  # of the current one of `pictures`
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -27,16 +29,21 @@ class Confusion(QWidget):
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.matrix_view, self.pictures_title = MatrixView(), Line(strong=True)
         self.pictures = Strip(
-            "Click a picture to select it on every page.", empty="None", letters=11
+            "Click a picture to make the model that tested it current.", empty="None", letters=11
         )
         self.mistakes = button(
             "All mistakes", "Show every picture that gets a wrong class.", partial(self.open, None)
         )
-        heading = row((self.pictures_title, 1), self.mistakes)
+        self.why = button(
+            "Show why",
+            "Open the picture with the model that tested it.",
+            self.explanation_wanted.emit,
+        )
+        heading = row((self.pictures_title, 1), self.mistakes, self.why)
         parts = self._title, self.caption, (self.matrix_view, 1), heading, self.pictures
         self.setLayout(column(*parts, spacing=2))
         self.matrix_view.picked.connect(lambda *cell: self.open(cell))
-        self.pictures.picked.connect(session.select)
+        self.pictures.opened.connect(self.explanation_wanted)
 
     def show_decisions(
         self, study: Study, decisions: OperatingPoint, title: str, caption: str
@@ -55,6 +62,7 @@ class Confusion(QWidget):
         self.matrix_view.set_matrix(None, None)
         self.pictures.hide()
         self.mistakes.hide()
+        self.why.hide()
 
     def open(self, cell: Cell | None) -> None:
         if self._shown is None:
@@ -72,6 +80,8 @@ class Confusion(QWidget):
         self.pictures.set_current(self._session.selection_in(study))
         self.pictures.show()
         self.mistakes.show()
+        self.why.show()
+        self.why.setEnabled(len(rows) > 0)
 
     def show_selection(self) -> None:
         """Open the cell of a picture that was selected on another page."""

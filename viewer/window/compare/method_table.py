@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
+from PyQt6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PyQt6.QtWidgets import QFrame, QHeaderView, QTableWidget, QTableWidgetItem
 
 from patchlens.viewer.figures.topics.compare import COLUMNS
@@ -17,9 +17,11 @@ SIDES = [LEFT, RIGHT, Qt.AlignmentFlag.AlignHCenter, LEFT, RIGHT, RIGHT]
 class MethodTable(QTableWidget):
     """As high as its rows. The current row is the method that the rest of the page shows."""
 
+    copied = pyqtSignal()
+
     def __init__(self) -> None:
         super().__init__(0, len(COLUMNS))
-        self.setAccessibleName("The methods. Choose one to see its decisions.")
+        self.setAccessibleName("The methods. Choose one to see its decisions; Ctrl+C copies all.")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -56,6 +58,12 @@ class MethodTable(QTableWidget):
             self.setCurrentCell(current, 0)
         self.setFixedHeight(self._across.sizeHint().height() + len(rows) * self._row_height)
         self._fit_columns()
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        if event and event.matches(QKeySequence.StandardKey.Copy):
+            self.copied.emit()
+        else:
+            super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)

@@ -2,18 +2,21 @@
 
 from functools import partial
 
-from PyQt6.QtWidgets import QStackedWidget
+from PyQt6.QtCore import QMimeData
+from PyQt6.QtWidgets import QApplication, QStackedWidget
 
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.study.lineup import Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
+from patchlens.viewer.figures.tables import as_html, as_tabs
 from patchlens.viewer.figures.topics import compare as views
 from patchlens.viewer.figures.topics.pictures import error_caption
 from patchlens.viewer.window.compare.confusion import Confusion
 from patchlens.viewer.window.compare.experiment import EXPERIMENTS, ExperimentView
 from patchlens.viewer.window.compare.method_table import MethodTable
 from patchlens.viewer.window.compare.roc_view import RocView
+from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import (
@@ -27,6 +30,7 @@ from patchlens.viewer.window.widgets.controls import (
     tab_bar,
 )
 
+PAGE_FOR = PAGE_OF | {"svm": "Smoothing", "auto": "Smoothing"}  # others turn to their own
 ROC_TIP = "Each method's true positive rate for one class, against its false positive rate."
 
 
@@ -53,6 +57,9 @@ class ComparePage(Page):
         self.lay_out(row(), split("compare/columns", (left, 13), (card(self.confusion), 7)))
         self.tabs.currentChanged.connect(charts.setCurrentIndex)
         self.table.currentCellChanged.connect(self._on_table_moved)
+        self.confusion.pictures.picked.connect(self._on_picture_picked)
+        self.confusion.explanation_wanted.connect(self._explain)
+        self.table.copied.connect(self._copy_table)
         self.roc.changed.connect(self._show_decisions)
         session.opened.connect(self._on_session_opened)
         self.main_control = self.table
@@ -90,7 +97,8 @@ class ComparePage(Page):
                 "label": self.roc.classes.currentText(),
                 "threshold": self.roc.threshold,
             }
-            front += [Offer(kind, choices, self.evaluation) for kind in ("roc", "confusion")]
+            kinds = "roc", "confusion", "comparison"
+            front += [Offer(kind, choices, self.evaluation) for kind in kinds]
         return front + offers
 
     def _measure(self) -> None:
@@ -106,6 +114,26 @@ class ComparePage(Page):
         self._show_decisions()
         if not self.is_revealed:
             self.reveal()
+
+    def _on_picture_picked(self, row: int) -> None:
+        """The other pages' own model may have trained on this picture, and would get it right."""
+        if self.evaluation and self.evaluation.methods.study.data is self.session.study.data:
+            self.session.select(row)
+            work = partial(self.evaluation.methods.model_testing, self.method, row)
+            self.session.current.hold("Training the fold's model", work)
+
+    def _explain(self) -> None:
+        strip = self.confusion.pictures
+        if self.evaluation and len(strip.keys):
+            strip.go_to(max(0, strip.index_of(strip.current)))
+            self.session.page_wanted.emit(PAGE_FOR.get(self.method, "Predict"))
+
+    def _copy_table(self) -> None:
+        if self.evaluation and (clipboard := QApplication.clipboard()):
+            table, data = views.method_table(self.evaluation), QMimeData()
+            data.setText(as_tabs(table))
+            data.setHtml(as_html(table))
+            clipboard.setMimeData(data)
 
     def _on_session_opened(self) -> None:
         self._earlier = None

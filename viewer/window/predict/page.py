@@ -1,98 +1,89 @@
-"""Save or open a model, and decide on new pictures."""
+"""The current model's decisions on new pictures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from patchlens.core.data.demos import PREFIX
+from PyQt6.QtWidgets import QFileDialog, QLabel, QStackedWidget
+
 from patchlens.core.data.files import printable
 from patchlens.core.data.reading import Reading
 from patchlens.core.decisions.deciding import decide_sources, source_of
-from patchlens.core.decisions.description import (
-    error_text,
-    name_of,
-    pictures_inside,
-)
-from patchlens.core.decisions.model import Model
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
-from patchlens.core.storage.models import MODEL_SUFFIX, load_model, save_model
+from patchlens.core.storage.models import MODEL_SUFFIX
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.deciding import decide_rows, sample_of
-from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Keeping
 from patchlens.core.study.project_files import PROJECT_SUFFIX
-from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.sheet import Gallery
-from patchlens.viewer.figures.topics.model import model_galleries
-from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.predict.bar import PredictBar
-from patchlens.viewer.window.predict.decisions import Decisions
-from patchlens.viewer.window.predict.model_card import ModelCard
+from patchlens.viewer.window.model_page import ModelPage
+from patchlens.viewer.window.predict.decision_list import DecisionList
+from patchlens.viewer.window.predict.decision_view import DecisionView
+from patchlens.viewer.window.predict.model_card import ModelCard, describe
 from patchlens.viewer.window.session import Notice, Session
-from patchlens.viewer.window.widgets.controls import row, split
-from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+from patchlens.viewer.window.widgets.controls import button, card, row, split, tab_bar
+from patchlens.viewer.window.widgets.settings_form import SettingsForm
+
+TABS = {
+    "Decision": "The chosen picture, its probabilities and its evidence.",
+    "Model": "What the model is, and what its file would contain.",
+}
 
 
-class _Drawn(NamedTuple):
-    model: Model
-    galleries: list[Gallery]
-
-
-def _drawn(make: Callable[[], Model]) -> _Drawn:
-    model = make()
-    return _Drawn(model, model_galleries(model.estimator))
-
-
-class PredictPage(Page):
+class PredictPage(ModelPage):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.model: Model | None = None  # the model that is shown, and that decides
-        self._opened: _Drawn | None = None  # stands in for the study's own model
         self._sources: Sequence[Path] = ()
         self._options: dict[str, Any] = {}  # how the person has said to read them
-        self._opening, self._saving = session.jobs.lane(), session.jobs.lane(saves=True)
-        self.bar, self.card, self.decisions = PredictBar(self.save), ModelCard(), Decisions(session)
-        cards = (self.card, 6), (self.decisions.listing, 10), (self.decisions.explanation, 5)
-        self.lay_out(row(self.bar), split("predict/columns", *cards))
-        self.bar.method_chosen.connect(self._on_method_chosen)
-        self.bar.model_chosen.connect(self._open)
-        self.bar.pictures_chosen.connect(self._decide_on)
-        self.bar.form.changed.connect(lambda _, threshold: self._on_threshold_typed(threshold))
-        self.bar.form.refused.connect(session.report)
+        self._decided_by: Assessment | None = None  # at its own threshold
+        self.files_button = button("Pictures…", "Choose files to classify.", self._ask_for_files)
+        self.folder_button = button("Folder…", "Choose a folder to classify.", self._ask_for_folder)
+        self.form = SettingsForm({"threshold": declared(Keeping)["threshold"]})
+        self.decisions, self.view, self.card = (
+            DecisionList(session),
+            DecisionView(session),
+            ModelCard(),
+        )
+        self.tabs, panes = tab_bar(TABS), QStackedWidget()
+        for pane in self.view, self.card:
+            panes.addWidget(pane)
+        bar = row(
+            self.files_button,
+            self.folder_button,
+            QLabel("or drop new pictures here"),
+            None,
+            self.form,
+        )
+        right = card(row(self.tabs, None), (panes, 1))
+        self.lay_out(bar, split("predict/sides", (card(self.decisions), 1), (right, 1)))
+        self.tabs.currentChanged.connect(panes.setCurrentIndex)
+        self.form.changed.connect(lambda _, threshold: session.current.set_threshold(threshold))
+        self.form.refused.connect(session.report)
         self.decisions.failed.connect(self._on_decisions_failed)
+        self.decisions.shown.connect(lambda case: self.view.show_case(self.assessment, case))
         session.opened.connect(self._on_session_opened)
-        session.changed.connect(self._follow)
         self.main_control = self.decisions.table
 
-    def inputs(self, study: Study) -> object:
-        if self._opened:
-            return self._opened.galleries
-        project = study.project
-        return project.keeping.method, study.inputs(project.keeping.method), project.prototypes
-
-    def start(self, study: Study) -> None:
-        self.say("Training the model…")
-        if self._opened:
-            self._show(self._opened)
-        else:
-            work = partial(_drawn, partial(train_model, study))
-            self.lane.replace("Training the model", work, self._show, self.fail)
+    def show_model(self, assessment: Assessment) -> None:
+        work = partial(describe, assessment)
+        self.lane.replace("Describing the model", work, self.card.show_description, self.fail)
+        self._show(assessment)
 
     def forget(self) -> None:
-        self.model = None
+        self._decided_by = None
+        self.form.hide()
         self.decisions.clear()
-        self._follow()
 
     def show_selection(self) -> None:
         self.decisions.show_selection()
 
     def offers(self) -> list[Offer]:
-        model, case = self.model, self.decisions.case
-        if model is None:
+        if self.assessment is None:
             return []
+        model, case = self.assessment.model, self.view.case
         choices: dict[str, Any] = {"model": str(model.file or "")}
         if model.file and model.has_threshold:
             choices["threshold"] = model.estimator.threshold_
@@ -115,69 +106,39 @@ class PredictPage(Page):
         if pictures := [path for path in paths if path not in models]:
             self._decide_on(pictures)
         if models:
-            self._open(models[0])
-        elif self.model is None and self.lane.progress is None:
+            self.session.current.open(models[0])
+        elif self.assessment is None and not self.session.current.is_training:
             self.session.noticed.emit(Notice("These pictures wait for a model. Train or open one."))
         return True
 
-    def save(self) -> None:
-        model = self.model
-        if model is None:
-            return
-        source = Path(self.session.project.source.removeprefix(PREFIX))
-        suggestion = (model.file or source.parent / (source.name or "model")).with_suffix(
-            MODEL_SUFFIX
-        )
-        title = "Save the model, with its prototype pictures"
-        if path := ask_where_to_save(self, title, suggestion, "patchlens model", self._sources):
-            notice = Notice(f"Saved {printable(path.name)}. {pictures_inside(model)}")
-            work = partial(save_model, model, path)
-            self._saving.replace("Saving", work, lambda _: self.session.noticed.emit(notice))
-
-    def _open(self, file: Path) -> None:
-        work = partial(_drawn, partial(load_model, file.absolute()))
-        self._opening.replace("Opening the model", work, self._on_opened)
-
-    def _on_opened(self, opened: _Drawn) -> None:
-        self._opened = opened
-        self.restart()
-        title = self.session.study.data.title
-        text = f"{name_of(opened.model)} is shown on this page. The other pages still show {title}."
-        self.session.noticed.emit(Notice(text))
-
-    def _show(self, drawn: _Drawn) -> None:
-        self.model = drawn.model
-        self.card.show_galleries(drawn.model, drawn.galleries)
-        self._follow()
-        self._decide()
+    def _show(self, assessment: Assessment) -> None:
+        model = assessment.model
+        self.form.setVisible(model.has_threshold)
+        self.form.set_values({"threshold": model.estimator.threshold_})
+        self.set_status(assessment.error_caption)
+        before, self._decided_by = self._decided_by, self.session.current.untuned
+        if before is self._decided_by:
+            self.decisions.judge_by(model)
+        else:
+            self._decide()
         self.reveal()
-
-    def _follow(self) -> None:
-        """Bring the controls, and the threshold of the shown model, up to date."""
-        keeping = self.session.study.project.keeping
-        opened = self._opened.model if self._opened else None
-        self.bar.show_choice(keeping.method, opened)
-        if self.model:
-            self.model = opened or self.model.at_threshold(keeping.threshold)
-            self.card.describe(self.model)
-            self.decisions.judge_by(self.model)
-            self.set_status(error_text(self.model))
-        self.bar.show_model(self.model)
 
     def _decide_on(self, sources: Sequence[Path], **options: Any) -> None:
         self._sources, self._options = sources, options
         self._decide()
 
     def _decide(self) -> None:
-        model, sources = self.model, self._sources
-        self.decisions.sources = sources
-        if model and sources:
+        if self.assessment is None:
+            return
+        model, study, sources = self.assessment.model, self.assessment.study, self._sources
+        if sources:
             more = f" and {len(sources) - 1:,} more" if sources[1:] else ""
             batches = partial(decide_sources, model, sources, **self._options)
-            self.decisions.run(model, f"Decisions on {printable(sources[0].name)}{more}", batches)
-        elif model and not model.file:
-            rows, title = sample_of(study := self.session.study)
-            self.decisions.run(model, title, partial(decide_rows, model, study, rows), rows, study)
+            title = f"Decisions on {printable(sources[0].name)}{more}"
+            self.decisions.run(model, title, batches, sources=sources)
+        elif study:
+            rows, title = sample_of(study)
+            self.decisions.run(model, title, partial(decide_rows, model, study, rows), study, rows)
         else:
             self.decisions.clear()
 
@@ -197,23 +158,13 @@ class PredictPage(Page):
         )
         self.session.noticed.emit(Notice(error.question, actions=actions))
 
-    def _on_method_chosen(self, method: str) -> None:
-        project, was_opened = self.session.project, self._opened is not None
-        self._opening.stop()
-        self._opened = None
-        if method != project.keeping.method:
-            self.session.edit("Change the method", replace(project, keeping=Keeping(method)))
-        if was_opened:
-            self.restart()
+    def _ask_for_files(self) -> None:
+        if names := QFileDialog.getOpenFileNames(self, "Choose pictures to classify")[0]:
+            self._decide_on(list(map(Path, names)))
 
-    def _on_threshold_typed(self, threshold: float) -> None:
-        if self._opened:
-            self._opened = self._opened._replace(model=self._opened.model.at_threshold(threshold))
-            self._follow()
-        else:
-            project = self.session.project
-            keeping = replace(project.keeping, threshold=threshold)
-            self.session.edit("Change the threshold", replace(project, keeping=keeping), True)
+    def _ask_for_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Choose a folder to classify"):
+            self._decide_on([Path(name)])
 
     def _on_session_opened(self) -> None:
-        self._opened, self._sources, self._options = None, (), {}
+        self._sources, self._options = (), {}

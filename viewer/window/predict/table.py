@@ -8,15 +8,16 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QHeaderView, QScrollBar, QTableView
 
 from patchlens.core.arrays import Ints
-from patchlens.core.study.ledger import Ledger
+from patchlens.core.study.predictions import Predictions
+from patchlens.core.text import percent
 from patchlens.viewer.figures.colours import AMBER
 from patchlens.viewer.figures.topics.model import flag_of, shown_picture
 from patchlens.viewer.window.theme import SCROLL_STYLE
 from patchlens.viewer.window.widgets.controls import plain_tooltip
-from patchlens.viewer.window.widgets.painting import to_image
+from patchlens.viewer.window.widgets.display import Display
 
 Role = Qt.ItemDataRole
-SIDE = 32  # of a thumbnail
+SIDE = 44  # of a thumbnail
 WIDEST_CLASS = 22  # digits
 REJECTED = "(rejected)"
 ROOT = QModelIndex()
@@ -29,15 +30,19 @@ class _Column(NamedTuple):
 
 
 SKIPPED = _Column("File", "Its name in the source."), _Column("Reason", "Why it is left out.")
+PROBABILITY = _Column("Probability", "Of that class, calibrated on held-out pictures.", 11)
+MARGIN = _Column("Margin", "Its score over the next class or the threshold. 0 is a tie.", 11)
 
 
-def _decided(ledger: Ledger | None) -> tuple[_Column, ...]:
-    labels = [REJECTED, *([] if ledger is None else map(str, ledger.model.estimator.classes_))]
+def _decided(predictions: Predictions | None) -> tuple[_Column, ...]:
+    labels = [
+        REJECTED,
+        *([] if predictions is None else map(str, predictions.model.estimator.classes_)),
+    ]
     return (
         _Column("Picture", "Its name in the source."),
-        _Column("Class", "The best class.", min(max(map(len, labels)) + 3, WIDEST_CLASS)),
-        _Column("Score", "The score of that class.", 8),
-        _Column("Lead", "How far it is clear of the next class or the threshold. 0 is a tie.", 7),
+        _Column("Class", "The predicted class.", min(max(map(len, labels)) + 3, WIDEST_CLASS)),
+        PROBABILITY if predictions is None or predictions.model.calibration else MARGIN,
         _Column("Flag", "Whether it resembles nothing in training.", 12),
     )
 
@@ -46,8 +51,8 @@ class _Rows(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
         self._view = parent
-        self.ledger: Ledger | None = None
-        self.places: Ints | None = None
+        self.predictions: Predictions | None = None
+        self.indices: Ints | None = None
         self.rejects = False
         self.count = 0
         self.columns = _decided(None)
@@ -66,43 +71,47 @@ class _Rows(QAbstractTableModel):
             return column.tip
         return column.heading if role == Role.DisplayRole else None
 
-    def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
-        row, column, ledger = index.row(), index.column(), self.ledger
-        if ledger is None or not index.isValid():
+    def data(self, cell: QModelIndex, role: int = Role.DisplayRole) -> Any:
+        row, column, predictions = cell.row(), cell.column(), self.predictions
+        if predictions is None or not cell.isValid():
             return None
         if role in (Role.DisplayRole, Role.ToolTipRole):
-            text = self._texts(ledger, row)[column]
+            text = self._texts(predictions, row)[column]
             return text if role == Role.DisplayRole else plain_tooltip(text)
-        if self.places is None:
+        if self.indices is None:
             return None
         if role == Role.DecorationRole and column == 0:
-            return self._thumbnail(ledger, self.places.item(row))
-        if role == Role.BackgroundRole and ledger.unfamiliar[self.places[row]]:
+            return self._thumbnail(predictions, self.indices.item(row))
+        if role == Role.BackgroundRole and predictions.unfamiliar[self.indices[row]]:
             return QColor("#38" + AMBER[1:])
         return None
 
-    def _texts(self, ledger: Ledger, row: int) -> tuple[str, ...]:
-        if self.places is None:
-            return ledger.skipped[row]
-        each = ledger.decision(self.places.item(row))
+    def _texts(self, predictions: Predictions, row: int) -> tuple[str, ...]:
+        if self.indices is None:
+            return predictions.skipped[row]
+        each = predictions.decision(self.indices.item(row))
         label = REJECTED if self.rejects and each.unfamiliar else str(each.label)
-        return each.name, label, f"{each.score:+.2f}", f"{each.margin:.2f}", flag_of(each)
+        how_sure = f"{each.margin:.2f}" if each.probability is None else percent(each.probability)
+        return each.name, label, how_sure, flag_of(each)
 
-    def _thumbnail(self, ledger: Ledger, place: int) -> QPixmap:
+    def _thumbnail(self, predictions: Predictions, index: int) -> QPixmap:
         ratio = self._view.devicePixelRatioF()
-        image = to_image(
-            shown_picture(ledger.model.estimator, ledger.pictures[place]).pixels
-        ).scaled(
-            QSize(SIDE, SIDE) * ratio,
-            Qt.AspectRatioMode.KeepAspectRatio,
-            Qt.TransformationMode.SmoothTransformation,
+        panel = shown_picture(predictions.model.estimator, predictions.pictures[index])
+        image = (
+            Display.of(self._view)
+            .working_copy(panel)
+            .scaled(
+                QSize(SIDE, SIDE) * ratio,
+                Qt.AspectRatioMode.KeepAspectRatio,
+                Qt.TransformationMode.SmoothTransformation,
+            )
         )
         image.setDevicePixelRatio(ratio)
         return QPixmap.fromImage(image)
 
 
 class DecisionTable(QTableView):
-    picked = pyqtSignal(int)  # a place in the ledger; by a click or a key, never by `set_current`
+    picked = pyqtSignal(int)  # a picture's index; by a click or a key, never by `set_current`
 
     def __init__(self) -> None:
         super().__init__()
@@ -128,21 +137,27 @@ class DecisionTable(QTableView):
         self._size_columns()
         self.pressed.connect(self._pick)
 
-    def set_rows(self, ledger: Ledger | None, places: Ints | None, rejects: bool = False) -> None:
-        """Show the decisions at `places`, or with None the skipped files. The scroll stays."""
+    def set_rows(
+        self, predictions: Predictions | None, indices: Ints | None, rejects: bool = False
+    ) -> None:
+        """Show the decisions at `indices`, or with None the skipped files. The scroll stays."""
         rows, columns = self._rows, self._rows.columns
         rows.beginResetModel()
-        rows.ledger, rows.places, rows.rejects = ledger, places, rejects
-        rows.count = 0 if ledger is None else len(ledger.skipped if places is None else places)
-        rows.columns = SKIPPED if ledger is not None and places is None else _decided(ledger)
+        rows.predictions, rows.indices, rows.rejects = predictions, indices, rejects
+        rows.count = (
+            0 if predictions is None else len(predictions.skipped if indices is None else indices)
+        )
+        rows.columns = (
+            SKIPPED if predictions is not None and indices is None else _decided(predictions)
+        )
         rows.endResetModel()
         if rows.columns != columns:
             self._size_columns()
 
-    def set_current(self, place: int | None, scrolls: bool = False) -> None:
+    def set_current(self, index: int | None, scrolls: bool = False) -> None:
         """Highlight the row of this decision, or none if the table has no such row."""
-        places = self._rows.places
-        found = [] if places is None else np.flatnonzero(places == place).tolist()
+        indices = self._rows.indices
+        found = [] if indices is None else np.flatnonzero(indices == index).tolist()
         self._is_set_by_page = True
         self.setAutoScroll(scrolls)
         self.setCurrentIndex(self._rows.index(found[0], 0) if found else ROOT)
@@ -155,8 +170,8 @@ class DecisionTable(QTableView):
             self._pick(current)
 
     def _pick(self, index: QModelIndex) -> None:
-        if index.isValid() and self._rows.places is not None:
-            self.picked.emit(self._rows.places.item(index.row()))
+        if index.isValid() and self._rows.indices is not None:
+            self.picked.emit(self._rows.indices.item(index.row()))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         super().paintEvent(event)
@@ -168,8 +183,8 @@ class DecisionTable(QTableView):
 
     def _size_columns(self) -> None:
         modes, digit = QHeaderView.ResizeMode, self.fontMetrics().horizontalAdvance("0")
-        for place, column in enumerate(self._rows.columns):
+        for index, column in enumerate(self._rows.columns):
             mode = modes.Interactive if column.digits else modes.Stretch
-            self._header.setSectionResizeMode(place, mode)
+            self._header.setSectionResizeMode(index, mode)
             if column.digits:
-                self._header.resizeSection(place, column.digits * digit)
+                self._header.resizeSection(index, column.digits * digit)

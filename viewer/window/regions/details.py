@@ -1,14 +1,21 @@
-"""The four tabs under the large pictures of the Regions page."""
+"""The tabs beside the large pictures of the Regions page, but for the gallery."""
 
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
+import numpy as np
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from patchlens.core.study.regions import PrototypeMatches, Stability, measure_stability
-from patchlens.viewer.figures.topics.explanation import share_charts
-from patchlens.viewer.figures.topics.pictures import evidence_panel
+from patchlens.core.study.regions import (
+    PictureMatches,
+    PrototypeMatches,
+    match_prototype,
+    measure_stability,
+)
+from patchlens.viewer.figures.chart import Chart
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.topics.pictures import spoken
 from patchlens.viewer.figures.topics.selection import (
     criterion_chart,
     distribution_chart,
@@ -17,146 +24,201 @@ from patchlens.viewer.figures.topics.selection import (
 from patchlens.viewer.figures.topics.similarity_space import space_chart
 from patchlens.viewer.figures.topics.stability import stability_panels
 from patchlens.viewer.window.jobs import Lane
+from patchlens.viewer.window.regions.panels import thumbnail
+from patchlens.viewer.window.verdicts import evidence_for
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, Text, column, row
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 
 RANKED = 40  # pictures at each end of a region's ranking
-
-
-class Focus(NamedTuple):
-    """What the person is looking at."""
-
-    matches: PrototypeMatches
-    step: int  # the region, by its place in the order of selection
-    row: int  # the picture beside the prototype
+STRONGEST = 4  # prototypes on each side of a decision
 
 
 class Detail(QWidget):
+    """One tab. It does its slow work on `lane`, and only while it is in front."""
+
     step_picked = pyqtSignal(int)
     row_picked = pyqtSignal(int)
     prototype_picked = pyqtSignal(int)
+    figure: str  # the kind that exports it
+    needs_study = True
 
-    def show_focus(self, focus: Focus) -> None:
+    def __init__(self, lane: Lane) -> None:
+        super().__init__()
+        self._lane = lane
+        self._asked: object = None
+        lane.cancelled.connect(self.forget)
+
+    def show_match(self, match: PictureMatches, step: int) -> None:
         raise NotImplementedError
+
+    def forget(self) -> None:
+        self._lane.stop()
+        self._asked = None
+
+    def _is_new(self, *inputs: object) -> bool:
+        """Whether these differ from the last inputs, which they then replace."""
+        before, self._asked = self._asked, inputs
+        return before != inputs
+
+
+class ReasonDetail(Detail):
+    """Why the picture gets its class rather than its true one, or the runner-up."""
+
+    figure, needs_study = "explanation", False
+
+    def __init__(self, lane: Lane) -> None:
+        super().__init__(lane)
+        self.heading, self.total = Line(strong=True), Text(quiet=True)
+        self.prototypes = Strip("Click a prototype to open it.", side=80, wrap=True, letters=12)
+        self.evidence = PictureView()
+        parts = self.heading, (self.prototypes, 1), (self.evidence, 1), self.total
+        self.setLayout(column(*parts, spacing=2))
+        self.prototypes.picked.connect(self.prototype_picked)
+
+    def show_match(self, match: PictureMatches, step: int) -> None:
+        regions, verdict = match.regions, match.verdict
+        if self._is_new(regions, verdict):
+            work = partial(evidence_for, regions.assessment, verdict)
+            self._lane.replace("Drawing the evidence", work, self._on_drawn)
+            self._list_prototypes(match)
+        self.prototypes.set_current(match.prototype)
+
+    def _on_drawn(self, evidence: Panel) -> None:
+        self.evidence.set_panel(replace(evidence, title="Where the picture speaks for each"))
+
+    def _list_prototypes(self, match: PictureMatches) -> None:
+        regions, totals = match.regions, match.totals
+        predicted, rival = spoken(match.verdict.predicted), spoken(match.verdict.rival)
+        order = np.argsort(-totals, kind="stable")
+        sides = {predicted: order[totals[order] > 0], rival: order[totals[order] < 0][::-1]}
+        keys: list[int] = []
+        headings = {}
+        for name, side in sides.items():
+            if len(side):
+                headings[len(keys)] = f"These speak most for {name}"
+                keys += side[:STRONGEST].tolist()
+        self.heading.setText(f"Why {predicted} rather than {rival}")
+        self.prototypes.caption_of = lambda each: (
+            f"{regions.label_of(each)} · {abs(totals[each]):.3g}"
+        )
+        shape = regions.estimator.shape_
+        self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)
+        text = "Under each prototype are its class and its contribution."
+        if regions.estimator is regions.assessment.model.estimator:
+            margin, gain, loss = (
+                match.verdict.margin,
+                totals.clip(0).sum(),
+                -totals.clip(None, 0).sum(),
+            )
+            text += (
+                f" All for: {gain:.2f}, all against: {loss:.2f}, constant: "
+                f"{margin - gain + loss:+z.2f}; so it leads by {margin:.2f}."
+            )
+        self.total.setText(text)
 
 
 class SelectionDetail(Detail):
     """How the search went, and which pictures the current region matches."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    figure = "prototype"
+
+    def __init__(self, lane: Lane) -> None:
+        super().__init__(lane)
+        self._found: PrototypeMatches | None = None
+        self._step = 0
+        self._row: int | None = None
         self.criterion = ChartView("How well the regions so far part the classes. Click a step.")
         self.distributions = ChartView("The further the two lie apart, the better the regions.")
-        self.best = Strip(
-            "The training pictures that this region matches best.", side=48, letters=6
+        self.best, self.worst = (
+            Strip(f"The training pictures that this region matches {end}.", side=56, letters=6)
+            for end in ("best", "worst")
         )
-        self.worst = Strip(
-            "The training pictures that this region matches worst.", side=48, letters=6
-        )
-        ranks = row(
-            column(Line("Best matches of this region", strong=True), self.best, spacing=0),
-            column(Line("Worst matches", strong=True), self.worst, spacing=0),
-            spacing=16,
-        )
-        self.setLayout(column((row(self.criterion, self.distributions, spacing=16), 1), ranks))
+        charts = row(self.criterion, self.distributions, spacing=12)
+        best, worst = Line("Best matches of this region", strong=True), Line("Worst", strong=True)
+        self.setLayout(column((charts, 1), best, self.best, worst, self.worst, spacing=2))
         self.criterion.pointed.connect(lambda x, _: self.step_picked.emit(round(x) - 1))
         for strip in self.best, self.worst:
             strip.picked.connect(self.row_picked)
 
-    def show_focus(self, focus: Focus) -> None:
-        matches, step, picture = focus
-        self.criterion.set_chart(
-            criterion_chart(matches.regions.estimator, matches.prototype, step)
-        )
-        self.distributions.set_chart(distribution_chart(matches, step))
-        ranking, shape = matches.ranking[step], matches.regions.study.data.shape
+    def show_match(self, match: PictureMatches, step: int) -> None:
+        self._step, self._row = step, match.verdict.example.row
+        if self._is_new(match.regions, match.prototype):
+            self._found = None
+            work = partial(match_prototype, match.regions, match.prototype)
+            self._lane.replace("Matching", work, self._draw)
+        elif self._found:
+            self._draw(self._found)
+
+    def _draw(self, found: PrototypeMatches) -> None:
+        self._found, step, estimator = found, self._step, found.regions.estimator
+        self.criterion.set_chart(criterion_chart(estimator, found.prototype, step))
+        self.distributions.set_chart(distribution_chart(found, step))
+        ranking, panel_of = found.ranking[step], partial(ranked_panel, found, step)
         for strip, rows in (self.best, ranking), (self.worst, ranking[::-1]):
-            strip.set_tiles(
-                rows[: min(RANKED, -(-len(rows) // 2))],
-                partial(ranked_panel, matches, step),
-                shape,
-            )
-            strip.set_current(picture, scrolls=False)
-
-
-class ReasonDetail(Detail):
-    """Why the picture beside the prototype got its class."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.by_prototype = ChartView("Each prototype's share of the score. Click one to open it.")
-        self.by_region = ChartView("The shares of the open prototype's regions. Click one.")
-        self.evidence = PictureView()
-        self.setLayout(
-            row((self.by_prototype, 3), (self.by_region, 2), (self.evidence, 2), spacing=16)
-        )
-        self.by_prototype.picked.connect(self.prototype_picked)
-        self.by_region.picked.connect(self.step_picked)
-        self._shown: tuple[PrototypeMatches, int] | None = None
-
-    def show_focus(self, focus: Focus) -> None:
-        matches, step, picture = focus
-        regions = matches.regions
-        if self._shown != (matches, picture):
-            self._shown = matches, picture
-            by_prototype, by_region = share_charts(regions, picture, matches.prototype)
-            self.by_prototype.set_chart(by_prototype)
-            self.by_region.set_chart(by_region)
-            self.evidence.set_panel(
-                evidence_panel(regions.estimator, regions.study.data.images[picture])
-            )
-        self.by_region.set_cursor(step + 1)
+            strip.set_tiles(rows[: min(RANKED, -(-len(rows) // 2))], panel_of, estimator.shape_)
+            strip.set_current(self._row, scrolls=False)
 
 
 class SpaceDetail(Detail):
-    def __init__(self) -> None:
-        super().__init__()
+    figure = "similarity-space"
+
+    def __init__(self, lane: Lane) -> None:
+        super().__init__(lane)
         self.scatter = ChartView("Click a dot to put its picture beside the prototype.")
         self.setLayout(row(self.scatter))
         self.scatter.picked.connect(self.row_picked)
-        self._shown: tuple[PrototypeMatches, int] | None = None
 
-    def show_focus(self, focus: Focus) -> None:
-        matches, _, picture = focus
-        if self._shown != (matches, picture):
-            self._shown = matches, picture
-            label = matches.regions.label_of(matches.prototype)
-            self.scatter.set_chart(space_chart(matches.regions, label, picture))
+    def show_match(self, match: PictureMatches, step: int) -> None:
+        inputs = match.regions, match.regions.label_of(match.prototype), match.verdict.example.row
+        if self._is_new(*inputs):
+            self._lane.replace("Matching", partial(space_chart, *inputs), self._draw)
+
+    def _draw(self, chart: Chart) -> None:
+        self.scatter.set_chart(chart)
 
 
 class StabilityDetail(Detail):
+    figure = "stability"
+
     def __init__(self, lane: Lane) -> None:
-        super().__init__()
-        self._lane = lane
-        self._asked: object = None
-        self.in_model, self.in_fresh_pools = PictureView(), PictureView("Searching fresh pools…")
+        super().__init__(lane)
+        self.in_model, self.in_fresh_pools = PictureView(), PictureView()
         advice = Text(
             "The search is run again on other random pools, for all prototypes of this class. "
-            "A place that is dark in both maps is stable. One that is dark only on the left was "
-            "a lucky draw.",
+            "A part that is lit in both maps is stable. One that is lit only in the first was a "
+            "lucky draw.",
             quiet=True,
         )
-        self.setLayout(row((self.in_model, 2), (self.in_fresh_pools, 2), (advice, 1), spacing=16))
-        lane.cancelled.connect(self._on_lane_cancelled)
+        self.setLayout(column((self.in_model, 1), (self.in_fresh_pools, 1), advice))
 
-    def show_focus(self, focus: Focus) -> None:
-        regions = focus.matches.regions
-        label = regions.label_of(focus.matches.prototype)
-        if self._asked != (regions, label):
-            self._asked = regions, label
+    def show_match(self, match: PictureMatches, step: int) -> None:
+        regions, label = match.regions, match.regions.label_of(match.prototype)
+        if self._is_new(regions, label):
             self.in_model.set_panel(None)
             self.in_fresh_pools.set_panel(None, "Searching fresh pools…")
-            self._lane.replace(
-                "Trying pools", partial(measure_stability, regions, label), self._show
-            )
+            work = lambda: stability_panels(measure_stability(regions, label))  # noqa: E731
+            self._lane.replace("Trying pools", work, self._draw)
 
-    def _show(self, stability: Stability) -> None:
-        in_model, in_fresh_pools = stability_panels(stability)
-        self.in_model.set_panel(in_model)
-        self.in_fresh_pools.set_panel(in_fresh_pools)
+    def forget(self) -> None:
+        super().forget()
+        self.in_fresh_pools.set_panel(None, "Click a prototype to start again.")
 
-    def _on_lane_cancelled(self) -> None:
-        self._asked = None
-        self.in_fresh_pools.set_panel(None, "Cancelled. Click a prototype to start again.")
+    def _draw(self, panels: tuple[Panel, Panel]) -> None:
+        self.in_model.set_panel(panels[0])
+        self.in_fresh_pools.set_panel(panels[1])
+
+
+DETAILS: dict[str, tuple[type[Detail], str]] = {
+    "Why this class": (ReasonDetail, "The prototypes that decide on this picture, and where."),
+    "Selection": (
+        SelectionDetail,
+        "How the criterion rose, and the pictures that this region matches.",
+    ),
+    "Space": (SpaceDetail, "All pictures by their similarities, with the decision boundary."),
+    "Stability": (
+        StabilityDetail,
+        "Where regions fall when the search is run again on fresh pools.",
+    ),
+}

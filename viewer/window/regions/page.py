@@ -1,156 +1,157 @@
 """Every prototype with its regions, and one of them beside a picture, region by region."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QStackedWidget
 
-from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.assessment import Assessment, Example
 from patchlens.core.study.regions import (
-    PrototypeMatches,
+    PictureMatches,
     Regions,
-    match_prototype,
+    match_picture,
     with_prototype_toggled,
 )
-from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.topics.pictures import error_caption, row_panel
-from patchlens.viewer.figures.topics.regions import (
-    DIRECTION_KEY,
-    by_class,
-    compared_panel,
-    direction_caption,
-    prototype_panel,
-)
-from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.regions.details import (
-    Detail,
-    Focus,
-    ReasonDetail,
-    SelectionDetail,
-    SpaceDetail,
-    StabilityDetail,
-)
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.topics.regions import by_class
+from patchlens.viewer.window.model_page import ModelPage
+from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
+from patchlens.viewer.window.regions import panels
+from patchlens.viewer.window.regions.details import DETAILS, Detail
 from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.verdicts import sentence
 from patchlens.viewer.window.widgets.controls import (
     Line,
     Text,
     button,
     card,
     column,
+    holding,
     row,
     split,
     tab_bar,
 )
 from patchlens.viewer.window.widgets.method_bar import MethodBar
+from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 
-TABS = {
-    "Selection": "How the criterion rose, and the pictures that this region matches.",
-    "Why this class": "Each prototype's and each region's share of the picture's score.",
-    "Similarity space": "All pictures by their similarities, with the decision boundary.",
-    "Stability": "Where regions fall when the search is run again on fresh pools.",
-}
-FIGURES = "prototype", "explanation", "similarity-space", "stability"  # of the tabs
+REASONS = 1  # the tab
+EXPLANATION = (
+    "A prototype is a training picture. Its lit regions are the parts that best tell its class "
+    "from the others: yellow where its class matches more, blue where less."
+)
 
 
-class RegionsPage(Page):
+class _Drawn(NamedTuple):
+    match: PictureMatches
+    explains: bool  # a mistake, by the prototype that contributes most to it
+    pinned_panel: Panel | None = None
+    pinned_text: str = ""
+
+
+class RegionsPage(ModelPage):
+    method = "similarity"
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.focus: Focus | None = None
-        self._matching = session.jobs.lane()
+        self.regions: Regions | None = None
+        self.match: PictureMatches | None = None  # the open prototype against the picture beside it
+        self._selected = ""  # the name of the picture in `match`, if the person chose it
+        self.step = 0  # the lit region, in the order of selection
+        self.bar = MethodBar(session, self.method)
+        tips = {title: tip for title, (_, tip) in DETAILS.items()}
+        self.tabs = tab_bar({"Prototypes": "Every prototype, by class."} | tips)
+        self.gallery = Strip("Click a prototype to enlarge it.", side=84, wrap=True, letters=12)
         self.automatic = button(
             "Automatic prototypes",
             "Forget the prototypes that you chose.",
             self._on_automatic_clicked,
         )
-        self.bar = MethodBar(session, "similarity")
-        self.gallery = Strip("Click a prototype to enlarge it.", side=56, wrap=True, letters=5)
-        self.prototype_view, self.compared_view = PictureView(), PictureView()
-        self.pictures = Strip(
-            "Click a picture to put it beside the prototype.", side=44, wrap=True, letters=10
-        )
-        self.step_label, self._direction = Line(strong=True), Line()
+        self._panes = QStackedWidget()
+        self.verdict, self.pinned_text = Text(strong=True), Line(quiet=True)
+        self.pinned_view, self.prototype_view, self.compared_view = (PictureView() for _ in "123")
+        self.step_label, self.region_text = Line(strong=True), Line(quiet=True)
         self.back = button("◀", "The region before (Left arrow).", partial(self._step_by, -1))
         self.forth = button("▶", "The next region (Right arrow).", partial(self._step_by, 1))
-        self.drop = button("Drop prototype", "Train without this prototype.", self._on_drop_clicked)
+        self.drop = button("Drop prototype", "Train without the open one.", self._on_drop_clicked)
         self.promote = button(
-            "Make prototype",
-            "Add this training picture to the prototypes.",
-            self._on_promote_clicked,
+            "Make prototype", "Add the training picture beside it.", self._on_promote_clicked
         )
-        self.tabs, self.details = tab_bar(TABS), QStackedWidget()
+        self.lists = PictureLists(session)
         self._lay_out_parts()
         self.bar.brush.attach(self.prototype_view, self.compared_view)
+        self.prototype_view.zoom_with(self.compared_view, self.pinned_view)
         self.gallery.picked.connect(self._open_prototype)
-        self.pictures.picked.connect(session.select)
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         for view in self.prototype_view, self.compared_view:
-            view.clicked.connect(self._on_view_pressed)
+            view.clicked.connect(self._on_view_clicked)
         self.main_control = self.prototype_view
 
     def _lay_out_parts(self) -> None:
         self.step_label.setFixedWidth(
-            self.step_label.fontMetrics().horizontalAdvance(" Region 000 of 000")
+            self.step_label.fontMetrics().horizontalAdvance("Region 000 of 000")
         )
         self.step_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.details.addWidget(self._connected(SelectionDetail()))
-        prototypes = card(self.gallery, Text(DIRECTION_KEY, quiet=True), self.automatic)
-        choice = column(Line("Compare with", strong=True), self.pictures, spacing=0)
-        pair = card(
-            (row((self.prototype_view, 3), (self.compared_view, 3), (choice, 2)), 1),
-            row(self.back, self.step_label, self.forth, self._direction, self.drop, self.promote),
+        self._by_hand = holding(row(self.drop, self.promote, self.automatic, None))
+        gallery = column(Text(EXPLANATION, quiet=True), (self.gallery, 1), self._by_hand)
+        self._panes.addWidget(holding(gallery))
+        stage = card(
+            self.verdict,
+            self.pinned_text,
+            (row(self.pinned_view, self.prototype_view, self.compared_view), 1),
+            row(self.back, self.step_label, self.forth, (self.region_text, 1)),
+            self.lists,
         )
-        right = split("regions/rows", (pair, 1), (card(self.tabs, self.details), 1), vertical=True)
-        self.lay_out(row(self.bar), split("regions/columns", (prototypes, 3), (right, 8)))
+        left = card(row(self.tabs, None), (self._panes, 1))
+        self.lay_out(row(self.bar), split("regions/sides", (left, 2), (stage, 3)))
 
-    def inputs(self, study: Study) -> object:
-        return study.inputs("similarity"), study.project.prototypes
+    @property
+    def detail(self) -> Detail | None:
+        front = self._panes.currentWidget()
+        return front if isinstance(front, Detail) else None
 
-    def start(self, study: Study) -> None:
-        self._matching.stop()
-        self.automatic.setVisible(bool(study.project.prototypes))
-        opened = self.focus and int(
-            self.focus.matches.regions.prototype_rows[self.focus.matches.prototype]
-        )
-        if self.focus and study.data.names[self.focus.row] in study.project.prototypes[-1:]:
-            opened = self.focus.row  # it has just been made a prototype
-
-        def work() -> PrototypeMatches:
-            regions = Regions.of(Assessment.train(study, "similarity"))
-            return match_prototype(
-                regions,
-                regions.best_prototype()
-                if opened is None
-                else regions.prototype_of(study.data.images[opened]) or 0,
-            )
-
-        self.lane.replace("Training the similarity", work, self._on_trained, self.fail)
+    def show_model(self, assessment: Assessment) -> None:
+        if not (self.regions and self.regions.assessment is assessment):
+            self.regions = Regions.of(assessment)
+        self._request()
 
     def forget(self) -> None:
-        self.focus = None
-        self._matching.stop()
+        self.regions = self.match = None
+        self._selected = ""
+        self.lists.forget()
+        self.bar.show_member(None)
+        for detail in self.findChildren(Detail):
+            detail.forget()
 
     def show_selection(self) -> None:
-        if self.focus:
-            self._show(self.focus.matches, self.focus.step)
+        if self.regions and self.match:
+            example = self.session.example_for(self.regions.assessment)
+            if example and example.name != self._selected:
+                self._request()
 
     def offers(self) -> list[Offer]:
-        if self.focus is None:
+        if self.match is None:
             return []
-        matches, step, picture = self.focus
-        regions = matches.regions
+        regions, prototype, example = (
+            self.match.regions,
+            self.match.prototype,
+            self.match.verdict.example,
+        )
         choices = {
-            "label": regions.label_of(matches.prototype),
-            "prototype": matches.prototype + 1,
-            "region": step + 1,
-            "picture": str(regions.study.data.names[picture]),
+            "label": str(regions.label_of(prototype)),
+            "prototype": prototype + 1,
+            "region": self.step + 1,
+            "picture": "" if example.row is None else example.name,
         }
-        return [Offer("regions", {}, regions), *(Offer(kind, choices, regions) for kind in FIGURES)]
+        details = [each.figure for each, _ in DETAILS.values() if regions.assessment.study]
+        front = [self.detail.figure] if self.detail and details else []
+        kinds = dict.fromkeys([*front, "regions", *details])
+        return [*self.pinned_offers(choices), *(Offer(kind, choices, regions) for kind in kinds)]
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         steps = {Qt.Key.Key_Left.value: -1, Qt.Key.Key_Right.value: 1}
@@ -159,89 +160,135 @@ class RegionsPage(Page):
         else:
             super().keyPressEvent(event)
 
-    def _on_trained(self, matches: PrototypeMatches) -> None:
-        self._matching.stop()
-        regions = matches.regions
-        model, study = regions.estimator, regions.study
-        order, headings = by_class(model)
-        self.gallery.set_tiles(order, partial(prototype_panel, model), model.shape_, headings)
-        self.pictures.set_tiles(range(len(study.data)), partial(row_panel, study), model.shape_)
-        self.set_status(error_caption(study, regions.assessment.measurement))
-        self.focus = Focus(matches, 0, 0)
+    def _open_prototype(self, prototype: int) -> None:
+        self._request(prototype)
+
+    def _request(self, prototype: int | None = None) -> None:
+        if regions := self.regions:
+            example, pinned = (
+                self.session.example_for(regions.assessment),
+                self.session.current.pinned,
+            )
+            name = example.name if example else ""
+            is_new = name != self._selected
+            work = partial(_draw, regions, prototype, example, is_new, self.match, pinned)
+            self.lane.replace("Matching", work, partial(self._show, name), self.fail)
+
+    def _show(self, selected: str, drawn: _Drawn) -> None:
+        self._selected, before, match = selected, self.match, drawn.match
+        regions, verdict, self.match = match.regions, match.verdict, match
+        if before is None or before.regions is not regions:
+            self._show_regions(regions)
+        self.gallery.set_current(match.prototype)
+        self.verdict.setText(sentence(verdict))
+        self.pinned_view.set_panel(drawn.pinned_panel)
+        self.pinned_text.setText(drawn.pinned_text)
+        for part in self.pinned_view, self.pinned_text:
+            part.setVisible(drawn.pinned_panel is not None)
+        self.lists.show_lists(regions.assessment, verdict)
+        self.drop.setEnabled(len(regions.estimator.regions_) > 1)
+        self.promote.setEnabled(regions.can_become_prototype(verdict.example.row))
+        if drawn.explains:
+            self.step = int(match.contributions[match.prototype].argmax())
+            self.tabs.setCurrentIndex(self.tabs.currentIndex() or REASONS)
+        elif before is None or before.prototype != match.prototype:
+            self.step = 0
+        self._show_step(self.step)
         self.reveal()
 
-    def _open_prototype(self, prototype: int) -> None:
-        if self.focus:
-            work = partial(match_prototype, self.focus.matches.regions, prototype)
-            self._matching.replace("Matching", work, partial(self._show, step=0))
-
-    def _show(self, matches: PrototypeMatches, step: int) -> None:
-        regions, prototype = matches.regions, matches.prototype
-        model, picture = regions.estimator, self.session.selection_in(regions.study)
-        picture = regions.typical_row(prototype) if picture is None else picture
-        count = len(model.regions_[prototype])
-        self.focus = Focus(matches, min(max(step, 0), count - 1), picture)
-        step = self.focus.step
-        self.gallery.set_current(prototype)
-        self.pictures.set_current(picture)
-        self.prototype_view.set_panel(prototype_panel(model, prototype, step))
-        self.compared_view.set_panel(compared_panel(regions, prototype, picture, step))
-        self.step_label.setText(f"Region {step + 1} of {count}")
-        self._direction.setText(direction_caption(model, prototype))
-        self.drop.setEnabled(len(model.regions_) > 1)
-        self.promote.setEnabled(regions.can_become_prototype(picture))
-        detail = self.details.currentWidget()
-        assert isinstance(detail, Detail)
-        detail.show_focus(self.focus)
+    def _show_regions(self, regions: Regions) -> None:
+        estimator, study = regions.estimator, regions.assessment.study
+        order, headings = by_class(estimator)
+        self.gallery.set_tiles(
+            order, partial(panels.thumbnail, regions), estimator.shape_, headings
+        )
+        for index, (detail, _) in enumerate(DETAILS.values(), 1):
+            self.tabs.setTabEnabled(index, study is not None or not detail.needs_study)
+        self.bar.show_member(regions.assessment, estimator)
+        self._by_hand.setVisible(self.bar.is_own)
+        self.automatic.setVisible(bool(study and study.project.prototypes))
+        self.set_status(regions.assessment.error_caption)
 
     def _show_step(self, step: int) -> None:
-        if self.focus:
-            self._show(self.focus.matches, step)
+        if match := self.match:
+            count = len(match.local)
+            step = self.step = min(max(step, 0), count - 1)
+            self.prototype_view.set_panel(
+                panels.prototype_panel(match.regions, match.prototype, step)
+            )
+            self.compared_view.set_panel(panels.compared_panel(match, step))
+            self.step_label.setText(f"Region {step + 1} of {count}")
+            self.region_text.setText(panels.region_sentence(match, step))
+            if self.detail:
+                self.detail.show_match(match, step)
 
     def _step_by(self, change: int) -> None:
-        if self.focus:
-            self._show_step(self.focus.step + change)
+        self._show_step(self.step + change)
 
-    def _on_view_pressed(self, row: float, col: float) -> None:
-        if self.focus:
-            matches, step, _ = self.focus
-            under = matches.regions.steps_at(matches.prototype, row, col)
-            if under:
-                # Another click on the same place reaches the next region that lies there.
-                self._show_step(under[(under.index(step) + 1) % len(under) if step in under else 0])
+    def _on_view_clicked(self, row: float, col: float) -> None:
+        if self.match and (under := self.match.regions.steps_at(self.match.prototype, row, col)):
+            # Another click on the same point reaches the next region that lies there.
+            index = under.index(self.step) + 1 if self.step in under else 0
+            self._show_step(under[index % len(under)])
 
     def _on_tabs_changed(self, tab: int) -> None:
-        makers: list[Callable[[], Detail]] = [
-            SelectionDetail,
-            ReasonDetail,
-            SpaceDetail,
-            lambda: StabilityDetail(self.session.jobs.lane()),
-        ]
         # Tabs are made when first needed, which keeps the start quick.
-        for make in makers[self.details.count() : tab + 1]:
-            self.details.addWidget(self._connected(make()))
-        self.details.setCurrentIndex(tab)
-        self.show_selection()
-
-    def _connected(self, detail: Detail) -> Detail:
-        detail.step_picked.connect(self._show_step)
-        detail.row_picked.connect(self.session.select)
-        detail.prototype_picked.connect(self._open_prototype)
-        return detail
+        for make, _ in list(DETAILS.values())[self._panes.count() - 1 : tab]:
+            detail = make(self.session.jobs.lane())
+            detail.step_picked.connect(self._show_step)
+            detail.row_picked.connect(self.session.select)
+            detail.prototype_picked.connect(self._open_prototype)
+            self._panes.addWidget(detail)
+        self._panes.setCurrentIndex(tab)
+        self._show_step(self.step)
 
     def _on_drop_clicked(self) -> None:
-        if self.focus:
-            regions = self.focus.matches.regions
-            self._toggle(
-                "Drop prototype", regions, regions.prototype_rows[self.focus.matches.prototype]
-            )
+        if self.match:
+            self._toggle("Drop prototype", self.match.regions.prototype_rows[self.match.prototype])
 
     def _on_promote_clicked(self) -> None:
-        if self.focus:
-            self._toggle("Make prototype", self.focus.matches.regions, self.focus.row)
+        if self.match and (picture := self.match.verdict.example.row) is not None:
+            self._toggle("Make prototype", picture)
 
-    def _toggle(self, text: str, regions: Regions, picture: int) -> None:
-        self.session.edit(text, with_prototype_toggled(self.session.project, regions, picture))
+    def _toggle(self, text: str, picture: int) -> None:
+        assert self.match is not None
+        project = with_prototype_toggled(self.session.project, self.match.regions, picture)
+        self.session.edit(text, project)
 
     def _on_automatic_clicked(self) -> None:
         self.session.edit("Automatic prototypes", replace(self.session.project, prototypes=()))
+
+
+def _draw(
+    regions: Regions,
+    prototype: int | None,
+    example: Example | None,
+    is_new: bool,
+    before: PictureMatches | None,
+    pinned: Assessment | None,
+) -> _Drawn:
+    """Unless a `prototype` is asked for, a newly chosen mistake opens at its main cause."""
+    explains = bool(
+        prototype is None and example and is_new and regions.assessment.judge(example).is_wrong
+    )
+    if prototype is None and not explains:
+        prototype = _still_open(regions, before)
+    match = match_picture(regions, example or regions.example_of(prototype or 0), prototype)
+    if pinned is None:
+        return _Drawn(match, explains)
+    open_one = regions.label_of(match.prototype), regions.picture_of(match.prototype)
+    beside = pinned_panel(pinned, *open_one), pinned_sentence(pinned, match.verdict.example)
+    return _Drawn(match, explains, *beside)
+
+
+def _still_open(regions: Regions, before: PictureMatches | None) -> int:
+    """After training: a picture that has just become a prototype, or the one that was open."""
+    if before is None:
+        return regions.best_prototype()
+    if before.regions.estimator is regions.estimator:
+        return before.prototype
+    compared, was_open = before.verdict.example.picture, before.regions.picture_of(before.prototype)
+    is_promoted = before.regions.prototype_of(compared) is None
+    found = map(regions.prototype_of, [compared, was_open] if is_promoted else [was_open])
+    best = regions.best_prototype(before.regions.label_of(before.prototype))
+    return next((each for each in found if each is not None), best)

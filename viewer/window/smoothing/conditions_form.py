@@ -24,7 +24,8 @@ class ConditionsForm(QWidget):
         self.setLayout(row(self.form, self.draw))
         self.form.changed.connect(self._change)
         session.edited.connect(self._refresh)
-        self._refresh()
+        if session.is_open:
+            self._refresh()
 
     def _refresh(self) -> None:
         conditions = self._session.project.conditions

@@ -1,246 +1,191 @@
-"""The discriminant image under the γ slider, with all that it causes."""
+"""The discriminant image under the γ slider, beside a picture and its evidence."""
 
-from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QStackedWidget
 
-from patchlens.core.data.files import natural_key
-from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.topics.pictures import error_caption
-from patchlens.viewer.figures.topics.smoothing import sweep_panel
-from patchlens.viewer.window.jobs import right_of_way
-from patchlens.viewer.window.page import Page
+from patchlens.viewer.figures.topics.pictures import natural_order, spoken
+from patchlens.viewer.window.model_page import ModelPage
 from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.smoothing.charts import CHARTS, GammaChart
 from patchlens.viewer.window.smoothing.conditions_form import ConditionsForm
+from patchlens.viewer.window.smoothing.frame import Frame, draw_frame
 from patchlens.viewer.window.smoothing.gamma_control import GammaControl
-from patchlens.viewer.window.smoothing.outcome import Outcome
+from patchlens.viewer.window.verdicts import sentence
 from patchlens.viewer.window.widgets.controls import (
     Chooser,
-    button,
+    Line,
+    Text,
     card,
+    column,
+    holding,
     row,
     split,
+    tab_bar,
 )
 from patchlens.viewer.window.widgets.method_bar import MethodBar
+from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
-from patchlens.viewer.window.widgets.strip import Strip
+
+EXPLANATION = "The SVM's weight at each pixel. A larger γ draws neighbours together."
+NO_PICTURE = "Choose a picture on the Predict page to see its evidence."
 
 
-class SmoothingPage(Page):
+class SmoothingPage(ModelPage):
+    method = "smooth"
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.sweep: Sweep | None = None
-        self.gamma = 0.0  # of the picture; `control.wanted` may be ahead of it
-        self._sweeper: Sweeper | None = None
-        self._pinned: float | None = None
-        self._is_solving = False
+        self.frame: Frame | None = None
+        self._svms: list[SmoothSVM] = []
+        self._labels: list[Any] = []
+        self._selected = ""  # the name of the picture that was last asked for
         self.conditions = ConditionsForm(session)
-        self.bar = MethodBar(session, "smooth", own="gamma")
+        self.bar = MethodBar(session, self.method, own="gamma")
         self.experiment = self.bar.add_fold(
-            "Experiment",
-            "Try fewer pictures, noise and misalignment on this page.",
-            self.conditions,
+            "Experiment", "Try fewer training pictures, noise and misalignment.", self.conditions
         )
-        self.classes = Chooser("The class that is set against the others.", self._redraw)
-        self.channels = Chooser("Show all channels together, or one alone.", self._redraw)
-        self.pin = button(
-            "Pin", "Keep this γ beside the slider's.", self._on_pin_clicked, toggles=True
-        )
+        self.members = Chooser("The member of the automatic model to show.", self._on_member_chosen)
+        self.classes = Chooser("The class that is set against the others.", self._request)
+        self.channels = Chooser("Show all channels together, or one alone.", self._request)
         self.pinned_view, self.discriminant = PictureView(), PictureView()
-        self.control = GammaControl()
-        self.multiples = Strip("The discriminant along γ. Click one to go there.", side=64)
-        self.outcome = Outcome(session)
-        self.pinned_view.hide()
-        left = card(
-            row(self.classes, self.channels, None, self.pin),
-            (row(self.pinned_view, self.discriminant), 1),
-            self.control,
-            self.multiples,
+        self.control = GammaControl(session)
+        tips = {title: tip for title, (_, tip) in CHARTS.items()}
+        self.tabs = tab_bar({"Evidence": "Where a picture speaks for its class."} | tips)
+        self._panes = QStackedWidget()
+        self.verdict, self.pinned_text = Line(strong=True), Line(quiet=True)
+        self.picture_view, self.pinned_evidence, self.evidence_view = (PictureView() for _ in "123")
+        self.lists = PictureLists(
+            session, {"Support": "The pictures that the weights are made of."}
         )
-        self.lay_out(row(self.bar), split("smoothing/columns", (left, 2), (self.outcome, 3)))
-        self.bar.brush.attach(
-            self.discriminant, self.outcome.picture_view, self.outcome.evidence_view
-        )
-        self.control.moved.connect(self._on_control_moved)
-        self.control.settled.connect(self._on_control_settled)
-        self.control.auto_typed.connect(self._on_control_auto_typed)
-        self.control.refused.connect(session.report)
-        self.multiples.picked.connect(lambda place: self.control.move_to(LANDMARKS[place]))
-        self.outcome.stop_picked.connect(self.control.slider.setValue)
-        session.opened.connect(self._on_session_opened)
-        session.changed.connect(self._on_session_changed)
+        self._lay_out_parts()
+        self.bar.brush.attach(self.discriminant, self.picture_view, self.evidence_view)
+        self.discriminant.zoom_with(self.pinned_view)
+        self.picture_view.zoom_with(self.pinned_evidence, self.evidence_view)
+        self.tabs.currentChanged.connect(self._on_tabs_changed)
+        session.current.solver.advanced.connect(self._show_chart)
         self.main_control = self.control
 
+    def _lay_out_parts(self) -> None:
+        left = card(
+            row((Text(EXPLANATION, quiet=True), 1), self.members, self.classes, self.channels),
+            (row(self.discriminant, self.pinned_view), 1),
+            self.control,
+        )
+        views = row(self.picture_view, self.evidence_view, self.pinned_evidence)
+        self._panes.addWidget(
+            holding(column(self.verdict, self.pinned_text, (views, 1), spacing=2))
+        )
+        right = card(row(self.tabs, None), (self._panes, 1), self.lists)
+        self.lay_out(row(self.bar), split("smoothing/sides", (left, 9), (right, 11)))
+
     @property
-    def label(self) -> str:
-        return self.classes.currentText()
+    def chart(self) -> GammaChart | None:
+        front = self._panes.currentWidget()
+        return front if isinstance(front, GammaChart) else None
 
-    def inputs(self, study: Study) -> object:
-        return study.inputs("smooth", ignoring="gamma"), study.project.conditions
-
-    def start(self, study: Study) -> None:
-        self._sweeper = None
-        self.lane.replace("Training the SVM", partial(Sweeper, study), self._on_prepared, self.fail)
+    def show_model(self, assessment: Assessment) -> None:
+        self._svms = [each for each, _ in assessment.members if isinstance(each, SmoothSVM)]
+        names = list(map(estimator_name, self._svms))
+        self.members.set_options(names if names[1:] else [""])
+        classes = assessment.model.estimator.classes_
+        order = natural_order(classes) if len(classes) > 2 else [1]
+        self._labels = classes[order].tolist()
+        self.classes.set_options(list(map(spoken, self._labels)))
+        self._on_member_chosen()
 
     def forget(self) -> None:
-        self.sweep = self._sweeper = None
+        self.frame, self._svms = None, []
+        self.bar.show_member(None)
+        self.lists.forget()
+        self.control.forget()
 
     def show_selection(self) -> None:
-        if self.sweep:
-            self.outcome.show_step(self.sweep, self.gamma, self.label)
+        example = self.session.example_for(self.assessment) if self.assessment else None
+        if example and example.name != self._selected:
+            self._request()
 
     def offers(self) -> list[Offer]:
-        if self.sweep is None or self.outcome.row is None:
+        frame, sweep = self.frame, self.session.current.solver.sweep
+        if frame is None:
             return []
+        example = frame.verdict.example if frame.verdict else None
         choices = {
-            "label": self.label,
-            "gamma": self.gamma,
+            "label": str(frame.label),
+            "gamma": frame.svm.gamma_,
             "channel": self.channels.currentIndex(),
-            "picture": str(self.sweep.study.data.names[self.outcome.row]),
+            "picture": example.name if example and example.row is not None else "",
         }
-        result = self.sweep if self.sweep.is_complete else None
-        return [Offer(kind, choices, result) for kind in ("discriminant", "mistakes", "sweep")]
+        offers, study = self.pinned_offers(choices), frame.assessment.study
+        if sweep is None:
+            return [*offers, Offer("discriminant", choices, frame.assessment)]
+        result = sweep if sweep.is_complete else None
+        offers += [Offer(kind, choices, result) for kind in ("discriminant", "mistakes", "sweep")]
+        return [*offers, Offer("training", result=study)]
 
-    def showEvent(self, event: QShowEvent | None) -> None:
-        super().showEvent(event)
-        if not self._is_solving:
-            self._advance()
+    @property
+    def _channel(self) -> int | None:
+        return self.channels.currentIndex() - 1 if self.channels.currentIndex() > 0 else None
 
-    def _on_lane_cancelled(self) -> None:
-        """What is solved stays. The rest follows when an unsolved γ is asked for."""
-        self._is_solving = False
-        if self._sweeper is None:
-            super()._on_lane_cancelled()
-        else:
-            self.control.stop()
-            self.control.move_to(self.gamma)
+    def _on_member_chosen(self) -> None:
+        if self._svms:
+            names = [
+                each.name for each in self._svms[self.members.currentIndex()].extractor.channels
+            ]
+            self.channels.set_options(["all channels", *names] if names[1:] else names)
+            self._request()
 
-    def _on_prepared(self, sweeper: Sweeper) -> None:
-        self._sweeper, sweep = sweeper, sweeper.sweep
-        model = sweep.estimators[sweep.chosen_gamma]
-        classes = model.classes_.tolist()
-        self.classes.set_options(
-            classes[1:] if len(classes) == 2 else sorted(classes, key=natural_key)
-        )
-        names = [channel.name for channel in model.extractor.channels]
-        self.channels.set_options(["all channels", *names] if len(names) > 1 else names)
-        self.gamma = sweep.chosen_gamma
-        if sweep.study.settings("smooth")["gamma"] == "auto" or self.sweep is None:
-            self.control.set_wanted(self.gamma)
-        self.sweep, self._is_solving = sweep, True
-        self._draw_companions()
-        self._draw_discriminant()
-        self._on_session_changed()
-        self.reveal()
-        self._advance()
-
-    def _advance(self) -> None:
-        """One turn at a time, so that the newest wish is always the next to be solved."""
-        if self._sweeper is None or self.sweep is None:
-            return
-        wanted = [
-            self.control.wanted,
-            self.gamma,
-            *([] if self._pinned is None else [self._pinned]),
-        ]
-        self._is_solving = not (
-            self.sweep.is_complete and all(g in self.sweep.estimators for g in wanted)
-        )
-        self._is_solving &= self.isVisible()  # the page in front needs the processor more
-        if self._is_solving:
-            work = partial(self._sweeper.advance, wanted)
-            self.lane.replace("Solving along γ", work, self._on_advanced, self.fail)
-
-    def _on_advanced(self, sweep: Sweep) -> None:
-        before = self.sweep
-        assert before is not None
-        # During the turn, the slider may have moved to a model that the turn dropped for memory.
-        if self.gamma not in sweep.estimators:
-            sweep = replace(
-                sweep, estimators={**sweep.estimators, self.gamma: before.estimators[self.gamma]}
+    def _request(self) -> None:
+        if assessment := self.assessment:
+            svm, label = (
+                self._svms[self.members.currentIndex()],
+                self._labels[self.classes.currentIndex()],
             )
-        self.sweep = sweep
-        if sweep.landmarks != before.landmarks or self._pinned not in (None, *before.estimators):
-            self._draw_companions()
-        self._show(self.control.wanted if self.control.wanted in sweep.estimators else self.gamma)
-        self._advance()
+            example, channel = self.session.example_for(assessment), self._channel
+            self._selected = example.name if example else ""
+            work = partial(
+                draw_frame, assessment, svm, label, channel, example, self.session.current.pinned
+            )
+            self.lane.queue("Drawing", work, partial(self._show, channel))
 
-    def _on_control_moved(self, gamma: float) -> None:
-        if self.sweep and gamma in self.sweep.estimators:
-            self._show(gamma)
-        elif not self._is_solving:
-            self._advance()
+    def _show(self, channel: int | None, frame: Frame) -> None:
+        self.frame, assessment = frame, frame.assessment
+        self.bar.show_member(assessment, frame.svm)
+        self.discriminant.set_panel(frame.discriminant)
+        self.verdict.setText(sentence(frame.verdict) if frame.verdict else "")
+        self.picture_view.set_panel(frame.picture, NO_PICTURE)
+        self.pinned_text.setText(frame.pinned_text)
+        self.pinned_text.setVisible(bool(frame.pinned_text))
+        for view, panel in (
+            (self.evidence_view, frame.evidence),
+            (self.pinned_view, frame.pinned_discriminant),
+            (self.pinned_evidence, frame.pinned_evidence),
+        ):
+            view.set_panel(panel)
+            view.setVisible(panel is not None)
+        self.lists.show_lists(assessment, frame.verdict, frame.support)
+        has_slider = self.bar.is_own
+        self.control.setVisible(has_slider)
+        self.control.show_frame(frame, channel)
+        self.main_control = self.control if has_slider else self.discriminant
+        for index in range(1, self.tabs.count()):
+            self.tabs.setTabEnabled(index, has_slider)
+        self.set_status(assessment.error_caption)
+        self._show_chart()
+        self.reveal()
 
-    def _show(self, gamma: float) -> None:
-        assert self.sweep is not None
-        if gamma == self.gamma:
-            self.outcome.show_curves(self.sweep, gamma)
-        else:
-            self.gamma = gamma
-            with right_of_way():
-                self._draw_discriminant()
-                self.show_selection()
+    def _show_chart(self) -> None:
+        frame, sweep = self.frame, self.session.current.solver.sweep
+        if self.chart and frame and sweep and sweep.study is frame.assessment.study:
+            self.chart.show_sweep(sweep, frame.svm.gamma_, frame.label)
 
-    def _redraw(self) -> None:
-        self._draw_companions()
-        self._draw_discriminant()
-        self.show_selection()
-
-    def _draw_discriminant(self) -> None:
-        assert self.sweep is not None
-        sweep, gamma = self.sweep, self.gamma
-        self.control.set_shown(gamma)
-        self.discriminant.set_panel(self._panel(gamma))
-        self.multiples.set_current(LANDMARKS.index(gamma) if gamma in LANDMARKS else None)
-        self.set_status(error_caption(sweep.study, sweep.steps[gamma].measurement))
-        self.outcome.show_curves(sweep, gamma)
-
-    def _draw_companions(self) -> None:
-        assert self.sweep is not None
-        panels = {LANDMARKS.index(gamma): self._panel(gamma) for gamma in self.sweep.landmarks}
-        shapes = (panel.pixels.shape[:2] for panel in panels.values())
-        shape = next(shapes, self.sweep.study.data.shape)
-        self.multiples.set_tiles(list(panels), panels.__getitem__, shape)
-        self.pinned_view.setVisible(self._pinned is not None)
-        if self._pinned is not None:
-            is_solved = self._pinned in self.sweep.estimators
-            self.pinned_view.set_panel(self._panel(self._pinned) if is_solved else None, "Solving…")
-
-    def _panel(self, gamma: float) -> Panel:
-        assert self.sweep is not None
-        channel = self.channels.currentIndex()
-        return sweep_panel(self.sweep, gamma, self.label, channel - 1 if channel > 0 else None)
-
-    def _on_pin_clicked(self) -> None:
-        self._pinned = self.gamma if self.pin.isChecked() else None
-        self._draw_companions()
-
-    def _on_control_settled(self) -> None:
-        project = self.session.project.with_settings("smooth", gamma=self.control.wanted)
-        self.session.edit("Change γ", project, merges=True)
-
-    def _on_control_auto_typed(self) -> None:
-        if self._sweeper:
-            self._is_solving = True
-            self.lane.replace("Choosing γ", self._sweeper.choose, self._on_chosen, self.fail)
-
-    def _on_chosen(self, gamma: float) -> None:
-        self.control.move_to(gamma)
-        self._advance()
-
-    def _on_session_opened(self) -> None:
-        self._pinned = None
-        self.pin.setChecked(False)
-        self.control.stop()
-        self.control.set_wanted(0.0)
-
-    def _on_session_changed(self) -> None:
-        """Follow a γ that came from elsewhere, such as an undo."""
-        gamma = self.session.study.settings("smooth")["gamma"]
-        if gamma != "auto" and not self.control.is_moving:
-            self.control.set_wanted(gamma)
-            self._on_control_moved(gamma)
+    def _on_tabs_changed(self, tab: int) -> None:
+        # Charts are made when first needed, which keeps the start quick.
+        for make, tip in list(CHARTS.values())[self._panes.count() - 1 : tab]:
+            self._panes.addWidget(make(tip, self.session.current.solver))
+        self._panes.setCurrentIndex(tab)
+        self._show_chart()

@@ -1,72 +1,118 @@
-"""The controls above a method's page: features, the automatic choice, the brush and settings."""
+"""The controls above a method's page: features, settings, what the window offers, and the brush."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from PyQt6.QtWidgets import QPushButton, QWidget
 
 from patchlens.core.classifier import Classifier
+from patchlens.core.features.registry import EXTRACTORS
 from patchlens.core.methods import METHODS
-from patchlens.core.study.best_settings import (
-    BestSettings,
-    find_best_settings,
-    method_of,
-    with_settings_of,
-)
-from patchlens.viewer.figures.topics.pictures import error_caption
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.core.study.assessment import Assessment, estimator_name
+from patchlens.viewer.window.current import PAGE_OF
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.theme import OFFER_STYLE
 from patchlens.viewer.window.widgets.brush import Brush
-from patchlens.viewer.window.widgets.controls import Choice, button, column, row
+from patchlens.viewer.window.widgets.controls import Choice, Line, button, column, holding, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
-
-PAGE_OF = {"similarity": "Regions", "smooth": "Smoothing"}
-FEATURE_BUTTONS = {
-    "pixels": ("Pixels", "Train on grey pixels, as in the papers."),
-    "color": ("Colour", "Train on red, green and blue."),
-    "edges": ("Edges", "Train on edges by their direction. This is often the most accurate."),
-}
 
 
 class MethodBar(QWidget):
+    """The method's controls show while it is the current model, and otherwise a note on that."""
+
     def __init__(self, session: Session, method: str, own: str = "") -> None:
         """own : a setting for which the page has a control of its own"""
         super().__init__()
         self._session, self._method = session, method
-        self._lane = session.jobs.lane()
-        self.features = Choice(FEATURE_BUTTONS)
-        self.best = button(
-            "Find the best settings",
-            "Choose features, method and γ by validation inside the training pictures.",
-            self._on_best_clicked,
+        self._member: Classifier | None = None
+        self.features = Choice({name: (each.label, each.help) for name, each in EXTRACTORS.items()})
+        self.note = Line()
+        self.adopt = button(
+            "Work on these settings", "Train this page's method with them.", self._adopt
         )
+        self.better = button(
+            "", "Make it the current model.", lambda: session.current.follow("auto")
+        )
+        self.align = button(
+            "Whole photos? Align them",
+            "Draw a box around the thing to classify in one photo, and it is found in the others.",
+            session.advice.alignment_wanted.emit,
+        )
+        for offer in self.better, self.align:
+            offer.setStyleSheet(OFFER_STYLE)
+            offer.setMinimumWidth(1)  # an offer never widens the window
         self.brush = Brush(session)
         declared = METHODS[method].settings
         self.form = SettingsForm({n: s for n, s in declared.items() if n not in ("features", own)})
-        self._buttons, self._folds = row(self.features, self.best, spacing=12), row(spacing=24)
-        self.setLayout(column(row(self._buttons, None, self.brush), row(self._folds, None)))
+        self._buttons, self._folds = row(self.features, spacing=12), row(spacing=24)
+        self._controls, self._unfolded = holding(self._buttons), holding(row(self._folds, None))
+        self._toggles: list[QPushButton] = []
+        line = row(self._controls, self.adopt, (self.note, 1), self.align, self.better, self.brush)
+        self.setLayout(column(line, self._unfolded))
         self.unfold = self.add_fold("Settings", "Show or hide this method's settings.", self.form)
         self.features.chosen.connect(self._on_features_chosen)
         self.form.changed.connect(self._on_form_changed)
         self.form.refused.connect(session.report)
-        session.changed.connect(self._refresh)
-        session.opened.connect(self._lane.stop)
-        self._refresh()
+        self.brush.toggle.clicked.connect(self._show_offers)
+        session.advice.changed.connect(self._show_offers)
+        session.changed.connect(self._show_settings)
+        session.current.changed.connect(self._show_parts)
+        self._show_settings()
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the current model is this page's method, trained from the project."""
+        current = self._session.current
+        return self._session.is_open and current.method == self._method and not current.is_held
 
     def add_fold(self, text: str, tip: str, controls: QWidget) -> QPushButton:
         """A button that shows and hides `controls` on the line below."""
-        toggle = button(text, tip, lambda: controls.setVisible(controls.isHidden()), toggles=True)
+        toggle = button(text, tip, self._show_parts, toggles=True)
+        toggle.toggled.connect(controls.setVisible)
         controls.hide()
+        self._toggles.append(toggle)
         self._buttons.addWidget(toggle)
         self._folds.addWidget(controls)
         return toggle
 
-    def _refresh(self) -> None:
-        study = self._session.study
-        settings = study.settings(self._method)
-        self.form.set_values(settings)
-        self.features.set_value(settings["features"])
-        self.features.buttons["color"].setEnabled(study.data.images.ndim == 4)
+    def show_member(self, assessment: Assessment | None, member: Classifier | None = None) -> None:
+        """Say which part of the model the page shows, unless that is the page's own."""
+        self._member, text = member, ""
+        if assessment and member and not self.is_own:
+            weight = next(weight for each, weight in assessment.members if each is member)
+            text = "This model is shown as it is."
+            if member is not assessment.model.estimator:
+                text = f"Shown: {estimator_name(member)}, with {weight:.0%} of the model's say."
+        self.note.setText(text)
+        self._show_parts()
+
+    def _show_parts(self) -> None:
+        assessment = self._session.current.assessment
+        has_data = self._session.is_open and not (assessment and assessment.study is None)
+        self._controls.setVisible(self.is_own)
+        self._unfolded.setVisible(self.is_own and any(each.isChecked() for each in self._toggles))
+        self.adopt.setVisible(self._session.is_open and not self.is_own and bool(self._member))
+        self.brush.setVisible(has_data)
+        if not has_data:
+            self.brush.put_away()
+
+    def _show_offers(self) -> None:
+        advice, has_room = self._session.advice, not self.brush.toggle.isChecked()
+        self.better.setText(advice.better_model)
+        self.better.setVisible(has_room and bool(advice.better_model))
+        self.align.setVisible(has_room and advice.has_whole_photos)
+
+    def _show_settings(self) -> None:
+        self._show_offers()
+        self._show_parts()
+        if self._session.is_open:
+            study = self._session.study
+            settings = study.settings(self._method)
+            self.form.set_values(settings)
+            self.features.set_value(settings["features"])
+            for name, extractor in EXTRACTORS.items():
+                is_possible = study.data.images.ndim == 4 or not extractor.uses_colour
+                self.features.buttons[name].setEnabled(is_possible)
 
     def _on_features_chosen(self, features: str) -> None:
         project = self._session.project
@@ -80,29 +126,10 @@ class MethodBar(QWidget):
             project = replace(project, prototypes=())  # those chosen by hand would overrule it
         self._session.edit(f"Change {METHODS[self._method].settings[name].label}", project, True)
 
-    def _on_best_clicked(self) -> None:
-        work = partial(find_best_settings, self._session.study)
-        self._lane.replace("Finding the best settings", work, self._on_best_found)
-
-    def _on_best_found(self, best: BestSettings) -> None:
-        members, shares = best.model.members_, best.model.shares_
-        project = self._session.project
-        for member in reversed(members):
-            project = with_settings_of(project, member)
-        self._session.edit("Use the best settings", project)
-        text = f"{best.model.summary_} {error_caption(best.study, best.measurement)}"
-        actions = tuple(
-            (f"{_name_of(member)} ({share:.0%})", partial(self._show, member))
-            for member, share in zip(members, shares, strict=True)
-        )
-        self._session.noticed.emit(Notice(text, actions=actions, stays=True))
-
-    def _show(self, member: Classifier) -> None:
-        self._session.edit("Use the best settings", with_settings_of(self._session.project, member))
-        self._session.page_wanted.emit(PAGE_OF[method_of(member)])
-
-
-def _name_of(member: Classifier) -> str:
-    settings = member.get_params()
-    gamma = f", γ = {settings['gamma']:g}" if "gamma" in settings else ""
-    return f"{PAGE_OF[method_of(member)]}: {settings['features']}{gamma}"
+    def _adopt(self) -> None:
+        settings = {name: getattr(self._member, name) for name in METHODS[self._method].settings}
+        project = self._session.project.with_settings(self._method, **settings)
+        if self._method == "similarity" and getattr(self._member, "prototypes", None) is None:
+            project = replace(project, prototypes=())
+        self._session.edit("Take a model's settings", project)
+        self._session.current.follow(self._method)

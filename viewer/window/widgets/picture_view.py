@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, pyqtSignal
 from PyQt6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QStatusTipEvent, QWheelEvent
 from PyQt6.QtWidgets import QApplication, QSizePolicy, QWidget
 
@@ -145,6 +145,7 @@ class PictureView(QWidget):
             title = self.panel.title + f" · ×{factor:.2g}" * (factor > 1)
             room = QRectF(0, frame.top() - line - MARGIN, self.width(), line)
             _write(painter, room, title, Align.AlignHCenter)
+            self._paint_channel_names(painter, self.panel, frame)
             if self.panel.scale:
                 self._paint_scale(painter, self.panel.scale, frame)
 
@@ -159,6 +160,15 @@ class PictureView(QWidget):
             painter.translate(rect.topLeft())
             paint_outline(painter, self._marker, rect.width() / panel.pixels.shape[1])
         painter.restore()
+
+    def _paint_channel_names(self, painter: QPainter, panel: Panel, frame: QRectF) -> None:
+        """In the top left corner of each of the images that stand side by side."""
+        for index, name in enumerate(panel.channels if self.zoom.factor == 1 else ()):
+            corner = frame.topLeft() + QPointF(index * frame.width() / len(panel.channels), 0)
+            metrics = painter.fontMetrics()
+            tag = QRectF(corner, QSizeF(metrics.horizontalAdvance(name) + 8, metrics.height()))
+            painter.fillRect(tag, self.palette().base())
+            painter.drawText(tag, Align.AlignCenter, name)
 
     def _paint_scale(self, painter: QPainter, scale: Scale, frame: QRectF) -> None:
         painter.setFont(small(self.font()))

@@ -47,7 +47,7 @@ class Strip(QAbstractScrollArea):
         self.caption_of: Callable[[int], str] | None = None  # overrules the panels' captions
         self._source: Callable[[int], Panel] | None = None
         self._index = -1
-        self._side, self._wraps, self.empty, self._letters = side, wrap, empty, letters
+        self._side, self._wraps, self.empty, self.letters = side, wrap, empty, letters
         self._shape, self._look = QSize(side, side), Look()
         self._thumbnails: dict[object, QPixmap] = {}
         self.canvas, self.bar = QWidget(), QScrollBar()
@@ -128,7 +128,7 @@ class Strip(QAbstractScrollArea):
         room, count = self.canvas.size(), len(self.keys)
         self._line, side = self.fontMetrics().height(), self._side * self._look.thumbnails // 100
         picture = self._shape.scaled(2 * side, side, Qt.AspectRatioMode.KeepAspectRatio)
-        narrowest = self._letters * self.fontMetrics().averageCharWidth()
+        narrowest = self.letters * self.fontMetrics().averageCharWidth()
         width, height = max(picture.width(), narrowest) + 2 * PADDING, side
         self._columns = max(1, room.width() // width if self._wraps else count)
         if self._wraps:

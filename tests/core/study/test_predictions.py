@@ -7,7 +7,7 @@ from patchlens.core.decisions.deciding import decide_sources, source_of
 from patchlens.core.decisions.model import Model
 from patchlens.core.errors import InputError
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study import ledger, spool
+from patchlens.core.study import predictions, spool
 from tests.pictures import patterned, write_folder
 
 
@@ -23,8 +23,8 @@ def test_judging_again_equals_deciding_again(tmp_path, monkeypatch):
     )
     monkeypatch.setattr(decoding, "BATCH_VALUES", 16 * 12 * 5)
     monkeypatch.setattr(deciding, "FEWEST_AT_ONCE", 1)
-    monkeypatch.setattr(ledger, "SECONDS_BETWEEN", -1)
-    every = list(ledger.ledgers(model, decide_sources(model, folder)))
+    monkeypatch.setattr(predictions, "SECONDS_BETWEEN", -1)
+    every = list(predictions.collect_predictions(model, decide_sources(model, folder)))
     assert [len(each) for each in every] == [5, 10, 15, 20, 24, 24]
     assert [each.is_complete for each in every] == [False] * 5 + [True]
     judged = every[-1]

@@ -37,14 +37,14 @@ _RECORD = np.dtype(
         ("probability", "f8"),
     ]
 )
-SECONDS_BETWEEN = 0.3  # of two ledgers of one run
+SECONDS_BETWEEN = 0.3  # two results of one run
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
+class Predictions:
     """A picture's index is its number in reading order.
 
-    names, pictures, matches : by index; shared with the later ledgers of the run, so maybe longer
+    names, pictures, matches : by index; shared with the later results of the run, so maybe longer
     """
 
     model: Model
@@ -98,19 +98,19 @@ class Ledger:
         save_table(path, COLUMNS, table_rows(decisions, reject))
 
 
-def ledgers(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Ledger]:
-    """Ever longer ledgers of the model's `batches`, a few in a second. The last is complete."""
+def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Predictions]:
+    """Ever longer predictions of the model's `batches`, a few in a second. The last is complete."""
     codes = {label: code for code, label in enumerate(model.estimator.classes_.tolist())}
-    parts, tally, pictures = [np.empty(0, _RECORD)], RunSummary(model), Spool()
+    parts, summary, pictures = [np.empty(0, _RECORD)], RunSummary(model), Spool()
     names: list[str] = []
     matches: dict[int, Match] = {}
     skipped: list[Skipped] = []
     due = 0.0
 
-    def so_far(is_complete: bool) -> Ledger:
+    def so_far(is_complete: bool) -> Predictions:
         parts[:] = [np.concatenate(parts)]
-        rest = tuple(skipped), tally.cautions(), is_complete
-        return Ledger(model, parts[0], names, pictures, matches, *rest)
+        rest = tuple(skipped), summary.cautions(), is_complete
+        return Predictions(model, parts[0], names, pictures, matches, *rest)
 
     for batch in batches:
         decisions = batch.decisions
@@ -123,7 +123,7 @@ def ledgers(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Ledger]:
         names += [each.name for each in decisions]
         skipped += batch.skipped
         pictures.add(batch.images)
-        tally.add(batch)
+        summary.add(batch)
         if monotonic() > due:
             yield so_far(is_complete=False)
             due = monotonic() + SECONDS_BETWEEN

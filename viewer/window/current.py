@@ -1,0 +1,204 @@
+"""The one model that the header names, the pages show, Predict uses and Save writes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from patchlens.core.errors import InputError
+from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.project import Keeping, Project
+from patchlens.core.study.study import Study
+from patchlens.core.study.sweep import Sweeper
+from patchlens.viewer.window.gamma_solver import GammaSolver
+
+if TYPE_CHECKING:
+    from patchlens.viewer.window.session import Session
+
+PAGE_OF = {"similarity": "Regions", "smooth": "Smoothing"}  # the methods that a page trains
+
+
+class _Trained(NamedTuple):
+    inputs: object
+    result: Assessment | Sweeper
+
+
+class CurrentModel(QObject):
+    """Either `method`, trained again as the project changes, or a model that is held as it is.
+
+    A held model comes from a file, a fold, a member or a refit. One that has a study gives way to
+    its method as soon as an edit concerns it.
+    """
+
+    changed = pyqtSignal()
+
+    def __init__(self, session: "Session") -> None:
+        super().__init__(session)
+        self.method = "similarity"
+        self.assessment: Assessment | None = None  # while training, the one before
+        self.pinned: Assessment | None = None
+        self.is_held = self.is_training = self.was_cancelled = False
+        self.is_fetching = False  # one that will be held, and so no successor of `assessment`
+        self.problem = ""  # why there is no model
+        self.solver = GammaSolver(session)
+        self._session, self._lane = session, session.jobs.lane()
+        self._trained: dict[str, _Trained] = {}  # the latest of each method
+        self._asked: object = None  # the method and inputs that `assessment` is, or will be, of
+        self.untuned: Assessment | None = None  # `assessment` at its own threshold
+        self._lane.cancelled.connect(self._on_lane_cancelled)
+        self.solver.moved.connect(self._show)
+        self.solver.failed.connect(self._on_failed)
+        session.opened.connect(self._on_session_opened)
+        session.changed.connect(self._follow_project)
+
+    @property
+    def ready(self) -> Assessment | None:
+        """The model, unless it is being replaced."""
+        return None if self.is_training else self.assessment
+
+    def follow(self, method: str) -> None:
+        """Make a method current, trained with the project's settings."""
+        if self.is_held or self.is_fetching or method != self.method or self.assessment is None:
+            self.method, self.is_held, self._asked = method, False, None
+            self.assessment = self.untuned = None
+            self._follow_project()
+
+    def hold(self, title: str, make: Callable[[], Assessment]) -> None:
+        """Make a model current as it is, once a worker has made it. Until then, none is ready."""
+        self.is_training = self.is_fetching = True
+        self.solver.pause()
+        self._lane.replace(title, make, self._on_made, self._on_not_made)
+        self.changed.emit()
+
+    def open(self, file: Path) -> None:
+        self.hold("Opening the model", partial(Assessment.load, file.absolute()))
+
+    def known(self, method: str) -> Assessment | None:
+        """The method's model, if it has been trained on the project as it is now."""
+        inputs, result = self._trained.get(method, (None, None))
+        is_fresh = inputs == _inputs(self._session.study, method)
+        return result if is_fresh and isinstance(result, Assessment) else None
+
+    def remember(self, method: str, study: Study, result: Assessment | Sweeper) -> None:
+        self._trained[method] = _Trained(_inputs(study, method), result)
+
+    def toggle_pin(self) -> None:
+        self.pinned = None if self.pinned else self.assessment
+        self.changed.emit()
+
+    def set_threshold(self, threshold: float) -> None:
+        if self.is_held and self.untuned:
+            self.assessment = self.untuned.at_threshold(threshold)
+            self.changed.emit()
+        else:
+            project = replace(self._session.project, keeping=Keeping(self.method, threshold))
+            self._session.edit("Change the threshold", project, merges=True)
+
+    def recorded_in(self, project: Project) -> Project:
+        """`project` naming the current method, so that `patchlens train` trains that one."""
+        is_foreign = self.assessment is not None and self.assessment.study is None
+        if is_foreign or project.keeping.method == self.method:
+            return project
+        return replace(project, keeping=Keeping(self.method))
+
+    def _follow_project(self) -> None:
+        study = self._session.study
+        if self.is_held and self.assessment and self.assessment.study is None:
+            return
+        if (asked := (self.method, _inputs(study, self.method))) == self._asked:
+            if self.untuned and not self.is_held and not self.is_training:
+                self._show(self.untuned)  # its threshold may have changed
+            return
+        self._asked, self.is_held, self.is_training = asked, False, True
+        self.problem, self.was_cancelled, self.is_fetching = "", False, False
+        self._lane.stop()
+        self.solver.pause()
+        shown = self.assessment.study if self.assessment else None
+        if shown and shown.loaded is not study.loaded:  # its rows are other pictures
+            self.assessment = self.untuned = None
+        inputs, result = self._trained.get(self.method, (None, None))
+        if result and inputs == asked[1]:
+            self._on_trained(study, result)
+            return
+        work = partial(_train, study, self.method)
+        self._lane.replace("Training", work, partial(self._on_trained, study), self._on_failed)
+        self.changed.emit()
+
+    def _on_trained(self, study: Study, result: Assessment | Sweeper) -> None:
+        self.remember(self.method, study, result)
+        if isinstance(result, Sweeper):
+            self.solver.resume(result)
+        else:
+            self._show(result)
+
+    def _show(self, untuned: Assessment) -> None:
+        keeping = self._session.study.project.keeping
+        threshold = keeping.threshold if keeping.method == self.method else 0.0
+        shown = self.assessment
+        if (
+            untuned is not self.untuned
+            or not shown
+            or shown.model.estimator.threshold_ != threshold
+        ):
+            self.assessment = untuned.at_threshold(threshold)
+        self.untuned, self.is_training = untuned, False
+        self.changed.emit()
+
+    def _on_made(self, assessment: Assessment) -> None:
+        self.assessment = self.untuned = assessment
+        self.is_fetching = False
+        self.is_held, self.is_training, self.problem, self.was_cancelled = True, False, "", False
+        if assessment.study:
+            self.method = assessment.method
+            self._asked = self.method, _inputs(self._session.study, self.method)
+        self.changed.emit()
+
+    def _on_not_made(self, error: InputError) -> None:
+        self._session.report(error)
+        self._return_to_earlier()
+
+    def _return_to_earlier(self) -> None:
+        self.is_training = self.is_fetching = False
+        if self.is_held or not self._session.is_open:
+            self.changed.emit()
+        else:
+            self._asked = None
+            self._follow_project()
+
+    def _on_failed(self, error: InputError) -> None:
+        self.solver.pause()
+        self.assessment = self.untuned = None
+        self.problem, self.is_training = str(error), False
+        self.changed.emit()
+
+    def _on_lane_cancelled(self) -> None:
+        if self.is_fetching:
+            self._return_to_earlier()
+        else:
+            self.was_cancelled = True
+            self._on_failed(InputError("Cancelled."))
+
+    def _on_session_opened(self) -> None:
+        """A project that names no method starts with the papers', which appear at once."""
+        keeping = self._session.project.keeping
+        if keeping != Keeping():
+            self.method = keeping.method
+        elif self.method not in PAGE_OF:
+            self.method = "similarity"
+        self._trained.clear()
+        self.assessment = self.untuned = self.pinned = self._asked = None
+        self.is_held = self.is_fetching = False
+
+
+def _inputs(study: Study, method: str) -> object:
+    """All that a method's model depends on. The slider moves γ without training again."""
+    project = study.project
+    own = {"similarity": project.prototypes, "smooth": project.conditions}.get(method)
+    return study.inputs(method, ignoring="gamma"), own
+
+
+def _train(study: Study, method: str) -> Assessment | Sweeper:
+    return Sweeper(study) if method == "smooth" else Assessment.train(study, method)

@@ -1,0 +1,171 @@
+"""The current model in the header: its name and error, the choice of another, Pin and Save."""
+
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtWidgets import QFileDialog, QMenu, QPushButton, QSizePolicy, QWidget
+
+from patchlens.core.data.demos import PREFIX
+from patchlens.core.data.files import printable
+from patchlens.core.decisions.description import pictures_inside
+from patchlens.core.methods import METHODS
+from patchlens.core.storage.models import MODEL_SUFFIX, save_model
+from patchlens.core.study.assessment import Assessment, estimator_name
+from patchlens.core.study.models import training_rows
+from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.theme import BUTTON_STYLE
+from patchlens.viewer.window.widgets.controls import (
+    add_action,
+    button,
+    plain_menu_text,
+    plain_tooltip,
+    row,
+)
+from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+
+NAME_LETTERS = 52
+
+
+class _NameButton(QPushButton):
+    """Its width does not follow its text, so that a moving γ moves nothing else."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = self.error = ""
+        self.setStyleSheet(f"{BUTTON_STYLE} QPushButton {{ text-align: left; font-weight: bold; }}")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+
+    def set_texts(self, name: str, error: str) -> None:
+        self.name, self.error = name, error
+        self.resizeEvent(None)
+
+    def sizeHint(self) -> QSize:
+        width = NAME_LETTERS * self.fontMetrics().averageCharWidth()
+        return QSize(width, super().sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self.sizeHint().width() // 3, self.sizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        metrics, ending = self.fontMetrics(), f" · {self.error}" if self.error else ""
+        room = self.width() - metrics.horizontalAdvance(ending) - 2 * metrics.height() - 8
+        name = metrics.elidedText(self.name, Qt.TextElideMode.ElideRight, room)
+        self.setText(plain_menu_text(name + ending))
+
+
+class ModelHeader(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._current = session, session.current
+        self._saving = session.jobs.lane(saves=True)
+        self._to_save: Path | None = None  # once the refitted model is there
+        self.name, self.choices, self.ways_to_save = _NameButton(), QMenu(self), QMenu(self)
+        self.name.setMenu(self.choices)
+        self.pin = button(
+            "Pin",
+            "Keep this model in view beside the next one (Ctrl+P).",
+            self._current.toggle_pin,
+            toggles=True,
+        )
+        self.save_button = button("Save…", "Write this model to a file (Ctrl+M).", self.save)
+        self.setLayout(row((self.name, 1), self.pin, self.save_button))
+        self.choices.aboutToShow.connect(self._list_choices)
+        self._current.changed.connect(self._on_current_changed)
+        self._on_current_changed()
+
+    def save(self) -> None:
+        """Where more pictures could be trained on, the person says which model is meant."""
+        if (ready := self._current.ready) is None:
+            return
+        if not (counts := self._refit_counts(ready)):
+            self._save_as_it_is(ready)
+            return
+        menu, (trained, available) = self.ways_to_save, counts
+        menu.clear()
+        as_it_is = f"&As it is, trained on {trained:,} pictures…"
+        menu.setActiveAction(add_action(menu, as_it_is, partial(self._save_as_it_is, ready)))
+        refitted = f"&Refitted on all {available:,} pictures…"
+        add_action(menu, refitted, partial(self._save_refitted, ready))
+        menu.popup(self.save_button.mapToGlobal(self.save_button.rect().bottomLeft()))
+
+    def _refit_counts(self, assessment: Assessment) -> tuple[int, int] | None:
+        """How many pictures the model trained on and a refit would, if that is more."""
+        if assessment.study is None:
+            return None
+        counts = len(assessment.study.split.train), len(training_rows(self._session.study))
+        return counts if counts[0] < counts[1] else None
+
+    def _on_current_changed(self) -> None:
+        current, ready = self._current, self._current.ready
+        if ready:
+            self.name.set_texts(ready.name, ready.error_text)
+        elif current.is_training:
+            self.name.set_texts("Training…" if self._session.is_open else "Opening…", "")
+        else:
+            self.name.set_texts("No model", "")
+        tip = f"{ready.name}. {ready.error_caption}" if ready else current.problem
+        self.name.setToolTip(plain_tooltip(f"{tip}\nClick to choose another model.".strip()))
+        self.pin.setChecked(current.pinned is not None)
+        self.pin.setEnabled(bool(current.assessment or current.pinned))
+        self.save_button.setEnabled(ready is not None)
+        if self._to_save and not current.is_training:
+            path, self._to_save = self._to_save, None
+            if ready and ready.study and not self._refit_counts(ready):
+                self._write(ready, path)
+
+    def _list_choices(self) -> None:
+        menu, current, ready = self.choices, self._current, self._current.ready
+        menu.clear()
+        for name, method in METHODS.items() if self._session.is_open else ():
+            action = add_action(menu, method.title, partial(current.follow, name))
+            action.setCheckable(True)
+            action.setChecked(name == current.method and not current.is_held)
+        menu.addSeparator()
+        for index, (member, weight) in enumerate(ready.members if ready else ()):
+            if ready and member is not ready.model.estimator:
+                text = f"Its member alone: {estimator_name(member)} ({weight:.0%})"
+                add_action(
+                    menu, text, partial(current.hold, "Testing", partial(ready.of_member, index))
+                )
+        if ready and (counts := self._refit_counts(ready)):
+            add_action(menu, f"Refit on all {counts[1]:,} pictures", partial(self._refit, ready))
+        if ready and ready.model.file:
+            add_action(menu, "Open its file again", partial(self._current.open, ready.model.file))
+        add_action(menu, "Open a model…", self._ask_for_model)
+
+    def _refit(self, assessment: Assessment) -> None:
+        self._current.hold("Refitting", partial(assessment.refitted, self._session.study))
+
+    def _ask_for_model(self) -> None:
+        kind = f"patchlens model (*{MODEL_SUFFIX});;Any file (*)"
+        if name := QFileDialog.getOpenFileName(self, "Open a model", "", kind)[0]:
+            self._current.open(Path(name))
+
+    def _ask_where(self, assessment: Assessment) -> Path | None:
+        suggestion = assessment.model.file or Path("model")
+        if assessment.study:
+            source = Path(assessment.study.project.source.removeprefix(PREFIX))
+            suggestion = source.parent / (source.name or "model")
+        title = "Save the model, with its prototype pictures"
+        return ask_where_to_save(
+            self, title, suggestion.with_suffix(MODEL_SUFFIX), "patchlens model"
+        )
+
+    def _save_as_it_is(self, assessment: Assessment) -> None:
+        if path := self._ask_where(assessment):
+            self._write(assessment, path)
+
+    def _save_refitted(self, assessment: Assessment) -> None:
+        if path := self._ask_where(assessment):
+            self._refit(assessment)
+            self._to_save = path
+
+    def _write(self, assessment: Assessment, path: Path) -> None:
+        def work() -> Notice:
+            save_model(assessment.model, path)
+            contents = pictures_inside(assessment.model)
+            return Notice(f"Saved {printable(path.name)}: {assessment.name}. {contents}")
+
+        self._saving.replace("Saving", work, self._session.noticed.emit)

@@ -1,0 +1,104 @@
+"""A page that shows the current model, with its study if there is one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PyQt6.QtGui import QShowEvent
+
+from patchlens.core.classifier import Classifier
+from patchlens.core.methods import METHODS
+from patchlens.core.study.assessment import Assessment
+from patchlens.viewer.figures.offer import Offer
+from patchlens.viewer.window.current import PAGE_OF
+from patchlens.viewer.window.page import Page
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.controls import button
+
+
+def home_page(assessment: Assessment) -> str:
+    """The page that best shows what a model has learned."""
+    member = assessment.members[0].estimator
+    pages = (page for name, page in PAGE_OF.items() if type(member) is METHODS[name].estimator)
+    return next(pages, "Predict")
+
+
+class ModelPage(Page):
+    """A page fills in `show_model` instead of `inputs` and `start`."""
+
+    method = ""  # the one that it shows and trains; with "", it shows any model
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.assessment: Assessment | None = None  # the one that `show_model` was last given
+        self.train_button = button("", "Make that the current model.", self._train_own)
+        self.message_buttons.addWidget(self.train_button)
+        self.train_button.hide()
+        self._seen: tuple[Assessment | None, Assessment | None] = None, None  # current and pinned
+        session.current.changed.connect(self._catch_up)
+
+    def show_model(self, assessment: Assessment) -> None:
+        """Draw it, on `lane` where that takes time, and call `reveal` when it is shown."""
+        raise NotImplementedError
+
+    def members_of(self, assessment: Assessment) -> list[Classifier]:
+        """The estimators of a model that this page can draw, the most important first."""
+        kind = METHODS[self.method].estimator if self.method else Classifier
+        return [each for each, _ in assessment.members if isinstance(each, kind)]
+
+    def pinned_offers(self, choices: Mapping[str, Any]) -> list[Offer]:
+        """The figure of both models side by side, while one is pinned."""
+        pinned = self.session.current.pinned
+        return [Offer("pinned", choices, (pinned, self.assessment))] if pinned else []
+
+    def restart(self) -> None:
+        self._seen = None, None
+        if self.session.current.was_cancelled:
+            self.session.current.follow(self.session.current.method)
+        self._catch_up()
+
+    def say(self, text: str, can_retry: bool = False) -> None:
+        self.assessment = None
+        self.train_button.hide()
+        self.lane.stop()
+        super().say(text, can_retry)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        """To turn from one paper's page to the other's is to turn to that method."""
+        current = self.session.current
+        is_following = self.session.is_open and not (current.is_held or current.is_fetching)
+        if self.method and is_following and current.method in PAGE_OF:
+            current.follow(self.method)
+        self._catch_up(may_turn=False)
+        self._on_session_selected()
+
+    def _catch_up(self, may_turn: bool = True) -> None:
+        """may_turn : to another page, if a new model cannot be shown here"""
+        current = self.session.current
+        assessment = None if current.is_fetching else current.assessment
+        if assessment and self._seen == (assessment, current.pinned):
+            return
+        is_new = assessment is not self._seen[0]
+        self._seen = (assessment, current.pinned) if self.isVisible() else (None, None)
+        if assessment is None or not self.isVisible():
+            self.say(current.problem or "Training…", current.was_cancelled)
+        elif self.members_of(assessment):
+            self.assessment = assessment
+            self.show_model(assessment)
+        elif may_turn and is_new:
+            self._seen = None, None
+            self.say("")
+            self.session.page_wanted.emit(home_page(assessment))
+        else:
+            self._explain_absence(assessment)
+
+    def _explain_absence(self, assessment: Assessment) -> None:
+        title = METHODS[self.method].title
+        self.say(
+            f"This page shows a {title[0].lower()}{title[1:]}, and the current model has none.\n"
+            f"“{assessment.name}” is on the {home_page(assessment)} page."
+        )
+        self.train_button.setText(f"Train a {title[0].lower()}{title[1:]} instead")
+        self.train_button.setVisible(self.session.is_open)
+
+    def _train_own(self) -> None:
+        self.session.current.follow(self.method)

@@ -1,0 +1,47 @@
+"""The pinned model, as the pages show it beside the current one."""
+
+from dataclasses import replace
+from typing import Any
+
+from patchlens.core.arrays import Floats
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.assessment import Assessment, Example
+from patchlens.core.study.regions import Regions
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.topics.model import model_galleries
+from patchlens.viewer.figures.topics.pictures import spoken
+from patchlens.viewer.figures.topics.weights import discriminant_panel
+from patchlens.viewer.window.regions.panels import thumbnail
+from patchlens.viewer.window.verdicts import backdrop_of, how_surely
+
+
+def pinned_panel(
+    pinned: Assessment, label: Any, prototype: Floats | None = None, channel: int | None = None
+) -> Panel:
+    """What the model has learned of a class, as like the current model's view as it can be.
+
+    prototype : the picture of the one that is open, if the page shows prototypes
+    """
+    wanted = SmoothSVM if prototype is None else TrainableSimilarity
+    estimator = max((each for each, _ in pinned.members), key=lambda each: isinstance(each, wanted))
+    classes = estimator.classes_.tolist()
+    label = label if label in classes else classes[-1]
+    if isinstance(estimator, TrainableSimilarity):
+        regions = Regions(pinned, estimator)
+        same = None if prototype is None else regions.prototype_of(prototype)
+        panel = thumbnail(regions, regions.best_prototype(label) if same is None else same)
+    elif isinstance(estimator, SmoothSVM):
+        channel = channel if channel in range(len(estimator.extractor.channels)) else None
+        panel = discriminant_panel(estimator, label, channel, backdrop_of(pinned))
+    else:
+        panel = model_galleries(estimator)[0].groups[0][1][0]
+    return replace(panel, title=f"Pinned: {panel.title}")
+
+
+def pinned_sentence(pinned: Assessment, example: Example | None) -> str:
+    text = f"Pinned: {pinned.name} · {pinned.error_text}."
+    if example is None or not pinned.can_judge(example):
+        return text
+    verdict = pinned.judge(example)
+    return f"{text} It says {spoken(verdict.predicted)}, {how_surely(verdict)}."

@@ -1,0 +1,201 @@
+"""One model's decisions on one set of pictures, with the unfamiliar and the unreadable ones."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QLabel, QWidget
+
+from patchlens.core.arrays import Ints
+from patchlens.core.decisions.deciding import DecisionBatch
+from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
+from patchlens.core.errors import InputError
+from patchlens.core.study.deciding import Case
+from patchlens.core.study.predictions import Predictions, collect_predictions
+from patchlens.core.study.study import Study
+from patchlens.core.text import counted
+from patchlens.viewer.window.predict.table import DecisionTable
+from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.widgets.controls import (
+    Line,
+    Text,
+    button,
+    column,
+    plain_tooltip,
+    row,
+    tab_bar,
+)
+from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+
+ALL, UNREADABLE = 0, 2  # indices in TABS
+TABS = {
+    "All": "Every decision, the least sure first.",
+    "Unfamiliar": "The pictures that resemble nothing in training.",
+    "Unreadable": "The files that were left out, and why.",
+}
+INVITATION = "Drop pictures or a folder here to classify them."
+
+
+class DecisionList(QWidget):
+    shown = pyqtSignal(object)  # the Case of the current row, or None
+    failed = pyqtSignal(InputError)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._lane = session.jobs.lane()
+        self._writing = session.jobs.lane(saves=True)
+        self.predictions: Predictions | None = None
+        self._sources: Sequence[Path] = ()
+        self._model: Model | None = None
+        self._title, self._is_running = "", False
+        self._study: Study | None = None
+        self._rows: Ints | None = None  # of the study, by index, if the pictures are its own
+        self._chosen: int | None = None  # an index; until the person picks one, the first is shown
+        self._asked: object = None  # what `shown` was last sent for
+        self.heading, self.cautions = Line(strong=True), Text()
+        self.tabs, self.table = tab_bar(TABS), DecisionTable()
+        self.share = QDoubleSpinBox()
+        self.share.setRange(0, 100)
+        self.share.setDecimals(1)
+        self.share.setSuffix("%")
+        self.share.setValue(100 * DEFAULT_SHARE)
+        self.share.setKeyboardTracking(False)
+        self.share.setAccessibleName(SHARE.label)
+        self.reject = QCheckBox("Reject them")
+        self.reject.setToolTip("Give an unfamiliar picture no class, here and in the table's file.")
+        self.export_button = button("Export table…", "Save every decision as CSV.", self.export)
+        flagging = row(QLabel("Flag"), self.share, QLabel("of known pictures as unfamiliar"))
+        body = column(
+            self.heading,
+            row(self.tabs, None, self.export_button),
+            self.cautions,
+            (self.table, 1),
+            row(flagging, self.reject, None, spacing=16),
+        )
+        self.setLayout(body)
+        self.share.valueChanged.connect(lambda: self._show(self.predictions))
+        self.reject.toggled.connect(self._draw)
+        self.tabs.currentChanged.connect(self._on_tab_changed)
+        self.table.picked.connect(self._on_table_picked)
+        self._lane.cancelled.connect(self._on_lane_cancelled)
+
+    def clear(self) -> None:
+        self._lane.stop()
+        self.predictions = self._model = self._study = self._rows = self._chosen = None
+        self._title, self._is_running = "", False
+        self.tabs.setCurrentIndex(ALL)
+        self._draw()
+
+    def run(
+        self,
+        model: Model,
+        title: str,
+        batches: Callable[[], Iterable[DecisionBatch]],
+        study: Study | None = None,
+        rows: Ints | None = None,
+        sources: Sequence[Path] = (),
+    ) -> None:
+        """Fill in with `batches()`. They are of the study's `rows`, or else of `sources`."""
+        self.clear()
+        self._model, self._title, self._rows, self._is_running = model, title, rows, True
+        self._study, self._sources = study, sources
+        self._draw()
+        self._lane.stream(
+            "Deciding", lambda: collect_predictions(model, batches()), self._show, self.failed.emit
+        )
+
+    def judge_by(self, model: Model) -> None:
+        """The same model, with another threshold."""
+        if self._model:
+            self._model = model
+            self._show(self.predictions)
+
+    def show_selection(self) -> None:
+        study = self._study
+        if study and self._rows is not None:
+            found = np.flatnonzero(self._rows == self._session.selection_in(study))
+            if len(found) and found[0] != self._chosen:
+                self._chosen = int(found[0])
+                self._draw(scrolls=True)
+
+    def export(self) -> None:
+        predictions = self.predictions
+        file = self._model.file if self._model else None
+        inputs = [*self._sources, file] if file else self._sources
+        suggestion = Path("decisions.csv")
+        path = ask_where_to_save(self, "Export the table", suggestion, "Table", inputs)
+        if path and predictions:
+            text = f"Saved {counted(len(predictions), 'decision')} to {path.name}"
+            notice = Notice(
+                text + ("." if predictions.is_complete else ": only those before the stop.")
+            )
+            work = partial(predictions.save, path, self.reject.isChecked())
+            self._writing.replace("Saving", work, lambda _: self._session.noticed.emit(notice))
+
+    def _show(self, predictions: Predictions | None) -> None:
+        if predictions is not None and self._model:
+            self.predictions = predictions.judged(self._model, round(self.share.value() / 100, 3))
+            basis = predictions.model.detector.basis
+            self.share.setToolTip(plain_tooltip(f"{SHARE.help} It is measured in {basis}."))
+            self._is_running &= not predictions.is_complete
+            self._draw()
+
+    def _draw(self, *_: object, scrolls: bool = False) -> None:
+        predictions, tab = self.predictions, self.tabs.currentIndex()
+        order = np.empty(0, int) if predictions is None else predictions.least_sure_first
+        flagged = order if predictions is None else order[predictions.unfamiliar[order]]
+        counts = len(order), len(flagged), 0 if predictions is None else len(predictions.skipped)
+        for index, (name, count) in enumerate(zip(TABS, counts, strict=True)):
+            self.tabs.setTabText(index, f"{name} {count:,}")
+        is_stopped = (
+            self._model and not self._is_running and not (predictions and predictions.is_complete)
+        )
+        self.heading.setText(
+            ("Stopped early: " if is_stopped else "") + (self._title or "Decisions")
+        )
+        self.cautions.setText("" if predictions is None else " ".join(predictions.cautions))
+        self.cautions.setVisible(bool(self.cautions.text()))
+        self.export_button.setEnabled(bool(predictions) and not self._is_running)
+        self.table.empty = "Reading…" if self._is_running else "None" if predictions else INVITATION
+        indices = order if tab == ALL else flagged
+        self.table.set_rows(
+            predictions, None if tab == UNREADABLE else indices, self.reject.isChecked()
+        )
+        shown = self._chosen
+        if shown is None or shown >= len(order):
+            shown = indices.item(0) if len(indices) else None
+        self.table.set_current(shown, scrolls)
+        self._explain(shown)
+
+    def _case_at(self, index: int | None) -> Case | None:
+        predictions = self.predictions
+        if predictions is None or index is None:
+            return None
+        row = None if self._rows is None else self._rows.item(index)
+        decision, picture = predictions.decision(index), predictions.pictures[index]
+        return Case(predictions.model, decision, picture, predictions.share, self._study, row)
+
+    def _explain(self, index: int | None) -> None:
+        predictions = self.predictions
+        asked = None if predictions is None else (predictions.model, index, predictions.share)
+        if asked != self._asked:
+            self._asked = asked
+            self.shown.emit(self._case_at(index))
+
+    def _on_tab_changed(self) -> None:
+        self._draw()
+        self.table.scrollToTop()
+
+    def _on_table_picked(self, index: int) -> None:
+        self._chosen = index
+        self._explain(index)
+        if case := self._case_at(index):
+            self._session.select_example(case.example)
+
+    def _on_lane_cancelled(self) -> None:
+        self._is_running = False
+        self._draw()

@@ -1,0 +1,67 @@
+"""All that the Smoothing page draws of one model, made on a worker."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patchlens.core.arrays import Ints
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.assessment import Assessment, Example, Verdict
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.topics.weights import discriminant_panel
+from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
+from patchlens.viewer.window.verdicts import backdrop_of, evidence_for, example_panel
+
+
+class Frame(NamedTuple):
+    assessment: Assessment
+    svm: SmoothSVM  # the model's estimator, or one of its members
+    label: Any
+    discriminant: Panel
+    support: Ints  # rows of the study
+    verdict: Verdict | None = None
+    picture: Panel | None = None
+    evidence: Panel | None = None
+    pinned_text: str = ""
+    pinned_discriminant: Panel | None = None
+    pinned_evidence: Panel | None = None
+
+
+def draw_frame(
+    assessment: Assessment,
+    svm: SmoothSVM,
+    label: Any,
+    channel: int | None,
+    example: Example | None,
+    pinned: Assessment | None,
+) -> Frame:
+    """example : with None, one of the class, which stays the same along γ"""
+    study, support = assessment.study, np.zeros(0, int)
+    if study:
+        support = study.split.train[svm.support_[svm.output_for(label)[0]]]
+        rows = np.concatenate([study.split.test, study.split.train])
+        example = example or Example.of(
+            study, int(rows[(study.data.labels[rows] == label).argmax()])
+        )
+    weights = discriminant_panel(svm, label, channel, backdrop_of(assessment))
+    frame = Frame(assessment, svm, label, weights, support)
+    if example:
+        verdict = assessment.judge(example)
+        evidence = evidence_for(assessment, verdict)
+        picture = example_panel(assessment, example)
+        frame = frame._replace(verdict=verdict, picture=picture, evidence=evidence)
+    if pinned:
+        frame = frame._replace(
+            pinned_text=pinned_sentence(pinned, example),
+            pinned_discriminant=pinned_panel(pinned, label, channel=channel),
+        )
+        classes = pinned.model.estimator.classes_.tolist()
+        if (
+            example
+            and pinned.can_judge(example)
+            and {verdict.predicted, verdict.rival} <= {*classes}
+        ):
+            evidence = replace(evidence_for(pinned, verdict), title="The same, by the pinned model")
+            frame = frame._replace(pinned_evidence=evidence)
+    return frame

@@ -1,0 +1,124 @@
+"""A model's mistakes and other pictures, and the means to relabel or exclude the chosen one."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from PyQt6.QtWidgets import QMenu, QWidget
+
+from patchlens.core.arrays import Ints
+from patchlens.core.data.files import natural_key
+from patchlens.core.study.assessment import Assessment, Verdict
+from patchlens.core.study.edits import with_exclusion, with_label
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.topics.pictures import row_panel
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.controls import (
+    add_action,
+    button,
+    column,
+    plain_menu_text,
+    row,
+    tab_bar,
+)
+from patchlens.viewer.window.widgets.strip import Strip
+
+MOST_LETTERS = 24  # of a mistake's caption
+LISTS = {
+    "Mistakes": "The held-out pictures that get a wrong class.",
+    "Held out": "The pictures that the model is tested on.",
+    "Training": "The pictures that the model was trained on.",
+}
+
+
+class PictureLists(QWidget):
+    def __init__(self, session: Session, more: Mapping[str, str] | None = None) -> None:
+        """more : the tooltips of further lists, by title"""
+        super().__init__()
+        self._session, self._titles = session, [*LISTS, *(more or ())]
+        self._lists: list[Ints] = []
+        self._assessment: Assessment | None = None
+        self._verdict: Verdict | None = None
+        self._study: Study | None = None
+        self.tabs = tab_bar(LISTS | dict(more or {}))
+        self.strip = Strip("Click a picture to see how the model judges it.", 64)
+        self.relabel = button("Relabel", "Give this picture another class.", lambda: None)
+        self.labels = QMenu(self)
+        self.relabel.setMenu(self.labels)
+        self.exclude = button("Exclude", "Leave this picture out, or take it back.", self._exclude)
+        heading = row(self.tabs, None, self.relabel, self.exclude)
+        self.setLayout(column(heading, self.strip, spacing=2))
+        self.tabs.currentChanged.connect(self._fill)
+        self.labels.aboutToShow.connect(self._list_labels)
+        self.strip.picked.connect(self._on_strip_picked)
+
+    def show_lists(self, assessment: Assessment, verdict: Verdict | None, *more: Ints) -> None:
+        study, measurement = assessment.study, assessment.measurement
+        self.setVisible(study is not None)
+        if study is None:
+            self.forget()
+            return
+        is_other_source = self._study is None or self._study.loaded is not study.loaded
+        if study is not self._study:
+            self._study, self._panel_of = study, partial(row_panel, study)
+        self._assessment, self._verdict = assessment, verdict
+        mistakes = measurement.mistakes if measurement else study.split.test[:0]
+        self._lists = [mistakes, study.split.test, study.split.train, *more]
+        for index, (title, rows) in enumerate(zip(self._titles, self._lists, strict=False)):
+            self.tabs.setTabText(index, f"{title} {len(rows):,}")
+        if is_other_source:
+            self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))
+        self._fill()
+        name = verdict.example.name if verdict and verdict.example.row is not None else None
+        for each in self.relabel, self.exclude:
+            each.setEnabled(name is not None)
+        self.exclude.setText("Include" if name in study.project.excluded else "Exclude")
+
+    def forget(self) -> None:
+        self._assessment = self._verdict = None
+
+    def _fill(self) -> None:
+        if not (self._assessment and self._study):
+            return
+        index, study = self.tabs.currentIndex(), self._study
+        self.strip.empty = "No mistakes" if len(study.split.test) else "Nothing is held out"
+        self.strip.caption_of = self._mistake_caption if index == 0 else None
+        longest = sum(sorted(map(len, study.data.classes.tolist()))[-2:]) + len(" → ")
+        self.strip.letters = min(longest, MOST_LETTERS) if index == 0 else 9
+        self.strip.set_tiles(self._lists[index], self._panel_of, study.data.shape)
+        self.strip.set_current(self._verdict.example.row if self._verdict else None)
+
+    def _mistake_caption(self, row: int) -> str:
+        measurement = self._assessment.measurement if self._assessment else None
+        cell = measurement.cell_of(row) if measurement else None
+        if not (measurement and cell):
+            return ""
+        return " → ".join(map(str, measurement.held_out.classes[list(cell)]))
+
+    def _on_strip_picked(self, row: int) -> None:
+        if self._study and self._study.loaded is self._session.study.loaded:
+            self._session.select(row)
+
+    def _list_labels(self) -> None:
+        self.labels.clear()
+        if verdict := self._verdict:
+            classes = sorted(self._session.study.data.classes.tolist(), key=natural_key)
+            for label in sorted(classes, key=lambda each: each != verdict.predicted):
+                if label != verdict.example.label:
+                    text = plain_menu_text(label) + " (as predicted)" * (label == verdict.predicted)
+                    add_action(self.labels, text, partial(self._relabel, verdict, label))
+
+    def _relabel(self, verdict: Verdict, label: str) -> None:
+        session = self._session
+        if (row := session.study.row_of(verdict.example.name)) is not None:
+            session.select(row)
+            project = with_label(session.project, session.study.loaded, np.array([row]), label)
+            session.edit("Label 1 picture", project)
+
+    def _exclude(self) -> None:
+        if self._verdict:
+            session, name = self._session, self._verdict.example.name
+            excludes = name not in session.project.excluded
+            session.select(session.study.row_of(name))
+            project = with_exclusion(session.project, [name], excludes)
+            session.edit(f"{'Exclude' if excludes else 'Include'} 1 picture", project)
