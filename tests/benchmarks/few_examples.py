@@ -18,26 +18,31 @@ PEER_C = 10
 
 
 class Task:
-    """A set's test rows, and seeded draws of `per_class` training rows from each class."""
+    """A set's test rows, and seeded draws of `per_class` training rows from each class.
 
-    def __init__(self, data, name, per_class):
+    most_tested : test on an equal part of this many from each class, at most
+    """
+
+    def __init__(self, data, name, per_class, most_tested=10**9):
         with np.load(data / "sets" / f"{name}.npz") as arrays:
             self.images, self.groups = arrays["images"], arrays["groups"]
             self.codes = np.unique(arrays["labels"], return_inverse=True)[1]
             self._trains = arrays["split"] == "train"
-        self.test = np.flatnonzero(~self._trains)
+        self.test = np.sort(self._drawn(~self._trains, most_tested // (self.codes.max() + 1), 0))
         self.title, self._per_class = f"{name}, {per_class} per class", per_class
 
     def draw(self, seed):
+        return self._drawn(self._trains, self._per_class, seed)
+
+    def _drawn(self, among, per_class, seed):
         rng = np.random.default_rng(seed)
-        rows = [
-            np.flatnonzero(self._trains & (self.codes == code)) for code in np.unique(self.codes)
-        ]
-        return np.concatenate([rng.permutation(own)[: self._per_class] for own in rows])
+        rows = [np.flatnonzero(among & (self.codes == code)) for code in np.unique(self.codes)]
+        return np.concatenate([rng.permutation(own)[:per_class] for own in rows])
 
 
 def hog_features(images):
-    return np.array([hog(image / 255, 9, (4, 4), (2, 2)) for image in images])
+    axis = -1 if images.ndim == 4 else None
+    return np.array([hog(image / 255, 9, (4, 4), (2, 2), channel_axis=axis) for image in images])
 
 
 def standardised(train, test):

@@ -1,0 +1,98 @@
+"""The network's speed and memory, and the automatic choice's, in processor time.
+
+The first rows need torch and transformers, which patchlens does not.
+"""
+
+import os
+from functools import partial
+from importlib.util import find_spec
+from tempfile import TemporaryDirectory
+from time import process_time
+from unittest.mock import patch
+
+import numpy as np
+from skimage.transform import resize
+
+from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.features.registry import network
+from patchlens.core.network.cache import CACHE, FOLDER_VARIABLE
+from patchlens.core.network.encoder import CELLS, encoder_for, stretched
+from patchlens.core.network.vit import RGB_DEVIATION, RGB_MEAN
+from patchlens.core.pictures import as_pictures
+from patchlens.core.smoothing.svm import SmoothSVM
+from tests.benchmarks.few_examples import Task
+from tests.benchmarks.timing import Row, peak_megabytes
+
+TIMED = 32
+
+
+def run(data):
+    network().checkpoint.require()
+    task = Task(data, "cifar10", 50)
+    pictures, codes = as_pictures(task.images[task.draw(0)]), task.codes[task.draw(0)]
+    encoder_for(network().checkpoint).network()
+    with TemporaryDirectory() as folder, patch.dict(os.environ, {FOLDER_VARIABLE: folder}):
+        CACHE.clear()
+        each = seconds(lambda: network().maps(pictures[:TIMED])) / TIMED
+        if find_spec("transformers"):
+            yield from against_transformers(pictures[:TIMED], each)
+        yield from memory(pictures[:TIMED])
+        CACHE.clear()
+    network().prepare(pictures, None)
+    ours = seconds(lambda: AutoClassifier(pretrained=True).fit(pictures, codes))
+    yield Row("pretrained=True, 500 cached", ours, 500 * each, "extracting them", target="2×")
+    yield large_pictures(Task(data, "neu_steel", 59))
+
+
+def seconds(work):
+    start = process_time()
+    work()
+    return process_time() - start
+
+
+def against_transformers(pictures, ours):
+    import torch
+    from transformers import AutoModel
+
+    torch.set_num_threads(1)  # so that no waiting thread counts against it
+    model = AutoModel.from_pretrained(network().checkpoint.repository).eval()
+    inputs = np.array([stretched(each) for each in pictures])
+    batch = torch.tensor(((inputs - RGB_MEAN) / RGB_DEVIATION).transpose(0, 3, 1, 2))
+    with torch.inference_mode():
+        expected = model(batch[:4]).last_hidden_state.numpy()
+        theirs = min(seconds(lambda n=n: [*map(model, batch.split(n))]) for n in (1, 8))
+    yield Row("features of a picture", ours, theirs / len(batch), "transformers", target="2×")
+    tokens = [encoder_for(network().checkpoint).network().tokens(x)[-1] for x in inputs[:4]]
+    difference = np.abs(tokens - expected).max() / np.abs(expected).max()
+    yield Row("largest difference of a token, relative", difference, unit="")
+
+
+def stand_in(pictures, encoded):
+    """Cache blends of real encodings for `pictures`, which spares extracting 10,000."""
+    encoder, unmasked = encoder_for(network().checkpoint), np.zeros((CELLS, CELLS), bool)
+    real = np.array([encoder.cached(encoder.key(each, unmasked)) for each in encoded])
+    parts = {name: real[name].astype(np.float32) for name in ("cells", "extremes")}
+    blends = np.random.default_rng(0).dirichlet(np.full(len(real), 0.1), len(pictures))
+    for picture, blend in zip(pictures, blends.astype(np.float32), strict=True):
+        encoding = real[:1].copy()
+        for name, values in parts.items():
+            encoding[name] = np.tensordot(blend, values, 1)
+        CACHE.put(encoder.key(picture, unmasked), encoding.tobytes())
+    return blends
+
+
+def memory(encoded):
+    pictures = np.random.default_rng(0).random((10_000, 64, 64), np.float32)
+    codes = stand_in(pictures, encoded).argmax(axis=1) % 4
+    for model in SmoothSVM(features="dinov2"), AutoClassifier(pretrained=True):
+        peak = peak_megabytes(partial(model.fit, pictures, codes, np.arange(10_000)))
+        yield Row(f"{type(model).__name__}, 10,000 cached", peak, 3000, "the limit", "MB", "1×")
+
+
+def large_pictures(task):
+    rows, times = task.draw(0)[:350], {}
+    for side in 64, 256:
+        images = resize(task.images[rows], (350, side, side)).astype(np.float32)
+        fit = partial(AutoClassifier().fit, images, task.codes[rows], task.groups[rows])
+        times[side] = min(seconds(fit), seconds(fit))
+    return Row("automatic, 350 of 256×256", times[256], times[64], "at 64×64", target="0.5×")

@@ -1,0 +1,76 @@
+"""`AutoClassifier(pretrained=True)` against the better of HOG and a linear probe, on every set.
+
+DRAWS and TESTED in the environment shorten it: the seeds for the smaller and the larger training
+size, as in "4,1", and the most test pictures of a set.
+"""
+
+import os
+from collections import defaultdict
+
+import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import normalize
+from sklearn.svm import SVC
+
+from patchlens.core.calibration import calibration_error
+from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.features.registry import network
+from patchlens.core.pictures import as_pictures
+from tests.benchmarks.few_examples import PEER_C, Task, hog_features, standardised
+from tests.benchmarks.timing import Row
+
+ALIGNED = {"bioid", "orl", "gtsrb", "inria", "daimler", "hands", "clothes", "yale"}
+SIZES = defaultdict(lambda: (5, 30), orl=(2, 5), yale=(2, 5))
+TARGETS = {"aligned": "1.54×, aim 2×", "unaligned": "1.05×, aim 1.43×"}
+DRAWS = [int(each) for each in os.environ.get("DRAWS", "10,10").split(",")]
+TESTED = int(os.environ.get("TESTED", 10**9))
+ADDED = 0.5  # to each error in per cent, before a ratio is taken
+OURS = {"pretrained": AutoClassifier(pretrained=True), "plain": AutoClassifier()}
+
+
+def run(data):
+    results = defaultdict(list)
+    for name in sorted(path.stem for path in (data / "sets").glob("*.npz")):
+        for per_class, draws in zip(SIZES[name], DRAWS, strict=True):
+            task = Task(data, name, per_class, TESTED)
+            errors, calibration = measured(task, draws)
+            peer = min(("HOG", "probe"), key=errors.get)
+            for method, error in errors.items():
+                yield Row(f"{task.title}: {method}", error, errors[peer], peer, "%")
+            yield Row(f"{task.title}: calibration error", calibration, unit="%")
+            kind = "aligned" if name in ALIGNED else "unaligned"
+            for method in OURS:
+                results[kind, method].append((errors[method], errors[peer]))
+    for (kind, method), pairs in results.items():
+        ours, peer = np.exp(np.log(np.add(pairs, ADDED)).mean(axis=0))
+        target = TARGETS[kind] if method == "pretrained" else ""
+        yield Row(f"{kind}, geometric mean: {method}", ours, peer, "the better peer", "%", target)
+
+
+def measured(task, draws):
+    """Each method's balanced error, and the pretrained one's calibration error, in per cent."""
+    unseen, truth = task.images[task.test], task.codes[task.test]
+    peers = {"HOG": hog_features, "probe": probe_features}
+    tested = {name: features(unseen) for name, features in peers.items()}
+    errors, probabilities = defaultdict(list), []
+    for rows in map(task.draw, range(draws)):
+        images, codes, predicted = task.images[rows], task.codes[rows], {}
+        for name, features in peers.items():
+            known, others = standardised(features(images), tested[name])
+            svm = OneVsRestClassifier(SVC(C=PEER_C, kernel="precomputed"))
+            predicted[name] = svm.fit(known @ known.T, codes).predict(others @ known.T)
+        for name, model in OURS.items():
+            predicted[name] = model.fit(images, codes, task.groups[rows]).predict(unseen)
+        probabilities.append(OURS["pretrained"].predict_proba(unseen))
+        for name, each in predicted.items():
+            errors[name].append(100 * (1 - balanced_accuracy_score(truth, each)))
+    calibration = 100 * np.mean([calibration_error(each, truth) for each in probabilities])
+    return {name: np.mean(each) for name, each in errors.items()}, calibration
+
+
+def probe_features(images):
+    pictures = as_pictures(images)
+    network().checkpoint.require()
+    means = network().encoded(pictures, None, "cells").mean(axis=(2, 3))
+    return np.hstack([network().encoded(pictures, None, "class_token"), normalize(means)])
