@@ -7,6 +7,7 @@ from typing import Any
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
+from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
 from patchlens.core.classifier import Classifier
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.automatic import AutoClassifier
@@ -58,6 +59,8 @@ METHODS = _by_name(
     Method("crosscorr", "Cross-correlation", "Matches whole prototypes.", CrossCorrelation),
     Method("pca", "PCA and Fisher", "Fisher's discriminant on principal components.", PCAFisher),
     Method("adaboost", "AdaBoost", "Boosted thresholds on Haar features.", HaarAdaBoost),
+    Method("probe", "Linear probe", "An SVM on a pretrained network's mean token.", LinearProbe),
+    Method("maxpool", "Max-pooling probe", "Finds a small thing anywhere.", MaxPoolProbe),
 )
 
 

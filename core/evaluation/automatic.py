@@ -121,7 +121,7 @@ class AutoClassifier(Classifier):
     def _fit(self, training: TrainingSet) -> None:
         candidates = plain_candidates(training, self.mask, self.random_state)
         if self.pretrained:
-            candidates += pretrained_candidates(training, self.mask)
+            candidates += pretrained_candidates(training, self.mask, self.random_state)
         with suppress(TooFewGroupsError):
             first = candidates[0]  # whose pictures are the smallest
             tests = _Folds.of(first.training, first.estimator.mask, self.random_state)

@@ -87,21 +87,30 @@ def plain_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> li
         Candidate(edge_svm, training, 0, 1 - tone_share, gamma_costs=(0, 0.75, 2)),
         Candidate(tone_svm, training, 6, tone_share, gamma_costs=(0.4, 0, 0.4)),
     ]
-    if count >= SIMILARITY_PER_CLASS * len(training.classes):
+    if _suits_similarity(training):
         found.append(Candidate(similarity, training, 6, 0))
     return found
 
 
-def pretrained_candidates(training: TrainingSet, mask: Bools | None) -> list[Candidate]:
-    """One for which position matters, and one for which it does not."""
+def pretrained_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
+    """An SVM, for which position matters, and two that find a thing anywhere.
+
+    They win more often than edges, whose cost is 0.
+    """
     # Missing weights must end the fit here: later, a failure only rules out one candidate.
     fields = network().learn(training.pictures, mask)
     replace(network(), **fields).prepare(training.pictures, mask)
     svm = SmoothSVM(features="dinov2", mask=mask)
+    similarity = TrainableSimilarity(features="dinov2", random_state=seed, mask=mask)
     return [
-        Candidate(svm, training, 0, 2, gamma_costs=(0, 0.75, 2)),
-        Candidate(MaxPoolProbe(mask=mask), training, 0, 2),
+        Candidate(svm, training, -3, 2, gamma_costs=(0, 0.75, 2)),
+        Candidate(MaxPoolProbe(mask=mask), training, -4, 2),
+        *([Candidate(similarity, training, -4, 0)] if _suits_similarity(training) else []),
     ]
+
+
+def _suits_similarity(training: TrainingSet) -> bool:
+    return len(training.codes) >= SIMILARITY_PER_CLASS * len(training.classes)
 
 
 def shrunk(pictures: Floats, shape: Shape) -> Floats:

@@ -4,7 +4,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from patchlens.core.classifier import class_scores
-from patchlens.core.evaluation import automatic
+from patchlens.core.data.loading import load_dataset
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.evaluation.weighing import Posterior
 from patchlens.core.storage.models import load_model, save_model
@@ -139,11 +139,57 @@ def test_a_few_copies_with_opposite_labels_do_little_harm():
     assert model.score(images, labels) > 0.95
 
 
-def test_a_large_set_is_validated_on_a_sample_and_trained_on_whole(monkeypatch):
-    monkeypatch.setattr(automatic, "VALIDATED_PICTURES", 20)
-    model = AutoClassifier().fit(*patterned(2, 30, noise=0.3))
-    assert "20 pictures tested" in model.summary_
-    assert all(np.allclose(each.mean_picture_, model.mean_picture_) for each in model.members_)
+def test_a_large_set_is_validated_on_a_sample_and_trained_on_whole():
+    images, labels = patterned(2, 900, shape=(4, 4), noise=0.1)
+    model = AutoClassifier().fit(images, labels, np.arange(1800))
+    assert "1,500 pictures tested" in model.summary_
+    assert all(np.allclose(each.mean_picture_, images.mean(axis=0)) for each in model.members_)
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_large_pictures_are_shrunk_and_still_masked_explained_and_saved(colour, tmp_path):
+    small, labels = tinted(5, seed=0) if colour else patterned(2, 5)
+    images, mask = small.repeat(11, axis=1).repeat(11, axis=2), np.zeros((176, 132), bool)
+    mask[11:40, 21:50] = True
+    model = AutoClassifier(mask=mask).fit(images, labels)
+    assert {each.shape_ for each in model.members_} == {(88, 66)}
+    assert model.score(images, labels) == 1
+    save_model(model, tmp_path / "model.plm")
+    marked = images.copy()
+    marked[:, mask] = 1
+    scores = load_model(tmp_path / "model.plm").decision_function(marked)
+    np.testing.assert_allclose(scores, model.decision_function(images), atol=1e-6)
+    why = model.explain(images[0], model.classes_[1])
+    assert why.score == pytest.approx(scores[0], abs=1e-4)
+    assert why.evidence.shape == mask.shape
+    assert not why.evidence[mask].any()
+
+
+def test_near_chance_it_says_so_and_names_the_switch(mixed):
+    images, labels = patterned(1, 60, noise=0.3)[0], np.arange(60) % 3
+    assert "near chance" not in mixed[0].summary_
+    for pretrained in False, True:
+        summary = AutoClassifier(pretrained=pretrained).fit(images, labels).summary_
+        assert "near chance" in summary
+        assert ("pretrained=True" in summary) != pretrained
+
+
+def test_probabilities_are_about_as_often_right_as_they_say():
+    images, labels = patterned(2, 500, noise=0.9)
+    model = AutoClassifier().fit(images[::5], labels[::5], np.arange(200))
+    unseen = np.arange(1000) % 5 > 0
+    right = model.score(images[unseen], labels[unseen])
+    assert 0.6 < right < 0.97
+    assert model.predict_proba(images[unseen]).max(axis=1).mean() == pytest.approx(right, abs=0.07)
+
+
+def test_the_real_network_tells_textures_apart_from_three_tiles_each(real_network):
+    data = load_dataset("demo:textures")
+    train, test = (np.flatnonzero(data.split == side) for side in ("train", "test"))
+    train, test = train.reshape(3, -1)[:, ::14].ravel(), test[::5]
+    model = AutoClassifier(pretrained=True).fit(data.images[train], data.labels[train])
+    assert model.members_[0].extractor.title == "DINOv2"
+    assert model.score(data.images[test], data.labels[test]) == 1
 
 
 def test_the_same_lead_overrules_the_prior_only_with_many_groups():
