@@ -29,7 +29,8 @@ from patchlens.core.text import counted
 PAPER = paper_methods()
 PAPER_FIXES = ("n_prototypes", "variance", "rounds")  # what makes each of its six what it is
 _LAST = ("svm", "smooth", "auto")  # results arrive in order, and these take ever longer
-_ALL = (*(name for name in METHODS if name not in _LAST), *_LAST)
+_FIRST = (name for name, each in METHODS.items() if name not in _LAST and not each.is_pretrained)
+_ALL = (*_FIRST, *_LAST)
 SETS = {"all": _ALL, "single": _ALL[:-1], "paper": tuple(PAPER)}
 NAMES = (*METHODS, *PAPER, *SETS)
 
