@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from posixpath import basename, dirname, splitext
+from posixpath import basename
 from typing import Literal, NamedTuple, Self
 
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
 FEWEST_SUBJECTS = 5  # fewer values that recur in every class are conditions, such as cameras
 ROBOFLOW = re.compile(r"(.+?)(?:_[a-zA-Z]{3,4})?\.rf\.[0-9a-zA-Z]{6,}\.")  # name_jpg.rf.HASH.jpg
+SUFFIX = re.compile(r"\.[^.]*$")
 WORD, NUMBER = re.compile(r"[^\W_]+"), re.compile(r"\d+")
 # One word or number, counted from either end, and the usual runs of words.
 WORD_SLICES = [(0, 1), (1, 2), (2, 3), (-1, None), (-2, -1), (0, 2), (0, -1), (1, None), (0, None)]
@@ -74,7 +75,7 @@ def name_parts(names: Sequence[str]) -> Iterator[tuple[GroupSource, list[str], l
     """Each part that some names share and others do not: its values, and the names without it."""
     stems = [*map(_stem, names)]
     tokens: list[tuple[GroupSource, list[list[str]], Sequence[tuple[int, int | None]]]] = [
-        ("folders", [dirname(name).split("/") for name in names], FOLDER_SLICES),
+        ("folders", [name.split("/")[:-1] for name in names], FOLDER_SLICES),
         ("names", [*map(WORD.findall, stems)], WORD_SLICES),
         ("names", [*map(NUMBER.findall, stems)], NUMBER_SLICES),
     ]
@@ -94,4 +95,4 @@ def name_parts(names: Sequence[str]) -> Iterator[tuple[GroupSource, list[str], l
 
 
 def _stem(name: str) -> str:
-    return original_of(name) or splitext(basename(name))[0]
+    return original_of(name) or SUFFIX.sub("", name[name.rfind("/") + 1 :])

@@ -94,18 +94,6 @@ def near_copy_groups(images: Floats) -> Ints:
     return connected(len(images), pairs.rows[pairs.copies(likeness)])
 
 
-def same_pictures(images: Floats) -> list[Ints]:
-    """The rows of each picture that occurs more than once."""
-    if len(images) < 2:
-        return []
-    pairs = Pairs.among(images, Likeness.of(images))
-    first = connected(len(images), pairs.rows[pairs.same])
-    copies: dict[int, list[int]] = {}
-    for row in np.flatnonzero(np.bincount(first)[first] > 1):
-        copies.setdefault(first[row], []).append(int(row))
-    return [np.array(rows) for rows in copies.values()]
-
-
 def identical_pictures(images: Floats) -> Ints:
     """(N,) For each picture, the first row with the very same pixels."""
     return first_rows(hash(image.tobytes()) for image in np.asarray(images))

@@ -18,6 +18,7 @@ from patchlens.core.data.ties import Grouping, find_groups
 from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_pictures
 from patchlens.core.scheme import GroupSource, are_groups_known, sources_text
+from patchlens.core.training_set import is_missing
 
 
 class Skipped(NamedTuple):
@@ -177,4 +178,4 @@ def _column(values: ArrayLike, count: int, what: str) -> Strings:
     column = np.asarray(values, dtype=str)
     if column.shape != (count,):
         raise InputError(f"Give {what} for each of the {count} pictures, not {column.shape}.")
-    return column
+    return np.where(is_missing(values), "", column)

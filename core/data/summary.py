@@ -1,12 +1,12 @@
 """What a set holds, for `patchlens info` and the Data page."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Shape, batches
-from patchlens.core.data.copies import same_pictures
 from patchlens.core.data.dataset import Dataset, Skipped
 from patchlens.core.progress import track
 
@@ -37,9 +37,8 @@ class Summary:
     notes: tuple[str, ...]
 
 
-def summarise(data: Dataset, copies: list[Ints] | None = None) -> Summary:
-    """copies : what `same_pictures` gives. It outlasts a change of labels, so it may be kept."""
-    conflicts = tuple(conflicting_copies(data, copies))
+def summarise(data: Dataset) -> Summary:
+    conflicts = tuple(conflicting_copies(data))
     groups = data.groups
     names = track(data.classes.tolist(), "Averaging classes")
     return Summary(
@@ -59,14 +58,12 @@ def summarise(data: Dataset, copies: list[Ints] | None = None) -> Summary:
     )
 
 
-def conflicting_copies(data: Dataset, copies: list[Ints] | None = None) -> list[Ints]:
-    """The labelled rows of each picture that occurs under different labels.
-
-    copies : what `same_pictures` gives, if it is known already
-    """
-    copies = same_pictures(data.images) if copies is None else copies
-    labelled = (rows[data.labels[rows] != ""] for rows in copies)
-    return [rows for rows in labelled if len(set(data.labels[rows])) > 1]
+def conflicting_copies(data: Dataset) -> list[Ints]:
+    """The labelled rows of each picture that occurs under different labels."""
+    same_as, copies = data.grouping.same_as, defaultdict(list)
+    for row in np.flatnonzero((np.bincount(same_as)[same_as] > 1) & (data.labels != "")):
+        copies[same_as[row]].append(row)
+    return [np.array(rows) for rows in copies.values() if len(set(data.labels[rows])) > 1]
 
 
 def _class_summary(data: Dataset, name: str) -> ClassSummary:

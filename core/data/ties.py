@@ -37,12 +37,19 @@ class Grouping:
     groups: Strings  # (N,)
     given: Strings | None  # (N,) as the source alone gives them, whatever the pictures show
     copy_of: Ints  # (N,) a number that the copies of one picture share
+    same_as: Ints  # (N,) the same, for copies that were at most saved again
     sources: tuple[GroupSource, ...]
     notes: tuple[str, ...] = ()
 
     def take(self, rows: Ints | slice) -> Self:
         given = None if self.given is None else self.given[rows]
-        return replace(self, groups=self.groups[rows], given=given, copy_of=self.copy_of[rows])
+        return replace(
+            self,
+            groups=self.groups[rows],
+            given=given,
+            copy_of=self.copy_of[rows],
+            same_as=self.same_as[rows],
+        )
 
 
 def find_groups(
@@ -50,16 +57,18 @@ def find_groups(
 ) -> Grouping:
     """Join what the clues, the names and the pictures themselves tie together."""
     if not len(images):
-        return Grouping(names, None, np.arange(0), ("copies",))
+        return Grouping(names, None, np.arange(0), np.arange(0), ("copies",))
     ties = _Ties(images, names.tolist(), labels, first_rows(f"{side}." for side in split.tolist()))
     for clue in clues.found:
         if clue.role != "guess":
             ties.trust(clue)
     if clues.search == "nothing" or len(images) < 2:
-        return ties.grouping(identical_pictures(images), clues)
+        identical = identical_pictures(images)
+        return ties.grouping(identical, identical, clues)
     if clues.search == "all":
         ties.check_guesses([clue for clue in clues.found if clue.role == "guess"])
-    return ties.grouping(ties.join_copies(), clues)
+    copy_of, pairs = ties.join_copies(), ties.pairs
+    return ties.grouping(copy_of, connected(len(images), pairs.rows[pairs.same]), clues)
 
 
 class _Part(NamedTuple):
@@ -101,7 +110,7 @@ class _Ties:
     def copies(self) -> Bools:
         return self.pairs.copies(self.likeness)
 
-    def grouping(self, copy_of: Ints, clues: Clues) -> Grouping:
+    def grouping(self, copy_of: Ints, same_as: Ints, clues: Clues) -> Grouping:
         names = self.names
         for clue in sorted(self.naming, key=lambda clue: clue.role == "photo")[::-1]:
             names = [value or name for value, name in zip(clue.values, names, strict=True)]
@@ -113,7 +122,7 @@ class _Ties:
         sources = sources or ["copies"] * (clues.search != "nothing")
         ordered = tuple(source for source in GROUP_SOURCES if source in sources)
         groups = np.array(names)[self.groups]
-        return Grouping(groups, self._given(clues), copy_of, ordered, tuple(self.notes))
+        return Grouping(groups, self._given(clues), copy_of, same_as, ordered, tuple(self.notes))
 
     def _given(self, clues: Clues) -> Strings | None:
         """The plainest clue's groups. Figure recipes hold their digest, so this is a format."""

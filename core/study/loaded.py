@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Ints, Shape
+from patchlens.core.arrays import Shape
 from patchlens.core.data.aligning import align, aligner_among
-from patchlens.core.data.copies import same_pictures
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
@@ -42,11 +41,6 @@ class Loaded:
     @cached_property
     def digests(self) -> dict[str, int]:
         return dict(zip(self.names, self.data.digests.tolist(), strict=True))
-
-    @cached_property
-    def copies(self) -> list[Ints]:
-        """The rows of each picture that occurs more than once."""
-        return same_pictures(self.data.images)
 
 
 def reads_alike(first: Project, second: Project) -> bool:

@@ -67,7 +67,7 @@ def survey(study: Study) -> Iterator[Overview]:
     yield overview
 
     usable = study.data.relabelled(np.where(excluded | poor, "", study.labels))
-    summary = summarise(usable, study.loaded.copies)
+    summary = summarise(usable)
     classes = sorted(summary.classes, key=lambda each: natural_key(each.name))
     summary = replace(summary, classes=tuple(classes))
     conflicts = np.concatenate([rows[CONFLICTS], *summary.conflicts])

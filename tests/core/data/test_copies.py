@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from patchlens.core.data.copies import connected, near_copy_groups, same_pictures
+from patchlens.core.data.copies import connected, near_copy_groups
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.summary import conflicting_copies
 from tests.core.data.group_layouts import COPIES, grey, texture
 
 
@@ -61,4 +63,6 @@ def test_any_shape_of_picture_can_be_searched(shape, count):
 def test_a_mirrored_copy_is_not_the_same_picture():
     images = originals(12)
     images[3], images[5] = images[0] * 0.9, images[1, :, ::-1]
-    assert [rows.tolist() for rows in same_pictures(images)] == [[0, 3]]
+    assert [
+        rows.tolist() for rows in conflicting_copies(Dataset.of(images, np.arange(12) // 2))
+    ] == [[0, 3]]
