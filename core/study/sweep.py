@@ -12,6 +12,7 @@ from patchlens.core.evaluation.conditions import degrade, draw_rows
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.folds import Split
 from patchlens.core.progress import track
+from patchlens.core.scheme import Scheme
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.assessment import Assessment
@@ -39,7 +40,7 @@ class Sweep:
     study : under its project's conditions, so with fewer, noisier or shifted pictures
     model : at `chosen_gamma`; the others differ from it in their estimator and error alone
     chosen_gamma : the project's γ; for "auto", the one chosen inside the training part
-    left_out_errors : by γ, on training pictures that were left out as `left_out_basis` says
+    left_out_errors : by γ, on training pictures that were left out as `left_out_scheme` says
     """
 
     study: Study
@@ -49,7 +50,7 @@ class Sweep:
     steps: Mapping[float, Step] = field(default_factory=dict)
     estimators: Mapping[float, SmoothSVM] = field(default_factory=dict)
     left_out_errors: Mapping[float, float] = field(default_factory=dict)
-    left_out_basis: str = ""
+    left_out_scheme: Scheme = field(default_factory=lambda: Scheme("none"))
     is_complete: bool = False
 
     @property
@@ -167,7 +168,7 @@ class Sweeper:
         self.sweep = replace(
             self.sweep,
             left_out_errors={**self.sweep.left_out_errors, **errors},
-            left_out_basis=found.description,
+            left_out_scheme=found.scheme,
         )
 
 

@@ -27,6 +27,13 @@ def test_derived_sets_keep_the_groups_of_the_whole():
         data.relabelled(["a"])
 
 
+def test_missing_labels_and_groups_are_none():
+    data = Dataset.of(
+        np.random.default_rng(0).random((3, 8, 8)), ["a", None, np.nan], [None, None, 7]
+    )
+    assert (data.labels.tolist(), data.groups.tolist()) == (["a", "", ""], ["0", "1", "7"])
+
+
 def test_the_fingerprint_follows_the_content():
     images, labels = patterned()
     data = Dataset.of(images, labels)

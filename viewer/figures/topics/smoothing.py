@@ -104,11 +104,13 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
     if sweep.left_out_errors:
         gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
         name = (
-            "leave-one-out" if "in turn" in sweep.left_out_basis else "folds of the training part"
+            "leave-one-out"
+            if sweep.left_out_scheme.kind == "leave-one-out"
+            else "folds of the training part"
         )
         series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed", key=name))
     training = counted(len(sweep.study.split.train), "training picture")
-    notes.append(", ".join(filter(None, [training, sweep.left_out_basis])))
+    notes.append(", ".join(filter(None, [training, str(sweep.left_out_scheme)])))
     return Chart(
         "Error against γ",
         GAMMA_AXIS,
