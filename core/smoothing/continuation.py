@@ -18,8 +18,9 @@ from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
 # Tiny problems are solved for several γ at once, as many as keep their kernels in the cache.
-BATCH_ENTRIES = 1 << 16
+BATCH_ENTRIES = 1 << 18
 LARGEST_STORED = 2000  # pictures, whose kernel takes 32 MB
+SOLVER_ARRAYS = 10  # of (problems, N). A larger kernel is still stored if those take more.
 USUAL_SUPPORT = 100  # pictures that one SVM's free set meets on its way
 # Multiplications that take as long as the overhead of a lazy kernel's steps, about 0.3 ms.
 LAZY_OVERHEAD = 1e7
@@ -79,7 +80,8 @@ class PathSolver:
         """Whether the whole kernel costs less than the parts that a lazy one would compute."""
         problems, count = self._signs.shape
         extra_work = (count - USUAL_SUPPORT * problems) * self._spectra.values.size
-        return count <= LARGEST_STORED and extra_work <= LAZY_OVERHEAD
+        fits = count <= max(LARGEST_STORED, SOLVER_ARRAYS * problems)
+        return fits and extra_work <= LAZY_OVERHEAD
 
     def _solve_together(self, gammas: list[float], stored: bool) -> None:
         values = self._spectra.values
@@ -88,7 +90,8 @@ class PathSolver:
         scales = variances.max(axis=1)
         kernel: Kernel
         if stored:
-            matrices = np.array([self._grams.at(values, gamma) for gamma in gammas])
+            grams = [self._grams.at(values, gamma) for gamma in gammas]
+            matrices = np.array(grams) if len(grams) > 1 else grams[0][None]  # a large one is alone
             matrices /= scales[:, None, None]
             kernel = StoredKernel(matrices, len(self._signs))
         else:

@@ -13,6 +13,9 @@ from patchlens.core.smoothing.penalty import Smoother, smoother
 BAND = 128  # pictures: enough for BLAS to reach its speed
 # The size of a temporary array. Freeing a much larger one stops every thread for a frame or more.
 VALUES_AT_ONCE = 1 << 23
+# Reading a row of a matrix costs what multiplying twenty does in a dense product. With fewer than a
+# thousand pictures, the loop over the problems costs more than either.
+SPARSITY, SPARSE_FROM = 20, 1000
 COARSE_FRACTION = 0.4  # of the frequencies down and across: a sixth of the values
 
 
@@ -65,7 +68,7 @@ def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0
 
 @dataclass(frozen=True)
 class StoredKernel:
-    """For few pictures: a matrix for each γ, shared by `each` consecutive problems."""
+    """For few pictures or many problems: a matrix for each γ, shared by `each` consecutive problems."""
 
     matrices: Floats  # (gammas, N, N)
     each: int
@@ -77,7 +80,7 @@ class StoredKernel:
         """
         count, size, _ = self.matrices.shape
         if count == 1:
-            return vectors @ self.matrices[0]
+            return _times_symmetric(vectors, self.matrices[0])
         padded = np.zeros((count * self.each, size))
         padded[problems] = vectors
         return (padded.reshape(count, -1, size) @ self.matrices).reshape(-1, size)[problems]
@@ -153,6 +156,21 @@ class LazyKernel:
 
 
 Kernel = StoredKernel | LazyKernel
+
+
+def _times_symmetric(vectors: Floats, matrix: Floats) -> Floats:
+    is_sparse = len(matrix) > SPARSE_FROM and SPARSITY * np.count_nonzero(vectors) < vectors.size
+    return _sparse_product(vectors, matrix) if is_sparse else vectors @ matrix
+
+
+def _sparse_product(vectors: Floats, matrix: Floats) -> Floats:
+    """With many classes, each SVM rests on few of the pictures."""
+    products = np.empty(vectors.shape)
+    for vector, product in zip(vectors, products, strict=True):
+        checkpoint()
+        [rows] = vector.nonzero()
+        product[:] = vector[rows] @ matrix[rows]
+    return products
 
 
 def _named_rows(wanted: Bools | None, pictures: Floats) -> list[slice | Ints]:

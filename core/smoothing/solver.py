@@ -87,7 +87,8 @@ def _active_set(
         needed = np.vecdot(violation, added)[:, None] / (size + 1) / now.largest_box()
         ridge = np.maximum(faded, np.minimum(needed, _ridge(now, COLD_RIDGE)))
         free = now.inside(now.alpha) | added
-        now.alpha, now.fitted = clipped, now.fitted - kernel.times(now.problems, excess, free)
+        if excess.any():
+            now.alpha, now.fitted = clipped, now.fitted - kernel.times(now.problems, excess, free)
     return solved
 
 

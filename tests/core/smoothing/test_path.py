@@ -49,7 +49,7 @@ def test_bad_gammas_are_refused(gammas):
 
 
 def test_a_cancelled_path_can_go_on():
-    images, labels = patterned(each=100, noise=0.8)
+    images, labels = patterned(each=200, noise=0.8)
     path = SmoothSVM().gamma_path(images, labels)
 
     def cancel(progress):

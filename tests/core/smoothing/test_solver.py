@@ -138,6 +138,28 @@ def test_warm_starts_hold_where_few_pictures_are_free_and_many_at_their_box():
     assert_optimal(models[-1], images, labels)
 
 
+def test_hundreds_of_classes_share_a_stored_kernel_through_sparse_products():
+    images, labels = patterned(260, 4, (8, 8), noise=0.1)
+    with watching(kernels, "_sparse_product") as sparse:
+        model = SmoothSVM(C=2.0).fit(images, labels)
+    assert sparse.called
+    scores = model.decision_function(images)
+    for output in (0, 130, 259):
+        is_own = labels == model.classes_[output]
+        alone = SmoothSVM(C=2.0).fit(images, is_own)
+        assert_optimal(alone, images, is_own)
+        assert scores[:, output] == pytest.approx(alone.decision_function(images), abs=1e-4)
+
+
+def test_several_gammas_of_a_tiny_set_are_solved_at_once():
+    images, labels = overlapping(20, (6, 5))
+    with watching(solver, "solve") as solves:
+        models = SmoothSVM(C=1.0).path(images, labels, STOPS)
+    assert solves.call_count < len(STOPS) / 8
+    for model in models[::9]:
+        assert_optimal(model, images, labels)
+
+
 def test_many_classes_reach_the_optimum_without_a_stored_kernel():
     images, labels = patterned(12, 170, (6, 5), noise=0.3)
     with watching(kernels.StoredKernel, "times") as stored:
