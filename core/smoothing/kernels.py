@@ -68,7 +68,7 @@ def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0
 
 @dataclass(frozen=True)
 class StoredKernel:
-    """For few pictures or many problems: a matrix for each γ, shared by `each` consecutive problems."""
+    """For few pictures or many classes: a matrix for each γ, shared by `each` problems."""
 
     matrices: Floats  # (gammas, N, N)
     each: int
