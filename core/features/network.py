@@ -68,19 +68,14 @@ class Network(Extractor):
 
     def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
         self.checkpoint.require()
-        known, seen = unchanged(pictures), True if mask is None else ~mask
+        known = unchanged(pictures)
         stored = known[0].stored_shapes(known[1]) if known else None
-        values = np.asarray(pictures)
-        low = np.atleast_3d(values.min(axis=0)).min(axis=2).min(where=seen, initial=0)
-        high = np.atleast_3d(values.max(axis=0)).max(axis=2).max(where=seen, initial=0)
-        peak = float(max(high, -low))
-        # A power of two is the same in every fold, so folds share their cached features.
-        white = 1.0 if peak == 0 or 1 / 8 < peak < 2 else 2.0 ** ceil(log2(peak))
+        black, white = _value_range(np.asarray(pictures), mask)
         return {
             "weights": self.checkpoint.identity,
             "reads_source": stored is not None and bool(_has_detail(stored, pictures).any()),
             "is_grey": pictures.ndim == 3,
-            "black": -white if low < -white / 3 else 0.0,
+            "black": black,
             "white": white,
         }
 
@@ -155,7 +150,8 @@ class _Inputs:
         """At most SIDE a side if read from the source, in float32, in 0..1, and blanked."""
         network, stack = self._network, self._most_detailed(index)
         picture = (to_grey(stack) if network.is_grey else stack)[0]
-        picture = ((picture - network.black) / (network.white - network.black)).astype(np.float32)
+        black, white = network.black, network.white
+        picture = ((picture.clip(black, white) - black) / (white - black)).astype(np.float32)
         if self._mask is not None:
             down, across = map(overlaps, picture.shape[:2], self._mask.shape)
             picture[down @ self._mask @ across.T > 0] = BLANK
@@ -174,3 +170,19 @@ class _Inputs:
 def _has_detail(stored: Floats, working: Floats) -> Bools:
     """(N,): whether the network would see more of a picture of each stored shape, (N, 2)."""
     return np.asarray((stored.round().clip(max=SIDE) > working.shape[1:3]).any(axis=1))
+
+
+def _value_range(pictures: Floats, mask: Bools | None) -> tuple[float, float]:
+    """0 and 1, unless the pictures are signed, very dark, or mostly on a larger scale.
+
+    The bounds are powers of two, the same in every fold, so that folds share cached features.
+    """
+    seen = pictures if mask is None else pictures[:, ~mask]
+    within = tuple(range(1, seen.ndim))
+    lows = seen.min(axis=within)
+    peaks = np.maximum(seen.max(axis=within), -lows)
+    peak, usual = float(peaks.max()), float(np.quantile(peaks, 0.75, method="lower"))
+    if peak >= 2:  # a few pictures on another scale must not turn the rest black
+        peak = 1 if usual < 2 else min(peak, 2 * usual)
+    white = 1.0 if peak == 0 or 1 / 8 < peak < 2 else 2.0 ** ceil(log2(peak))
+    return (-white if np.median(lows) < -white / 4 else 0.0), white

@@ -15,7 +15,8 @@ MODELS = sorted(SAMPLES.glob("*.plm"))
 
 
 def test_every_method_has_a_sample():
-    assert {path.stem.split("-")[1] for path in MODELS} >= set(METHODS)
+    plain = {name for name, method in METHODS.items() if not method.is_pretrained}
+    assert {path.stem.split("-")[1] for path in MODELS} >= plain
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)

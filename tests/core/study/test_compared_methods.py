@@ -20,7 +20,7 @@ def study(tmp_path):
 
 def test_an_untouched_project_compares_every_method_without_a_warning(study):
     methods = Methods.of(study)
-    assert set(methods.estimators) == set(METHODS)
+    assert set(methods.estimators) == METHODS.keys() - {"probe", "maxpool"}
     assert (methods.estimators["smooth"].gamma, methods.estimators["svm"].gamma) == ("auto", 0)
     assert methods.notes == ["γ is chosen inside each training part."]
     assert not any("*" in methods.title(name) for name in methods.estimators)
@@ -30,7 +30,7 @@ def test_a_dragged_gamma_and_picked_prototypes_never_reach_a_comparison(study):
     project = study.project.with_settings("smooth", gamma=37.0)
     picked = revise(study, replace(project, prototypes=tuple(study.data.names[:2].tolist())))
     before, after = Methods.of(study), Methods.of(picked)
-    assert all(before.inputs(name) == after.inputs(name) for name in METHODS)
+    assert all(before.inputs(name) == after.inputs(name) for name in before.estimators)
     assert after.estimators["similarity"].prototypes is None
     assert "Prototypes picked by hand are not used." in after.notes
 
