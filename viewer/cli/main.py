@@ -14,6 +14,7 @@ COMMANDS = {
     "train": "Train a model on all labelled pictures, and save it.",
     "predict": "Decide on new pictures with a saved model, as a table.",
     "figure": "Write a figure, or write one again from the recipe inside it.",
+    "report": "Write one interactive HTML page on a source, a project or a model.",
     "network": "Get the pretrained network's weights, or clear its cached features.",
 }
 INTERRUPTED = 130  # as a shell reports that signal

@@ -1,0 +1,85 @@
+"""`patchlens report`: one HTML page on a source, a project or a saved model."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from patchlens.core.errors import InputError
+from patchlens.core.methods import METHODS
+from patchlens.core.settings import declared
+from patchlens.core.storage.destination import check_destination
+from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.lineup import Methods, expanded, finished
+from patchlens.core.study.project import Keeping
+from patchlens.viewer.cli import arguments as shared
+from patchlens.viewer.cli.console import note, show
+from patchlens.viewer.figures.choices import items
+from patchlens.viewer.figures.plotting import is_model_file
+from patchlens.viewer.figures.report.results import Results
+from patchlens.viewer.figures.topics.compare import METHOD_HELP
+
+METHOD = replace(
+    declared(Keeping)["method"],
+    help="The model that the report is about; by default the project's, or else the similarity.",
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = (
+        "patchlens report SOURCE -o FILE.html [--method M] [--compare METHODS] [options]\n"
+        "       patchlens report MODEL -o FILE.html"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="The page to write (.html). It contains some of the pictures, and says which.",
+    )
+    shared.add_settings(parser, "the model", {"method": METHOD})
+    parser.add_argument(
+        "--compare",
+        metavar="METHODS",
+        help=f"Also compare these methods, with commas between them. {METHOD_HELP}",
+    )
+    shared.add_source(parser)
+    shared.add_seed(parser)
+    shared.add_only(parser)
+    shared.add_method_settings(parser, METHODS)
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write a report as {arguments.output}. End the name with .html.")
+    results = _of_model(arguments) if is_model_file(arguments.source) else _trained(arguments)
+    for omission in results.omissions:
+        note(omission)
+    # Imported late, so that --help and a mistyped flag do not wait for matplotlib.
+    from patchlens.viewer.figures.report.page import write_report
+
+    contents = write_report(results, arguments.output)
+    show(f"Saved {arguments.output}: {results.assessment.name}, {results.assessment.error_text}.")
+    show(contents)
+
+
+def _of_model(arguments: Namespace) -> Results:
+    given = {name for name, value in vars(arguments).items() if value is not None}
+    if unused := given - {"source", "output"}:
+        flag = shared.flag(min(unused))
+        raise InputError(f"A model is reported as it is. Omit {flag}, or give pictures.")
+    check_destination(arguments.output, [arguments.source])
+    return Results.of(Assessment.load(Path(arguments.source)))
+
+
+def _trained(arguments: Namespace) -> Results:
+    project, compared = shared.project_from(arguments, METHODS), items(arguments.compare or "")
+    # As in the window, a project that names no method starts with the first paper's.
+    own = "similarity" if project.keeping == Keeping() else project.keeping.method
+    method = getattr(arguments, "method", own)
+    shared.refuse_unused(arguments, expanded([method, "similarity", "smooth", *compared]))
+    check_destination(arguments.output, [arguments.source, project.source], project.reading)
+    study = shared.narrowed(shared.open_noted(project), arguments)
+    results = Results.train(study, method)
+    evaluation = finished(Methods.of(study, compared).compare()) if compared else None
+    return replace(results, evaluation=evaluation)

@@ -1,0 +1,112 @@
+"""From results to the HTML file. matplotlib and Jinja are first imported here."""
+
+import re
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from patchlens.core.data import files as data_files
+from patchlens.core.progress import checkpoint
+from patchlens.core.storage.atomic import atomic_write
+from patchlens.core.study.study import Study
+from patchlens.core.text import counted
+from patchlens.viewer.figures.drawing.fonts import printable
+from patchlens.viewer.figures.recipe import release
+from patchlens.viewer.figures.report import sections
+from patchlens.viewer.figures.report.images import Images
+from patchlens.viewer.figures.report.methods import REFERENCES, methods_paragraph
+from patchlens.viewer.figures.report.prototypes import prototypes_section
+from patchlens.viewer.figures.report.results import Results
+from patchlens.viewer.figures.report.slider import slider_section
+from patchlens.viewer.figures.topics.pictures import roles_of
+
+# The folders of an absolute path, of any system: a table may name its pictures so, and a reason
+# for a skip may quote them. A folder's name may hold single spaces between its words.
+_FOLDERS = re.compile(
+    r"""(?<![^\s'"“(\[])(?:file://)?(?:[A-Za-z]:|~)?[/\\]+"""
+    r"""(?:[^\s/\\<>]+(?:\ [^\s/\\<>:]+)*[/\\]+)+"""
+)
+
+
+class Page(NamedTuple):
+    html: str
+    contents: str  # a sentence on which of the user's pictures are in it
+
+
+def page_of(results: Results) -> Page:
+    assessment, regions, sweep, images = (
+        results.assessment,
+        results.regions,
+        results.sweep,
+        Images(),
+    )
+    study, model = assessment.study, assessment.model
+    parts = {
+        "data": study and sections.data_section(study, assessment, images),
+        "model": sections.model_section(results, images),
+        "prototypes": regions and prototypes_section(regions, assessment, images),
+        "slider": sweep and slider_section(sweep, images),
+        "mistakes": sections.mistakes_section(assessment, images),
+        "comparison": sections.comparison_section(results.evaluation),
+    }
+    contents, script = _contents(study, images), _source("script.js")
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, finalize=_shareable, trim_blocks=True
+    )
+    environment.globals["counted"] = counted
+    html = environment.from_string(re.sub(r"(?m)^ +", "", _source("page.html"))).render(
+        **parts,
+        title=study.data.title if study else model.file.name if model.file else assessment.name,
+        assessment=assessment,
+        methods=methods_paragraph(results),
+        references=REFERENCES,
+        contents=contents,
+        names=study.data.names[sorted(images.rows)].tolist() if study else [],
+        images=images.stored,
+        release=release(),
+        style=Markup(_source("style.css")),
+        script=Markup(script),
+        script_digest=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+    )
+    return Page(html.lstrip(), contents)
+
+
+def write_report(results: Results, path: Path) -> str:
+    """Returns the sentence on which of the user's pictures the file contains."""
+    page = page_of(results)
+    checkpoint()
+    with atomic_write(path) as file:
+        file.write(page.html.encode())
+    return page.contents
+
+
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _shareable(value: Any) -> Any:
+    """All text passes here on its way into the page, before it is escaped."""
+    if not isinstance(value, str) or isinstance(value, Markup) or value.startswith("data:image/"):
+        return value
+    return _FOLDERS.sub("…/", printable(data_files.printable(value)))
+
+
+def _contents(study: Study | None, images: Images) -> str:
+    parts = []
+    if study:
+        roles, counts = np.unique(roles_of(study)[sorted(images.rows)], return_counts=True)
+        sides = ", ".join(f"{count:,} {role}" for role, count in zip(roles, counts, strict=True))
+        total = counted(len(study.data), "picture")
+        detail = ", some of them finer than the working size" * images.has_detail
+        parts.append(f"{len(images.rows):,} of the {total} ({sides}) with their names{detail}")
+    if images.prototypes:
+        parts.append(f"{counted(len(images.prototypes), 'picture')} kept in the model")
+    if not parts:
+        return "The report contains no single picture, but may show the mean training picture."
+    return f"The report contains {'; '.join(parts)}{'; and mean pictures' * bool(study)}."

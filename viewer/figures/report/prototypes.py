@@ -1,0 +1,110 @@
+"""The prototypes of a report, with every step of their selection laid out beforehand."""
+
+from dataclasses import replace
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from patchlens.core.progress import track
+from patchlens.core.study.assessment import Assessment, estimator_name
+from patchlens.core.study.regions import Regions, match_prototype
+from patchlens.viewer.figures.report.images import LARGE, Images, Tile
+from patchlens.viewer.figures.report.sections import hardest_classes, selection
+from patchlens.viewer.figures.topics.pictures import spoken
+from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
+from patchlens.viewer.figures.topics.selection import ranked_panel
+
+MOST_CLASSES, MOST_PROTOTYPES = 12, 24
+MOST_REGIONS = 200  # of all prototypes together, each with its matches
+MATCHES = 4  # at each end of a region's ranking
+
+
+class Match(NamedTuple):
+    tile: Tile
+    label: str
+
+
+class Step(NamedTuple):
+    """One region, with Fisher's criterion once it is added. Only a study has matches."""
+
+    criterion: float
+    best: list[Match]
+    worst: list[Match]
+
+
+class Prototype(NamedTuple):
+    tile: Tile
+    direction: str
+    steps: list[Step]
+
+
+class PrototypesSection(NamedTuple):
+    """model : whose they are, and its error, unless that is the model of the report
+
+    classes : each one's name, with the indices of its own among `prototypes`
+    first : the index of the one that is open at the start
+    """
+
+    model: str
+    prototypes: list[Prototype]
+    classes: list[tuple[str, list[int]]]
+    first: int
+    selection: str
+
+
+def prototypes_section(regions: Regions, subject: Assessment, images: Images) -> PrototypesSection:
+    """subject : the model of the report"""
+    estimator, (labels, rule) = regions.estimator, hardest_classes(regions.assessment, MOST_CLASSES)
+    shown = _strongest(regions, labels)
+    by_label = groupby(range(len(shown)), lambda index: regions.label_of(shown[index]))
+    classes = [(spoken(label), list(indices)) for label, indices in by_label]
+    rule = "those with the highest criterion in each class" + (
+        f", for {len(classes)} of the {len(estimator.classes_):,} classes ({rule})"
+        * (len(labels) < len(estimator.classes_))
+    )
+    model = ""
+    if regions.assessment is not subject:
+        model = f"Trained beside it: {regions.assessment.name}. {regions.assessment.error_caption}"
+    elif estimator is not subject.model.estimator:
+        model = f"These are the prototypes of one of its members: {estimator_name(estimator)}."
+    return PrototypesSection(
+        model,
+        [_prototype(regions, each, images) for each in track(shown, "Matching prototypes")],
+        classes,
+        max(range(len(shown)), key=lambda index: estimator.criteria_[shown[index]][-1]),
+        selection(len(shown), len(estimator.regions_), "prototypes", rule),
+    )
+
+
+def _strongest(regions: Regions, labels: list[object]) -> list[int]:
+    """The best prototype of each class, then the second best and so on, sorted by class."""
+    criteria = regions.estimator.criteria_
+    best_first = sorted(range(len(criteria)), key=lambda each: -criteria[each][-1])
+    own = [[each for each in best_first if regions.label_of(each) == label] for label in labels]
+    ranked = sorted(
+        (rank, index, each) for index, some in enumerate(own) for rank, each in enumerate(some)
+    )[:MOST_PROTOTYPES]
+    totals = accumulate(len(criteria[each]) for *_, each in ranked)
+    count = max(1, sum(total <= MOST_REGIONS for total in totals))
+    return [each for _, each in sorted(entry[1:] for entry in ranked[:count])]
+
+
+def _prototype(regions: Regions, prototype: int, images: Images) -> Prototype:
+    estimator, study = regions.estimator, regions.assessment.study
+    panel, criteria = prototype_in_detail(regions, prototype), estimator.criteria_[prototype]
+    steps = [Step(each, [], []) for each in criteria.tolist()]
+    if study is None:
+        images.prototypes.add(panel.pixels.tobytes())
+        return Prototype(images.tile(panel, LARGE), direction_caption(estimator, prototype), steps)
+    found = match_prototype(regions, prototype)
+
+    def match(step: int, row: int) -> Match:
+        ranked = ranked_panel(found, step, row)
+        ranked = replace(ranked, caption=ranked.caption.replace("-", "−"))
+        return Match(images.tile(ranked, row=row), str(study.labels[row]))
+
+    count = min(MATCHES, found.ranking.shape[1] // 2)
+    for index, step in enumerate(steps[:MOST_REGIONS]):
+        step.best.extend(match(index, row) for row in found.ranking[index, :count].tolist())
+        step.worst.extend(match(index, row) for row in found.ranking[index, ::-1][:count].tolist())
+    tile = images.tile(panel, LARGE, regions.prototype_rows[prototype])
+    return Prototype(tile, direction_caption(estimator, prototype), steps)

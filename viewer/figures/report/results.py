@@ -1,0 +1,69 @@
+"""All the training that a report needs, done before any of it is drawn."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+from patchlens.core.errors import InputError
+from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.lineup import Evaluation
+from patchlens.core.study.regions import Regions
+from patchlens.core.study.study import Study
+from patchlens.core.study.sweep import Sweep, solve_sweep
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What a report shows.
+
+    assessment : the model that it is about
+    regions : the model's own similarity, or else one that was trained beside it
+    sweep : the project's SVM along γ
+    omissions : why a method could not be trained beside the model, a sentence each
+    """
+
+    assessment: Assessment
+    regions: Regions | None = None
+    sweep: Sweep | None = None
+    evaluation: Evaluation[Comparison] | None = None
+    omissions: tuple[str, ...] = ()
+
+    @classmethod
+    def train(cls, study: Study, method: str) -> Self:
+        """About a method trained on the study's training part, at the project's threshold."""
+        sweep, keeping = solve_sweep(study) if method == "smooth" else None, study.project.keeping
+        model = sweep.assessment(sweep.chosen_gamma) if sweep else Assessment.train(study, method)
+        threshold = keeping.threshold if keeping.method == method else 0.0
+        return cls.of(model.at_threshold(threshold), study, sweep=sweep)
+
+    @classmethod
+    def of(
+        cls,
+        assessment: Assessment,
+        study: Study | None = None,
+        evaluation: Evaluation[Comparison] | None = None,
+        sweep: Sweep | None = None,
+    ) -> Self:
+        """About a trained model. Of the papers' two methods, `study` trains what it lacks."""
+        regions, omissions = None, []
+
+        def attempt(title: str, train: Callable[[], T]) -> T | None:
+            try:
+                return train()
+            except InputError as error:
+                omissions.append(f"{title} is not shown. {error}")
+                return None
+
+        with suppress(InputError):
+            regions = Regions.of(assessment)
+        if study:
+            regions = regions or attempt(
+                "The trainable similarity",
+                lambda: Regions.of(Assessment.train(study, "similarity")),
+            )
+            sweep = sweep or attempt("The smoothed SVM", lambda: solve_sweep(study))
+        return cls(assessment, regions, sweep, evaluation, tuple(omissions))

@@ -1,0 +1,235 @@
+"""The parts of a report that stand still: the data, the model, its mistakes and the comparison."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from patchlens.core.data.preview import by_cause
+from patchlens.core.decisions import description
+from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.progress import track
+from patchlens.core.study.assessment import Assessment, Example, estimator_name
+from patchlens.core.study.lineup import Evaluation
+from patchlens.core.study.overview import overview_of
+from patchlens.core.study.study import Study
+from patchlens.core.table import Table
+from patchlens.viewer.figures.chart import Chart
+from patchlens.viewer.figures.choices import classes_named
+from patchlens.viewer.figures.panel import Scale
+from patchlens.viewer.figures.report.images import (
+    MEDIUM,
+    Drawing,
+    Images,
+    Tile,
+    bar_of,
+    drawing_of,
+    figure_of,
+)
+from patchlens.viewer.figures.report.results import Results
+from patchlens.viewer.figures.sheet import Gallery
+from patchlens.viewer.figures.topics import compare
+from patchlens.viewer.figures.topics.data import facts, mean_panel
+from patchlens.viewer.figures.topics.model import model_galleries
+from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, row_panel, spoken
+
+MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
+MOST_LINES = 6  # under one heading of the data's facts
+MOST_TILES = 24  # of a model's gallery
+MOST_MISTAKES = 24
+MOST_CONFUSED = 20  # classes; a larger matrix cannot be read on a phone
+TUNING = (
+    "Settings, a mask or edits were made beforehand. If they were chosen by looking at the "
+    "held-out pictures, the error is optimistic."
+)
+
+
+class ClassRow(NamedTuple):
+    name: str
+    counts: tuple[int, ...]  # pictures in training and held out, and groups
+    mean: Tile
+    examples: list[Tile]
+
+
+class DataSection(NamedTuple):
+    classes: list[ClassRow]
+    selection: str
+    facts: dict[str, list[str]]
+
+
+class Learned(NamedTuple):
+    """A gallery of what a model, or one of its members, has learned."""
+
+    title: str
+    tiles: list[Tile]
+    bar: Drawing | None
+    selection: str
+
+
+class ModelSection(NamedTuple):
+    facts: list[str]
+    error: list[str]
+    caveats: list[str]
+    learned: list[Learned]
+
+
+class Mistake(NamedTuple):
+    label: str
+    predicted: str
+    name: str
+    picture: Tile
+    evidence: Tile
+
+
+class MistakesSection(NamedTuple):
+    total: int
+    tested: int
+    shown: list[Mistake]
+    bar: Drawing | None
+    confusion: Drawing | None
+
+
+class ComparisonSection(NamedTuple):
+    table: Table
+    chart: Drawing
+    notes: list[str]
+
+
+def selection(shown: int, count: int, things: str, rule: str) -> str:
+    """The sentence that states a selection, or "" if everything is shown."""
+    return f"{shown:,} of the {count:,} {things} are shown: {rule}." * (shown < count)
+
+
+def hardest_classes(assessment: Assessment, most: int) -> tuple[list[Any], str]:
+    """At most so many of a model's classes in their usual order, and how they were picked."""
+    classes = assessment.model.estimator.classes_.tolist()
+    ordered = classes_named("", classes)
+    if (measurement := assessment.measurement) is None:
+        return ordered[:most], "the first by name"
+    sizes = measurement.confusion.sum(axis=1)
+    errors = (sizes - measurement.confusion.diagonal()) / sizes.clip(1)
+    worst = {classes[code] for code in np.argsort(-errors, kind="stable")[:most]}
+    return [each for each in ordered if each in worst], "those with the highest held-out error"
+
+
+def data_section(study: Study, assessment: Assessment, images: Images) -> DataSection:
+    overview = overview_of(study)
+    assert overview.summary
+    labels, rule = hardest_classes(assessment, MOST_CLASSES)
+    rows, train = [], study.split.train
+    for each in overview.summary.classes:
+        if each.name in labels:
+            examples = evenly(train[study.data.labels[train] == each.name].tolist(), EXAMPLES)
+            counts = overview.trained[each.name], overview.held_out[each.name], each.groups
+            mean = images.tile(replace(mean_panel(overview, each), is_picture=False))
+            tiles = [images.tile(row_panel(study, row), row=row) for row in examples]
+            rows.append(ClassRow(each.name, counts, mean, tiles))
+    said = facts(overview) | {
+        "Skipped": [f"{name}: {reason}" for name, reason in by_cause(study.data.skipped)],
+        "Classes left out": [", ".join(sorted(study.project.excluded_classes))],
+    }
+    return DataSection(
+        rows,
+        selection(len(rows), len(study.data.classes), "classes", rule),
+        {heading: _first_lines(lines) for heading, lines in said.items() if any(lines)},
+    )
+
+
+def _first_lines(lines: Sequence[str]) -> list[str]:
+    more = len(lines) - MOST_LINES
+    return [*lines[:MOST_LINES], f"And {more:,} more."] if more > 1 else list(lines)
+
+
+def model_section(results: Results, images: Images) -> ModelSection:
+    assessment, sweep = results.assessment, results.sweep
+    model, study, members = assessment.model, assessment.study, assessment.members
+    caveats = [
+        f"The solver did not converge for the {estimator_name(each)}."
+        for each, _ in members
+        if not getattr(each, "converged_", True)
+    ]
+    if study and model.record.error and (study.project.has_handwork or _has_settings(study)):
+        caveats.append(TUNING)
+    # What has a section of its own needs no gallery.
+    is_swept = sweep and assessment.name == sweep.assessment(sweep.chosen_gamma).name
+    learned = [
+        _learned(gallery, images)
+        for (each, _), gallery in zip(members, model_galleries(model.estimator), strict=True)
+        if not is_swept and not (results.regions and each is results.regions.estimator)
+    ]
+    return ModelSection(
+        description.facts(model),
+        [assessment.error_caption, description.calibration_text(model)],
+        [*caveats, *results.omissions],
+        learned,
+    )
+
+
+def _has_settings(study: Study) -> bool:
+    return any(set(each) - {"random_state"} for each in study.project.settings.values())
+
+
+def _learned(gallery: Gallery, images: Images) -> Learned:
+    panels = [
+        replace(panel, caption=" · ".join(filter(None, [heading, panel.caption])))
+        for heading, own in gallery.groups
+        for panel in own
+    ]
+    shown = [panels[index] for index in evenly(list(range(len(panels))), MOST_TILES)]
+    images.prototypes |= {each.pixels.tobytes() for each in shown if each.is_picture}
+    return Learned(
+        gallery.title,
+        [images.tile(replace(each, original=None), MEDIUM) for each in track(shown, "Drawing")],
+        gallery.scale and bar_of(gallery.scale),
+        selection(len(shown), len(panels), "images", "evenly spaced through the classes"),
+    )
+
+
+def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection | None:
+    study, measurement = assessment.study, assessment.measurement
+    if study is None or measurement is None:
+        return None
+    rows, confusion = measurement.mistakes.tolist(), None
+    if rows and len(measurement.confusion) <= MOST_CONFUSED:
+        matrix = compare.confusion_matrix(measurement, assessment.name)
+        width = max(70, 9 * len(matrix.names))
+        confusion = drawing_of(figure_of(matrix, width), matrix.title)
+    shown = mistakes_of(assessment, MOST_MISTAKES, MEDIUM, images)
+    bar = bar_of(evidence_scale(assessment)) if shown else None
+    return MistakesSection(len(rows), measurement.pictures, shown, bar, confusion)
+
+
+def mistakes_of(assessment: Assessment, most: int, side: int, images: Images) -> list[Mistake]:
+    """Evenly spaced ones, each with the evidence for its predicted class over its true one."""
+    study, measurement, mistakes = assessment.study, assessment.measurement, []
+    if study is None or measurement is None:
+        return []
+    for row in track(evenly(measurement.mistakes.tolist(), most), "Explaining mistakes"):
+        example, cell = Example.of(study, row), measurement.cell_of(row)
+        assert cell
+        label, predicted = measurement.held_out.classes[list(cell)].tolist()
+        evidence = evidence_panel(assessment.model.estimator, example.picture, predicted, label)
+        tiles = (images.tile(each, side, row) for each in (row_panel(study, row), evidence))
+        mistakes.append(Mistake(spoken(label), spoken(predicted), example.name, *tiles))
+    return mistakes
+
+
+def evidence_scale(assessment: Assessment) -> Scale:
+    """Of two classes, each has its colour in every picture."""
+    classes = assessment.model.estimator.classes_.tolist()
+    low, high = map(spoken, classes) if len(classes) == 2 else ("true class", "predicted class")
+    return Scale(f"◀ {low}", "0", f"{high} ▶")
+
+
+def comparison_section(evaluation: Evaluation[Comparison] | None) -> ComparisonSection | None:
+    if evaluation is None or not evaluation.result.outcomes:
+        return None
+    sheet = compare.comparison_sheet(evaluation, compare.ComparisonChoices())
+    [chart] = sheet.parts.values()
+    assert isinstance(chart, Chart)
+    return ComparisonSection(
+        compare.method_table(evaluation, "not measured"),
+        drawing_of(figure_of(chart), sheet.title),
+        [compare.basis_note(evaluation, "Measured on "), *compare.failure_notes(evaluation)],
+    )

@@ -1,0 +1,111 @@
+"""The γ slider of a report: the discriminant images and the mistakes at each of its stops."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from patchlens.core.decisions.description import settings_text
+from patchlens.core.progress import track
+from patchlens.core.smoothing.gammas import STOPS
+from patchlens.core.study.sweep import LANDMARKS, Sweep
+from patchlens.viewer.figures.report.images import (
+    LARGE,
+    MEDIUM,
+    THUMBNAIL,
+    Drawing,
+    Images,
+    Tile,
+    bar_of,
+    drawing_of,
+    figure_of,
+)
+from patchlens.viewer.figures.report.sections import (
+    Mistake,
+    evidence_scale,
+    hardest_classes,
+    mistakes_of,
+    selection,
+)
+from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE, spoken
+from patchlens.viewer.figures.topics.smoothing import error_chart, label_of, sweep_panel
+from patchlens.viewer.figures.topics.weights import gamma_text
+
+MOST_CLASSES = 4
+MOST_MISTAKES = 4  # at each stop
+STOPS_BETWEEN = 2, 4  # of the window's, from stop to stop: for one image, and for several
+
+
+class Stop(NamedTuple):
+    """position : of its γ on the chart, as a fraction of the width"""
+
+    gamma: str
+    position: float
+    error: str
+    weights: list[Tile]
+    mistakes: list[Mistake]
+    mistake_count: int
+    is_landmark: bool
+
+
+class SliderSection(NamedTuple):
+    """plot : the top and the height of the chart's axes, as fractions of its height"""
+
+    model: str
+    stops: list[Stop]
+    first: int
+    chart: Drawing
+    plot: tuple[float, float]
+    weight_bar: Drawing
+    evidence_bar: Drawing
+    notes: list[str]
+
+
+def slider_section(sweep: Sweep, images: Images) -> SliderSection:
+    chosen = sweep.assessment(sweep.chosen_gamma)
+    labels, rule = hardest_classes(chosen, MOST_CLASSES)
+    note = selection(len(labels), len(chosen.model.estimator.classes_), "classes", rule)
+    labels = [label_of(sweep, "")] if len(labels) == 2 else labels  # the other is its negative
+    gammas = _gammas(sweep.chosen_gamma, STOPS_BETWEEN[len(labels) > 1])
+    sweep, chart = sweep.holding(gammas), error_chart(sweep)
+    figure, side = figure_of(chart), LARGE if len(labels) == 1 else MEDIUM
+
+    def stop(gamma: float) -> Stop:
+        assessment = sweep.assessment(gamma)
+        measurement = assessment.measurement
+        panels = (replace(sweep_panel(sweep, gamma, each), caption=spoken(each)) for each in labels)
+        return Stop(
+            gamma_text(gamma),
+            _position(figure, gamma),
+            measurement.error_text if measurement else "",
+            [images.tile(panel, side) for panel in panels],
+            mistakes_of(assessment, MOST_MISTAKES, THUMBNAIL, images),
+            len(sweep.mistake_rows(gamma)),
+            gamma in LANDMARKS,
+        )
+
+    plot = figure.axes[0].get_position()
+    scale = sweep_panel(sweep, sweep.chosen_gamma, labels[0]).scale
+    return SliderSection(
+        f"{chosen.name}. {settings_text(chosen.model.estimator)} {chosen.error_caption}",
+        [stop(gamma) for gamma in track(gammas, "Drawing along γ")],
+        gammas.index(sweep.chosen_gamma),
+        drawing_of(figure, chart.title),
+        (1 - plot.y1, plot.height),
+        bar_of(scale if scale and len(labels) == 1 else WEIGHT_SCALE),
+        bar_of(evidence_scale(chosen)),
+        [note, f"The errors are measured on {chart.note}."],
+    )
+
+
+def _gammas(chosen: float, step: int) -> list[float]:
+    """Every so many of the window's stops, counted from each landmark, and the chosen one."""
+    marks = [STOPS.index(each) for each in LANDMARKS]
+    between = (STOPS[low : high - step // 2 : step] for low, high in pairwise(marks))
+    return sorted({chosen, *LANDMARKS}.union(*between))
+
+
+def _position(figure: Figure, gamma: float) -> float:
+    to_figure = figure.axes[0].transData + figure.transFigure.inverted()
+    return float(to_figure.transform((min(gamma, STOPS[-1]), 0))[0])
