@@ -11,9 +11,6 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from threading import Lock
-from uuid import uuid4
-
-from platformdirs import user_cache_path
 
 FOLDER_VARIABLE = "PATCHLENS_CACHE"
 SUFFIX = ".features"
@@ -21,6 +18,8 @@ DIGEST_SIZE = sha256().digest_size
 
 
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
     named = os.environ.get(FOLDER_VARIABLE)
     return Path(named).expanduser() if named else user_cache_path("patchlens", appauthor=False)
 
@@ -61,7 +60,7 @@ class FeatureCache:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             self._make_room(len(numbers) + DIGEST_SIZE)
             # With the suffix, what a crash leaves behind is counted and removed like any entry.
-            partial = folder / (uuid4().hex + SUFFIX)
+            partial = folder / (os.urandom(16).hex() + SUFFIX)
             partial.touch(0o600)
             partial.write_bytes(numbers + _digest(key, numbers))
             partial.replace(folder / (key + SUFFIX))

@@ -1,7 +1,11 @@
 """DINOv2's vision transformer (Oquab et al., 2023) on ONNX Runtime, built from its weights."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
+
+# Without this, ONNX Runtime keeps a device identifier and reports its use to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime

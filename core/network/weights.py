@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from patchlens.core.arrays import Floats
 from patchlens.core.errors import InputError
 
@@ -35,6 +33,8 @@ def no_downloads() -> Iterator[None]:
 
 def weights_folder() -> Path:
     """Where a person puts the weights. It is searched before Hugging Face's cache."""
+    from platformdirs import user_data_path
+
     named = os.environ.get(FOLDER_VARIABLE)
     return Path(named).expanduser() if named else user_data_path("patchlens", appauthor=False)
 

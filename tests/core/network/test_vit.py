@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 from scipy.special import erf, softmax
@@ -55,3 +59,15 @@ def test_the_real_weights_give_the_tokens_that_transformers_gives(real_network):
     # From transformers' Dinov2Model: the first channels of the class token and of two patches.
     expected = [[0.2839, -1.195, 0.8994], [-1.7988, -3.3583, 1.4867], [0.9704, 3.3756, 1.3186]]
     np.testing.assert_allclose(tokens[[0, 1, 137], :3], expected, atol=5e-3)
+
+
+def test_the_runtime_keeps_no_telemetry(tmp_path):
+    work = (
+        "from patchlens.core.network.vit import VisionTransformer\n"
+        "from tests.tiny_network import random_weights\n"
+        "VisionTransformer(random_weights(), [1], 224)\n"
+    )
+    inherited = {name: each for name, each in os.environ.items() if not name.startswith("ORT_")}
+    home = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))
+    subprocess.run([sys.executable, "-c", work], env=inherited | home, check=True)
+    assert not list(tmp_path.iterdir())
