@@ -27,7 +27,8 @@ label is wrong, <b>Relabel</b> or <b>Exclude</b> it. If the model looks at the w
 KEYS = {
     "Ctrl+1 to Ctrl+5": "the pages",
     "Ctrl+O, Ctrl+Shift+O": "open a folder; open a file, project or model",
-    "Ctrl+S, Ctrl+M": "save the project; save the model",
+    "Ctrl+S, Ctrl+Shift+S": "save the project; under another name",
+    "Ctrl+M": "save the model",
     "Ctrl+E": "export a figure",
     "Ctrl+P": "pin the current model, or unpin",
     "Ctrl+Z, Ctrl+Shift+Z": "undo and redo",
@@ -39,7 +40,7 @@ KEYS = {
     "Ctrl+D": "detail, contrast, overlay opacity and thumbnail size",
     "Ctrl++, Ctrl+−, Ctrl+0": "larger, smaller and normal text",
     "F11": "full screen",
-    "F1": "this guide",
+    "F1, Ctrl+Q": "this guide; quit",
 }
 
 

@@ -17,9 +17,9 @@ from patchlens.viewer.window.widgets.controls import button
 
 def home_page(assessment: Assessment) -> str:
     """The page that best shows what a model has learned."""
-    member = assessment.members[0].estimator
-    pages = (page for name, page in PAGE_OF.items() if type(member) is METHODS[name].estimator)
-    return next(pages, "Predict")
+    pages = {METHODS[name].estimator: page for name, page in PAGE_OF.items()}
+    kinds = (type(estimator) for estimator, _ in assessment.members)
+    return next((pages[kind] for kind in kinds if kind in pages), "Predict")
 
 
 class ModelPage(Page):

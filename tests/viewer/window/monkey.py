@@ -17,6 +17,7 @@ from PyQt6.QtWidgets import (
     QFileDialog,
     QInputDialog,
     QLineEdit,
+    QListView,
     QMessageBox,
     QPushButton,
     QTabBar,
@@ -68,7 +69,8 @@ class Monkey:
         self.window, self.sources, self.scratch, self.log = window, sources, scratch, []
         self.rng, self.answers = random.Random(seed), random.Random(seed)
         self.answering = QTimer()
-        self.answering.timeout.connect(self.answer)
+        # On a turn of its own, since an answer may open the next dialog.
+        self.answering.timeout.connect(lambda: QTimer.singleShot(0, self.answer))
         self.answering.start(3)
 
     def act(self):
@@ -180,8 +182,7 @@ class Monkey:
         if popup := QApplication.activePopupWidget():
             popup.close()
             if actions := [each for each in popup.actions() if each.text() and each.isEnabled()]:
-                # On a turn of its own, since this timer must go on to answer what it opens.
-                QTimer.singleShot(0, self.answers.choice(actions).trigger)
+                self.answers.choice(actions).trigger()
         dialog = QApplication.activeModalWidget()
         if isinstance(dialog, QMessageBox):
             self.answers.choice(dialog.buttons()).click()
@@ -191,6 +192,7 @@ class Monkey:
         elif isinstance(dialog, QFileDialog):
             if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
                 name = dialog.findChild(QLineEdit, "fileNameEdit")
+                dialog.findChild(QListView, "listView").clearSelection()  # as typing does
                 name.setText(str(self.scratch / str(self.answers.getrandbits(40))))
                 QTest.keyClick(name, Qt.Key.Key_Return)
             if dialog.isVisible():

@@ -20,7 +20,7 @@ from tests.pictures import patterned, write_folder
 from tests.placed import BOX, write_photos
 from tests.viewer.figures.paper import assert_tidy
 
-NAME, CLASS, SCORE, LEAD, FLAG = range(5)
+NAME, CLASS, PROBABILITY, FLAG = range(4)
 
 
 def opened(user, project, tmp_path):
@@ -68,16 +68,26 @@ def save(user, button, path):
     return path
 
 
-def test_it_opens_on_training_pictures_and_says_so(user, folder):
-    page = user.open(folder, "Predict")
-    assert page.card.name.text() == "Automatic, trained on patterns"
-    assert "The model file contains" in page.card.contents.text()
-    assert page.decisions.heading.text().startswith("Training pictures")
-    leads = list(map(float, cells(page, LEAD)))
-    assert (len(leads), leads) == (54, sorted(leads))
-    assert page.decisions.name.text() == cells(page, NAME)[0]
-    assert "has trained on it" in page.decisions.verdict.text()
-    assert not page.bar.form.isVisible()
+def save_current(user, path):
+    user.will_answer(path)
+    user.choose(user.window.header.save_button, "As it is")
+    return path
+
+
+def test_it_opens_on_held_out_pictures_with_their_probabilities(user, folder):
+    page, study = user.open(folder, "Predict"), user.session.study
+    assert "The model file contains" in page.card.facts.text()
+    assert page.decisions.heading.text() == "Held-out pictures"
+    rows = list(map(study.row_of, cells(page, NAME)))
+    assert sorted(rows) == study.split.test.tolist()
+    probabilities = page.assessment.model.predict_proba(study.data.images[rows])
+    assert cells(page, PROBABILITY)[:3] == [f"{each:.0%}" for each in probabilities.max(axis=1)[:3]]
+    bars = {name.text(): bar.value() / bar.maximum() for name, bar, _ in page.view.bars[:3]}
+    assert bars == pytest.approx(
+        dict(zip(study.data.classes, probabilities[0], strict=True)), abs=1e-3
+    )
+    assert f"a probability of {cells(page, PROBABILITY)[0]}" in page.view.verdict.text()
+    assert not page.form.isVisible()
 
 
 def test_the_selection_is_shared_and_follows_the_keys(user, page):
@@ -85,10 +95,10 @@ def test_the_selection_is_shared_and_follows_the_keys(user, page):
     click_row(user, page, names[2])
     user.press(Qt.Key.Key_Down)
     assert user.session.study.data.names[user.session.selection] == names[3]
-    assert page.decisions.name.text() == names[3]
-    user.session.select(20)
+    assert page.view.case.decision.name == names[3]
+    user.session.select(user.session.study.row_of(names[-1]))
     user.wait()
-    assert page.decisions.name.text() == "class 01/20.png"
+    assert page.view.case.decision.name == names[-1]
 
 
 def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
@@ -101,9 +111,9 @@ def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
     }
     click_row(user, page, "<b>größer.png")
     picture = load_dataset(new / "<b>größer.png").images[0]
-    assert np.array_equal(page.decisions.picture_view.panel.values, picture)
-    evidence = page.model.explain(picture, "class 01").evidence
-    assert page.decisions.evidence_view.panel.values == pytest.approx(evidence)
+    assert np.array_equal(page.view.picture_view.panel.values, picture)
+    evidence = page.assessment.model.explain(picture, "class 01").evidence
+    assert page.view.evidence_view.panel.values == pytest.approx(evidence)
     user.click_tab(page.decisions.tabs, "Unfamiliar 1")
     assert cells(page, NAME) == ["stranger.png"]
     user.click_tab(page.decisions.tabs, "Unreadable 1")
@@ -112,13 +122,13 @@ def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
 
 def test_share_rejection_and_the_table_are_the_commands(user, page, new, tmp_path, capsys):
     user.will_answer(new)
-    user.click(page.bar.folder_button)
+    user.click(page.folder_button)
     user.type(page.decisions.share, "0")
     assert set(cells(page, FLAG)) == {""}
     user.type(page.decisions.share, "10")
     user.click(page.decisions.reject, QPoint(8, page.decisions.reject.height() // 2))
     assert by_name(page, CLASS)["stranger.png"] == "(rejected)"
-    model = save(user, page.bar.save_button, tmp_path / "m.plm")
+    model = save_current(user, tmp_path / "m.plm")
     assert "The model file contains" in user.window.banner.text.text()
     table = save(user, page.decisions.export_button, tmp_path / "t.csv").read_text("utf-8")
     assert main(["predict", str(model), str(new), "--share", "0.1", "--reject"]) == 0
@@ -127,26 +137,24 @@ def test_share_rejection_and_the_table_are_the_commands(user, page, new, tmp_pat
 
 
 def test_the_threshold_decides_is_saved_and_is_undone(user, page, tmp_path):
-    user.type(page.bar.form.editors["threshold"], "99")
+    user.type(page.form.editors["threshold"], "99")
     assert set(cells(page, CLASS)) == {"class 00"}
-    assert page.decisions.case.decision.label == "class 00"
-    assert load_model(save(user, page.bar.save_button, tmp_path / "m.plm")).threshold_ == 99
+    assert page.view.case.decision.label == "class 00"
+    assert load_model(save_current(user, tmp_path / "m.plm")).threshold_ == 99
     user.session.undo()
     user.wait()
     assert set(cells(page, CLASS)) == {"class 00", "class 01"}
-    assert page.bar.form.editors["threshold"].text() == "0"
+    assert page.form.editors["threshold"].text() == "0"
 
 
 def test_another_method_decides_again_on_the_same_pictures(user, page, new):
     user.will_answer(new / "stranger.png")
-    user.click(page.bar.files_button)
-    user.press(Qt.Key.Key_Up, on=page.bar.methods)
-    assert page.card.name.text().startswith("Trainable similarity")
-    score = page.model.explain(load_dataset(new / "stranger.png").images[0]).score
-    assert by_name(page, SCORE) == {"stranger.png": f"{score:+.2f}"}
-    user.click_tile(page.card.strip, 3)
-    corners = [list(outline[:4]) for outline in page.card.view.panel.outlines]
-    assert corners == page.model.regions_[3].tolist()
+    user.click(page.files_button)
+    user.choose(user.window.header.name, "Trainable similarity")
+    model = user.session.study.train("similarity")
+    score = model.explain(load_dataset(new / "stranger.png").images[0]).score
+    assert cells(page, NAME) == ["stranger.png"]
+    assert page.view.case.decision.score == pytest.approx(score, abs=1e-4)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -155,10 +163,9 @@ def test_a_model_file_is_shown_and_used_by_itself(method, user, page, new, tmp_p
     images, codes = patterned(3, 8, shape=(12, 14))[0], np.repeat([7, 8, 9], 8)
     save_model(model.fit(images, codes), tmp_path / "other.plm")
     user.drop(tmp_path / "other.plm")
-    assert page.card.name.text() == f"other.plm ({METHODS[method].title})"
+    assert "(other.plm)" in user.window.header.name.toolTip()
     assert "3 classes (7, 8, 9) at 12×14" in page.card.facts.text()
-    assert page.card.view.panel.pixels.shape == (12, 14, 3)
-    assert page.card.members.count() == len(getattr(model, "members_", [model]))
+    assert page.card.strip.panel_of(0).pixels.shape == (12, 14, 3)
     assert cells(page, NAME) == []
     user.drop(new)
     data = load_dataset(new, (12, 14))
@@ -169,28 +176,27 @@ def test_a_model_file_is_shown_and_used_by_itself(method, user, page, new, tmp_p
 def test_an_opened_model_has_its_own_threshold_until_a_method_is_chosen(user, page, tmp_path):
     save_model(SmoothSVM().fit(*patterned()), tmp_path / "other.plm")
     user.will_answer(tmp_path / "other.plm")
-    user.click(page.bar.open_button)
-    user.type(page.bar.form.editors["threshold"], "0.5")
+    user.choose(user.window.header.name, "Open a model")
+    user.type(page.form.editors["threshold"], "0.5")
     user.will_answer(tmp_path / "other.plm", QMessageBox.StandardButton.Yes)
-    user.click(page.bar.save_button)
+    user.click(user.window.header.save_button)
     assert load_model(tmp_path / "other.plm").threshold_ == 0.5
     assert user.session.project.keeping.threshold == 0
-    user.press(Qt.Key.Key_Home, on=page.bar.methods)
-    assert page.card.name.text() == "Trainable similarity, trained on two"
-    assert page.bar.methods.count() == len(METHODS)
+    user.choose(user.window.header.name, "Smoothed SVM")
+    assert page.form.editors["threshold"].text() == "0"
 
 
 def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, folder, tmp_path):
-    model = page.model
+    model = page.assessment.model
     (tmp_path / "bad.plm").write_bytes(b"no model")
     (tmp_path / "empty").mkdir()
     for name in "bad.plm", "empty":
         user.drop(tmp_path / name)
         assert name in user.window.banner.text.text()
-        assert (page.model, len(cells(page, NAME))) == (model, 24)
+        assert (page.assessment.model, len(cells(page, NAME))) == (model, 8)
     save_project(Project(str(folder), keeping=Keeping("pca")), tmp_path / "q.plp")
     user.drop(tmp_path / "q.plp")
-    assert page.card.name.text() == "PCA and Fisher, trained on patterns"
+    assert user.window.header.name.text().startswith("PCA and Fisher · error")
 
 
 def test_a_cancelled_run_says_that_it_stopped_early(user, page, new, monkeypatch):
@@ -224,9 +230,9 @@ def test_poor_matches_come_first(user, tmp_path):
 @pytest.mark.parametrize("is_from_file", [False, True])
 def test_both_figures_are_redone_as_they_were_offered(is_from_file, user, page, new, tmp_path):
     if is_from_file:
-        user.drop(save(user, page.bar.save_button, tmp_path / "m.plm"))
+        user.drop(save_current(user, tmp_path / "m.plm"))
         user.drop(new / "stranger.png", new / "=1+1.png")
-    user.type(page.bar.form.editors["threshold"], "0.25")
+    user.type(page.form.editors["threshold"], "0.25")
     assert [offer.kind for offer in page.offers()] == ["decision", "model"]
     first, second = tmp_path / "first.png", tmp_path / "second.png"
     for offer in page.offers():
@@ -242,7 +248,7 @@ def test_both_figures_are_redone_as_they_were_offered(is_from_file, user, page, 
 def test_an_ambiguous_array_file_is_asked_about(user, page, tmp_path):
     np.save(tmp_path / "flat.npy", np.random.default_rng(0).random((5, 240)))
     user.drop(tmp_path / "flat.npy")
-    assert len(cells(page, NAME)) == 24
+    assert len(cells(page, NAME)) == 8
     user.click(user.window.banner.buttons[0])
     assert len(cells(page, NAME)) == 5
     assert [offer.kind for offer in page.offers()] == ["model"]
