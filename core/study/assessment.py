@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
+from patchlens.core.arrays import Floats, Shape
 from patchlens.core.classifier import Classifier, class_scores, decide
 from patchlens.core.decisions.description import error_text, method_behind
 from patchlens.core.decisions.model import Model
+from patchlens.core.evaluation.candidates import shrunk
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -63,7 +64,7 @@ class Assessment:
     """What pages and figures take. Without a study, they show what the model alone can tell.
 
     study : its split is the one that the model was trained and tested on
-    origin : such as "fold 2 of 5", where the model is not simply the study's own
+    origin : such as "Fold 2 of 5", where the model is not simply the study's own
     """
 
     model: Model
@@ -85,15 +86,16 @@ class Assessment:
 
     def of_member(self, index: int) -> Self:
         """One member of an automatic model, as a model of its own."""
-        origin = ", ".join(filter(None, [self.origin, f"member {index + 1}"]))
+        origin = f"{self.origin}, member {index + 1}" if self.origin else f"Member {index + 1}"
         if self.study is None:
             return replace(self, model=self.model.members[index], origin=origin)
-        return self.of(self.study, self.members[index].estimator, origin)
+        member = self.members[index].estimator
+        return self.of(at_shape(self.study, member.shape_), member, origin)
 
     def refitted(self, study: Study) -> Self:
         """The same settings, trained on all that `study` does not set aside for good."""
         model = train_model(study, like=self.model.estimator)
-        return type(self)(model, as_refitted(study), "refitted")
+        return type(self)(model, as_refitted(study), "Refitted")
 
     def at_threshold(self, threshold: float) -> Self:
         model = self.model.at_threshold(threshold)
@@ -125,7 +127,7 @@ class Assessment:
         estimator = self.model.estimator
         name = estimator_name(estimator) + ", masked" * (estimator.mask is not None)
         name += f", threshold {estimator.threshold_:g}" if estimator.threshold_ else ""
-        return f"{name} ({self.origin})" if self.origin else name
+        return f"{self.origin}: {name}" if self.origin else name
 
     @property
     def error_text(self) -> str:
@@ -159,6 +161,13 @@ class Assessment:
             return verdict
         [probabilities] = calibration.probabilities(scores)
         return replace(verdict, probability=float(probabilities[code]), probabilities=probabilities)
+
+
+def at_shape(study: Study, shape: Shape) -> Study:
+    """The study as a member sees it, for which an automatic model shrinks large pictures."""
+    if shape == study.data.shape:
+        return study
+    return replace(study, data=study.data.with_images(shrunk(study.data.images, shape)))
 
 
 def as_refitted(study: Study) -> Study:

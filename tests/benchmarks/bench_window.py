@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter, time
+from time import perf_counter, process_time, sleep, thread_time, time
 
 import numpy as np
 from PyQt6.QtCore import QSettings, Qt, QTimer
@@ -21,6 +21,7 @@ from patchlens.viewer.window.main_window import MainWindow
 from tests.benchmarks.timing import Row
 from tests.viewer.window.user import User
 
+CLOCKS = "", ", processor time"
 # Prints the clock when a widget of the given class has first been painted with something to show.
 WATCH = """
 import os, time
@@ -67,41 +68,58 @@ def start_up():
     yield Row("trained demo on screen", trained, bare, "the same", target="0.25×")
 
 
-def frame_times(widget, keys):
-    """Milliseconds from each key until all that it changed is painted."""
+def frame_times(widget, keys, is_shown):
+    """Milliseconds from a key until all that it changed is painted, for 95% of the keys.
+
+    They are given by the clock, and as the processor time of all threads, which other programs
+    disturb less.
+    """
     times = []
     for key in keys:
-        start = perf_counter()
+        start = np.array([perf_counter(), process_time()])
         QTest.keyClick(widget, key)
+        while not is_shown():
+            sleep(0.0002)
+            QApplication.processEvents()
         # A plot repaints in two turns of the loop: its scene first, then its view.
         for _ in range(3):
             QApplication.processEvents()
-        times.append(1000 * (perf_counter() - start))
-    return float(np.quantile(times, 0.95))
+        times.append([perf_counter(), process_time()] - start)
+    return 1000 * np.quantile(times, 0.95, axis=0)
 
 
 @contextmanager
 def longest_stall(stalls):
-    """Append the longest time in milliseconds for which the event loop did not turn."""
-    beats, timer = [perf_counter()], QTimer()
+    """Append the longest milliseconds between two turns of the event loop: by the clock, and as
+    the processor time of the window's thread."""
+
+    def beat():
+        beats.append((perf_counter(), thread_time()))
+
+    beats, timer = [], QTimer()
     timer.setTimerType(Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: beats.append(perf_counter()))
+    timer.timeout.connect(beat)
     timer.start(1)
+    beat()
     yield
-    stalls.append(1000 * np.diff([*beats, perf_counter()]).max())
+    beat()
+    stalls.append(1000 * np.diff(beats, axis=0).max(axis=0))
 
 
 def explore(user, source, name, features):
-    def frame_row(work, widget, keys):
-        milliseconds = frame_times(widget, keys)
-        return Row(f"{work}, 95%: {name}", milliseconds, 16.7, "a 60 Hz frame", "ms", "1.04×")
+    def frame_rows(work, widget, keys, is_shown=lambda: True):
+        for clock, taken in zip(CLOCKS, frame_times(widget, keys, is_shown), strict=True):
+            yield Row(f"{work}, 95%{clock}: {name}", taken, 16.7, "a 60 Hz frame", "ms", "1.04×")
 
-    stalls, right, left = [], Qt.Key.Key_Right, Qt.Key.Key_Left
+    def has_caught_up():
+        return page.frame.svm.gamma_ == solver.wanted
+
+    stalls, right, left, solver = [], Qt.Key.Key_Right, Qt.Key.Key_Left, user.session.current.solver
     with longest_stall(stalls):
         user.go_to("Regions")
         page = user.open(source)
         user.click(page.bar.features.buttons[features])
-    yield frame_row("region step", page.prototype_view, [right, right, left, left] * 25)
+    yield from frame_rows("region step", page.prototype_view, [right, right, left, left] * 25)
     with longest_stall(stalls):
         start = perf_counter()
         user.window.show_page("Smoothing")
@@ -111,18 +129,25 @@ def explore(user, source, name, features):
         user.wait_until(lambda: user.session.jobs.progress is None, 600)
     yield Row(f"first discriminant: {name}", first)
     yield Row(f"all 64 γ with both curves: {name}", perf_counter() - start)
-    user.press(Qt.Key.Key_Home, on=page.control)
-    yield frame_row("slider move", page.control.slider, [right] * 63 + [left] * 63)
+    slider = page.control.slider
+    user.press(Qt.Key.Key_Home, on=slider)
+    yield from frame_rows("slider move", slider, [right] * 63 + [left] * 63, has_caught_up)
     user.click(page.bar.unfold)
-    user.press(Qt.Key.Key_Home, on=page.control)
     QTest.keyClick(page.bar.form.editors["connectivity"], Qt.Key.Key_Down)
     user.wait_until(
-        lambda: page.sweep.estimators[page.gamma].connectivity == 8 and page.sweep.landmarks[1:]
+        lambda: (
+            page.frame.svm.connectivity == 8
+            and len(page.control.multiples.keys) > 1
+            and solver.sweep.landmarks[1:]
+        )
     )
-    yield frame_row("the same while solving", page.multiples, [right, left] * 20)
+    keys = [right, left] * 20
+    # Only by the clock, as the solver's processor time would count too.
+    yield next(frame_rows("the same while solving", page.control.multiples, keys, has_caught_up))
     user.wait_until(lambda: user.session.jobs.progress is None, 600)
     user.click(page.bar.unfold)
-    yield Row(f"longest stall: {name}", max(stalls), 50, "the limit", "ms", "1×")
+    for clock, stall in zip(CLOCKS, np.max(stalls, axis=0), strict=True):
+        yield Row(f"longest stall{clock}: {name}", stall, 50, "the limit", "ms", "1×")
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 
+from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.measurement import difference
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.overview import has_whole_photos
@@ -60,7 +61,8 @@ class Advice(QObject):
         current, ready = self._current, self._current.ready
         if current.is_held or current.method not in PAGE_OF or not (ready and ready.measurement):
             return None
-        return ready if ready.study and ready.study.split is self._session.study.split else None
+        is_experiment = self._session.study.project.conditions != Conditions()
+        return None if is_experiment and current.method == "smooth" else ready
 
     def _on_trained(self, study: Study, automatic: Assessment) -> None:
         self._current.remember("auto", study, automatic)

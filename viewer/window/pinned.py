@@ -33,7 +33,7 @@ def pinned_panel(
         panel = thumbnail(regions, regions.best_prototype(label) if same is None else same)
     elif isinstance(estimator, SmoothSVM):
         channel = channel if channel in range(len(estimator.extractor.channels)) else None
-        panel = discriminant_panel(estimator, label, channel, backdrop_of(pinned))
+        panel = discriminant_panel(estimator, label, channel, backdrop_of(estimator))
     else:
         panel = model_galleries(estimator)[0].groups[0][1][0]
     return replace(panel, title=f"Pinned: {panel.title}")

@@ -63,7 +63,7 @@ def test_a_refitted_model_has_the_same_settings_and_all_pictures(user, folder, t
     expected = SmoothSVM(30).fit(data.images, data.labels).coef_
     np.testing.assert_allclose(saved.coef_, expected, atol=0.03 * abs(expected).max())
     np.testing.assert_array_equal(user.window.page.discriminant.panel.values, saved.coef_[0, 0])
-    assert "(refitted) · error about" in header(user)
+    assert header(user).startswith("Refitted: SVM on grey pixels, γ = 30 · error about")
 
 
 def test_a_project_records_the_method_and_opens_on_its_page(user, folder, tmp_path):
@@ -130,7 +130,7 @@ def test_each_member_of_an_automatic_model_opens_on_its_page(user, tmp_path, sha
     page = user.go_to("Regions")
     user.click_tile(page.gallery, 1)
     np.testing.assert_array_equal(page.prototype_view.panel.values, similarity.prototypes_[1])
-    assert header(user).startswith("Automatic (auto.plm)")
+    assert header(user).startswith("auto.plm: Automatic")
     user.choose(user.window.header.name, "Its member alone: SVM on edges")
     assert user.window.page is user.window.pages["Smoothing"]
     np.testing.assert_array_equal(current(user).coef_, edges.coef_)
@@ -160,11 +160,11 @@ def test_a_mistake_on_compare_opens_with_the_model_that_made_it(user, tmp_path, 
     user.click(page.confusion.why)
     assert user.window.page is user.window.pages[title]
     assert user.window.page.verdict.text().startswith("Wrong")
-    assert "(fold " in header(user)
+    assert header(user).startswith("Fold ")
     score = current(user).decision_function(user.session.study.data.images[[row]])
     assert score == pytest.approx(found.scores[found.rows == row], abs=1e-5)
     user.click(user.window.page.lists.exclude)
-    assert "fold" not in header(user)
+    assert "Fold" not in header(user)
 
 
 def test_the_compare_table_is_copied(user, tmp_path):

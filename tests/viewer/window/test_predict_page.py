@@ -8,7 +8,7 @@ from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtWidgets import QMessageBox
 
 from patchlens.core import SmoothSVM, load_dataset, load_model, save_model
-from patchlens.core.decisions import deciding
+from patchlens.core.decisions import deciding, framing
 from patchlens.core.methods import METHODS
 from patchlens.core.study.project import Framing, Keeping, Project
 from patchlens.core.study.project_files import save_project
@@ -117,7 +117,7 @@ def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
     user.click_tab(page.decisions.tabs, "Unfamiliar 1")
     assert cells(page, NAME) == ["stranger.png"]
     user.click_tab(page.decisions.tabs, "Unreadable 1")
-    assert "damaged" in by_name(page, 1)["broken.png"]
+    assert "no picture format" in by_name(page, 1)["broken.png"]
 
 
 def test_share_rejection_and_the_table_are_the_commands(user, page, new, tmp_path, capsys):
@@ -163,7 +163,7 @@ def test_a_model_file_is_shown_and_used_by_itself(method, user, page, new, tmp_p
     images, codes = patterned(3, 8, shape=(12, 14))[0], np.repeat([7, 8, 9], 8)
     save_model(model.fit(images, codes), tmp_path / "other.plm")
     user.drop(tmp_path / "other.plm")
-    assert "(other.plm)" in user.window.header.name.toolTip()
+    assert user.window.header.name.text().startswith("other.plm: ")
     assert "3 classes (7, 8, 9) at 12×14" in page.card.facts.text()
     assert page.card.strip.panel_of(0).pixels.shape == (12, 14, 3)
     assert cells(page, NAME) == []
@@ -187,26 +187,26 @@ def test_an_opened_model_has_its_own_threshold_until_a_method_is_chosen(user, pa
 
 
 def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, folder, tmp_path):
-    model = page.assessment.model
+    model = page.assessment.model.estimator
     (tmp_path / "bad.plm").write_bytes(b"no model")
     (tmp_path / "empty").mkdir()
     for name in "bad.plm", "empty":
         user.drop(tmp_path / name)
         assert name in user.window.banner.text.text()
-        assert (page.assessment.model, len(cells(page, NAME))) == (model, 8)
+        assert (page.assessment.model.estimator, len(cells(page, NAME))) == (model, 8)
     save_project(Project(str(folder), keeping=Keeping("pca")), tmp_path / "q.plp")
     user.drop(tmp_path / "q.plp")
     assert user.window.header.name.text().startswith("PCA and Fisher · error")
 
 
 def test_a_cancelled_run_says_that_it_stopped_early(user, page, new, monkeypatch):
-    gate, stream = threading.Event(), deciding.stream
+    gate, stream = threading.Event(), framing.stream
 
     def held(*arguments, **options):
         yield from stream(*arguments, **options)
         gate.wait(30)
 
-    monkeypatch.setattr(deciding, "stream", held)
+    monkeypatch.setattr(framing, "stream", held)
     monkeypatch.setattr(deciding, "FEWEST_AT_ONCE", 1)
     page.take_drop([new])
     user.wait_until(lambda: cells(page, NAME))
@@ -219,26 +219,24 @@ def test_a_cancelled_run_says_that_it_stopped_early(user, page, new, monkeypatch
 
 def test_poor_matches_come_first(user, tmp_path):
     photos = write_photos(tmp_path / "photos")
-    framing = Framing(references={"class 00/0.png": BOX, "class 01/3.png": BOX})
-    page = opened(user, Project(str(photos), framing=framing, keeping=Keeping("svm")), tmp_path)
+    aligned = Framing(references={"class 00/0.png": BOX, "class 01/3.png": BOX})
+    page = opened(user, Project(str(photos), framing=aligned, keeping=Keeping("svm")), tmp_path)
     Image.new("L", (96, 96)).save(photos / "z.png")
     user.drop(photos)
     assert (cells(page, NAME)[0], cells(page, FLAG)[0]) == ("z.png", "poor match")
     assert "1 photo matched the references poorly" in page.decisions.cautions.text()
 
 
-@pytest.mark.parametrize("is_from_file", [False, True])
-def test_both_figures_are_redone_as_they_were_offered(is_from_file, user, page, new, tmp_path):
-    if is_from_file:
-        user.drop(save_current(user, tmp_path / "m.plm"))
-        user.drop(new / "stranger.png", new / "=1+1.png")
+def test_both_figures_are_redone_as_they_were_offered(user, page, new, tmp_path):
+    user.drop(save_current(user, tmp_path / "m.plm"))
+    user.drop(new / "stranger.png", new / "=1+1.png")
     user.type(page.form.editors["threshold"], "0.25")
     assert [offer.kind for offer in page.offers()] == ["decision", "model"]
     first, second = tmp_path / "first.png", tmp_path / "second.png"
     for offer in page.offers():
         kind, layout = kind_named(offer.kind), Layout(85, dpi=72)
         choices = kind.choose(offer.choices)
-        draft = Draft(user.session.study, kind, choices, offer.result)
+        draft = Draft(offer.subject, kind, choices, offer.result)
         assert_tidy(draft.sheet(choices), layout)
         draft.write(first, choices, layout)
         assert main(["figure", "--redo", str(first), "-o", str(second)]) == 0

@@ -44,7 +44,7 @@ def draw_frame(
         example = example or Example.of(
             study, int(rows[(study.data.labels[rows] == label).argmax()])
         )
-    weights = discriminant_panel(svm, label, channel, backdrop_of(assessment))
+    weights = discriminant_panel(svm, label, channel, backdrop_of(svm))
     frame = Frame(assessment, svm, label, weights, support)
     if example:
         verdict = assessment.judge(example)

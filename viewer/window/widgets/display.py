@@ -1,6 +1,6 @@
 """How pictures are shown in one window: detail, contrast, overlays and thumbnail size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QFrame, QSlider, QWidget
 
 from patchlens.core.arrays import Floats
-from patchlens.core.data.display import to_bytes, white_level
+from patchlens.core.data.display import DIM, to_bytes, white_level
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.panel import Panel, as_rgb, stretched
 from patchlens.viewer.window.jobs import Lane
@@ -18,7 +18,11 @@ from patchlens.viewer.window.widgets.painting import to_image
 THUMBNAIL_SIDE, LARGE_SIDE = 256, 1024  # at which originals are read
 CACHE_BYTES = 200_000_000
 
-_Original = tuple[Callable[[int], Floats | None], int]  # a panel's reader, and the side to ask for
+
+class _Request(NamedTuple):
+    read: Callable[[int], Floats]  # a panel's `original`
+    side: int
+    is_dim: bool  # its working copy has not been brightened, and so neither may this be
 
 
 class Look(NamedTuple):
@@ -38,8 +42,8 @@ class Display(QObject):
         settings, defaults = QSettings(), Look()._asdict().items()
         self.look = Look(*(settings.value(f"look/{k}", v, type(v)) for k, v in defaults))
         self._lane = lane
-        self._originals: dict[_Original, QImage | None] = {}  # None: nothing finer is there
-        self._wanted: list[_Original] = []
+        self._originals: dict[_Request, QImage | None] = {}  # None: it cannot be read
+        self._wanted: list[_Request] = []
         self.changed.connect(window.update)
         lane.busy_changed.connect(self._read_wanted)
 
@@ -64,11 +68,12 @@ class Display(QObject):
         """The panel's picture in finer detail, for `side` screen pixels, once it has been read."""
         if not (self.look.detail and panel.original) or side <= max(panel.pixels.shape[:2]):
             return None
-        key = panel.original, THUMBNAIL_SIDE if side <= THUMBNAIL_SIDE else LARGE_SIDE
+        small = _Request(panel.original, THUMBNAIL_SIDE, bool(panel.pixels.max() <= 255 * DIM))
+        key = small if side <= THUMBNAIL_SIDE else small._replace(side=LARGE_SIDE)
         if key not in self._originals and key not in self._wanted:
             self._wanted.append(key)
             self._read_wanted()
-        return self._originals.get(key) or self._originals.get((key[0], THUMBNAIL_SIDE))
+        return self._originals.get(key) or self._originals.get(small)
 
     def working_copy(self, panel: Panel) -> QImage:
         is_stretched = self.look.contrast and panel.is_picture
@@ -78,10 +83,12 @@ class Display(QObject):
         if self._wanted and self._lane.progress is None:
             # The newest first: the older ones may have scrolled away.
             batch, self._wanted = self._wanted[:-9:-1], []
-            work = partial(_read, [k for k in batch if k not in self._originals], self.look)
-            self._lane.replace("Reading originals", lambda: dict(work()), self._on_read)
+            keys, look = [key for key in batch if key not in self._originals], self.look
+            self._lane.replace(
+                "Reading originals", lambda: {key: _read(key, look) for key in keys}, self._on_read
+            )
 
-    def _on_read(self, images: dict[_Original, QImage | None]) -> None:
+    def _on_read(self, images: dict[_Request, QImage | None]) -> None:
         self._originals |= images
         held = sum(each.sizeInBytes() for each in self._originals.values() if each)
         while held > CACHE_BYTES:
@@ -90,17 +97,13 @@ class Display(QObject):
         self.changed.emit()
 
 
-def _read(keys: list[_Original], look: Look) -> Iterator[tuple[_Original, QImage | None]]:
-    for read, side in keys:
-        try:
-            picture = read(side)
-        except InputError:  # the file has gone since it was loaded; the working copy stands in
-            picture = None
-        if picture is None:
-            yield (read, side), None
-        else:
-            pixels = as_rgb(to_bytes(picture, white_level(picture)))
-            yield (read, side), to_image(stretched(pixels) if look.contrast else pixels)
+def _read(request: _Request, look: Look) -> QImage | None:
+    try:
+        picture = request.read(request.side)
+    except InputError:  # the file has gone since it was loaded; the working copy stands in
+        return None
+    pixels = as_rgb(to_bytes(picture, 1.0 if request.is_dim else white_level(picture)))
+    return to_image(stretched(pixels) if look.contrast else pixels)
 
 
 class DisplayForm(QFrame):
