@@ -114,6 +114,20 @@ def with_provenance(stack: Floats) -> Floats:
     return stack if unchanged(stack) else Pictures.of(np.asarray(stack))
 
 
+def as_own_source(stack: Floats) -> Floats:
+    """The stack as pictures whose source has no more detail, so that any estimator takes them."""
+    values = np.asarray(stack)
+    return Pictures.of(values, _OwnSource(checksums(values), shape=values.shape[1:3]))
+
+
+@dataclass(eq=False)
+class _OwnSource(Provenance):
+    shape: tuple[int, ...] = ()
+
+    def stored_shapes(self, rows: Ints) -> Floats:
+        return np.full((len(rows), 2), self.shape, float)
+
+
 def detail(stack: Floats, shape: Shape) -> Floats | None:
     """The same pictures read from their source at `shape`, or None where that cannot be done."""
     known = unchanged(stack)

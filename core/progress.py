@@ -75,7 +75,13 @@ def track_slow(items: Iterable[T], stage: str, total: int) -> Iterator[T]:
         yield from items
         return
     start = monotonic()
-    watch.listener(Progress(stage, 0, total))
-    for done, item in enumerate(items, 1):
-        yield item
-        watch.listener(Progress(stage, done, total, (monotonic() - start) * (total - done) / done))
+    # Checkpoints on the way to the next item must report this, not the loop around it.
+    outer, watch.current = watch.current, Progress(stage, 0, total)
+    try:
+        checkpoint()
+        for done, item in enumerate(items, 1):
+            yield item
+            watch.current = Progress(stage, done, total, (monotonic() - start) * (total / done - 1))
+            checkpoint()
+    finally:
+        watch.current = outer

@@ -53,3 +53,20 @@ def real_network(monkeypatch):
         Network().checkpoint.require()
     except MissingWeightsError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def downloads(no_weights, monkeypatch):
+    """A stand-in for the hub, and the list of what was asked of it."""
+    asked = []
+
+    def download(repository, *_, **__):
+        asked.append(repository)
+        return str(no_weights)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr(
+        "huggingface_hub.try_to_load_from_cache",
+        lambda *_, **__: str(no_weights) if asked else None,
+    )
+    return asked

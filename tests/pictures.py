@@ -20,3 +20,15 @@ def write_folder(folder, images, labels):
         (folder / label).mkdir(parents=True, exist_ok=True)
         Image.fromarray((image * 255).round().astype(np.uint8)).save(folder / label / f"{row}.png")
     return folder
+
+
+def scattered(count, seed):
+    """A ring or a cross, anywhere on noise. Also gives each one's corner."""
+    rng = np.random.default_rng(seed)
+    marks = np.zeros((2, 6, 6))
+    marks[0, [0, -1]] = marks[0, :, [0, -1]] = marks[1, 2:4] = marks[1, :, 2:4] = 0.7
+    images, labels = 0.3 * rng.random((count, 20, 24)), np.arange(count) % 2
+    corners = rng.integers(0, (15, 19), (count, 2))
+    for image, label, (row, col) in zip(images, labels, corners, strict=True):
+        image[row : row + 6, col : col + 6] += marks[label]
+    return images.astype(np.float32), labels, corners

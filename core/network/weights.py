@@ -72,13 +72,15 @@ class Checkpoint:
         """The file, for someone who has named the network: downloaded, unless that is forbidden."""
         return self.find() or (self.download() if _may_download.get() else self._path())
 
-    def download(self) -> Path:
-        """Fetch the file into Hugging Face's cache, and check it."""
+    def download(self, bar: type | None = None) -> Path:
+        """Fetch the file into Hugging Face's cache, and check it. bar : a class like `tqdm`"""
         from huggingface_hub import hf_hub_download
 
         try:
             path = Path(
-                hf_hub_download(self.repository, FILE_NAME, revision=self.revision, token=False)
+                hf_hub_download(
+                    self.repository, FILE_NAME, revision=self.revision, token=False, tqdm_class=bar
+                )
             )
         except Exception as error:  # the hub's HTTP libraries share no base class
             raise MissingWeightsError(

@@ -9,12 +9,15 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.classifier import class_scores
 from patchlens.core.errors import InputError
+from patchlens.core.pictures import as_own_source
+from patchlens.core.progress import track
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
 
 FRESH_POOLS = 10
+RANKED = 40  # pictures at each end of a region's ranking that can be shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Regions:
     def picture_of(self, prototype: int) -> Floats:
         """The study's own where there is one, since that can reach its original."""
         if self.assessment.study is None:
-            return self.estimator.prototypes_[prototype]
+            return as_own_source(self.estimator.prototypes_[[prototype]])[0]
         return self.study.data.images[self.prototype_rows[prototype]]
 
     def prototype_of(self, picture: Floats) -> int | None:
@@ -89,13 +92,10 @@ class Regions:
         name = f"its class's prototype {other + 1}"
         return Example(self.picture_of(own[other]), name, self.label_of(prototype))
 
-    def steps_at(self, prototype: int, row: float, col: float) -> list[int]:
-        """The prototype's regions that cover a point, the one centred nearest to it first."""
-        corners, sizes = np.hsplit(self.estimator.regions_[prototype], 2)
-        inside = np.array([row, col]) - corners
-        covers = ((inside >= 0) & (inside < sizes)).all(axis=1)
-        order = np.hypot(*(inside - sizes / 2).T).argsort(kind="stable")
-        return order[covers[order]].tolist()
+    @property
+    def move(self) -> bool:
+        """Whether a region may match elsewhere than it lies in its prototype."""
+        return self.estimator.grid.max_shift != 0
 
     def plane(self, label: str) -> tuple[Floats, Floats]:
         """(N,) twice: the case for `label` and against it. A picture gets it where x > y.
@@ -122,6 +122,11 @@ class PrototypeMatches:
     matches: Floats  # (training pictures, regions)
     running_means: Floats  # the same shape: S_mean over the regions up to each
     ranking: Ints  # (regions, training pictures): rows of the study, the best match first
+    matched: dict[int, Ints]  # where moving regions lie, by row, for both ends of each ranking
+
+    def region_in(self, row: int, step: int) -> Ints:
+        """(4,): where a region matches one of the RANKED pictures at either end of its ranking."""
+        return self.matched.get(row, self.regions.estimator.regions_[self.prototype])[step]
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,12 +150,22 @@ class PictureMatches:
     prototype: int
     verdict: Verdict
     local: Floats  # (regions,)
+    matched: Ints  # (regions, 4): where each lies in the picture
     contributions: list[Floats]
 
     @property
     def totals(self) -> Floats:
         """(prototypes,): each one's contribution."""
         return np.array([each.sum() for each in self.contributions])
+
+
+def steps_at(boxes: Ints, row: float, col: float) -> list[int]:
+    """Which of (regions, 4) cover a point, the one centred nearest to it first."""
+    corners, sizes = np.hsplit(boxes, 2)
+    inside = np.array([row, col]) - corners
+    covers = ((inside >= 0) & (inside < sizes)).all(axis=1)
+    order = np.hypot(*(inside - sizes / 2).T).argsort(kind="stable")
+    return order[covers[order]].tolist()
 
 
 def match_picture(regions: Regions, example: Example, prototype: int | None) -> PictureMatches:
@@ -164,7 +179,8 @@ def match_picture(regions: Regions, example: Example, prototype: int | None) -> 
     if prototype is None:
         prototype = int(np.argmax([each.sum() for each in contributions]))
     [local] = estimator.local_matches(picture[None], prototype)
-    return PictureMatches(regions, prototype, verdict, local, contributions)
+    matched = estimator.matched_regions(picture, prototype)
+    return PictureMatches(regions, prototype, verdict, local, matched, contributions)
 
 
 def match_prototype(regions: Regions, prototype: int) -> PrototypeMatches:
@@ -178,7 +194,12 @@ def match_prototype(regions: Regions, prototype: int) -> PrototypeMatches:
         len(ranking), -1
     )
     rows = regions.study.split.train[ranking]
-    return PrototypeMatches(regions, prototype, is_own, matches, running_means, rows)
+    ends = np.union1d(rows[:, :RANKED], rows[:, -RANKED:]).tolist() if regions.move else []
+    matched = {
+        row: regions.estimator.matched_regions(data.images[row], prototype)
+        for row in track(ends, "Matching")
+    }
+    return PrototypeMatches(regions, prototype, is_own, matches, running_means, rows, matched)
 
 
 def measure_stability(regions: Regions, label: str) -> Stability:

@@ -122,6 +122,12 @@ class ModelHeader(QWidget):
             action = add_action(menu, method.title, partial(current.follow, name))
             action.setCheckable(True)
             action.setChecked(name == current.method and not current.is_held)
+        if self._session.is_open:
+            is_on = self._session.study.settings("auto")["pretrained"]
+            text = "Let Automatic try the pretrained network"
+            action = add_action(menu, text, partial(self._set_pretrained, not is_on))
+            action.setCheckable(True)
+            action.setChecked(is_on)
         menu.addSeparator()
         for index, (member, weight) in enumerate(ready.members if ready else ()):
             if ready and member is not ready.model.estimator:
@@ -134,6 +140,12 @@ class ModelHeader(QWidget):
         if ready and ready.model.file:
             add_action(menu, "Open its file again", partial(self._current.open, ready.model.file))
         add_action(menu, "Open a model…", self._ask_for_model)
+
+    def _set_pretrained(self, is_on: bool) -> None:
+        project = self._session.project.with_settings("auto", pretrained=is_on)
+        self._session.edit("Change Pretrained network", project)
+        if is_on:
+            self._current.follow("auto")
 
     def _refit(self, assessment: Assessment) -> None:
         self._current.hold("Refitting", partial(assessment.refitted, self._session.study))

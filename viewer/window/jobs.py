@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
 from patchlens.core.errors import InputError
-from patchlens.core.network.weights import no_downloads
+from patchlens.core.network.weights import MissingWeightsError, no_downloads
 from patchlens.core.progress import Progress, listening
 
 T = TypeVar("T")
@@ -20,6 +20,10 @@ OnFailure = Callable[[InputError], None]
 
 LONGEST_PAUSE = 0.05  # seconds; the window may itself be waiting for a lock that a worker holds
 IDLE_AFTER = 0.3  # seconds since the window last painted
+NO_WEIGHTS = (
+    "This needs the pretrained network, which is not on this machine yet. "
+    "Get it by File ▸ Pretrained network ▸ Weights."
+)
 
 _window_is_done = Event()
 _paused_until = 0.0
@@ -62,6 +66,7 @@ class Lane(QObject):
     busy_changed = pyqtSignal()
     cancelled = pyqtSignal()  # by the person, not by a newer request
     failed = pyqtSignal(InputError)  # where the request named no handler of its own
+    weights_missing = pyqtSignal()  # after the job has failed for that reason
     _arrived = pyqtSignal(object, object)
 
     def __init__(self, parent: QObject, saves: bool = False, idle: bool = False) -> None:
@@ -150,11 +155,18 @@ class Lane(QObject):
                 for result in work():
                     job.listen(job.progress)
                     deliver(partial(each, result))
+        except MissingWeightsError:
+            deliver(partial(self._ask_for_weights, failed))
         except InputError as error:
             deliver(partial(failed, error))
         except Exception as error:
             deliver(partial(_raise, error))
         deliver(partial(self._end, job))
+
+    def _ask_for_weights(self, failed: OnFailure) -> None:
+        failed(InputError(NO_WEIGHTS))
+        if not self.idle:
+            self.weights_missing.emit()
 
     def _on_arrived(self, job: _Job, act: Callable[[], None]) -> None:
         if not job.cancelled:
@@ -179,11 +191,13 @@ class Jobs(QObject):
     busy_changed = pyqtSignal()
     failed = pyqtSignal(InputError)
     cancelled = pyqtSignal()
+    weights_missing = pyqtSignal()
 
     def lane(self, saves: bool = False, idle: bool = False) -> Lane:
         lane = Lane(self, saves, idle)
         lane.busy_changed.connect(self.busy_changed)
         lane.failed.connect(self.failed)
+        lane.weights_missing.connect(self.weights_missing)
         return lane
 
     @property

@@ -15,6 +15,7 @@ from patchlens.viewer.window.header import ModelHeader
 from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.menus import Menus
 from patchlens.viewer.window.model_page import home_page
+from patchlens.viewer.window.network import NetworkSetup
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, page_class
 from patchlens.viewer.window.session import Session
@@ -29,6 +30,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.session = Session(self)
         self.document = Document(self, self.session)
+        self.network = NetworkSetup(self, self.session)
         self.display = Display(self, self.session.jobs.lane())
         self.display_form = DisplayForm(self, self.display)
         self.pages: dict[str, Page] = {}
@@ -79,6 +81,7 @@ class MainWindow(QMainWindow):
         self.session.page_wanted.connect(self.show_page)
         self.session.jobs.busy_changed.connect(self._on_jobs_busy_changed)
         self.session.jobs.failed.connect(self._on_jobs_failed)
+        self.network.installed.connect(self._on_network_installed)
         self.document.saved.connect(self._show_title)
 
     @property
@@ -142,6 +145,13 @@ class MainWindow(QMainWindow):
             self._show_title()
         for index, entry in enumerate(PAGES.values()):
             self.tabs.setTabEnabled(index, session.is_open or not entry.needs_data)
+
+    def _on_network_installed(self) -> None:
+        current = self.session.current
+        if self.session.is_open and current.problem:
+            current.follow(current.method)
+        for page in self.pages.values():
+            page.restart()
 
     def _on_alignment_wanted(self) -> None:
         self.show_page("Data")

@@ -15,23 +15,6 @@ IMAGES, LABELS = patterned(2, 6)
 
 
 @pytest.fixture
-def downloads(no_weights, monkeypatch):
-    """A stand-in for the hub, and the list of what was asked of it."""
-    asked = []
-
-    def download(repository, *_, **__):
-        asked.append(repository)
-        return str(no_weights)
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    monkeypatch.setattr(
-        "huggingface_hub.try_to_load_from_cache",
-        lambda *_, **__: str(no_weights) if asked else None,
-    )
-    return asked
-
-
-@pytest.fixture
 def saved(tmp_path):
     save_model(SmoothSVM(features="dinov2").fit(IMAGES, LABELS), tmp_path / "model.plm")
     return tmp_path / "model.plm"

@@ -5,19 +5,7 @@ import numpy as np
 import pytest
 
 from patchlens.core import TrainableSimilarity, load_model, save_model
-from tests.pictures import patterned
-
-
-def scattered(count, seed):
-    """A ring or a cross, anywhere on noise. Also gives each one's corner."""
-    rng = np.random.default_rng(seed)
-    marks = np.zeros((2, 6, 6))
-    marks[0, [0, -1]] = marks[0, :, [0, -1]] = marks[1, 2:4] = marks[1, :, 2:4] = 0.7
-    images, labels = 0.3 * rng.random((count, 20, 24)), np.arange(count) % 2
-    corners = rng.integers(0, (15, 19), (count, 2))
-    for image, label, (row, col) in zip(images, labels, corners, strict=True):
-        image[row : row + 6, col : col + 6] += marks[label]
-    return images.astype(np.float32), labels, corners
+from tests.pictures import patterned, scattered
 
 
 def patches(pictures):

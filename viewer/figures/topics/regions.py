@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
+from patchlens.core.arrays import Ints
 from patchlens.core.data.display import white_level
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
@@ -143,7 +143,7 @@ def compared_panel(
     )
 
 
-def corners(region: Floats) -> tuple[float, float, float, float]:
+def corners(region: Ints) -> tuple[float, float, float, float]:
     row, col, height, width = region.tolist()
     return row, col, height, width
 

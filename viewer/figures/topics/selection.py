@@ -44,7 +44,7 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     """A training picture with one region, coloured by whether it is of the prototype's class."""
     regions = found.regions
     place = np.searchsorted(regions.study.split.train, row)
-    region = corners(regions.estimator.regions_[found.prototype][step])
+    region = corners(found.region_in(row, step))
     is_orange = found.is_own[place] == (
         side_of(regions.estimator, regions.label_of(found.prototype)) > 0
     )

@@ -8,6 +8,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.study.regions import (
+    RANKED,
     PictureMatches,
     PrototypeMatches,
     match_prototype,
@@ -31,7 +32,6 @@ from patchlens.viewer.window.widgets.controls import Line, Text, column, row
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 
-RANKED = 40  # pictures at each end of a region's ranking
 STRONGEST = 4  # prototypes on each side of a decision
 
 

@@ -13,6 +13,7 @@ from patchlens.core.study.regions import (
     PictureMatches,
     Regions,
     match_picture,
+    steps_at,
     with_prototype_toggled,
 )
 from patchlens.viewer.figures.offer import Offer
@@ -89,7 +90,7 @@ class RegionsPage(ModelPage):
         self.gallery.picked.connect(self._open_prototype)
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         for view in self.prototype_view, self.compared_view:
-            view.clicked.connect(self._on_view_clicked)
+            view.clicked.connect(partial(self._on_view_clicked, view))
         self.main_control = self.prototype_view
 
     def _lay_out_parts(self) -> None:
@@ -225,8 +226,11 @@ class RegionsPage(ModelPage):
     def _step_by(self, change: int) -> None:
         self._show_step(self.step + change)
 
-    def _on_view_clicked(self, row: float, col: float) -> None:
-        if self.match and (under := self.match.regions.steps_at(self.match.prototype, row, col)):
+    def _on_view_clicked(self, view: PictureView, row: float, col: float) -> None:
+        if (match := self.match) is None:
+            return
+        own = match.regions.estimator.regions_[match.prototype]
+        if under := steps_at(own if view is self.prototype_view else match.matched, row, col):
             # Another click on the same point reaches the next region that lies there.
             index = under.index(self.step) + 1 if self.step in under else 0
             self._show_step(under[index % len(under)])

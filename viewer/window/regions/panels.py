@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Ints
+from patchlens.core.arrays import Bools, Ints, Shape
 from patchlens.core.data.display import white_level
 from patchlens.core.similarity.regions import paint
 from patchlens.core.study.regions import PictureMatches, Regions
@@ -21,7 +21,8 @@ QUIET = "#A0FFFFFF"  # the outline of a region that is not chosen
 
 def thumbnail(regions: Regions, prototype: int) -> Panel:
     """A prototype with one line around all its regions."""
-    panel, covered = _plain(regions, prototype), _covered(regions, prototype)
+    panel = _plain(regions, prototype)
+    covered = _inside(regions.estimator.regions_[prototype], regions.estimator.shape_)
     border = Strokes(
         _border(covered).astype(float), _colour(regions, prototype), max(covered.shape) / 80
     )
@@ -29,17 +30,23 @@ def thumbnail(regions: Regions, prototype: int) -> Panel:
 
 
 def prototype_panel(regions: Regions, prototype: int, step: int) -> Panel:
-    return _lit(_plain(regions, prototype), regions, prototype, step, str(step + 1))
+    boxes = regions.estimator.regions_[prototype]
+    return _lit(_plain(regions, prototype), boxes, _colour(regions, prototype), step, str(step + 1))
 
 
 def compared_panel(match: PictureMatches, step: int) -> Panel:
-    """The picture, with the same region lit and its local match, from −1 to 1, beside it."""
+    """The picture, with the region lit where it matches, and that match, from −1 to 1."""
     panel = example_panel(match.regions.assessment, match.verdict.example)
-    return _lit(panel, match.regions, match.prototype, step, f"match {match.local[step]:z.2f}")
+    colour = _colour(match.regions, match.prototype)
+    return _lit(panel, match.matched, colour, step, f"match {match.local[step]:z.2f}")
 
 
 def region_sentence(match: PictureMatches, step: int) -> str:
     regions, prototype = match.regions, match.prototype
+    if regions.move:
+        shift = regions.estimator.grid.max_shift
+        reach = "anywhere" if shift is None else f"within {counted(shift, 'pixel')}"
+        return f"The lit parts look alike; searched {reach} · mean match {match.local.mean():z.2f}"
     more = "more" if regions.estimator.directions_[prototype] > 0 else "less"
     return f"Mean match {match.local.mean():z.2f} · its class matches {more} than others do"
 
@@ -55,16 +62,16 @@ def _plain(regions: Regions, prototype: int) -> Panel:
     )
 
 
-def _lit(panel: Panel, regions: Regions, prototype: int, step: int, text: str) -> Panel:
-    boxes, colour = regions.estimator.regions_[prototype], _colour(regions, prototype)
+def _lit(panel: Panel, boxes: Ints, colour: str, step: int, text: str) -> Panel:
     outlines = tuple(
         Outline(*corners(box), colour, text, bold=True)
         if index == step
         else Outline(*corners(box), QUIET)
         for index, box in enumerate(boxes)
     )
-    chosen = _inside(boxes[[step]], regions)
-    return replace(panel, outlines=outlines, overlay=_shade(chosen, _covered(regions, prototype)))
+    shape = panel.pixels.shape[:2]
+    overlay = _shade(_inside(boxes[[step]], shape), _inside(boxes, shape))
+    return replace(panel, outlines=outlines, overlay=overlay)
 
 
 def _colour(regions: Regions, prototype: int) -> str:
@@ -72,12 +79,8 @@ def _colour(regions: Regions, prototype: int) -> str:
     return colours.YELLOW if is_more else colours.AGAINST_ON_PICTURE
 
 
-def _covered(regions: Regions, prototype: int) -> Bools:
-    return _inside(regions.estimator.regions_[prototype], regions)
-
-
-def _inside(boxes: Ints, regions: Regions) -> Bools:
-    return paint(boxes, np.ones(len(boxes)), regions.estimator.shape_) > 0.5
+def _inside(boxes: Ints, shape: Shape) -> Bools:
+    return paint(boxes, np.ones(len(boxes)), shape) > 0.5
 
 
 def _shade(lit: Bools, covered: Bools) -> colours.Bytes:

@@ -1,5 +1,6 @@
 """The discriminant image under the γ slider, beside a picture and its evidence."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,9 @@ from PyQt6.QtWidgets import QStackedWidget
 
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.assessment import Assessment, estimator_name
+from patchlens.core.study.cells import Cell, strongest_cell
 from patchlens.viewer.figures.offer import Offer
+from patchlens.viewer.figures.topics.cells import cell_at, cell_outline
 from patchlens.viewer.figures.topics.pictures import natural_order, spoken
 from patchlens.viewer.window.model_page import ModelPage
 from patchlens.viewer.window.session import Session
@@ -15,6 +18,7 @@ from patchlens.viewer.window.smoothing.charts import CHARTS, GammaChart
 from patchlens.viewer.window.smoothing.conditions_form import ConditionsForm
 from patchlens.viewer.window.smoothing.frame import Frame, draw_frame
 from patchlens.viewer.window.smoothing.gamma_control import GammaControl
+from patchlens.viewer.window.smoothing.patches import PatchesView
 from patchlens.viewer.window.verdicts import sentence
 from patchlens.viewer.window.widgets.controls import (
     Chooser,
@@ -32,6 +36,11 @@ from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
 EXPLANATION = "The SVM's weight at each pixel. A larger γ draws neighbours together."
+CELLS_EXPLANATION = (
+    "What each cell adds to the gap between the classes. At γ = 0 each place has its own weights; "
+    "at a large γ, position does not matter."
+)
+PATCHES = 1  # the tab, which the charts follow
 NO_PICTURE = "Choose a picture on the Predict page to see its evidence."
 
 
@@ -55,7 +64,13 @@ class SmoothingPage(ModelPage):
         self.pinned_view, self.discriminant = PictureView(), PictureView()
         self.control = GammaControl(session)
         tips = {title: tip for title, (_, tip) in CHARTS.items()}
-        self.tabs = tab_bar({"Evidence": "Where a picture speaks for its class."} | tips)
+        first = {
+            "Evidence": "Where a picture speaks for its class.",
+            "Patches": "What speaks for and against the class at a cell that you click.",
+        }
+        self.tabs = tab_bar(first | tips)
+        self.explanation, self.patches = Text(quiet=True), PatchesView(session)
+        self._cell: Cell | None = None  # the one that was clicked
         self._panes = QStackedWidget()
         self.verdict, self.pinned_text = Line(strong=True), Line(quiet=True)
         self.picture_view, self.pinned_evidence, self.evidence_view = (PictureView() for _ in "123")
@@ -66,13 +81,14 @@ class SmoothingPage(ModelPage):
         self.bar.brush.attach(self.discriminant, self.picture_view, self.evidence_view)
         self.discriminant.zoom_with(self.pinned_view)
         self.picture_view.zoom_with(self.pinned_evidence, self.evidence_view)
+        self.discriminant.clicked.connect(self._on_discriminant_clicked)
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         session.current.solver.advanced.connect(self._show_chart)
         self.main_control = self.control
 
     def _lay_out_parts(self) -> None:
         left = card(
-            row((Text(EXPLANATION, quiet=True), 1), self.members, self.classes, self.channels),
+            row((self.explanation, 1), self.members, self.classes, self.channels),
             (row(self.discriminant, self.pinned_view), 1),
             self.control,
         )
@@ -80,6 +96,7 @@ class SmoothingPage(ModelPage):
         self._panes.addWidget(
             holding(column(self.verdict, self.pinned_text, (views, 1), spacing=2))
         )
+        self._panes.addWidget(self.patches)
         right = card(row(self.tabs, None), (self._panes, 1), self.lists)
         self.lay_out(row(self.bar), split("smoothing/sides", (left, 9), (right, 11)))
 
@@ -102,6 +119,7 @@ class SmoothingPage(ModelPage):
         self.frame, self._svms = None, []
         self.bar.show_member(None)
         self.lists.forget()
+        self.patches.forget()
         self.control.forget()
 
     def show_selection(self) -> None:
@@ -118,6 +136,7 @@ class SmoothingPage(ModelPage):
             "label": str(frame.label),
             "gamma": frame.svm.gamma_,
             "channel": self.channels.currentIndex(),
+            "cell": self._cell and self._cell[0] * frame.svm.coef_.shape[3] + self._cell[1] + 1,
             "picture": example.name if example and example.row is not None else "",
         }
         offers, study = self.pinned_offers(choices), frame.assessment.study
@@ -133,9 +152,8 @@ class SmoothingPage(ModelPage):
 
     def _on_member_chosen(self) -> None:
         if self._svms:
-            names = [
-                each.name for each in self._svms[self.members.currentIndex()].extractor.channels
-            ]
+            extractor = self._svms[self.members.currentIndex()].extractor
+            names = [""] if extractor.is_embedding else [each.name for each in extractor.channels]
             self.channels.set_options(["all channels", *names] if names[1:] else names)
             self._request()
 
@@ -155,7 +173,7 @@ class SmoothingPage(ModelPage):
     def _show(self, channel: int | None, frame: Frame) -> None:
         self.frame, assessment = frame, frame.assessment
         self.bar.show_member(assessment, frame.svm)
-        self.discriminant.set_panel(frame.discriminant)
+        self._show_discriminant(frame)
         self.verdict.setText(sentence(frame.verdict) if frame.verdict else "")
         self.picture_view.set_panel(frame.picture, NO_PICTURE)
         self.pinned_text.setText(frame.pinned_text)
@@ -172,11 +190,34 @@ class SmoothingPage(ModelPage):
         self.control.setVisible(has_slider)
         self.control.show_frame(frame, channel)
         self.main_control = self.control if has_slider else self.discriminant
-        for index in range(1, self.tabs.count()):
+        for index in range(PATCHES + 1, self.tabs.count()):
             self.tabs.setTabEnabled(index, has_slider)
         self.set_status(assessment.error_caption)
         self._show_chart()
         self.reveal()
+
+    def _show_discriminant(self, frame: Frame) -> None:
+        """On a network's features, with the cell whose patches are shown."""
+        svm, study, panel = frame.svm, frame.assessment.study, frame.discriminant
+        has_cells = svm.extractor.drawn_as == "contributions"
+        text = CELLS_EXPLANATION + " Click a cell for its patches." * bool(study)
+        self.explanation.setText(text if has_cells else EXPLANATION)
+        if (has_patches := has_cells and bool(study)) != self.tabs.isTabVisible(PATCHES):
+            if self.tabs.currentIndex() == PATCHES:
+                self.tabs.setCurrentIndex(0)
+            self.tabs.setTabVisible(PATCHES, has_patches)
+        if study and self.tabs.currentIndex() == PATCHES:
+            # It then stays, so that a moving γ shows how the same patches are weighed.
+            self._cell = self._cell or strongest_cell(svm, frame.label)
+            self.patches.show_cell(study, svm, frame.label, self._cell)
+            panel = replace(panel, outlines=(cell_outline(svm, self._cell),))
+        self.discriminant.set_panel(panel)
+
+    def _on_discriminant_clicked(self, row: float, col: float) -> None:
+        if self.frame and self.tabs.isTabVisible(PATCHES):
+            self._cell = cell_at(self.frame.svm, row, col)
+            self.tabs.setCurrentIndex(PATCHES)
+            self._show_discriminant(self.frame)
 
     def _show_chart(self) -> None:
         frame, sweep = self.frame, self.session.current.solver.sweep
@@ -185,7 +226,11 @@ class SmoothingPage(ModelPage):
 
     def _on_tabs_changed(self, tab: int) -> None:
         # Charts are made when first needed, which keeps the start quick.
-        for make, tip in list(CHARTS.values())[self._panes.count() - 1 : tab]:
+        for make, tip in list(CHARTS.values())[
+            self._panes.count() - PATCHES - 1 : max(tab - PATCHES, 0)
+        ]:
             self._panes.addWidget(make(tip, self.session.current.solver))
         self._panes.setCurrentIndex(tab)
+        if self.frame:
+            self._show_discriminant(self.frame)
         self._show_chart()

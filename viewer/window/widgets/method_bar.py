@@ -111,8 +111,10 @@ class MethodBar(QWidget):
             self.form.set_values(settings)
             self.features.set_value(settings["features"])
             for name, extractor in EXTRACTORS.items():
-                is_possible = study.data.images.ndim == 4 or not extractor.uses_colour
-                self.features.buttons[name].setEnabled(is_possible)
+                needs_colour = extractor.uses_colour and not extractor.is_embedding
+                self.features.buttons[name].setEnabled(
+                    study.data.images.ndim == 4 or not needs_colour
+                )
 
     def _on_features_chosen(self, features: str) -> None:
         project = self._session.project

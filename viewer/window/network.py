@@ -1,0 +1,80 @@
+"""The pretrained network in the window: the question before a download, and its cache."""
+
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtWidgets import QFileDialog, QWidget
+
+from patchlens.core.errors import InputError
+from patchlens.core.features.registry import network
+from patchlens.core.network.cache import CACHE
+from patchlens.core.network.download import download_with_progress
+from patchlens.core.network.weights import FILE_NAME, MissingWeightsError
+from patchlens.viewer.window.session import Notice, Session
+
+
+class NetworkSetup(QObject):
+    """No job downloads by itself. One that lacks the weights fails, and this asks for them."""
+
+    installed = pyqtSignal()  # so what failed can start again
+
+    def __init__(self, window: QWidget, session: Session) -> None:
+        super().__init__(window)
+        self._window, self._session = window, session
+        self._lane, self._clearing = session.jobs.lane(), session.jobs.lane()
+        self._lane.cancelled.connect(self.ask)
+        session.jobs.weights_missing.connect(self.ask)
+
+    def ask(self) -> None:
+        if self._lane.progress is None:
+            checkpoint = network().checkpoint
+            self._offer(
+                f"The network's features need the weights of {checkpoint}. They are downloaded "
+                "once, from Hugging Face. No picture leaves this machine."
+            )
+
+    def show_weights(self) -> None:
+        """Say where they are, or ask for them."""
+        checkpoint = network().checkpoint
+        if path := checkpoint.find():
+            self._session.noticed.emit(Notice(f"The weights of {checkpoint} are in {path}."))
+        else:
+            self.ask()
+
+    def clear_cache(self) -> None:
+        self._clearing.replace("Clearing the cache", _clear_cache, self._session.noticed.emit)
+
+    def _offer(self, text: str, is_error: bool = False) -> None:
+        actions = ("Download", self._download), ("Use a folder…", self._ask_for_folder)
+        self._session.noticed.emit(Notice(text, is_error, actions))
+
+    def _download(self) -> None:
+        self._lane.replace("Downloading", _download, self._on_installed, self._on_failed)
+
+    def _ask_for_folder(self) -> None:
+        title = f"The folder that holds {FILE_NAME}"
+        if folder := QFileDialog.getExistingDirectory(self._window, title):
+            work = partial(network().checkpoint.install, folder)
+            self._lane.replace("Checking the weights", work, self._on_installed, self._on_failed)
+        else:
+            self.ask()
+
+    def _on_installed(self, _: Path) -> None:
+        self.installed.emit()
+
+    def _on_failed(self, error: InputError) -> None:
+        self._offer(str(error), is_error=True)
+
+
+def _download() -> Path:
+    try:
+        return download_with_progress(network().checkpoint)
+    except MissingWeightsError as error:  # as that, a lane would ask again and not say why
+        raise InputError(str(error)) from error
+
+
+def _clear_cache() -> Notice:
+    used = CACHE.disk_usage()
+    CACHE.clear()
+    return Notice(f"Deleted {used / 1e6:,.1f} MB of cached features. The weights stay.")

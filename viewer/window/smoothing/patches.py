@@ -1,0 +1,68 @@
+"""The training patches that speak most for and against a class at one cell of a network's grid."""
+
+from functools import partial
+from typing import Any
+
+from PyQt6.QtWidgets import QWidget
+
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.cells import Cell, CellPatches
+from patchlens.core.study.study import Study
+from patchlens.viewer.figures.topics.cells import patch_headings, patch_panel, patch_shape
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.controls import Line, column
+from patchlens.viewer.window.widgets.strip import Strip
+
+MOST = 24  # on each side
+
+
+class PatchesView(QWidget):
+    """A cell's patches are read once, on a worker. Ranking them for another γ is instant."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._lane = session, session.jobs.lane()
+        self._patches: CellPatches | None = None
+        self._asked: tuple[object, ...] = ()
+        self._shown: tuple[SmoothSVM, Any] | None = None
+        self.headings = Line(strong=True), Line(strong=True)
+        tip = "Each is captioned with its class. Click one to select its picture."
+        self.strips = tuple(Strip(tip, side=84, wrap=True, letters=11) for _ in self.headings)
+        first, second = self.strips
+        self.setLayout(
+            column(self.headings[0], (first, 1), self.headings[1], (second, 1), spacing=2)
+        )
+        for strip in self.strips:
+            strip.picked.connect(self._on_strip_picked)
+        self._lane.cancelled.connect(self.forget)
+
+    def show_cell(self, study: Study, svm: SmoothSVM, label: Any, cell: Cell) -> None:
+        self._shown = svm, label
+        if (asked := (study, svm.extractor, cell)) != self._asked:
+            self._asked, self._patches = asked, None
+            work = partial(CellPatches.of, study, svm, cell)
+            self._lane.replace("Reading patches", work, partial(self._on_read, svm))
+        self._rank()
+
+    def forget(self) -> None:
+        self._lane.stop()
+        self._asked, self._patches = (), None
+
+    def _on_read(self, svm: SmoothSVM, patches: CellPatches) -> None:
+        self._patches, self._panel_of = patches, partial(patch_panel, patches, svm)
+        self._rank()
+
+    def _rank(self) -> None:
+        if self._patches and self._shown:
+            svm, label = self._shown
+            for heading, text in zip(self.headings, patch_headings(label), strict=True):
+                heading.setText(f"{text}, at the outlined cell")
+            for strip, side in zip(
+                self.strips, self._patches.ranked(svm, label, MOST), strict=True
+            ):
+                strip.set_tiles(side.rows, self._panel_of, patch_shape(svm.shape_))
+                strip.set_current(self._session.selection_in(self._patches.study), scrolls=False)
+
+    def _on_strip_picked(self, row: int) -> None:
+        if self._patches and self._patches.study.loaded is self._session.study.loaded:
+            self._session.select(row)
