@@ -265,6 +265,5 @@ class TrainableSimilarity(Classifier):
 
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         contributions, base = self._contributions(picture, output)
-        regions = self._matcher_.matched_regions(picture)
-        evidence = paint(regions, contributions / regions[:, 2:].prod(axis=1), self.grid.shape)
+        evidence = self._matcher_.spread(picture, contributions, np.concatenate(self.mean_matches_))
         return self.extractor.to_pixels(evidence, self.shape_, self.mask), base

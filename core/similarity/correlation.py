@@ -122,13 +122,15 @@ class MovingPatches(Patches):
                 out[:, region, pictures] = _best_matches(windows[near], templates[region]).T
         return out
 
-    def best_windows(self, templates: Floats, regions: Ints) -> Ints:
-        """Where each of `templates`, (T, D) of these `regions`, best matches the first picture."""
+    def window_matches(self, templates: Floats, regions: Ints) -> Floats:
+        """(T, windows) in the first picture, for (T, D) of these `regions`; −inf out of reach."""
         matches = templates @ self._standardised(slice(1))[:, 0].T
         if self.reach is None:
-            return matches.argmax(axis=1)
-        near = (self.reach[region] for region in regions)
-        return np.array([own[row[own].argmax()] for row, own in zip(matches, near, strict=True)])
+            return matches
+        reached = np.full_like(matches, -np.inf)
+        for index, region in enumerate(regions):
+            reached[index, self.reach[region]] = matches[index, self.reach[region]]
+        return reached
 
     def _standardised(self, pictures: slice) -> Floats:
         """(windows, n, D)"""

@@ -6,7 +6,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
 from patchlens.core.similarity.correlation import MovingPatches, magnitudes, standardise
-from patchlens.core.similarity.regions import PatchReader, RegionGrid
+from patchlens.core.similarity.regions import PatchReader, RegionGrid, paint
 
 
 def read_templates(prototypes: Floats, regions: list[Ints], grid: RegionGrid) -> list[Floats]:
@@ -54,10 +54,27 @@ class Matcher:
         """(regions of all prototypes in turn, 4): where each lies in one picture."""
         if not self._reader.moves:
             return self._regions
+        return self._grid.admissible[self._window_matches(picture).argmax(axis=1)]
+
+    def spread(self, picture: Floats, amounts: Floats, usual: Floats) -> Floats:
+        """(h, w): each region's amount, laid over the picture where that region matches.
+
+        A moving region's goes to every window that beats its `usual` match, by how far it does:
+        without the best, the next would take its place. If none does, the part is absent, which
+        is true of all windows in reach alike.
+        """
+        regions = self._regions
+        if self._reader.moves:
+            matches = self._window_matches(picture)
+            excess = np.maximum(matches - usual[:, None], 0)
+            excess = np.where(excess.any(axis=1, keepdims=True), excess, np.isfinite(matches))
+            regions, amounts = self._grid.admissible, amounts / excess.sum(axis=1) @ excess
+        return paint(regions, amounts / regions[:, 2:].prod(axis=1), self._grid.shape)
+
+    def _window_matches(self, picture: Floats) -> Floats:
         patches = self._reader.read(picture[None])
         assert isinstance(patches, MovingPatches)
-        templates = self._templates[self._distinct, self._slots]
-        return self._grid.admissible[patches.best_windows(templates, self._distinct)]
+        return patches.window_matches(self._templates[self._distinct, self._slots], self._distinct)
 
     def similarities(self, matches: Floats) -> Floats:
         """(N, prototypes): S_mean (Paclík et al., eq. 2), from `matches`."""

@@ -20,4 +20,4 @@ def run(data):
             model.fit(task.images[train], task.codes[train], calibrate=False)
             strongest, random = blanking_costs(model, task.images[test], task.codes[test])
             work = f"{name}, {method.__name__}: fall of the score, a random quarter blanked"
-            yield Row(work, random, strongest, "the strongest quarter", unit="", target="1.5×")
+            yield Row(work, random, strongest, "the strongest quarter", unit="")

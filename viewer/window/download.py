@@ -22,7 +22,7 @@ def download_with_progress(weights: Checkpoint) -> Path:
     outcome: Future[Path] = Future()
     is_abandoned = Event()
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):
         monitor_interval = 0  # or tqdm would leave a thread of its own behind
 
         def __init__(self, **options: Any) -> None:
