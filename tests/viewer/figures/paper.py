@@ -42,15 +42,16 @@ def texts_in(figure):
 
 
 def assert_tidy(sheet, layout):
-    """No text or Axes leaves the page or touches another, but for text inside an Axes."""
+    """No text, picture or plot leaves the page or touches another, but for text inside one."""
     figure = drawn(sheet, layout)
     figure.set_dpi(720)
     for image in figure.findobj(AxesImage):
         image.set_visible(False)  # slow at this resolution, and no wider than its Axes
     texts = texts_in(figure)
+    areas = [each for axes in figure.axes for each in ([axes] if axes.axison else axes.images)]
     with styled():
-        boxes = [each.get_window_extent().padded(-6).extents for each in (*figure.axes, *texts)]
-    what = [None] * len(figure.axes) + [text.get_text() for text in texts]
+        boxes = [each.get_window_extent().padded(-6).extents for each in (*areas, *texts)]
+    what = [None] * len(areas) + [text.get_text() for text in texts]
     starts, ends = np.hsplit(np.array(boxes), 2)
     outside = ((starts < 0) | (ends > figure.bbox.size)).any(axis=1)
     assert not outside.any(), [what[each] for each in np.flatnonzero(outside)]
@@ -58,7 +59,7 @@ def assert_tidy(sheet, layout):
     for one, other in np.argwhere(np.triu(meets, 1)):
         inside = (starts[one] - 6 <= starts[other]).all() and (ends[other] <= ends[one] + 6).all()
         assert what[one] is None, (what[one], what[other])
-        assert what[other] is not None, "two Axes overlap"
+        assert what[other] is not None, "two pictures or plots overlap"
         assert inside, what[other]
     return figure
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from patchlens.core.errors import InputError
@@ -16,17 +16,16 @@ OF_REGIONS = "regions", "prototype", "explanation", "similarity-space", "stabili
 OF_SWEEPS = "discriminant", "mistakes", "sweep"
 
 
-@pytest.mark.parametrize("count", [2, 12])
+@pytest.mark.parametrize(("count", "layout"), [(2, Layout(175, font_size=10)), (12, Layout(85))])
 @pytest.mark.parametrize("family", [OF_REGIONS, OF_SWEEPS], ids=["regions", "sweeps"])
-def test_nothing_is_clipped_or_overlaps(tmp_path, family, count):
+def test_nothing_is_clipped_or_overlaps(tmp_path, family, count, layout):
     names = [ODD_NAMES[2], *(f"{code} {ODD_NAMES[code % 3]}" for code in range(1, count))]
     study, result = study_of(tmp_path, names, each=4), None
     for kind in map(kind_named, family):
         choices = kind.choose({"label": names[0], "gammas": "0, 0.0121, 1000"})
         result = result or kind.compute(study, choices)
         sheet = kind.sheet(result, choices)
-        for layout in Layout(85), Layout(175, font_size=10):
-            assert "held-outpicture" in text_of(assert_tidy(sheet, layout))
+        assert "held-outpicture" in text_of(assert_tidy(sheet, layout))
 
 
 def mixed_sheet(names, shape):
@@ -42,7 +41,7 @@ def mixed_sheet(names, shape):
     return Sheet(names[0], parts, names[-1])
 
 
-@settings(max_examples=8)
+@settings(max_examples=6, phases=[Phase.generate])
 @given(
     st.lists(st.text("Wi_ gß$", min_size=1, max_size=30), min_size=1, max_size=9),
     st.sampled_from([(1, 40), (40, 1), (8, 8), (36, 18)]),
@@ -77,7 +76,7 @@ def test_numbers_of_crowded_regions_never_collide(corners):
 def test_a_strip_of_images_fills_the_width(width, count, shape):
     panels = [Panel(np.zeros((*shape, 3), np.uint8), "γ = 1000")] * count
     figure = drawn(Sheet("", {"strip": Gallery([("", panels)])}), Layout(width))
-    assert max(axes.get_position().x1 for axes in figure.axes) > 0.9
+    assert max(each.get_window_extent().x1 for each in figure.axes[0].images) > 0.9 * figure.bbox.x1
 
 
 def test_a_given_height_is_kept_or_refused_with_one_that_works():

@@ -54,7 +54,7 @@ def test_a_model_is_drawn_as_it_is_from_a_file_or_an_estimator_with_numbered_cla
 
 def test_single_prototypes_are_picked():
     model = TrainableSimilarity(n_prototypes=2, pool_size=8).fit(*patterned(2, 4))
-    assert len(plot("regions", model, picked=[1, 4]).axes) == 2
+    assert len(plot("regions", model, picked=[1, 4]).axes[0].images) == 2
 
 
 def test_a_figure_can_be_changed_saved_and_shown_in_a_notebook(study):
@@ -93,7 +93,7 @@ def test_a_bad_option_is_named(study, kind, options, message):
 
 def test_the_drawn_training_pictures_are_those_that_the_svm_gets(study):
     figure = plot("training", study, per_class=2, caption="hidden")
-    assert len(figure.axes) == 6
+    assert len(figure.axes[0].images) == 6
     assert "6trainingpictures" in text_of(plot("discriminant", study, per_class=2))
 
 

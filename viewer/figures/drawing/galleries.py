@@ -3,9 +3,18 @@
 from collections.abc import Sequence
 from math import ceil, log, sqrt
 
-from patchlens.core.progress import checkpoint
-from patchlens.viewer.figures.drawing.marks import MM, Block, flowed, stacked
-from patchlens.viewer.figures.drawing.panels import aspect, colour_bar, picture_area
+from matplotlib.axes import Axes
+from matplotlib.transforms import Affine2D
+
+from patchlens.core.progress import checkpoint, track
+from patchlens.viewer.figures.drawing.marks import MM, Area, Block, Label, flowed, stacked
+from patchlens.viewer.figures.drawing.panels import (
+    aspect,
+    colour_bar,
+    draw_picture,
+    make_bare,
+    picture_area,
+)
 from patchlens.viewer.figures.drawing.text import Styles
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery
@@ -58,11 +67,28 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
         blocks.append(stacked(room, [styles.plain.block(name, room), tiles], em / 6))
     used = abreast * (room + between) - between
     block = Block(width)
-    block.put(flowed(used, blocks, between, 0.6 * em))
+    block.put(_on_one_axes(flowed(used, blocks, between, 0.6 * em), every, styles))
     if gallery.scale:
         bar = colour_bar(gallery.scale, min(used, 22 * em), styles)
         block.append(bar, 0.5 * em, (used - bar.width) / 2)
     return block
+
+
+def _on_one_axes(block: Block, panels: Sequence[Panel], styles: Styles) -> Block:
+    """With one Axes for all its pictures. Hundreds of Axes would take seconds to make."""
+    marks, has_numbers = list(block.marks()), styles.layout.numbers == "shown"
+    areas = [(x, y, mark.width) for x, y, mark in marks if isinstance(mark, Area)]
+
+    def draw(axes: Axes) -> None:
+        make_bare(axes, block.height, block.width)
+        for panel, (x, y, width) in track(list(zip(panels, areas, strict=True)), "Drawing"):
+            place = Affine2D().scale(width / panel.pixels.shape[1]).translate(x, y)
+            draw_picture(axes, place + axes.transData, panel, width, styles, has_numbers)
+
+    merged = Block(block.width, block.height, [each for each in marks if type(each[2]) is Label])
+    if areas:
+        merged.put(Area(block.width, block.height, draw))
+    return merged
 
 
 def _tiles(panels: Sequence[Panel], cell: float, height: float, styles: Styles) -> list[Block]:
@@ -70,8 +96,7 @@ def _tiles(panels: Sequence[Panel], cell: float, height: float, styles: Styles) 
     for panel in panels:
         checkpoint()
         width, tile = height * aspect(panel), Block(cell)
-        picture = picture_area(panel, width, styles, styles.layout.numbers == "shown")
-        tile.put(picture, (cell - width) / 2)
+        tile.put(picture_area(panel, width, styles, False), (cell - width) / 2)
         tile.append(styles.small.block(panel.caption, cell, "center"), styles.em / 6)
         tiles.append(tile)
     return tiles

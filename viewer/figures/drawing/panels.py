@@ -1,6 +1,5 @@
 """A Panel and its colour bar, each on an Axes."""
 
-from functools import partial
 from math import ceil
 
 import numpy as np
@@ -8,7 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap
+from matplotlib.image import AxesImage
 from matplotlib.patheffects import Stroke
+from matplotlib.transforms import Transform
 from PIL import Image
 
 from patchlens.core.arrays import Bools, Floats
@@ -45,15 +46,26 @@ def panel_block(panel: Panel, width: float, height: float, styles: Styles) -> Bl
 
 
 def picture_area(panel: Panel, width: float, styles: Styles, has_numbers: bool) -> Area:
-    draw = partial(_draw_picture, panel, width, styles, has_numbers)
+    """On an Axes whose units are the panel's pixels."""
+
+    def draw(axes: Axes) -> None:
+        make_bare(axes, *panel.pixels.shape[:2])
+        draw_picture(axes, axes.transData, panel, width, styles, has_numbers)
+
     return Area(width, width / aspect(panel), draw)
+
+
+def make_bare(axes: Axes, height: float, width: float) -> None:
+    """Without its axes, and with y running down."""
+    axes.set(xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
 
 
 def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
     style = styles.small
     low, high = style.wrapped(scale.low, width), style.wrapped(scale.high, width)
-    if style.widest(low) + style.widest(high) + styles.em / 2 > width:
-        high = [""] * len(low) + high  # one under the other, rather than names broken in two
+    # Long names go one under the other, rather than being broken in two.
+    drop = len(low) * (style.widest(low) + style.widest(high) + styles.em / 2 > width)
     is_crowded = 2 * style.widest(low + high) + style.width(scale.middle) + styles.em > width
     # A word that has no room between the ends goes under them. A zero needs no line of its own.
     middle = [] if is_crowded else [scale.middle]
@@ -68,35 +80,38 @@ def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
         axes.set_xticks([0, 0.5, 1], texts, **style.keywords(*texts))
         for label, side in zip(axes.get_xticklabels(), ("left", "center", "right"), strict=True):
             label.set(horizontalalignment=side)
+        axes.xaxis.get_major_ticks()[2].set_pad(1 + drop * style.line)
         axes.set_xlabel("\n".join(under), labelpad=0, **style.keywords(*under))
 
     block = Block(width)
     block.put(Area(width, 0.6 * styles.em, draw))
-    block.height += 2.5 + (max(len(low), len(high), 1) + len(under)) * style.line
+    block.height += 2.5 + (max(len(low), drop + len(high), 1) + len(under)) * style.line
     return block
 
 
-def show_pixels(axes: Axes, pixels: Bytes, shape: tuple[int, ...], width: float) -> None:
+def show_pixels(axes: Axes, pixels: Bytes, shape: tuple[int, ...], width: float) -> AxesImage:
     """`pixels`, `width` points wide, such that cell `i` of `shape` spans `[i, i + 1]`."""
     # Some viewers blur an embedded picture as they enlarge it, so its pixels go in as blocks.
     block = min(MOST_BLOCK_DOTS, ceil(PRINT_DPI / 72 * width / pixels.shape[1]))
     blocks = pixels.repeat(block, axis=0).repeat(block, axis=1)
-    axes.imshow(blocks, extent=(0, shape[1], shape[0], 0), interpolation="none", aspect="auto")
-    axes.set_autoscale_on(False)
+    return axes.imshow(
+        blocks, extent=(0, shape[1], shape[0], 0), interpolation="none", aspect="auto"
+    )
 
 
-def _draw_picture(
-    panel: Panel, width: float, styles: Styles, has_numbers: bool, axes: Axes
+def draw_picture(
+    axes: Axes, transform: Transform, panel: Panel, width: float, styles: Styles, has_numbers: bool
 ) -> None:
+    """transform : from the panel's pixels to where it lies on the Axes, `width` points wide"""
     (rows, cols), zoom = panel.pixels.shape[:2], width / panel.pixels.shape[1]
-    axes.set_axis_off()
-    show_pixels(axes, styles.toned(composed(panel, width, styles.layout)), (rows, cols), width)
+    pixels = styles.toned(composed(panel, width, styles.layout))
+    show_pixels(axes, pixels, (rows, cols), width).set_transform(transform)
     for ends, colour, weight in panel.strokes:
         lines = LineCollection(list(ends.reshape(-1, 2, 2)), linewidths=weight * zoom)
-        lines.set(color=styles.ink(colour), capstyle="round")
+        lines.set(color=styles.ink(colour), capstyle="round", transform=transform)
         axes.add_collection(lines, autolim=False)
     for border in np.linspace(0, cols, len(panel.channels) + 1)[1:-1]:
-        axes.axvline(border, color="white", linewidth=1)
+        axes.plot([border] * 2, [0, rows], "w", lw=1, solid_capstyle="butt", transform=transform)
     # A pale picture would melt into the paper without its frame. Each line has a dark rim.
     boxes = [(_corners(Outline(0, 0, rows, cols, "")), QUIET, HAIRLINE, "solid")]
     for each in sorted(panel.outlines, key=lambda each: each.bold):
@@ -107,10 +122,12 @@ def _draw_picture(
         )
     corners, colours, weights, dashes = map(list, zip(*boxes, strict=True))
     outlines = PolyCollection(corners, edgecolors=colours, linewidths=weights, linestyles=dashes)
-    outlines.set(facecolor="none", joinstyle="miter", clip_on=False, snap=False)
+    outlines.set(
+        facecolor="none", joinstyle="miter", clip_on=False, snap=False, transform=transform
+    )
     axes.add_collection(outlines, autolim=False)
     if has_numbers:
-        _draw_numbers(axes, panel, zoom, styles)
+        _draw_numbers(axes, transform, panel, zoom, styles)
 
 
 def composed(panel: Panel, width: float, layout: Layout) -> Bytes:
@@ -145,7 +162,9 @@ def _corners(outline: Outline) -> Floats:
     return np.stack([turned.real, turned.imag], axis=1)
 
 
-def _draw_numbers(axes: Axes, panel: Panel, zoom: float, styles: Styles) -> None:
+def _draw_numbers(
+    axes: Axes, transform: Transform, panel: Panel, zoom: float, styles: Styles
+) -> None:
     """Each outline's text in or beside one of its corners, clear of every other text."""
     size, room = NUMBER_SIZE * styles.em, np.array(panel.pixels.shape[1::-1])
     boxes = np.array([(o.col, o.row, o.col + o.width, o.row + o.height) for o in panel.outlines])
@@ -172,7 +191,9 @@ def _draw_numbers(axes: Axes, panel: Panel, zoom: float, styles: Styles) -> None
         x, y = (place[:2] + place[2:]) / 2
         # The rim is a text of its own, so that the number stays text in SVG and PDF.
         for effects in [Stroke(linewidth=size / 4, foreground=HALO)], []:
-            text = axes.text(x, y, outline.text, **style.keywords(outline.text))
+            text = axes.text(
+                x, y, outline.text, transform=transform, **style.keywords(outline.text)
+            )
             text.set(ha="center", va="center_baseline", path_effects=effects)
 
 

@@ -63,7 +63,7 @@ def page_of(sheet: Sheet, layout: Layout) -> Block:
 
 
 def figure_of(page: Block) -> Figure:
-    """An Axes for each picture, chart and colour bar. Titles and the caption are `texts`."""
+    """An Axes for each part and each colour bar. Titles and the caption are `texts`."""
     with styled():
         figure = PrintFigure((page.width / 72, page.height / 72), SCREEN_DPI)
         FigureCanvasAgg(figure)

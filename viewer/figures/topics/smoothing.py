@@ -84,17 +84,13 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
     }
     errors = 100 * np.array([each.balanced_error for each in measured.values()])
     worst = max([0, *errors, *(100 * each for each in sweep.left_out_errors.values())])
-    top = min(100, 5 * np.ceil(0.1 + worst * 1.5 / 5))
-    series, notes = [], []
+    top, series, notes = min(100, 5 * np.ceil(0.1 + worst * 1.15 / 5)), [], []
     if measured:
         low, high = 100 * np.array([each.interval for each in measured.values()]).T
         # With few groups the interval would flood the chart, so then the note gives its reach.
-        is_drawn = high.max() <= 1.2 * top and 3 * np.median(high - low) <= 2 * top
-        extent = (
-            "with 95% interval" if high.max() < 2 * top else f"95% interval up to {high.max():.0f}%"
-        )
+        is_drawn = high.max() <= 1.6 * top and np.median(high - low) <= 0.85 * top
         held_out = Series("held out", np.array([*measured]), errors, colours.GREEN)
-        held_out = held_out._replace(key=f"held out, {extent}", interval=(low, high))
+        held_out = held_out._replace(key=_held_out_key(high.max(), worst), interval=(low, high))
         if is_drawn:
             held_out, top = held_out._replace(band=(low, high)), max(top, high.max())
         series.append(held_out)
@@ -120,6 +116,13 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
         note="; ".join(notes),
         key="Error against γ",
     )
+
+
+def _held_out_key(highest: float, worst: float) -> str:
+    """As release 0.1.1 named the curve, by how far its intervals reach above the worst error."""
+    is_narrow = highest < 2 * min(100, 5 * np.ceil(0.1 + worst * 1.5 / 5))
+    extent = "with 95% interval" if is_narrow else f"95% interval up to {highest:.0f}%"
+    return f"held out, {extent}"
 
 
 @dataclass(frozen=True)
