@@ -6,15 +6,20 @@ from dataclasses import dataclass, replace
 from posixpath import basename
 from typing import Literal, NamedTuple, Self
 
+import numpy as np
+
+from patchlens.core.arrays import Floats
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
 FEWEST_SUBJECTS = 5  # fewer values that recur in every class are conditions, such as cameras
 ROBOFLOW = re.compile(r"(.+?)(?:_[a-zA-Z]{3,4})?\.rf\.[0-9a-zA-Z]{6,}\.")  # name_jpg.rf.HASH.jpg
 SUFFIX = re.compile(r"\.[^.]*$")
+LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 WORD, NUMBER = re.compile(r"[^\W_]+"), re.compile(r"\d+")
-# One word or number, counted from either end, and the usual runs of words.
-WORD_SLICES = [(0, 1), (1, 2), (2, 3), (-1, None), (-2, -1), (0, 2), (0, -1), (1, None), (0, None)]
-NUMBER_SLICES = [(0, 1), (1, 2), (-1, None)]
+# Any one word or number, and the usual runs of words.
+NUMBER_SLICES = [*((index, index + 1) for index in range(10)), (-1, None), (-2, -1)]
+WORD_SLICES = [*NUMBER_SLICES, (0, 2), (0, -1), (1, None), (0, None)]
+BREAK = 8  # times the usual step between frame numbers: a longer one starts another recording
 FOLDER_SLICES = [(-1, None), (-2, -1)]
 
 
@@ -29,6 +34,7 @@ class Clue(NamedTuple):
     role: Literal["stated", "subject", "photo", "guess"]
     values: Sequence[str]
     title: str = ""  # for a note
+    may_be_condition: bool = False  # as a session may, which the same objects pass through
 
 
 @dataclass(frozen=True)
@@ -66,9 +72,9 @@ def original_of(name: str) -> str:
     return found[1] if found else ""
 
 
-def last_numbers(names: Sequence[str]) -> list[float]:
+def last_numbers(names: Sequence[str]) -> Floats:
     """The last number in each file's name, which often counts frames."""
-    return [float((NUMBER.findall(_stem(name)) or ["0"])[-1][-15:]) for name in names]
+    return np.array([float((NUMBER.findall(_stem(name)) or ["0"])[-1][-15:]) for name in names])
 
 
 def name_parts(names: Sequence[str]) -> Iterator[tuple[GroupSource, list[str], list[str]]]:
@@ -92,6 +98,17 @@ def name_parts(names: Sequence[str]) -> Iterator[tuple[GroupSource, list[str], l
                     name.replace(value, "", 1) for name, value in zip(names, values, strict=True)
                 ]
                 yield source, values, rest
+    if runs := _runs(last_numbers(names)):
+        yield "names", runs, [LAST_NUMBER.sub("", name) for name in names]
+
+
+def _runs(numbers: Floats) -> list[str]:
+    """For each number its run, where they come in runs with long gaps between; or else nothing."""
+    distinct, inverse = np.unique(numbers, return_inverse=True)
+    steps = np.diff(distinct)
+    if not len(steps) or not (is_break := steps > BREAK * np.median(steps)).any():
+        return []
+    return [*map(str, np.cumsum([0, *is_break])[inverse])]
 
 
 def _stem(name: str) -> str:

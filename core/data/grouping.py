@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from patchlens.core.data import vocabulary
-from patchlens.core.data.clues import FEWEST_SUBJECTS, NUMBER, Clue, Clues, original_of
+from patchlens.core.data.clues import FEWEST_SUBJECTS, NUMBER, WORD, Clue, Clues, original_of
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.folders import FolderRole
@@ -21,6 +21,12 @@ TRACK = re.compile(
 SUBJECT = re.compile(
     r"(?<![a-z])(patient|subject|subj|sub(?=-)|participant|person|volunteer|donor|case|pat|pt"
     r"|mouse|rat|animal|specimen|slide)[ _\-.#]?(?:id|no|nr)?[ _\-.#]?0*(\d+)"
+)
+# What augmentation adds to a name or a path, perhaps with an amount: flip_, _rot90, "Copy of".
+AUGMENTED = re.compile(
+    r"(?<![a-z])(aug(ment(ed|ation)?)?|orig(inal)?|copy( of)?|[hv]?flip(ped|lr|ud)?|mirror(ed)?"
+    r"|rot(ated?|ation)?|bright(er|ness)?|darker|contrast|noisy|blur(red)?|zoom(ed)?|shift(ed)?)"
+    r"\d*(?![a-z])"
 )
 PEOPLE = vocabulary.PERSON + vocabulary.PATIENT
 
@@ -47,7 +53,14 @@ def assign_groups(listing: Listing, choice: str, roles: list[FolderRole] | None 
         listing.clues = Clues(tuple(others), "nothing", names)
     else:
         # People come first, so that it is never they who are split where two clues conflict.
-        found = *people, *_subjects(entries), *others, *_photos(entries), *guesses
+        found = (
+            *people,
+            *_subjects(entries),
+            *others,
+            *_photos(entries),
+            *_augmented(entries),
+            *guesses,
+        )
         listing.clues = Clues(found, "all", names)
 
 
@@ -59,7 +72,8 @@ def _stated(listing: Listing) -> tuple[list[Clue], list[Clue]]:
     headings = {column for entry in entries for column, _ in entry.ids}
     for heading in sorted(headings, key=lambda name: (_rank(name), name)):
         values = cells.setdefault(key := vocabulary.plain(heading), [""] * len(entries))
-        columns[key] = Clue(sources, "stated", values, f"the column {heading}")
+        is_vague = _rank(key) >= len(PEOPLE) and not key.startswith("gr")  # group, Gruppe, grupo
+        columns[key] = Clue(sources, "stated", values, f"the column {heading}", is_vague)
         for row, entry in enumerate(entries):
             values[row] = dict(entry.ids).get(heading, values[row])
     people = [clue for key, clue in columns.items() if _rank(key) < len(PEOPLE)]
@@ -94,6 +108,25 @@ def _photos(entries: list[Entry]) -> Iterator[Clue]:
             for entry, original in zip(entries, originals, strict=True)
         ]
         yield Clue(("names",), "photo", scoped)
+
+
+def _augmented(entries: list[Entry]) -> Iterator[Clue]:
+    """Names that are alike but for a word of augmentation."""
+    paths = [entry.name.lower() for entry in entries]
+    if not AUGMENTED.search("\n".join(paths)):
+        return
+    originals = [
+        (entry.label, *WORD.findall(AUGMENTED.sub("", path.rpartition(".")[0])))
+        for entry, path in zip(entries, paths, strict=True)
+    ]
+    marked = {key for key, path in zip(originals, paths, strict=True) if AUGMENTED.search(path)}
+    counts = Counter(originals)
+    values = [
+        "_".join(key) if key in marked and counts[key] > 1 and not entry.box else ""
+        for entry, key in zip(entries, originals, strict=True)
+    ]
+    if any(values):
+        yield Clue(("names",), "photo", values)
 
 
 def _guesses(entries: list[Entry], roles: list[FolderRole], choice: str) -> list[Clue]:
@@ -150,6 +183,9 @@ def _by_name(entries: list[Entry], choice: str) -> list[str]:
             tracks.append(_file_of(entry.name))
         else:
             tracks.append(track and f"{folder}/{track}".lstrip("/"))
+    # IMG_5 belongs with IMG_5 (1) and IMG_5 (2).
+    named, stems = set(tracks), (f"{folder}/{stem}".lstrip("/") for folder, stem, _ in parts)
+    tracks = [stem if stem in named else track for stem, track in zip(stems, tracks, strict=True)]
     return _across_sides(entries, tracks) if any(e.split == "test" for e in entries) else tracks
 
 

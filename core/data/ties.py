@@ -61,7 +61,7 @@ def find_groups(
     ties = _Ties(images, names.tolist(), labels, first_rows(f"{side}." for side in split.tolist()))
     for clue in clues.found:
         if clue.role != "guess":
-            ties.trust(clue)
+            ties.trust(clue, clues.search == "all" and clue.may_be_condition)
     if clues.search == "nothing" or len(images) < 2:
         identical = identical_pictures(images)
         return ties.grouping(identical, identical, clues)
@@ -97,6 +97,7 @@ class _Ties:
         self.groups: Ints = self.rows
         self.classes, self.codes = np.unique(self.labels, return_inverse=True)
         self.known: Bools = np.zeros(len(self.rows), bool)  # whose whole group is known
+        self.stated = self.known.copy()  # and of those, whose is no guess
 
     @cached_property
     def likeness(self) -> Likeness:
@@ -128,6 +129,8 @@ class _Ties:
         """The plainest clue's groups. Figure recipes hold their digest, so this is a format."""
         for role in "stated", "guess", "photo":
             for clue in (each for each in clues.found if each.role == role):
+                if role == "photo" and clue.sources != ("photos",):
+                    continue
                 if role != "guess" or not self._is_lone(first_rows(clue.values)):
                     pairs = zip(clue.values, self.names, strict=True)
                     return np.array([value or name for value, name in pairs])
@@ -138,18 +141,25 @@ class _Ties:
         is_whole = largest_fraction(self.codes, partition) == 1
         return bool((is_whole & (np.bincount(self.codes) > 1)).any())
 
-    def trust(self, clue: Clue) -> None:
+    def trust(self, clue: Clue, is_checked: bool) -> None:
         """Use a clue, unless it would chain earlier ones, as visit 1 of every patient does."""
         partition = first_rows(clue.values)
         if self.naming and clue.role != "photo" and self._lost(self._with(partition)).any():
             self.notes.append(f"Not used for groups, as it would join nearly all: {clue.title}.")
+            return
+        if is_checked and not self.naming and self._cuts(partition):
+            self.notes.append(
+                f"Not used for groups, as it would part pictures that look alike: {clue.title}. "
+                "Set groups_from to table to use it."
+            )
             return
         if self._join(partition) or (clue.role != "photo" and not self.naming):
             self.sources += clue.sources
         self.naming.append(clue)
         if clue.sources == ("photos",):
             self.photos = partition
-        self.known |= (np.array(clue.values) != "") & (clue.role != "photo")
+        self.stated |= (np.array(clue.values) != "") & (clue.role != "photo")
+        self.known |= self.stated
 
     def check_guesses(self, guesses: list[Clue]) -> None:
         """Adopt what the pictures confirm, then the usual guesses that they do not refute."""
@@ -193,9 +203,9 @@ class _Ties:
             self._join_closest(pairs.rows[copies], pairs.detail[copies], sizes * 0.6)
         else:
             self._join(connected(len(self.rows), pairs.rows[copies]))
-        if links := [*self._sequences(), *self._look_alikes(is_open)]:
+        if links := [*self._sequences(before), *self._look_alikes(before)]:
             # Weak links chain. A third of a class still leaves enough groups for folds.
-            limits = np.minimum(sizes / 3, max(24, len(sizes) / 20))
+            limits = np.minimum(sizes / 3, max(100, len(sizes) / 20))
             rows, z_scores = map(np.concatenate, zip(*links, strict=True))
             self._join_closest(rows, z_scores, limits)
         self.sources += ["copies"] * bool((self.groups != before).any())
@@ -222,7 +232,7 @@ class _Ties:
         if (self.groups[partition] == self.groups).all():
             self.naming += [guess] * bool(self.sources)
             return
-        partition = np.where(self.known[partition] & self.known, self.rows, partition)
+        partition = np.where(self.stated[partition] & self.stated, self.rows, partition)
         if (partition == self.rows).all():
             return
         lost = self._lost(self._with(partition))
@@ -306,14 +316,16 @@ class _Ties:
         )
         return float(rate) if rate - 0.5 >= 2 / np.sqrt(len(tried)) else 0  # four standard errors
 
-    def _look_alikes(self, is_open: Bools) -> Iterator[tuple[Ints, Floats]]:
-        """Where look-alikes are common, those among the open pairs with their z-score."""
+    def _look_alikes(self, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """The look-alikes that `groups` parts, with their z-score, if there are many."""
         pairs = self.pairs
-        clear = self._fraction_in(pairs.rows[pairs.z_score > CLEARLY_ALIKE_Z])
-        faint = self._fraction_in(pairs.rows[pairs.look_alikes])
+        is_cut = groups[pairs.rows[:, 0]] != groups[pairs.rows[:, 1]]
+        is_open = is_cut & ~self.stated[pairs.rows].all(axis=1)
+        clear = self._fraction_in(pairs.rows[is_open & (pairs.z_score > CLEARLY_ALIKE_Z)])
+        alike = is_open & pairs.look_alikes
+        is_common = clear >= COMMON or self._fraction_in(pairs.rows[alike]) >= 2 * COMMON
         # Cut-out objects of one kind look alike in unrelated photos.
-        if self.photos is None and (clear >= COMMON or faint >= 2 * COMMON):
-            alike = pairs.look_alikes & is_open
+        if is_common and self.photos is None:
             yield pairs.rows[alike], pairs.z_score[alike]
 
     def _fill_photos(self, pairs: Ints, is_link: Bools) -> Bools:
@@ -325,16 +337,16 @@ class _Ties:
         is_full = 2 * np.bincount(self.photos, linked) > np.bincount(self.photos)
         return is_link & is_full[ends].all(axis=1)
 
-    def _sequences(self) -> Iterator[tuple[Ints, Floats]]:
+    def _sequences(self, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
         """Where neighbours in the names' numbering are alike, the close ones with their z-score."""
         if self.known.all():
             return
-        order = np.lexsort((np.array(last_numbers(self.names)), self.codes))
+        order = np.lexsort((last_numbers(self.names), self.codes))
         by_row = np.argsort(self.codes, kind="stable")
         for each in [order] if (order == by_row).all() else [order, by_row]:
             pairs = np.concatenate([np.column_stack([each[:-by], each[by:]]) for by in (1, 2)])
             first, second = pairs.T
-            is_open = ~self.known[pairs].all(axis=1) & (self.groups[first] != self.groups[second])
+            is_open = ~self.known[pairs].all(axis=1) & (groups[first] != groups[second])
             pairs = pairs[is_open & (self.codes[first] == self.codes[second])]
             if self._closer(pairs, _following(self.codes)[pairs[:, 1]]) >= CONFIRMED:
                 z_scores = self.likeness.z_scores(pairs, self.likeness.compare(pairs, False)[0])

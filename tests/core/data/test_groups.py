@@ -21,6 +21,10 @@ from tests.core.data.group_layouts import (
 )
 
 
+def unrelated(rng, look, shot):
+    return grey(texture(rng))
+
+
 def assert_finds_the_objects(data, truth):
     objects = np.array([truth[name] for name in data.names.tolist()])
     for split in (*evaluation_splits(data), hold_out(data)):
@@ -45,6 +49,9 @@ def assert_finds_the_objects(data, truth):
         ("{label}/cam{shot}_{count}.png", by_camera),
         ("{label}/day{shot}_P{id}.png", faintly_alike),
         ("{label}/{shot}-{word}.png", faintly_alike),
+        ("{label}/scan_of_ward_3_run{shot}_bed{id}_left_x20.png", faintly_alike),
+        ("{label}/{how}/IMG_{restarting}.png", unrelated),
+        ("{label}/aug{shot}_{restarting}.png", unrelated),
         ("{label}/visit{shot}/{word}/scan.png", faintly_alike),
         ("{side}/{label}/scan{shot}_patient{id:02}.png", faintly_alike),
         ("{side}/{label}/{word}_jpg.rf.{hash}.png", faintly_alike),
@@ -59,6 +66,19 @@ def test_the_pictures_of_one_object_stay_together(tmp_path, pattern, picture):
 def test_videos_are_found_among_numbered_frames(tmp_path):
     truth = write_layout(tmp_path, "{label}/frame_{count}.png", panned, objects=16, shots=12)
     assert_finds_the_objects(load_dataset(tmp_path), truth)
+
+
+def test_gaps_in_the_numbering_part_recordings(tmp_path):
+    truth = write_layout(tmp_path, "{label}/DSC{id}0{shot}.png", faintly_alike)
+    assert_finds_the_objects(load_dataset(tmp_path), truth)
+
+
+def test_a_session_column_that_parts_the_same_objects_is_set_aside(tmp_path):
+    truth = write_layout(tmp_path, "{label}/{hash}.png", retaken)
+    rows = [f"{name},s{row % 4}" for row, name in enumerate(truth)]
+    (tmp_path / "t.csv").write_text("\n".join(["file,session", *rows]))
+    assert_finds_the_objects(load_dataset(tmp_path), truth)
+    assert len(set(load_dataset(tmp_path, groups_from="table").groups)) == 4
 
 
 def test_a_refuted_guess_is_named_and_can_be_asked_for(tmp_path):
