@@ -25,7 +25,7 @@ TURN_VALUES = 30_000_000  # pictures × pixels × outputs × γ in one turn: abo
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class GammaStep:
     """How the model at one γ does."""
 
     gamma: float
@@ -47,7 +47,7 @@ class Sweep:
     model: Model
     mean_picture: Floats  # (H, W)
     chosen_gamma: float
-    steps: Mapping[float, Step] = field(default_factory=dict)
+    steps: Mapping[float, GammaStep] = field(default_factory=dict)
     estimators: Mapping[float, SmoothSVM] = field(default_factory=dict)
     left_out_errors: Mapping[float, float] = field(default_factory=dict)
     left_out_scheme: Scheme = field(default_factory=lambda: Scheme("none"))
@@ -151,7 +151,9 @@ class Sweeper:
         steps, estimators = dict(sweep.steps), dict(sweep.estimators)
         solved = path.solve(gammas), path.training_scores(gammas), self._score(gammas)
         for model, trained, tested in zip(*solved, strict=True):
-            steps[model.gamma_] = Step(model.gamma_, trained, sweep.study.measure(model, tested))
+            steps[model.gamma_] = GammaStep(
+                model.gamma_, trained, sweep.study.measure(model, tested)
+            )
             estimators[model.gamma_] = model
         spare = [
             each
@@ -181,9 +183,9 @@ def solve_sweep(study: Study, wanted: Sequence[float] = ()) -> Sweep:
 
 
 def _coarse_to_fine() -> list[float]:
-    # The more often a stop's place can be halved, the coarser the grid that it lies on.
-    places = sorted(range(1, len(STOPS)), key=lambda place: -(place & -place))
-    return [*LANDMARKS, *(STOPS[place] for place in places if STOPS[place] not in LANDMARKS)]
+    # The more often a stop's index can be halved, the coarser the grid that it lies on.
+    indices = sorted(range(1, len(STOPS)), key=lambda index: -(index & -index))
+    return [*LANDMARKS, *(STOPS[index] for index in indices if STOPS[index] not in LANDMARKS)]
 
 
 def under_conditions(study: Study) -> Study:

@@ -100,7 +100,10 @@ class CurrentModel(QObject):
     def recorded_in(self, project: Project) -> Project:
         """`project` naming the current method, so that `patchlens train` trains that one."""
         is_foreign = self.assessment is not None and self.assessment.study is None
-        if is_foreign or project.keeping.method == self.method:
+        if is_foreign:
+            return project
+        project = project.with_settings(self.method)  # tells a chosen "auto" from the default
+        if project.keeping.method == self.method:
             return project
         return replace(project, keeping=Keeping(self.method))
 
@@ -183,8 +186,8 @@ class CurrentModel(QObject):
 
     def _on_session_opened(self) -> None:
         """A project that names no method starts with the papers', which appear at once."""
-        keeping = self._session.project.keeping
-        if keeping != Keeping():
+        project, keeping = self._session.project, self._session.project.keeping
+        if keeping != Keeping() or (project.digests and keeping.method in project.settings):
             self.method = keeping.method
         elif self.method not in PAGE_OF:
             self.method = "similarity"

@@ -1,6 +1,7 @@
 """The current model in the header: its name and error, the choice of another, Pin and Save."""
 
 from functools import partial
+from math import ceil
 from pathlib import Path
 
 from PyQt6.QtCore import QSize, Qt
@@ -25,11 +26,11 @@ from patchlens.viewer.window.widgets.controls import (
 )
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 
-NAME_LETTERS = 52
+NAME_LETTERS, WIDENING = 54, 12  # the usual width, and the steps in which it grows
 
 
 class _NameButton(QPushButton):
-    """Its width does not follow its text, so that a moving γ moves nothing else."""
+    """Its width hardly follows its text, so that a moving γ moves nothing else."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,11 +40,14 @@ class _NameButton(QPushButton):
 
     def set_texts(self, name: str, error: str) -> None:
         self.name, self.error = name, error
+        self.updateGeometry()
         self.resizeEvent(None)
 
     def sizeHint(self) -> QSize:
-        width = NAME_LETTERS * self.fontMetrics().averageCharWidth()
-        return QSize(width, super().sizeHint().height())
+        letter = self.fontMetrics().averageCharWidth()
+        needed = self.fontMetrics().horizontalAdvance(f"{self.name} · {self.error}") / letter + 8
+        letters = max(NAME_LETTERS, WIDENING * ceil(needed / WIDENING))
+        return QSize(letters * letter, super().sizeHint().height())
 
     def minimumSizeHint(self) -> QSize:
         return QSize(self.sizeHint().width() // 3, self.sizeHint().height())
@@ -137,8 +141,8 @@ class ModelHeader(QWidget):
                 )
         if ready and (counts := self._refit_counts(ready)):
             add_action(menu, f"Refit on all {counts[1]:,} pictures", partial(self._refit, ready))
-        if ready and ready.model.file:
-            add_action(menu, "Open its file again", partial(self._current.open, ready.model.file))
+        if ready and ready.model.file and ready.origin != ready.model.file.name:
+            add_action(menu, "The whole model again", partial(self._current.open, ready.model.file))
         add_action(menu, "Open a model…", self._ask_for_model)
 
     def _set_pretrained(self, is_on: bool) -> None:

@@ -121,11 +121,12 @@ class MainWindow(QMainWindow):
     def _on_current_changed(self) -> None:
         current = self.session.current
         file = current.assessment.model.file if current.assessment else None
-        if current.ready and file and file != self._shown_file:
+        is_new, self._shown_file = file != self._shown_file, file
+        if current.ready and file and is_new:
+            self._show_title()
             self.banner.hide()
             if self.page is None or PAGES[self.tabs.tabText(self.tabs.currentIndex())].needs_data:
                 self.show_page(home_page(current.ready))
-        self._shown_file = file
         if not (self.session.is_open or current.assessment or current.is_training):
             self._opening.setText("Drop a folder of pictures, a project or a model here.")
         self._show_what_is_open()
@@ -142,7 +143,6 @@ class MainWindow(QMainWindow):
             return
         if self.page is None:
             self._show_current_page()
-            self._show_title()
         for index, entry in enumerate(PAGES.values()):
             self.tabs.setTabEnabled(index, session.is_open or not entry.needs_data)
 

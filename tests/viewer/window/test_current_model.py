@@ -73,6 +73,12 @@ def test_a_project_records_the_method_and_opens_on_its_page(user, folder, tmp_pa
     assert load_project(tmp_path / "p.plp").keeping.method == "smooth"
     user.go_to("Regions")
     assert user.open(tmp_path / "p.plp") is user.window.pages["Smoothing"]
+    user.choose(user.window.header.name, "Automatic")
+    user.press(Qt.Key.Key_S, CONTROL)
+    user.open("demo:faces")
+    assert not header(user).startswith("Automatic")
+    user.open(tmp_path / "p.plp")
+    assert header(user).startswith("Automatic")
 
 
 @pytest.mark.parametrize(

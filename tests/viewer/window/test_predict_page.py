@@ -187,13 +187,13 @@ def test_an_opened_model_has_its_own_threshold_until_a_method_is_chosen(user, pa
 
 
 def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, folder, tmp_path):
-    model = page.assessment.model.estimator
+    name_before = user.window.header.name.text()
     (tmp_path / "bad.plm").write_bytes(b"no model")
     (tmp_path / "empty").mkdir()
     for name in "bad.plm", "empty":
         user.drop(tmp_path / name)
         assert name in user.window.banner.text.text()
-        assert (page.assessment.model.estimator, len(cells(page, NAME))) == (model, 8)
+        assert (user.window.header.name.text(), len(cells(page, NAME))) == (name_before, 8)
     save_project(Project(str(folder), keeping=Keeping("pca")), tmp_path / "q.plp")
     user.drop(tmp_path / "q.plp")
     assert user.window.header.name.text().startswith("PCA and Fisher · error")

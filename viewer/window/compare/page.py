@@ -119,8 +119,13 @@ class ComparePage(Page):
         """The other pages' own model may have trained on this picture, and would get it right."""
         if self.evaluation and self.evaluation.methods.study.data is self.session.study.data:
             self.session.select(row)
-            work = partial(self.evaluation.methods.model_testing, self.method, row)
-            self.session.current.hold("Training the fold's model", work)
+            methods, name = self.evaluation.methods, self.method
+            # With two classes, the model's own threshold is that of the second.
+            threshold = self.roc.threshold * (1 if self.roc.code else -1) + 0.0
+            self.session.current.hold(
+                "Training the fold's model",
+                lambda: methods.model_testing(name, row).at_threshold(threshold),
+            )
 
     def _explain(self) -> None:
         strip = self.confusion.pictures

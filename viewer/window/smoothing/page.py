@@ -110,9 +110,10 @@ class SmoothingPage(ModelPage):
         names = list(map(estimator_name, self._svms))
         self.members.set_options(names if names[1:] else [""])
         classes = assessment.model.estimator.classes_
-        order = natural_order(classes) if len(classes) > 2 else [1]
-        self._labels = classes[order].tolist()
-        self.classes.set_options(list(map(spoken, self._labels)))
+        if len(classes) == 2 or set(classes.tolist()) != set(self._labels):
+            order = natural_order(classes) if len(classes) > 2 else [1]
+            self._labels = classes[order].tolist()
+            self.classes.set_options(list(map(spoken, self._labels)))
         self._on_member_chosen()
 
     def forget(self) -> None:

@@ -148,11 +148,15 @@ class Chooser(QComboBox):
         self.setAccessibleName(tip)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.setMaximumWidth(220)
+        self._options: list[str] | None = None
         self.activated.connect(lambda: act())
 
     def set_options(self, options: Sequence[str]) -> None:
         """The chosen one stays chosen, if it is still there."""
         chosen = self.currentText()
+        if options == self._options:
+            return
+        self._options = list(options)
         self.clear()
         self.addItems(options)
         self.setCurrentIndex(options.index(chosen) if chosen in options else 0)
