@@ -64,14 +64,14 @@ class Chart:
         return self.x.span == self.y.span
 
 
-def padded(values: Numbers, share: float = 0.05) -> tuple[float, float]:
+def padded(values: Numbers, fraction: float = 0.05) -> tuple[float, float]:
     """A span that holds `values` with some room, even when they are all equal."""
     low, high = float(np.min(values)), float(np.max(values))
-    room = share * (high - low) or 0.5
+    room = fraction * (high - low) or 0.5
     return low - room, high + room
 
 
-def share_histogram(values: Numbers, edges: Numbers) -> Floats:
+def percent_histogram(values: Numbers, edges: Numbers) -> Floats:
     """The percentage of `values` in each bin. Those outside count in the bins at the ends."""
     counts = np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
     return 100 * counts / max(1, len(values))

@@ -111,18 +111,18 @@ def row_named(study: Study, name: str) -> int:
 
 
 def numbers_named(text: str, count: int) -> list[int]:
-    """The places, from 0 to below `count`, that a list such as "1-3, 5" names; for "", all."""
-    places: set[int] = set()
+    """The indices, from 0 to below `count`, that a list such as "1-3, 5" names; for "", all."""
+    indices: set[int] = set()
     for part in items(text):
         found = re.fullmatch(r"(\d{1,9})\s*(?:[-–]\s*(\d{1,9}))?", part.strip())
         if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
             raise InputError(f"{part!r:.40} is no number or range. Write them as in 1-3, 5.")
-        places.update(range(int(found[1]) - 1, min(count, int(found[2] or found[1]))))
-    return sorted(places) if items(text) else list(range(count))
+        indices.update(range(int(found[1]) - 1, min(count, int(found[2] or found[1]))))
+    return sorted(indices) if items(text) else list(range(count))
 
 
 def place_of(number: int, count: int, noun: str) -> int:
-    """The place of something that people count from 1."""
+    """The index of something that people count from 1."""
     if number > count:
         raise InputError(f"There is no {noun} {number:,}. Choose from 1 to {count:,}.")
     return number - 1

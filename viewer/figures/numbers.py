@@ -29,8 +29,8 @@ def arrays_of(sheet: Sheet) -> dict[str, Numbers]:
     """Arrays named `table/COLUMN` and `PART/...`. None of them needs pickle."""
     arrays = {}
     if sheet.table:
-        for place, name in enumerate(sheet.table.header):
-            column = [row[place] for row in sheet.table.rows]
+        for index, name in enumerate(sheet.table.header):
+            column = [row[index] for row in sheet.table.rows]
             gap = "" if any(isinstance(cell, str) for cell in column) else np.nan
             arrays[f"table/{name}"] = np.array([gap if cell is None else cell for cell in column])
     for name, part in _named_parts(sheet):

@@ -13,7 +13,7 @@ from patchlens.viewer.figures.panel import Panel, Scale
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Counts in named rows and columns, each shaded by its share of its row."""
+    """Counts in named rows and columns, each shaded by its fraction of its row."""
 
     title: str
     names: Sequence[str]  # of the rows, and of the columns

@@ -129,7 +129,7 @@ def _draw(
             columnspacing=COLUMN_PAD,
             labelspacing=0.2,
             borderpad=0,
-            borderaxespad=0,
+            borderaxespad=0.5 * is_inside,
         )
         if not is_inside:
             drawn.set_bbox_to_anchor(

@@ -21,13 +21,14 @@ from patchlens.viewer.figures.sheet import Gallery
 
 SIDE = 19 * MM  # of a square thumbnail, before it is fitted to the width
 REGION_SIDE = 2.5 * MM  # thumbnails grow a little to make their regions this large
-MOST_GROWTH = 2.6  # to fill a line
+MOST_GROWTH = 2.2  # to fill a line
 MOST_ABREAST = 40
 
 
 def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -> Block:
     every = [panel for _, panels in gallery.groups for panel in panels]
-    em, gap, between = styles.em, styles.em / 3, 1.3 * styles.em
+    em, between = styles.em, 1.3 * styles.em
+    gap = em if any(panel.channels for panel in every) else em / 3
     shape = max(map(aspect, every), default=1)
     wanted = SIDE * zoom * max(sqrt(shape), shape / 1.15)
     sides = [min(box.width, box.height) / p.pixels.shape[1] for p in every for box in p.outlines]

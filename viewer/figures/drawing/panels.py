@@ -63,7 +63,10 @@ def make_bare(axes: Axes, height: float, width: float) -> None:
 
 def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
     style = styles.small
-    low, high = style.wrapped(scale.low, width), style.wrapped(scale.high, width)
+    ends = scale.low, scale.high
+    if style.width("  ".join(ends)) > width:
+        ends = scale.low.removeprefix("◀ "), scale.high.removesuffix(" ▶")
+    low, high = (style.wrapped(each, width) for each in ends)
     # Long names go one under the other, rather than being broken in two.
     drop = len(low) * (style.widest(low) + style.widest(high) + styles.em / 2 > width)
     is_crowded = 2 * style.widest(low + high) + style.width(scale.middle) + styles.em > width
@@ -144,7 +147,10 @@ def composed(panel: Panel, width: float, layout: Layout) -> Bytes:
         under = Image.fromarray(
             np.interp(grey, (0, 255), UNDER_OVERLAY[layout.ink]).astype(np.uint8)
         )
-        tint = Image.fromarray(panel.overlay).resize(size, Image.Resampling.BILINEAR)
+        overlay = panel.overlay.copy()
+        if layout.ink == "grey":  # white for the warm colours, and black for the cold
+            overlay[..., :3] = 255 * (overlay[..., :1] > overlay[..., 2:3])
+        tint = Image.fromarray(overlay).resize(size, Image.Resampling.BILINEAR)
         pixels = np.asarray(Image.alpha_composite(under.convert("RGBA"), tint).convert("RGB"))
     if panel.mask is None:
         return pixels

@@ -62,9 +62,11 @@ def colour_of(name: str, methods: Methods) -> str:
     return colours.SERIES[names.index(name) % len(colours.SERIES)]
 
 
-def basis_note(evaluation: Evaluation[Any], lead: str = "") -> str:
+def basis_note(evaluation: Evaluation[Any], opening: str = "") -> str:
     """What the figures rest on, and how the methods were set."""
-    return " ".join([f"{lead}{evaluation.result.caption.rstrip('.')}.", *evaluation.methods.notes])
+    return " ".join(
+        [f"{opening}{evaluation.result.caption.rstrip('.')}.", *evaluation.methods.notes]
+    )
 
 
 def failure_notes(evaluation: Evaluation[Any]) -> list[str]:
@@ -200,7 +202,7 @@ def compute_comparison(study: Study, choices: ComparisonChoices) -> Evaluation[C
 def chosen(
     evaluation: Evaluation[Comparison], choices: AtThreshold
 ) -> tuple[str, Measurement, int]:
-    """The method, its measurement, and the place of the class among the classes."""
+    """The method, its measurement, and the index of the class among the classes."""
     result = evaluation.result
     name = choices.method or result.best or result.names[0]
     if name in result.failures:

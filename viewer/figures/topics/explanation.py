@@ -30,13 +30,13 @@ from patchlens.viewer.figures.topics.selection import criterion_chart
 MOST_BARS = 50  # more would be too thin to click
 
 
-def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Chart]:
+def contribution_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Chart]:
     """Why a picture got its class: by prototype, and by region of one prototype."""
     model, picture = regions.estimator, regions.study.data.images[row]
     explanation = model.explain(picture)
     label = str(explanation.label)
-    shares = model.shares(picture, label)
-    totals, codes = np.array([each.sum() for each in shares]), model.prototype_codes_
+    contributions = model.shares(picture, label)
+    totals, codes = np.array([each.sum() for each in contributions]), model.prototype_codes_
     # Of many prototypes, the open one and those with most to say.
     weight = np.where(np.arange(len(totals)) == prototype, np.inf, np.abs(totals))
     order = np.array(by_class(model)[0])
@@ -59,7 +59,7 @@ def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Cha
         note=note.replace("-", "−"),
         key=f"Why it gets {spoken(label)}",
     )
-    own = shares[prototype]
+    own = contributions[prototype]
     by_region = Chart(
         prototype_name(model, prototype),
         replace(criterion_chart(model, prototype).x, label="region"),
@@ -71,9 +71,11 @@ def share_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Cha
     return by_prototype, by_region
 
 
-def _bars(shares: Floats, keys: Ints, first: int, shades: tuple[str, ...]) -> tuple[Series, ...]:
-    """A bar for each of `shares[keys]`, from x = `first`."""
-    heights = shares[keys]
+def _bars(
+    contributions: Floats, keys: Ints, first: int, shades: tuple[str, ...]
+) -> tuple[Series, ...]:
+    """A bar for each of `contributions[keys]`, from x = `first`."""
+    heights = contributions[keys]
     sides = zip(("for", "against"), (heights >= 0, heights < 0), shades, strict=True)
     return tuple(
         Series(
@@ -103,7 +105,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     label = model.explain(picture).label
     strongest = int(np.argmax([each.sum() for each in model.shares(picture, label)]))
     prototype = place_of(choices.prototype or strongest + 1, len(model.regions_), "prototype")
-    by_prototype, by_region = share_charts(regions, row, prototype)
+    by_prototype, by_region = contribution_charts(regions, row, prototype)
     return Sheet(
         f"Why picture {study.data.names[row]} is classified as {spoken(label)}",
         {

@@ -11,7 +11,7 @@ from patchlens.core.settings import Setting
 from patchlens.core.study.sweep import Sweep
 from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.chart import Axis, Chart, Series, share_histogram
+from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram
 from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
@@ -55,8 +55,8 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
             (rival_of(model, label), codes != code, colours.AGAINST),
         )
         for name, chosen, colour in kinds:
-            shares = share_histogram(own[chosen], bins)
-            heights = side * shares / (shares.max() or 1)
+            percents = percent_histogram(own[chosen], bins)
+            heights = side * percents / (percents.max() or 1)
             name = name if side < 0 else ""
             series.append(Series(name, bins, heights, colour, "histogram", key=name))
     inner = (-1, 0, 1) if reach <= 8 else (0,)

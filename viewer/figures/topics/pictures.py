@@ -124,7 +124,7 @@ def spoken(label: Any) -> str:
 
 
 def natural_order(classes: Labels) -> list[int]:
-    """The classes' places in the order in which people expect them: s2 before s10."""
+    """The classes' indices in the order in which people expect them: s2 before s10."""
     return sorted(range(len(classes)), key=lambda code: natural_key(str(classes[code])))
 
 
@@ -167,13 +167,19 @@ def evidence_panel(
         scale, against = scale._replace(low=f"◀ {spoken(rival)}"), f" over {spoken(rival)}"
     score = f"{round(total, 2) + 0:+.2f}"  # never −0.00
     return replace(
-        map_panel(side * evidence, float(np.abs(evidence).max()), picture, model.mask),
+        map_panel(side * evidence, _strong(evidence), picture, model.mask),
         caption=score,
         title=f"Evidence: {score} for {spoken(label)}{against}",
         values=evidence,
         scale=scale,
         key=f"Evidence: {score} for {spoken(label)}",
     )
+
+
+def _strong(evidence: Floats) -> float:
+    """The magnitude that gets the full tint. A few extreme pixels must not fade all the others."""
+    magnitudes = np.abs(evidence[evidence != 0])
+    return float(np.quantile(magnitudes, 0.99)) if len(magnitudes) else 0.0
 
 
 def settings_caption(model: Classifier, always: tuple[str, ...], never: str = "") -> str:

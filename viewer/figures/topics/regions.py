@@ -59,7 +59,7 @@ def prototype_name(model: TrainableSimilarity, prototype: int) -> str:
 
 
 def by_class(model: TrainableSimilarity) -> tuple[list[int], dict[int, str]]:
-    """The prototypes class by class, and each class's name by the place of its first among them."""
+    """The prototypes class by class, and each class's name by the index of its first among them."""
     prototypes: list[int] = []
     headings = {}
     for code in natural_order(model.classes_):
@@ -84,11 +84,11 @@ def prototype_panel(model: TrainableSimilarity, prototype: int, step: int | None
         Outline(
             *region,
             colour=colour,
-            text=str(place + 1),
-            bold=place == step,
-            dashed=step is not None and place > step,
+            text=str(index + 1),
+            bold=index == step,
+            dashed=step is not None and index > step,
         )
-        for place, region in enumerate(map(corners, regions))
+        for index, region in enumerate(map(corners, regions))
     )
     return replace(
         picture_panel(picture, white_level(model.prototypes_), model.mask),
@@ -123,10 +123,10 @@ def compared_panel(
         Outline(
             *corners(region),
             colour=colours.shade(match, MATCH_LIMIT),
-            text=f"{match:.2f}".replace("-", "−") if step in (place, None) else "",
-            bold=place == step,
+            text=f"{match:.2f}".replace("-", "−") if step in (index, None) else "",
+            bold=index == step,
         )
-        for place, (region, match) in enumerate(zip(matched, matches.tolist(), strict=True))
+        for index, (region, match) in enumerate(zip(matched, matches.tolist(), strict=True))
     )
     panel = replace(example_panel(regions.assessment, example), caption=f"S = {matches.mean():.2f}")
     return replace(

@@ -14,7 +14,7 @@ from patchlens.core.study.regions import (
 )
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.chart import Axis, Chart, Series, share_histogram
+from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram
 from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, place_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel
@@ -43,15 +43,15 @@ RANKED = 5  # pictures at each end of the region's ranking
 def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     """A training picture with one region, coloured by whether it is of the prototype's class."""
     regions = found.regions
-    place = np.searchsorted(regions.study.split.train, row)
+    index = np.searchsorted(regions.study.split.train, row)
     region = corners(found.region_in(row, step))
-    is_orange = found.is_own[place] == (
+    is_orange = found.is_own[index] == (
         side_of(regions.estimator, regions.label_of(found.prototype)) > 0
     )
     colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
-    panel = row_panel(regions.study, row, f"{found.matches[place, step]:.2f}")
+    panel = row_panel(regions.study, row, f"{found.matches[index, step]:.2f}")
     return replace(
-        panel, outlines=(Outline(*region, colour=colour, dashed=not found.is_own[place]),)
+        panel, outlines=(Outline(*region, colour=colour, dashed=not found.is_own[index]),)
     )
 
 
@@ -75,8 +75,8 @@ def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
     label, similarity = found.regions.label_of(found.prototype), found.running_means[:, step]
     rival = rival_of(found.regions.estimator, label)
     ours, theirs = class_colours(found.regions.estimator, label)
-    own = share_histogram(similarity[found.is_own], BINS)
-    rest = share_histogram(similarity[~found.is_own], BINS)
+    own = percent_histogram(similarity[found.is_own], BINS)
+    rest = percent_histogram(similarity[~found.is_own], BINS)
     return Chart(
         f"Similarity over {counted(step + 1, 'region')}",
         Axis("similarity to the prototype", (-1, 1)),

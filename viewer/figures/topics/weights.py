@@ -15,7 +15,7 @@ from patchlens.viewer.figures.topics.cells import GAP_SCALE, gap_panel
 from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE, class_name, class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
-# Bands of strength, as shares of the strongest. Each is stronger and thicker than the one before.
+# Bands of strength, as fractions of the strongest. Each is stronger and thicker than the one before.
 STRENGTHS = (0.22, 0.4, 0.6, 1.0)
 
 
@@ -81,9 +81,9 @@ def shared_scale(panel: Panel) -> Scale:
 
 def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats) -> Panel:
     """In each cell, a stroke along the edge that speaks most for the class, and one against."""
-    oriented = [place for place, kind in enumerate(kinds) if kind.angle is not None]
-    angles = np.array([kinds[place].angle for place in oriented])
-    is_signed = np.array([kinds[place].signed for place in oriented])
+    oriented = [index for index, kind in enumerate(kinds) if kind.angle is not None]
+    angles = np.array([kinds[index].angle for index in oriented])
+    is_signed = np.array([kinds[index].signed for index in oriented])
     height, width = backdrop.shape
     side = -(-max(height, width) // MOST_CELLS)
     (down, rows), (across, cols) = _cells(height, side), _cells(width, side)
