@@ -101,7 +101,7 @@ def _sizes(
     panels = [part for part in parts if isinstance(part, Panel)]
     plots = len(parts) - len(panels)
     is_flat = any(isinstance(part, Chart) and not part.is_square for part in parts)
-    usual = room / len(parts) * ((0.7 if panels else 0.6) if is_flat else 2)
+    usual = room / len(parts) * ((0.3 * len(parts) + 0.1 if panels else 0.6) if is_flat else 2)
     height = max(6 * em, zoom * min(max(usual, 36 * MM), (62 if is_flat else 75) * MM))
     left = room - sum(_least_width(part, em) for part in parts if not isinstance(part, Panel))
     left = min(left, room * 0.58) if plots else left

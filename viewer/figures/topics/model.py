@@ -190,9 +190,11 @@ def decision_of(assessment: Assessment, choices: DecisionChoices) -> Case:
 
 
 def decision_sheet(case: Case, choices: DecisionChoices) -> Sheet:
+    picture, evidence = case_panels(case)
+    picture = replace(picture, is_picture=False, original=None)  # as its title says
     return Sheet(
         f"Why {case.decision.name} is classified as {spoken(case.decision.label)}",
-        dict(zip(("picture", "evidence"), case_panels(case), strict=True)),
+        {"picture": picture, "evidence": evidence},
         f"{verdict(case)}\n{name_of(case.model)}. {model_note(case.model)}",
     )
 

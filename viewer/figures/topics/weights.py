@@ -15,7 +15,7 @@ from patchlens.viewer.figures.topics.cells import GAP_SCALE, gap_panel
 from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE, class_name, class_scale
 
 MOST_CELLS = 20  # strokes along the longer side
-# Bands of strength, as fractions of the strongest. Each is stronger and thicker than the one before.
+# Bands of strength, as fractions of the strongest. Each is drawn thicker than the one before.
 STRENGTHS = (0.22, 0.4, 0.6, 1.0)
 
 
