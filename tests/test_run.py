@@ -112,6 +112,12 @@ def test_only_the_window_needs_the_libraries(checkout, machine, first, opens):
     assert bool(machine.ran("apt-get install")) == opens
 
 
+@pytest.mark.parametrize(("first", "installs"), [("test", True), ("demo:faces", False)])
+def test_only_the_tests_need_a_browser(checkout, machine, first, installs):
+    load(checkout).main([first])
+    assert bool(machine.ran("--no-install-recommends chromium")) == installs
+
+
 def test_a_python_without_venv_is_told_which_package_it_lacks(checkout, machine):
     machine.failing = {"ensurepip"}
     with pytest.raises(SystemExit, match="apt-get install python3-venv"):

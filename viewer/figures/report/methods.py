@@ -1,7 +1,10 @@
 """A report's paragraph on methods, to paste into a paper, and its references."""
 
+from dataclasses import replace
+
 from patchlens.core.classifier import Classifier
-from patchlens.core.decisions.description import method_behind, settings_text
+from patchlens.core.decisions.description import UNMEASURED, method_behind, settings_text
+from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.assessment import Assessment
@@ -33,15 +36,32 @@ def methods_paragraph(results: Results) -> str:
         sentences.append(f"Its threshold was set to {estimator.threshold_:g}.")
     if study:
         trained, seed = counted(len(study.split.train), "picture"), study.project.seed
-        sentences.append(f"It was trained on {trained}, with the project's seed at {seed}.")
+        sentences.append(f"It was trained on {trained} (seed of the split: {seed}).")
     else:
         sentences.append(model.record.pictures)
-    if model.record.error:
+    sentences.append(_error(model.record.error) if model.record.error else UNMEASURED)
+    if results.regions and results.regions.assessment is not assessment:
         sentences.append(
-            "The balanced error is the mean of the classes' error rates, and is given with its "
-            "95% interval."
+            f"The prototypes shown are those of {_described(results.regions.estimator)}."
         )
-    return " ".join(filter(None, [*sentences, assessment.error_caption]))
+    if results.sweep and not results.is_swept:
+        svm = results.sweep.estimators[results.sweep.chosen_gamma]
+        sentences.append(f"The discriminant images along γ are those of {_described(svm)}.")
+    return " ".join(filter(None, sentences))
+
+
+def _error(error: ErrorEstimate) -> str:
+    scheme, (low, high) = error.scheme, error.interval
+    # The window says "your own split", which is not how a paper speaks.
+    remarks = str(replace(scheme, kind="none"))
+    own = "; ".join(filter(None, ["the data set's own split", remarks]))
+    whose = "Its balanced error" if error.is_own else "The balanced error of these settings"
+    return (
+        f"{whose}, the mean of the classes' error rates, was {error.balanced_error:.1%} "
+        f"(95% interval {100 * low:.1f} to {high:.1%}) on "
+        f"{counted(error.pictures, 'held-out picture')} in {counted(error.groups, 'group')} "
+        f"({own if scheme.kind == 'own' else scheme})."
+    )
 
 
 def _classifier(assessment: Assessment) -> str:
@@ -59,4 +79,5 @@ def _described(estimator: Classifier) -> str:
         name = "a linear SVM" + " with smoothed weights [2]" * bool(estimator.gamma_)
     else:
         name = f"the method “{method_behind(estimator).title}”"
-    return f"{name} ({settings_text(estimator).rstrip('.')})"
+    settings = settings_text(estimator).rstrip(".").split("; ")
+    return f"{name} ({', '.join(each[:1].lower() + each[1:] for each in settings)})"

@@ -26,10 +26,10 @@ from patchlens.viewer.figures.report.results import Results
 from patchlens.viewer.figures.report.slider import slider_section
 from patchlens.viewer.figures.topics.pictures import roles_of
 
-# The folders of an absolute path, of any system: a table may name its pictures so, and a reason
-# for a skip may quote them. A folder's name may hold single spaces between its words.
+# The folders of a path that is absolute or leaves the source: a table may name its pictures so,
+# and a reason for a skip may quote them. A folder's name may hold single spaces between its words.
 _FOLDERS = re.compile(
-    r"""(?<![^\s'"“(\[])(?:file://)?(?:[A-Za-z]:|~)?[/\\]+"""
+    r"""(?<![^\s'"“(\[])(?:file://)?(?:[A-Za-z]:|~|\.\.)?[/\\]+"""
     r"""(?:[^\s/\\<>]+(?:\ [^\s/\\<>:]+)*[/\\]+)+"""
 )
 
@@ -51,7 +51,7 @@ def page_of(results: Results) -> Page:
         "data": study and sections.data_section(study, assessment, images),
         "model": sections.model_section(results, images),
         "prototypes": regions and prototypes_section(regions, assessment, images),
-        "slider": sweep and slider_section(sweep, images),
+        "slider": sweep and slider_section(sweep, results.is_swept, images),
         "mistakes": sections.mistakes_section(assessment, images),
         "comparison": sections.comparison_section(results.evaluation),
     }

@@ -8,7 +8,7 @@ from patchlens.core.progress import track
 from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.core.study.regions import Regions, match_prototype
 from patchlens.viewer.figures.report.images import LARGE, Images, Tile
-from patchlens.viewer.figures.report.sections import hardest_classes, selection
+from patchlens.viewer.figures.report.sections import hardest_classes, selection, trained_beside
 from patchlens.viewer.figures.topics.pictures import spoken
 from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
 from patchlens.viewer.figures.topics.selection import ranked_panel
@@ -63,7 +63,7 @@ def prototypes_section(regions: Regions, subject: Assessment, images: Images) ->
     )
     model = ""
     if regions.assessment is not subject:
-        model = f"Trained beside it: {regions.assessment.name}. {regions.assessment.error_caption}"
+        model = trained_beside(regions.assessment)
     elif estimator is not subject.model.estimator:
         model = f"These are the prototypes of one of its members: {estimator_name(estimator)}."
     return PrototypesSection(

@@ -32,6 +32,12 @@ class Results:
     evaluation: Evaluation[Comparison] | None = None
     omissions: tuple[str, ...] = ()
 
+    @property
+    def is_swept(self) -> bool:
+        """Whether the model is the SVM at which the sweep starts."""
+        start = self.sweep and self.sweep.assessment(self.sweep.chosen_gamma)
+        return start is not None and start.name == self.assessment.name
+
     @classmethod
     def train(cls, study: Study, method: str) -> Self:
         """About a method trained on the study's training part, at the project's threshold."""

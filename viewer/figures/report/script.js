@@ -21,6 +21,7 @@ function stepBy(prototype, change) {
 }
 
 choosers.forEach((button, index) => {
+  button.disabled = false;
   button.onclick = () => {
     showOnly(prototypes, index);
     choosers.forEach((each) => each.setAttribute("aria-pressed", each === button));

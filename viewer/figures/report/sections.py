@@ -37,7 +37,7 @@ from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, row
 MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
 MOST_LINES = 6  # under one heading of the data's facts
 MOST_TILES = 24  # of a model's gallery
-MOST_MISTAKES = 24
+MOST_MISTAKES = 60
 MOST_CONFUSED = 20  # classes; a larger matrix cannot be read on a phone
 TUNING = (
     "Settings, a mask or edits were made beforehand. If they were chosen by looking at the "
@@ -101,6 +101,11 @@ def selection(shown: int, count: int, things: str, rule: str) -> str:
     return f"{shown:,} of the {count:,} {things} are shown: {rule}." * (shown < count)
 
 
+def trained_beside(other: Assessment) -> str:
+    """Introduces a model that is not the one that the report is about."""
+    return f"This section shows another model, trained for it: {other.name}. {other.error_caption}"
+
+
 def hardest_classes(assessment: Assessment, most: int) -> tuple[list[Any], str]:
     """At most so many of a model's classes in their usual order, and how they were picked."""
     classes = assessment.model.estimator.classes_.tolist()
@@ -142,7 +147,7 @@ def _first_lines(lines: Sequence[str]) -> list[str]:
 
 
 def model_section(results: Results, images: Images) -> ModelSection:
-    assessment, sweep = results.assessment, results.sweep
+    assessment = results.assessment
     model, study, members = assessment.model, assessment.study, assessment.members
     caveats = [
         f"The solver did not converge for the {estimator_name(each)}."
@@ -152,11 +157,10 @@ def model_section(results: Results, images: Images) -> ModelSection:
     if study and model.record.error and (study.project.has_handwork or _has_settings(study)):
         caveats.append(TUNING)
     # What has a section of its own needs no gallery.
-    is_swept = sweep and assessment.name == sweep.assessment(sweep.chosen_gamma).name
     learned = [
         _learned(gallery, images)
         for (each, _), gallery in zip(members, model_galleries(model.estimator), strict=True)
-        if not is_swept and not (results.regions and each is results.regions.estimator)
+        if not results.is_swept and not (results.regions and each is results.regions.estimator)
     ]
     return ModelSection(
         description.facts(model),
@@ -210,7 +214,9 @@ def mistakes_of(assessment: Assessment, most: int, side: int, images: Images) ->
         assert cell
         label, predicted = measurement.held_out.classes[list(cell)].tolist()
         evidence = evidence_panel(assessment.model.estimator, example.picture, predicted, label)
-        tiles = (images.tile(each, side, row) for each in (row_panel(study, row), evidence))
+        picture = row_panel(study, row)
+        evidence = replace(evidence, original=picture.original)  # so that its file is read once
+        tiles = (images.tile(each, side, row) for each in (picture, evidence))
         mistakes.append(Mistake(spoken(label), spoken(predicted), example.name, *tiles))
     return mistakes
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from patchlens.core.decisions.description import settings_text
 from patchlens.core.progress import track
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.sweep import LANDMARKS, Sweep
@@ -27,6 +26,7 @@ from patchlens.viewer.figures.report.sections import (
     hardest_classes,
     mistakes_of,
     selection,
+    trained_beside,
 )
 from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE, spoken
 from patchlens.viewer.figures.topics.smoothing import error_chart, label_of, sweep_panel
@@ -62,7 +62,8 @@ class SliderSection(NamedTuple):
     notes: list[str]
 
 
-def slider_section(sweep: Sweep, images: Images) -> SliderSection:
+def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSection:
+    """is_subject : its SVM at the chosen γ is the model of the report"""
     chosen = sweep.assessment(sweep.chosen_gamma)
     labels, rule = hardest_classes(chosen, MOST_CLASSES)
     note = selection(len(labels), len(chosen.model.estimator.classes_), "classes", rule)
@@ -88,7 +89,7 @@ def slider_section(sweep: Sweep, images: Images) -> SliderSection:
     plot = figure.axes[0].get_position()
     scale = sweep_panel(sweep, sweep.chosen_gamma, labels[0]).scale
     return SliderSection(
-        f"{chosen.name}. {settings_text(chosen.model.estimator)} {chosen.error_caption}",
+        "" if is_subject else trained_beside(chosen),
         [stop(gamma) for gamma in track(gammas, "Drawing along γ")],
         gammas.index(sweep.chosen_gamma),
         drawing_of(figure, chart.title),

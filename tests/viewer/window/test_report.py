@@ -1,0 +1,37 @@
+from dataclasses import replace
+
+from PyQt6.QtCore import Qt
+
+from patchlens.core.storage.models import save_model
+from tests.viewer.window.user import CONTROL
+
+
+def exported(user, path):
+    user.will_answer(path)
+    user.press(Qt.Key.Key_R, CONTROL)
+    return path.read_text("utf-8")
+
+
+def test_the_report_is_of_the_current_model_with_the_comparison_that_still_holds(
+    user, folder, tmp_path
+):
+    user.open(folder, "Compare")
+    page = user.go_to("Smoothing")
+    user.press(Qt.Key.Key_End, on=page.control.slider)
+    html = exported(user, tmp_path / "one.html")
+    assert "<title>patterns: SVM on grey pixels, γ = 1000</title>" in html
+    assert html.count("This section shows another model") == 1
+    assert 'id="comparison"' in html
+    project = replace(user.session.project, excluded=frozenset({"class 00/0.png"}))
+    user.session.edit("Exclude", project)
+    user.wait()
+    assert 'id="comparison"' not in exported(user, tmp_path / "two.html")
+
+
+def test_an_opened_model_is_reported_without_the_pictures_that_are_open(user, folder, tmp_path):
+    user.open(folder)
+    save_model(user.session.current.ready.model, tmp_path / "m.plm")
+    user.open(tmp_path / "m.plm")
+    html = exported(user, tmp_path / "model.html")
+    assert 'id="prototypes"' in html
+    assert ".png" not in html
