@@ -29,7 +29,7 @@ KEYS = {
     "Ctrl+O, Ctrl+Shift+O": "open a folder; open a file, project or model",
     "Ctrl+S, Ctrl+Shift+S": "save the project; under another name",
     "Ctrl+M": "save the model",
-    "Ctrl+E": "export a figure",
+    "Ctrl+E, Ctrl+R": "export a figure; export a report",
     "Ctrl+P": "pin the current model, or unpin",
     "Ctrl+Z, Ctrl+Shift+Z": "undo and redo",
     "Esc": "cancel the running work",

@@ -12,6 +12,7 @@ from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox
 from patchlens.core.data.demos import DEMOS
 from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.guide import Guide
+from patchlens.viewer.window.report import ReportExport
 from patchlens.viewer.window.theme import TEXT_SIZES, THEMES, apply_theme, scale_text
 from patchlens.viewer.window.widgets.controls import add_action, plain_menu_text
 
@@ -38,6 +39,8 @@ class Menus(QMenuBar):
         add_action(file, "Save project &as…", window.document.save_as, "Ctrl+Shift+S")
         add_action(file, "Save the &model…", window.header.save, "Ctrl+M")
         add_action(file, "&Export a figure…", window.export, "Ctrl+E")
+        self._report = ReportExport(window)
+        add_action(file, "Export repor&t…", self._report.ask, "Ctrl+R")
         file.addSeparator()
         network = _submenu(file, "Pretrained &network")
         add_action(network, "&Weights…", window.network.show_weights)

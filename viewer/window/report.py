@@ -1,5 +1,6 @@
 """Export report: the current model as one HTML page, written on a worker."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,10 @@ class ReportExport:
             return
         # A model from a file has nothing to do with the pictures that happen to be open.
         study, file = assessment.study and session.study, assessment.model.file
+        if study and (solver := session.current.solver).sweep:  # the project lags behind the slider
+            study = replace(
+                study, project=study.project.with_settings("smooth", gamma=solver.gamma)
+            )
         source = Path(study.project.source.removeprefix(PREFIX)) if study else file or Path()
         suggestion = source.parent / f"{source.stem or 'report'}.html"
         title, inputs = "Export a report, with some of the pictures", [file] if file else []

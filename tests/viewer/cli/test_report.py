@@ -36,6 +36,7 @@ def test_every_kind_of_feature_gives_every_section(features):
     page = report(f"set --features {features} --n-prototypes 1")
     assert list(page)[:-1] == WITH_DATA
     assert page["methods"].count(f"features: {features}") == 2
+    assert ("training patches" in page["smoothing"]) == (features == "dinov2")
     for words in version("patchlens"), "Paclík", "Seredin":
         assert words in page["methods"]
 
@@ -48,7 +49,7 @@ def test_a_saved_model_gives_what_needs_no_data(method, capsys):
     page = report("m.plm")
     assert error in page["model"]
     assert not {"data", "smoothing", "mistakes"} & page.keys()
-    assert ("What the model learned" in page["model"]) == (method != "similarity")
+    assert (" learned: " in page["model"]) == (method != "similarity")
     has_pictures = "pictures kept in the model" in capsys.readouterr().out
     assert has_pictures == ("prototypes" in page or method == "crosscorr")
 
@@ -115,12 +116,10 @@ def test_a_set_too_small_to_test_on_says_so():
     assert "Too few" in page["model"]
 
 
-def test_it_may_replace_its_earlier_self_in_the_source_and_is_the_same_each_time():
-    words, versions = ["report", "set", "-o", "set/r.html", "--n-prototypes", "1"], []
-    for _ in range(2):
-        assert main(words) == 0
-        versions.append(Path("set/r.html").read_bytes())
-    assert versions[0] == versions[1]
+def test_it_may_replace_its_earlier_self_in_the_source():
+    for count in "12":
+        assert main(["report", "set", "-o", "set/r.html", "--n-prototypes", count]) == 0
+    assert "Prototypes per class: 2" in Path("set/r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

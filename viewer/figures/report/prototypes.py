@@ -100,7 +100,7 @@ def _prototype(regions: Regions, prototype: int, images: Images) -> Prototype:
     def match(step: int, row: int) -> Match:
         ranked = ranked_panel(found, step, row)
         ranked = replace(ranked, caption=ranked.caption.replace("-", "−"))
-        return Match(images.tile(ranked, row=row), str(study.labels[row]))
+        return Match(images.tile(ranked, row=row), spoken(study.labels[row]))
 
     count = min(MATCHES, found.ranking.shape[1] // 2)
     for index, step in enumerate(steps[:MOST_REGIONS]):

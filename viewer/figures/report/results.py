@@ -35,8 +35,8 @@ class Results:
     @property
     def is_swept(self) -> bool:
         """Whether the model is the SVM at which the sweep starts."""
-        start = self.sweep and self.sweep.assessment(self.sweep.chosen_gamma)
-        return start is not None and start.name == self.assessment.name
+        sweep, name = self.sweep, self.assessment.name
+        return sweep is not None and sweep.assessment(sweep.chosen_gamma).name == name
 
     @classmethod
     def train(cls, study: Study, method: str) -> Self:

@@ -34,8 +34,8 @@ for (const prototype of prototypes) {
   next.onclick = () => stepBy(prototype, 1);
   // Of overlapping regions, the one whose centre is nearest is meant.
   prototype.querySelector(".open").onclick = ({ clientX: x, clientY: y }) => {
-    const under = document.elementsFromPoint(x, y).map((each) => each.parentNode);
-    const distances = all(".open .box", prototype).map((box) => {
+    const under = document.elementsFromPoint(x, y);
+    const distances = all(".open rect[stroke]", prototype).map((box) => {
       const { left, right, top, bottom } = box.getBoundingClientRect();
       return under.includes(box) ? Math.hypot(left + right - 2 * x, top + bottom - 2 * y) : Infinity;
     });

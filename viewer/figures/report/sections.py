@@ -10,7 +10,7 @@ from patchlens.core.data.preview import by_cause
 from patchlens.core.decisions import description
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.progress import track
-from patchlens.core.study.assessment import Assessment, Example, estimator_name
+from patchlens.core.study.assessment import Assessment, Example, Member, estimator_name
 from patchlens.core.study.lineup import Evaluation
 from patchlens.core.study.overview import overview_of
 from patchlens.core.study.study import Study
@@ -28,11 +28,17 @@ from patchlens.viewer.figures.report.images import (
     figure_of,
 )
 from patchlens.viewer.figures.report.results import Results
-from patchlens.viewer.figures.sheet import Gallery
 from patchlens.viewer.figures.topics import compare
 from patchlens.viewer.figures.topics.data import facts, mean_panel
 from patchlens.viewer.figures.topics.model import model_galleries
-from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, row_panel, spoken
+from patchlens.viewer.figures.topics.pictures import (
+    evenly,
+    evidence_panel,
+    row_panel,
+    settings_caption,
+    spoken,
+)
+from patchlens.viewer.figures.topics.smoothing import key_to
 
 MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
 MOST_LINES = 6  # under one heading of the data's facts
@@ -40,8 +46,8 @@ MOST_TILES = 24  # of a model's gallery
 MOST_MISTAKES = 60
 MOST_CONFUSED = 20  # classes; a larger matrix cannot be read on a phone
 TUNING = (
-    "Settings, a mask or edits were made beforehand. If they were chosen by looking at the "
-    "held-out pictures, the error is optimistic."
+    "Some settings or edits were chosen by a person. If that was done by looking at the held-out "
+    "pictures, the error is optimistic."
 )
 
 
@@ -61,7 +67,7 @@ class DataSection(NamedTuple):
 class Learned(NamedTuple):
     """A gallery of what a model, or one of its members, has learned."""
 
-    title: str
+    caption: str
     tiles: list[Tile]
     bar: Drawing | None
     selection: str
@@ -154,13 +160,15 @@ def model_section(results: Results, images: Images) -> ModelSection:
         for each, _ in members
         if not getattr(each, "converged_", True)
     ]
-    if study and model.record.error and (study.project.has_handwork or _has_settings(study)):
+    has_own_settings = bool(settings_caption(model.estimator, (), never="random_state"))
+    if model.record.error and (has_own_settings or (study and study.project.has_handwork)):
         caveats.append(TUNING)
     # What has a section of its own needs no gallery.
     learned = [
-        _learned(gallery, images)
-        for (each, _), gallery in zip(members, model_galleries(model.estimator), strict=True)
-        if not results.is_swept and not (results.regions and each is results.regions.estimator)
+        _learned(each, images)
+        for each in members
+        if not results.is_swept
+        and not (results.regions and each.estimator is results.regions.estimator)
     ]
     return ModelSection(
         description.facts(model),
@@ -170,11 +178,8 @@ def model_section(results: Results, images: Images) -> ModelSection:
     )
 
 
-def _has_settings(study: Study) -> bool:
-    return any(set(each) - {"random_state"} for each in study.project.settings.values())
-
-
-def _learned(gallery: Gallery, images: Images) -> Learned:
+def _learned(member: Member, images: Images) -> Learned:
+    [gallery] = model_galleries(member.estimator)
     panels = [
         replace(panel, caption=" · ".join(filter(None, [heading, panel.caption])))
         for heading, own in gallery.groups
@@ -182,8 +187,10 @@ def _learned(gallery: Gallery, images: Images) -> Learned:
     ]
     shown = [panels[index] for index in evenly(list(range(len(panels))), MOST_TILES)]
     images.prototypes |= {each.pixels.tobytes() for each in shown if each.is_picture}
+    whose = "the model" if member.weight == 1 else f"a member with a weight of {member.weight:.0%}"
+    key = key_to(shown[0]) if gallery.scale else ""
     return Learned(
-        gallery.title,
+        f"What {whose} learned: {gallery.title}. {key}",
         [images.tile(replace(each, original=None), MEDIUM) for each in track(shown, "Drawing")],
         gallery.scale and bar_of(gallery.scale),
         selection(len(shown), len(panels), "images", "evenly spaced through the classes"),

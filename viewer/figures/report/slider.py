@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from patchlens.core.progress import track
 from patchlens.core.smoothing.gammas import STOPS
+from patchlens.core.study.cells import CellPatches, strongest_cell
 from patchlens.core.study.sweep import LANDMARKS, Sweep
 from patchlens.viewer.figures.report.images import (
     LARGE,
@@ -28,12 +29,14 @@ from patchlens.viewer.figures.report.sections import (
     selection,
     trained_beside,
 )
-from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE, spoken
-from patchlens.viewer.figures.topics.smoothing import error_chart, label_of, sweep_panel
-from patchlens.viewer.figures.topics.weights import gamma_text
+from patchlens.viewer.figures.topics.cells import cell_outline, patch_headings, patch_panel
+from patchlens.viewer.figures.topics.pictures import spoken
+from patchlens.viewer.figures.topics.smoothing import error_chart, key_to, label_of, sweep_panel
+from patchlens.viewer.figures.topics.weights import gamma_text, shared_scale
 
 MOST_CLASSES = 4
 MOST_MISTAKES = 4  # at each stop
+PATCHES = 4  # for a class, and as many against it
 STOPS_BETWEEN = 2, 4  # of the window's, from stop to stop: for one image, and for several
 
 
@@ -49,6 +52,11 @@ class Stop(NamedTuple):
     is_landmark: bool
 
 
+class StrongestCell(NamedTuple):
+    weights: Tile
+    patches: list[tuple[str, list[tuple[Tile, str]]]]  # under each heading, with their classes
+
+
 class SliderSection(NamedTuple):
     """plot : the top and the height of the chart's axes, as fractions of its height"""
 
@@ -60,6 +68,7 @@ class SliderSection(NamedTuple):
     weight_bar: Drawing
     evidence_bar: Drawing
     notes: list[str]
+    cell: StrongestCell | None
 
 
 def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSection:
@@ -87,17 +96,36 @@ def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSect
         )
 
     plot = figure.axes[0].get_position()
-    scale = sweep_panel(sweep, sweep.chosen_gamma, labels[0]).scale
+    panel = sweep_panel(sweep, sweep.chosen_gamma, labels[0])
     return SliderSection(
         "" if is_subject else trained_beside(chosen),
         [stop(gamma) for gamma in track(gammas, "Drawing along γ")],
         gammas.index(sweep.chosen_gamma),
         drawing_of(figure, chart.title),
         (1 - plot.y1, plot.height),
-        bar_of(scale if scale and len(labels) == 1 else WEIGHT_SCALE),
+        bar_of(panel.scale if panel.scale and len(labels) == 1 else shared_scale(panel)),
         bar_of(evidence_scale(chosen)),
-        [note, f"The errors are measured on {chart.note}."],
+        [note, key_to(panel), f"The errors are measured on {chart.note}."],
+        _strongest_cell(sweep, labels[0], images),
     )
+
+
+def _strongest_cell(sweep: Sweep, label: str, images: Images) -> StrongestCell | None:
+    """Only on a network's features, whose weights mean nothing to the eye."""
+    study, svm = sweep.study, sweep.estimators[sweep.chosen_gamma]
+    if svm.extractor.drawn_as != "contributions":
+        return None
+    cell, panel = strongest_cell(svm, label), sweep_panel(sweep, sweep.chosen_gamma, label)
+    panel = replace(panel, caption=spoken(label), outlines=(cell_outline(svm, cell),))
+    found = CellPatches.of(study, svm, cell)
+
+    def patch(row: int) -> tuple[Tile, str]:
+        plain = replace(patch_panel(found, svm, row), caption="")
+        return images.tile(plain, MEDIUM, row), spoken(study.labels[row])
+
+    sides = zip(patch_headings(label), found.ranked(svm, label, PATCHES), strict=True)
+    patches = [(heading, [*map(patch, side.rows.tolist())]) for heading, side in sides]
+    return StrongestCell(images.tile(panel, LARGE), [each for each in patches if each[1]])
 
 
 def _gammas(chosen: float, step: int) -> list[float]:

@@ -221,7 +221,7 @@ def _as_it_is(assessment: Assessment, choices: DiscriminantChoices) -> Sheet:
     if labels != [label]:
         panels = [linear_panel(estimator, each, channel) for each in track(labels, "Drawing")]
         parts["classes"] = Gallery([("", panels)], shared_scale(large), "By class")
-    note = f"{_key_to(large)} {assessment.name}. {model_note(assessment.model)}"
+    note = f"{key_to(large)} {assessment.name}. {model_note(assessment.model)}"
     return Sheet(f"Discriminant image of {spoken(label)}", parts, note)
 
 
@@ -249,7 +249,7 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     return Sheet(
         f"Discriminant image of {spoken(label)}",
         parts,
-        f"{_key_to(large)}\n{sweep_note(sweep, gamma)}",
+        f"{key_to(large)}\n{sweep_note(sweep, gamma)}",
     )
 
 
@@ -268,7 +268,7 @@ def _patches(
     }
 
 
-def _key_to(panel: Panel) -> str:
+def key_to(panel: Panel) -> str:
     if panel.scale is GAP_SCALE:
         return f"{GAP_KEY} Each image is scaled to its own largest cell."
     channels = f" Its channels, from the left: {', '.join(panel.channels)}." * bool(panel.channels)
@@ -321,7 +321,7 @@ def _titled(sweep: Sweep, choices: SweepChoices, parts: dict[str, Part], panel: 
     return Sheet(
         f"Discriminant image of {spoken(label_of(sweep, choices.label))} along γ",
         parts,
-        f"{_key_to(panel)}\n{sweep_note(sweep)}",
+        f"{key_to(panel)}\n{sweep_note(sweep)}",
     )
 
 
