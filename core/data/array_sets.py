@@ -12,7 +12,7 @@ from patchlens.core.data.array_files import SUFFIX, Variable, read_variables
 from patchlens.core.data.array_pictures import ArrayPicture, Stack, converter_for
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.files import File, split_name
-from patchlens.core.data.grouping import assign_groups
+from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.picture_files import FilePicture
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import split_of

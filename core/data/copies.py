@@ -1,13 +1,14 @@
 """Find copies and look-alikes among a set's pictures, without comparing all pairs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
-from patchlens.core.data.likeness import Likeness
+from patchlens.core.data.groups.likeness import Likeness
+from patchlens.core.data.groups.partitions import connected, first_rows, largest_fraction
 from patchlens.core.progress import checkpoint, track
 
 LOOK_ALIKE_Z = 4  # unrelated pictures of a class seldom reach it
@@ -97,32 +98,6 @@ def near_copy_groups(images: Floats) -> Ints:
 def identical_pictures(images: Floats) -> Ints:
     """(N,) For each picture, the first row with the very same pixels."""
     return first_rows(hash(image.tobytes()) for image in np.asarray(images))
-
-
-def first_rows(values: Iterable[object]) -> Ints:
-    """For each value, the row where it first occurs. An empty string equals nothing."""
-    seen: dict[object, int] = {}
-    rows = [row if value == "" else seen.setdefault(value, row) for row, value in enumerate(values)]
-    return np.array(rows, dtype=int)
-
-
-def connected(count: int, pairs: Ints) -> Ints:
-    """(count,) For each row, the lowest row that a chain of `pairs` (P, 2) reaches."""
-    first = np.arange(count)
-    while len(pairs := pairs[pairs[:, 0] != pairs[:, 1]]):
-        np.minimum.at(first, pairs.max(axis=1), pairs.min(axis=1))
-        while (first[first] != first).any():
-            first = first[first]
-        pairs = first[pairs]
-    return first
-
-
-def largest_fraction(codes: Ints, groups: Ints) -> Floats:
-    """(classes,) the fraction of each class that its largest group holds."""
-    cells, counts = np.unique(codes * len(codes) + groups, return_counts=True)
-    largest = np.zeros(codes.max() + 1)
-    np.maximum.at(largest, cells // len(codes), counts)
-    return largest / np.bincount(codes)
 
 
 def _drifts(likeness: Likeness, rows: Ints) -> bool:

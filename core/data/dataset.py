@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches
-from patchlens.core.data.clues import Clue, Clues
 from patchlens.core.data.display import white_level
+from patchlens.core.data.groups.clues import Clue, Clues
+from patchlens.core.data.groups.ties import Grouping, find_groups
 from patchlens.core.data.reading import Alternative
-from patchlens.core.data.ties import Grouping, find_groups
 from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_pictures
 from patchlens.core.scheme import GroupSource, are_groups_known, sources_text

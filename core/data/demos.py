@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Strings
 from patchlens.core.data.array_pictures import ArrayPicture, converter_for
-from patchlens.core.data.clues import Clues
 from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.groups.clues import Clues
 from patchlens.core.data.parts import make_parts
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError

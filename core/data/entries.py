@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from patchlens.core.arrays import Floats, Shape
-from patchlens.core.data.clues import Clues
 from patchlens.core.data.conversion import Converter, unit
 from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.groups.clues import Clues
 from patchlens.core.data.reading import Alternative
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box

@@ -14,7 +14,7 @@ from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.extras import skip_figures, skip_strays, without_masks
 from patchlens.core.data.files import PICTURE_SUFFIXES, File, paths_of, split_name
 from patchlens.core.data.folders import FolderRole, read_folders
-from patchlens.core.data.grouping import assign_groups
+from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.labelling import (
     has_classes_in_layout,
     label_by_layout,

@@ -8,11 +8,11 @@ from random import Random
 from typing import NamedTuple
 
 from patchlens.core.arrays import Floats
-from patchlens.core.data.copies import first_rows
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.files import natural_key
+from patchlens.core.data.groups.partitions import first_rows
 from patchlens.core.data.loading import usual_shape
 from patchlens.core.data.reading import Alternative, Reading
 from patchlens.core.data.sources import Source, list_source

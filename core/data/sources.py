@@ -23,7 +23,7 @@ from patchlens.core.data.files import (
     printable,
     split_name,
 )
-from patchlens.core.data.grouping import assign_groups
+from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.picture_sets import (
     TABLE_SUFFIXES,
     UNREADABLE,

@@ -20,7 +20,7 @@ from patchlens.core.data.array_axes import as_upright_stack
 from patchlens.core.data.array_pictures import ArrayPicture, converter_for
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.files import File, natural_key, paths_of, split_name
-from patchlens.core.data.grouping import assign_groups
+from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.labelling import merge_spellings
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.tables.boxes import NUMBER

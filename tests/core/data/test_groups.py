@@ -81,6 +81,15 @@ def test_a_session_column_that_parts_the_same_objects_is_set_aside(tmp_path):
     assert len(set(load_dataset(tmp_path, groups_from="table").groups)) == 4
 
 
+def test_given_groups_that_part_most_look_alikes_are_kept_and_called_optimistic():
+    rng = np.random.default_rng(0)
+    looks = [texture(rng) for _ in range(40)]
+    images = np.array([np.array(retaken(rng, look, shot)) for look in looks for shot in range(4)])
+    data = Dataset.of(images, np.arange(160) // 80, groups=np.arange(160) % 4)
+    assert len(set(data.groups)) == 4
+    assert hold_out(data).optimistic
+
+
 def test_a_refuted_guess_is_named_and_can_be_asked_for(tmp_path):
     write_layout(tmp_path, "{label}/exp{shot}_num_{count}.png", retaken)
     data = load_dataset(tmp_path)

@@ -1,6 +1,5 @@
 """Settle a set's groups: any evidence ties pictures, and each guess is checked against them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -8,27 +7,25 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Strings
-from patchlens.core.data.clues import FEWEST_SUBJECTS, Clue, Clues, last_numbers, name_parts
-from patchlens.core.data.copies import (
-    Pairs,
+from patchlens.core.data.copies import identical_pictures
+from patchlens.core.data.groups.checks import CONFIRMED, Checks, Links
+from patchlens.core.data.groups.clues import FEWEST_SUBJECTS, Clue, Clues, last_numbers, name_parts
+from patchlens.core.data.groups.likeness import Likeness
+from patchlens.core.data.groups.partitions import (
     connected,
+    crossed,
     first_rows,
-    identical_pictures,
+    joined,
+    joined_closest_first,
     largest_fraction,
 )
-from patchlens.core.data.likeness import Likeness
 from patchlens.core.progress import track
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource, are_groups_known
 from patchlens.core.text import some_of
 
-TRIALS = 300  # pairs of pictures on which a guess is checked
-# How often a picture must be closer to its supposed group mate than to a comparable stranger.
-CONFIRMED, BEYOND_DOUBT = 0.7, 0.9
-# Where fewer of the pictures have a look-alike, those are only the tail of a clean set.
-COMMON = 0.25
-CLEARLY_ALIKE_Z = 5
-NEIGHBOUR_Z = 2.5  # less is asked of pictures that are next to each other in a sequence
+BEYOND_DOUBT = 0.9  # the agreement that it takes to add to stated groups
 FEW = 10  # groups in a class: conditions are seldom more
+MOST = 0.5  # of the pictures
 ONE_GROUP = 0.9  # of a class: with more in one group, too little is left to test on
 
 
@@ -67,7 +64,7 @@ def find_groups(
         return ties.grouping(identical, identical, clues)
     if clues.search == "all":
         ties.check_guesses([clue for clue in clues.found if clue.role == "guess"])
-    copy_of, pairs = ties.join_copies(), ties.pairs
+    copy_of, pairs = ties.join_copies(), ties.checks.pairs
     return ties.grouping(copy_of, connected(len(images), pairs.rows[pairs.same]), clues)
 
 
@@ -81,7 +78,7 @@ class _Part(NamedTuple):
 
 @dataclass(eq=False)
 class _Ties:
-    """The groups so far. A partition is (N,): for each picture, the first row of its group."""
+    """The groups so far. They and every guess are partitions."""
 
     images: Floats
     names: list[str]
@@ -100,16 +97,8 @@ class _Ties:
         self.stated = self.known.copy()  # and of those, whose is no guess
 
     @cached_property
-    def likeness(self) -> Likeness:
-        return Likeness.of(self.images, self.codes)
-
-    @cached_property
-    def pairs(self) -> Pairs:
-        return Pairs.among(self.images, self.likeness)
-
-    @cached_property
-    def copies(self) -> Bools:
-        return self.pairs.copies(self.likeness)
+    def checks(self) -> Checks:
+        return Checks(self.images, Likeness.of(self.images, self.codes))
 
     def grouping(self, copy_of: Ints, same_as: Ints, clues: Clues) -> Grouping:
         names = self.names
@@ -144,7 +133,7 @@ class _Ties:
     def trust(self, clue: Clue, is_checked: bool) -> None:
         """Use a clue, unless it would chain earlier ones, as visit 1 of every patient does."""
         partition = first_rows(clue.values)
-        if self.naming and clue.role != "photo" and self._lost(self._with(partition)).any():
+        if self.naming and clue.role != "photo" and self._collapses(self._with(partition)):
             self.notes.append(f"Not used for groups, as it would join nearly all: {clue.title}.")
             return
         if is_checked and not self.naming and self._cuts(partition):
@@ -172,7 +161,7 @@ class _Ties:
             (rate, part, partition)
             for part in parts
             for partition in self._within_classes(part)
-            if (rate := self._agreement(partition, part.rest)) >= bar
+            if (rate := self.checks.agreement(partition, part.rest, self.groups)) >= bar
         ]
         confirmed.sort(key=lambda each: (-round(each[0], 1), -len(np.unique(each[2]))))
         # What looks alike in every class is a subject only if nothing else is.
@@ -193,36 +182,49 @@ class _Ties:
 
     def join_copies(self) -> Ints:
         """Join copies, and look-alikes where groups are unknown. Returns the copies' partition."""
-        pairs, before = self.pairs, self.groups
-        is_open = ~self.known[pairs.rows[:, 0]] | ~self.known[pairs.rows[:, 1]]
-        likely = self.copies & is_open & self._fill_photos(pairs.rows, self.copies)
-        copies = likely | (self.copies & pairs.sure_copies)
+        checks, pairs, before = self.checks, self.checks.pairs, self.groups
+        is_open = ~self.known[pairs.rows].all(axis=1)
+        likely = is_open & self._fill_photos(pairs.rows, checks.copies)
+        copies = likely | (checks.copies & pairs.sure_copies)
+        copy_of = connected(len(before), pairs.rows[copies])
         sizes = np.bincount(self.codes)[self.codes]
         if are_groups_known(tuple(self.sources)):
             # A copy that cannot be joined without making a class untestable becomes a caveat.
-            self._join_closest(pairs.rows[copies], pairs.detail[copies], sizes * 0.6)
+            rows, closeness = pairs.rows[copies], pairs.detail[copies]
+            self._join(joined_closest_first(before, rows, closeness, 0.6 * sizes))
         else:
-            self._join(connected(len(self.rows), pairs.rows[copies]))
-        if links := [*self._sequences(before), *self._look_alikes(before)]:
+            self._join(copy_of)
+        links: list[Links] = []
+        if not self.known.all():
+            links += checks.neighbours(last_numbers(self.names), before, self.known)
+        if self.photos is None:  # cut-out objects of one kind look alike in unrelated photos
+            links += checks.look_alikes(before, self.stated)
+        if links:
+            rows, z_scores = map(np.concatenate, zip(*links, strict=True))
+            kept = self._fill_photos(rows, np.ones(len(rows), bool))
             # Weak links chain. A third of a class still leaves enough groups for folds.
             limits = np.minimum(sizes / 3, max(100, len(sizes) / 20))
-            rows, z_scores = map(np.concatenate, zip(*links, strict=True))
-            self._join_closest(rows, z_scores, limits)
+            self._join(joined_closest_first(self.groups, rows[kept], z_scores[kept], limits))
         self.sources += ["copies"] * bool((self.groups != before).any())
-        return connected(len(self.rows), pairs.rows[copies])
+        # Groups that still part most pictures from their look-alikes flatter as copies do.
+        parted = checks.parted_look_alikes(self.groups)
+        if self.photos is None and checks.fraction_in(parted) > MOST:
+            return joined(copy_of, connected(len(before), parted))
+        return copy_of
 
     def _within_classes(self, part: _Part) -> list[Ints]:
         """Its groups if numbers restart in each class and on each side, and only in each class."""
-        wide = _crossed(part.value, self.codes)
-        return [_crossed(wide, self.sides), wide] if self.sides.any() else [wide]
+        wide = crossed(part.value, self.codes)
+        return [crossed(wide, self.sides), wide] if self.sides.any() else [wide]
 
     def _spans_classes(self, part: _Part) -> bool:
         apart = self._within_classes(part)[-1]
-        return self._agreement(part.value, part.rest, apart) >= CONFIRMED
+        return self.checks.agreement(part.value, part.rest, apart) >= CONFIRMED
 
     def _adopt(self, part: _Part, partition: Ints, bar: float) -> None:
-        is_sound = self._lost(self._with(partition)).mean() < 0.5
-        if is_sound and self._agreement(partition, part.rest) >= bar and not self._cuts(partition):
+        if self.checks.agreement(partition, part.rest, self.groups) < bar:
+            return
+        if not self._collapses(self._with(partition)) and not self._cuts(partition):
             self._join(partition)
             self.sources.append(part.source)
             self.known |= np.bincount(partition)[partition] > 1
@@ -254,79 +256,28 @@ class _Ties:
             self.naming.append(guess)
             self.known |= np.array(guess.values) != ""
 
-    def _cuts(self, partition: Ints) -> bool:
+    def _cuts(self, partition: Ints, checks: Checks | None = None) -> bool:
         """Whether these would be conditions, which the same objects pass through, and no groups."""
-        groups, pairs = self._with(partition), self.pairs
-        is_cut = groups[pairs.rows[:, 0]] != groups[pairs.rows[:, 1]]
-        alike, copies = (
-            pairs.rows[is_cut & each] for each in (pairs.z_score > CLEARLY_ALIKE_Z, self.copies)
-        )
-        is_few = len(np.unique(groups)) <= FEW * len(self.classes)
-        if self._fraction_in(alike) > 0.5:
-            cut = alike
-        elif is_few and self._fraction_in(copies) > 0.05:
-            cut = copies
-        else:
-            return False
+        groups, checks = self._with(partition), checks or self.checks
+        parted = checks.parted_look_alikes(groups)
+        if checks.fraction_in(parted) <= MOST:
+            parted = checks.parted_copies(groups)
+            if checks.fraction_in(parted) <= 0.05 or not self._are_few(groups):
+                return False
         # Groups that are merely too fine, such as one patient's visits, can be joined.
-        return bool(self._lost(self._with(connected(len(groups), cut), groups)).mean() >= 0.5)
+        return self._collapses(joined(groups, connected(len(groups), parted)))
 
     def _hides_look_alikes(self, partition: Ints) -> bool:
         """Whether these are a few cameras, say, whose own looks mask the objects that they share.
 
         If so, pictures are compared without those looks from here on.
         """
-        sizes = np.bincount(partition)[partition]
-        if len(np.unique(partition)) > FEW * len(self.classes) or np.median(sizes) < 20:
+        # The mean of a small group is no condition's look.
+        if not self._are_few(partition) or np.median(np.bincount(partition)[partition]) < 20:
             return False
-        plain = self.likeness, self.pairs, self.copies
-        self.likeness = self.likeness.within(partition)
-        del self.pairs, self.copies
-        if self._cuts(partition):
-            return True
-        self.likeness, self.pairs, self.copies = plain
-        return False
-
-    def _agreement(self, partition: Ints, rest: Ints, apart: Ints | None = None) -> float:
-        """How often `partition` pairs a picture with a closer one than chance does, or else 0.
-
-        Only pairs that `apart`, by default the groups so far, does not hold already are tried.
-        """
-        apart = self.groups if apart is None else apart
-        mates = _following(partition)
-        pairs = np.column_stack([self.rows, mates])[apart != apart[mates]]
-        if not len(pairs):
-            return 0
-        # The stranger has the rest of the mate's name if possible, and so the same camera, say.
-        strangers, matched = _following(self.codes), _following(_crossed(rest, self.codes))
-        strangers = np.where(partition[matched] != partition, matched, strangers)[pairs[:, 1]]
-        is_strange = partition[strangers] != partition[pairs[:, 0]]
-        return self._closer(pairs[is_strange], strangers[is_strange])
-
-    def _closer(self, pairs: Ints, strangers: Ints) -> float:
-        """How often a pair is closer than its first is to the stranger; 0 if that may be luck."""
-        tried = np.random.default_rng(0).permutation(len(pairs))[:TRIALS]
-        if len(tried) < 16:
-            return 0
-        pairs, controls = pairs[tried], np.column_stack([pairs[tried, 0], strangers[tried]])
-        likeness = self.likeness
-        rate = max(
-            np.mean(likeness.compare(pairs)[0] > likeness.compare(controls)[0]),
-            np.mean(likeness.distance(pairs) < likeness.distance(controls)),
-        )
-        return float(rate) if rate - 0.5 >= 2 / np.sqrt(len(tried)) else 0  # four standard errors
-
-    def _look_alikes(self, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """The look-alikes that `groups` parts, with their z-score, if there are many."""
-        pairs = self.pairs
-        is_cut = groups[pairs.rows[:, 0]] != groups[pairs.rows[:, 1]]
-        is_open = is_cut & ~self.stated[pairs.rows].all(axis=1)
-        clear = self._fraction_in(pairs.rows[is_open & (pairs.z_score > CLEARLY_ALIKE_Z)])
-        alike = is_open & pairs.look_alikes
-        is_common = clear >= COMMON or self._fraction_in(pairs.rows[alike]) >= 2 * COMMON
-        # Cut-out objects of one kind look alike in unrelated photos.
-        if is_common and self.photos is None:
-            yield pairs.rows[alike], pairs.z_score[alike]
+        if is_cut := self._cuts(partition, blind := self.checks.within(partition)):
+            self.checks = blind
+        return is_cut
 
     def _fill_photos(self, pairs: Ints, is_link: Bools) -> Bools:
         """(P,) whether most boxes of both photos are linked: one alike object makes no copy."""
@@ -337,73 +288,21 @@ class _Ties:
         is_full = 2 * np.bincount(self.photos, linked) > np.bincount(self.photos)
         return is_link & is_full[ends].all(axis=1)
 
-    def _sequences(self, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """Where neighbours in the names' numbering are alike, the close ones with their z-score."""
-        if self.known.all():
-            return
-        order = np.lexsort((last_numbers(self.names), self.codes))
-        by_row = np.argsort(self.codes, kind="stable")
-        for each in [order] if (order == by_row).all() else [order, by_row]:
-            pairs = np.concatenate([np.column_stack([each[:-by], each[by:]]) for by in (1, 2)])
-            first, second = pairs.T
-            is_open = ~self.known[pairs].all(axis=1) & (groups[first] != groups[second])
-            pairs = pairs[is_open & (self.codes[first] == self.codes[second])]
-            if self._closer(pairs, _following(self.codes)[pairs[:, 1]]) >= CONFIRMED:
-                z_scores = self.likeness.z_scores(pairs, self.likeness.compare(pairs, False)[0])
-                is_close = self._fill_photos(pairs, z_scores > NEIGHBOUR_Z)
-                yield pairs[is_close], z_scores[is_close]
-
-    def _with(self, partition: Ints, groups: Ints | None = None) -> Ints:
-        """The groups so far, joined wherever `partition` ties them."""
-        both = np.concatenate([self.groups if groups is None else groups, partition])
-        return connected(len(self.rows), np.column_stack([np.tile(self.rows, 2), both]))
+    def _with(self, partition: Ints) -> Ints:
+        return joined(self.groups, partition)
 
     def _join(self, partition: Ints) -> bool:
         before: Ints = self.groups
         self.groups = self._with(partition)
         return bool((before != self.groups).any())
 
-    def _join_closest(self, pairs: Ints, closeness: Floats, limits: Floats) -> None:
-        """Join the closest pairs first, while no group outgrows the `limits` of its pictures."""
-        pairs = pairs[np.argsort(-closeness, kind="stable")]
-        pairs = pairs[self.groups[pairs[:, 0]] != self.groups[pairs[:, 1]]]
-        parent, size = self.groups.tolist(), np.bincount(self.groups).tolist()
-
-        def root(row: int) -> int:
-            while parent[row] != row:
-                parent[row] = parent[parent[row]]
-                row = parent[row]
-            return row
-
-        for (first, second), limit in zip(pairs.tolist(), limits[pairs].max(axis=1), strict=True):
-            low, high = sorted((root(first), root(second)))
-            if low != high and size[low] + size[high] <= limit:
-                parent[high] = low
-                size[low] += size[high]
-        self._join(np.array(parent))
-
     def _lost(self, groups: Ints) -> Bools:
         """(classes,) which could be tested with the groups so far, and not with these."""
         now, then = (largest_fraction(self.codes, each) for each in (self.groups, groups))
         return (then > ONE_GROUP) & (now <= ONE_GROUP)
 
-    def _fraction_in(self, pairs: Ints) -> float:
-        return len(np.unique(pairs)) / len(self.rows)
+    def _collapses(self, groups: Ints) -> bool:
+        return bool(self._lost(groups).mean() >= 0.5)
 
-
-def _crossed(first: Ints, second: Ints) -> Ints:
-    """The partition whose groups agree in both."""
-    _, rows, inverse = np.unique(
-        first * len(first) + second, return_index=True, return_inverse=True
-    )
-    return rows[inverse]
-
-
-def _following(partition: Ints) -> Ints:
-    """(N,) for each row another of its group, at random, or itself if it is alone."""
-    shuffled = np.random.default_rng(len(partition)).permutation(len(partition))
-    order = shuffled[np.argsort(partition[shuffled], kind="stable")]
-    starts = np.flatnonzero(np.diff(partition[order], prepend=-1))
-    following = np.roll(order, -1)
-    following[np.append(starts[1:], len(order)) - 1] = order[starts]
-    return following[np.argsort(order)]
+    def _are_few(self, groups: Ints) -> bool:
+        return len(np.unique(groups)) <= FEW * len(self.classes)

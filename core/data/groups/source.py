@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from patchlens.core.data import vocabulary
-from patchlens.core.data.clues import FEWEST_SUBJECTS, NUMBER, WORD, Clue, Clues, original_of
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.folders import FolderRole
+from patchlens.core.data.groups.clues import FEWEST_SUBJECTS, NUMBER, WORD, Clue, Clues, original_of
 from patchlens.core.data.labelling import CAMERA_PREFIX
 from patchlens.core.errors import InputError
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource

@@ -1,0 +1,1 @@
+"""Which pictures belong together, from what a source says and what the pictures show."""
