@@ -13,10 +13,10 @@ from tests.benchmarks.bench_window import fresh_user
 PICTURES = Path(__file__).parent.parent / "docs" / "pictures"
 
 
-def shot(user, widget=None):
+def shot(user):
     user.wait()
     user.wait_until(user.window.activity.isHidden)
-    return ImageQt.fromqpixmap((widget or user.window).grab()).convert("RGB")
+    return ImageQt.fromqpixmap(user.window.grab()).convert("RGB")
 
 
 def regions(user):
@@ -28,6 +28,7 @@ def regions(user):
 
 def slider(user):
     page = user.open("demo:faces", "Smoothing")
+    user.click_tab(page.tabs, "Error against γ")
     frames = []
     for stop in range(0, page.control.slider.maximum() + 1, 3):
         page.control.slider.setValue(stop)
@@ -41,16 +42,16 @@ def slider(user):
 
 def parts(user):
     page = user.open("demo:parts", "Smoothing")
+    user.click_tab(page.tabs, "Evidence")
+    user.type(page.control.box, "1")
+    user.click_tile(page.lists.strip, page.lists.strip.keys[0])
+    user.click(user.window.header.pin)
     user.click(page.bar.brush.toggle)
-    before = shot(user, page.discriminant)
     top, left, height, width = MARK
     rows, cols = range(top + 1, top + height - 1), (left + 1, left + width - 2)
     user.drag_pixels(page.discriminant, *((row, col) for row in rows for col in cols))
-    page.control.setFocus()
-    both = Image.new("RGB", (2 * before.width, before.height))
-    both.paste(before)
-    both.paste(shot(user, page.discriminant), (before.width, 0))
-    both.save(PICTURES / "parts.png", optimize=True)
+    user.click(page.bar.brush.toggle)
+    shot(user).save(PICTURES / "parts.png", optimize=True)
 
 
 if __name__ == "__main__":
