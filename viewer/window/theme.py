@@ -38,6 +38,10 @@ QProgressBar::chunk { background: palette(highlight); }
 OFFER_STYLE = f"""{BUTTON_STYLE}
 QPushButton {{ border-color: palette(highlight); color: palette(highlight); text-align: left; }}
 """
+# Fusion derives this border from the window's colour, which hides it in the dark.
+CHECK_BOX_STYLE = """
+QCheckBox::indicator:unchecked { border: 1px solid palette(placeholder-text); border-radius: 2px; }
+"""
 TAB_STYLE = """
 QTabBar::tab { padding: 5px 12px; border-bottom: 2px solid transparent;
                color: palette(placeholder-text); }

@@ -143,6 +143,7 @@ def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
     evidence = model.explain(picture).evidence - model.explain(picture, true).evidence
     np.testing.assert_allclose(page.evidence_view.panel.values, evidence)
     assert page.verdict.text().startswith("Wrong")
+    assert page.classes.currentText() == model.predict(picture[None])[0]
     assert user.go_to("Regions").match.verdict.example.row == wrong[-1]
 
 

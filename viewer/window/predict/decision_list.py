@@ -19,6 +19,7 @@ from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.window.predict.table import DecisionTable
 from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.theme import CHECK_BOX_STYLE
 from patchlens.viewer.window.widgets.controls import (
     Line,
     Text,
@@ -66,6 +67,7 @@ class DecisionList(QWidget):
         self.share.setKeyboardTracking(False)
         self.share.setAccessibleName(SHARE.label)
         self.reject = QCheckBox("Reject them")
+        self.reject.setStyleSheet(CHECK_BOX_STYLE)
         self.reject.setToolTip("Give an unfamiliar picture no class, here and in the table's file.")
         self.export_button = button("Export table…", "Save every decision as CSV.", self.export)
         flagging = row(QLabel("Flag"), self.share, QLabel("of known pictures as unfamiliar"))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from PyQt6.QtCore import pyqtSignal
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QBoxLayout, QWidget
 
 from patchlens.core.study.regions import (
     RANKED,
@@ -32,7 +32,7 @@ from patchlens.viewer.window.widgets.controls import Line, Text, column, row
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 
-STRONGEST = 4  # prototypes on each side of a decision
+STRONGEST = 5  # prototypes on each side of a decision
 
 
 class Detail(QWidget):
@@ -72,8 +72,9 @@ class ReasonDetail(Detail):
         super().__init__(lane)
         self.heading, self.total = Line(strong=True), Text(quiet=True)
         self.prototypes = Strip("Click a prototype to open it.", side=80, wrap=True, letters=12)
+        self.prototypes.lines = 2
         self.evidence = PictureView()
-        parts = self.heading, (self.prototypes, 1), (self.evidence, 1), self.total
+        parts = self.heading, (self.prototypes, 6), (self.evidence, 4), self.total
         self.setLayout(column(*parts, spacing=2))
         self.prototypes.picked.connect(self.prototype_picked)
 
@@ -101,7 +102,7 @@ class ReasonDetail(Detail):
                 keys += side[:STRONGEST].tolist()
         self.heading.setText(f"Why {predicted} rather than {rival}")
         self.prototypes.caption_of = lambda each: (
-            f"{regions.label_of(each)} · {abs(totals[each]):.3g}"
+            f"{regions.label_of(each)}\n{abs(totals[each]):.2f}"
         )
         shape = regions.estimator.shape_
         self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)
@@ -135,7 +136,7 @@ class SelectionDetail(Detail):
             Strip(f"The training pictures that this region matches {end}.", side=56, letters=6)
             for end in ("best", "worst")
         )
-        charts = row(self.criterion, self.distributions, spacing=12)
+        charts = self._charts = row(self.criterion, self.distributions, spacing=12)
         best, worst = Line("Best matches of this region", strong=True), Line("Worst", strong=True)
         self.setLayout(column((charts, 1), best, self.best, worst, self.worst, spacing=2))
         self.criterion.pointed.connect(lambda x, _: self.step_picked.emit(round(x) - 1))
@@ -150,6 +151,10 @@ class SelectionDetail(Detail):
             self._lane.replace("Matching", work, self._draw)
         elif self._found:
             self._draw(self._found)
+
+    def resizeEvent(self, event: object) -> None:
+        ways, is_tall = QBoxLayout.Direction, self.height() > 52 * self.fontMetrics().height()
+        self._charts.setDirection(ways.TopToBottom if is_tall else ways.LeftToRight)
 
     def _draw(self, found: PrototypeMatches) -> None:
         self._found, step, estimator = found, self._step, found.regions.estimator

@@ -74,6 +74,7 @@ class RegionsPage(ModelPage):
             self._on_automatic_clicked,
         )
         self._panes = QStackedWidget()
+        self._panes.setMinimumHeight(200)  # so that a tab that was once open never holds the window
         self.verdict, self.pinned_text = Text(strong=True), Line(quiet=True)
         self.pinned_view, self.prototype_view, self.compared_view = (PictureView() for _ in "123")
         self.step_label, self.region_text = Line(strong=True), Line(quiet=True)

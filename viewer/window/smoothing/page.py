@@ -126,6 +126,7 @@ class SmoothingPage(ModelPage):
     def show_selection(self) -> None:
         example = self.session.example_for(self.assessment) if self.assessment else None
         if example and example.name != self._selected:
+            self._turn_to_mistake(example.row)
             self._request()
 
     def offers(self) -> list[Offer]:
@@ -150,6 +151,13 @@ class SmoothingPage(ModelPage):
     @property
     def _channel(self) -> int | None:
         return self.channels.currentIndex() - 1 if self.channels.currentIndex() > 0 else None
+
+    def _turn_to_mistake(self, row: int | None) -> None:
+        """Show the weights of the class that a mistake was taken for."""
+        found = self.assessment.measurement if self.assessment else None
+        cell = found.cell_of(row) if found and row is not None else None
+        if found and cell and cell[0] != cell[1] and len(self._labels) > 1:
+            self.classes.setCurrentIndex(self._labels.index(found.held_out.classes[cell[1]]))
 
     def _on_member_chosen(self) -> None:
         if self._svms:

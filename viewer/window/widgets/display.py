@@ -13,6 +13,7 @@ from patchlens.core.data.display import DIM, to_bytes, white_level
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.panel import Panel, as_rgb, stretched
 from patchlens.viewer.window.jobs import Lane
+from patchlens.viewer.window.theme import CHECK_BOX_STYLE
 from patchlens.viewer.window.widgets.painting import to_image
 
 THUMBNAIL_SIDE, LARGE_SIDE = 256, 1024  # at which originals are read
@@ -118,6 +119,7 @@ class DisplayForm(QFrame):
             "contrast": QCheckBox("Stretch each picture's contrast"),
         }
         for name, box in self.boxes.items():
+            box.setStyleSheet(CHECK_BOX_STYLE)
             box.setChecked(look[name])
             box.toggled.connect(partial(display.set, name))
             form.addRow(box)

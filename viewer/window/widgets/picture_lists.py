@@ -23,7 +23,7 @@ from patchlens.viewer.window.widgets.controls import (
 )
 from patchlens.viewer.window.widgets.strip import Strip
 
-MOST_LETTERS = 24  # of a mistake's caption
+SHORT_NAME, MOST_LETTERS = 4, 16  # two short names fit on one line of a caption
 LISTS = {
     "Mistakes": "The held-out pictures that get a wrong class.",
     "Held out": "The pictures that the model is tested on.",
@@ -83,17 +83,20 @@ class PictureLists(QWidget):
         index, study = self.tabs.currentIndex(), self._study
         self.strip.empty = "No mistakes" if len(study.split.test) else "Nothing is held out"
         self.strip.caption_of = self._mistake_caption if index == 0 else None
-        longest = sum(sorted(map(len, study.data.classes.tolist()))[-2:]) + len(" → ")
-        self.strip.letters = min(longest, MOST_LETTERS) if index == 0 else 9
+        longest = max(map(len, study.data.classes.tolist()), default=0)
+        self.strip.lines = 1 if longest <= SHORT_NAME else 2
+        self.strip.letters = min(longest + len("→ "), MOST_LETTERS)
         self.strip.set_tiles(self._lists[index], self._panel_of, study.data.shape)
-        self.strip.set_current(self._verdict.example.row if self._verdict else None)
+        shown = self._verdict.example.row if self._verdict else None
+        self.strip.set_current(shown, scrolls=shown == self._session.selection)
 
     def _mistake_caption(self, row: int) -> str:
         measurement = self._assessment.measurement if self._assessment else None
         cell = measurement.cell_of(row) if measurement else None
         if not (measurement and cell):
             return ""
-        return " → ".join(map(str, measurement.held_out.classes[list(cell)]))
+        arrow = " → " if self.strip.lines == 1 else "\n→ "
+        return arrow.join(map(str, measurement.held_out.classes[list(cell)]))
 
     def _on_strip_picked(self, row: int) -> None:
         if self._study and self._study.loaded is self._session.study.loaded:

@@ -22,7 +22,8 @@ from patchlens.viewer.window.widgets.display import Display, Look
 from patchlens.viewer.window.widgets.painting import fitted, paint_panel
 
 PADDING, HEADING_ROOM, KEPT_TILES = 4, 8, 600
-MOST_GROWTH = 1.3
+MOST_GROWTH = 1.3  # of a thumbnail, to fill its line
+USUAL_HEIGHT = 760  # of the window
 Key = Qt.Key
 Align = Qt.AlignmentFlag
 Modifiers = Qt.KeyboardModifier
@@ -48,6 +49,7 @@ class Strip(QAbstractScrollArea):
         self._source: Callable[[int], Panel] | None = None
         self._index = -1
         self._side, self._wraps, self.empty, self.letters = side, wrap, empty, letters
+        self.lines = 1  # of a caption
         self._shape, self._look = QSize(side, side), Look()
         self._thumbnails: dict[object, QPixmap] = {}
         self.canvas, self.bar = QWidget(), QScrollBar()
@@ -124,9 +126,16 @@ class Strip(QAbstractScrollArea):
     def _scrolled(self) -> QPoint:
         return QPoint(0, self.bar.value()) if self._wraps else QPoint(self.bar.value(), 0)
 
+    def _scaled_side(self) -> int:
+        """Thumbnails grow with the window, as the large pictures do."""
+        window = self.window()
+        growth = min(max((window.height() if window else 0) / USUAL_HEIGHT, 1), 1.5)
+        return round(self._side * growth * self._look.thumbnails / 100)
+
     def _lay_out(self) -> None:
         room, count = self.canvas.size(), len(self.keys)
-        self._line, side = self.fontMetrics().height(), self._side * self._look.thumbnails // 100
+        self._line, side = self.fontMetrics().height(), self._scaled_side()
+        self._laid_out_for = side
         picture = self._shape.scaled(2 * side, side, Qt.AspectRatioMode.KeepAspectRatio)
         narrowest = self.letters * self.fontMetrics().averageCharWidth()
         width, height = max(picture.width(), narrowest) + 2 * PADDING, side
@@ -135,7 +144,7 @@ class Strip(QAbstractScrollArea):
             width = max(1, room.width() // self._columns)
             growth = min((width - 2 * PADDING) / max(1, picture.width()), MOST_GROWTH)
             height = max(1, int(picture.height() * growth))
-        height += 2 * PADDING + self._line
+        height += 2 * PADDING + self.lines * self._line
         self._tile = QSize(width, height)
         if not self._wraps:
             self.setFixedHeight(height + SCROLL_WIDTH)
@@ -236,6 +245,7 @@ class Strip(QAbstractScrollArea):
         if display.look != self._look:
             self._look = display.look
             self._thumbnails.clear()
+        if self._scaled_side() != self._laid_out_for:
             self._lay_out()
         with QPainter(self.canvas) as painter:
             if not len(self.keys):
@@ -268,11 +278,13 @@ class Strip(QAbstractScrollArea):
         painter.drawPixmap(tile.topLeft(), self._thumbnail(panel, display))
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         caption = self.caption_of(int(self.keys[index])) if self.caption_of else panel.caption
-        _write(painter, tile.adjusted(1, 0, -1, -1), caption, Align.AlignHCenter)
+        for index, line in enumerate(caption.split("\n", self.lines - 1), 1):
+            room = tile.adjusted(2, 0, -2, -1 - (self.lines - index) * self._line)
+            _write(painter, room, line, Align.AlignHCenter)
 
     def _thumbnail(self, panel: Panel, display: Display) -> QPixmap:
         """`panel` in the middle of a clear sheet. Outlines may reach into the padding."""
-        size, density = self._tile - QSize(0, self._line), self.devicePixelRatioF()
+        size, density = self._tile - QSize(0, self.lines * self._line), self.devicePixelRatioF()
         room = QRectF(0, 0, size.width(), size.height())
         rect = fitted(panel, room.adjusted(PADDING, PADDING, -PADDING, -PADDING))
         original = display.original(panel, max(rect.width(), rect.height()) * density)
