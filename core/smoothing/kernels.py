@@ -43,10 +43,10 @@ def combine(factors: Floats, spectra: Floats) -> Floats:
     return sums
 
 
-def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0) -> None:
-    """Write `xⱼᵀ F xₖ` into (N, N), but for the entries among the first `known` pictures."""
+def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother) -> None:
+    """Write `xⱼᵀ F xₖ` into the (N, N) `entries`."""
     levels = constants(spectra)
-    if smooth.is_diagonal and not known and spectra.size <= VALUES_AT_ONCE:
+    if smooth.is_diagonal and spectra.size <= VALUES_AT_ONCE:
         # BLAS halves the work on a matrix times its own transpose.
         whitened = spectra * np.sqrt(smooth.gains, dtype=spectra.dtype)
         whitened[:, :, 0, 0] = 0
@@ -54,7 +54,7 @@ def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0
         np.add(flat(whitened) @ flat(whitened).T, levels.dot(levels.T), out=entries)
         return
     depth = max(1, VALUES_AT_ONCE // (BAND * smooth.gains.size))
-    for start in range(known, len(spectra), BAND):
+    for start in range(0, len(spectra), BAND):
         band = slice(start, start + BAND)  # by symmetry, it stops at the diagonal
         part = levels[: band.stop] @ levels[band].T
         for first in range(0, spectra.shape[1], depth):
@@ -100,8 +100,6 @@ class LazyKernel:
 
     def __init__(self, spectra: Floats, smooth: Smoother, scale: float) -> None:
         self.spectra, self._smooth, self._scale = spectra, smooth, float(scale)
-        self._latest: dict[int, tuple[Ints, Floats]] = {}  # by problem: pictures and their entries
-        self._room = spectra.nbytes // 2  # bytes left for those
 
     def smooth(self, spectra: Floats) -> Floats:
         """`F x / scale` for each of (K, C, H, W) or (K, values), as (K, values)."""
@@ -119,28 +117,10 @@ class LazyKernel:
 
     def block(self, problems: Ints, rows: Ints) -> Floats:
         blocks = np.empty((*rows.shape, rows.shape[1]))
-        for block, problem, own in zip(blocks, problems.tolist(), rows, strict=True):
-            if len(own) > BAND:
-                block[:] = self._updated_block(problem, own)
-            else:
-                fill_gram(block, self.spectra[own], self._smooth)
+        for block, own in zip(blocks, rows, strict=True):
+            fill_gram(block, self.spectra[own], self._smooth)
         blocks /= self._scale
         return blocks
-
-    def _updated_block(self, problem: int, rows: Ints) -> Floats:
-        """(m, m). From one step to the next, most of a large free set stays: reuse its entries."""
-        before, known = self._latest.pop(problem, (rows[:0], np.empty((0, 0))))
-        [staying] = np.isin(before, rows).nonzero()
-        pictures = np.append(before[staying], np.setdiff1d(rows, before))
-        entries = np.empty((len(pictures), len(pictures)))
-        entries[: len(staying), : len(staying)] = known[staying][:, staying]
-        fill_gram(entries, self.spectra[pictures], self._smooth, len(staying))
-        self._room += known.nbytes
-        if entries.nbytes <= self._room:
-            self._latest[problem], self._room = (pictures, entries), self._room - entries.nbytes
-        order = pictures.argsort()
-        index = order[pictures.searchsorted(rows, sorter=order)]
-        return entries[index].take(index, axis=1)
 
     def coarse(self) -> "LazyKernel":
         """Much the same kernel, from the lowest frequencies alone."""

@@ -83,8 +83,9 @@ def _active_set(
         # A picture that falls to zero upsets the others less than one that outgrows its box.
         changes = (added + (excess != 0) * np.where(clipped == 0, 0.5, 1)).sum(1, keepdims=True)
         faded = ridge * np.sqrt(np.minimum(changes / (size + 1), 1))
-        # A violation moves α by up to violation / ridge, which should be about one box.
-        needed = np.vecdot(violation, added)[:, None] / (size + 1) / now.largest_box()
+        # A violation moves α by up to violation / ridge. The free pictures take up those moves,
+        # partly cancelling, and must stay within about one box, or the next guess is no better.
+        needed = np.vecdot(violation, added)[:, None] / np.sqrt(size + 1) / now.largest_box()
         ridge = np.maximum(faded, np.minimum(needed, _ridge(now, COLD_RIDGE)))
         free = now.inside(now.alpha) | added
         if excess.any():

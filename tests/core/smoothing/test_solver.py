@@ -47,7 +47,9 @@ def assert_optimal(model, images, labels, costs=None, within=1e-4):
 def test_cold_fits_and_the_path_reach_the_optimum(connectivity, shape, C):
     images, labels = overlapping(40, shape)
     gammas = [0, 0.1, 10, 1000]
-    models = [SmoothSVM(gamma, C, connectivity).fit(images, labels) for gamma in gammas]
+    models = [
+        SmoothSVM(gamma, C, connectivity).fit(images, labels, calibrate=False) for gamma in gammas
+    ]
     for model in models + SmoothSVM(1, C, connectivity).path(images, labels, gammas):
         assert_optimal(model, images, labels)
 
@@ -56,7 +58,9 @@ def test_cold_fits_and_the_path_reach_the_optimum(connectivity, shape, C):
 def test_each_class_is_set_against_the_rest_on_any_channels(features):
     images, labels = patterned(3, 5, (8, 6), noise=0.3)
     colour = np.stack([images, images**2, images[:, ::-1]], axis=-1)
-    assert_optimal(SmoothSVM(2, 5.0, 8, features).fit(colour, labels), colour, labels)
+    assert_optimal(
+        SmoothSVM(2, 5.0, 8, features).fit(colour, labels, calibrate=False), colour, labels
+    )
 
 
 @pytest.mark.parametrize("features", ["pixels", "edges"])
@@ -69,7 +73,7 @@ def test_the_default_cost_follows_the_whitened_variance_and_weighs_classes_alike
     variance = np.sum(planes @ np.linalg.inv(dense_penalty((16, 17), 4, 30)) * planes) / len(labels)
     sizes = np.repeat([5, 12, 12], [5, 12, 12])
     weights = [29 / sizes / np.where(labels == label, 2, 4) for label in np.unique(labels)]
-    model = SmoothSVM(30, features=features).fit(images, labels)
+    model = SmoothSVM(30, features=features).fit(images, labels, calibrate=False)
     assert_optimal(model, images, labels, 20 / variance * np.array(weights), within=3e-4)
 
 
@@ -92,7 +96,6 @@ ROUTES = {
     "systems solved together": (newton, "_solve_many", 40, (6, 5), "pixels"),
     "lazy kernel": (kernels.LazyKernel, "times", 500, (10, 10), "pixels"),
     "Woodbury": (newton, "_solve_in_feature_space", 800, (6, 5), "pixels"),
-    "entries reused": (kernels.LazyKernel, "_updated_block", 300, (20, 20), "pixels"),
     "coarse start": (kernels.LazyKernel, "coarse", 200, (14, 13), "edges"),
     "shrinking": (kernels.LazyKernel, "shrunk", 2100, (6, 5), "pixels"),
 }
@@ -120,10 +123,18 @@ def test_shrinking_alone_solves_most_of_a_path():
     assert 1 <= len(on_all) < 5
 
 
+def test_a_sum_over_few_support_pictures_reads_no_others():
+    spectra, factors = np.random.default_rng(0).random((40, 2, 3, 3)), np.zeros((2, 40))
+    factors[0, 3], factors[1, [5, 30]] = 2, -1
+    expected = np.tensordot(factors, spectra, 1)
+    spectra[10] = np.nan
+    assert kernels.combine(factors, spectra) == pytest.approx(expected)
+
+
 def test_problems_on_which_the_active_set_cycles_are_solved_by_the_lagrangian():
     images, labels = overlapping(600, (2, 3))
     with watching(solver, "descend") as fallback:
-        model = SmoothSVM(1, 100.0).fit(images, labels)
+        model = SmoothSVM(1, 100.0).fit(images, labels, calibrate=False)
     assert fallback.called
     assert_optimal(model, images, labels)
 
@@ -141,12 +152,12 @@ def test_warm_starts_hold_where_few_pictures_are_free_and_many_at_their_box():
 def test_hundreds_of_classes_share_a_stored_kernel_through_sparse_products():
     images, labels = patterned(260, 4, (8, 8), noise=0.1)
     with watching(kernels, "_sparse_product") as sparse:
-        model = SmoothSVM(C=2.0).fit(images, labels)
+        model = SmoothSVM(C=2.0).fit(images, labels, calibrate=False)
     assert sparse.called
     scores = model.decision_function(images)
     for output in (0, 130, 259):
         is_own = labels == model.classes_[output]
-        alone = SmoothSVM(C=2.0).fit(images, is_own)
+        alone = SmoothSVM(C=2.0).fit(images, is_own, calibrate=False)
         assert_optimal(alone, images, is_own)
         assert scores[:, output] == pytest.approx(alone.decision_function(images), abs=1e-4)
 
@@ -174,7 +185,9 @@ def test_single_precision_bears_a_brightness_that_varies_widely(each, gamma):
     images, labels = patterned(each=each, shape=(50, 44), noise=0.8)
     images += np.random.default_rng(0).random((2 * each, 1, 1), np.float32)
     with watching(solver, "solve") as solves:
-        single, double = (SmoothSVM(gamma).fit(x, labels) for x in (images, images.astype(float)))
+        single, double = (
+            SmoothSVM(gamma).fit(x, labels, calibrate=False) for x in (images, images.astype(float))
+        )
     assert [call.args[-1] for call in solves.call_args_list] == [False, True]
     expected = double.decision_function(images)
     assert single.decision_function(images) == pytest.approx(expected, abs=5e-5)
@@ -209,19 +222,19 @@ def test_coarse_pictures_with_copies_and_ties_reach_the_optimum(seed, count, sha
     images, labels = overlapping(count, shape, seed)
     images = images.round()
     images[0] = 2
-    assert_optimal(SmoothSVM(gamma, C).fit(images, labels), images, labels)
+    assert_optimal(SmoothSVM(gamma, C).fit(images, labels, calibrate=False), images, labels)
 
 
 def test_a_huge_cost_leaves_no_slack_from_rounding():
     images, labels = overlapping(12, (6, 6))
-    scores = SmoothSVM(1, 1e10).fit(images, labels).decision_function(images)
+    scores = SmoothSVM(1, 1e10).fit(images, labels, calibrate=False).decision_function(images)
     assert 1 <= np.where(labels, scores, -scores).min() < 1 + 1e-6
 
 
 def test_a_solver_that_runs_out_of_steps_says_so():
     images, labels = overlapping(80, (4, 4))
     with pytest.warns(NotConvergedWarning, match="γ = 3"):
-        model = SmoothSVM(3, C=1e12).fit(1000 * images, labels)
+        model = SmoothSVM(3, C=1e12).fit(1000 * images, labels, calibrate=False)
     assert not model.converged_
     assert np.isfinite(model.coef_).all()
 
@@ -229,6 +242,6 @@ def test_a_solver_that_runs_out_of_steps_says_so():
 def test_single_precision_gives_way_to_double_where_it_cannot_converge():
     images, labels = overlapping(300, (2, 2))
     with watching(solver, "solve") as solves:
-        model = SmoothSVM(1, features="edges").fit(images, labels)
+        model = SmoothSVM(1, features="edges").fit(images, labels, calibrate=False)
     assert [call.args[-1] for call in solves.call_args_list] == [False, True]
     assert model.converged_
