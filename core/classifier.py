@@ -15,7 +15,7 @@ from patchlens.core.descriptors import DescriptorSample
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.registry import extractor_for
-from patchlens.core.folds import folds
+from patchlens.core.folds import Split, TooFewGroupsError, folds
 from patchlens.core.pictures import as_pictures, as_stack, provenance_of, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
@@ -33,8 +33,19 @@ CALIBRATION_FOLDS = 3
 CALIBRATED = 300  # held-out pictures settle one number well enough
 UNCALIBRATED = (
     "This model has no probabilities, as no pictures were held out to calibrate them on. "
-    "Train it again, with two or more groups of pictures in each class."
+    "Train it again, with two or more groups of pictures in each class. In Python, use fit: "
+    "path, gamma_path and calibrate=False leave the calibration out."
 )
+
+
+def calibration_folds(training: TrainingSet) -> list[Split]:
+    """The first folds that hold out enough pictures to calibrate on; none if groups are too few."""
+    try:
+        splits = folds(training.codes, training.groups, CALIBRATION_FOLDS)
+    except TooFewGroupsError:
+        return []
+    held_out = np.cumsum([len(split.test) for split in splits])
+    return splits[: held_out.searchsorted(CALIBRATED) + 1]
 
 
 def learned(default: Any = MISSING) -> Any:
@@ -111,39 +122,38 @@ class Classifier(ABC):
     ) -> Self:
         """calibrate : prepare `predict_proba`, which takes a few more fits with groups left out"""
         training = TrainingSet.of(images, labels, groups)
-        self.fit_to(training)
+        self.fit_to(training, calibrate=calibrate)
         self._keep_descriptors(training)
-        if calibrate:
-            self._calibrate(training)
         return self
 
+    def _fit_and_calibrate(self, training: TrainingSet) -> None:
+        """A method whose folds can share work with the whole fit does both in its own way."""
+        self._fit(training)
+        self._calibrate(training)
+
     def _calibrate(self, training: TrainingSet) -> None:
-        """A method that has held-out scores already, or a quicker way to them, uses those."""
+        """A method that has held-out scores already has used those."""
         self.calibration_ = self.calibration_ or self._cross_calibrated(training)
 
     def _cross_calibrated(self, training: TrainingSet) -> Calibration | None:
-        """From fits without each fold in turn, until enough pictures have been held out."""
+        """From fits without each of the `calibration_folds` in turn."""
         scores, codes = [], []
-        # Too few groups, or a fold that cannot be fitted, leave it without probabilities.
-        with suppress(InputError):
-            splits = folds(training.codes, training.groups, CALIBRATION_FOLDS)
-            for split in track(splits, "Calibrating"):
+        with suppress(InputError):  # a fold that cannot be fitted
+            for split in track(calibration_folds(training), "Calibrating"):
                 fitted = self._for_fold(split.train).fit_to(training.subset(split.train))
                 scores.append(fitted.decision_function(training.pictures[split.test]))
                 codes.append(training.codes[split.test])
-                if sum(map(len, codes)) >= CALIBRATED:
-                    break
         return Calibration.of(np.concatenate(scores), np.concatenate(codes)) if scores else None
 
     def _for_fold(self, rows: Ints) -> Self:
         """An unfitted estimator like this one, for these of its training rows."""
         return replace(self)
 
-    def fit_to(self, training: TrainingSet) -> Self:
+    def fit_to(self, training: TrainingSet, *, calibrate: bool = False) -> Self:
         """`fit` for a fold or a member, which will not be saved by itself."""
         try:
             self._begin(training)
-            self._fit(training)
+            (self._fit_and_calibrate if calibrate else self._fit)(training)
         except BaseException:
             self._forget()  # half a model must not pass for a trained one
             raise

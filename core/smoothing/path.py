@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import copy
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, batches
+from patchlens.core.calibration import Calibration
+from patchlens.core.classifier import calibration_folds
 from patchlens.core.data.copies import near_copy_groups
+from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.continuation import PathSolver, Solution
 from patchlens.core.smoothing.contributions import class_contrasts
@@ -147,6 +151,17 @@ class GammaPath:
         folds = Folds.in_folds(self._training.labels, groups)
         validation = self._validate(folds, self._held_out(folds, apart=False), list(CANDIDATES))
         return best_gamma(validation, self._training.codes)
+
+    @one_blas_thread()
+    def calibration(self, gamma: float) -> Calibration | None:
+        """What turns the scores at `gamma` into probabilities, if pictures can be left out."""
+        codes = self._training.codes
+        with suppress(InputError):  # a fold that cannot be fitted
+            if splits := calibration_folds(self._training):
+                folds = Folds.of(splits, len(codes))
+                found = self._validate(folds, self._held_out(folds, apart=False), [gamma])
+                return Calibration.of(found.scores[0, found.tested], codes[found.tested])
+        return None
 
     @cached_property
     def _leave_one_out(self) -> tuple[Folds, list[_HeldOut]]:

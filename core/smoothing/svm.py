@@ -124,12 +124,20 @@ class SmoothSVM(Classifier):
         if self.C is None:
             refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
 
-    @one_blas_thread()
     def _fit(self, training: TrainingSet) -> None:
+        self._fit_by_path(training)
+
+    def _fit_and_calibrate(self, training: TrainingSet) -> None:
+        path = self._fit_by_path(training)
+        self.calibration_ = path.calibration(self.gamma_)
+
+    @one_blas_thread()
+    def _fit_by_path(self, training: TrainingSet) -> GammaPath:
         path = GammaPath(copy(self), training)
         [model] = path.solve(path.choose() if self.gamma == "auto" else self.gamma)
         vars(self).update(vars(model), gamma=self.gamma)
         self.check_not_swamped(training)
+        return path
 
     def _scores(self, pictures: Floats) -> Floats:
         return flat(self._maps(pictures)) @ flat(self.coef_).T + self.intercept_

@@ -7,7 +7,14 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels
 from patchlens.core.classifier import class_scores, decide
-from patchlens.core.folds import TooFewGroupsError, folds, gamma_caveat, groups_per_class, numbered
+from patchlens.core.folds import (
+    Split,
+    TooFewGroupsError,
+    folds,
+    gamma_caveat,
+    groups_per_class,
+    numbered,
+)
 from patchlens.core.metrics import balanced_error, balanced_weights
 from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.training_set import TrainingSet
@@ -72,10 +79,13 @@ class Folds:
     @classmethod
     def in_folds(cls, labels: Labels, groups: Labels | None) -> Self:
         try:
-            splits = folds(labels, groups, FOLDS)
+            return cls.of(folds(labels, groups, FOLDS), len(labels))
         except TooFewGroupsError:
             return cls._nothing(labels)
-        left_out = np.array([np.isin(np.arange(len(labels)), split.test) for split in splits])
+
+    @classmethod
+    def of(cls, splits: list[Split], count: int) -> Self:
+        left_out = np.array([np.isin(np.arange(count), split.test) for split in splits])
         return cls(left_out, splits[0].scheme)
 
     @classmethod

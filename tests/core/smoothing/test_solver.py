@@ -131,12 +131,14 @@ def test_a_sum_over_few_support_pictures_reads_no_others():
     assert kernels.combine(factors, spectra) == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_problems_on_which_the_active_set_cycles_are_solved_by_the_lagrangian():
-    images, labels = overlapping(600, (2, 3))
     with watching(solver, "descend") as fallback:
-        model = SmoothSVM(1, 100.0).fit(images, labels, calibrate=False)
+        for seed in range(4):
+            images, labels = overlapping(600, (2, 3), seed)
+            model = SmoothSVM(1, 1000.0).fit(images, labels, calibrate=False)
+            assert_optimal(model, images, labels)
     assert fallback.called
-    assert_optimal(model, images, labels)
 
 
 def test_warm_starts_hold_where_few_pictures_are_free_and_many_at_their_box():
@@ -240,8 +242,8 @@ def test_a_solver_that_runs_out_of_steps_says_so():
 
 
 def test_single_precision_gives_way_to_double_where_it_cannot_converge():
-    images, labels = overlapping(300, (2, 2))
+    images, labels = overlapping(600, (3, 3))
     with watching(solver, "solve") as solves:
-        model = SmoothSVM(1, features="edges").fit(images, labels, calibrate=False)
+        model = SmoothSVM(1e4, features="edges").fit(images, labels, calibrate=False)
     assert [call.args[-1] for call in solves.call_args_list] == [False, True]
     assert model.converged_

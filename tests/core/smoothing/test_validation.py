@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from patchlens.core.calibration import Calibration
 from patchlens.core.classifier import decide
+from patchlens.core.errors import InputError
 from patchlens.core.folds import folds
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.pictures import patterned
@@ -35,6 +37,24 @@ def test_a_large_or_focused_set_is_validated_fold_by_fold(focus, each):
         refit = SmoothSVM(3, focus=focus).fit(images[split.train], labels[split.train])
         expected = refit.decision_function(images[split.test])
         assert scores[split.test] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("classes", "each", "focus"), [(2, 12, 0), (3, 200, 0), (3, 12, 1)])
+def test_probabilities_are_calibrated_as_by_refitting_each_fold(classes, each, focus):
+    images, labels = patterned(classes, each, (6, 5), noise=0.5)
+    svm, codes = SmoothSVM(3, focus=focus), np.unique(labels, return_inverse=True)[1]
+    splits = folds(labels, None, 3)[: 2 if each == 200 else 3]  # 300 pictures are enough
+    scores = [
+        svm.fit(images[s.train], labels[s.train]).decision_function(images[s.test]) for s in splits
+    ]
+    expected = Calibration.of(
+        np.concatenate(scores), np.concatenate([codes[s.test] for s in splits])
+    )
+    found = svm.fit(images, labels).calibration()
+    assert found.pictures == expected.pictures
+    assert found.slope == pytest.approx(expected.slope, rel=1e-3)
+    with pytest.raises(InputError, match="use fit"):
+        svm.path(images, labels, 3)[0].predict_proba(images)
 
 
 def test_many_pictures_get_folds_and_say_so():
