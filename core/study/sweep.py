@@ -1,6 +1,6 @@
 """A smoothed SVM at every γ of the slider: what the Smoothing page and its figures show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -104,7 +104,8 @@ class Sweep:
 class Sweeper:
     """Solves a sweep in short turns, from coarse to fine. Use it from one thread at a time."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, stops: Collection[float] = STOPS) -> None:
+        """stops : those of the slider's to solve, LANDMARKS among them"""
         study = under_conditions(study)
         svm, data = study.build("smooth"), study.data
         train, test = study.split.train, study.split.test
@@ -118,7 +119,8 @@ class Sweeper:
         self._solve([gamma])
         self._path.check_not_swamped(self.sweep.estimators[gamma])
         work = len(train) * self.sweep.estimators[gamma].coef_.size
-        size, order = int(np.clip(TURN_VALUES // work, 1, 16)), _coarse_to_fine()
+        size = int(np.clip(TURN_VALUES // work, 1, 16))
+        order = [gamma for gamma in _coarse_to_fine() if gamma in stops]
         turns = [order[start : start + size] for start in range(0, len(order), size)]
         # The landmarks' errors come early, so that the curve has its shape at once.
         early = -(-len(LANDMARKS) // size)
@@ -174,9 +176,11 @@ class Sweeper:
         )
 
 
-def solve_sweep(study: Study, wanted: Sequence[float] = ()) -> Sweep:
-    """A complete sweep that holds the estimators at `wanted`."""
-    sweeper = Sweeper(study)
+def solve_sweep(
+    study: Study, wanted: Sequence[float] = (), stops: Collection[float] = STOPS
+) -> Sweep:
+    """A complete sweep over `stops` that holds the estimators at `wanted`."""
+    sweeper = Sweeper(study, stops)
     for _ in track(iter(lambda: sweeper.sweep.is_complete, True), "Solving along γ"):
         sweeper.advance()
     return sweeper.advance(wanted)

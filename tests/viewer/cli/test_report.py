@@ -43,7 +43,7 @@ def test_every_kind_of_feature_gives_every_section(features):
 
 @pytest.mark.parametrize("method", ["similarity", "smooth", "auto", "crosscorr", "adaboost"])
 def test_a_saved_model_gives_what_needs_no_data(method, capsys):
-    assert main(["train", "set", "-o", "m.plm", "--method", method]) == 0
+    assert main(["train", "set", "-o", "m.plm", "--method", method, "--shape", "8x8"]) == 0
     [error] = re.findall(r"The balanced error of its settings.*", capsys.readouterr().out)
     Path("set").rename("gone")
     page = report("m.plm")
@@ -100,6 +100,11 @@ def test_no_absolute_path_is_in_it(tmp_path):
         assert "broken.png" in html
         assert tmp_path.name not in html
         assert "Secret" not in html
+
+
+def test_a_class_that_only_looks_like_a_path_keeps_its_name():
+    np.savez("ids.npz", images=patterned(2, 9)[0], labels=np.repeat(["/m/01g317", "/m/0k4j"], 9))
+    assert "/m/01g317" in report("ids.npz --n-prototypes 1")["data"]
 
 
 def test_a_method_that_cannot_be_trained_beside_the_model_is_named(capsys):

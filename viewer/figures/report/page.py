@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
@@ -14,6 +15,7 @@ from markupsafe import Markup
 from patchlens.core.data import files as data_files
 from patchlens.core.progress import checkpoint
 from patchlens.core.storage.atomic import atomic_write
+from patchlens.core.study.assessment import estimator_name
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.figures.drawing.fonts import printable
@@ -30,7 +32,7 @@ from patchlens.viewer.figures.topics.pictures import roles_of
 # and a reason for a skip may quote them. A folder's name may hold single spaces between its words.
 _FOLDERS = re.compile(
     r"""(?<![^\s'"“(\[])(?:file://)?(?:[A-Za-z]:|~|\.\.)?[/\\]+"""
-    r"""(?:[^\s/\\<>]+(?:\ [^\s/\\<>:]+)*[/\\]+)+"""
+    r"""(?:[^\s/\\<>:]+(?:\ [^\s/\\<>:]+)*[/\\]+)+"""
 )
 
 
@@ -56,13 +58,18 @@ def page_of(results: Results) -> Page:
         "comparison": sections.comparison_section(results.evaluation),
     }
     contents, script = _contents(study, images), _source("script.js")
+    pathlike = tuple(filter(_FOLDERS.match, map(str, model.estimator.classes_)))
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, finalize=_shareable, trim_blocks=True
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=partial(_shareable, pathlike),
+        trim_blocks=True,
     )
     environment.globals["counted"] = counted
     html = environment.from_string(re.sub(r"(?m)^ +", "", _source("page.html"))).render(
         **parts,
-        title=study.data.title if study else model.file.name if model.file else assessment.name,
+        title=study.data.title if study else model.file.name if model.file else "A model",
+        subtitle=assessment.name if study else estimator_name(model.estimator),
         assessment=assessment,
         methods=methods_paragraph(results),
         references=REFERENCES,
@@ -90,11 +97,15 @@ def _source(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 
-def _shareable(value: Any) -> Any:
-    """All text passes here on its way into the page, before it is escaped."""
+def _shareable(classes: tuple[str, ...], value: Any) -> Any:
+    """All text passes here on its way into the page, before it is escaped.
+
+    classes : those whose names only look like paths, as Open Images' "/m/01g317" does
+    """
     if not isinstance(value, str) or isinstance(value, Markup) or value.startswith("data:image/"):
         return value
-    return _FOLDERS.sub("…/", printable(data_files.printable(value)))
+    text = printable(data_files.printable(value))
+    return _FOLDERS.sub(lambda at: at[0] if text.startswith(classes, at.start()) else "…/", text)
 
 
 def _contents(study: Study | None, images: Images) -> str:
@@ -107,6 +118,5 @@ def _contents(study: Study | None, images: Images) -> str:
         parts.append(f"{len(images.rows):,} of the {total} ({sides}) with their names{detail}")
     if images.prototypes:
         parts.append(f"{counted(len(images.prototypes), 'picture')} kept in the model")
-    if not parts:
-        return "The report contains no single picture, but may show the mean training picture."
-    return f"The report contains {'; '.join(parts)}{'; and mean pictures' * bool(study)}."
+    means = "It also shows mean pictures." if study else "It may show the mean training picture."
+    return f"The report contains {', and '.join(parts) or 'no single picture'}. {means}"

@@ -7,11 +7,18 @@ from typing import NamedTuple
 from patchlens.core.progress import track
 from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.core.study.regions import Regions, match_prototype
-from patchlens.viewer.figures.report.images import LARGE, Images, Tile
+from patchlens.viewer.figures.report.images import (
+    LARGE,
+    Drawing,
+    Images,
+    Tile,
+    drawing_of,
+    figure_of,
+)
 from patchlens.viewer.figures.report.sections import hardest_classes, selection, trained_beside
 from patchlens.viewer.figures.topics.pictures import spoken
 from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
-from patchlens.viewer.figures.topics.selection import ranked_panel
+from patchlens.viewer.figures.topics.selection import criterion_chart, ranked_panel
 
 MOST_CLASSES, MOST_PROTOTYPES = 12, 24
 MOST_REGIONS = 200  # of all prototypes together, each with its matches
@@ -35,6 +42,7 @@ class Prototype(NamedTuple):
     tile: Tile
     direction: str
     steps: list[Step]
+    chart: Drawing | None = None  # of the criterion, in place of matches
 
 
 class PrototypesSection(NamedTuple):
@@ -92,9 +100,12 @@ def _prototype(regions: Regions, prototype: int, images: Images) -> Prototype:
     estimator, study = regions.estimator, regions.assessment.study
     panel, criteria = prototype_in_detail(regions, prototype), estimator.criteria_[prototype]
     steps = [Step(each, [], []) for each in criteria.tolist()]
+    direction = direction_caption(estimator, prototype)
     if study is None:
         images.prototypes.add(panel.pixels.tobytes())
-        return Prototype(images.tile(panel, LARGE), direction_caption(estimator, prototype), steps)
+        chart = criterion_chart(estimator, prototype)
+        drawing = drawing_of(figure_of(chart), chart.title)
+        return Prototype(images.tile(panel, LARGE), direction, steps, drawing)
     found = match_prototype(regions, prototype)
 
     def match(step: int, row: int) -> Match:
@@ -103,8 +114,8 @@ def _prototype(regions: Regions, prototype: int, images: Images) -> Prototype:
         return Match(images.tile(ranked, row=row), spoken(study.labels[row]))
 
     count = min(MATCHES, found.ranking.shape[1] // 2)
-    for index, step in enumerate(steps[:MOST_REGIONS]):
+    for index, step in enumerate(steps):
         step.best.extend(match(index, row) for row in found.ranking[index, :count].tolist())
         step.worst.extend(match(index, row) for row in found.ranking[index, ::-1][:count].tolist())
     tile = images.tile(panel, LARGE, regions.prototype_rows[prototype])
-    return Prototype(tile, direction_caption(estimator, prototype), steps)
+    return Prototype(tile, direction, steps)

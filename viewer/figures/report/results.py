@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self, TypeVar
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.lineup import Evaluation
 from patchlens.core.study.regions import Regions
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import Sweep, solve_sweep
+from patchlens.core.study.sweep import LANDMARKS, Sweep, solve_sweep
 
 T = TypeVar("T")
+MANY_CLASSES = 50  # with more, each γ takes seconds, and only the landmarks are solved
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,7 @@ class Results:
     @classmethod
     def train(cls, study: Study, method: str) -> Self:
         """About a method trained on the study's training part, at the project's threshold."""
-        sweep, keeping = solve_sweep(study) if method == "smooth" else None, study.project.keeping
+        sweep, keeping = _sweep(study) if method == "smooth" else None, study.project.keeping
         model = sweep.assessment(sweep.chosen_gamma) if sweep else Assessment.train(study, method)
         threshold = keeping.threshold if keeping.method == method else 0.0
         return cls.of(model.at_threshold(threshold), study, sweep=sweep)
@@ -71,5 +74,13 @@ class Results:
                 "The trainable similarity",
                 lambda: Regions.of(Assessment.train(study, "similarity")),
             )
-            sweep = sweep or attempt("The smoothed SVM", lambda: solve_sweep(study))
+            sweep = sweep or attempt("The smoothed SVM", lambda: _sweep(study))
         return cls(assessment, regions, sweep, evaluation, tuple(omissions))
+
+
+def _sweep(study: Study) -> Sweep:
+    """Over every so many of the window's stops, since the page holds images for each."""
+    classes, marks = len(study.data.classes), map(STOPS.index, LANDMARKS)
+    step = 2 if classes == 2 else 4 if classes <= MANY_CLASSES else len(STOPS)
+    between = (STOPS[low + step : high - 1 : step] for low, high in pairwise(marks))
+    return solve_sweep(study, stops=set(LANDMARKS).union(*between))

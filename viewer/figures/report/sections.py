@@ -12,13 +12,14 @@ from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.progress import track
 from patchlens.core.study.assessment import Assessment, Example, Member, estimator_name
 from patchlens.core.study.lineup import Evaluation
-from patchlens.core.study.overview import overview_of
+from patchlens.core.study.overview import has_whole_photos, overview_of
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import classes_named
 from patchlens.viewer.figures.panel import Scale
 from patchlens.viewer.figures.report.images import (
+    LARGE,
     MEDIUM,
     Drawing,
     Images,
@@ -43,8 +44,9 @@ from patchlens.viewer.figures.topics.smoothing import key_to
 MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
 MOST_LINES = 6  # under one heading of the data's facts
 MOST_TILES = 24  # of a model's gallery
-MOST_MISTAKES = 60
+MOST_MISTAKES, MOST_UNFOLDED = 60, 16
 MOST_CONFUSED = 20  # classes; a larger matrix cannot be read on a phone
+WHOLE_PHOTOS = "The pictures are whole photos, neither cropped nor aligned."
 TUNING = (
     "Some settings or edits were chosen by a person. If that was done by looking at the held-out "
     "pictures, the error is optimistic."
@@ -92,6 +94,8 @@ class MistakesSection(NamedTuple):
     total: int
     tested: int
     shown: list[Mistake]
+    folded: list[Mistake]  # a click away
+    selection: str
     bar: Drawing | None
     confusion: Drawing | None
 
@@ -138,6 +142,8 @@ def data_section(study: Study, assessment: Assessment, images: Images) -> DataSe
             rows.append(ClassRow(each.name, counts, mean, tiles))
     said = facts(overview) | {
         "Skipped": [f"{name}: {reason}" for name, reason in by_cause(study.data.skipped)],
+        "Other readings": [f"It can also be read with {each}" for each in study.data.alternatives],
+        "Framing": [WHOLE_PHOTOS] * has_whole_photos(study),
         "Classes left out": [", ".join(sorted(study.project.excluded_classes))],
     }
     return DataSection(
@@ -187,11 +193,12 @@ def _learned(member: Member, images: Images) -> Learned:
     ]
     shown = [panels[index] for index in evenly(list(range(len(panels))), MOST_TILES)]
     images.prototypes |= {each.pixels.tobytes() for each in shown if each.is_picture}
+    side = LARGE if len(shown) <= 4 else MEDIUM
     whose = "the model" if member.weight == 1 else f"a member with a weight of {member.weight:.0%}"
     key = key_to(shown[0]) if gallery.scale else ""
     return Learned(
         f"What {whose} learned: {gallery.title}. {key}",
-        [images.tile(replace(each, original=None), MEDIUM) for each in track(shown, "Drawing")],
+        [images.tile(replace(each, original=None), side) for each in track(shown, "Drawing")],
         gallery.scale and bar_of(gallery.scale),
         selection(len(shown), len(panels), "images", "evenly spaced through the classes"),
     )
@@ -206,9 +213,17 @@ def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection 
         matrix = compare.confusion_matrix(measurement, assessment.name)
         width = max(70, 9 * len(matrix.names))
         confusion = drawing_of(figure_of(matrix, width), matrix.title)
-    shown = mistakes_of(assessment, MOST_MISTAKES, MEDIUM, images)
-    bar = bar_of(evidence_scale(assessment)) if shown else None
-    return MistakesSection(len(rows), measurement.pictures, shown, bar, confusion)
+    kept = mistakes_of(assessment, MOST_MISTAKES, MEDIUM, images)
+    unfolded = evenly(list(range(len(kept))), MOST_UNFOLDED)
+    return MistakesSection(
+        len(rows),
+        measurement.pictures,
+        [kept[index] for index in unfolded],
+        [each for index, each in enumerate(kept) if index not in unfolded],
+        selection(len(kept), len(rows), "mistakes", "evenly spaced through the held-out pictures"),
+        bar_of(evidence_scale(assessment)) if kept else None,
+        confusion,
+    )
 
 
 def mistakes_of(assessment: Assessment, most: int, side: int, images: Images) -> list[Mistake]:

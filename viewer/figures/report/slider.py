@@ -1,7 +1,6 @@
 """The γ slider of a report: the discriminant images and the mistakes at each of its stops."""
 
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
@@ -10,6 +9,7 @@ from patchlens.core.progress import track
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.cells import CellPatches, strongest_cell
 from patchlens.core.study.sweep import LANDMARKS, Sweep
+from patchlens.core.text import some_of
 from patchlens.viewer.figures.report.images import (
     LARGE,
     MEDIUM,
@@ -37,7 +37,6 @@ from patchlens.viewer.figures.topics.weights import gamma_text, shared_scale
 MOST_CLASSES = 4
 MOST_MISTAKES = 4  # at each stop
 PATCHES = 4  # for a class, and as many against it
-STOPS_BETWEEN = 2, 4  # of the window's, from stop to stop: for one image, and for several
 
 
 class Stop(NamedTuple):
@@ -77,7 +76,7 @@ def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSect
     labels, rule = hardest_classes(chosen, MOST_CLASSES)
     note = selection(len(labels), len(chosen.model.estimator.classes_), "classes", rule)
     labels = [label_of(sweep, "")] if len(labels) == 2 else labels  # the other is its negative
-    gammas = _gammas(sweep.chosen_gamma, STOPS_BETWEEN[len(labels) > 1])
+    gammas = sorted(sweep.steps)
     sweep, chart = sweep.holding(gammas), error_chart(sweep)
     figure, side = figure_of(chart), LARGE if len(labels) == 1 else MEDIUM
 
@@ -95,6 +94,8 @@ def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSect
             gamma in LANDMARKS,
         )
 
+    if unsolved := [f"{each:g}" for each in gammas if not sweep.estimators[each].converged_]:
+        note += f" The solver did not converge at γ = {some_of(unsolved)}."
     plot = figure.axes[0].get_position()
     panel = sweep_panel(sweep, sweep.chosen_gamma, labels[0])
     return SliderSection(
@@ -126,13 +127,6 @@ def _strongest_cell(sweep: Sweep, label: str, images: Images) -> StrongestCell |
     sides = zip(patch_headings(label), found.ranked(svm, label, PATCHES), strict=True)
     patches = [(heading, [*map(patch, side.rows.tolist())]) for heading, side in sides]
     return StrongestCell(images.tile(panel, LARGE), [each for each in patches if each[1]])
-
-
-def _gammas(chosen: float, step: int) -> list[float]:
-    """Every so many of the window's stops, counted from each landmark, and the chosen one."""
-    marks = [STOPS.index(each) for each in LANDMARKS]
-    between = (STOPS[low : high - step // 2 : step] for low, high in pairwise(marks))
-    return sorted({chosen, *LANDMARKS}.union(*between))
 
 
 def _position(figure: Figure, gamma: float) -> float:
