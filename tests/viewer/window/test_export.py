@@ -101,7 +101,7 @@ def test_every_offer_of_the_regions_page_is_previewed(user, folder):
 
 def test_the_sweep_plays_and_its_numbers_can_be_copied(user, folder):
     dialog = export(user, folder, "Smoothing")
-    QTest.keyClick(dialog.options.figures, Qt.Key.Key_End)
+    QTest.keyClicks(dialog.options.figures, "Sweep")
     user.type(dialog.options.forms[2].editors["gammas"], "0, 100")
     assert "2 frames" in dialog.summary.text()
     first = dots(dialog.preview.paper.image)
@@ -153,6 +153,20 @@ def test_one_panel_with_its_own_words_and_limits_is_remembered(user, folder, tmp
     layout = read_recipe(path).layout
     assert (layout.panels, layout.y_limits) == ("errors", "errors=0:77")
     assert layout.class_names == "class 00=cats"
+
+
+@pytest.mark.parametrize(("method", "page"), [("similarity", "Regions"), ("smooth", "Smoothing")])
+def test_a_model_file_is_exported_without_data_and_can_be_redone(
+    user, folder, tmp_path, method, page
+):
+    assert main(["train", str(folder), "--method", method, "-o", str(tmp_path / "m.plm")]) == 0
+    dialog = export(user, tmp_path / "m.plm", page)
+    save(user, dialog, first := tmp_path / "first.svg")
+    assert main(["figure", "--redo", str(first), "-o", str(again := tmp_path / "again.svg")]) == 0
+    assert again.read_bytes() == first.read_bytes()
+    for _ in user.window.page.offers():
+        assert dialog.preview.paper.isVisible(), dialog.preview.message.text()
+        user.press(Qt.Key.Key_Down, on=dialog.options.figures)
 
 
 def test_closing_leaves_nothing_behind_and_the_size_is_remembered(user, folder):

@@ -99,12 +99,10 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
         notes.append(f"{tested}, whose 95% intervals {'are shaded' if is_drawn else reach}")
     if sweep.left_out_errors:
         gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
-        name = (
-            "leave-one-out"
-            if sweep.left_out_scheme.kind == "leave-one-out"
-            else "folds of the training part"
-        )
-        series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed", key=name))
+        name = key = "leave-one-out"
+        if sweep.left_out_scheme.kind != "leave-one-out":
+            name, key = "cross-validation", "folds of the training part"
+        series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed", key=key))
     training = counted(len(sweep.study.split.train), "training picture")
     notes.append(", ".join(filter(None, [training, str(sweep.left_out_scheme)])))
     return Chart(

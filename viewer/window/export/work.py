@@ -25,7 +25,7 @@ from patchlens.viewer.window.export.memory import Edits, Memory
 
 MOST_ICONS = 600
 MOST_LINES = 200  # of numbers in a preview
-MOST_DOTS = 8_000_000  # of a preview, before it is shrunk to the screen
+MOST_DOTS = 4_000_000  # of a preview, before it is shrunk to the screen
 
 
 class Request(NamedTuple):
