@@ -1,25 +1,36 @@
 """Figures of models on a network's features, and of regions that move."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from patchlens.core import SmoothSVM, load_model, save_model
+from patchlens.core.data.reading import Reading
 from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.project import Project
+from patchlens.core.study.study import open_study
+from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS
-from tests.viewer.figures.paper import study_of
+from tests.pictures import patterned
+from tests.viewer.figures.paper import drawn
 
 NAMES = ["one", "two", "three"]
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    plain = study_of(tmp_path_factory.mktemp("set"), NAMES, each=9)
-    project = plain.project.with_settings("auto", pretrained=True)
+    """Its source has more detail than its working copies, which the network then refuses."""
+    images, labels = patterned(3, 9, noise=0.9)
+    file, codes = (
+        tmp_path_factory.mktemp("set") / "set.npz",
+        np.unique(labels, return_inverse=True)[1],
+    )
+    np.savez(file, images=images.repeat(2, 1).repeat(2, 2), labels=np.array(NAMES)[codes])
+    project = Project(str(file), Reading(shape=images.shape[1:])).with_settings(
+        "auto", pretrained=True
+    )
     project = project.with_settings("smooth", features="dinov2")
     project = project.with_settings("similarity", features="dinov2", n_prototypes=2)
-    return replace(plain, project=project)
+    return open_study(project)
 
 
 def sheet_of(name, subject, **values):
@@ -66,3 +77,29 @@ def test_the_patches_of_a_cell_are_those_with_the_most_evidence_there(study):
     assert most_against[0].key.endswith(names[evidence.argmin()])
     [outline] = parts["weights"].outlines
     assert np.divide(outline[:2], outline[2:4]) == pytest.approx([3, 5])
+
+
+@pytest.fixture(scope="module")
+def files(study, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    for method in "similarity", "smooth", "auto":
+        save_model(Assessment.train(study, method).model, folder / f"{method}.plm")
+    return folder
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_kind_is_drawn_from_a_source(study, files, name):
+    quick = {"repeats": 2, "draws": 2, "per_class": 2, "methods": "similarity,smooth"}
+    values = {"pinned": str(files / "smooth.plm")} | (
+        {"gammas": "0, 10"} if name == "sweep" else quick
+    )
+    assert drawn(sheet_of(name, study, **values), Layout()).axes
+
+
+@pytest.mark.parametrize("name", [name for name, kind in KINDS.items() if kind.of_model])
+def test_every_kind_that_needs_no_data_is_drawn_from_a_model_file(study, files, name):
+    own = KINDS[name].methods
+    for method in own if len(own) == 1 else ("similarity", "smooth", "auto"):
+        model = Assessment.load(files / f"{method}.plm")
+        values = {"pinned": str(files / "smooth.plm"), "input": study.project.source}
+        assert drawn(sheet_of(name, model, **values), Layout()).axes

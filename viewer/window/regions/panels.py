@@ -44,9 +44,10 @@ def compared_panel(match: PictureMatches, step: int) -> Panel:
 def region_sentence(match: PictureMatches, step: int) -> str:
     regions, prototype = match.regions, match.prototype
     if regions.move:
-        shift = regions.estimator.grid.max_shift
+        shift, usual = regions.estimator.grid.max_shift, regions.estimator.mean_matches_[prototype]
         reach = "anywhere" if shift is None else f"within {counted(shift, 'pixel')}"
-        return f"The lit parts look alike; searched {reach} · mean match {match.local.mean():z.2f}"
+        how = "more" if match.local[step] > usual[step] else "less"
+        return f"Its best match {reach} is lit: {how} like it than usual ({usual[step]:z.2f})"
     more = "more" if regions.estimator.directions_[prototype] > 0 else "less"
     return f"Mean match {match.local.mean():z.2f} · its class matches {more} than others do"
 

@@ -13,7 +13,7 @@ from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, column
 from patchlens.viewer.window.widgets.strip import Strip
 
-MOST = 24  # on each side
+MOST = 16  # on each side
 
 
 class PatchesView(QWidget):
@@ -27,7 +27,7 @@ class PatchesView(QWidget):
         self._shown: tuple[SmoothSVM, Any] | None = None
         self.headings = Line(strong=True), Line(strong=True)
         tip = "Each is captioned with its class. Click one to select its picture."
-        self.strips = tuple(Strip(tip, side=84, wrap=True, letters=11) for _ in self.headings)
+        self.strips = tuple(Strip(tip, side=66, wrap=True, letters=10) for _ in self.headings)
         first, second = self.strips
         self.setLayout(
             column(self.headings[0], (first, 1), self.headings[1], (second, 1), spacing=2)
