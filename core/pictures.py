@@ -59,10 +59,12 @@ class Pictures(np.ndarray[Any, np.dtype[np.floating[Any]]]):
     rows: Ints  # of the whole stack; without an axis in a single picture
 
     @classmethod
-    def of(cls, values: Floats, provenance: Provenance | None = None) -> Self:
-        """`values` as a whole stack, without a copy."""
+    def of(
+        cls, values: Floats, provenance: Provenance | None = None, rows: Ints | None = None
+    ) -> Self:
+        """`values` as a whole stack, or as these `rows` of one, without a copy."""
         provenance = provenance or Provenance(checksums(values))
-        return _derived(values, provenance, np.arange(len(values)), cls)
+        return _derived(values, provenance, np.arange(len(values)) if rows is None else rows, cls)
 
     def __getitem__(self, index: Any) -> Any:
         picked = self.view(np.ndarray)[index]

@@ -138,16 +138,20 @@ class TrainableSimilarity(Classifier):
         output, sign = self.output_for(label)
         return np.split(sign * self._contributions(picture, output)[0], self._matcher_.starts[1:])
 
-    def region_counts(self, label: Any, pools: int = 0) -> Ints:
+    def region_counts(
+        self, label: Any, pools: int = 0, training: TrainingSet | None = None
+    ) -> Ints:
         """(H, W): how many regions of the prototypes of `label` cover each pixel.
 
         The model's own regions count, and those that the search finds in `pools` fresh pools.
+
+        training : what it was trained on, which only an estimator fresh from `fit` knows itself
         """
         self.output_for(label)
         own = np.flatnonzero(self.prototype_codes_ == self.classes_.tolist().index(label))
         found = [self.regions_[index] for index in own]
         if pools and len(own):
-            found += self._search_afresh(self.prototype_indices_[own], pools)
+            found += self._search_afresh(self.prototype_indices_[own], pools, training)
         regions = np.concatenate([np.empty((0, 4), np.intp), *found])
         return paint(regions, np.ones(len(regions)), self.shape_).astype(np.intp)
 
@@ -225,8 +229,10 @@ class TrainableSimilarity(Classifier):
         self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)
         self.intercept_ += rarity_offsets(training.codes, lambda: similarities @ self.coef_.T)
 
-    def _search_afresh(self, prototypes: Ints, pools: int) -> list[Ints]:
-        training = getattr(self, "_searched_", None)
+    def _search_afresh(
+        self, prototypes: Ints, pools: int, training: TrainingSet | None
+    ) -> list[Ints]:
+        training = training or getattr(self, "_searched_", None)
         if training is None:
             raise InputError("Fresh pools need the training pictures. Train the model again.")
         found, grid = [], self.grid

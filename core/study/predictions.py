@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Bools, Ints
+from patchlens.core.classifier import with_members
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.decisions.deciding import (
     COLUMNS,
@@ -101,7 +102,8 @@ class Predictions:
 def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Predictions]:
     """Ever longer predictions of the model's `batches`, a few in a second. The last is complete."""
     codes = {label: code for code, label in enumerate(model.estimator.classes_.tolist())}
-    parts, summary, pictures = [np.empty(0, _RECORD)], RunSummary(model), Spool()
+    parts, summary = [np.empty(0, _RECORD)], RunSummary(model)
+    pictures = Spool(any(each.extractor.is_embedding for each in with_members(model.estimator)))
     names: list[str] = []
     matches: dict[int, Match] = {}
     skipped: list[Skipped] = []

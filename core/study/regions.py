@@ -15,6 +15,7 @@ from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
+from patchlens.core.training_set import TrainingSet
 
 FRESH_POOLS = 10
 RANKED = 40  # pictures at each end of a region's ranking that can be shown
@@ -96,6 +97,12 @@ class Regions:
     def move(self) -> bool:
         """Whether a region may match elsewhere than it lies in its prototype."""
         return self.estimator.grid.max_shift != 0
+
+    @property
+    def tries_every_place(self) -> bool:
+        """Whether the pool holds all positions, as a network's few cells, and so is no draw."""
+        size = self.estimator.pool_size
+        return size is None or size >= len(self.estimator.grid.admissible)
 
     def plane(self, label: str) -> tuple[Floats, Floats]:
         """(N,) twice: the case for `label` and against it. A picture gets it where x > y.
@@ -204,7 +211,11 @@ def match_prototype(regions: Regions, prototype: int) -> PrototypeMatches:
 
 def measure_stability(regions: Regions, label: str) -> Stability:
     in_model = regions.estimator.region_counts(label)
-    in_all = regions.estimator.region_counts(label, FRESH_POOLS)
+    if regions.tries_every_place:
+        return Stability(regions, label, in_model, in_model.astype(float))
+    data, rows = regions.study.data, regions.study.split.train
+    training = TrainingSet.of(data.images[rows], data.labels[rows])
+    in_all = regions.estimator.region_counts(label, FRESH_POOLS, training)
     return Stability(regions, label, in_model, (in_all - in_model) / FRESH_POOLS)
 
 

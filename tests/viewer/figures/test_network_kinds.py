@@ -96,7 +96,9 @@ def test_every_kind_is_drawn_from_a_source(study, files, name):
     assert drawn(sheet_of(name, study, **values), Layout()).axes
 
 
-@pytest.mark.parametrize("name", [name for name, kind in KINDS.items() if kind.of_model])
+@pytest.mark.parametrize(
+    "name", ["regions", "prototype", "stability", "discriminant", "model", "decision", "pinned"]
+)
 def test_every_kind_that_needs_no_data_is_drawn_from_a_model_file(study, files, name):
     own = KINDS[name].methods
     for method in own if len(own) == 1 else ("similarity", "smooth", "auto"):

@@ -11,6 +11,9 @@ from patchlens.core import save_model
 from patchlens.core.network.cache import CACHE
 from patchlens.core.network.encoder import Encoder
 from patchlens.core.network.weights import weights_folder
+from patchlens.core.study.assessment import Assessment
+from patchlens.core.training_set import TrainingSet
+from patchlens.viewer.window.predict.decision_view import DecisionView
 from tests.pictures import patterned, scattered, write_folder
 
 
@@ -88,10 +91,12 @@ def test_extraction_shows_the_time_left_and_a_cancel_keeps_what_is_done(user, fo
     page.bar.features.buttons["dinov2"].click()
     user.wait_until(lambda: "s left" in user.window.activity.stage.text())
     user.press(Qt.Key.Key_Escape)
+    before = len(encoded)
     release.set()
     user.click(page.retry)
     assert page.regions.estimator.features == "dinov2"
-    assert len(encoded) == len(set(encoded)) > 10
+    assert len(encoded) > before
+    assert encoded[0] not in encoded[before:]
 
 
 def test_the_menu_clears_the_cache(user, folder):
@@ -150,11 +155,12 @@ def test_a_region_is_lit_where_it_lands_and_can_be_clicked_there(user, tmp_path)
         steps.add(page.step)
     assert 0 in steps
     user.click_tab(page.tabs, "Selection")
-    best = int(page.detail.best.keys[0])
-    [outline] = page.detail.best.panel_of(best).outlines
-    assert outline[:4] == tuple(
-        match.regions.estimator.matched_regions(images[best], match.prototype)[page.step]
-    )
+    panel = page.detail.best.panel_of(int(page.detail.best.keys[0]))
+    [(row, col, height, width, *_)] = panel.outlines
+    top, left, *_ = match.regions.estimator.regions_[match.prototype][page.step]
+    shown = panel.values[int(row) : int(row + height), int(col) : int(col + width)]
+    correlation = np.corrcoef(shown.ravel(), images[own, top : top + 6, left : left + 6].ravel())
+    assert correlation[0, 1] == pytest.approx(float(panel.caption), abs=0.01)
 
 
 @pytest.mark.parametrize("title", ["Regions", "Smoothing"])
@@ -166,6 +172,10 @@ def test_a_saved_model_is_shown_without_its_data(user, folder, tmp_path, title):
     page = user.open(tmp_path / "m.plm")
     assert page.assessment.study is None
     assert page.is_revealed
+    predict = user.go_to("Predict")
+    user.drop(folder)
+    assert predict.findChild(DecisionView).evidence_view.panel
+    assert not user.window.banner.isVisible()
 
 
 def test_the_automatic_choice_can_be_given_the_network(user, folder):
@@ -174,3 +184,14 @@ def test_the_automatic_choice_can_be_given_the_network(user, folder):
     assert user.session.current.ready.model.estimator.pretrained
     user.undo()
     assert not user.session.current.ready.model.estimator.pretrained
+
+
+def test_an_automatic_models_similarity_has_a_stability_view(user, folder):
+    page = user.open(folder, "Regions")
+    study = user.session.study
+    rows, member = study.split.train, study.build("similarity")
+    member.fit_to(TrainingSet.of(study.data.images[rows], study.data.labels[rows]))
+    user.session.current.hold("Testing", lambda: Assessment.of(study, member))
+    user.wait()
+    user.click_tab(page.tabs, "Stability")
+    assert page.detail.in_fresh_pools.panel.values.any()

@@ -1,17 +1,17 @@
 """An SVM on a network's cells: what each adds to the gap between the classes, and its patches."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Shape, to_grey
+from patchlens.core.arrays import to_grey
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.cells import Cell, CellPatches
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery
+from patchlens.viewer.figures.topics.close_ups import close_up
 from patchlens.viewer.figures.topics.pictures import (
     class_name,
     rival_of,
@@ -26,7 +26,6 @@ GAP_KEY = (
 )
 BACKDROP = 35, 125  # the grey levels of the mean picture, dark so that the tint stands out
 FAINT = 0.3  # a mean picture with less contrast is not stretched: that of a texture is noise
-PATCH_SPAN = 0.5  # of the picture's side: a cell by itself is too little to recognise
 
 
 def gap_panel(svm: SmoothSVM, label: Any) -> Panel:
@@ -52,27 +51,9 @@ def cell_outline(svm: SmoothSVM, cell: Cell) -> Outline:
     return Outline(cell[0] * height, cell[1] * width, height, width, colours.GREEN, bold=True)
 
 
-def patch_shape(shape: Shape) -> Shape:
-    return max(1, round(PATCH_SPAN * shape[0])), max(1, round(PATCH_SPAN * shape[1]))
-
-
 def patch_panel(patches: CellPatches, svm: SmoothSVM, row: int) -> Panel:
     """The cell with its surroundings in one of the study's pictures, captioned with its class."""
-    whole, box = row_panel(patches.study, row), cell_outline(svm, patches.cell)
-    size = np.array(patch_shape(svm.shape_))
-    centre = np.array([box.row + box.height / 2, box.col + box.width / 2])
-    top, left = (centre - size / 2).round().clip(0, svm.shape_ - size).astype(int).tolist()
-    part = np.s_[top : top + size[0], left : left + size[1]]
-    fractions = np.divide([top, left, top + size[0], left + size[1]], svm.shape_ * 2)
-    return replace(
-        whole,
-        pixels=whole.pixels[part],
-        values=None,
-        is_picture=False,  # stretched, a plain patch would show noise for texture
-        mask=None if whole.mask is None else whole.mask[part],
-        original=whole.original and _Cropped(whole.original, *fractions.tolist()),
-        outlines=(box._replace(row=box.row - top, col=box.col - left),),
-    )
+    return close_up(row_panel(patches.study, row), cell_outline(svm, patches.cell))
 
 
 def patch_headings(label: Any) -> tuple[str, str]:
@@ -93,20 +74,3 @@ def patch_gallery(patches: CellPatches, svm: SmoothSVM, label: Any, most: int) -
         ]
         groups += [(heading, panels)] * bool(panels)
     return Gallery(groups, title="Training patches at the outlined cell, with their classes")
-
-
-@dataclass(frozen=True)
-class _Cropped:
-    """Reads a part of an original. Its edges are fractions of the whole."""
-
-    original: Callable[[int], Floats]
-    top: float
-    left: float
-    bottom: float
-    right: float
-
-    def __call__(self, side: int) -> Floats:
-        whole = np.asarray(self.original(round(side / PATCH_SPAN)))
-        height, width = whole.shape[:2]
-        rows = slice(round(self.top * height), round(self.bottom * height))
-        return whole[rows, round(self.left * width) : round(self.right * width)]

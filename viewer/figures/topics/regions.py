@@ -119,11 +119,17 @@ def compared_panel(
     example = picture if isinstance(picture, Example) else Example.of(regions.study, picture)
     [matches] = regions.estimator.local_matches(example.picture[None], prototype)
     matched = regions.estimator.matched_regions(example.picture, prototype)
+
+    def text(index: int, match: float) -> str:
+        """A region that moves needs its number, to be found again in the prototype."""
+        number, value = str(index + 1) * regions.move, f"{match:.2f}".replace("-", "−")
+        return ": ".join(filter(None, [number, value * (step in (index, None))]))
+
     outlines = tuple(
         Outline(
             *corners(region),
             colour=colours.shade(match, MATCH_LIMIT),
-            text=f"{match:.2f}".replace("-", "−") if step in (index, None) else "",
+            text=text(index, match),
             bold=index == step,
         )
         for index, (region, match) in enumerate(zip(matched, matches.tolist(), strict=True))
@@ -161,7 +167,8 @@ def regions_note(regions: Regions) -> str:
     if study is None or assessment.origin or model is not assessment.model.estimator:
         return f"{assessment.name}. {model_note(assessment.model)}"
     trained = counted(len(study.split.train), "picture")
-    settings = settings_caption(model, ("features", "region_size"))
+    sized = () if model.extractor.is_embedding else ("region_size",)
+    settings = settings_caption(model, ("features", *sized))
     outcome = error_caption(study, regions.assessment.measurement)
     return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"
 

@@ -19,6 +19,7 @@ from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, place_of, row_n
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.topics.close_ups import close_up
 from patchlens.viewer.figures.topics.pictures import (
     class_colours,
     rival_of,
@@ -49,10 +50,11 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
         side_of(regions.estimator, regions.label_of(found.prototype)) > 0
     )
     colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
-    panel = row_panel(regions.study, row, f"{found.matches[index, step]:.2f}")
-    return replace(
-        panel, outlines=(Outline(*region, colour=colour, dashed=not found.is_own[index]),)
-    )
+    panel = row_panel(regions.study, row, f"{found.matches[index, step]:z.2f}")
+    outline = Outline(*region, colour=colour, dashed=not found.is_own[index])
+    if regions.move:  # it lies elsewhere in each picture, where the eye would have to search
+        return close_up(panel, outline._replace(bold=True))
+    return replace(panel, outlines=(outline,))
 
 
 def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None = None) -> Chart:

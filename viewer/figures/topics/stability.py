@@ -27,6 +27,8 @@ def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
         stability.in_fresh_pools,
     )
     top, pools = float(max(own.max(), fresh.max())), f"mean of {FRESH_POOLS} fresh pools"
+    if regions.tries_every_place:
+        pools = "any pool, as every position was tried"
     return _counts_panel(regions, label, own, top), _counts_panel(regions, label, fresh, top, pools)
 
 

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QWidget
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.cells import Cell, CellPatches
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.topics.cells import patch_headings, patch_panel, patch_shape
+from patchlens.viewer.figures.topics.cells import patch_headings, patch_panel
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, column
 from patchlens.viewer.window.widgets.strip import Strip
@@ -60,7 +60,7 @@ class PatchesView(QWidget):
             for strip, side in zip(
                 self.strips, self._patches.ranked(svm, label, MOST), strict=True
             ):
-                strip.set_tiles(side.rows, self._panel_of, patch_shape(svm.shape_))
+                strip.set_tiles(side.rows, self._panel_of, svm.shape_)
                 strip.set_current(self._session.selection_in(self._patches.study), scrolls=False)
 
     def _on_strip_picked(self, row: int) -> None:
