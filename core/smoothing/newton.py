@@ -11,6 +11,8 @@ from patchlens.core.smoothing.kernels import Kernel, LazyKernel, flat
 # Small systems are solved together, as many as keep their entries in the processor's cache.
 BATCH_ENTRIES = 1 << 16
 LEAST_RIDGE = 1e-14  # times the diagonal: two copies of a picture must not make a system singular
+# Woodbury's identity loses digits to a slight ridge. Smaller systems are quick without it.
+WOODBURY_FROM = 500
 
 
 def newton_step(
@@ -56,7 +58,7 @@ def _solve_one(kernel: Kernel, problem: Ints, rows: Ints, sides: Floats, ridge: 
     size = len(rows)
     if not size:
         return -np.sign(sides)
-    if isinstance(kernel, LazyKernel) and size > kernel.spectra[0].size:
+    if isinstance(kernel, LazyKernel) and size > max(kernel.spectra[0].size, WOODBURY_FROM):
         return _solve_in_feature_space(kernel, rows, sides, ridge)
     system = np.ones((size + 1, size + 1))
     system[:-1, :-1], system[-1, -1] = kernel.block(problem, rows[None])[0], 0

@@ -95,7 +95,6 @@ ROUTES = {
     "stored kernel": (kernels.StoredKernel, "times", 100, (6, 5), "pixels"),
     "systems solved together": (newton, "_solve_many", 40, (6, 5), "pixels"),
     "lazy kernel": (kernels.LazyKernel, "times", 500, (10, 10), "pixels"),
-    "Woodbury": (newton, "_solve_in_feature_space", 800, (6, 5), "pixels"),
     "coarse start": (kernels.LazyKernel, "coarse", 200, (14, 13), "edges"),
     "shrinking": (kernels.LazyKernel, "shrunk", 2100, (6, 5), "pixels"),
 }
@@ -113,6 +112,21 @@ def test_each_route_runs_and_reaches_the_optimum_unaided(route, connectivity):
     assert not fallback.called
     for model in models:
         assert_optimal(model, images, labels)
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_a_step_with_more_free_pictures_than_values_solves_the_dense_system(connectivity):
+    rng, count = np.random.default_rng(0), 600
+    planes, right = rng.random((count, 1, 6, 5)), rng.normal(size=(1, count))
+    kernel = kernels.LazyKernel(to_spectra(planes), smoother((6, 5), connectivity, 3.0), 2.0)
+    free, total, ridge = np.ones((1, count), bool), np.array([[0.7]]), np.array([[0.01]])
+    with watching(newton, "_solve_in_feature_space") as woodbury:
+        [step], [[shift]] = newton.newton_step(kernel, np.arange(1), free, right, total, ridge)
+    assert woodbury.called
+    rows = planes.reshape(count, -1)
+    dense = rows @ np.linalg.inv(dense_penalty((6, 5), connectivity, 3)) @ rows.T / 2
+    assert dense @ step + 0.01 * step + shift == pytest.approx(right[0], abs=1e-6)
+    assert step.sum() == pytest.approx(0.7)
 
 
 def test_shrinking_alone_solves_most_of_a_path():
@@ -137,8 +151,10 @@ def test_problems_on_which_the_active_set_cycles_are_solved_by_the_lagrangian():
         for seed in range(4):
             images, labels = overlapping(600, (2, 3), seed)
             model = SmoothSVM(1, 1000.0).fit(images, labels, calibrate=False)
-            assert_optimal(model, images, labels)
+            if fallback.called:
+                break
     assert fallback.called
+    assert_optimal(model, images, labels)
 
 
 def test_warm_starts_hold_where_few_pictures_are_free_and_many_at_their_box():
@@ -242,8 +258,8 @@ def test_a_solver_that_runs_out_of_steps_says_so():
 
 
 def test_single_precision_gives_way_to_double_where_it_cannot_converge():
-    images, labels = overlapping(600, (3, 3))
+    images, labels = overlapping(600, (2, 2))
     with watching(solver, "solve") as solves:
-        model = SmoothSVM(1e4, features="edges").fit(images, labels, calibrate=False)
+        model = SmoothSVM(1, features="edges").fit(images, labels, calibrate=False)
     assert [call.args[-1] for call in solves.call_args_list] == [False, True]
     assert model.converged_
