@@ -5,7 +5,7 @@ from math import ceil
 from pathlib import Path
 
 from PyQt6.QtCore import QSize, Qt
-from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtGui import QActionGroup, QResizeEvent
 from PyQt6.QtWidgets import QFileDialog, QMenu, QPushButton, QSizePolicy, QWidget
 
 from patchlens.core.data.demos import PREFIX
@@ -66,6 +66,7 @@ class ModelHeader(QWidget):
         self._saving = session.jobs.lane(saves=True)
         self._to_save: Path | None = None  # once the refitted model is there
         self.name, self.choices, self.ways_to_save = _NameButton(), QMenu(self), QMenu(self)
+        self._methods = QActionGroup(self)
         self.name.setMenu(self.choices)
         self.pin = button(
             "Pin",
@@ -126,6 +127,8 @@ class ModelHeader(QWidget):
             action = add_action(menu, method.title, partial(current.follow, name))
             action.setCheckable(True)
             action.setChecked(name == current.method and not current.is_held)
+            self._methods.addAction(action)
+        menu.addSeparator()
         if self._session.is_open:
             is_on = self._session.study.settings("auto")["pretrained"]
             text = "Let Automatic try the pretrained network"

@@ -1,5 +1,6 @@
 """The frame around the pages: tabs, messages, progress, drops and the remembered layout."""
 
+from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QByteArray, QEvent, QSettings, Qt
@@ -8,6 +9,7 @@ from PyQt6.QtWidgets import QLabel, QMainWindow, QSplitter, QStackedWidget, QSta
 
 from patchlens.core.errors import InputError
 from patchlens.core.storage.models import MODEL_SUFFIX
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.overview import pictures_in_use
 from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.document import Document
@@ -17,7 +19,7 @@ from patchlens.viewer.window.menus import Menus
 from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.network import NetworkSetup
 from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, page_class
+from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, import_pages, page_class
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.banner import Banner
@@ -92,7 +94,7 @@ class MainWindow(QMainWindow):
     def open(self, source: str) -> None:
         """Open a source of pictures, a project file or a model file."""
         if source.lower().endswith(MODEL_SUFFIX):
-            self.session.current.open(Path(source))
+            self.session.current.hold("Opening the model", partial(_load_model, Path(source)))
         else:
             self.document.open(source)
 
@@ -225,6 +227,11 @@ class MainWindow(QMainWindow):
             if splitter.objectName() and any(splitter.sizes()):
                 settings.setValue(splitter.objectName(), splitter.saveState())
         self.session.jobs.close()
+
+
+def _load_model(file: Path) -> Assessment:
+    import_pages()  # on the worker, as no source may have been opened yet
+    return Assessment.load(file.absolute())
 
 
 def _dropped(event: QDropEvent) -> list[Path]:

@@ -123,6 +123,9 @@ def test_a_mistake_opens_at_the_prototype_and_region_that_caused_it(user, tmp_pa
     np.testing.assert_allclose(page.match.totals, totals, atol=1e-3)
     assert page.match.prototype == page.detail.prototypes.keys[0] == totals.argmax()
     assert page.step == page.match.contributions[totals.argmax()].argmax()
+    is_like = model.transform(images[[row]])[0] > usual
+    for each in page.detail.prototypes.keys:
+        assert ("unlike" not in page.detail.prototypes.caption_of(each)) == is_like[each]
     user.click_tile(page.detail.prototypes, totals.argmin())
     assert (page.match.prototype, page.match.verdict.example.row) == (totals.argmin(), row)
 

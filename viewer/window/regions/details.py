@@ -7,10 +7,13 @@ import numpy as np
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QBoxLayout, QWidget
 
+from patchlens.core.arrays import Floats
+from patchlens.core.study.assessment import Verdict
 from patchlens.core.study.regions import (
     RANKED,
     PictureMatches,
     PrototypeMatches,
+    Regions,
     match_prototype,
     measure_stability,
 )
@@ -94,6 +97,7 @@ class ReasonDetail(Detail):
         predicted, rival = spoken(match.verdict.predicted), spoken(match.verdict.rival)
         order = np.argsort(-totals, kind="stable")
         sides = {predicted: order[totals[order] > 0], rival: order[totals[order] < 0][::-1]}
+        is_like = totals * _weights(regions, match.verdict) > 0
         keys: list[int] = []
         headings = {}
         for name, side in sides.items():
@@ -102,11 +106,11 @@ class ReasonDetail(Detail):
                 keys += side[:STRONGEST].tolist()
         self.heading.setText(f"Why {predicted} rather than {rival}")
         self.prototypes.caption_of = lambda each: (
-            f"{regions.label_of(each)}\n{abs(totals[each]):.2f}"
+            f"{regions.label_of(each)}\n{'' if is_like[each] else 'un'}like · {abs(totals[each]):.2f}"
         )
         shape = regions.estimator.shape_
         self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)
-        text = "Under each prototype are its class and its contribution."
+        text = "A prototype contributes by how far the picture is more like it than usual, or less."
         if regions.estimator is regions.assessment.model.estimator:
             margin, gain, loss = (
                 match.verdict.margin,
@@ -118,6 +122,15 @@ class ReasonDetail(Detail):
                 f"{margin - gain + loss:+z.2f}; so it leads by {margin:.2f}."
             )
         self.total.setText(text)
+
+
+def _weights(regions: Regions, verdict: Verdict) -> Floats:
+    """(prototypes,): how each similarity counts for the predicted class over its rival."""
+    estimator = regions.estimator
+    (ours, sign), (theirs, other_sign) = map(
+        estimator.output_for, (verdict.predicted, verdict.rival)
+    )
+    return sign * estimator.coef_[ours] - other_sign * estimator.coef_[theirs]
 
 
 class SelectionDetail(Detail):

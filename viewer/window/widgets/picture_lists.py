@@ -23,7 +23,7 @@ from patchlens.viewer.window.widgets.controls import (
 )
 from patchlens.viewer.window.widgets.strip import Strip
 
-SHORT_NAME, MOST_LETTERS = 4, 16  # two short names fit on one line of a caption
+SHORT_NAME, MOST_LETTERS = 4, 18  # two short names fit on one line of a caption
 LISTS = {
     "Mistakes": "The held-out pictures that get a wrong class.",
     "Held out": "The pictures that the model is tested on.",
@@ -85,7 +85,7 @@ class PictureLists(QWidget):
         self.strip.caption_of = self._mistake_caption if index == 0 else None
         longest = max(map(len, study.data.classes.tolist()), default=0)
         self.strip.lines = 1 if longest <= SHORT_NAME else 2
-        self.strip.letters = min(longest + len("→ "), MOST_LETTERS)
+        self.strip.letters = min(longest + len("→ ") + 2, MOST_LETTERS)
         self.strip.set_tiles(self._lists[index], self._panel_of, study.data.shape)
         shown = self._verdict.example.row if self._verdict else None
         self.strip.set_current(shown, scrolls=shown == self._session.selection)
