@@ -126,7 +126,7 @@ class Methods:
         splits = evaluation_splits(study.data, study.project.seed)
         number, split = next(each for each in enumerate(splits, 1) if row in each[1].test)
         training = Samples.of(study.data, splits[0]).part(split.train)
-        origin = f"fold {number} of {len(splits)}" if splits[1:] else "as compared"
+        origin = f"Fold {number} of {len(splits)}" if splits[1:] else "As compared"
         trained = clone(self.estimators[name]).fit(*training)
         known.append(Assessment.of(replace(study, split=split), trained, origin))
         return known[-1]

@@ -9,10 +9,11 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.classifier import class_scores
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.candidates import shrunk
 from patchlens.core.pictures import as_own_source
 from patchlens.core.progress import track
 from patchlens.core.similarity.classifier import TrainableSimilarity
-from patchlens.core.study.assessment import Assessment, Example, Verdict
+from patchlens.core.study.assessment import Assessment, Example, Verdict, at_shape
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
 from patchlens.core.training_set import TrainingSet
@@ -35,12 +36,16 @@ class Regions:
                 return cls(assessment, estimator)
         raise InputError(f"{assessment.name} has no prototypes. Choose a trainable similarity.")
 
-    @property
+    @cached_property
     def study(self) -> Study:
-        """For the views that need data."""
+        """For the views that need data, with pictures as the estimator sees them."""
         if self.assessment.study is None:
             raise InputError("This needs the training pictures. Give their source, not a model.")
-        return self.assessment.study
+        return at_shape(self.assessment.study, self.estimator.shape_)
+
+    def as_seen(self, picture: Floats) -> Floats:
+        """One of the model's pictures at the estimator's size, which for a member may be less."""
+        return shrunk(picture[None], self.estimator.shape_)[0]
 
     @cached_property
     def similarities(self) -> Floats:
@@ -86,12 +91,15 @@ class Regions:
     def example_of(self, prototype: int) -> Example:
         """A typical picture of the prototype's class, or without a study its next prototype."""
         if self.assessment.study:
-            return Example.of(self.study, self.typical_row(prototype))
+            return Example.of(self.assessment.study, self.typical_row(prototype))
         codes = self.estimator.prototype_codes_
         own = np.flatnonzero(codes == codes[prototype]).tolist()
         other = (own.index(prototype) + 1) % len(own)
         name = f"its class's prototype {other + 1}"
-        return Example(self.picture_of(own[other]), name, self.label_of(prototype))
+        [picture] = shrunk(
+            self.picture_of(own[other])[None], self.assessment.model.estimator.shape_
+        )
+        return Example(picture, name, self.label_of(prototype))
 
     @property
     def move(self) -> bool:
@@ -177,7 +185,7 @@ def steps_at(boxes: Ints, row: float, col: float) -> list[int]:
 
 def match_picture(regions: Regions, example: Example, prototype: int | None) -> PictureMatches:
     """prototype : with None, the one that contributes most to the decision"""
-    estimator, picture = regions.estimator, example.picture
+    estimator, picture = regions.estimator, regions.as_seen(example.picture)
     verdict = regions.assessment.judge(example)
     contributions = estimator.shares(picture, verdict.predicted)
     if len(estimator.classes_) > 2:  # of two, what speaks for one already speaks against the other

@@ -105,8 +105,9 @@ class ReasonDetail(Detail):
                 headings[len(keys)] = f"These speak most for {name}"
                 keys += side[:STRONGEST].tolist()
         self.heading.setText(f"Why {predicted} rather than {rival}")
+        likeness = np.where(is_like, "like", "unlike")
         self.prototypes.caption_of = lambda each: (
-            f"{regions.label_of(each)}\n{'' if is_like[each] else 'un'}like · {abs(totals[each]):.2f}"
+            f"{regions.label_of(each)}\n{likeness[each]} · {abs(totals[each]):.2f}"
         )
         shape = regions.estimator.shape_
         self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)

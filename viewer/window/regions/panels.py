@@ -37,6 +37,11 @@ def prototype_panel(regions: Regions, prototype: int, step: int) -> Panel:
 def compared_panel(match: PictureMatches, step: int) -> Panel:
     """The picture, with the region lit where it matches, and that match, from −1 to 1."""
     panel = example_panel(match.regions.assessment, match.verdict.example)
+    estimator = match.regions.estimator
+    if panel.pixels.shape[:2] != estimator.shape_:  # a member's regions lie on its smaller grid
+        seen = match.regions.as_seen(match.verdict.example.picture)
+        smaller = picture_panel(seen, white_level(seen), estimator.mask)
+        panel = replace(smaller, title=panel.title, original=panel.original)
     colour = _colour(match.regions, match.prototype)
     return _lit(panel, match.matched, colour, step, f"match {match.local[step]:z.2f}")
 
