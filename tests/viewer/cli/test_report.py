@@ -50,7 +50,7 @@ def test_a_saved_model_gives_what_needs_no_data(method, capsys):
     assert error in page["model"]
     assert not {"data", "smoothing", "mistakes"} & page.keys()
     assert (" learned: " in page["model"]) == (method != "similarity")
-    has_pictures = "pictures kept in the model" in capsys.readouterr().out
+    has_pictures = " kept in the model" in capsys.readouterr().out
     assert has_pictures == ("prototypes" in page or method == "crosscorr")
 
 

@@ -69,6 +69,14 @@ def prototypes_section(regions: Regions, subject: Assessment, images: Images) ->
         f", for {len(classes)} of the {len(estimator.classes_):,} classes ({rule})"
         * (len(labels) < len(estimator.classes_))
     )
+    note = selection(len(shown), len(estimator.regions_), "prototypes", rule)
+    most_steps = MOST_REGIONS
+    if (
+        regions.assessment.study
+        and sum(len(estimator.regions_[each]) for each in shown) > most_steps
+    ):
+        most_steps //= len(shown)
+        note += f" Matches are given for the first {most_steps} regions of each."
     model = ""
     if regions.assessment is not subject:
         model = trained_beside(regions.assessment)
@@ -76,10 +84,13 @@ def prototypes_section(regions: Regions, subject: Assessment, images: Images) ->
         model = f"These are the prototypes of one of its members: {estimator_name(estimator)}."
     return PrototypesSection(
         model,
-        [_prototype(regions, each, images) for each in track(shown, "Matching prototypes")],
+        [
+            _prototype(regions, each, most_steps, images)
+            for each in track(shown, "Matching prototypes")
+        ],
         classes,
         max(range(len(shown)), key=lambda index: estimator.criteria_[shown[index]][-1]),
-        selection(len(shown), len(estimator.regions_), "prototypes", rule),
+        note,
     )
 
 
@@ -92,11 +103,11 @@ def _strongest(regions: Regions, labels: list[object]) -> list[int]:
         (rank, index, each) for index, some in enumerate(own) for rank, each in enumerate(some)
     )[:MOST_PROTOTYPES]
     totals = accumulate(len(criteria[each]) for *_, each in ranked)
-    count = max(1, sum(total <= MOST_REGIONS for total in totals))
+    count = max(sum(map(bool, own)), sum(total <= MOST_REGIONS for total in totals))
     return [each for _, each in sorted(entry[1:] for entry in ranked[:count])]
 
 
-def _prototype(regions: Regions, prototype: int, images: Images) -> Prototype:
+def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images) -> Prototype:
     estimator, study = regions.estimator, regions.assessment.study
     panel, criteria = prototype_in_detail(regions, prototype), estimator.criteria_[prototype]
     steps = [Step(each, [], []) for each in criteria.tolist()]
@@ -114,7 +125,7 @@ def _prototype(regions: Regions, prototype: int, images: Images) -> Prototype:
         return Match(images.tile(ranked, row=row), spoken(study.labels[row]))
 
     count = min(MATCHES, found.ranking.shape[1] // 2)
-    for index, step in enumerate(steps):
+    for index, step in enumerate(steps[:most_steps]):
         step.best.extend(match(index, row) for row in found.ranking[index, :count].tolist())
         step.worst.extend(match(index, row) for row in found.ranking[index, ::-1][:count].tolist())
     tile = images.tile(panel, LARGE, regions.prototype_rows[prototype])

@@ -192,7 +192,8 @@ def _learned(member: Member, images: Images) -> Learned:
         for panel in own
     ]
     shown = [panels[index] for index in evenly(list(range(len(panels))), MOST_TILES)]
-    images.prototypes |= {each.pixels.tobytes() for each in shown if each.is_picture}
+    if hasattr(member.estimator, "prototypes_"):
+        images.prototypes |= {each.pixels.tobytes() for each in shown}
     side = LARGE if len(shown) <= 4 else MEDIUM
     whose = "the model" if member.weight == 1 else f"a member with a weight of {member.weight:.0%}"
     key = key_to(shown[0]) if gallery.scale else ""
