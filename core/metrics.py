@@ -48,7 +48,7 @@ def confusion(codes: Ints, decided: Ints, classes: int) -> Ints:
     return np.bincount(codes * classes + decided, minlength=classes**2).reshape(classes, classes)
 
 
-def lead(scores: Floats, code: int) -> Floats:
+def margin(scores: Floats, code: int) -> Floats:
     """(N,): how far one class is ahead of its best rival. Where it is positive, the class wins."""
     if scores.ndim == 1:
         return scores if code else -scores
@@ -56,7 +56,7 @@ def lead(scores: Floats, code: int) -> Floats:
 
 
 def decide_at(scores: Floats, code: int, threshold: float) -> Ints:
-    """The decisions if one class needs a `lead` of `threshold` to be named."""
+    """The decisions if one class needs a `margin` of `threshold` to be named."""
     if scores.ndim == 1:
         return (scores > (threshold if code else -threshold)).astype(np.intp)
     return (scores - threshold * (np.arange(scores.shape[1]) == code)).argmax(axis=1)
@@ -76,7 +76,7 @@ def roc(is_target: Bools, score: Floats) -> Roc:
 
 
 def auc(codes: Ints, scores: Floats) -> float:
-    """The area under the ROC of each class's `lead`, averaged over the classes that are present."""
+    """The area under the ROC of each class's `margin`, averaged over the classes present."""
     return auc_with_influence(codes, scores)[0]
 
 
@@ -85,7 +85,7 @@ def auc_with_influence(codes: Ints, scores: Floats) -> tuple[float, Floats]:
     present = np.unique(codes)[-1:] if scores.ndim == 1 else np.unique(codes)
     area, influence = 0.0, np.zeros(len(codes))
     for code in present:
-        is_target, score = codes == code, lead(scores, code)
+        is_target, score = codes == code, margin(scores, code)
         beats = _share_below(score[is_target], score[~is_target])
         beaten = 1 - _share_below(score[~is_target], score[is_target])
         area += float(beats.mean())

@@ -69,7 +69,9 @@ class Comparison:
                 if caveat not in self.scheme.caveats and caveat.kind != "whole_split":
                     methods.setdefault(caveat.text(), []).append(name)
         parts = [f"{self.tested}: {self.scheme}"]
-        parts += [f"{text} ({', '.join(names)})" for text, names in methods.items()]
+        for text, names in methods.items():
+            is_all = len(names) == len(self.outcomes) > 1
+            parts.append(f"{text} ({'every method' if is_all else ', '.join(names)})")
         whole = [
             f"{name} {outcome.whole_split.balanced_error:.1%}"
             for name, outcome in self.outcomes.items()

@@ -112,7 +112,7 @@ class Measurement(OperatingPoint):
         is_target = self.held_out.codes == code
         if is_target.all() or not is_target.any():
             return None
-        return metrics.roc(is_target, metrics.lead(self.held_out.scores, code))
+        return metrics.roc(is_target, metrics.margin(self.held_out.scores, code))
 
     def at_threshold(self, code: int, threshold: float) -> OperatingPoint:
         """The decisions at one of the thresholds of `roc(code)`. The model's own is 0."""

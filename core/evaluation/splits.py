@@ -19,7 +19,7 @@ from patchlens.core.scheme import Caveat, Scheme
 
 EVALUATION_FOLDS = 5
 HELD_OUT_ONE_IN = 3
-FEWEST_TO_TRAIN = 2  # pictures of a class: one alone has no spread
+FEWEST_TO_TRAIN = 2  # pictures of a class: one alone has no variance
 FEWEST_TO_TEST = 5  # pictures of a class that must be left of a split that leaks
 
 

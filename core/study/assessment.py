@@ -135,7 +135,8 @@ class Assessment:
         if (error := self.model.record.error) is None:
             return "not tested"
         start = "optimistic error" if error.scheme.optimistic else "error"
-        return f"{start} {'' if error.is_own else 'about '}{error.balanced_error:.1%}"
+        end = ", could be chance" if error.scheme.caveat("chance") else ""
+        return f"{start} {'' if error.is_own else 'about '}{error.balanced_error:.1%}{end}"
 
     @property
     def error_caption(self) -> str:

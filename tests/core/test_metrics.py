@@ -33,11 +33,11 @@ def test_roc_and_auc_equal_scikit_learns(case):
     classes, codes, scores = case
     areas = []
     for code in range(classes):
-        sides, lead = codes == code, metrics.lead(scores, code)
-        curve = metrics.roc(sides, lead)
-        false_rate, true_rate, _ = oracle.roc_curve(sides, lead, drop_intermediate=False)
+        sides, margin = codes == code, metrics.margin(scores, code)
+        curve = metrics.roc(sides, margin)
+        false_rate, true_rate, _ = oracle.roc_curve(sides, margin, drop_intermediate=False)
         assert np.allclose([curve.false_rate, curve.true_rate], [false_rate, true_rate])
-        areas.append(oracle.roc_auc_score(sides, lead))
+        areas.append(oracle.roc_auc_score(sides, margin))
         assert curve.auc == pytest.approx(areas[-1])
     assert metrics.auc(codes, scores) == pytest.approx(np.mean(areas))
 
@@ -47,7 +47,7 @@ def test_each_threshold_gives_its_point_of_the_curve(case):
     classes, codes, scores = case
     for code in range(classes):
         assert np.array_equal(metrics.decide_at(scores, code, 0), decide(scores))
-        curve = metrics.roc(codes == code, metrics.lead(scores, code))
+        curve = metrics.roc(codes == code, metrics.margin(scores, code))
         for point, (threshold, false_rate, true_rate) in enumerate(curve.table().rows):
             named = metrics.decide_at(scores, code, threshold) == code
             assert named[codes != code].mean() == pytest.approx(false_rate)

@@ -15,6 +15,7 @@ from patchlens.core import (
 )
 from patchlens.core.study.project_files import load_project
 from patchlens.viewer.window.advice import LOOKS_AHEAD
+from tests.core.data.group_layouts import retaken, write_layout
 from tests.pictures import patterned, write_folder
 from tests.viewer.window.user import CONTROL
 
@@ -55,6 +56,12 @@ def test_the_model_that_was_inspected_is_named_used_and_saved(user, folder, tmp_
     assert saved.record.error.balanced_error == pytest.approx(error)
     listed = predict.decisions.predictions
     assert [listed.decision(each).label for each in range(len(listed))] == predicted.tolist()
+
+
+def test_the_header_says_when_an_error_could_be_chance(user, tmp_path):
+    write_layout(tmp_path / "set", "{label}/patient{id}_{shot}.png", retaken, objects=12)
+    user.open(tmp_path / "set", "Smoothing")
+    assert header(user).endswith("%, could be chance")
 
 
 def test_a_refitted_model_has_the_same_settings_and_all_pictures(user, folder, tmp_path):
