@@ -1,6 +1,6 @@
 import json
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing import get_context
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_predict
 
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.groups.clues import Clues
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import compare
 from patchlens.core.evaluation.splits import evaluation_splits
@@ -54,8 +55,8 @@ def test_labels_tossed_by_a_coin_give_chance(name, copies):
 
 
 def test_the_same_copies_would_flatter_a_split_that_ignored_them():
-    images, labels = tossed(3)
-    *_, result = compare(Dataset.of(images, labels, np.arange(240)), {"svm": SmoothSVM(0)})
+    data = replace(Dataset.of(*tossed(3)), clues=Clues(search="nothing"))
+    *_, result = compare(data, {"svm": SmoothSVM(0)})
     assert result.outcomes["svm"].measurement.balanced_error < 0.15
 
 
