@@ -12,23 +12,23 @@ from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.classifier import Classifier
 from patchlens.core.training_set import TrainingSet
 
-LOPSIDED = 3  # times the pictures of the smallest class
+IMBALANCE = 3  # times the pictures of the smallest class
 # With this many pictures, new ones of a class reach about half as far as those it was trained on.
 HALF_REACH = 12
 
 
-def is_lopsided(counts: Ints) -> Bools:
+def is_imbalanced(counts: Ints) -> Bools:
     """(...,) from each class's number of pictures, (..., classes)."""
-    return counts.max(axis=-1) >= LOPSIDED * counts.min(axis=-1)
+    return counts.max(axis=-1) >= IMBALANCE * counts.min(axis=-1)
 
 
 def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats:
     """(..., outputs): what to add to the scores of a model that weighs all classes equally.
 
-    training_scores : gives (..., N, outputs). It is called only where the classes are lopsided.
+    training_scores : gives (..., N, outputs). It is called only where the classes are imbalanced.
     """
     counts = np.bincount(codes)
-    if not is_lopsided(counts):
+    if not is_imbalanced(counts):
         return np.zeros(1 if len(counts) == 2 else len(counts))
     scores = training_scores()
     if len(counts) == 2:

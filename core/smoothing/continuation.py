@@ -9,7 +9,7 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.progress import track
-from patchlens.core.rare_classes import is_lopsided, rarity_offsets
+from patchlens.core.rare_classes import is_imbalanced, rarity_offsets
 from patchlens.core.smoothing import solver
 from patchlens.core.smoothing.costs import Costs, total_variances
 from patchlens.core.smoothing.grams import Grams
@@ -54,7 +54,7 @@ class PathSolver:
         self._originals = members[:, : spectra.originals]
         counts = self._originals.astype(int) @ self._costs.classes[:, : spectra.originals].T
         # A given C asks for the paper's rule, exactly.
-        self._imbalanced = np.flatnonzero(is_lopsided(counts)) if C is None else ()
+        self._imbalanced = np.flatnonzero(is_imbalanced(counts)) if C is None else ()
         self._variances = spectra.variances(members)
         self._grams = Grams(connectivity)
         self._solved: dict[float, Solution] = {}

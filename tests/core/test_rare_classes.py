@@ -42,7 +42,7 @@ def test_the_baselines_name_a_rare_class_too(name, monkeypatch):
 
     images, labels = patterned(2, 100, noise=0.8)
     allowed_for = recall()
-    monkeypatch.setattr("patchlens.core.rare_classes.LOPSIDED", 1000)
+    monkeypatch.setattr("patchlens.core.rare_classes.IMBALANCE", 1000)
     assert allowed_for > recall() + 0.1
 
 
