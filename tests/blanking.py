@@ -3,22 +3,28 @@
 import numpy as np
 
 CELLS = 8
-QUARTER = CELLS**2 // 4
 
 
 def blanking_costs(model, images, labels):
-    """The mean fall of the true class's score in uint8 `images`, when the strongest quarter of the
-    cells is replaced by the mean training picture, and when a random quarter is.
+    """The mean fall of the true class's score in uint8 `images`, when a quarter of the cells is
+    replaced by the mean training picture: the strongest, that shape moved at random, random cells.
+
+    Random cells cut more edges into a picture than a compact shape does, which costs by itself.
     """
     rows, cols = (np.arange(length) * CELLS // length for length in model.shape_)
     cells, falls = CELLS * rows[:, None] + cols, []
     for seed, (image, label) in enumerate(zip(images, labels, strict=True)):
-        why, scores = model.explain(image, label), []
-        random = np.random.default_rng(seed).permutation(CELLS**2)
+        why, rng = model.explain(image, label), np.random.default_rng(seed)
+        random = rng.permutation(CELLS**2)
         evidence = np.bincount(cells.ravel(), why.evidence.ravel())
-        for order in random[np.argsort(-evidence[random], kind="stable")], random:
-            blanked, is_blank = image.copy(), np.isin(cells, order[:QUARTER])
+        strongest = _first_quarter(random[np.argsort(-evidence[random], kind="stable")])
+        moved = np.roll(strongest, rng.integers(0, CELLS, 2), (0, 1))
+        for quarter in strongest, moved, _first_quarter(random):
+            blanked, is_blank = image.copy(), quarter.ravel()[cells]
             blanked[is_blank] = 255 * model.mean_picture_[is_blank]
-            scores.append(model.explain(blanked, label).score)
-        falls.append(why.score - np.array(scores))
-    return np.mean(falls, axis=0)
+            falls.append(why.score - model.explain(blanked, label).score)
+    return np.reshape(falls, (-1, 3)).mean(axis=0)
+
+
+def _first_quarter(order):
+    return (np.argsort(order) < CELLS**2 // 4).reshape(CELLS, CELLS)

@@ -18,6 +18,7 @@ def run(data):
         for method in SmoothSVM, TrainableSimilarity:
             model = method(features="dinov2")
             model.fit(task.images[train], task.codes[train], calibrate=False)
-            strongest, random = blanking_costs(model, task.images[test], task.codes[test])
-            work = f"{name}, {method.__name__}: fall of the score, a random quarter blanked"
-            yield Row(work, random, strongest, "the strongest quarter", unit="")
+            strongest, *others = blanking_costs(model, task.images[test], task.codes[test])
+            for what, fall in zip(("its shape, moved", "random cells"), others, strict=True):
+                work = f"{name}, {method.__name__}: fall of the score by blanking {what}"
+                yield Row(work, fall, strongest, "the strongest quarter", unit="")

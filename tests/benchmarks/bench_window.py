@@ -177,6 +177,7 @@ def run(data):
         yield from explore(user, "demo:clothes", "demo:clothes", "pixels")
         yield from explore(user, with_4500_in_training(data, scratch), "4,500 of 36×18", "pixels")
         yield from explore(user, data / "sets/orl.npz", "40 classes of 56×46, edges", "edges")
+        yield from explore(user, "demo:textures", "demo:textures, network", "dinov2")
         user.window.close()
 
 

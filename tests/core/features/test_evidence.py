@@ -29,5 +29,6 @@ def test_blanking_the_strongest_quarter_costs_more_than_a_random_one(real_networ
     images, labels = inlaid(6, 1)
     scores = [model.explain(each, 1).score for each in images]
     assert scores == pytest.approx(model.decision_function(images), rel=1e-3, abs=1e-3)
-    strongest, random = blanking_costs(model, images, labels)
+    strongest, moved, random = blanking_costs(model, images, labels)
+    assert strongest > 1.5 * abs(moved)
     assert strongest > 1.25 * abs(random)
