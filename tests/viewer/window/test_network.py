@@ -7,7 +7,7 @@ import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
 
-from patchlens.core import save_model
+from patchlens.core import TrainableSimilarity, save_model
 from patchlens.core.network.cache import CACHE
 from patchlens.core.network.encoder import Encoder
 from patchlens.core.network.weights import weights_folder
@@ -131,6 +131,7 @@ def test_a_click_on_a_cell_shows_the_patches_with_most_evidence_there(user, fold
     user.click(page.bar.features.buttons["pixels"])
     assert page.evidence_view.isVisible()
     assert not page.discriminant.panel.outlines
+    assert page.tabs.tabRect(2).left() == page.tabs.tabRect(0).right() + 1
 
 
 def test_a_region_is_lit_where_it_lands_and_can_be_clicked_there(user, tmp_path):
@@ -195,3 +196,13 @@ def test_an_automatic_models_similarity_has_a_stability_view(user, folder):
     user.wait()
     user.click_tab(page.tabs, "Stability")
     assert page.detail.in_fresh_pools.panel.values.any()
+
+
+def test_a_model_file_asks_for_the_weights_too(user, tmp_path, request):
+    model = TrainableSimilarity(2, features="dinov2").fit(*patterned(2, 4), calibrate=False)
+    save_model(model, tmp_path / "m.plm")
+    downloads = request.getfixturevalue("downloads")
+    page = user.open(tmp_path / "m.plm")
+    assert not downloads
+    answer(user, "Download")
+    assert page.compared_view.isVisible()

@@ -215,6 +215,7 @@ class SmoothingPage(ModelPage):
             if self.tabs.currentIndex() == PATCHES:
                 self.tabs.setCurrentIndex(0)
             self.tabs.setTabVisible(PATCHES, has_patches)
+            self.tabs.setTabText(PATCHES, "Patches")  # or Qt leaves a gap where the hidden tab was
         if study and self.tabs.currentIndex() == PATCHES:
             # It then stays, so that a moving γ shows how the same patches are weighed.
             self._cell = self._cell or strongest_cell(svm, frame.label)

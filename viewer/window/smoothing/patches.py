@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -50,9 +51,9 @@ class PatchesView(QWidget):
 
     def _on_read(self, svm: SmoothSVM, patches: CellPatches) -> None:
         self._patches, self._panel_of = patches, partial(patch_panel, patches, svm)
-        self._rank()
+        self._rank(is_new=True)
 
-    def _rank(self) -> None:
+    def _rank(self, is_new: bool = False) -> None:
         if self._patches and self._shown:
             svm, label = self._shown
             for heading, text in zip(self.headings, patch_headings(label), strict=True):
@@ -60,7 +61,8 @@ class PatchesView(QWidget):
             for strip, side in zip(
                 self.strips, self._patches.ranked(svm, label, MOST), strict=True
             ):
-                strip.set_tiles(side.rows, self._panel_of, svm.shape_)
+                if is_new or not np.array_equal(strip.keys, side.rows):
+                    strip.set_tiles(side.rows, self._panel_of, svm.shape_)
                 strip.set_current(self._session.selection_in(self._patches.study), scrolls=False)
 
     def _on_strip_picked(self, row: int) -> None:
