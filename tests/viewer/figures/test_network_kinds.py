@@ -105,3 +105,16 @@ def test_every_kind_that_needs_no_data_is_drawn_from_a_model_file(study, files, 
         model = Assessment.load(files / f"{method}.plm")
         values = {"pinned": str(files / "smooth.plm"), "input": study.project.source}
         assert drawn(sheet_of(name, model, **values), Layout()).axes
+
+
+def test_a_mask_covers_the_gaps_and_the_patches(study):
+    mask = np.zeros(study.data.shape, bool)
+    mask[:5, :7] = True
+    svm = SmoothSVM(features="dinov2", mask=mask).fit(*training_part(study), calibrate=False)
+    sheet = sheet_of("discriminant", Assessment.of(study, svm), cell=3 * 8 + 4)
+    panel = sheet.parts["weights"]
+    assert np.array_equal(panel.mask, mask)
+    assert not panel.values[mask].any()
+    assert panel.values.sum() == pytest.approx(svm.gaps("one").sum(), rel=1e-4)
+    assert sheet.parts["patches"].groups[0][1][0].mask.any()
+    assert drawn(sheet, Layout()).axes
