@@ -53,7 +53,8 @@ def cell_outline(svm: SmoothSVM, cell: Cell) -> Outline:
 
 def patch_panel(patches: CellPatches, svm: SmoothSVM, row: int) -> Panel:
     """The cell with its surroundings in one of the study's pictures, captioned with its class."""
-    return close_up(row_panel(patches.study, row), cell_outline(svm, patches.cell))
+    whole = replace(row_panel(patches.study, row), mask=svm.mask)
+    return close_up(whole, cell_outline(svm, patches.cell))
 
 
 def patch_headings(label: Any) -> tuple[str, str]:
