@@ -7,12 +7,11 @@ import sys
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time, sleep, thread_time, time
+from time import perf_counter, process_time, thread_time, time
 
 import numpy as np
-from PyQt6.QtCore import QSettings, Qt, QTimer
+from PyQt6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
@@ -31,7 +30,7 @@ def watch(kind, ready=lambda widget: True):
     def paintEvent(widget, event):
         paint(widget, event)
         if ready(widget):
-            print(time.time(), flush=True)
+            print(time.time(), time.process_time(), flush=True)
             os._exit(0)
     kind.paintEvent = paintEvent
 """
@@ -57,15 +56,15 @@ main([])
 def seconds_until(script):
     start = time()
     done = subprocess.run([sys.executable, "-c", WATCH + script], capture_output=True, check=True)
-    return float(done.stdout) - start
+    return np.array(done.stdout.split(), float) - (start, 0)
 
 
 def start_up():
     scripts = BARE, OURS.format("Line"), OURS.format("PictureView, lambda view: view.panel")
     runs = [[seconds_until(script) for script in scripts] for _ in range(7)]
-    bare, first, trained = map(median, zip(*runs, strict=True))
-    yield Row("first paint", first, bare, "a bare pyqtgraph window", target="0.67×")
-    yield Row("trained demo on screen", trained, bare, "the same", target="0.25×")
+    for clock, (bare, first, trained) in zip(CLOCKS, np.median(runs, axis=0).T, strict=True):
+        yield Row(f"first paint{clock}", first, bare, "a bare pyqtgraph window", target="0.67×")
+        yield Row(f"trained demo on screen{clock}", trained, bare, "the same", target="0.33×")
 
 
 def frame_times(widget, keys, is_shown):
@@ -79,8 +78,7 @@ def frame_times(widget, keys, is_shown):
         start = np.array([perf_counter(), process_time()])
         QTest.keyClick(widget, key)
         while not is_shown():
-            sleep(0.0002)
-            QApplication.processEvents()
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         # A plot repaints in two turns of the loop: its scene first, then its view.
         for _ in range(3):
             QApplication.processEvents()

@@ -69,6 +69,7 @@ class GammaSolver(QObject):
         self._rest.stop()
         project = self._session.project.with_settings("smooth", gamma=self.wanted)
         self._session.edit("Change γ", project, merges=True)
+        self._advance()
 
     def _project_gamma(self, automatic: float) -> float:
         gamma = self._session.project.settings.get("smooth", {}).get("gamma")
@@ -93,7 +94,8 @@ class GammaSolver(QObject):
         """One turn at a time, so that the newest wish is always the next to be solved."""
         if self._is_solving or self._sweeper is None or self.sweep is None:
             return
-        is_unfinished = self._completes and not self.sweep.is_complete
+        # While the slider moves, its frames need the processor more than the other stops do.
+        is_unfinished = self._completes and not (self.sweep.is_complete or self._rest.isActive())
         self._is_solving = is_unfinished or self.wanted not in self.sweep.estimators
         if self._is_solving:
             work = partial(self._sweeper.advance, [self.wanted, self.gamma])

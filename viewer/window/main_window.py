@@ -23,7 +23,15 @@ from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, import_pages, page_
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.banner import Banner
-from patchlens.viewer.window.widgets.controls import Line, button, column, holding, row, tab_bar
+from patchlens.viewer.window.widgets.controls import (
+    Line,
+    LongLine,
+    button,
+    column,
+    holding,
+    row,
+    tab_bar,
+)
 from patchlens.viewer.window.widgets.display import Display, DisplayForm
 
 
@@ -56,7 +64,7 @@ class MainWindow(QMainWindow):
         self.menus = Menus(self)
         self.setMenuBar(self.menus)
         status = QStatusBar()
-        self.status = Line()
+        self.status = LongLine()
         status.setSizeGripEnabled(False)
         status.setContentsMargins(6, 0, 6, 0)
         status.addWidget(self.status, 1)

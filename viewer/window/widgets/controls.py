@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from html import escape
 
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QAction, QFont, QKeySequence, QPainter, QPaintEvent, QPalette
+from PyQt6.QtGui import QAction, QFont, QFontMetrics, QKeySequence, QPainter, QPaintEvent, QPalette
 from PyQt6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
@@ -77,6 +77,24 @@ class Line(Text):
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment() | Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class LongLine(Line):
+    """A line that takes two, in smaller type, before it is shortened: its end may be a caveat."""
+
+    def sizeHint(self) -> QSize:
+        return QSize(40, 2 * QFontMetrics(small(self.font())).height())
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if self.fontMetrics().horizontalAdvance(self.text()) <= self.width():
+            super().paintEvent(event)
+            return
+        with QPainter(self) as painter:
+            painter.setFont(small(self.font()))
+            room = 2 * self.width() - 20 * painter.fontMetrics().averageCharWidth()
+            text = painter.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room)
+            flags = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
+            painter.drawText(self.rect(), flags, text)
 
 
 def button(text: str, tip: str, act: Callable[[], object], toggles: bool = False) -> QPushButton:
