@@ -19,7 +19,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.network.weights import no_downloads
 from patchlens.core.settings import SEED, YES_OR_NO, Setting, declared
 from patchlens.core.study.edits import with_reading, with_seed
-from patchlens.core.study.lineup import PAPER, PAPER_FIXES, base_of
+from patchlens.core.study.methods import PAPER, PAPER_FIXES, base_of
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
 from patchlens.core.study.study import Study, open_study, revise

@@ -9,7 +9,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.lineup import Methods, expanded, finished
+from patchlens.core.study.methods import Methods, expanded, finished
 from patchlens.core.study.project import Keeping
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show

@@ -8,7 +8,7 @@ from patchlens.core.data.demos import PREFIX
 from patchlens.core.data.files import printable
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.study.lineup import Evaluation
+from patchlens.core.study.methods import Evaluation
 from patchlens.viewer.window.session import Notice
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 

@@ -5,7 +5,7 @@ import pytest
 
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
-from patchlens.core.study.lineup import Methods, finished
+from patchlens.core.study.methods import Methods, finished
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import open_study, revise
 from tests.pictures import patterned

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from patchlens.core.study.lineup import Methods, finished
+from patchlens.core.study.methods import Methods, finished
 from patchlens.core.table import Table
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.tables import as_html, as_latex, as_markdown, as_tabs

@@ -10,7 +10,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.lineup import Evaluation
+from patchlens.core.study.methods import Evaluation
 from patchlens.core.study.regions import Regions
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, solve_sweep

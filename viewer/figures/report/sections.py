@@ -11,7 +11,7 @@ from patchlens.core.decisions import description
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.progress import track
 from patchlens.core.study.assessment import Assessment, Example, Member, estimator_name
-from patchlens.core.study.lineup import Evaluation
+from patchlens.core.study.methods import Evaluation
 from patchlens.core.study.overview import has_whole_photos, overview_of
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table

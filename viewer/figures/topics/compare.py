@@ -13,7 +13,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.metrics import Roc
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.study.lineup import PAPER, SETS, Evaluation, Methods, expanded, finished
+from patchlens.core.study.methods import PAPER, SETS, Evaluation, Methods, expanded, finished
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures import colours

@@ -11,7 +11,7 @@ from patchlens.core.evaluation.gamma_study import PROTOCOLS, STENCILS, GammaCurv
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.smoothing.svm import CONNECTIVITY
-from patchlens.core.study.lineup import Evaluation, Methods, finished
+from patchlens.core.study.methods import Evaluation, Methods, finished
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures import colours

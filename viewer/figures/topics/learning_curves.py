@@ -12,7 +12,7 @@ from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.study.lineup import Evaluation, Methods, expanded, finished
+from patchlens.core.study.methods import Evaluation, Methods, expanded, finished
 from patchlens.core.study.study import Study
 from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded

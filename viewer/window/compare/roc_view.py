@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QLabel, QSlider, QWidget
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import OperatingPoint
 from patchlens.core.metrics import Roc
-from patchlens.core.study.lineup import Evaluation
+from patchlens.core.study.methods import Evaluation
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import class_named
 from patchlens.viewer.figures.topics import compare as views
