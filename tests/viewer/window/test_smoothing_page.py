@@ -88,7 +88,7 @@ def test_cancelling_keeps_what_is_solved_and_the_slider_goes_on(user, folder):
     assert_shows(page, 1)
     user.type(page.control.box, "7.5")
     assert_shows(page, 7.5)
-    assert solver(page).sweep.is_complete
+    user.wait_until(lambda: solver(page).sweep.is_complete, 60)
 
 
 def test_discriminants_that_were_dropped_for_memory_come_back(user, folder, monkeypatch):
