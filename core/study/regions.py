@@ -133,6 +133,7 @@ class PrototypeMatches:
 
     regions: Regions
     prototype: int
+    rows: Ints  # (training pictures,): in the study
     is_own: Bools  # (training pictures,): of the prototype's class
     matches: Floats  # (training pictures, regions)
     running_means: Floats  # the same shape: S_mean over the regions up to each
@@ -140,7 +141,7 @@ class PrototypeMatches:
     matched: dict[int, Ints]  # where moving regions lie, by row, for both ends of each ranking
 
     def region_in(self, row: int, step: int) -> Ints:
-        """(4,): where a region matches one of the RANKED pictures at either end of its ranking."""
+        """(4,): where a region matches one of the pictures at either end of its ranking."""
         return self.matched.get(row, self.regions.estimator.regions_[self.prototype])[step]
 
 
@@ -198,23 +199,28 @@ def match_picture(regions: Regions, example: Example, prototype: int | None) -> 
     return PictureMatches(regions, prototype, verdict, local, matched, contributions)
 
 
-def match_prototype(regions: Regions, prototype: int) -> PrototypeMatches:
-    data, train = regions.study.data, regions.study.split.train
+def match_prototype(
+    regions: Regions, prototype: int, among: Ints | None = None, ranked: int = RANKED
+) -> PrototypeMatches:
+    """among : sorted rows of training pictures, by default all
+    ranked : for how many at either end of a ranking moving regions are located
+    """
+    data, train = regions.study.data, regions.study.split.train if among is None else among
     matches = regions.estimator.local_matches(data.images[train], prototype)
     running_means = matches.cumsum(axis=1) / np.arange(1, matches.shape[1] + 1)
     is_own = data.labels[train] == regions.label_of(prototype)
     ranking = np.argsort(-matches.T, axis=1, kind="stable")
     # The prototype matches itself perfectly, which shows nothing.
-    ranking = ranking[ranking != regions.estimator.prototype_indices_[prototype]].reshape(
-        len(ranking), -1
-    )
-    rows = regions.study.split.train[ranking]
-    ends = np.union1d(rows[:, :RANKED], rows[:, -RANKED:]).tolist() if regions.move else []
+    rows = train[ranking]
+    rows = rows[rows != regions.prototype_rows[prototype]].reshape(len(rows), -1)
+    ends = np.union1d(rows[:, :ranked], rows[:, -ranked:]).tolist() if regions.move else []
     matched = {
         row: regions.estimator.matched_regions(data.images[row], prototype)
         for row in track(ends, "Matching")
     }
-    return PrototypeMatches(regions, prototype, is_own, matches, running_means, rows, matched)
+    return PrototypeMatches(
+        regions, prototype, train, is_own, matches, running_means, rows, matched
+    )
 
 
 def measure_stability(regions: Regions, label: str) -> Stability:

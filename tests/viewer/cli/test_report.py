@@ -88,6 +88,21 @@ def test_many_classes_and_mistakes_are_a_stated_selection():
     assert re.search(r"gets (\d+) of .* 60 of the \1 mistakes", page["mistakes"])
 
 
+def test_matches_of_a_large_set_come_from_a_stated_sample():
+    images, labels = patterned(2, 700, (8, 8), noise=0.3)
+    np.savez("large.npz", images=images, labels=labels)
+    prototypes = report("large.npz --n-prototypes 1 --max-shift 1")["prototypes"]
+    assert "among 800 evenly spaced training pictures" in prototypes
+    best, worst = (
+        [
+            float(each.replace("−", "-"))
+            for each in re.findall(rf"{end} matches \D+.*? (−?\d\.\d\d) ", prototypes)
+        ]
+        for end in ("Best", "Worst")
+    )
+    assert min(best) > max(worst)
+
+
 def test_no_absolute_path_is_in_it(tmp_path):
     folder = write_folder(tmp_path / "Ann Secret (lab)" / "all", *patterned(2, 9, noise=0.9))
     (folder / "class 00" / "broken.png").write_text("no picture")

@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from patchlens.core.progress import track
 from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.core.study.regions import Regions, match_prototype
@@ -16,12 +18,13 @@ from patchlens.viewer.figures.report.images import (
     figure_of,
 )
 from patchlens.viewer.figures.report.sections import hardest_classes, selection, trained_beside
-from patchlens.viewer.figures.topics.pictures import spoken
+from patchlens.viewer.figures.topics.pictures import evenly, spoken
 from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
 from patchlens.viewer.figures.topics.selection import criterion_chart, ranked_panel
 
 MOST_CLASSES, MOST_PROTOTYPES = 12, 24
 MOST_REGIONS = 200  # of all prototypes together, each with its matches
+MOST_RANKED = 800  # training pictures; each prototype reads them anew
 MATCHES = 4  # at each end of a region's ranking
 
 
@@ -70,11 +73,10 @@ def prototypes_section(regions: Regions, subject: Assessment, images: Images) ->
         * (len(labels) < len(estimator.classes_))
     )
     note = selection(len(shown), len(estimator.regions_), "prototypes", rule)
-    most_steps = MOST_REGIONS
-    if (
-        regions.assessment.study
-        and sum(len(estimator.regions_[each]) for each in shown) > most_steps
-    ):
+    study, most_steps = regions.assessment.study, MOST_REGIONS
+    if study and len(study.split.train) > MOST_RANKED:
+        note += f" Matches are sought among {MOST_RANKED} evenly spaced training pictures."
+    if study and sum(len(estimator.regions_[each]) for each in shown) > most_steps:
         most_steps //= len(shown)
         note += f" Matches are given for the first {most_steps} regions of each."
     model = ""
@@ -117,7 +119,8 @@ def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images
         chart = criterion_chart(estimator, prototype)
         drawing = drawing_of(figure_of(chart), chart.title)
         return Prototype(images.tile(panel, LARGE), direction, steps, drawing)
-    found = match_prototype(regions, prototype)
+    among = np.array(evenly(study.split.train.tolist(), MOST_RANKED))
+    found = match_prototype(regions, prototype, among, MATCHES)
 
     def match(step: int, row: int) -> Match:
         ranked = ranked_panel(found, step, row)

@@ -44,7 +44,7 @@ RANKED = 5  # pictures at each end of the region's ranking
 def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     """A training picture with one region, coloured by whether it is of the prototype's class."""
     regions = found.regions
-    index = np.searchsorted(regions.study.split.train, row)
+    index = np.searchsorted(found.rows, row)
     region = corners(found.region_in(row, step))
     is_orange = found.is_own[index] == (
         side_of(regions.estimator, regions.label_of(found.prototype)) > 0
