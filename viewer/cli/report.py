@@ -43,6 +43,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="METHODS",
         help=f"Also compare these methods, with commas between them. {METHOD_HELP}",
     )
+    parser.add_argument(
+        "--no-slider",
+        action="store_true",
+        default=None,
+        help="Leave out the section along γ, which takes most of the training on a large set.",
+    )
     shared.add_source(parser)
     shared.add_seed(parser)
     shared.add_only(parser)
@@ -80,6 +86,6 @@ def _trained(arguments: Namespace) -> Results:
     shared.refuse_unused(arguments, expanded([method, "similarity", "smooth", *compared]))
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
     study = shared.narrowed(shared.open_noted(project), arguments)
-    results = Results.train(study, method)
+    results = Results.train(study, method, has_slider=not arguments.no_slider)
     evaluation = finished(Methods.of(study, compared).compare()) if compared else None
     return replace(results, evaluation=evaluation)

@@ -66,6 +66,13 @@ def test_a_project_brings_its_model_threshold_and_caveats():
     assert "class 00/0.png" not in page[""]
 
 
+@pytest.mark.parametrize("method", ["similarity", "smooth"])
+def test_the_slider_can_be_left_out(method):
+    page = report(f"set --no-slider --n-prototypes 1 --method {method}")
+    assert list(page)[:-1] == [each for each in WITH_DATA if each != "smoothing"]
+    assert (" learned: SVM" in page["model"]) == (method == "smooth")
+
+
 def test_the_page_and_the_command_say_which_pictures_are_inside(capsys):
     write_folder(Path("large"), *patterned(2, 150, noise=0.9))
     html = report("large --n-prototypes 1")[""]

@@ -13,7 +13,7 @@ from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.methods import Evaluation
 from patchlens.core.study.regions import Regions
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import LANDMARKS, Sweep, solve_sweep
+from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper, solve_sweep
 
 T = TypeVar("T")
 MANY_CLASSES = 50  # with more, each γ takes seconds, and only the landmarks are solved
@@ -42,12 +42,15 @@ class Results:
         return sweep is not None and sweep.assessment(sweep.chosen_gamma).name == name
 
     @classmethod
-    def train(cls, study: Study, method: str) -> Self:
+    def train(cls, study: Study, method: str, has_slider: bool = True) -> Self:
         """About a method trained on the study's training part, at the project's threshold."""
-        sweep, keeping = _sweep(study) if method == "smooth" else None, study.project.keeping
+        keeping = study.project.keeping
+        sweep = None
+        if method == "smooth":  # only a sweep trains under the project's conditions
+            sweep = _sweep(study) if has_slider else Sweeper(study).sweep
         model = sweep.assessment(sweep.chosen_gamma) if sweep else Assessment.train(study, method)
         threshold = keeping.threshold if keeping.method == method else 0.0
-        return cls.of(model.at_threshold(threshold), study, sweep=sweep)
+        return cls.of(model.at_threshold(threshold), study, sweep=sweep, has_slider=has_slider)
 
     @classmethod
     def of(
@@ -56,6 +59,7 @@ class Results:
         study: Study | None = None,
         evaluation: Evaluation[Comparison] | None = None,
         sweep: Sweep | None = None,
+        has_slider: bool = True,
     ) -> Self:
         """About a trained model. Of the papers' two methods, `study` trains what it lacks."""
         regions, omissions = None, []
@@ -74,8 +78,9 @@ class Results:
                 "The trainable similarity",
                 lambda: Regions.of(Assessment.train(study, "similarity")),
             )
+        if study and has_slider:
             sweep = sweep or attempt("The smoothed SVM", lambda: _sweep(study))
-        return cls(assessment, regions, sweep, evaluation, tuple(omissions))
+        return cls(assessment, regions, sweep if has_slider else None, evaluation, tuple(omissions))
 
 
 def _sweep(study: Study) -> Sweep:
