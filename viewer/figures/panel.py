@@ -13,7 +13,7 @@ from patchlens.core.arrays import Bools, Floats
 from patchlens.viewer.figures.colours import DIVERGING, Bytes
 
 COLOUR_BLACK = 24  # taking a higher level as black would change a stain's or a sign's hue
-DARKEST_MEAN = 0.25  # of white, in a stretched picture
+DARKEST_MEAN = 0.35  # of white, in a stretched picture
 
 
 class Outline(NamedTuple):

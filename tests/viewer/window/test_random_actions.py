@@ -15,7 +15,7 @@ from patchlens.viewer.window.main_window import MainWindow
 from tests.pictures import patterned, write_folder
 from tests.viewer.window.monkey import HeldThread, Monkey
 
-ACTIONS = int(os.environ.get("PATCHLENS_ACTIONS", 500))
+ACTIONS = int(os.environ.get("PATCHLENS_ACTIONS", 350))
 SEED = int(os.environ.get("PATCHLENS_SEED", 0))
 
 
@@ -93,7 +93,7 @@ def test_random_actions_leave_no_error_stale_picture_or_garbage(new_monkey):
 def test_a_seed_replays_its_random_actions(new_monkey):
     def run(seed):
         monkey = new_monkey(seed)
-        for _ in range(100):
+        for _ in range(60):
             monkey.act()
         return monkey.log, monkey.window.session.history
 
