@@ -139,6 +139,8 @@ def detail(stack: Floats, shape: Shape) -> Floats | None:
 def as_stack(images: ArrayLike) -> NDArray[Any]:
     """`images` as numbers of shape (N, H, W) or (N, H, W, 3), without a copy."""
     expected = "Give pictures of one size, as numbers of shape (N, H, W) or (N, H, W, 3)."
+    if is_pillow(images):
+        images = [images]
     if isinstance(images, list | tuple):
         images = _as_colours(images)
     try:
@@ -158,8 +160,16 @@ def stack_of_one(image: ArrayLike) -> NDArray[Any]:
     return as_stack(image[None] if isinstance(image, np.ndarray) else _as_colours([image]))
 
 
+def is_pillow(image: object) -> bool:
+    return hasattr(image, "getexif")
+
+
 def _as_colours(images: Any) -> Any:
-    """A list in which Pillow's images hold colours, where numpy would see palette indices."""
+    """A list in which Pillow's images are upright, and hold colours and not palette indices."""
+    if any(map(is_pillow, images)):
+        from PIL.ImageOps import exif_transpose
+
+        images = [exif_transpose(each) if is_pillow(each) else each for each in images]
     if not any(getattr(each, "mode", "") in INDIRECT_MODES for each in images):
         return images
     if any(getattr(each, "has_transparency_data", True) for each in images):

@@ -40,7 +40,14 @@ class ValueScale:
         """
         trained, given = self.value_range, range_of(stack)
         if trained is None and self.usual > HEADROOM and given:
-            return _stored(stack, given)
+            stored = _stored(stack, given)
+            if is_strict and stack.size and _peaks(stored).max() / HEADROOM > self.peak:
+                raise self._refusal(stack)
+            return stored
+        if trained and trained[:2] == (0, 255) and stack.dtype == np.uint16:
+            # As in files, 16 bits may hold the same numbers as 8 do.
+            whites = np.where(_peaks(stack) <= 255, 255, 65535).astype(np.float32)
+            return (stack.T / whites).T
         if trained and given and not given.is_of_type and trained[:2] != given[:2]:
             if not trained.is_of_type:
                 return _scaled(_stored(stack, given), trained).clip(0, 1)  # as files are read
@@ -66,7 +73,9 @@ class ValueScale:
         # A very dark picture of 8-bit values is told by its whole numbers.
         is_stored = peak > HEADROOM or (peak > 1 and not (pictures % 1).any())
         is_signed = self.value_range.black < 0 and pictures.min() < -1 / HEADROOM
-        return bool(is_stored or is_signed)
+        # Noise also goes below 0, but does not take a picture's mean there.
+        is_centred = pictures.reshape(len(pictures), -1).mean(axis=1).min() < -1 / HEADROOM
+        return bool(is_stored or is_signed or is_centred)
 
     def _refusal(self, stack: NDArray[Any]) -> InputError:
         if self.value_range:

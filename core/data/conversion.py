@@ -21,6 +21,7 @@ from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.pictures import ValueRange
 
 OVERSHOOT = 0.1  # of a usual range, as resampling or noise leaves it in floats
+WIDE_RANGE = 100  # in which all of 0..1 is one shade
 SET_THE_RANGE = "set value_range (--value-range=LOW,HIGH) to the values of black and white"
 
 Survey = Callable[[bool], Iterable[NDArray[Any]]]
@@ -49,6 +50,7 @@ class Converter:
         self._channels = self.reading.channels
         self._guessed: dict[bool, Levels] = {}  # for floats, and for integers
         self._has_16_bits = False
+        self._has_faint = False  # a picture that a single given range would refuse as scaled
 
     def convert(self, values: NDArray[Any]) -> NDArray[Any]:
         """One picture, (H, W) or (H, W, C), as (H, W) or (H, W, 3): uint8, or float32 in 0..1."""
@@ -64,7 +66,7 @@ class Converter:
             ranges = [self.reading.value_range]
         elif not ranges:
             ranges = ["16-bit" if self._has_16_bits else "8-bit"]
-        elif self._has_16_bits:  # which a single range would apply to as well
+        elif self._has_16_bits or self._has_faint:  # which a single range would read otherwise
             ranges = [ranges[0], ranges[-1]]
         else:
             ranges = list(dict.fromkeys(ranges))
@@ -135,6 +137,12 @@ class Converter:
         levels = self._levels(values)
         if has_own_range(values.dtype) and levels == (0, 65535):
             return np.divide(values, 65535, dtype=np.float32)
+        if _seems_scaled(values, low, high) and levels.white - levels.black > WIDE_RANGE:
+            if "," in option and ";" not in option:
+                raise InputError(
+                    f"{_its_values(values)} are too faint for {levels}; {SET_THE_RANGE}"
+                )
+            self._has_faint = True
         pixels = levels.apply(values)
         # Clipping may take most of a picture, as a window on a CT slice does, but not all of it.
         if (low < levels.black or high > levels.white) and (pixels % 1 > 0).mean() < 0.01:
@@ -199,6 +207,11 @@ def _usual(values: NDArray[Any], option: str) -> Levels:
             return Levels(0, white)
     kind = "a usual range" if option == "per-picture" else f"{option} pictures"
     raise InputError(f"{_its_values(values)} do not fit {kind}; {SET_THE_RANGE}")
+
+
+def _seems_scaled(values: NDArray[Any], low: float, high: float) -> bool:
+    """Whether a picture fills much of 0..1, with fractions."""
+    return low >= 0 and 0.25 < high <= 1 and bool((values % 1).any())
 
 
 def _its_values(values: NDArray[Any]) -> str:

@@ -56,6 +56,8 @@ class Entry:
     split: str = ""
     box: Box | None = None
     ids: tuple[tuple[str, str], ...] = ()  # (column, value) for each group column of a table
+    other_ids: tuple[tuple[str, str], ...] = ()  # the same, for those that may be, as plant_id
+    is_annotated: bool = False  # its box is from an annotation file
 
     def original(self) -> Floats:
         """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""

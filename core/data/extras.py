@@ -27,6 +27,7 @@ MASK_IN_STEM = re.compile(
 PHOTO_IN_STEM = re.compile(
     r"[ _\-.](image|img|rgb|raw|sat|jpe?g|png|tiff?|bmp)$|^(image|img)[ _\-.]", re.IGNORECASE
 )
+ENDING_START = re.compile(r"[ _\-.][^\W\d_]|(?<=[a-z\d])[A-Z]|(?<=\d)[a-z]")
 MASK_WORD = re.compile(_MASK)
 DOCUMENTATION = re.compile(
     r"(docs?|documentation|readme|assets|static|media|fig(ure)?s?|diagrams?|plots?|charts?"
@@ -41,6 +42,7 @@ FEW = 5
 def without_masks(files: list[File], listing: Listing) -> list[File]:
     """`files` without the masks, which go to `listing.skipped`."""
     masks = _masks(files)
+    masks |= _masks_by_ending([file for file in files if file.name not in masks])
     names = [file.name for file in files if file.name in masks]
     _report(names, "mask", "a mask of another picture", listing)
     return [file for file in files if file.name not in masks]
@@ -117,6 +119,22 @@ def _masks(files: Sequence[File]) -> set[str]:
         is_kind = 2 * len(pairs) >= len(candidates) and _look_like_masks(pairs)
         masks.update((file.name for _, _, file in candidates) if is_kind else near)
     return masks
+
+
+def _masks_by_ending(files: Sequence[File]) -> set[str]:
+    """Those named as a photo plus any one ending, as x_lesion is, if they are many and flat."""
+    by_stem = {file.name.rpartition(".")[0]: file for file in files}
+    pairs = defaultdict(list)
+    for stem, file in by_stem.items():
+        for start in ENDING_START.finditer(stem, stem.rfind("/") + 2):
+            if photo := by_stem.get(stem[: start.start()]):
+                pairs[stem[start.start() :]].append((file, photo))
+    return {
+        mask.name
+        for alike in pairs.values()
+        if 4 * len(alike) >= len(files) and _look_like_masks(alike, True)
+        for mask, _ in alike
+    }
 
 
 def _folder_mark(folder: str) -> str:

@@ -17,6 +17,8 @@ CAMERA_PREFIX = re.compile(
     r"|whatsapp image|\d{6,})$",
     re.IGNORECASE,
 )
+# Folders that are no classes. Those of subjects and people may be, in face recognition.
+BATCH = re.compile(r"(fold|batch|patient|case|slide|session)[ _\-]?\d+", re.IGNORECASE)
 SEPARATORS = " _-.(#"
 FIRST_WORD = re.compile(r"[^ _\-.(#]*")
 BEFORE_NUMBER = re.compile(r"(\D+)[ _\-.(#](?=[^ _\-.(#]*\d)|\D*")
@@ -87,7 +89,8 @@ def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bo
     step = max(RUN, len(pairs) // RUNS)
     sample = [pair for start in range(0, len(pairs), step) for pair in pairs[start : start + RUN]]
     rules = ["folders"]
-    if len({len(role.folders) for role in set(roles) if role.label}) > 1:
+    depths = {len(role.folders) for role in set(roles) if role.label}
+    if len(depths) > 1 or _has_classes_inside(roles):
         rules.append("subfolders")
     rules += _name_readings([stem_of(entry) for entry, _ in sample]) if with_names else []
     known = [[entry.label for entry, _ in sample]]
@@ -101,6 +104,15 @@ def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bo
             listing.offer(
                 "labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}"
             )
+
+
+def _has_classes_inside(roles: list[FolderRole]) -> bool:
+    """Whether numbered folders hold the same few words, or 0 and 1, as in fold_2/cat."""
+    paths = {role.folders for role in set(roles) if role.label}
+    inner = Counter(path[-1] for path in paths)
+    is_words = inner.keys() == {"0", "1"} or not any(re.search(r"\d", name) for name in inner)
+    are_numbered = all(path[1:] and re.search(r"\d", path[0]) for path in paths)
+    return are_numbered and is_words and len(inner) > 1 and min(inner.values()) > 1
 
 
 def _cut_across(labels: list[str], classes: list[str]) -> bool:
@@ -144,7 +156,8 @@ def _choose(listing: Listing, roles: list[FolderRole]) -> str:
     loose = [entry for entry, role in zip(listing.entries, roles, strict=True) if not role.folders]
     by_folder = "folders" if any(role.label for role in set(roles)) else "none"
     if 2 * len(loose) <= len(roles):
-        return by_folder
+        are_batches = all(BATCH.fullmatch(role.label) for role in set(roles) if role.label)
+        return "subfolders" if are_batches and _has_classes_inside(roles) else by_folder
     # Test pictures often have bare numbers for names.
     stems = [stem_of(entry) for entry in loose if entry.split != "test"]
     # A name that recurs in train/ and val/ is no class for that.

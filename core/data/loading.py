@@ -88,6 +88,10 @@ def usual_shape(entries: Sequence[Entry]) -> Shape:
     # Reading a header costs half as much as reading a small picture, so a sample has to do.
     enough = min(max(len(entries) // 8, 60), 500)
     shapes: Counter[tuple[float, float]] = Counter()
+    if all(entry.is_annotated for entry in entries):  # whose order must not matter
+        entries = sorted(
+            entries, key=lambda entry: (box.height, box.width) if (box := entry.box) else ()
+        )
     for entry in Random(0).sample(entries, min(len(entries), 10 * enough)):
         checkpoint()
         with suppress(InputError):

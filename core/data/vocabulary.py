@@ -25,17 +25,20 @@ LABEL = word_list(
 )
 
 
+ID_WORDS = word_list("id no nr num number name code uid uuid identifier idx index key ref")
+
+
 def _identifiers(alone: str, numbered: str = "") -> list[str]:
-    """Each word with the endings of an identifier. Those of `alone` also count without one."""
-    endings = word_list("id no nr num number name code uid")
+    """Each word as an identifier, as in patientid. Those of `alone` also count by themselves."""
     return [
-        word + ending
+        name
         for word in word_list(f"{alone} {numbered}")
-        for ending in [""] * (word in word_list(alone)) + endings
+        for name in [word] * (word in word_list(alone))
+        + [*(word + ending for ending in ID_WORDS), f"id{word}"]
     ]
 
 
-PATIENT = _identifiers("patient donor pid mrn paciente", "pat case animal mouse")
+PATIENT = _identifiers("patient donor pid mrn paciente", "pat case animal mouse pt patienten")
 # A person is the class in face recognition, and a group wherever something else is the class.
 PERSON = _identifiers("subject person identity participant volunteer proband", "subj individual")
 GROUP = PATIENT + _identifiers(
@@ -86,6 +89,12 @@ def rank(name: str, usual: list[str]) -> int | None:
 def best_named(names: Iterable[str], usual: list[str]) -> str | None:
     ranks = {name: place for name in names if (place := rank(name, usual)) is not None}
     return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column's name is like plant_id, eid, "Wafer No" or case."""
+    word = plain(name)
+    return word.endswith("id") or f"{word}id" in GROUP or not {*words_in(name)}.isdisjoint(ID_WORDS)
 
 
 def part_of(word: str) -> str:

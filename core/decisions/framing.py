@@ -20,7 +20,7 @@ from patchlens.core.data.reading import PIXEL_OPTIONS, SCALED_BY_TYPE, UNSCALED,
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Batch, stream
 from patchlens.core.errors import InputError
-from patchlens.core.pictures import as_stack, stack_of_one, unchanged
+from patchlens.core.pictures import as_stack, is_pillow, stack_of_one, unchanged
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
 from patchlens.core.value_scale import HEADROOM
@@ -81,13 +81,11 @@ class Framer:
 
     def pictures(self, images: Any, estimator: Classifier) -> Floats:
         """One stack from any of `Inputs`. An array that needs no framing is passed on as it is."""
+        images = [images] if is_pillow(images) else images
         shape, is_list = estimator.shape_, isinstance(images, list | tuple) and len(images)
         if isinstance(images[0] if is_list else images, str | PathLike):
             return self._read(images, estimator)
-        is_resized = is_list and any(
-            hasattr(each, "mode") and each.size[::-1] != shape for each in images
-        )
-        if is_resized or (is_list and self.frames):
+        if is_list and (self.frames or any(_is_of_other_size(each, shape) for each in images)):
             return concatenated(self._from_memory(stack_of_one(each), estimator) for each in images)
         stack = as_stack(images.images if isinstance(images, Dataset) else images)
         if not self.frames and stack.shape[1:3] == shape:
@@ -136,3 +134,8 @@ class Framer:
         ]
         pictures = SourceProvenance(np.arange(0)).reread(entries, shape)
         return from_source(np.asarray(pictures), entries, is_final=True)
+
+
+def _is_of_other_size(image: Any, shape: Shape) -> bool:
+    """Whether it is one of Pillow's, and once upright has not the working size."""
+    return is_pillow(image) and stack_of_one(image).shape[1:3] != shape

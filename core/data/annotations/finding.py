@@ -85,7 +85,7 @@ def find_annotations(
 def _read_format(key: str, files: Sequence[File], index: PhotoIndex, encoding: str) -> Annotated:
     form, report = FORMATS[key], Listing("")
     context = Context(files, encoding, notes=report.notes)
-    claims: dict[str, list[tuple[tuple[int, bool], Annotation]]] = defaultdict(list)
+    claims: dict[str, list[tuple[tuple[int, bool, int], Annotation]]] = defaultdict(list)
     count = 0
     for file, content in _recognised(form, files, context):
         context.used.append(file)
@@ -96,6 +96,8 @@ def _read_format(key: str, files: Sequence[File], index: PhotoIndex, encoding: s
         except Exception as error:  # a file of the wrong form fails in many ways
             checkpoint()
             reason = f"cannot be read as {form.title} ({reason_for(error)})"
+            if encoding == "auto" and not content.isascii():
+                reason += "; if it is not UTF-8, set encoding (--encoding), as to gbk or cp932"
             if not form.is_per_photo:
                 raise InputError(f"{file.name} {reason}. {ADVICE}") from error
             report.skip(file.name, reason)
@@ -107,7 +109,8 @@ def _read_format(key: str, files: Sequence[File], index: PhotoIndex, encoding: s
             source = file.name if form.is_per_photo else each.photo
             if len(names) == 1:
                 likeness = _likeness(split_name(file.name)[0], split_name(names[0])[0])
-                claims[names[0]].append(((likeness, bool(each.split)), each))
+                merit = likeness, bool(each.split), len(each.instances)
+                claims[names[0]].append((merit, each))
             elif names:
                 folders = some_of([f"{split_name(name)[0]}/" for name in names])
                 report.skip(source, f"its photo could be the one in {folders}; exclude all but one")

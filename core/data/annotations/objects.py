@@ -118,7 +118,7 @@ def _objects(
             listing.skip(name, str(error))
         else:
             seen.add((box, instance.label))
-            yield replace(photo, name=name, label=instance.label, box=box)
+            yield replace(photo, name=name, label=instance.label, box=box, is_annotated=bool(box))
 
 
 def _whole(photo: Entry, objects: list[Entry]) -> list[Entry]:

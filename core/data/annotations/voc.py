@@ -14,11 +14,15 @@ from patchlens.core.data.annotations.document import (
 )
 from patchlens.core.data.files import File
 
+DECLARATION = re.compile(rb"<\?xml[^>]*encoding=['\"]([\w-]+)")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def read(file: File, content: bytes, context: Context) -> list[Annotation]:
-    root = fromstring(context.text(content))
+    text = context.text(content)
+    # The XML parser itself knows no encoding of several bytes, such as GBK.
+    declared = isinstance(text, bytes) and DECLARATION.match(content)
+    root = fromstring(content.decode(declared[1].decode()) if declared else text)
     size = stated_size(root.findtext("size/height"), root.findtext("size/width"))
     instances = [_instance(node) for node in root.findall("object")]
     return [Annotation(root.findtext("filename", "").strip(), instances, size)]

@@ -27,11 +27,12 @@ class Clue(NamedTuple):
     """What a source says or suggests about groups: a value for each picture, or "".
 
     role : "stated" groups and a "subject" in the names are whole and trusted, a "photo" is trusted
-        but may be part of a larger group, and a "guess" is checked against the pictures
+        but may be part of a larger group, a "guess" holds unless the pictures refute it, and a
+        "column" of other identifiers only if they confirm it
     """
 
     sources: tuple[GroupSource, ...]
-    role: Literal["stated", "subject", "photo", "guess"]
+    role: Literal["stated", "subject", "photo", "guess", "column"]
     values: Sequence[str]
     title: str = ""  # for a note
     may_be_condition: bool = False  # as a session may, which the same objects pass through
@@ -51,8 +52,8 @@ class Clues:
 
     @property
     def sources(self) -> tuple[GroupSource, ...]:
-        """All that may tie pictures, as far as can be told without reading them."""
-        named = {source for clue in self.found for source in clue.sources}
+        """What is likely to tie pictures, as far as can be told without reading them."""
+        named = {source for clue in self.found if clue.role != "column" for source in clue.sources}
         named |= set() if self.search == "nothing" else {"copies"}
         return tuple(source for source in GROUP_SOURCES if source in named)
 

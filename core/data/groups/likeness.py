@@ -47,8 +47,8 @@ class Likeness:
     def within(self, conditions: Ints) -> Self:
         """The same pictures, less what those of each condition (N,) have in common."""
         detail = self.detail.copy()
-        for rows in _rows_by(conditions):
-            detail[rows] = _unit(detail[rows] - detail[rows].mean(axis=0))
+        for rows in rows_by(conditions):
+            detail[rows] = unit_rows(detail[rows] - detail[rows].mean(axis=0))
         return replace(self, detail=detail)
 
     def compare(self, pairs: Ints, any_way: bool = True) -> tuple[Floats, Floats]:
@@ -86,13 +86,13 @@ class Likeness:
         size = np.abs(self.detail)
         rows, columns = np.triu_indices(size.shape[1])
         folded = size[:, rows, columns] + size[:, columns, rows]
-        return _unit(folded - folded.mean(axis=0))
+        return unit_rows(folded - folded.mean(axis=0))
 
     @cached_property
     def _centred(self) -> Floats:
         centred = self.coarse.copy()
         centred[:, 0, 0] = 0
-        return _unit(centred)
+        return unit_rows(centred)
 
     @cached_property
     def _usual(self) -> tuple[Floats, Floats]:
@@ -100,7 +100,7 @@ class Likeness:
         vectors = self.detail.reshape(len(self), -1)
         median, deviation = np.empty((2, len(self)), np.float32)
         rng = np.random.default_rng(0)
-        for rows in _rows_by(self.codes):
+        for rows in rows_by(self.codes):
             references = vectors[rng.permutation(rows)[:REFERENCES]].T
             # The highest may be the picture itself.
             quartiles = np.rint(max(references.shape[1] - 2, 0) * np.array([0.25, 0.5, 0.75]))
@@ -114,7 +114,15 @@ class Likeness:
         return median, np.maximum(deviation, floor)
 
 
-def _rows_by(codes: Ints) -> list[Ints]:
+def detail_maps(images: Floats) -> Floats:
+    """(N, SIDE, SIDE) the local contrast of each picture, with what the set has in common."""
+    detail, _ = _describe(images)
+    basis = dct_matrix(SIDE)[: detail.shape[1]]
+    return basis.T @ detail @ basis
+
+
+def rows_by(codes: Ints) -> list[Ints]:
+    """The rows of each code."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
@@ -124,7 +132,7 @@ def _describe(images: Floats) -> tuple[Floats, Floats]:
     side = min(SIDE, max(height, width))
     down, across = _resampling(height, side), _resampling(width, side).T
     background, contrast = _blur(side, BACKGROUND_SIGMA), _blur(side, CONTRAST_SIGMA)
-    fine, rough = _dct(side)[:FREQUENCIES], _dct(side)[:COARSE_FREQUENCIES]
+    fine, rough = dct_matrix(side)[:FREQUENCIES], dct_matrix(side)[:COARSE_FREQUENCIES]
     detail, coarse = (np.empty((count, len(m), len(m)), np.float32) for m in (fine, rough))
     # Scaled first, so that huge or tiny values neither overflow nor vanish in single precision.
     scale = max(abs(float(images.max())), abs(float(images.min()))) or 1
@@ -140,7 +148,7 @@ def _describe(images: Floats) -> tuple[Floats, Floats]:
         grey -= background @ grey @ background.T
         energy = contrast @ grey**2 @ contrast.T
         grey /= np.sqrt(energy + 0.05 * energy.mean(axis=(1, 2), keepdims=True) + 1e-12)
-        detail[rows] = _unit(fine @ grey @ fine.T)
+        detail[rows] = unit_rows(fine @ grey @ fine.T)
     return detail, coarse
 
 
@@ -153,7 +161,7 @@ def _remove_common(detail: Floats) -> None:
     common = directions[strengths > max(0.2 * strengths[0], 1e-3)]
     for rows in batches(len(vectors), 4 * vectors.shape[1]):
         rest = vectors[rows] - vectors[rows] @ common.T @ common
-        vectors[rows] = _unit(rest, floor=1e-3)
+        vectors[rows] = unit_rows(rest, floor=1e-3)
 
 
 def _orientations(coefficients: Floats) -> Iterator[Floats]:
@@ -171,7 +179,7 @@ def _products(first: Floats, second: Floats, any_way: bool) -> Floats:
     return np.hstack([each.reshape(len(first), -1) @ signs for each in both])
 
 
-def _unit(values: Floats, floor: float = 1e-5) -> Floats:
+def unit_rows(values: Floats, floor: float = 1e-5) -> Floats:
     """Each row at length 1, or at 0 if it is shorter than `floor`."""
     flat = values.reshape(len(values), -1)
     length = np.sqrt(np.einsum("ij,ij->i", flat, flat))[:, None]
@@ -196,7 +204,7 @@ def _blur(side: int, sigma: float) -> Floats:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def _dct(side: int) -> Floats:
+def dct_matrix(side: int) -> Floats:
     steps = np.arange(side)
     rows = np.cos(np.pi * np.outer(steps, steps + 0.5) / side)
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)

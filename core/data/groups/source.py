@@ -60,6 +60,7 @@ def assign_groups(listing: Listing, choice: str, roles: list[FolderRole] | None 
             *_photos(entries),
             *_augmented(entries),
             *guesses,
+            *_other_columns(entries),
         )
         listing.clues = Clues(found, "all", names)
 
@@ -81,6 +82,11 @@ def _stated(listing: Listing) -> tuple[list[Clue], list[Clue]]:
     if any(groups := [entry.group for entry in entries]):
         others.append(Clue(sources, "stated", groups, "the given groups"))
     return people, others
+
+
+def _other_columns(entries: list[Entry]) -> Iterator[Clue]:
+    for heading in sorted({column for entry in entries for column, _ in entry.other_ids}):
+        yield Clue(("table",), "column", [dict(e.other_ids).get(heading, "") for e in entries])
 
 
 def _rank(column: str) -> int:

@@ -1,5 +1,6 @@
 """Settle a set's groups: any evidence ties pictures, and each guess is checked against them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -19,11 +20,13 @@ from patchlens.core.data.groups.partitions import (
     joined_closest_first,
     largest_fraction,
 )
+from patchlens.core.data.groups.registration import moved_copies
 from patchlens.core.progress import track
 from patchlens.core.scheme import GROUP_SOURCES, GroupSource, are_groups_known
 from patchlens.core.text import some_of
 
 BEYOND_DOUBT = 0.9  # the agreement that it takes to add to stated groups
+COPY_Z = 100  # above that of any look-alike, so that copies join first
 FEW = 10  # groups in a class: conditions are seldom more
 MOST = 0.5  # of the pictures
 ONE_GROUP = 0.9  # of a class: with more in one group, too little is left to test on
@@ -57,19 +60,19 @@ def find_groups(
         return Grouping(names, None, np.arange(0), np.arange(0), ("copies",))
     ties = _Ties(images, names.tolist(), labels, first_rows(f"{side}." for side in split.tolist()))
     for clue in clues.found:
-        if clue.role != "guess":
+        if clue.role not in ("guess", "column"):
             ties.trust(clue, clues.search == "all" and clue.may_be_condition)
     if clues.search == "nothing" or len(images) < 2:
         identical = identical_pictures(images)
         return ties.grouping(identical, identical, clues)
     if clues.search == "all":
-        ties.check_guesses([clue for clue in clues.found if clue.role == "guess"])
+        ties.check_guesses(clues.found)
     copy_of, pairs = ties.join_copies(), ties.checks.pairs
     return ties.grouping(copy_of, connected(len(images), pairs.rows[pairs.same]), clues)
 
 
 class _Part(NamedTuple):
-    """A part of the names that may name groups. `value` and `rest` are as from `first_rows`."""
+    """A part of the names, or a column, that may name groups. The arrays are partitions."""
 
     source: GroupSource
     value: Ints
@@ -150,12 +153,17 @@ class _Ties:
         self.stated |= (np.array(clue.values) != "") & (clue.role != "photo")
         self.known |= self.stated
 
-    def check_guesses(self, guesses: list[Clue]) -> None:
+    def check_guesses(self, clues: Sequence[Clue]) -> None:
         """Adopt what the pictures confirm, then the usual guesses that they do not refute."""
         bar = BEYOND_DOUBT if self.known.mean() > 0.5 else CONFIRMED
         parts = [
             _Part(source, first_rows(values), first_rows(rest))
             for source, values, rest in track(name_parts(self.names), "Checking groups")
+        ]
+        parts += [
+            _Part("table", first_rows(clue.values), np.zeros_like(self.rows))
+            for clue in clues
+            if clue.role == "column"
         ]
         confirmed = [
             (rate, part, partition)
@@ -169,7 +177,7 @@ class _Ties:
         for (_, part, partition), is_shared in zip(confirmed, shared, strict=True):
             if not is_shared:
                 self._adopt(part, partition, bar)
-        for guess in guesses:
+        for guess in (clue for clue in clues if clue.role == "guess"):
             self._adopt_unless_refuted(guess)
         for (_, part, partition), is_shared in zip(confirmed, shared, strict=True):
             is_wanted = is_shared and self.known.mean() <= 0.5
@@ -199,6 +207,9 @@ class _Ties:
             links += checks.neighbours(last_numbers(self.names), before, self.known)
         if self.photos is None:  # cut-out objects of one kind look alike in unrelated photos
             links += checks.look_alikes(before, self.stated)
+        if self.photos is None and self.known.mean() <= MOST:
+            moved = moved_copies(self.images, self.codes, self.groups)
+            links += [(rows, COPY_Z - residuals) for rows, residuals in moved]
         if links:
             rows, z_scores = map(np.concatenate, zip(*links, strict=True))
             kept = self._fill_photos(rows, np.ones(len(rows), bool))

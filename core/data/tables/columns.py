@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import compress
+from itertools import accumulate, compress, pairwise
 from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
@@ -55,6 +55,7 @@ class Record(NamedTuple):
     split: str | None = None
     box: Box | None = None
     problem: str | None = None  # why the picture is left out
+    other_ids: tuple[tuple[str, str], ...] = ()  # as `ids`, for columns that may be groups
 
 
 class TableReader:
@@ -115,7 +116,8 @@ class TableReader:
         table = self.table
         folder, side = table.folder, table.side
         labels, splits, excluded = map(self._values, (self.label, self.split, self.exclude))
-        rows = zip(table.rows, labels, self._ids(), splits, excluded, strict=True)
+        every_id = zip(self._ids(self.groups), self._ids(self._other_id_columns()), strict=True)
+        rows = zip(table.rows, labels, every_id, splits, excluded, strict=True)
         for row, label, ids, split, mark in track(rows, "Reading the table", len(table.rows)):
             cell, where = row.cells[table.file_column], f"row {row.number} of {table.name}"
             names = _narrowed(finder.find(cell, folder), label, split or side, table.name)
@@ -127,7 +129,7 @@ class TableReader:
             elif len({name.rpartition("#")[0] or name for name in names}) > 1:
                 listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
             else:
-                said = Record(table.name, label, ids, split)
+                said = Record(table.name, label, ids[0], split, other_ids=ids[1])
                 listing.excluded += names if is_set(mark) else []
                 for name in names:
                     try:
@@ -145,18 +147,23 @@ class TableReader:
             raise InputError(f"the split {said.split!r} is none of train, val and test")
         height, width = self._reading.shape or (1, 1)
         box = self.boxes and self.boxes.box(row.cells, entry.picture.shape, height / width)
-        return Record(said.table, said.label, said.ids, side, box)
+        return said._replace(split=side, box=box)
 
     def _values(self, column: str | None) -> list[str | None]:
         if column is None:
             return [None] * len(self.table.rows)
         return [*cell_values(self.table.column(column))]
 
-    def _ids(self) -> list[tuple[tuple[str, str], ...]]:
-        """For each row, its filled cells in the group columns."""
+    def _other_id_columns(self) -> list[str]:
+        """The unused columns that are named like identifiers, and whose values repeat."""
+        named = filter(vocabulary.is_identifier, self._unused)
+        return [name for name in named if len(set(self.table.column(name))) < len(self.table.rows)]
+
+    def _ids(self, columns: list[str]) -> list[tuple[tuple[str, str], ...]]:
+        """For each row, its filled cells in these columns."""
         ids: list[tuple[tuple[str, str], ...]] = [()] * len(self.table.rows)
-        for name in self.groups:
-            cells = self._values(name)
+        for name in columns:
+            cells = cell_values(_filled_down(self.table.column(name)))
             spellings = usual_spellings(filter(None, cells))
             ids = [
                 (*own, (name, spellings.get(cell, cell))) if cell else own
@@ -234,6 +241,15 @@ class TableReader:
         classes = table.column(self.label) if self.label else folders
         pairs = set(zip(classes, table.column(person), strict=True))
         return person if len(pairs) > len(set(classes)) else None
+
+
+def _filled_down(cells: list[str]) -> list[str]:
+    """Where each group is named once, above blanks, as merged cells come out in a CSV file."""
+    named = [*filter(None, cells)]
+    heads = sum(bool(cell) and not below for cell, below in pairwise(cells))
+    if not (cells[0] and len(set(named)) == len(named) and heads >= max(2, len(named) / 2)):
+        return cells
+    return [*accumulate(cells, lambda above, cell: cell or above)]
 
 
 def is_set(mark: str | None) -> bool:

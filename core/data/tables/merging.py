@@ -240,13 +240,15 @@ def _with_records(entry: Entry, records: list[Record], listing: Listing) -> Iter
         except InputError as error:
             listing.skip(part.name, str(error))
         else:
-            yield _with_record(part, Record("", label, ids, split, box))
+            others = tuple(pair for record in own for pair in record.other_ids)
+            yield _with_record(part, Record("", label, ids, split, box, other_ids=others))
 
 
 def _with_record(entry: Entry, record: Record) -> Entry:
     if record.label is not None:
         entry.label = record.label
     entry.ids, entry.split, entry.box = record.ids, record.split or entry.split, record.box
+    entry.other_ids = record.other_ids
     return entry
 
 

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from math import isqrt
+from math import isclose, isqrt
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from patchlens.core.arrays import Floats
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.array_axes import as_upright_stack
 from patchlens.core.data.array_pictures import ArrayPicture, converter_for
@@ -152,7 +153,9 @@ def _in_columns(rows: list[list[str]], reading: Reading) -> Found | None:
     pixels = [column for column, form in enumerate(forms) if counts[form] >= FEWEST_PIXELS]
     if len({forms[column] for column in pixels}) == 1:  # some tools sort pixel10 before pixel2
         pixels.sort(key=lambda column: natural_key(top[column]))
-    if len(numeric) == len(top):
+    # R calls them V1, V2 and so on, the label's too.
+    is_unnamed = len(pixels) == sum(map(bool, top)) and {forms[at] for at in pixels} == {"v0"}
+    if len(numeric) == len(top) or is_unnamed:
         pixels = _without_label(pixels, rows[wide[0] + 1 :], reading)
         top = [""] * len(top)
     return (wide[0] + 1, top, pixels, len(pixels)) if pixels and wide[1:] else None
@@ -206,18 +209,29 @@ def _read(
         for column, title in enumerate(table.header)
         if column not in skipped and rank(title, vocabulary.FILE) is None
     ]
-    rows, last = [], max(table.pixels)
+    rows: list[Row] = []
+    last, total = max(table.pixels), np.zeros(table.length)
     for index, (number, cells) in enumerate(_lines(table)):
         limits.check_count(len(values) + len(listing.skipped) + 1, name)
         if any(cells[len(table.header) :]) or len(cells) <= last:
             listing.skip(f"row {number} of {name}", "has more or fewer cells than the first")
         elif (picture := _picture(pixels(cells), table)) is None:
             listing.skip(f"row {number} of {name}", f"its pixels are not {table.length:,} numbers")
+        elif _is_summary(picture, total, len(rows)):
+            listing.skip(f"row {number} of {name}", "is the total of the rows above")
         else:
             values.append(picture)
+            total += np.where(np.isfinite(picture), picture, 0)
             cells += [""] * (len(table.header) - len(cells))
             rows.append(Row(number, [f"{prefix}{index}", *(tidy(cells[at]) for at in others)]))
     return SourceTable(name, ["column 0", *(table.header[column] for column in others)], 0, rows)
+
+
+def _is_summary(row: NDArray[np.float32], total: Floats, count: int) -> bool:
+    """Whether a row is the sum of the `count` rows above, whatever it is called."""
+    # Comparing the sums first is ten times as fast, and settles nearly every row.
+    is_close = count > 2 and isclose(row.sum(dtype=float), total.sum(), rel_tol=1e-4)
+    return bool(is_close and total.any() and np.allclose(row, total, rtol=1e-4))
 
 
 def _lines(table: PixelTable) -> Iterator[tuple[int, list[str]]]:

@@ -205,3 +205,32 @@ def test_coco_outlines_and_crowds(tmp_path):
     data = {"images": [{"id": "x", "file_name": "C:\\old\\1.jpg"}], "annotations": annotations}
     write(photo(tmp_path) / "all.json", json.dumps(data))
     assert objects_in(tmp_path) == [("4", (1, 2, 8, 6, 0))]
+
+
+@pytest.mark.parametrize("encoding", ["GB2312", "Shift_JIS"])
+def test_voc_is_read_in_the_encoding_that_it_declares(tmp_path, encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?>' + voc_text([("犬", 1, 2, 4, 5)])
+    photo(tmp_path, "1.png")
+    (tmp_path / "1.xml").write_bytes(text.encode(encoding))
+    assert load_dataset(tmp_path).labels.tolist() == ["犬"]
+
+
+@pytest.mark.parametrize("name", ["a_keypoints", "z_keypoints"])
+def test_of_two_coco_files_the_fuller_one_is_read(tmp_path, name):
+    photo(tmp_path, "1.png")
+    objects = [{"image_id": 1, "category_id": n, "bbox": [9 * n, 2, 4, 5]} for n in range(3)]
+    for stem, listed in ("instances", objects), (name, objects[:1]):
+        content = {"images": [{"id": 1, "file_name": "1.png"}], "annotations": listed}
+        write(tmp_path / f"{stem}.json", json.dumps(content))
+    assert len(load_dataset(tmp_path)) == 3
+
+
+def test_the_order_of_the_objects_does_not_change_the_working_size(tmp_path):
+    photo(tmp_path, "1.png")
+    rng, shapes = np.random.default_rng(0), set()
+    boxes = rng.uniform(2, 17, (200, 2)).tolist()
+    for _ in range(5):
+        rng.shuffle(boxes)
+        write(tmp_path / "1.xml", voc_text([("cat", 1, 1, *size) for size in boxes]))
+        shapes.add(load_dataset(tmp_path).shape)
+    assert len(shapes) == 1

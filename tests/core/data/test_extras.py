@@ -34,6 +34,10 @@ def put_masks(folder, names):
         ("{label}/{label} ({n}).png", "{label}/{label} ({n})_mask_1.png"),
         ("{label}/{n}.jpg", "{label}/{n}-GT.png"),
         ("{label}/{n}.jpg", "{label}/{n}mask.png"),
+        ("{label}/IMD{n}.bmp", "{label}/IMD{n}_lesion.bmp"),
+        ("{label}/{n}-001.BMP", "{label}/{n}-001-d.bmp"),
+        ("{label}/{n}.png", "{label}/{n}_cp_masks.png"),
+        ("{label}/{n}cell.png", "{label}/{n}cellMask.png"),
         ("{label}/{n}.jpg", "{label}/{n}.jpg_mask.png"),
         ("{label}/image_{n}.png", "{label}/mask_{n}.png"),
         ("{label}/images/{n}.png", "{label}/masks/{n}.png"),
@@ -125,3 +129,8 @@ def test_many_skips_of_one_cause_are_one_line():
     many, single = by_cause([*rows[:9], Skipped("x.png", "damaged"), *rows[9:]])
     assert many.name.startswith("2,000 ")
     assert single == ("x.png", "damaged")
+
+
+def test_a_second_photo_under_a_longer_name_is_no_mask(tmp_path):
+    put(tmp_path, *named("{label}/{n}.png"), *named("{label}/{n}_back.png"), shape=SHAPE)
+    assert len(load_dataset(tmp_path)) == 12

@@ -223,3 +223,64 @@ def test_a_few_groups_set_by_hand_do_not_make_the_rest_known():
     assert "as few groups are known" in hold_out(few).basis
     assert hold_out(most).basis.startswith("whole groups from near copies and your edits")
     assert few.fingerprint != data.fingerprint
+
+
+def shifted(rng, image):
+    return image.rotate(0, translate=tuple(rng.integers(-3, 4, 2).tolist()))
+
+
+def tilted(rng, image):
+    return image.rotate(rng.uniform(-15, 15), Image.Resampling.BILINEAR)
+
+
+def cropped_and_mirrored(rng, image):
+    x, y = rng.integers(0, 5, 2).tolist()
+    return image.crop((x, y, x + 36, y + 36)).resize(image.size).transpose(0)
+
+
+@pytest.mark.parametrize(("objects", "shots"), [(40, 3), (8, 3), (12, 12)])
+@pytest.mark.parametrize("change", [shifted, tilted, cropped_and_mirrored])
+def test_moved_copies_stay_together_without_telling_names(tmp_path, change, objects, shots):
+    def picture(rng, look, shot):
+        image = grey(look).resize((40, 40))
+        return change(rng, image) if shot else image
+
+    truth = write_layout(tmp_path, "{label}/{hash}.png", picture, objects, shots)
+    assert_finds_the_objects(load_dataset(tmp_path), truth)
+
+
+def test_parts_of_one_kind_that_lie_a_little_differently_are_no_moved_copies():
+    rng, places = np.random.default_rng(0), np.mgrid[:48, :48].T
+    radii = [np.linalg.norm(places - rng.uniform(21, 27, 2), axis=2) for _ in range(120)]
+    rings = 0.6 * (np.abs(np.array(radii) - 10) < 5) + rng.normal(0.2, 0.05, (120, 48, 48))
+    assert len(set(Dataset.of(rings, np.arange(120) % 2).groups)) > 110
+
+
+def write_table(folder, truth, heading, cell):
+    rows = [f"{name},{cell(number, row)}" for row, (name, number) in enumerate(truth.items())]
+    (folder / "notes.csv").write_text("\n".join([f"file,{heading}", *rows]))
+
+
+@pytest.mark.parametrize(
+    ("heading", "picture"),
+    [
+        *((name, unrelated) for name in ("ID Patient", "PTID", "Patienten-Nr", "subject_key")),
+        *((name, faintly_alike) for name in ("plant_id", "Wafer No", "case")),
+    ],
+)
+def test_columns_of_identifiers_give_groups(tmp_path, heading, picture):
+    truth = write_layout(tmp_path, "{label}/{hash}.png", picture)
+    write_table(tmp_path, truth, heading, lambda number, row: f"X{number}")
+    assert_finds_the_objects(load_dataset(tmp_path), truth)
+
+
+def test_an_identifier_that_the_pictures_do_not_confirm_joins_nothing(tmp_path):
+    truth = write_layout(tmp_path, "{label}/{hash}.png", unrelated)
+    write_table(tmp_path, truth, "annotator_id", lambda number, row: row % 9)
+    assert len(set(load_dataset(tmp_path).groups)) == len(truth)
+
+
+def test_a_patient_who_is_named_once_covers_the_blank_rows_below(tmp_path):
+    truth = write_layout(tmp_path, "{label}/{hash}.png", unrelated)
+    write_table(tmp_path, truth, "patient", lambda number, row: "" if row % 4 else number)
+    assert_finds_the_objects(load_dataset(tmp_path), truth)

@@ -216,3 +216,14 @@ def test_names_that_cut_across_the_folders_are_offered(tmp_path):
     data = load_dataset(tmp_path)
     assert (data.classes.tolist(), offers(data)) == (["mon", "tue"], [("labels_from", "names")])
     assert load_dataset(tmp_path, labels_from="names").classes.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("top", "is_class"), [("fold_", False), ("Patient ", False), ("88", True), ("person", True)]
+)
+def test_classes_inside_numbered_folders_are_read_or_offered(tmp_path, top, is_class):
+    tops, inner = [f"{top}{n}" for n in range(3)], ["ill", "well"]
+    data = load_dataset(put(tmp_path, *(f"{a}/{b}/1.png" for a in tops for b in inner)))
+    assert data.classes.tolist() == (tops if is_class else inner)
+    assert [each.value for each in data.alternatives] == ["subfolders" if is_class else "folders"]
+    assert len(set(load_dataset(tmp_path, labels_from="subfolders").groups)) == 3

@@ -28,6 +28,7 @@ FORMS = {
     ),
     "numbered by pandas": table([*map(str, range(36)), "class"], "{pixels},{label}"),
     "all numbered": table([*map(str, range(37))], "{label},{pixels}"),
+    "numbered by R": table(["", *(f"V{n + 1}" for n in range(37))], "9,{label},{pixels}"),
     "no header": table([], "{label},{pixels}"),
     "no header, label last": table([], "{pixels} {label}", " "),
     "semicolons and a title": "Digits\n\n" + table(["label", *NAMES], "{label};{pixels}", ";"),
@@ -102,3 +103,12 @@ def test_measurements_beside_file_names_are_no_pixels(tmp_path, opened):
     text = table(["file", "label", *NAMES], "{label}.png,c{label},{pixels}")
     (tmp_path / "features.csv").write_text(text)
     assert load_dataset(tmp_path / opened).names.tolist() == ["3.png", "5.png", "7.png"]
+
+
+@pytest.mark.parametrize("title", ["Total", "Summe", ""])
+def test_a_row_of_totals_is_no_picture(tmp_path, title):
+    totals = ",".join([title, *map(str, IMAGES.sum(axis=0).ravel())])
+    (path := tmp_path / "digits.csv").write_text(FORMS["label first"] + totals)
+    data = load_dataset(path)
+    assert np.array_equal(as_bytes(data.images), IMAGES)
+    assert [name for name, _ in data.skipped] == ["row 6 of digits.csv"]

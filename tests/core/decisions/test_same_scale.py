@@ -76,3 +76,37 @@ def test_a_model_of_8_bits_refuses_signed_files_until_it_is_told_their_range(tmp
         model.predict(source)
     batches = decide_sources(model, source, value_range="-200,700")
     assert [each.label for batch in batches for each in batch.decisions] == LABELS.tolist()
+
+
+def test_a_model_of_floats_to_255_refuses_files_in_0_to_1_but_not_dark_ones(tmp_path):
+    data = load_dataset(save_forms(tmp_path, KINDS["floats to 255"])[0])
+    model = saved(SmoothSVM().fit(data.images, LABELS), tmp_path)
+    tifffile.imwrite(tmp_path / "unit.tif", PICTURES[-1])
+    tifffile.imwrite(tmp_path / "dark.tif", PICTURES[-1] * 3)
+    with pytest.raises(InputError, match="too faint for 0,255"):
+        model.predict(tmp_path / "unit.tif")
+    assert model.pictures(tmp_path / "dark.tif")[0] == pytest.approx(PICTURES[-1] * 3 / 255)
+
+
+@pytest.mark.parametrize("zoom", [1, 8])
+def test_pillows_images_are_turned_upright_as_their_files_are(tmp_path, zoom):
+    (exif := Image.Exif())[274] = 6
+    paths = [tmp_path / f"{label}_{row:02}.png" for row, label in enumerate(LABELS)]
+    for path, picture in zip(paths, KINDS["uint8"], strict=True):
+        Image.fromarray(np.rot90(picture).repeat(zoom, 0).repeat(zoom, 1)).save(path, exif=exif)
+    model = saved(SmoothSVM().fit(KINDS["uint8"], LABELS), tmp_path)
+    expected, images = model.decision_function(paths), [Image.open(path) for path in paths]
+    assert model.decision_function(images) == pytest.approx(expected, abs=1e-5)
+    assert model.decision_function(images[3]) == pytest.approx(expected[3:4], abs=1e-5)
+
+
+def test_other_types_of_array_are_read_right_or_refused():
+    values = KINDS["uint8"]
+    estimator = SmoothSVM().fit(values, LABELS)
+    expected, wide = estimator.decision_function(values), values.astype("u2")
+    for same in wide, wide * 257:
+        assert estimator.decision_function(same) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(InputError, match="0 to 255"):
+        estimator.predict(values / 127.5 - 1)
+    with pytest.raises(InputError, match="uint16"):
+        SmoothSVM().fit(values.astype(int), LABELS).predict(wide * 257)
