@@ -140,8 +140,8 @@ def as_stack(images: ArrayLike) -> NDArray[Any]:
     """`images` as numbers of shape (N, H, W) or (N, H, W, 3), without a copy."""
     expected = "Give pictures of one size, as numbers of shape (N, H, W) or (N, H, W, 3)."
     if is_pillow(images):
-        images = [images]
-    if isinstance(images, list | tuple):
+        images = _as_colours([images])
+    elif isinstance(images, list | tuple):
         images = _as_colours(images)
     try:
         stack = images if isinstance(images, Pictures) else np.asarray(images)

@@ -1,7 +1,7 @@
 """Find copies and look-alikes among a set's pictures, without comparing all pairs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -53,6 +53,9 @@ class Pairs:
         detail, grey = np.hstack(measures)
         identical = np.arange(len(rows)) < len(repeats)
         return cls(rows, detail, grey, likeness.z_scores(rows, detail), identical, upright)
+
+    def take(self, kept: Bools) -> Self:
+        return type(self)(*(getattr(self, each.name)[kept] for each in fields(self)))
 
     @property
     def same(self) -> Bools:

@@ -8,13 +8,16 @@ from typing import Self
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
-from patchlens.core.data.copies import Pairs
+from patchlens.core.data.copies import NEAR_COPY, Pairs
 from patchlens.core.data.groups.likeness import Likeness
 from patchlens.core.data.groups.partitions import crossed, random_mates
+from patchlens.core.data.groups.registration import are_of_one_design
 
 TRIALS = 300  # pairs of pictures on which a guess is checked
 CONFIRMED = 0.7  # how often a picture must be closer to its supposed mate than to a stranger
 COMMON = 0.25  # where fewer pictures have a look-alike, those are only the tail of a clean set
+MIXED = 0.15  # of the pictures; with two classes, chance gives up to a half
+EXACT = 0.995  # correlation of detail, which a second exposure's own noise seldom allows
 CLEARLY_ALIKE_Z = 5
 NEIGHBOUR_Z = 2.5  # less is asked of pictures that are next to each other in a sequence
 
@@ -30,6 +33,26 @@ class Checks:
 
     @cached_property
     def pairs(self) -> Pairs:
+        pairs = self._closest
+        return pairs.take(pairs.identical | (pairs.detail > EXACT)) if self.is_by_pose else pairs
+
+    @cached_property
+    def is_by_pose(self) -> bool:
+        """Whether pictures look alike only because parts of one design happen to lie alike.
+
+        Then the closest match is often of another class, which a copy or a retake would not be.
+        """
+        pairs, codes = self._closest, self.likeness.codes
+        alike = pairs.take(pairs.look_alikes | (pairs.detail > NEAR_COPY))
+        if self.fraction_in(alike.rows) < COMMON:
+            return False
+        ends = alike.rows[np.argsort(-alike.detail, kind="stable")]
+        _, firsts = np.unique(ends, return_index=True)  # each picture's closest pair
+        is_mixed = np.mean(np.diff(codes[ends[firsts // 2]]) != 0) > MIXED
+        return bool(is_mixed) and are_of_one_design(self.images, codes)
+
+    @cached_property
+    def _closest(self) -> Pairs:
         return Pairs.among(self.images, self.likeness)
 
     @cached_property

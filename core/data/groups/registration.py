@@ -31,6 +31,7 @@ TAPER = np.sin(np.pi * (np.arange(WINDOW, dtype=np.float32) + 0.5) / WINDOW) ** 
 PARTNER_RANKS = (0, 1, 3, 7)  # the nearest alone would leave many copies in clumps
 CONTROL_RANKS = (11, 30)  # a quarter of the class, within these: past a picture's own copies
 STEPS = 3
+ONE_DESIGN = 0.9  # the correlation of strangers
 AGREEMENT = 0.8  # the least correlation of a copy
 # What a copy leaves unexplained, as a fraction of what a control does. Up to a tenth of a clean set
 # of digits, faces or parts has a sure copy by chance, and augmentation gives most pictures one.
@@ -43,21 +44,32 @@ AT_ONCE = 8
 
 def moved_copies(images: Floats, codes: Ints, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
     """Pairs of rows (P, 2) and their residuals, if a sample has many, some across `groups`."""
+    if not (probed := _probed(images, codes)):
+        return
+    found = (each for search, probes in probed for each in search.copies(probes))
+    sure = np.vstack([pairs[residuals < SURE] for pairs, residuals in found])
+    if len(np.unique(sure[:, 0])) >= FEWEST_SURE and np.diff(groups[sure]).any():
+        for search, _ in probed:
+            yield from search.copies(np.arange(len(search.rows)))
+
+
+def are_of_one_design(images: Floats, codes: Ints) -> bool:
+    """Whether the pictures of a class all agree once registered, as manufactured parts do."""
+    controls = [
+        search.agreement(probes[:AT_ONCE])[1][:, -1]
+        for search, probes in _probed(images, codes)
+        if len(probes)
+    ]
+    return bool(controls and np.median(np.concatenate(controls)) > ONE_DESIGN)
+
+
+def _probed(images: Floats, codes: Ints) -> list[tuple["_Search", Ints]]:
+    """Each class that can be searched, with the indices in it of a sample of the whole set."""
     classes = [rows for rows in rows_by(codes) if SMALLEST_CLASS <= len(rows) <= LARGEST_CLASS]
     if not classes or max(images.shape[1:3]) < WINDOW:
-        return
+        return []
     probes = np.random.default_rng(0).permutation(np.concatenate(classes))[:PROBES]
-    searches = [_Search(images, rows) for rows in classes]
-    sure = np.vstack(
-        [
-            pairs[residuals < SURE]
-            for each in searches
-            for pairs, residuals in each.copies(np.flatnonzero(np.isin(each.rows, probes)))
-        ]
-    )
-    if len(np.unique(sure[:, 0])) >= FEWEST_SURE and np.diff(groups[sure]).any():
-        for each in searches:
-            yield from each.copies(np.arange(len(each.rows)))
+    return [(_Search(images, rows), np.flatnonzero(np.isin(rows, probes))) for rows in classes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +83,18 @@ class _Search:
         """The likely copies of some pictures, which are given by their index in the class."""
         for start in track(range(0, len(wanted), AT_ONCE), "Finding moved copies"):
             own = wanted[start : start + AT_ONCE]
-            partners, warps = self._partners(own)
-            first, second = own.repeat(partners.shape[1]), partners.ravel()
-            agreement = _registered(self._maps[first], self._maps[second], warps)
-            rest = np.maximum(1 - agreement, 1e-3).reshape(partners.shape)
-            residuals = (rest / rest[:, len(PARTNER_RANKS) :].min(axis=1, keepdims=True)).ravel()
-            kept = (agreement > AGREEMENT) & (residuals < LIKELY)
-            yield self.rows[np.column_stack([first, second])[kept]], residuals[kept]
+            partners, agreement = self.agreement(own)
+            rest = np.maximum(1 - agreement, 1e-3)
+            residuals = rest / rest[:, len(PARTNER_RANKS) :].min(axis=1, keepdims=True)
+            first, rank = np.nonzero((agreement > AGREEMENT) & (residuals < LIKELY))
+            pairs = np.column_stack([own[first], partners[first, rank]])
+            yield self.rows[pairs], residuals[first, rank]
+
+    def agreement(self, own: Ints) -> tuple[Ints, Floats]:
+        """(n, K) each: n pictures' partners and controls, and their registered correlation."""
+        partners, warps = self._partners(own)
+        moving, fixed = self._maps[own.repeat(partners.shape[1])], self._maps[partners.ravel()]
+        return partners, _registered(moving, fixed, warps).reshape(partners.shape)
 
     @cached_property
     def _maps(self) -> Floats:
@@ -118,7 +135,7 @@ def _registered(moving: Floats, fixed: Floats, warps: Floats) -> Floats:
     margin, count = (SIDE - WINDOW) // 2, len(fixed)
     middles = fixed[:, margin:-margin, margin:-margin]
     weights, grid = np.outer(TAPER, TAPER).ravel(), np.vstack([GRID, np.ones_like(GRID[0])])
-    slopes = np.stack(np.gradient(middles, axis=(1, 2)), axis=1).reshape(count, 2, 1, -1)
+    slopes = np.stack([*np.gradient(middles, axis=(1, 2))], axis=1).reshape(count, 2, 1, -1)
     jacobian = (slopes * (grid * weights)).reshape(count, 6, -1)
     normal = jacobian @ jacobian.transpose(0, 2, 1) + 1e-6 * np.eye(6, dtype=np.float32)
     solver, target = np.linalg.inv(normal) @ jacobian, middles.reshape(count, -1) * weights

@@ -207,7 +207,7 @@ class _Ties:
             links += checks.neighbours(last_numbers(self.names), before, self.known)
         if self.photos is None:  # cut-out objects of one kind look alike in unrelated photos
             links += checks.look_alikes(before, self.stated)
-        if self.photos is None and self.known.mean() <= MOST:
+        if self.photos is None and self.known.mean() <= MOST and not checks.is_by_pose:
             moved = moved_copies(self.images, self.codes, self.groups)
             links += [(rows, COPY_Z - residuals) for rows, residuals in moved]
         if links:

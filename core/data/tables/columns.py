@@ -249,7 +249,7 @@ def _filled_down(cells: list[str]) -> list[str]:
     heads = sum(bool(cell) and not below for cell, below in pairwise(cells))
     if not (cells[0] and len(set(named)) == len(named) and heads >= max(2, len(named) / 2)):
         return cells
-    return [*accumulate(cells, lambda above, cell: cell or above)]
+    return [named[count - 1] for count in accumulate(int(bool(cell)) for cell in cells)]
 
 
 def is_set(mark: str | None) -> bool:

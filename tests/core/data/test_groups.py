@@ -249,11 +249,29 @@ def test_moved_copies_stay_together_without_telling_names(tmp_path, change, obje
     assert_finds_the_objects(load_dataset(tmp_path), truth)
 
 
-def test_parts_of_one_kind_that_lie_a_little_differently_are_no_moved_copies():
-    rng, places = np.random.default_rng(0), np.mgrid[:48, :48].T
-    radii = [np.linalg.norm(places - rng.uniform(21, 27, 2), axis=2) for _ in range(120)]
-    rings = 0.6 * (np.abs(np.array(radii) - 10) < 5) + rng.normal(0.2, 0.05, (120, 48, 48))
-    assert len(set(Dataset.of(rings, np.arange(120) % 2).groups)) > 110
+def parts_under_a_camera(count, shots, in_whole_pixels):
+    """Rings that lie a little differently, every second one with a flaw. Gives the parts too."""
+    rng, places, parts = np.random.default_rng(0), np.mgrid[:48, :48].T, []
+    for number in range(count):
+        centre = rng.uniform(21, 27, 2).round(0 if in_whole_pixels else 3)
+        parts.append(0.65 * (np.abs(np.linalg.norm(places - centre, axis=2) - 10) < 5))
+        top, left = rng.integers(14, 31, 2)
+        parts[-1][top : top + 3, left : left + 3] -= 0.3 * (number % 2)
+    numbers = rng.permutation(np.arange(count).repeat(shots))
+    images = np.array(parts)[numbers] + rng.normal(0.15, 0.01, (len(numbers), 48, 48))
+    return Dataset.of(images, numbers % 2), numbers
+
+
+@pytest.mark.parametrize("in_whole_pixels", [False, True])
+def test_parts_that_happen_to_lie_alike_are_no_copies(in_whole_pixels):
+    data, _ = parts_under_a_camera(120, 1, in_whole_pixels)
+    assert len(set(data.groups)) > 100
+
+
+def test_retakes_of_such_parts_still_stay_together():
+    data, parts = parts_under_a_camera(30, 4, in_whole_pixels=False)
+    assert len(set(zip(parts, data.groups, strict=True))) == 30
+    assert len(set(data.groups)) > 10
 
 
 def write_table(folder, truth, heading, cell):
