@@ -31,9 +31,9 @@ class Calibration:
         """From the `decision_function` of held-out pictures, and their true classes."""
         logits, weights = _logits(scores), balanced_weights(codes)
         # Platt's targets: n pictures that are all right prove no more than (n + 1) / (n + 2).
-        doubt = 1 / (1 / (weights @ weights) + 2)
+        smoothing = 1 / (1 / (weights @ weights) + 2)
         own = np.arange(logits.shape[1]) == codes[:, None]
-        targets = np.where(own, 1 - doubt, doubt / (logits.shape[1] - 1))
+        targets = np.where(own, 1 - smoothing, smoothing / (logits.shape[1] - 1))
         slope = _best_slope(logits, np.vecdot(targets, logits), weights)
         return cls(slope, calibration_error(_softmax(slope * logits), codes), len(codes))
 

@@ -124,18 +124,18 @@ def unit(rows: Floats) -> Floats:
     return rows / np.where(lengths > 0, lengths, 1)[:, None]
 
 
-def _resampled(values: Floats, shape: Shape, spread: float) -> Floats:
-    """(..., h, w, N) from (..., H, W, N), by Gaussian weights of `spread` new pixels."""
+def _resampled(values: Floats, shape: Shape, sigma: float) -> Floats:
+    """(..., h, w, N) from (..., H, W, N), by Gaussian weights of `sigma` new pixels."""
     *planes, height, width, count = values.shape
-    rows = _weights(height, shape[0], spread) @ values.reshape(*planes, height, width * count)
-    return _weights(width, shape[1], spread) @ rows.reshape(*planes, shape[0], width, count)
+    rows = _weights(height, shape[0], sigma) @ values.reshape(*planes, height, width * count)
+    return _weights(width, shape[1], sigma) @ rows.reshape(*planes, shape[0], width, count)
 
 
 @lru_cache(maxsize=32)
-def _weights(old: int, new: int, spread: float) -> Floats:
+def _weights(old: int, new: int, sigma: float) -> Floats:
     offsets = (np.arange(old) + 0.5) * new / old - (np.arange(new)[:, None] + 0.5)
     # Cut off, because numbers near underflow slow a product down many times.
-    weights = np.exp(-0.5 * (offsets / spread) ** 2) * (abs(offsets) < 4 * spread)
+    weights = np.exp(-0.5 * (offsets / sigma) ** 2) * (abs(offsets) < 4 * sigma)
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 

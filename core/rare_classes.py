@@ -36,10 +36,10 @@ def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats
     means = np.stack(
         [scores[..., codes == code, :].mean(axis=-2) for code in range(len(counts))], -2
     )
-    leads = means.diagonal(axis1=-2, axis2=-1)[..., None] - means  # of each class over each other
+    margins = means.diagonal(axis1=-2, axis2=-1)[..., None] - means  # of each class over each other
     reach = counts / (counts + HALF_REACH)
     # Two classes share the gap between them by their reach, and no longer in halves.
-    moves = (leads + leads.mT) * (0.5 - reach[:, None] / (reach[:, None] + reach))
+    moves = (margins + margins.mT) * (0.5 - reach[:, None] / (reach[:, None] + reach))
     offsets = moves.mean(axis=-1)
     return np.diff(offsets) if len(counts) == 2 else offsets
 

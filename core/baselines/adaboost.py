@@ -82,9 +82,9 @@ class HaarAdaBoost(Classifier):
 
     def _ballots(self, pictures: Floats) -> Floats:
         """(stumps, N): what each stump adds to its output."""
-        shares = self.votes_ / np.bincount(self.outputs_, np.abs(self.votes_))[self.outputs_]
+        contributions = self.votes_ / np.bincount(self.outputs_, np.abs(self.votes_))[self.outputs_]
         is_above = self._values(pictures, self.rectangles_) > self.thresholds_[:, None]
-        return (2.0 * is_above - 1) * shares[:, None]
+        return (2.0 * is_above - 1) * contributions[:, None]
 
     def _scores(self, pictures: Floats) -> Floats:
         belongs = self.outputs_[:, None] == np.arange(self.outputs_[-1] + 1)

@@ -18,7 +18,7 @@ from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.training_set import TrainingSet
 
 VARIANCE = Setting(
-    "Variance kept", "The share of the variance within classes that PCA keeps.", float, 0.01, 1
+    "Variance kept", "The fraction of the variance within classes that PCA keeps.", float, 0.01, 1
 )
 
 
@@ -81,7 +81,9 @@ class PCAFisher(Classifier):
         return weights * (pixels - self.mean_), float(base)
 
 
-def _divide_by_covariance(deviations: Floats, vectors: Floats, share: float) -> tuple[Floats, int]:
+def _divide_by_covariance(
+    deviations: Floats, vectors: Floats, fraction: float
+) -> tuple[Floats, int]:
     """`vectors` (K, D) times the inverse covariance in its main directions, and their number.
 
     deviations : (N, D), weighted so that their product with themselves is the covariance
@@ -101,7 +103,7 @@ def _divide_by_covariance(deviations: Floats, vectors: Floats, share: float) -> 
         )
     variances = variances[variances > variances[0] * rounding(deviations)]
     totals = variances.cumsum()
-    count = int(np.searchsorted(totals, share * totals[-1])) + 1
+    count = int(np.searchsorted(totals, fraction * totals[-1])) + 1
     variances, axes = variances[:count], np.ascontiguousarray(axes[:, :count])
     if not is_wide:
         return (vectors @ axes / variances) @ axes.T, count

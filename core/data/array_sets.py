@@ -230,8 +230,8 @@ def _add_entries(arrays: list[PictureArray], reading: Reading, listing: Listing)
         )
         if len(set(names) - {""}) < count:
             names = list(map(str, range(count)))
-        if strange := sorted(side for side in set(sides) if side and not split_of(side)):
-            listing.notes.append(f"The split {some_of(strange)} is none of train, val and test.")
+        if unknown := sorted(side for side in set(sides) if side and not split_of(side)):
+            listing.notes.append(f"The split {some_of(unknown)} is none of train, val and test.")
         for row in track(range(count), "Listing pictures"):
             picture = ArrayPicture(array.stack, row, converter)
             side = split_of(array.part or sides[row])

@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
-from patchlens.core.data.tiff import SIDEWAYS, Samples, upright
+from patchlens.core.data.tiff import SIDEWAYS, StoredPicture, upright
 from patchlens.core.errors import InputError
 
 DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this many times the working size
@@ -60,7 +60,7 @@ def upright_shape(image: Image.Image) -> Shape:
     return image.size if _orientation(image) in SIDEWAYS else image.size[::-1]
 
 
-def decode_image(image: Image.Image, least: Shape | None) -> Image.Image | Samples:
+def decode_image(image: Image.Image, least: Shape | None) -> Image.Image | StoredPicture:
     """An image of 8 bits, or else the samples.
 
     least : the size that it is wanted at, if that may be less than its own
@@ -78,7 +78,7 @@ def decode_image(image: Image.Image, least: Shape | None) -> Image.Image | Sampl
         return image
     values = np.asarray(image, dtype)
     key = image.info.get("transparency")
-    return Samples(values, None if key is None else (values != key).astype(np.float32))
+    return StoredPicture(values, None if key is None else (values != key).astype(np.float32))
 
 
 def opaque(image: Image.Image) -> Image.Image:
@@ -111,7 +111,7 @@ def _orientation(image: Image.Image) -> int:
     return image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info else 1
 
 
-def _deep_colour(image: Any) -> Samples | None:
+def _deep_colour(image: Any) -> StoredPicture | None:
     """The samples of a PNG or PPM that Pillow would cut from 16 bits to 8."""
     if image.format not in ("PNG", "PPM") or image.mode not in ("RGB", "RGBA"):
         return None
@@ -130,5 +130,7 @@ def _deep_colour(image: Any) -> Samples | None:
         return None
     values = upright(values, _orientation(image))
     if values.shape[2] == 3:
-        return Samples(values, is_rgb=True)
-    return Samples(values[..., :-1], np.divide(values[..., -1], 65535, dtype=np.float32), True)
+        return StoredPicture(values, is_rgb=True)
+    return StoredPicture(
+        values[..., :-1], np.divide(values[..., -1], 65535, dtype=np.float32), True
+    )

@@ -21,7 +21,7 @@ from patchlens.core.data.entries import Picture, reason_for
 from patchlens.core.data.files import File
 from patchlens.core.data.formats import decode_image, opaque, open_image, upright_shape
 from patchlens.core.data.reading import UNSCALED, Reading
-from patchlens.core.data.tiff import Samples, Tiff
+from patchlens.core.data.tiff import StoredPicture, Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import checkpoint
 
@@ -53,7 +53,7 @@ class _Files:
         self.counts: dict[File, int] = {}  # of the pictures in a stack; 0 for another file
         self.stack = _OpenStack(joins_channels=reading.channels != "separate")
         # What the survey has decoded, with its digest, until the picture's own turn comes.
-        self.surveyed: dict[tuple[File, int], tuple[Samples, int]] = {}
+        self.surveyed: dict[tuple[File, int], tuple[StoredPicture, int]] = {}
 
     def pictures_in(self, file: File, converter: Converter) -> list["FilePicture"]:
         count = self.counts[file]
@@ -66,7 +66,7 @@ class _Files:
             checkpoint()
             # A damaged picture is reported when its own turn comes.
             with suppress(InputError):
-                if isinstance(stored := picture.stored((1, 1)), Samples):
+                if isinstance(stored := picture.stored((1, 1)), StoredPicture):
                     dtype = stored.values.dtype
                     if not has_own_range(dtype) and (dtype.kind == "f") == floats:
                         room -= stored.values.nbytes
@@ -133,7 +133,7 @@ class FilePicture(Picture):
             if not picks_channels and converter.reading.value_range != UNSCALED:
                 return opaque(stored)
             is_numbered = converter.reading.channels[0].isdigit() and stored.mode == "RGBA"
-            stored = Samples(np.asarray(stored if is_numbered else opaque(stored)))
+            stored = StoredPicture(np.asarray(stored if is_numbered else opaque(stored)))
         values, alpha, is_rgb = stored
         if is_rgb and values.shape[2] > 3 and not picks_channels:
             converter.note("Channels beside red, green and blue are not used (channels).")
@@ -150,7 +150,7 @@ class FilePicture(Picture):
             return on_white(unit(pixels), alpha)
         return opaque(Image.fromarray(np.dstack([pixels, (alpha * 255).round().astype(np.uint8)])))
 
-    def stored(self, least: Shape | None = None) -> Image.Image | Samples:
+    def stored(self, least: Shape | None = None) -> Image.Image | StoredPicture:
         """The picture before any conversion. This also finds its digest."""
         if surveyed := self.among.surveyed.pop((self.file, self.index), None):
             samples, self.checksum = surveyed
@@ -161,7 +161,7 @@ class FilePicture(Picture):
             if isinstance(content, np.ndarray):
                 self.checksum = crc32(content.tobytes())
                 self.converter.settle_alpha(content[None])
-                return Samples(content)
+                return StoredPicture(content)
             if content.is_for_pillow(self.index):
                 return self._from_pillow(content)
             samples, planes = content.read(self.index)
@@ -170,9 +170,9 @@ class FilePicture(Picture):
             # Programs mark a fourth channel as opacity unasked, so it can still be chosen.
             is_numbered = self.converter.reading.channels[0].isdigit()
             has_fourth = samples.alpha is not None and planes.shape[2] > 3
-            return Samples(planes) if is_numbered and has_fourth else samples
+            return StoredPicture(planes) if is_numbered and has_fourth else samples
 
-    def _from_pillow(self, content: Tiff) -> Image.Image | Samples:
+    def _from_pillow(self, content: Tiff) -> Image.Image | StoredPicture:
         with self.file.open() as stream:
             try:
                 image = Image.open(stream)

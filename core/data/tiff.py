@@ -23,7 +23,7 @@ PHOTOMETRIC, ORIENTATION, GDAL_NODATA = 262, 274, 42113
 SIDEWAYS = (5, 6, 7, 8)  # orientations, as in EXIF
 
 
-class Samples(NamedTuple):
+class StoredPicture(NamedTuple):
     """A picture as it is stored, but upright.
 
     values : (H, W) or (H, W, C), masked where the file declares that there is no data
@@ -79,7 +79,7 @@ class Tiff:
         pages, indices = self._pictures[index]
         return pages[indices[0]].index
 
-    def read(self, index: int) -> tuple[Samples, NDArray[Any]]:
+    def read(self, index: int) -> tuple[StoredPicture, NDArray[Any]]:
         """The picture, and its stored samples for `digest`."""
         page, (pages, indices) = self._header(index), self._pictures[index]
         if page.photometric > PALETTE and page.samplesperpixel > 1:
@@ -88,7 +88,7 @@ class Tiff:
         stored = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
         stored = upright(stored, page.tags.valueof(ORIENTATION))
         if len(planes) > 1:  # whose palettes only tint them on screen
-            return Samples(_masked(stored, page)), stored
+            return StoredPicture(_masked(stored, page)), stored
         return _interpreted(stored, page), stored
 
     def digest(self, index: int, stored: NDArray[Any]) -> int:
@@ -219,7 +219,7 @@ def _plane(pages: Any, index: int, header: Any) -> NDArray[Any]:
     return values[0] if planes == 1 else np.moveaxis(values[..., 0], 0, 2)
 
 
-def _interpreted(stored: NDArray[Any], page: Any) -> Samples:
+def _interpreted(stored: NDArray[Any], page: Any) -> StoredPicture:
     bits, extra = page.bitspersample, page.extrasamples
     values, alpha = stored, None
     if isinstance(bits, tuple):  # such as 5, 6, 5, which come unpacked to 8
@@ -238,12 +238,12 @@ def _interpreted(stored: NDArray[Any], page: Any) -> Samples:
     if page.photometric == PALETTE:
         # Palettes have 16 bits by the standard, but 8 in some programs.
         palette = page.colormap >> (8 if page.colormap.max() > 255 else 0)
-        return Samples(palette.T.astype(np.uint8)[values[..., 0].astype(int)], alpha, True)
+        return StoredPicture(palette.T.astype(np.uint8)[values[..., 0].astype(int)], alpha, True)
     values = _masked(values, page)
     # Without the tag, only a fax is meant as white on 0.
     if page.photometric == MINISWHITE and (PHOTOMETRIC in page.tags or bits == 1):
         values = _inverted(values, bits)
-    return Samples(_full_range(values, bits), alpha, page.photometric == RGB)
+    return StoredPicture(_full_range(values, bits), alpha, page.photometric == RGB)
 
 
 def _masked(values: NDArray[Any], page: Any) -> NDArray[Any]:
@@ -265,7 +265,7 @@ def _inverted(values: NDArray[Any], bits: int) -> NDArray[Any]:
 
 
 def _full_range(values: NDArray[Any], bits: Any) -> NDArray[Any]:
-    """Samples of under 8 bits as uint8."""
+    """StoredPicture of under 8 bits as uint8."""
     if values.dtype.kind not in "bu" or not isinstance(bits, int) or bits >= 8:
         return values
     return (values.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8)

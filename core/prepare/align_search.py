@@ -9,7 +9,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.prepare.align_edges import Field, Pose, Pyramid, edges, grid
-from patchlens.core.prepare.align_template import Candidate, DeformableParts, Template
+from patchlens.core.prepare.align_template import DeformableParts, Location, Template
 from patchlens.core.progress import checkpoint
 
 MIN_SCALE, MAX_SCALE = 0.7, 1.5
@@ -46,7 +46,7 @@ class Pattern:
         self._rotations = [pose.step * rect(1, turn) for turn in turns]
         self._kernels = self._turned_edges(photo, pose)
 
-    def search(self, photo: Pyramid, zooms: Iterable[float]) -> list[Candidate]:
+    def search(self, photo: Pyramid, zooms: Iterable[float]) -> list[Location]:
         """The best candidate, then the runners-up by score, at scales around each zoom."""
         levels: set[int] = set()
         for zoom in zooms:
@@ -63,8 +63,8 @@ class Pattern:
         best = best._replace(pose=self._fine.fit(photo, [best], FINE_STEPS)[0].pose)
         return [best, *(each for each in others if self._distance(best, each) > OVERLAP_DISTANCE)]
 
-    def _distinct(self, candidates: list[Candidate], count: int) -> list[Candidate]:
-        kept: list[Candidate] = []
+    def _distinct(self, candidates: list[Location], count: int) -> list[Location]:
+        kept: list[Location] = []
         for candidate in sorted(candidates, key=lambda found: -found.score):
             if len(kept) < count and all(
                 self._distance(other, candidate) > DUPLICATE_DISTANCE for other in kept
@@ -72,7 +72,7 @@ class Pattern:
                 kept.append(candidate)
         return kept
 
-    def _distance(self, one: Candidate, other: Candidate) -> float:
+    def _distance(self, one: Location, other: Location) -> float:
         """How far two candidates differ in position and size, as a fraction of the box."""
         # The turn does not count: a round thing is the same answer at every angle.
         shift = (other.pose.centre - one.pose.centre) / one.pose.step
@@ -90,7 +90,7 @@ class Pattern:
         fields = photo.edges_at(grids, shape) * inside
         return fields / np.maximum(np.linalg.norm(fields, axis=(1, 2), keepdims=True), 1)
 
-    def _peaks(self, photo: Pyramid, scale: float) -> list[Candidate]:
+    def _peaks(self, photo: Pyramid, scale: float) -> list[Location]:
         """The best few locations for the box at one scale, centred anywhere in the photo."""
         checkpoint()
         pitch = self._coarse.pitch * scale
@@ -106,7 +106,7 @@ class Pattern:
                 break
             centre = complex(column + width % 2 / 2, row + height % 2 / 2) * pitch
             step = self._rotations[rotations[row, column]] * scale
-            peaks.append(Candidate(float(scores[row, column]), Pose(centre, step)))
+            peaks.append(Location(float(scores[row, column]), Pose(centre, step)))
             scores[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = 0
         return peaks
 

@@ -17,7 +17,7 @@ DEFORMATION_COST = 0.25  # the correlation that a part loses by moving that far
 ENERGY_FLOOR = 0.05  # a part with less than this fraction of the usual edge energy is mostly noise
 
 
-class Candidate(NamedTuple):
+class Location(NamedTuple):
     """A location in a photo. `pose.step` is one pixel of the template's own picture."""
 
     score: float
@@ -51,10 +51,10 @@ class Template:
         jacobian -= np.outer(jacobian @ self._vector, self._vector)
         self._solver = np.linalg.pinv(jacobian.T, rcond=1e-3)
 
-    def fit(self, photo: Pyramid, starts: list[Candidate], steps: int) -> list[Candidate]:
+    def fit(self, photo: Pyramid, starts: list[Location], steps: int) -> list[Location]:
         """Climb from each start to the nearest peak of the correlation, by Gauss-Newton steps."""
         poses = [start.pose for start in starts]
-        best = [Candidate(0.0, pose) for pose in poses]
+        best = [Location(0.0, pose) for pose in poses]
         for _ in range(steps + 1):
             checkpoint()
             fields = self._seen(photo, poses) * self.weights
@@ -65,7 +65,7 @@ class Template:
             moves = -(seen @ self._solver.T) / np.maximum(agreement, 1)[:, None]
             for row, (shift, warp) in enumerate(moves.view(np.complex64).tolist()):
                 if scores[row] > best[row].score:
-                    best[row] = Candidate(min(float(scores[row]), 1.0), poses[row])
+                    best[row] = Location(min(float(scores[row]), 1.0), poses[row])
                 poses[row] = self._moved(poses[row], shift, warp)
         return best
 
@@ -99,7 +99,7 @@ class DeformableParts:
         self._moves = np.argwhere(distances <= self._max_shift + 0.5)
         self._costs = DEFORMATION_COST * (distances / self._max_shift) ** 2
 
-    def score(self, photo: Pyramid, poses: list[Pose]) -> list[Candidate]:
+    def score(self, photo: Pyramid, poses: list[Pose]) -> list[Location]:
         """At each pose, the mean over the parts of the best correlation that each can reach."""
         own, (height, width) = self._edges.conj(), self._template.shape
         grids = [Pose(centre, step * self._template.pitch) for centre, step in poses]
@@ -114,7 +114,7 @@ class DeformableParts:
             lengths = np.sqrt(self._pooled(energy[window]).clip(floor) * self._energy.clip(floor))
             np.maximum(best, agreement / lengths - self._costs[top, left], out=best)
         scores = (best * self._fractions).sum(axis=(1, 2)).clip(max=1)
-        return [Candidate(score, pose) for score, pose in zip(scores.tolist(), poses, strict=True)]
+        return [Location(score, pose) for score, pose in zip(scores.tolist(), poses, strict=True)]
 
     def _balanced(self, field: Field) -> Field:
         """With the template's main direction played down: any pole or door frame has that."""

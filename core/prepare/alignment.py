@@ -13,7 +13,7 @@ from patchlens.core.arrays import Floats
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.align_edges import MARGIN, Pose, Pyramid, grid
 from patchlens.core.prepare.align_search import COARSE, FINE, Pattern
-from patchlens.core.prepare.align_template import Candidate, pitch_for
+from patchlens.core.prepare.align_template import Location, pitch_for
 from patchlens.core.prepare.box import Box
 
 SMALLEST_SIDE = 8  # pixels
@@ -65,7 +65,7 @@ class Reference:
         zoom = sqrt(photo.width * photo.height) / self.photo_size
         candidates = self._pattern.search(photo, [self.pitch * zoom, self.pitch])
         middle = Pose(complex(photo.width, photo.height) / 2, self.pitch * zoom)
-        candidates = candidates or [Candidate(0.0, middle)]
+        candidates = candidates or [Location(0.0, middle)]
         return [(score, pose.box(self._pattern.size)) for score, pose in candidates]
 
     @cached_property

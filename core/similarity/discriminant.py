@@ -57,6 +57,6 @@ def _shrunk_covariance(values: Floats, codes: Ints, means: Floats) -> Floats:
         deviations = (values[rows] - means[codes[rows]]) * np.sqrt(weights[rows, None])
         covariance += deviations.T @ deviations
     freedom = max(1 / (weights @ weights) - len(means), 0)
-    share = 1 / (1 + freedom / (SPHERE_PICTURES * np.sqrt(size)))
-    sphere = share * np.trace(covariance) / size + SMALLEST_VARIANCE
-    return (1 - share) * covariance + sphere * np.eye(size)
+    fraction = 1 / (1 + freedom / (SPHERE_PICTURES * np.sqrt(size)))
+    sphere = fraction * np.trace(covariance) / size + SMALLEST_VARIANCE
+    return (1 - fraction) * covariance + sphere * np.eye(size)

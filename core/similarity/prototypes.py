@@ -57,10 +57,10 @@ def k_medoids(pictures: Floats, count: int) -> Ints:
     improved = True
     while improved:
         improved = False
-        for place in range(count):
-            totals = totals_with(chosen[:place] + chosen[place + 1 :])
-            if totals.max() > totals[chosen[place]] + len(alike) * rounding(alike):
-                chosen[place], improved = int(totals.argmax()), True
+        for index in range(count):
+            totals = totals_with(chosen[:index] + chosen[index + 1 :])
+            if totals.max() > totals[chosen[index]] + len(alike) * rounding(alike):
+                chosen[index], improved = int(totals.argmax()), True
     return sample[chosen]
 
 

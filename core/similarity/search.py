@@ -11,14 +11,14 @@ from patchlens.core.similarity.correlation import rounding
 VARIANCE_FLOOR = 1e-9
 
 
-def fisher_criterion(gap: Floats, spread: Floats, count: int | Ints) -> Floats:
+def fisher_criterion(gap: Floats, variance: Floats, count: int | Ints) -> Floats:
     """Fisher's criterion of S_mean (Paclík et al., eq. 3), from the sum of `count` matches.
 
     gap : the sum's mean in the prototype's class, less its mean in the others
-    spread : its variance in the class, plus its variance in the others
+    variance : its variance in the class, plus its variance in the others
     """
-    # Two copies of one picture have no spread at all, and must not score infinity.
-    return gap**2 / np.maximum(spread, VARIANCE_FLOOR * count**2)
+    # Two copies of one picture have no variance at all, and must not score infinity.
+    return gap**2 / np.maximum(variance, VARIANCE_FLOOR * count**2)
 
 
 class Candidates:
@@ -35,7 +35,7 @@ class Candidates:
         self.sides = np.ones(matches.shape[1], dtype=np.intp)
         self.sides[own] = 0
         self.means = np.zeros((len(matches), 2), matches.dtype)
-        self.spreads = np.zeros(len(matches))
+        self.variances = np.zeros(len(matches))
         self.weights = np.empty(matches.shape[1], matches.dtype)
         for side, parts in enumerate(([own], [slice(own.start), slice(own.stop, None)])):
             blocks = [matches[:, part] for part in parts]
@@ -45,7 +45,7 @@ class Candidates:
                 self.means[:, side] += block @ np.ones(block.shape[1], block.dtype) / count
             for block in blocks:
                 block -= self.means[:, [side]]
-                self.spreads += weight * np.vecdot(block, block)
+                self.variances += weight * np.vecdot(block, block)
         self.gaps = self.means[:, 0].astype(np.float64) - self.means[:, 1]
 
     def matches(self, regions: Ints) -> Floats:
@@ -54,7 +54,7 @@ class Candidates:
 
     def alone(self) -> Floats:
         """(regions,): the criterion of each region by itself."""
-        return fisher_criterion(self.gaps, self.spreads, 1)
+        return fisher_criterion(self.gaps, self.variances, 1)
 
     def ranked(self, regions: Ints) -> Ints:
         """`regions`, the best by itself first."""
@@ -86,11 +86,11 @@ class Candidates:
         while count + sign > 0:
             checkpoint()
             weighted = total * self.weights
-            spreads = self.spreads + total @ weighted
+            variances = self.variances + total @ weighted
             if count:
-                spreads += self.deviations @ (2 * sign * weighted).astype(self.weights.dtype)
+                variances += self.deviations @ (2 * sign * weighted).astype(self.weights.dtype)
             count += sign
-            criteria = np.where(movable, fisher_criterion(gap + gaps, spreads, count), -1)
+            criteria = np.where(movable, fisher_criterion(gap + gaps, variances, count), -1)
             if criteria.max() <= reached * (1 + self.tolerance):
                 break
             best = self.first_best(criteria)

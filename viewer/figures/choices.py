@@ -121,7 +121,7 @@ def numbers_named(text: str, count: int) -> list[int]:
     return sorted(indices) if items(text) else list(range(count))
 
 
-def place_of(number: int, count: int, noun: str) -> int:
+def index_of(number: int, count: int, noun: str) -> int:
     """The index of something that people count from 1."""
     if number > count:
         raise InputError(f"There is no {noun} {number:,}. Choose from 1 to {count:,}.")

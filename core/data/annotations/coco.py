@@ -8,8 +8,8 @@ from typing import Any
 from patchlens.core.data import limits
 from patchlens.core.data.annotations.document import (
     Annotation,
+    AnnotationFormat,
     Context,
-    Format,
     Instance,
     instance,
     stated_size,
@@ -58,4 +58,4 @@ def _instance(label: object, record: dict[str, Any]) -> Instance:
     return found._replace(problem="a crowd, not one object") if is_crowd else found
 
 
-COCO = Format("COCO", "json", False, recognises, read)
+COCO = AnnotationFormat("COCO", "json", False, recognises, read)

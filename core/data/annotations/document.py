@@ -67,7 +67,7 @@ class Context:
         return content if self.encoding == "auto" else content.decode(self.encoding)
 
 
-class Format(NamedTuple):
+class AnnotationFormat(NamedTuple):
     title: str
     suffix: str
     is_per_photo: bool  # a file for each photo, named after it

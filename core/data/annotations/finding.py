@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from patchlens.core.data import limits
 from patchlens.core.data.annotations.coco import COCO
-from patchlens.core.data.annotations.document import Annotation, Context, Format
+from patchlens.core.data.annotations.document import Annotation, AnnotationFormat, Context
 from patchlens.core.data.annotations.labelme import LABELME
 from patchlens.core.data.annotations.voc import VOC
 from patchlens.core.data.annotations.yolo import YOLO
@@ -124,7 +124,7 @@ def _read_format(key: str, files: Sequence[File], index: PhotoIndex, encoding: s
 
 
 def _recognised(
-    form: Format, files: Sequence[File], context: Context
+    form: AnnotationFormat, files: Sequence[File], context: Context
 ) -> Iterator[tuple[File, bytes]]:
     misses, hits = Counter[str](), set()
     for file in track(
@@ -141,7 +141,9 @@ def _recognised(
                 misses[folder] += 1
 
 
-def _photos_of(annotation: Annotation, file: File, form: Format, index: PhotoIndex) -> list[str]:
+def _photos_of(
+    annotation: Annotation, file: File, form: AnnotationFormat, index: PhotoIndex
+) -> list[str]:
     """A file's own name counts before the one inside it, which renaming leaves behind."""
     folder, stem, _ = split_name(file.name)
     stated = annotation.photo.replace("\\", "/")

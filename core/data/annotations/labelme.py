@@ -7,8 +7,8 @@ from typing import Any
 
 from patchlens.core.data.annotations.document import (
     Annotation,
+    AnnotationFormat,
     Context,
-    Format,
     Instance,
     instance,
     stated_size,
@@ -49,4 +49,4 @@ def _outline(shape: dict[str, Any]) -> list[Any]:
     return [(x - radius, y - radius), (x + radius, y + radius)]
 
 
-LABELME = Format("LabelMe", "json", True, lambda content: b'"shapes"' in content, read)
+LABELME = AnnotationFormat("LabelMe", "json", True, lambda content: b'"shapes"' in content, read)

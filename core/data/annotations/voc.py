@@ -5,8 +5,8 @@ from xml.etree.ElementTree import Element, fromstring
 
 from patchlens.core.data.annotations.document import (
     Annotation,
+    AnnotationFormat,
     Context,
-    Format,
     Instance,
     instance,
     pairs,
@@ -33,4 +33,4 @@ def _instance(node: Element) -> Instance:
     return instance(node.findtext("name"), lambda: pairs(corners))
 
 
-VOC = Format("Pascal VOC", "xml", True, re.compile(rb"<annotation[\s>]").search, read)
+VOC = AnnotationFormat("Pascal VOC", "xml", True, re.compile(rb"<annotation[\s>]").search, read)

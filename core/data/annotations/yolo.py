@@ -9,8 +9,8 @@ from typing import NamedTuple
 from patchlens.core.data.annotations.document import (
     FRACTIONS,
     Annotation,
+    AnnotationFormat,
     Context,
-    Format,
     Instance,
     instance,
     pairs,
@@ -120,4 +120,4 @@ def _config(file: File, context: Context) -> Config | None:
     return Config(file, names, splits, "kpt_shape" in data)
 
 
-YOLO = Format("YOLO", "txt", True, LINE.search, read)
+YOLO = AnnotationFormat("YOLO", "txt", True, LINE.search, read)

@@ -196,9 +196,10 @@ def test_a_heic_photo_opens_upright_under_any_name(tmp_path, name):
     exif[0x0112] = 6
     heif = pillow_heif.from_bytes("RGB", (128, 96), np.rot90(photo).tobytes())
     heif.save(tmp_path / name, exif=exif.tobytes(), quality=-1, chroma=444)
+    was_registered = "HEIF" in Image.OPEN  # other libraries do that
     original = list_source(tmp_path).entries[0].original()
     assert np.allclose(original * 255, photo, atol=3)
-    assert "HEIF" not in Image.OPEN
+    assert ("HEIF" in Image.OPEN) == was_registered
 
 
 @pytest.mark.parametrize(

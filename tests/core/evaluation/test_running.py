@@ -23,7 +23,7 @@ def test_results_keep_their_order_and_progress_counts_them():
     with listening(seen.add):
         squares = list(results_in_order([partial(pow, n, 2) for n in range(count)], "Work", None))
     assert squares == [n * n for n in range(count)]
-    assert seen == {("Work", done, count) for done in range(count)}
+    assert {each[:3] for each in seen} == {("Work", done, count) for done in range(count)}
 
 
 @pytest.mark.timeout(20)

@@ -74,7 +74,7 @@ def test_masked_pixels_are_zero_and_change_nothing(features):
     pictures, mask = noise(3, 10, 8, 3), noise(10, 8) < 0.2
     planes = EXTRACTORS[features].maps(pictures, mask)
     assert planes.any()
-    assert not planes[..., mask].any()
+    assert not planes[..., EXTRACTORS[features].mask_on_grid(mask)].any()
     pictures[:, mask] = -1e30
     np.testing.assert_array_equal(EXTRACTORS[features].maps(pictures, mask), planes)
 
@@ -105,7 +105,7 @@ def test_a_picture_does_not_depend_on_its_batch():
     np.testing.assert_allclose(EXTRACTORS["edges"].maps(pictures)[-1:], alone, atol=1e-4)
 
 
-@pytest.mark.parametrize("features", KINDS)
+@pytest.mark.parametrize("features", [name for name in KINDS if not EXTRACTORS[name].is_embedding])
 def test_mirrored_channels_are_those_of_the_mirrored_picture(features):
     pictures = noise(2, 7, 10, 3)
     expected = EXTRACTORS[features].maps(pictures[:, :, ::-1])
@@ -127,7 +127,8 @@ def test_mirrored_channels_are_those_of_the_mirrored_picture(features):
 )
 def test_any_finite_pictures_give_finite_channels(pictures, features):
     planes = EXTRACTORS[features].maps(pictures)
-    assert planes.shape == (len(pictures), len(EXTRACTORS[features].channels), *pictures.shape[1:])
+    grid = EXTRACTORS[features].grid(pictures.shape[1:])
+    assert planes.shape == (len(pictures), len(EXTRACTORS[features].channels), *grid)
     assert np.isfinite(planes).all()
 
 

@@ -9,6 +9,7 @@ from patchlens.core.decisions.description import description, error_text, facts
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import compare
 from patchlens.core.prepare.box import Box
+from patchlens.core.study.assessment import as_refitted
 from patchlens.core.study.deciding import sample_of
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Framing, Keeping, Project
@@ -31,7 +32,7 @@ def test_all_labelled_pictures_train_and_the_settings_are_measured_on_held_out_g
     *_, compared = compare(study.data, {"svm": SmoothSVM()})
     assert model.record.error.balanced_error == compared.outcomes["svm"].measurement.balanced_error
     assert error_text(model).startswith("The balanced error of its settings")
-    assert sample_of(study).title.startswith("Training pictures")
+    assert sample_of(as_refitted(study)).title.startswith("Training pictures")
 
 
 def test_the_sources_own_test_part_is_spared_and_measures_this_model(tmp_path):

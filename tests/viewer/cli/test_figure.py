@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -170,3 +171,10 @@ def test_a_reading_flag_cannot_move_a_projects_labels_to_other_pictures(capsys):
     assert figure("classes p.plp --picture-array second -o f.svg") == 0
     assert read_recipe(Path("f.svg")).project.labels == {}
     assert "edits no longer apply" in capsys.readouterr().err
+
+
+def test_a_decision_owns_that_its_model_trained_on_every_picture(tmp_path):
+    folder, figure = write_folder(tmp_path / "all", *patterned()), tmp_path / "decision.svg"
+    words = ["decision", str(folder), "--method", "svm", "--picture", "class 01/23.png"]
+    assert main(["figure", *words, "-o", str(figure)]) == 0
+    assert "has trained on it" in " ".join(re.findall(r">([^<]*)</text>", figure.read_text()))

@@ -118,8 +118,10 @@ def test_earlier_results_and_unrelated_files_are_replaced(words):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_numbers_of_every_figure_are_no_table_of_labels(kind):
     before = load_dataset("set")
-    quickly = "--draws 2 --gammas 0,1" if kind == "gamma-error" else ""
-    assert run(f"figure {kind} set -o set/numbers.csv {quickly}") == 0
+    flags = {"gamma-error": "--draws 2 --gammas 0,1", "pinned": "--pinned m.plm"}.get(kind, "")
+    if kind == "pinned":
+        assert run("train set --method smooth -o m.plm") == 0
+    assert run(f"figure {kind} set -o set/numbers.csv {flags}") == 0
     assert is_result(Path("set/numbers.csv"))
     assert load_dataset("set").fingerprint == before.fingerprint
 

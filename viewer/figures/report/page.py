@@ -36,12 +36,12 @@ _FOLDERS = re.compile(
 )
 
 
-class Page(NamedTuple):
+class Report(NamedTuple):
     html: str
     contents: str  # a sentence on which of the user's pictures are in it
 
 
-def page_of(results: Results) -> Page:
+def page_of(results: Results) -> Report:
     assessment, regions, sweep, images = (
         results.assessment,
         results.regions,
@@ -81,7 +81,7 @@ def page_of(results: Results) -> Page:
         script=Markup(script),
         script_digest=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
-    return Page(html.lstrip(), contents)
+    return Report(html.lstrip(), contents)
 
 
 def write_report(results: Results, path: Path) -> str:

@@ -28,7 +28,7 @@ MOST_RANKED = 800  # training pictures; each prototype reads them anew
 MATCHES = 4  # at each end of a region's ranking
 
 
-class Match(NamedTuple):
+class MatchTile(NamedTuple):
     tile: Tile
     label: str
 
@@ -37,8 +37,8 @@ class Step(NamedTuple):
     """One region, with Fisher's criterion once it is added. Only a study has matches."""
 
     criterion: float
-    best: list[Match]
-    worst: list[Match]
+    best: list[MatchTile]
+    worst: list[MatchTile]
 
 
 class Prototype(NamedTuple):
@@ -122,10 +122,10 @@ def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images
     among = np.array(evenly(study.split.train.tolist(), MOST_RANKED))
     found = match_prototype(regions, prototype, among, MATCHES)
 
-    def match(step: int, row: int) -> Match:
+    def match(step: int, row: int) -> MatchTile:
         ranked = ranked_panel(found, step, row)
         ranked = replace(ranked, caption=ranked.caption.replace("-", "−"))
-        return Match(images.tile(ranked, row=row), spoken(study.labels[row]))
+        return MatchTile(images.tile(ranked, row=row), spoken(study.labels[row]))
 
     count = min(MATCHES, found.ranking.shape[1] // 2)
     for index, step in enumerate(steps[:most_steps]):

@@ -7,7 +7,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
-from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, place_of, row_named
+from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, index_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.pictures import (
@@ -104,7 +104,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     picture = study.data.images[row]
     label = model.explain(picture).label
     strongest = int(np.argmax([each.sum() for each in model.shares(picture, label)]))
-    prototype = place_of(choices.prototype or strongest + 1, len(model.regions_), "prototype")
+    prototype = index_of(choices.prototype or strongest + 1, len(model.regions_), "prototype")
     by_prototype, by_region = contribution_charts(regions, row, prototype)
     return Sheet(
         f"Why picture {study.data.names[row]} is classified as {spoken(label)}",

@@ -23,7 +23,7 @@ from patchlens.core.settings import Setting, declared, words
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model
-from patchlens.core.study.assessment import Assessment, estimator_name
+from patchlens.core.study.assessment import Assessment, as_refitted, estimator_name
 from patchlens.core.study.deciding import Case, case_in_source, case_in_study, sample_of
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Keeping
@@ -175,7 +175,7 @@ class DecisionChoices(ModelChoices):
 
 
 def compute_decision(study: Study, choices: DecisionChoices) -> Case:
-    return decision_of(Assessment(model_for(study, choices), study), choices)
+    return decision_of(Assessment(model_for(study, choices), as_refitted(study)), choices)
 
 
 def decision_of(assessment: Assessment, choices: DecisionChoices) -> Case:

@@ -15,7 +15,7 @@ from patchlens.core.study.regions import (
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram
-from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, place_of, row_named
+from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, index_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
@@ -103,9 +103,9 @@ class Choices:
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     model, study = regions.estimator, regions.assessment.study
-    prototype = place_of(choices.prototype or 1, len(model.regions_), "prototype")
+    prototype = index_of(choices.prototype or 1, len(model.regions_), "prototype")
     count = len(model.regions_[prototype])
-    step = place_of(choices.region or count, count, "region")
+    step = index_of(choices.region or count, count, "region")
     example, note = regions.example_of(prototype), direction_caption(model, prototype)
     if study and choices.picture:
         example = Example.of(study, row_named(study, choices.picture))

@@ -25,8 +25,8 @@ from patchlens.viewer.figures.choices import (
     TextSetting,
     class_named,
     classes_named,
+    index_of,
     items,
-    place_of,
 )
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
@@ -158,7 +158,7 @@ def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel
     model = sweep.estimators[gamma]
     if channel:
         count = len(model.extractor.channels)
-        return sweep_panel(sweep, gamma, label, place_of(channel, count, "channel"))
+        return sweep_panel(sweep, gamma, label, index_of(channel, count, "channel"))
     if model.extractor.drawn_as == "contributions":
         return replace(sweep_panel(sweep, gamma, label), values=model.gaps(label))
     output, sign = model.output_for(label)
@@ -210,7 +210,7 @@ def _as_it_is(assessment: Assessment, choices: DiscriminantChoices) -> Sheet:
         raise InputError(f"{assessment.name} has no discriminant image. Draw the figure model.")
     estimator, channel = linear[0], None
     if choices.channel and isinstance(estimator, SmoothSVM):
-        channel = place_of(choices.channel, len(estimator.extractor.channels), "channel")
+        channel = index_of(choices.channel, len(estimator.extractor.channels), "channel")
     label, labels = _chosen_classes(estimator, choices)
     large = linear_panel(estimator, label, channel)
     parts: dict[str, Part] = {"weights": large}
@@ -259,7 +259,7 @@ def _patches(
         return {}
     cell, gaps = strongest_cell(svm, label), svm.gaps(label)
     if choices.cell:
-        cell = divmod(place_of(choices.cell, gaps.size, "cell"), gaps.shape[1])
+        cell = divmod(index_of(choices.cell, gaps.size, "cell"), gaps.shape[1])
     return {
         "weights": replace(large, outlines=(cell_outline(svm, cell),)),
         "patches": patch_gallery(CellPatches.of(study, svm, cell), svm, label, PATCHES),

@@ -27,9 +27,11 @@ def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
         stability.in_fresh_pools,
     )
     top, pools = float(max(own.max(), fresh.max())), f"mean of {FRESH_POOLS} fresh pools"
+    in_pools = _counts_panel(regions, label, fresh, top, pools)
     if regions.tries_every_place:
-        pools = "any pool, as every position was tried"
-    return _counts_panel(regions, label, own, top), _counts_panel(regions, label, fresh, top, pools)
+        caption = "any pool, as every position was tried"
+        in_pools = replace(in_pools, caption=caption, title=f"{class_name(label)}: {caption}")
+    return _counts_panel(regions, label, own, top), in_pools
 
 
 def _counts_panel(
