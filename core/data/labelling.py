@@ -118,9 +118,11 @@ def _has_classes_inside(roles: list[FolderRole]) -> bool:
 def _cut_across(labels: list[str], classes: list[str]) -> bool:
     """Whether `labels` are words that recur within several classes, or within the main one."""
     pairs = Counter(zip(labels, classes, strict=True))
-    spread = Counter(label for (label, _), count in pairs.items() if count > 1)
+    class_counts = Counter(label for (label, _), count in pairs.items() if count > 1)
     least = 1 if max(Counter(classes).values()) > 0.9 * len(classes) else 2
-    words = {label for label, n in spread.items() if n >= least and not re.search(r"\d", label)}
+    words = {
+        label for label, n in class_counts.items() if n >= least and not re.search(r"\d", label)
+    }
     return 2 * sum(label in words for label in labels) > len(labels)
 
 

@@ -10,7 +10,7 @@ from patchlens.core.arrays import Floats, batches
 
 USUAL_WHITES = (1, 255, 65535)
 OUTLIER_SPANS = 10  # a value is an outlier this many times the typical range beyond that range
-TYPICAL = 0.9  # the share of the pictures whose values make the typical range
+TYPICAL = 0.9  # the fraction of the pictures whose values make the typical range
 SAMPLE = 250  # values of a picture
 SIGNS = np.array([[-1.0], [1.0]])
 FEWEST_TO_COMPARE = 4  # among fewer pictures, none can be called untypical
@@ -61,8 +61,8 @@ def robust_range(stacks: Iterable[NDArray[Any]]) -> tuple[Levels, bool]:
     extreme, inner, bulk = np.concatenate(summaries).T  # each (2, N): downwards and upwards
     if not extreme.size:
         return Levels(0, 1), False
-    share = TYPICAL if extreme.shape[1] >= FEWEST_TO_COMPARE else 1
-    typical = np.quantile(inner, share, axis=1, method="lower", keepdims=True)
+    quantile = TYPICAL if extreme.shape[1] >= FEWEST_TO_COMPARE else 1
+    typical = np.quantile(inner, quantile, axis=1, method="lower", keepdims=True)
     with np.errstate(over="ignore"):
         fence = typical + OUTLIER_SPANS * (typical.sum() or np.inf)
     # A picture that lies beyond the fence as a whole is no outlier but a bright picture.

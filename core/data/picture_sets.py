@@ -191,11 +191,11 @@ def _label(
     for entry, role in zip(listing.entries, roles, strict=True):
         entry.split = role.split
     try:
-        note, doubt = label_by_layout(listing, roles, reading.labels_from), None
+        note, question = label_by_layout(listing, roles, reading.labels_from), None
     except AmbiguousSourceError as error:
-        note, doubt = None, error  # a table may settle it
+        note, question = None, error  # a table may settle it
     if tables and apply_tables(listing, tables, finder, reading, only_listed):
-        note = doubt = None
+        note = question = None
     elif reading.labels_from == "table" or (
         reading.labels_from == "auto" and reading.label_column != "auto"
     ):
@@ -203,8 +203,8 @@ def _label(
         raise InputError(
             f"{listing.title} has no table with a column of {column} (labels_from, label_column)."
         )
-    if doubt:
-        raise doubt
+    if question:
+        raise question
     listing.notes += [note] if note else []
 
 

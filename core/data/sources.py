@@ -208,9 +208,9 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
 
     def target(cell: str) -> str | None:
         for written in (cell, NUMBERED.sub("", cell)):
-            place = os.path.join(folder, written.replace("\\", "/"))  # noqa: PTH118
-            if os.path.isfile(place):  # noqa: PTH113 (pathlib raises for a name that is too long)
-                return place
+            location = os.path.join(folder, written.replace("\\", "/"))  # noqa: PTH118
+            if os.path.isfile(location):  # noqa: PTH113 (pathlib raises for too long a name)
+                return location
         return None
 
     if tables := find_pixel_tables([table], lambda cell: target(cell) is not None, reading):
@@ -220,9 +220,11 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
     cells = {cell for sheet in sheets for cell in sheet.files}
     files, aliases = {}, {}
     for cell in track(cells, "Listing files"):
-        if place := target(cell):
-            file = file_at(place, _relative(place, folder))
-            page = cell.removeprefix(NUMBERED.sub("", cell)) if not NUMBERED.search(place) else ""
+        if location := target(cell):
+            file = file_at(location, _relative(location, folder))
+            page = (
+                cell.removeprefix(NUMBERED.sub("", cell)) if not NUMBERED.search(location) else ""
+            )
             files[file.name], aliases[cell] = file, file.name + page
     if not aliases or len(aliases) < len(cells):
         # The other cells may name pictures further down, or in another letter case.
@@ -239,7 +241,7 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
     list_pictures(found, reading, listing, aliases)
 
 
-def _relative(place: str, folder: Path) -> str:
+def _relative(location: str, folder: Path) -> str:
     with suppress(ValueError):  # on another drive
-        place = os.path.relpath(place, folder)
-    return place.replace(os.sep, "/")
+        location = os.path.relpath(location, folder)
+    return location.replace(os.sep, "/")

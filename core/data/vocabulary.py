@@ -80,14 +80,14 @@ def plain(name: str) -> str:
 
 
 def rank(name: str, usual: list[str]) -> int | None:
-    """The place of `name`, singular or plural, among the `usual` names."""
+    """The index of `name`, singular or plural, among the `usual` names."""
     word = plain(name)
     forms = (word, word.removesuffix("s"), word.removesuffix("es"))
     return next((usual.index(form) for form in forms if form in usual), None)
 
 
 def best_named(names: Iterable[str], usual: list[str]) -> str | None:
-    ranks = {name: place for name in names if (place := rank(name, usual)) is not None}
+    ranks = {name: index for name in names if (index := rank(name, usual)) is not None}
     return min(ranks, key=ranks.__getitem__, default=None)
 
 

@@ -24,8 +24,8 @@ DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 def file_of(entry: Entry) -> str | None:
     """The path of the picture file that an entry comes from, if it is not in an array or a zip."""
     picture = entry.picture
-    place = picture.file.location if isinstance(picture, FilePicture) else None
-    return place if isinstance(place, str) else None
+    location = picture.file.location if isinstance(picture, FilePicture) else None
+    return location if isinstance(location, str) else None
 
 
 def png_names(entries: Sequence[Entry]) -> list[str]:
