@@ -265,7 +265,7 @@ def _inverted(values: NDArray[Any], bits: int) -> NDArray[Any]:
 
 
 def _full_range(values: NDArray[Any], bits: Any) -> NDArray[Any]:
-    """StoredPicture of under 8 bits as uint8."""
+    """Samples of under 8 bits as uint8."""
     if values.dtype.kind not in "bu" or not isinstance(bits, int) or bits >= 8:
         return values
     return (values.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8)
