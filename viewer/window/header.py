@@ -169,7 +169,11 @@ class ModelHeader(QWidget):
             suggestion = source.parent / (source.name or "model")
         title = "Save the model, with its prototype pictures"
         return ask_where_to_save(
-            self, title, suggestion.with_suffix(MODEL_SUFFIX), "patchlens model"
+            self,
+            title,
+            suggestion.with_suffix(MODEL_SUFFIX),
+            "patchlens model",
+            self._session.new_sources,
         )
 
     def _save_as_it_is(self, assessment: Assessment) -> None:

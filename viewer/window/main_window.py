@@ -107,8 +107,8 @@ class MainWindow(QMainWindow):
             self.document.open(source)
 
     def show_page(self, title: str) -> None:
-        if self.session.is_open or not PAGES[title].needs_data:
-            self.tabs.setCurrentIndex(list(PAGES).index(title))
+        if self.tabs.isTabEnabled(index := list(PAGES).index(title)):
+            self.tabs.setCurrentIndex(index)
 
     def show_display_form(self) -> None:
         self.display_form.open_above(self.display_button)

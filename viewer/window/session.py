@@ -1,7 +1,8 @@
 """What is open, shared by all pages: the project, its study, the model and the selection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from PyQt6.QtCore import QObject, pyqtSignal
@@ -44,6 +45,7 @@ class Session(QObject):
         self.jobs.failed.connect(self.report)
         self.selection: int | None = None  # a row of `study.data`
         self.new_picture: Example | None = None  # selected instead, from outside the study
+        self.new_sources: Sequence[Path] = ()  # of the Predict page, which no save may replace
         self._lane = self.jobs.lane()
         self._lane.cancelled.connect(self._roll_back)
         self.current = CurrentModel(self)  # connected first, so that pages find it up to date

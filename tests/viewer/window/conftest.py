@@ -34,7 +34,8 @@ def user(settings):
     window.show()
     window.activateWindow()
     QTest.qWaitForWindowActive(window)
-    yield User(window)
+    yield (person := User(window))
+    person.has_left = True
     window.session.jobs.close()
     window.hide()
     window.deleteLater()

@@ -156,7 +156,7 @@ SAVES = {
     "project": lambda user: user.window.document.save_as(),
     "labels": lambda user: user.click(user.window.page.bar.export),
     "figure": export_figure,
-    "model": lambda user: on_predict(user, lambda page: page.save()),
+    "model": lambda user: on_predict(user, lambda _: user.window.header.save()),
     "decisions": lambda user: on_predict(user, lambda page: page.decisions.export()),
 }
 

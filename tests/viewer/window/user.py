@@ -14,6 +14,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 class User:
     def __init__(self, window):
         self.window, self.session = window, window.session
+        self.has_left = False  # so that a failed test's answers never reach the next one's dialogs
 
     def wait_until(self, condition, seconds=120):
         deadline = monotonic() + seconds
@@ -104,7 +105,7 @@ class User:
 
     def will_answer(self, *answers):
         """Answer the next modal dialogs: with a path to type, or a button's StandardButton."""
-        if not answers:
+        if self.has_left or not answers:
             return
         dialog = QApplication.activeModalWidget()
         expected = (

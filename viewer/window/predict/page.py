@@ -36,7 +36,6 @@ TABS = {
 class PredictPage(ModelPage):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._sources: Sequence[Path] = ()
         self._options: dict[str, Any] = {}  # how the person has said to read them
         self._decided_by: Assessment | None = None  # at its own threshold
         self.files_button = button("Pictures…", "Choose files to classify.", self._ask_for_files)
@@ -91,7 +90,7 @@ class PredictPage(ModelPage):
         # A recipe could not repeat an answer on how to read the pictures.
         if case is None or case.model is not model or self._options:
             return [offer]
-        source, name = source_of(case.decision.name, self._sources)
+        source, name = source_of(case.decision.name, self.session.new_sources)
         case = replace(case, decision=case.decision._replace(name=name))
         choices = choices | {"input": source, "picture": name, "share": case.share}
         return [Offer("decision", choices, case), offer]
@@ -124,13 +123,17 @@ class PredictPage(ModelPage):
         self.reveal()
 
     def _decide_on(self, sources: Sequence[Path], **options: Any) -> None:
-        self._sources, self._options = sources, options
+        self.session.new_sources, self._options = sources, options
         self._decide()
 
     def _decide(self) -> None:
         if self.assessment is None:
             return
-        model, study, sources = self.assessment.model, self.assessment.study, self._sources
+        model, study, sources = (
+            self.assessment.model,
+            self.assessment.study,
+            self.session.new_sources,
+        )
         if sources:
             more = f" and {len(sources) - 1:,} more" if sources[1:] else ""
             batches = partial(decide_sources, model, sources, **self._options)
@@ -143,7 +146,7 @@ class PredictPage(ModelPage):
             self.decisions.clear()
 
     def _on_decisions_failed(self, error: InputError) -> None:
-        sources, options = self._sources, self._options
+        sources, options = self.session.new_sources, self._options
         if sources:
             self._decide_on(())
         else:
@@ -167,4 +170,4 @@ class PredictPage(ModelPage):
             self._decide_on([Path(name)])
 
     def _on_session_opened(self) -> None:
-        self._sources, self._options = (), {}
+        self.session.new_sources, self._options = (), {}
