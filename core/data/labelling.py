@@ -7,6 +7,7 @@ from collections.abc import Callable
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.files import split_name
 from patchlens.core.data.folders import ASIDE, FolderRole
+from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import split_of, usual_spellings
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.text import some_of
@@ -62,9 +63,10 @@ DESCRIPTIONS = {
 }
 
 
-def label_by_layout(listing: Listing, roles: list[FolderRole], choice: str) -> str | None:
+def label_by_layout(listing: Listing, roles: list[FolderRole], reading: Reading) -> str | None:
     """Label the entries as `labels_from` says, given their folders' `roles`. Returns a note."""
-    rule = _choose(listing, roles) if choice == "auto" else choice
+    choice = reading.labels_from
+    rule = _choose(listing, roles, reading.extras == "auto") if choice == "auto" else choice
     if rule not in DESCRIPTIONS:
         return None
     for entry, role in zip(listing.entries, roles, strict=True):
@@ -154,12 +156,14 @@ def merge_spellings(listing: Listing) -> None:
         listing.notes.append(f"Labels that differ only in letter case are one class: {merged}.")
 
 
-def _choose(listing: Listing, roles: list[FolderRole]) -> str:
+def _choose(listing: Listing, roles: list[FolderRole], skips_batches: bool) -> str:
+    """skips_batches : look through folders such as fold_1, which are no classes"""
     loose = [entry for entry, role in zip(listing.entries, roles, strict=True) if not role.folders]
     by_folder = "folders" if any(role.label for role in set(roles)) else "none"
     if 2 * len(loose) <= len(roles):
         are_batches = all(BATCH.fullmatch(role.label) for role in set(roles) if role.label)
-        return "subfolders" if are_batches and _has_classes_inside(roles) else by_folder
+        is_inside = skips_batches and are_batches and _has_classes_inside(roles)
+        return "subfolders" if is_inside else by_folder
     # Test pictures often have bare numbers for names.
     stems = [stem_of(entry) for entry in loose if entry.split != "test"]
     # A name that recurs in train/ and val/ is no class for that.

@@ -191,7 +191,7 @@ def _label(
     for entry, role in zip(listing.entries, roles, strict=True):
         entry.split = role.split
     try:
-        note, question = label_by_layout(listing, roles, reading.labels_from), None
+        note, question = label_by_layout(listing, roles, reading), None
     except AmbiguousSourceError as error:
         note, question = None, error  # a table may settle it
     if tables and apply_tables(listing, tables, finder, reading, only_listed):

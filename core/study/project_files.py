@@ -69,9 +69,8 @@ def project_from_json(data: Json, file: PathLike) -> Project:
     _check(project)
     if project.source.startswith(DEMO):
         return project
-    if "extras" not in data.get(
-        "reading", {}
-    ):  # format 1, which knew neither masks nor annotations
+    # Format 1 knew neither masks nor annotations, and its sources must be read as they were.
+    if "extras" not in data.get("reading", {}):
         reading = replace(project.reading, extras="keep", annotations="none")
         project = replace(project, reading=reading)
     return replace(project, source=os.path.normpath(_folder(file) / project.source))

@@ -164,6 +164,9 @@ class TableReader:
         ids: list[tuple[tuple[str, str], ...]] = [()] * len(self.table.rows)
         for name in columns:
             cells = cell_values(_filled_down(self.table.column(name)))
+            # A spreadsheet drops the zeros of 001 in some rows, and keeps them in others.
+            numbers = {cell.lstrip("0"): cell for cell in cells if cell.isdecimal()}
+            cells = [numbers[cell.lstrip("0")] if cell.isdecimal() else cell for cell in cells]
             spellings = usual_spellings(filter(None, cells))
             ids = [
                 (*own, (name, spellings.get(cell, cell))) if cell else own

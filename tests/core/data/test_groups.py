@@ -164,6 +164,11 @@ def test_visits_that_restart_neither_split_nor_join_patients(tmp_path, patient):
     assert "the column session" in data.grouping.notes[0]
 
 
+def test_a_patient_is_one_with_and_without_leading_zeros(tmp_path):
+    data = with_table(tmp_path, "patient", lambda row: f"{row // 3:0{1 + row % 3}}")
+    assert len(set(data.groups)) == 8
+
+
 def test_a_video_that_two_patients_share_joins_them(tmp_path):
     data = with_table(tmp_path, "patient,video", lambda row: f"p{row // 3},v{row // 6}")
     assert data.groups.tolist() == [f"p{row // 6 * 2}" for row in range(24)]

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from patchlens.core import load_dataset
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
+from patchlens.core.storage.archive import Arrays, Format, write_archive
 from patchlens.core.study.project import Framing, Project
 from patchlens.core.study.project_files import (
     load_project,
@@ -14,7 +16,9 @@ from patchlens.core.study.project_files import (
     project_to_json,
     save_project,
 )
+from patchlens.core.study.study import open_study
 from tests.core.storage.make_samples import full_project
+from tests.pictures import patterned, write_folder
 
 
 def test_a_project_comes_back(tmp_path):
@@ -87,3 +91,15 @@ def test_nonsense_is_neither_written_nor_read(change, tmp_path):
     with pytest.raises(InputError):
         project_from_json(project_to_json(project, path), path)
     assert not path.exists()
+
+
+def test_a_project_of_the_first_format_keeps_its_classes(tmp_path):
+    for fold in (1, 2):
+        write_folder(tmp_path / f"set/fold_{fold}", *patterned(seed=fold))
+    content = {"source": "set", "reading": {}}
+    write_archive(tmp_path / "old.plp", Format("project", 1), content, Arrays())
+    assert load_dataset(tmp_path / "set").classes.tolist() == ["class 00", "class 01"]
+    assert open_study(load_project(tmp_path / "old.plp")).data.classes.tolist() == [
+        "fold_1",
+        "fold_2",
+    ]
