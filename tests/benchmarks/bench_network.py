@@ -4,6 +4,7 @@ The first rows need torch and transformers, which patchlens does not.
 """
 
 import os
+from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
@@ -19,9 +20,11 @@ from patchlens.core.network.cache import CACHE, FOLDER_VARIABLE
 from patchlens.core.network.encoder import CELLS, encoder_for, stretched
 from patchlens.core.network.vit import RGB_DEVIATION, RGB_MEAN
 from patchlens.core.pictures import as_pictures
+from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.benchmarks.few_examples import Task
 from tests.benchmarks.timing import Row, peak_megabytes
+from tests.pictures import patterned
 
 TIMED = 32
 
@@ -31,17 +34,25 @@ def run(data):
     task = Task(data, "cifar10", 50)
     pictures, codes = as_pictures(task.images[task.draw(0)]), task.codes[task.draw(0)]
     encoder_for(network().checkpoint).network()
-    with TemporaryDirectory() as folder, patch.dict(os.environ, {FOLDER_VARIABLE: folder}):
-        CACHE.clear()
+    with empty_cache():
         each = seconds(lambda: network().maps(pictures[:TIMED])) / TIMED
         if find_spec("transformers"):
             yield from against_transformers(pictures[:TIMED], each)
-        yield from memory(pictures[:TIMED])
-        CACHE.clear()
     network().prepare(pictures, None)
     ours = seconds(lambda: AutoClassifier(pretrained=True).fit(pictures, codes))
     yield Row("pretrained=True, 500 cached", ours, 500 * each, "extracting them", target="2×")
     yield large_pictures(Task(data, "neu_steel", 59))
+    with empty_cache():
+        network().prepare(pictures[:TIMED], None)
+        yield from memory(pictures[:TIMED])
+
+
+@contextmanager
+def empty_cache():
+    with TemporaryDirectory() as folder, patch.dict(os.environ, {FOLDER_VARIABLE: folder}):
+        CACHE.clear()
+        yield
+        CACHE.clear()
 
 
 def seconds(work):
@@ -67,25 +78,25 @@ def against_transformers(pictures, ours):
     yield Row("largest difference of a token, relative", difference, unit="")
 
 
-def stand_in(pictures, encoded):
-    """Cache blends of real encodings for `pictures`, which spares extracting 10,000."""
+def memory(encoded):
+    """On patterns that edges can learn, with blends of real encodings cached in place of theirs."""
     encoder, unmasked = encoder_for(network().checkpoint), np.zeros((CELLS, CELLS), bool)
     real = np.array([encoder.cached(encoder.key(each, unmasked)) for each in encoded])
     parts = {name: real[name].astype(np.float32) for name in ("cells", "extremes")}
-    blends = np.random.default_rng(0).dirichlet(np.full(len(real), 0.1), len(pictures))
-    for picture, blend in zip(pictures, blends.astype(np.float32), strict=True):
+    pictures, labels = patterned(4, 2500, shape=(64, 64))
+    pictures, rng = pictures.clip(0, 1).astype(np.float32), np.random.default_rng(0)
+    for picture, code in zip(pictures, np.unique(labels, return_inverse=True)[1], strict=True):
+        blend = rng.dirichlet(np.where(np.arange(len(real)) % 4 == code, 0.5, 0.02))
         encoding = real[:1].copy()
         for name, values in parts.items():
-            encoding[name] = np.tensordot(blend, values, 1)
+            encoding[name] = np.tensordot(blend.astype(np.float32), values, 1)
         CACHE.put(encoder.key(picture, unmasked), encoding.tobytes())
-    return blends
-
-
-def memory(encoded):
-    pictures = np.random.default_rng(0).random((10_000, 64, 64), np.float32)
-    codes = stand_in(pictures, encoded).argmax(axis=1) % 4
-    for model in SmoothSVM(features="dinov2"), AutoClassifier(pretrained=True):
-        peak = peak_megabytes(partial(model.fit, pictures, codes, np.arange(10_000)))
+    for model in (
+        SmoothSVM(features="dinov2"),
+        TrainableSimilarity(features="dinov2"),
+        AutoClassifier(pretrained=True),
+    ):
+        peak = peak_megabytes(partial(model.fit, pictures, labels, np.arange(len(labels))))
         yield Row(f"{type(model).__name__}, 10,000 cached", peak, 3000, "the limit", "MB", "1×")
 
 
