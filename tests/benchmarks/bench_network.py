@@ -27,6 +27,7 @@ from tests.benchmarks.timing import Row, peak_megabytes
 from tests.pictures import patterned
 
 TIMED = 32
+UNMASKED = np.zeros((CELLS, CELLS), bool)
 
 
 def run(data):
@@ -42,9 +43,9 @@ def run(data):
     ours = seconds(lambda: AutoClassifier(pretrained=True).fit(pictures, codes))
     yield Row("pretrained=True, 500 cached", ours, 500 * each, "extracting them", target="2×")
     yield large_pictures(Task(data, "neu_steel", 59))
+    real = encodings_of(pictures)
     with empty_cache():
-        network().prepare(pictures[:TIMED], None)
-        yield from memory(pictures[:TIMED])
+        yield from memory(*stand_ins(real, codes))
 
 
 @contextmanager
@@ -78,19 +79,27 @@ def against_transformers(pictures, ours):
     yield Row("largest difference of a token, relative", difference, unit="")
 
 
-def memory(encoded):
-    """On patterns that edges can learn, with blends of real encodings cached in place of theirs."""
-    encoder, unmasked = encoder_for(network().checkpoint), np.zeros((CELLS, CELLS), bool)
-    real = np.array([encoder.cached(encoder.key(each, unmasked)) for each in encoded])
-    parts = {name: real[name].astype(np.float32) for name in ("cells", "extremes")}
+def encodings_of(pictures):
+    encoder = encoder_for(network().checkpoint)
+    return np.array([encoder.cached(encoder.key(each, UNMASKED)) for each in pictures])
+
+
+def stand_ins(real, codes):
+    """10,000 patterns that edges can learn, with moved blends of `real` cached as their own."""
+    encoder, rng = encoder_for(network().checkpoint), np.random.default_rng(0)
     pictures, labels = patterned(4, 2500, shape=(64, 64))
-    pictures, rng = pictures.clip(0, 1).astype(np.float32), np.random.default_rng(0)
+    pictures = pictures.clip(0, 1).astype(np.float32)
     for picture, code in zip(pictures, np.unique(labels, return_inverse=True)[1], strict=True):
-        blend = rng.dirichlet(np.where(np.arange(len(real)) % 4 == code, 0.5, 0.02))
-        encoding = real[:1].copy()
-        for name, values in parts.items():
-            encoding[name] = np.tensordot(blend.astype(np.float32), values, 1)
-        CACHE.put(encoder.key(picture, unmasked), encoding.tobytes())
+        pair = real[[rng.choice(np.flatnonzero(codes % 4 == code)), rng.integers(len(real))]]
+        encoding = pair[:1].copy()
+        for name in "cells", "extremes":
+            encoding[name] = np.tensordot(np.float32([0.55, 0.45]), pair[name], 1)
+        encoding["cells"] = np.roll(encoding["cells"], rng.integers(CELLS, size=2), (2, 3))
+        CACHE.put(encoder.key(picture, UNMASKED), encoding.tobytes())
+    return pictures, labels
+
+
+def memory(pictures, labels):
     for model in (
         SmoothSVM(features="dinov2"),
         TrainableSimilarity(features="dinov2"),
