@@ -6,7 +6,7 @@ passes a callback along.
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple, TypeVar
@@ -74,14 +74,12 @@ def track_slow(items: Iterable[T], stage: str, total: int) -> Iterator[T]:
     if not watch:
         yield from items
         return
-    start = monotonic()
-    # Checkpoints on the way to the next item must report this, not the loop around it.
-    outer, watch.current = watch.current, Progress(stage, 0, total)
-    try:
-        checkpoint()
-        for done, item in enumerate(items, 1):
-            yield item
-            watch.current = Progress(stage, done, total, (monotonic() - start) * (total / done - 1))
-            checkpoint()
-    finally:
-        watch.current = outer
+    # A watch of its own keeps the loops inside `items`, and those outside, from reporting instead.
+    own, start = _Watch(watch.listener, Progress(stage, 0, total)), monotonic()
+    context, remaining = copy_context(), iter(items)
+    context.run(_watch.set, own)
+    own.listener(own.current)
+    for done in range(1, total + 1):
+        yield context.run(next, remaining)
+        own.current = Progress(stage, done, total, (monotonic() - start) * (total - done) / done)
+        own.listener(own.current)

@@ -1,7 +1,7 @@
 """A pretrained network's patch tokens as features, from the most detail that the source has."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from math import ceil, log2
@@ -113,8 +113,8 @@ class Network(Extractor):
                 yield index, encoding
         if missing:
             report = track_slow if len(missing) >= WORTH_REPORTING else track
-            fresh = encoder.encode(map(inputs.picture, missing), inputs.masked_cells)
-            yield from zip(missing, report(fresh, "Running DINOv2", len(missing)), strict=True)
+            with closing(encoder.encode(map(inputs.picture, missing), inputs.masked_cells)) as new:
+                yield from zip(missing, report(new, "Running DINOv2", len(missing)), strict=True)
 
 
 class _Inputs:

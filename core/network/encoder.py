@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from hashlib import sha256
@@ -58,7 +58,7 @@ class Encoder:
         content = CACHE.get(key)
         return None if content is None else np.frombuffer(content, self.dtype)[0]
 
-    def encode(self, pictures: Iterable[Floats], masked: Bools) -> Iterator[Encoding]:
+    def encode(self, pictures: Iterable[Floats], masked: Bools) -> Generator[Encoding, None, None]:
         """Each is cached as soon as it is done, so stopping early loses nothing."""
         network, threads = self.network(), min(_cores(), MOST_THREADS)
         running: deque[Future[Encoding]] = deque()

@@ -1,6 +1,7 @@
 import csv
 import pickle
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.features.registry import EXTRACTORS, network
 from patchlens.core.network.cache import CACHE
 from patchlens.core.network.vit import VisionTransformer
-from patchlens.core.progress import listening
+from patchlens.core.progress import listening, track
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.viewer.cli.main import main
@@ -153,6 +154,15 @@ def test_each_picture_is_encoded_once_and_a_cancel_keeps_what_is_done(passes):
     assert 20 <= len(passes) < 40
     AutoClassifier(pretrained=True).fit(images[::-1].copy(), labels[::-1]).predict(images)
     assert len(passes) == 40
+
+
+def test_progress_stays_on_the_network_while_sources_are_read(hatched, passes):
+    data, reports = load_dataset(hatched, (14, 14)), []
+    with listening(reports.append):
+        for _ in track([0], "An outer loop"):
+            LinearProbe().fit(data.images, data.labels)
+    stages = [stage for stage, _ in groupby(each.stage for each in reports)]
+    assert stages == ["An outer loop", "Running DINOv2", "An outer loop"]
 
 
 def quarters(pictures):
