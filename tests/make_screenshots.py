@@ -1,32 +1,49 @@
-"""Redraw the manual's pictures from the demos: `python -m tests.make_screenshots`."""
+"""Redraw the manual's pictures from the demos: `python -m tests.make_screenshots [NAME ...]`.
 
+It needs a display, or Xvfb, and the pretrained network's weights.
+"""
+
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PIL import Image, ImageQt
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSettings, Qt
 
+from patchlens.core import load_dataset
 from patchlens.core.data.parts import MARK
+from patchlens.viewer.cli.main import main
+from patchlens.viewer.window.advice import LOOKS_AHEAD
+from patchlens.viewer.window.export.dialog import ExportDialog
 from patchlens.viewer.window.theme import apply_theme
 from tests.benchmarks.bench_window import fresh_user
 
-PICTURES = Path(__file__).parent.parent / "docs" / "pictures"
+DOCS = Path(__file__).parent.parent / "docs"
+PICTURES = DOCS / "pictures"
 
 
-def shot(user):
+def shot(user, widget=None):
     user.wait()
     user.wait_until(user.window.activity.isHidden)
-    return ImageQt.fromqpixmap(user.window.grab()).convert("RGB")
+    return ImageQt.fromqpixmap((widget or user.window).grab()).convert("RGB")
 
 
-def regions(user):
+def write(data, rows, paths):
+    """A demo's pictures as files, as a person would have them."""
+    for row, path in zip(rows, paths, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.rint(data.images[row] * 255).astype(np.uint8)).save(path)
+
+
+def regions(user, scratch):
     page = user.open("demo:clothes", "Regions")
     for _ in range(2):
         user.press(Qt.Key.Key_Right, on=page)
-    shot(user).save(PICTURES / "regions.png", optimize=True)
+    return shot(user)
 
 
-def slider(user):
+def slider(user, scratch):
     page = user.open("demo:faces", "Smoothing")
     user.click_tab(page.tabs, "Error against γ")
     frames = []
@@ -40,10 +57,54 @@ def slider(user):
     first.save(PICTURES / "slider.gif", save_all=True, append_images=rest, duration=160, loop=0)
 
 
-def parts(user):
+def textures(user, scratch):
+    page = user.open("demo:textures", "Regions")
+    user.click(page.bar.features.buttons["dinov2"])
+    user.click_tab(page.tabs, "Prototypes")
+    return shot(user)
+
+
+def data(user, scratch):
+    folder, clothes = scratch / "wardrobe", load_dataset("demo:clothes")
+    rows = np.arange(0, len(clothes), 10)
+    write(clothes, rows, [folder / clothes.labels[row] / f"IMG_{row // 10}.png" for row in rows])
+    (folder / "coat" / "IMG_999.png").touch()
+    user.open(folder, "Data")
+    return shot(user)
+
+
+def mistake(user, scratch):
+    page = user.open("demo:clothes", "Regions")
+    user.click_tile(page.lists.strip, page.lists.strip.keys[2])
+    user.click_tab(page.tabs, "Why this class")
+    return shot(user)
+
+
+def export(user, scratch):
+    user.open("demo:faces", "Smoothing")
+    user.click(user.window.export_button)
+    dialog = user.window.findChild(ExportDialog)
+    picture = shot(user, dialog)
+    user.click(dialog.close_button)
+    user.window.activateWindow()
+    return picture
+
+
+def predict(user, scratch):
+    folder, clothes = scratch / "new", load_dataset("demo:clothes")
+    rows = np.flatnonzero(clothes.split == "test")[::20]
+    write(clothes, rows, [folder / f"IMG_{number}.png" for number in range(len(rows))])
+    write(load_dataset("demo:faces"), [0, 1], [folder / "IMG_20.png", folder / "IMG_21.png"])
+    user.open("demo:clothes", "Regions")
+    user.go_to("Predict")
+    user.choose(user.window.header.name, "Automatic")
+    user.drop(folder)
+    return shot(user)
+
+
+def parts(user, scratch):
     page = user.open("demo:parts", "Smoothing")
     user.click_tab(page.tabs, "Evidence")
-    user.type(page.control.box, "1")
     user.click_tile(page.lists.strip, page.lists.strip.keys[0])
     user.click(user.window.header.pin)
     user.click(page.bar.brush.toggle)
@@ -51,15 +112,29 @@ def parts(user):
     rows, cols = range(top + 1, top + height - 1), (left + 1, left + width - 2)
     user.drag_pixels(page.discriminant, *((row, col) for row in rows for col in cols))
     user.click(page.bar.brush.toggle)
-    shot(user).save(PICTURES / "parts.png", optimize=True)
+    return shot(user)
+
+
+def figure(user, scratch):
+    flags = ["--prototypes", "1-6", "--dpi", "150", "-o", str(PICTURES / "figure.png")]
+    main(["figure", "regions", "demo:clothes", *flags])
+
+
+def report(user, scratch):
+    flags = ["--n-prototypes", "3", "--compare", "single", "-o", str(DOCS / "demo-report.html")]
+    main(["report", "demo:clothes", *flags])
 
 
 if __name__ == "__main__":
-    PICTURES.mkdir(exist_ok=True)
-    with TemporaryDirectory() as scratch:
-        user = fresh_user(scratch)
-        user.window.activateWindow()  # without a window manager, it would get no keys
-        apply_theme("light")
-        for draw in regions, slider, parts:
-            draw(user)
-        user.session.jobs.close()
+    for draw in regions, slider, textures, data, mistake, export, predict, parts, figure, report:
+        if sys.argv[1:] and draw.__name__ not in sys.argv[1:]:
+            continue
+        with TemporaryDirectory() as scratch:
+            user = fresh_user(scratch)
+            QSettings().setValue(LOOKS_AHEAD, False)  # its offer would come and go
+            user.window.activateWindow()  # without a window manager, it would get no keys
+            apply_theme("light")
+            if picture := draw(user, Path(scratch)):
+                picture.save(PICTURES / f"{draw.__name__}.png", optimize=True)
+            user.session.jobs.close()
+            user.window.hide()
