@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image, ImageQt
 from PyQt6.QtCore import QSettings, Qt
+from PyQt6.QtTest import QTest
 
 from patchlens.core import load_dataset
 from patchlens.core.data.parts import MARK
@@ -60,7 +61,7 @@ def slider(user, scratch):
 def textures(user, scratch):
     page = user.open("demo:textures", "Regions")
     user.click(page.bar.features.buttons["dinov2"])
-    user.click_tab(page.tabs, "Prototypes")
+    user.click_tile(page.gallery, page.gallery.keys[2])
     return shot(user)
 
 
@@ -84,6 +85,8 @@ def export(user, scratch):
     user.open("demo:faces", "Smoothing")
     user.click(user.window.export_button)
     dialog = user.window.findChild(ExportDialog)
+    QTest.qWait(1000)  # the preview is drawn again once the dialog has its size
+    user.wait_until(dialog.activity.isHidden)
     picture = shot(user, dialog)
     user.click(dialog.close_button)
     user.window.activateWindow()
@@ -94,11 +97,12 @@ def predict(user, scratch):
     folder, clothes = scratch / "new", load_dataset("demo:clothes")
     rows = np.flatnonzero(clothes.split == "test")[::20]
     write(clothes, rows, [folder / f"IMG_{number}.png" for number in range(len(rows))])
-    write(load_dataset("demo:faces"), [0, 1], [folder / "IMG_20.png", folder / "IMG_21.png"])
+    write(load_dataset("demo:textures"), [0], [folder / "IMG_20.png"])
     user.open("demo:clothes", "Regions")
-    user.go_to("Predict")
+    page = user.go_to("Predict")
     user.choose(user.window.header.name, "Automatic")
     user.drop(folder)
+    user.press(Qt.Key.Key_Down, on=page.decisions.table)
     return shot(user)
 
 

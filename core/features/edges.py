@@ -1,6 +1,13 @@
 """Gradients sorted by direction, evened out against the contrast around them, at full resolution.
 
 A gradient belongs to a corner where four pixels meet. Pooling carries it back onto the pixels.
+
+1. Divide the picture by twice its mean, and take the square root.
+2. Take the slopes along both diagonals of each 2×2 block, over the root of the energy nearby.
+3. Each gradient votes in every channel within `REACH` of its direction.
+4. Blur the votes onto the pixels, take the square root, and subtract part of each channel's mean.
+
+A block that touches the mask has no gradient, so the mask's border is no edge.
 """
 
 from functools import lru_cache

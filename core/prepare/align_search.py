@@ -1,4 +1,9 @@
-"""Find a pattern in a photo: everywhere at a coarse scale, then precisely from the best peaks."""
+"""Find a pattern in a photo: everywhere at a coarse scale, then precisely from the best peaks.
+
+The box's edges are correlated with the whole photo by FFT, over a ladder of sizes and turns. The
+best peaks climb by Gauss-Newton steps in shift, size and turn, first at that scale and then at a
+fine one. Each is scored as deformable parts, so that a change of expression or view loses little.
+"""
 
 from cmath import rect
 from collections.abc import Iterable
@@ -16,18 +21,13 @@ MIN_SCALE, MAX_SCALE = 0.7, 1.5
 MAX_ROTATION = radians(15)
 COARSE, FINE = 22, 48  # samples along the side of a square box
 STRIDE = 1.7  # coarse samples that a box's corner moves between neighbouring scales or turns
-PEAKS, CANDIDATES, FINALISTS = (
-    6,
-    16,
-    12,
-)  # kept from each scale, from all scales, and for the fine fit
+# Kept from each scale, from all scales, and for the fine fit.
+PEAKS, CANDIDATES, FINALISTS = 6, 16, 12
 COARSE_STEPS, FINE_STEPS = 3, 3
-DUPLICATE_DISTANCE = (
-    0.15  # two candidates closer than this fraction of the box are one answer, found twice
-)
-OVERLAP_DISTANCE = (
-    0.45  # a candidate nearer than this to the best lies on the same thing, and is no runner-up
-)
+# Two candidates closer than this fraction of the box are one answer, found twice.
+DUPLICATE_DISTANCE = 0.15
+# A candidate nearer than this to the best lies on the same thing, and is no runner-up.
+OVERLAP_DISTANCE = 0.45
 FINEST_PITCH = 0.4  # pixels between coarse samples, below which the thing would be a speck
 TILE = 256
 

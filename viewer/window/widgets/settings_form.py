@@ -104,7 +104,9 @@ class SettingsForm(QWidget):
             line.editingFinished.connect(lambda: on_edited(line.text()))
             return line
         spin.setKeyboardTracking(False)
-        spin.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 8)
+        # Four digits' width is for the arrows and the frame.
+        texts = "0" * 8, spin.specialValueText() + "0" * 4
+        spin.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, texts)))
         spin.valueChanged.connect(
             lambda value: on_edited(
                 (value == spin.minimum() and spin.specialValueText()) or str(value)
