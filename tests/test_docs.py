@@ -1,15 +1,18 @@
-"""The manual's Python examples and commands run as written, each page in an empty folder."""
+"""The manual's Python examples and commands run as written, and what it names exists."""
 
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from patchlens.viewer.cli.main import main
+from patchlens.viewer.cli.main import COMMANDS, main
+from patchlens.viewer.figures.registry import KINDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAG = r"(?<![\w-])--\w[\w-]*"
 
 
 def examples(page):
@@ -40,3 +43,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
             ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_of_the_tree_that_a_page_names_exist(page):
+    for path in re.findall(r"`((?:core|viewer|tests)/[^`]*)`", page.read_text("utf-8")):
+        assert any(ROOT.glob(path)), path
+
+
+def test_the_flags_that_the_manual_names_exist(capsys):
+    for command in [*([name] for name in COMMANDS), *(["figure", kind] for kind in KINDS)]:
+        with suppress(SystemExit):
+            main([*command, "--help"])
+    known = set(re.findall(FLAG, capsys.readouterr().out))
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        assert set(re.findall(FLAG, page.read_text("utf-8"))) <= known, page.name
