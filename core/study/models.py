@@ -52,7 +52,7 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
 
     like : has the settings to use, in place of the project's method and threshold
     """
-    data, choice, rows = study.data, study.project.keeping, training_rows(study)
+    data, choice, rows = study.data, study.project.model, training_rows(study)
     if not len(data.classes):
         raise InputError(
             f"Training needs at least two classes, and no picture of {data.title} has a label. "

@@ -31,7 +31,7 @@ class Framing:
 
 
 @dataclass(frozen=True)
-class Keeping:
+class ModelChoice:
     """The model that is saved and that decides on new pictures."""
 
     method: str = Setting("Method", "The method to train.", words=words(*METHODS)).field("auto")
@@ -71,7 +71,7 @@ class Project:
     identities: Mapping[str, Identity] = field(default_factory=dict)  # likewise
     class_names: Mapping[str, str] = field(default_factory=dict)  # a source's label to its new name
     groups: Mapping[str, str] = field(default_factory=dict)  # those that overrule the source
-    keeping: Keeping = Keeping()
+    model: ModelChoice = ModelChoice()
 
     def with_settings(self, method: str, **changes: SettingValue) -> Self:
         changed = {**self.settings.get(method, {}), **changes}

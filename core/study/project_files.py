@@ -65,6 +65,8 @@ def project_to_json(project: Project, file: PathLike) -> Json:
 
 def project_from_json(data: Json, file: PathLike) -> Project:
     """The inverse, for JSON found inside `file`. The caller words a `MismatchError` for people."""
+    if isinstance(data, dict):  # format 1 has another name for the model
+        data = {"model" if name == "keeping" else name: value for name, value in data.items()}
     project: Project = from_json(Project, data)
     _check(project)
     if project.source.startswith(DEMO):

@@ -106,7 +106,7 @@ def _open_study(kind: Kind[Any, Any], arguments: Namespace) -> Study:
     if "methods" in own:
         shared.refuse_unused(arguments, typed.names)
     elif "method" in own:
-        shared.refuse_unused(arguments, [typed.method or project.keeping.method])
+        shared.refuse_unused(arguments, [typed.method or project.model.method])
     check_destination(arguments.output, [arguments.source], project.reading)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))

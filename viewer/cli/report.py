@@ -10,7 +10,7 @@ from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.methods import Methods, expanded, finished
-from patchlens.core.study.project import Keeping
+from patchlens.core.study.project import ModelChoice
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
@@ -19,7 +19,7 @@ from patchlens.viewer.figures.report.results import Results
 from patchlens.viewer.figures.topics.compare import METHOD_HELP
 
 METHOD = replace(
-    declared(Keeping)["method"],
+    declared(ModelChoice)["method"],
     help="The model that the report is about; by default the project's, or else the similarity.",
 )
 
@@ -81,7 +81,7 @@ def _of_model(arguments: Namespace) -> Results:
 def _trained(arguments: Namespace) -> Results:
     project, compared = shared.project_from(arguments, METHODS), items(arguments.compare or "")
     # As in the window, a project that names no method starts with the first paper's.
-    own = "similarity" if project.keeping == Keeping() else project.keeping.method
+    own = "similarity" if project.model == ModelChoice() else project.model.method
     method = getattr(arguments, "method", own)
     shared.refuse_unused(arguments, expanded([method, "similarity", "smooth", *compared]))
     check_destination(arguments.output, [arguments.source, project.source], project.reading)

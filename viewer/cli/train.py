@@ -13,7 +13,7 @@ from patchlens.core.storage.crops import reference_entry
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import save_model
 from patchlens.core.study.models import train_model
-from patchlens.core.study.project import Framing, Keeping, Project
+from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.align import add_marks, marks_from
 from patchlens.viewer.cli.console import note, show
@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help="The model file to write (.plm). It contains the model's prototype pictures.",
     )
-    shared.add_settings(parser, "the model", declared(Keeping), Keeping())
+    shared.add_settings(parser, "the model", declared(ModelChoice), ModelChoice())
     shared.add_source(parser)
     shared.add_seed(parser)
     shared.add_only(parser)
@@ -39,13 +39,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     project = shared.project_from(arguments, METHODS)
-    keeping = project.keeping
-    if getattr(arguments, "method", keeping.method) != keeping.method:
-        keeping = Keeping()  # a project's threshold is on the scale of its own method
-    keeping = shared.with_given(keeping, arguments)
-    shared.refuse_unused(arguments, [keeping.method])
+    choice = project.model
+    if getattr(arguments, "method", choice.method) != choice.method:
+        choice = ModelChoice()  # a project's threshold is on the scale of its own method
+    choice = shared.with_given(choice, arguments)
+    shared.refuse_unused(arguments, [choice.method])
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
-    project = replace(project, keeping=keeping, framing=_framing(project, arguments))
+    project = replace(project, model=choice, framing=_framing(project, arguments))
     study = shared.narrowed(shared.open_noted(project), arguments)
     if "threshold" in arguments and (classes := len(study.data.classes)) > 2:
         raise InputError(f"--threshold needs two classes, and there are {classes}. Leave it out.")

@@ -10,7 +10,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from patchlens.core.errors import InputError
 from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.project import Keeping, Project
+from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import Sweeper
 from patchlens.viewer.window.gamma_solver import GammaSolver
@@ -94,7 +94,7 @@ class CurrentModel(QObject):
             self.assessment = self.untuned.at_threshold(threshold)
             self.changed.emit()
         else:
-            project = replace(self._session.project, keeping=Keeping(self.method, threshold))
+            project = replace(self._session.project, model=ModelChoice(self.method, threshold))
             self._session.edit("Change the threshold", project, merges=True)
 
     def recorded_in(self, project: Project) -> Project:
@@ -103,9 +103,9 @@ class CurrentModel(QObject):
         if is_foreign:
             return project
         project = project.with_settings(self.method)  # tells a chosen "auto" from the default
-        if project.keeping.method == self.method:
+        if project.model.method == self.method:
             return project
-        return replace(project, keeping=Keeping(self.method))
+        return replace(project, model=ModelChoice(self.method))
 
     def _follow_project(self) -> None:
         study = self._session.study
@@ -138,8 +138,8 @@ class CurrentModel(QObject):
             self._show(result)
 
     def _show(self, untuned: Assessment) -> None:
-        keeping = self._session.study.project.keeping
-        threshold = keeping.threshold if keeping.method == self.method else 0.0
+        choice = self._session.study.project.model
+        threshold = choice.threshold if choice.method == self.method else 0.0
         shown = self.assessment
         if (
             untuned is not self.untuned
@@ -186,9 +186,9 @@ class CurrentModel(QObject):
 
     def _on_session_opened(self) -> None:
         """A project that names no method starts with the papers', which appear at once."""
-        project, keeping = self._session.project, self._session.project.keeping
-        if keeping != Keeping() or (project.digests and keeping.method in project.settings):
-            self.method = keeping.method
+        project, choice = self._session.project, self._session.project.model
+        if choice != ModelChoice() or (project.digests and choice.method in project.settings):
+            self.method = choice.method
         elif self.method not in PAGE_OF:
             self.method = "similarity"
         self._trained.clear()

@@ -13,7 +13,7 @@ from patchlens.core.decisions.deciding import decide_sources
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.models import train_model
-from patchlens.core.study.project import Framing, Keeping, Project
+from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.study import open_study
 from tests.pictures import patterned, write_folder
 
@@ -36,7 +36,7 @@ def framed(request, tmp_path):
     names = load_dataset(folder).names.tolist()
     references = {names[0]: BOX, names[-1]: BOX}
     framing = Framing(BOX) if request.param == "crop" else Framing(references=references)
-    study = open_study(Project(str(folder), framing=framing, keeping=Keeping("smooth")))
+    study = open_study(Project(str(folder), framing=framing, model=ModelChoice("smooth")))
     save_model(train_model(study), tmp_path / "model.plm")
     return folder, load_model(tmp_path / "model.plm")
 

@@ -4,7 +4,9 @@ Every later release must open them and give the same scores. So run this once fo
 a format or for a new method, commit the result, and never replace a sample that was released.
 """
 
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -16,8 +18,10 @@ from patchlens.core.methods import METHODS
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
 from patchlens.core.storage.models import MODEL, save_model
-from patchlens.core.study.project import Framing, Project
+from patchlens.core.study.models import train_model
+from patchlens.core.study.project import Framing, Identity, ModelChoice, Project
 from patchlens.core.study.project_files import PROJECT, save_project
+from patchlens.core.study.study import open_study
 from tests.pictures import patterned
 
 SAMPLES = Path(__file__).resolve().parent / "samples"
@@ -43,6 +47,17 @@ def small_aligner():
 
 def full_project(folder):
     """No field has its default."""
+    return replace(
+        first_project(folder),
+        identities={"a/1.png": Identity(7, (10, 8), Box(1, 2, 3, 4), None)},
+        class_names={"a": "Ä"},
+        groups={"a/1.png": "day 1"},
+        model=ModelChoice("smooth", 0.5),
+    )
+
+
+def first_project(folder):
+    """The sample of format 1."""
     return Project(
         source=str(folder / "pictures"),
         reading=Reading((10, 8), labels_from="folders"),
@@ -68,15 +83,22 @@ def main():
     images = coloured(images)
     new = (255 * coloured(patterned(3, 1, SHAPE, noise=0.2)[0])).astype(np.uint8)
     models = {name: small_model(name, images, labels, mask=MASK) for name in METHODS}
-    for features in ("edges", "color"):
+    for features in ("edges", "color", "dinov2"):
         for name in ("smooth", "similarity"):
             models[f"{name}-{features}"] = small_model(
                 name, images[:8], labels[:8], features=features
             )
+    models["similarity-shift"] = small_model("similarity", images, labels, max_shift=2)
+    with TemporaryDirectory() as scratch:
+        np.savez(source := Path(scratch) / "set.npz", images=images, labels=labels)
+        models["pca-measured"] = train_model(
+            open_study(Project(str(source), model=ModelChoice("pca")))
+        )
     models["smooth"] = Model(models["smooth"], Framer(aligner=small_aligner()))
     models["svm"] = Model(models["svm"], Framer(crop=Box(1, 2, 16, 20)))
     for name, model in models.items():
-        path = SAMPLES / f"v{MODEL.version}-{name}.plm"
+        folder = SAMPLES / "network" if model.extractor.is_embedding else SAMPLES
+        path = folder / f"v{MODEL.version}-{name}.plm"
         if not path.exists():
             save_model(model, path)
             np.savez_compressed(

@@ -95,11 +95,14 @@ def test_nonsense_is_neither_written_nor_read(change, tmp_path):
 
 def test_a_project_of_the_first_format_keeps_its_classes(tmp_path):
     for fold in (1, 2):
-        write_folder(tmp_path / f"set/fold_{fold}", *patterned(seed=fold))
-    content = {"source": "set", "reading": {}}
+        write_folder(
+            tmp_path / f"set/fold_{fold}", patterned(seed=fold)[0], ["cat"] * 12 + ["dog"] * 12
+        )
+    content = {"source": "set", "reading": {}, "keeping": {"method": "pca"}}
     write_archive(tmp_path / "old.plp", Format("project", 1), content, Arrays())
-    assert load_dataset(tmp_path / "set").classes.tolist() == ["class 00", "class 01"]
+    assert load_dataset(tmp_path / "set").classes.tolist() == ["cat", "dog"]
     assert open_study(load_project(tmp_path / "old.plp")).data.classes.tolist() == [
         "fold_1",
         "fold_2",
     ]
+    assert load_project(tmp_path / "old.plp").model.method == "pca"

@@ -12,7 +12,7 @@ from patchlens.core.prepare.box import Box
 from patchlens.core.study.assessment import as_refitted
 from patchlens.core.study.deciding import sample_of
 from patchlens.core.study.models import train_model
-from patchlens.core.study.project import Framing, Keeping, Project
+from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.study import open_study
 from tests.pictures import patterned, write_folder
 
@@ -20,7 +20,7 @@ from tests.pictures import patterned, write_folder
 @pytest.fixture
 def project(tmp_path):
     folder = write_folder(tmp_path / "set", *patterned(2, 12, noise=0.5))
-    return Project(str(folder), keeping=Keeping("smooth"))
+    return Project(str(folder), model=ModelChoice("smooth"))
 
 
 def test_all_labelled_pictures_train_and_the_settings_are_measured_on_held_out_groups(project):
@@ -40,7 +40,7 @@ def test_the_sources_own_test_part_is_spared_and_measures_this_model(tmp_path):
     is_test = np.arange(24) % 3 == 0
     write_folder(tmp_path / "train", images[~is_test], labels[~is_test])
     write_folder(tmp_path / "test", images[is_test], labels[is_test])
-    study = open_study(Project(str(tmp_path), keeping=Keeping("smooth")))
+    study = open_study(Project(str(tmp_path), model=ModelChoice("smooth")))
     model = train_model(study)
     assert len(model.descriptors_.codes) == 16
     assert "error is 0.0%" in error_text(model)
@@ -61,7 +61,7 @@ def test_unlabelled_pictures_are_the_first_to_be_decided(project):
 def test_the_file_keeps_mask_prototypes_crop_and_description(project, tmp_path):
     project = replace(
         project,
-        keeping=Keeping("similarity", 0.25),
+        model=ModelChoice("similarity", 0.25),
         framing=Framing(crop=Box(1, 2, 10, 12)),
         mask=("#" * 10, *["." * 10] * 11),
         prototypes=("class 00/3.png", "class 01/20.png"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from patchlens.core.features.registry import EXTRACTORS
-from patchlens.core.study.project import Keeping, Project
+from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
 from tests.pictures import patterned, write_folder
@@ -55,7 +55,7 @@ def test_a_saved_model_gives_what_needs_no_data(method, capsys):
 
 
 def test_a_project_brings_its_model_threshold_and_caveats():
-    project = Project("set", keeping=Keeping("smooth", 0.25)).with_settings("smooth", gamma=7.0)
+    project = Project("set", model=ModelChoice("smooth", 0.25)).with_settings("smooth", gamma=7.0)
     save_project(replace(project, excluded=frozenset({"class 00/0.png"})), "p.plp")
     page = report("p.plp --compare svm,pca")
     assert "SVM on grey pixels, γ = 7, threshold 0.25" in page["model"]

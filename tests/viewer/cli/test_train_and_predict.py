@@ -9,7 +9,7 @@ from PIL import Image
 from patchlens.core import SmoothSVM, load_dataset, load_model
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
-from patchlens.core.study.project import Keeping, Project
+from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli import train
 from patchlens.viewer.cli.main import main
@@ -76,7 +76,7 @@ def test_flags_reach_the_saved_model(folder, trained):
 
 
 def test_a_projects_method_and_threshold_hold_unless_another_method_is_typed(folder, run, tmp_path):
-    save_project(Project(str(folder), keeping=Keeping("pca", 0.5)), project := tmp_path / "p.plp")
+    save_project(Project(str(folder), model=ModelChoice("pca", 0.5)), project := tmp_path / "p.plp")
     assert "PCA" in run("train", project, "-o", tmp_path / "m.plm").out
     assert load_model(tmp_path / "m.plm").threshold_ == 0.5
     run("train", project, "-o", tmp_path / "m.plm", "--method", "svm")

@@ -77,7 +77,7 @@ def test_a_project_records_the_method_and_opens_on_its_page(user, folder, tmp_pa
     user.open(folder, "Smoothing")
     user.will_answer(tmp_path / "p.plp")
     user.press(Qt.Key.Key_S, CONTROL)
-    assert load_project(tmp_path / "p.plp").keeping.method == "smooth"
+    assert load_project(tmp_path / "p.plp").model.method == "smooth"
     user.go_to("Regions")
     assert user.open(tmp_path / "p.plp") is user.window.pages["Smoothing"]
     user.choose(user.window.header.name, "Automatic")

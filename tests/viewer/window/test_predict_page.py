@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QMessageBox
 from patchlens.core import SmoothSVM, load_dataset, load_model, save_model
 from patchlens.core.decisions import deciding, framing
 from patchlens.core.methods import METHODS
-from patchlens.core.study.project import Framing, Keeping, Project
+from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.layout import Layout
@@ -32,7 +32,7 @@ def opened(user, project, tmp_path):
 def page(user, tmp_path):
     """Two classes, with the SVM as the model."""
     folder = write_folder(tmp_path / "two", *patterned(2, 12, noise=0.3))
-    return opened(user, Project(str(folder), keeping=Keeping("smooth")), tmp_path)
+    return opened(user, Project(str(folder), model=ModelChoice("smooth")), tmp_path)
 
 
 @pytest.fixture
@@ -181,7 +181,7 @@ def test_an_opened_model_has_its_own_threshold_until_a_method_is_chosen(user, pa
     user.will_answer(tmp_path / "other.plm", QMessageBox.StandardButton.Yes)
     user.click(user.window.header.save_button)
     assert load_model(tmp_path / "other.plm").threshold_ == 0.5
-    assert user.session.project.keeping.threshold == 0
+    assert user.session.project.model.threshold == 0
     user.choose(user.window.header.name, "Smoothed SVM")
     assert page.form.editors["threshold"].text() == "0"
 
@@ -194,7 +194,7 @@ def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, fold
         user.drop(tmp_path / name)
         assert name in user.window.banner.text.text()
         assert (user.window.header.name.text(), len(cells(page, NAME))) == (name_before, 8)
-    save_project(Project(str(folder), keeping=Keeping("pca")), tmp_path / "q.plp")
+    save_project(Project(str(folder), model=ModelChoice("pca")), tmp_path / "q.plp")
     user.drop(tmp_path / "q.plp")
     assert user.window.header.name.text().startswith("PCA and Fisher · error")
 
@@ -220,7 +220,7 @@ def test_a_cancelled_run_says_that_it_stopped_early(user, page, new, monkeypatch
 def test_poor_matches_come_first(user, tmp_path):
     photos = write_photos(tmp_path / "photos")
     aligned = Framing(references={"class 00/0.png": BOX, "class 01/3.png": BOX})
-    page = opened(user, Project(str(photos), framing=aligned, keeping=Keeping("svm")), tmp_path)
+    page = opened(user, Project(str(photos), framing=aligned, model=ModelChoice("svm")), tmp_path)
     Image.new("L", (96, 96)).save(photos / "z.png")
     user.drop(photos)
     assert (cells(page, NAME)[0], cells(page, FLAG)[0]) == ("z.png", "poor match")

@@ -26,7 +26,7 @@ from patchlens.core.storage.models import load_model
 from patchlens.core.study.assessment import Assessment, as_refitted, estimator_name
 from patchlens.core.study.deciding import Case, case_in_source, case_in_study, sample_of
 from patchlens.core.study.models import train_model
-from patchlens.core.study.project import Keeping
+from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import PICTURE, FileSetting, classes_named, row_named
 from patchlens.viewer.figures.kind import Kind
@@ -135,17 +135,17 @@ class ModelChoices:
     model: str = FileSetting(
         "Model", "A model file; by default the model that `train` would save."
     ).field("")
-    threshold: float | None = replace(declared(Keeping)["threshold"], words={"own": None}).field(
-        None
-    )
+    threshold: float | None = replace(
+        declared(ModelChoice)["threshold"], words={"own": None}
+    ).field(None)
 
 
 def model_for(study: Study, choices: ModelChoices) -> Model:
     if choices.model and choices.method:
         raise InputError("Give either a model file or a method to train, not both.")
-    if choices.method not in ("", study.project.keeping.method):
+    if choices.method not in ("", study.project.model.method):
         # The project's threshold is on the scale of its own method, so it goes too.
-        study = replace(study, project=replace(study.project, keeping=Keeping(choices.method)))
+        study = replace(study, project=replace(study.project, model=ModelChoice(choices.method)))
     model = load_model(Path(choices.model)) if choices.model else train_model(study)
     return at_chosen_threshold(Assessment(model), choices)
 

@@ -37,7 +37,7 @@ class Choices:
 
 def compute(study: Study, choices: Choices) -> Pair:
     pinned = _load_pinned(choices)
-    return pinned, Assessment.train(study, choices.method or study.project.keeping.method)
+    return pinned, Assessment.train(study, choices.method or study.project.model.method)
 
 
 def _load_pinned(choices: Choices) -> Assessment:

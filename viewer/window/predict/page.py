@@ -16,7 +16,7 @@ from patchlens.core.settings import declared
 from patchlens.core.storage.models import MODEL_SUFFIX
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.deciding import decide_rows, sample_of
-from patchlens.core.study.project import Keeping
+from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.model_page import ModelPage
@@ -40,7 +40,7 @@ class PredictPage(ModelPage):
         self._decided_by: Assessment | None = None  # at its own threshold
         self.files_button = button("Pictures…", "Choose files to classify.", self._ask_for_files)
         self.folder_button = button("Folder…", "Choose a folder to classify.", self._ask_for_folder)
-        self.form = SettingsForm({"threshold": declared(Keeping)["threshold"]})
+        self.form = SettingsForm({"threshold": declared(ModelChoice)["threshold"]})
         self.decisions, self.view, self.card = (
             DecisionList(session),
             DecisionView(session),
