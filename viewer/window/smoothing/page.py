@@ -88,7 +88,8 @@ class SmoothingPage(ModelPage):
 
     def _lay_out_parts(self) -> None:
         left = card(
-            row((self.explanation, 1), self.members, self.classes, self.channels),
+            self.explanation,
+            row(self.members, self.classes, self.channels, None),
             (row(self.discriminant, self.pinned_view), 1),
             self.control,
         )
