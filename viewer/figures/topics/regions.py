@@ -41,7 +41,6 @@ from patchlens.viewer.figures.topics.pictures import (
 )
 
 MATCH_LIMIT = 1.3  # the darkest shades would vanish on a dark picture
-DIRECTION_KEY = "▲ its own class matches it more than the others do; ▼ less"
 NUMBER_KEY = (
     "Under each prototype is its number of regions: ▲ where its own class matches them more than "
     "the others do, ▼ where less."
