@@ -117,6 +117,25 @@ def _has_classes_inside(roles: list[FolderRole]) -> bool:
     return are_numbered and is_words and len(inner) > 1 and min(inner.values()) > 1
 
 
+def _repeats_classes(roles: list[FolderRole]) -> bool:
+    """Whether some top folders only sort more pictures into the same classes.
+
+    Such are more/cat and more/dog beside cat and dog, and augmented/cat beside raw/cat.
+    """
+    paths = {role.folders for role in set(roles) if role.label}
+    shallow = {path[0] for path in paths if not path[1:]}
+    inner: dict[str, set[str]] = {}
+    for path in paths:
+        if path[0] not in shallow:
+            inner.setdefault(path[0], set()).add(path[-1])
+    if not inner or min(map(len, inner.values())) < 2:
+        return False
+    if shallow:
+        return {path[-1] for path in paths} == shallow
+    is_same = len(set(map(frozenset, inner.values()))) == 1
+    return is_same and any("augment" in top.lower() for top in inner)
+
+
 def _cut_across(labels: list[str], classes: list[str]) -> bool:
     """Whether `labels` are words that recur within several classes, or within the main one."""
     pairs = Counter(zip(labels, classes, strict=True))
@@ -157,13 +176,13 @@ def merge_spellings(listing: Listing) -> None:
 
 
 def _choose(listing: Listing, roles: list[FolderRole], skips_batches: bool) -> str:
-    """skips_batches : look through folders such as fold_1, which are no classes"""
+    """skips_batches : look through folders such as fold_1 or augmented, which are no classes"""
     loose = [entry for entry, role in zip(listing.entries, roles, strict=True) if not role.folders]
     by_folder = "folders" if any(role.label for role in set(roles)) else "none"
     if 2 * len(loose) <= len(roles):
         are_batches = all(BATCH.fullmatch(role.label) for role in set(roles) if role.label)
-        is_inside = skips_batches and are_batches and _has_classes_inside(roles)
-        return "subfolders" if is_inside else by_folder
+        is_inside = (are_batches and _has_classes_inside(roles)) or _repeats_classes(roles)
+        return "subfolders" if skips_batches and is_inside else by_folder
     # Test pictures often have bare numbers for names.
     stems = [stem_of(entry) for entry in loose if entry.split != "test"]
     # A name that recurs in train/ and val/ is no class for that.

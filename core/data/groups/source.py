@@ -28,6 +28,7 @@ AUGMENTED = re.compile(
     r"|rot(ated?|ation)?|bright(er|ness)?|darker|contrast|noisy|blur(red)?|zoom(ed)?|shift(ed)?)"
     r"\d*(?![a-z])"
 )
+COUNTERS = 2  # that generators append to a name, as in aug_cat7_0_3443
 PEOPLE = vocabulary.PERSON + vocabulary.PATIENT
 
 
@@ -131,8 +132,30 @@ def _augmented(entries: list[Entry]) -> Iterator[Clue]:
         "_".join(key) if key in marked and counts[key] > 1 and not entry.box else ""
         for entry, key in zip(entries, originals, strict=True)
     ]
-    if any(values):
-        yield Clue(("names",), "photo", values)
+    for found in values, _numbered_variants(entries, paths):
+        if any(found):
+            yield Clue(("names",), "photo", found)
+
+
+def _numbered_variants(entries: list[Entry], paths: list[str]) -> list[str]:
+    """For augmented files in any folder, and their originals: the original's name, or ""."""
+    stems = [AUGMENTED.sub("", split_name(path)[1]) for path in paths]
+    keys = [(entry.label, *WORD.findall(stem)) for entry, stem in zip(entries, stems, strict=True)]
+    is_variant = [bool(AUGMENTED.search(path.replace("orig", ""))) for path in paths]
+    originals = Counter(key for key, variant in zip(keys, is_variant, strict=True) if not variant)
+
+    def original(key: tuple[str, ...]) -> tuple[str, ...]:
+        for end in range(len(key), max(1, len(key) - COUNTERS - 1), -1):
+            if originals[key[:end]] and all(map(str.isdigit, key[end:])):
+                return key[:end] if originals[key[:end]] == 1 else ()
+        return ()
+
+    keys = [original(key) for key in keys]
+    counts = Counter(keys)
+    return [
+        "_".join(key) if counts[key] > 1 and not entry.box else ""
+        for entry, key in zip(entries, keys, strict=True)
+    ]
 
 
 def _guesses(entries: list[Entry], roles: list[FolderRole], choice: str) -> list[Clue]:

@@ -63,6 +63,17 @@ def test_the_pictures_of_one_object_stay_together(tmp_path, pattern, picture):
     assert_finds_the_objects(load_dataset(tmp_path), truth)
 
 
+@pytest.mark.parametrize("variant", ["augmented/{}/{}_0_{}.png", "{}/aug_{}_0_{}.png"])
+def test_numbered_augmentations_stay_with_their_original(tmp_path, variant):
+    stems = ["scan", "Y1", "Y12", "7", "N3", "left eye"]
+    truth = {f"{label}/{stem}.png": (label, stem) for label in "ab" for stem in stems}
+    for count, (label, stem) in enumerate([*truth.values()] * 2):
+        truth[variant.format(label, stem, 1000 + 37 * count)] = label, stem
+    data = load_dataset(put(tmp_path, *truth, shape=(24, 24)))
+    pairs = {(truth[name], group) for name, group in zip(data.names, data.groups, strict=True)}
+    assert len(pairs) == len(set(data.groups)) == 12
+
+
 def test_videos_are_found_among_numbered_frames(tmp_path):
     truth = write_layout(tmp_path, "{label}/frame_{count}.png", panned, objects=16, shots=12)
     assert_finds_the_objects(load_dataset(tmp_path), truth)

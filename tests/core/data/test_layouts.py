@@ -227,3 +227,17 @@ def test_classes_inside_numbered_folders_are_read_or_offered(tmp_path, top, is_c
     assert data.classes.tolist() == (tops if is_class else inner)
     assert [each.value for each in data.alternatives] == ["subfolders" if is_class else "folders"]
     assert len(set(load_dataset(tmp_path, labels_from="subfolders").groups)) == 3
+
+
+@pytest.mark.parametrize(
+    ("folders", "classes"),
+    [
+        ("no yes more/no more/yes", "no yes"),
+        ("raw/no raw/yes Augmented/no Augmented/yes", "no yes"),
+        ("cat/front cat/side dog/front dog/side", "cat dog"),
+        ("cat dog wild/cat wild/fox", "cat dog wild"),
+    ],
+)
+def test_a_folder_that_repeats_the_classes_is_no_class(tmp_path, folders, classes):
+    put(tmp_path, *(f"{folder}/{n}.png" for folder in folders.split() for n in range(2)))
+    assert load_dataset(tmp_path).classes.tolist() == classes.split()
