@@ -5,13 +5,15 @@ The seed also decides when each job runs and each timer fires, so it replays a r
 
 import random
 
-from PyQt6.QtCore import QEvent, QPoint, Qt, QTimer
+from PyQt6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from PyQt6.QtGui import QAction, QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import (
     QAbstractItemView,
     QAbstractSlider,
     QAbstractSpinBox,
     QApplication,
+    QCheckBox,
     QComboBox,
     QDialog,
     QFileDialog,
@@ -24,6 +26,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from patchlens.viewer.window.compare.matrix_view import MatrixView
 from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.picture_view import PictureView
@@ -33,8 +36,11 @@ from tests.viewer.window.user import LEFT, PLAIN
 PATIENCE = 10  # results of one job: a person gives up on a study of a hundred draws
 NEVER = 2**31 - 1  # milliseconds
 ARROWS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right
-POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, PictureView, Strip, QTabBar
-CONTROLS = (*POINTED_AT, QPushButton, QComboBox, QAbstractSpinBox, QLineEdit)
+POINTED_AT = QAbstractItemView, QAbstractSlider, ChartView, MatrixView, PictureView, Strip, QTabBar
+KEYS = *"12xiug[]+-0 ", *ARROWS, Qt.Key.Key_Return
+# Menu entries that end the run, take long, or change what outlives it.
+SPARED = "Quit", "demo:", " theme", " text", "Full screen", "cached features"
+CONTROLS = (*POINTED_AT, QPushButton, QCheckBox, QComboBox, QAbstractSpinBox, QLineEdit)
 
 
 class HeldThread:
@@ -77,6 +83,8 @@ class Monkey:
         window, session = self.window, self.window.session
         actions = {
             self.use_a_control: 70,
+            self.use_a_menu: 4,
+            self.change_the_display: 2,
             self.run_a_job: 60,
             self.fire_a_timer: 10,
             lambda: window.tabs.setCurrentIndex(self.rng.randrange(window.tabs.count())): 7,
@@ -144,16 +152,39 @@ class Monkey:
     def dialog(self):
         return next((each for each in self.window.findChildren(QDialog) if each.isVisible()), None)
 
-    def use_a_control(self):
+    def use_a_menu(self):
+        actions = [
+            each
+            for each in self.window.menuBar().findChildren(QAction)
+            if each.text() and each.isEnabled() and not each.menu()
+            if not any(word in each.text().replace("&", "") for word in SPARED)
+        ]
+        action = self.rng.choice(actions)
+        self.log.append(("menu", actions.index(action)))
+        action.trigger()
+
+    def change_the_display(self):
+        self.window.show_display_form()
+        self.use_a_control(self.window.display_form)
+        self.window.display_form.close()
+
+    def use_a_control(self, within=None):
         controls = [
             each
-            for each in (self.dialog() or self.window).findChildren(QWidget)
+            for each in (within or self.dialog() or self.window).findChildren(QWidget)
             if isinstance(each, CONTROLS) and each.isVisible() and each.isEnabled()
         ]
+        if not controls:
+            return
         control = self.rng.choice(controls)
         self.log.append((type(control).__name__, controls.index(control), len(controls)))
         if isinstance(control, QPushButton):
             QTest.mouseClick(control, LEFT)
+        elif isinstance(control, QCheckBox):
+            QTest.keyClick(control, Qt.Key.Key_Space)
+        elif isinstance(control, PictureView | Strip) and self.rng.random() < 0.3:
+            self.turn_the_wheel(control)
+            QTest.keyClick(control, self.rng.choice(KEYS))
         elif isinstance(control, QLineEdit):
             control.selectAll()
             QTest.keyClicks(
@@ -164,6 +195,11 @@ class Monkey:
             self.drag(control.plot if isinstance(control, ChartView) else control)
         else:
             QTest.keyClick(control, self.rng.choice(ARROWS))
+
+    def turn_the_wheel(self, control):
+        at, turn = QPointF(control.rect().center()), QPoint(0, self.rng.choice([-120, 120, 360]))
+        idle = Qt.MouseButton.NoButton, PLAIN, Qt.ScrollPhase.NoScrollPhase, False
+        QApplication.sendEvent(control, QWheelEvent(at, at, QPoint(), turn, *idle))
 
     def drag(self, control):
         surface = control.viewport() if hasattr(control, "viewport") else control
