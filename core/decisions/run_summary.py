@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from patchlens.core.decisions.deciding import DecisionBatch
 from patchlens.core.decisions.model import Model
 from patchlens.core.text import counted
 
 # Light changes a set's mean level by less. 12 bits stored in 16 change it 16 times.
 OTHER_DEPTH = 6
+FAINT = 0.01  # of white: a mean picture with less colour comes from pictures that are all but grey
 
 
 @dataclass(eq=False)
@@ -66,4 +69,5 @@ class RunSummary:
     @property
     def _uses_colour(self) -> bool:
         mean = self.model.estimator.mean_picture_
-        return self.model.detector.describer.colour and mean.ndim == 3
+        is_coloured = mean.ndim == 3 and bool(np.ptp(mean, axis=2).max() > FAINT)
+        return self.model.detector.describer.colour and is_coloured

@@ -76,3 +76,8 @@ def test_only_outcomes_that_still_hold_are_reused(study):
     for other in {"seed": 1}, {"mask": ("#" + "." * 11,) * 16}, {"excluded": frozenset("0")}:
         methods = Methods.of(revise(study, replace(study.project, **other)), names)
         assert not next(methods.compare(earlier)).result.outcomes
+
+
+def test_the_notes_say_that_times_leave_out_the_network(study):
+    project = study.project.with_settings("smooth", features="dinov2")
+    assert "Times leave out the network" in " ".join(Methods.of(revise(study, project)).notes)

@@ -151,6 +151,15 @@ def test_a_tables_boxes_are_used_as_they_were_in_training(crop, folder, trained,
     assert ("cut out by boxes" in alone.err) == (crop == "auto")
 
 
+def test_a_trace_of_colour_in_training_brings_no_caution_about_grey(trained, run, tmp_path):
+    images, labels = patterned(2, 12)
+    scans = np.stack([images] * 3, axis=3)
+    scans[::3, :, :, 0] = (scans[::3, :, :, 0] + 0.02).clip(0, 1)
+    folder = write_folder(tmp_path / "set", scans, labels)
+    assert load_dataset(folder).images.ndim == 4
+    assert "colour" not in run("predict", trained(folder, "--features", "color"), folder).err
+
+
 def test_colour_and_grey_files_named_one_by_one(trained, run, tmp_path):
     images, labels = patterned(2, 6)
     colours = np.stack([images, images[:, ::-1], 1 - images], axis=3)
