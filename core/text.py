@@ -1,6 +1,8 @@
 """Phrases for captions and messages."""
 
+import re
 from collections.abc import Sequence
+from os.path import commonprefix
 
 from patchlens.core.arrays import Labels
 
@@ -21,6 +23,12 @@ def some_of(names: Sequence[str], shown: int = 3) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
+
+
+def shared_start(names: Sequence[str]) -> str:
+    """The whole words that all `names` start with, and that leave something of each."""
+    start = commonprefix([name[:-1] for name in names]) if names[1:] else ""  # noqa: RUF071
+    return re.sub(r"[^\W_]+$", "", start)
 
 
 def percent(probability: float) -> str:

@@ -37,10 +37,11 @@ class Page(QWidget):
         self.lane.cancelled.connect(self._on_lane_cancelled)
         self._started: tuple[object, object] | None = None
         self.status = ""
-        self.message = Text()
+        self.message = Text("Working…")
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.retry = button("Start again", "Run the work that was cancelled.", self.restart)
         self.message_buttons = row(self.retry)
+        self.retry.hide()
         self._stack = QStackedWidget()
         self._stack.addWidget(card(None, self.message, row(None, self.message_buttons, None), None))
         session.changed.connect(self._catch_up)

@@ -124,3 +124,11 @@ def test_the_guide_names_every_shortcut_of_the_menus(user, folder):
     menus = [each.menu() for each in user.window.menus.actions()]
     keys = {action.shortcut().toString() for menu in menus for action in menu.actions()}
     assert {each for each in keys if each not in text} <= {"Ctrl+2", "Ctrl+3", "Ctrl+4", "Ctrl+Y"}
+
+
+def test_thumbnails_are_captioned_with_what_tells_long_class_names_apart(user, tmp_path):
+    images, _ = patterned(2, 6)
+    labels = np.repeat(["Potato___Early_blight", "Potato___Late_blight"], 6)
+    user.open(write_folder(tmp_path / "leaves", images, labels), "Data")
+    grid = user.window.page.grid
+    assert {grid.caption_at(index) for index in range(12)} == {"Early_blight", "Late_blight"}

@@ -22,6 +22,7 @@ from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import AGAINST, FOR, tint
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
 
+ANSWERS = {"yes", "no", "true", "false", "none", "not"}
 WEIGHT_SCALE = Scale("◀ against the class", "0", "for it ▶")
 _class_names: ContextVar[Mapping[str, str]] = ContextVar("class_names")
 
@@ -118,9 +119,9 @@ def class_name(label: Any) -> str:
 
 
 def spoken(label: Any) -> str:
-    """A class's name for use among numbers, where a bare "0" would be taken for one."""
+    """A class's name for use in a sentence, where a bare "0" or "no" would be misread."""
     name = class_name(label)
-    return f"class {name}" if name.lstrip("-").isdigit() else name
+    return f"class {name}" if name.lstrip("-").isdigit() or name.lower() in ANSWERS else name
 
 
 def natural_order(classes: Labels) -> list[int]:

@@ -76,6 +76,7 @@ class Confusion(QWidget):
         every = f"Mistakes: {len(rows):,} of {len(decisions.decided):,}"
         self.pictures_title.setText(views.cell_caption(matrix, *cell) if cell else every)
         panel_of = partial(views.decided_panel, study, decisions)
+        self.pictures.set_classes(study.data.classes.tolist())
         self.pictures.set_tiles(rows.tolist(), panel_of, study.data.shape)
         self.pictures.set_current(self._session.selection_in(study))
         self.pictures.show()

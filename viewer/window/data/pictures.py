@@ -63,6 +63,7 @@ class Pictures(QWidget):
         if before is None or before.labels != overview.labels:
             chosen = self.class_filter.currentData()
             self._labels.setStringList(overview.labels)
+            self.grid.set_classes(overview.labels)
             renamed = overview.study.project.class_names
             keeps_keys = (
                 before is not None

@@ -74,7 +74,7 @@ class ReasonDetail(Detail):
     def __init__(self, lane: Lane) -> None:
         super().__init__(lane)
         self.heading, self.total = Line(strong=True), Text(quiet=True)
-        self.prototypes = Strip("Click a prototype to open it.", side=80, wrap=True, letters=12)
+        self.prototypes = Strip("Click a prototype to open it.", side=68, wrap=True, letters=12)
         self.prototypes.lines = 2
         self.evidence = PictureView()
         parts = self.heading, (self.prototypes, 6), (self.evidence, 4), self.total
@@ -110,6 +110,7 @@ class ReasonDetail(Detail):
             f"{regions.label_of(each)}\n{likeness[each]} · {abs(totals[each]):.2f}"
         )
         shape = regions.estimator.shape_
+        self.prototypes.set_classes([*map(str, regions.estimator.classes_)])
         self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)
         text = "A prototype contributes by how far the picture is more like it than usual, or less."
         if regions.estimator is regions.assessment.model.estimator:

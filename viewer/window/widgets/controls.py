@@ -74,7 +74,9 @@ class Line(Text):
         self.setToolTip(plain_tooltip(text or ""))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        # A path ends in what matters most.
+        mode = Qt.TextElideMode.ElideMiddle if "/" in self.text() else Qt.TextElideMode.ElideRight
+        text = self.fontMetrics().elidedText(self.text(), mode, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment() | Qt.AlignmentFlag.AlignVCenter, text)
 

@@ -59,6 +59,7 @@ class PictureLists(QWidget):
             self.forget()
             return
         is_other_source = self._study is None or self._study.loaded is not study.loaded
+        is_refitted = study is not self._study and not len(study.split.test)
         if study is not self._study:
             self._study, self._panel_of = study, partial(row_panel, study)
         self._assessment, self._verdict = assessment, verdict
@@ -66,7 +67,7 @@ class PictureLists(QWidget):
         self._lists = [mistakes, study.split.test, study.split.train, *more]
         for index, (title, rows) in enumerate(zip(self._titles, self._lists, strict=False)):
             self.tabs.setTabText(index, f"{title} {len(rows):,}")
-        if is_other_source:
+        if is_other_source or is_refitted:
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))
         self._fill()
         name = verdict.example.name if verdict and verdict.example.row is not None else None
@@ -83,6 +84,7 @@ class PictureLists(QWidget):
         index, study = self.tabs.currentIndex(), self._study
         self.strip.empty = "No mistakes" if len(study.split.test) else "Nothing is held out"
         self.strip.caption_of = self._mistake_caption if index == 0 else None
+        self.strip.set_classes(study.data.classes.tolist())
         longest = max(map(len, study.data.classes.tolist()), default=0)
         self.strip.lines = 1 if longest <= SHORT_NAME else 2
         self.strip.letters = min(longest + len("→ ") + 2, MOST_LETTERS)

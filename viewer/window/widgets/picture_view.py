@@ -242,6 +242,6 @@ class PictureView(QWidget):
 
 
 def _write(painter: QPainter, room: QRectF, text: str, side: Align) -> None:
-    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(room.width()))
+    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(room.width()))
     # In some fonts an underscore hangs below the line.
     painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)

@@ -15,6 +15,7 @@ from PyQt6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPixmap, Q
 from PyQt6.QtWidgets import QAbstractScrollArea, QApplication, QScrollBar, QToolTip, QWidget
 
 from patchlens.core.arrays import Ints, Shape
+from patchlens.core.text import shared_start
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.window.theme import SCROLL_STYLE, SCROLL_WIDTH
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
@@ -23,6 +24,7 @@ from patchlens.viewer.window.widgets.painting import fitted, paint_panel
 
 PADDING, HEADING_ROOM, KEPT_TILES = 4, 8, 600
 MOST_GROWTH = 1.3  # of a thumbnail, to fill its line
+LONG_NAME = 10  # letters
 USUAL_HEIGHT = 760  # of the window
 Key = Qt.Key
 Align = Qt.AlignmentFlag
@@ -50,6 +52,7 @@ class Strip(QAbstractScrollArea):
         self._index = -1
         self._side, self._wraps, self.empty, self.letters = side, wrap, empty, letters
         self.lines = 1  # of a caption
+        self._omitted = ""  # from captions
         self._shape, self._look = QSize(side, side), Look()
         self._thumbnails: dict[object, QPixmap] = {}
         self.canvas, self.bar = QWidget(), QScrollBar()
@@ -88,6 +91,16 @@ class Strip(QAbstractScrollArea):
         self._shape = QSize(shape[1], shape[0])
         self._index = self.index_of(current)
         self._lay_out()
+
+    def set_classes(self, names: Sequence[str]) -> None:
+        """Long class names lose their shared start in captions, so that what differs has room."""
+        is_long = max(map(len, names), default=0) > LONG_NAME
+        self._omitted = shared_start(names) if is_long else ""
+
+    def caption_at(self, index: int) -> str:
+        key = int(self.keys[index])
+        caption = self.caption_of(key) if self.caption_of else self.panel_of(key).caption
+        return caption.replace(self._omitted, "")
 
     def set_current(self, key: int | None, scrolls: bool = True) -> None:
         """Highlight the tile with this key, or none if there is no such tile."""
@@ -277,9 +290,8 @@ class Strip(QAbstractScrollArea):
             painter.drawRect(tile.adjusted(0, 0, -1, -1))
         painter.drawPixmap(tile.topLeft(), self._thumbnail(panel, display))
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
-        caption = self.caption_of(int(self.keys[index])) if self.caption_of else panel.caption
-        for index, line in enumerate(caption.split("\n", self.lines - 1), 1):
-            room = tile.adjusted(2, 0, -2, -1 - (self.lines - index) * self._line)
+        for count, line in enumerate(self.caption_at(index).split("\n", self.lines - 1), 1):
+            room = tile.adjusted(2, 0, -2, -1 - (self.lines - count) * self._line)
             _write(painter, room, line, Align.AlignHCenter)
 
     def _thumbnail(self, panel: Panel, display: Display) -> QPixmap:
