@@ -85,6 +85,8 @@ class Lane(QObject):
     def progress(self) -> Progress | None:
         """How far the job is, or None when there is no job."""
         job = self._job
+        if job and job.progress and self.saves and job.progress.seconds_left is None:
+            return job.progress._replace(stage=job.title)  # the person is waiting for the file
         return (job.progress or Progress(job.title, 0, 0)) if job else None
 
     def replace(
@@ -202,8 +204,8 @@ class Jobs(QObject):
 
     @property
     def progress(self) -> Progress | None:
-        """That of the job that was asked for last, or None when there is none."""
-        lanes = sorted(self.findChildren(Lane), key=lambda lane: -lane.asked_at)
+        """That of a job that saves, or else of the one asked for last. None if there is none."""
+        lanes = sorted(self.findChildren(Lane), key=lambda lane: (-lane.saves, -lane.asked_at))
         return next((now for lane in lanes if not lane.idle and (now := lane.progress)), None)
 
     @property

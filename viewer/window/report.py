@@ -24,8 +24,8 @@ class ReportExport:
     def ask(self) -> None:
         session, assessment = self._session, self._session.current.ready
         if assessment is None:
-            reason = session.current.problem or "Wait until one is trained."
-            session.report(InputError(f"There is no model to report on yet. {reason}"))
+            reason = session.current.problem or "Try again once one is trained."
+            session.report(InputError(f"No report was written, as no model was ready. {reason}"))
             return
         # A model from a file has nothing to do with the pictures that happen to be open.
         study, file = assessment.study and session.study, assessment.model.file

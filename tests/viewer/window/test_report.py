@@ -1,7 +1,9 @@
 from dataclasses import replace
+from threading import Event
 
 from PyQt6.QtCore import Qt
 
+from patchlens.core.progress import track
 from patchlens.core.storage.models import save_model
 from tests.viewer.window.user import CONTROL
 
@@ -35,3 +37,20 @@ def test_an_opened_model_is_reported_without_the_pictures_that_are_open(user, fo
     html = exported(user, tmp_path / "model.html")
     assert 'id="prototypes"' in html
     assert ".png" not in html
+
+
+def test_the_status_bar_names_the_file_being_written_before_later_work(user):
+    jobs, started, release = user.session.jobs, Event(), Event()
+
+    def work():
+        for _ in track(range(3), "Smoothing"):
+            started.set()
+            release.wait()
+
+    jobs.lane(saves=True).replace("Writing the report", work, lambda _: None)
+    started.wait()
+    jobs.lane().replace("Matching", release.wait, lambda _: None)
+    shown = jobs.progress
+    release.set()
+    user.wait()
+    assert (shown.stage, shown.total) == ("Writing the report", 3)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from math import prod
 from typing import Self, TypeVar
 
 from patchlens.core.errors import InputError
@@ -16,7 +17,9 @@ from patchlens.core.study.study import Study
 from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper, solve_sweep
 
 T = TypeVar("T")
-MANY_CLASSES = 50  # with more, each γ takes seconds, and only the landmarks are solved
+# With more of either, each γ takes seconds, and only the landmarks are solved.
+MANY_CLASSES = 50
+MANY_VALUES = 50_000_000  # training pictures × features × classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,9 @@ class Results:
 def _sweep(study: Study) -> Sweep:
     """Over every so many of the window's stops, since the page holds images for each."""
     classes, marks = len(study.data.classes), map(STOPS.index, LANDMARKS)
-    step = 2 if classes == 2 else 4 if classes <= MANY_CLASSES else len(STOPS)
+    extractor = study.build("smooth").extractor
+    features = len(extractor.channels) * prod(extractor.grid(study.data.shape))
+    is_large = classes > MANY_CLASSES or len(study.split.train) * features * classes > MANY_VALUES
+    step = len(STOPS) if is_large else 2 if classes == 2 else 4
     between = (STOPS[low + step : high - 1 : step] for low, high in pairwise(marks))
     return solve_sweep(study, stops=set(LANDMARKS).union(*between))
