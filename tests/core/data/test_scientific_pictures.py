@@ -79,8 +79,12 @@ def test_a_digest_of_a_page_is_that_of_pillows_bytes(tmp_path, dtype, order):
 
 def test_pages_with_a_palette_of_one_bit(tmp_path):
     indices, palette = PLANES[0] >> 7, np.zeros((3, 256), np.uint16)
-    palette[0, 1] = 65535
-    data = loaded(tmp_path, indices, colormap=palette, bitspersample=1, metadata=None)
+    palette[0, 1], path = 65535, tmp_path / "a.tif"
+    try:
+        tifffile.imwrite(path, indices, colormap=palette, bitspersample=1, metadata=None)
+    except NotImplementedError:
+        pytest.skip("This imagecodecs cannot write packed integers.")
+    data = load_dataset(path)
     assert np.array_equal(data.images, indices[..., None] * [1, 0, 0])
     assert data.digests.tolist() == [crc32(page.tobytes()) for page in indices]
 
