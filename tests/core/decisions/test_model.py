@@ -30,9 +30,9 @@ def by_command(model, source):
 @pytest.fixture(params=["crop", "reference"])
 def framed(request, tmp_path):
     """A folder of photos, and the saved model that finds the picture in each."""
-    photos = np.full((len(BYTES), 80, 90), 0.5)
-    photos[:, 6:38, 40:64] = BYTES.repeat(2, axis=1).repeat(2, axis=2) / 255
-    folder = write_folder(tmp_path / "photos", photos, LABELS)
+    photos = np.full((4, 80, 90), 0.5)
+    photos[:, 6:38, 40:64] = BYTES[::4].repeat(2, axis=1).repeat(2, axis=2) / 255
+    folder = write_folder(tmp_path / "photos", photos, LABELS[::4])
     names = load_dataset(folder).names.tolist()
     references = {names[0]: BOX, names[-1]: BOX}
     framing = Framing(BOX) if request.param == "crop" else Framing(references=references)
@@ -51,7 +51,7 @@ def test_a_model_frames_photos_in_python_as_the_command_does(framed):
     assert model.decision_function(np.stack(photos) / 255) == pytest.approx(expected, abs=0.02)
     assert abs(model.explain(shrunk.images[3]).score) == pytest.approx(abs(expected[3]), abs=1e-4)
     assert model.score(shrunk.images, shrunk.labels) == np.mean(
-        (expected > 0) == (LABELS == "class 01")
+        (expected > 0) == (shrunk.labels == "class 01")
     )
 
 

@@ -119,7 +119,10 @@ def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[
     """Lines under their headings: all that is known of a set but its classes and skipped files."""
     study, summary = overview.study, overview.summary
     data, split = study.data, study.split
-    groups = f"{counted(summary.groups, 'group')} from" if summary else "From"
+    start = f"{counted(summary.groups, 'group')} from" if summary else "From"
+    groups = f"{start} {data.groups_from}."
+    if summary and summary.groups == summary.pictures and data.group_sources == ("copies",):
+        groups = "No groups are known and no near copies were found, so each picture stands alone."
     sides = f"{counted(len(split.train), 'picture')} in training, {len(split.test):,} held out"
     unused = {state: overview.rows[state] for state in (UNLABELLED, EXCLUDED, POOR)}
     conflicts = summary.conflicts if summary else ()
@@ -130,7 +133,7 @@ def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[
     if more := len(conflicts) - len(copies):
         copies.append(f"And {more:,} more.")
     sections = {
-        "Groups": [f"{groups} {data.groups_from}.", *data.grouping.notes],
+        "Groups": [groups, *data.grouping.notes],
         "Split": [f"{sides}: {split.basis}." if len(split.test) else split.basis],
         "Not used": [
             f"{state.capitalize()}: {len(rows):,}" for state, rows in unused.items() if len(rows)

@@ -35,7 +35,10 @@ from patchlens.viewer.window.widgets.method_bar import MethodBar
 from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
-EXPLANATION = "The SVM's weight at each pixel. A larger γ draws neighbours together."
+EXPLANATIONS = {
+    "image": "The SVM's weight at each pixel. A larger γ draws neighbours together.",
+    "strokes": "The edges that speak most for and against the class. A larger γ smooths them.",
+}
 CELLS_EXPLANATION = (
     "What each cell adds to the gap between the classes. At γ = 0 each place has its own weights; "
     "at a large γ, position does not matter."
@@ -211,7 +214,7 @@ class SmoothingPage(ModelPage):
         svm, study, panel = frame.svm, frame.assessment.study, frame.discriminant
         has_cells = svm.extractor.drawn_as == "contributions"
         text = CELLS_EXPLANATION + " Click a cell for its patches." * bool(study)
-        self.explanation.setText(text if has_cells else EXPLANATION)
+        self.explanation.setText(EXPLANATIONS.get(svm.extractor.drawn_as, text))
         if (has_patches := has_cells and bool(study)) != self.tabs.isTabVisible(PATCHES):
             if self.tabs.currentIndex() == PATCHES:
                 self.tabs.setCurrentIndex(0)
