@@ -85,7 +85,9 @@ class User:
         def pick():
             menu = QApplication.activePopupWidget()
             action = next(a for a in menu.actions() if a.text().replace("&", "").startswith(start))
-            QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(action).center())
+            # Qt 6.8 ignores a click in a menu over which the pointer has not travelled.
+            menu.setActiveAction(action)
+            QTest.keyClick(menu, Qt.Key.Key_Return)
             self.window.activateWindow()
 
         QTimer.singleShot(0, pick)
