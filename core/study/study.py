@@ -49,8 +49,10 @@ class Study:
     def caption(self) -> str:
         height, width = self.data.shape
         classes = len(self.data.classes)
+        used, pictures = int((self.data.labels != "").sum()), counted(len(self.data), "picture")
+        pictures = f"{used:,} of {pictures}" if 0 < used < len(self.data) else pictures
         return (
-            f"{self.data.title} · {counted(len(self.data), 'picture')} of {height}×{width} · "
+            f"{self.data.title} · {pictures} of {height}×{width} · "
             f"{classes} {'class' if classes == 1 else 'classes'}"
         )
 
