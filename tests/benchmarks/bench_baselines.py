@@ -25,7 +25,7 @@ def run(data):
 
 def fits(images, labels):
     def timed(model):
-        return best_time(partial(model.fit, images, labels))[0]
+        return best_time(partial(model.fit, images, labels, calibrate=False))[0]
 
     pictures = f"{len(images):,} pictures"
     peer, _ = best_time(lambda: peers.pca_fisher(images.reshape(len(images), -1), labels))

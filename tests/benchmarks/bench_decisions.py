@@ -12,7 +12,9 @@ from PIL import Image
 from skimage.feature import hog
 from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 
-from patchlens.core.decisions.novelty import Detector
+from patchlens.core.classifier import DESCRIBED
+from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
+from patchlens.core.descriptors import DescriptorSample
 from patchlens.core.folds import folds
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model, save_model
@@ -50,8 +52,11 @@ def unseen_kinds(signs):
     images, labels, groups = signs["images"], signs["labels"], signs["groups"]
     unseen = np.isin(labels.astype(str), WITHHELD)
     train, test = ~unseen & (signs["split"] == "train"), signs["split"] == "test"
-    detector = Detector.of(TrainingSet.of(images[train], labels[train], groups[train]))
-    ours = detector.scores(images[test]), detector.threshold()
+    training = TrainingSet.of(images[train], labels[train], groups[train])
+    ours = {}
+    for how, size in ("trained by command", MOST_HELD_OUT), ("fitted in Python", DESCRIBED):
+        detector = NoveltyDetector.of(DescriptorSample.of(training, None, False, size))
+        ours[how] = detector.scores(images[test]), detector.threshold()
 
     hogs = np.array([hog(image, 9, (4, 4), (2, 2)) for image in images[train | test]], np.float32)
     known, new = hogs[train[train | test]], hogs[test[train | test]]
@@ -71,7 +76,8 @@ def unseen_kinds(signs):
         "unseen against known signs, AUC": lambda d, _: roc_auc_score(unseen, d),
     }
     for work, figure in figures.items():
-        yield Row(work, 100 * figure(*ours), 100 * figure(*peer), "nearest HOG", "%")
+        for how, own in ours.items():
+            yield Row(f"{work}, {how}", 100 * figure(*own), 100 * figure(*peer), "nearest HOG", "%")
 
 
 def streaming(signs):
