@@ -15,7 +15,7 @@ from patchlens.viewer.window.data.bar import DataBar
 from patchlens.viewer.window.data.classes import Classes
 from patchlens.viewer.window.data.facts import Facts
 from patchlens.viewer.window.data.framing import FramingPane
-from patchlens.viewer.window.data.pictures import Pictures
+from patchlens.viewer.window.data.pictures import PicturePane
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.widgets.controls import (
@@ -42,7 +42,7 @@ class DataPage(Page):
         super().__init__(session)
         self.overview: Overview | None = None
         self.bar, self.classes, self.facts = DataBar(session), Classes(session), Facts()
-        self.pictures = Pictures(session)
+        self.pictures = PicturePane(session)
         self.grid = self.pictures.grid
         self.tabs, self._panes = tab_bar(TABS), QStackedWidget()
         self.picture_view, self.picture_facts = PictureView(), (Line(), Line(), Line())

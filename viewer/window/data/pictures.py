@@ -18,7 +18,7 @@ from patchlens.viewer.window.widgets.controls import Line, button, column, row
 KEYS = "Enter: type a label · X: exclude · I: include · G: group"
 
 
-class Pictures(QWidget):
+class PicturePane(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session

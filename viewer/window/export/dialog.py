@@ -14,7 +14,7 @@ from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.registry import kind_named
 from patchlens.viewer.figures.writing import FORMATS, Draft
 from patchlens.viewer.window.export.options import Options
-from patchlens.viewer.window.export.preview import Preview
+from patchlens.viewer.window.export.preview import FigurePreview
 from patchlens.viewer.window.export.work import (
     Contents,
     Request,
@@ -45,7 +45,7 @@ class ExportDialog(QDialog):
         self._to_close: QWidget | None = None  # once the file is saved
         self._is_closed = False
         self.options = Options([_draft(session, offer) for offer in offers])
-        self.preview = Preview()
+        self.preview = FigurePreview()
         self.options.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 44)
         self.summary, self.outcome = Text(quiet=True), Text()
         self.activity = Activity(self._jobs)

@@ -10,7 +10,7 @@ MARGIN = 12
 DOTS_PER_MM = 4.6  # a little over life size, so that a narrow figure is not blown up
 
 
-class Preview(QStackedWidget):
+class FigurePreview(QStackedWidget):
     def __init__(self) -> None:
         super().__init__()
         self.paper, self.numbers, self.message = _Paper(), QPlainTextEdit(), Text("Working…")
