@@ -14,13 +14,27 @@ Strings = NDArray[np.str_]
 Labels = NDArray[Any]
 Shape = tuple[int, int]
 
-LUMA = (0.299, 0.587, 0.114)
-BATCH_VALUES = 1 << 20
+LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601, as Pillow has it
+BATCH_VALUES = 1 << 20  # a few megabytes, which stay in the processor's cache
+DIM = 0.25  # 14 bits stored in 16 never get brighter than this
 
 
 def to_grey(pictures: Floats) -> Floats:
     """(N, H, W) from grey or colour pictures."""
     return pictures if pictures.ndim == 3 else pictures @ np.array(LUMA, dtype=pictures.dtype)
+
+
+def white_level(images: Floats) -> float:
+    """1, or the brightest value of a set that uses only the dark end of its range."""
+    if images[:1].max(initial=0) > DIM:  # nearly always, and then one picture is enough to tell
+        return 1.0
+    brightest = float(images.max(initial=0))
+    return brightest if 0 < brightest <= DIM else 1.0
+
+
+def to_bytes(images: Floats, white: float = 1.0) -> NDArray[np.uint8]:
+    """Pictures of any shape as levels from 0 to 255, with `white` at 255."""
+    return (np.clip(images / white, 0, 1) * 255 + 0.5).astype(np.uint8, order="C")
 
 
 def batches(count: int, values_each: int) -> Iterator[slice]:

@@ -16,6 +16,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.registry import extractor_for
 from patchlens.core.folds import Split, TooFewGroupsError, folds
+from patchlens.core.metrics import decide
 from patchlens.core.pictures import as_pictures, as_stack, provenance_of, stack_of_one
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
@@ -306,13 +307,3 @@ def with_members(model: Classifier) -> Iterator[Classifier]:
         for each in value if isinstance(value, tuple | list) else [value]:
             if isinstance(each, Classifier):
                 yield from with_members(each)
-
-
-def decide(scores: Floats, threshold: float = 0.0) -> Ints:
-    """Each picture's index in `classes_`, from the result of `decision_function`."""
-    return (scores > threshold).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
-
-
-def class_scores(scores: Floats) -> Floats:
-    """(N, classes) from the result of `decision_function`, with two classes too."""
-    return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores

@@ -30,6 +30,16 @@ class Roc:
         return Table(("threshold", "false_rate", "true_rate"), list(zip(*columns, strict=True)))
 
 
+def decide(scores: Floats, threshold: float = 0.0) -> Ints:
+    """Each picture's index in `classes_`, from the result of `decision_function`."""
+    return (scores > threshold).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def class_scores(scores: Floats) -> Floats:
+    """(N, classes) from the result of `decision_function`, with two classes too."""
+    return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
+
+
 def balanced_weights(codes: Ints) -> Floats:
     """(N,) weights that sum to 1 and give each class that is present the same share."""
     sizes = np.bincount(codes)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from patchlens.core.arrays import Floats
-from patchlens.core.classifier import decide
 from patchlens.core.errors import InputError
+from patchlens.core.metrics import decide
 from patchlens.core.training_set import TrainingSet
 
 SUSPECT = 20  # times the usual picture's largest value

@@ -10,8 +10,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches
-from patchlens.core.data.display import white_level
+from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches, white_level
 from patchlens.core.data.groups.clues import Clue, Clues
 from patchlens.core.data.groups.ties import Grouping, find_groups
 from patchlens.core.data.reading import Alternative

@@ -10,7 +10,7 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints, evenly
 from patchlens.core.baselines.probe import MaxPoolProbe
 from patchlens.core.calibration import Calibration
-from patchlens.core.classifier import Classifier, decide, learned
+from patchlens.core.classifier import Classifier, learned
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.candidates import (
@@ -22,7 +22,7 @@ from patchlens.core.evaluation.candidates import (
 from patchlens.core.evaluation.weighing import Posterior, score_scale
 from patchlens.core.features.pixels import PIXELS
 from patchlens.core.folds import Split, TooFewGroupsError, folds
-from patchlens.core.metrics import balanced_error
+from patchlens.core.metrics import balanced_error, decide
 from patchlens.core.progress import track
 from patchlens.core.scheme import Scheme
 from patchlens.core.settings import SEED, YES_OR_NO, Setting

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
-from patchlens.core.classifier import decide
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions, degrade, draw_rows
@@ -20,7 +19,7 @@ from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import Failure, Samples, check_repeats, clone
 from patchlens.core.folds import Split, numbered
-from patchlens.core.metrics import balanced_weights
+from patchlens.core.metrics import balanced_weights, decide
 from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.settings import check_settings
 from patchlens.core.smoothing.gammas import STOPS, as_gammas

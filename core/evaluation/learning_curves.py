@@ -11,7 +11,7 @@ import numpy as np
 
 from patchlens.core import metrics
 from patchlens.core.arrays import Ints
-from patchlens.core.classifier import Classifier, decide
+from patchlens.core.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.running import results_in_order
@@ -25,6 +25,7 @@ from patchlens.core.evaluation.trials import (
     run_trial,
 )
 from patchlens.core.folds import Split, TooFewGroupsError, numbered
+from patchlens.core.metrics import decide
 from patchlens.core.settings import SEED
 from patchlens.core.table import Table
 from patchlens.core.text import counted

@@ -7,7 +7,6 @@ import numpy as np
 
 from patchlens.core import metrics
 from patchlens.core.arrays import Floats, Ints, Labels
-from patchlens.core.classifier import decide
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.intervals import (
     Interval,
@@ -16,6 +15,7 @@ from patchlens.core.evaluation.intervals import (
     error_interval,
 )
 from patchlens.core.folds import numbered
+from patchlens.core.metrics import decide
 from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.table import Table
 from patchlens.core.text import counted

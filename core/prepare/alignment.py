@@ -14,7 +14,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.prepare.align_edges import MARGIN, Pose, Pyramid, grid
 from patchlens.core.prepare.align_search import COARSE, FINE, Pattern
 from patchlens.core.prepare.align_template import Location, pitch_for
-from patchlens.core.prepare.box import Box
+from patchlens.core.prepare.box import Box, rounded
 
 SMALLEST_SIDE = 8  # pixels
 MAX_ASPECT_RATIO = 20  # the longer side over the shorter
@@ -160,8 +160,3 @@ def _is_poor(score: float, runners_up: list[float]) -> bool:
         or margin < MIN_MARGIN * (1 - chance)
         or runners_up[0] - chance >= TIE * margin
     )
-
-
-def rounded(box: Box) -> Box:
-    """To a hundredth of a pixel and of a degree, which is finer than any search or hand."""
-    return Box(*(round(float(number), 2) for number in astuple(box)))

@@ -1,6 +1,6 @@
 """Where the object lies in a photo."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 @dataclass(frozen=True)
@@ -16,3 +16,18 @@ class Box:
     width: float
     height: float
     angle: float = 0.0
+
+
+def overlap(first: Box | None, second: Box | None) -> float:
+    """Intersection over union, without regard to angles. It is 0 where a box is missing."""
+    if first is None or second is None:
+        return 0.0
+    width = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
+    height = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
+    both = max(width, 0) * max(height, 0)
+    return both / (first.width * first.height + second.width * second.height - both)
+
+
+def rounded(box: Box) -> Box:
+    """To a hundredth of a pixel and of a degree, which is finer than any search or hand."""
+    return Box(*(round(float(number), 2) for number in astuple(box)))

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels
-from patchlens.core.classifier import class_scores, decide
 from patchlens.core.folds import (
     Split,
     TooFewGroupsError,
@@ -15,7 +14,7 @@ from patchlens.core.folds import (
     groups_per_class,
     numbered,
 )
-from patchlens.core.metrics import balanced_error, balanced_weights
+from patchlens.core.metrics import balanced_error, balanced_weights, class_scores, decide
 from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.training_set import TrainingSet
 

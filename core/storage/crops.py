@@ -18,8 +18,8 @@ from patchlens.core.data.reading import Reading
 from patchlens.core.data.sources import no_pictures
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.errors import InputError
-from patchlens.core.prepare.alignment import Match, rounded
-from patchlens.core.prepare.box import Box
+from patchlens.core.prepare.alignment import Match
+from patchlens.core.prepare.box import Box, rounded
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import DRAFT_PREFIX, atomic_files
 from patchlens.core.storage.png_files import file_of, png_names, save_png

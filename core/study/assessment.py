@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from patchlens.core.arrays import Floats, Shape
-from patchlens.core.classifier import Classifier, class_scores, decide
+from patchlens.core.classifier import Classifier
 from patchlens.core.decisions.description import error_text, method_behind
 from patchlens.core.decisions.model import Model
 from patchlens.core.evaluation.candidates import shrunk
 from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.metrics import class_scores, decide
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model

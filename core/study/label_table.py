@@ -80,7 +80,7 @@ def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[E
         name, label = entry.name, str(study.labels[row])
         reasons = {
             "yes": name in project.excluded,
-            "poor match": study.is_doubtful(name),
+            "poor match": study.is_poor_match(name),
             "its class": label in project.excluded_classes,
         }
         exclude = next((reason for reason, holds in reasons.items() if holds), "")

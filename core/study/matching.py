@@ -14,7 +14,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
-from patchlens.core.prepare.box import Box
+from patchlens.core.prepare.box import Box, overlap
 from patchlens.core.progress import track
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Identity, Project
@@ -110,16 +110,6 @@ def has_shifted(project: Project, before: Loaded, after: Loaded) -> bool:
         )
         for name in project.edited & before.digests.keys() & after.digests.keys()
     )
-
-
-def overlap(first: Box | None, second: Box | None) -> float:
-    """Intersection over union, without regard to angles. It is 0 where a box is missing."""
-    if first is None or second is None:
-        return 0.0
-    width = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
-    height = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
-    both = max(width, 0) * max(height, 0)
-    return both / (first.width * first.height + second.width * second.height - both)
 
 
 def _same_files(project: Project, loaded: Loaded) -> dict[str, str]:

@@ -50,7 +50,7 @@ def survey(study: Study) -> Iterator[Overview]:
     project, split, matches = study.project, study.split, study.loaded.matches
     names = study.loaded.names.tolist()
     excluded = np.array([name in project.excluded for name in names])
-    poor = np.array([study.is_doubtful(name) for name in names]) & ~excluded
+    poor = np.array([study.is_poor_match(name) for name in names]) & ~excluded
     worst_first = np.array(sorted(np.flatnonzero(poor), key=lambda r: matches[names[r]].score), int)
     rows = {
         ALL: np.concatenate([worst_first, np.flatnonzero(~poor)]),

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
-from patchlens.core.classifier import class_scores
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.candidates import shrunk
+from patchlens.core.metrics import class_scores
 from patchlens.core.pictures import as_own_source
 from patchlens.core.progress import track
 from patchlens.core.similarity.classifier import TrainableSimilarity
@@ -102,7 +102,7 @@ class Regions:
         return Example(picture, name, self.label_of(prototype))
 
     @property
-    def move(self) -> bool:
+    def can_move(self) -> bool:
         """Whether a region may match elsewhere than it lies in its prototype."""
         return self.estimator.grid.max_shift != 0
 
@@ -213,7 +213,7 @@ def match_prototype(
     # The prototype matches itself perfectly, which shows nothing.
     rows = train[ranking]
     rows = rows[rows != regions.prototype_rows[prototype]].reshape(len(rows), -1)
-    ends = np.union1d(rows[:, :ranked], rows[:, -ranked:]).tolist() if regions.move else []
+    ends = np.union1d(rows[:, :ranked], rows[:, -ranked:]).tolist() if regions.can_move else []
     matched = {
         row: regions.estimator.matched_regions(data.images[row], prototype)
         for row in track(ends, "Matching")

@@ -60,12 +60,13 @@ class Study:
         rows = np.flatnonzero(self.data.names == name)
         return int(rows[0]) if len(rows) else None
 
-    def is_doubtful(self, name: str) -> bool:
-        return name in self._doubtful
+    def is_poor_match(self, name: str) -> bool:
+        """Whether its alignment is poor, and nobody has accepted or corrected it."""
+        return name in self._poor_matches
 
     @cached_property
-    def _doubtful(self) -> set[str]:
-        return _doubtful(self.project, self.loaded)
+    def _poor_matches(self) -> set[str]:
+        return _poor_matches(self.project, self.loaded)
 
     def settings(self, method: str) -> dict[str, Any]:
         """Every parameter of a method: the project's where it has one, else the default."""
@@ -168,7 +169,7 @@ def _study(project: Project, loaded: Loaded) -> Study:
     names, renamed = loaded.names, project.class_names
     given = zip(names, loaded.data.labels.tolist(), strict=True)
     labels = [project.labels.get(name, renamed.get(label, label)) for name, label in given]
-    out = project.excluded | _doubtful(project, loaded)
+    out = project.excluded | _poor_matches(project, loaded)
     data = loaded.data.relabelled(
         [
             "" if name in out or label in project.excluded_classes else label
@@ -182,7 +183,7 @@ def _study(project: Project, loaded: Loaded) -> Study:
     return _checked(Study(project, loaded, data, np.array(labels), split))
 
 
-def _doubtful(project: Project, loaded: Loaded) -> set[str]:
+def _poor_matches(project: Project, loaded: Loaded) -> set[str]:
     """The poor matches that nobody has accepted or corrected."""
     poor = {name for name, match in loaded.matches.items() if match.poor}
     return poor - project.framing.boxes.keys()

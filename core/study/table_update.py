@@ -21,9 +21,9 @@ from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import SEPARATORS, Row, read_tables, tidy
 from patchlens.core.data.text_files import csv_rows, decoded
 from patchlens.core.errors import AmbiguousSourceError, InputError
-from patchlens.core.prepare.box import Box
+from patchlens.core.prepare.box import Box, overlap
 from patchlens.core.progress import track
-from patchlens.core.study.matching import PAGE_OR_BOX, SAME_OBJECT, overlap
+from patchlens.core.study.matching import PAGE_OR_BOX, SAME_OBJECT
 from patchlens.core.table import guarded
 
 BOX_COLUMNS = ("x", "y", "width", "height", "angle")

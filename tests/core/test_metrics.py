@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
 from patchlens.core import metrics
-from patchlens.core.classifier import decide
+from patchlens.core.metrics import decide
 
 
 @st.composite

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from patchlens.core import AutoClassifier, SmoothSVM, TrainableSimilarity
-from patchlens.core.classifier import class_scores
 from patchlens.core.methods import METHODS
+from patchlens.core.metrics import class_scores
 from patchlens.core.rare_classes import HALF_REACH, rarity_offsets
 from tests.pictures import patterned
 

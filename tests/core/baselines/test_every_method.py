@@ -8,8 +8,8 @@ from sklearn.model_selection import cross_val_score
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
-from patchlens.core.classifier import class_scores
 from patchlens.core.errors import InputError
+from patchlens.core.metrics import class_scores
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from tests.pictures import patterned
 

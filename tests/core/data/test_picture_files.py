@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.core.data.display import to_bytes
+from patchlens.core.arrays import to_bytes
 from patchlens.core.data.loading import list_source, load_dataset
 from tests.core.data.files import as_bytes, pixels_of, put
 

@@ -3,10 +3,10 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
-from patchlens.core.classifier import class_scores
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.evaluation.weighing import Posterior
+from patchlens.core.metrics import class_scores
 from patchlens.core.storage.models import load_model, save_model
 from tests.pictures import patterned
 

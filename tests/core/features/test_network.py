@@ -9,11 +9,11 @@ from PIL import Image
 from sklearn.model_selection import cross_val_score
 
 from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
-from patchlens.core.classifier import class_scores
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.features.registry import EXTRACTORS, network
+from patchlens.core.metrics import class_scores
 from patchlens.core.network.cache import CACHE
 from patchlens.core.network.vit import VisionTransformer
 from patchlens.core.progress import listening, track

@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from patchlens.core.calibration import Calibration
-from patchlens.core.classifier import decide
 from patchlens.core.errors import InputError
 from patchlens.core.folds import folds
+from patchlens.core.metrics import decide
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.pictures import patterned
 

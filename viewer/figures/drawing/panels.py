@@ -12,8 +12,7 @@ from matplotlib.patheffects import Stroke
 from matplotlib.transforms import Transform
 from PIL import Image
 
-from patchlens.core.arrays import Bools, Floats
-from patchlens.core.data.display import to_bytes, white_level
+from patchlens.core.arrays import Bools, Floats, to_bytes, white_level
 from patchlens.viewer.figures.colours import HALO, Bytes
 from patchlens.viewer.figures.drawing.marks import HAIRLINE, QUIET, Area, Block, flowed
 from patchlens.viewer.figures.drawing.text import Style, Styles

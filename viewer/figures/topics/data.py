@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from patchlens.core.data.display import white_level
+from patchlens.core.arrays import white_level
 from patchlens.core.data.files import natural_key
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.errors import InputError
@@ -37,7 +37,7 @@ def state_of(study: Study, row: int) -> str:
     name, label = str(study.data.names[row]), str(study.labels[row])
     if name in study.project.excluded:
         return "excluded"
-    if study.is_doubtful(name):
+    if study.is_poor_match(name):
         return "a poor match, not used"
     return (
         "its class takes no part"
@@ -55,7 +55,7 @@ def tile_panel(study: Study, row: int) -> Panel:
     if name in study.project.excluded:
         cross = np.array([[0, 0, width, height], [0, height, width, 0]], float)
         return replace(_faded(panel), strokes=(Strokes(cross, ORANGE, max(height, width) / 30),))
-    if study.is_doubtful(name):
+    if study.is_poor_match(name):
         return replace(panel, outlines=(Outline(0, 0, height, width, AMBER, "poor", bold=True),))
     return _faded(panel) if label in study.project.excluded_classes else panel
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Ints
-from patchlens.core.classifier import class_scores, decide
+from patchlens.core.metrics import class_scores, decide
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 from patchlens.core.study.sweep import Sweep

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, to_grey
+from patchlens.core.arrays import Floats, to_grey, white_level
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.classifier import Classifier, with_members
-from patchlens.core.data.display import white_level
 from patchlens.core.decisions.deciding import Decision
 from patchlens.core.decisions.description import name_of
 from patchlens.core.decisions.model import Model

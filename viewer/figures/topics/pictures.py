@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Labels, Strings, to_grey
+from patchlens.core.arrays import Bools, Floats, Labels, Strings, to_bytes, to_grey, white_level
 from patchlens.core.classifier import Classifier
-from patchlens.core.data.display import to_bytes, white_level
 from patchlens.core.data.files import natural_key
 from patchlens.core.decisions.description import error_text, facts
 from patchlens.core.decisions.model import Model

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Ints
-from patchlens.core.data.display import white_level
+from patchlens.core.arrays import Ints, white_level
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.similarity.classifier import TrainableSimilarity
@@ -121,7 +120,7 @@ def compared_panel(
 
     def text(index: int, match: float) -> str:
         """A region that moves needs its number, to be found again in the prototype."""
-        number, value = str(index + 1) * regions.move, f"{match:.2f}".replace("-", "−")
+        number, value = str(index + 1) * regions.can_move, f"{match:.2f}".replace("-", "−")
         return ": ".join(filter(None, [number, value * (step in (index, None))]))
 
     outlines = tuple(

@@ -52,7 +52,7 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
     panel = row_panel(regions.study, row, f"{found.matches[index, step]:z.2f}")
     outline = Outline(*region, colour=colour, dashed=not found.is_own[index])
-    if regions.move:  # it lies elsewhere in each picture, where the eye would have to search
+    if regions.can_move:  # it lies elsewhere in each picture, where the eye would have to search
         return close_up(panel, outline._replace(bold=True))
     return replace(panel, outlines=(outline,))
 

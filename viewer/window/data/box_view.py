@@ -9,8 +9,7 @@ from PyQt6.QtCore import QPointF, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from patchlens.core.arrays import Shape
-from patchlens.core.prepare.alignment import rounded
-from patchlens.core.prepare.box import Box
+from patchlens.core.prepare.box import Box, rounded
 from patchlens.viewer.figures.colours import HALO, YELLOW
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.window.widgets.picture_view import PictureView

@@ -127,7 +127,9 @@ class FramingPane(QWidget):
         others = [each for name, each in framing.references.items() if name != photo.name]
         self.view.aspect = others[0].height / others[0].width if others else None
         self.reset.setEnabled(is_draft or photo.name in framing.boxes)
-        self.use.setText("Use here" if is_draft or not study.is_doubtful(photo.name) else "Accept")
+        self.use.setText(
+            "Use here" if is_draft or not study.is_poor_match(photo.name) else "Accept"
+        )
         if box and is_draft:
             turn = f", turned {box.angle:.0f}°" if box.angle else ""
             place = f"{box.x:.0f},{box.y:.0f},{box.width:.0f},{box.height:.0f}"
@@ -151,7 +153,7 @@ class FramingPane(QWidget):
 
     def _on_use_clicked(self) -> None:
         self._use("Set a box", edits.with_box)
-        if self._study and self.photo and self._study.is_doubtful(self.photo.name):
+        if self._study and self.photo and self._study.is_poor_match(self.photo.name):
             self.settled_poor.emit()
 
     def _on_reset_clicked(self) -> None:

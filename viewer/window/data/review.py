@@ -10,7 +10,7 @@ from PyQt6.QtCore import QSignalBlocker, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon, QPainter, QPixmap
 from PyQt6.QtWidgets import QDialog, QFrame, QListWidget, QListWidgetItem, QTextBrowser, QWidget
 
-from patchlens.core.data.display import white_level
+from patchlens.core.arrays import white_level
 from patchlens.core.data.preview import EXAMPLES, ClassPreview, Preview, by_cause, preview_of
 from patchlens.core.data.reading import Alternative, Reading
 from patchlens.core.data.sources import picture_folders

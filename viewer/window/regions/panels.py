@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Ints, Shape
-from patchlens.core.data.display import white_level
+from patchlens.core.arrays import Bools, Ints, Shape, white_level
 from patchlens.core.similarity.regions import paint
 from patchlens.core.study.regions import PictureMatches, Regions
 from patchlens.core.text import counted
@@ -48,7 +47,7 @@ def compared_panel(match: PictureMatches, step: int) -> Panel:
 
 def region_sentence(match: PictureMatches, step: int) -> str:
     regions, prototype = match.regions, match.prototype
-    if regions.move:
+    if regions.can_move:
         shift, usual = regions.estimator.grid.max_shift, regions.estimator.mean_matches_[prototype]
         reach = "anywhere" if shift is None else f"within {counted(shift, 'pixel')}"
         how = "more" if match.local[step] > usual[step] else "less"

@@ -8,8 +8,7 @@ from PyQt6.QtCore import QObject, QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QFrame, QSlider, QWidget
 
-from patchlens.core.arrays import Floats
-from patchlens.core.data.display import DIM, to_bytes, white_level
+from patchlens.core.arrays import DIM, Floats, to_bytes, white_level
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.panel import Panel, as_rgb, stretched
 from patchlens.viewer.window.jobs import Lane
