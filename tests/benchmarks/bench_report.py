@@ -4,7 +4,7 @@ from time import process_time
 
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import open_study
-from patchlens.viewer.figures.report.page import page_of
+from patchlens.viewer.figures.report.page import report_of
 from patchlens.viewer.figures.report.results import Results
 from tests.benchmarks.timing import Row
 
@@ -24,7 +24,7 @@ def run(data):
         start = process_time()
         results = Results.train(study, "similarity")
         trained = process_time()
-        size = len(page_of(results).html.encode()) / 1e6
+        size = len(report_of(results).html.encode()) / 1e6
         seconds, title = process_time() - trained, f"{source}, {features}"
         yield Row(f"{title}: page", seconds, trained - start, "training", target="10 s")
         yield Row(f"{title}: size", size, unit="MB", target="5 MB")

@@ -18,7 +18,7 @@ from patchlens.viewer.figures.kind import Kind, Subject
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.plotting import is_model_file, refuse_training
 from patchlens.viewer.figures.recipe import fingerprint, read_recipe, release
-from patchlens.viewer.figures.registry import KINDS, kind_named
+from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft, format_for
 
 
@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     kinds = parser.add_subparsers(
         title="kinds (each has its own --help)", dest="kind", metavar="KIND", prog=parser.prog
     )
-    for kind in map(kind_named, KINDS):
+    for kind in KINDS.values():
         own = kinds.add_parser(kind.name, help=kind.help.replace("%", "%%"), description=kind.help)
         own.usage = f"patchlens figure {kind.name} SOURCE -o FILE [options]"
         _add_kind(own, kind)
@@ -86,7 +86,7 @@ def _add_kind(parser: ArgumentParser, kind: Kind[Any, Any]) -> None:
 
 
 def _make(arguments: Namespace) -> None:
-    kind, layout = kind_named(arguments.kind), shared.with_given(Layout(), arguments)
+    kind, layout = KINDS[arguments.kind], shared.with_given(Layout(), arguments)
     format_for(arguments.output, kind)
     subject: Subject
     if is_model_file(arguments.source):
@@ -115,7 +115,7 @@ def _open_study(kind: Kind[Any, Any], arguments: Namespace) -> Study:
 
 def _redo(arguments: Namespace) -> None:
     figure, recipe = arguments.redo, read_recipe(arguments.redo)
-    kind, project = kind_named(recipe.kind), recipe.project
+    kind, project = KINDS[recipe.kind], recipe.project
     format_for(arguments.output, kind)
     check_destination(arguments.output, [figure])
     project = replace(project, source=arguments.moved_to or project.source)

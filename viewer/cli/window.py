@@ -14,6 +14,7 @@ from patchlens.core.data.demos import DEMOS, FIRST_DEMO, PREFIX
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
+from patchlens.core.storage.models import MODEL_SUFFIX
 from patchlens.core.study.project import Project
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note
@@ -106,7 +107,7 @@ def _opening(arguments: Namespace) -> Project | str:
     """The window opens a name by itself, and so knows which file a project came from."""
     if not shared.given(arguments, ["shape", "moved_to", *declared(Reading)]):
         return arguments.source
-    if arguments.source.lower().endswith(".plm"):
+    if arguments.source.lower().endswith(MODEL_SUFFIX):
         raise InputError("A model keeps its own size and needs no reading options. Leave them out.")
     project = shared.project_from(arguments)
     if "moved_to" in arguments:
@@ -117,7 +118,7 @@ def _opening(arguments: Namespace) -> Project | str:
 def _write_demo_figures(project: Project) -> None:
     from patchlens.viewer.cli.figure import write
     from patchlens.viewer.figures.layout import Layout
-    from patchlens.viewer.figures.registry import kind_named
+    from patchlens.viewer.figures.registry import KINDS
 
     note(f"There is no display, so the demo's figures are written to {DEMO_FOLDER.absolute()}.")
     try:
@@ -127,5 +128,5 @@ def _write_demo_figures(project: Project) -> None:
             f"Cannot make {DEMO_FOLDER}: {error.strerror}. Start patchlens in another folder."
         ) from error
     study = shared.open_noted(project)
-    for kind in map(kind_named, DEMO_FIGURES):
+    for kind in (KINDS[name] for name in DEMO_FIGURES):
         write(study, kind, kind.choices(), Layout(), DEMO_FOLDER / f"{kind.name}.png")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from patchlens.core.arrays import Floats, Ints
 
 Numbers = NDArray[Any]
-Style = Literal["line", "dashed", "dotted line", "dots", "rings", "histogram", "bars"]
+SeriesStyle = Literal["line", "dashed", "dotted line", "dots", "rings", "histogram", "bars"]
 # A "symlog" axis starts at 0, and is linear up to the one for as long as the other's powers of ten.
 LINEAR_BELOW, LINEAR_DECADES = 0.01, 0.7
 
@@ -21,7 +21,7 @@ class Series(NamedTuple):
     x: Numbers
     y: Numbers
     colour: str
-    style: Style = "line"
+    style: SeriesStyle = "line"
     band: tuple[Numbers, Numbers] | None = None  # shaded from the first up to the second
     keys: Ints | None = None  # what a click on each dot, ring or bar picks
     key: str = ""  # names its exported numbers, whatever the legend says

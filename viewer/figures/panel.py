@@ -1,6 +1,6 @@
 """A picture with its overlays, described once for the window and for exported figures.
 
-Places are in pixels of the picture, in which pixel `i` spans `[i, i + 1]`.
+Coordinates are in pixels of the picture, in which pixel `i` spans `[i, i + 1]`.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from patchlens.core.arrays import Bools, Floats
 from patchlens.viewer.figures.colours import DIVERGING, Bytes
 
 COLOUR_BLACK = 24  # taking a higher level as black would change a stain's or a sign's hue
+PAINT_COLOURS = np.array([[150, 132, 160, 255], [182, 164, 192, 255]], np.uint8)
 DARKEST_MEAN = 0.35  # of white, in a stretched picture
 
 
@@ -85,11 +86,11 @@ def stretched(pixels: Bytes) -> Bytes:
     return (255 * levels).round().astype(np.uint8).take(pixels)
 
 
-def as_rgb(picture: Bytes, mask: Bools | None = None) -> Bytes:
-    """A grey or colour picture as `Panel.pixels`, with painted-out pixels chequered."""
-    pixels = picture if picture.ndim == 3 else picture[..., None].repeat(3, axis=2)
-    if mask is None:
-        return pixels
-    odd = np.indices(mask.shape).sum(axis=0) % 2
-    chequer = np.array([[150, 132, 160], [182, 164, 192]], np.uint8)[odd]
-    return np.where(mask[..., None], chequer, pixels)
+def as_rgb(picture: Bytes) -> Bytes:
+    """A grey or colour picture as `Panel.pixels`."""
+    return picture if picture.ndim == 3 else picture[..., None].repeat(3, axis=2)
+
+
+def chequer(mask: Bools) -> Bytes:
+    """(H, W, 4), RGBA: it covers the painted-out pixels, and is clear elsewhere."""
+    return PAINT_COLOURS[np.indices(mask.shape).sum(axis=0) % 2] * mask[..., None]

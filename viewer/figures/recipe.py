@@ -26,7 +26,7 @@ from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import FileSetting
 from patchlens.viewer.figures.kind import Subject
 from patchlens.viewer.figures.layout import Layout
-from patchlens.viewer.figures.registry import KINDS, kind_named
+from patchlens.viewer.figures.registry import KINDS
 
 FORMAT = 2  # raised whenever an older release could not read what this one writes
 GLIMPSE = 32, 32  # the size at which the pictures in a chosen folder are compared
@@ -86,7 +86,7 @@ def recipe_text(recipe: Recipe, figure: Path) -> str:
     """The text to keep inside `figure`, with every path relative to it."""
     files = {
         name: project_to_json(Project(str(recipe.choices[name])), figure)["source"]
-        for name in file_choices(kind_named(recipe.kind).choices, recipe.choices)
+        for name in file_choices(KINDS[recipe.kind].choices, recipe.choices)
     }
     data = to_json(replace(recipe, choices={**recipe.choices, **files}))
     data["project"] = project_to_json(recipe.project, figure)
@@ -140,7 +140,7 @@ def _checked(data: Any, figure: Path) -> Recipe:
     recipe: Recipe = from_json(Recipe, data)
     if recipe.kind not in KINDS:
         raise MismatchError(f"its kind {recipe.kind!r:.40} is unknown to this release")
-    choices = from_json(kind_named(recipe.kind).choices, data["choices"])
+    choices = from_json(KINDS[recipe.kind].choices, data["choices"])
     files = {
         name: project_from_json({"source": getattr(choices, name)}, figure).source
         for name in file_choices(choices, vars(choices))

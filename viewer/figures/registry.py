@@ -6,17 +6,19 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.topics import (
     compare,
     data,
+    discriminant,
     explanation,
     gamma_error,
     learning_curves,
     mistakes,
     model,
+    operating_point,
     pinned,
     regions,
     selection,
     similarity_space,
-    smoothing,
     stability,
+    sweep,
 )
 
 _KINDS: tuple[Kind[Any, Any], ...] = (
@@ -27,12 +29,12 @@ _KINDS: tuple[Kind[Any, Any], ...] = (
     explanation.KIND,
     similarity_space.KIND,
     stability.KIND,
-    smoothing.DISCRIMINANT_KIND,
+    discriminant.KIND,
     mistakes.KIND,
-    smoothing.SWEEP_KIND,
-    compare.COMPARISON_KIND,
-    compare.ROC_KIND,
-    compare.CONFUSION_KIND,
+    sweep.KIND,
+    compare.KIND,
+    operating_point.ROC_KIND,
+    operating_point.CONFUSION_KIND,
     learning_curves.KIND,
     gamma_error.KIND,
     model.MODEL_KIND,
@@ -40,7 +42,3 @@ _KINDS: tuple[Kind[Any, Any], ...] = (
     pinned.KIND,
 )
 KINDS = {kind.name: kind for kind in _KINDS}
-
-
-def kind_named(name: str) -> Kind[Any, Any]:
-    return KINDS[name]

@@ -22,7 +22,7 @@ from patchlens.viewer.figures.numbers import arrays_of, table_of
 from patchlens.viewer.figures.recipe import NO_RECIPE, file_choices, recipe_for, recipe_text
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.tables import TABLE_WRITERS
-from patchlens.viewer.figures.topics.pictures import renamed
+from patchlens.viewer.figures.topics.classes import renamed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

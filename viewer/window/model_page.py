@@ -40,11 +40,6 @@ class ModelPage(Page):
         """Draw it, on `lane` where that takes time, and call `reveal` when it is shown."""
         raise NotImplementedError
 
-    def members_of(self, assessment: Assessment) -> list[Classifier]:
-        """The estimators of a model that this page can draw, the most important first."""
-        kind = METHODS[self.method].estimator if self.method else Classifier
-        return [each for each, _ in assessment.members if isinstance(each, kind)]
-
     def pinned_offers(self, choices: Mapping[str, Any]) -> list[Offer]:
         """The figure of both models side by side, while one is pinned."""
         pinned = self.session.current.pinned
@@ -81,7 +76,7 @@ class ModelPage(Page):
         self._seen = (assessment, current.pinned) if self.isVisible() else (None, None)
         if assessment is None or not self.isVisible():
             self.say(current.problem or "Training…", current.was_cancelled)
-        elif self.members_of(assessment):
+        elif self._can_show(assessment):
             self.assessment = assessment
             self.show_model(assessment)
         elif may_turn and is_new:
@@ -91,13 +86,18 @@ class ModelPage(Page):
         else:
             self._explain_absence(assessment)
 
+    def _can_show(self, assessment: Assessment) -> bool:
+        kind = METHODS[self.method].estimator if self.method else Classifier
+        return any(isinstance(each, kind) for each, _ in assessment.members)
+
     def _explain_absence(self, assessment: Assessment) -> None:
         title = METHODS[self.method].title
+        method = title[0].lower() + title[1:]
         self.say(
-            f"This page shows a {title[0].lower()}{title[1:]}, and the current model has none.\n"
+            f"This page shows a {method}, and the current model has none.\n"
             f"“{assessment.name}” is on the {home_page(assessment)} page."
         )
-        self.train_button.setText(f"Train a {title[0].lower()}{title[1:]} instead")
+        self.train_button.setText(f"Train a {method} instead")
         self.train_button.setVisible(self.session.is_open)
 
     def _train_own(self) -> None:

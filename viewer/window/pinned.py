@@ -9,8 +9,8 @@ from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.assessment import Assessment, Example
 from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import model_galleries
-from patchlens.viewer.figures.topics.pictures import spoken
 from patchlens.viewer.figures.topics.weights import discriminant_panel
 from patchlens.viewer.window.regions.panels import thumbnail
 from patchlens.viewer.window.verdicts import backdrop_of, how_surely

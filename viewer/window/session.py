@@ -89,6 +89,11 @@ class Session(QObject):
         """The selected row, unless `study` is an older one whose rows are other pictures."""
         return self.selection if study.loaded is self.study.loaded else None
 
+    def select_in(self, study: Study, row: int) -> None:
+        """Select a row of `study`, unless that is an older one whose rows are other pictures."""
+        if study.loaded is self.study.loaded:
+            self.select(row)
+
     def select_example(self, example: Example) -> None:
         if example.row is None:
             self.select(None, example)

@@ -11,17 +11,17 @@ from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.core.text import percent
 from patchlens.viewer.figures.colours import Bytes
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.topics import pictures
-from patchlens.viewer.figures.topics.pictures import evidence_panel, role_of, spoken
+from patchlens.viewer.figures.topics.classes import spoken
+from patchlens.viewer.figures.topics.pictures import evidence_panel, example_panel, role_of
 
 VEIL = 0.7  # the opacity of the grey between a picture and its evidence
 
 
-def example_panel(assessment: Assessment, example: Example) -> Panel:
+def titled_example(assessment: Assessment, example: Example) -> Panel:
     """Titled without its label, which the sentence above it gives."""
     study, row = assessment.study, example.row
     role = f"{role_of(study, row)} · " if study and row is not None else ""
-    return replace(pictures.example_panel(assessment, example), title=role + example.name)
+    return replace(example_panel(assessment, example), title=role + example.name)
 
 
 def evidence_for(assessment: Assessment, verdict: Verdict) -> Panel:

@@ -5,7 +5,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import open_study
 from patchlens.viewer.figures.layout import Layout
-from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.registry import KINDS
 from tests.pictures import patterned
 from tests.viewer.figures.paper import assert_tidy, text_of
 
@@ -14,7 +14,7 @@ QUICK = {"methods": "svm,crosscorr", "repeats": 2, "sizes": "1,999", "draws": 1,
 
 def sheet_of(name, path, choices=None, **arrays):
     np.savez(path / "set.npz", **arrays)
-    kind, study = kind_named(name), open_study(Project(str(path / "set.npz")))
+    kind, study = KINDS[name], open_study(Project(str(path / "set.npz")))
     chosen = kind.choose(QUICK | (choices or {}))
     return kind.sheet(kind.compute(study, chosen), chosen)
 

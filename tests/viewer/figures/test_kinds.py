@@ -10,7 +10,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures.choices import classes_named, numbers_named
 from patchlens.viewer.figures.layout import Layout
-from patchlens.viewer.figures.registry import KINDS, kind_named
+from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft
 from tests.viewer.figures.paper import ODD_NAMES, study_of
 
@@ -21,7 +21,7 @@ def study(tmp_path_factory):
 
 
 def write(study, name, path, **values):
-    kind = kind_named(name)
+    kind = KINDS[name]
     choices = kind.choose(values)
     Draft(study, kind, choices).write(path, choices, Layout())
     if path.suffix == ".npz":
@@ -35,7 +35,7 @@ def fitted_svm(study, gamma):
 
 
 def test_every_kind_is_registered_under_its_own_name():
-    assert [kind_named(name).name for name in KINDS] == list(KINDS)
+    assert [KINDS[name].name for name in KINDS] == list(KINDS)
 
 
 def test_regions_lists_the_chosen_prototypes_safely_for_a_spreadsheet(study, tmp_path):
@@ -78,7 +78,7 @@ def test_a_class_name_makes_no_path_inside_an_npz(tmp_path):
 
 
 def test_a_draft_computes_again_only_for_choices_that_need_it(study):
-    kind, asked = kind_named("discriminant"), []
+    kind, asked = KINDS["discriminant"], []
     counting = replace(kind, compute=lambda _, choices: asked.append(choices.gamma) or "computed")
     draft = Draft(study, counting, kind.choose({}), "offered")
     assert draft.result(kind.choose({"gammas": "5"})) == "offered"

@@ -8,7 +8,7 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.drawing.rendering import page_of, still
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
-from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.sheet import Gallery, Matrix, Sheet
 from tests.viewer.figures.paper import ODD_NAMES, assert_tidy, drawn, millimetres, study_of, text_of
 
@@ -21,7 +21,7 @@ OF_SWEEPS = "discriminant", "mistakes", "sweep"
 def test_nothing_is_clipped_or_overlaps(tmp_path, family, count, layout):
     names = [ODD_NAMES[2], *(f"{code} {ODD_NAMES[code % 3]}" for code in range(1, count))]
     study, result = study_of(tmp_path, names, each=4), None
-    for kind in map(kind_named, family):
+    for kind in (KINDS[name] for name in family):
         choices = kind.choose({"label": names[0], "gammas": "0, 0.0121, 1000"})
         result = result or kind.compute(study, choices)
         sheet = kind.sheet(result, choices)

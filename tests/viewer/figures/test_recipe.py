@@ -11,7 +11,7 @@ from patchlens.viewer.figures import recipe as recipes
 from patchlens.viewer.figures.choices import FileSetting
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.recipe import read_recipe, recipe_for, recipe_text
-from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft
 from tests.pictures import patterned, write_folder
 from tests.viewer.figures.fuzz import SAMPLES, fuzz
@@ -24,7 +24,7 @@ NAMES = ["(a\\b); 100%", "<b>größer & 日本"]
 @pytest.mark.parametrize("form", ["png", "svg", "pdf"])
 def test_a_recipe_comes_back_whole_and_holds_no_absolute_path(tmp_path, form):
     study = study_of(tmp_path, NAMES, seed=3, labels={"0": NAMES[1]}, mask=("#" + "." * 11,) * 16)
-    kind, layout = kind_named("regions"), Layout(90.5, dpi=60)
+    kind, layout = KINDS["regions"], Layout(90.5, dpi=60)
     choices = kind.choose({"classes": NAMES[0], "prototypes": "1"})
     (tmp_path / "out").mkdir()
     Draft(study, kind, choices).write(figure := tmp_path / "out" / f"f.{form}", choices, layout)
@@ -39,8 +39,8 @@ def test_a_file_among_the_choices_is_relative_and_part_of_the_fingerprint(tmp_pa
     class Choices:
         model: str = FileSetting("Model", "").field("")
 
-    kind = replace(kind_named("regions"), choices=Choices)
-    monkeypatch.setattr(recipes, "kind_named", lambda _: kind)
+    kind = replace(KINDS["regions"], choices=Choices)
+    monkeypatch.setitem(KINDS, "regions", kind)
     study, model, figure = study_of(tmp_path, NAMES), tmp_path / "m.plm", tmp_path / "f.svg"
     model.write_text("one")
     recipe = recipe_for(study, "regions", Choices(str(model)), Layout())

@@ -11,7 +11,7 @@ from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.evaluation import learning_curves
 from patchlens.core.progress import checkpoint
 from patchlens.viewer.cli.main import main
-from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.registry import KINDS
 from tests.pictures import patterned
 
 Key = Qt.Key
@@ -63,7 +63,7 @@ def hold(monkeypatch, holder, name, after=0):
 
 
 def assert_the_command_agrees(offer, source, *flags):
-    kind, path = kind_named(offer.kind), source.with_name("numbers.csv")
+    kind, path = KINDS[offer.kind], source.with_name("numbers.csv")
     assert main(["figure", offer.kind, str(source), "-o", str(path), *flags]) == 0
     shown = kind.sheet(offer.result, kind.choose(offer.choices)).table.rows
     written = list(csv.reader(path.read_text("utf-8-sig").splitlines()))[1:]

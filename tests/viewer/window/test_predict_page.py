@@ -14,7 +14,7 @@ from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.layout import Layout
-from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft
 from tests.pictures import patterned, write_folder
 from tests.placed import BOX, write_photos
@@ -234,7 +234,7 @@ def test_both_figures_are_redone_as_they_were_offered(user, page, new, tmp_path)
     assert [offer.kind for offer in page.offers()] == ["decision", "model"]
     first, second = tmp_path / "first.png", tmp_path / "second.png"
     for offer in page.offers():
-        kind, layout = kind_named(offer.kind), Layout(85, dpi=72)
+        kind, layout = KINDS[offer.kind], Layout(85, dpi=72)
         choices = kind.choose(offer.choices)
         draft = Draft(offer.subject, kind, choices, offer.result)
         assert_tidy(draft.sheet(choices), layout)

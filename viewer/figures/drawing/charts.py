@@ -112,31 +112,29 @@ def _draw(
     _describe(axes.yaxis, y, 2.6 * style.size, style)
     room = axes.get_position()
     _make_room_for_labels(axes, x.length)
-    if handles:
+    if not handles:
+        return
+    drawn = axes.legend(
+        handles,
+        legend.labels,
+        loc="lower right" if is_inside else "lower left",
+        ncols=legend.columns,
+        frameon=False,
+        fontsize=style.size,
+        handlelength=HANDLE,
+        handletextpad=HANDLE_PAD,
+        columnspacing=COLUMN_PAD,
+        labelspacing=0.2,
+        borderpad=0,
+        borderaxespad=0.5 * is_inside,
+    )
+    if not is_inside:
         # Above the plot it starts with the plot, or further left where it is wider.
-        start = min(axes.get_position().x0, room.x1 - legend.width / _points_across(axes))
-        drawn = axes.legend(
-            handles,
-            legend.labels,
-            loc="lower right" if is_inside else "lower left",
-            bbox_to_anchor=None if is_inside else (start, room.y1),
-            bbox_transform=None if is_inside else axes.figure.transFigure,
-            ncols=legend.columns,
-            frameon=False,
-            fontsize=style.size,
-            handlelength=HANDLE,
-            handletextpad=HANDLE_PAD,
-            columnspacing=COLUMN_PAD,
-            labelspacing=0.2,
-            borderpad=0,
-            borderaxespad=0.5 * is_inside,
-        )
-        if not is_inside:
-            drawn.set_bbox_to_anchor(
-                (start, room.y1 + room.height * style.line / 2 / y.length), axes.figure.transFigure
-            )
-        for text in drawn.get_texts():
-            text.set(**style.keywords(text.get_text()))
+        left = min(axes.get_position().x0, room.x1 - legend.width / _points_across(axes))
+        bottom = room.y1 + room.height * style.line / 2 / y.length
+        drawn.set_bbox_to_anchor((left, bottom), axes.figure.transFigure)
+    for text in drawn.get_texts():
+        text.set(**style.keywords(text.get_text()))
 
 
 def _scale_options(axis: Axis) -> dict[str, float]:

@@ -17,7 +17,7 @@ from patchlens.viewer.figures.colours import HALO, Bytes
 from patchlens.viewer.figures.drawing.marks import HAIRLINE, QUIET, Area, Block, flowed
 from patchlens.viewer.figures.drawing.text import Style, Styles
 from patchlens.viewer.figures.layout import PRINT_DPI, Layout
-from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb, stretched
+from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb, chequer, stretched
 
 NUMBER_SIZE = 0.75  # of the font's size
 # The levels left to a picture under a tint, by ink. In grey, only lightness tells the two apart.
@@ -153,8 +153,7 @@ def composed(panel: Panel, width: float, layout: Layout) -> Bytes:
         pixels = np.asarray(Image.alpha_composite(under.convert("RGBA"), tint).convert("RGB"))
     if panel.mask is None:
         return pixels
-    chequer = np.dstack([as_rgb(panel.pixels, panel.mask), 255 * panel.mask.astype(np.uint8)])
-    cover = np.asarray(Image.fromarray(chequer).resize(size, Image.Resampling.NEAREST))
+    cover = np.asarray(Image.fromarray(chequer(panel.mask)).resize(size, Image.Resampling.NEAREST))
     return np.where(cover[..., 3:] > 0, cover[..., :3], pixels)
 
 

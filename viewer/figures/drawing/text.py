@@ -41,8 +41,8 @@ class Style(NamedTuple):
         lines = self.wrapped(text, width)
         block = Block(width, len(lines) * self.line)
         x = {"left": 0, "center": width / 2, "right": width}[align]
-        for place, line in enumerate(lines):
-            block.put(Label(line, *self, align), x, place * self.line + ASCENT * self.size)
+        for index, line in enumerate(lines):
+            block.put(Label(line, *self, align), x, index * self.line + ASCENT * self.size)
         return block
 
     def widest(self, lines: Sequence[str]) -> float:

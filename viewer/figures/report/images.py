@@ -109,7 +109,7 @@ class Images:
         return self.stored.setdefault(stored, len(self.stored))
 
 
-def figure_of(part: Chart | Matrix, width_mm: float = LAYOUT.width_mm) -> Figure:
+def part_figure(part: Chart | Matrix, width_mm: float = LAYOUT.width_mm) -> Figure:
     """Without its title and note, which the page sets as text."""
     sheet = Sheet("", {"": replace(part, title="")})
     return rendering.figure_of(rendering.page_of(sheet, replace(LAYOUT, width_mm=width_mm)))

@@ -41,13 +41,11 @@ class Report(NamedTuple):
     contents: str  # a sentence on which of the user's pictures are in it
 
 
-def page_of(results: Results) -> Report:
-    assessment, regions, sweep, images = (
-        results.assessment,
-        results.regions,
-        results.sweep,
-        Images(),
-    )
+def report_of(results: Results) -> Report:
+    assessment = results.assessment
+    regions = results.regions
+    sweep = results.sweep
+    images = Images()
     study, model = assessment.study, assessment.model
     parts = {
         "data": study and sections.data_section(study, assessment, images),
@@ -86,11 +84,11 @@ def page_of(results: Results) -> Report:
 
 def write_report(results: Results, path: Path) -> str:
     """Returns the sentence on which of the user's pictures the file contains."""
-    page = page_of(results)
+    report = report_of(results)
     checkpoint()
     with atomic_write(path) as file:
-        file.write(page.html.encode())
-    return page.contents
+        file.write(report.html.encode())
+    return report.contents
 
 
 def _source(name: str) -> str:

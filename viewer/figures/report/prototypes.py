@@ -15,10 +15,11 @@ from patchlens.viewer.figures.report.images import (
     Images,
     Tile,
     drawing_of,
-    figure_of,
+    part_figure,
 )
 from patchlens.viewer.figures.report.sections import hardest_classes, selection, trained_beside
-from patchlens.viewer.figures.topics.pictures import evenly, spoken
+from patchlens.viewer.figures.topics.classes import spoken
+from patchlens.viewer.figures.topics.pictures import evenly
 from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
 from patchlens.viewer.figures.topics.selection import criterion_chart, ranked_panel
 
@@ -117,7 +118,7 @@ def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images
     if study is None:
         images.prototypes.add(panel.pixels.tobytes())
         chart = criterion_chart(estimator, prototype)
-        drawing = drawing_of(figure_of(chart), chart.title)
+        drawing = drawing_of(part_figure(chart), chart.title)
         return Prototype(images.tile(panel, LARGE), direction, steps, drawing)
     among = np.array(evenly(study.split.train.tolist(), MOST_RANKED))
     found = match_prototype(regions, prototype, among, MATCHES)

@@ -26,19 +26,22 @@ from patchlens.viewer.figures.report.images import (
     Tile,
     bar_of,
     drawing_of,
-    figure_of,
+    part_figure,
 )
 from patchlens.viewer.figures.report.results import Results
-from patchlens.viewer.figures.topics import compare
+from patchlens.viewer.figures.topics.captions import settings_caption
+from patchlens.viewer.figures.topics.classes import spoken
+from patchlens.viewer.figures.topics.compare import (
+    ComparisonChoices,
+    basis_note,
+    comparison_sheet,
+    failure_notes,
+    method_table,
+)
 from patchlens.viewer.figures.topics.data import facts, mean_panel
 from patchlens.viewer.figures.topics.model import model_galleries
-from patchlens.viewer.figures.topics.pictures import (
-    evenly,
-    evidence_panel,
-    row_panel,
-    settings_caption,
-    spoken,
-)
+from patchlens.viewer.figures.topics.operating_point import confusion_matrix
+from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, row_panel
 from patchlens.viewer.figures.topics.smoothing import key_to
 
 MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
@@ -211,9 +214,9 @@ def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection 
         return None
     rows, confusion = measurement.mistakes.tolist(), None
     if rows and len(measurement.confusion) <= MOST_CONFUSED:
-        matrix = compare.confusion_matrix(measurement, assessment.name)
+        matrix = confusion_matrix(measurement, assessment.name)
         width = max(70, 9 * len(matrix.names))
-        confusion = drawing_of(figure_of(matrix, width), matrix.title)
+        confusion = drawing_of(part_figure(matrix, width), matrix.title)
     kept = mistakes_of(assessment, MOST_MISTAKES, MEDIUM, images)
     unfolded = evenly(list(range(len(kept))), MOST_UNFOLDED)
     return MistakesSection(
@@ -254,11 +257,11 @@ def evidence_scale(assessment: Assessment) -> Scale:
 def comparison_section(evaluation: Evaluation[Comparison] | None) -> ComparisonSection | None:
     if evaluation is None or not evaluation.result.outcomes:
         return None
-    sheet = compare.comparison_sheet(evaluation, compare.ComparisonChoices())
+    sheet = comparison_sheet(evaluation, ComparisonChoices())
     [chart] = sheet.parts.values()
     assert isinstance(chart, Chart)
     return ComparisonSection(
-        compare.method_table(evaluation, "not measured"),
-        drawing_of(figure_of(chart), sheet.title),
-        [compare.basis_note(evaluation, "Measured on "), *compare.failure_notes(evaluation)],
+        method_table(evaluation, "not measured"),
+        drawing_of(part_figure(chart), sheet.title),
+        [basis_note(evaluation, "Measured on "), *failure_notes(evaluation)],
     )

@@ -19,7 +19,7 @@ from patchlens.viewer.figures.report.images import (
     Tile,
     bar_of,
     drawing_of,
-    figure_of,
+    part_figure,
 )
 from patchlens.viewer.figures.report.sections import (
     Mistake,
@@ -30,7 +30,7 @@ from patchlens.viewer.figures.report.sections import (
     trained_beside,
 )
 from patchlens.viewer.figures.topics.cells import cell_outline, patch_headings, patch_panel
-from patchlens.viewer.figures.topics.pictures import spoken
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.smoothing import error_chart, key_to, label_of, sweep_panel
 from patchlens.viewer.figures.topics.weights import gamma_text, shared_scale
 
@@ -78,7 +78,7 @@ def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSect
     labels = [label_of(sweep, "")] if len(labels) == 2 else labels  # the other is its negative
     gammas = sorted(sweep.steps)
     sweep, chart = sweep.holding(gammas), error_chart(sweep)
-    figure, side = figure_of(chart), LARGE if len(labels) == 1 else MEDIUM
+    figure, side = part_figure(chart), LARGE if len(labels) == 1 else MEDIUM
 
     def stop(gamma: float) -> Stop:
         assessment = sweep.assessment(gamma)

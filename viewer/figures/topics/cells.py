@@ -11,13 +11,9 @@ from patchlens.core.study.cells import Cell, CellPatches
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery
+from patchlens.viewer.figures.topics.classes import class_name, rival_of, spoken
 from patchlens.viewer.figures.topics.close_ups import close_up
-from patchlens.viewer.figures.topics.pictures import (
-    class_name,
-    rival_of,
-    row_panel,
-    spoken,
-)
+from patchlens.viewer.figures.topics.pictures import row_panel
 
 GAP_SCALE = Scale("◀ smaller gap", "0", "larger gap ▶")
 GAP_KEY = (

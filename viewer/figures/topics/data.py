@@ -21,15 +21,10 @@ from patchlens.viewer.figures.colours import AMBER, ORANGE
 from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.sheet import Gallery, Sheet
-from patchlens.viewer.figures.topics.pictures import (
-    class_name,
-    evenly,
-    picture_panel,
-    role_of,
-    row_panel,
-)
+from patchlens.viewer.figures.topics.classes import class_name
+from patchlens.viewer.figures.topics.pictures import evenly, picture_panel, role_of, row_panel
 
-FADED_TO, FADED_SHARE = 128, 0.6
+FADED_TO, FADED_FRACTION = 128, 0.6
 
 
 def state_of(study: Study, row: int) -> str:
@@ -61,7 +56,7 @@ def tile_panel(study: Study, row: int) -> Panel:
 
 
 def _faded(panel: Panel) -> Panel:
-    levels = (np.arange(256) * (1 - FADED_SHARE) + FADED_TO * FADED_SHARE).astype(np.uint8)
+    levels = (np.arange(256) * (1 - FADED_FRACTION) + FADED_TO * FADED_FRACTION).astype(np.uint8)
     return replace(panel, pixels=levels.take(panel.pixels))
 
 

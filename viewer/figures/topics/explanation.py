@@ -10,12 +10,8 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
 from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, index_of, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
-from patchlens.viewer.figures.topics.pictures import (
-    class_colours,
-    class_name,
-    evidence_panel,
-    spoken,
-)
+from patchlens.viewer.figures.topics.classes import class_colours, class_name, spoken
+from patchlens.viewer.figures.topics.pictures import evidence_panel
 from patchlens.viewer.figures.topics.regions import (
     by_class,
     compared_panel,

@@ -16,16 +16,8 @@ from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
-from patchlens.viewer.figures.topics.pictures import (
-    class_name,
-    class_scale,
-    evenly,
-    evidence_panel,
-    rival_of,
-    roles_of,
-    row_panel,
-    spoken,
-)
+from patchlens.viewer.figures.topics.classes import class_name, class_scale, rival_of, spoken
+from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, roles_of, row_panel
 from patchlens.viewer.figures.topics.smoothing import (
     AtGamma,
     compute_at_gamma,
@@ -80,16 +72,18 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
 def judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
     """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
     model, picture = sweep.estimators[gamma], sweep.study.data.images[row]
-    [given] = model.predict(picture[None]).tolist()
-    return evidence_panel(model, picture, given), _verdict(str(sweep.study.labels[row]), given)
+    [predicted] = model.predict(picture[None]).tolist()
+    return evidence_panel(model, picture, predicted), _verdict(
+        str(sweep.study.labels[row]), predicted
+    )
 
 
-def _verdict(label: str, given: str) -> str:
+def _verdict(label: str, predicted: str) -> str:
     if not label:
-        return f"It is classified as {spoken(given)}."
-    if given == label:
+        return f"It is classified as {spoken(predicted)}."
+    if predicted == label:
         return f"Right: it is {spoken(label)}."
-    return f"Wrong: {spoken(label)} is taken for {spoken(given)}."
+    return f"Wrong: {spoken(label)} is taken for {spoken(predicted)}."
 
 
 @dataclass(frozen=True)
@@ -143,10 +137,12 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
     study, model, groups = sweep.study, sweep.estimators[gamma], []
     for row in track(rows, "Explaining mistakes"):
         picture = study.data.images[row]
-        [given] = model.predict(picture[None]).tolist()
+        [predicted] = model.predict(picture[None]).tolist()
         true = row_panel(study, row)
-        evidence = replace(evidence_panel(model, picture, given), caption=f"→ {class_name(given)}")
-        keys = f"is {study.labels[row]}", f"gets {given}"
+        evidence = replace(
+            evidence_panel(model, picture, predicted), caption=f"→ {class_name(predicted)}"
+        )
+        keys = f"is {study.labels[row]}", f"gets {predicted}"
         groups.append(("", [replace(true, key=keys[0]), replace(evidence, key=keys[1])]))
     scale = Scale("◀ against", "the predicted class", "for ▶")
     if len(model.classes_) == 2:

@@ -31,13 +31,9 @@ from patchlens.viewer.figures.choices import PICTURE, FileSetting, classes_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Sheet
-from patchlens.viewer.figures.topics.pictures import (
-    class_name,
-    evidence_panel,
-    model_note,
-    picture_panel,
-    spoken,
-)
+from patchlens.viewer.figures.topics.captions import model_note
+from patchlens.viewer.figures.topics.classes import class_name, spoken
+from patchlens.viewer.figures.topics.pictures import evidence_panel, picture_panel
 from patchlens.viewer.figures.topics.regions import NUMBER_KEY, prototype_group, prototype_panel
 from patchlens.viewer.figures.topics.weights import linear_panel, shared_scale
 
@@ -55,8 +51,8 @@ def model_galleries(model: Classifier, label: Any = None) -> list[Gallery]:
         return [_gallery(model, label)]
     galleries = (_gallery(member, label) for member in model.members_)
     return [
-        replace(gallery, title=f"{share:.0%}: {gallery.title}")
-        for gallery, share in zip(galleries, model.shares_, strict=True)
+        replace(gallery, title=f"{weight:.0%}: {gallery.title}")
+        for gallery, weight in zip(galleries, model.shares_, strict=True)
     ]
 
 

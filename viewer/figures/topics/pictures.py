@@ -1,29 +1,20 @@
 """A study's pictures, and any method's evidence on a picture, as panels."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Labels, Strings, to_bytes, to_grey, white_level
+from patchlens.core.arrays import Bools, Floats, Strings, to_bytes, to_grey, white_level
 from patchlens.core.classifier import Classifier
-from patchlens.core.data.files import natural_key
-from patchlens.core.decisions.description import error_text, facts
-from patchlens.core.decisions.model import Model
-from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.pictures import Provenance, unchanged
-from patchlens.core.settings import declared
 from patchlens.core.study.assessment import Assessment, Example
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.colours import AGAINST, FOR, tint
+from patchlens.viewer.figures.colours import tint
 from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
+from patchlens.viewer.figures.topics.classes import class_name, class_scale, side_of, spoken
 
-ANSWERS = {"yes", "no", "true", "false", "none", "not"}
 WEIGHT_SCALE = Scale("◀ against the class", "0", "for it ▶")
-_class_names: ContextVar[Mapping[str, str]] = ContextVar("class_names")
 
 
 @dataclass(frozen=True)
@@ -102,53 +93,6 @@ def map_panel(values: Floats, limit: float, picture: Floats, mask: Bools | None 
     )
 
 
-@contextmanager
-def renamed(names: Mapping[str, str]) -> Iterator[None]:
-    """Within this, the classes that `names` has are shown by its names for them."""
-    token = _class_names.set(names)
-    try:
-        yield
-    finally:
-        _class_names.reset(token)
-
-
-def class_name(label: Any) -> str:
-    """How a class is shown. All text that names one goes through here."""
-    return _class_names.get({}).get(str(label), str(label))
-
-
-def spoken(label: Any) -> str:
-    """A class's name for use in a sentence, where a bare "0" or "no" would be misread."""
-    name = class_name(label)
-    return f"class {name}" if name.lstrip("-").isdigit() or name.lower() in ANSWERS else name
-
-
-def natural_order(classes: Labels) -> list[int]:
-    """The classes' indices in the order in which people expect them: s2 before s10."""
-    return sorted(range(len(classes)), key=lambda code: natural_key(str(classes[code])))
-
-
-def side_of(model: Classifier, label: Any) -> int:
-    """1 where `label` is orange and its rivals blue. Of two classes, the first is always blue."""
-    return model.output_for(label)[1]
-
-
-def class_colours(model: Classifier, label: Any) -> tuple[str, ...]:
-    """The colour of `label`, and that of its rivals."""
-    return (FOR, AGAINST)[:: side_of(model, label)]
-
-
-def class_scale(model: Classifier, label: Any, side: int = 1) -> Scale:
-    """A colour bar whose orange end is `label`, or with a `side` of −1 its rival."""
-    low, high = (rival_of(model, label), spoken(label))[::side]
-    return Scale(f"◀ {low}", "0", f"{high} ▶")
-
-
-def rival_of(model: Classifier, label: Any) -> str:
-    others = [spoken(each) for each in model.classes_.tolist() if each != label]
-    return others[0] if len(others) == 1 else "the others"
-
-
 def evidence_panel(
     model: Classifier, picture: Floats, label: Any = None, rival: Any = None
 ) -> Panel:
@@ -180,26 +124,3 @@ def _strong(evidence: Floats) -> float:
     """The magnitude that gets the full tint. A few extreme pixels must not fade all the others."""
     magnitudes = np.abs(evidence[evidence != 0])
     return float(np.quantile(magnitudes, 0.99)) if len(magnitudes) else 0.0
-
-
-def settings_caption(model: Classifier, always: tuple[str, ...], never: str = "") -> str:
-    """The settings named in `always`, and any other that is not at its default."""
-    usual = type(model)()
-    return ", ".join(
-        f"{setting.label[0].lower()}{setting.label[1:]}: {setting.format(getattr(model, name))}"
-        for name, setting in declared(model).items()
-        if name in always or (name != never and getattr(model, name) != getattr(usual, name))
-    )
-
-
-def model_note(model: Model) -> str:
-    """What a model is and how well it does, for the caption of a figure that has no data."""
-    return " ".join([*facts(model), error_text(model)]).strip()
-
-
-def error_caption(study: Study, measurement: Measurement | None) -> str:
-    """A model's held-out error with what it rests on, or why there is none."""
-    if measurement is None:
-        return study.split.basis
-    start = "Optimistic balanced error" if study.split.optimistic else "Balanced error"
-    return f"{start} {measurement.caption}. Split: {measurement.basis}."

@@ -15,13 +15,9 @@ from patchlens.viewer.figures.editing import panels_in
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.topics.classes import class_name, spoken
 from patchlens.viewer.figures.topics.model import TRAINED, model_galleries
-from patchlens.viewer.figures.topics.pictures import (
-    class_name,
-    evidence_panel,
-    example_panel,
-    spoken,
-)
+from patchlens.viewer.figures.topics.pictures import evidence_panel, example_panel
 
 Pair = tuple[Assessment, Assessment]  # the pinned model, and the current one
 ROLES = "pinned", "current"

@@ -28,16 +28,9 @@ from patchlens.viewer.figures.choices import (
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Sheet
-from patchlens.viewer.figures.topics.pictures import (
-    error_caption,
-    example_panel,
-    model_note,
-    natural_order,
-    original_of,
-    picture_panel,
-    settings_caption,
-    spoken,
-)
+from patchlens.viewer.figures.topics.captions import error_caption, model_note, settings_caption
+from patchlens.viewer.figures.topics.classes import natural_order, spoken
+from patchlens.viewer.figures.topics.pictures import example_panel, original_of, picture_panel
 
 MATCH_LIMIT = 1.3  # the darkest shades would vanish on a dark picture
 NUMBER_KEY = (

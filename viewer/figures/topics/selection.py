@@ -19,14 +19,9 @@ from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, index_of, row_n
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.topics.classes import class_colours, rival_of, side_of, spoken
 from patchlens.viewer.figures.topics.close_ups import close_up
-from patchlens.viewer.figures.topics.pictures import (
-    class_colours,
-    rival_of,
-    row_panel,
-    side_of,
-    spoken,
-)
+from patchlens.viewer.figures.topics.pictures import row_panel
 from patchlens.viewer.figures.topics.regions import (
     compared_panel,
     compute_regions,

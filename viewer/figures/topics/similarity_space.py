@@ -13,7 +13,8 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
 from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
-from patchlens.viewer.figures.topics.pictures import class_colours, rival_of, roles_of, spoken
+from patchlens.viewer.figures.topics.classes import class_colours, rival_of, spoken
+from patchlens.viewer.figures.topics.pictures import roles_of
 from patchlens.viewer.figures.topics.regions import compute_regions, regions_note, regions_of
 
 MOST_DOTS = 1500  # of each kind in the scatter

@@ -14,18 +14,17 @@ from patchlens.viewer.figures.choices import LABEL, class_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Sheet
-from patchlens.viewer.figures.topics.pictures import class_name, map_panel
+from patchlens.viewer.figures.topics.classes import class_name
+from patchlens.viewer.figures.topics.pictures import map_panel
 from patchlens.viewer.figures.topics.regions import compute_regions, regions_note, regions_of
 
 
 def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     """Where the class's regions fall in this model, and on average in fresh pools."""
-    regions, label, own, fresh = (
-        stability.regions,
-        stability.label,
-        stability.in_model,
-        stability.in_fresh_pools,
-    )
+    regions = stability.regions
+    label = stability.label
+    own = stability.in_model
+    fresh = stability.in_fresh_pools
     top, pools = float(max(own.max(), fresh.max())), f"mean of {FRESH_POOLS} fresh pools"
     in_pools = _counts_panel(regions, label, fresh, top, pools)
     if regions.tries_every_place:

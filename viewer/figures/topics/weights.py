@@ -12,7 +12,8 @@ from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
 from patchlens.viewer.figures.topics.cells import GAP_SCALE, gap_panel
-from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE, class_name, class_scale
+from patchlens.viewer.figures.topics.classes import class_name, class_scale
+from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE
 
 MOST_CELLS = 20  # strokes along the longer side
 # Bands of strength, as fractions of the strongest. Each is drawn thicker than the one before.

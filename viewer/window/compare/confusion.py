@@ -7,8 +7,12 @@ from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.evaluation.measurement import OperatingPoint
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.topics import compare as views
-from patchlens.viewer.figures.topics.pictures import natural_order
+from patchlens.viewer.figures.topics.classes import natural_order
+from patchlens.viewer.figures.topics.operating_point import (
+    cell_caption,
+    confusion_matrix,
+    decided_panel,
+)
 from patchlens.viewer.window.compare.matrix_view import Cell, MatrixView
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, Text, button, column, plain_tooltip, row
@@ -68,14 +72,14 @@ class Confusion(QWidget):
         if self._shown is None:
             return
         (study, decisions, title), self.cell = self._shown, cell
-        matrix = views.confusion_matrix(decisions, title)
+        matrix = confusion_matrix(decisions, title)
         self._title.setText(matrix.title)
         self.matrix_view.set_matrix(matrix, cell)
         order = natural_order(decisions.held_out.classes)
         rows = decisions.rows_in(order[cell[0]], order[cell[1]]) if cell else decisions.mistakes
         every = f"Mistakes: {len(rows):,} of {len(decisions.decided):,}"
-        self.pictures_title.setText(views.cell_caption(matrix, *cell) if cell else every)
-        panel_of = partial(views.decided_panel, study, decisions)
+        self.pictures_title.setText(cell_caption(matrix, *cell) if cell else every)
+        panel_of = partial(decided_panel, study, decisions)
         self.pictures.set_classes(study.data.classes.tolist())
         self.pictures.set_tiles(rows.tolist(), panel_of, study.data.shape)
         self.pictures.set_current(self._session.selection_in(study))
@@ -93,8 +97,6 @@ class Confusion(QWidget):
         if selected is None or selected in self.pictures.keys:
             self.pictures.set_current(selected)
         else:
-            codes, index = (
-                decisions.cell_of(selected),
-                natural_order(decisions.held_out.classes).index,
-            )
+            codes = decisions.cell_of(selected)
+            index = natural_order(decisions.held_out.classes).index
             self.open((index(codes[0]), index(codes[1])) if codes else self.cell)

@@ -19,7 +19,7 @@ from PyQt6.QtWidgets import QToolTip, QWidget
 
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.sheet import Matrix
-from patchlens.viewer.figures.topics.compare import cell_caption
+from patchlens.viewer.figures.topics.operating_point import cell_caption
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.painting import to_image
 

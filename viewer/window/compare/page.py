@@ -10,8 +10,9 @@ from patchlens.core.study.methods import Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.tables import as_html, as_tabs
-from patchlens.viewer.figures.topics import compare as views
-from patchlens.viewer.figures.topics.pictures import error_caption
+from patchlens.viewer.figures.topics.captions import error_caption
+from patchlens.viewer.figures.topics.compare import basis_note, method_table
+from patchlens.viewer.figures.topics.operating_point import decisions_at, decisions_caption
 from patchlens.viewer.window.compare.confusion import Confusion
 from patchlens.viewer.window.compare.experiment import EXPERIMENTS, ExperimentView
 from patchlens.viewer.window.compare.method_table import MethodTable
@@ -109,7 +110,7 @@ class ComparePage(Page):
     def _on_compared(self, evaluation: Evaluation[Comparison]) -> None:
         self.evaluation = self._earlier = evaluation
         self._show_table(evaluation)
-        self.basis.setText(views.basis_note(evaluation, "Measured on "))
+        self.basis.setText(basis_note(evaluation, "Measured on "))
         self.roc.set_evaluation(evaluation)
         self._show_decisions()
         if not self.is_revealed:
@@ -135,7 +136,7 @@ class ComparePage(Page):
 
     def _copy_table(self) -> None:
         if self.evaluation and (clipboard := QApplication.clipboard()):
-            table, data = views.method_table(self.evaluation), QMimeData()
+            table, data = method_table(self.evaluation), QMimeData()
             data.setText(as_tabs(table))
             data.setHtml(as_html(table))
             clipboard.setMimeData(data)
@@ -155,7 +156,7 @@ class ComparePage(Page):
             self._show_decisions()
 
     def _show_table(self, evaluation: Evaluation[Comparison], waiting: str = "waiting") -> None:
-        rows = views.method_table(evaluation, waiting).rows
+        rows = method_table(evaluation, waiting).rows
         self.table.set_rows(rows, evaluation.result.names.index(self.method))
 
     def _on_table_moved(self, index: int, _: int, before: int) -> None:
@@ -174,8 +175,8 @@ class ComparePage(Page):
             self.set_status("")
             return
         measurement = result.outcomes[name].measurement
-        decisions = views.decisions_at(measurement, roc.code, roc.threshold)
-        caption = views.decisions_caption(decisions, roc.classes.currentText(), roc.threshold)
+        decisions = decisions_at(measurement, roc.code, roc.threshold)
+        caption = decisions_caption(decisions, roc.classes.currentText(), roc.threshold)
         roc.mark(name, decisions)
         self.confusion.show_decisions(methods.study, decisions, title, caption)
         self.set_status(f"{title}: {error_caption(methods.study, measurement)}")

@@ -11,7 +11,8 @@ from patchlens.core.metrics import Roc
 from patchlens.core.study.methods import Evaluation
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import class_named
-from patchlens.viewer.figures.topics import compare as views
+from patchlens.viewer.figures.topics.compare import colour_of
+from patchlens.viewer.figures.topics.operating_point import roc_chart, with_threshold
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Chooser, button, column, row
@@ -67,8 +68,8 @@ class RocView(QWidget):
         if not (roc and decisions and self._chart and self._evaluation):
             self.chart_view.set_chart(self._chart)
             return
-        rates, colour = decisions.rates(self.code), views.colour_of(name, self._evaluation.methods)
-        self.chart_view.set_chart(views.with_threshold(self._chart, rates, colour))
+        rates, colour = decisions.rates(self.code), colour_of(name, self._evaluation.methods)
+        self.chart_view.set_chart(with_threshold(self._chart, rates, colour))
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(len(roc.thresholds) - 1)
             self.slider.setPageStep(max(1, len(roc.thresholds) // 20))
@@ -88,7 +89,7 @@ class RocView(QWidget):
 
     def _on_curves_found(self, evaluation: Evaluation[Comparison], curves: dict[str, Roc]) -> None:
         self._curves = curves
-        self._chart = views.roc_chart(evaluation, curves, self.classes.currentText())
+        self._chart = roc_chart(evaluation, curves, self.classes.currentText())
         self.changed.emit()
 
     def _on_class_chosen(self) -> None:

@@ -160,9 +160,9 @@ class BoxView(PictureView):
             painter.drawEllipse(self.screen_point(_spot(self.box, TOP)), HANDLE + 1, HANDLE + 1)
 
 
-def _spot(box: Box, place: complex) -> complex:
+def _spot(box: Box, anchor: complex) -> complex:
     """A point of the box, where 0 is its centre and 1 + 1j its bottom right corner."""
-    offset = complex(place.real * box.width, place.imag * box.height) / 2
+    offset = complex(anchor.real * box.width, anchor.imag * box.height) / 2
     centre = complex(box.x + box.width / 2, box.y + box.height / 2)
     return centre + offset * rect(1, radians(box.angle))
 

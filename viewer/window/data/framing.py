@@ -132,15 +132,15 @@ class FramingPane(QWidget):
         )
         if box and is_draft:
             turn = f", turned {box.angle:.0f}°" if box.angle else ""
-            place = f"{box.x:.0f},{box.y:.0f},{box.width:.0f},{box.height:.0f}"
-            self.state.setText(f"The box {place}{turn} is not used yet.")
+            numbers = f"{box.x:.0f},{box.y:.0f},{box.width:.0f},{box.height:.0f}"
+            self.state.setText(f"The box {numbers}{turn} is not used yet.")
         else:
             self.state.setText(box_of(study, photo)[1])
 
     def _list_in_use(self) -> None:
         framing = self._session.study.project.framing
         in_use = [*framing.references, *[FIXED_CROP] * bool(framing.crop)]
-        if in_use != [self.in_use.itemText(place) for place in range(self.in_use.count())]:
+        if in_use != [self.in_use.itemText(at) for at in range(self.in_use.count())]:
             self.in_use.set_options(in_use)
             self.in_use.setCurrentText(self.photo.name if self.photo else "")
         for each in self._in_use_label, self.in_use, self.remove:

@@ -145,13 +145,13 @@ class DataPage(Page):
         assert self.overview is not None
         self.session.select(self._row_in(self.session.study, self.overview.study, row))
 
-    def _on_tabs_changed(self, place: int) -> None:
+    def _on_tabs_changed(self, index: int) -> None:
         if self.framing is None:
             self.framing = FramingPane(self.session)
             self.framing.stepped.connect(self.grid.step)
             self.framing.settled_poor.connect(self._on_poor_settled)
             self._panes.addWidget(self.framing)
-        self._panes.setCurrentIndex(place)
+        self._panes.setCurrentIndex(index)
         self.show_selection()
 
     def _on_poor_settled(self) -> None:

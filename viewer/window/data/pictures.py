@@ -13,7 +13,7 @@ from patchlens.core.text import counted
 from patchlens.viewer.figures.topics.data import tile_panel
 from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Line, button, column, row
+from patchlens.viewer.window.widgets.controls import Line, button, column, drop_down, row
 
 KEYS = "Enter: type a label · X: exclude · I: include · G: group"
 
@@ -78,11 +78,11 @@ class PicturePane(QWidget):
             for label in sorted(overview.labels, key=natural_key):
                 self.class_filter.addItem(label, label)
             self.class_filter.setCurrentIndex(max(0, self.class_filter.findData(chosen)))
-        for place, (state, rows) in enumerate(overview.rows.items()):
-            if place == self.state_filter.count():
+        for index, (state, rows) in enumerate(overview.rows.items()):
+            if index == self.state_filter.count():
                 self.state_filter.addItem("", state)
             count = "…" if state == CONFLICTS and not overview.summary else f"{len(rows):,}"
-            self.state_filter.setItemText(place, f"{state.capitalize()} ({count})")
+            self.state_filter.setItemText(index, f"{state.capitalize()} ({count})")
         self._fill()
 
     def forget(self) -> None:
@@ -95,10 +95,7 @@ class PicturePane(QWidget):
         self._on_filter_activated()
 
     def _filter(self, tip: str) -> QComboBox:
-        box = QComboBox()
-        box.setToolTip(tip)
-        box.setAccessibleName(tip)
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box = drop_down(tip)
         box.setMinimumContentsLength(6)
         box.activated.connect(self._on_filter_activated)
         return box
@@ -180,10 +177,12 @@ class PicturePane(QWidget):
         self.grid.setFocus()
 
 
-def _digits_for(labels: list[str], given: dict[int, str]) -> dict[int, str]:
+def _digits_for(labels: list[str], assigned: dict[int, str]) -> dict[int, str]:
     """A key never changes its class. A class that is called by a free digit gets that one."""
-    own = {digit: str(digit) for digit in range(10) if str(digit) in {*labels} - {*given.values()}}
-    own |= given
+    own = {
+        digit: str(digit) for digit in range(10) if str(digit) in {*labels} - {*assigned.values()}
+    }
+    own |= assigned
     free = (digit for digit in range(1, 10) if digit not in own)
     others = (label for label in sorted(labels, key=natural_key) if label not in own.values())
     return dict(sorted([*own.items(), *zip(free, others, strict=False)]))

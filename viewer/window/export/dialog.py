@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QDialog, QWidget
 
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.registry import kind_named
+from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import FORMATS, Draft
 from patchlens.viewer.window.export.options import Options
 from patchlens.viewer.window.export.preview import FigurePreview
@@ -213,7 +213,7 @@ class ExportDialog(QDialog):
 
 
 def _draft(session: Session, offer: Offer) -> tuple[Draft, Any]:
-    kind = kind_named(offer.kind)
+    kind = KINDS[offer.kind]
     choices = kind.choose(offer.choices)
     if offer.subject:
         return Draft(offer.subject, kind, choices, offer.result), choices

@@ -6,37 +6,35 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtWidgets import QComboBox, QLineEdit, QScrollArea, QStackedWidget, QWidget
+from PyQt6.QtWidgets import QLineEdit, QScrollArea, QStackedWidget, QWidget
 
 from patchlens.core.errors import InputError
-from patchlens.core.methods import METHODS
-from patchlens.core.settings import Setting, declared, words
-from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.study import Study
+from patchlens.core.settings import declared, words
 from patchlens.viewer.figures.choices import (
     CLASSES,
-    LABEL,
-    PICKED,
-    PROTOTYPE,
-    PROTOTYPES,
-    ROWS,
     items,
     list_text,
 )
 from patchlens.viewer.figures.layout import COLUMNS, Layout
-from patchlens.viewer.figures.topics.compare import METHOD
-from patchlens.viewer.figures.topics.smoothing import CHANNEL
 from patchlens.viewer.figures.writing import FORMATS, Draft, formats_of
+from patchlens.viewer.window.export.choices_form import choices_form
 from patchlens.viewer.window.export.lists import Checklist, TextTable
 from patchlens.viewer.window.export.memory import Edits, Memory, recall
 from patchlens.viewer.window.export.work import Contents, Request
-from patchlens.viewer.window.widgets.controls import Line, button, column, holding, row, tab_bar
+from patchlens.viewer.window.widgets.controls import (
+    Line,
+    button,
+    column,
+    drop_down,
+    holding,
+    row,
+    tab_bar,
+)
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 COLUMN_NAMES = {"single": "1 column", "one-and-a-half": "1½", "double": "2 columns"}
 SIZES = "width_mm", "height_mm", "dpi", "font_size"
 LOOKS = "caption", "numbers", "bands", "ink", "contrast", "detail"
-CLICKED = CLASSES, ROWS, PROTOTYPE, PROTOTYPES, PICKED  # chosen in lists, and not in the form
 PANEL_COLUMNS = {"panel_titles": "Title", "x_limits": "x limits", "y_limits": "y limits"}
 TABS = {
     "Content": "The panels, classes and prototypes to show.",
@@ -56,7 +54,10 @@ class Options(QWidget):
         self._memory = recall(drafts[0][0].project.source)
         # Choices that a page makes too, or that need training, hold only while the dialog is open.
         self._typed: list[dict[str, Any]] = [{} for _ in drafts]
-        self.figures, self.formats = _list("Which figure to export."), _list("The file's format.")
+        self.figures, self.formats = (
+            drop_down("Which figure to export."),
+            drop_down("The file's format."),
+        )
         self.figures.addItems(draft.kind.title for draft, _ in drafts)
         self.tabs, pages = tab_bar(TABS), QStackedWidget()
         for page in self._content_page(), self._labels_page(), self._look_page():
@@ -100,7 +101,9 @@ class Options(QWidget):
         self.panels = Checklist("Click the panels to show.")
         self.classes = Checklist("Click the classes to show.")
         self.prototypes = Checklist("Click the prototypes to show.", has_icons=True)
-        self.forms = [self._form_for(draft) for draft, _ in self._drafts]
+        self.forms = [choices_form(draft) for draft, _ in self._drafts]
+        for form in self.forms:
+            form.changed.connect(self._choose)
         lists = {"Panels": self.panels, "Classes": self.classes, "Prototypes": self.prototypes}
         self._sections = {each: _with_heading(title, each) for title, each in lists.items()}
         self.panels.changed.connect(self._on_panels_changed)
@@ -147,19 +150,6 @@ class Options(QWidget):
         size = column(Line("Size", strong=True), row(*self.columns.values()), self.size_form)
         look = column(Line("Drawing", strong=True), self.look_form)
         return holding(column(size, look, None, spacing=10))
-
-    def _form_for(self, draft: Draft) -> SettingsForm:
-        fixed = () if isinstance(draft.subject, Study) else draft.kind.of_data
-        settings = [each for each in declared(draft.kind.choices).items() if each[0] not in fixed]
-        shown = {name: _as_list(each, draft) for name, each in settings if each not in CLICKED}
-        form = SettingsForm(shown, upright=True)
-        for each in form.findChildren(QComboBox):
-            _keep_narrow(each)
-        for editor in form.editors.values():
-            if isinstance(editor, QLineEdit):
-                editor.setPlaceholderText("auto")
-        form.changed.connect(self._choose)
-        return form
 
     def _on_figures_changed(self) -> None:
         self._contents = Contents()
@@ -224,26 +214,35 @@ class Options(QWidget):
         self._show()
 
     def _show(self) -> None:
-        choices, edits, contents = self._choices, self._edits, self._contents
-        layout, classes = self._memory.layout, self._draft.classes
-        self.forms[self.figures.currentIndex()].set_values(vars(choices))
+        self._show_content()
+        self._show_labels()
+        layout = self._memory.layout
         for form in self.size_form, self.look_form:
             form.set_values(vars(layout))
         for name, each in self.columns.items():
             each.setChecked(COLUMNS[name] == layout.width_mm)
 
-        self.panels.set_rows(contents.titles, contents.titles.keys() - set(edits.hidden))
+    def _show_content(self) -> None:
+        choices, contents, classes = self._choices, self._contents, self._draft.classes
         settings = declared(choices)
+        self.forms[self.figures.currentIndex()].set_values(vars(choices))
+        self.panels.set_rows(contents.titles, contents.titles.keys() - set(self._edits.hidden))
+
         usual = classes if settings.get("classes") is CLASSES else [getattr(choices, "label", "")]
         ticked = items(getattr(choices, "classes", "")) or usual
         self.classes.set_rows(words(*classes) if "classes" in settings else {}, ticked)
+
         self.prototypes.takes_one = "prototype" in settings
-        one = [str(getattr(choices, "prototype", ""))] * self.prototypes.takes_one
-        picked = one or items(getattr(choices, "picked", "")) or contents.prototypes
+        if self.prototypes.takes_one:
+            picked = [str(choices.prototype)]
+        else:
+            picked = items(getattr(choices, "picked", "")) or list(contents.prototypes)
         self.prototypes.set_rows(contents.prototypes, picked, contents.icons)
         for checklist, section in self._sections.items():
             section.setVisible(checklist.count() > 1)
 
+    def _show_labels(self) -> None:
+        edits, contents, classes = self._edits, self._contents, self._draft.classes
         if not self.title.hasFocus() or not edits.title:
             self.title.setText(edits.title)
         rows = {
@@ -258,45 +257,10 @@ class Options(QWidget):
         self.class_names.set_rows(names, classes)
 
 
-def _as_list(setting: Setting, draft: Draft) -> Setting:
-    """What a command takes as a name or a number, the dialog offers as a list."""
-    if setting is LABEL:
-        return Setting(setting.label, setting.help, words=words("", *draft.classes))
-    if setting is METHOD:
-        titles = {method.title: name for name, method in METHODS.items()}
-        return Setting(setting.label, setting.help, words={"lowest error": "", **titles})
-    if setting is CHANNEL:
-        subject = draft.subject
-        shown = (
-            [subject.build("smooth")]
-            if isinstance(subject, Study)
-            else [each for each, _ in subject.members]
-        )
-        channels = next(
-            (each.extractor.channels for each in shown if isinstance(each, SmoothSVM)), ()
-        )
-        numbers = {each.name: number for number, each in enumerate(channels, 1)}
-        return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **numbers})
-    return setting
-
-
 def _with_heading(title: str, checklist: Checklist) -> QWidget:
     every = button("All", "Tick them all.", partial(checklist.tick_first, None))
     first = button("One", "Tick only the first.", partial(checklist.tick_first, 1))
     return holding(column(row((Line(title, strong=True), 1), every, first), checklist))
-
-
-def _list(tip: str) -> QComboBox:
-    box = QComboBox()
-    box.setToolTip(tip)
-    box.setAccessibleName(tip)
-    _keep_narrow(box)
-    return box
-
-
-def _keep_narrow(box: QComboBox) -> None:
-    """A long name must not widen the controls."""
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
 
 def _scrolling(page: QWidget) -> QScrollArea:

@@ -10,11 +10,11 @@ from patchlens.core.study.assessment import Assessment, Verdict
 from patchlens.core.study.deciding import Case
 from patchlens.core.text import percent
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.topics.pictures import spoken
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import BAR_STYLE
-from patchlens.viewer.window.verdicts import evidence_for, example_panel, sentence
+from patchlens.viewer.window.verdicts import evidence_for, sentence, titled_example
 from patchlens.viewer.window.widgets.controls import Line, Text, button, column, row
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
@@ -92,7 +92,7 @@ class DecisionView(QWidget):
 
 def _explain(assessment: Assessment, case: Case) -> _Explained:
     example = case.example
-    verdict, picture = assessment.judge(example), example_panel(assessment, example)
+    verdict, picture = assessment.judge(example), titled_example(assessment, example)
     return _Explained(assessment, case, verdict, picture, evidence_for(assessment, verdict))
 
 

@@ -41,11 +41,9 @@ class PredictPage(ModelPage):
         self.files_button = button("Pictures…", "Choose files to classify.", self._ask_for_files)
         self.folder_button = button("Folder…", "Choose a folder to classify.", self._ask_for_folder)
         self.form = SettingsForm({"threshold": declared(ModelChoice)["threshold"]})
-        self.decisions, self.view, self.card = (
-            DecisionList(session),
-            DecisionView(session),
-            ModelCard(),
-        )
+        self.decisions = DecisionList(session)
+        self.view = DecisionView(session)
+        self.card = ModelCard()
         self.tabs, panes = tab_bar(TABS), QStackedWidget()
         for pane in self.view, self.card:
             panes.addWidget(pane)
@@ -129,11 +127,9 @@ class PredictPage(ModelPage):
     def _decide(self) -> None:
         if self.assessment is None:
             return
-        model, study, sources = (
-            self.assessment.model,
-            self.assessment.study,
-            self.session.new_sources,
-        )
+        model = self.assessment.model
+        study = self.assessment.study
+        sources = self.session.new_sources
         if sources:
             more = f" and {len(sources) - 1:,} more" if sources[1:] else ""
             batches = partial(decide_sources, model, sources, **self._options)

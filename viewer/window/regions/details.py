@@ -17,9 +17,8 @@ from patchlens.core.study.regions import (
     match_prototype,
     measure_stability,
 )
-from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.topics.pictures import spoken
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.selection import (
     criterion_chart,
     distribution_chart,
@@ -114,14 +113,12 @@ class ReasonDetail(Detail):
         self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)
         text = "A prototype contributes by how far the picture is more like it than usual, or less."
         if regions.estimator is regions.assessment.model.estimator:
-            margin, gain, loss = (
-                match.verdict.margin,
-                totals.clip(0).sum(),
-                -totals.clip(None, 0).sum(),
-            )
+            margin = match.verdict.margin
+            gain = totals.clip(0).sum()
+            loss = -totals.clip(None, 0).sum()
             text += (
                 f" All for: {gain:.2f}, all against: {loss:.2f}, constant: "
-                f"{margin - gain + loss:+z.2f}; so it leads by {margin:.2f}."
+                f"{margin - gain + loss:+z.2f}; so the margin is {margin:.2f}."
             )
         self.total.setText(text)
 
@@ -193,10 +190,7 @@ class SpaceDetail(Detail):
     def show_match(self, match: PictureMatches, step: int) -> None:
         inputs = match.regions, match.regions.label_of(match.prototype), match.verdict.example.row
         if self._is_new(*inputs):
-            self._lane.replace("Matching", partial(space_chart, *inputs), self._draw)
-
-    def _draw(self, chart: Chart) -> None:
-        self.scatter.set_chart(chart)
+            self._lane.replace("Matching", partial(space_chart, *inputs), self.scatter.set_chart)
 
 
 class StabilityDetail(Detail):

@@ -2,27 +2,24 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QStackedWidget
 
-from patchlens.core.study.assessment import Assessment, Example
+from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.regions import (
     PictureMatches,
     Regions,
-    match_picture,
     steps_at,
     with_prototype_toggled,
 )
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.regions import by_class
 from patchlens.viewer.window.model_page import ModelPage
-from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
 from patchlens.viewer.window.regions import panels
 from patchlens.viewer.window.regions.details import DETAILS, Detail
+from patchlens.viewer.window.regions.open_prototype import OpenPrototype, open_prototype
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.verdicts import sentence
 from patchlens.viewer.window.widgets.controls import (
@@ -48,13 +45,6 @@ EXPLANATION = (
 )
 
 
-class _Drawn(NamedTuple):
-    match: PictureMatches
-    explains: bool  # a mistake, by the prototype that contributes most to it
-    pinned_panel: Panel | None = None
-    pinned_text: str = ""
-
-
 class RegionsPage(ModelPage):
     method = "similarity"
 
@@ -76,7 +66,9 @@ class RegionsPage(ModelPage):
         self._panes = QStackedWidget()
         self._panes.setMinimumHeight(200)  # so that a tab that was once open never holds the window
         self.verdict, self.pinned_text = Text(strong=True), Line(quiet=True)
-        self.pinned_view, self.prototype_view, self.compared_view = (PictureView() for _ in "123")
+        self.pinned_view, self.prototype_view, self.compared_view = (
+            PictureView() for _ in range(3)
+        )
         self.step_label, self.region_text = Line(strong=True), Line(quiet=True)
         self.back = button("◀", "The region before (Left arrow).", partial(self._step_by, -1))
         self.forth = button("▶", "The next region (Right arrow).", partial(self._step_by, 1))
@@ -88,7 +80,7 @@ class RegionsPage(ModelPage):
         self._lay_out_parts()
         self.bar.brush.attach(self.prototype_view, self.compared_view)
         self.prototype_view.zoom_with(self.compared_view, self.pinned_view)
-        self.gallery.picked.connect(self._open_prototype)
+        self.gallery.picked.connect(self._request)
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         for view in self.prototype_view, self.compared_view:
             view.clicked.connect(partial(self._on_view_clicked, view))
@@ -139,11 +131,9 @@ class RegionsPage(ModelPage):
     def offers(self) -> list[Offer]:
         if self.match is None:
             return []
-        regions, prototype, example = (
-            self.match.regions,
-            self.match.prototype,
-            self.match.verdict.example,
-        )
+        regions = self.match.regions
+        prototype = self.match.prototype
+        example = self.match.verdict.example
         choices = {
             "label": str(regions.label_of(prototype)),
             "prototype": prototype + 1,
@@ -162,35 +152,30 @@ class RegionsPage(ModelPage):
         else:
             super().keyPressEvent(event)
 
-    def _open_prototype(self, prototype: int) -> None:
-        self._request(prototype)
-
     def _request(self, prototype: int | None = None) -> None:
         if regions := self.regions:
-            example, pinned = (
-                self.session.example_for(regions.assessment),
-                self.session.current.pinned,
-            )
+            example = self.session.example_for(regions.assessment)
+            pinned = self.session.current.pinned
             name = example.name if example else ""
             is_new = name != self._selected
-            work = partial(_draw, regions, prototype, example, is_new, self.match, pinned)
+            work = partial(open_prototype, regions, prototype, example, is_new, self.match, pinned)
             self.lane.replace("Matching", work, partial(self._show, name), self.fail)
 
-    def _show(self, selected: str, drawn: _Drawn) -> None:
-        self._selected, before, match = selected, self.match, drawn.match
+    def _show(self, selected: str, opened: OpenPrototype) -> None:
+        self._selected, before, match = selected, self.match, opened.match
         regions, verdict, self.match = match.regions, match.verdict, match
         if before is None or before.regions is not regions:
             self._show_regions(regions)
         self.gallery.set_current(match.prototype)
         self.verdict.setText(sentence(verdict))
-        self.pinned_view.set_panel(drawn.pinned_panel)
-        self.pinned_text.setText(drawn.pinned_text)
+        self.pinned_view.set_panel(opened.pinned_panel)
+        self.pinned_text.setText(opened.pinned_text)
         for part in self.pinned_view, self.pinned_text:
-            part.setVisible(drawn.pinned_panel is not None)
+            part.setVisible(opened.pinned_panel is not None)
         self.lists.show_lists(regions.assessment, verdict)
         self.drop.setEnabled(len(regions.estimator.regions_) > 1)
         self.promote.setEnabled(regions.can_become_prototype(verdict.example.row))
-        if drawn.explains:
+        if opened.explains:
             self.step = int(match.contributions[match.prototype].argmax())
             self.tabs.setCurrentIndex(self.tabs.currentIndex() or REASONS)
         elif before is None or before.prototype != match.prototype:
@@ -216,9 +201,9 @@ class RegionsPage(ModelPage):
             count = len(match.local)
             step = self.step = min(max(step, 0), count - 1)
             self.prototype_view.set_panel(
-                panels.prototype_panel(match.regions, match.prototype, step)
+                panels.lit_prototype(match.regions, match.prototype, step)
             )
-            self.compared_view.set_panel(panels.compared_panel(match, step))
+            self.compared_view.set_panel(panels.lit_match(match, step))
             self.step_label.setText(f"Region {step + 1} of {count}")
             self.region_text.setText(panels.region_sentence(match, step))
             if self.detail:
@@ -242,7 +227,7 @@ class RegionsPage(ModelPage):
             detail = make(self.session.jobs.lane())
             detail.step_picked.connect(self._show_step)
             detail.row_picked.connect(self.session.select)
-            detail.prototype_picked.connect(self._open_prototype)
+            detail.prototype_picked.connect(self._request)
             self._panes.addWidget(detail)
         self._panes.setCurrentIndex(tab)
         self._show_step(self.step)
@@ -262,38 +247,3 @@ class RegionsPage(ModelPage):
 
     def _on_automatic_clicked(self) -> None:
         self.session.edit("Automatic prototypes", replace(self.session.project, prototypes=()))
-
-
-def _draw(
-    regions: Regions,
-    prototype: int | None,
-    example: Example | None,
-    is_new: bool,
-    before: PictureMatches | None,
-    pinned: Assessment | None,
-) -> _Drawn:
-    """Unless a `prototype` is asked for, a newly chosen mistake opens at its main cause."""
-    explains = bool(
-        prototype is None and example and is_new and regions.assessment.judge(example).is_wrong
-    )
-    if prototype is None and not explains:
-        prototype = _still_open(regions, before)
-    match = match_picture(regions, example or regions.example_of(prototype or 0), prototype)
-    if pinned is None:
-        return _Drawn(match, explains)
-    open_one = regions.label_of(match.prototype), regions.picture_of(match.prototype)
-    beside = pinned_panel(pinned, *open_one), pinned_sentence(pinned, match.verdict.example)
-    return _Drawn(match, explains, *beside)
-
-
-def _still_open(regions: Regions, before: PictureMatches | None) -> int:
-    """After training: a picture that has just become a prototype, or the one that was open."""
-    if before is None:
-        return regions.best_prototype()
-    if before.regions.estimator is regions.estimator:
-        return before.prototype
-    compared, was_open = before.verdict.example.picture, before.regions.picture_of(before.prototype)
-    is_promoted = before.regions.prototype_of(compared) is None
-    found = map(regions.prototype_of, [compared, was_open] if is_promoted else [was_open])
-    best = regions.best_prototype(before.regions.label_of(before.prototype))
-    return next((each for each in found if each is not None), best)

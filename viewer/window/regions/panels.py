@@ -12,7 +12,7 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.topics.pictures import picture_panel
 from patchlens.viewer.figures.topics.regions import corners, prototype_name
-from patchlens.viewer.window.verdicts import example_panel
+from patchlens.viewer.window.verdicts import titled_example
 
 SHADE = 75  # of 255: over all that lies in no region
 QUIET = "#A0FFFFFF"  # the outline of a region that is not chosen
@@ -28,14 +28,14 @@ def thumbnail(regions: Regions, prototype: int) -> Panel:
     return replace(panel, overlay=_shade(covered, covered), strokes=(border,))
 
 
-def prototype_panel(regions: Regions, prototype: int, step: int) -> Panel:
+def lit_prototype(regions: Regions, prototype: int, step: int) -> Panel:
     boxes = regions.estimator.regions_[prototype]
     return _lit(_plain(regions, prototype), boxes, _colour(regions, prototype), step, str(step + 1))
 
 
-def compared_panel(match: PictureMatches, step: int) -> Panel:
+def lit_match(match: PictureMatches, step: int) -> Panel:
     """The picture, with the region lit where it matches, and that match, from −1 to 1."""
-    panel = example_panel(match.regions.assessment, match.verdict.example)
+    panel = titled_example(match.regions.assessment, match.verdict.example)
     estimator = match.regions.estimator
     if panel.pixels.shape[:2] != estimator.shape_:  # a member's regions lie on its smaller grid
         seen = match.regions.as_seen(match.verdict.example.picture)

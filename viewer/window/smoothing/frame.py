@@ -11,7 +11,7 @@ from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.weights import discriminant_panel
 from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
-from patchlens.viewer.window.verdicts import backdrop_of, evidence_for, example_panel
+from patchlens.viewer.window.verdicts import backdrop_of, evidence_for, titled_example
 
 
 class Frame(NamedTuple):
@@ -49,7 +49,7 @@ def draw_frame(
     if example:
         verdict = assessment.judge(example)
         evidence = evidence_for(assessment, verdict)
-        picture = example_panel(assessment, example)
+        picture = titled_example(assessment, example)
         frame = frame._replace(verdict=verdict, picture=picture, evidence=evidence)
     if pinned:
         frame = frame._replace(

@@ -26,11 +26,9 @@ FRAME_MS = 70
 class GammaControl(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._solver, self._lane = (
-            session,
-            session.current.solver,
-            session.jobs.lane(),
-        )
+        self._session = session
+        self._solver = session.current.solver
+        self._lane = session.jobs.lane()
         self._shown = 0.0
         self._view: tuple[Any, int | None] | None = None  # the class and channel of the multiples
         self._study: Study | None = None

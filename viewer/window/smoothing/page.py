@@ -11,7 +11,7 @@ from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.core.study.cells import Cell, strongest_cell
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.topics.cells import cell_at, cell_outline
-from patchlens.viewer.figures.topics.pictures import natural_order, spoken
+from patchlens.viewer.figures.topics.classes import natural_order, spoken
 from patchlens.viewer.window.model_page import ModelPage
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.smoothing.charts import CHARTS, GammaChart
@@ -43,7 +43,7 @@ CELLS_EXPLANATION = (
     "What each cell adds to the gap between the classes. At γ = 0 each place has its own weights; "
     "at a large γ, position does not matter."
 )
-PATCHES = 1  # the tab, which the charts follow
+PATCHES, FIRST_CHART = 1, 2  # indices of tabs
 NO_PICTURE = "Choose a picture on the Predict page to see its evidence."
 
 
@@ -76,7 +76,9 @@ class SmoothingPage(ModelPage):
         self._cell: Cell | None = None  # the one that was clicked
         self._panes = QStackedWidget()
         self.verdict, self.pinned_text = Line(strong=True), Line(quiet=True)
-        self.picture_view, self.pinned_evidence, self.evidence_view = (PictureView() for _ in "123")
+        self.picture_view, self.pinned_evidence, self.evidence_view = (
+            PictureView() for _ in range(3)
+        )
         self.lists = PictureLists(
             session, {"Support": "The pictures that the weights are made of."}
         )
@@ -172,10 +174,8 @@ class SmoothingPage(ModelPage):
 
     def _request(self) -> None:
         if assessment := self.assessment:
-            svm, label = (
-                self._svms[self.members.currentIndex()],
-                self._labels[self.classes.currentIndex()],
-            )
+            svm = self._svms[self.members.currentIndex()]
+            label = self._labels[self.classes.currentIndex()]
             example, channel = self.session.example_for(assessment), self._channel
             self._selected = example.name if example else ""
             work = partial(
@@ -203,7 +203,7 @@ class SmoothingPage(ModelPage):
         self.control.setVisible(has_slider)
         self.control.show_frame(frame, channel)
         self.main_control = self.control if has_slider else self.discriminant
-        for index in range(PATCHES + 1, self.tabs.count()):
+        for index in range(FIRST_CHART, self.tabs.count()):
             self.tabs.setTabEnabled(index, has_slider)
         self.set_status(assessment.error_caption)
         self._show_chart()
@@ -240,9 +240,8 @@ class SmoothingPage(ModelPage):
 
     def _on_tabs_changed(self, tab: int) -> None:
         # Charts are made when first needed, which keeps the start quick.
-        for make, tip in list(CHARTS.values())[
-            self._panes.count() - PATCHES - 1 : max(tab - PATCHES, 0)
-        ]:
+        for index in range(self._panes.count(), tab + 1):
+            make, tip = list(CHARTS.values())[index - FIRST_CHART]
             self._panes.addWidget(make(tip, self.session.current.solver))
         self._panes.setCurrentIndex(tab)
         if self.frame:

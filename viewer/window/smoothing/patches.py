@@ -66,5 +66,5 @@ class PatchesView(QWidget):
                 strip.set_current(self._session.selection_in(self._patches.study), scrolls=False)
 
     def _on_strip_picked(self, row: int) -> None:
-        if self._patches and self._patches.study.loaded is self._session.study.loaded:
-            self._session.select(row)
+        if self._patches:
+            self._session.select_in(self._patches.study, row)

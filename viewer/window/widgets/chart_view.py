@@ -74,10 +74,8 @@ class ChartView(QWidget):
             for items in self._items:
                 for item in items:
                     self.plot.box.removeItem(item)
-            self._items, before = (
-                [_items_for(each, self.devicePixelRatioF()) for each in chart.series],
-                (),
-            )
+            self._items = [_items_for(each, self.devicePixelRatioF()) for each in chart.series]
+            before = ()
             for items in self._items:
                 for item in items:
                     self.plot.box.addItem(item, ignoreBounds=True)

@@ -159,6 +159,19 @@ class Choice(QWidget):
         self.chosen.emit(self.value())
 
 
+def drop_down(tip: str) -> QComboBox:
+    """A list that its longest entry does not widen."""
+    box = QComboBox()
+    box.setToolTip(tip)
+    box.setAccessibleName(tip)
+    keep_narrow(box)
+    return box
+
+
+def keep_narrow(box: QComboBox) -> None:
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+
 class Chooser(QComboBox):
     """A drop-down list that shows itself only when there is something to choose."""
 

@@ -4,7 +4,7 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 
-from patchlens.viewer.figures.chart import Series, Style
+from patchlens.viewer.figures.chart import Series, SeriesStyle
 from patchlens.viewer.window.widgets.controls import small
 
 
@@ -15,7 +15,7 @@ class Legend(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._entries: list[tuple[str, str, Style]] = []
+        self._entries: list[tuple[str, str, SeriesStyle]] = []
         self.setFont(small(self.font()))
         self.setFixedHeight(0)
 

@@ -82,7 +82,7 @@ class MethodBar(QWidget):
             weight = next(weight for each, weight in assessment.members if each is member)
             text = "This model is shown as it is."
             if member is not assessment.model.estimator:
-                text = f"Shown: {estimator_name(member)}, with {weight:.0%} of the model's say."
+                text = f"Shown: {estimator_name(member)}, with a weight of {weight:.0%}."
         self.note.setText(text)
         self._show_parts()
 

@@ -8,10 +8,9 @@ from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPen
 
 from patchlens.viewer.figures.colours import HALO, Bytes
-from patchlens.viewer.figures.panel import Outline, Panel
+from patchlens.viewer.figures.panel import Outline, Panel, chequer
 
 SMALLEST_LABELLED = 16  # screen pixels of an outline's side
-PAINT_COLOURS = np.array([[150, 132, 160, 255], [182, 164, 192, 255]], np.uint8)
 
 
 def to_image(pixels: Bytes) -> QImage:
@@ -53,8 +52,7 @@ def paint_panel(
         painter.drawImage(rect, to_image(panel.overlay))
     painter.setOpacity(1)
     if panel.mask is not None:
-        chequer = PAINT_COLOURS[np.indices(panel.mask.shape).sum(axis=0) % 2]
-        painter.drawImage(rect, to_image(chequer * panel.mask[..., None]))
+        painter.drawImage(rect, to_image(chequer(panel.mask)))
     painter.translate(rect.topLeft())
     for outline in sorted(panel.outlines, key=lambda each: each.bold):
         painter.setOpacity(1 if outline.bold else opacity)

@@ -101,8 +101,8 @@ class PictureLists(QWidget):
         return arrow.join(map(str, measurement.held_out.classes[list(cell)]))
 
     def _on_strip_picked(self, row: int) -> None:
-        if self._study and self._study.loaded is self._session.study.loaded:
-            self._session.select(row)
+        if self._study:
+            self._session.select_in(self._study, row)
 
     def _list_labels(self) -> None:
         self.labels.clear()

@@ -1,0 +1,31 @@
+"""What captions say of a model: its settings, and its error with what that rests on."""
+
+from patchlens.core.classifier import Classifier
+from patchlens.core.decisions.description import error_text, facts
+from patchlens.core.decisions.model import Model
+from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.settings import declared
+from patchlens.core.study.study import Study
+
+
+def settings_caption(model: Classifier, always: tuple[str, ...], never: str = "") -> str:
+    """The settings named in `always`, and any other that is not at its default."""
+    usual = type(model)()
+    return ", ".join(
+        f"{setting.label[0].lower()}{setting.label[1:]}: {setting.format(getattr(model, name))}"
+        for name, setting in declared(model).items()
+        if name in always or (name != never and getattr(model, name) != getattr(usual, name))
+    )
+
+
+def model_note(model: Model) -> str:
+    """What a model is and how well it does, for the caption of a figure that has no data."""
+    return " ".join([*facts(model), error_text(model)]).strip()
+
+
+def error_caption(study: Study, measurement: Measurement | None) -> str:
+    """A model's held-out error with what it rests on, or why there is none."""
+    if measurement is None:
+        return study.split.basis
+    start = "Optimistic balanced error" if study.split.optimistic else "Balanced error"
+    return f"{start} {measurement.caption}. Split: {measurement.basis}."

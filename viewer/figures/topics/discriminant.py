@@ -1,0 +1,153 @@
+"""The figure of the discriminant image at one γ: the smoothing paper's Figures 2 and 4."""
+
+from dataclasses import dataclass, replace
+
+from patchlens.core.baselines.pca import PCAFisher
+from patchlens.core.classifier import Classifier
+from patchlens.core.errors import InputError
+from patchlens.core.progress import track
+from patchlens.core.settings import Setting
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.assessment import Assessment
+from patchlens.core.study.cells import CellPatches, strongest_cell
+from patchlens.core.study.study import Study
+from patchlens.core.study.sweep import LANDMARKS, Sweep
+from patchlens.viewer.figures.choices import (
+    ROWS,
+    class_named,
+    classes_named,
+    index_of,
+)
+from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.topics.captions import model_note
+from patchlens.viewer.figures.topics.cells import cell_outline, patch_gallery
+from patchlens.viewer.figures.topics.classes import class_name, spoken
+from patchlens.viewer.figures.topics.smoothing import (
+    CHANNEL,
+    GAMMAS,
+    AtGamma,
+    compute_at_gamma,
+    error_chart,
+    gamma_of,
+    gammas_named,
+    key_to,
+    sweep_note,
+    weights_panel,
+)
+from patchlens.viewer.figures.topics.weights import (
+    linear_panel,
+    shared_scale,
+)
+
+CELL = Setting(
+    "Cell",
+    "On a network's features, the cell whose training patches are shown, counted row by row.",
+    int,
+    1,
+    words={"strongest": None},
+)
+PATCHES = 8  # for a class, and as many against it
+
+
+@dataclass(frozen=True)
+class DiscriminantChoices(AtGamma):
+    gammas: str = GAMMAS.field(", ".join(f"{gamma:g}" for gamma in LANDMARKS))
+    classes: str = ROWS.field("")
+    channel: int = CHANNEL.field(0)
+    cell: int | None = CELL.field(None)
+
+
+def discriminant_sheet(result: Sweep | Assessment, choices: DiscriminantChoices) -> Sheet:
+    return (
+        _along_gamma(result, choices) if isinstance(result, Sweep) else _as_it_is(result, choices)
+    )
+
+
+def _chosen_classes(estimator: Classifier, choices: DiscriminantChoices) -> tuple[str, list[str]]:
+    """The class of the large image, and those of the small ones."""
+    classes = estimator.classes_.tolist()
+    wants_all = choices.classes == "all" and "all" not in classes
+    labels = classes_named("" if wants_all else choices.classes, classes)
+    label = class_named(choices.label or (labels[0] if choices.classes else ""), classes)
+    return label, labels if choices.classes else [label]
+
+
+def _as_it_is(assessment: Assessment, choices: DiscriminantChoices) -> Sheet:
+    """Of a model that has one γ, and cannot be solved at another."""
+    linear = [each for each, _ in assessment.members if isinstance(each, SmoothSVM | PCAFisher)]
+    if not linear:
+        raise InputError(f"{assessment.name} has no discriminant image. Draw the figure model.")
+    estimator, channel = linear[0], None
+    if choices.channel and isinstance(estimator, SmoothSVM):
+        channel = index_of(choices.channel, len(estimator.extractor.channels), "channel")
+    label, labels = _chosen_classes(estimator, choices)
+    large = linear_panel(estimator, label, channel)
+    parts: dict[str, Part] = {"weights": large}
+    if assessment.study and isinstance(estimator, SmoothSVM):
+        parts |= _patches(assessment.study, estimator, label, choices, large)
+    if labels != [label]:
+        panels = [linear_panel(estimator, each, channel) for each in track(labels, "Drawing")]
+        parts["classes"] = Gallery([("", panels)], shared_scale(large), "By class")
+    note = f"{key_to(large)} {assessment.name}. {model_note(assessment.model)}"
+    return Sheet(f"Discriminant image of {spoken(label)}", parts, note)
+
+
+def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
+    gamma, gammas = gamma_of(sweep, choices), gammas_named(choices.gammas)
+    sweep = sweep.holding([gamma, *gammas])
+    label, labels = _chosen_classes(sweep.estimators[gamma], choices)
+    large = weights_panel(sweep, gamma, label, choices.channel)
+    parts: dict[str, Part] = {"weights": large, "errors": error_chart(sweep, gamma)}
+    parts |= _patches(sweep.study, sweep.estimators[gamma], label, choices, large)
+
+    def small(label: str, gamma: float) -> Panel:
+        panel = weights_panel(sweep, gamma, label, choices.channel)
+        return replace(panel, key=f"{label}: {panel.key}")
+
+    if gammas:
+        is_alone = labels == [label]
+        groups = [
+            ("" if is_alone else class_name(each), [small(each, at) for at in gammas])
+            for each in track(labels, "Gathering images")
+        ]
+        parts["gammas"] = Gallery(
+            groups, None if is_alone else shared_scale(large), "Discriminant images along γ"
+        )
+    return Sheet(
+        f"Discriminant image of {spoken(label)}",
+        parts,
+        f"{key_to(large)}\n{sweep_note(sweep, gamma)}",
+    )
+
+
+def _patches(
+    study: Study, svm: SmoothSVM, label: str, choices: DiscriminantChoices, large: Panel
+) -> dict[str, Part]:
+    """On a network's features, the large image with one cell outlined, and that cell's patches."""
+    if svm.extractor.drawn_as != "contributions" or choices.channel:
+        return {}
+    cell, gaps = strongest_cell(svm, label), svm.gaps(label)
+    if choices.cell:
+        cell = divmod(index_of(choices.cell, gaps.size, "cell"), gaps.shape[1])
+    return {
+        "weights": replace(large, outlines=(cell_outline(svm, cell),)),
+        "patches": patch_gallery(CellPatches.of(study, svm, cell), svm, label, PATCHES),
+    }
+
+
+KIND = Kind[Sweep | Assessment, DiscriminantChoices](
+    "discriminant",
+    "Discriminant image",
+    "The discriminant image at one γ, the error against γ, and small images along γ.",
+    DiscriminantChoices,
+    compute_at_gamma,
+    discriminant_sheet,
+    computed_from=("gamma",),
+    methods=("smooth",),
+    has_conditions=True,
+    remembered=("gammas", "classes"),
+    of_model=lambda assessment, _: assessment,
+    of_data=("gamma", "gammas", "cell"),
+)
