@@ -113,7 +113,7 @@ def in_window(case, source):
     cells, stalls, user = {}, [], fresh_user(source.parent)
     with closing(user.window), longest_stall(stalls):
         start = perf_counter()
-        user.window.document.open_project(project)
+        user.window.opener.open_project(project)
         user.wait_until(lambda: user.session.project == project, 600)
         for title in "Regions", "Smoothing", "Data":
             user.window.show_page(title)

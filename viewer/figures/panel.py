@@ -24,7 +24,6 @@ class Outline(NamedTuple):
     width: float
     colour: str
     text: str = ""  # drawn inside its top left corner, where there is room
-    fill: float = 0.0  # opacity of the inside
     bold: bool = False
     dashed: bool = False
     angle: float = 0.0  # degrees about its centre, clockwise

@@ -37,7 +37,7 @@ def run_window(opening: Project | str) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.show()
     if isinstance(opening, Project):
-        window.document.open_project(opening)
+        window.opener.open_project(opening)
     else:
         window.open(opening)
     return app.exec()

@@ -1,30 +1,23 @@
-"""Opening sources and projects, saving, and never losing unsaved work."""
+"""The open project's file: saving it, and never losing unsaved work."""
 
-from dataclasses import replace
-from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from PyQt6.QtCore import QObject, QSettings, QTimer, pyqtSignal
-from PyQt6.QtWidgets import QFileDialog, QWidget
+from PyQt6.QtCore import QObject, QSettings, pyqtSignal
+from PyQt6.QtWidgets import QWidget
 
-from patchlens.core.data.demos import FIRST_DEMO, PREFIX
-from patchlens.core.data.reading import Reading
-from patchlens.core.errors import AmbiguousSourceError, InputError
-from patchlens.core.study.matching import replaced_pictures
+from patchlens.core.data.demos import PREFIX
+from patchlens.core.errors import InputError
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import (
     PROJECT_SUFFIX,
     ChangedOnDiskError,
     file_checksum,
-    load_project,
     save_project,
 )
-from patchlens.core.study.study import Study, open_study
-from patchlens.viewer.window.pages import import_pages
-from patchlens.viewer.window.recovery import Autosave, RecoveryFile, Work, left_by_crashes
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.core.study.study import Study
+from patchlens.viewer.window.recovery import Autosave, RecoveryFile, Work
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.file_dialogs import Answer, ask, ask_for_file_name
 
 MOST_RECENT = 10
@@ -39,27 +32,18 @@ class Origin(NamedTuple):
     recovery: RecoveryFile | None = None
 
 
-NEW = Origin()
-
-
 class Document(QObject):
     saved = pyqtSignal()
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__(window)
         self._window, self._session = window, session
-        self._lane = session.jobs.lane()
-        self._lane.cancelled.connect(self.fall_back_to_demo)
         self.file: Path | None = None
         self._checksum: str | None = None
         self._as_saved: Project | None = None
         self._autosave = Autosave(session)
         self._autosave.cancelled.connect(self._update_recovery_file)
         session.edited.connect(self._update_recovery_file)
-        once_shown = QTimer(self)
-        once_shown.setSingleShot(True)
-        once_shown.timeout.connect(self._offer_recovery)
-        once_shown.start()
 
     @property
     def recent(self) -> list[str]:
@@ -72,70 +56,14 @@ class Document(QObject):
             return False
         return self.file is not None or self._session.project.has_handwork
 
-    def open(self, source: str) -> None:
-        """Open a demo, any source of pictures, or a project file."""
-        source = source if source.startswith(PREFIX) else str(Path(source).absolute())
-
-        def read() -> tuple[Project, Origin]:
-            origin = Origin(Path(source), file_checksum(source))
-            return load_project(source), origin
-
-        if source.lower().endswith(PROJECT_SUFFIX):
-            self._lane.replace(
-                "Opening", read, lambda found: self.open_project(*found), self._on_refused
-            )
-        else:
-            self.open_project(Project(source))
-
-    def open_project(
-        self, project: Project, origin: Origin = NEW, is_reviewed: bool = False
-    ) -> None:
-        def work() -> tuple[Study, str]:
-            import_pages()
-            study = open_study(project)
-            return study, study.obstacle()
-
-        def refused(error: InputError) -> None:
-            if isinstance(error, AmbiguousSourceError):
-                self._review(project, origin, error)
-            elif origin == NEW:
-                self._on_refused(error)
-            else:
-                self._offer_to_relink(error, project, origin)
-
-        def loaded(found: tuple[Study, str]) -> None:
-            is_chosen = (
-                is_reviewed or origin != NEW or project.reading != Reading(project.reading.shape)
-            )
-            if found[0].data.alternatives and not is_chosen:
-                self._review(project, origin, found)
-            else:
-                self._on_loaded(*found, origin)
-
-        self._lane.replace("Opening", work, loaded, refused)
-
-    def _offer_recovery(self) -> None:
-        """Ask about work that a crash left unsaved. What is not chosen waits for the next start."""
-        for recovery in left_by_crashes():
-            try:
-                work = recovery.read()
-            except InputError:
-                recovery.unlock()  # it may be a later release's, so it stays
-                continue
-            when = datetime.fromtimestamp(recovery.path.stat().st_mtime)
-            answer = ask(
-                self._window,
-                "Unsaved work",
-                f"patchlens ended before your changes to {work.file or work.project.source} were "
-                f"saved. The last was made on {when:%Y-%m-%d at %H:%M}. Restore them?",
-                {Answer.Yes: "Restore", Answer.Discard: "Discard", Answer.Cancel: "Later"},
-            )
-            if answer == Answer.Yes:
-                file = Path(work.file) if work.file else None
-                self.open_project(work.project, Origin(file, work.checksum, True, recovery))
-                return
-            if answer == Answer.Discard:
-                recovery.delete()
+    def begin(self, study: Study, origin: Origin) -> None:
+        """Make `study` the open one. Ask `may_be_left` first."""
+        self.file, self._checksum = origin.file, origin.checksum
+        self._as_saved = None if origin.is_unsaved else study.project
+        if origin.recovery:
+            self._autosave.adopt(origin.recovery)
+        self._session.begin(study)
+        self._remember(str(origin.file or study.project.source))
 
     def save(self) -> bool:
         return self._save_to(self.file) if self.file else self.save_as()
@@ -204,100 +132,6 @@ class Document(QObject):
             self._autosave.keep(Work(self._session.project, file, self._checksum))
         else:
             self._autosave.clear()
-
-    def _offer_to_relink(self, error: InputError, project: Project, origin: Origin) -> None:
-        gone = f"The project's pictures are no longer at {project.source}."
-        actions = tuple(
-            (text, partial(self._locate, project, origin, is_folder))
-            for text, is_folder in (("Locate the folder…", True), ("Locate the file…", False))
-        )
-        self.fall_back_to_demo(Notice(str(error) if project.has_source else gone, True, actions))
-
-    def _locate(self, project: Project, origin: Origin, is_folder: bool) -> None:
-        title = f"Where is {Path(project.source).name} now?"
-        start = str(origin.file.parent) if origin.file else ""
-        if is_folder:
-            source = QFileDialog.getExistingDirectory(self._window, title, start)
-        else:
-            source = QFileDialog.getOpenFileName(self._window, title, start)[0]
-        if source:
-            self.open_project(replace(project, source=source), origin._replace(is_unsaved=True))
-
-    def _on_loaded(self, study: Study, problem: str, origin: Origin) -> None:
-        # A project, or a flat folder with no labels yet, is opened in order to work on it.
-        is_raw = not len(study.data.classes) and "/" not in study.data.names[0]
-        if problem and self._session.is_open and origin == NEW and not is_raw:
-            offer = "Open it anyway" if len(study.data.classes) else "Open it to label them"
-            anyway = offer, partial(self._begin, study, problem, origin)
-            self._session.noticed.emit(Notice(f"{study.data.title}: {problem}", True, (anyway,)))
-        else:
-            self._begin(study, problem, origin)
-
-    def _begin(self, study: Study, problem: str, origin: Origin) -> None:
-        if not self.may_be_left():
-            return
-        self.file, self._checksum = origin.file, origin.checksum
-        self._as_saved = None if origin.is_unsaved else study.project
-        if origin.recovery:
-            self._autosave.adopt(origin.recovery)
-        self._session.begin(study)
-        self._remember(str(origin.file or study.project.source))
-        self._report_on_opening(study, problem)
-
-    def _report_on_opening(self, study: Study, problem: str) -> None:
-        notes = [*study.changes]
-        if problem:
-            notes.append(problem)
-            self._session.page_wanted.emit("Data")
-        if skipped := study.data.skipped:
-            name, reason = skipped[0]
-            more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-            notes.append(f"Left out: {name} ({reason.rstrip('.')}){more}.")
-        details = "See the Data page", partial(self._session.page_wanted.emit, "Data")
-        actions = [] if problem else [details]
-        if replaced := replaced_pictures(study.project, study.loaded):
-            text = "Apply the edits to the changed pictures"
-            actions.append((text, partial(self._apply_edits, text, replaced)))
-        if notes:
-            self._session.noticed.emit(Notice(" ".join(notes), actions=tuple(actions)))
-
-    def _apply_edits(self, text: str, names: dict[str, str]) -> None:
-        self._session.edit(text, self._session.project.renamed(names))
-
-    def _review(
-        self, project: Project, origin: Origin, found: tuple[Study, str] | AmbiguousSourceError
-    ) -> None:
-        """Show how the source is read before anything is trained on it."""
-        from patchlens.viewer.window.data.review import Review
-
-        def go_on(reading: Reading) -> None:
-            if isinstance(found, tuple) and reading == project.reading:
-                self._on_loaded(*found, origin)
-            else:
-                self.open_project(replace(project, reading=reading), origin, is_reviewed=True)
-
-        question = None if isinstance(found, tuple) else found
-        review = Review(self._window, self._session.jobs, project.source, project.reading, question)
-        review.chosen.connect(go_on)
-        review.rejected.connect(self.fall_back_to_demo)
-        review.open()
-
-    def _on_refused(self, error: InputError) -> None:
-        self.fall_back_to_demo(Notice(str(error), is_error=True))
-
-    def fall_back_to_demo(self, notice: Notice | None = None) -> None:
-        """Say why a source was not opened, in a window that is never left empty."""
-
-        def tell(demo: Study | None = None) -> None:
-            if demo:
-                self._begin(demo, "", NEW)
-            if notice:
-                self._session.noticed.emit(notice)
-
-        if self._session.is_open or self._session.current.assessment:
-            tell()
-        else:
-            self._lane.replace("Opening", partial(open_study, Project(FIRST_DEMO)), tell)
 
     def _remember(self, source: str) -> None:
         if not source.startswith(PREFIX):

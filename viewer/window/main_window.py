@@ -18,6 +18,7 @@ from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.menus import Menus
 from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.network import NetworkSetup
+from patchlens.viewer.window.opening import Opener
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, import_pages, page_class
 from patchlens.viewer.window.session import Session
@@ -40,6 +41,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.session = Session(self)
         self.document = Document(self, self.session)
+        self.opener = Opener(self, self.session, self.document)
         self.network = NetworkSetup(self, self.session)
         self.display = Display(self, self.session.jobs.lane())
         self.display_form = DisplayForm(self, self.display)
@@ -104,7 +106,7 @@ class MainWindow(QMainWindow):
         if source.lower().endswith(MODEL_SUFFIX):
             self.session.current.hold("Opening the model", partial(_load_model, Path(source)))
         else:
-            self.document.open(source)
+            self.opener.open(source)
 
     def show_page(self, title: str) -> None:
         if self.tabs.isTabEnabled(index := list(PAGES).index(title)):

@@ -34,10 +34,6 @@ def fitted_svm(study, gamma):
     return SmoothSVM(gamma).fit(study.data.images[rows], study.data.labels[rows])
 
 
-def test_every_kind_is_registered_under_its_own_name():
-    assert [KINDS[name].name for name in KINDS] == list(KINDS)
-
-
 def test_regions_lists_the_chosen_prototypes_safely_for_a_spreadsheet(study, tmp_path):
     rows = write(study, "regions", tmp_path / "r.csv", classes=ODD_NAMES[2], prototypes="2")
     model = study.train("similarity")

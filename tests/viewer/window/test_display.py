@@ -39,7 +39,7 @@ def switch(user, name):
 def test_the_original_is_drawn_and_the_working_copy_is_a_choice(user, tmp_path):
     images, labels = patterned(2, 6, shape=(32, 24), noise=1)
     folder = write_folder(tmp_path / "fine", images, labels)
-    user.window.document.open_project(Project(str(folder), Reading((16, 12))))
+    user.window.opener.open_project(Project(str(folder), Reading((16, 12))))
     user.wait()
     page = user.go_to("Smoothing")
     switch(user, "contrast")

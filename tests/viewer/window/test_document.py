@@ -59,7 +59,7 @@ def start(settings):
         window.show_page("Data")
         window.show()
         (other := User(window)).will_answer(*answers)
-        other.wait_until(lambda: not window.document.findChild(QTimer).isActive())
+        other.wait_until(lambda: not window.opener.findChild(QTimer).isActive())
         other.wait()
         return other
 

@@ -210,6 +210,19 @@ def test_hovering_reads_out_the_pixel(user, page):
     user.wait_until(lambda: user.window.readout.text() == expected, seconds=5)
 
 
+def test_the_readout_follows_a_pixel_that_changes_under_a_still_pointer(user, page):
+    view, readout = page.discriminant, user.window.readout
+    user.click(page.bar.brush.toggle)
+    QTest.mouseMove(view, view.point_of(5.5, 4.5).toPoint())
+    user.wait_until(lambda: readout.text().startswith("row 5, column 4: "), seconds=5)
+    assert float(readout.text().partition(": ")[2]) != 0
+    user.click_pixel(view, 5, 4)
+    assert float(readout.text().partition(": ")[2]) == 0
+    user.undo()
+    assert readout.text() == f"row 5, column 4: {view.panel.values[5, 4]:.4g}"
+    assert view.panel.values[5, 4] != 0
+
+
 def test_painting_by_keyboard(user, page):
     user.click(page.bar.brush.toggle)
     user.type(page.bar.brush.width_box, "1")

@@ -42,7 +42,7 @@ from patchlens.viewer.figures.topics.data import facts, mean_panel
 from patchlens.viewer.figures.topics.model import model_galleries
 from patchlens.viewer.figures.topics.operating_point import confusion_matrix
 from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, row_panel
-from patchlens.viewer.figures.topics.smoothing import key_to
+from patchlens.viewer.figures.topics.weights import key_to
 
 MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
 MOST_LINES = 6  # under one heading of the data's facts

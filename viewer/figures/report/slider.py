@@ -31,8 +31,8 @@ from patchlens.viewer.figures.report.sections import (
 )
 from patchlens.viewer.figures.topics.cells import cell_outline, patch_headings, patch_panel
 from patchlens.viewer.figures.topics.classes import spoken
-from patchlens.viewer.figures.topics.smoothing import error_chart, key_to, label_of, sweep_panel
-from patchlens.viewer.figures.topics.weights import gamma_text, shared_scale
+from patchlens.viewer.figures.topics.smoothing import error_chart, label_of, sweep_panel
+from patchlens.viewer.figures.topics.weights import gamma_text, key_to, shared_scale
 
 MOST_CLASSES = 4
 MOST_MISTAKES = 4  # at each stop

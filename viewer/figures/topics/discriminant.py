@@ -32,11 +32,11 @@ from patchlens.viewer.figures.topics.smoothing import (
     error_chart,
     gamma_of,
     gammas_named,
-    key_to,
     sweep_note,
     weights_panel,
 )
 from patchlens.viewer.figures.topics.weights import (
+    key_to,
     linear_panel,
     shared_scale,
 )

@@ -11,10 +11,8 @@ from patchlens.core.pictures import Provenance, unchanged
 from patchlens.core.study.assessment import Assessment, Example
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import tint
-from patchlens.viewer.figures.panel import Panel, Scale, as_rgb
+from patchlens.viewer.figures.panel import Panel, as_rgb
 from patchlens.viewer.figures.topics.classes import class_name, class_scale, side_of, spoken
-
-WEIGHT_SCALE = Scale("◀ against the class", "0", "for it ▶")
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ from patchlens.viewer.figures.choices import (
 )
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.captions import error_caption, settings_caption
-from patchlens.viewer.figures.topics.cells import GAP_KEY, GAP_SCALE
 from patchlens.viewer.figures.topics.weights import (
     discriminant_panel,
     gamma_text,
@@ -152,10 +151,3 @@ def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
         return f"{trained} Split: {study.split.basis.rstrip('.')}."
     outcome = error_caption(study, sweep.steps[gamma].measurement)
     return f"{trained} At {gamma_text(gamma)}: {outcome[:1].lower()}{outcome[1:]}"
-
-
-def key_to(panel: Panel) -> str:
-    if panel.scale is GAP_SCALE:
-        return f"{GAP_KEY} Each image is scaled to its own largest cell."
-    channels = f" Its channels, from the left: {', '.join(panel.channels)}." * bool(panel.channels)
-    return f"Each image is scaled to its own largest weight.{channels}"

@@ -18,11 +18,11 @@ from patchlens.viewer.figures.topics.smoothing import (
     GAMMAS,
     error_chart,
     gammas_named,
-    key_to,
     label_of,
     sweep_note,
     weights_panel,
 )
+from patchlens.viewer.figures.topics.weights import key_to
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
-from patchlens.viewer.figures.topics.cells import GAP_SCALE, gap_panel
+from patchlens.viewer.figures.topics.cells import GAP_KEY, GAP_SCALE, gap_panel
 from patchlens.viewer.figures.topics.classes import class_name, class_scale
-from patchlens.viewer.figures.topics.pictures import WEIGHT_SCALE
 
+WEIGHT_SCALE = Scale("◀ against the class", "0", "for it ▶")
 MOST_CELLS = 20  # strokes along the longer side
 # Bands of strength, as fractions of the strongest. Each is drawn thicker than the one before.
 STRENGTHS = (0.22, 0.4, 0.6, 1.0)
@@ -116,3 +116,11 @@ def _cells(size: int, side: int) -> tuple[Floats, Floats]:
     member = (np.arange(size) * count // size == np.arange(count)[:, None]).astype(np.float32)
     averaging = member / member.sum(axis=1, keepdims=True)
     return averaging, averaging @ (np.arange(size) + 0.5)
+
+
+def key_to(panel: Panel) -> str:
+    """The sentence of a caption on how a discriminant image is drawn."""
+    if panel.scale is GAP_SCALE:
+        return f"{GAP_KEY} Each image is scaled to its own largest cell."
+    channels = f" Its channels, from the left: {', '.join(panel.channels)}." * bool(panel.channels)
+    return f"Each image is scaled to its own largest weight.{channels}"

@@ -101,8 +101,6 @@ def paint_outline(painter: QPainter, outline: Outline, zoom: float) -> None:
         painter.rotate(outline.angle)
         painter.translate(-box.center())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    if outline.fill:
-        painter.fillRect(box, _faded(outline.colour, outline.fill))
     width = 2 if outline.bold and _is_large(box) else 1
     if outline.bold:
         painter.setPen(_square_pen(HALO, width + 2, opacity=0.5))

@@ -45,13 +45,14 @@ class PictureView(QWidget):
     clicked = pyqtSignal(float, float)  # pressed and released, but not while drawing or panning
     hovered = pyqtSignal(float, float)
 
-    def __init__(self, empty: str = "") -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.panel: Panel | None = None
         self.zoom = Zoom()
         self.is_drawn_on = False  # and so the left button does not pan
         self._linked = [self]
-        self._empty = empty
+        self._empty = ""
+        self._pointer: QPointF | None = None  # while it is over the widget
         self._is_pressed = self._has_panned = False
         self._grip: QPointF | None = None  # where the pointer was, while it may pan
         self._marker: Outline | None = None
@@ -72,6 +73,7 @@ class PictureView(QWidget):
         self.panel, self._empty = panel, empty
         self.setAccessibleName(panel.title if panel else self._empty)
         self.update()
+        self._read_out()
 
     def set_marker(self, marker: Outline | None) -> None:
         """An outline that belongs to a tool, and stays when the panel changes."""
@@ -117,14 +119,18 @@ class PictureView(QWidget):
         for view in self._linked:
             view.zoom = Zoom(factor, left, top)
             view.update()
+            view._read_out()
 
     def _under(self, event: QMouseEvent | None) -> tuple[float, float, bool]:
-        """The row and column under the pointer, and whether they are inside the picture."""
-        if event is None or self.panel is None:
+        return self._at(event.position()) if event else (0, 0, False)
+
+    def _at(self, position: QPointF) -> tuple[float, float, bool]:
+        """The row and column at a point of the widget, and whether they are inside the picture."""
+        if self.panel is None:
             return 0, 0, False
         rect, (height, width) = self._zoomed(self.panel), self.panel.pixels.shape[:2]
-        point = (event.position() - rect.topLeft()) * width / rect.width()
-        is_seen = self._frame(self.panel).contains(event.position())
+        point = (position - rect.topLeft()) * width / rect.width()
+        is_seen = self._frame(self.panel).contains(position)
         return point.y(), point.x(), is_seen and point.y() < height and point.x() < width
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -204,7 +210,8 @@ class PictureView(QWidget):
         if inside:
             self.hovered.emit(row, col)
         self.setToolTip(plain_tooltip(self.panel.title) if self.panel and not inside else "")
-        self._read_out(self._describe(int(row), int(col)) if inside else "")
+        self._pointer = event.position() if event else None
+        self._read_out()
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         was_pressed, self._is_pressed, self._grip = self._is_pressed, False, None
@@ -230,15 +237,20 @@ class PictureView(QWidget):
             event.ignore()
 
     def leaveEvent(self, event: QEvent | None) -> None:
-        self._read_out("")
+        self._pointer = None
+        QApplication.sendEvent(self, QStatusTipEvent(""))
 
     def _describe(self, row: int, col: int) -> str:
         assert self.panel is not None
         where, values = f"row {row}, column {col}", self.panel.values
         return where if values is None else f"{where}: {values[row, col]:.4g}"
 
-    def _read_out(self, text: str) -> None:
-        QApplication.sendEvent(self, QStatusTipEvent(text))
+    def _read_out(self) -> None:
+        """Tell the status bar what lies under the pointer, if that is over this view."""
+        if self._pointer is not None:
+            row, col, inside = self._at(self._pointer)
+            text = self._describe(int(row), int(col)) if inside else ""
+            QApplication.sendEvent(self, QStatusTipEvent(text))
 
 
 def _write(painter: QPainter, room: QRectF, text: str, side: Align) -> None:
