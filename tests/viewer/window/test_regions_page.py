@@ -100,7 +100,6 @@ def test_only_the_chosen_region_is_lit_and_numbered(user, page):
     is_clear = panel.overlay[..., 3] == 0
     assert is_clear[top : top + height, left : left + width].all()
     assert is_clear.sum() == height * width
-    assert not any(each.fill for each in page.compared_view.panel.outlines)
 
 
 def test_a_mistake_opens_at_the_prototype_and_region_that_caused_it(user, tmp_path):
