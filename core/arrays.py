@@ -37,6 +37,11 @@ def to_bytes(images: Floats, white: float = 1.0) -> NDArray[np.uint8]:
     return (np.clip(images / white, 0, 1) * 255 + 0.5).astype(np.uint8, order="C")
 
 
+def unmasked(mask: Bools | None, shape: Shape) -> Bools:
+    """(H, W): the pixels that a mask, if there is one, leaves to be seen."""
+    return np.ones(shape, bool) if mask is None else np.logical_not(mask)
+
+
 def batches(count: int, values_each: int) -> Iterator[slice]:
     """Slices over `count` rows, each small enough to keep memory level."""
     step = max(1, BATCH_VALUES // values_each)
@@ -54,3 +59,20 @@ def gaussian(targets: int, sources: int, sigma: float) -> Floats:
     distances = np.subtract.outer(np.arange(targets), np.arange(sources)) + (sources - targets) / 2
     weights = np.exp(-((distances / sigma) ** 2) / 2) * (np.abs(distances) < 4 * sigma)
     return np.asfortranarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+@lru_cache(maxsize=16)
+def overlaps(pixels: int, cells: int) -> Floats:
+    """(pixels, cells): the fraction of each pixel of a line that lies in each cell."""
+    pixel, cell = np.ogrid[:pixels, :cells]
+    ends = np.minimum((pixel + 1) * cells, (cell + 1) * pixels)
+    return np.maximum(ends - np.maximum(pixel * cells, cell * pixels), 0) / cells
+
+
+@lru_cache(maxsize=16)
+def dct_matrix(length: int) -> Floats:
+    """The orthonormal DCT-II as a matrix: (frequencies, pixels)."""
+    steps = np.arange(length)
+    basis = np.sqrt(2 / length) * np.cos(np.pi * np.outer(steps, steps + 0.5) / length)
+    basis[0] /= np.sqrt(2)
+    return basis

@@ -45,7 +45,7 @@ class Describer:
         for part in batches(len(stack), max(16 * SIDE**2, self.shape[0] * self.shape[1])):
             checkpoint()
             descriptors[part] = self._batch(np.asarray(as_pictures(stack[part]))).T
-        return unit(descriptors)
+        return unit_length(descriptors)
 
     def _batch(self, pictures: Floats) -> Floats:
         """(features, N)"""
@@ -118,7 +118,7 @@ class Describer:
         return -(-height // PIXELS_PER_CELL), -(-width // PIXELS_PER_CELL)
 
 
-def unit(rows: Floats) -> Floats:
+def unit_length(rows: Floats) -> Floats:
     """Rows of length 1. Those of length 0 stay as they are."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     return rows / np.where(lengths > 0, lengths, 1)[:, None]
@@ -174,7 +174,7 @@ class DescriptorSample:
 
     @property
     def descriptors(self) -> Floats:
-        return unit(self.levels * np.float32(self.step))
+        return unit_length(self.levels * np.float32(self.step))
 
 
 def evenly_by_class(codes: Ints, count: int) -> Ints:
@@ -192,7 +192,7 @@ def _shifted(pictures: Floats, mask: Bools | None) -> Floats:
         pictures[:, mask] = pictures[:, ~mask].mean(axis=1, keepdims=True)
     moved = []
     for axis in (1, 2):
-        places = np.arange(size := pictures.shape[axis])
+        indices = np.arange(size := pictures.shape[axis])
         step = -(-size // 16)
-        moved += [pictures.take(places + by, axis, mode="clip") for by in (-step, step)]
+        moved += [pictures.take(indices + by, axis, mode="clip") for by in (-step, step)]
     return np.concatenate(moved)

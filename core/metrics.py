@@ -1,7 +1,7 @@
 """Error, AUC, ROC and confusion for any number of classes.
 
-Throughout, `codes` and `decided` are (N,) places in the sorted classes, and `scores` is the result
-of `decision_function`: (N,) with two classes, otherwise (N, classes).
+Throughout, `codes` and `decided` are (N,) indices into the sorted classes, and `scores` is the
+result of `decision_function`: (N,) with two classes, otherwise (N, classes).
 """
 
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def class_scores(scores: Floats) -> Floats:
 
 
 def balanced_weights(codes: Ints) -> Floats:
-    """(N,) weights that sum to 1 and give each class that is present the same share."""
+    """(N,) weights that sum to 1 and give each class that is present the same total."""
     sizes = np.bincount(codes)
     return 1 / (sizes[codes] * np.count_nonzero(sizes))
 
@@ -63,6 +63,19 @@ def margin(scores: Floats, code: int) -> Floats:
     if scores.ndim == 1:
         return scores if code else -scores
     return scores[:, code] - np.delete(scores, code, axis=1).max(axis=1)
+
+
+def own_margins(scores: Floats, codes: Ints) -> Floats:
+    """(N,): how far each picture's own class is ahead of its best rival."""
+    every = class_scores(scores)
+    own = np.arange(every.shape[1]) == codes[:, None]
+    return every[own] - np.where(own, -np.inf, every).max(axis=1)
+
+
+def soft_errors(scores: Floats, codes: Ints) -> Floats:
+    """(N,) in 0..1. Unlike a count of mistakes, it tells a near miss from a clear one."""
+    margin = own_margins(scores, codes)
+    return (1 - np.tanh(2 * margin / (np.abs(margin).mean() or 1))) / 2
 
 
 def decide_at(scores: Floats, code: int, threshold: float) -> Ints:
@@ -96,16 +109,16 @@ def auc_with_influence(codes: Ints, scores: Floats) -> tuple[float, Floats]:
     area, influence = 0.0, np.zeros(len(codes))
     for code in present:
         is_target, score = codes == code, margin(scores, code)
-        beats = _share_below(score[is_target], score[~is_target])
-        beaten = 1 - _share_below(score[~is_target], score[is_target])
+        beats = _fraction_below(score[is_target], score[~is_target])
+        beaten = 1 - _fraction_below(score[~is_target], score[is_target])
         area += float(beats.mean())
         influence[is_target] += (beats - beats.mean()) / len(beats)
         influence[~is_target] += (beaten - beats.mean()) / len(beaten)
     return area / len(present), influence / len(present)
 
 
-def _share_below(values: Floats, others: Floats) -> Floats:
-    """For each value, the share of `others` below it. A tie counts half."""
+def _fraction_below(values: Floats, others: Floats) -> Floats:
+    """For each value, the fraction of `others` below it. A tie counts half."""
     ordered = np.sort(others)
-    places = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return places / (2 * len(others))
+    ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+    return ranks / (2 * len(others))

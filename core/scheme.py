@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from patchlens.core.errors import InputError
-from patchlens.core.text import counted, listed
+from patchlens.core.text import counted, listed, with_and
 
 GroupSource = Literal[
     "table", "file", "given", "folders", "names", "photos", "edits", "few_edits", "copies"
@@ -126,8 +126,9 @@ class Scheme:
         """The same scheme with more caveats. None stands for one that does not apply."""
         return replace(self, caveats=tuple(dict.fromkeys([*self.caveats, *filter(None, caveats)])))
 
-    def without_leaks(self) -> Self:
-        return replace(self, caveats=tuple(each for each in self.caveats if each.kind not in LEAKS))
+    def without(self, *kinds: str) -> Self:
+        """The same scheme with no caveat of these kinds."""
+        return replace(self, caveats=tuple(each for each in self.caveats if each.kind not in kinds))
 
     def __str__(self) -> str:
         remarks = [caveat.text(self.group_sources) for caveat in self.caveats]
@@ -163,5 +164,4 @@ def are_groups_known(sources: tuple[GroupSource, ...]) -> bool:
 
 def sources_text(sources: tuple[GroupSource, ...]) -> str:
     """Such as "the table, file names and near copies"."""
-    *first, last = [GROUP_SOURCES[source] for source in sources] or ["single pictures"]
-    return f"{', '.join(first)} and {last}" if first else last
+    return with_and([GROUP_SOURCES[source] for source in sources] or ["single pictures"])

@@ -36,6 +36,11 @@ class Setting:
             return False
         return bool(self.low <= value <= min(self.high, float_info.max))  # type: ignore[operator]
 
+    def check(self, name: str, value: Any) -> None:
+        """Refuse a value that is not accepted, calling the setting `name`."""
+        if not self.accepts(value):
+            raise InputError(f"{name} must be {self.describe()}, not {value!r}.")
+
     def describe(self) -> str:
         """What is accepted, for help texts and errors."""
         allowed = list(self.words)
@@ -75,8 +80,7 @@ def declared(holder: Any) -> dict[str, Setting]:
 
 def check_settings(holder: Any) -> None:
     for name, setting in declared(holder).items():
-        if not setting.accepts(value := getattr(holder, name)):
-            raise InputError(f"{name} must be {setting.describe()}, not {value!r}.")
+        setting.check(name, getattr(holder, name))
 
 
 YES_OR_NO = {"no": False, "yes": True}

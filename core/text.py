@@ -10,16 +10,23 @@ MOST_NAMES = 3
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    """Such as "1 picture" or "1,200 classes"."""
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}" + ("" if count == 1 else plural)
+
+
+def with_and(phrases: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    *first, last = phrases
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def listed(names: Labels) -> str:
     """A few class names in quotes, and how many more there are."""
-    shown = ", ".join(repr(name) for name in names[:MOST_NAMES].tolist())
-    return shown + (f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else "")
+    return some_of([repr(name) for name in names.tolist()])
 
 
-def some_of(names: Sequence[str], shown: int = 3) -> str:
+def some_of(names: Sequence[str], shown: int = MOST_NAMES) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest

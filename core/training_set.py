@@ -1,5 +1,6 @@
 """Pictures and labels that are fit to train on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,6 +11,10 @@ from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape
 from patchlens.core.errors import InputError
 from patchlens.core.pictures import ValueRange, as_pictures, as_stack
 from patchlens.core.value_scale import range_of
+
+# A picture whose values are this many times the usual ones may swamp a linear rule. It has done so
+# if a class then gets less than this fraction of its own training pictures right.
+SWAMPING_RATIO, LEAST_RECALL = 20, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +57,24 @@ class TrainingSet:
         """These rows, among which every class must occur."""
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, pictures=self.pictures[rows], codes=self.codes[rows], groups=groups)
+
+    def check_not_swamped(self, predict: Callable[[Floats], Labels]) -> None:
+        """Raise if one picture on another scale than the rest has spoilt a linear rule.
+
+        predict : the fitted rule's. It is called only if there is such a picture.
+        """
+        # The middle line is enough to tell a picture's scale, and costs next to nothing.
+        lines = self.pictures[:, self.shape[0] // 2]
+        sizes = np.abs(lines).reshape(len(lines), -1).max(axis=1)
+        usual = np.sort(sizes)[len(sizes) // 2]
+        if not usual or sizes.max() / SWAMPING_RATIO < usual:
+            return
+        is_right = predict(self.pictures) == self.labels
+        if (np.bincount(self.codes, is_right) / np.bincount(self.codes)).min() < LEAST_RECALL:
+            raise InputError(
+                f"Training picture {sizes.argmax()} has values far above the usual ones, and "
+                "swamps them. Bring all pictures to one scale, or leave it out."
+            )
 
 
 def one_each(values: ArrayLike, count: int, what: str) -> Labels:

@@ -1,1 +1,1 @@
-"""The simple methods that the first paper compares with."""
+"""Methods to compare with: those of Paclík et al., and probes on a pretrained network."""

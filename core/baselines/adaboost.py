@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.arrays import Floats, Ints, batches, unmasked
 from patchlens.core.baselines.boosting import boost, stump_search
 from patchlens.core.baselines.haar import draw_features, feature_operations, feature_values
 from patchlens.core.classifier import Classifier, learned
@@ -95,6 +95,6 @@ class HaarAdaBoost(Classifier):
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         own = self.outputs_ == output
         regions, ballots = self.rectangles_[own, 1:], self._ballots(picture[None])[own, 0]
-        shown = np.ones(self.shape_, dtype=bool) if self.mask is None else np.logical_not(self.mask)
+        shown = unmasked(self.mask, self.shape_)
         areas = [shown[row : row + h, col : col + w].sum() for row, col, h, w in regions]
         return paint(regions, ballots / areas, self.shape_) * shown, float(self.intercept_[output])

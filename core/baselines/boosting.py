@@ -67,8 +67,8 @@ class StumpSearch:
             sizes = np.abs(edges)
             if (largest := sizes.max()) > abs(edge) + SMALLEST_ERROR:
                 first = int((sizes >= largest - SMALLEST_ERROR).argmax())
-                place, cut = divmod(first, sizes.shape[1])
-                feature, edge = int(features[place]), edges[place, cut]
+                index, cut = divmod(first, sizes.shape[1])
+                feature, edge = int(features[index]), edges[index, cut]
         below, above = self.values[feature, self._order[feature].ravel()[cut : cut + 2]]
         middle = below / 2 + above / 2
         return feature, middle if middle < above else below, edge

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.arrays import Floats, Ints, batches, unmasked
 from patchlens.core.classifier import Classifier, learned
 from patchlens.core.progress import track
 from patchlens.core.rare_classes import offsets_of
@@ -84,6 +84,6 @@ class CrossCorrelation(Classifier):
     def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
         weights = self.coef_[output] @ self._templates_
         evidence = np.zeros(self.shape_)
-        shown = np.ones(self.shape_, dtype=bool) if self.mask is None else np.logical_not(self.mask)
+        shown = unmasked(self.mask, self.shape_)
         evidence[shown] = weights * whole_pictures(picture[None], self.mask)[0]
         return evidence, float(self.intercept_[output])

@@ -40,11 +40,11 @@ def feature_values(grey: Floats, features: Ints) -> Floats:
             lines[line] += lines[line - 1]
     kinds = features[:, 0]
     cells = features[:, 3:] // CELLS[kinds]
-    places = features[:, 1:3, None] + cells[:, :, None] * CORNERS[kinds, :2]
+    corners = features[:, 1:3, None] + cells[:, :, None] * CORNERS[kinds, :2]
     weights = CORNERS[kinds, 2:].astype(np.float64)
     values = np.empty((len(features), count))
     for part in batches(len(features), 100 * count):
-        values[part] = (weights[part] @ integral[places[part, 0], places[part, 1]])[:, 0]
+        values[part] = (weights[part] @ integral[corners[part, 0], corners[part, 1]])[:, 0]
     return values
 
 

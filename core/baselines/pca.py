@@ -14,7 +14,6 @@ from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.correlation import magnitudes, rounding
 from patchlens.core.similarity.discriminant import class_means, linear_rule
-from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.training_set import TrainingSet
 
 VARIANCE = Setting(
@@ -67,7 +66,7 @@ class PCAFisher(Classifier):
         self.coef_ = weights.reshape(-1, *training.shape) / scale
         self.mean_ = centre.reshape(training.shape) * scale
         self.intercept_ += offsets_of(self, training)
-        refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
+        training.check_not_swamped(self.predict)
 
     def _pixels(self, pictures: Floats) -> Floats:
         return PIXELS.maps(pictures, self.mask).reshape(len(pictures), -1)

@@ -7,7 +7,7 @@ from functools import cache
 from patchlens.core.data.entries import Entry
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.align_edges import Pyramid
-from patchlens.core.prepare.alignment import Aligner, Match, Reference, best_match, match_reference
+from patchlens.core.prepare.alignment import Aligner, Match, Reference, best_match
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 
@@ -51,7 +51,7 @@ def align(
         def match(index: int) -> Match:
             found = known.setdefault(references[index], {})
             if entry.name not in found:
-                found[entry.name] = match_reference(aligner, photo(), index)
+                found[entry.name] = aligner.match(photo(), index)
             return replace(found[entry.name], reference=index)
 
         own = [index for index, (name, _) in enumerate(references) if label_of[name] == entry.label]

@@ -14,8 +14,8 @@ from patchlens.core.errors import AmbiguousSourceError, InputError
 
 USUAL_CHANNELS = (1, 3, 4)
 MOST_CHANNELS = 16  # a longer last axis is not guessed to be channels
-SMALLEST_ROW = 16
-SAMPLE = 64
+SMALLEST_ROW = 16  # values; a shorter row is not guessed to be a picture
+SAMPLE = 64  # pictures or rows that a guess looks at
 
 Layout = dict[str, Any]  # reading options, with the values that a guess gave them
 

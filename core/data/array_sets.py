@@ -22,6 +22,7 @@ from patchlens.core.text import some_of
 
 FEW_FILES = 10  # enough for the pictures and labels of each part of a split
 LARGE_FILE = 10**7  # bytes; such a stack is not read more often than need be
+OTHER_COLUMNS = {"group": roles.GROUPS, "split": vocabulary.SPLIT, "name": roles.NAMES}
 
 
 @dataclass
@@ -37,13 +38,13 @@ class PictureArray:
 
 def are_picture_files(files: Sequence[File], reading: Reading) -> bool:
     """Whether these are .npy files of one picture each. A few of them have to tell."""
-    places = [split_name(file.name) for file in files]
-    stems = {roles.role_of(stem) for _, stem, _ in places} if len(files) < FEW_FILES else ()
+    parts = [split_name(file.name) for file in files]
+    stems = {roles.role_of(stem) for _, stem, _ in parts} if len(files) < FEW_FILES else ()
     has_labels = any(vocabulary.rank(stem, roles.LABELS[:2]) is not None for stem in stems)
     if len(files) < 2 or has_labels or any(file.suffix != "npy" for file in files):
         return False
     # An array to a class is named by a word, or is alone in its folder.
-    numbered = Counter(folder for folder, stem, _ in places if folder or not stem.isalpha())
+    numbered = Counter(folder for folder, stem, _ in parts if folder or not stem.isalpha())
     is_likely = max(numbered.values(), default=0) > 1
     votes = 0
     for index in 0, len(files) // 2, -1:
@@ -171,28 +172,26 @@ class _ArrayReader:
         limits.check_picture(*stack[0].shape[1::-1])
         limits.check_samples(stack[0].size)
         self.used |= {name, labels.name} if labels else {name}
-        for role, usual in (
-            ("group", roles.GROUPS),
-            ("split", vocabulary.SPLIT),
-            ("name", roles.NAMES),
-        ):
+        columns |= self._other_columns(others, len(stack))
+        self.read.append(f"{name} (labelled by {labels.name})" if labels else name)
+        return PictureArray(f"{part}/" if part else "", stack, layout, part, columns)
+
+    def _other_columns(self, others: list[Variable], count: int) -> dict[str, list[str]]:
+        """The groups, split and names of `count` pictures, as far as unused arrays give them."""
+        columns = {}
+        for role, usual in OTHER_COLUMNS.items():
             fitting = [
                 each
                 for each in others
-                if each.name not in self.used
-                and (each.values is None or each.values.size == len(stack))
+                if each.name not in self.used and (each.values is None or each.values.size == count)
             ]
             for each in roles.named(fitting, usual)[:1]:
                 # Unread groups must not be lost. A title such as `dataset` is no split.
-                if (
-                    each.values is not None
-                    or role == "group"
-                    or roles.role_of(each.name) == "split"
-                ):
+                is_needed = role == "group" or roles.role_of(each.name) == "split"
+                if each.values is not None or is_needed:
                     columns[role] = roles.texts(each)
                     self.used.add(each.name)
-        self.read.append(f"{name} (labelled by {labels.name})" if labels else name)
-        return PictureArray(f"{part}/" if part else "", stack, layout, part, columns)
+        return columns
 
     def _labels(self, others: list[Variable], sizes: tuple[int, ...]) -> Variable | None:
         if self._reading.labels_from != "none":
@@ -206,9 +205,10 @@ class _ArrayReader:
         """Numbered classes get their names from a list of names, if the file has one."""
         if self._reading.labels_from == "none":
             return [""] * len(labels)
-        lists = [each for each in self._variables if each.values is not None and each is not source]
         lists = [
-            each for each in lists if each.values is not None and each.values.dtype.kind in "USO"
+            each
+            for each in self._variables
+            if each is not source and each.values is not None and each.values.dtype.kind in "USO"
         ]
         for each in roles.named(lists, roles.CLASS_NAMES)[:1]:
             first = int(source.from_matlab and "0" not in labels)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from patchlens.core.arrays import Floats
 from patchlens.core.data.levels import USUAL_WHITES, Levels, robust_range
 from patchlens.core.data.reading import (
-    PIXEL_OPTIONS,
     SCALED_BY_TYPE,
     UNSCALED,
     Reading,
     parse_ranges,
+    pixel_options,
 )
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.pictures import ValueRange
@@ -58,7 +58,7 @@ class Converter:
 
     def resolved(self) -> dict[str, Any]:
         """The options under which any picture is read as those converted so far were."""
-        kept = {name: getattr(self.reading, name) for name in PIXEL_OPTIONS}
+        kept = pixel_options(vars(self.reading))
         if kept["annotations"] != "none":  # other pictures may be marked in another format
             kept["annotations"] = "auto"
         ranges = [str(levels) for _, levels in sorted(self._guessed.items())]
@@ -114,9 +114,9 @@ class Converter:
         if pixels.ndim == 2 or (pixels.shape[2] == 3 and self._channels != "mean"):
             return pixels
         if self._channels == "mean":
-            return unit(pixels).mean(axis=2)
+            return as_floats(pixels).mean(axis=2)
         if pixels.shape[2] == 4:
-            return on_white(unit(pixels[..., :3]), unit(pixels[..., 3]))
+            return on_white(as_floats(pixels[..., :3]), as_floats(pixels[..., 3]))
         return np.dstack([pixels, np.zeros_like(pixels[..., 0])])
 
     def _scaled(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -183,7 +183,7 @@ class Converter:
         return levels
 
 
-def unit(pixels: NDArray[Any]) -> Floats:
+def as_floats(pixels: NDArray[Any]) -> Floats:
     """float32 in 0..1, from that or from uint8."""
     return np.divide(pixels, 255, dtype=np.float32) if pixels.dtype == np.uint8 else pixels
 

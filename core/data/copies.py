@@ -13,10 +13,11 @@ from patchlens.core.progress import checkpoint, track
 
 LOOK_ALIKE_Z = 4  # unrelated pictures of a class seldom reach it
 NEAR_COPY = 0.9  # correlation of detail; frames of a still scene reach it
+# With more pictures than this, only those that share a leaf of a random tree are compared.
 ALL_PAIRS_UP_TO = 1500
 TREES = 6
 LEAF_SIZE = 256
-SKETCH_SIZE = 48
+SKETCH_SIZE = 48  # random projections, along which the trees are cut
 NEIGHBOURS = 3
 FEWEST_ALIKE = 8  # pictures of a class; fewer may well be one picture and its copies
 

@@ -140,6 +140,10 @@ class Dataset:
         columns = "images", "labels", "names", "split", "digests"
         return self._derived({name: getattr(self, name)[picked] for name in columns}, picked)
 
+    def part(self, rows: Ints) -> tuple[Floats, Strings, Strings]:
+        """The images, labels and groups of these rows: the arguments of `fit`."""
+        return self.images[rows], self.labels[rows], self.groups[rows]
+
     def relabelled(self, labels: ArrayLike) -> "Dataset":
         return self._derived({"labels": _column(labels, len(self), "labels")}, slice(None))
 

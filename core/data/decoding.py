@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import BATCH_VALUES, Floats, Shape
-from patchlens.core.data.conversion import unit
+from patchlens.core.data.conversion import as_floats
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.entries import Entry, Picture
 from patchlens.core.errors import AmbiguousSourceError, InputError
@@ -17,7 +17,7 @@ from patchlens.core.prepare.crop import Cropper
 from patchlens.core.progress import track
 
 Locate = Callable[[str, Floats], Box]
-LOCATED_AT_ONCE = 4
+LOCATED_AT_ONCE = 4  # locating is slow, and a person waits to see the first results
 
 
 class Decoded(NamedTuple):
@@ -30,7 +30,6 @@ def decode(
     entries: Sequence[Entry], shape: Shape, locate: Locate | None = None
 ) -> Iterator[Decoded]:
     """Only one original is in memory at a time. A picture that fails is reported, not raised."""
-    # Locating is slow, and a person waits to see the first results.
     batch_size = LOCATED_AT_ONCE if locate else max(1, BATCH_VALUES // (shape[0] * shape[1]))
     kept: list[Entry] = []
     pictures, skipped = [], []
@@ -42,7 +41,7 @@ def decode(
             if latest is None or latest[0] is not entry.picture or latest[1] != least:
                 latest = None  # frees the last photo first
                 latest = entry.picture, least, Cropper(entry.picture.decoded(least))
-            box = locate(entry.name, unit(latest[2].cut(None, None))) if locate else entry.box
+            box = locate(entry.name, as_floats(latest[2].cut(None, None))) if locate else entry.box
             pictures.append(latest[2].cut(box, shape))
             kept.append(replace(entry, box=box) if locate else entry)
         except AmbiguousSourceError:

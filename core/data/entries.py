@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from patchlens.core.arrays import Floats, Shape
-from patchlens.core.data.conversion import Converter, unit
+from patchlens.core.data.conversion import Converter, as_floats
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.groups.clues import Clues
 from patchlens.core.data.reading import Alternative
@@ -61,7 +61,7 @@ class Entry:
 
     def original(self) -> Floats:
         """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""
-        return unit(self.picture.read(None, None))
+        return as_floats(self.picture.read(None, None))
 
 
 @dataclass

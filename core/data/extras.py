@@ -36,7 +36,7 @@ DOCUMENTATION = re.compile(
 )
 PAIRS_TO_INSPECT = 5
 MASK_DETAIL = 0.15  # outlines and their soft edges take up to a tenth of a real mask
-FEW = 5
+FEW = 5  # pictures; a folder such as docs/ with no more is small even beside a small class
 
 
 def without_masks(files: list[File], listing: Listing) -> list[File]:

@@ -22,7 +22,8 @@ CLUTTER = re.compile(
 )
 PICTURE_SUFFIXES = word_list("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp avif heic heif")
 NUMBER = re.compile(r"\d+")
-RUN = 10_000
+PAGE_OR_BOX = re.compile(r"#\d+$")  # ends the name of one of several pictures in a file
+RUN = 10_000  # names that are sorted at once
 ZIP64_END = b"PK\x06\x06"
 ZIP_NAME_IS_UTF8 = 0x800
 ZIP_UNICODE_PATH = 0x7075  # the extra field of WinRAR, 7-Zip and Info-ZIP

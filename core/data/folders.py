@@ -7,8 +7,8 @@ from patchlens.core.data.vocabulary import part_in, plain, split_of
 
 CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", "data", "dataset"}
 UNLABELLED = {"unlabeled", "unlabelled", "unsorted"}
-STRAYS = 3
-MOST = 0.8
+STRAYS = 3  # so few pictures beside the classes are previews or figures
+MOST = 0.8  # of the pictures: a folder such as images/ that holds them is the set
 
 
 class FolderRole(NamedTuple):

@@ -24,7 +24,7 @@ from patchlens.core.progress import checkpoint
 __all__ = ["list_source", "load_dataset", "read_listing", "usual_shape"]
 
 LONGER_SIDE = 64
-FIRST_LOOK = 12
+FIRST_LOOK = 12  # pictures; if these have one size, no more headers are read
 
 
 def load_dataset(

@@ -16,7 +16,7 @@ from patchlens.core.arrays import Shape
 from patchlens.core.data import tiff
 from patchlens.core.data.array_axes import as_one_picture
 from patchlens.core.data.array_files import NPY_SIGNATURE, read_npy
-from patchlens.core.data.conversion import Converter, has_own_range, on_white, unit
+from patchlens.core.data.conversion import Converter, as_floats, has_own_range, on_white
 from patchlens.core.data.entries import Picture, reason_for
 from patchlens.core.data.files import File
 from patchlens.core.data.formats import decode_image, opaque, open_image, upright_shape
@@ -147,7 +147,7 @@ class FilePicture(Picture):
         if alpha is None:
             return pixels
         if pixels.dtype != np.uint8:
-            return on_white(unit(pixels), alpha)
+            return on_white(as_floats(pixels), alpha)
         return opaque(Image.fromarray(np.dstack([pixels, (alpha * 255).round().astype(np.uint8)])))
 
     def stored(self, least: Shape | None = None) -> Image.Image | StoredPicture:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral
@@ -41,8 +42,7 @@ class NameSetting(Setting):
         return " or ".join([*self.words, "a name"])
 
     def parse(self, text: str) -> str:
-        if not self.accepts(value := text.strip() or "auto"):
-            raise InputError(f"{self.label} must be {self.describe()}, not {text!r}.")
+        self.check(self.label, value := text.strip() or "auto")
         return value
 
     def format(self, value: Any) -> str:
@@ -199,6 +199,11 @@ class Reading:
         check_settings(self)
         if self.shape is not None:
             object.__setattr__(self, "shape", _checked_shape(self.shape))
+
+
+def pixel_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `options` that change pixels, which a model keeps."""
+    return {name: options[name] for name in PIXEL_OPTIONS if name in options}
 
 
 class Alternative(NamedTuple):

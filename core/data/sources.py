@@ -13,6 +13,7 @@ from patchlens.core.data.array_sets import are_picture_files, keep_array_names, 
 from patchlens.core.data.entries import Listing, reason_for
 from patchlens.core.data.extras import without_masks
 from patchlens.core.data.files import (
+    PAGE_OR_BOX,
     PICTURE_SUFFIXES,
     File,
     file_at,
@@ -34,7 +35,7 @@ from patchlens.core.data.picture_sets import (
     sort_files,
 )
 from patchlens.core.data.reading import Reading
-from patchlens.core.data.tables.finder import NUMBERED, Finder
+from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import read_tables
 from patchlens.core.data.tables.pixels import find_pixel_tables, list_pixel_tables
 from patchlens.core.errors import InputError
@@ -207,7 +208,7 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
     folder, table = path.parent, file_at(path, path.name)
 
     def target(cell: str) -> str | None:
-        for written in (cell, NUMBERED.sub("", cell)):
+        for written in (cell, PAGE_OR_BOX.sub("", cell)):
             location = os.path.join(folder, written.replace("\\", "/"))  # noqa: PTH118
             if os.path.isfile(location):  # noqa: PTH113 (pathlib raises for too long a name)
                 return location
@@ -223,7 +224,9 @@ def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
         if location := target(cell):
             file = file_at(location, _relative(location, folder))
             page = (
-                cell.removeprefix(NUMBERED.sub("", cell)) if not NUMBERED.search(location) else ""
+                cell.removeprefix(PAGE_OR_BOX.sub("", cell))
+                if not PAGE_OR_BOX.search(location)
+                else ""
             )
             files[file.name], aliases[cell] = file, file.name + page
     if not aliases or len(aliases) < len(cells):

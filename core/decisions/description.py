@@ -8,7 +8,7 @@ import numpy as np
 from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.decisions.model import Model
 from patchlens.core.methods import METHODS, Method
-from patchlens.core.text import counted, listed
+from patchlens.core.text import counted, listed, with_and
 
 UNMEASURED = "Its error was not measured, as no pictures were held out."
 
@@ -73,7 +73,7 @@ def pictures_inside(model: Model | Classifier) -> str:
         parts.append(f"the marked part of {photos} with its surroundings")
     described = counted(len(model.detector.known.exemplars), "training picture")
     parts += ["the mean picture", f"coarse descriptors of {described}"]
-    return f"The model file contains {', '.join(parts[:-1])} and {parts[-1]}."
+    return f"The model file contains {with_and(parts)}."
 
 
 def description(model: Model) -> str:

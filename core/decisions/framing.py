@@ -16,7 +16,12 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import LONGER_SIDE
 from patchlens.core.data.provenance import SourceProvenance, concatenated, from_source
-from patchlens.core.data.reading import PIXEL_OPTIONS, SCALED_BY_TYPE, UNSCALED, Reading
+from patchlens.core.data.reading import (
+    SCALED_BY_TYPE,
+    UNSCALED,
+    Reading,
+    pixel_options,
+)
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Batch, stream
 from patchlens.core.errors import InputError
@@ -74,7 +79,7 @@ class Framer:
                 matches[name] = match
             return box
 
-        trained = {name: getattr(self.reading, name) for name in PIXEL_OPTIONS}
+        trained = pixel_options(vars(self.reading))
         if scale and scale.value_range is None:  # trained on arrays, whose values it took as given
             trained["value_range"] = UNSCALED if scale.usual > HEADROOM else SCALED_BY_TYPE
         return stream(sources, shape, locate if self.frames else None, **trained | options)

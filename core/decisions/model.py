@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from patchlens.core.arrays import Floats, Labels
 from patchlens.core.calibration import Calibration
 from patchlens.core.classifier import UNCALIBRATED, Classifier, Explanation
-from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
+from patchlens.core.data.reading import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer, Inputs
 from patchlens.core.decisions.novelty import NoveltyDetector
 from patchlens.core.errors import InputError
@@ -41,8 +41,9 @@ class ErrorEstimate:
         """measurement : at a threshold of 0"""
         found, held_out = measurement, measurement.held_out
         if threshold:
-            scores, scheme = held_out.scores - threshold, found.scheme
-            scheme = scheme.with_caveats(Caveat("threshold"))
+            # These two speak of the errors at a threshold of 0.
+            scheme = found.scheme.without("chance", "whole_split").with_caveats(Caveat("threshold"))
+            scores = held_out.scores - threshold
             found = measure(held_out.classes, held_out.codes, scores, held_out.groups, scheme)
         figures = found.balanced_error, found.interval, found.pictures, found.groups
         return cls(*figures, found.scheme, is_own, threshold)
@@ -89,8 +90,7 @@ class Model:
         if not isinstance(model, Classifier):
             raise InputError(f"Give a trained patchlens estimator, not a {type(model).__name__}.")
         model.check_trained()
-        options = getattr(model, "reading_", {})
-        reading = Reading(**{name: options[name] for name in PIXEL_OPTIONS if name in options})
+        reading = Reading(**pixel_options(getattr(model, "reading_", {})))
         return cls(model, Framer(reading))
 
     if not TYPE_CHECKING:  # so that mypy still notices a misspelt attribute

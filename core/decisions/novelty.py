@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches, evenly
-from patchlens.core.descriptors import Describer, DescriptorSample, evenly_by_class, unit
+from patchlens.core.descriptors import Describer, DescriptorSample, evenly_by_class, unit_length
 from patchlens.core.errors import InputError
 from patchlens.core.folds import TooFewGroupsError, folds
 from patchlens.core.pictures import as_stack
@@ -61,7 +61,7 @@ class KnownPictures:
         variances, turn = np.linalg.eigh(along.T @ along)
         floor = SHRINKAGE * float(np.square(within).sum()) / len(centre) + 1e-9
         axes, scales = axes @ turn, np.sqrt(floor / (floor + np.maximum(variances, 0)))
-        return cls(centre, axes, scales, unit(centred @ axes * scales))
+        return cls(centre, axes, scales, unit_length(centred @ axes * scales))
 
     def deviations(self, descriptors: Floats) -> Floats:
         """(N, 2): one minus the cosine to the nearest exemplar, and the length."""
@@ -120,8 +120,7 @@ class NoveltyDetector:
 
     def threshold(self, share: float = DEFAULT_SHARE) -> float:
         """The novelty score that `share` of new pictures of the known classes should exceed."""
-        if not SHARE.accepts(share):
-            raise InputError(f"{SHARE.label} must be {SHARE.describe()}, not {share!r}.")
+        SHARE.check(SHARE.label, share)
         if share in (0, 1):
             return -np.inf if share else np.inf
         # Weibull's rule counts the new picture as one more draw, which is right for small sets too.
@@ -150,7 +149,7 @@ def _squares(rows: Floats) -> Floats:
 
 def _near_copies(descriptors: Floats) -> Ints:
     """(n,): groups for pictures that have none, so that copies do not vouch for each other."""
-    centred = unit(descriptors - descriptors.mean(axis=0))
+    centred = unit_length(descriptors - descriptors.mean(axis=0))
     is_copy = (centred @ centred.T > NEAR_COPY) | np.eye(len(centred), dtype=bool)
     first = is_copy.argmax(axis=1)
     while (first[first] != first).any():

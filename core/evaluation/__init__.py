@@ -1,1 +1,1 @@
-"""Splits, metrics, sweeps, learning curves and the automatic choice."""
+"""Splits, intervals, comparisons, learning curves, the γ study and the automatic choice."""

@@ -27,6 +27,7 @@ from patchlens.core.progress import track
 from patchlens.core.scheme import Scheme
 from patchlens.core.settings import SEED, YES_OR_NO, Setting
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.text import with_and
 from patchlens.core.training_set import TrainingSet
 
 PRETRAINED = Setting(
@@ -51,7 +52,7 @@ class _Member(NamedTuple):
     candidate: Candidate
     held_out: Floats
     weight: float = 1.0
-    share: float = 1.0
+    fraction: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,23 +125,25 @@ class AutoClassifier(Classifier):
             candidates += pretrained_candidates(training, self.mask, self.random_state)
         with suppress(TooFewGroupsError):
             first = candidates[0]  # whose pictures are the smallest
-            tests = _Folds.of(first.training, first.estimator.mask, self.random_state)
-            if members := tests.members(candidates):
-                self._fit_validated(members, tests)
+            validation = _Folds.of(first.training, first.estimator.mask, self.random_state)
+            if members := validation.members(candidates):
+                self._fit_validated(members, validation)
                 return
         self._fit_members(
             [
-                _Member(each.default(), each, np.empty(0), each.default_share, each.default_share)
+                _Member(
+                    each.default(), each, np.empty(0), each.default_fraction, each.default_fraction
+                )
                 for each in candidates
             ]
         )
         self.summary_ += ", as the pictures are too few or too alike to validate."
 
-    def _fit_validated(self, members: list[_Member], tests: _Folds) -> None:
-        members, codes = self._fit_members(members), tests.posterior.codes
+    def _fit_validated(self, members: list[_Member], validation: _Folds) -> None:
+        members, codes = self._fit_members(members), validation.posterior.codes
         held_out = np.tensordot(self.weights_, [each.held_out for each in members], 1)
         self.calibration_ = Calibration.of(held_out, codes)
-        self.summary_ += f" and {len(codes):,} pictures tested in {tests.scheme}."
+        self.summary_ += f" and {len(codes):,} pictures tested in {validation.scheme}."
         error, chance = balanced_error(codes, decide(held_out)), 1 - 1 / len(self.classes_)
         if error >= NEAR_CHANCE * chance:
             self.summary_ += f" It stays near chance: it errs on {error:.0%} of those, and guessing"
@@ -150,7 +153,7 @@ class AutoClassifier(Classifier):
 
     def _fit_members(self, members: list[_Member]) -> list[_Member]:
         """Keep those that can be fitted. If none can, the last one's reason is raised."""
-        members, fitted = [each for each in members if each.share], []
+        members, fitted = [each for each in members if each.fraction], []
         for member in track(members, "Training the choice"):
             try:
                 member.estimator.fit_to(member.candidate.training)
@@ -158,10 +161,10 @@ class AutoClassifier(Classifier):
             except InputError:
                 if member is members[-1] and not fitted:
                     raise
-        fitted.sort(key=lambda each: -each.share)
-        self.members_, _, _, weights, shares = zip(*fitted, strict=True)
+        fitted.sort(key=lambda each: -each.fraction)
+        self.members_, _, _, weights, fractions = zip(*fitted, strict=True)
         self.weights_ = np.divide(weights, sum(weights))
-        self.shares_ = np.divide(shares, sum(shares))
+        self.shares_ = np.divide(fractions, sum(fractions))
         self.summary_ = f"Chose {_described(self.members_, self.shares_)}, from what usually works"
         return fitted
 
@@ -187,20 +190,18 @@ def _weighted(members: list[_Member], posterior: Posterior) -> list[_Member]:
             return [one]
     scales = np.array([score_scale(each.held_out) for each in members])
     levelled = np.array([each.held_out / size for each, size in zip(members, scales, strict=True)])
-    shares = posterior.mixture(levelled, [each.candidate.cost for each in members])
+    fractions = posterior.mixture(levelled, [each.candidate.cost for each in members])
     return [
-        each._replace(weight=share / size, share=share)
-        for each, share, size in zip(members, shares, scales, strict=True)
+        each._replace(weight=fraction / size, fraction=fraction)
+        for each, fraction, size in zip(members, fractions, scales, strict=True)
     ]
 
 
-def _described(estimators: tuple[Classifier, ...], shares: Floats) -> str:
+def _described(estimators: tuple[Classifier, ...], fractions: Floats) -> str:
     if len(estimators) == 1:
         return _phrase(estimators[0])
-    *first, last = (
-        f"{_phrase(each)} ({share:.0%})" for each, share in zip(estimators, shares, strict=True)
-    )
-    return f"{', '.join(first)} and {last}"
+    parts = zip(estimators, fractions, strict=True)
+    return with_and([f"{_phrase(each)} ({fraction:.0%})" for each, fraction in parts])
 
 
 def _phrase(estimator: Classifier) -> str:

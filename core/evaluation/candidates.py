@@ -5,10 +5,9 @@ from math import prod
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps
 from patchlens.core.baselines.probe import MaxPoolProbe
 from patchlens.core.classifier import Classifier
-from patchlens.core.features.extractor import overlaps
 from patchlens.core.features.registry import network
 from patchlens.core.folds import Split
 from patchlens.core.pictures import with_provenance
@@ -31,14 +30,14 @@ SIMILARITY_PER_CLASS = 4
 class Candidate:
     """An unfitted estimator with the pictures that it is to see. Costs are negative log priors.
 
-    default_share : its part in the mixture where nothing can be validated
+    default_fraction : its part in the mixture where nothing can be validated
     gamma_costs : of each of GAMMAS, for an SVM
     """
 
     estimator: Classifier
     training: TrainingSet
     cost: float
-    default_share: float
+    default_fraction: float
     gamma_costs: tuple[float, ...] = (0.0,)
 
     def at(self, option: int) -> Classifier:
@@ -76,7 +75,7 @@ def plain_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> li
     jitter = round(JITTER_FRACTION * pixels**0.5) if is_small else 0
     # Where the classes differ is better known when there are more of them.
     focus = 1.0 if len(training.classes) == 2 else 1.5
-    tones, tone_share = ("color", 0.25) if training.pictures.ndim == 4 else ("pixels", 0.05)
+    tones, tone_fraction = ("color", 0.25) if training.pictures.ndim == 4 else ("pixels", 0.05)
     region_size = int(np.clip(min(training.shape) // 2, 2, 6))
     edge_svm = SmoothSVM(features="edges", focus=focus, jitter=jitter, mask=mask)
     tone_svm = SmoothSVM(features=tones, focus=focus, mask=mask)
@@ -84,8 +83,8 @@ def plain_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> li
         region_size=region_size, features="edges", random_state=seed, mask=mask
     )
     found = [
-        Candidate(edge_svm, training, 0, 1 - tone_share, gamma_costs=(0, 0.75, 2)),
-        Candidate(tone_svm, training, 6, tone_share, gamma_costs=(0.4, 0, 0.4)),
+        Candidate(edge_svm, training, 0, 1 - tone_fraction, gamma_costs=(0, 0.75, 2)),
+        Candidate(tone_svm, training, 6, tone_fraction, gamma_costs=(0.4, 0, 0.4)),
     ]
     if _suits_similarity(training):
         found.append(Candidate(similarity, training, 6, 0))

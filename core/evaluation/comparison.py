@@ -105,7 +105,7 @@ class Comparison:
         return "lowest error" if self.is_complete else "lowest so far"
 
     def rocs(self, code: int) -> dict[str, Roc]:
-        """Each finished method's curve for one class. None, if that class was not tested."""
+        """Each finished method's curve for one class. Empty if that class was not tested."""
         done = [name for name in self.names if name in self.outcomes]
         return {name: roc for name in done if (roc := self.outcomes[name].measurement.roc(code))}
 

@@ -17,7 +17,7 @@ from patchlens.core.evaluation.intervals import difference_interval
 from patchlens.core.evaluation.measurement import Difference
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import hold_out
-from patchlens.core.evaluation.trials import Failure, Samples, check_repeats, clone
+from patchlens.core.evaluation.trials import REPEATS, Failure, Samples, clone
 from patchlens.core.folds import Split, numbered
 from patchlens.core.metrics import balanced_weights, decide
 from patchlens.core.scheme import Caveat, Scheme
@@ -111,7 +111,7 @@ def gamma_study(
     gammas : 0 is always among them, as the ordinary SVM is what smoothing is measured against
     seed : of the held-out groups, the noise and the shifts
     """
-    check_repeats("draws", draws)
+    REPEATS.check("draws", draws)
     if len(data.classes) < 2:
         raise InputError("An evaluation needs labelled pictures of at least two classes.")
     values = tuple(sorted({0.0, *as_gammas(gammas)}))

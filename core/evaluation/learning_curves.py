@@ -17,9 +17,9 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import (
+    REPEATS,
     Failure,
     Samples,
-    check_repeats,
     clone,
     mean_of,
     run_trial,
@@ -87,7 +87,7 @@ def learning_curves(
     pictures : about how many to train on at each point, as whole groups; by default six sizes up
         to the whole training part
     """
-    check_repeats("repeats", repeats)
+    REPEATS.check("repeats", repeats)
     split = hold_out(data, seed)
     if len(np.unique(data.labels[split.test])) < 2:
         raise TooFewGroupsError(f"Learning curves need two classes to test on. {split.basis}")

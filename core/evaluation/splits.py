@@ -15,7 +15,7 @@ from patchlens.core.folds import (
     groups_per_class,
     numbered,
 )
-from patchlens.core.scheme import Caveat, Scheme
+from patchlens.core.scheme import LEAKS, Caveat, Scheme
 
 EVALUATION_FOLDS = 5
 HELD_OUT_ONE_IN = 3
@@ -99,7 +99,7 @@ def _own_split_or_scheme(data: Dataset) -> tuple[Split | None, Scheme]:
     left = np.bincount(codes, ~tied)
     if (left < np.minimum(FEWEST_TO_TEST, sizes / 2)).any():
         return None, scheme.with_caveats(Caveat("own_split_leaks", int(tied.sum())))
-    sound = whole.scheme.without_leaks().with_caveats(Caveat("tied_left_out", int(tied.sum())))
+    sound = whole.scheme.without(*LEAKS).with_caveats(Caveat("tied_left_out", int(tied.sum())))
     return Split(whole.train, whole.test[~tied], sound), scheme
 
 

@@ -65,11 +65,6 @@ class Failure:
         return cls(str(error) if isinstance(error, InputError) else repr(error))
 
 
-def check_repeats(name: str, count: int) -> None:
-    if not REPEATS.accepts(count):
-        raise InputError(f"{name} must be {REPEATS.describe()}, not {count!r}.")
-
-
 def mean_of(counts: Iterable[int | None]) -> float | None:
     """The mean of a count that only some methods have."""
     known = [count for count in counts if count is not None]

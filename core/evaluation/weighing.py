@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Labels
-from patchlens.core.metrics import balanced_weights
-from patchlens.core.smoothing.validation import own_leads, soft_errors
+from patchlens.core.metrics import balanced_weights, own_margins, soft_errors
 
 LIKELIHOOD_PER_PICTURE = 3.0
 # Once nearly all is right, a wider margin says little about pictures that are yet to come.
 ERROR_FLOOR = 0.02
-STEPS = 8
-SMALLEST_SHARE = 0.07
+STEPS = 8  # mixtures are tried in eighths
+SMALLEST_FRACTION = 0.07  # a slighter member would cost its time and change next to nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +47,9 @@ class Posterior:
         mixtures = np.eye(len(scores))[parts].mean(axis=1)
         logs = self._log_likelihood(np.tensordot(each, scores, 1) for each in mixtures)
         logs -= mixtures @ np.asarray(costs)
-        shares = np.average(mixtures, axis=0, weights=np.exp(logs - logs.max()))
-        shares[shares < SMALLEST_SHARE] = 0
-        return shares / shares.sum()
+        fractions = np.average(mixtures, axis=0, weights=np.exp(logs - logs.max()))
+        fractions[fractions < SMALLEST_FRACTION] = 0
+        return fractions / fractions.sum()
 
     def dominates(self, one: Floats, other: Floats) -> bool:
         """Whether an SVM surely scores unseen pictures far better than another does on average.
@@ -58,7 +57,7 @@ class Posterior:
         Four right answers may be luck. Four scores that all lie close to the margin are not.
         """
         # The two margins are 2 apart.
-        ours, theirs = (own_leads(scores, self.codes) / 2 for scores in (one, other))
+        ours, theirs = (own_margins(scores, self.codes) / 2 for scores in (one, other))
         return bool(ours.mean() - 3 * ours.std() > max(0.5, 2 * theirs.mean()))
 
     def _log_likelihood(self, scores: Iterable[Floats]) -> Floats:

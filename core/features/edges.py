@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Bools, Floats, batches, gaussian, to_grey
+from patchlens.core.arrays import Bools, Floats, batches, gaussian, to_grey, unmasked
 from patchlens.core.features.extractor import Channel, Extractor
 
 ANGLES = np.arange(12) * np.pi / 6
@@ -63,7 +63,7 @@ class Edges(Extractor):
 def edge_channels(grey: Floats, mask: Bools | None) -> Floats:
     """(N, 12, H, W) in float32 from (N, H, W). Scaling a picture's values changes nothing."""
     count, height, width = grey.shape
-    seen = np.ones((height, width), bool) if mask is None else ~np.asarray(mask)
+    seen = unmasked(mask, (height, width))
     fractions = (seen / seen.sum()).astype(np.float32).ravel()
     around = _thickened(seen)
     whole = around[:-1, :-1] & around[:-1, 1:] & around[1:, :-1] & around[1:, 1:]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Shape
+from patchlens.core.arrays import Bools, Floats, Shape, overlaps, unmasked
 from patchlens.core.pictures import unchanged
 
 # A stack keeps its latest feature maps for other folds and pages, if they take no more than this.
@@ -100,17 +100,9 @@ class Extractor(ABC):
         if evidence.shape == shape:
             return evidence
         down, across = map(overlaps, shape, evidence.shape)
-        seen = np.ones(shape) if mask is None else ~mask
+        seen = unmasked(mask, shape)
         areas = down.T @ seen @ across
         return seen * (down @ (evidence / np.where(areas > 0, areas, 1)) @ across.T)
-
-
-@lru_cache(maxsize=16)
-def overlaps(pixels: int, cells: int) -> Floats:
-    """(pixels, cells): the fraction of each pixel of a line that lies in each cell."""
-    pixel, cell = np.ogrid[:pixels, :cells]
-    ends = np.minimum((pixel + 1) * cells, (cell + 1) * pixels)
-    return np.maximum(ends - np.maximum(pixel * cells, cell * pixels), 0) / cells
 
 
 @lru_cache(maxsize=4)

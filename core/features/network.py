@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape, to_grey
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps, to_grey
 from patchlens.core.errors import InputError
-from patchlens.core.features.extractor import Channel, Extractor, numbered_channels, overlaps
+from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.network.cache import CACHE
 from patchlens.core.network.encoder import CELLS, SIDE, Encoding, encoder_for
 from patchlens.core.network.weights import DINOV2_SMALL, Checkpoint

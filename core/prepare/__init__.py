@@ -1,1 +1,1 @@
-"""Pictures are made ready for a classifier: crop, align, feature channels."""
+"""Pictures are made ready for a classifier: crop, align, mask."""

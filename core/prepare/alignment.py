@@ -133,21 +133,21 @@ class Aligner:
         prefer : references to try first. The others are tried only if these match poorly.
         """
         photo = Pyramid.of(original)
-        return best_match(
-            lambda index: match_reference(self, photo, index), len(self.references), prefer
-        )
+        return best_match(lambda index: self.match(photo, index), len(self.references), prefer)
+
+    def match(self, photo: Pyramid, index: int) -> Match:
+        """The best location of one reference."""
+        (score, box), *runners_up = self.references[index].search(photo)
+        is_poor = _is_poor(score, [other for other, _ in runners_up])
+        return Match(rounded(box), score, is_poor, index)
 
 
 def best_match(match: Callable[[int], Match], count: int, prefer: Collection[int]) -> Match:
+    """The best `match` of the preferred references, or if all are poor, of all `count`."""
     matches = [match(index) for index in prefer]
     if all(each.poor for each in matches):
         matches += [match(index) for index in range(count) if index not in prefer]
     return max(matches, key=lambda each: (not each.poor, each.score))
-
-
-def match_reference(aligner: Aligner, photo: Pyramid, index: int) -> Match:
-    (score, box), *runners_up = aligner.references[index].search(photo)
-    return Match(rounded(box), score, _is_poor(score, [other for other, _ in runners_up]), index)
 
 
 def _is_poor(score: float, runners_up: list[float]) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Shape
+from patchlens.core.arrays import Bools, Shape, overlaps
 from patchlens.core.errors import InputError
 
 PAINTED, CLEAR = "#", "."
@@ -21,7 +21,8 @@ def mask_from_rows(rows: tuple[str, ...], shape: Shape) -> Bools | None:
     if not rows[0] or any(len(row) != len(rows[0]) or row.strip(PAINTED + CLEAR) for row in rows):
         raise InputError(f"The mask must be rows of one length, made of {PAINTED} and {CLEAR}.")
     painted = np.array([list(row) for row in rows]) == PAINTED
-    return _overlaps(shape[0], len(rows)) @ painted @ _overlaps(shape[1], len(rows[0])).T
+    down, across = map(overlaps, shape, painted.shape)
+    return down @ painted @ across.T > 0
 
 
 def stroked(mask: Bools, start: tuple[float, float], end: tuple[float, float], width: int) -> Bools:
@@ -32,9 +33,3 @@ def stroked(mask: Bools, start: tuple[float, float], end: tuple[float, float], w
     for top, left in corners:
         painted[max(top, 0) : max(top + width, 0), max(left, 0) : max(left + width, 0)] = True
     return painted
-
-
-def _overlaps(new: int, old: int) -> Bools:
-    """(new, old): which cells overlap when one length is cut in both ways."""
-    cell, other = np.ogrid[:new, :old]
-    return (cell * old < (other + 1) * new) & (other * new < (cell + 1) * old)

@@ -140,11 +140,11 @@ class MovingPatches(Patches):
 
 def _best_matches(windows: Floats, templates: Floats) -> Floats:
     """(n, T): each picture's highest correlation, from windows (W, n, D) and templates (T, D)."""
-    places, count, size = windows.shape
+    positions, count, size = windows.shape
     best = np.empty((count, len(templates)), windows.dtype)
-    step = max(64, 4 * CACHED_VALUES // (places * count))
+    step = max(64, 4 * CACHED_VALUES // (positions * count))
     for start in range(0, len(templates), step):
         checkpoint()
         products = windows.reshape(-1, size) @ templates[start : start + step].T
-        products.reshape(places, count, -1).max(axis=0, out=best[:, start : start + step])
+        products.reshape(positions, count, -1).max(axis=0, out=best[:, start : start + step])
     return best

@@ -6,7 +6,7 @@
     kernels       `K = xⱼᵀ F xₖ`, on the transformed pictures of `spectra`
     duals         the dual problem (5), and its duality gap
     solver        the active-set method that solves it
-    path          many γ on one training set, with `validation`
+    path          many γ on one training set, with `validation` and the choice among `gammas`
 
 The other modules each serve one of these.
 """

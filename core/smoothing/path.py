@@ -15,14 +15,14 @@ from patchlens.core.calibration import Calibration
 from patchlens.core.classifier import calibration_folds
 from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.errors import InputError
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.continuation import PathSolver, Solution
-from patchlens.core.smoothing.contributions import class_contrasts
-from patchlens.core.smoothing.gammas import as_gammas
+from patchlens.core.smoothing.gammas import CANDIDATES, as_gammas, best_gamma
 from patchlens.core.smoothing.kernels import combine, flat
 from patchlens.core.smoothing.penalty import to_planes
 from patchlens.core.smoothing.spectra import Spectra
-from patchlens.core.smoothing.validation import CANDIDATES, Folds, Validation, best_gamma
+from patchlens.core.smoothing.validation import Folds, Validation
 from patchlens.core.threads import one_blas_thread
 from patchlens.core.training_set import TrainingSet
 
@@ -138,8 +138,9 @@ class GammaPath:
         return self._validate(*self._leave_one_out, as_gammas(gammas))
 
     def check_not_swamped(self, model: "SmoothSVM") -> None:
-        """Raise if one picture on another scale has spoilt a model of this path."""
-        model.check_not_swamped(self._training)
+        """Raise if one picture on another scale has set the default C of `model` for all."""
+        if model.C is None:
+            self._training.check_not_swamped(model.predict)
 
     def choose(self) -> float:
         """The γ that validation inside the training set speaks for."""
@@ -248,7 +249,7 @@ class GammaPath:
 
     @cached_property
     def _contrasts(self) -> Floats:
-        return class_contrasts(self._training, self._unfitted.extractor, self._unfitted.mask)
+        return _class_contrasts(self._training, self._unfitted.extractor, self._unfitted.mask)
 
 
 def _refit(unfitted: "SmoothSVM", training: TrainingSet, left_out: Bools) -> Scorer:
@@ -268,3 +269,19 @@ def _solved(solver: PathSolver, gammas: list[float], stage: str) -> list[Solutio
 def _as_decisions(scores: Floats) -> Floats:
     """Drop the last axis where there is one output, as `decision_function` does."""
     return scores[..., 0] if scores.shape[-1] == 1 else scores
+
+
+def _class_contrasts(training: TrainingSet, extractor: Extractor, mask: Bools | None) -> Floats:
+    """(outputs, C, h, w): each class's mean maps, less the mean of the other classes' means.
+
+    A discriminant's product with its output's contrast is the gap between their mean scores.
+    """
+    count, shape = len(training.classes), (len(extractor.channels), *extractor.grid(training.shape))
+    means = np.zeros((count, *shape), np.float32)
+    for code in track(range(count), "Averaging the classes"):
+        rows = np.flatnonzero(training.codes == code)
+        for part in batches(len(rows), means[0].size):
+            maps = extractor.maps(training.pictures[rows[part]], mask)
+            means[code] += maps.sum(axis=0) / len(rows)
+    contrasts = (count * means - means.sum(axis=0)) / (count - 1)
+    return contrasts[1:] if count == 2 else contrasts

@@ -13,18 +13,9 @@ from itertools import product
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Shape
+from patchlens.core.arrays import Floats, Shape, dct_matrix
 
 DIAGONAL_WEIGHT = {4: 0.0, 8: 0.5**0.5}
-
-
-@lru_cache(maxsize=16)
-def _cosines(length: int) -> Floats:
-    """The orthonormal DCT-II as a matrix: (frequencies, pixels)."""
-    steps = np.arange(length)
-    basis = np.sqrt(2 / length) * np.cos(np.pi * np.outer(steps, steps + 0.5) / length)
-    basis[0] /= np.sqrt(2)
-    return basis
 
 
 @lru_cache(maxsize=16)
@@ -58,13 +49,13 @@ def _transform(planes: Floats, inverse: bool, out: Floats | None) -> Floats:
 
 @lru_cache(maxsize=32)
 def _factor(length: int, transposed: bool, dtype: np.dtype[np.floating]) -> Floats:
-    return (_cosines(length).T if transposed else _cosines(length)).astype(dtype, order="C")
+    return (dct_matrix(length).T if transposed else dct_matrix(length)).astype(dtype, order="C")
 
 
 @lru_cache(maxsize=16)
 def _ends(length: int) -> Floats:
     """(2, frequencies): the DCT of the sum of a line's two ends, and of their difference, / √2."""
-    return np.sqrt(2) * _cosines(length)[:, 0] * (np.arange(length) % 2 == [[0], [1]])
+    return np.sqrt(2) * dct_matrix(length)[:, 0] * (np.arange(length) % 2 == [[0], [1]])
 
 
 class Smoother:

@@ -17,7 +17,6 @@ from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
 from patchlens.core.smoothing.validation import Validation
-from patchlens.core.swamping import refuse_if_swamped
 from patchlens.core.threads import one_blas_thread
 from patchlens.core.training_set import TrainingSet
 
@@ -119,11 +118,6 @@ class SmoothSVM(Classifier):
         weights = self.coef_ if masked is None else self.coef_[..., ~masked]
         return 2 * weights.size
 
-    def check_not_swamped(self, training: TrainingSet) -> None:
-        """Raise if one training picture on another scale has set the default C for all."""
-        if self.C is None:
-            refuse_if_swamped(training, lambda: self.decision_function(training.pictures))
-
     def _fit(self, training: TrainingSet) -> None:
         self._fit_by_path(training)
 
@@ -136,7 +130,7 @@ class SmoothSVM(Classifier):
         path = GammaPath(copy(self), training)
         [model] = path.solve(path.choose() if self.gamma == "auto" else self.gamma)
         vars(self).update(vars(model), gamma=self.gamma)
-        self.check_not_swamped(training)
+        path.check_not_swamped(self)
         return path
 
     def _scores(self, pictures: Floats) -> Floats:

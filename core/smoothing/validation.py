@@ -1,11 +1,11 @@
-"""Which pictures are left out in turn, and the γ that the outcome speaks for."""
+"""Which pictures are left out in turn, and how they then score."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, Labels
+from patchlens.core.arrays import Bools, Floats, Labels
 from patchlens.core.folds import (
     Split,
     TooFewGroupsError,
@@ -14,7 +14,7 @@ from patchlens.core.folds import (
     groups_per_class,
     numbered,
 )
-from patchlens.core.metrics import balanced_error, balanced_weights, class_scores, decide
+from patchlens.core.metrics import balanced_error, decide
 from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.training_set import TrainingSet
 
@@ -22,10 +22,6 @@ FOLDS = 5
 MOST_LEFT_OUT = 100  # groups in turn; past that, five folds say nearly the same
 # Leaving out each group in turn costs about this many pictures' training, at most.
 MOST_TRAINED = 30_000
-
-# Half decades: the error changes little within one.
-CANDIDATES = (0.0, 0.1, 0.316, 1.0, 3.16, 10.0, 31.6, 100.0)
-USUAL_GAMMA = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,30 +97,3 @@ class Folds:
             if training.groups is not None:
                 scheme = scheme.with_caveats(gamma_caveat(codes, training.groups))
         return Validation(np.array(gammas), errors, scores, scheme, tested)
-
-
-def best_gamma(validation: Validation, codes: Ints) -> float:
-    """The usual γ, unless another of CANDIDATES beats it by more than one standard error."""
-    if not validation.tested.any():
-        return USUAL_GAMMA
-    codes = codes[validation.tested]
-    weights = balanced_weights(codes)
-    losses = np.array([soft_errors(each[validation.tested], codes) for each in validation.scores])
-    gains = losses[CANDIDATES.index(USUAL_GAMMA)] - losses
-    gain = gains @ weights
-    standard_error = np.sqrt((gains - gain[:, None]) ** 2 @ weights**2)
-    best = np.argmax(gain - standard_error)
-    return CANDIDATES[best] if gain[best] > standard_error[best] else USUAL_GAMMA
-
-
-def own_leads(scores: Floats, codes: Ints) -> Floats:
-    """(N,): how far each picture's own class is ahead of its best rival."""
-    every = class_scores(scores)
-    own = np.arange(every.shape[1]) == codes[:, None]
-    return every[own] - np.where(own, -np.inf, every).max(axis=1)
-
-
-def soft_errors(scores: Floats, codes: Ints) -> Floats:
-    """(N,) in 0..1. Unlike a count of mistakes, it tells a near miss from a clear one."""
-    margin = own_leads(scores, codes)
-    return (1 - np.tanh(2 * margin / (np.abs(margin).mean() or 1))) / 2

@@ -1,1 +1,1 @@
-"""Model files, project files and tables, written atomically."""
+"""Model files, their codec and container, tables and crops, written atomically."""

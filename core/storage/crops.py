@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from itertools import count
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ def write_crops(
     crops = list(_crops(listing, outcomes, crop))
     sized = [replace(entry, box=box) for entry, box in marked] or [each.entry for each in crops]
     shape = reading.shape or usual_shape(sized)
-    crops.sort(key=lambda each: each.match.score if each.match and each.is_poor else 2)
+    crops.sort(key=lambda each: each.match.score if each.match and each.is_poor else inf)
     written = []
     with atomic_files(folder, earlier) as draft:
         backup = _back_up_edited_table(folder, earlier, draft)

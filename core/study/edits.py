@@ -13,7 +13,9 @@ from patchlens.core.prepare.box import Box
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Framing, Project
 
+# The reading options that lay the same pictures out otherwise, and those that give other classes.
 LAYOUT_OPTIONS = ("stored_height", "stored_width", "pixel_order", "picture_axis", "channel_axis")
+CLASS_OPTIONS = ("picture_array", "table", "labels_from", "label_column", "annotations", "encoding")
 
 
 def spelled(text: str, labels: Iterable[str]) -> str:
@@ -100,16 +102,9 @@ def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bo
         kept = project.renamed(dict.fromkeys(project.edited))
     elif option in ("table", "crop", "annotations"):  # photo.jpg#2 is the second of its boxes
         kept = project.renamed({name: None for name in project.edited if "#" in name})
-    elif option in LAYOUT_OPTIONS:  # the same pictures, laid out otherwise
+    elif option in LAYOUT_OPTIONS:
         kept = replace(project, framing=Framing(), mask=())
-    if option in (
-        "picture_array",
-        "table",
-        "labels_from",
-        "label_column",
-        "annotations",
-        "encoding",
-    ):  # other classes
+    if option in CLASS_OPTIONS:
         kept = replace(kept, excluded_classes=frozenset(), class_names={})
     changed = replace(kept, reading=replace(project.reading, **{option: value}))
     if option != "shape":

@@ -8,15 +8,15 @@ from itertools import count
 from pathlib import Path
 
 from patchlens.core.data.entries import Entry
+from patchlens.core.data.files import PAGE_OR_BOX
 from patchlens.core.data.results import is_result
-from patchlens.core.data.tables.columns import is_missing
+from patchlens.core.data.tables.columns import is_no_value
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable, descriptor_of
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.png_files import file_of, png_names, save_png
 from patchlens.core.storage.tables import save_table
-from patchlens.core.study.matching import PAGE_OR_BOX
 from patchlens.core.study.study import Study
 from patchlens.core.study.table_update import BOX_COLUMNS, ExistingTable, ExportedPicture
 from patchlens.core.text import counted
@@ -66,7 +66,7 @@ def export_labels(study: Study, table: Path) -> str:
 
     if not existing and source.is_dir() and table.resolve().is_relative_to(source.resolve()):
         said.append("It lies inside the source, and so is read with it from now on.")
-    if blank := sorted(filter(is_missing, set(study.labels.tolist()) - {""})):
+    if blank := sorted(filter(is_no_value, set(study.labels.tolist()) - {""})):
         said.append(f"In a table, {blank[0]!r} means no label: rename that class and export again.")
     return " ".join(said)
 

@@ -1,6 +1,5 @@
 """Match a saved project's pictures with the source as it is now, so that edits follow them."""
 
-import re
 import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -14,6 +13,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
+from patchlens.core.data.files import PAGE_OR_BOX
 from patchlens.core.prepare.box import Box, overlap
 from patchlens.core.progress import track
 from patchlens.core.study.loaded import Loaded
@@ -23,7 +23,6 @@ from patchlens.core.text import counted, listed
 # The edits of a picture whose name now belongs to another are kept under NAME//1. No path has this.
 SET_ASIDE = "//"
 SAME_OBJECT = 0.5  # intersection over union, as detection benchmarks have it
-PAGE_OR_BOX = re.compile(r"#\d+$")
 
 
 def with_identities(project: Project, loaded: Loaded) -> Project:

@@ -7,14 +7,13 @@ import numpy as np
 from patchlens.core.arrays import Ints, Shape
 from patchlens.core.classifier import Classifier
 from patchlens.core.data.provenance import entries_of
-from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
+from patchlens.core.data.reading import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import ErrorEstimate, Model, TrainingRecord
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import compare
 from patchlens.core.evaluation.measurement import Measurement
-from patchlens.core.evaluation.trials import clone
 from patchlens.core.folds import TooFewGroupsError
 from patchlens.core.pictures import provenance_of
 from patchlens.core.study.study import Study
@@ -58,10 +57,10 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
             f"Training needs at least two classes, and no picture of {data.title} has a label. "
             "Use a folder per class or a table of labels, or label them on the Data page."
         )
-    estimator = clone(like) if like else study.build(choice.method)
-    unchosen = _with_prototypes(estimator, study, rows[:0])
-    arguments = data.images[rows], data.labels[rows], data.groups[rows]
-    estimator = _with_prototypes(estimator, study, rows).fit(*arguments, calibrate=False)
+    estimator = like or study.build(choice.method)
+    unchosen = study.with_prototypes(estimator, rows[:0])
+    arguments = data.part(rows)
+    estimator = study.with_prototypes(estimator, rows).fit(*arguments, calibrate=False)
     is_own = bool(len(own_test_rows(study)))
     measurement = study.measure(estimator) if is_own else _measure_settings(study, unchosen)
     sample = estimator.describe(TrainingSet.of(*arguments), MOST_HELD_OUT)
@@ -70,22 +69,13 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
     return model.at_threshold(like.threshold_ if like else choice.threshold)
 
 
-def _with_prototypes(estimator: Classifier, study: Study, rows: Ints) -> Classifier:
-    """A copy that takes, of the prototypes that were picked by hand, those among `rows`."""
-    if "prototypes" not in estimator.get_params():
-        return clone(estimator)
-    picked = np.flatnonzero(np.isin(study.data.names[rows], study.project.prototypes))
-    return clone(estimator, prototypes=picked.tolist() or None)
-
-
 def _measure_settings(study: Study, estimator: Classifier) -> Measurement | None:
     """The error of an unfitted estimator on held-out groups, or None if none can be spared."""
     data, train = study.data, study.split.train
     is_large = len(train) + len(study.split.test) > CROSS_VALIDATED and len(study.split.test)
     # Only a comparison also measures the whole of a split that was given up because it leaks.
     if is_large and not study.split.scheme.caveat("own_split_leaks"):
-        arguments = data.images[train], data.labels[train], data.groups[train]
-        return study.measure(estimator.fit(*arguments, calibrate=False))
+        return study.measure(estimator.fit(*data.part(train), calibrate=False))
     try:
         *_, comparison = compare(data, {"": estimator}, study.project.seed)
     except TooFewGroupsError:
@@ -107,7 +97,7 @@ def training_rows(study: Study) -> Ints:
 def _framer(study: Study) -> Framer:
     provenance, aligner = provenance_of(study.loaded.data.images), study.loaded.aligner
     options = vars(study.project.reading) | dict(provenance.options if provenance else {})
-    reading = Reading(**{name: options[name] for name in PIXEL_OPTIONS})
+    reading = Reading(**pixel_options(options))
     crop = None if aligner else study.project.framing.crop
     return Framer(reading, aligner, crop, _photo_shape(study) if aligner or crop else None)
 
@@ -118,10 +108,8 @@ def _photo_shape(study: Study) -> Shape:
 
 def _training_text(study: Study, rows: Ints) -> str:
     trained, own = len(rows), study.whole_own_split
-    labelled, tested = (
-        int((study.labels != "").sum()),
-        len(np.setdiff1d(own.test, rows)) if own else 0,
-    )
+    labelled = int((study.labels != "").sum())
+    tested = len(np.setdiff1d(own.test, rows)) if own else 0
     pictures = counted(labelled, "labelled picture")
     if trained == labelled:
         return f"Trained on all {pictures}."

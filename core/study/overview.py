@@ -84,7 +84,7 @@ def pictures_in_use(study: Study) -> str:
     """Such as "faces · 198 of 200 pictures · 25×25 · 2 classes"."""
     data, used = study.data, np.count_nonzero(study.data.labels != "")
     pictures = f"{used:,} of " * int(used < len(data)) + counted(len(data), "picture")
-    classes = f"{len(data.classes)} {'class' if len(data.classes) == 1 else 'classes'}"
+    classes = counted(len(data.classes), "class")
     return f"{data.title} · {pictures} · {data.shape[0]}×{data.shape[1]} · {classes}"
 
 

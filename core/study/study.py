@@ -12,7 +12,7 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement, measure
 from patchlens.core.evaluation.splits import hold_out, whole_own_split
-from patchlens.core.evaluation.trials import model_gamma_caveat
+from patchlens.core.evaluation.trials import clone, model_gamma_caveat
 from patchlens.core.folds import Split
 from patchlens.core.methods import METHODS
 from patchlens.core.metrics import balanced_error
@@ -48,13 +48,10 @@ class Study:
     @property
     def caption(self) -> str:
         height, width = self.data.shape
-        classes = len(self.data.classes)
+        classes = counted(len(self.data.classes), "class")
         used, pictures = int((self.data.labels != "").sum()), counted(len(self.data), "picture")
         pictures = f"{used:,} of {pictures}" if 0 < used < len(self.data) else pictures
-        return (
-            f"{self.data.title} · {pictures} of {height}×{width} · "
-            f"{classes} {'class' if classes == 1 else 'classes'}"
-        )
+        return f"{self.data.title} · {pictures} of {height}×{width} · {classes}"
 
     def row_of(self, name: str) -> int | None:
         rows = np.flatnonzero(self.data.names == name)
@@ -78,17 +75,20 @@ class Study:
         rows : those that it will train on; with them, prototypes chosen by hand are used
         """
         model = METHODS[method].build(**self.project.settings.get(method, {}))
-        if rows is not None and "prototypes" in model.get_params():
-            chosen = np.flatnonzero(np.isin(self.data.names[rows], self.project.prototypes))
-            model.set_params(prototypes=chosen.tolist() or None)
-        return model.set_params(mask=self.mask)
+        model.set_params(mask=self.mask)
+        return model if rows is None else self.with_prototypes(model, rows)
+
+    def with_prototypes(self, estimator: Classifier, rows: Ints) -> Classifier:
+        """An unfitted copy that takes, of the prototypes chosen by hand, those among `rows`."""
+        if "prototypes" not in estimator.get_params():
+            return clone(estimator)
+        chosen = np.flatnonzero(np.isin(self.data.names[rows], self.project.prototypes))
+        return clone(estimator, prototypes=chosen.tolist() or None)
 
     def train(self, method: str, rows: Ints | None = None) -> Classifier:
         """A method trained on `rows`, by default the training part of the split."""
         rows = self.split.train if rows is None else rows
-        data = self.data
-        arguments = data.images[rows], data.labels[rows], data.groups[rows]
-        return self.build(method, rows).fit(*arguments, calibrate=False)
+        return self.build(method, rows).fit(*self.data.part(rows), calibrate=False)
 
     def inputs(self, method: str | None = None, *, ignoring: str = "") -> object:
         """What a trained method depends on, to compare with the same of another study."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, refusing
-from patchlens.core.data.files import file_at
+from patchlens.core.data.files import PAGE_OR_BOX, file_at
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.tables.columns import TableReader, is_set
 from patchlens.core.data.tables.finder import Finder
@@ -23,7 +23,7 @@ from patchlens.core.data.text_files import csv_rows, decoded
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box, overlap
 from patchlens.core.progress import track
-from patchlens.core.study.matching import PAGE_OR_BOX, SAME_OBJECT
+from patchlens.core.study.matching import SAME_OBJECT
 from patchlens.core.table import guarded
 
 BOX_COLUMNS = ("x", "y", "width", "height", "angle")

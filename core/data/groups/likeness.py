@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, batches, to_grey
+from patchlens.core.arrays import Floats, Ints, batches, dct_matrix, to_grey
 from patchlens.core.pictures import as_pictures
 from patchlens.core.progress import checkpoint
 
@@ -117,7 +117,7 @@ class Likeness:
 def detail_maps(images: Floats) -> Floats:
     """(N, SIDE, SIDE) the local contrast of each picture, with what the set has in common."""
     detail, _ = _describe(images)
-    basis = dct_matrix(SIDE)[: detail.shape[1]]
+    basis = dct_matrix(SIDE)[: detail.shape[1]].astype(np.float32)
     return basis.T @ detail @ basis
 
 
@@ -132,7 +132,8 @@ def _describe(images: Floats) -> tuple[Floats, Floats]:
     side = min(SIDE, max(height, width))
     down, across = _resampling(height, side), _resampling(width, side).T
     background, contrast = _blur(side, BACKGROUND_SIGMA), _blur(side, CONTRAST_SIGMA)
-    fine, rough = dct_matrix(side)[:FREQUENCIES], dct_matrix(side)[:COARSE_FREQUENCIES]
+    basis = dct_matrix(side).astype(np.float32)
+    fine, rough = basis[:FREQUENCIES], basis[:COARSE_FREQUENCIES]
     detail, coarse = (np.empty((count, len(m), len(m)), np.float32) for m in (fine, rough))
     # Scaled first, so that huge or tiny values neither overflow nor vanish in single precision.
     scale = max(abs(float(images.max())), abs(float(images.min()))) or 1
@@ -202,9 +203,3 @@ def _blur(side: int, sigma: float) -> Floats:
     weights = np.exp(-(((steps[:, None] - steps) / sigma) ** 2) / 2)
     weights[weights < 1e-6] = 0  # subnormal numbers are slow
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-
-
-def dct_matrix(side: int) -> Floats:
-    steps = np.arange(side)
-    rows = np.cos(np.pi * np.outer(steps, steps + 0.5) / side)
-    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)

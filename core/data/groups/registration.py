@@ -12,8 +12,8 @@ from itertools import product
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints
-from patchlens.core.data.groups.likeness import SIDE, dct_matrix, detail_maps, rows_by, unit_rows
+from patchlens.core.arrays import Floats, Ints, dct_matrix
+from patchlens.core.data.groups.likeness import SIDE, detail_maps, rows_by, unit_rows
 from patchlens.core.progress import track
 
 WINDOW = 24  # the middle of the square, which a moved copy still shows
@@ -126,7 +126,7 @@ class _Search:
 
 
 def _coarse(windows: Floats) -> Floats:
-    basis = dct_matrix(WINDOW)[:COARSE_FREQUENCIES] * TAPER
+    basis = dct_matrix(WINDOW)[:COARSE_FREQUENCIES].astype(np.float32) * TAPER
     return unit_rows((basis @ windows @ basis.T).reshape(len(windows), -1))
 
 

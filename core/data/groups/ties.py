@@ -202,6 +202,21 @@ class _Ties:
             self._join(joined_closest_first(before, rows, closeness, 0.6 * sizes))
         else:
             self._join(copy_of)
+        self._join_look_alikes(before, sizes)
+        self.sources += ["copies"] * bool((self.groups != before).any())
+        # Groups that still part most pictures from their look-alikes flatter as copies do.
+        parted = checks.parted_look_alikes(self.groups)
+        if self.photos is None and checks.fraction_in(parted) > MOST:
+            return joined(copy_of, connected(len(before), parted))
+        return copy_of
+
+    def _join_look_alikes(self, before: Ints, sizes: Ints) -> None:
+        """Join neighbouring frames, look-alikes and moved copies, the closest first.
+
+        before : the groups before any copies were joined
+        sizes : (N,), of each picture's class
+        """
+        checks = self.checks
         links: list[Links] = []
         if not self.known.all():
             links += checks.neighbours(last_numbers(self.names), before, self.known)
@@ -216,12 +231,6 @@ class _Ties:
             # Weak links chain. A third of a class still leaves enough groups for folds.
             limits = np.minimum(sizes / 3, max(100, len(sizes) / 20))
             self._join(joined_closest_first(self.groups, rows[kept], z_scores[kept], limits))
-        self.sources += ["copies"] * bool((self.groups != before).any())
-        # Groups that still part most pictures from their look-alikes flatter as copies do.
-        parted = checks.parted_look_alikes(self.groups)
-        if self.photos is None and checks.fraction_in(parted) > MOST:
-            return joined(copy_of, connected(len(before), parted))
-        return copy_of
 
     def _within_classes(self, part: _Part) -> list[Ints]:
         """Its groups if numbers restart in each class and on each side, and only in each class."""

@@ -1,4 +1,4 @@
-"""Crop boxes from a table's columns: corners, a place and a size, or two landmarks."""
+"""Crop boxes from a table's columns: corners, a position and a size, or two landmarks."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +15,8 @@ from patchlens.core.prepare.box import Box
 PREFIX = re.compile(r"^(roi|b?box|boundingbox|bb|crop|rect)(?=.)")
 NUMBER = re.compile(r"[-+]?(\d{1,12}([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-LANDMARK_SPAN = 0.45  # the landmarks' distance, as a share of the box's width
-EYE_LEVEL = 0.38  # from the top, as a share of the box's height
+LANDMARK_SPAN = 0.45  # the landmarks' distance, as a fraction of the box's width
+EYE_LEVEL = 0.38  # from the top, as a fraction of the box's height
 
 CORNERS = ["x1 y1 x2 y2", "x0 y0 x1 y1", "xmin ymin xmax ymax", "minx miny maxx maxy"]
 CORNERS += ["left top right bottom", "left upper right lower"]
@@ -98,9 +98,9 @@ def _schemes() -> Iterator[tuple[list[str], Make]]:
             yield [order.format(point=p, axis=axis) for p in pair.split() for axis in "xy"], make
     for names in CORNERS:
         yield names.split(), _from_corners
-    for places, make in ((ORIGINS, _from_origin), (CENTRES, _from_centre)):
-        for place, size in product(places, SIZES):
-            yield f"{place} {size}".split(), make
+    for positions, make in ((ORIGINS, _from_origin), (CENTRES, _from_centre)):
+        for position, size in product(positions, SIZES):
+            yield f"{position} {size}".split(), make
 
 
 def _from_corners(left: float, top: float, right: float, bottom: float, aspect: float) -> Box:

@@ -12,7 +12,7 @@ from patchlens.core.data.files import split_name
 from patchlens.core.data.reading import Reading
 from patchlens.core.data.tables.boxes import NUMBER, box_columns
 from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.parsing import Row, SourceTable
+from patchlens.core.data.tables.parsing import UNNAMED, Row, SourceTable
 from patchlens.core.data.vocabulary import (
     best_named,
     folded,
@@ -33,13 +33,13 @@ MOST_CLASSES, MOST_NUMBERED = 50, 10  # in a column that is offered as the label
 SIZE = re.compile(r"width|height|depth|size|^[wh]$")
 
 
-def is_missing(cell: str) -> bool:
+def is_no_value(cell: str) -> bool:
     return cell == "NA" or cell.casefold() in NO_VALUE  # Na is sodium
 
 
 def cell_values(column: list[str]) -> list[str]:
     """The cells, with "" for a missing value."""
-    cells = ["" if is_missing(cell) else cell for cell in column]
+    cells = ["" if is_no_value(cell) else cell for cell in column]
     # A column of whole numbers with a gap in it is often saved as 1.0, 2.0 and so on.
     if all(WHOLE.fullmatch(cell) for cell in set(cells) if cell):
         return [folded(cell).partition(".")[0] for cell in cells]
@@ -186,7 +186,7 @@ class TableReader:
     def _split_column(self) -> str | None:
         sided = [name for name in self._unused if any(map(split_of, set(self.table.column(name))))]
         whole = [name for name in sided if all(map(split_of, set(self.table.column(name))))]
-        unnamed = [name for name in whole if name.startswith("column ")]
+        unnamed = [name for name in whole if name.startswith(UNNAMED)]
         return best_named(sided, vocabulary.SPLIT) or next(iter(unnamed), None)
 
     def _label_column(self, is_labelled: bool) -> str | None:
@@ -199,7 +199,7 @@ class TableReader:
             candidates = list({tuple(table.column(name)): name for name in twins[::-1]}.values())
         elif best_named(table.header, vocabulary.LABEL):
             candidates = []  # the column is there, and nobody has filled it in yet
-        elif not is_labelled or all(name.startswith("column ") for name in table.header):
+        elif not is_labelled or all(name.startswith(UNNAMED) for name in table.header):
             # Labels repeat, which tells them from row numbers, dates and remarks.
             kinds = {name: len(set(table.column(name)) - {""}) for name in self._unused}
             candidates = [name for name in kinds if 1 < kinds[name] < len(table.rows)]

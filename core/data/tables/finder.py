@@ -1,16 +1,13 @@
 """Find the picture that a table's cell names, however the path is written."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
+from patchlens.core.data.files import PAGE_OR_BOX, PICTURE_SUFFIXES, split_name
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.progress import checkpoint
-
-NUMBERED = re.compile(r"#\d+$")
 
 
 class Finder:
@@ -41,8 +38,8 @@ class Finder:
         # Most cells that name no picture, such as a header's, are told without building the index.
         is_possible = _start_of_name(path) in self._starts
         found = self._search(folded(path), folded(self.scope(folder))) if is_possible else []
-        if not found and NUMBERED.search(cell):  # one of several boxes in a photo
-            return self.find(NUMBERED.sub("", cell), folder)
+        if not found and PAGE_OR_BOX.search(cell):  # one of several boxes in a photo
+            return self.find(PAGE_OR_BOX.sub("", cell), folder)
         return found
 
     def has(self, folder: str, cell: str) -> bool:

@@ -76,8 +76,43 @@ def apply_tables(
     """
     is_labelled = any(entry.label for entry in listing.entries)
     readers = [TableReader(table, reading, is_labelled) for table in tables]
+    records = _read_records(readers, finder, reading, listing)
+    if not records and reading.table != "auto":
+        first = ": ".join(listing.skipped[-1]) if tables[0].rows and listing.skipped else "no rows"
+        raise InputError(
+            f"No row of {reading.table} matches a picture ({first}). Correct its paths."
+        )
+
+    if sources := set().union(*(reader.group_sources for reader in readers)):
+        listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)
+
+    rows = {table.name: len(table.rows) for table in tables}
+    for name, own in records.items() if tables[1:] else ():
+        if own[1:] and len({record.table for record in own}) > 1:
+            _check_tables_agree(name, own, rows)
+
+    left_out = {entry.name for entry in listing.entries} - records.keys()
+    if not only_listed:
+        is_choosing = reading.labels_from != "none"
+        left_out = _report_unlisted(listing, readers, finder, records) if is_choosing else set()
+    listing.entries = [
+        part
+        for entry in track(listing.entries, "Reading the table")
+        if entry.name not in left_out
+        for part in _with_records(entry, records.get(entry.name, []), listing)
+    ]
+    uncropped = [entry.name for entry in listing.entries if entry.box is None]
+    if 0 < len(uncropped) < len(listing.entries):
+        listing.notes.append(f"Without a box, these are used whole: {some_of(uncropped)}.")
+    return bool(records) and any(reader.label for reader in readers)
+
+
+def _read_records(
+    readers: list[TableReader], finder: Finder, reading: Reading, listing: Listing
+) -> dict[str, list[Record]]:
+    """Each picture's rows, by its name. `listing` is told how the columns were read."""
     entries = {entry.name: entry for entry in listing.entries}
-    sides = _sides(tables, finder)
+    sides = _sides([reader.table for reader in readers], finder)
     records: dict[str, list[Record]] = defaultdict(list)
     alike = defaultdict(list)
     for reader in readers:
@@ -94,35 +129,7 @@ def apply_tables(
             listing.offer("label_column", column, f"classes from {column}: {some_of(kinds)}")
     for description, names in alike.items():
         listing.notes.append(f"{'Each of ' * (len(names) > 1)}{some_of(names)} {description}")
-
-    if not records and reading.table != "auto":
-        first = ": ".join(listing.skipped[-1]) if tables[0].rows and listing.skipped else "no rows"
-        raise InputError(
-            f"No row of {reading.table} matches a picture ({first}). Correct its paths."
-        )
-
-    if sources := set().union(*(reader.group_sources for reader in readers)):
-        listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)
-
-    rows = {table.name: len(table.rows) for table in tables}
-    for name, own in records.items() if tables[1:] else ():
-        if own[1:] and len({record.table for record in own}) > 1:
-            _check_tables_agree(name, own, rows)
-
-    left_out = entries.keys() - records.keys()
-    if not only_listed:
-        is_choosing = reading.labels_from != "none"
-        left_out = _report_unlisted(listing, readers, finder, records) if is_choosing else set()
-    listing.entries = [
-        part
-        for entry in track(listing.entries, "Reading the table")
-        if entry.name not in left_out
-        for part in _with_records(entry, records.get(entry.name, []), listing)
-    ]
-    uncropped = [entry.name for entry in listing.entries if entry.box is None]
-    if 0 < len(uncropped) < len(listing.entries):
-        listing.notes.append(f"Without a box, these are used whole: {some_of(uncropped)}.")
-    return bool(records) and any(reader.label for reader in readers)
+    return records
 
 
 def _sides(tables: Sequence[SourceTable], finder: Finder) -> dict[str, str]:

@@ -28,6 +28,8 @@ INVISIBLE = "\u200b\ufeff\x1a"
 MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 END = "end-of-table"  # a last row, which an unclosed quote swallows
 
+UNNAMED = "column "  # starts the heading that is given to a column without one
+
 IsPicture = Callable[[str], bool]
 
 
@@ -59,6 +61,11 @@ class SourceTable(NamedTuple):
         """The side of the split that the sheet or the file is named after, or ""."""
         file, _, sheet = self.name.partition(":")
         return split_of(sheet) or split_of(split_name(file)[1])
+
+
+def default_heading(position: int) -> str:
+    """For a column that has none, counted from 1."""
+    return f"{UNNAMED}{position}"
 
 
 def read_tables(
@@ -195,7 +202,8 @@ def _table(name: str, rows: list[Row], is_picture: IsPicture) -> SourceTable | N
     width = len(given) or max((len(row.cells) for row in rows), default=0)
     header: list[str] = []
     for position, cell in enumerate(_padded(Row(0, given), width).cells, 1):
-        header.append(f"{cell} ({position})" if cell in header else cell or f"column {position}")
+        heading = cell or default_heading(position)
+        header.append(f"{cell} ({position})" if cell in header else heading)
     rows = [_padded(row, width) for row in rows]
     file_column = _file_column(header, rows, is_picture)
     return None if file_column is None else SourceTable(name, header, file_column, rows)

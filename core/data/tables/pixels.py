@@ -33,6 +33,7 @@ from patchlens.core.data.tables.parsing import (
     IsPicture,
     Row,
     SourceTable,
+    default_heading,
     tidy,
 )
 from patchlens.core.data.text_files import ADVICE, DecodedText, csv_rows, decoded, note_encoding
@@ -129,7 +130,7 @@ def _inspected(file: File, is_picture: IsPicture, reading: Reading) -> PixelTabl
         if layout := _in_columns(rows, reading) or _in_one_cell(rows):
             first, given, pixels, length = layout
             named = enumerate(given or [""] * len(rows[first]), 1)
-            header = [name or f"column {number}" for number, name in named]
+            header = [name or default_heading(number) for number, name in named]
             return PixelTable(file, head, separator, first, header, pixels, length)
     return None
 
@@ -177,7 +178,7 @@ def _without_label(columns: list[int], rows: list[list[str]], reading: Reading) 
         pairs = ((row[columns[end]], row[columns[neighbour]]) for row in full)
         return sum(abs(_number(first) - _number(second)) for first, second in pairs)
 
-    named = {f"column {columns[0] + 1}": False, f"column {columns[-1] + 1}": True}
+    named = {default_heading(columns[0] + 1): False, default_heading(columns[-1] + 1): True}
     is_last = named.get(reading.label_column, misfit(-1, -2) > misfit(0, 1))
     return columns[:-1] if is_last else columns[1:]
 
@@ -224,7 +225,9 @@ def _read(
             total += np.where(np.isfinite(picture), picture, 0)
             cells += [""] * (len(table.header) - len(cells))
             rows.append(Row(number, [f"{prefix}{index}", *(tidy(cells[at]) for at in others)]))
-    return SourceTable(name, ["column 0", *(table.header[column] for column in others)], 0, rows)
+    return SourceTable(
+        name, [default_heading(0), *(table.header[column] for column in others)], 0, rows
+    )
 
 
 def _is_summary(row: NDArray[np.float32], total: Floats, count: int) -> bool:

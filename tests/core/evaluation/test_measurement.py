@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import difference, measure
-from patchlens.core.scheme import Scheme
+from patchlens.core.scheme import Caveat, Scheme
 
 SCHEME = Scheme("own")
 CLASSES = np.array(["cat", "dog"])
@@ -119,3 +120,15 @@ def test_one_tested_class_has_an_error_but_no_auc():
 def test_nothing_to_measure_is_an_error(scores):
     with pytest.raises(InputError):
         measure(CLASSES, np.arange(len(scores)), np.array(scores), None, SCHEME)
+
+
+def test_another_threshold_drops_the_remarks_on_the_errors_at_zero():
+    codes = np.repeat([0, 1], 50)
+    scheme = Scheme("own", caveats=(Caveat("whole_split", 120, value=0.5),))
+    found = measure(np.array(["a", "b"]), codes, 1.0 + codes, None, scheme)
+    assert "guessing" in found.basis
+
+    moved = ErrorEstimate.of(found, is_own=True, threshold=1.5)
+    assert moved.balanced_error == 0
+    assert [caveat.kind for caveat in moved.scheme.caveats] == ["threshold"]
+    assert "guessing" in str(ErrorEstimate.of(found, is_own=True, threshold=9).scheme)
