@@ -16,7 +16,7 @@ from patchlens.core.evaluation.conditions import Conditions, degrade, draw_rows
 from patchlens.core.evaluation.intervals import difference_interval
 from patchlens.core.evaluation.measurement import Difference
 from patchlens.core.evaluation.running import results_in_order
-from patchlens.core.evaluation.splits import hold_out
+from patchlens.core.evaluation.splits import check_has_classes, hold_out
 from patchlens.core.evaluation.trials import REPEATS, Failure, Samples, clone
 from patchlens.core.folds import Split, numbered
 from patchlens.core.metrics import balanced_weights, decide
@@ -112,8 +112,7 @@ def gamma_study(
     seed : of the held-out groups, the noise and the shifts
     """
     REPEATS.check("draws", draws)
-    if len(data.classes) < 2:
-        raise InputError("An evaluation needs labelled pictures of at least two classes.")
+    check_has_classes(data)
     values = tuple(sorted({0.0, *as_gammas(gammas)}))
     data = data.with_images(degrade(data.images, conditions, seed, data.white))
     possible, failures = _protocols(data, conditions, seed, protocols)

@@ -108,16 +108,15 @@ def learning_curves(
                     fits[name].setdefault(size, []).append(fit)
                     points[name][size] = _point(fits[name][size])
             whole = done // len(sizes)
-            drawn = (
-                counted(repeats, "repeat") if whole == repeats else f"{whole} of {repeats} repeats"
-            )
+            so_far = f"{whole} of {repeats} repeats"
+            caption = so_far if whole < repeats else counted(repeats, "repeat")
             yield LearningCurves(
                 {name: tuple(own[at] for at in sorted(own)) for name, own in points.items()},
                 {
                     name: f"{len(why)} of {done} fits failed: {why[0]}"
                     for name, why in failed.items()
                 },
-                f"{drawn}, {tested}",
+                f"{caption}, {tested}",
                 split.optimistic,
                 done == len(plan),
             )
@@ -139,7 +138,9 @@ def group_counts(samples: Samples, split: Split, pictures: Sequence[int] | None)
     )
 
 
-def training_rows(samples: Samples, split: Split, seed: int, repeat: int, size: int) -> Ints:
+def rows_of_random_groups(
+    samples: Samples, split: Split, seed: int, repeat: int, size: int
+) -> Ints:
     """`size` random groups, or as many as it takes to have every class.
 
     Within a repeat, each training set holds the smaller ones.
@@ -168,7 +169,7 @@ def _fit_all(
     repeat: int,
     size: int,
 ) -> dict[str, _Fit | Failure]:
-    train = training_rows(samples, split, seed, repeat, size)
+    train = rows_of_random_groups(samples, split, seed, repeat, size)
     groups, codes = len(np.unique(samples.groups[train])), samples.codes[split.test]
     fits: dict[str, _Fit | Failure] = {}
     for name, method in methods.items():

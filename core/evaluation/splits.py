@@ -29,8 +29,7 @@ def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
     if own:
         return [own]
     rows = _labelled(data)
-    if len(data.classes) < 2:
-        raise InputError("An evaluation needs labelled pictures of at least two classes.")
+    check_has_classes(data)
     labels, groups = data.labels[rows], numbered(data.groups[rows])
     try:
         splits = folds_of_rows(labels, groups, rows, EVALUATION_FOLDS, seed, scheme)
@@ -69,6 +68,11 @@ def hold_out(data: Dataset, seed: int = 0, saved: Bools | None = None) -> Split:
         count = np.isin(data.labels, untested).sum()
         scheme = scheme.with_caveats(Caveat.about("untested", untested, count))
     return _with_leaks(data, [Split(rows[~tested], rows[tested], scheme)])[0]
+
+
+def check_has_classes(data: Dataset) -> None:
+    if len(data.classes) < 2:
+        raise InputError("An evaluation needs labelled pictures of at least two classes.")
 
 
 def whole_own_split(data: Dataset) -> Split | None:

@@ -1,7 +1,7 @@
 """Feature maps by the content of their picture, in memory and on disk, each within a bound.
 
-An entry on disk is one file: raw numbers, then the SHA-256 of its key and of those
-numbers. It appears by a rename, so processes need no lock, and a damaged one is computed again.
+An entry on disk is one file: raw numbers, then the SHA-256 of its key and of those numbers. It
+appears by a rename, so processes need no lock, and a damaged one is computed again.
 The disk is a convenience: where it is full or read-only, the work goes on without it.
 """
 

@@ -19,7 +19,11 @@ from patchlens.core.baselines import haar
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.conditions import Conditions, draw_rows
 from patchlens.core.evaluation.gamma_study import STENCILS, gamma_study
-from patchlens.core.evaluation.learning_curves import group_counts, learning_curves, training_rows
+from patchlens.core.evaluation.learning_curves import (
+    group_counts,
+    learning_curves,
+    rows_of_random_groups,
+)
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import Samples
 from patchlens.core.methods import paper_methods
@@ -68,7 +72,7 @@ def first_paper(data, repeats=20):
     samples = Samples.of(data, split)
     images, codes, peer = data.images, samples.codes, 0
     for size in group_counts(samples, split, PICTURES):
-        train = training_rows(samples, split, 0, 0, size)
+        train = rows_of_random_groups(samples, split, 0, 0, size)
         # scikit-learn cannot stop at zero training error, so it is told how many rounds that takes.
         rounds = len(paper_methods()["AdaBoost"].fit(images[train], codes[train]).votes_)
         start = clocks()

@@ -36,7 +36,9 @@ def choose_annotations(
             listing.offer("annotations", each.key, meaning)
     if chosen:
         listing.offer("annotations", "none", "the pictures without their annotations")
-    for each in [chosen] if chosen else [] if usable else found:
+    # Where no format is usable, the reports of all say why.
+    reported = [each for each in found if each is chosen or not usable]
+    for each in reported:
         listing.skipped += each.report.skipped
         listing.notes += dict.fromkeys(each.report.notes)
     if chosen:
@@ -94,10 +96,8 @@ def _scale(
     if stated in (shape, FRACTIONS):
         return across, down
     is_resized = abs(across / down - 1) < SAME_PROPORTIONS
-    is_renamed = split_name(annotation.photo)[2].lower() not in (
-        "",
-        split_name(photo.name)[2].lower(),
-    )
+    stated_suffix, suffix = (split_name(name)[2].lower() for name in (annotation.photo, photo.name))
+    is_renamed = stated_suffix not in ("", suffix)
     if is_renamed and not is_resized and stated != shape[::-1]:
         raise InputError("its annotation is of a photo with another suffix and other proportions")
     (resized if is_resized else mismatched).append(photo.name)

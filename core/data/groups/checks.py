@@ -14,6 +14,7 @@ from patchlens.core.data.groups.partitions import crossed, random_mates
 from patchlens.core.data.groups.registration import are_of_one_design
 
 TRIALS = 300  # pairs of pictures on which a guess is checked
+FEWEST_TRIALS = 16  # with fewer, even a perfect rate is within four standard errors of chance
 CONFIRMED = 0.7  # how often a picture must be closer to its supposed mate than to a stranger
 COMMON = 0.25  # where fewer pictures have a look-alike, those are only the tail of a clean set
 MIXED = 0.15  # of the pictures; with two classes, chance gives up to a half
@@ -115,7 +116,7 @@ class Checks:
     def _closer(self, pairs: Ints, strangers: Ints) -> float:
         """How often a pair is closer than its first is to the stranger; 0 if that may be luck."""
         tried = np.random.default_rng(0).permutation(len(pairs))[:TRIALS]
-        if len(tried) < 16:
+        if len(tried) < FEWEST_TRIALS:
             return 0
         pairs, controls = pairs[tried], np.column_stack([pairs[tried, 0], strangers[tried]])
         likeness = self.likeness

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.learning_curves import learning_curves, training_rows
+from patchlens.core.evaluation.learning_curves import learning_curves, rows_of_random_groups
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import Samples
 from patchlens.core.methods import paper_methods
@@ -23,7 +23,7 @@ def test_training_sets_are_whole_groups_nested_and_never_lack_a_class(groups):
     split = hold_out(data)
     samples = Samples.of(data, split)
     for repeat in range(4):
-        sets = [training_rows(samples, split, 0, repeat, size) for size in (1, 4, 6)]
+        sets = [rows_of_random_groups(samples, split, 0, repeat, size) for size in (1, 4, 6)]
         assert set(sets[0]) <= set(sets[1]) < set(sets[2]) <= set(split.train)
         assert len(set(groups[sets[2]])) == 6
         for rows in sets:
@@ -37,7 +37,7 @@ def test_a_point_is_the_mean_of_its_repeats_each_with_its_own_pool():
     split = hold_out(DATA)
     aucs, models = [], []
     for repeat in range(3):
-        rows = training_rows(Samples.of(DATA, split), split, 0, repeat, 8)
+        rows = rows_of_random_groups(Samples.of(DATA, split), split, 0, repeat, 8)
         model = TrainableSimilarity(2, pool_size=20, random_state=5 + repeat)
         models.append(model.fit(DATA.images[rows], DATA.labels[rows]))
         scores = model.decision_function(DATA.images[split.test])
