@@ -120,7 +120,8 @@ def in_window(case, source):
             user.wait_until(lambda: user.window.page and user.window.page.is_revealed, 600)
             cells[f"{title} shown"] = f"{perf_counter() - start:.2g} s"
             start = perf_counter()
-    return cells | {"longest stall": f"{stalls[0]:.0f} ms"}
+    by_clock, by_processor = stalls[0]
+    return cells | {"longest stall (processor time)": f"{by_clock:.0f} ({by_processor:.0f}) ms"}
 
 
 def run(data):
