@@ -77,6 +77,11 @@ def given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names if name in arguments}
 
 
+def typed_names(arguments: Namespace) -> set[str]:
+    """The names of all arguments that have a value."""
+    return {name for name, value in vars(arguments).items() if value is not None}
+
+
 def with_given(holder: Holder, arguments: Namespace) -> Holder:
     """A frozen dataclass of declared settings, with those that were typed."""
     return replace(holder, **given(arguments, declared(holder)))  # type: ignore[type-var]

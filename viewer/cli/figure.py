@@ -90,7 +90,7 @@ def _make(arguments: Namespace) -> None:
     format_for(arguments.output, kind)
     subject: Subject
     if is_model_file(arguments.source):
-        given = {name for name, value in vars(arguments).items() if value is not None}
+        given = shared.typed_names(arguments)
         refuse_training(kind, given - {"source", "kind", "output", "anyway"}, shared.flag)
         check_destination(arguments.output, [arguments.source])
         subject = Assessment.load(Path(arguments.source))

@@ -4,14 +4,13 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from patchlens.core.data.preview import by_cause
 from patchlens.core.decisions.description import description, name_of, numbers
 from patchlens.core.storage.models import MODEL_SUFFIX, load_model
 from patchlens.core.study.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.arguments import add_seed, add_source, project_from
 from patchlens.viewer.cli.console import one_line, show
-from patchlens.viewer.figures.topics.data import class_counts, class_split, facts
+from patchlens.viewer.figures.topics.data import class_counts, class_split, facts, skipped_lines
 
 WIDEST_NAME = 30
 
@@ -42,7 +41,7 @@ def _text(overview: Overview) -> str:
             for each in classes
         ],
         **facts(overview),
-        "Skipped": [f"{name}: {reason}" for name, reason in by_cause(study.data.skipped)],
+        "Skipped": skipped_lines(study.data.skipped),
     }
     if alternatives := study.data.alternatives:
         sections["Other readings"] = list(map(str, alternatives))

@@ -70,8 +70,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _of_model(arguments: Namespace) -> Results:
-    given = {name for name, value in vars(arguments).items() if value is not None}
-    if unused := given - {"source", "output"}:
+    if unused := shared.typed_names(arguments) - {"source", "output"}:
         flag = shared.flag(min(unused))
         raise InputError(f"A model is reported as it is. Omit {flag}, or give pictures.")
     check_destination(arguments.output, [arguments.source])

@@ -17,7 +17,7 @@ from patchlens.viewer.figures.report.images import (
     drawing_of,
     part_figure,
 )
-from patchlens.viewer.figures.report.sections import hardest_classes, selection, trained_beside
+from patchlens.viewer.figures.report.sections import hardest_classes, selection_note, trained_beside
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.pictures import evenly
 from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
@@ -73,7 +73,7 @@ def prototypes_section(regions: Regions, subject: Assessment, images: Images) ->
         f", for {len(classes)} of the {len(estimator.classes_):,} classes ({rule})"
         * (len(labels) < len(estimator.classes_))
     )
-    note = selection(len(shown), len(estimator.regions_), "prototypes", rule)
+    note = selection_note(len(shown), len(estimator.regions_), "prototypes", rule)
     study, most_steps = regions.assessment.study, MOST_REGIONS
     if study and len(study.split.train) > MOST_RANKED:
         note += f" Matches are sought among {MOST_RANKED} evenly spaced training pictures."

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patchlens.core.data.preview import by_cause
 from patchlens.core.decisions import description
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.progress import track
@@ -38,7 +37,7 @@ from patchlens.viewer.figures.topics.compare import (
     failure_notes,
     method_table,
 )
-from patchlens.viewer.figures.topics.data import facts, mean_panel
+from patchlens.viewer.figures.topics.data import facts, mean_panel, skipped_lines
 from patchlens.viewer.figures.topics.model import model_galleries
 from patchlens.viewer.figures.topics.operating_point import confusion_matrix
 from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, row_panel
@@ -109,7 +108,7 @@ class ComparisonSection(NamedTuple):
     notes: list[str]
 
 
-def selection(shown: int, count: int, things: str, rule: str) -> str:
+def selection_note(shown: int, count: int, things: str, rule: str) -> str:
     """The sentence that states a selection, or "" if everything is shown."""
     return f"{shown:,} of the {count:,} {things} are shown: {rule}." * (shown < count)
 
@@ -144,14 +143,14 @@ def data_section(study: Study, assessment: Assessment, images: Images) -> DataSe
             tiles = [images.tile(row_panel(study, row), row=row) for row in examples]
             rows.append(ClassRow(each.name, counts, mean, tiles))
     said = facts(overview) | {
-        "Skipped": [f"{name}: {reason}" for name, reason in by_cause(study.data.skipped)],
+        "Skipped": skipped_lines(study.data.skipped),
         "Other readings": [f"It can also be read with {each}" for each in study.data.alternatives],
         "Framing": [WHOLE_PHOTOS] * has_whole_photos(study),
         "Classes left out": [", ".join(sorted(study.project.excluded_classes))],
     }
     return DataSection(
         rows,
-        selection(len(rows), len(study.data.classes), "classes", rule),
+        selection_note(len(rows), len(study.data.classes), "classes", rule),
         {heading: _first_lines(lines) for heading, lines in said.items() if any(lines)},
     )
 
@@ -204,7 +203,7 @@ def _learned(member: Member, images: Images) -> Learned:
         f"What {whose} learned: {gallery.title}. {key}",
         [images.tile(replace(each, original=None), side) for each in track(shown, "Drawing")],
         gallery.scale and bar_of(gallery.scale),
-        selection(len(shown), len(panels), "images", "evenly spaced through the classes"),
+        selection_note(len(shown), len(panels), "images", "evenly spaced through the classes"),
     )
 
 
@@ -224,7 +223,9 @@ def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection 
         measurement.pictures,
         [kept[index] for index in unfolded],
         [each for index, each in enumerate(kept) if index not in unfolded],
-        selection(len(kept), len(rows), "mistakes", "evenly spaced through the held-out pictures"),
+        selection_note(
+            len(kept), len(rows), "mistakes", "evenly spaced through the held-out pictures"
+        ),
         bar_of(evidence_scale(assessment)) if kept else None,
         confusion,
     )

@@ -26,7 +26,7 @@ from patchlens.viewer.figures.report.sections import (
     evidence_scale,
     hardest_classes,
     mistakes_of,
-    selection,
+    selection_note,
     trained_beside,
 )
 from patchlens.viewer.figures.topics.cells import cell_outline, patch_headings, patch_panel
@@ -74,7 +74,7 @@ def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSect
     """is_subject : its SVM at the chosen γ is the model of the report"""
     chosen = sweep.assessment(sweep.chosen_gamma)
     labels, rule = hardest_classes(chosen, MOST_CLASSES)
-    note = selection(len(labels), len(chosen.model.estimator.classes_), "classes", rule)
+    note = selection_note(len(labels), len(chosen.model.estimator.classes_), "classes", rule)
     labels = [label_of(sweep, "")] if len(labels) == 2 else labels  # the other is its negative
     gammas = sorted(sweep.steps)
     sweep, chart = sweep.holding(gammas), error_chart(sweep)

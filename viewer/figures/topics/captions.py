@@ -8,13 +8,13 @@ from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
 
 
-def settings_caption(model: Classifier, always: tuple[str, ...], never: str = "") -> str:
+def settings_caption(estimator: Classifier, always: tuple[str, ...], never: str = "") -> str:
     """The settings named in `always`, and any other that is not at its default."""
-    usual = type(model)()
+    usual = type(estimator)()
     return ", ".join(
-        f"{setting.label[0].lower()}{setting.label[1:]}: {setting.format(getattr(model, name))}"
-        for name, setting in declared(model).items()
-        if name in always or (name != never and getattr(model, name) != getattr(usual, name))
+        f"{setting.label[0].lower()}{setting.label[1:]}: {setting.format(getattr(estimator, name))}"
+        for name, setting in declared(estimator).items()
+        if name in always or (name != never and getattr(estimator, name) != getattr(usual, name))
     )
 
 

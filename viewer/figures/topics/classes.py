@@ -41,22 +41,22 @@ def natural_order(classes: Labels) -> list[int]:
     return sorted(range(len(classes)), key=lambda code: natural_key(str(classes[code])))
 
 
-def side_of(model: Classifier, label: Any) -> int:
+def side_of(estimator: Classifier, label: Any) -> int:
     """1 where `label` is orange and its rivals blue. Of two classes, the first is always blue."""
-    return model.output_for(label)[1]
+    return estimator.output_for(label)[1]
 
 
-def class_colours(model: Classifier, label: Any) -> tuple[str, ...]:
+def class_colours(estimator: Classifier, label: Any) -> tuple[str, ...]:
     """The colour of `label`, and that of its rivals."""
-    return (FOR, AGAINST)[:: side_of(model, label)]
+    return (FOR, AGAINST)[:: side_of(estimator, label)]
 
 
-def class_scale(model: Classifier, label: Any, side: int = 1) -> Scale:
+def class_scale(estimator: Classifier, label: Any, side: int = 1) -> Scale:
     """A colour bar whose orange end is `label`, or with a `side` of −1 its rival."""
-    low, high = (rival_of(model, label), spoken(label))[::side]
+    low, high = (rival_of(estimator, label), spoken(label))[::side]
     return Scale(f"◀ {low}", "0", f"{high} ▶")
 
 
-def rival_of(model: Classifier, label: Any) -> str:
-    others = [spoken(each) for each in model.classes_.tolist() if each != label]
+def rival_of(estimator: Classifier, label: Any) -> str:
+    others = [spoken(each) for each in estimator.classes_.tolist() if each != label]
     return others[0] if len(others) == 1 else "the others"

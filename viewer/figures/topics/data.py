@@ -1,11 +1,14 @@
 """A data set's overview as panels and sentences, and the figures of its pictures."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from patchlens.core.arrays import white_level
+from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.files import natural_key
+from patchlens.core.data.preview import by_cause
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
@@ -108,6 +111,11 @@ def class_split(overview: Overview, each: ClassSummary) -> str:
     if each.name in overview.study.project.excluded_classes:
         return "takes no part"
     return f"{overview.trained[each.name]:,} train, {overview.held_out[each.name]:,} held out"
+
+
+def skipped_lines(skipped: Iterable[Skipped]) -> list[str]:
+    """What could not be read, a line for each cause."""
+    return [f"{name}: {reason}" for name, reason in by_cause(skipped)]
 
 
 def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[str]]:

@@ -28,28 +28,28 @@ MOST_BARS = 50  # more would be too thin to click
 
 def contribution_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Chart]:
     """Why a picture got its class: by prototype, and by region of one prototype."""
-    model, picture = regions.estimator, regions.study.data.images[row]
-    explanation = model.explain(picture)
+    estimator, picture = regions.estimator, regions.study.data.images[row]
+    explanation = estimator.explain(picture)
     label = str(explanation.label)
-    contributions = model.shares(picture, label)
-    totals, codes = np.array([each.sum() for each in contributions]), model.prototype_codes_
+    contributions = estimator.shares(picture, label)
+    totals, codes = np.array([each.sum() for each in contributions]), estimator.prototype_codes_
     # Of many prototypes, the open one and those with most to say.
     weight = np.where(np.arange(len(totals)) == prototype, np.inf, np.abs(totals))
-    order = np.array(by_class(model)[0])
+    order = np.array(by_class(estimator)[0])
     shown = order[np.isin(order, np.argsort(-weight, kind="stable")[:MOST_BARS])]
     starts = np.flatnonzero(np.diff(codes[shown], prepend=-1))
     middles = (starts + np.r_[starts[1:], len(shown)] - 1) / 2
-    named = zip(middles.tolist(), map(str, model.classes_[codes[shown][starts]]), strict=True)
+    named = zip(middles.tolist(), map(str, estimator.classes_[codes[shown][starts]]), strict=True)
     ticks = tuple((at, class_name(each)) for at, each in named if len(starts) <= 4 or each == label)
     which = "prototypes" if len(shown) == len(codes) else f"the {len(shown)} strongest prototypes"
     note = f"Sum {totals.sum():+.2f}, intercept {explanation.base:+.2f}: {explanation.score:+.2f}"
-    if len(model.classes_) > 2:
-        note += f"; next class {np.sort(model.decision_function(picture[None])[0])[-2]:+.2f}"
+    if len(estimator.classes_) > 2:
+        note += f"; next class {np.sort(estimator.decision_function(picture[None])[0])[-2]:+.2f}"
     by_prototype = Chart(
         f"Score of {spoken(label)}, by prototype",
         Axis(f"{which}, by class", (-1, len(shown)), ticks),
         Axis("contribution to score", padded(np.r_[totals, 0])),
-        _bars(totals, shown, 0, class_colours(model, label)),
+        _bars(totals, shown, 0, class_colours(estimator, label)),
         marks=tuple((starts[1:] - 0.5).tolist()) if len(starts) <= 12 else (),
         cursor=shown.tolist().index(prototype),
         note=note.replace("-", "−"),
@@ -57,12 +57,12 @@ def contribution_charts(regions: Regions, row: int, prototype: int) -> tuple[Cha
     )
     own = contributions[prototype]
     by_region = Chart(
-        prototype_name(model, prototype),
-        replace(criterion_chart(model, prototype).x, label="region"),
+        prototype_name(estimator, prototype),
+        replace(criterion_chart(estimator, prototype).x, label="region"),
         Axis("contribution to score", padded(np.r_[own, 0])),
-        _bars(own, np.arange(len(own)), 1, class_colours(model, label)),
+        _bars(own, np.arange(len(own)), 1, class_colours(estimator, label)),
         note=f"Sum {own.sum():+.2f}".replace("-", "−"),
-        key=prototype_name(model, prototype),
+        key=prototype_name(estimator, prototype),
     )
     return by_prototype, by_region
 
@@ -80,9 +80,8 @@ def _bars(
             heights[side],
             colour,
             "bars",
-            None,
-            keys[side],
-            name,
+            keys=keys[side],
+            key=name,
         )
         for name, side, colour in sides
     )
@@ -95,17 +94,17 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    model, study = regions.estimator, regions.study
+    estimator, study = regions.estimator, regions.study
     row = row_named(study, choices.picture) if choices.picture else regions.typical_row(0)
     picture = study.data.images[row]
-    label = model.explain(picture).label
-    strongest = int(np.argmax([each.sum() for each in model.shares(picture, label)]))
-    prototype = index_of(choices.prototype or strongest + 1, len(model.regions_), "prototype")
+    label = estimator.explain(picture).label
+    strongest = int(np.argmax([each.sum() for each in estimator.shares(picture, label)]))
+    prototype = index_of(choices.prototype or strongest + 1, len(estimator.regions_), "prototype")
     by_prototype, by_region = contribution_charts(regions, row, prototype)
     return Sheet(
         f"Why picture {study.data.names[row]} is classified as {spoken(label)}",
         {
-            "evidence": evidence_panel(model, picture),
+            "evidence": evidence_panel(estimator, picture),
             "picture": compared_panel(regions, prototype, row),
             "prototype": prototype_in_detail(regions, prototype),
             "by-prototype": by_prototype,

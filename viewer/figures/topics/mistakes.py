@@ -32,9 +32,9 @@ SCORE_BINS = np.linspace(-1.02, 1.02, 52)
 
 def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     """The scores of `label` and of the others: held out above the line, in training below."""
-    step, model, study = sweep.steps[gamma], sweep.estimators[gamma], sweep.study
-    code = model.classes_.tolist().index(label)
-    trained: Ints = np.searchsorted(model.classes_, study.data.labels[study.split.train])
+    step, estimator, study = sweep.steps[gamma], sweep.estimators[gamma], sweep.study
+    code = estimator.classes_.tolist().index(label)
+    trained: Ints = np.searchsorted(estimator.classes_, study.data.labels[study.split.train])
     parts = [(step.training_scores, trained, -1)]
     if step.measurement:
         parts.append((step.measurement.held_out.scores, step.measurement.held_out.codes, 1))
@@ -44,7 +44,7 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
         own = class_scores(scores)[:, code]
         kinds = (
             (spoken(label), codes == code, colours.FOR),
-            (rival_of(model, label), codes != code, colours.AGAINST),
+            (rival_of(estimator, label), codes != code, colours.AGAINST),
         )
         for name, chosen, colour in kinds:
             percents = percent_histogram(own[chosen], bins)
@@ -69,13 +69,12 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     )
 
 
-def judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
+def _judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
     """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
-    model, picture = sweep.estimators[gamma], sweep.study.data.images[row]
-    [predicted] = model.predict(picture[None]).tolist()
-    return evidence_panel(model, picture, predicted), _verdict(
-        str(sweep.study.labels[row]), predicted
-    )
+    estimator, picture = sweep.estimators[gamma], sweep.study.data.images[row]
+    [predicted] = estimator.predict(picture[None]).tolist()
+    verdict = _verdict(str(sweep.study.labels[row]), predicted)
+    return evidence_panel(estimator, picture, predicted), verdict
 
 
 def _verdict(label: str, predicted: str) -> str:
@@ -100,7 +99,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     study, mistakes = sweep.study, sweep.mistake_rows(gamma).tolist()
     support = sweep.support_rows(gamma, label).tolist()
     row = row_named(study, choices.picture) if choices.picture else sweep.telling_row(gamma, label)
-    evidence, verdict = judged(sweep, gamma, row)
+    evidence, verdict = _judged(sweep, gamma, row)
     picture = replace(row_panel(study, row), values=None)
     parts: dict[str, Part] = {
         "scores": score_chart(sweep, gamma, label),
@@ -134,19 +133,19 @@ def _count(rows: list[int], most: int) -> str:
 
 
 def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
-    study, model, groups = sweep.study, sweep.estimators[gamma], []
+    study, estimator, groups = sweep.study, sweep.estimators[gamma], []
     for row in track(rows, "Explaining mistakes"):
         picture = study.data.images[row]
-        [predicted] = model.predict(picture[None]).tolist()
+        [predicted] = estimator.predict(picture[None]).tolist()
         true = row_panel(study, row)
         evidence = replace(
-            evidence_panel(model, picture, predicted), caption=f"→ {class_name(predicted)}"
+            evidence_panel(estimator, picture, predicted), caption=f"→ {class_name(predicted)}"
         )
         keys = f"is {study.labels[row]}", f"gets {predicted}"
         groups.append(("", [replace(true, key=keys[0]), replace(evidence, key=keys[1])]))
     scale = Scale("◀ against", "the predicted class", "for ▶")
-    if len(model.classes_) == 2:
-        scale = class_scale(model, model.classes_[1])
+    if len(estimator.classes_) == 2:
+        scale = class_scale(estimator, estimator.classes_[1])
     return Gallery(groups, scale, "Mistakes: true class → predicted class, with its evidence")
 
 

@@ -37,62 +37,65 @@ from patchlens.viewer.figures.topics.pictures import evidence_panel, picture_pan
 from patchlens.viewer.figures.topics.regions import NUMBER_KEY, prototype_group, prototype_panel
 from patchlens.viewer.figures.topics.weights import linear_panel, shared_scale
 
+POOR_MATCH = "Unfamiliar: the photo matched poorly, and may be cut wrongly."
 TRAINED = Setting(
     "Method", "The method to train; by default the project's.", words={"own": "", **words(*METHODS)}
 )
 
 
-def model_galleries(model: Classifier, label: Any = None) -> list[Gallery]:
+def model_galleries(estimator: Classifier, label: Any = None) -> list[Gallery]:
     """What the model has learned: a gallery, or one for each member of an automatic model.
 
     label : the only class to show
     """
-    if not isinstance(model, AutoClassifier):
-        return [_gallery(model, label)]
-    galleries = (_gallery(member, label) for member in model.members_)
+    if not isinstance(estimator, AutoClassifier):
+        return [_gallery(estimator, label)]
+    galleries = (_gallery(member, label) for member in estimator.members_)
     return [
         replace(gallery, title=f"{weight:.0%}: {gallery.title}")
-        for gallery, weight in zip(galleries, model.shares_, strict=True)
+        for gallery, weight in zip(galleries, estimator.shares_, strict=True)
     ]
 
 
-def _gallery(model: Classifier, only: Any) -> Gallery:
-    title, every = estimator_name(model), classes_named("", model.classes_.tolist())
+def _gallery(estimator: Classifier, only: Any) -> Gallery:
+    title, every = estimator_name(estimator), classes_named("", estimator.classes_.tolist())
     classes = every if only is None else [only]
-    if isinstance(model, TrainableSimilarity):
+    if isinstance(estimator, TrainableSimilarity):
         groups = [
-            prototype_group(label, (prototype_panel(model, int(at)) for at in np.flatnonzero(own)))
+            prototype_group(
+                label, (prototype_panel(estimator, int(at)) for at in np.flatnonzero(own))
+            )
             for label in track(classes, "Drawing the model")
-            if (own := model.classes_[model.prototype_codes_] == label).any()
+            if (own := estimator.classes_[estimator.prototype_codes_] == label).any()
         ]
         return Gallery(groups, title=title)
-    if isinstance(model, SmoothSVM | PCAFisher):
-        shown = model.classes_[1:].tolist() if len(classes) == 2 else classes
-        panels = [linear_panel(model, label) for label in track(shown, "Drawing the model")]
+    if isinstance(estimator, SmoothSVM | PCAFisher):
+        shown = estimator.classes_[1:].tolist() if len(classes) == 2 else classes
+        panels = [linear_panel(estimator, label) for label in track(shown, "Drawing the model")]
         return Gallery([("", panels)], shared_scale(panels[0]), title)
-    if isinstance(model, CrossCorrelation):
+    if isinstance(estimator, CrossCorrelation):
         panels = [
             replace(
-                shown_picture(model, picture),
+                shown_picture(estimator, picture),
                 caption=str(number),
                 title=f"Prototype {number}",
                 key=f"Prototypes, matched whole: {number}",
             )
-            for number, picture in enumerate(model.prototypes_, 1)
+            for number, picture in enumerate(estimator.prototypes_, 1)
         ]
         return Gallery([("Prototypes, matched whole", panels)], title=title)
     plain = replace(
-        shown_picture(model, to_grey(model.mean_picture_[None])[0]),
+        shown_picture(estimator, to_grey(estimator.mean_picture_[None])[0]),
         title="The mean training picture",
         key="It has no prototypes and no discriminant image",
     )
     return Gallery([("It has no prototypes and no discriminant image", [plain])], title=title)
 
 
-def shown_picture(model: Classifier, picture: Floats) -> Panel:
+def shown_picture(estimator: Classifier, picture: Floats) -> Panel:
     """A dim picture is brightened only if the training pictures were dim too."""
-    usual = float(getattr(model, "mean_picture_", picture).max())
-    return picture_panel(picture, white_level(np.array([usual, picture.max()])), model.mask)
+    usual = float(getattr(estimator, "mean_picture_", picture).max())
+    return picture_panel(picture, white_level(np.array([usual, picture.max()])), estimator.mask)
 
 
 def flag_of(decision: Decision) -> str:
@@ -103,20 +106,22 @@ def flag_of(decision: Decision) -> str:
 
 def case_panels(case: Case) -> tuple[Panel, Panel]:
     """The picture as the model saw it, and where it speaks for and against its class."""
-    model = case.model.estimator
+    estimator = case.model.estimator
     picture = replace(
-        shown_picture(model, case.picture), title="As the model saw it", key="As the model saw it"
+        shown_picture(estimator, case.picture),
+        title="As the model saw it",
+        key="As the model saw it",
     )
-    return picture, evidence_panel(model, case.picture, case.decision.label)
+    return picture, evidence_panel(estimator, case.picture, case.decision.label)
 
 
-def verdict(case: Case) -> str:
+def _decision_text(case: Case) -> str:
     decision = case.decision
     rival = "the threshold" if case.model.has_threshold else "the next class"
     text = f"Best class: {class_name(decision.label)}, at {decision.score:+.2f}, which is "
     text += f"{decision.margin:.2f} clear of {rival}."
     if decision.is_poor_match:
-        return f"{text} Unfamiliar: the photo matched poorly, and may be cut wrongly."
+        return f"{text} {POOR_MATCH}"
     if decision.match:
         text += f" Found at x {decision.match.box.x:.0f}, y {decision.match.box.y:.0f}."
     if decision.unfamiliar:
@@ -190,7 +195,7 @@ def decision_sheet(case: Case, choices: DecisionChoices) -> Sheet:
     return Sheet(
         f"Why {case.decision.name} is classified as {spoken(case.decision.label)}",
         {"picture": picture, "evidence": evidence},
-        f"{verdict(case)}\n{name_of(case.model)}. {model_note(case.model)}",
+        f"{_decision_text(case)}\n{name_of(case.model)}. {model_note(case.model)}",
     )
 
 

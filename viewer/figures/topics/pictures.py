@@ -92,24 +92,24 @@ def map_panel(values: Floats, limit: float, picture: Floats, mask: Bools | None 
 
 
 def evidence_panel(
-    model: Classifier, picture: Floats, label: Any = None, rival: Any = None
+    estimator: Classifier, picture: Floats, label: Any = None, rival: Any = None
 ) -> Panel:
     """Where one picture speaks for and against `label`, by default the class that it gets.
 
     rival : another class, whose evidence is taken off: why `label` rather than that one
     """
-    explanation = model.explain(picture, label)
+    explanation = estimator.explain(picture, label)
     label, evidence, total = explanation.label, explanation.evidence, explanation.score
-    side = side_of(model, label)
-    scale, against = class_scale(model, label, side), ""
+    side = side_of(estimator, label)
+    scale, against = class_scale(estimator, label, side), ""
     # Of two classes, the evidence for one is already that against the other.
-    if rival is not None and len(model.classes_) > 2:
-        other = model.explain(picture, rival)
+    if rival is not None and len(estimator.classes_) > 2:
+        other = estimator.explain(picture, rival)
         evidence, total = evidence - other.evidence, total - other.score
         scale, against = scale._replace(low=f"◀ {spoken(rival)}"), f" over {spoken(rival)}"
     score = f"{round(total, 2) + 0:+.2f}"  # never −0.00
     return replace(
-        map_panel(side * evidence, _strong(evidence), picture, model.mask),
+        map_panel(side * evidence, _strong(evidence), picture, estimator.mask),
         caption=score,
         title=f"Evidence: {score} for {spoken(label)}{against}",
         values=evidence,

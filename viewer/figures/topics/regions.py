@@ -43,33 +43,35 @@ HEADER = (
 )
 
 
-def prototype_name(model: TrainableSimilarity, prototype: int) -> str:
-    codes = model.prototype_codes_
+def prototype_name(estimator: TrainableSimilarity, prototype: int) -> str:
+    codes = estimator.prototype_codes_
     number = int((codes[: prototype + 1] == codes[prototype]).sum())
-    return f"{spoken(model.classes_[codes[prototype]])}, prototype {number}"
+    return f"{spoken(estimator.classes_[codes[prototype]])}, prototype {number}"
 
 
-def by_class(model: TrainableSimilarity) -> tuple[list[int], dict[int, str]]:
+def by_class(estimator: TrainableSimilarity) -> tuple[list[int], dict[int, str]]:
     """The prototypes class by class, and each class's name by the index of its first among them."""
     prototypes: list[int] = []
     headings = {}
-    for code in natural_order(model.classes_):
-        if own := np.flatnonzero(model.prototype_codes_ == code).tolist():
-            headings[len(prototypes)] = spoken(model.classes_[code])
+    for code in natural_order(estimator.classes_):
+        if own := np.flatnonzero(estimator.prototype_codes_ == code).tolist():
+            headings[len(prototypes)] = spoken(estimator.classes_[code])
             prototypes += own
     return prototypes, headings
 
 
-def direction_caption(model: TrainableSimilarity, prototype: int) -> str:
-    if model.directions_[prototype] > 0:
+def direction_caption(estimator: TrainableSimilarity, prototype: int) -> str:
+    if estimator.directions_[prototype] > 0:
         return "▲ Its own class matches these regions more than the others do."
     return "▼ Its own class matches these regions less than the others do."
 
 
-def prototype_panel(model: TrainableSimilarity, prototype: int, step: int | None = None) -> Panel:
+def prototype_panel(
+    estimator: TrainableSimilarity, prototype: int, step: int | None = None
+) -> Panel:
     """A prototype with its numbered regions. At a `step`, the later ones are dashed."""
-    picture, regions = model.prototypes_[prototype], model.regions_[prototype]
-    works_by_more = model.directions_[prototype] > 0
+    picture, regions = estimator.prototypes_[prototype], estimator.regions_[prototype]
+    works_by_more = estimator.directions_[prototype] > 0
     colour = colours.YELLOW if works_by_more else colours.AGAINST_ON_PICTURE
     outlines = tuple(
         Outline(
@@ -82,11 +84,11 @@ def prototype_panel(model: TrainableSimilarity, prototype: int, step: int | None
         for index, region in enumerate(map(corners, regions))
     )
     return replace(
-        picture_panel(picture, white_level(model.prototypes_), model.mask),
+        picture_panel(picture, white_level(estimator.prototypes_), estimator.mask),
         caption=f"{'▲' if works_by_more else '▼'} {len(regions)}",
-        title=f"{prototype_name(model, prototype)} · {counted(len(regions), 'region')}",
+        title=f"{prototype_name(estimator, prototype)} · {counted(len(regions), 'region')}",
         outlines=outlines,
-        key=prototype_name(model, prototype),
+        key=prototype_name(estimator, prototype),
     )
 
 
@@ -154,12 +156,12 @@ def regions_of(assessment: Assessment, _: object) -> Regions:
 
 
 def regions_note(regions: Regions) -> str:
-    model, assessment, study = regions.estimator, regions.assessment, regions.assessment.study
-    if study is None or assessment.origin or model is not assessment.model.estimator:
+    estimator, assessment, study = regions.estimator, regions.assessment, regions.assessment.study
+    if study is None or assessment.origin or estimator is not assessment.model.estimator:
         return f"{assessment.name}. {model_note(assessment.model)}"
     trained = counted(len(study.split.train), "picture")
-    sized = () if model.extractor.is_embedding else ("region_size",)
-    settings = settings_caption(model, ("features", *sized))
+    sized = () if estimator.extractor.is_embedding else ("region_size",)
+    settings = settings_caption(estimator, ("features", *sized))
     outcome = error_caption(study, regions.assessment.measurement)
     return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"
 
@@ -172,10 +174,10 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    model, shown = regions.estimator, {}
-    picked = set(numbers_named(choices.picked, len(model.regions_)))
-    for label in classes_named(choices.classes, model.classes_.tolist()):
-        own = np.flatnonzero(model.classes_[model.prototype_codes_] == label)
+    estimator, shown = regions.estimator, {}
+    picked = set(numbers_named(choices.picked, len(estimator.regions_)))
+    for label in classes_named(choices.classes, estimator.classes_.tolist()):
+        own = np.flatnonzero(estimator.classes_[estimator.prototype_codes_] == label)
         own = own[numbers_named(choices.prototypes, len(own))]
         if kept := [each for each in own.tolist() if each in picked]:
             shown[label] = kept
@@ -195,11 +197,11 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
 
 
 def _rows(regions: Regions, prototype: int) -> Iterator[tuple[Any, ...]]:
-    model, study = regions.estimator, regions.assessment.study
+    estimator, study = regions.estimator, regions.assessment.study
     name = str(study.data.names[regions.prototype_rows[prototype]]) if study else ""
-    about = regions.label_of(prototype), prototype + 1, name, int(model.directions_[prototype])
-    for step, region in enumerate(model.regions_[prototype].tolist()):
-        yield *about, step + 1, *region, float(model.criteria_[prototype][step])
+    about = regions.label_of(prototype), prototype + 1, name, int(estimator.directions_[prototype])
+    for step, region in enumerate(estimator.regions_[prototype].tolist()):
+        yield *about, step + 1, *region, float(estimator.criteria_[prototype][step])
 
 
 KIND = Kind(

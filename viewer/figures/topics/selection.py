@@ -52,8 +52,10 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
     return replace(panel, outlines=(outline,))
 
 
-def criterion_chart(model: TrainableSimilarity, prototype: int, step: int | None = None) -> Chart:
-    criteria = model.criteria_[prototype]
+def criterion_chart(
+    estimator: TrainableSimilarity, prototype: int, step: int | None = None
+) -> Chart:
+    criteria = estimator.criteria_[prototype]
     steps = np.arange(1, len(criteria) + 1)
     ticks = tuple((each, str(each)) for each in steps[:: -(-len(steps) // 12)].tolist())
     return Chart(
@@ -97,22 +99,24 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    model, study = regions.estimator, regions.assessment.study
-    prototype = index_of(choices.prototype or 1, len(model.regions_), "prototype")
-    count = len(model.regions_[prototype])
+    estimator, study = regions.estimator, regions.assessment.study
+    prototype = index_of(choices.prototype or 1, len(estimator.regions_), "prototype")
+    count = len(estimator.regions_[prototype])
     step = index_of(choices.region or count, count, "region")
-    example, note = regions.example_of(prototype), direction_caption(model, prototype)
+    example, note = regions.example_of(prototype), direction_caption(estimator, prototype)
     if study and choices.picture:
         example = Example.of(study, row_named(study, choices.picture))
     parts: dict[str, Part] = {
         "prototype": prototype_in_detail(regions, prototype, step),
         "picture": compared_panel(regions, prototype, example, step),
-        "criterion": criterion_chart(model, prototype, step),
+        "criterion": criterion_chart(estimator, prototype, step),
     }
     if study:
         found, label = match_prototype(regions, prototype), regions.label_of(prototype)
         parts |= {"similarities": distribution_chart(found, step), "matches": _ranked(found, step)}
-        note += f" In the ranking, the region is dashed in pictures of {rival_of(model, label)}."
+        note += (
+            f" In the ranking, the region is dashed in pictures of {rival_of(estimator, label)}."
+        )
     title = f"Selection of regions, at region {step + 1} of {count}"
     return Sheet(
         title, parts, f"{note}\n{regions_note(regions)}", breaks=("criterion",) if study else ()

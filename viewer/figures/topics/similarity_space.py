@@ -33,15 +33,10 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
 
     ours, theirs = class_colours(regions.estimator, label)
     others, own = dots(rival, ~is_own, theirs), dots(spoken(label), is_own, ours)
-    ring = (
-        ()
-        if ringed is None
-        else (
-            Series(
-                "this picture", x[[ringed]], y[[ringed]], colours.GREEN, "rings", key="this picture"
-            ),
-        )
-    )
+    ring = []
+    if ringed is not None:
+        name = "this picture"
+        ring.append(Series(name, x[[ringed]], y[[ringed]], colours.GREEN, "rings", key=name))
     seen = rows if ringed is None else np.r_[rows, ringed]
     across, up = padded(x[seen]), padded(y[seen])
     ends = np.array([min(across[0], up[0]), max(across[1], up[1])])

@@ -128,14 +128,14 @@ def gammas_named(text: str) -> list[float]:
 
 def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel:
     """The discriminant image, whose values are its gaps, or the weights of each channel shown."""
-    model = sweep.estimators[gamma]
+    estimator = sweep.estimators[gamma]
     if channel:
-        count = len(model.extractor.channels)
+        count = len(estimator.extractor.channels)
         return sweep_panel(sweep, gamma, label, index_of(channel, count, "channel"))
-    if model.extractor.drawn_as == "contributions":
-        return replace(sweep_panel(sweep, gamma, label), values=model.gaps(label))
-    output, sign = model.output_for(label)
-    weights = sign * model.coef_[output]
+    if estimator.extractor.drawn_as == "contributions":
+        return replace(sweep_panel(sweep, gamma, label), values=estimator.gaps(label))
+    output, sign = estimator.output_for(label)
+    weights = sign * estimator.coef_[output]
     return replace(
         sweep_panel(sweep, gamma, label), values=weights if len(weights) > 1 else weights[0]
     )
@@ -143,8 +143,8 @@ def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel
 
 def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
     """What was trained on, and for a `gamma` how well its model does."""
-    study, model = sweep.study, sweep.estimators[sweep.chosen_gamma]
-    settings = settings_caption(model, ("features", "connectivity"), never="gamma")
+    study, estimator = sweep.study, sweep.estimators[sweep.chosen_gamma]
+    settings = settings_caption(estimator, ("features", "connectivity"), never="gamma")
     pictures = counted(len(study.split.train), "picture")
     trained = f"{study.caption}. Trained on {pictures} ({settings})."
     if gamma is None:

@@ -37,14 +37,14 @@ def _counts_panel(
     regions: Regions, label: str, counts: Numbers, top: float, caption: str = "this model"
 ) -> Panel:
     """Over the class's mean training picture, or without data over that of all classes."""
-    model, study = regions.estimator, regions.assessment.study
-    mean = model.mean_picture_
+    estimator, study = regions.estimator, regions.assessment.study
+    mean = estimator.mean_picture_
     if study:
         rows = study.split.train
         mean = study.data.images[rows[study.data.labels[rows] == label]].mean(axis=0)
     ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
     return replace(
-        map_panel(counts.astype(float), top, mean, model.mask),
+        map_panel(counts.astype(float), top, mean, estimator.mask),
         caption=caption,
         title=f"{class_name(label)}: {caption}",
         key=f"{label}: {caption}",

@@ -25,22 +25,22 @@ def gamma_text(gamma: float) -> str:
 
 
 def discriminant_panel(
-    model: SmoothSVM, label: str, channel: int | None = None, backdrop: Floats | None = None
+    estimator: SmoothSVM, label: str, channel: int | None = None, backdrop: Floats | None = None
 ) -> Panel:
     """The weights that speak for `label`, each panel scaled to its own largest.
 
     channel : one of the features' channels; with None, all of them
     backdrop : (H, W), the picture under the strokes; by default the mean strength of edges
     """
-    output, sign = model.output_for(label)
-    weights, kinds = sign * model.coef_[output], model.extractor.channels
-    caption = gamma_text(model.gamma_)
-    drawn_as = model.extractor.drawn_as if channel is None else "image"
+    output, sign = estimator.output_for(label)
+    weights, kinds = sign * estimator.coef_[output], estimator.extractor.channels
+    caption = gamma_text(estimator.gamma_)
+    drawn_as = estimator.extractor.drawn_as if channel is None else "image"
     if drawn_as == "strokes":
-        behind = model.mean_.sum(axis=0) if backdrop is None else backdrop
+        behind = estimator.mean_.sum(axis=0) if backdrop is None else backdrop
         panel, what = _stroke_panel(weights, kinds, behind), "strongest edges"
     elif drawn_as == "contributions":
-        panel = gap_panel(model, label)
+        panel = gap_panel(estimator, label)
         what = panel.title
     else:
         shown = slice(None) if channel is None else slice(channel, channel + 1)
@@ -48,29 +48,31 @@ def discriminant_panel(
         limit, has_several = float(np.abs(values).max()), len(names) > 1
         panel = Panel(colours.shades(values, limit), values=values, channels=names * has_several)
         what = f"{names[0]}: " * (channel is not None) + f"weights to ±{limit:.2g}"
-    mask = model.extractor.mask_on_grid(model.mask)
+    mask = estimator.extractor.mask_on_grid(estimator.mask)
     if mask is not None:
         mask = np.tile(mask, len(panel.channels) or 1)
     return replace(
         panel,
         mask=panel.mask if drawn_as == "contributions" else mask,
         caption=caption,
-        title=f"{caption} · {what}" + ("" if model.converged_ else " · did not converge"),
-        scale=panel.scale or class_scale(model, label),
+        title=f"{caption} · {what}" + ("" if estimator.converged_ else " · did not converge"),
+        scale=panel.scale or class_scale(estimator, label),
         key=caption,
     )
 
 
-def linear_panel(model: SmoothSVM | PCAFisher, label: str, channel: int | None = None) -> Panel:
+def linear_panel(estimator: SmoothSVM | PCAFisher, label: str, channel: int | None = None) -> Panel:
     """The discriminant image of a model without its data, named after its class."""
-    if isinstance(model, SmoothSVM):
-        panel = discriminant_panel(model, label, channel, to_grey(model.mean_picture_[None])[0])
+    if isinstance(estimator, SmoothSVM):
+        panel = discriminant_panel(
+            estimator, label, channel, to_grey(estimator.mean_picture_[None])[0]
+        )
     else:
-        output, sign = model.output_for(label)
-        weights = sign * model.coef_[output]
-        limit, scale = float(abs(weights).max()), class_scale(model, label)
+        output, sign = estimator.output_for(label)
+        weights = sign * estimator.coef_[output]
+        limit, scale = float(abs(weights).max()), class_scale(estimator, label)
         pixels, title = colours.shades(weights, limit), f"weights to ±{limit:.2g}"
-        panel = Panel(pixels, title=title, values=weights, scale=scale, mask=model.mask)
+        panel = Panel(pixels, title=title, values=weights, scale=scale, mask=estimator.mask)
     name, key = class_name(label), f"Discriminant images: {label}"
     return replace(panel, caption=name, title=f"{name} · {panel.title}", key=key)
 

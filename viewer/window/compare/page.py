@@ -146,12 +146,11 @@ class ComparePage(Page):
 
     def _on_lane_cancelled(self) -> None:
         """What has arrived stays, unless it is of settings that have changed since."""
-        if not self.evaluation or self.inputs(self.evaluation.methods.study) != self.inputs(
-            self.session.study
-        ):
+        shown = self.evaluation
+        if not shown or self.inputs(shown.methods.study) != self.inputs(self.session.study):
             super()._on_lane_cancelled()
-        elif self.evaluation.result.waiting:
-            self._show_table(self.evaluation, "cancelled")
+        elif shown.result.waiting:
+            self._show_table(shown, "cancelled")
             self.resume.show()
             self._show_decisions()
 

@@ -11,12 +11,13 @@ from PyQt6.QtGui import QIcon, QPainter, QPixmap
 from PyQt6.QtWidgets import QDialog, QFrame, QListWidget, QListWidgetItem, QTextBrowser, QWidget
 
 from patchlens.core.arrays import white_level
-from patchlens.core.data.preview import EXAMPLES, ClassPreview, Preview, by_cause, preview_of
+from patchlens.core.data.preview import EXAMPLES, ClassPreview, Preview, preview_of
 from patchlens.core.data.reading import Alternative, Reading
 from patchlens.core.data.sources import picture_folders
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared
 from patchlens.core.text import counted
+from patchlens.viewer.figures.topics.data import skipped_lines
 from patchlens.viewer.figures.topics.pictures import picture_panel
 from patchlens.viewer.window.data.folder_tree import FolderTree
 from patchlens.viewer.window.jobs import Jobs
@@ -187,7 +188,7 @@ def _facts(preview: Preview) -> dict[str, list[str]]:
     groups = f"{counted(preview.groups, 'group')} from" if preview.groups else "From"
     test, rest = preview.split["test"], preview.split.total() - preview.split["test"]
     own_split = f"The source's own: {rest:,} for training and {test:,} for testing."
-    left_out = [f"{name}: {reason}" for name, reason in by_cause(preview.skipped)]
+    left_out = skipped_lines(preview.skipped)
     left_out[MOST_LISTED:] = ["And more."] if left_out[MOST_LISTED:] else []
     return {
         "Groups": [f"{groups} {preview.groups_from}."],

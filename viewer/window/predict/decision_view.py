@@ -11,6 +11,7 @@ from patchlens.core.study.deciding import Case
 from patchlens.core.text import percent
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
+from patchlens.viewer.figures.topics.model import POOR_MATCH
 from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import BAR_STYLE
@@ -79,7 +80,8 @@ class DecisionView(QWidget):
         for index, (name, bar, number) in enumerate(self.bars):
             for part in name, bar, number:
                 part.setVisible(index < len(likeliest))
-            for label, probability in likeliest[index : index + 1]:
+            if index < len(likeliest):
+                label, probability = likeliest[index]
                 name.setText(label)
                 bar.setValue(round(BAR_STEPS * probability))
                 number.setText(percent(probability))
@@ -107,7 +109,7 @@ def _likeliest(shown: _Explained) -> list[tuple[str, float]]:
 def _remarks(case: Case) -> str:
     decision, remarks = case.decision, []
     if decision.is_poor_match:
-        return "Unfamiliar: the photo matched poorly, and may be cut wrongly."
+        return POOR_MATCH
     if decision.unfamiliar:
         remarks.append(
             f"Unfamiliar: more novel than {100 * (1 - case.share):g}% of known pictures, so it may "

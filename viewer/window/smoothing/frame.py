@@ -41,9 +41,8 @@ def draw_frame(
     if study:
         support = study.split.train[svm.support_[svm.output_for(label)[0]]]
         rows = np.concatenate([study.split.test, study.split.train])
-        example = example or Example.of(
-            study, int(rows[(study.data.labels[rows] == label).argmax()])
-        )
+        first_of_class = int(rows[(study.data.labels[rows] == label).argmax()])
+        example = example or Example.of(study, first_of_class)
     weights = discriminant_panel(svm, label, channel, backdrop_of(svm))
     frame = Frame(assessment, svm, label, weights, support)
     if example:

@@ -58,9 +58,8 @@ class PatchesView(QWidget):
             svm, label = self._shown
             for heading, text in zip(self.headings, patch_headings(label), strict=True):
                 heading.setText(f"{text}, at the outlined cell")
-            for strip, side in zip(
-                self.strips, self._patches.ranked(svm, label, MOST), strict=True
-            ):
+            sides = self._patches.ranked(svm, label, MOST)
+            for strip, side in zip(self.strips, sides, strict=True):
                 if is_new or not np.array_equal(strip.keys, side.rows):
                     strip.set_tiles(side.rows, self._panel_of, svm.shape_)
                 strip.set_current(self._session.selection_in(self._patches.study), scrolls=False)

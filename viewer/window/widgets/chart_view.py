@@ -98,10 +98,8 @@ class ChartView(QWidget):
         for series in self.chart.series:
             if series.keys is not None and len(series.keys):
                 dx = (self.chart.x.place(series.x) - point.x()) / across
-                dy = (
-                    0 if series.style == "bars" else (self.chart.y.place(series.y) - point.y()) / up
-                )
-                distance = np.hypot(dx, dy)
+                dy = (self.chart.y.place(series.y) - point.y()) / up
+                distance = np.abs(dx) if series.style == "bars" else np.hypot(dx, dy)
                 if distance.min() <= nearest:
                     nearest, key = distance.min(), int(series.keys[distance.argmin()])
         if key is not None:
