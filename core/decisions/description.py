@@ -25,7 +25,7 @@ def facts(model: Model) -> list[str]:
     estimator, (height, width) = model.estimator, model.estimator.shape_
     classes = estimator.classes_
     sentences = [
-        getattr(estimator, "summary_", "") or settings_text(estimator),
+        getattr(estimator, "summary_", "") or "; ".join(setting_phrases(estimator)) + ".",
         f"{len(classes)} classes ({listed(classes)}) at {height}×{width} pixels.",
         model.record.pictures,
         _framing_text(model),
@@ -113,7 +113,7 @@ def method_behind(model: Classifier) -> Method:
     return max(fitting, key=lambda method: len(method.preset))
 
 
-def settings_text(model: Classifier) -> str:
+def setting_phrases(model: Classifier) -> list[str]:
     """Its settings, with the γ that it used in place of "auto"."""
     values = model.get_params() | {"gamma": getattr(model, "gamma_", None)}
     settings = dict(method_behind(model).settings)
@@ -122,7 +122,7 @@ def settings_text(model: Classifier) -> str:
         del settings["n_prototypes"], settings["prototype_choice"]
         parts.append(f"{counted(len(chosen), 'prototype')} chosen by hand")
     parts += [f"{each.label}: {each.format(values[name])}" for name, each in settings.items()]
-    return "; ".join(parts) + "."
+    return parts
 
 
 def _framing_text(model: Model) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from patchlens.core.classifier import Classifier
-from patchlens.core.decisions.description import UNMEASURED, method_behind, settings_text
+from patchlens.core.decisions.description import UNMEASURED, method_behind, setting_phrases
 from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -79,5 +79,5 @@ def _described(estimator: Classifier) -> str:
         name = "a linear SVM" + " with smoothed weights [2]" * bool(estimator.gamma_)
     else:
         name = f"the method “{method_behind(estimator).title}”"
-    settings = settings_text(estimator).rstrip(".").split("; ")
-    return f"{name} ({', '.join(each[:1].lower() + each[1:] for each in settings)})"
+    settings = (each[:1].lower() + each[1:] for each in setting_phrases(estimator))
+    return f"{name} ({', '.join(settings)})"
