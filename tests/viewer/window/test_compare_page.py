@@ -195,7 +195,7 @@ def test_an_experiment_starts_on_request_and_equals_its_figure(user, page, sourc
 
 
 def test_cancelled_learning_curves_keep_their_points(user, page, monkeypatch):
-    hold(monkeypatch, learning_curves, "training_rows", after=8)
+    hold(monkeypatch, learning_curves, "rows_of_random_groups", after=8)
     experiment = page.experiments["Learning curves"]
     user.click_tab(page.tabs, "Learning curves")
     QTest.mouseClick(experiment.start, Qt.MouseButton.LeftButton)
