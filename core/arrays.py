@@ -69,6 +69,12 @@ def overlaps(pixels: int, cells: int) -> Floats:
     return np.maximum(ends - np.maximum(pixel * cells, cell * pixels), 0) / cells
 
 
+def resized_mask(mask: Bools, shape: Shape) -> Bools:
+    """The mask at `shape`, true at each pixel that it touches."""
+    down, across = map(overlaps, shape, mask.shape)
+    return down @ mask @ across.T > 0
+
+
 @lru_cache(maxsize=16)
 def dct_matrix(length: int) -> Floats:
     """The orthonormal DCT-II as a matrix: (frequencies, pixels)."""

@@ -130,12 +130,6 @@ class _OwnSource(Provenance):
         return np.full((len(rows), 2), self.shape, float)
 
 
-def detail(stack: Floats, shape: Shape) -> Floats | None:
-    """The same pictures read from their source at `shape`, or None where that cannot be done."""
-    known = unchanged(stack)
-    return known[0].read(known[1], shape) if known else None
-
-
 def as_stack(images: ArrayLike) -> NDArray[Any]:
     """`images` as numbers of shape (N, H, W) or (N, H, W, 3), without a copy."""
     expected = "Give pictures of one size, as numbers of shape (N, H, W) or (N, H, W, 3)."

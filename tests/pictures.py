@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from patchlens.core.pictures import unchanged
+
 
 def patterned(classes=2, each=12, shape=(16, 12), noise=0.1, seed=0):
     """(images, labels): each class is a blocky pattern of its own, under noise."""
@@ -32,3 +34,9 @@ def scattered(count, seed):
     for image, label, (row, col) in zip(images, labels, corners, strict=True):
         image[row : row + 6, col : col + 6] += marks[label]
     return images.astype(np.float32), labels, corners
+
+
+def detail(stack, shape):
+    """The same pictures read from their source at `shape`, or None where that cannot be done."""
+    known = unchanged(stack)
+    return known[0].read(known[1], shape) if known else None

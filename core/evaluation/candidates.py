@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps, resized_mask
 from patchlens.core.baselines.probe import MaxPoolProbe
 from patchlens.core.classifier import Classifier
 from patchlens.core.features.registry import network
@@ -133,7 +133,7 @@ def _reduced(training: TrainingSet, mask: Bools | None) -> tuple[TrainingSet, Bo
     if factor < 2:
         return training, mask
     shape = max(training.shape[0] // factor, 1), max(training.shape[1] // factor, 1)
-    small_mask = None if mask is None else shrunk(mask[None].astype(float), shape)[0] > 0
+    small_mask = None if mask is None else resized_mask(mask, shape)
     if small_mask is not None and small_mask.all():
         return training, mask
     pictures = with_provenance(shrunk(training.pictures, shape))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps, to_grey
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, resized_mask, to_grey
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.network.cache import CACHE
@@ -153,8 +153,7 @@ class _Inputs:
         black, white = network.black, network.white
         picture = ((picture.clip(black, white) - black) / (white - black)).astype(np.float32)
         if self._mask is not None:
-            down, across = map(overlaps, picture.shape[:2], self._mask.shape)
-            picture[down @ self._mask @ across.T > 0] = BLANK
+            picture[resized_mask(self._mask, picture.shape[:2])] = BLANK
         return picture
 
     def _most_detailed(self, index: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Shape, overlaps
+from patchlens.core.arrays import Bools, Shape, resized_mask
 from patchlens.core.errors import InputError
 
 PAINTED, CLEAR = "#", "."
@@ -20,9 +20,7 @@ def mask_from_rows(rows: tuple[str, ...], shape: Shape) -> Bools | None:
         return None
     if not rows[0] or any(len(row) != len(rows[0]) or row.strip(PAINTED + CLEAR) for row in rows):
         raise InputError(f"The mask must be rows of one length, made of {PAINTED} and {CLEAR}.")
-    painted = np.array([list(row) for row in rows]) == PAINTED
-    down, across = map(overlaps, shape, painted.shape)
-    return down @ painted @ across.T > 0
+    return resized_mask(np.array([list(row) for row in rows]) == PAINTED, shape)
 
 
 def stroked(mask: Bools, start: tuple[float, float], end: tuple[float, float], width: int) -> Bools:

@@ -17,7 +17,7 @@ from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 from patchlens.core.storage.estimators import EstimatorCodec
 
-__all__ = ["MODEL", "MODEL_SUFFIX", "load_model", "pictures_inside", "save_model"]
+__all__ = ["MODEL", "MODEL_SUFFIX", "is_model_file", "load_model", "pictures_inside", "save_model"]
 
 MODEL = Format("model", 2)
 MODEL_SUFFIX = ".plm"
@@ -29,6 +29,10 @@ class _Content:
     framer: Framer
     detector: NoveltyDetector
     record: TrainingRecord
+
+
+def is_model_file(path: str) -> bool:
+    return path.lower().endswith(MODEL_SUFFIX)
 
 
 def save_model(estimator: Model | Classifier, path: PathLike) -> None:

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from patchlens.core import load_dataset
 from patchlens.core.features.edges import Edges
 from patchlens.core.features.pixels import Pixels
-from patchlens.core.pictures import detail, unchanged, with_provenance
-from tests.pictures import patterned, write_folder
+from patchlens.core.pictures import unchanged, with_provenance
+from tests.pictures import detail, patterned, write_folder
 
 
 @pytest.fixture(scope="module")

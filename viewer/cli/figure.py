@@ -10,13 +10,14 @@ from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
+from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.study import Study
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.kind import Kind, Subject
 from patchlens.viewer.figures.layout import Layout
-from patchlens.viewer.figures.plotting import is_model_file, refuse_training
+from patchlens.viewer.figures.plotting import refuse_training
 from patchlens.viewer.figures.recipe import fingerprint, read_recipe, release
 from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft, format_for

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from patchlens.core.decisions.description import description, name_of, numbers
-from patchlens.core.storage.models import MODEL_SUFFIX, load_model
+from patchlens.core.storage.models import is_model_file, load_model
 from patchlens.core.study.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.arguments import add_seed, add_source, project_from
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.source.lower().endswith(MODEL_SUFFIX):
+    if is_model_file(arguments.source):
         model = load_model(arguments.source)
         text = "\n".join(map(one_line, [name_of(model), *description(model).split("\n")]))
         show(json.dumps(numbers(model), indent=2) if arguments.json else text)

@@ -8,13 +8,13 @@ from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
+from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.methods import Methods, expanded, finished
 from patchlens.core.study.project import ModelChoice
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
-from patchlens.viewer.figures.plotting import is_model_file
 from patchlens.viewer.figures.report.results import Results
 from patchlens.viewer.figures.topics.compare import METHOD_HELP
 

@@ -14,7 +14,7 @@ from patchlens.core.data.demos import DEMOS, FIRST_DEMO, PREFIX
 from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
-from patchlens.core.storage.models import MODEL_SUFFIX
+from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.project import Project
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note
@@ -107,7 +107,7 @@ def _opening(arguments: Namespace) -> Project | str:
     """The window opens a name by itself, and so knows which file a project came from."""
     if not shared.given(arguments, ["shape", "moved_to", *declared(Reading)]):
         return arguments.source
-    if arguments.source.lower().endswith(MODEL_SUFFIX):
+    if is_model_file(arguments.source):
         raise InputError("A model keeps its own size and needs no reading options. Leave them out.")
     project = shared.project_from(arguments)
     if "moved_to" in arguments:

@@ -15,7 +15,7 @@ from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting, declared
-from patchlens.core.storage.models import MODEL_SUFFIX
+from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.loaded import Loaded
@@ -57,10 +57,6 @@ def plot(kind: str, source: Source, /, **options: Any) -> "Figure":
     subject = _subject(chosen, source, values)
     choices = chosen.choices_for(subject, values)
     return Draft(subject, chosen, choices).figure(choices, layout)
-
-
-def is_model_file(path: str) -> bool:
-    return path.lower().endswith(MODEL_SUFFIX)
 
 
 def refuse_training(

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QStatusTipEven
 from PyQt6.QtWidgets import QLabel, QMainWindow, QSplitter, QStackedWidget, QStatusBar
 
 from patchlens.core.errors import InputError
-from patchlens.core.storage.models import MODEL_SUFFIX
+from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.overview import pictures_in_use
 from patchlens.viewer.window.current import PAGE_OF
@@ -103,7 +103,7 @@ class MainWindow(QMainWindow):
 
     def open(self, source: str) -> None:
         """Open a source of pictures, a project file or a model file."""
-        if source.lower().endswith(MODEL_SUFFIX):
+        if is_model_file(source):
             self.session.current.hold("Opening the model", partial(_load_model, Path(source)))
         else:
             self.opener.open(source)

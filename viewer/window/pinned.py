@@ -11,9 +11,10 @@ from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import model_galleries
+from patchlens.viewer.figures.topics.pictures import grey_mean
 from patchlens.viewer.figures.topics.weights import discriminant_panel
 from patchlens.viewer.window.regions.panels import thumbnail
-from patchlens.viewer.window.verdicts import backdrop_of, how_surely
+from patchlens.viewer.window.verdicts import how_surely
 
 
 def pinned_panel(
@@ -33,7 +34,7 @@ def pinned_panel(
         panel = thumbnail(regions, regions.best_prototype(label) if same is None else same)
     elif isinstance(estimator, SmoothSVM):
         channel = channel if channel in range(len(estimator.extractor.channels)) else None
-        panel = discriminant_panel(estimator, label, channel, backdrop_of(estimator))
+        panel = discriminant_panel(estimator, label, channel, grey_mean(estimator))
     else:
         panel = model_galleries(estimator)[0].groups[0][1][0]
     return replace(panel, title=f"Pinned: {panel.title}")

@@ -4,9 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, to_grey
-from patchlens.core.classifier import Classifier
-from patchlens.core.evaluation.candidates import shrunk
 from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.core.text import percent
 from patchlens.viewer.figures.colours import Bytes
@@ -42,11 +39,6 @@ def _over_veil(tint: Bytes) -> Bytes:
     veil = VEIL * (1 - alpha)
     colour = (tint[..., :3] * alpha + 128 * veil) / (alpha + veil)
     return np.dstack([colour, 255 * (alpha + veil)]).round().astype(np.uint8)
-
-
-def backdrop_of(estimator: Classifier) -> Floats:
-    """(H, W): the mean training picture."""
-    return shrunk(to_grey(estimator.mean_picture_[None]), estimator.shape_)[0]
 
 
 def how_surely(verdict: Verdict) -> str:

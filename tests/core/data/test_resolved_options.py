@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.streaming import stream
 from patchlens.core.errors import AmbiguousSourceError, InputError
-from patchlens.core.pictures import detail
 from tests.core.data.files import as_bytes, pixels_of
+from tests.pictures import detail
 
 GREY = pixels_of("grey", (6, 24, 20))
 COLOUR = gaussian_filter(pixels_of("colour", (6, 8, 8, 3)), (0, 2, 2, 0))

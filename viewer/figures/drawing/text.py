@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.textpath import text_to_path
 
+from patchlens.core.arrays import LUMA
 from patchlens.core.progress import checkpoint
 from patchlens.viewer.figures.colours import Bytes, rgb
 from patchlens.viewer.figures.drawing.fonts import font_for, printable
@@ -18,7 +19,6 @@ LEADING = 1.25  # of the font's size, from line to line
 ASCENT = 0.95  # from the top of a line to its baseline
 SPACE = 0.32
 BEARINGS = 0.12  # matplotlib may measure the ink alone, without the room on either side
-LUMA = np.array([0.299, 0.587, 0.114])
 LONGEST_LINE = 1000  # letters; more fit on no sheet, and need no measuring
 
 

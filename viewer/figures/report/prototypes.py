@@ -4,8 +4,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-import numpy as np
-
+from patchlens.core.arrays import evenly
 from patchlens.core.progress import track
 from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.core.study.regions import Regions, match_prototype
@@ -19,7 +18,6 @@ from patchlens.viewer.figures.report.images import (
 )
 from patchlens.viewer.figures.report.sections import hardest_classes, selection_note, trained_beside
 from patchlens.viewer.figures.topics.classes import spoken
-from patchlens.viewer.figures.topics.pictures import evenly
 from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
 from patchlens.viewer.figures.topics.selection import criterion_chart, ranked_panel
 
@@ -120,7 +118,7 @@ def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images
         chart = criterion_chart(estimator, prototype)
         drawing = drawing_of(part_figure(chart), chart.title)
         return Prototype(images.tile(panel, LARGE), direction, steps, drawing)
-    among = np.array(evenly(study.split.train.tolist(), MOST_RANKED))
+    among = evenly(study.split.train, MOST_RANKED)
     found = match_prototype(regions, prototype, among, MATCHES)
 
     def match(step: int, row: int) -> MatchTile:

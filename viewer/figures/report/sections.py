@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patchlens.core.arrays import evenly
 from patchlens.core.decisions import description
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.progress import track
@@ -40,7 +41,7 @@ from patchlens.viewer.figures.topics.compare import (
 from patchlens.viewer.figures.topics.data import facts, mean_panel, skipped_lines
 from patchlens.viewer.figures.topics.model import model_galleries
 from patchlens.viewer.figures.topics.operating_point import confusion_matrix
-from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, row_panel
+from patchlens.viewer.figures.topics.pictures import evidence_panel, row_panel
 from patchlens.viewer.figures.topics.weights import key_to
 
 MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
@@ -137,7 +138,7 @@ def data_section(study: Study, assessment: Assessment, images: Images) -> DataSe
     rows, train = [], study.split.train
     for each in overview.summary.classes:
         if each.name in labels:
-            examples = evenly(train[study.data.labels[train] == each.name].tolist(), EXAMPLES)
+            examples = evenly(train[study.data.labels[train] == each.name], EXAMPLES).tolist()
             counts = overview.trained[each.name], overview.held_out[each.name], each.groups
             mean = images.tile(replace(mean_panel(overview, each), is_picture=False))
             tiles = [images.tile(row_panel(study, row), row=row) for row in examples]
@@ -193,7 +194,7 @@ def _learned(member: Member, images: Images) -> Learned:
         for heading, own in gallery.groups
         for panel in own
     ]
-    shown = [panels[index] for index in evenly(list(range(len(panels))), MOST_TILES)]
+    shown = [panels[index] for index in evenly(np.arange(len(panels)), MOST_TILES)]
     if hasattr(member.estimator, "prototypes_"):
         images.prototypes |= {each.pixels.tobytes() for each in shown}
     side = LARGE if len(shown) <= 4 else MEDIUM
@@ -217,7 +218,7 @@ def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection 
         width = max(70, 9 * len(matrix.names))
         confusion = drawing_of(part_figure(matrix, width), matrix.title)
     kept = mistakes_of(assessment, MOST_MISTAKES, MEDIUM, images)
-    unfolded = evenly(list(range(len(kept))), MOST_UNFOLDED)
+    unfolded = evenly(np.arange(len(kept)), MOST_UNFOLDED)
     return MistakesSection(
         len(rows),
         measurement.pictures,
@@ -236,7 +237,7 @@ def mistakes_of(assessment: Assessment, most: int, side: int, images: Images) ->
     study, measurement, mistakes = assessment.study, assessment.measurement, []
     if study is None or measurement is None:
         return []
-    for row in track(evenly(measurement.mistakes.tolist(), most), "Explaining mistakes"):
+    for row in track(evenly(measurement.mistakes, most).tolist(), "Explaining mistakes"):
         example, cell = Example.of(study, row), measurement.cell_of(row)
         assert cell
         label, predicted = measurement.held_out.classes[list(cell)].tolist()

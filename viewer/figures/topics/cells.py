@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import to_grey
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.cells import Cell, CellPatches
 from patchlens.viewer.figures import colours
@@ -13,7 +12,7 @@ from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery
 from patchlens.viewer.figures.topics.classes import class_name, rival_of, spoken
 from patchlens.viewer.figures.topics.close_ups import close_up
-from patchlens.viewer.figures.topics.pictures import row_panel
+from patchlens.viewer.figures.topics.pictures import grey_mean, row_panel
 
 GAP_SCALE = Scale("◀ smaller gap", "0", "larger gap ▶")
 GAP_KEY = (
@@ -29,7 +28,7 @@ def gap_panel(svm: SmoothSVM, label: Any) -> Panel:
     gaps = svm.gaps(label)
     values = svm.extractor.to_pixels(gaps, svm.shape_, svm.mask)
     tint = colours.tint(values, float(np.abs(values).max()))
-    mean, opacity = to_grey(svm.mean_picture_[None])[0], tint[..., 3:] / 255
+    mean, opacity = grey_mean(svm), tint[..., 3:] / 255
     backdrop = np.interp(mean, (mean.min(), max(mean.max(), mean.min() + FAINT)), BACKDROP)
     pixels = (opacity * tint[..., :3] + (1 - opacity) * backdrop[..., None]).astype(np.uint8)
     title = f"gap of {gaps.sum():.2f} to {rival_of(svm, label)}, by cell"

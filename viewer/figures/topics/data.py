@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from patchlens.core.arrays import white_level
+from patchlens.core.arrays import evenly, white_level
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.files import natural_key
 from patchlens.core.data.preview import by_cause
@@ -25,7 +25,7 @@ from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.classes import class_name
-from patchlens.viewer.figures.topics.pictures import evenly, picture_panel, role_of, row_panel
+from patchlens.viewer.figures.topics.pictures import picture_panel, role_of, row_panel
 
 FADED_TO, FADED_FRACTION = 128, 0.6
 
@@ -164,10 +164,10 @@ def training_sheet(study: Study, choices: TrainingChoices) -> Sheet:
     """Figure 1 of the smoothing paper."""
     train, groups = study.split.train, []
     for label in classes_named(choices.classes, study.data.classes.tolist()):
-        own = train[study.data.labels[train] == label].tolist()
+        own = train[study.data.labels[train] == label]
         panels = [
             replace(row_panel(study, row, ""), key=f"{label}: {study.data.names[row]}")
-            for row in evenly(own, choices.most)
+            for row in evenly(own, choices.most).tolist()
         ]
         count = f" ({len(panels):,} of {len(own):,})" * (len(panels) < len(own))
         groups.append((class_name(label) + count, panels))

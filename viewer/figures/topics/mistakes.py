@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from patchlens.core.arrays import Ints
+from patchlens.core.arrays import Ints, evenly
 from patchlens.core.metrics import class_scores, decide
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
@@ -17,7 +17,7 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.classes import class_name, class_scale, rival_of, spoken
-from patchlens.viewer.figures.topics.pictures import evenly, evidence_panel, roles_of, row_panel
+from patchlens.viewer.figures.topics.pictures import evidence_panel, roles_of, row_panel
 from patchlens.viewer.figures.topics.smoothing import (
     AtGamma,
     compute_at_gamma,
@@ -96,8 +96,8 @@ class Choices(AtGamma):
 def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     gamma, label = gamma_of(sweep, choices), label_of(sweep, choices.label)
     sweep = sweep.holding([gamma])
-    study, mistakes = sweep.study, sweep.mistake_rows(gamma).tolist()
-    support = sweep.support_rows(gamma, label).tolist()
+    study, mistakes = sweep.study, sweep.mistake_rows(gamma)
+    support = sweep.support_rows(gamma, label)
     row = row_named(study, choices.picture) if choices.picture else sweep.telling_row(gamma, label)
     evidence, verdict = _judged(sweep, gamma, row)
     picture = replace(row_panel(study, row), values=None)
@@ -106,15 +106,15 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
         "picture": picture,
         "evidence": replace(evidence, title="Evidence"),
     }
-    if mistakes:
-        parts["mistakes"] = _mistakes(sweep, gamma, evenly(mistakes, choices.most))
+    if len(mistakes):
+        parts["mistakes"] = _mistakes(sweep, gamma, evenly(mistakes, choices.most).tolist())
     count = _count(support, choices.most)
     vectors = [
         replace(
             row_panel(study, each),
             key=f"Support pictures of {spoken(label)}: {count}: {study.labels[each]}",
         )
-        for each in evenly(support, choices.most)
+        for each in evenly(support, choices.most).tolist()
     ]
     parts["support"] = Gallery(
         [("", vectors)], title=f"Support vectors of {spoken(label)}: {count}"
@@ -128,7 +128,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     )
 
 
-def _count(rows: list[int], most: int) -> str:
+def _count(rows: Ints, most: int) -> str:
     return f"{len(rows):,}" + (f" ({most:,} shown)" if len(rows) > most else "")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, to_grey, white_level
+from patchlens.core.arrays import Floats, white_level
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.classifier import Classifier, with_members
@@ -33,7 +33,7 @@ from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.captions import model_note
 from patchlens.viewer.figures.topics.classes import class_name, spoken
-from patchlens.viewer.figures.topics.pictures import evidence_panel, picture_panel
+from patchlens.viewer.figures.topics.pictures import evidence_panel, grey_mean, picture_panel
 from patchlens.viewer.figures.topics.regions import NUMBER_KEY, prototype_group, prototype_panel
 from patchlens.viewer.figures.topics.weights import linear_panel, shared_scale
 
@@ -85,7 +85,7 @@ def _gallery(estimator: Classifier, only: Any) -> Gallery:
         ]
         return Gallery([("Prototypes, matched whole", panels)], title=title)
     plain = replace(
-        shown_picture(estimator, to_grey(estimator.mean_picture_[None])[0]),
+        shown_picture(estimator, grey_mean(estimator)),
         title="The mean training picture",
         key="It has no prototypes and no discriminant image",
     )

@@ -63,10 +63,9 @@ def example_panel(assessment: Assessment, example: Example) -> Panel:
     return replace(panel, caption=class_name(example.label), title=example.name)
 
 
-def evenly(rows: list[int], most: int) -> list[int]:
-    """At most `most`, evenly spaced, because rows come class by class and group by group."""
-    count = min(most, len(rows))
-    return [rows[index * len(rows) // count] for index in range(count)]
+def grey_mean(estimator: Classifier) -> Floats:
+    """(H, W): the mean training picture."""
+    return to_grey(estimator.mean_picture_[None])[0]
 
 
 def role_of(study: Study, row: int) -> str:

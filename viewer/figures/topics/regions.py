@@ -66,13 +66,17 @@ def direction_caption(estimator: TrainableSimilarity, prototype: int) -> str:
     return "▼ Its own class matches these regions less than the others do."
 
 
+def region_colour(estimator: TrainableSimilarity, prototype: int) -> str:
+    return colours.YELLOW if estimator.directions_[prototype] > 0 else colours.AGAINST_ON_PICTURE
+
+
 def prototype_panel(
     estimator: TrainableSimilarity, prototype: int, step: int | None = None
 ) -> Panel:
     """A prototype with its numbered regions. At a `step`, the later ones are dashed."""
     picture, regions = estimator.prototypes_[prototype], estimator.regions_[prototype]
     works_by_more = estimator.directions_[prototype] > 0
-    colour = colours.YELLOW if works_by_more else colours.AGAINST_ON_PICTURE
+    colour = region_colour(estimator, prototype)
     outlines = tuple(
         Outline(
             *region,

@@ -5,7 +5,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, to_grey
+from patchlens.core.arrays import Floats
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -13,6 +13,7 @@ from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
 from patchlens.viewer.figures.topics.cells import GAP_KEY, GAP_SCALE, gap_panel
 from patchlens.viewer.figures.topics.classes import class_name, class_scale
+from patchlens.viewer.figures.topics.pictures import grey_mean
 
 WEIGHT_SCALE = Scale("◀ against the class", "0", "for it ▶")
 MOST_CELLS = 20  # strokes along the longer side
@@ -64,9 +65,7 @@ def discriminant_panel(
 def linear_panel(estimator: SmoothSVM | PCAFisher, label: str, channel: int | None = None) -> Panel:
     """The discriminant image of a model without its data, named after its class."""
     if isinstance(estimator, SmoothSVM):
-        panel = discriminant_panel(
-            estimator, label, channel, to_grey(estimator.mean_picture_[None])[0]
-        )
+        panel = discriminant_panel(estimator, label, channel, grey_mean(estimator))
     else:
         output, sign = estimator.output_for(label)
         weights = sign * estimator.coef_[output]

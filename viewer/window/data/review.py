@@ -122,8 +122,7 @@ class Review(QDialog):
     def _show(self, preview: Preview) -> None:
         pictures = sum(each.pictures for each in preview.classes)
         classes = sum(bool(each.name) for each in preview.classes)
-        noun = "class" if classes == 1 else "classes"
-        self.heading.setText(f"{counted(pictures, 'picture')} in {classes:,} {noun}")
+        self.heading.setText(f"{counted(pictures, 'picture')} in {counted(classes, 'class')}")
         self._offer([*preview.alternatives, *_in_use(preview.reading)])
         self.classes.clear()
         examples = [image.max() for each in preview.classes for image in each.examples]

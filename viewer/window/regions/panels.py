@@ -11,7 +11,7 @@ from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.topics.pictures import picture_panel
-from patchlens.viewer.figures.topics.regions import corners, prototype_name
+from patchlens.viewer.figures.topics.regions import corners, prototype_name, region_colour
 from patchlens.viewer.window.verdicts import titled_example
 
 SHADE = 75  # of 255: over all that lies in no region
@@ -23,14 +23,22 @@ def thumbnail(regions: Regions, prototype: int) -> Panel:
     panel = _plain(regions, prototype)
     covered = _inside(regions.estimator.regions_[prototype], regions.estimator.shape_)
     border = Strokes(
-        _border(covered).astype(float), _colour(regions, prototype), max(covered.shape) / 80
+        _border(covered).astype(float),
+        region_colour(regions.estimator, prototype),
+        max(covered.shape) / 80,
     )
     return replace(panel, overlay=_shade(covered, covered), strokes=(border,))
 
 
 def lit_prototype(regions: Regions, prototype: int, step: int) -> Panel:
     boxes = regions.estimator.regions_[prototype]
-    return _lit(_plain(regions, prototype), boxes, _colour(regions, prototype), step, str(step + 1))
+    return _lit(
+        _plain(regions, prototype),
+        boxes,
+        region_colour(regions.estimator, prototype),
+        step,
+        str(step + 1),
+    )
 
 
 def lit_match(match: PictureMatches, step: int) -> Panel:
@@ -41,7 +49,7 @@ def lit_match(match: PictureMatches, step: int) -> Panel:
         seen = match.regions.as_seen(match.verdict.example.picture)
         smaller = picture_panel(seen, white_level(seen), estimator.mask)
         panel = replace(smaller, title=panel.title, original=panel.original)
-    colour = _colour(match.regions, match.prototype)
+    colour = region_colour(match.regions.estimator, match.prototype)
     return _lit(panel, match.matched, colour, step, f"match {match.local[step]:z.2f}")
 
 
@@ -77,11 +85,6 @@ def _lit(panel: Panel, boxes: Ints, colour: str, step: int, text: str) -> Panel:
     shape = panel.pixels.shape[:2]
     overlay = _shade(_inside(boxes[[step]], shape), _inside(boxes, shape))
     return replace(panel, outlines=outlines, overlay=overlay)
-
-
-def _colour(regions: Regions, prototype: int) -> str:
-    is_more = regions.estimator.directions_[prototype] > 0
-    return colours.YELLOW if is_more else colours.AGAINST_ON_PICTURE
 
 
 def _inside(boxes: Ints, shape: Shape) -> Bools:

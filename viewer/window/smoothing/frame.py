@@ -9,9 +9,10 @@ from patchlens.core.arrays import Ints
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.topics.pictures import grey_mean
 from patchlens.viewer.figures.topics.weights import discriminant_panel
 from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
-from patchlens.viewer.window.verdicts import backdrop_of, evidence_for, titled_example
+from patchlens.viewer.window.verdicts import evidence_for, titled_example
 
 
 class Frame(NamedTuple):
@@ -43,7 +44,7 @@ def draw_frame(
         rows = np.concatenate([study.split.test, study.split.train])
         first_of_class = int(rows[(study.data.labels[rows] == label).argmax()])
         example = example or Example.of(study, first_of_class)
-    weights = discriminant_panel(svm, label, channel, backdrop_of(svm))
+    weights = discriminant_panel(svm, label, channel, grey_mean(svm))
     frame = Frame(assessment, svm, label, weights, support)
     if example:
         verdict = assessment.judge(example)
