@@ -2,26 +2,33 @@
 
 import numpy as np
 
-CELLS = 8
+from patchlens.core.features.network import BLANK
+from patchlens.core.network.encoder import CELLS, SIDE, stretched
 
 
-def blanking_costs(model, images, labels):
-    """The mean fall of the true class's score in uint8 `images`, when a quarter of the cells is
-    replaced by the mean training picture: the strongest, that shape moved at random, random cells.
+def as_the_network_sees(images):
+    """uint8 `images` at the network's size, where a cell is a square of whole patches.
 
-    Random cells cut more edges into a picture than a compact shape does, which costs by itself.
+    Blanked at a smaller size, a cell would bleed into its neighbours when the picture is enlarged.
     """
-    rows, cols = (np.arange(length) * CELLS // length for length in model.shape_)
-    cells, falls = CELLS * rows[:, None] + cols, []
-    for seed, (image, label) in enumerate(zip(images, labels, strict=True)):
-        why, rng = model.explain(image, label), np.random.default_rng(seed)
+    enlarged = np.array([stretched(np.float32(image / 255)) for image in images])
+    return enlarged.reshape(len(images), SIDE, SIDE, *images.shape[3:])
+
+
+def blanking_costs(model, pictures, labels):
+    """The mean fall of the true class's score when a quarter of the cells gets a mask's grey:
+    the strongest, that shape moved at random, random cells.
+    """
+    side, falls = SIDE // CELLS, []
+    for seed, (picture, label) in enumerate(zip(pictures, labels, strict=True)):
+        why, rng = model.explain(picture, label), np.random.default_rng(seed)
         random = rng.permutation(CELLS**2)
-        evidence = np.bincount(cells.ravel(), why.evidence.ravel())
+        evidence = why.evidence.reshape(CELLS, side, CELLS, side).sum(axis=(1, 3)).ravel()
         strongest = _first_quarter(random[np.argsort(-evidence[random], kind="stable")])
         moved = np.roll(strongest, rng.integers(0, CELLS, 2), (0, 1))
         for quarter in strongest, moved, _first_quarter(random):
-            blanked, is_blank = image.copy(), quarter.ravel()[cells]
-            blanked[is_blank] = 255 * model.mean_picture_[is_blank]
+            blanked = picture.copy()
+            blanked[quarter.repeat(side, 0).repeat(side, 1)] = BLANK
             falls.append(why.score - model.explain(blanked, label).score)
     return np.reshape(falls, (-1, 3)).mean(axis=0)
 

@@ -5,7 +5,7 @@ import pytest
 from skimage import data
 
 from patchlens.core import SmoothSVM, TrainableSimilarity
-from tests.blanking import blanking_costs
+from tests.blanking import as_the_network_sees, blanking_costs
 
 
 def inlaid(count, seed):
@@ -20,7 +20,7 @@ def inlaid(count, seed):
     images = np.array([cut(gravel, 128) for _ in labels])
     for image, label in zip(images, labels, strict=True):
         cut(image, 56)[:] = cut(pieces[label], 56)
-    return images, labels
+    return as_the_network_sees(images), labels
 
 
 @pytest.mark.parametrize("method", [SmoothSVM, TrainableSimilarity])
@@ -30,5 +30,4 @@ def test_blanking_the_strongest_quarter_costs_more_than_a_random_one(real_networ
     scores = [model.explain(each, 1).score for each in images]
     assert scores == pytest.approx(model.decision_function(images), rel=1e-3, abs=1e-3)
     strongest, moved, random = blanking_costs(model, images, labels)
-    assert strongest > 1.5 * abs(moved)
-    assert strongest > 1.25 * abs(random)
+    assert strongest > 1.5 * max(abs(moved), abs(random))
