@@ -14,7 +14,6 @@ from patchlens.core.smoothing import solver
 from patchlens.core.smoothing.costs import Costs, total_variances
 from patchlens.core.smoothing.grams import Grams
 from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel
-from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.spectra import Spectra
 
 # Tiny problems are solved for several γ at once, as many as keep their kernels in the cache.
@@ -22,6 +21,7 @@ BATCH_ENTRIES = 1 << 18
 LARGEST_STORED = 2000  # pictures, whose kernel takes 32 MB
 SOLVER_ARRAYS = 10  # of (problems, N). A larger kernel is still stored if those take more.
 USUAL_SUPPORT = 100  # pictures that one SVM's free set meets on its way
+WIDE_SUPPORT = 450  # on large maps, a lazy kernel's passes over all of them cost as much as these
 # Multiplications that take as long as the overhead of a lazy kernel's steps, about 0.3 ms.
 LAZY_OVERHEAD = 1e7
 
@@ -43,10 +43,8 @@ class PathSolver:
     members : (sets, N), the pictures that each set trains on, some of every class
     """
 
-    def __init__(
-        self, spectra: Spectra, members: Bools, C: float | None, connectivity: int
-    ) -> None:
-        self._spectra, self._connectivity = spectra, connectivity
+    def __init__(self, spectra: Spectra, grams: Grams, members: Bools, C: float | None) -> None:
+        self._spectra, self._grams = spectra, grams
         self._costs = Costs(spectra.codes, members, C, spectra.unit)
         self.outputs, self._signs = self._costs.outputs, self._costs.signs
         self._shape = (len(members), self.outputs, members.shape[1])
@@ -56,11 +54,7 @@ class PathSolver:
         # A given C asks for the paper's rule, exactly.
         self._imbalanced = np.flatnonzero(is_imbalanced(counts)) if C is None else ()
         self._variances = spectra.variances(members)
-        self._grams = Grams(connectivity)
         self._solved: dict[float, Solution] = {}
-
-    def smoother(self, gamma: float) -> Smoother:
-        return smoother(self._spectra.values.shape[2:], self._connectivity, gamma)
 
     def solve(self, gammas: Sequence[float], stage: str) -> list[Solution]:
         """A solution for each γ. Progress is reported as `stage`."""
@@ -68,7 +62,7 @@ class PathSolver:
         problems, count = self._signs.shape
         stored = self._worth_storing()
         if stored:
-            self._grams.expect(self._spectra.values, missing)
+            self._grams.expect(missing)
         at_once = max(1, BATCH_ENTRIES // (problems * count**2)) if stored else 1
         rounds = -(-len(missing) // at_once)
         # Interleaved rounds give each γ a close neighbour in the round before.
@@ -79,21 +73,19 @@ class PathSolver:
     def _worth_storing(self) -> bool:
         """Whether the whole kernel costs less than the parts that a lazy one would compute."""
         problems, count = self._signs.shape
-        extra_work = (count - USUAL_SUPPORT * problems) * self._spectra.values.size
+        usual = WIDE_SUPPORT if self._grams.can_sum else USUAL_SUPPORT
+        extra_work = (count - usual * problems) * self._spectra.values.size
         fits = count <= max(LARGEST_STORED, SOLVER_ARRAYS * problems)
         return fits and extra_work <= LAZY_OVERHEAD
 
     def _solve_together(self, gammas: list[float], stored: bool) -> None:
         values = self._spectra.values
-        smoothers = [self.smoother(gamma) for gamma in gammas]
+        smoothers = [self._grams.smoother(gamma) for gamma in gammas]
         variances = total_variances(self._variances, smoothers)
         scales = variances.max(axis=1)
         kernel: Kernel
         if stored:
-            grams = [self._grams.at(values, gamma) for gamma in gammas]
-            matrices = np.array(grams) if len(grams) > 1 else grams[0][None]  # a large one is alone
-            matrices /= scales[:, None, None]
-            kernel = StoredKernel(matrices, len(self._signs))
+            kernel = StoredKernel(self._grams.at(gammas), scales, len(self._signs))
         else:
             kernel = LazyKernel(values, smoothers[0], scales[0])
         signs = np.concatenate([self._signs] * len(gammas))
@@ -102,6 +94,7 @@ class PathSolver:
         duals = solver.solve(kernel, signs, self._costs.boxes(variances), start, double)
         if not double and not duals.solved.all():
             self._spectra.values = values.astype(np.float64)
+            self._grams.forget()
             self._solve_together(gammas, stored)
             return
 

@@ -43,10 +43,10 @@ def combine(factors: Floats, spectra: Floats) -> Floats:
     return sums
 
 
-def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother) -> None:
-    """Write `xⱼᵀ F xₖ` into the (N, N) `entries`."""
+def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0) -> None:
+    """Write `xⱼᵀ F xₖ` into the (N, N) `entries`, which hold it among the first `known`."""
     levels = constants(spectra)
-    if smooth.is_diagonal and spectra.size <= VALUES_AT_ONCE:
+    if smooth.is_diagonal and spectra.size <= VALUES_AT_ONCE and 2 * known < len(spectra):
         # BLAS halves the work on a matrix times its own transpose.
         whitened = spectra * np.sqrt(smooth.gains, dtype=spectra.dtype)
         whitened[:, :, 0, 0] = 0
@@ -54,7 +54,7 @@ def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother) -> None:
         np.add(flat(whitened) @ flat(whitened).T, levels.dot(levels.T), out=entries)
         return
     depth = max(1, VALUES_AT_ONCE // (BAND * smooth.gains.size))
-    for start in range(0, len(spectra), BAND):
+    for start in range(known, len(spectra), BAND):
         band = slice(start, start + BAND)  # by symmetry, it stops at the diagonal
         part = levels[: band.stop] @ levels[band].T
         for first in range(0, spectra.shape[1], depth):
@@ -71,6 +71,7 @@ class StoredKernel:
     """For few pictures or many classes: a matrix for each γ, shared by `each` problems."""
 
     matrices: Floats  # (gammas, N, N)
+    scales: Floats  # (gammas,)
     each: int
 
     def times(self, problems: Ints, vectors: Floats, wanted: Bools | None = None) -> Floats:
@@ -79,6 +80,7 @@ class StoredKernel:
         Only the `wanted` entries are sure to be computed.
         """
         count, size, _ = self.matrices.shape
+        vectors = vectors / self.scales[problems // self.each, None]
         if count == 1:
             return _times_symmetric(vectors, self.matrices[0])
         padded = np.zeros((count * self.each, size))
@@ -87,9 +89,10 @@ class StoredKernel:
 
     def block(self, problems: Ints, rows: Ints) -> Floats:
         """(problems, m, m): the kernel of each of these problems among its own m pictures."""
-        size = self.matrices.shape[1]
-        starts = ((problems // self.each)[:, None] * size + rows) * size
-        return self.matrices.take(starts[:, :, None] + rows[:, None, :])
+        size, own = self.matrices.shape[1], (problems // self.each)[:, None]
+        blocks = self.matrices.take(((own * size + rows) * size)[:, :, None] + rows[:, None, :])
+        blocks /= self.scales[own, None]
+        return blocks
 
 
 class LazyKernel:
@@ -100,6 +103,7 @@ class LazyKernel:
 
     def __init__(self, spectra: Floats, smooth: Smoother, scale: float) -> None:
         self.spectra, self._smooth, self._scale = spectra, smooth, float(scale)
+        self._latest: dict[int, tuple[Ints, Floats]] = {}  # by problem: rows, and their kernel
 
     def smooth(self, spectra: Floats) -> Floats:
         """`F x / scale` for each of (K, C, H, W) or (K, values), as (K, values)."""
@@ -116,11 +120,20 @@ class LazyKernel:
         return products
 
     def block(self, problems: Ints, rows: Ints) -> Floats:
-        blocks = np.empty((*rows.shape, rows.shape[1]))
-        for block, own in zip(blocks, rows, strict=True):
-            fill_gram(block, self.spectra[own], self._smooth)
-        blocks /= self._scale
-        return blocks
+        return np.array([*map(self._among, problems.tolist(), rows)]) / self._scale
+
+    def _among(self, problem: int, rows: Ints) -> Floats:
+        """Most free pictures were free in the step before, and keep their entries."""
+        before, entries = self._latest.get(problem, (rows[:0], np.empty((0, 0))))
+        [kept] = np.isin(before, rows).nonzero()
+        order = np.append(before[kept], np.setdiff1d(rows, before))
+        gram = np.empty((len(order), len(order)))
+        gram[: len(kept), : len(kept)] = entries[kept][:, kept]
+        fill_gram(gram, self.spectra[order], self._smooth, len(kept))
+        self._latest[problem] = order, gram
+        sorter = order.argsort()
+        places = sorter[order.searchsorted(rows, sorter=sorter)]
+        return gram[places][:, places]
 
     def coarse(self) -> "LazyKernel":
         """Much the same kernel, from the lowest frequencies alone."""

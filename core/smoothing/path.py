@@ -19,6 +19,7 @@ from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.continuation import PathSolver, Solution
 from patchlens.core.smoothing.gammas import CANDIDATES, as_gammas, best_gamma
+from patchlens.core.smoothing.grams import Grams
 from patchlens.core.smoothing.kernels import combine, flat
 from patchlens.core.smoothing.penalty import to_planes
 from patchlens.core.smoothing.spectra import Spectra
@@ -81,6 +82,7 @@ class GammaPath:
             jitter=unfitted.jitter,
             prefer_double=unfitted.C is not None,  # a large C magnifies rounding
         )
+        self._grams = Grams(self._spectra, unfitted.connectivity)
         self._whole = self._solver(np.ones((1, len(self._spectra.codes)), bool))
         self._latest: _Segment | None = None  # models and scores are often asked for in turn
 
@@ -196,7 +198,7 @@ class GammaPath:
         return scores
 
     def _solver(self, members: Bools) -> PathSolver:
-        return PathSolver(self._spectra, members, self._unfitted.C, self._unfitted.connectivity)
+        return PathSolver(self._spectra, self._grams, members, self._unfitted.C)
 
     @one_blas_thread()
     def _validate(self, folds: Folds, parts: list[_HeldOut], gammas: list[float]) -> Validation:
@@ -222,7 +224,7 @@ class GammaPath:
         alpha = np.concatenate([solution.alpha[outputs] for solution in solutions])
         spectra = combine(alpha, values).reshape(len(gammas), -1, *values.shape[1:])
         for gamma, sums in zip(gammas, spectra, strict=True):
-            sums[:] = self._whole.smoother(gamma)(sums)
+            sums[:] = self._grams.smoother(gamma)(sums)
         return _Segment(gammas, solutions, spectra)
 
     def _coef(self, spectra: Floats) -> Floats:

@@ -13,7 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Shape, dct_matrix
+from patchlens.core.arrays import Floats, Shape, batches, dct_matrix
 
 DIAGONAL_WEIGHT = {4: 0.0, 8: 0.5**0.5}
 
@@ -22,13 +22,6 @@ DIAGONAL_WEIGHT = {4: 0.0, 8: 0.5**0.5}
 def _roughness(length: int) -> Floats:
     """The eigenvalues of the Laplacian of a line of pixels."""
     return 2 - 2 * np.cos(np.pi * np.arange(length) / length)
-
-
-@lru_cache(maxsize=16)
-def roughness_range(shape: Shape) -> Floats:
-    """Zero, and a fine grid over all other eigenvalues that `B` can have with either stencil."""
-    most = 16 * (1 + DIAGONAL_WEIGHT[8])
-    return np.append(0, np.geomspace(2 * _roughness(max(*shape, 2))[1], most, 80))
 
 
 def to_spectra(planes: Floats, out: Floats | None = None) -> Floats:
@@ -61,14 +54,15 @@ def _ends(length: int) -> Floats:
 class Smoother:
     """`F = (I + γB)⁻¹`, for spectra.
 
-    gains : (H, W), the fraction of each frequency that is kept, leaving aside the border
+    roughness : (H, W), what `B` multiplies each frequency by, leaving aside the border
+    gains : (H, W), the fraction of each frequency that is kept, likewise
     """
 
     def __init__(self, shape: Shape, connectivity: int, gamma: float) -> None:
         weight = DIAGONAL_WEIGHT[connectivity]
         down, across = _roughness(shape[0])[:, None], _roughness(shape[1])
-        roughness = 2 * ((1 + 2 * weight) * (down + across) - weight * down * across)
-        self.gains = 1 / (1 + gamma * roughness)
+        self.roughness = 2 * ((1 + 2 * weight) * (down + across) - weight * down * across)
+        self.gains = 1 / (1 + gamma * self.roughness)
         self.is_diagonal = not (weight and gamma)
         # The grid's two mirror symmetries keep even and odd frequencies apart, down and across.
         quarters = () if self.is_diagonal else product((0, 1), repeat=2)
@@ -97,17 +91,35 @@ class Smoother:
             smoothed += correction.reshape(spectra.shape)
         return smoothed
 
+    def border_gram(self, spectra: Floats) -> Floats:
+        """(N, N): what the border adds to `xⱼᵀ F xₖ` among the (N, C, H, W) `spectra`."""
+        gains, count = self.gains.astype(spectra.dtype), len(spectra)
+        parts = [self._read(spectra[rows] * gains) for rows in batches(count, 4 * spectra[0].size)]
+        gram = np.zeros((count, count))
+        for coupling, *pieces in zip(self._couplings.values(), *parts, strict=True):
+            border = np.concatenate(pieces)
+            pull = border.reshape(-1, len(coupling)) @ coupling
+            gram += pull.reshape(count, -1) @ border.reshape(count, -1).T
+        return gram
+
+    def _read(self, planes: Floats) -> list[Floats]:
+        """The border of (..., H, W), for each of the couplings: its sides, then its ends."""
+        top, left = (_ends(length).astype(planes.dtype) for length in self.gains.shape)
+        sides, ends = planes @ left.T, top @ planes
+        return [
+            np.concatenate([sides[..., row::2, column], ends[..., row, column::2]], axis=-1)
+            for row, column in self._couplings
+        ]
+
     def _border(self, planes: Floats) -> Floats:
         """(K, H, W): read the border, couple it, and spread it back, as a product of rank 4."""
         count, height, width = planes.shape
-        down = np.empty((count, height, 4), planes.dtype)
-        across = np.empty((count, 4, width), planes.dtype)
-        top, left = _ends(height).astype(planes.dtype), _ends(width).astype(planes.dtype)
-        down[..., :2], down[..., 2:] = planes @ left.T, top.T
-        across[:, :2], across[:, 2:] = left, top @ planes
-        for (row, column), coupling in self._couplings.items():
+        down = np.zeros((count, height, 4), planes.dtype)
+        across = np.zeros((count, 4, width), planes.dtype)
+        down[..., 2:], across[:, :2] = _ends(height).T, _ends(width)
+        for (row, column), border in zip(self._couplings, self._read(planes), strict=True):
             sides, ends = down[:, row::2, column], across[:, 2 + row, column::2]
-            pull = np.concatenate([sides, ends], axis=1) @ coupling
+            pull = border @ self._couplings[row, column]
             sides[:], ends[:] = pull[:, : sides.shape[1]], pull[:, sides.shape[1] :]
         return down @ across
 

@@ -1,6 +1,8 @@
 """Every route through the solver reaches the optimum that libsvm finds on the dense kernel."""
 
-from unittest.mock import patch
+from concurrent.futures import CancelledError
+from types import SimpleNamespace
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
 from patchlens.core.features.registry import EXTRACTORS
+from patchlens.core.progress import listening
 from patchlens.core.smoothing import grams, kernels, newton, solver
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
@@ -95,7 +98,7 @@ ROUTES = {
     "stored kernel": (kernels.StoredKernel, "times", 100, (6, 5), "pixels"),
     "systems solved together": (newton, "_solve_many", 40, (6, 5), "pixels"),
     "lazy kernel": (kernels.LazyKernel, "times", 500, (10, 10), "pixels"),
-    "coarse start": (kernels.LazyKernel, "coarse", 200, (14, 13), "edges"),
+    "coarse start": (kernels.LazyKernel, "coarse", 300, (14, 13), "edges"),
     "shrinking": (kernels.LazyKernel, "shrunk", 2100, (6, 5), "pixels"),
 }
 
@@ -211,19 +214,73 @@ def test_single_precision_bears_a_brightness_that_varies_widely(each, gamma):
     assert single.decision_function(images) == pytest.approx(expected, abs=5e-5)
 
 
-@pytest.mark.parametrize("connectivity", [4, 8])
-def test_most_kernels_of_a_path_are_sums_of_others_and_equal_the_dense_ones(connectivity):
-    planes = np.random.default_rng(0).standard_normal((100, 100, 12, 9), np.float32)
-    spectra, rows = to_spectra(planes), planes[:6].reshape(6, 100, -1).astype(float)
-    summed = grams.Grams(connectivity)
-    with watching(grams, "fill_gram") as multiplied:
-        summed.expect(spectra, STOPS)
-        found = [summed.at(spectra, gamma)[:6, :6] for gamma in STOPS]
-    assert multiplied.call_count < len(STOPS) / 2
-    for gamma, gram in zip(STOPS, found, strict=True):
-        smoothed = rows @ np.linalg.inv(dense_penalty((12, 9), connectivity, gamma))
+def grams_of(planes, connectivity):
+    return grams.Grams(SimpleNamespace(values=to_spectra(planes)), connectivity)
+
+
+def assert_dense(found, planes, connectivity, gammas, within):
+    """Relative to the pictures without their constant components, which would hide any error."""
+    rows = planes[:6].reshape(6, planes.shape[1], -1).astype(float)
+    constant = np.tensordot(*[rows.sum(axis=2)] * 2, axes=(1, 1)) / rows.shape[2]
+    for gamma, gram in zip(gammas, found, strict=True):
+        smoothed = rows @ np.linalg.inv(dense_penalty(planes.shape[2:], connectivity, gamma))
         dense = np.tensordot(rows, smoothed, axes=([1, 2], [1, 2]))
-        assert gram == pytest.approx(dense, abs=1e-5 * dense.max())
+        rounding = 10 * np.finfo(planes.dtype).eps * constant.max()
+        assert gram[:6, :6] == pytest.approx(
+            dense, abs=within * (dense - constant).max() + rounding
+        )
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+@pytest.mark.parametrize("shape", [(12, 9), (1, 108), (54, 2)])
+@pytest.mark.parametrize(("dtype", "within"), [(np.float32, 2e-6), (np.float64, 1e-9)])
+def test_the_kernels_of_a_path_are_sums_that_equal_the_dense_ones(
+    connectivity, shape, dtype, within
+):
+    planes = np.random.default_rng(0).standard_normal((60, 40, *shape), dtype)
+    summed = grams_of(planes, connectivity)
+    with watching(grams, "fill_gram") as multiplied:
+        summed.expect(STOPS)
+        found = summed.at(list(STOPS))
+    assert not multiplied.called
+    assert_dense(found, planes, connectivity, STOPS, within)
+
+
+def test_moments_grow_a_term_at_a_time_and_survive_a_cancel():
+    planes = np.random.default_rng(0).standard_normal((60, 40, 12, 9))
+    summed, found, gammas = grams_of(planes, 4), [], STOPS[::3]
+    with watching(grams, "fill_gram") as multiplied:
+        for gamma in gammas:
+            if gamma == gammas[5]:
+                with (
+                    listening(Mock(side_effect=[None, CancelledError])),
+                    pytest.raises(CancelledError),
+                ):
+                    summed.expect([gamma])
+            summed.expect([gamma])
+            found.extend(summed.at([gamma]))
+    assert multiplied.call_count == grams.PATH_FROM + grams.DOUBLE_TERMS - 2
+    assert_dense(found, planes, 4, gammas, 1e-9)
+
+
+def test_maps_of_one_cell_have_nothing_to_smooth():
+    planes = np.random.default_rng(0).standard_normal((60, 4000, 1, 1))
+    summed = grams_of(planes, 4)
+    summed.expect(STOPS)
+    assert summed.at([3.0])[0] == pytest.approx(planes[..., 0, 0] @ planes[..., 0, 0].T)
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_a_lazy_kernel_keeps_the_right_entries_as_the_free_pictures_change(connectivity):
+    rng = np.random.default_rng(0)
+    planes = rng.random((40, 1, 6, 5))
+    kernel = kernels.LazyKernel(to_spectra(planes), smoother((6, 5), connectivity, 3.0), 2.0)
+    rows = planes.reshape(40, -1)
+    dense = rows @ np.linalg.inv(dense_penalty((6, 5), connectivity, 3)) @ rows.T / 2
+    for size in 5, 30, 100, 100, 3:
+        free = rng.integers(40, size=(2, size))
+        expected = dense[free[:, :, None], free[:, None]]
+        assert kernel.block(np.arange(2), free) == pytest.approx(expected)
 
 
 # libsvm gives up on a few of these, which only loosens its two bounds.
