@@ -56,6 +56,18 @@ class Converter:
         """One picture, (H, W) or (H, W, C), as (H, W) or (H, W, 3): uint8, or float32 in 0..1."""
         return self._mixed(self._scaled(self._chosen(values)))
 
+    def convert_shrunk(self, values: Floats, ends: NDArray[Any]) -> Floats | None:
+        """What shrinking the result of `convert` would give, or None if only the original tells.
+
+        values : (H, W), shrunk from a grey picture
+        ends : that picture's lowest and highest value, in its type
+        """
+        if self.reading.value_range in (UNSCALED, SCALED_BY_TYPE):
+            return None
+        levels, (low, high) = self._levels(ends), ends.tolist()
+        is_plain = levels.black <= low and high <= levels.white and not _is_faint(low, high, levels)
+        return levels.apply(values) if is_plain else None
+
     def resolved(self) -> dict[str, Any]:
         """The options under which any picture is read as those converted so far were."""
         kept = pixel_options(vars(self.reading))
@@ -137,7 +149,7 @@ class Converter:
         levels = self._levels(values)
         if has_own_range(values.dtype) and levels == (0, 65535):
             return np.divide(values, 65535, dtype=np.float32)
-        if _seems_scaled(values, low, high) and levels.white - levels.black > WIDE_RANGE:
+        if _is_faint(low, high, levels) and (values % 1).any():
             if "," in option and ";" not in option:
                 raise InputError(
                     f"{_its_values(values)} are too faint for {levels}; {SET_THE_RANGE}"
@@ -209,9 +221,9 @@ def _usual(values: NDArray[Any], option: str) -> Levels:
     raise InputError(f"{_its_values(values)} do not fit {kind}; {SET_THE_RANGE}")
 
 
-def _seems_scaled(values: NDArray[Any], low: float, high: float) -> bool:
-    """Whether a picture fills much of 0..1, with fractions."""
-    return low >= 0 and 0.25 < high <= 1 and bool((values % 1).any())
+def _is_faint(low: float, high: float, levels: Levels) -> bool:
+    """Whether a picture fills much of 0..1, all of which these levels make one shade."""
+    return low >= 0 and 0.25 < high <= 1 and levels.white - levels.black > WIDE_RANGE
 
 
 def _its_values(values: NDArray[Any]) -> str:

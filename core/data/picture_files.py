@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from io import BytesIO
+from math import prod
 from threading import RLock
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from patchlens.core.arrays import Shape
+from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data import tiff
 from patchlens.core.data.array_axes import as_one_picture
 from patchlens.core.data.array_files import NPY_SIGNATURE, read_npy
@@ -23,11 +24,19 @@ from patchlens.core.data.formats import decode_image, opaque, open_image, uprigh
 from patchlens.core.data.reading import UNSCALED, Reading
 from patchlens.core.data.tiff import StoredPicture, Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.prepare.crop import cut
 from patchlens.core.progress import checkpoint
 
 SMALL_FILE = 1 << 16
 SURVEY_CACHE_BYTES = 1 << 28
 DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
+
+
+class _Shrunk(NamedTuple):
+    """Grey values at the working size, not yet scaled, and their original's two extremes."""
+
+    values: Floats
+    ends: NDArray[Any]
 
 
 class PictureSet:
@@ -52,8 +61,9 @@ class _Files:
         self._reading = reading
         self.counts: dict[File, int] = {}  # of the pictures in a stack; 0 for another file
         self.stack = _OpenStack(joins_channels=reading.channels != "separate")
+        self.least: Shape | None = None  # as last asked for, and so likely to be asked for next
         # What the survey has decoded, with its digest, until the picture's own turn comes.
-        self.surveyed: dict[tuple[File, int], tuple[StoredPicture, int]] = {}
+        self.surveyed: dict[tuple[File, int], tuple[StoredPicture | _Shrunk, int]] = {}
 
     def pictures_in(self, file: File, converter: Converter) -> list["FilePicture"]:
         count = self.counts[file]
@@ -69,10 +79,11 @@ class _Files:
                 if isinstance(stored := picture.stored((1, 1)), StoredPicture):
                     dtype = stored.values.dtype
                     if not has_own_range(dtype) and (dtype.kind == "f") == floats:
-                        room -= stored.values.nbytes
+                        kept = _shrunk(stored, self.least) or stored
+                        room -= kept.values.nbytes
                         # An array is read again, which is quick and records its layout.
                         if room > 0 and picture.file.suffix != "npy":
-                            self.surveyed[picture.file, picture.index] = stored, picture.digest
+                            self.surveyed[picture.file, picture.index] = kept, picture.digest
                         yield stored.values[None]
 
 
@@ -127,7 +138,18 @@ class FilePicture(Picture):
             return upright_shape(content)
 
     def decoded(self, least: Shape | None) -> Image.Image | NDArray[Any]:
-        stored, converter = self.stored(least), self.converter
+        self.among.least = least
+        surveyed = self.among.surveyed.pop((self.file, self.index), None)
+        found, self.checksum = surveyed or (self.stored(least), self.checksum)
+        small = found if isinstance(found, _Shrunk) else _shrunk(found, least)
+        if small and small.values.shape == least:
+            pixels = self.converter.convert_shrunk(*small)
+            if pixels is not None:
+                return pixels
+        return self._converted(self.stored(least) if isinstance(found, _Shrunk) else found)
+
+    def _converted(self, stored: Image.Image | StoredPicture) -> Image.Image | NDArray[Any]:
+        converter = self.converter
         picks_channels = converter.reading.channels not in ("auto", "rgba", "separate")
         if isinstance(stored, Image.Image):
             if not picks_channels and converter.reading.value_range != UNSCALED:
@@ -152,9 +174,6 @@ class FilePicture(Picture):
 
     def stored(self, least: Shape | None = None) -> Image.Image | StoredPicture:
         """The picture before any conversion. This also finds its digest."""
-        if surveyed := self.among.surveyed.pop((self.file, self.index), None):
-            samples, self.checksum = surveyed
-            return samples
         with self._opened(whole=True) as content:
             if isinstance(content, Image.Image):
                 return decode_image(content, least)
@@ -227,12 +246,27 @@ class FilePicture(Picture):
         self.checksum = crc32(start)
         if len(start) < SMALL_FILE:
             return BytesIO(start)
+        from imagecodecs import deflate_crc32  # the same sum, six times as fast
+
         for _ in range(DIGESTED_CHUNKS):
             if not (chunk := stream.read(SMALL_FILE)):
                 break
-            self.checksum = crc32(chunk, self.checksum)
+            self.checksum = deflate_crc32(chunk, self.checksum)
         stream.seek(0)
         return stream
+
+
+def _shrunk(stored: Image.Image | StoredPicture, least: Shape | None) -> _Shrunk | None:
+    """For a large grey picture whose range may have to be surveyed, and can be applied later."""
+    if least is None or not isinstance(stored, StoredPicture) or stored.alpha is not None:
+        return None
+    values, pixels = stored.values, prod(stored.values.shape[:2])
+    is_plain = values.dtype.str[1:] in ("f4", "i2") and not np.ma.isMaskedArray(values)
+    if not is_plain or values.size > pixels or pixels <= prod(least):
+        return None
+    ends = np.array([values.min(), values.max()])
+    plane = values.reshape(values.shape[:2])
+    return _Shrunk(cut(plane, None, least), ends) if np.isfinite(ends).all() else None
 
 
 def is_picture(file: File) -> bool:

@@ -57,6 +57,10 @@ def run(data: Path):
         yield against_pillow("1,000 TIFF crops", write(scratch / "tif", crops[:1000], ".tif"), 3)
         deep = crops[:1000].astype(np.float32) / 255
         yield against_pillow("1,000 float TIFF crops", write(scratch / "float", deep, ".tif"), 3)
+        for white in 1, 300:
+            frames = white * rng.random((300, 512, 512), np.float32)
+            folder = write(scratch / f"frames{white}", frames, ".tif")
+            yield against_pillow(f"300 float TIFFs of 512×512, up to {white}", folder, 3)
         yield against_pillow("6 phone JPEGs", write(scratch / "jpg", [photo] * 6, ".jpg"), 2)
         large = write(scratch / "large", many, ".png")
         yield against_pillow("45,000 PNG crops", large, 1)

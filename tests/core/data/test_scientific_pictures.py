@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from unittest.mock import patch
 from zlib import crc32
 
 import imagecodecs
@@ -12,6 +13,7 @@ import tifffile
 from PIL import Image, ImageSequence
 
 from patchlens.core.data.loading import list_source, load_dataset
+from patchlens.core.data.tiff import Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.storage.png_files import save_png
 from tests.core.data.files import as_bytes, pixels_of, put, zip_up
@@ -229,3 +231,27 @@ def test_a_file_that_is_not_read_is_called_what_it_is(tmp_path, content, what):
 def test_complex_numbers_are_named(tmp_path):
     with pytest.raises(InputError, match="TIFF file with complex"):
         loaded(tmp_path, GREY.astype("c8"))
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", "i2"])
+@pytest.mark.parametrize("value_range", ["auto", "-1000,2000", "-100,100"])
+def test_large_frames_are_scaled_and_clipped_before_they_are_shrunk(tmp_path, dtype, value_range):
+    frames = np.random.default_rng(0).integers(-500, 900, (12, 40, 30)).astype(dtype)
+    frames[3, 5, 5] = 32_000  # a hot pixel
+    for number, frame in enumerate(frames):
+        tifffile.imwrite(tmp_path / f"{number}.tif", frame)
+    with patch.object(Tiff, "read", autospec=True, side_effect=Tiff.read) as reads:
+        data = load_dataset(tmp_path, (8, 6), value_range=value_range)
+    black, white = (-500, 899) if value_range == "auto" else map(int, value_range.split(","))
+    scaled = ((frames.astype(float) - black) / (white - black)).clip(0, 1).astype(np.float32)
+    expected = [Image.fromarray(each).resize((6, 8), Image.Resampling.BILINEAR) for each in scaled]
+    assert data.images == pytest.approx(np.array(expected), abs=1e-6)
+    assert data.digests.tolist() == [crc32((tmp_path / name).read_bytes()) for name in data.names]
+    assert reads.call_count <= len(frames) + 2  # the first, and the one that is clipped
+    again = load_dataset(tmp_path, (8, 6), value_range=f"{black},{white}")
+    assert np.array_equal(again.images, data.images)
+
+
+def test_a_large_files_digest_is_its_crc32(tmp_path):
+    data = loaded(tmp_path, np.random.default_rng(0).random((300, 300), np.float32))
+    assert data.digests[0] == crc32((tmp_path / "a.tif").read_bytes())
