@@ -12,6 +12,7 @@ from patchlens.core.pictures import ValueRange, as_pictures, provenance_of
 
 # Noise and standardising stay below this many times a range's top; 8-bit values lie far above.
 HEADROOM = 8
+FRACTIONS = ValueRange(0, 1, is_of_type=True)  # of white, as pictures that are scaled already are
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class ValueScale:
     def of(cls, pictures: Floats, value_range: ValueRange | None, mask: Bools | None) -> Self:
         if value_range:
             return cls(value_range)
-        peaks = _peaks(_seen(pictures, mask))
+        peaks = _peaks(seen := _seen(pictures, mask))
+        if seen.min() >= 0 and 1 / HEADROOM < peaks.max() <= 1:
+            return cls(FRACTIONS)
         return cls(None, float(np.median(peaks)), max(float(peaks.max()), 1.0))
 
     def applied(self, stack: NDArray[Any], mask: Bools | None, is_strict: bool) -> Floats:
@@ -44,14 +47,15 @@ class ValueScale:
             if is_strict and stack.size and _peaks(stored).max() / HEADROOM > self.peak:
                 raise self._refusal(stack)
             return stored
-        if trained and trained[:2] == (0, 255) and stack.dtype == np.uint16:
+        is_8_bit = trained is not None and (trained[:2] == (0, 255) or trained == FRACTIONS)
+        if is_8_bit and stack.dtype == np.uint16:
             # As in files, 16 bits may hold the same numbers as 8 do.
             whites = np.where(_peaks(stack) <= 255, 255, 65535).astype(np.float32)
             return (stack.T / whites).T
         if trained and given and not given.is_of_type and trained[:2] != given[:2]:
             if not trained.is_of_type:
                 return _scaled(_stored(stack, given), trained).clip(0, 1)  # as files are read
-            if is_strict and given.black < 0:
+            if is_strict and given.black < 0 and trained != FRACTIONS:
                 raise self._refusal(_stored(stack, given))
         if trained and not given and stack.dtype.kind in "iu":
             pictures = _scaled(stack, trained)
@@ -80,7 +84,8 @@ class ValueScale:
     def _refusal(self, stack: NDArray[Any]) -> InputError:
         if self.value_range:
             black, white, _ = self.value_range
-            trained, advice = f"{black:g} to {white:g}, scaled to 0..1", "Scale them alike."
+            trained, advice = f"{black:g} to {white:g}", "Scale them alike."
+            trained += "" if (black, white) == (0, 1) else ", scaled to 0..1"
         else:
             trained, advice = f"up to about {self.usual:.3g}", "Bring them to that scale."
         return InputError(

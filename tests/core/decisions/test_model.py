@@ -87,6 +87,25 @@ def test_a_model_of_unscaled_numbers_reads_bytes_and_files_as_those_numbers(kind
         model.predict(BYTES / 255)
 
 
+def test_a_model_of_fractions_reads_other_types_alike_and_refuses_signed_values(tmp_path):
+    model = SmoothSVM().fit(BYTES / 255, LABELS)
+    expected = pytest.approx(model.decision_function(BYTES / 255), abs=1e-4)
+    for same in (BYTES, BYTES.astype("u2"), BYTES.astype("u2") * 257):
+        assert model.decision_function(same) == expected
+    assert by_command(model, write_folder(tmp_path, BYTES / 255, LABELS)) == expected
+    for other in (BYTES / 255 - 0.75, BYTES.astype(float), BYTES.astype(int)):
+        with pytest.raises(InputError, match=r"trained on values of 0 to 1\."):
+            model.predict(other)
+
+
+def test_a_model_of_a_signed_sets_plain_arrays_takes_the_set_itself(tmp_path):
+    np.savez(tmp_path / "signed.npz", images=BYTES - 100.0, labels=LABELS)
+    data = load_dataset(tmp_path / "signed.npz")
+    model = SmoothSVM().fit(np.array(data.images), data.labels)
+    expected = model.decision_function(np.array(data.images))
+    assert model.decision_function(data.images) == pytest.approx(expected)
+
+
 def test_palette_images_are_read_as_their_colours():
     model = SmoothSVM().fit(BYTES, LABELS)
     inverted = [Image.fromarray(255 - each).convert("P") for each in BYTES]
