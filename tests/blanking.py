@@ -3,7 +3,8 @@
 import numpy as np
 
 from patchlens.core.features.network import BLANK
-from patchlens.core.network.encoder import CELLS, SIDE, stretched
+from patchlens.core.network.encoder import CELLS, stretched
+from patchlens.core.network.weights import SIDE
 
 
 def as_the_network_sees(images):

@@ -6,6 +6,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from patchlens.core.network.weights import FILE_NAME, Checkpoint
+from tests.make_graph import graph_for
 
 WIDTH, DEPTH, STORED_GRID = 64, 3, 5
 
@@ -36,7 +37,8 @@ def random_weights(seed=0):
 
 
 def write_checkpoint(folder, seed=0):
-    content = save(random_weights(seed))
+    content = save(weights := random_weights(seed))
     (folder / FILE_NAME).write_bytes(content)
     digest = sha256(content).hexdigest()
-    return Checkpoint("tests/tiny", "0" * 40, digest, len(content), "CC0", WIDTH, DEPTH)
+    (graph := folder / "tiny.onnx").write_bytes(graph_for(weights, DEPTH).SerializeToString())
+    return Checkpoint("tests/tiny", "0" * 40, digest, len(content), "CC0", WIDTH, DEPTH, str(graph))

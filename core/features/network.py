@@ -13,8 +13,8 @@ from patchlens.core.arrays import Bools, Floats, Ints, Shape, resized_mask, to_g
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.network.cache import CACHE
-from patchlens.core.network.encoder import CELLS, SIDE, Encoding, encoder_for
-from patchlens.core.network.weights import DINOV2_SMALL, Checkpoint
+from patchlens.core.network.encoder import CELLS, Encoding, encoder_for
+from patchlens.core.network.weights import DINOV2_SMALL, SIDE, Checkpoint
 from patchlens.core.pictures import unchanged
 from patchlens.core.progress import track, track_slow
 
@@ -107,13 +107,15 @@ class Network(Extractor):
         encoder, inputs = encoder_for(self.checkpoint), _Inputs(self, pictures, mask)
         missing = []
         for index in track(inputs.order.tolist(), "Looking for cached features"):
-            if (encoding := encoder.cached(inputs.key(index))) is None:
+            # After many misses the rest are likely new too, and their files are read only once.
+            is_put_off = len(missing) >= WORTH_REPORTING and inputs.must_be_read(index)
+            if is_put_off or (encoding := encoder.cached(inputs.key(index))) is None:
                 missing.append(index)
             else:
                 yield index, encoding
         if missing:
             report = track_slow if len(missing) >= WORTH_REPORTING else track
-            with closing(encoder.encode(map(inputs.picture, missing), inputs.masked_cells)) as new:
+            with closing(encoder.encode(map(inputs.keyed, missing), inputs.masked_cells)) as new:
                 yield from zip(missing, report(new, "Running DINOv2", len(missing)), strict=True)
 
 
@@ -140,11 +142,19 @@ class _Inputs:
         self._keys: dict[int, str] = known[0].feature_maps.setdefault(view, {}) if known else {}
         self.order: Ints = np.argsort(self._rows)  # boxes of one photo then follow each other
 
+    def must_be_read(self, index: int) -> bool:
+        """Whether its key takes reading its file."""
+        return self._network.reads_source and int(self._rows[index]) not in self._keys
+
     def key(self, index: int) -> str:
-        if (row := int(self._rows[index])) not in self._keys:
-            encoder = encoder_for(self._network.checkpoint)
-            self._keys[row] = encoder.key(self.picture(index), self.masked_cells)
-        return self._keys[row]
+        return self._keys.get(int(self._rows[index])) or self.keyed(index)[0]
+
+    def keyed(self, index: int) -> tuple[str, Floats]:
+        """Its key and its `picture`."""
+        picture, row = self.picture(index), int(self._rows[index])
+        if row not in self._keys:
+            self._keys[row] = encoder_for(self._network.checkpoint).key(picture, self.masked_cells)
+        return self._keys[row], picture
 
     def picture(self, index: int) -> Floats:
         """At most SIDE a side if read from the source, in float32, in 0..1, and blanked."""

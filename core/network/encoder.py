@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Bools, Floats
 from patchlens.core.network.cache import CACHE
-from patchlens.core.network.weights import Checkpoint
+from patchlens.core.network.weights import SIDE, Checkpoint
 
 if TYPE_CHECKING:
     from patchlens.core.network.vit import VisionTransformer
 
-SIDE = 224  # at 112 the errors on photos double
 CELLS = 8  # a side; a cell is the mean of 2×2 patch tokens
 # Part of every key. Raise it when the same picture would get another encoding.
 RECIPE = 1
@@ -58,14 +57,16 @@ class Encoder:
         content = CACHE.get(key)
         return None if content is None else np.frombuffer(content, self.dtype)[0]
 
-    def encode(self, pictures: Iterable[Floats], masked: Bools) -> Generator[Encoding, None, None]:
-        """Each is cached as soon as it is done, so stopping early loses nothing."""
+    def encode(
+        self, pictures: Iterable[tuple[str, Floats]], masked: Bools
+    ) -> Generator[Encoding, None, None]:
+        """Pictures with their keys. Each is cached when it is done, so stopping loses nothing."""
         network, threads = self.network(), min(_cores(), MOST_THREADS)
         running: deque[Future[Encoding]] = deque()
         pool = ThreadPoolExecutor(threads, "patchlens-network")
         try:
-            for picture in pictures:
-                running.append(pool.submit(self._encoded, network, picture, masked))
+            for key, picture in pictures:
+                running.append(pool.submit(self._encoded, network, key, picture, masked))
                 if len(running) > threads:
                     yield running.popleft().result()
             yield from (each.result() for each in running)
@@ -77,14 +78,15 @@ class Encoder:
 
         with self._lock:
             if self._network is None:
-                # Early layers see texture and colour, which the last has learned to ignore.
-                layers = [self._checkpoint.depth * third // 3 for third in (1, 2, 3)]
-                self._network = VisionTransformer(self._checkpoint.load(), layers, SIDE)
+                self._network = VisionTransformer(self._checkpoint)
             return self._network
 
-    def _encoded(self, network: "VisionTransformer", picture: Floats, masked: Bools) -> Encoding:
-        encoding = self.summary(network.tokens(stretched(picture)), masked)
-        CACHE.put(self.key(picture, masked), encoding.tobytes())
+    def _encoded(
+        self, network: "VisionTransformer", key: str, picture: Floats, masked: Bools
+    ) -> Encoding:
+        if (encoding := self.cached(key)) is None:
+            encoding = self.summary(network.tokens(stretched(picture)), masked)
+            CACHE.put(key, encoding.tobytes())
         return encoding
 
     def summary(self, tokens: Floats, masked: Bools) -> Encoding:

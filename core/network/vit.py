@@ -1,105 +1,59 @@
 """DINOv2's vision transformer (Oquab et al., 2023) on ONNX Runtime, built from its weights."""
 
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from importlib.resources import files
 
 # Without this, ONNX Runtime keeps a device identifier and reports its use to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, parser
 
 from patchlens.core.arrays import Floats
+from patchlens.core.network.weights import SIDE, Checkpoint
 
 PATCH = 14
-HEAD_WIDTH = 64
+GRID = SIDE // PATCH
 # ImageNet's, which the network was trained with.
 RGB_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 RGB_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
-_GRAPH = """
-<ir_version: 9, opset_import: ["": 20, "com.microsoft": 1]>
-dinov2 (float[1, tokens, values] patches) => ({outputs}) {{
-    embedded = MatMul(patches, embedding)
-    x0 = Add(embedded, positions)
-    {body}
-}}
-"""
-# A name that ends in `_` gets the block's number.
-_BLOCK = """
-    normed1_ = LayerNormalization<epsilon=1e-6>(x{before}, scale1_, shift1_)
-    attended_ = com.microsoft.Attention<num_heads={heads}>(normed1_, qkv_, qkv_bias_)
-    projected_ = MatMul(attended_, dense_)
-    update1_ = Add(projected_, dense_bias_)
-    mixed_ = Add(x{before}, update1_)
-    normed2_ = LayerNormalization<epsilon=1e-6>(mixed_, scale2_, shift2_)
-    wide_ = MatMul(normed2_, fc1_)
-    biased_ = Add(wide_, fc1_bias_)
-    active_ = Gelu(biased_)
-    narrow_ = MatMul(active_, fc2_)
-    update2_ = Add(narrow_, fc2_bias_)
-    x{after} = Add(mixed_, update2_)
-"""
-_OUTPUT = "tokens{layer} = LayerNormalization<epsilon=1e-6>(x{layer}, scale, shift)\n"
-
 
 class VisionTransformer:
-    """Runs one picture at a time on the calling thread, so no picture's tokens depend on another.
+    """Runs one picture at a time on the calling thread, so no tokens depend on another picture."""
 
-    weights : by their names in the checkpoint
-    layers : the blocks whose tokens are wanted, counted from 1
-    side : of the square pictures, a multiple of PATCH
-    """
-
-    def __init__(self, weights: Mapping[str, Floats], layers: Sequence[int], side: int) -> None:
-        self._grid, width = side // PATCH, len(weights["layernorm.weight"])
-        tensors, body = _shared_tensors(weights, self._grid), ""
-        for block in range(max(layers)):
-            own = _block_tensors(weights, block)
-            tensors |= {f"{name}_{block}": tensor for name, tensor in own.items()}
-            text = _BLOCK.format(before=block, after=block + 1, heads=width // HEAD_WIDTH)
-            body += re.sub(r"_\b", f"_{block}", text)
-        body += "".join(_OUTPUT.format(layer=layer) for layer in layers)
-        outputs = ", ".join(f"float[1, tokens, {width}] tokens{layer}" for layer in layers)
-        self._session = _session(_GRAPH.format(outputs=outputs, body=body), tensors)
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        tensors = graph_tensors(checkpoint.load(), checkpoint.depth)
+        values = [np.ascontiguousarray(tensor, np.float32) for tensor in tensors.values()]
+        wrapped = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in values]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.add_external_initializers(list(tensors), wrapped)
+        graph = files("patchlens.assets").joinpath(checkpoint.graph).read_bytes()
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def tokens(self, picture: Floats) -> Floats:
-        """(layers, 1 + patches, C), the class token first, from (side, side, 1 or 3) in 0..1."""
-        grid = self._grid
-        rgb = ((picture - RGB_MEAN) / RGB_DEVIATION).reshape(grid, PATCH, grid, PATCH, 3)
-        patches = np.zeros((1, 1 + grid**2, 3 * PATCH**2), np.float32)
-        patches[0, 1:] = rgb.transpose(0, 2, 4, 1, 3).reshape(grid**2, -1)
+        """(3 depths, 1 + patches, C), the class token first, from (SIDE, SIDE, 1 or 3) in 0..1."""
+        rgb = ((picture - RGB_MEAN) / RGB_DEVIATION).reshape(GRID, PATCH, GRID, PATCH, 3)
+        patches = np.zeros((1, 1 + GRID**2, 3 * PATCH**2), np.float32)
+        patches[0, 1:] = rgb.transpose(0, 2, 4, 1, 3).reshape(GRID**2, -1)
         return np.concatenate(self._session.run(None, {"patches": patches}))
 
 
-def _session(graph: str, tensors: dict[str, Floats]) -> onnxruntime.InferenceSession:
-    model, values = parser.parse_model(graph), []
-    for name, tensor in tensors.items():
-        # Handed over apart from the graph: serialising them would hold the GIL for long.
-        slot = model.graph.initializer.add(
-            name=name,
-            dims=tensor.shape,
-            data_type=TensorProto.FLOAT,
-            data_location=TensorProto.EXTERNAL,
-        )
-        slot.external_data.add(key="location", value=name)
-        values.append(np.ascontiguousarray(tensor, np.float32))
-    wrapped = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in values]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.add_external_initializers(list(tensors), wrapped)
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
+def graph_tensors(weights: Mapping[str, Floats], depth: int) -> dict[str, Floats]:
+    """A checkpoint's `weights` as the graph takes them, by its names for them."""
+    tensors = _shared_tensors(weights)
+    for block in range(depth):
+        tensors |= {f"{name}_{block}": own for name, own in _block_tensors(weights, block).items()}
+    return tensors
 
 
-def _shared_tensors(weights: Mapping[str, Floats], grid: int) -> dict[str, Floats]:
+def _shared_tensors(weights: Mapping[str, Floats]) -> dict[str, Floats]:
     projection = weights["embeddings.patch_embeddings.projection.weight"]
     stored = weights["embeddings.position_embeddings"][0]
     side = round((len(stored) - 1) ** 0.5)
-    line = _bicubic(side, grid)
+    line = _bicubic(side, GRID)
     positions = np.kron(line, line) @ stored[1:]
     positions += weights["embeddings.patch_embeddings.projection.bias"]
     return {

@@ -2,6 +2,7 @@ import csv
 import pickle
 from dataclasses import replace
 from itertools import groupby
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,10 +13,12 @@ from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.features.network import WORTH_REPORTING
 from patchlens.core.features.registry import EXTRACTORS, network
 from patchlens.core.metrics import class_scores
 from patchlens.core.network.cache import CACHE
 from patchlens.core.network.vit import VisionTransformer
+from patchlens.core.pictures import provenance_of
 from patchlens.core.progress import listening, track
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
@@ -78,6 +81,17 @@ def test_a_model_decides_alike_everywhere(estimator, hatched, tmp_path):
     main(["predict", str(tmp_path / "model.plm"), str(hatched), "-o", str(tmp_path / "out.csv")])
     rows = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert [float(row["score"]) for row in rows] == pytest.approx(abs(expected), abs=1e-3)
+
+
+def test_most_new_files_are_read_once_and_a_cached_one_among_them_is_not_run(hatched, passes):
+    data, sharp = load_dataset(hatched, (14, 14)), replace(network(), reads_source=True)
+    last = sharp.extract(load_dataset(hatched, (14, 14)).images[-1:], None)
+    provenance = type(provenance_of(data.images))
+    with patch.object(provenance, "read", autospec=True, side_effect=provenance.read) as reads:
+        maps = sharp.extract(data.images, None)
+    assert reads.call_count == len(data) + WORTH_REPORTING
+    assert len(passes) == len(data)
+    np.testing.assert_array_equal(maps[-1:], last)
 
 
 def test_working_copies_are_refused_by_a_model_that_was_trained_on_detail(hatched):

@@ -1,16 +1,20 @@
 import os
 import subprocess
 import sys
+from importlib.resources import files
 
 import cv2
 import numpy as np
+import onnx
 from scipy.special import erf, softmax
 from skimage.data import astronaut
 
 from patchlens.core.features.registry import network
 from patchlens.core.network.encoder import encoder_for
 from patchlens.core.network.vit import VisionTransformer
-from tests.tiny_network import STORED_GRID, WIDTH, random_weights
+from patchlens.core.network.weights import DINOV2_SMALL, FOLDER_VARIABLE
+from tests.make_graph import graph_for
+from tests.tiny_network import STORED_GRID, WIDTH, random_weights, write_checkpoint
 
 
 def plain_tokens(weights, picture, depth):
@@ -46,10 +50,11 @@ def plain_tokens(weights, picture, depth):
     return norm(x, "layernorm")
 
 
-def test_the_graph_gives_the_tokens_of_a_plain_forward_pass():
+def test_the_graph_gives_the_tokens_of_a_plain_forward_pass(tmp_path, monkeypatch):
     weights, picture = random_weights(), np.random.default_rng(0).random((224, 224, 3), "f")
-    expected = [plain_tokens(weights, picture, depth) for depth in (1, 3)]
-    tokens = VisionTransformer(weights, [1, 3], 224).tokens(picture)
+    expected = [plain_tokens(weights, picture, depth) for depth in (1, 2, 3)]
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    tokens = VisionTransformer(write_checkpoint(tmp_path)).tokens(picture)
     np.testing.assert_allclose(tokens, expected, atol=1e-4)
 
 
@@ -61,11 +66,17 @@ def test_the_real_weights_give_the_tokens_that_transformers_gives(real_network):
     np.testing.assert_allclose(tokens[[0, 1, 137], :3], expected, atol=5e-3)
 
 
+def test_the_shipped_graph_is_the_one_that_its_script_writes(real_network):
+    shipped = onnx.load_from_string((files("patchlens.assets") / DINOV2_SMALL.graph).read_bytes())
+    written = graph_for(DINOV2_SMALL.load(), DINOV2_SMALL.depth)
+    assert onnx.printer.to_text(shipped) == onnx.printer.to_text(written)
+
+
 def test_the_runtime_keeps_no_telemetry(tmp_path):
     work = (
         "from patchlens.core.network.vit import VisionTransformer\n"
-        "from tests.tiny_network import random_weights\n"
-        "VisionTransformer(random_weights(), [1], 224)\n"
+        "from patchlens.core.network.weights import Checkpoint\n"
+        f"VisionTransformer({network().checkpoint!r})\n"
     )
     inherited = {name: each for name, each in os.environ.items() if not name.startswith("ORT_")}
     home = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))
