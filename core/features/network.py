@@ -105,7 +105,7 @@ class Network(Extractor):
                 f"has {self.checkpoint.identity}. Train it again."
             )
         encoder, inputs = encoder_for(self.checkpoint), _Inputs(self, pictures, mask)
-        missing = []
+        missing: list[int] = []
         for index in track(inputs.order.tolist(), "Looking for cached features"):
             # After many misses the rest are likely new too, and their files are read only once.
             is_put_off = len(missing) >= WORTH_REPORTING and inputs.must_be_read(index)

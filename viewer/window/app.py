@@ -26,6 +26,8 @@ def set_up(app: QApplication) -> None:
     scale_text(QSettings().value("text size", 1.0, float))
     # On a small machine, BLAS would otherwise take the core that paints.
     threadpool_limits(1, "blas")
+    # A paint takes the GIL many times, and would wait 5 ms each time for a worker in plain Python.
+    sys.setswitchinterval(0.0002)
 
 
 def run_window(opening: Project | str) -> int:

@@ -55,6 +55,8 @@ class GammaSolver(QObject):
     def move_to(self, gamma: float) -> None:
         """Because the person asked."""
         self._rest.start(SETTLE_MS)
+        # While the slider moves, its frames need the processor more than the other stops do.
+        self._lane.rest(SETTLE_MS / 1000 if self.sweep and gamma in self.sweep.estimators else 0)
         self._go_to(gamma)
 
     def choose(self) -> None:
@@ -94,7 +96,6 @@ class GammaSolver(QObject):
         """One turn at a time, so that the newest wish is always the next to be solved."""
         if self._is_solving or self._sweeper is None or self.sweep is None:
             return
-        # While the slider moves, its frames need the processor more than the other stops do.
         is_unfinished = self._completes and not (self.sweep.is_complete or self._rest.isActive())
         self._is_solving = is_unfinished or self.wanted not in self.sweep.estimators
         if self._is_solving:

@@ -50,8 +50,11 @@ class _Job:
     idle: bool
     cancelled: bool = False
     progress: Progress | None = None
+    rests_until: float = 0.0
 
     def listen(self, progress: Progress | None) -> None:
+        while not self.cancelled and monotonic() < self.rests_until:
+            sleep(LONGEST_PAUSE / 5)
         _window_is_done.wait(_paused_until - monotonic())
         while self.idle and not self.cancelled and monotonic() < _paused_until + IDLE_AFTER:
             sleep(LONGEST_PAUSE)
@@ -123,6 +126,11 @@ class Lane(QObject):
         self._thread.submit(self._run, self._job, work, each, failed or self.failed.emit)
         self.busy_changed.emit()
 
+    def rest(self, seconds: float) -> None:
+        """The job, if there is one, waits at its next checkpoint until this long from now."""
+        if self._job:
+            self._job.rests_until = monotonic() + seconds
+
     def stop(self) -> None:
         """Drop the job, if there is one."""
         self._next = None
@@ -172,7 +180,8 @@ class Lane(QObject):
 
     def _on_arrived(self, job: _Job, act: Callable[[], None]) -> None:
         if not job.cancelled:
-            act()
+            with right_of_way():
+                act()
 
     def _end(self, job: _Job) -> None:
         if job is self._job:

@@ -1,5 +1,6 @@
 """The window's pages, in the order of their tabs."""
 
+import gc
 from collections.abc import Callable
 from functools import cache
 from pkgutil import resolve_name
@@ -36,3 +37,5 @@ def import_pages() -> None:
     """Done on a worker while the window first paints, so that no page stalls it later."""
     for title in PAGES:
         page_class(title)
+    # A full collection stops every thread, and would spend most of its time on these modules.
+    gc.freeze()

@@ -14,6 +14,7 @@ from patchlens.core.study.project import Project
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.window.guide import Guide
 from patchlens.viewer.window.widgets.painting import tags
+from patchlens.viewer.window.widgets.strip import Strip
 from tests.pictures import patterned, write_folder
 from tests.viewer.window.user import CONTROL, PLAIN
 
@@ -132,3 +133,19 @@ def test_thumbnails_are_captioned_with_what_tells_long_class_names_apart(user, t
     user.open(write_folder(tmp_path / "leaves", images, labels), "Data")
     grid = user.window.page.grid
     assert {grid.caption_at(index) for index in range(12)} == {"Early_blight", "Late_blight"}
+
+
+def test_large_thumbnails_are_made_a_few_in_each_paint_until_all_are_there(user, folder):
+    user.open(folder)
+    made, red = [], np.full((256, 256, 3), (255, 0, 0), np.uint8)
+    strip = Strip("", side=20, wrap=True, letters=1)
+    strip.setParent(user.window)
+    strip.resize(400, 300)
+    strip.set_tiles(range(30), lambda key: made.append(key) or Panel(red), (256, 256))
+    strip.show()
+    strip.grab()
+    assert 0 < len(made) < 10
+    user.wait_until(lambda: len(made) == 30, 10)
+    screen = strip.canvas.grab().toImage()
+    corners = (strip.rect_of(index).topLeft() + QPoint(14, 14) for index in range(30))
+    assert {screen.pixelColor(each).name() for each in corners} == {"#ff0000"}

@@ -1,4 +1,5 @@
 import csv
+import gc
 import threading
 from time import sleep
 
@@ -12,7 +13,11 @@ from PyQt6.QtWidgets import QApplication
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 from patchlens.viewer.cli.main import main
+from patchlens.viewer.figures.drawing import rendering
+from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.recipe import read_recipe
+from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.writing import Draft
 from patchlens.viewer.window.export.dialog import ExportDialog
 from patchlens.viewer.window.export.lists import KEY
@@ -210,3 +215,18 @@ def test_a_save_can_be_cancelled(user, held_save):
     user.click(dialog.activity.cancel)
     assert dialog.outcome.text() == "Saving was cancelled."
     assert not path.exists()
+
+
+def test_a_drawn_figure_leaves_few_cycles_for_the_garbage_collector():
+    panels = [Panel(np.zeros((4, 4, 3), np.uint8), title=str(each)) for each in range(12)]
+    page = rendering.page_of(Sheet("", {each.title: each for each in panels}), Layout())
+    gc.collect()
+    gc.disable()
+    try:
+        rendering.figure_of(page)
+        left_alone = gc.collect()
+        with rendering.drawn(page) as figure:
+            assert len(figure.axes) == len(panels)
+        assert gc.collect() < left_alone / 5
+    finally:
+        gc.enable()

@@ -1,13 +1,17 @@
+from threading import Event
+
 import numpy as np
 import pytest
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 
 from patchlens.core.data.parts import MARK
+from patchlens.core.progress import checkpoint
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study import sweep
 from patchlens.viewer.figures.colours import AGAINST, FOR
+from patchlens.viewer.window import gamma_solver
 from tests.pictures import patterned
 
 
@@ -283,3 +287,26 @@ def test_the_note_under_the_errors_is_shown_whole(user, page):
     assert "leaving out" in note.text()
     assert note.wordWrap()
     assert note.height() >= note.heightForWidth(note.width())
+
+
+def test_other_stops_wait_while_the_slider_is_on_a_solved_one(user, folder, monkeypatch):
+    started, go, passed, advance = Event(), Event(), Event(), sweep.Sweeper.advance
+
+    def held(sweeper, wanted):
+        started.set()
+        go.wait(60)
+        checkpoint()
+        passed.set()
+        return advance(sweeper, wanted)
+
+    user.open(folder)
+    monkeypatch.setattr(sweep.Sweeper, "advance", held)
+    monkeypatch.setattr(gamma_solver, "SETTLE_MS", 100_000)
+    user.window.show_page("Smoothing")
+    page = user.window.page
+    user.wait_until(lambda: page.is_revealed and started.is_set())
+    solver(page).move_to(1.0)
+    go.set()
+    assert not passed.wait(0.2)
+    user.type(page.control.box, "7.5")
+    assert_shows(page, 7.5)

@@ -78,6 +78,23 @@ def figure_of(page: Block) -> Figure:
     return figure
 
 
+@contextmanager
+def drawn(page: Block) -> Iterator[Figure]:
+    """`figure_of` for this block only.
+
+    Its artists are then freed one by one. Left in their cycles, they would go in one garbage
+    collection, which stops every thread.
+    """
+    figure = figure_of(page)
+    try:
+        yield figure
+    finally:
+        for axes in figure.axes:
+            for artist in *axes.get_children(), axes:
+                vars(artist).clear()
+        vars(figure).clear()
+
+
 def font_note(figure: Figure) -> str:
     """What to tell the person about letters that cannot be drawn, or ""."""
     with styled():
@@ -132,9 +149,9 @@ def animation(sheets: Sequence[Sheet], layout: Layout) -> bytes:
     pages = [page_of(sheet, layout) for sheet in track(sheets, "Laying out the frames")]
     height, frames = max(page.height for page in pages), []
     for page in track(pages, "Drawing the frames"):
-        figure = figure_of(Block(page.width, height, page.contents))
-        dots_of(figure, dpi, len(pages))
-        frames.append(bitmap(figure, dpi).quantize(palette=palette, dither=Image.Dither.NONE))
+        with drawn(Block(page.width, height, page.contents)) as figure:
+            dots_of(figure, dpi, len(pages))
+            frames.append(bitmap(figure, dpi).quantize(palette=palette, dither=Image.Dither.NONE))
     waits = [FRAME_MS if len(frames) > 16 else PAUSE_MS // 2] * len(frames)
     waits[0] = waits[-1] = PAUSE_MS
     file, later = io.BytesIO(), track(frames[1:], "Packing the frames")

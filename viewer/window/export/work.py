@@ -86,18 +86,18 @@ def previews(request: Request, width: int) -> Iterator[Contents | Shown]:
     from patchlens.viewer.figures.drawing import rendering
 
     sheets = draft.frames(choices, layout) if form == "gif" else [draft.sheet(choices, layout)]
-    figure = rendering.figure_of(rendering.page_of(sheets[0], layout))
-    wide, high = figure.get_size_inches().tolist()
-    summary = f"{wide * 25.4:.0f} × {high * 25.4:.0f} mm"
-    dpi = min(2 * width / wide, (MOST_DOTS / wide / high) ** 0.5)
-    if form in ("png", "gif"):
-        written = layout.dpi or (SCREEN_DPI if form == "gif" else PRINT_DPI)
-        across, down = rendering.dots_of(figure, written, len(sheets))
-        summary += f", {across:,} × {down:,} dots at {written} dpi"
-        dpi = min(dpi, written)
-    summary += f", {len(sheets)} frames. " if form == "gif" else ". "
-    summary += rendering.font_note(figure)
-    picture = rendering.bitmap(figure, dpi)
+    with rendering.drawn(rendering.page_of(sheets[0], layout)) as figure:
+        wide, high = figure.get_size_inches().tolist()
+        summary = f"{wide * 25.4:.0f} × {high * 25.4:.0f} mm"
+        dpi = min(2 * width / wide, (MOST_DOTS / wide / high) ** 0.5)
+        if form in ("png", "gif"):
+            written = layout.dpi or (SCREEN_DPI if form == "gif" else PRINT_DPI)
+            across, down = rendering.dots_of(figure, written, len(sheets))
+            summary += f", {across:,} × {down:,} dots at {written} dpi"
+            dpi = min(dpi, written)
+        summary += f", {len(sheets)} frames. " if form == "gif" else ". "
+        summary += rendering.font_note(figure)
+        picture = rendering.bitmap(figure, dpi)
     picture.thumbnail((width, picture.height), Image.Resampling.LANCZOS)
     yield Shown(_to_qt(picture), summary)
     if form == "gif":
@@ -120,7 +120,8 @@ def for_clipboard(request: Request) -> QImage | str:
 
     dpi = layout.dpi or PRINT_DPI
     sheet = draft.frames(choices, layout)[0] if form == "gif" else draft.sheet(choices, layout)
-    image = _to_qt(rendering.bitmap(rendering.figure_of(rendering.page_of(sheet, layout)), dpi))
+    with rendering.drawn(rendering.page_of(sheet, layout)) as figure:
+        image = _to_qt(rendering.bitmap(figure, dpi))
     image.setDotsPerMeterX(round(dpi / 0.0254))
     image.setDotsPerMeterY(round(dpi / 0.0254))
     return image

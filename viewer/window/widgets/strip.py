@@ -5,9 +5,10 @@ screen are ever made, so 100,000 cost no more than ten.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from math import prod
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, pyqtSignal
@@ -23,6 +24,7 @@ from patchlens.viewer.window.widgets.display import Display, Look
 from patchlens.viewer.window.widgets.painting import fitted, paint_panel
 
 PADDING, HEADING_ROOM, KEPT_TILES = 4, 8, 600
+PIXELS_A_PAINT = 1 << 18  # of pictures that become thumbnails: about 10 ms. The rest wait a turn.
 MOST_GROWTH = 1.3  # of a thumbnail, to fill its line
 LONG_NAME = 10  # letters
 USUAL_HEIGHT = 760  # of the window
@@ -54,7 +56,8 @@ class Strip(QAbstractScrollArea):
         self.lines = 1  # of a caption
         self._omitted = ""  # from captions
         self._shape, self._look = QSize(side, side), Look()
-        self._thumbnails: dict[object, QPixmap] = {}
+        self._thumbnails: dict[int, tuple[object, QPixmap]] = {}  # by key, with what they show
+        self._allowance = 0  # pixels, in this paint
         self.canvas, self.bar = QWidget(), QScrollBar()
         self.setViewport(self.canvas)
         self.setFrameShape(self.Shape.NoFrame)
@@ -255,9 +258,7 @@ class Strip(QAbstractScrollArea):
 
     def paintEvent(self, event: QEvent | None) -> None:
         display = Display.of(self)
-        if display.look != self._look:
-            self._look = display.look
-            self._thumbnails.clear()
+        self._look = display.look
         if self._scaled_side() != self._laid_out_for:
             self._lay_out()
         with QPainter(self.canvas) as painter:
@@ -265,8 +266,14 @@ class Strip(QAbstractScrollArea):
                 painter.setPen(self.palette().placeholderText().color())
                 painter.drawText(self.canvas.rect(), Align.AlignCenter, self.empty)
                 return
-            for index in self._indices_seen():
+            self._allowance, seen = PIXELS_A_PAINT, self._indices_seen()
+            if len(self._thumbnails) > KEPT_TILES + len(seen):
+                kept = {*self.keys[seen].tolist()} & self._thumbnails.keys()
+                self._thumbnails = {key: self._thumbnails[key] for key in kept}
+            for index in seen:
                 self._paint_tile(painter, index, display)
+            if self._allowance <= 0:
+                self.canvas.update()
             font = painter.font()
             font.setBold(True)
             painter.setFont(font)
@@ -276,42 +283,46 @@ class Strip(QAbstractScrollArea):
                 room = QRect(PADDING, top, self.canvas.width() - PADDING, self._heading - 1)
                 _write(painter, room, text, Align.AlignLeft)
 
-    def _indices_seen(self) -> Iterator[int]:
+    def _indices_seen(self) -> range:
         view = self.canvas.rect()
-        yield from range(self._index_near(view.topLeft()), self._index_near(view.bottomRight()) + 1)
+        return range(self._index_near(view.topLeft()), self._index_near(view.bottomRight()) + 1)
 
     def _paint_tile(self, painter: QPainter, index: int, display: Display) -> None:
         tile, palette, is_selected = self.rect_of(index), self.palette(), self._is_selected(index)
-        panel = self.panel_of(int(self.keys[index]))
+        if (thumbnail := self._thumbnail(int(self.keys[index]), display)) is None:
+            return
         if is_selected:
             painter.fillRect(tile, palette.highlight())
         if index == max(self._index, 0) and self.hasFocus():
             painter.setPen(palette.text().color())
             painter.drawRect(tile.adjusted(0, 0, -1, -1))
-        painter.drawPixmap(tile.topLeft(), self._thumbnail(panel, display))
+        painter.drawPixmap(tile.topLeft(), thumbnail)
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         for count, line in enumerate(self.caption_at(index).split("\n", self.lines - 1), 1):
             room = tile.adjusted(2, 0, -2, -1 - (self.lines - count) * self._line)
             _write(painter, room, line, Align.AlignHCenter)
 
-    def _thumbnail(self, panel: Panel, display: Display) -> QPixmap:
-        """`panel` in the middle of a clear sheet. Outlines may reach into the padding."""
+    def _thumbnail(self, key: int, display: Display) -> QPixmap | None:
+        """A panel in the middle of a clear sheet. Outlines may reach into the padding."""
+        shown, pixmap = self._thumbnails.get(key, (None, None))
+        if self._allowance <= 0:
+            return pixmap
         size, density = self._tile - QSize(0, self.lines * self._line), self.devicePixelRatioF()
-        room = QRectF(0, 0, size.width(), size.height())
+        panel, room = self.panel_of(key), QRectF(0, 0, size.width(), size.height())
         rect = fitted(panel, room.adjusted(PADDING, PADDING, -PADDING, -PADDING))
         original = display.original(panel, max(rect.width(), rect.height()) * density)
-        key = panel, size.width(), size.height(), density, original is None
-        if key not in self._thumbnails:
-            if len(self._thumbnails) > KEPT_TILES:
-                self._thumbnails.clear()
-            pixmap = self._thumbnails[key] = QPixmap(size * density)
+        if shown != (wanted := (size, density, self._look, original is None)):
+            layers = 1 + (panel.overlay is not None) + len(panel.strokes)
+            self._allowance -= layers * max(prod(panel.pixels.shape[:2]), 64 * 64)
+            pixmap = QPixmap(size * density)
             pixmap.setDevicePixelRatio(density)
             pixmap.fill(Qt.GlobalColor.transparent)
             with QPainter(pixmap) as painter:
                 painter.setFont(self.font())
                 picture = original or display.working_copy(panel)
                 paint_panel(painter, panel, rect, picture, self._look.opacity / 100)
-        return self._thumbnails[key]
+            self._thumbnails[key] = wanted, pixmap
+        return pixmap
 
 
 def _write(painter: QPainter, room: QRect, text: str, side: Align) -> None:
