@@ -119,21 +119,21 @@ def _search(vectors: Floats, among: Ints, count: int, floors: tuple[Floats, ...]
     for leaves in track(_neighbourhoods(vectors, among), "Finding near copies", TREES):
         for rows in leaves:
             checkpoint()
-            leaf, each = vectors[rows], np.arange(len(rows))
+            leaf, each = vectors.take(rows, axis=0), np.arange(len(rows))
             products = leaf @ leaf.T
             products[each, each] = -1
             # What is below this is no copy, and stands out from nothing.
             kept = products.max(axis=1) > np.minimum(floors[0][rows], 0.7)
-            own, products = rows[kept], products[kept]
+            own, products = rows[kept], products if kept.all() else products[kept]
             partners = [(products > floor[own, None]).argmax(axis=1) for floor in floors]
             for _ in range(count):
                 partners.append(products.argmax(axis=1))
                 products[each[: len(own)], partners[-1]] = -1
             found += [np.column_stack([own, rows[other]]) for other in partners]
     low, high = np.sort(np.concatenate(found), axis=1).T
-    return np.column_stack(
-        np.divmod(np.unique((low * len(vectors) + high)[low < high]), len(vectors))
-    )
+    # `np.unique` hashes, which takes ten times as long.
+    numbers = np.sort((low * len(vectors) + high)[low < high])
+    return np.column_stack(np.divmod(numbers[np.diff(numbers, prepend=-1) > 0], len(vectors)))
 
 
 def _neighbourhoods(vectors: Floats, among: Ints) -> Iterator[list[Ints]]:
@@ -144,14 +144,16 @@ def _neighbourhoods(vectors: Floats, among: Ints) -> Iterator[list[Ints]]:
     rng = np.random.default_rng(0)
 
     def leaves(rows: Ints, sketch: Floats) -> list[Ints]:
+        """sketch : (rows, SKETCH_SIZE)"""
         if len(rows) <= LEAF_SIZE:
             return [np.sort(rows)]
         # The line between two pictures follows the data's spread, so a cut across it parts few.
-        one, other = sketch[rows[rng.integers(len(rows), size=2)]]
+        one, other = sketch[rng.integers(len(rows), size=2)]
         half = len(rows) // 2
-        order = rows[np.argpartition(sketch[rows] @ (one - other), half)]
-        return leaves(order[:half], sketch) + leaves(order[half:], sketch)
+        sides = np.split(np.argpartition(sketch @ (one - other), half), [half])
+        return [leaf for side in sides for leaf in leaves(rows[side], sketch.take(side, axis=0))]
 
     for _ in range(TREES):
         sketch = vectors @ rng.standard_normal((vectors.shape[1], SKETCH_SIZE), dtype=np.float32)
-        yield leaves(rng.permutation(among), sketch)
+        rows = rng.permutation(among)
+        yield leaves(rows, sketch.take(rows, axis=0))

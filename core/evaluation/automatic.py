@@ -78,7 +78,10 @@ class _Folds:
         else:
             groups = training.groups[rows]
         splits = folds(training.labels[rows], groups, FOLDS, seed)
-        tested, scheme = np.concatenate([split.test for split in splits]), splits[0].scheme
+        # With very many classes, even a few pictures of each are too many to test in every fold.
+        splits = splits[: max(1, FOLDS * count // len(rows))]
+        tested = np.concatenate([split.test for split in splits])
+        scheme = replace(splits[0].scheme, folds=len(splits))
         if training.groups is None:
             scheme = replace(scheme, group_sources=("copies",))
         return cls(rows, splits, scheme, Posterior.of(training.codes[rows[tested]], groups[tested]))

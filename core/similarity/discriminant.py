@@ -52,7 +52,7 @@ def _shrunk_covariance(values: Floats, codes: Ints, means: Floats) -> Floats:
     """The mean of the class covariances, drawn towards a sphere as far as the pictures are few."""
     size, weights = values.shape[1], balanced_weights(codes)
     covariance = np.zeros((size, size))
-    for rows in batches(len(values), size):
+    for rows in batches(len(values), min(size, 1000)):  # adding up takes as long as 100 rows do
         checkpoint()
         deviations = (values[rows] - means[codes[rows]]) * np.sqrt(weights[rows, None])
         covariance += deviations.T @ deviations

@@ -69,8 +69,10 @@ class Predictions:
     @cached_property
     def least_sure_first(self) -> Ints:
         """Indices. Poor matches lead, since their scores cannot be trusted."""
-        margin = np.where(self.records["poor"], -1, self.records["margin"])
-        return np.argsort(margin, kind="stable")
+        # Between two classes the margin orders as the probability does, and heeds the threshold.
+        by_probability = self.model.calibration and len(self.model.estimator.classes_) > 2
+        sureness = self.records["probability" if by_probability else "margin"]
+        return np.argsort(np.where(self.records["poor"], -1, sureness), kind="stable")
 
     def decision(self, index: int) -> Decision:
         code, score, margin, novelty, _, probability = self.records[index].item()

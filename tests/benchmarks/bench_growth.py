@@ -1,10 +1,11 @@
-"""Time and memory for 45,000 generated pictures, beside those for a tenth of them.
+"""Time and memory for 45,000 generated pictures beside a tenth of them, and for more classes.
 
 The time for a tenth is the mean of all ten, so that both sides run about as long, and a busy host
 slows both alike.
 """
 
 import os
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,19 @@ def run(data):
     for features in ("pixels", "edges"):
         for name, work in works(features).items():
             yield from rows(f"{name}, {features}", work, images, labels)
+    for name, method in ("SVM", SmoothSVM()), ("similarity", TrainableSimilarity()):
+        yield from more_classes(name, method)
+
+
+def more_classes(name, method):
+    costs = {}
+    for classes in 4, 40, 400:
+        fit = partial(method.fit, *generated(Case(4_500, (36, 18), classes)))
+        costs[classes] = np.array([best_time(fit, 1)[0], peak_megabytes(fit)])
+    for classes in 40, 400:
+        for kind, growth in zip(KINDS[::2], costs[classes] / costs[classes // 10], strict=True):
+            work = f"{name} fit, 4,500 pictures, {classes} classes for {classes // 10}: {kind}"
+            yield Row(work, growth, unit="times", target="at most 12 (aim 10)")
 
 
 def works(features):

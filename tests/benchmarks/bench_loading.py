@@ -67,6 +67,8 @@ def run(data: Path):
         peak = peak_megabytes(lambda: sum(len(batch.names) for batch in stream(large, (36, 18))))
         yield Row("stream 45,000 PNG crops, peak allocation", peak, unit="MB")
 
-    for images in (many[:4500], many):
-        seconds, _ = best_time(partial(near_copy_groups, images), 2)
-        yield Row(f"near copies among {len(images):,}", seconds, target="at most 12× for 10×")
+    whole, _ = best_time(partial(near_copy_groups, many), 2)
+    tenths = {"without copies": many[:4500], "with ten copies each too": many[::10]}
+    for kind, images in tenths.items():
+        tenth, _ = best_time(partial(near_copy_groups, images))
+        yield Row("near copies among 45,000", whole, 12 * tenth, f"12 × 4,500 {kind}", target="1×")

@@ -59,10 +59,11 @@ class Likeness:
         detail, grey = np.empty((2, len(pairs)), np.float32)
         for part in batches(len(pairs), 8 * self.detail[0].size):
             checkpoint()
-            first, second = pairs[part].T
-            fine = _products(self.detail[first], self.detail[second], any_way)
-            coarse = _products(self._centred[first], self._centred[second], any_way)
-            best = np.arange(len(first)), (fine + coarse / 2).argmax(axis=1)
+            fine, coarse = (
+                _products(*each.take(pairs[part].T, axis=0), any_way)
+                for each in (self.detail, self._centred)
+            )
+            best = np.arange(len(fine)), (fine + coarse / 2).argmax(axis=1)
             detail[part], grey[part] = fine[best], coarse[best]
         return detail, grey
 
@@ -83,10 +84,13 @@ class Likeness:
     @cached_property
     def signature(self) -> Floats:
         """(N, D) unit rows that are the same for a picture in all eight orientations."""
-        size = np.abs(self.detail)
-        rows, columns = np.triu_indices(size.shape[1])
-        folded = size[:, rows, columns] + size[:, columns, rows]
-        return unit_rows(folded - folded.mean(axis=0))
+        rows, columns = np.triu_indices(self.detail.shape[1])
+        folded = np.empty((len(self), len(rows)), np.float32)
+        for part in batches(len(self), 8 * self.detail[0].size):
+            size = np.abs(self.detail[part])
+            folded[part] = size[:, rows, columns] + size[:, columns, rows]
+        folded -= folded.mean(axis=0, dtype=np.float64).astype(np.float32)
+        return unit_rows(folded)
 
     @cached_property
     def _centred(self) -> Floats:
@@ -173,9 +177,9 @@ def _orientations(coefficients: Floats) -> Iterator[Floats]:
 
 def _products(first: Floats, second: Floats, any_way: bool) -> Floats:
     """(P, 8) or (P, 1): dot products with `second` in each orientation, or only as it is."""
-    signs = np.stack([*_orientations(np.ones_like(first[0]))][:4]).reshape(4, -1).T
     if not any_way:
         return np.einsum("pij,pij->p", first, second)[:, None]
+    signs = np.stack([*_orientations(np.ones_like(first[0]))][:4]).reshape(4, -1).T
     both = first * second, first * second.transpose(0, 2, 1)
     return np.hstack([each.reshape(len(first), -1) @ signs for each in both])
 

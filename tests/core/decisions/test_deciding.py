@@ -50,9 +50,8 @@ def test_decisions_are_the_models_own_in_any_batches(classes, tmp_path, monkeypa
     assert [each.label for each in decisions] == model.predict(data.images).tolist()
     explained = [model.explain(image).score for image in data.images]
     assert [each.score for each in decisions] == pytest.approx(explained, abs=1e-4)
-    scores = model.decision_function(data.images)
-    lead = abs(scores) if classes == 2 else np.diff(np.sort(scores))[:, -1]
-    assert predictions_of(model, tmp_path).least_sure_first.tolist() == np.argsort(lead).tolist()
+    order = np.argsort(model.predict_proba(data.images).max(axis=1))
+    assert predictions_of(model, tmp_path).least_sure_first.tolist() == order.tolist()
 
 
 def test_the_models_threshold_decides(tmp_path):

@@ -4,6 +4,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from patchlens.core.data.loading import load_dataset
+from patchlens.core.evaluation import automatic
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.evaluation.weighing import Posterior
 from patchlens.core.metrics import class_scores
@@ -163,6 +164,15 @@ def test_large_pictures_are_shrunk_and_still_masked_explained_and_saved(colour, 
     assert why.score == pytest.approx(scores[0], abs=1e-4)
     assert why.evidence.shape == mask.shape
     assert not why.evidence[mask].any()
+
+
+def test_very_many_classes_are_validated_in_fewer_folds(monkeypatch):
+    monkeypatch.setattr(automatic, "VALIDATED_PICTURES", 30)
+    images, labels = patterned(20, 5)
+    model = AutoClassifier().fit(images, labels, np.arange(100))
+    assert "20 pictures tested in 1 fold of" in model.summary_
+    assert model.score(images, labels) == 1
+    assert model.predict_proba(images).max(axis=1).mean() > 0.8
 
 
 def test_near_chance_it_says_so_and_names_the_switch(mixed):
