@@ -20,8 +20,19 @@ from patchlens.core.pictures import as_pictures
 from tests.benchmarks.few_examples import PEER_C, Task, hog_features, standardised
 from tests.benchmarks.timing import Row
 
-ALIGNED = {"bioid", "orl", "gtsrb", "inria", "daimler", "hands", "clothes", "yale"}
-SIZES = defaultdict(lambda: (5, 30), orl=(2, 5), yale=(2, 5))
+ALIGNED = {
+    "bioid",
+    "orl",
+    "gtsrb",
+    "inria",
+    "daimler",
+    "hands",
+    "clothes",
+    "yale",
+    "expressions",
+    "omniglot",
+}
+SIZES = defaultdict(lambda: (5, 30), orl=(2, 5), yale=(2, 5), omniglot=(2, 5))
 TARGETS = {"aligned": "1.54×, aim 2×", "unaligned": "1.05×, aim 1.43×"}
 DRAWS = [int(each) for each in os.environ.get("DRAWS", "10,10").split(",")]
 TESTED = int(os.environ.get("TESTED", 10**9))
