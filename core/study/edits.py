@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Ints
+from patchlens.core.data.reading import Reading
 from patchlens.core.data.vocabulary import folded
+from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
+from patchlens.core.settings import declared
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Framing, Project
 
@@ -116,3 +119,24 @@ def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bo
 
 def _without(boxes: Mapping[str, Box], name: str) -> dict[str, Box]:
     return {other: box for other, box in boxes.items() if other != name}
+
+
+def with_options(
+    project: Project, values: Mapping[str, Any], methods: Iterable[str]
+) -> tuple[Project, list[str]]:
+    """With the reading options, the seed and the settings of `methods` that are among `values`.
+
+    The list names the reading options for which edits had to go.
+    """
+    lossy = []
+    for option in ("shape", *declared(Reading)):
+        if option in values:
+            project, has_lost_edits = with_reading(project, option, values[option])
+            lossy += [option] * has_lost_edits
+    if "seed" in values:
+        project = project if values["seed"] == project.seed else with_seed(project, values["seed"])
+        values = {"random_state": values["seed"], **values}
+    for method in methods:
+        if given := {name: values[name] for name in METHODS[method].settings if name in values}:
+            project = project.with_settings(method, **given)
+    return project, lossy

@@ -18,7 +18,7 @@ from patchlens.core.features.registry import extractor_for
 from patchlens.core.methods import METHODS
 from patchlens.core.network.weights import no_downloads
 from patchlens.core.settings import SEED, YES_OR_NO, Setting, declared
-from patchlens.core.study.edits import with_reading, with_seed
+from patchlens.core.study.edits import with_options
 from patchlens.core.study.methods import PAPER, PAPER_FIXES, base_of
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
@@ -155,21 +155,9 @@ def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
         raise InputError(f"--moved-to is for a project, and {source} is none. Leave it out.")
     else:
         project = Project(source)
-    for option, value in given(arguments, ["shape", *declared(Reading)]).items():
-        project, has_lost_edits = with_reading(project, option, value)
-        if has_lost_edits:
-            note(f"With this {flag(option)}, some of the project's edits no longer apply.")
-    seed = {}
-    if "seed" in arguments:
-        seed = {"random_state": arguments.seed}
-        if arguments.seed != project.seed:
-            project = with_seed(project, arguments.seed)
-    for method in methods:
-        settings = METHODS[method].settings
-        typed = {
-            name: value for name, value in (seed | vars(arguments)).items() if name in settings
-        }
-        project = project.with_settings(method, **typed) if typed else project
+    project, lossy = with_options(project, vars(arguments), methods)
+    for option in lossy:
+        note(f"With this {flag(option)}, some of the project's edits no longer apply.")
     return project
 
 

@@ -17,7 +17,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting, declared
 from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.edits import with_reading, with_seed
+from patchlens.core.study.edits import with_options
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.photos import Photos
 from patchlens.core.study.project import Project
@@ -114,13 +114,6 @@ def _subject(kind: Kind[Any, Any], source: Source, values: Mapping[str, Any]) ->
 
 def _project(kind: Kind[Any, Any], project: Project, values: Mapping[str, Any]) -> Project:
     """With the reading options, seed, conditions and methods' settings among `values`."""
-    for name, value in _among(values, ["shape", *declared(Reading)]).items():
-        project = with_reading(project, name, value)[0]
-    if "seed" in values:
-        project = project if values["seed"] == project.seed else with_seed(project, values["seed"])
-        values = {"random_state": values["seed"], **values}
-    for method in kind.methods:
-        if given := _among(values, METHODS[method].settings):
-            project = project.with_settings(method, **given)
+    project, _ = with_options(project, values, kind.methods)
     conditions = _among(values, declared(Conditions) if kind.has_conditions else ())
     return replace(project, conditions=replace(project.conditions, **conditions))
