@@ -1,6 +1,6 @@
-"""The network's speed and memory, and the automatic choice's, in processor time.
+"""The network's speed and memory, and the automatic choice's, by the clock.
 
-The first rows need torch and transformers, which patchlens does not.
+Extraction takes every core. The first rows need torch and transformers, which patchlens does not.
 """
 
 import os
@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
-from time import process_time
 from unittest.mock import patch
 
 import numpy as np
@@ -17,16 +16,17 @@ from skimage.transform import resize
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.features.registry import network
 from patchlens.core.network.cache import CACHE, FOLDER_VARIABLE
-from patchlens.core.network.encoder import CELLS, encoder_for, stretched
-from patchlens.core.network.vit import RGB_DEVIATION, RGB_MEAN
+from patchlens.core.network.encoder import CELLS, MOST_THREADS, encoder_for, stretched
+from patchlens.core.network.vit import GRID, PATCH, RGB_DEVIATION, RGB_MEAN
 from patchlens.core.pictures import as_pictures
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.benchmarks.few_examples import Task
-from tests.benchmarks.timing import Row, peak_megabytes
+from tests.benchmarks.timing import Row, best_time, peak_megabytes
 from tests.pictures import patterned
 
-TIMED = 32
+TIMED = 64
+CORES = min(len(os.sched_getaffinity(0)), MOST_THREADS)
 UNMASKED = np.zeros((CELLS, CELLS), bool)
 
 
@@ -57,16 +57,14 @@ def empty_cache():
 
 
 def seconds(work):
-    start = process_time()
-    work()
-    return process_time() - start
+    return best_time(work, 1)[0]
 
 
 def against_transformers(pictures, ours):
     import torch
     from transformers import AutoModel
 
-    torch.set_num_threads(1)  # so that no waiting thread counts against it
+    torch.set_num_threads(CORES)
     model = AutoModel.from_pretrained(network().checkpoint.repository).eval()
     inputs = np.array([stretched(each) for each in pictures])
     batch = torch.tensor(((inputs - RGB_MEAN) / RGB_DEVIATION).transpose(0, 3, 1, 2))
@@ -77,6 +75,18 @@ def against_transformers(pictures, ours):
     tokens = [encoder_for(network().checkpoint).network().tokens(x)[-1] for x in inputs[:4]]
     difference = np.abs(tokens - expected).max() / np.abs(expected).max()
     yield Row("largest difference of a token, relative", difference, unit="")
+    yield Row(
+        "its products alone, at BLAS's best", float32_limit(), theirs / len(batch), "the same"
+    )
+
+
+def float32_limit():
+    """Seconds for a picture's multiplications, if every core ran as on one large product."""
+    checkpoint, tokens = network().checkpoint, 1 + GRID**2
+    block = 12 * checkpoint.width + 2 * tokens  # four projections and the MLP; attention
+    products = tokens * checkpoint.width * (checkpoint.depth * block + 3 * PATCH**2)
+    square = np.ones((2048, 2048), np.float32)
+    return products / len(square) ** 3 * best_time(lambda: square @ square, 5)[0] / CORES
 
 
 def encodings_of(pictures):

@@ -59,10 +59,8 @@ class Likeness:
         detail, grey = np.empty((2, len(pairs)), np.float32)
         for part in batches(len(pairs), 8 * self.detail[0].size):
             checkpoint()
-            fine, coarse = (
-                _products(*each.take(pairs[part].T, axis=0), any_way)
-                for each in (self.detail, self._centred)
-            )
+            both = (each.take(pairs[part].T, axis=0) for each in (self.detail, self._centred))
+            fine, coarse = (_products(first, second, any_way) for first, second in both)
             best = np.arange(len(fine)), (fine + coarse / 2).argmax(axis=1)
             detail[part], grey[part] = fine[best], coarse[best]
         return detail, grey
