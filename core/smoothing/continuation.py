@@ -21,7 +21,9 @@ BATCH_ENTRIES = 1 << 18
 LARGEST_STORED = 2000  # pictures, whose kernel takes 32 MB
 SOLVER_ARRAYS = 10  # of (problems, N). A larger kernel is still stored if those take more.
 USUAL_SUPPORT = 100  # pictures that one SVM's free set meets on its way
-WIDE_SUPPORT = 450  # on large maps, a lazy kernel's passes over all of them cost as much as these
+# On large maps, a lazy kernel's passes over all of them cost as much as this many rows do.
+# In double precision the stored one needs more moments.
+WIDE_SUPPORT = {"float32": 450, "float64": 200}
 # Multiplications that take as long as the overhead of a lazy kernel's steps, about 0.3 ms.
 LAZY_OVERHEAD = 1e7
 
@@ -73,8 +75,9 @@ class PathSolver:
     def _worth_storing(self) -> bool:
         """Whether the whole kernel costs less than the parts that a lazy one would compute."""
         problems, count = self._signs.shape
-        usual = WIDE_SUPPORT if self._grams.can_sum else USUAL_SUPPORT
-        extra_work = (count - usual * problems) * self._spectra.values.size
+        values = self._spectra.values
+        usual = WIDE_SUPPORT[values.dtype.name] if self._grams.can_sum else USUAL_SUPPORT
+        extra_work = (count - usual * problems) * values.size
         fits = count <= max(LARGEST_STORED, SOLVER_ARRAYS * problems)
         return fits and extra_work <= LAZY_OVERHEAD
 

@@ -16,6 +16,7 @@ VALUES_AT_ONCE = 1 << 23
 # Reading a row of a matrix costs what multiplying twenty does in a dense product. With fewer than a
 # thousand pictures, the loop over the problems costs more than either.
 SPARSITY, SPARSE_FROM = 20, 1000
+WORTH_KEEPING = 5e6  # multiplications in a block; fewer cost less than looking its entries up
 COARSE_FRACTION = 0.4  # of the frequencies down and across: a sixth of the values
 
 
@@ -120,20 +121,27 @@ class LazyKernel:
         return products
 
     def block(self, problems: Ints, rows: Ints) -> Floats:
-        return np.array([*map(self._among, problems.tolist(), rows)]) / self._scale
+        blocks = np.empty((*rows.shape, rows.shape[1]))
+        for block, problem, own in zip(blocks, problems.tolist(), rows, strict=True):
+            if len(own) ** 2 * self.spectra[0].size < WORTH_KEEPING:
+                fill_gram(block, self.spectra[own], self._smooth)
+            else:
+                self._update(block, problem, own)
+        blocks /= self._scale
+        return blocks
 
-    def _among(self, problem: int, rows: Ints) -> Floats:
+    def _update(self, block: Floats, problem: int, rows: Ints) -> None:
         """Most free pictures were free in the step before, and keep their entries."""
-        before, entries = self._latest.get(problem, (rows[:0], np.empty((0, 0))))
-        [kept] = np.isin(before, rows).nonzero()
-        order = np.append(before[kept], np.setdiff1d(rows, before))
-        gram = np.empty((len(order), len(order)))
-        gram[: len(kept), : len(kept)] = entries[kept][:, kept]
-        fill_gram(gram, self.spectra[order], self._smooth, len(kept))
-        self._latest[problem] = order, gram
-        sorter = order.argsort()
-        places = sorter[order.searchsorted(rows, sorter=sorter)]
-        return gram[places][:, places]
+        before, entries = self._latest.get(problem, (rows[:0], block[:0, :0]))
+        places = np.full(len(self.spectra), -1)
+        places[before] = np.arange(len(before))
+        is_new = places[rows] < 0
+        order, kept = is_new.argsort(kind="stable"), places[rows[~is_new]]
+        gram = np.empty(block.shape)
+        gram[: len(kept), : len(kept)] = entries.take(kept, axis=0).take(kept, axis=1)
+        fill_gram(gram, self.spectra[rows[order]], self._smooth, len(kept))
+        self._latest[problem], back = (rows[order], gram), order.argsort()
+        block[:] = gram.take(back, axis=0).take(back, axis=1)
 
     def coarse(self) -> "LazyKernel":
         """Much the same kernel, from the lowest frequencies alone."""
