@@ -103,7 +103,7 @@ class _Folds:
 class AutoClassifier(Classifier):
     """A weighted sum of a few ordinary estimators, each of which can be shown by itself.
 
-    members_ : the fitted estimators, the most important first. Pictures of 128×128 and more are
+    members_ : the fitted estimators, the most important first. Large pictures, or very many, are
         shrunk for those that do not use the network.
     weights_ : the score is the sum of the members' scores times these
     shares_ : each member's contribution: its weight, allowing for the size of its scores
@@ -123,7 +123,7 @@ class AutoClassifier(Classifier):
         return any(each.sees_brightness for each in self.members_)
 
     def _fit(self, training: TrainingSet) -> None:
-        candidates = plain_candidates(training, self.mask, self.random_state)
+        candidates = plain_candidates(training, self.mask, self.random_state, self.pretrained)
         if self.pretrained:
             candidates += pretrained_candidates(training, self.mask, self.random_state)
         with suppress(TooFewGroupsError):

@@ -18,6 +18,8 @@ from patchlens.core.training_set import TrainingSet
 GAMMAS = (0.3, 3.0, 30.0)
 # Edges are pooled over a few pixels, so more than about this many a side add time and no accuracy.
 USEFUL_SIDE = 64
+# Beside the network, the edges of a large set take a gigabyte, or as much as the network's maps do.
+MOST_PIXELS, PIXELS_LIKE_NETWORK = 20_000_000, 2048
 # Shifted copies move by this fraction of the side. Larger sets gain too little for what they cost.
 JITTER_FRACTION = 1 / 22
 JITTERED_PICTURES = 160
@@ -67,9 +69,11 @@ class Candidate:
         return fitted.decision_function(unseen)[None]
 
 
-def plain_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
+def plain_candidates(
+    training: TrainingSet, mask: Bools | None, seed: int, beside_network: bool
+) -> list[Candidate]:
     """Edges, which usually win; tones, for brightness, colour or noise; and a non-linear model."""
-    training, mask = _reduced(training, mask)
+    training, mask = _reduced(training, mask, beside_network)
     count, pixels = len(training.codes), prod(training.shape)
     is_small = count <= JITTERED_PICTURES and count * pixels <= JITTERED_PIXELS
     jitter = round(JITTER_FRACTION * pixels**0.5) if is_small else 0
@@ -127,12 +131,19 @@ def shrunk(pictures: Floats, shape: Shape) -> Floats:
     return across.T @ lines.reshape(len(values), shape[0], -1, 3)
 
 
-def _reduced(training: TrainingSet, mask: Bools | None) -> tuple[TrainingSet, Bools | None]:
-    """Large pictures shrunk by a whole factor, masked wherever a masked pixel falls."""
-    factor = int(prod(training.shape) ** 0.5 // USEFUL_SIDE)
-    if factor < 2:
+def _reduced(
+    training: TrainingSet, mask: Bools | None, beside_network: bool
+) -> tuple[TrainingSet, Bools | None]:
+    """Large pictures shrunk, and masked wherever a masked pixel falls."""
+    side = prod(training.shape) ** 0.5
+    factor = side // USEFUL_SIDE
+    if beside_network:
+        factor = max(
+            factor, side / max(MOST_PIXELS / len(training.codes), PIXELS_LIKE_NETWORK) ** 0.5
+        )
+    if factor <= 1:
         return training, mask
-    shape = max(training.shape[0] // factor, 1), max(training.shape[1] // factor, 1)
+    shape = max(int(training.shape[0] // factor), 1), max(int(training.shape[1] // factor), 1)
     small_mask = None if mask is None else resized_mask(mask, shape)
     if small_mask is not None and small_mask.all():
         return training, mask

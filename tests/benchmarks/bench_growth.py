@@ -23,6 +23,15 @@ def run(data):
     for features in ("pixels", "edges"):
         for name, work in works(features).items():
             yield from rows(f"{name}, {features}", work, images, labels)
+    # What this machine asks for fresh memory alone, as much as the edges take.
+    yield next(
+        rows(
+            "filling 48 bytes a pixel",
+            lambda x, _: np.ones((12, *x.shape), "f").size,
+            images,
+            labels,
+        )
+    )
     for name, method in ("SVM", SmoothSVM()), ("similarity", TrainableSimilarity()):
         yield from more_classes(name, method)
 

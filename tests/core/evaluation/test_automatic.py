@@ -4,11 +4,12 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.evaluation import automatic
+from patchlens.core.evaluation import automatic, candidates
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.evaluation.weighing import Posterior
 from patchlens.core.metrics import class_scores
 from patchlens.core.storage.models import load_model, save_model
+from patchlens.core.training_set import TrainingSet
 from tests.pictures import patterned
 
 
@@ -163,6 +164,22 @@ def test_large_pictures_are_shrunk_and_still_masked_explained_and_saved(colour, 
     why = model.explain(images[0], model.classes_[1])
     assert why.score == pytest.approx(scores[0], abs=1e-4)
     assert why.evidence.shape == mask.shape
+    assert not why.evidence[mask].any()
+
+
+def test_beside_the_network_a_large_set_is_shrunk_for_the_other_candidates(monkeypatch):
+    monkeypatch.setattr(candidates, "MOST_PIXELS", 1000)
+    images, labels = patterned(2, 6, shape=(64, 64))
+    training = TrainingSet.of(images, labels)
+    for beside_network, shape in (False, (64, 64)), (True, (45, 45)):
+        found = candidates.plain_candidates(training, None, 0, beside_network)
+        assert {each.training.shape for each in found} == {shape}
+    mask = np.zeros((64, 64), bool)
+    mask[10:31, 7:20] = True
+    model = AutoClassifier(pretrained=True, mask=mask).fit(images, labels)
+    assert (45, 45) in {each.shape_ for each in model.members_}
+    why = model.explain(np.where(mask, 1, images[0]), model.classes_[1])
+    assert why.score == pytest.approx(model.decision_function(images[:1])[0], abs=1e-3)
     assert not why.evidence[mask].any()
 
 

@@ -271,7 +271,9 @@ def test_maps_of_one_cell_have_nothing_to_smooth():
 
 
 @pytest.mark.parametrize("connectivity", [4, 8])
-def test_a_lazy_kernel_keeps_the_right_entries_as_the_free_pictures_change(connectivity, monkeypatch):
+def test_a_lazy_kernel_keeps_the_right_entries_as_the_free_pictures_change(
+    connectivity, monkeypatch
+):
     monkeypatch.setattr(kernels, "WORTH_KEEPING", 1000)
     rng = np.random.default_rng(0)
     planes = rng.random((40, 1, 6, 5))
