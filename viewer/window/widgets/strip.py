@@ -24,7 +24,7 @@ from patchlens.viewer.window.widgets.display import Display, Look
 from patchlens.viewer.window.widgets.painting import fitted, paint_panel
 
 PADDING, HEADING_ROOM, KEPT_TILES = 4, 8, 600
-PIXELS_A_PAINT = 1 << 18  # of pictures that become thumbnails: about 10 ms. The rest wait a turn.
+PIXELS_A_PAINT = 1 << 17  # of pictures that become thumbnails: about 8 ms. The rest wait a turn.
 MOST_GROWTH = 1.3  # of a thumbnail, to fill its line
 LONG_NAME = 10  # letters
 USUAL_HEIGHT = 760  # of the window
