@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from io import BytesIO
 from math import prod
@@ -30,6 +31,18 @@ from patchlens.core.progress import checkpoint
 SMALL_FILE = 1 << 16
 SURVEY_CACHE_BYTES = 1 << 28
 DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
+
+_may_shrink_first = ContextVar("may_shrink_first", default=True)
+
+
+@contextmanager
+def scaling_first() -> Iterator[None]:
+    """Inside the block, pixels are rounded as they were for the recipes of 0.2.0 and before."""
+    token = _may_shrink_first.set(False)
+    try:
+        yield
+    finally:
+        _may_shrink_first.reset(token)
 
 
 class _Shrunk(NamedTuple):
@@ -262,7 +275,7 @@ def _shrunk(stored: Image.Image | StoredPicture, least: Shape | None) -> _Shrunk
         return None
     values, pixels = stored.values, prod(stored.values.shape[:2])
     is_plain = values.dtype.str[1:] in ("f4", "i2") and not np.ma.isMaskedArray(values)
-    if not is_plain or values.size > pixels or pixels <= prod(least):
+    if not is_plain or values.size > pixels or pixels <= prod(least) or not _may_shrink_first.get():
         return None
     ends = np.array([values.min(), values.max()])
     plane = values.reshape(values.shape[:2])

@@ -28,7 +28,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.pictures import as_stack, is_pillow, stack_of_one, unchanged
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
-from patchlens.core.value_scale import HEADROOM
+from patchlens.core.value_scale import FRACTIONS, HEADROOM
 
 Inputs = ArrayLike | Dataset | Source | Iterable[Source]
 
@@ -80,7 +80,11 @@ class Framer:
             return box
 
         trained = pixel_options(vars(self.reading))
-        if scale and scale.value_range is None:  # trained on arrays, whose values it took as given
+        names_ranges = "," in self.reading.value_range
+        # Trained on arrays, whose values it took as given.
+        if scale and (
+            scale.value_range is None or (scale.value_range == FRACTIONS and not names_ranges)
+        ):
             trained["value_range"] = UNSCALED if scale.usual > HEADROOM else SCALED_BY_TYPE
         return stream(sources, shape, locate if self.frames else None, **trained | options)
 

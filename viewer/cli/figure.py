@@ -18,7 +18,7 @@ from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.kind import Kind, Subject
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.plotting import refuse_training
-from patchlens.viewer.figures.recipe import fingerprint, read_recipe, release
+from patchlens.viewer.figures.recipe import is_unchanged, read_recipe, release
 from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft, format_for
 
@@ -130,7 +130,7 @@ def _redo(arguments: Namespace) -> None:
             f"Cannot redo {figure}: {error} If its pictures have moved, add --moved-to SOURCE."
         ) from error
     choices = kind.choose(recipe.choices)
-    if fingerprint(subject, choices) != recipe.fingerprint:
+    if not is_unchanged(recipe, subject, choices):
         change = f"The data has changed since {figure} was made from {project.source}."
         if not arguments.anyway:
             raise InputError(f"{change} To draw it as it is now, add --anyway.")

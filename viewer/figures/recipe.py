@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from patchlens.core.data.picture_files import scaling_first
 from patchlens.core.data.streaming import stream
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
@@ -22,7 +23,7 @@ from patchlens.core.storage.archive import DOCUMENT_LIMIT
 from patchlens.core.storage.codec import MismatchError, Scalar, from_json, to_json
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import project_from_json, project_to_json
-from patchlens.core.study.study import Study
+from patchlens.core.study.study import Study, open_study
 from patchlens.viewer.figures.choices import FileSetting
 from patchlens.viewer.figures.kind import Subject
 from patchlens.viewer.figures.layout import Layout
@@ -80,6 +81,17 @@ def fingerprint(subject: Subject, choices: Any) -> str:
             for batch in stream([path], GLIMPSE):
                 digest.update(ascii(list(map(str, batch.names))).encode() + batch.images.tobytes())
     return digest.hexdigest()
+
+
+def is_unchanged(recipe: Recipe, subject: Subject, choices: Any) -> bool:
+    """Whether `subject` is what the recipe's figure was made from."""
+    if fingerprint(subject, choices) == recipe.fingerprint:
+        return True
+    if recipe.release not in ("0.1.0", "0.1.1", "0.2.0"):
+        return False
+    with scaling_first():
+        again = open_study(subject.project) if isinstance(subject, Study) else subject
+        return fingerprint(again, choices) == recipe.fingerprint
 
 
 def recipe_text(recipe: Recipe, figure: Path) -> str:

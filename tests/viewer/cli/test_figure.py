@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from patchlens.core.data.loading import load_dataset
+from patchlens.core.data.picture_files import scaling_first
 from patchlens.core.data.reading import Reading
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import save_project
@@ -74,6 +76,24 @@ def test_redo_says_when_the_data_has_changed_or_moved(pictures, capsys):
     assert "data has changed" in capsys.readouterr().err
     assert not Path("new.svg").exists()
     assert figure("--redo s.svg -o new.svg --moved-to other --anyway") == 0
+
+
+def test_a_recipe_of_0_2_0_knows_its_float_frames_though_they_now_round_otherwise(monkeypatch):
+    images, labels = patterned(2, 6, shape=(32, 24))
+    for row, image in enumerate(images):
+        (folder := Path("frames", labels[row])).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.float32(200 * image.clip(0, 1))).save(folder / f"{row:02}.tif")
+    with scaling_first(), monkeypatch.context() as then:
+        then.setattr("patchlens.viewer.figures.recipe.release", lambda: "0.2.0")
+        assert figure("similarity-space frames --shape 16x12 -o old.svg") == 0
+        first = load_dataset("frames", (16, 12))
+    scaled = np.asarray(Image.open(Path("frames", first.names[0]))) / np.float32(255)
+    assert np.array_equal(first.images[0], Image.fromarray(scaled).resize((12, 16), 2))
+    assert figure("--redo old.svg -o new.svg") == 0
+    assert read_recipe(Path("new.svg")).fingerprint != read_recipe(Path("old.svg")).fingerprint
+    assert figure("--redo new.svg -o newer.svg") == 0
+    Image.fromarray(100 * scaled).save(Path("frames", first.names[0]))
+    assert figure("--redo old.svg -o changed.svg") == 1
 
 
 def test_model_trains_the_method_that_is_named(capsys):
