@@ -5,11 +5,13 @@ passes a callback along.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple, TypeVar
+
+from patchlens.core.context import set_within
 
 T = TypeVar("T")
 
@@ -33,14 +35,9 @@ class _Watch:
 _watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
 
 
-@contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: Listener) -> AbstractContextManager[None]:
     """Call `listener` at every checkpoint inside the block. It is called often: keep it cheap."""
-    token = _watch.set(_Watch(listener))
-    try:
-        yield
-    finally:
-        _watch.reset(token)
+    return set_within(_watch, _Watch(listener))
 
 
 def checkpoint() -> None:

@@ -1,7 +1,7 @@
 """Pictures in files, decoded on demand."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from io import BytesIO
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from patchlens.core.arrays import Floats, Shape
+from patchlens.core.context import set_within
 from patchlens.core.data import tiff
 from patchlens.core.data.array_axes import as_one_picture
 from patchlens.core.data.array_files import NPY_SIGNATURE, read_npy
@@ -35,14 +36,9 @@ DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
 _may_shrink_first = ContextVar("may_shrink_first", default=True)
 
 
-@contextmanager
-def scaling_first() -> Iterator[None]:
+def scaling_first() -> AbstractContextManager[None]:
     """Inside the block, pixels are rounded as they were for the recipes of 0.2.0 and before."""
-    token = _may_shrink_first.set(False)
-    try:
-        yield
-    finally:
-        _may_shrink_first.reset(token)
+    return set_within(_may_shrink_first, False)
 
 
 class _Shrunk(NamedTuple):

@@ -1,7 +1,7 @@
 """A pretrained network's patch tokens as features, from the most detail that the source has."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from contextvars import ContextVar
 from dataclasses import dataclass
 from math import ceil, log2
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Shape, resized_mask, to_grey
+from patchlens.core.context import set_within
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.network.cache import CACHE
@@ -25,14 +26,9 @@ WORTH_REPORTING = 16
 _is_dry_run = ContextVar("is_dry_run", default=False)
 
 
-@contextmanager
-def dry_run() -> Iterator[None]:
+def dry_run() -> AbstractContextManager[None]:
     """Every feature is 1 inside the block, so that a model's shapes are checked without weights."""
-    token = _is_dry_run.set(True)
-    try:
-        yield
-    finally:
-        _is_dry_run.reset(token)
+    return set_within(_is_dry_run, True)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """Finding, checking and downloading the network's weights. Nothing is downloaded unasked."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
 from patchlens.core.arrays import Floats
+from patchlens.core.context import set_within
 from patchlens.core.errors import InputError
 
 FILE_NAME = "model.safetensors"
@@ -22,14 +22,9 @@ class MissingWeightsError(InputError):
     """The weights are not on this machine. A window answers it by offering `download`."""
 
 
-@contextmanager
-def no_downloads() -> Iterator[None]:
+def no_downloads() -> AbstractContextManager[None]:
     """For work that a file asked for, not a person: training then fails rather than downloads."""
-    token = _may_download.set(False)
-    try:
-        yield
-    finally:
-        _may_download.reset(token)
+    return set_within(_may_download, False)
 
 
 def weights_folder() -> Path:

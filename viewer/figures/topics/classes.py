@@ -1,12 +1,13 @@
 """How classes are named, ordered and coloured, on screen and on paper."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
 
 from patchlens.core.arrays import Labels
 from patchlens.core.classifier import Classifier
+from patchlens.core.context import set_within
 from patchlens.core.data.files import natural_key
 from patchlens.viewer.figures.colours import AGAINST, FOR
 from patchlens.viewer.figures.panel import Scale
@@ -15,14 +16,9 @@ ANSWERS = {"yes", "no", "true", "false", "none", "not"}
 _class_names: ContextVar[Mapping[str, str]] = ContextVar("class_names")
 
 
-@contextmanager
-def renamed(names: Mapping[str, str]) -> Iterator[None]:
+def renamed(names: Mapping[str, str]) -> AbstractContextManager[None]:
     """Within this, the classes that `names` has are shown by its names for them."""
-    token = _class_names.set(names)
-    try:
-        yield
-    finally:
-        _class_names.reset(token)
+    return set_within(_class_names, names)
 
 
 def class_name(label: Any) -> str:
