@@ -43,6 +43,10 @@ class ModelChoice:
         1e12,
     ).field(0.0)
 
+    def for_method(self, method: str) -> "ModelChoice":
+        """Another method does not get the threshold, which is on the scale of this one."""
+        return self if method == self.method else ModelChoice(method)
+
 
 class Identity(NamedTuple):
     """What an edited picture is recognised by when its file or its box has changed."""

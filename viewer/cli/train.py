@@ -39,10 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     project = shared.project_from(arguments, METHODS)
-    choice = project.model
-    if getattr(arguments, "method", choice.method) != choice.method:
-        choice = ModelChoice()  # a project's threshold is on the scale of its own method
-    choice = shared.with_given(choice, arguments)
+    method = getattr(arguments, "method", project.model.method)
+    choice = shared.with_given(project.model.for_method(method), arguments)
     shared.refuse_unused(arguments, [choice.method])
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
     project = replace(project, model=choice, framing=_framing(project, arguments))

@@ -103,9 +103,7 @@ class CurrentModel(QObject):
         if is_foreign:
             return project
         project = project.with_settings(self.method)  # tells a chosen "auto" from the default
-        if project.model.method == self.method:
-            return project
-        return replace(project, model=ModelChoice(self.method))
+        return replace(project, model=project.model.for_method(self.method))
 
     def _follow_project(self) -> None:
         study = self._session.study
@@ -138,8 +136,7 @@ class CurrentModel(QObject):
             self._show(result)
 
     def _show(self, untuned: Assessment) -> None:
-        choice = self._session.study.project.model
-        threshold = choice.threshold if choice.method == self.method else 0.0
+        threshold = self._session.study.project.model.for_method(self.method).threshold
         shown = self.assessment
         if (
             untuned is not self.untuned

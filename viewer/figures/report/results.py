@@ -47,12 +47,11 @@ class Results:
     @classmethod
     def train(cls, study: Study, method: str, has_slider: bool = True) -> Self:
         """About a method trained on the study's training part, at the project's threshold."""
-        choice = study.project.model
         sweep = None
         if method == "smooth":  # only a sweep trains under the project's conditions
             sweep = _sweep(study) if has_slider else Sweeper(study).sweep
         model = sweep.assessment(sweep.chosen_gamma) if sweep else Assessment.train(study, method)
-        threshold = choice.threshold if choice.method == method else 0.0
+        threshold = study.project.model.for_method(method).threshold
         return cls.of(model.at_threshold(threshold), study, sweep=sweep, has_slider=has_slider)
 
     @classmethod
