@@ -88,12 +88,18 @@ class _Files:
                 if isinstance(stored := picture.stored((1, 1)), StoredPicture):
                     dtype = stored.values.dtype
                     if not has_own_range(dtype) and (dtype.kind == "f") == floats:
-                        kept = _shrunk(stored, self.least) or stored
-                        room -= kept.values.nbytes
-                        # An array is read again, which is quick and records its layout.
-                        if room > 0 and picture.file.suffix != "npy":
-                            self.surveyed[picture.file, picture.index] = kept, picture.digest
+                        room -= self._keep(picture, stored, room)
                         yield stored.values[None]
+
+    def _keep(self, picture: "FilePicture", stored: StoredPicture, room: int) -> int:
+        """Hold it for its own turn if it fits in `room`. Returns the bytes that it needs."""
+        # An array is read again, which is quick and records its layout.
+        if room <= 0 or picture.file.suffix == "npy":
+            return 0
+        kept = _shrunk(stored, self.least) or stored
+        if kept.values.nbytes < room:
+            self.surveyed[picture.file, picture.index] = kept, picture.digest
+        return kept.values.nbytes
 
 
 class _OpenStack:
@@ -148,8 +154,11 @@ class FilePicture(Picture):
 
     def decoded(self, least: Shape | None) -> Image.Image | NDArray[Any]:
         self.among.least = least
-        surveyed = self.among.surveyed.pop((self.file, self.index), None)
-        found, self.checksum = surveyed or (self.stored(least), self.checksum)
+        found: Image.Image | StoredPicture | _Shrunk
+        if surveyed := self.among.surveyed.pop((self.file, self.index), None):
+            found, self.checksum = surveyed
+        else:
+            found = self.stored(least)
         small = found if isinstance(found, _Shrunk) else _shrunk(found, least)
         if small and small.values.shape == least:
             pixels = self.converter.convert_shrunk(*small)

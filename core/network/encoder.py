@@ -61,7 +61,7 @@ class Encoder:
         self, pictures: Iterable[tuple[str, Floats]], masked: Bools
     ) -> Generator[Encoding, None, None]:
         """Pictures with their keys. Each is cached when it is done, so stopping loses nothing."""
-        network, threads = self.network(), min(_cores(), MOST_THREADS)
+        network, threads = self.network(), thread_count()
         running: deque[Future[Encoding]] = deque()
         pool = ThreadPoolExecutor(threads, "patchlens-network")
         try:
@@ -118,5 +118,7 @@ def stretched(picture: Floats) -> Floats:
     return np.stack(planes, axis=2).clip(0, 1)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def thread_count() -> int:
+    """How many pictures go through the network at once."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)

@@ -26,7 +26,7 @@ class Grams:
     """`xⱼᵀ F xₖ` among all of `spectra`, for the solvers of the whole set and of its folds."""
 
     def __init__(self, spectra: Spectra, connectivity: int) -> None:
-        self._spectra, self.connectivity = spectra, connectivity
+        self._spectra, self._connectivity = spectra, connectivity
         self._asked: set[float] = set()
         self._moments: _Moments | None = None
         self._latest: tuple[list[float], Floats] | None = None
@@ -45,7 +45,7 @@ class Grams:
             self._moments.extend(len(gammas))
 
     def smoother(self, gamma: float) -> Smoother:
-        return smoother(self._spectra.values.shape[2:], self.connectivity, gamma)
+        return smoother(self._spectra.values.shape[2:], self._connectivity, gamma)
 
     def at(self, gammas: list[float]) -> Floats:
         """(gammas, N, N). Do not write to it."""
@@ -96,12 +96,14 @@ class _Moments:
     def extend(self, terms: int) -> None:
         """Multiply out the moments of this many more terms, as far as any are missing."""
         first, stop = self._done, min(self._done + terms, self._terms)
+        if first == stop:
+            return
         count, depth, _ = self._planes.shape
         # BLAS halves the work on a matrix times its own transpose, which needs positive weights.
         roots = np.sqrt((1 + chebvander(2 * self._places - 1, self._terms - 1).T).clip(0))
         new, step = self._moments[first:stop], max(1, VALUES_AT_ONCE // (8 * count * depth))
         new[:] = 0  # a cancelled call has left part of its sums
-        for band, columns in enumerate(self._bands if first < stop else ()):
+        for band, columns in enumerate(self._bands):
             for some in np.split(columns, range(step, len(columns), step)):
                 checkpoint()
                 part = self._planes.take(some + 1, axis=2)

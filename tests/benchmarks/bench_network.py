@@ -16,7 +16,7 @@ from skimage.transform import resize
 from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.features.registry import network
 from patchlens.core.network.cache import CACHE, FOLDER_VARIABLE
-from patchlens.core.network.encoder import CELLS, MOST_THREADS, encoder_for, stretched
+from patchlens.core.network.encoder import CELLS, encoder_for, stretched, thread_count
 from patchlens.core.network.vit import GRID, PATCH, RGB_DEVIATION, RGB_MEAN
 from patchlens.core.pictures import as_pictures
 from patchlens.core.similarity.classifier import TrainableSimilarity
@@ -26,7 +26,6 @@ from tests.benchmarks.timing import Row, best_time, peak_megabytes
 from tests.pictures import patterned
 
 TIMED = 64
-CORES = min(len(os.sched_getaffinity(0)), MOST_THREADS)
 UNMASKED = np.zeros((CELLS, CELLS), bool)
 
 
@@ -64,7 +63,7 @@ def against_transformers(pictures, ours):
     import torch
     from transformers import AutoModel
 
-    torch.set_num_threads(CORES)
+    torch.set_num_threads(thread_count())
     model = AutoModel.from_pretrained(network().checkpoint.repository).eval()
     inputs = np.array([stretched(each) for each in pictures])
     batch = torch.tensor(((inputs - RGB_MEAN) / RGB_DEVIATION).transpose(0, 3, 1, 2))
@@ -86,7 +85,7 @@ def float32_limit():
     block = 12 * checkpoint.width + 2 * tokens  # four projections and the MLP; attention
     products = tokens * checkpoint.width * (checkpoint.depth * block + 3 * PATCH**2)
     square = np.ones((2048, 2048), np.float32)
-    return products / len(square) ** 3 * best_time(lambda: square @ square, 5)[0] / CORES
+    return products / len(square) ** 3 * best_time(lambda: square @ square, 5)[0] / thread_count()
 
 
 def encodings_of(pictures):
