@@ -128,7 +128,9 @@ def explore(user, source, name, features):
     yield Row(f"first discriminant: {name}", first)
     yield Row(f"all 64 γ with both curves: {name}", perf_counter() - start)
     slider = page.control.slider
-    user.press(Qt.Key.Key_Home, on=slider)
+    QTest.keyClick(slider, Qt.Key.Key_Home)  # without a window manager, nothing has the focus
+    user.wait()
+    assert solver.wanted == 0
     yield from frame_rows("slider move", slider, [right] * 63 + [left] * 63, has_caught_up)
     user.click(page.bar.unfold)
     QTest.keyClick(page.bar.form.editors["connectivity"], Qt.Key.Key_Down)
