@@ -1,10 +1,10 @@
 """Numbers in, numbers out: no Qt, no plotting, no printing."""
 
+from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model

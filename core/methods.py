@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
-from patchlens.core.classifier import Classifier
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.settings import Setting, check_settings, declared
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM

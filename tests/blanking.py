@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from patchlens.core.features.network import BLANK
-from patchlens.core.network.encoder import CELLS, stretched
-from patchlens.core.network.weights import SIDE
+from patchlens.core.features.network.encoder import CELLS, stretched
+from patchlens.core.features.network.extractor import BLANK
+from patchlens.core.features.network.weights import SIDE
 
 
 def as_the_network_sees(images):

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from patchlens.core.features.network import Network
+from patchlens.core.features.network.cache import CACHE
+from patchlens.core.features.network.encoder import encoder_for
+from patchlens.core.features.network.extractor import Network
+from patchlens.core.features.network.weights import MissingWeightsError
 from patchlens.core.features.registry import EXTRACTORS
-from patchlens.core.network.cache import CACHE
-from patchlens.core.network.encoder import encoder_for
-from patchlens.core.network.weights import MissingWeightsError
 from tests.tiny_network import write_checkpoint
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

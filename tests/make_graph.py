@@ -8,8 +8,8 @@ from pathlib import Path
 
 from onnx import TensorProto, parser
 
-from patchlens.core.network.vit import graph_tensors
-from patchlens.core.network.weights import DINOV2_SMALL
+from patchlens.core.features.network.vit import graph_tensors
+from patchlens.core.features.network.weights import DINOV2_SMALL
 
 HEAD_WIDTH = 64
 

@@ -13,7 +13,7 @@ from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtTest import QTest
 
 from patchlens.core import load_dataset
-from patchlens.core.data.parts import MARK
+from patchlens.core.data.demos.parts import MARK
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.export.dialog import ExportDialog

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from patchlens.core.pictures import unchanged
+from patchlens.core.base.pictures import unchanged
 
 
 def patterned(classes=2, each=12, shape=(16, 12), noise=0.1, seed=0):

@@ -5,7 +5,7 @@ from hashlib import sha256
 import numpy as np
 from safetensors.numpy import save
 
-from patchlens.core.network.weights import FILE_NAME, Checkpoint
+from patchlens.core.features.network.weights import FILE_NAME, Checkpoint
 from tests.make_graph import graph_for
 
 WIDTH, DEPTH, STORED_GRID = 64, 3, 5

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches, unmasked
+from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.rare_classes import offsets_of
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.baselines.boosting import boost, stump_search
 from patchlens.core.baselines.haar import draw_features, feature_operations, feature_values
-from patchlens.core.classifier import Classifier, learned
 from patchlens.core.errors import InputError
 from patchlens.core.features.pixels import PIXELS
 from patchlens.core.progress import track
-from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import SEED, Setting
 from patchlens.core.similarity.regions import paint
-from patchlens.core.training_set import TrainingSet
 
 ROUNDS = Setting(
     "Rounds", "The most stumps for a class. Boosting ends sooner if it makes no mistake.", int, 1

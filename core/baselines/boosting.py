@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches
-from patchlens.core.metrics import balanced_weights
+from patchlens.core.base.metrics import balanced_weights
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.similarity.correlation import CACHED_VALUES
 

@@ -6,9 +6,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches, unmasked
-from patchlens.core.classifier import Classifier, learned
+from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.rare_classes import offsets_of
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.progress import track
-from patchlens.core.rare_classes import offsets_of
 from patchlens.core.similarity.discriminant import fit_discriminant
 from patchlens.core.similarity.matcher import correlation_operations
 from patchlens.core.similarity.prototypes import (
@@ -17,7 +18,6 @@ from patchlens.core.similarity.prototypes import (
     choose_prototypes,
     whole_pictures,
 )
-from patchlens.core.training_set import TrainingSet
 
 
 @dataclass(eq=False)

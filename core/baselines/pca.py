@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Floats, batches
-from patchlens.core.classifier import Classifier, learned
+from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.metrics import balanced_weights
+from patchlens.core.base.rare_classes import offsets_of
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.pixels import PIXELS
-from patchlens.core.metrics import balanced_weights
 from patchlens.core.progress import checkpoint, track
-from patchlens.core.rare_classes import offsets_of
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.correlation import magnitudes, rounding
 from patchlens.core.similarity.discriminant import class_means, linear_rule
-from patchlens.core.training_set import TrainingSet
 
 VARIANCE = Setting(
     "Variance kept", "The fraction of the variance within classes that PCA keeps.", float, 0.01, 1

@@ -7,13 +7,13 @@ from typing import ClassVar
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
-from patchlens.core.classifier import Classifier, learned
+from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.metrics import balanced_weights
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
-from patchlens.core.features.network import Network
-from patchlens.core.metrics import balanced_weights
-from patchlens.core.network.encoder import CELLS
+from patchlens.core.features.network.encoder import CELLS
+from patchlens.core.features.network.extractor import Network
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.training_set import TrainingSet
 
 # Both are for features with a total variance of 1.
 COST = 20.0  # libsvm's C = 10, whose penalty is half of SmoothSVM's

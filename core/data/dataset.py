@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches, white_level
+from patchlens.core.base.pictures import as_pictures
+from patchlens.core.base.scheme import GroupSource, are_groups_known, sources_text
+from patchlens.core.base.training_set import is_missing
 from patchlens.core.data.groups.clues import Clue, Clues
 from patchlens.core.data.groups.ties import Grouping, find_groups
-from patchlens.core.data.reading import Alternative
+from patchlens.core.data.options import Alternative
 from patchlens.core.errors import InputError
-from patchlens.core.pictures import as_pictures
-from patchlens.core.scheme import GroupSource, are_groups_known, sources_text
-from patchlens.core.training_set import is_missing
 
 
 class Skipped(NamedTuple):

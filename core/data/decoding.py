@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import BATCH_VALUES, Floats, Shape
-from patchlens.core.data.conversion import as_floats
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.entries import Entry, Picture
+from patchlens.core.data.pictures.conversion import as_floats
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import Cropper

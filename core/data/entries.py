@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from patchlens.core.arrays import Floats, Shape
-from patchlens.core.data.conversion import Converter, as_floats
+from patchlens.core.base.scheme import GroupSource
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.groups.clues import Clues
-from patchlens.core.data.reading import Alternative
+from patchlens.core.data.options import Alternative
+from patchlens.core.data.pictures.conversion import Converter, as_floats
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.prepare.crop import Cropper
 from patchlens.core.progress import checkpoint
-from patchlens.core.scheme import GroupSource
 
 
 class Picture(ABC):

@@ -8,15 +8,15 @@ from random import Random
 from typing import NamedTuple
 
 from patchlens.core.arrays import Floats
+from patchlens.core.base.scheme import sources_text
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
-from patchlens.core.data.files import natural_key
+from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.groups.partitions import first_rows
 from patchlens.core.data.loading import usual_shape
-from patchlens.core.data.reading import Alternative, Reading
+from patchlens.core.data.options import Alternative, Reading
 from patchlens.core.data.sources import Source, list_source
-from patchlens.core.scheme import sources_text
 
 EXAMPLES, MOST_CLASSES = 6, 60
 LISTED_SINGLY = 3

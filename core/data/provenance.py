@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Shape
+from patchlens.core.base.pictures import Pictures, Provenance, ValueRange, checksums, provenance_of
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry, Picture
 from patchlens.core.errors import InputError
-from patchlens.core.pictures import Pictures, Provenance, ValueRange, checksums, provenance_of
 
 
 @dataclass(eq=False)

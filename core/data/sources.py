@@ -7,12 +7,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from patchlens.core.data import demos
-from patchlens.core.data.array_files import is_array_file
-from patchlens.core.data.array_sets import are_picture_files, keep_array_names, list_arrays
+from patchlens.core.data.arrays.files import is_array_file
+from patchlens.core.data.arrays.listing import are_picture_files, keep_array_names, list_arrays
+from patchlens.core.data.demos import sets as demos
 from patchlens.core.data.entries import Listing, reason_for
-from patchlens.core.data.extras import without_masks
-from patchlens.core.data.files import (
+from patchlens.core.data.folders.extras import without_masks
+from patchlens.core.data.folders.listing import (
+    TABLE_SUFFIXES,
+    UNREADABLE,
+    SortedFiles,
+    apply_patterns,
+    list_pictures,
+    note_unread,
+    sort_files,
+)
+from patchlens.core.data.folders.tree import (
     PAGE_OR_BOX,
     PICTURE_SUFFIXES,
     File,
@@ -25,16 +34,7 @@ from patchlens.core.data.files import (
     split_name,
 )
 from patchlens.core.data.groups.source import assign_groups
-from patchlens.core.data.picture_sets import (
-    TABLE_SUFFIXES,
-    UNREADABLE,
-    SortedFiles,
-    apply_patterns,
-    list_pictures,
-    note_unread,
-    sort_files,
-)
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import read_tables
 from patchlens.core.data.tables.pixels import find_pixel_tables, list_pixel_tables

@@ -11,9 +11,9 @@ import numpy as np
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.decoding import Locate, decode
-from patchlens.core.data.files import printable
+from patchlens.core.data.folders.tree import printable
+from patchlens.core.data.options import Reading
 from patchlens.core.data.provenance import from_source
-from patchlens.core.data.reading import Reading
 from patchlens.core.data.sources import Source, list_source
 from patchlens.core.errors import InputError
 

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.data.dataset import Skipped
-from patchlens.core.data.files import printable
+from patchlens.core.data.folders.tree import printable
 from patchlens.core.data.provenance import concatenated
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Batch
 from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE
-from patchlens.core.metrics import class_scores, decide
 from patchlens.core.prepare.alignment import Match
 
 COLUMNS = ("name", "label", "score", "unfamiliar")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.classifier import Classifier, with_members
+from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.decisions.model import Model
 from patchlens.core.methods import METHODS, Method
 from patchlens.core.text import counted, listed, with_and

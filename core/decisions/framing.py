@@ -9,26 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Floats, Shape
-from patchlens.core.classifier import Classifier
-from patchlens.core.data.array_pictures import ArrayPicture
-from patchlens.core.data.conversion import Converter
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.pictures import as_stack, is_pillow, stack_of_one, unchanged
+from patchlens.core.base.value_scale import FRACTIONS, HEADROOM
+from patchlens.core.data.arrays.pictures import ArrayPicture
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import LONGER_SIDE
-from patchlens.core.data.provenance import SourceProvenance, concatenated, from_source
-from patchlens.core.data.reading import (
+from patchlens.core.data.options import (
     SCALED_BY_TYPE,
     UNSCALED,
     Reading,
     pixel_options,
 )
+from patchlens.core.data.pictures.conversion import Converter
+from patchlens.core.data.provenance import SourceProvenance, concatenated, from_source
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Batch, stream
 from patchlens.core.errors import InputError
-from patchlens.core.pictures import as_stack, is_pillow, stack_of_one, unchanged
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
-from patchlens.core.value_scale import FRACTIONS, HEADROOM
 
 Inputs = ArrayLike | Dataset | Source | Iterable[Source]
 

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Labels
-from patchlens.core.calibration import Calibration
-from patchlens.core.classifier import UNCALIBRATED, Classifier, Explanation
-from patchlens.core.data.reading import Reading, pixel_options
+from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.classifier import UNCALIBRATED, Classifier, Explanation
+from patchlens.core.base.scheme import Caveat, Scheme
+from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer, Inputs
 from patchlens.core.decisions.novelty import NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.intervals import Interval
 from patchlens.core.evaluation.measurement import Measurement, measure
-from patchlens.core.scheme import Caveat, Scheme
 
 
 @dataclass(frozen=True)

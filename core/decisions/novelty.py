@@ -13,10 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches, evenly
-from patchlens.core.descriptors import Describer, DescriptorSample, evenly_by_class, unit_length
+from patchlens.core.base.folds import TooFewGroupsError, folds
+from patchlens.core.base.pictures import as_stack
 from patchlens.core.errors import InputError
-from patchlens.core.folds import TooFewGroupsError, folds
-from patchlens.core.pictures import as_stack
+from patchlens.core.features.descriptors import (
+    Describer,
+    DescriptorSample,
+    evenly_by_class,
+    unit_length,
+)
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
 

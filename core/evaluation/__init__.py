@@ -1,1 +1,1 @@
-"""Splits, intervals, comparisons, learning curves, the γ study and the automatic choice."""
+"""Splits, intervals, comparisons, learning curves and the γ study."""

@@ -10,7 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.folds import Split
+from patchlens.core.base.metrics import Roc
+from patchlens.core.base.scheme import Caveat, Scheme
+from patchlens.core.base.table import Table
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.measurement import Difference, Measurement, difference, measure
 from patchlens.core.evaluation.running import results_in_order
@@ -23,10 +27,6 @@ from patchlens.core.evaluation.trials import (
     model_gamma_caveat,
     run_trial,
 )
-from patchlens.core.folds import Split
-from patchlens.core.metrics import Roc
-from patchlens.core.scheme import Caveat, Scheme
-from patchlens.core.table import Table
 
 
 @dataclass(frozen=True, eq=False)

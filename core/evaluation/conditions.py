@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Labels, batches
+from patchlens.core.base.scheme import Caveat
 from patchlens.core.progress import track
-from patchlens.core.scheme import Caveat
 from patchlens.core.settings import Setting, check_settings
 from patchlens.core.text import counted
 

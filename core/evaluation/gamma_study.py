@@ -10,6 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
+from patchlens.core.base.folds import Split, numbered
+from patchlens.core.base.metrics import balanced_weights, decide
+from patchlens.core.base.scheme import Caveat, Scheme
+from patchlens.core.base.table import Table
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions, degrade, draw_rows
@@ -18,13 +22,9 @@ from patchlens.core.evaluation.measurement import Difference
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import check_has_classes, hold_out
 from patchlens.core.evaluation.trials import REPEATS, Failure, Samples, clone
-from patchlens.core.folds import Split, numbered
-from patchlens.core.metrics import balanced_weights, decide
-from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.settings import check_settings
 from patchlens.core.smoothing.gammas import STOPS, as_gammas
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.table import Table
 from patchlens.core.text import counted
 
 FIVE_EACH = Conditions(per_class=5)

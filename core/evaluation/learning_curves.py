@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core import metrics
 from patchlens.core.arrays import Ints
-from patchlens.core.classifier import Classifier
+from patchlens.core.base import metrics
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.folds import Split, TooFewGroupsError, numbered
+from patchlens.core.base.metrics import decide
+from patchlens.core.base.table import Table
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.running import results_in_order
@@ -24,10 +27,7 @@ from patchlens.core.evaluation.trials import (
     mean_of,
     run_trial,
 )
-from patchlens.core.folds import Split, TooFewGroupsError, numbered
-from patchlens.core.metrics import decide
 from patchlens.core.settings import SEED
-from patchlens.core.table import Table
 from patchlens.core.text import counted
 
 POINTS = 6

@@ -5,8 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from patchlens.core import metrics
 from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.base import metrics
+from patchlens.core.base.folds import numbered
+from patchlens.core.base.metrics import decide
+from patchlens.core.base.scheme import Caveat, Scheme
+from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.intervals import (
     Interval,
@@ -14,10 +18,6 @@ from patchlens.core.evaluation.intervals import (
     difference_interval,
     error_interval,
 )
-from patchlens.core.folds import numbered
-from patchlens.core.metrics import decide
-from patchlens.core.scheme import Caveat, Scheme
-from patchlens.core.table import Table
 from patchlens.core.text import counted
 
 

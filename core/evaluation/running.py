@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
+from patchlens.core.base.threads import one_blas_thread
 from patchlens.core.progress import Progress, checkpoint, listening, track
-from patchlens.core.threads import one_blas_thread
 
 T = TypeVar("T")
 

@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from patchlens.core.arrays import Bools, Ints, Labels
-from patchlens.core.data.dataset import Dataset
-from patchlens.core.errors import InputError
-from patchlens.core.folds import (
+from patchlens.core.base.folds import (
     Blocks,
     Split,
     TooFewGroupsError,
@@ -15,7 +13,9 @@ from patchlens.core.folds import (
     groups_per_class,
     numbered,
 )
-from patchlens.core.scheme import LEAKS, Caveat, Scheme
+from patchlens.core.base.scheme import LEAKS, Caveat, Scheme
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.errors import InputError
 
 EVALUATION_FOLDS = 5
 HELD_OUT_ONE_IN = 3

@@ -8,11 +8,11 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Labels
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.folds import Split, gamma_caveat, numbered
+from patchlens.core.base.scheme import Caveat
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
-from patchlens.core.folds import Split, gamma_caveat, numbered
-from patchlens.core.scheme import Caveat
 from patchlens.core.settings import Setting
 from patchlens.core.text import counted
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Shape, overlaps, unmasked
-from patchlens.core.pictures import unchanged
+from patchlens.core.base.pictures import unchanged
 
 # A stack keeps its latest feature maps for other folds and pages, if they take no more than this.
 KEPT_BYTES = 300_000_000

@@ -3,7 +3,7 @@
 from patchlens.core.features.backbone import Backbone, Function
 from patchlens.core.features.edges import Edges
 from patchlens.core.features.extractor import Extractor
-from patchlens.core.features.network import Network
+from patchlens.core.features.network.extractor import Network
 from patchlens.core.features.pixels import PIXELS, Colour
 from patchlens.core.settings import Setting, words
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from patchlens.core.arrays import Bools, Floats, Shape, to_grey
-from patchlens.core.pictures import as_pictures
+from patchlens.core.base.pictures import as_pictures
 from patchlens.core.prepare.box import Box
 
 Field = NDArray[np.complexfloating[Any, Any]]

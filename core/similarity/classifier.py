@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Floats, Ints, batches
-from patchlens.core.calibration import Calibration
-from patchlens.core.classifier import Classifier, learned
+from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.pictures import as_stack, stack_of_one
+from patchlens.core.base.rare_classes import rarity_offsets
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.registry import FEATURES, Features
-from patchlens.core.pictures import as_stack, stack_of_one
 from patchlens.core.progress import track
-from patchlens.core.rare_classes import rarity_offsets
 from patchlens.core.settings import SEED, Setting, words
 from patchlens.core.similarity.discriminant import fit_discriminant
 from patchlens.core.similarity.matcher import Matcher, read_templates
@@ -28,7 +29,6 @@ from patchlens.core.similarity.prototypes import (
 from patchlens.core.similarity.regions import RegionGrid, draw_pool, mean_embedding, paint
 from patchlens.core.similarity.search import SEARCHES
 from patchlens.core.similarity.training import PooledPictures
-from patchlens.core.training_set import TrainingSet
 
 REGION_SIZE = Setting(
     "Region size",

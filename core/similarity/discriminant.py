@@ -3,8 +3,8 @@
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.base.metrics import balanced_weights
 from patchlens.core.errors import InputError
-from patchlens.core.metrics import balanced_weights
 from patchlens.core.progress import checkpoint
 
 # Similarities are correlations, so these have a fixed meaning.

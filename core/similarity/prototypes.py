@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, evenly
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.pixels import PIXELS
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.settings import Setting, words
 from patchlens.core.similarity.correlation import magnitudes, rounding, standardise
-from patchlens.core.training_set import TrainingSet
 
 # A class is sampled down to this many pixels in all, and to this many pictures for k-medoids,
 # which compares every pair.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, evenly
-from patchlens.core.metrics import balanced_weights
+from patchlens.core.base.metrics import balanced_weights
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.similarity.correlation import Patches
 from patchlens.core.similarity.regions import PatchReader, RegionGrid
 from patchlens.core.similarity.search import SEARCHES, Candidates
-from patchlens.core.training_set import TrainingSet
 
 # The criterion needs two means and two variances, which more pictures than this hardly change.
 SEARCH_PICTURES = 10_000

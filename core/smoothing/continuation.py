@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.base.rare_classes import is_imbalanced, rarity_offsets
 from patchlens.core.progress import track
-from patchlens.core.rare_classes import is_imbalanced, rarity_offsets
-from patchlens.core.smoothing import solver
 from patchlens.core.smoothing.costs import Costs, total_variances
-from patchlens.core.smoothing.grams import Grams
-from patchlens.core.smoothing.kernels import Kernel, LazyKernel, StoredKernel
+from patchlens.core.smoothing.solver import active_set
+from patchlens.core.smoothing.solver.grams import Grams
+from patchlens.core.smoothing.solver.kernels import Kernel, LazyKernel, StoredKernel
 from patchlens.core.smoothing.spectra import Spectra
 
 # Tiny problems are solved for several γ at once, as many as keep their kernels in the cache.
@@ -94,7 +94,7 @@ class PathSolver:
         signs = np.concatenate([self._signs] * len(gammas))
         start = np.concatenate([self._guess(gamma) for gamma in gammas]) if self._solved else None
         double = values.dtype == np.float64
-        duals = solver.solve(kernel, signs, self._costs.boxes(variances), start, double)
+        duals = active_set.solve(kernel, signs, self._costs.boxes(variances), start, double)
         if not double and not duals.solved.all():
             self._spectra.values = values.astype(np.float64)
             self._grams.forget()

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Ints
+from patchlens.core.base.metrics import balanced_weights, soft_errors
 from patchlens.core.errors import InputError
-from patchlens.core.metrics import balanced_weights, soft_errors
 from patchlens.core.settings import Setting, words
 from patchlens.core.smoothing.validation import Validation
 

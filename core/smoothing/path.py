@@ -11,21 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, batches
-from patchlens.core.calibration import Calibration
-from patchlens.core.classifier import calibration_folds
-from patchlens.core.data.copies import near_copy_groups
+from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.classifier import calibration_folds
+from patchlens.core.base.threads import one_blas_thread
+from patchlens.core.base.training_set import TrainingSet
+from patchlens.core.data.groups.copies import near_copy_groups
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.smoothing.continuation import PathSolver, Solution
 from patchlens.core.smoothing.gammas import CANDIDATES, as_gammas, best_gamma
-from patchlens.core.smoothing.grams import Grams
-from patchlens.core.smoothing.kernels import combine, flat
 from patchlens.core.smoothing.penalty import to_planes
+from patchlens.core.smoothing.solver.grams import Grams
+from patchlens.core.smoothing.solver.kernels import combine, flat
 from patchlens.core.smoothing.spectra import Spectra
 from patchlens.core.smoothing.validation import Folds, Validation
-from patchlens.core.threads import one_blas_thread
-from patchlens.core.training_set import TrainingSet
 
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM

@@ -10,8 +10,8 @@ from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import track
 from patchlens.core.smoothing.focus import FocusMap
-from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.penalty import to_spectra
+from patchlens.core.smoothing.solver.kernels import flat
 
 EXTREME = 1e140  # the square of anything larger, times a large C, overflows
 JITTER_MOVES = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))

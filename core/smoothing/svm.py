@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints
-from patchlens.core.classifier import Classifier, learned
+from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.pictures import as_stack
+from patchlens.core.base.threads import one_blas_thread
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.registry import FEATURES, Features
-from patchlens.core.pictures import as_stack
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.smoothing.kernels import flat
 from patchlens.core.smoothing.path import GammaPath
+from patchlens.core.smoothing.solver.kernels import flat
 from patchlens.core.smoothing.validation import Validation
-from patchlens.core.threads import one_blas_thread
-from patchlens.core.training_set import TrainingSet
 
 COST = Setting(
     "Cost C",

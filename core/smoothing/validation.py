@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Labels
-from patchlens.core.folds import (
+from patchlens.core.base.folds import (
     Split,
     TooFewGroupsError,
     folds,
@@ -14,9 +14,9 @@ from patchlens.core.folds import (
     groups_per_class,
     numbered,
 )
-from patchlens.core.metrics import balanced_error, decide
-from patchlens.core.scheme import Caveat, Scheme
-from patchlens.core.training_set import TrainingSet
+from patchlens.core.base.metrics import balanced_error, decide
+from patchlens.core.base.scheme import Caveat, Scheme
+from patchlens.core.base.training_set import TrainingSet
 
 FOLDS = 5
 MOST_LEFT_OUT = 100  # groups in turn; past that, five folds say nearly the same

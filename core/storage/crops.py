@@ -10,12 +10,13 @@ from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from patchlens.core.base.table import unguarded
 from patchlens.core.data.aligning import align
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.entries import Entry, Listing, refusing
-from patchlens.core.data.files import PICTURE_SUFFIXES, split_name
+from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, split_name
 from patchlens.core.data.loading import list_source, read_listing, usual_shape
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.data.sources import no_pictures
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.errors import InputError
@@ -25,7 +26,6 @@ from patchlens.core.progress import track
 from patchlens.core.storage.atomic import DRAFT_PREFIX, atomic_files
 from patchlens.core.storage.png_files import file_of, png_names, save_png
 from patchlens.core.storage.tables import save_table
-from patchlens.core.table import unguarded
 
 TABLE = "boxes.csv"
 BOX_COLUMNS = tuple(f"source_{side}" for side in ("x", "y", "width", "height", "angle"))

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from patchlens.core.data.entries import Listing
-from patchlens.core.data.files import files_in_folder, paths_of
-from patchlens.core.data.reading import Reading
-from patchlens.core.data.results import is_result
+from patchlens.core.data.folders.own_files import is_result
+from patchlens.core.data.folders.tree import files_in_folder, paths_of
+from patchlens.core.data.options import Reading
 from patchlens.core.data.sources import list_source
 from patchlens.core.errors import InputError
 from patchlens.core.storage.atomic import PathLike, check_writable, descriptor_of

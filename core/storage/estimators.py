@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 
 import numpy as np
 
-from patchlens.core.classifier import Classifier, learned_names
+from patchlens.core.base.classifier import Classifier, learned_names
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import check_settings
 from patchlens.core.storage.archive import Arrays

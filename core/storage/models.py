@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from patchlens.core.classifier import Classifier, with_members
+from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.decisions.description import pictures_inside
 from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import Model, TrainingRecord
 from patchlens.core.decisions.novelty import NoveltyDetector
 from patchlens.core.errors import InputError
-from patchlens.core.features.network import dry_run
+from patchlens.core.features.network.extractor import dry_run
 from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.data.entries import Entry, reason_for
-from patchlens.core.data.files import CLUTTER, split_name
-from patchlens.core.data.picture_files import FilePicture
+from patchlens.core.data.folders.tree import CLUTTER, split_name
+from patchlens.core.data.pictures.files import FilePicture
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.errors import InputError
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from patchlens.core.base.table import guarded
 from patchlens.core.storage.atomic import PathLike, atomic_write
-from patchlens.core.table import guarded
 
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite

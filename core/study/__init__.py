@@ -1,1 +1,1 @@
-"""A project becomes the frozen results that pages and figures show."""
+"""What a person decided: the project, its edits and files, and the study that follows from it."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Ints
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box

@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 
 from patchlens.core.data.entries import Entry
-from patchlens.core.data.files import PAGE_OR_BOX
-from patchlens.core.data.results import is_result
+from patchlens.core.data.folders.own_files import is_result
+from patchlens.core.data.folders.tree import PAGE_OR_BOX
 from patchlens.core.data.tables.columns import is_no_value
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track

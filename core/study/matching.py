@@ -13,7 +13,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
-from patchlens.core.data.files import PAGE_OR_BOX
+from patchlens.core.data.folders.tree import PAGE_OR_BOX
 from patchlens.core.prepare.box import Box, overlap
 from patchlens.core.progress import track
 from patchlens.core.study.loaded import Loaded

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from patchlens.core.arrays import Ints, Shape
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.folds import TooFewGroupsError
+from patchlens.core.base.pictures import provenance_of
+from patchlens.core.base.training_set import TrainingSet
+from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.data.provenance import entries_of
-from patchlens.core.data.reading import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import ErrorEstimate, Model, TrainingRecord
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import compare
 from patchlens.core.evaluation.measurement import Measurement
-from patchlens.core.folds import TooFewGroupsError
-from patchlens.core.pictures import provenance_of
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
-from patchlens.core.training_set import TrainingSet
 
 # Above this many pictures, one held-out third measures as closely as is useful, in a sixth of the
 # time that five folds take.

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from patchlens.core.arrays import Floats, Shape
+from patchlens.core.base.pictures import as_pictures
 from patchlens.core.data.aligning import Searches
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.loading import list_source, read_listing
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.errors import InputError
-from patchlens.core.pictures import as_pictures
 from patchlens.core.prepare.box import Box
 
 SHOWN_SIDE = 900

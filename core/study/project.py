@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data.demos import PREFIX as DEMO
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.demos.sets import PREFIX as DEMO
+from patchlens.core.data.options import Reading
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box

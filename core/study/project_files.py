@@ -5,7 +5,7 @@ from dataclasses import replace
 from hashlib import file_digest
 from pathlib import Path
 
-from patchlens.core.data.demos import PREFIX as DEMO
+from patchlens.core.data.demos.sets import PREFIX as DEMO
 from patchlens.core.data.limits import WORKING_SIDE
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Strings
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.folds import Split
+from patchlens.core.base.metrics import balanced_error
+from patchlens.core.base.scheme import Caveat
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement, measure
 from patchlens.core.evaluation.splits import hold_out, whole_own_split
 from patchlens.core.evaluation.trials import clone, model_gamma_caveat
-from patchlens.core.folds import Split
 from patchlens.core.methods import METHODS
-from patchlens.core.metrics import balanced_error
 from patchlens.core.prepare.mask import mask_from_rows
-from patchlens.core.scheme import Caveat
 from patchlens.core.study.loaded import Loaded, load
 from patchlens.core.study.matching import has_shifted, matched, with_identities
 from patchlens.core.study.project import Project
 from patchlens.core.text import counted
-from patchlens.core.training_set import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)

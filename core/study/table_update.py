@@ -12,19 +12,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from patchlens.core.base.table import guarded
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, refusing
-from patchlens.core.data.files import PAGE_OR_BOX, file_at
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.folders.tree import PAGE_OR_BOX, file_at
+from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.columns import TableReader, is_set
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import SEPARATORS, Row, read_tables, tidy
-from patchlens.core.data.text_files import csv_rows, decoded
+from patchlens.core.data.tables.text_files import csv_rows, decoded
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box, overlap
 from patchlens.core.progress import track
 from patchlens.core.study.matching import SAME_OBJECT
-from patchlens.core.table import guarded
 
 BOX_COLUMNS = ("x", "y", "width", "height", "angle")
 

@@ -6,7 +6,7 @@ from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
-from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.benchmarks.few_examples import PEER_C, TASKS, Task, hog_features, standardised

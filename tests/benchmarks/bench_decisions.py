@@ -12,13 +12,13 @@ from PIL import Image
 from skimage.feature import hog
 from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 
-from patchlens.core.classifier import DESCRIBED
+from patchlens.core.base.classifier import DESCRIBED
+from patchlens.core.base.folds import folds
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
-from patchlens.core.descriptors import DescriptorSample
-from patchlens.core.folds import folds
+from patchlens.core.features.descriptors import DescriptorSample
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model, save_model
-from patchlens.core.training_set import TrainingSet
 from tests.benchmarks.timing import Row, best_time
 
 WITHHELD = ["14", "22", "40"]

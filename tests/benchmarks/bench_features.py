@@ -2,7 +2,7 @@
 
 from sklearn.svm import LinearSVC
 
-from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.benchmarks.few_examples import PEER_C, TASKS, Task, hog_features, standardised
 from tests.benchmarks.timing import Row, best_time

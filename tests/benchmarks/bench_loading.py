@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from patchlens.core.data.copies import near_copy_groups
+from patchlens.core.data.groups.copies import near_copy_groups
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.streaming import stream
 from tests.benchmarks.timing import Row, best_time, peak_megabytes

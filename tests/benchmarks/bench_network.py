@@ -13,12 +13,12 @@ from unittest.mock import patch
 import numpy as np
 from skimage.transform import resize
 
-from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.pictures import as_pictures
+from patchlens.core.features.network.cache import CACHE, FOLDER_VARIABLE
+from patchlens.core.features.network.encoder import CELLS, encoder_for, stretched, thread_count
+from patchlens.core.features.network.vit import GRID, PATCH, RGB_DEVIATION, RGB_MEAN
 from patchlens.core.features.registry import network
-from patchlens.core.network.cache import CACHE, FOLDER_VARIABLE
-from patchlens.core.network.encoder import CELLS, encoder_for, stretched, thread_count
-from patchlens.core.network.vit import GRID, PATCH, RGB_DEVIATION, RGB_MEAN
-from patchlens.core.pictures import as_pictures
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.benchmarks.few_examples import Task

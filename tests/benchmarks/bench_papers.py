@@ -15,6 +15,7 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
+from patchlens.core.base.metrics import balanced_error
 from patchlens.core.baselines import haar
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.evaluation.conditions import Conditions, draw_rows
@@ -27,7 +28,6 @@ from patchlens.core.evaluation.learning_curves import (
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.evaluation.trials import Samples
 from patchlens.core.methods import paper_methods
-from patchlens.core.metrics import balanced_error
 from patchlens.core.smoothing.costs import DEFAULT_BOX
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.validation import Folds

@@ -13,10 +13,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
-from patchlens.core.calibration import calibration_error
-from patchlens.core.evaluation.automatic import AutoClassifier
+from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.calibration import calibration_error
+from patchlens.core.base.pictures import as_pictures
 from patchlens.core.features.registry import network
-from patchlens.core.pictures import as_pictures
 from tests.benchmarks.few_examples import PEER_C, Task, hog_features, standardised
 from tests.benchmarks.timing import Row
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from patchlens.core import AutoClassifier, SmoothSVM, TrainableSimilarity
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.evaluation.conditions import Conditions, degrade
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.project import Project

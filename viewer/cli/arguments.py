@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data.dataset import Skipped
-from patchlens.core.data.patterns import PatternSetting
+from patchlens.core.data.folders.patterns import PatternSetting
+from patchlens.core.data.options import Reading
 from patchlens.core.data.preview import by_cause
-from patchlens.core.data.reading import Reading
 from patchlens.core.errors import InputError
+from patchlens.core.features.network.weights import no_downloads
 from patchlens.core.features.registry import extractor_for
 from patchlens.core.methods import METHODS
-from patchlens.core.network.weights import no_downloads
+from patchlens.core.results.methods import PAPER, PAPER_FIXES, base_of
 from patchlens.core.settings import SEED, YES_OR_NO, Setting, declared
 from patchlens.core.study.edits import with_options
-from patchlens.core.study.methods import PAPER, PAPER_FIXES, base_of
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
 from patchlens.core.study.study import Study, open_study, revise

@@ -7,7 +7,7 @@ from typing import Any
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.methods import METHODS
-from patchlens.core.study.methods import Evaluation, Methods, base_of, expanded, finished
+from patchlens.core.results.methods import Evaluation, Methods, base_of, expanded, finished
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items

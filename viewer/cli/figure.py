@@ -8,10 +8,10 @@ from typing import Any
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import is_model_file
-from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.study import Study
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from patchlens.core.decisions.description import description, name_of, numbers
+from patchlens.core.results.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.storage.models import is_model_file, load_model
-from patchlens.core.study.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.arguments import add_seed, add_source, project_from
 from patchlens.viewer.cli.console import one_line, show

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from patchlens.core.features.network.cache import CACHE, cache_folder
+from patchlens.core.features.network.weights import weights_folder
 from patchlens.core.features.registry import network
-from patchlens.core.network.cache import CACHE, cache_folder
-from patchlens.core.network.weights import weights_folder
 from patchlens.viewer.cli.console import one_line, show
 
 

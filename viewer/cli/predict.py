@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from types import SimpleNamespace
 
+from patchlens.core.data.options import PIXEL_OPTIONS, Reading
 from patchlens.core.data.preview import by_cause
-from patchlens.core.data.reading import PIXEL_OPTIONS, Reading
 from patchlens.core.decisions.deciding import (
     COLUMNS,
     Decision,

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.methods import Methods, expanded, finished
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import is_model_file
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.methods import Methods, expanded, finished
 from patchlens.core.study.project import ModelChoice
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show

@@ -10,8 +10,8 @@ from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
 
-from patchlens.core.data.demos import DEMOS, FIRST_DEMO, PREFIX
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.demos.sets import DEMOS, FIRST_DEMO, PREFIX
+from patchlens.core.data.options import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
 from patchlens.core.storage.models import is_model_file

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.data.files import natural_key
+from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting
 from patchlens.core.study.study import Study

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from patchlens.core.errors import InputError
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import check_settings, declared
-from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.sheet import Sheet
 

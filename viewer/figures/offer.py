@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from patchlens.core.decisions.model import Model
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.deciding import Case
-from patchlens.core.study.regions import Regions
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.deciding import Case
+from patchlens.core.results.regions import Regions
 from patchlens.viewer.figures.kind import Subject
 
 

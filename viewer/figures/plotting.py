@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.data.dataset import Dataset
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.decisions.model import Model
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.methods import METHODS
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import Setting, declared
 from patchlens.core.storage.models import is_model_file
-from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.edits import with_options
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.photos import Photos

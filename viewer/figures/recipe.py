@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from patchlens.core.data.picture_files import scaling_first
+from patchlens.core.data.pictures.files import scaling_first
 from patchlens.core.data.streaming import stream
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from patchlens.core.table import Table
+from patchlens.core.base.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Chart, Numbers
 from patchlens.viewer.figures.panel import Panel, Scale

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from html import escape
 from typing import Any
 
-from patchlens.core.table import Table, guarded
+from patchlens.core.base.table import Table, guarded
 
 LATEX_SIGNS = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},

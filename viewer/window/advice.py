@@ -7,8 +7,8 @@ from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.measurement import difference
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.overview import has_whole_photos
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.overview import has_whole_photos
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.current import PAGE_OF
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from patchlens.core.errors import InputError
-from patchlens.core.study.assessment import Assessment
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.sweep import Sweeper
 from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import Sweeper
 from patchlens.viewer.window.gamma_solver import GammaSolver
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from patchlens.core.data.demos import PREFIX
+from patchlens.core.data.demos.sets import PREFIX
 from patchlens.core.errors import InputError
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import (

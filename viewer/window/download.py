@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Any
 
-from patchlens.core.network.weights import Checkpoint
+from patchlens.core.features.network.weights import Checkpoint
 from patchlens.core.progress import checkpoint, track_slow
 
 STEPS = 100

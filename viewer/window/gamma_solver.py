@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 
 from patchlens.core.errors import InputError
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.sweep import Sweep, Sweeper
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.sweep import Sweep, Sweeper
 
 if TYPE_CHECKING:
     from patchlens.viewer.window.session import Session

@@ -8,12 +8,12 @@ from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QActionGroup, QResizeEvent
 from PyQt6.QtWidgets import QFileDialog, QMenu, QPushButton, QSizePolicy, QWidget
 
-from patchlens.core.data.demos import PREFIX
-from patchlens.core.data.files import printable
+from patchlens.core.data.demos.sets import PREFIX
+from patchlens.core.data.folders.tree import printable
 from patchlens.core.decisions.description import pictures_inside
 from patchlens.core.methods import METHODS
+from patchlens.core.results.assessment import Assessment, estimator_name
 from patchlens.core.storage.models import MODEL_SUFFIX, save_model
-from patchlens.core.study.assessment import Assessment, estimator_name
 from patchlens.core.study.models import training_rows
 from patchlens.viewer.window.session import Notice, Session
 from patchlens.viewer.window.theme import BUTTON_STYLE

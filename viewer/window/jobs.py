@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
 from patchlens.core.errors import InputError
-from patchlens.core.network.weights import MissingWeightsError, no_downloads
+from patchlens.core.features.network.weights import MissingWeightsError, no_downloads
 from patchlens.core.progress import Progress, listening
 
 T = TypeVar("T")

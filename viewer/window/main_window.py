@@ -8,9 +8,9 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QStatusTipEven
 from PyQt6.QtWidgets import QLabel, QMainWindow, QSplitter, QStackedWidget, QStatusBar
 
 from patchlens.core.errors import InputError
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.overview import pictures_in_use
 from patchlens.core.storage.models import is_model_file
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.overview import pictures_in_use
 from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.document import Document
 from patchlens.viewer.window.header import ModelHeader

@@ -9,7 +9,7 @@ from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtGui import QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox
 
-from patchlens.core.data.demos import DEMOS
+from patchlens.core.data.demos.sets import DEMOS
 from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.guide import Guide
 from patchlens.viewer.window.report import ReportExport

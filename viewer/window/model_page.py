@@ -5,9 +5,9 @@ from typing import Any
 
 from PyQt6.QtGui import QShowEvent
 
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.methods import METHODS
-from patchlens.core.study.assessment import Assessment
+from patchlens.core.results.assessment import Assessment
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.page import Page

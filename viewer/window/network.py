@@ -7,9 +7,9 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from patchlens.core.errors import InputError
+from patchlens.core.features.network.cache import CACHE
+from patchlens.core.features.network.weights import FILE_NAME, MissingWeightsError
 from patchlens.core.features.registry import network
-from patchlens.core.network.cache import CACHE
-from patchlens.core.network.weights import FILE_NAME, MissingWeightsError
 from patchlens.viewer.window.download import download_with_progress
 from patchlens.viewer.window.session import Notice, Session
 

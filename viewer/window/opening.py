@@ -8,8 +8,8 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QTimer
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
-from patchlens.core.data.demos import FIRST_DEMO, PREFIX
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.demos.sets import FIRST_DEMO, PREFIX
+from patchlens.core.data.options import Reading
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.study.matching import replaced_pictures
 from patchlens.core.study.project import Project

@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from patchlens.core.arrays import Floats
+from patchlens.core.results.assessment import Assessment, Example
+from patchlens.core.results.regions import Regions
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.assessment import Assessment, Example
-from patchlens.core.study.regions import Regions
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import model_galleries

@@ -9,7 +9,7 @@ from threading import Lock
 
 from PyQt6.QtCore import QLockFile, QSettings
 
-from patchlens.core.data.demos import PREFIX as DEMO
+from patchlens.core.data.demos.sets import PREFIX as DEMO
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive

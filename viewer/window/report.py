@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from patchlens.core.data.demos import PREFIX
-from patchlens.core.data.files import printable
+from patchlens.core.data.demos.sets import PREFIX
+from patchlens.core.data.folders.tree import printable
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.study.methods import Evaluation
+from patchlens.core.results.methods import Evaluation
 from patchlens.viewer.window.session import Notice
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from patchlens.core.errors import InputError
-from patchlens.core.study.assessment import Assessment, Example
+from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study, revise
 from patchlens.viewer.window.advice import Advice

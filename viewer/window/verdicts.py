@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from patchlens.core.study.assessment import Assessment, Example, Verdict
+from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.text import percent
 from patchlens.viewer.figures.colours import Bytes
 from patchlens.viewer.figures.panel import Panel

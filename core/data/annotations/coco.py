@@ -14,7 +14,7 @@ from patchlens.core.data.annotations.document import (
     instance,
     stated_size,
 )
-from patchlens.core.data.files import File, split_name
+from patchlens.core.data.folders.tree import File, split_name
 from patchlens.core.data.vocabulary import part_mentioned, split_of
 from patchlens.core.progress import track
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
-from patchlens.core.data.files import File
+from patchlens.core.data.folders.tree import File
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 

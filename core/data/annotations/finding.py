@@ -13,8 +13,8 @@ from patchlens.core.data.annotations.labelme import LABELME
 from patchlens.core.data.annotations.voc import VOC
 from patchlens.core.data.annotations.yolo import YOLO
 from patchlens.core.data.entries import Listing, reason_for, refusing
-from patchlens.core.data.files import File, split_name
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.options import Reading
 from patchlens.core.data.vocabulary import folded, part_in, part_mentioned
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint, track

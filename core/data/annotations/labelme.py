@@ -13,7 +13,7 @@ from patchlens.core.data.annotations.document import (
     instance,
     stated_size,
 )
-from patchlens.core.data.files import File
+from patchlens.core.data.folders.tree import File
 
 IGNORED = "__ignore__"
 

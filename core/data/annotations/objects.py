@@ -6,8 +6,8 @@ from dataclasses import replace
 from patchlens.core.data.annotations.document import FRACTIONS, Annotation
 from patchlens.core.data.annotations.finding import FORMATS, Annotated
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.files import paths_of, split_name
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.folders.tree import paths_of, split_name
+from patchlens.core.data.options import Reading
 from patchlens.core.data.vocabulary import part_in, split_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track

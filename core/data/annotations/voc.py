@@ -12,7 +12,7 @@ from patchlens.core.data.annotations.document import (
     pairs,
     stated_size,
 )
-from patchlens.core.data.files import File
+from patchlens.core.data.folders.tree import File
 
 DECLARATION = re.compile(rb"<\?xml[^>]*encoding=['\"]([\w-]+)")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")

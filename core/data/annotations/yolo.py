@@ -16,8 +16,8 @@ from patchlens.core.data.annotations.document import (
     pairs,
 )
 from patchlens.core.data.entries import refusing
-from patchlens.core.data.files import File, split_name
-from patchlens.core.data.text_files import decoded
+from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.tables.text_files import decoded
 from patchlens.core.data.vocabulary import split_of
 
 FRACTION = rb"-?([01](\.\d*)?|\.\d+|\d\.?\d*e-\d+)(e\+0+)?"

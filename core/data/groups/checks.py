@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
-from patchlens.core.data.copies import NEAR_COPY, Pairs
+from patchlens.core.data.groups.copies import NEAR_COPY, Pairs
 from patchlens.core.data.groups.likeness import Likeness
 from patchlens.core.data.groups.partitions import crossed, random_mates
 from patchlens.core.data.groups.registration import are_of_one_design

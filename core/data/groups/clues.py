@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from patchlens.core.arrays import Floats
-from patchlens.core.scheme import GROUP_SOURCES, GroupSource
+from patchlens.core.base.scheme import GROUP_SOURCES, GroupSource
 
 FEWEST_SUBJECTS = 5  # fewer values that recur in every class are conditions, such as cameras
 ROBOFLOW = re.compile(r"(.+?)(?:_[a-zA-Z]{3,4})?\.rf\.[0-9a-zA-Z]{6,}\.")  # name_jpg.rf.HASH.jpg

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches, dct_matrix, to_grey
-from patchlens.core.pictures import as_pictures
+from patchlens.core.base.pictures import as_pictures
 from patchlens.core.progress import checkpoint
 
 SIDE = 32  # every picture is compared as a square, so that a turned copy has the same shape

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from posixpath import basename
 
+from patchlens.core.base.scheme import GROUP_SOURCES, GroupSource
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.files import split_name
-from patchlens.core.data.folders import FolderRole
+from patchlens.core.data.folders.labels import CAMERA_PREFIX
+from patchlens.core.data.folders.layout import FolderRole
+from patchlens.core.data.folders.tree import split_name
 from patchlens.core.data.groups.clues import FEWEST_SUBJECTS, NUMBER, WORD, Clue, Clues, original_of
-from patchlens.core.data.labelling import CAMERA_PREFIX
 from patchlens.core.errors import InputError
-from patchlens.core.scheme import GROUP_SOURCES, GroupSource
 
 # A track, the frame's number, and perhaps a word such as "crop".
 TRACK = re.compile(

@@ -8,9 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Strings
-from patchlens.core.data.copies import identical_pictures
+from patchlens.core.base.scheme import GROUP_SOURCES, GroupSource, are_groups_known
 from patchlens.core.data.groups.checks import CONFIRMED, Checks, Links
 from patchlens.core.data.groups.clues import FEWEST_SUBJECTS, Clue, Clues, last_numbers, name_parts
+from patchlens.core.data.groups.copies import identical_pictures
 from patchlens.core.data.groups.likeness import Likeness
 from patchlens.core.data.groups.partitions import (
     connected,
@@ -22,7 +23,6 @@ from patchlens.core.data.groups.partitions import (
 )
 from patchlens.core.data.groups.registration import moved_copies
 from patchlens.core.progress import track
-from patchlens.core.scheme import GROUP_SOURCES, GroupSource, are_groups_known
 from patchlens.core.text import some_of
 
 BEYOND_DOUBT = 0.9  # the agreement that it takes to add to stated groups

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.files import split_name
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.boxes import NUMBER, box_columns
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import UNNAMED, Row, SourceTable

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from patchlens.core.data.files import PAGE_OR_BOX, PICTURE_SUFFIXES, split_name
+from patchlens.core.data.folders.tree import PAGE_OR_BOX, PICTURE_SUFFIXES, split_name
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.progress import checkpoint
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from patchlens.core.base.scheme import GROUP_SOURCES
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.files import File, paths_of, split_name
-from patchlens.core.data.reading import Reading
-from patchlens.core.data.results import is_result_table
+from patchlens.core.data.folders.own_files import is_result_table
+from patchlens.core.data.folders.tree import File, paths_of, split_name
+from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.columns import Record, TableReader
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import CLEAR_FILE, SourceTable, read_tables
@@ -17,7 +18,6 @@ from patchlens.core.data.vocabulary import rank
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
-from patchlens.core.scheme import GROUP_SOURCES
 from patchlens.core.text import counted, some_of
 
 

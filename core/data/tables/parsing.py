@@ -10,14 +10,14 @@ from contextlib import closing, suppress
 from itertools import compress, count, islice
 from typing import Any, NamedTuple
 
+from patchlens.core.base.table import unguarded
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.entries import Listing, refusing
-from patchlens.core.data.files import File, split_name
-from patchlens.core.data.text_files import csv_rows, decoded, note_encoding
+from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.tables.text_files import csv_rows, decoded, note_encoding
 from patchlens.core.data.vocabulary import rank, split_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
-from patchlens.core.table import unguarded
 
 SEPARATORS = ",;\t|"
 ROWS_TO_INSPECT = 40

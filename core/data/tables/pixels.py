@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Floats
 from patchlens.core.data import limits, vocabulary
-from patchlens.core.data.array_axes import as_upright_stack
-from patchlens.core.data.array_pictures import ArrayPicture, converter_for
+from patchlens.core.data.arrays.axes import as_upright_stack
+from patchlens.core.data.arrays.pictures import ArrayPicture, converter_for
 from patchlens.core.data.entries import Entry, Listing, refusing
-from patchlens.core.data.files import File, natural_key, paths_of, split_name
+from patchlens.core.data.folders.labels import merge_spellings
+from patchlens.core.data.folders.tree import File, natural_key, paths_of, split_name
 from patchlens.core.data.groups.source import assign_groups
-from patchlens.core.data.labelling import merge_spellings
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.boxes import NUMBER
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.merging import apply_tables
@@ -36,7 +36,13 @@ from patchlens.core.data.tables.parsing import (
     default_heading,
     tidy,
 )
-from patchlens.core.data.text_files import ADVICE, DecodedText, csv_rows, decoded, note_encoding
+from patchlens.core.data.tables.text_files import (
+    ADVICE,
+    DecodedText,
+    csv_rows,
+    decoded,
+    note_encoding,
+)
 from patchlens.core.data.vocabulary import part_mentioned, rank, split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track

@@ -5,11 +5,11 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
+from patchlens.core.base.metrics import class_scores
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.errors import InputError
-from patchlens.core.metrics import class_scores
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from tests.pictures import patterned
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from patchlens.core.data.copies import near_copy_groups
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.groups.copies import near_copy_groups
 from patchlens.core.data.groups.partitions import connected
 from patchlens.core.data.summary import conflicting_copies
 from tests.core.data.group_layouts import COPIES, grey, texture

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.demos.parts import MARK
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.data.parts import MARK
 from patchlens.core.data.summary import summarise
 from patchlens.core.errors import InputError
 from patchlens.core.similarity.classifier import TrainableSimilarity

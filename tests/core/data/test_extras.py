@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.folders.patterns import pattern_of
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.data.patterns import pattern_of
 from patchlens.core.data.preview import by_cause
 from patchlens.core.errors import InputError
 from tests.core.data.files import put

@@ -4,8 +4,8 @@ from openpyxl import Workbook
 from PIL import Image
 
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.demos.parts import make_parts
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.data.parts import make_parts
 from patchlens.core.evaluation.splits import evaluation_splits, hold_out
 from patchlens.core.prepare.box import Box
 from tests.core.data.files import put

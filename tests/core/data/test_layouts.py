@@ -6,7 +6,7 @@ from zlib import crc32
 import numpy as np
 import pytest
 
-from patchlens.core.data.files import File, in_natural_order
+from patchlens.core.data.folders.tree import File, in_natural_order
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from tests.core.data.files import as_bytes, column, pixels_of, put, zip_up

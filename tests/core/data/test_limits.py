@@ -14,8 +14,8 @@ import tifffile
 from scipy.io import savemat
 
 from patchlens.core.data import limits
-from patchlens.core.data.array_files import read_variables
-from patchlens.core.data.files import file_at
+from patchlens.core.data.arrays.files import read_variables
+from patchlens.core.data.folders.tree import file_at
 from patchlens.core.data.loading import list_source, load_dataset
 from patchlens.core.errors import InputError
 from tests.core.data.annotated import FORMATS

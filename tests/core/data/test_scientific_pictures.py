@@ -13,7 +13,7 @@ import tifffile
 from PIL import Image, ImageSequence
 
 from patchlens.core.data.loading import list_source, load_dataset
-from patchlens.core.data.tiff import Tiff
+from patchlens.core.data.pictures.tiff import Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.storage.png_files import save_png
 from tests.core.data.files import as_bytes, pixels_of, put, zip_up

@@ -13,10 +13,10 @@ from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import Model
 from patchlens.core.prepare.alignment import Aligner
 from patchlens.core.prepare.box import Box
+from patchlens.core.results.predictions import collect_predictions
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.storage.tables import write_table
-from patchlens.core.study.predictions import collect_predictions
 from tests.pictures import patterned, write_folder
 from tests.placed import photo_of
 

@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.decisions import novelty
 from patchlens.core.decisions.model import detector_of
 from patchlens.core.decisions.novelty import KnownPictures, NoveltyDetector
-from patchlens.core.descriptors import Describer, DescriptorSample
 from patchlens.core.errors import InputError
+from patchlens.core.features.descriptors import Describer, DescriptorSample
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.training_set import TrainingSet
 from tests.pictures import patterned
 
 

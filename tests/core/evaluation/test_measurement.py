@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from patchlens.core.base.scheme import Caveat, Scheme
 from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import difference, measure
-from patchlens.core.scheme import Caveat, Scheme
 
 SCHEME = Scheme("own")
 CLASSES = np.array(["cat", "dog"])

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from patchlens.core.base.folds import TooFewGroupsError, folds
+from patchlens.core.base.scheme import Caveat, Scheme
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.splits import evaluation_splits, hold_out, whole_own_split
-from patchlens.core.folds import TooFewGroupsError, folds
-from patchlens.core.scheme import Caveat, Scheme
 from patchlens.core.storage.codec import from_json, to_json
 
 

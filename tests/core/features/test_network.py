@@ -9,16 +9,16 @@ import pytest
 from PIL import Image
 from sklearn.model_selection import cross_val_score
 
+from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.metrics import class_scores
+from patchlens.core.base.pictures import provenance_of
 from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.automatic import AutoClassifier
-from patchlens.core.features.network import WORTH_REPORTING
+from patchlens.core.features.network.cache import CACHE
+from patchlens.core.features.network.extractor import WORTH_REPORTING
+from patchlens.core.features.network.vit import VisionTransformer
 from patchlens.core.features.registry import EXTRACTORS, network
-from patchlens.core.metrics import class_scores
-from patchlens.core.network.cache import CACHE
-from patchlens.core.network.vit import VisionTransformer
-from patchlens.core.pictures import provenance_of
 from patchlens.core.progress import listening, track
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model

@@ -12,10 +12,11 @@ from scipy.ndimage import gaussian_filter
 
 from patchlens.core.features.registry import EXTRACTORS
 from patchlens.core.progress import listening
-from patchlens.core.smoothing import grams, kernels, newton, solver
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.path import NotConvergedWarning
 from patchlens.core.smoothing.penalty import smoother, to_spectra
+from patchlens.core.smoothing.solver import active_set as solver
+from patchlens.core.smoothing.solver import grams, kernels, newton
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.core.smoothing.oracle import dense_penalty, objective, optimum
 from tests.pictures import patterned

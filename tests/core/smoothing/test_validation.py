@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from patchlens.core.calibration import Calibration
+from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.folds import folds
+from patchlens.core.base.metrics import decide
 from patchlens.core.errors import InputError
-from patchlens.core.folds import folds
-from patchlens.core.metrics import decide
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.pictures import patterned
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.evaluation.conditions import Conditions

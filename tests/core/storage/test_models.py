@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from patchlens.core.classifier import Classifier, learned_names, with_members
+from patchlens.core.base.classifier import Classifier, learned_names, with_members
 from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from patchlens.core.base.table import guarded, unguarded
 from patchlens.core.storage.tables import save_table, write_table
-from patchlens.core.table import guarded, unguarded
 
 TEXT = st.text("'=+-@\t\r\n ,\"1.aé", max_size=6)
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.core.data.picture_files import FilePicture
+from patchlens.core.data.pictures.files import FilePicture
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Reference
 from patchlens.core.prepare.box import Box
+from patchlens.core.results.overview import ALL, POOR, overview_of
 from patchlens.core.study import edits
-from patchlens.core.study.overview import ALL, POOR, overview_of
 from patchlens.core.study.project import Framing, Project
 from patchlens.core.study.study import open_study, revise
 from tests.photos import BLANK, write_photos

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.matching import replaced_pictures

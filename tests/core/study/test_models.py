@@ -9,8 +9,8 @@ from patchlens.core.decisions.description import description, error_text, facts
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import compare
 from patchlens.core.prepare.box import Box
-from patchlens.core.study.assessment import as_refitted
-from patchlens.core.study.deciding import sample_of
+from patchlens.core.results.assessment import as_refitted
+from patchlens.core.results.deciding import sample_of
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.study import open_study

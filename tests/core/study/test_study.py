@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.core.study.assessment import Assessment
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.regions import Regions
 from patchlens.core.study.project import Project
-from patchlens.core.study.regions import Regions
 from patchlens.core.study.study import open_study, revise
 from tests.pictures import patterned, write_folder
 

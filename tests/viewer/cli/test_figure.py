@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.data.picture_files import scaling_first
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
+from patchlens.core.data.pictures.files import scaling_first
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli.main import main

@@ -11,9 +11,9 @@ from shutil import copytree
 import numpy as np
 import pytest
 
+from patchlens.core.data.folders.own_files import is_result
 from patchlens.core.data.loading import load_dataset
-from patchlens.core.data.reading import Reading
-from patchlens.core.data.results import is_result
+from patchlens.core.data.options import Reading
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import listening
 from patchlens.core.storage.crops import write_crops

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from patchlens.core import SmoothSVM, load_model, save_model
-from patchlens.core.data.reading import Reading
-from patchlens.core.study.assessment import Assessment
+from patchlens.core.data.options import Reading
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import open_study
 from patchlens.viewer.figures.layout import Layout

@@ -9,10 +9,10 @@ from PIL import Image
 
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.errors import InputError
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
-from patchlens.core.study.assessment import Assessment
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.figures import colours, plot
 from patchlens.viewer.figures.layout import Layout

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from patchlens.core.study.methods import Methods, finished
-from patchlens.core.table import Table
+from patchlens.core.base.table import Table
+from patchlens.core.results.methods import Methods, finished
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.tables import as_html, as_latex, as_markdown, as_tabs
 from tests.viewer.figures.paper import study_of

@@ -9,7 +9,7 @@ from PyQt6.QtCore import QPoint, QPointF, Qt
 from PyQt6.QtGui import QImage, QPainter, QWheelEvent
 from PyQt6.QtWidgets import QApplication
 
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.study.project import Project
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.window.guide import Guide

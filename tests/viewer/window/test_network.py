@@ -8,11 +8,11 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
 
 from patchlens.core import TrainableSimilarity, save_model
-from patchlens.core.network.cache import CACHE
-from patchlens.core.network.encoder import Encoder
-from patchlens.core.network.weights import weights_folder
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.training_set import TrainingSet
+from patchlens.core.base.training_set import TrainingSet
+from patchlens.core.features.network.cache import CACHE
+from patchlens.core.features.network.encoder import Encoder
+from patchlens.core.features.network.weights import weights_folder
+from patchlens.core.results.assessment import Assessment
 from patchlens.viewer.window.predict.decision_view import DecisionView
 from tests.pictures import patterned, scattered, write_folder
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QPoint
 
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.settings import declared
 from patchlens.viewer.window.data.review import Review
 from tests.core.data.annotated import FORMATS

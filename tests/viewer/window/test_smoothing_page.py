@@ -5,11 +5,11 @@ import pytest
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 
-from patchlens.core.data.parts import MARK
+from patchlens.core.data.demos.parts import MARK
 from patchlens.core.progress import checkpoint
+from patchlens.core.results import sweep
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study import sweep
 from patchlens.viewer.figures.colours import AGAINST, FOR
 from patchlens.viewer.window import gamma_solver
 from tests.pictures import patterned

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.decisions.description import UNMEASURED, method_behind, setting_phrases
 from patchlens.core.decisions.model import ErrorEstimate
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.assessment import Assessment
 from patchlens.core.text import counted
 from patchlens.viewer.figures.recipe import release
 from patchlens.viewer.figures.report.results import Results

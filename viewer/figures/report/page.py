@@ -12,10 +12,10 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from patchlens.core.data import files as data_files
+from patchlens.core.data.folders import tree as data_files
 from patchlens.core.progress import checkpoint
+from patchlens.core.results.assessment import estimator_name
 from patchlens.core.storage.atomic import atomic_write
-from patchlens.core.study.assessment import estimator_name
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.figures.drawing.fonts import printable

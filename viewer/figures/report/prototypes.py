@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from patchlens.core.arrays import evenly
 from patchlens.core.progress import track
-from patchlens.core.study.assessment import Assessment, estimator_name
-from patchlens.core.study.regions import Regions, match_prototype
+from patchlens.core.results.assessment import Assessment, estimator_name
+from patchlens.core.results.regions import Regions, match_prototype
 from patchlens.viewer.figures.report.images import (
     LARGE,
     Drawing,

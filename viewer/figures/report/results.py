@@ -9,12 +9,12 @@ from typing import Self, TypeVar
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.methods import Evaluation
+from patchlens.core.results.regions import Regions
+from patchlens.core.results.sweep import LANDMARKS, Sweep, Sweeper, solve_sweep
 from patchlens.core.smoothing.gammas import STOPS
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.methods import Evaluation
-from patchlens.core.study.regions import Regions
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import LANDMARKS, Sweep, Sweeper, solve_sweep
 
 T = TypeVar("T")
 # With more of either, each γ takes seconds, and only the landmarks are solved.

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import evenly
+from patchlens.core.base.table import Table
 from patchlens.core.decisions import description
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.progress import track
-from patchlens.core.study.assessment import Assessment, Example, Member, estimator_name
-from patchlens.core.study.methods import Evaluation
-from patchlens.core.study.overview import has_whole_photos, overview_of
+from patchlens.core.results.assessment import Assessment, Example, Member, estimator_name
+from patchlens.core.results.methods import Evaluation
+from patchlens.core.results.overview import has_whole_photos, overview_of
 from patchlens.core.study.study import Study
-from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import classes_named
 from patchlens.viewer.figures.panel import Scale

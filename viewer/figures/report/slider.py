@@ -6,9 +6,9 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from patchlens.core.progress import track
+from patchlens.core.results.patches import CellPatches, strongest_cell
+from patchlens.core.results.sweep import LANDMARKS, Sweep
 from patchlens.core.smoothing.gammas import STOPS
-from patchlens.core.study.cells import CellPatches, strongest_cell
-from patchlens.core.study.sweep import LANDMARKS, Sweep
 from patchlens.core.text import some_of
 from patchlens.viewer.figures.report.images import (
     LARGE,

@@ -1,6 +1,6 @@
 """What captions say of a model: its settings, and its error with what that rests on."""
 
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.decisions.description import error_text, facts
 from patchlens.core.decisions.model import Model
 from patchlens.core.evaluation.measurement import Measurement

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from patchlens.core.results.patches import Cell, CellPatches
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.cells import Cell, CellPatches
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery

@@ -6,9 +6,9 @@ from contextvars import ContextVar
 from typing import Any
 
 from patchlens.core.arrays import Labels
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.context import set_within
-from patchlens.core.data.files import natural_key
+from patchlens.core.data.folders.tree import natural_key
 from patchlens.viewer.figures.colours import AGAINST, FOR
 from patchlens.viewer.figures.panel import Scale
 

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.methods import METHODS
+from patchlens.core.results.methods import PAPER, SETS, Evaluation, Methods, expanded, finished
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.study.methods import PAPER, SETS, Evaluation, Methods, expanded, finished
 from patchlens.core.study.study import Study
-from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.choices import TextSetting, items

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import evenly, white_level
+from patchlens.core.base.table import Table
 from patchlens.core.data.dataset import Skipped
-from patchlens.core.data.files import natural_key
+from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.preview import by_cause
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
+from patchlens.core.results.overview import ALL, EXCLUDED, POOR, UNLABELLED, Overview, overview_of
+from patchlens.core.results.sweep import under_conditions
 from patchlens.core.settings import Setting
-from patchlens.core.study.overview import ALL, EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.study.photos import ShownPhoto
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import under_conditions
-from patchlens.core.table import Table
 from patchlens.core.text import counted, some_of
 from patchlens.viewer.figures.choices import CLASSES, classes_named
 from patchlens.viewer.figures.colours import AMBER, ORANGE

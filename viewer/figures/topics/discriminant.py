@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.baselines.pca import PCAFisher
-from patchlens.core.classifier import Classifier
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.patches import CellPatches, strongest_cell
+from patchlens.core.results.sweep import LANDMARKS, Sweep
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.cells import CellPatches, strongest_cell
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import LANDMARKS, Sweep
 from patchlens.viewer.figures.choices import (
     ROWS,
     class_named,

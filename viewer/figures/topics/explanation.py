@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
-from patchlens.core.study.regions import Regions
+from patchlens.core.results.regions import Regions
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
 from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, index_of, row_named
 from patchlens.viewer.figures.kind import Kind

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.gamma_study import PROTOCOLS, STENCILS, GammaCurve, GammaStudy
 from patchlens.core.evaluation.trials import REPEATS
+from patchlens.core.results.methods import Evaluation, Methods, finished
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.smoothing.svm import CONNECTIVITY
-from patchlens.core.study.methods import Evaluation, Methods, finished
 from patchlens.core.study.study import Study
-from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Chart, Numbers, Series
 from patchlens.viewer.figures.kind import Kind

@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
+from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.learning_curves import LearningCurves
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.methods import METHODS
+from patchlens.core.results.methods import Evaluation, Methods, expanded, finished
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
-from patchlens.core.study.methods import Evaluation, Methods, expanded, finished
 from patchlens.core.study.study import Study
-from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded
 from patchlens.viewer.figures.choices import TextSetting, items
 from patchlens.viewer.figures.kind import Kind

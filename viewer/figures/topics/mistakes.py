@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Ints, evenly
-from patchlens.core.metrics import class_scores, decide
+from patchlens.core.base.metrics import class_scores, decide
+from patchlens.core.base.table import Table
 from patchlens.core.progress import track
+from patchlens.core.results.sweep import Sweep
 from patchlens.core.settings import Setting
-from patchlens.core.study.sweep import Sweep
-from patchlens.core.table import Table
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram
 from patchlens.viewer.figures.choices import PICTURE, row_named

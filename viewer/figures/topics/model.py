@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Floats, white_level
+from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
-from patchlens.core.classifier import Classifier, with_members
 from patchlens.core.decisions.deciding import Decision
 from patchlens.core.decisions.description import name_of
 from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.automatic import AutoClassifier
 from patchlens.core.methods import METHODS
 from patchlens.core.progress import track
+from patchlens.core.results.assessment import Assessment, as_refitted, estimator_name
+from patchlens.core.results.deciding import Case, case_in_source, case_in_study, sample_of
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model
-from patchlens.core.study.assessment import Assessment, as_refitted, estimator_name
-from patchlens.core.study.deciding import Case, case_in_source, case_in_study, sample_of
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.study import Study

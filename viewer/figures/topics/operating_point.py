@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from patchlens.core.base.metrics import Roc
+from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import Measurement, OperatingPoint
 from patchlens.core.methods import METHODS
-from patchlens.core.metrics import Roc
+from patchlens.core.results.methods import Evaluation, expanded
 from patchlens.core.settings import Setting
-from patchlens.core.study.methods import Evaluation, expanded
 from patchlens.core.study.study import Study
-from patchlens.core.table import Table
 from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items
 from patchlens.viewer.figures.kind import Kind

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Strings, to_bytes, to_grey, white_level
-from patchlens.core.classifier import Classifier
-from patchlens.core.pictures import Provenance, unchanged
-from patchlens.core.study.assessment import Assessment, Example
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.pictures import Provenance, unchanged
+from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import tint
 from patchlens.viewer.figures.panel import Panel, as_rgb

@@ -8,7 +8,7 @@ import numpy as np
 
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
-from patchlens.core.study.assessment import Assessment, Example
+from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import LABEL, PICTURE, FileSetting, class_named, row_named
 from patchlens.viewer.figures.editing import panels_in

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Ints, white_level
+from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
-from patchlens.core.similarity.classifier import TrainableSimilarity
-from patchlens.core.study.assessment import Assessment, Example
-from patchlens.core.study.regions import (
+from patchlens.core.results.assessment import Assessment, Example
+from patchlens.core.results.regions import (
     Regions,
 )
+from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.study.study import Study
-from patchlens.core.table import Table
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.choices import (

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from patchlens.core.settings import Setting
-from patchlens.core.similarity.classifier import TrainableSimilarity
-from patchlens.core.study.assessment import Example
-from patchlens.core.study.regions import (
+from patchlens.core.results.assessment import Example
+from patchlens.core.results.regions import (
     PrototypeMatches,
     Regions,
     match_prototype,
 )
+from patchlens.core.settings import Setting
+from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Bools
-from patchlens.core.study.regions import Regions
-from patchlens.core.table import Table
+from patchlens.core.base.table import Table
+from patchlens.core.results.regions import Regions
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from patchlens.core.errors import InputError
+from patchlens.core.results.sweep import Sweep, solve_sweep
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA, STOPS
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import Sweep, solve_sweep
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series

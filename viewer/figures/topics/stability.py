@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from patchlens.core.study.regions import (
+from patchlens.core.results.regions import (
     FRESH_POOLS,
     Regions,
     Stability,

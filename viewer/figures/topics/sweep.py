@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
+from patchlens.core.results.sweep import Sweep, solve_sweep
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import Sweep, solve_sweep
 from patchlens.viewer.figures.choices import (
     LABEL,
 )

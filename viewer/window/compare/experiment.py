@@ -11,8 +11,8 @@ from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.trials import REPEATS
+from patchlens.core.results.methods import Evaluation
 from patchlens.core.settings import Setting, declared
-from patchlens.core.study.methods import Evaluation
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.kind import Kind

@@ -6,7 +6,7 @@ from PyQt6.QtCore import QMimeData
 from PyQt6.QtWidgets import QApplication, QStackedWidget
 
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.study.methods import Evaluation, Methods
+from patchlens.core.results.methods import Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.tables import as_html, as_tabs

@@ -5,10 +5,10 @@ from functools import partial
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtWidgets import QLabel, QSlider, QWidget
 
+from patchlens.core.base.metrics import Roc
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import OperatingPoint
-from patchlens.core.metrics import Roc
-from patchlens.core.study.methods import Evaluation
+from patchlens.core.results.methods import Evaluation
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import class_named
 from patchlens.viewer.figures.topics.compare import colour_of

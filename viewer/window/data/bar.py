@@ -6,7 +6,7 @@ from typing import Any
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.data.limits import WORKING_SIDE
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.settings import SEED, Setting, declared
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.label_table import export_labels, suggested_table

@@ -7,10 +7,10 @@ from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon, QPixmap
 from PyQt6.QtWidgets import QFrame, QInputDialog, QListView, QScrollBar, QWidget
 
-from patchlens.core.data.files import natural_key
+from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.summary import ClassSummary
+from patchlens.core.results.overview import Overview
 from patchlens.core.study.edits import spelled, with_class_renamed
-from patchlens.core.study.overview import Overview
 from patchlens.viewer.figures.topics.data import class_counts, class_split, mean_panel
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import SCROLL_STYLE

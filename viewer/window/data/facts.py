@@ -7,7 +7,7 @@ from PyQt6.QtGui import QTextCursor
 from PyQt6.QtWidgets import QFrame, QPlainTextEdit, QScrollBar, QWidget
 
 from patchlens.core.data.preview import by_cause
-from patchlens.core.study.overview import Overview
+from patchlens.core.results.overview import Overview
 from patchlens.viewer.figures.topics.data import facts
 from patchlens.viewer.window.theme import SCROLL_STYLE
 from patchlens.viewer.window.widgets.controls import column, small, tab_bar

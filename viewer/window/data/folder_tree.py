@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from patchlens.core.data.files import natural_key
-from patchlens.core.data.patterns import matcher, pattern_of
+from patchlens.core.data.folders.patterns import matcher, pattern_of
+from patchlens.core.data.folders.tree import natural_key
 from patchlens.viewer.window.widgets.controls import plain_tooltip
 
 MOST_FOLDERS, MOST_EXPANDED = 2000, 14

@@ -5,7 +5,7 @@ from functools import partial
 
 from PyQt6.QtWidgets import QStackedWidget
 
-from patchlens.core.study.overview import ALL, POOR, Overview, survey
+from patchlens.core.results.overview import ALL, POOR, Overview, survey
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.figures.offer import Offer

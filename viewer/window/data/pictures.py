@@ -6,9 +6,9 @@ import numpy as np
 from PyQt6.QtCore import QStringListModel, Qt
 from PyQt6.QtWidgets import QComboBox, QCompleter, QInputDialog, QLineEdit, QWidget
 
-from patchlens.core.data.files import natural_key
+from patchlens.core.data.folders.tree import natural_key
+from patchlens.core.results.overview import ALL, CONFLICTS, EXCLUDED, Overview
 from patchlens.core.study.edits import spelled, with_exclusion, with_group, with_label
-from patchlens.core.study.overview import ALL, CONFLICTS, EXCLUDED, Overview
 from patchlens.core.text import counted
 from patchlens.viewer.figures.topics.data import tile_panel
 from patchlens.viewer.window.data.grid import Grid

@@ -11,8 +11,8 @@ from PyQt6.QtGui import QIcon, QPainter, QPixmap
 from PyQt6.QtWidgets import QDialog, QFrame, QListWidget, QListWidgetItem, QTextBrowser, QWidget
 
 from patchlens.core.arrays import white_level
+from patchlens.core.data.options import Alternative, Reading
 from patchlens.core.data.preview import EXAMPLES, ClassPreview, Preview, preview_of
-from patchlens.core.data.reading import Alternative, Reading
 from patchlens.core.data.sources import picture_folders
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.settings import declared

@@ -13,8 +13,8 @@ from patchlens.core.decisions.deciding import DecisionBatch
 from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
 from patchlens.core.errors import InputError
-from patchlens.core.study.deciding import Case
-from patchlens.core.study.predictions import Predictions, collect_predictions
+from patchlens.core.results.deciding import Case
+from patchlens.core.results.predictions import Predictions, collect_predictions
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.window.predict.table import DecisionTable

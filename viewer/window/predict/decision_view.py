@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from PyQt6.QtWidgets import QGridLayout, QLabel, QProgressBar, QWidget
 
-from patchlens.core.study.assessment import Assessment, Verdict
-from patchlens.core.study.deciding import Case
+from patchlens.core.results.assessment import Assessment, Verdict
+from patchlens.core.results.deciding import Case
 from patchlens.core.text import percent
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken

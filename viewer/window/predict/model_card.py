@@ -5,7 +5,7 @@ from typing import NamedTuple
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.decisions.description import calibration_text, facts, pictures_inside
-from patchlens.core.study.assessment import Assessment
+from patchlens.core.results.assessment import Assessment
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.model import model_galleries
 from patchlens.viewer.window.widgets.controls import Text, column

@@ -8,14 +8,14 @@ from typing import Any
 
 from PyQt6.QtWidgets import QFileDialog, QLabel, QStackedWidget
 
-from patchlens.core.data.files import printable
-from patchlens.core.data.reading import Reading
+from patchlens.core.data.folders.tree import printable
+from patchlens.core.data.options import Reading
 from patchlens.core.decisions.deciding import decide_sources, source_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.deciding import decide_rows, sample_of
 from patchlens.core.settings import declared
 from patchlens.core.storage.models import MODEL_SUFFIX
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.deciding import decide_rows, sample_of
 from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.viewer.figures.offer import Offer

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QHeaderView, QScrollBar, QTableView
 
 from patchlens.core.arrays import Ints
-from patchlens.core.study.predictions import Predictions
+from patchlens.core.results.predictions import Predictions
 from patchlens.core.text import percent
 from patchlens.viewer.figures.colours import AMBER
 from patchlens.viewer.figures.topics.model import flag_of, shown_picture

@@ -8,8 +8,8 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QBoxLayout, QWidget
 
 from patchlens.core.arrays import Floats
-from patchlens.core.study.assessment import Verdict
-from patchlens.core.study.regions import (
+from patchlens.core.results.assessment import Verdict
+from patchlens.core.results.regions import (
     RANKED,
     PictureMatches,
     PrototypeMatches,

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from patchlens.core.study.assessment import Assessment, Example
-from patchlens.core.study.regions import (
+from patchlens.core.results.assessment import Assessment, Example
+from patchlens.core.results.regions import (
     PictureMatches,
     Regions,
     match_picture,

@@ -7,8 +7,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QStackedWidget
 
-from patchlens.core.study.assessment import Assessment
-from patchlens.core.study.regions import (
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.regions import (
     PictureMatches,
     Regions,
     steps_at,

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from patchlens.core.arrays import Bools, Ints, Shape, white_level
+from patchlens.core.results.regions import PictureMatches, Regions
 from patchlens.core.similarity.regions import paint
-from patchlens.core.study.regions import PictureMatches, Regions
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes

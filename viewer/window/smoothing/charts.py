@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from patchlens.core.results.sweep import Sweep
 from patchlens.core.smoothing.gammas import STOPS
-from patchlens.core.study.sweep import Sweep
 from patchlens.viewer.figures.topics.mistakes import score_chart
 from patchlens.viewer.figures.topics.smoothing import error_chart, nearest_stop
 from patchlens.viewer.window.gamma_solver import GammaSolver

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Ints
+from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.assessment import Assessment, Example, Verdict
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.pictures import grey_mean
 from patchlens.viewer.figures.topics.weights import discriminant_panel

@@ -10,9 +10,9 @@ from PyQt6.QtGui import QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QLabel, QLineEdit, QSlider, QWidget
 
 from patchlens.core.errors import InputError
+from patchlens.core.results.sweep import LANDMARKS, Sweep
 from patchlens.core.smoothing.gammas import GAMMA, STOPS
 from patchlens.core.study.study import Study
-from patchlens.core.study.sweep import LANDMARKS, Sweep
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.smoothing import sweep_panel
 from patchlens.viewer.window.session import Session

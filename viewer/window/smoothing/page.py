@@ -6,9 +6,9 @@ from typing import Any
 
 from PyQt6.QtWidgets import QStackedWidget
 
+from patchlens.core.results.assessment import Assessment, estimator_name
+from patchlens.core.results.patches import Cell, strongest_cell
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.assessment import Assessment, estimator_name
-from patchlens.core.study.cells import Cell, strongest_cell
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.topics.cells import cell_at, cell_outline
 from patchlens.viewer.figures.topics.classes import natural_order, spoken

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
+from patchlens.core.results.patches import Cell, CellPatches
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.cells import Cell, CellPatches
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics.cells import patch_headings, patch_panel
 from patchlens.viewer.window.session import Session

@@ -5,10 +5,10 @@ from typing import Any
 
 from PyQt6.QtWidgets import QPushButton, QWidget
 
-from patchlens.core.classifier import Classifier
+from patchlens.core.base.classifier import Classifier
 from patchlens.core.features.registry import EXTRACTORS
 from patchlens.core.methods import METHODS
-from patchlens.core.study.assessment import Assessment, estimator_name
+from patchlens.core.results.assessment import Assessment, estimator_name
 from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import OFFER_STYLE

@@ -7,8 +7,8 @@ import numpy as np
 from PyQt6.QtWidgets import QMenu, QWidget
 
 from patchlens.core.arrays import Ints
-from patchlens.core.data.files import natural_key
-from patchlens.core.study.assessment import Assessment, Verdict
+from patchlens.core.data.folders.tree import natural_key
+from patchlens.core.results.assessment import Assessment, Verdict
 from patchlens.core.study.edits import with_exclusion, with_label
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics.pictures import row_panel

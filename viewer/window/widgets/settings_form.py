@@ -16,7 +16,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from patchlens.core.data.reading import NameSetting
+from patchlens.core.data.options import NameSetting
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting
 from patchlens.viewer.window.widgets.controls import plain_tooltip, row

@@ -1,0 +1,151 @@
+"""The estimators that the automatic choice considers, and the prior of each."""
+
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps, resized_mask
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.folds import Split
+from patchlens.core.base.pictures import with_provenance
+from patchlens.core.base.training_set import TrainingSet
+from patchlens.core.baselines.probe import MaxPoolProbe
+from patchlens.core.features.registry import network
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.smoothing.svm import SmoothSVM
+
+GAMMAS = (0.3, 3.0, 30.0)
+# Edges are pooled over a few pixels, so more than about this many a side add time and no accuracy.
+USEFUL_SIDE = 64
+# Beside the network, the edges of a large set take a gigabyte, or as much as the network's maps do.
+MOST_PIXELS, PIXELS_LIKE_NETWORK = 20_000_000, 2048
+# Shifted copies move by this fraction of the side. Larger sets gain too little for what they cost.
+JITTER_FRACTION = 1 / 22
+JITTERED_PICTURES = 160
+JITTERED_PIXELS = 400_000
+# With fewer pictures, a fold leaves the similarity no variance within a class to scale scores by.
+SIMILARITY_PER_CLASS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """An unfitted estimator with the pictures that it is to see. Costs are negative log priors.
+
+    default_fraction : its part in the mixture where nothing can be validated
+    gamma_costs : of each of GAMMAS, for an SVM
+    """
+
+    estimator: Classifier
+    training: TrainingSet
+    cost: float
+    default_fraction: float
+    gamma_costs: tuple[float, ...] = (0.0,)
+
+    def at(self, option: int) -> Classifier:
+        """A fresh estimator for one row of `held_out_scores`."""
+        if isinstance(self.estimator, SmoothSVM):
+            return replace(self.estimator, gamma=GAMMAS[option])
+        return replace(self.estimator)
+
+    def default(self) -> Classifier:
+        return self.at(int(np.argmin(self.gamma_costs)))
+
+    def held_out_scores(self, rows: Ints, splits: list[Split]) -> Floats:
+        """(options, tested, ...): the scores of each split's test part in turn, at each γ.
+
+        rows : of the training set; the splits index these
+        """
+        pictures, codes = with_provenance(self.training.pictures[rows]), self.training.codes[rows]
+        parts = [self._scores(pictures[s.train], codes[s.train], pictures[s.test]) for s in splits]
+        return np.concatenate(parts, axis=1)
+
+    def _scores(self, pictures: Floats, codes: Ints, unseen: Floats) -> Floats:
+        if isinstance(self.estimator, SmoothSVM):
+            # Jitter seldom changes which estimator is best, and would take most of the time.
+            path = replace(self.estimator, jitter=0).gamma_path(pictures, codes)
+            return path.scorer(unseen)(GAMMAS)
+        fitted = self.default().fit_to(TrainingSet.of(pictures, codes))
+        return fitted.decision_function(unseen)[None]
+
+
+def plain_candidates(
+    training: TrainingSet, mask: Bools | None, seed: int, beside_network: bool
+) -> list[Candidate]:
+    """Edges, which usually win; tones, for brightness, colour or noise; and a non-linear model."""
+    training, mask = _reduced(training, mask, beside_network)
+    count, pixels = len(training.codes), prod(training.shape)
+    is_small = count <= JITTERED_PICTURES and count * pixels <= JITTERED_PIXELS
+    jitter = round(JITTER_FRACTION * pixels**0.5) if is_small else 0
+    # Where the classes differ is better known when there are more of them.
+    focus = 1.0 if len(training.classes) == 2 else 1.5
+    tones, tone_fraction = ("color", 0.25) if training.pictures.ndim == 4 else ("pixels", 0.05)
+    region_size = int(np.clip(min(training.shape) // 2, 2, 6))
+    edge_svm = SmoothSVM(features="edges", focus=focus, jitter=jitter, mask=mask)
+    tone_svm = SmoothSVM(features=tones, focus=focus, mask=mask)
+    similarity = TrainableSimilarity(
+        region_size=region_size, features="edges", random_state=seed, mask=mask
+    )
+    found = [
+        Candidate(edge_svm, training, 0, 1 - tone_fraction, gamma_costs=(0, 0.75, 2)),
+        Candidate(tone_svm, training, 6, tone_fraction, gamma_costs=(0.4, 0, 0.4)),
+    ]
+    if _suits_similarity(training):
+        found.append(Candidate(similarity, training, 6, 0))
+    return found
+
+
+def pretrained_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
+    """An SVM, for which position matters, and two that find a thing anywhere.
+
+    They win more often than edges, whose cost is 0.
+    """
+    # Missing weights must end the fit here: later, a failure only rules out one candidate.
+    fields = network().learn(training.pictures, mask)
+    replace(network(), **fields).prepare(training.pictures, mask)
+    svm = SmoothSVM(features="dinov2", mask=mask)
+    similarity = TrainableSimilarity(features="dinov2", random_state=seed, mask=mask)
+    return [
+        Candidate(svm, training, -3, 2, gamma_costs=(0, 0.75, 2)),
+        Candidate(MaxPoolProbe(mask=mask), training, -4, 2),
+        *([Candidate(similarity, training, -4, 0)] if _suits_similarity(training) else []),
+    ]
+
+
+def _suits_similarity(training: TrainingSet) -> bool:
+    return len(training.codes) >= SIMILARITY_PER_CLASS * len(training.classes)
+
+
+def shrunk(pictures: Floats, shape: Shape) -> Floats:
+    """The pictures at `shape`, each pixel the mean of its area. At their own, they are returned."""
+    if pictures.shape[1:3] == shape:
+        return pictures
+    down, across = (
+        (overlaps(old, new) * new / old).astype(pictures.dtype)
+        for old, new in zip(pictures.shape[1:3], shape, strict=True)
+    )
+    values = np.asarray(pictures)
+    lines = down.T @ values.reshape(*values.shape[:2], -1)
+    if values.ndim == 3:
+        return lines @ across
+    return across.T @ lines.reshape(len(values), shape[0], -1, 3)
+
+
+def _reduced(
+    training: TrainingSet, mask: Bools | None, beside_network: bool
+) -> tuple[TrainingSet, Bools | None]:
+    """Large pictures shrunk, and masked wherever a masked pixel falls."""
+    side = prod(training.shape) ** 0.5
+    factor = side // USEFUL_SIDE
+    if beside_network:
+        factor = max(
+            factor, side / max(MOST_PIXELS / len(training.codes), PIXELS_LIKE_NETWORK) ** 0.5
+        )
+    if factor <= 1:
+        return training, mask
+    shape = max(int(training.shape[0] // factor), 1), max(int(training.shape[1] // factor), 1)
+    small_mask = None if mask is None else resized_mask(mask, shape)
+    if small_mask is not None and small_mask.all():
+        return training, mask
+    pictures = with_provenance(shrunk(training.pictures, shape))
+    return replace(training, pictures=pictures), small_mask

@@ -1,0 +1,215 @@
+"""Features, method and γ, chosen and combined by validation inside the training set."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from math import prod
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints, evenly
+from patchlens.core.automatic.candidates import (
+    Candidate,
+    plain_candidates,
+    pretrained_candidates,
+    shrunk,
+)
+from patchlens.core.automatic.weighing import Posterior, score_scale
+from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.folds import Split, TooFewGroupsError, folds
+from patchlens.core.base.metrics import balanced_error, decide
+from patchlens.core.base.scheme import Scheme
+from patchlens.core.base.training_set import TrainingSet
+from patchlens.core.baselines.probe import MaxPoolProbe
+from patchlens.core.data.groups.copies import near_copy_groups
+from patchlens.core.errors import InputError
+from patchlens.core.features.pixels import PIXELS
+from patchlens.core.progress import track
+from patchlens.core.settings import SEED, YES_OR_NO, Setting
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.text import with_and
+
+PRETRAINED = Setting(
+    "Pretrained network",
+    "Also try DINOv2's features, which suit cells, defects, textures and photos. Its weights are "
+    "downloaded once.",
+    words=YES_OR_NO,
+)
+FOLDS = 3
+# Validation takes about this many pictures at most. The chosen estimators train on all.
+VALIDATED_PICTURES = 1500
+VALIDATED_PIXELS = VALIDATED_PICTURES * 64 * 64
+# Scores this small are rounding: the estimator has learned nothing.
+SILENT = 1e-4
+NEAR_CHANCE = 0.6  # of the error of guessing
+
+
+class _Member(NamedTuple):
+    """A candidate at its best γ, and its part in the mixture."""
+
+    estimator: Classifier
+    candidate: Candidate
+    held_out: Floats
+    weight: float = 1.0
+    fraction: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Folds:
+    """The grouped folds that all candidates are tested on."""
+
+    rows: Ints  # of the training set; the splits index these
+    splits: list[Split]
+    scheme: Scheme
+    posterior: Posterior
+
+    @classmethod
+    def of(cls, training: TrainingSet, mask: Bools | None, seed: int) -> Self:
+        count = min(VALIDATED_PICTURES, VALIDATED_PIXELS // prod(training.shape))
+        each = max(count // len(training.classes), FOLDS)
+        by_class = (np.flatnonzero(training.codes == code) for code in range(len(training.classes)))
+        rows = np.sort(np.concatenate([evenly(own, each) for own in by_class]))
+        if training.groups is None:
+            pictures = np.asarray(training.pictures)[rows]
+            if mask is not None:
+                pictures[:, mask] = 0
+            groups = near_copy_groups(pictures)
+        else:
+            groups = training.groups[rows]
+        splits = folds(training.labels[rows], groups, FOLDS, seed)
+        # With very many classes, even a few pictures of each are too many to test in every fold.
+        splits = splits[: max(1, FOLDS * count // len(rows))]
+        tested = np.concatenate([split.test for split in splits])
+        scheme = replace(splits[0].scheme, folds=len(splits))
+        if training.groups is None:
+            scheme = replace(scheme, group_sources=("copies",))
+        return cls(rows, splits, scheme, Posterior.of(training.codes[rows[tested]], groups[tested]))
+
+    def members(self, candidates: list[Candidate]) -> list[_Member]:
+        """Those that learn something, weighted as the held-out pictures say."""
+        members = []
+        for candidate in track(candidates, "Trying settings"):
+            # One may not suit these pictures: they have no edges, say, or no room for a region.
+            with suppress(InputError):
+                scores = candidate.held_out_scores(self.rows, self.splits)
+                best = self.posterior.best(scores, candidate.gamma_costs)
+                if score_scale(scores[best]) > SILENT:
+                    members.append(_Member(candidate.at(best), candidate, scores[best]))
+        return _weighted(members, self.posterior) if members else []
+
+
+@dataclass(eq=False)
+class AutoClassifier(Classifier):
+    """A weighted sum of a few ordinary estimators, each of which can be shown by itself.
+
+    members_ : the fitted estimators, the most important first. Large pictures, or very many, are
+        shrunk for those that do not use the network.
+    weights_ : the score is the sum of the members' scores times these
+    shares_ : each member's contribution: its weight, allowing for the size of its scores
+    summary_ : what was chosen, and on what grounds
+    """
+
+    random_state: int = SEED.field(0)
+    pretrained: bool = PRETRAINED.field(False)
+
+    members_: tuple[Classifier, ...] = learned()
+    weights_: Floats = learned()
+    shares_: Floats = learned()
+    summary_: str = learned()
+
+    @property
+    def sees_brightness(self) -> bool:
+        return any(each.sees_brightness for each in self.members_)
+
+    def _fit(self, training: TrainingSet) -> None:
+        candidates = plain_candidates(training, self.mask, self.random_state, self.pretrained)
+        if self.pretrained:
+            candidates += pretrained_candidates(training, self.mask, self.random_state)
+        with suppress(TooFewGroupsError):
+            first = candidates[0]  # whose pictures are the smallest
+            validation = _Folds.of(first.training, first.estimator.mask, self.random_state)
+            if members := validation.members(candidates):
+                self._fit_validated(members, validation)
+                return
+        self._fit_members(
+            [
+                _Member(
+                    each.default(), each, np.empty(0), each.default_fraction, each.default_fraction
+                )
+                for each in candidates
+            ]
+        )
+        self.summary_ += ", as the pictures are too few or too alike to validate."
+
+    def _fit_validated(self, members: list[_Member], validation: _Folds) -> None:
+        members, codes = self._fit_members(members), validation.posterior.codes
+        held_out = np.tensordot(self.weights_, [each.held_out for each in members], 1)
+        self.calibration_ = Calibration.of(held_out, codes)
+        self.summary_ += f" and {len(codes):,} pictures tested in {validation.scheme}."
+        error, chance = balanced_error(codes, decide(held_out)), 1 - 1 / len(self.classes_)
+        if error >= NEAR_CHANCE * chance:
+            self.summary_ += f" It stays near chance: it errs on {error:.0%} of those, and guessing"
+            self.summary_ += f" on {chance:.0%}."
+            if not self.pretrained:
+                self.summary_ += " Try the pretrained network: pretrained=True, or --pretrained."
+
+    def _fit_members(self, members: list[_Member]) -> list[_Member]:
+        """Keep those that can be fitted. If none can, the last one's reason is raised."""
+        members, fitted = [each for each in members if each.fraction], []
+        for member in track(members, "Training the choice"):
+            try:
+                member.estimator.fit_to(member.candidate.training)
+                fitted.append(member)
+            except InputError:
+                if member is members[-1] and not fitted:
+                    raise
+        fitted.sort(key=lambda each: -each.fraction)
+        self.members_, _, _, weights, fractions = zip(*fitted, strict=True)
+        self.weights_ = np.divide(weights, sum(weights))
+        self.shares_ = np.divide(fractions, sum(fractions))
+        self.summary_ = f"Chose {_described(self.members_, self.shares_)}, from what usually works"
+        return fitted
+
+    def _scores(self, pictures: Floats) -> Floats:
+        seen = {shape: shrunk(pictures, shape) for shape in {m.shape_ for m in self.members_}}
+        scores = [each._scores(seen[each.shape_]) for each in self.members_]
+        return np.tensordot(self.weights_, scores, 1)
+
+    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+        evidence, base = np.zeros(self.shape_), 0.0
+        for weight, each in zip(self.weights_, self.members_, strict=True):
+            own, constant = each._evidence(shrunk(picture[None], each.shape_)[0], output)
+            evidence += weight * PIXELS.to_pixels(own, self.shape_, self.mask)
+            base += weight * constant
+        return evidence, float(base)
+
+
+def _weighted(members: list[_Member], posterior: Posterior) -> list[_Member]:
+    svms = [each for each in members if isinstance(each.estimator, SmoothSVM)]
+    for one in svms if len(svms) > 1 else []:
+        others = (other for other in svms if other is not one)
+        if all(posterior.dominates(one.held_out, other.held_out) for other in others):
+            return [one]
+    scales = np.array([score_scale(each.held_out) for each in members])
+    levelled = np.array([each.held_out / size for each, size in zip(members, scales, strict=True)])
+    fractions = posterior.mixture(levelled, [each.candidate.cost for each in members])
+    return [
+        each._replace(weight=fraction / size, fraction=fraction)
+        for each, fraction, size in zip(members, fractions, scales, strict=True)
+    ]
+
+
+def _described(estimators: tuple[Classifier, ...], fractions: Floats) -> str:
+    if len(estimators) == 1:
+        return _phrase(estimators[0])
+    parts = zip(estimators, fractions, strict=True)
+    return with_and([f"{_phrase(each)} ({fraction:.0%})" for each, fraction in parts])
+
+
+def _phrase(estimator: Classifier) -> str:
+    features = estimator.extractor.title
+    if isinstance(estimator, SmoothSVM):
+        return f"an SVM on {features} at γ = {estimator.gamma_:g}"
+    kind = "max-pooling probe" if isinstance(estimator, MaxPoolProbe) else "trainable similarity"
+    return f"a {kind} on {features}"

@@ -1,0 +1,1 @@
+"""What every method is built on: the estimator, its pictures, folds, metrics and calibration."""

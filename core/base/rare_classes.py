@@ -1,0 +1,50 @@
+"""Give a class with far fewer pictures than another its share of the decisions.
+
+Equal class weights are not enough. A model fits the very pictures of a rare class, so new ones
+score much lower, and a boundary halfway between the training scores gives them all away.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.training_set import TrainingSet
+
+IMBALANCE = 3  # times the pictures of the smallest class
+# With this many pictures, new ones of a class reach about half as far as those it was trained on.
+HALF_REACH = 12
+
+
+def is_imbalanced(counts: Ints) -> Bools:
+    """(...,) from each class's number of pictures, (..., classes)."""
+    return counts.max(axis=-1) >= IMBALANCE * counts.min(axis=-1)
+
+
+def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats:
+    """(..., outputs): what to add to the scores of a model that weighs all classes equally.
+
+    training_scores : gives (..., N, outputs). It is called only where the classes are imbalanced.
+    """
+    counts = np.bincount(codes)
+    if not is_imbalanced(counts):
+        return np.zeros(1 if len(counts) == 2 else len(counts))
+    scores = training_scores()
+    if len(counts) == 2:
+        scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
+    means = np.stack(
+        [scores[..., codes == code, :].mean(axis=-2) for code in range(len(counts))], -2
+    )
+    margins = means.diagonal(axis1=-2, axis2=-1)[..., None] - means  # of each class over each other
+    reach = counts / (counts + HALF_REACH)
+    # Two classes share the gap between them by their reach, and no longer in halves.
+    moves = (margins + margins.mT) * (0.5 - reach[:, None] / (reach[:, None] + reach))
+    offsets = moves.mean(axis=-1)
+    return np.diff(offsets) if len(counts) == 2 else offsets
+
+
+def offsets_of(model: Classifier, training: TrainingSet) -> Floats:
+    """`rarity_offsets` for a model that has just been fitted without them."""
+    pictures, codes = training.pictures, training.codes
+    return rarity_offsets(codes, lambda: model.decision_function(pictures).reshape(len(codes), -1))

@@ -1,0 +1,114 @@
+"""Pictures and labels that are fit to train on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape
+from patchlens.core.base.pictures import ValueRange, as_pictures, as_stack
+from patchlens.core.base.value_scale import range_of
+from patchlens.core.errors import InputError
+
+# A picture whose values are this many times the usual ones may swamp a linear rule. It has done so
+# if a class then gets less than this fraction of its own training pictures right.
+SWAMPING_RATIO, LEAST_RECALL = 20, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    pictures: Floats  # (N, H, W) or (N, H, W, 3)
+    classes: Labels  # sorted
+    codes: Ints  # (N,): each picture's index in `classes`
+    groups: Labels | None
+    value_range: ValueRange | None  # the stored values that became 0 and 1
+
+    @classmethod
+    def of(cls, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        stack = as_stack(images)
+        pictures = as_pictures(stack)
+        named = one_each(labels, len(pictures), "labels")
+        try:
+            classes, codes = np.unique(named, return_inverse=True)
+        except TypeError as error:
+            raise InputError(
+                "The labels mix types. Give all as text, or all as numbers."
+            ) from error
+        if "" in classes.tolist():
+            raise InputError("Some pictures have no label. Label them or leave them out.")
+        if len(classes) < 2:
+            found = f"only {classes.tolist()[0]!r}" if len(classes) else "no pictures"
+            raise InputError(f"Training needs at least two classes, and found {found}.")
+        _check_classes_differ(np.asarray(pictures), codes)
+        grouped = None if groups is None else one_each(groups, len(pictures), "groups")
+        return cls(pictures, classes, codes, grouped, range_of(stack))
+
+    @property
+    def shape(self) -> Shape:
+        return self.pictures.shape[1], self.pictures.shape[2]
+
+    @property
+    def labels(self) -> Labels:
+        return self.classes[self.codes]
+
+    def subset(self, rows: Ints | Bools) -> Self:
+        """These rows, among which every class must occur."""
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, pictures=self.pictures[rows], codes=self.codes[rows], groups=groups)
+
+    def check_not_swamped(self, predict: Callable[[Floats], Labels]) -> None:
+        """Raise if one picture on another scale than the rest has spoilt a linear rule.
+
+        predict : the fitted rule's. It is called only if there is such a picture.
+        """
+        # The middle line is enough to tell a picture's scale, and costs next to nothing.
+        lines = self.pictures[:, self.shape[0] // 2]
+        sizes = np.abs(lines).reshape(len(lines), -1).max(axis=1)
+        usual = np.sort(sizes)[len(sizes) // 2]
+        if not usual or sizes.max() / SWAMPING_RATIO < usual:
+            return
+        is_right = predict(self.pictures) == self.labels
+        if (np.bincount(self.codes, is_right) / np.bincount(self.codes)).min() < LEAST_RECALL:
+            raise InputError(
+                f"Training picture {sizes.argmax()} has values far above the usual ones, and "
+                "swamps them. Bring all pictures to one scale, or leave it out."
+            )
+
+
+def one_each(values: ArrayLike, count: int, what: str) -> Labels:
+    """(count,) A value for each picture."""
+    array = np.array(values)
+    if array.shape not in ((count,), (count, 1)):
+        raise InputError(f"Give one of the {what} for each of {count} pictures, not {array.shape}.")
+    if is_missing(values).any():
+        raise InputError(f"One of the {what} is NaN or None. Fill it in, or leave its picture out.")
+    return array.ravel()
+
+
+def is_missing(values: ArrayLike) -> Bools:
+    """Where a value is None, NaN or pandas's NA."""
+    # In a list of texts, numpy would turn NaN into the text "nan".
+    given = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    if given.dtype != object:
+        return given != given
+    # NA is neither equal nor unequal to itself, and has no truth value.
+    found = [each is None or str(each == each) != "True" for each in given.flat]
+    return np.array(found, bool).reshape(given.shape)
+
+
+def _check_classes_differ(pictures: Floats, codes: Ints) -> None:
+    # One line of pixels nearly always shows that the first picture is in no other class.
+    lines = pictures[:, pictures.shape[1] // 2].reshape(len(pictures), -1)
+    if not (lines[codes != codes[0]] == lines[0]).all(axis=1).any():
+        return
+    held: list[set[int]] = [set() for _ in range(codes.max() + 1)]
+    for picture, code in zip(pictures, codes, strict=True):
+        held[code].add(hash(picture.tobytes()))
+    if all(each == held[0] for each in held):
+        if len(held[0]) == 1:
+            raise InputError("All pictures are identical, so nothing tells the classes apart.")
+        raise InputError(
+            "Every class holds the same pictures, so nothing tells them apart. Check the labels."
+        )

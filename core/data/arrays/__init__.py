@@ -1,0 +1,1 @@
+"""Array files: NumPy, MATLAB, HDF5 and IDX."""

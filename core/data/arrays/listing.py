@@ -1,0 +1,240 @@
+"""List the pictures in one array file, or in several that make a set together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from patchlens.core.data import limits, vocabulary
+from patchlens.core.data.arrays import roles
+from patchlens.core.data.arrays.axes import Layout, as_upright_stack, is_one_picture
+from patchlens.core.data.arrays.files import SUFFIX, Variable, read_variables
+from patchlens.core.data.arrays.pictures import ArrayPicture, Stack, converter_for
+from patchlens.core.data.entries import Entry, Listing, refusing
+from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.groups.source import assign_groups
+from patchlens.core.data.options import Reading
+from patchlens.core.data.pictures.files import FilePicture
+from patchlens.core.data.vocabulary import split_of
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.progress import track
+from patchlens.core.text import some_of
+
+FEW_FILES = 10  # enough for the pictures and labels of each part of a split
+LARGE_FILE = 10**7  # bytes; such a stack is not read more often than need be
+OTHER_COLUMNS = {"group": roles.GROUPS, "split": vocabulary.SPLIT, "name": roles.NAMES}
+
+
+@dataclass
+class PictureArray:
+    """One array of pictures, with the columns that go with it. A missing column is empty."""
+
+    prefix: str  # of its pictures' names
+    stack: Stack
+    layout: Layout
+    part: str
+    columns: dict[str, list[str]] = field(default_factory=dict)
+
+
+def are_picture_files(files: Sequence[File], reading: Reading) -> bool:
+    """Whether these are .npy files of one picture each. A few of them have to tell."""
+    parts = [split_name(file.name) for file in files]
+    stems = {roles.role_of(stem) for _, stem, _ in parts} if len(files) < FEW_FILES else ()
+    has_labels = any(vocabulary.rank(stem, roles.LABELS[:2]) is not None for stem in stems)
+    if len(files) < 2 or has_labels or any(file.suffix != "npy" for file in files):
+        return False
+    # An array to a class is named by a word, or is alone in its folder.
+    numbered = Counter(folder for folder, stem, _ in parts if folder or not stem.isalpha())
+    is_likely = max(numbered.values(), default=0) > 1
+    votes = 0
+    for index in 0, len(files) // 2, -1:
+        with suppress(InputError):
+            values = read_variables(files[index])[0].values
+            if values is not None and is_one_picture(values, reading, is_likely):
+                votes += 1
+            elif files[index].size() > LARGE_FILE:
+                return False
+    return votes > 1
+
+
+def keep_array_names(listing: Listing) -> None:
+    """Name a square or RGB picture in `a/1.npy` as the first of its array: `a/1/0`.
+
+    Projects hold their edits of such pictures under these names.
+    """
+    for entry in listing.entries[:1]:
+        with suppress(InputError):
+            assert isinstance(entry.picture, FilePicture)
+            shape = getattr(read_variables(entry.picture.file)[0].values, "shape", (0,))
+            if shape[2:] == (3,) or shape == shape[:1] * 2:
+                for each in listing.entries:
+                    each.name = SUFFIX.sub("/0", each.name)
+
+
+def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> None:
+    variables = []
+    for file in track(files, "Reading arrays"):
+        stem = SUFFIX.sub("", file.name)
+        for each in read_variables(file):
+            name = f"{stem}/{each.name}".rstrip("/") if len(files) > 1 else each.name or stem
+            variables.append(each._replace(name=name))
+        held = sum(each.values.nbytes for each in variables if each.values is not None)
+        limits.check_unpacked(held, listing.title)
+    reader = _ArrayReader(variables, reading)
+    try:
+        with refusing("an array", "Save the pictures as (pictures, height, width)."):
+            arrays = reader.arrays()
+    except AmbiguousSourceError as error:
+        question = f"{listing.title}: {error.question}"
+        raise AmbiguousSourceError(question, error.option, error.choices) from error
+    except InputError as error:
+        raise InputError(f"{listing.title}: {error}") from error
+    listing.notes.append(f"The pictures come from {some_of(reader.read)}.")
+    if unused := [
+        f"{each.name} ({each.problem})" if each.problem else each.name
+        for each in variables
+        if each.name not in reader.used
+    ]:
+        listing.notes.append(f"Arrays that are not used: {some_of(unused, 6)}.")
+    _add_entries(arrays, reading, listing)
+    listing.group_sources = ("file",)
+    assign_groups(listing, reading.groups_from)
+
+
+class _ArrayReader:
+    def __init__(self, variables: list[Variable], reading: Reading) -> None:
+        self._variables, self._reading = variables, reading
+        self.used: set[str] = set()
+        self.read: list[str] = []
+
+    def arrays(self) -> list[PictureArray]:
+        parts = roles.by_part(self._variables)
+        arrays = [array for part, among in parts.items() for array in self._arrays_of(part, among)]
+        if not arrays:
+            held = [f"{each.name} ({each.describe()})" for each in self._variables]
+            raise InputError(
+                f"none of its arrays holds pictures{self._asked()}. It has "
+                f"{some_of(held, 6) or 'no arrays'}. Save numbers as (pictures, height, width)."
+            )
+        wanted = self._reading.label_column
+        if wanted != "auto" and not any("label" in array.columns for array in arrays):
+            raise InputError(f"it has no array called {wanted} (label_column).")
+        return arrays
+
+    def _asked(self) -> str:
+        wanted = self._reading.picture_array
+        return "" if wanted == "auto" else f" under the name {wanted} (picture_array)"
+
+    def _arrays_of(self, part: str, variables: list[Variable]) -> list[PictureArray]:
+        found = roles.picture_arrays(variables, self._reading)
+        names = {each.name for each in found}
+        others = [each for each in variables if each.name not in names]
+        if len(found) == 1:
+            home = found[0].name.rpartition("/")[0]
+            beside = [each for each in others if each.name.rpartition("/")[0] == home]
+            return [self._array(found[0], beside or others, part)]
+        has_labels = roles.named(others, roles.LABELS) or roles.each_has_a_vector(found, others)
+        if has_labels or roles.named(found, roles.PICTURES):
+            if found:
+                shapes = {each.name: each.describe() for each in found}
+                question = "More than one array could hold the pictures."
+                raise AmbiguousSourceError(question, "picture_array", shapes)
+            return []
+        # With no labels beside them, arrays lie in a folder per class, or each is a class.
+        arrays = [self._array(each, [], part) for each in found]
+        folders = [each.name.rpartition("/")[0].rpartition("/")[2] for each in found]
+        has_class_folders = len(set(folders)) > 1
+        for each, array, folder in zip(found, arrays, folders, strict=True):
+            own = roles.role_of(each.name) if part else each.name.rpartition("/")[2]
+            label = folder if has_class_folders else own if len(array.stack) > 1 else ""
+            array.prefix = f"{each.name}/"
+            array.columns["label"] = [label] * len(array.stack)
+        return arrays
+
+    def _array(self, pictures: Variable, others: list[Variable], part: str) -> PictureArray:
+        name, values, from_matlab, _ = pictures
+        assert values is not None
+        is_cells = values.dtype.kind == "O"
+        sizes = (values.size,) if is_cells else (values.shape[0], values.shape[-1])
+        labels = self._labels(others, sizes)
+        columns = (
+            {"label": self._named_classes(roles.texts(labels, sizes), labels)} if labels else {}
+        )
+        count = len(columns["label"]) if labels else None
+        if is_cells and count not in (None, values.size):
+            raise InputError(f"{name} holds {values.size} pictures, but there are {count} labels.")
+        stack, layout = (
+            (list(values.ravel(order="F")), {})
+            if is_cells
+            else as_upright_stack(values, count, from_matlab, self._reading, name)
+        )
+        limits.check_count(len(stack), name)
+        limits.check_picture(*stack[0].shape[1::-1])
+        limits.check_samples(stack[0].size)
+        self.used |= {name, labels.name} if labels else {name}
+        columns |= self._other_columns(others, len(stack))
+        self.read.append(f"{name} (labelled by {labels.name})" if labels else name)
+        return PictureArray(f"{part}/" if part else "", stack, layout, part, columns)
+
+    def _other_columns(self, others: list[Variable], count: int) -> dict[str, list[str]]:
+        """The groups, split and names of `count` pictures, as far as unused arrays give them."""
+        columns = {}
+        for role, usual in OTHER_COLUMNS.items():
+            fitting = [
+                each
+                for each in others
+                if each.name not in self.used and (each.values is None or each.values.size == count)
+            ]
+            for each in roles.named(fitting, usual)[:1]:
+                # Unread groups must not be lost. A title such as `dataset` is no split.
+                is_needed = role == "group" or roles.role_of(each.name) == "split"
+                if each.values is not None or is_needed:
+                    columns[role] = roles.texts(each)
+                    self.used.add(each.name)
+        return columns
+
+    def _labels(self, others: list[Variable], sizes: tuple[int, ...]) -> Variable | None:
+        if self._reading.labels_from != "none":
+            return roles.label_array(others, sizes, self._reading.label_column)
+        # Labels that are not wanted still tell which axis counts the pictures.
+        usual = roles.named(others, roles.LABELS)
+        lengths = [(each, each.values.size) for each in usual if each.values is not None]
+        return next((each for each, length in lengths if length in sizes), None)
+
+    def _named_classes(self, labels: list[str], source: Variable) -> list[str]:
+        """Numbered classes get their names from a list of names, if the file has one."""
+        if self._reading.labels_from == "none":
+            return [""] * len(labels)
+        lists = [
+            each
+            for each in self._variables
+            if each is not source and each.values is not None and each.values.dtype.kind in "USO"
+        ]
+        for each in roles.named(lists, roles.CLASS_NAMES)[:1]:
+            first = int(source.from_matlab and "0" not in labels)
+            names = {str(code): name for code, name in enumerate(roles.texts(each), first)}
+            if names.keys() >= set(labels) and len(set(names.values())) == len(names):
+                self.used.add(each.name)
+                return [names[label] for label in labels]
+        return labels
+
+
+def _add_entries(arrays: list[PictureArray], reading: Reading, listing: Listing) -> None:
+    limits.check_count(sum(len(array.stack) for array in arrays), listing.title)
+    converter = converter_for([array.stack for array in arrays], reading)
+    converter.layout = arrays[0].layout
+    for array in arrays:
+        count = len(array.stack)
+        labels, groups, sides, names = (
+            array.columns.get(role) or [""] * count for role in ("label", "group", "split", "name")
+        )
+        if len(set(names) - {""}) < count:
+            names = list(map(str, range(count)))
+        if unknown := sorted(side for side in set(sides) if side and not split_of(side)):
+            listing.notes.append(f"The split {some_of(unknown)} is none of train, val and test.")
+        for row in track(range(count), "Listing pictures"):
+            picture = ArrayPicture(array.stack, row, converter)
+            side = split_of(array.part or sides[row])
+            listing.entries.append(
+                Entry(array.prefix + names[row], picture, labels[row], groups[row], side)
+            )

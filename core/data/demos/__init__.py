@@ -1,0 +1,1 @@
+"""Small sets that ship with patchlens, or that it generates."""

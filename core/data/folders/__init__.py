@@ -1,0 +1,1 @@
+"""A folder or zip archive of picture files, and what its names say about them."""

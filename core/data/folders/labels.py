@@ -1,0 +1,230 @@
+"""Labels from the names of folders and files."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.folders.layout import ASIDE, FolderRole
+from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.options import Reading
+from patchlens.core.data.vocabulary import split_of, usual_spellings
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.text import some_of
+
+# What cameras and programs put before a number.
+CAMERA_PREFIX = re.compile(
+    r"(img|image|dsc[nf]?|pxl|dji|gopr|mvimg|pict?|picture|photo|frame|scan|screen ?shot|untitled"
+    r"|whatsapp image|\d{6,})$",
+    re.IGNORECASE,
+)
+# Folders that are no classes. Those of subjects and people may be, in face recognition.
+BATCH = re.compile(r"(fold|batch|patient|case|slide|session)[ _\-]?\d+", re.IGNORECASE)
+SEPARATORS = " _-.(#"
+FIRST_WORD = re.compile(r"[^ _\-.(#]*")
+BEFORE_NUMBER = re.compile(r"(\D+)[ _\-.(#](?=[^ _\-.(#]*\d)|\D*")
+NUMBERED_CLASS = re.compile(r"((class|label|category|subject|digit)[ _\-]\d+)[ _\-.(#]", re.I)
+AFTER_NUMBER = re.compile(r".*\d[ _\-.]+([^\W\d_]\D+)")
+TRACK_NUMBER = re.compile(r"\d{4,5}")
+RUNS, RUN = 40, 10  # the sample of names from which other readings are offered
+
+
+def stem_of(entry: Entry) -> str:
+    return split_name(entry.name)[1]
+
+
+def _prefix(stem: str) -> str:
+    """The words before the first one that has a digit: `great_dane_a12`, and `N` of `N0012`."""
+    found = NUMBERED_CLASS.match(stem) or BEFORE_NUMBER.match(stem)
+    return (found[1] or found[0]).strip(SEPARATORS) if found else ""
+
+
+def _first_word(stem: str) -> str:
+    found = FIRST_WORD.match(stem.lstrip(SEPARATORS))
+    return found[0] if found else ""
+
+
+def _suffix(stem: str) -> str:
+    found = AFTER_NUMBER.fullmatch(stem)
+    return found[1] if found else ""
+
+
+NAME_RULES: dict[str, Callable[[str], str]] = {
+    "names": _prefix,
+    "first-word": _first_word,
+    "last-words": _suffix,
+}
+DESCRIPTIONS = {
+    "folders": "the folders' names",
+    "subfolders": "the innermost folders' names",
+    "names": "the start of the file names",
+    "first-word": "the first word of the file names",
+    "last-words": "the end of the file names",
+}
+
+
+def label_by_layout(listing: Listing, roles: list[FolderRole], reading: Reading) -> str | None:
+    """Label the entries as `labels_from` says, given their folders' `roles`. Returns a note."""
+    choice = reading.labels_from
+    rule = _choose(listing, roles, reading.extras == "auto") if choice == "auto" else choice
+    if rule not in DESCRIPTIONS:
+        return None
+    for entry, role in zip(listing.entries, roles, strict=True):
+        entry.label = _label(entry, role, rule)
+    if rule in NAME_RULES:
+        _unlabel_strays(listing.entries, roles)
+    if not any(entry.label for entry in listing.entries):
+        raise InputError(f"{listing.title} has no labels in {DESCRIPTIONS[rule]} (labels_from).")
+    return f"Labels come from {DESCRIPTIONS[rule]}."
+
+
+def has_classes_in_layout(listing: Listing, roles: list[FolderRole]) -> bool:
+    """Whether the folders or the names sort the entries into several classes."""
+    stems = [stem_of(entry) for entry in listing.entries]
+    return len({role.label for role in roles} - {""}) > 1 or bool(_name_readings(stems))
+
+
+def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bool) -> None:
+    """Offer the rules that sort the pictures into other classes than they have, and credibly."""
+    pairs = [pair for pair in zip(listing.entries, roles, strict=True) if pair[1] != ASIDE]
+    # Neighbours show whether a label repeats, and runs from all over show the classes.
+    step = max(RUN, len(pairs) // RUNS)
+    sample = [pair for start in range(0, len(pairs), step) for pair in pairs[start : start + RUN]]
+    rules = ["folders"]
+    depths = {len(role.folders) for role in set(roles) if role.label}
+    if len(depths) > 1 or _has_classes_inside(roles):
+        rules.append("subfolders")
+    rules += _name_readings([stem_of(entry) for entry, _ in sample]) if with_names else []
+    known = [[entry.label for entry, _ in sample]]
+    for rule in rules:
+        labels = [_label(entry, role, rule) for entry, role in sample]
+        classes = sorted(set(labels) - {""})
+        if rule in NAME_RULES and any(role.label for _, role in sample):
+            classes = classes if _cut_across(labels, known[0]) else []
+        if classes[1:] and not any(_same_classes(labels, other) for other in known):
+            known.append(labels)
+            listing.offer(
+                "labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}"
+            )
+
+
+def _has_classes_inside(roles: list[FolderRole]) -> bool:
+    """Whether numbered folders hold the same few words, or 0 and 1, as in fold_2/cat."""
+    paths = {role.folders for role in set(roles) if role.label}
+    inner = Counter(path[-1] for path in paths)
+    is_words = inner.keys() == {"0", "1"} or not any(re.search(r"\d", name) for name in inner)
+    are_numbered = all(path[1:] and re.search(r"\d", path[0]) for path in paths)
+    return are_numbered and is_words and len(inner) > 1 and min(inner.values()) > 1
+
+
+def _repeats_classes(roles: list[FolderRole]) -> bool:
+    """Whether some top folders only sort more pictures into the same classes.
+
+    Such are more/cat and more/dog beside cat and dog, and augmented/cat beside raw/cat.
+    """
+    paths = {role.folders for role in set(roles) if role.label}
+    shallow = {path[0] for path in paths if not path[1:]}
+    inner: dict[str, set[str]] = {}
+    for path in paths:
+        if path[0] not in shallow:
+            inner.setdefault(path[0], set()).add(path[-1])
+    if not inner or min(map(len, inner.values())) < 2:
+        return False
+    if shallow:
+        return {path[-1] for path in paths} == shallow
+    is_same = len(set(map(frozenset, inner.values()))) == 1
+    return is_same and any("augment" in top.lower() for top in inner)
+
+
+def _cut_across(labels: list[str], classes: list[str]) -> bool:
+    """Whether `labels` are words that recur within several classes, or within the main one."""
+    pairs = Counter(zip(labels, classes, strict=True))
+    class_counts = Counter(label for (label, _), count in pairs.items() if count > 1)
+    least = 1 if max(Counter(classes).values()) > 0.9 * len(classes) else 2
+    words = {
+        label for label, n in class_counts.items() if n >= least and not re.search(r"\d", label)
+    }
+    return 2 * sum(label in words for label in labels) > len(labels)
+
+
+def _same_classes(first: list[str], second: list[str]) -> bool:
+    first, second = ([label.casefold() for label in labels] for labels in (first, second))
+    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
+
+
+def _label(entry: Entry, role: FolderRole, rule: str) -> str:
+    if rule in NAME_RULES:
+        return NAME_RULES[rule](stem_of(entry))
+    return role.folders[-1] if rule == "subfolders" and role.label else role.label
+
+
+def _unlabel_strays(entries: list[Entry], roles: list[FolderRole]) -> None:
+    """The name of a picture that lies aside, or of a lone preview.png, founds no class."""
+    counts = Counter(e.label for e, role in zip(entries, roles, strict=True) if role != ASIDE)
+    for entry in entries if max(counts.values(), default=0) > 1 else ():
+        if counts[entry.label] <= (entry.label == stem_of(entry)):
+            entry.label = ""
+
+
+def merge_spellings(listing: Listing) -> None:
+    """`Cat` and `cat` are one class."""
+    if spellings := usual_spellings(entry.label for entry in listing.entries):
+        for entry in listing.entries:
+            entry.label = spellings.get(entry.label, entry.label)
+        merged = some_of([f"{rare} as {usual}" for rare, usual in spellings.items()])
+        listing.notes.append(f"Labels that differ only in letter case are one class: {merged}.")
+
+
+def _choose(listing: Listing, roles: list[FolderRole], skips_batches: bool) -> str:
+    """skips_batches : look through folders such as fold_1 or augmented, which are no classes"""
+    loose = [entry for entry, role in zip(listing.entries, roles, strict=True) if not role.folders]
+    by_folder = "folders" if any(role.label for role in set(roles)) else "none"
+    if 2 * len(loose) <= len(roles):
+        are_batches = all(BATCH.fullmatch(role.label) for role in set(roles) if role.label)
+        is_inside = (are_batches and _has_classes_inside(roles)) or _repeats_classes(roles)
+        return "subfolders" if skips_batches and is_inside else by_folder
+    # Test pictures often have bare numbers for names.
+    stems = [stem_of(entry) for entry in loose if entry.split != "test"]
+    # A name that recurs in train/ and val/ is no class for that.
+    readings = _name_readings(list(dict.fromkeys(stems or map(stem_of, loose))))
+    if not readings:
+        return by_folder
+    choices = {rule: f"classes {some_of(sorted(set(found)))}" for rule, found in readings.items()}
+    if by_folder == "folders":
+        choices["folders"] = "the pictures outside the folders have no label"
+    elif all(map(TRACK_NUMBER.fullmatch, readings.get("first-word", ["-"]))):
+        choices["none"] = "no labels: the numbers name sequences"
+    if len(choices) > 1:
+        question = f"The classes of {listing.title} can be read in more than one way."
+        raise AmbiguousSourceError(question, "labels_from", choices)
+    return next(iter(choices))
+
+
+def _name_readings(stems: list[str]) -> dict[str, list[str]]:
+    """The rules under which these names look like classes, with the labels that each gives."""
+    readings = {rule: [read(stem) for stem in stems] for rule, read in NAME_RULES.items()}
+    readings = {rule: labels for rule, labels in readings.items() if _look_like_classes(labels)}
+    if len(readings) > 1:
+        readings.pop("last-words", None)
+    if len(readings) == 2:
+        # cat_left, cat_right, dog_left and dog_right may be two classes or four. If only some
+        # classes divide, as with great_dane and great_pyrenees, the whole prefix is the class.
+        pairs = set(zip(*readings.values(), strict=True))
+        divides_all = (min(Counter(pair[side] for pair in pairs).values()) > 1 for side in (0, 1))
+        if not any(divides_all):
+            del readings["first-word"]
+    return readings
+
+
+def _look_like_classes(labels: list[str]) -> bool:
+    counts = Counter(label.casefold() if len(label) > 1 else label for label in labels)
+    classes = [name for name in counts if name and not CAMERA_PREFIX.match(name)]
+    repeated = sum(counts[name] for name in classes if counts[name] > 1)
+    return (
+        len(classes) > 1
+        and not all(map(split_of, classes))
+        and sum(counts[name] for name in classes) >= 0.8 * len(labels)
+        and repeated >= 2 / 3 * len(labels)
+        # Random names share their first letters by chance, and a good part start with a digit.
+        and counts[""] <= max(1, 0.05 * len(labels))
+    )

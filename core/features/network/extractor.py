@@ -1,0 +1,193 @@
+"""A pretrained network's patch tokens as features, from the most detail that the source has."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing
+from contextvars import ContextVar
+from dataclasses import dataclass
+from math import ceil, log2
+from typing import Any
+
+import numpy as np
+
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, resized_mask, to_grey
+from patchlens.core.base.pictures import unchanged
+from patchlens.core.context import set_within
+from patchlens.core.errors import InputError
+from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
+from patchlens.core.features.network.cache import CACHE
+from patchlens.core.features.network.encoder import CELLS, Encoding, encoder_for
+from patchlens.core.features.network.weights import DINOV2_SMALL, SIDE, Checkpoint
+from patchlens.core.progress import track, track_slow
+
+BLANK = 0.45  # the network's mean grey, which draws the least attention to a mask
+# Fewer pictures than this are done too soon to be worth a progress report of their own.
+WORTH_REPORTING = 16
+
+_is_dry_run = ContextVar("is_dry_run", default=False)
+
+
+def dry_run() -> AbstractContextManager[None]:
+    """Every feature is 1 inside the block, so that a model's shapes are checked without weights."""
+    return set_within(_is_dry_run, True)
+
+
+@dataclass(frozen=True)
+class Network(Extractor):
+    """All fields but the checkpoint are learned, so new pictures are seen as in training.
+
+    weights : those that it was trained with, by name and checksum
+    reads_source : training pictures were read again, since their source had more detail
+    black, white : the values that the network gets as 0 and 1
+    """
+
+    title = "DINOv2"
+    label = "Network"
+    help = "Train on what a pretrained network sees. It suits cells, defects, textures and photos."
+    drawn_as = "contributions"
+    uses_colour = True
+    is_computed = True
+    is_embedding = True
+
+    checkpoint: Checkpoint = DINOV2_SMALL
+    weights: str = ""
+    reads_source: bool = False
+    is_grey: bool = False
+    black: float = 0.0
+    white: float = 1.0
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return numbered_channels(self.checkpoint.width)
+
+    def grid(self, shape: Shape) -> Shape:
+        return CELLS, CELLS
+
+    def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
+        self.checkpoint.require()
+        known = unchanged(pictures)
+        stored = known[0].stored_shapes(known[1]) if known else None
+        black, white = _value_range(np.asarray(pictures), mask)
+        return {
+            "weights": self.checkpoint.identity,
+            "reads_source": stored is not None and bool(_has_detail(stored, pictures).any()),
+            "is_grey": pictures.ndim == 3,
+            "black": black,
+            "white": white,
+        }
+
+    def prepare(self, pictures: Floats, mask: Bools | None) -> None:
+        # More than the cache holds would be gone again before they are used.
+        room = CACHE.disk_bytes // (2 * encoder_for(self.checkpoint).dtype.itemsize)
+        for _ in self._encodings(pictures[:room], mask):
+            pass
+
+    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
+        return self.encoded(pictures, mask, "cells")
+
+    def encoded(self, pictures: Floats, mask: Bools | None, part: str) -> Floats:
+        """(N, ...) in float32: one part of each picture's `Encoding`."""
+        values = np.ones((len(pictures), *encoder_for(self.checkpoint).dtype[part].shape), "f4")
+        for index, encoding in self._encodings(pictures, mask):
+            values[index] = encoding[part]
+        return values
+
+    def _encodings(self, pictures: Floats, mask: Bools | None) -> Iterator[tuple[int, Encoding]]:
+        """Each picture's index and encoding, the cached ones first."""
+        if _is_dry_run.get() or not len(pictures):
+            return
+        if self.weights not in ("", self.checkpoint.identity):
+            raise InputError(
+                f"The model was trained with the weights {self.weights!r:.140}, and this release "
+                f"has {self.checkpoint.identity}. Train it again."
+            )
+        encoder, inputs = encoder_for(self.checkpoint), _Inputs(self, pictures, mask)
+        missing: list[int] = []
+        for index in track(inputs.order.tolist(), "Looking for cached features"):
+            # After many misses the rest are likely new too, and their files are read only once.
+            is_put_off = len(missing) >= WORTH_REPORTING and inputs.must_be_read(index)
+            if is_put_off or (encoding := encoder.cached(inputs.key(index))) is None:
+                missing.append(index)
+            else:
+                yield index, encoding
+        if missing:
+            report = track_slow if len(missing) >= WORTH_REPORTING else track
+            with closing(encoder.encode(map(inputs.keyed, missing), inputs.masked_cells)) as new:
+                yield from zip(missing, report(new, "Running DINOv2", len(missing)), strict=True)
+
+
+class _Inputs:
+    """What the network is shown of each picture in a stack. No picture depends on another."""
+
+    def __init__(self, network: Network, pictures: Floats, mask: Bools | None) -> None:
+        self._network, self._pictures, self._mask = network, np.asarray(pictures), mask
+        on_grid = network.mask_on_grid(mask)
+        self.masked_cells = np.zeros((CELLS, CELLS), bool) if on_grid is None else on_grid
+        known = unchanged(pictures)
+        self._provenance = known[0] if known else None
+        self._rows: Ints = known[1] if known else np.arange(len(pictures))
+        if network.reads_source and not (
+            known and known[0].stored_shapes(known[1][:1]) is not None
+        ):
+            raise InputError(
+                "The model was trained on its source's full detail, which these pictures of "
+                f"{pictures.shape[1]}×{pictures.shape[2]} have lost. Give it unchanged rows of a "
+                "Dataset's images, or train it on np.asarray(images) to use the working size."
+            )
+        # A row's key is kept with its set, so that its file is not read again for every fold.
+        view = ("keys", network), None if mask is None else mask.tobytes()
+        self._keys: dict[int, str] = known[0].feature_maps.setdefault(view, {}) if known else {}
+        self.order: Ints = np.argsort(self._rows)  # boxes of one photo then follow each other
+
+    def must_be_read(self, index: int) -> bool:
+        """Whether its key takes reading its file."""
+        return self._network.reads_source and int(self._rows[index]) not in self._keys
+
+    def key(self, index: int) -> str:
+        return self._keys.get(int(self._rows[index])) or self.keyed(index)[0]
+
+    def keyed(self, index: int) -> tuple[str, Floats]:
+        """Its key and its `picture`."""
+        picture, row = self.picture(index), int(self._rows[index])
+        if row not in self._keys:
+            self._keys[row] = encoder_for(self._network.checkpoint).key(picture, self.masked_cells)
+        return self._keys[row], picture
+
+    def picture(self, index: int) -> Floats:
+        """At most SIDE a side if read from the source, in float32, in 0..1, and blanked."""
+        network, stack = self._network, self._most_detailed(index)
+        picture = (to_grey(stack) if network.is_grey else stack)[0]
+        black, white = network.black, network.white
+        picture = ((picture.clip(black, white) - black) / (white - black)).astype(np.float32)
+        if self._mask is not None:
+            picture[resized_mask(self._mask, picture.shape[:2])] = BLANK
+        return picture
+
+    def _most_detailed(self, index: int) -> Floats:
+        working, row = self._pictures[index : index + 1], self._rows[index : index + 1]
+        if self._provenance and self._network.reads_source:
+            stored = self._provenance.stored_shapes(row)
+            if stored is not None and _has_detail(stored, working)[0]:
+                height, width = stored[0].round().clip(1, SIDE).astype(int).tolist()
+                return np.asarray(self._provenance.read(row, (height, width)))
+        return working
+
+
+def _has_detail(stored: Floats, working: Floats) -> Bools:
+    """(N,): whether the network would see more of a picture of each stored shape, (N, 2)."""
+    return np.asarray((stored.round().clip(max=SIDE) > working.shape[1:3]).any(axis=1))
+
+
+def _value_range(pictures: Floats, mask: Bools | None) -> tuple[float, float]:
+    """0 and 1, unless the pictures are signed, very dark, or mostly on a larger scale.
+
+    The bounds are powers of two, the same in every fold, so that folds share cached features.
+    """
+    seen = pictures if mask is None else pictures[:, ~mask]
+    within = tuple(range(1, seen.ndim))
+    lows = seen.min(axis=within)
+    peaks = np.maximum(seen.max(axis=within), -lows)
+    peak, usual = float(peaks.max()), float(np.quantile(peaks, 0.75, method="lower"))
+    if peak >= 2:  # a few pictures on another scale must not turn the rest black
+        peak = 1 if usual < 2 else min(peak, 2 * usual)
+    white = 1.0 if peak == 0 or 1 / 8 < peak < 2 else 2.0 ** ceil(log2(peak))
+    return (-white if np.median(lows) < -white / 4 else 0.0), white

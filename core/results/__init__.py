@@ -1,0 +1,1 @@
+"""The frozen results that pages and figures show."""

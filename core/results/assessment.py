@@ -1,0 +1,187 @@
+"""A model with, where there is one, the study that it was trained and tested on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Shape
+from patchlens.core.automatic.candidates import shrunk
+from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.metrics import class_scores, decide
+from patchlens.core.decisions.description import error_text, method_behind
+from patchlens.core.decisions.model import Model
+from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.storage.models import load_model
+from patchlens.core.study.models import model_of, own_test_rows, train_model, training_rows
+from patchlens.core.study.study import Study
+
+
+class Example(NamedTuple):
+    """One picture at a model's working size."""
+
+    picture: Floats
+    name: str
+    label: Any = ""  # its true class, if that is known
+    row: int | None = None  # in the study, if it is from there
+
+    @classmethod
+    def of(cls, study: Study, row: int) -> "Example":
+        return cls(study.data.images[row], str(study.data.names[row]), str(study.labels[row]), row)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """A model's decision on an example.
+
+    rival : the true class if the decision is wrong, and otherwise the runner-up
+    margin : the score of `predicted` less that of `rival`
+    probability, probabilities : of `predicted` and of each class, if the model is calibrated
+    """
+
+    example: Example
+    predicted: Any
+    rival: Any
+    margin: float
+    probability: float | None = None
+    probabilities: Floats | None = None
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.example.label not in ("", self.predicted)
+
+
+class Member(NamedTuple):
+    estimator: Classifier
+    weight: float  # its say in the decision, from 0 to 1
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """What pages and figures take. Without a study, they show what the model alone can tell.
+
+    study : its split is the one that the model was trained and tested on
+    origin : such as "Fold 2 of 5", where the model is not simply the study's own
+    """
+
+    model: Model
+    study: Study | None = None
+    origin: str = ""
+
+    @classmethod
+    def of(cls, study: Study, estimator: Classifier, origin: str = "") -> Self:
+        """Test an estimator that was trained on the study's training part."""
+        return cls(model_of(study, estimator, study.measure(estimator)), study, origin)
+
+    @classmethod
+    def train(cls, study: Study, method: str) -> Self:
+        return cls.of(study, study.train(method))
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        return cls(load_model(file), origin=file.name)
+
+    def of_member(self, index: int) -> Self:
+        """One member of an automatic model, as a model of its own."""
+        origin = f"{self.origin}, member {index + 1}" if self.origin else f"Member {index + 1}"
+        if self.study is None:
+            return replace(self, model=self.model.members[index], origin=origin)
+        member = self.members[index].estimator
+        return self.of(at_shape(self.study, member.shape_), member, origin)
+
+    def refitted(self, study: Study) -> Self:
+        """The same settings, trained on all that `study` does not set aside for good."""
+        model = train_model(study, like=self.model.estimator)
+        return type(self)(model, as_refitted(study), "Refitted")
+
+    def at_threshold(self, threshold: float) -> Self:
+        model = self.model.at_threshold(threshold)
+        return self if model is self.model else replace(self, model=model)
+
+    @cached_property
+    def measurement(self) -> Measurement | None:
+        """Of this very model, at its threshold, on the study's held-out pictures."""
+        found, estimator = self.model.measurement, self.model.estimator
+        if not (found and self.study and len(self.study.split.test)):
+            return None
+        if estimator.threshold_:
+            return self.study.measure(estimator, found.held_out.scores - estimator.threshold_)
+        return found
+
+    @property
+    def members(self) -> list[Member]:
+        """Those of an automatic model, the most important first. Any other is its only member."""
+        estimator = self.model.estimator
+        estimators = getattr(estimator, "members_", [estimator])
+        return list(map(Member, estimators, getattr(estimator, "shares_", [1.0])))
+
+    @property
+    def method(self) -> str:
+        return method_behind(self.model.estimator).name
+
+    @property
+    def name(self) -> str:
+        estimator = self.model.estimator
+        name = estimator_name(estimator) + ", masked" * (estimator.mask is not None)
+        name += f", threshold {estimator.threshold_:g}" if estimator.threshold_ else ""
+        return f"{self.origin}: {name}" if self.origin else name
+
+    @property
+    def error_text(self) -> str:
+        """In a few words. `error_caption` has the rest."""
+        if (error := self.model.record.error) is None:
+            return "not tested"
+        start = "optimistic error" if error.scheme.optimistic else "error"
+        end = ", could be chance" if error.scheme.caveat("chance") else ""
+        return f"{start} {'' if error.is_own else 'about '}{error.balanced_error:.1%}{end}"
+
+    @property
+    def error_caption(self) -> str:
+        """The error with its interval and what it rests on, or why there is none."""
+        if self.study and self.study.split.scheme.kind == "none":
+            return str(self.study.split.scheme)
+        return error_text(self.model)
+
+    def can_judge(self, example: Example) -> bool:
+        return example.picture.shape[:2] == self.model.estimator.shape_
+
+    def judge(self, example: Example) -> Verdict:
+        estimator, calibration = self.model.estimator, self.model.calibration
+        scores, classes = estimator.decision_function(example.picture[None]), estimator.classes_
+        [code], [each] = decide(scores, estimator.threshold_), class_scores(scores)
+        others = [index for index in np.argsort(-each, kind="stable") if index != code]
+        rival = next((index for index in others if classes[index] == example.label), others[0])
+        margin = (
+            abs(scores[0] - estimator.threshold_) if scores.ndim == 1 else each[code] - each[rival]
+        )
+        verdict = Verdict(example, classes.item(code), classes.item(rival), float(margin))
+        if calibration is None:
+            return verdict
+        [probabilities] = calibration.probabilities(scores)
+        return replace(verdict, probability=float(probabilities[code]), probabilities=probabilities)
+
+
+def at_shape(study: Study, shape: Shape) -> Study:
+    """The study as a member sees it, for which an automatic model shrinks large pictures."""
+    if shape == study.data.shape:
+        return study
+    return replace(study, data=study.data.with_images(shrunk(study.data.images, shape)))
+
+
+def as_refitted(study: Study) -> Study:
+    """The study with the split that `train_model` uses."""
+    split = replace(study.split, train=training_rows(study), test=own_test_rows(study))
+    return replace(study, split=split)
+
+
+def estimator_name(estimator: Classifier) -> str:
+    """Such as "SVM on edges, γ = 1"."""
+    if isinstance(estimator, SmoothSVM):
+        return f"SVM on {estimator.extractor.title}, γ = {estimator.gamma_:g}"
+    if isinstance(estimator, TrainableSimilarity):
+        return f"Similarity on {estimator.extractor.title}"
+    return method_behind(estimator).title

@@ -1,0 +1,134 @@
+"""Many decisions in arrays, to be sorted, looked at and judged again without reading again."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from time import monotonic
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patchlens.core.arrays import Bools, Ints
+from patchlens.core.base.classifier import with_members
+from patchlens.core.data.dataset import Skipped
+from patchlens.core.decisions.deciding import (
+    COLUMNS,
+    Decision,
+    DecisionBatch,
+    best_classes,
+    table_rows,
+)
+from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.novelty import DEFAULT_SHARE
+from patchlens.core.decisions.run_summary import RunSummary
+from patchlens.core.prepare.alignment import Match
+from patchlens.core.progress import track
+from patchlens.core.results.spool import Spool
+from patchlens.core.storage.atomic import PathLike
+from patchlens.core.storage.tables import save_table
+
+_RECORD = np.dtype(
+    [
+        ("code", "i4"),
+        ("score", "f8"),
+        ("margin", "f8"),
+        ("novelty", "f8"),
+        ("poor", "?"),
+        ("probability", "f8"),
+    ]
+)
+SECONDS_BETWEEN = 0.3  # two results of one run
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A picture's index is its number in reading order.
+
+    names, pictures, matches : by index; shared with the later results of the run, so maybe longer
+    """
+
+    model: Model
+    records: NDArray[Any]
+    names: Sequence[str]
+    pictures: Spool
+    matches: Mapping[int, Match]
+    skipped: tuple[Skipped, ...]
+    cautions: tuple[str, ...]
+    is_complete: bool
+    share: float = DEFAULT_SHARE
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @cached_property
+    def unfamiliar(self) -> Bools:
+        threshold = self.model.detector.threshold(self.share)
+        return (self.records["novelty"] > threshold) | self.records["poor"]
+
+    @cached_property
+    def least_sure_first(self) -> Ints:
+        """Indices. Poor matches lead, since their scores cannot be trusted."""
+        # Between two classes the margin orders as the probability does, and heeds the threshold.
+        by_probability = self.model.calibration and len(self.model.estimator.classes_) > 2
+        sureness = self.records["probability" if by_probability else "margin"]
+        return np.argsort(np.where(self.records["poor"], -1, sureness), kind="stable")
+
+    def decision(self, index: int) -> Decision:
+        code, score, margin, novelty, _, probability = self.records[index].item()
+        label, unfamiliar = self.model.estimator.classes_.item(code), self.unfamiliar.item(index)
+        match, known = self.matches.get(index), probability if self.model.calibration else None
+        return Decision(self.names[index], label, score, margin, unfamiliar, novelty, match, known)
+
+    def judged(self, model: Model, share: float) -> Self:
+        """With another share flagged, and by `model`: the same one but for its threshold."""
+        if model is self.model and share == self.share:
+            return self
+        records = self.records
+        if model.estimator.threshold_ != self.model.estimator.threshold_:
+            records = records.copy()
+            scores = records["score"] * (2 * records["code"] - 1)
+            judged = best_classes(scores, model.estimator.threshold_)
+            records["code"], records["score"], records["margin"] = judged
+            if model.calibration:
+                # The score is that of the predicted class, which stands second in a pair.
+                records["probability"] = model.calibration.probabilities(records["score"])[:, 1]
+        return replace(self, model=model, records=records, share=share)
+
+    def save(self, path: PathLike, reject: bool) -> None:
+        """The table that `patchlens predict` writes, in reading order."""
+        decisions = map(self.decision, track(range(len(self)), "Writing the table"))
+        save_table(path, COLUMNS, table_rows(decisions, reject))
+
+
+def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Predictions]:
+    """Ever longer predictions of the model's `batches`, a few in a second. The last is complete."""
+    codes = {label: code for code, label in enumerate(model.estimator.classes_.tolist())}
+    parts, summary = [np.empty(0, _RECORD)], RunSummary(model)
+    pictures = Spool(any(each.extractor.is_embedding for each in with_members(model.estimator)))
+    names: list[str] = []
+    matches: dict[int, Match] = {}
+    skipped: list[Skipped] = []
+    due = 0.0
+
+    def so_far(is_complete: bool) -> Predictions:
+        parts[:] = [np.concatenate(parts)]
+        rest = tuple(skipped), summary.cautions(), is_complete
+        return Predictions(model, parts[0], names, pictures, matches, *rest)
+
+    for batch in batches:
+        decisions = batch.decisions
+        rows = [
+            (codes[d.label], d.score, d.margin, d.novelty, d.is_poor_match, d.probability)
+            for d in decisions
+        ]
+        parts.append(np.array(rows, _RECORD))
+        matches |= {index: d.match for index, d in enumerate(decisions, len(names)) if d.match}
+        names += [each.name for each in decisions]
+        skipped += batch.skipped
+        pictures.add(batch.images)
+        summary.add(batch)
+        if monotonic() > due:
+            yield so_far(is_complete=False)
+            due = monotonic() + SECONDS_BETWEEN
+    yield so_far(is_complete=True)

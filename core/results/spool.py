@@ -1,0 +1,73 @@
+"""Pictures that wait in a temporary file, so that any number can be looked at in level memory."""
+
+from bisect import bisect_right
+from dataclasses import replace
+from math import prod
+from tempfile import TemporaryFile, gettempdir
+from threading import Lock
+from typing import Any, NamedTuple
+from weakref import finalize
+
+import numpy as np
+
+from patchlens.core.arrays import Floats, Ints
+from patchlens.core.base.pictures import Pictures, Provenance, as_pictures, unchanged
+from patchlens.core.errors import InputError
+
+
+class _Part(NamedTuple):
+    first: int  # the index of its first picture
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    source: tuple[Provenance, Ints] | None
+
+
+class Spool:
+    """One thread may add while another reads. The file goes when the spool does."""
+
+    def __init__(self, keeps_sources: bool = False) -> None:
+        """keeps_sources : the way back to each original is kept in memory, as a network needs it"""
+        self._keeps_sources = keeps_sources
+        self._file: Any = None
+        self._parts: list[_Part] = []
+        self._count = 0
+        self._lock = Lock()
+
+    def add(self, images: Floats) -> None:
+        if not len(images):
+            return
+        levels = np.rint(images.clip(0, 1) * 255).astype(np.uint8)
+        stored = levels if np.array_equal(as_pictures(levels), images) else images
+        source = unchanged(images) if self._keeps_sources else None
+        source = source and (replace(source[0], feature_maps={}), source[1])
+        try:
+            with self._lock:
+                if self._file is None:
+                    self._file = TemporaryFile()  # noqa: SIM115
+                    finalize(self, self._file.raw.close)
+                offset = self._file.seek(0, 2)
+                self._file.write(stored.tobytes())
+                self._file.flush()
+                self._parts.append(
+                    _Part(self._count, offset, stored.shape[1:], stored.dtype, source)
+                )
+                self._count += len(images)
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep the pictures in {gettempdir()}: {error.strerror}. Free some space "
+                "there, or use `patchlens predict`, which keeps none."
+            ) from error
+
+    def __getitem__(self, index: int) -> Floats:
+        """Exactly the picture that was added."""
+        with self._lock:
+            part = self._parts[bisect_right(self._parts, index, key=lambda each: each.first) - 1]
+            size = prod(part.shape) * part.dtype.itemsize
+            self._file.seek(part.offset + size * (index - part.first))
+            data = self._file.read(size)
+        stack = as_pictures(np.frombuffer(data, part.dtype).reshape(1, *part.shape))
+        if part.source:
+            provenance, rows = part.source
+            stack = Pictures.of(stack, provenance, rows[[index - part.first]])
+        return stack[0]
