@@ -31,7 +31,7 @@ _UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueErr
 @dataclass(frozen=True)
 class Format:
     name: str
-    version: int  # raised whenever an older release could not read what this one writes
+    version: int
 
 
 @dataclass
@@ -89,8 +89,8 @@ def write_archive(path: PathLike, form: Format, content: Json, arrays: Arrays) -
 
 
 @contextmanager
-def reading_archive(path: PathLike, form: Format) -> Iterator[tuple[Json, Arrays]]:
-    """A file's content and arrays. A `MismatchError` in the block is reported as damage to it."""
+def reading_archive(path: PathLike, form: Format) -> Iterator[tuple[Json, int, Arrays]]:
+    """A file's content, version and arrays. A `MismatchError` in the block counts as damage."""
     try:
         yield _read(Path(path), form)
     except (MismatchError, RecursionError) as error:
@@ -99,7 +99,7 @@ def reading_archive(path: PathLike, form: Format) -> Iterator[tuple[Json, Arrays
         ) from error
 
 
-def _read(path: Path, form: Format) -> tuple[Json, Arrays]:
+def _read(path: Path, form: Format) -> tuple[Json, int, Arrays]:
     try:
         file = path.open("rb")
     except OSError as error:
@@ -118,14 +118,15 @@ def _read(path: Path, form: Format) -> tuple[Json, Arrays]:
             raise MismatchError("it is cut short, or some of its bytes have changed") from error
 
 
-def _unpacked(archive: ZipFile, path: Path, form: Format) -> tuple[Json, Arrays]:
+def _unpacked(archive: ZipFile, path: Path, form: Format) -> tuple[Json, int, Arrays]:
     members = {info.filename: info for info in archive.infolist()}
     if not (document := members.pop(DOCUMENT, None)):
         raise _foreign(path, form)
     if excess := _excess(document.file_size, sum(info.file_size for info in members.values())):
         raise InputError(f"Cannot open {path}: {excess}. Use a smaller {form.name}.")
-    content = _content(json.loads(_member(archive, document)), path, form)
-    return content, Arrays({name: _member(archive, info) for name, info in members.items()})
+    content, version = _content(json.loads(_member(archive, document)), path, form)
+    arrays = Arrays({name: _member(archive, info) for name, info in members.items()})
+    return content, version, arrays
 
 
 def _member(archive: ZipFile, info: ZipInfo) -> bytes:
@@ -136,7 +137,7 @@ def _member(archive: ZipFile, info: ZipInfo) -> bytes:
         return member.read(info.file_size + 1)
 
 
-def _content(document: Json, path: Path, form: Format) -> Json:
+def _content(document: Json, path: Path, form: Format) -> tuple[Json, int]:
     match document:
         case {"format": name, "version": int(version)} if name == f"patchlens {form.name}":
             if version > form.version:
@@ -145,7 +146,7 @@ def _content(document: Json, path: Path, form: Format) -> Json:
                     f"to {form.version}). Upgrade patchlens to open it."
                 )
             if version >= 1 and "content" in document:
-                return document["content"]
+                return document["content"], version
         case {"format": "patchlens model" | "patchlens project" as name, "version": int()}:
             raise InputError(f"{path} is a {name}, not a {form.name}. Choose a {form.name} file.")
     raise MismatchError("it does not say which format it has")

@@ -16,10 +16,12 @@ from patchlens.core.storage.archive import Arrays, Format, reading_archive, writ
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 from patchlens.core.storage.estimators import EstimatorCodec
+from patchlens.core.storage.upgrades import upgrade
+from patchlens.core.storage.upgrades.models import STEPS
 
 __all__ = ["MODEL", "MODEL_SUFFIX", "is_model_file", "load_model", "pictures_inside", "save_model"]
 
-MODEL = Format("model", 2)
+MODEL = Format("model", len(STEPS) + 1)
 MODEL_SUFFIX = ".plm"
 
 
@@ -58,8 +60,9 @@ def save_model(estimator: Model | Classifier, path: PathLike) -> None:
 
 def load_model(path: PathLike) -> Model:
     """The model that was saved, with the same scores."""
-    with reading_archive(path, MODEL) as (data, arrays):
-        return _model(_upgraded(data, arrays), arrays, path)
+    with reading_archive(path, MODEL) as (data, version, arrays):
+        upgrade(data, version, STEPS, arrays.members)
+        return _model(data, arrays, path)
 
 
 def _model(data: Json, arrays: Arrays, path: PathLike) -> Model:
@@ -88,34 +91,3 @@ def _try_out(model: Classifier, detector: NoveltyDetector) -> None:
     )
     if not all(np.isfinite(each).all() for each in results):
         raise ValueError("a score is not a number")
-
-
-def _upgraded(data: Json, arrays: Arrays) -> Json:
-    """The content of a file of format 1 in today's form, and any other as it is."""
-    match data:
-        case {"mean_picture": {"array": str(mean)}, "detector": dict(detector), **rest}:
-            origin = rest.pop("origin", {})
-            if not isinstance(origin, dict):
-                raise MismatchError("its origin is no record")
-            _give_mean(rest.get("estimator"), arrays.members.pop(mean, b""), arrays)
-            framer = {name: rest.pop(name, None) for name in ("aligner", "crop")}
-            renamed = {"outliner": "describer", "gallery": "known"}
-            return rest | {
-                "framer": framer | {"reading": origin.pop("reading", {})},
-                "detector": {renamed.get(name, name): part for name, part in detector.items()},
-                "record": origin,
-            }
-    return data
-
-
-def _give_mean(estimator: Json, mean: bytes, arrays: Arrays) -> None:
-    """Format 1 has one mean picture for an estimator and its members, which are three at most."""
-    match estimator:
-        case {"learned": {"members_": list(members)}}:
-            every = [estimator, *members[:3]]
-        case _:
-            every = [estimator]
-    for number, each in enumerate(every):
-        if isinstance(each, dict) and isinstance(learned := each.get("learned"), dict):
-            name = f"means/{number}.npy"
-            learned["mean_picture_"], arrays.members[name] = {"array": name}, mean

@@ -14,9 +14,11 @@ from patchlens.core.storage.archive import Arrays, Format, reading_archive, writ
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 from patchlens.core.storage.destination import check_not_input
+from patchlens.core.storage.upgrades import upgrade
+from patchlens.core.storage.upgrades.projects import STEPS
 from patchlens.core.study.project import Project
 
-PROJECT = Format("project", 2)
+PROJECT = Format("project", len(STEPS) + 1)
 PROJECT_SUFFIX = ".plp"
 
 
@@ -53,7 +55,8 @@ def save_project(project: Project, path: PathLike, opened_as: str | None = None)
 
 def load_project(path: PathLike) -> Project:
     """The project, with its source as an absolute path. The source is not opened."""
-    with reading_archive(path, PROJECT) as (data, _):
+    with reading_archive(path, PROJECT) as (data, version, _):
+        upgrade(data, version, STEPS)
         return project_from_json(data, path)
 
 
@@ -65,16 +68,10 @@ def project_to_json(project: Project, file: PathLike) -> Json:
 
 def project_from_json(data: Json, file: PathLike) -> Project:
     """The inverse, for JSON found inside `file`. The caller words a `MismatchError` for people."""
-    if isinstance(data, dict):  # format 1 has another name for the model
-        data = {"model" if name == "keeping" else name: value for name, value in data.items()}
     project: Project = from_json(Project, data)
     _check(project)
     if project.source.startswith(DEMO):
         return project
-    # Format 1 knew neither masks nor annotations, and its sources must be read as they were.
-    if "extras" not in data.get("reading", {}):
-        reading = replace(project.reading, extras="keep", annotations="none")
-        project = replace(project, reading=reading)
     return replace(project, source=os.path.normpath(_folder(file) / project.source))
 
 

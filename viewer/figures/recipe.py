@@ -21,6 +21,8 @@ from patchlens.core.errors import InputError
 from patchlens.core.settings import declared
 from patchlens.core.storage.archive import DOCUMENT_LIMIT
 from patchlens.core.storage.codec import MismatchError, Scalar, from_json, to_json
+from patchlens.core.storage.upgrades import upgrade
+from patchlens.core.storage.upgrades.recipes import STEPS
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import project_from_json, project_to_json
 from patchlens.core.study.study import Study, open_study
@@ -29,10 +31,10 @@ from patchlens.viewer.figures.kind import Subject
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS
 
-FORMAT = 2  # raised whenever an older release could not read what this one writes
+FORMAT = len(STEPS) + 1
 GLIMPSE = 32, 32  # the size at which the pictures in a chosen folder are compared
 NO_RECIPE = f"patchlens-recipe/{FORMAT} ;"  # still marks the file as a result, and not as data
-_START = re.compile(rb"patchlens-recipe/(\d{1,9}) ")
+_START = re.compile(rb"patchlens-recipe/([1-9]\d{0,8}) ")
 _UNESCAPED = ' "{}[]:,/#+='
 
 
@@ -110,11 +112,13 @@ def recipe_text(recipe: Recipe, figure: Path) -> str:
 
 def read_recipe(figure: Path) -> Recipe:
     """The recipe inside a figure, with absolute paths. No source is opened."""
-    text = _text_in(figure)
+    text, written = _text_in(figure)
     if not text:
         raise _no_recipe(figure)
     try:
-        return _checked(json.loads(unquote(text)), figure)
+        data = json.loads(unquote(text))
+        upgrade(data, written, STEPS)
+        return _checked(data, figure)
     except (ValueError, RecursionError) as error:
         reason = str(error).rstrip(".") if isinstance(error, InputError) else "it is not JSON"
         raise InputError(
@@ -122,7 +126,8 @@ def read_recipe(figure: Path) -> Recipe:
         ) from error
 
 
-def _text_in(figure: Path) -> bytes:
+def _text_in(figure: Path) -> tuple[bytes, int]:
+    """The text of a figure's recipe, and the format that it was written in."""
     try:
         if figure.exists() and not (figure.is_file() and figure.stat().st_size):
             raise _no_recipe(figure)
@@ -141,7 +146,7 @@ def _text_in(figure: Path) -> bytes:
             f"{figure} was written by a newer patchlens (recipe format {written}; this one reads "
             f"up to {FORMAT}). Upgrade patchlens to redo it."
         )
-    return text
+    return text, written
 
 
 def _no_recipe(figure: Path) -> InputError:

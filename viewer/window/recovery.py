@@ -14,11 +14,13 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
 from patchlens.core.storage.codec import from_json, to_json
+from patchlens.core.storage.upgrades import upgrade
+from patchlens.core.storage.upgrades.projects import STEPS
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.session import Notice, Session
 
-RECOVERY = Format("recovery", 1)
+RECOVERY = Format("recovery", len(STEPS))  # its first format held a project of format 2
 SUFFIX = ".recovery"
 
 
@@ -46,7 +48,9 @@ class RecoveryFile:
         self._lock.unlock()
 
     def read(self) -> Work:
-        with reading_archive(self.path, RECOVERY) as (content, _):
+        with reading_archive(self.path, RECOVERY) as (content, version, _):
+            project = content.get("project") if isinstance(content, dict) else None
+            upgrade(project, version + 1, STEPS)
             return from_json(Work, content)
 
     def write(self, work: Work) -> None:

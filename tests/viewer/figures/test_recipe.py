@@ -74,7 +74,7 @@ def test_keys_and_numbers_are_those_of_the_first_release(tmp_path, made_by):
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [
-        (b"recipe/1", b"recipe/3", "newer patchlens"),
+        (b"recipe/1", b"recipe/4", "newer patchlens"),
         (b"recipe/1", b"nothing", "holds no recipe"),
         (b'"kind": "discriminant"', b'"kind": "..writing"', "unknown to this release"),
         (b'"width_mm": 60.0', b'"width_mm": 1e9', "width_mm must be"),

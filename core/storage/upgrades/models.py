@@ -1,0 +1,32 @@
+"""Model files. A step gets the content, and the bytes of its `.npy` members by name."""
+
+from patchlens.core.storage.codec import Json
+
+
+def to_format_2(model: Json, arrays: dict[str, bytes]) -> None:
+    """From release 0.1."""
+    record = model["record"] = model.pop("origin", {})
+    model["framer"] = {
+        "aligner": model.pop("aligner"),
+        "crop": model.pop("crop"),
+        "reading": record.pop("reading", {}),
+    }
+    detector = model["detector"]
+    detector["describer"], detector["known"] = detector.pop("outliner"), detector.pop("gallery")
+    # An estimator and its members, which were three at most, shared one mean picture.
+    mean = arrays.pop(model.pop("mean_picture")["array"])
+    for number, estimator in enumerate(_estimators(model)[:4]):
+        name = f"means/{number}.npy"
+        estimator["learned"]["mean_picture_"], arrays[name] = {"array": name}, mean
+
+
+def to_format_3(model: Json, arrays: dict[str, bytes]) -> None:
+    """From release 0.2."""
+
+
+def _estimators(model: Json) -> list[Json]:
+    """The model's estimator, and its members if it has any."""
+    return [model["estimator"], *model["estimator"]["learned"].get("members_", [])]
+
+
+STEPS = to_format_2, to_format_3

@@ -1,0 +1,18 @@
+"""Projects: in their own files, in recipes and in the window's recovery copies."""
+
+from patchlens.core.storage.codec import Json
+
+
+def to_format_2(project: Json) -> None:
+    """From release 0.1."""
+    project["model"] = project.pop("keeping", {})
+    # That release read no annotations, and took masks for pictures. Demos have neither.
+    if not project["source"].startswith("demo:"):
+        project["reading"].update(extras="keep", annotations="none")
+
+
+def to_format_3(project: Json) -> None:
+    """From release 0.2."""
+
+
+STEPS = to_format_2, to_format_3
