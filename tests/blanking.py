@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from patchlens.core.features.network.encoder import CELLS, stretched
-from patchlens.core.features.network.extractor import BLANK
-from patchlens.core.features.network.weights import SIDE
+from patchlens.core.features.network.encoder import CELLS
+from patchlens.core.features.network.extractor import BLANK, SIDE
+from patchlens.core.features.network.tokens import stretched
 
 
 def as_the_network_sees(images):
@@ -12,7 +12,7 @@ def as_the_network_sees(images):
 
     Blanked at a smaller size, a cell would bleed into its neighbours when the picture is enlarged.
     """
-    enlarged = np.array([stretched(np.float32(image / 255)) for image in images])
+    enlarged = np.array([stretched(image / 255, (SIDE, SIDE)) for image in images])
     return enlarged.reshape(len(images), SIDE, SIDE, *images.shape[3:])
 
 

@@ -6,8 +6,8 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from patchlens.core.features.network.cache import CACHE
-from patchlens.core.features.network.encoder import encoder_for
 from patchlens.core.features.network.extractor import Network
+from patchlens.core.features.network.tokens import transformer_for
 from patchlens.core.features.network.weights import MissingWeightsError
 from patchlens.core.features.registry import EXTRACTORS
 from tests.tiny_network import write_checkpoint
@@ -40,7 +40,7 @@ def no_weights(monkeypatch, tmp_path):
     monkeypatch.setenv("PATCHLENS_WEIGHTS", str(tmp_path / "weights"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     CACHE.clear()
-    encoder_for.cache_clear()
+    transformer_for.cache_clear()
     return published
 
 

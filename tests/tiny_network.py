@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from patchlens.core.features.network.weights import FILE_NAME, Checkpoint
-from tests.make_graph import graph_for
+from tests.make_graph import write_graphs
 
 WIDTH, DEPTH, STORED_GRID = 64, 3, 5
 
@@ -40,5 +40,5 @@ def write_checkpoint(folder, seed=0):
     content = save(weights := random_weights(seed))
     (folder / FILE_NAME).write_bytes(content)
     digest = sha256(content).hexdigest()
-    (graph := folder / "tiny.onnx").write_bytes(graph_for(weights, DEPTH).SerializeToString())
-    return Checkpoint("tests/tiny", "0" * 40, digest, len(content), "CC0", WIDTH, DEPTH, str(graph))
+    write_graphs(weights, stem := str(folder / "tiny"))
+    return Checkpoint("tests/tiny", "0" * 40, digest, len(content), "CC0", WIDTH, DEPTH, stem)

@@ -19,6 +19,7 @@ from patchlens.core.base.value_scale import ValueScale
 from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import DescriptorSample
 from patchlens.core.features.extractor import Extractor
+from patchlens.core.features.network.specification import Specification
 from patchlens.core.features.registry import extractor_for
 from patchlens.core.progress import track
 from patchlens.core.settings import check_settings
@@ -89,7 +90,7 @@ class Classifier(ABC):
     mean_picture_: Floats = learned()  # of the training pictures, and zero where masked
     scale_: ValueScale | None = learned(None)
     calibration_: Calibration | None = learned(None)
-    extractor_fields_: dict[str, Any] | None = learned(None)
+    extractor_fields_: dict[str, Any | Specification] | None = learned(None)
 
     @property
     def extractor(self) -> Extractor:

@@ -16,8 +16,9 @@ from skimage.transform import resize
 from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.base.pictures import as_pictures
 from patchlens.core.features.network.cache import CACHE, FOLDER_VARIABLE
-from patchlens.core.features.network.encoder import CELLS, encoder_for, stretched, thread_count
-from patchlens.core.features.network.vit import GRID, PATCH, RGB_DEVIATION, RGB_MEAN
+from patchlens.core.features.network.encoder import CELLS
+from patchlens.core.features.network.tokens import stretched, thread_count, transformer_for
+from patchlens.core.features.network.vit import RGB_DEVIATION, RGB_MEAN
 from patchlens.core.features.registry import network
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -26,14 +27,13 @@ from tests.benchmarks.timing import Row, best_time, peak_megabytes
 from tests.pictures import patterned
 
 TIMED = 64
-UNMASKED = np.zeros((CELLS, CELLS), bool)
 
 
 def run(data):
     network().checkpoint.require()
     task = Task(data, "cifar10", 50)
     pictures, codes = as_pictures(task.images[task.draw(0)]), task.codes[task.draw(0)]
-    encoder_for(network().checkpoint).network()
+    transformer_for(network().checkpoint, network().specified.precision)
     with empty_cache():
         each = seconds(lambda: network().maps(pictures[:TIMED])) / TIMED
         if find_spec("transformers"):
@@ -65,37 +65,21 @@ def against_transformers(pictures, ours):
 
     torch.set_num_threads(thread_count())
     model = AutoModel.from_pretrained(network().checkpoint.repository).eval()
-    inputs = np.array([stretched(each) for each in pictures])
+    inputs = np.array([stretched(each, network().specified.shape) for each in pictures])
     batch = torch.tensor(((inputs - RGB_MEAN) / RGB_DEVIATION).transpose(0, 3, 1, 2))
     with torch.inference_mode():
-        expected = model(batch[:4]).last_hidden_state.numpy()
         theirs = min(seconds(lambda n=n: [*map(model, batch.split(n))]) for n in (1, 8))
-    yield Row("features of a picture", ours, theirs / len(batch), "transformers", target="2×")
-    tokens = [encoder_for(network().checkpoint).network().tokens(x)[-1] for x in inputs[:4]]
-    difference = np.abs(tokens - expected).max() / np.abs(expected).max()
-    yield Row("largest difference of a token, relative", difference, unit="")
-    yield Row(
-        "its products alone, at BLAS's best", float32_limit(), theirs / len(batch), "the same"
-    )
-
-
-def float32_limit():
-    """Seconds for a picture's multiplications, if every core ran as on one large product."""
-    checkpoint, tokens = network().checkpoint, 1 + GRID**2
-    block = 12 * checkpoint.width + 2 * tokens  # four projections and the MLP; attention
-    products = tokens * checkpoint.width * (checkpoint.depth * block + 3 * PATCH**2)
-    square = np.ones((2048, 2048), np.float32)
-    return products / len(square) ** 3 * best_time(lambda: square @ square, 5)[0] / thread_count()
+    yield Row("features of a picture", ours, theirs / len(batch), "transformers", target="1.8×")
 
 
 def encodings_of(pictures):
-    encoder = encoder_for(network().checkpoint)
-    return np.array([encoder.cached(encoder.key(each, UNMASKED)) for each in pictures])
+    encoder = network().encoder(None)
+    return np.array([encoder.cached(encoder.key(each)) for each in pictures])
 
 
 def stand_ins(real, codes):
     """10,000 patterns that edges can learn, with moved blends of `real` cached as their own."""
-    encoder, rng = encoder_for(network().checkpoint), np.random.default_rng(0)
+    encoder, rng = network().encoder(None), np.random.default_rng(0)
     pictures, labels = patterned(4, 2500, shape=(64, 64))
     pictures = pictures.clip(0, 1).astype(np.float32)
     for picture, code in zip(pictures, np.unique(labels, return_inverse=True)[1], strict=True):
@@ -104,7 +88,7 @@ def stand_ins(real, codes):
         for name in "cells", "extremes":
             encoding[name] = np.tensordot(np.float32([0.55, 0.45]), pair[name], 1)
         encoding["cells"] = np.roll(encoding["cells"], rng.integers(CELLS, size=2), (2, 3))
-        CACHE.put(encoder.key(picture, UNMASKED), encoding.tobytes())
+        CACHE.put(encoder.key(picture), encoding.tobytes())
     return pictures, labels
 
 

@@ -15,10 +15,12 @@ from patchlens.core.context import set_within
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.features.network.cache import CACHE
-from patchlens.core.features.network.encoder import CELLS, Encoding, encoder_for
-from patchlens.core.features.network.weights import DINOV2_SMALL, SIDE, Checkpoint
+from patchlens.core.features.network.encoder import CELLS, Encoder, Encoding, encoding_type
+from patchlens.core.features.network.specification import GRID, PATCH, Specification
+from patchlens.core.features.network.weights import DINOV2_SMALL, Checkpoint
 from patchlens.core.progress import track, track_slow
 
+SIDE = GRID * PATCH  # of a picture as the network sees it
 BLANK = 0.45  # the network's mean grey, which draws the least attention to a mask
 # Fewer pictures than this are done too soon to be worth a progress report of their own.
 WORTH_REPORTING = 16
@@ -35,7 +37,7 @@ def dry_run() -> AbstractContextManager[None]:
 class Network(Extractor):
     """All fields but the checkpoint are learned, so new pictures are seen as in training.
 
-    weights : those that it was trained with, by name and checksum
+    specification : of the network that it was trained with
     reads_source : training pictures were read again, since their source had more detail
     black, white : the values that the network gets as 0 and 1
     """
@@ -49,7 +51,7 @@ class Network(Extractor):
     is_embedding = True
 
     checkpoint: Checkpoint = DINOV2_SMALL
-    weights: str = ""
+    specification: Specification | None = None
     reads_source: bool = False
     is_grey: bool = False
     black: float = 0.0
@@ -58,6 +60,22 @@ class Network(Extractor):
     @property
     def channels(self) -> tuple[Channel, ...]:
         return numbered_channels(self.checkpoint.width)
+
+    @property
+    def specified(self) -> Specification:
+        """Its `specification`, or before training the one that new models get."""
+        # Early blocks see texture and colour, which the last has learned to ignore.
+        thirds = tuple(self.checkpoint.depth * third // 3 for third in (1, 2, 3))
+        return self.specification or Specification(self.checkpoint.identity, (GRID, GRID), thirds)
+
+    def __post_init__(self) -> None:
+        if self.specified.grid != (GRID, GRID) or len(self.specified.depths) != 3:
+            raise InputError(f"Classifiers take {GRID}×{GRID} patches at three depths.")
+
+    def encoder(self, mask: Bools | None) -> Encoder:
+        on_grid = self.mask_on_grid(mask)
+        masked = np.zeros((CELLS, CELLS), bool) if on_grid is None else on_grid
+        return Encoder(self.checkpoint, self.specified, masked)
 
     def grid(self, shape: Shape) -> Shape:
         return CELLS, CELLS
@@ -68,7 +86,7 @@ class Network(Extractor):
         stored = known[0].stored_shapes(known[1]) if known else None
         black, white = _value_range(np.asarray(pictures), mask)
         return {
-            "weights": self.checkpoint.identity,
+            "specification": self.specified,
             "reads_source": stored is not None and bool(_has_detail(stored, pictures).any()),
             "is_grey": pictures.ndim == 3,
             "black": black,
@@ -77,7 +95,7 @@ class Network(Extractor):
 
     def prepare(self, pictures: Floats, mask: Bools | None) -> None:
         # More than the cache holds would be gone again before they are used.
-        room = CACHE.disk_bytes // (2 * encoder_for(self.checkpoint).dtype.itemsize)
+        room = CACHE.disk_bytes // (2 * encoding_type(self.checkpoint.width).itemsize)
         for _ in self._encodings(pictures[:room], mask):
             pass
 
@@ -86,7 +104,7 @@ class Network(Extractor):
 
     def encoded(self, pictures: Floats, mask: Bools | None, part: str) -> Floats:
         """(N, ...) in float32: one part of each picture's `Encoding`."""
-        values = np.ones((len(pictures), *encoder_for(self.checkpoint).dtype[part].shape), "f4")
+        values = np.ones((len(pictures), *encoding_type(self.checkpoint.width)[part].shape), "f4")
         for index, encoding in self._encodings(pictures, mask):
             values[index] = encoding[part]
         return values
@@ -95,12 +113,7 @@ class Network(Extractor):
         """Each picture's index and encoding, the cached ones first."""
         if _is_dry_run.get() or not len(pictures):
             return
-        if self.weights not in ("", self.checkpoint.identity):
-            raise InputError(
-                f"The model was trained with the weights {self.weights!r:.140}, and this release "
-                f"has {self.checkpoint.identity}. Train it again."
-            )
-        encoder, inputs = encoder_for(self.checkpoint), _Inputs(self, pictures, mask)
+        encoder, inputs = self.encoder(mask), _Inputs(self, pictures, mask)
         missing: list[int] = []
         for index in track(inputs.order.tolist(), "Looking for cached features"):
             # After many misses the rest are likely new too, and their files are read only once.
@@ -111,7 +124,7 @@ class Network(Extractor):
                 yield index, encoding
         if missing:
             report = track_slow if len(missing) >= WORTH_REPORTING else track
-            with closing(encoder.encode(map(inputs.keyed, missing), inputs.masked_cells)) as new:
+            with closing(encoder.encode(map(inputs.keyed, missing))) as new:
                 yield from zip(missing, report(new, "Running DINOv2", len(missing)), strict=True)
 
 
@@ -120,8 +133,7 @@ class _Inputs:
 
     def __init__(self, network: Network, pictures: Floats, mask: Bools | None) -> None:
         self._network, self._pictures, self._mask = network, np.asarray(pictures), mask
-        on_grid = network.mask_on_grid(mask)
-        self.masked_cells = np.zeros((CELLS, CELLS), bool) if on_grid is None else on_grid
+        self._encoder = network.encoder(mask)
         known = unchanged(pictures)
         self._provenance = known[0] if known else None
         self._rows: Ints = known[1] if known else np.arange(len(pictures))
@@ -149,7 +161,7 @@ class _Inputs:
         """Its key and its `picture`."""
         picture, row = self.picture(index), int(self._rows[index])
         if row not in self._keys:
-            self._keys[row] = encoder_for(self._network.checkpoint).key(picture, self.masked_cells)
+            self._keys[row] = self._encoder.key(picture)
         return self._keys[row], picture
 
     def picture(self, index: int) -> Floats:

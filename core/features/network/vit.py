@@ -1,7 +1,7 @@
 """DINOv2's vision transformer (Oquab et al., 2023) on ONNX Runtime, built from its weights."""
 
 import os
-from collections.abc import Mapping
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 
 # Without this, ONNX Runtime keeps a device identifier and reports its use to Microsoft.
@@ -10,89 +10,89 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import numpy as np
 import onnxruntime
 
-from patchlens.core.arrays import Floats
-from patchlens.core.features.network.weights import SIDE, Checkpoint
+from patchlens.core.arrays import Floats, Shape
+from patchlens.core.features.network.specification import PATCH, Precision
+from patchlens.core.features.network.tensors import (
+    Tensors,
+    block_tensors,
+    embedding_tensors,
+    position_embeddings,
+)
+from patchlens.core.features.network.weights import Checkpoint
 
-PATCH = 14
-GRID = SIDE // PATCH
 # ImageNet's, which the network was trained with.
 RGB_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 RGB_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+NORM_EPSILON = 1e-6
 
 
 class VisionTransformer:
-    """Runs one picture at a time on the calling thread, so no tokens depend on another picture."""
+    """Runs one picture at a time on the calling thread, so no tokens depend on another picture.
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        tensors = graph_tensors(checkpoint.load(), checkpoint.depth)
-        values = [np.ascontiguousarray(tensor, np.float32) for tensor in tensors.values()]
-        wrapped = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in values]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.add_external_initializers(list(tensors), wrapped)
-        graph = files("patchlens.assets").joinpath(checkpoint.graph).read_bytes()
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    Each block is a session of its own, so that a pass can stop after any of them.
+    """
 
-    def tokens(self, picture: Floats) -> Floats:
-        """(3 depths, 1 + patches, C), the class token first, from (SIDE, SIDE, 1 or 3) in 0..1."""
-        rgb = ((picture - RGB_MEAN) / RGB_DEVIATION).reshape(GRID, PATCH, GRID, PATCH, 3)
-        patches = np.zeros((1, 1 + GRID**2, 3 * PATCH**2), np.float32)
-        patches[0, 1:] = rgb.transpose(0, 2, 4, 1, 3).reshape(GRID**2, -1)
-        return np.concatenate(self._session.run(None, {"patches": patches}))
+    def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
+        weights = checkpoint.load()
+        self._embedding = _session(f"{checkpoint.graphs}-embedding", embedding_tensors(weights))
+        self._blocks = [
+            _session(f"{checkpoint.graphs}-{precision}", block_tensors(weights, block, precision))
+            for block in range(checkpoint.depth)
+        ]
+        self._scale, self._shift = weights["layernorm.weight"], weights["layernorm.bias"]
+        embeddings = {name: weights[name] for name in weights if name.startswith("embeddings.")}
+        self._positions = lru_cache(maxsize=4)(partial(position_embeddings, embeddings))
 
+    def tokens(self, picture: Floats, depths: tuple[int, ...]) -> Floats:
+        """(depths, 1 + patches, C) after the final layer norm, with the class token first.
 
-def graph_tensors(weights: Mapping[str, Floats], depth: int) -> dict[str, Floats]:
-    """A checkpoint's `weights` as the graph takes them, by its names for them."""
-    tensors = _shared_tensors(weights)
-    for block in range(depth):
-        tensors |= {f"{name}_{block}": own for name, own in _block_tensors(weights, block).items()}
-    return tensors
+        picture : (H, W, 1 or 3) in 0..1, with sides that are multiples of PATCH
+        """
+        grid = picture.shape[0] // PATCH, picture.shape[1] // PATCH
+        tokens: Floats = _run(self._embedding, _patches(picture, grid)) + self._positions(grid)
+        kept = []
+        for depth, block in enumerate(self._blocks[: max(depths)], start=1):
+            tokens = _run(block, tokens)
+            if depth in depths:
+                kept.append(self._layer_norm(tokens))
+        return np.concatenate(kept)
 
-
-def _shared_tensors(weights: Mapping[str, Floats]) -> dict[str, Floats]:
-    projection = weights["embeddings.patch_embeddings.projection.weight"]
-    stored = weights["embeddings.position_embeddings"][0]
-    side = round((len(stored) - 1) ** 0.5)
-    line = _bicubic(side, GRID)
-    positions = np.kron(line, line) @ stored[1:]
-    positions += weights["embeddings.patch_embeddings.projection.bias"]
-    return {
-        "embedding": projection.reshape(len(projection), -1).T,
-        # The class token enters as a blank patch, with its value added to its position's.
-        "positions": np.vstack([stored[0] + weights["embeddings.cls_token"][0], positions]),
-        "scale": weights["layernorm.weight"],
-        "shift": weights["layernorm.bias"],
-    }
+    def _layer_norm(self, tokens: Floats) -> Floats:
+        centred = tokens - tokens.mean(axis=-1, keepdims=True)
+        variance = np.mean(centred**2, axis=-1, keepdims=True)
+        return centred / np.sqrt(variance + NORM_EPSILON) * self._scale + self._shift
 
 
-def _block_tensors(weights: Mapping[str, Floats], block: int) -> dict[str, Floats]:
-    def own(name: str) -> Floats:
-        return weights[f"encoder.layer.{block}.{name}"]
-
-    qkv = [f"attention.attention.{part}" for part in ("query", "key", "value")]
-    # Each layer scale is folded into the product before it.
-    first, second = own("layer_scale1.lambda1"), own("layer_scale2.lambda1")
-    return {
-        "scale1": own("norm1.weight"),
-        "shift1": own("norm1.bias"),
-        "qkv": np.hstack([own(f"{part}.weight").T for part in qkv]),
-        "qkv_bias": np.hstack([own(f"{part}.bias") for part in qkv]),
-        "dense": own("attention.output.dense.weight").T * first,
-        "dense_bias": own("attention.output.dense.bias") * first,
-        "scale2": own("norm2.weight"),
-        "shift2": own("norm2.bias"),
-        "fc1": own("mlp.fc1.weight").T,
-        "fc1_bias": own("mlp.fc1.bias"),
-        "fc2": own("mlp.fc2.weight").T * second,
-        "fc2_bias": own("mlp.fc2.bias") * second,
-    }
+def _patches(picture: Floats, grid: Shape) -> Floats:
+    """(1, 1 + patches, 3 · PATCH²), row by row after a blank one for the class token."""
+    rows, columns = grid
+    rgb = ((picture - RGB_MEAN) / RGB_DEVIATION).reshape(rows, PATCH, columns, PATCH, 3)
+    patches = np.zeros((1, 1 + rows * columns, 3 * PATCH**2), np.float32)
+    patches[0, 1:] = rgb.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
+    return patches
 
 
-def _bicubic(old: int, new: int) -> Floats:
-    """(new, old): resamples a line as PyTorch does, with Keys' kernel at a = −0.75."""
-    a = -0.75
-    centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
-    taps = np.floor(centres).astype(int) + np.arange(-1, 3)
-    d = abs(taps - centres)
-    kernel = np.where(d <= 1, ((a + 2) * d - a - 3) * d**2 + 1, a * (((d - 5) * d + 8) * d - 4))
-    return np.einsum("nt,nto->no", kernel, np.eye(old)[taps.clip(0, old - 1)])
+def _run(session: onnxruntime.InferenceSession, values: Floats) -> Floats:
+    return session.run(None, {"x": values})[0]
+
+
+def _session(graph: str, tensors: Tensors) -> onnxruntime.InferenceSession:
+    _set_up_runtime()
+    arrays = [np.ascontiguousarray(tensor) for tensor in tensors.values()]
+    values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays]
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.add_external_initializers(list(tensors), values)
+    content = files("patchlens.assets").joinpath(f"{graph}.onnx").read_bytes()
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+
+@cache
+def _set_up_runtime() -> None:
+    # The Windows build does not read ORT_DISABLE_TELEMETRY.
+    onnxruntime.disable_telemetry_events()
+    # All blocks work in one arena. With one each, they would keep twelve times the memory.
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))

@@ -13,7 +13,6 @@ from patchlens.core.errors import InputError
 
 FILE_NAME = "model.safetensors"
 FOLDER_VARIABLE = "PATCHLENS_WEIGHTS"
-SIDE = 224  # of the pictures that a graph takes; at 112 the errors on photos double
 
 _may_download = ContextVar("may_download", default=True)
 
@@ -46,7 +45,7 @@ class Checkpoint:
     licence: str
     width: int  # channels
     depth: int  # blocks
-    graph: str  # the ONNX file among the assets that runs them
+    graphs: str  # how the names of its ONNX files among the assets begin
 
     @property
     def identity(self) -> str:
@@ -142,5 +141,5 @@ DINOV2_SMALL = Checkpoint(
     licence="Apache-2.0",
     width=384,
     depth=12,
-    graph="dinov2-small.onnx",
+    graphs="dinov2-small",
 )

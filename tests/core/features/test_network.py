@@ -58,7 +58,12 @@ def passes(monkeypatch):
     """A list that grows with each picture that the network is run on, from an empty cache."""
     CACHE.clear()
     seen, tokens = [], VisionTransformer.tokens
-    monkeypatch.setattr(VisionTransformer, "tokens", lambda s, p: seen.append(p) or tokens(s, p))
+
+    def counted(self, picture, depths):
+        seen.append(picture)
+        return tokens(self, picture, depths)
+
+    monkeypatch.setattr(VisionTransformer, "tokens", counted)
     return seen
 
 
@@ -115,7 +120,7 @@ def test_a_file_names_the_weights_and_takes_no_others(tmp_path, monkeypatch):
     images, labels = patterned(2, 4)
     save_model(LinearProbe().fit(images, labels), tmp_path / "model.plm")
     model, checkpoint = load_model(tmp_path / "model.plm"), network().checkpoint
-    assert checkpoint.sha256 in model.extractor.weights
+    assert checkpoint.sha256 in model.extractor.specification.weights
     assert (tmp_path / "model.plm").stat().st_size < checkpoint.size / 10
     other = replace(network(), checkpoint=replace(checkpoint, sha256="0"))
     monkeypatch.setitem(EXTRACTORS, "dinov2", other)

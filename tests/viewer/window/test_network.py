@@ -80,11 +80,11 @@ def test_extraction_shows_the_time_left_and_a_cancel_keeps_what_is_done(user, fo
     CACHE.clear()
     encoded, release, encode = [], Event(), Encoder._encoded
 
-    def slow(self, network, key, picture, masked):
+    def slow(self, key, picture):
         encoded.append(picture.tobytes())
         if len(encoded) > 10:
             release.wait(60)
-        return encode(self, network, key, picture, masked)
+        return encode(self, key, picture)
 
     monkeypatch.setattr(Encoder, "_encoded", slow)
     page = user.open(folder, "Regions")

@@ -1,20 +1,23 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.resources import files
 
 import cv2
 import numpy as np
 import onnx
+import pytest
 from scipy.special import erf, softmax
 from skimage.data import astronaut
 
-from patchlens.core.features.network.encoder import encoder_for
-from patchlens.core.features.network.vit import VisionTransformer
-from patchlens.core.features.network.weights import DINOV2_SMALL, FOLDER_VARIABLE
+from patchlens.core.errors import InputError
+from patchlens.core.features.network.specification import Specification
+from patchlens.core.features.network.tokens import Tokeniser, transformer_for
+from patchlens.core.features.network.weights import DINOV2_SMALL
 from patchlens.core.features.registry import network
-from tests.make_graph import graph_for
-from tests.tiny_network import STORED_GRID, WIDTH, random_weights, write_checkpoint
+from tests.make_graph import graphs_for
+from tests.tiny_network import STORED_GRID, WIDTH, random_weights
 
 
 def plain_tokens(weights, picture, depth):
@@ -29,13 +32,13 @@ def plain_tokens(weights, picture, depth):
         return x @ matrix.reshape(len(matrix), -1).T + weights[f"{name}.bias"]
 
     rgb = ((picture - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
-    starts = range(0, 224, 14)
-    patches = np.array([rgb[:, y : y + 14, x : x + 14].ravel() for y in starts for x in starts])
+    tops, lefts = (range(0, side, 14) for side in picture.shape[:2])
+    patches = np.array([rgb[:, y : y + 14, x : x + 14].ravel() for y in tops for x in lefts])
     stored = weights["embeddings.position_embeddings"][0]
     # OpenCV's bicubic kernel is PyTorch's.
     grid = stored[1:].reshape(STORED_GRID, STORED_GRID, WIDTH)
-    positions = cv2.resize(grid, (16, 16), interpolation=cv2.INTER_CUBIC).reshape(-1, WIDTH)
-    x = linear(patches, "embeddings.patch_embeddings.projection") + positions
+    positions = cv2.resize(grid, (len(lefts), len(tops)), interpolation=cv2.INTER_CUBIC)
+    x = linear(patches, "embeddings.patch_embeddings.projection") + np.vstack(positions)
     x = np.vstack([weights["embeddings.cls_token"][0] + stored[0], x])
     for block in (f"encoder.layer.{number}" for number in range(depth)):
         q, k, v = (
@@ -50,33 +53,58 @@ def plain_tokens(weights, picture, depth):
     return norm(x, "layernorm")
 
 
-def test_the_graph_gives_the_tokens_of_a_plain_forward_pass(tmp_path, monkeypatch):
-    weights, picture = random_weights(), np.random.default_rng(0).random((224, 224, 3), "f")
-    expected = [plain_tokens(weights, picture, depth) for depth in (1, 2, 3)]
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
-    tokens = VisionTransformer(write_checkpoint(tmp_path)).tokens(picture)
-    np.testing.assert_allclose(tokens, expected, atol=1e-4)
+def tokeniser(**changes):
+    return Tokeniser(network().checkpoint, replace(network().specified, **changes))
+
+
+@pytest.mark.parametrize(
+    ("grid", "depths"), [((16, 16), (1, 2, 3)), ((3, 11), (2,)), ((1, 1), (1, 3))]
+)
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("int8", 1e-2)])
+def test_the_tokens_are_those_of_a_plain_forward_pass(grid, depths, precision, tolerance):
+    picture = np.random.default_rng(0).random((14 * grid[0], 14 * grid[1], 3), "f")
+    expected = np.array([plain_tokens(random_weights(), picture, depth) for depth in depths])
+    expected /= np.linalg.norm(expected, axis=2, keepdims=True)
+    tokens = tokeniser(grid=grid, depths=depths, precision=precision).tokens(picture)
+    np.testing.assert_allclose(tokens, expected, atol=tolerance)
+
+
+def test_every_part_of_the_specification_changes_the_key():
+    changes = {}, {"grid": (16, 15)}, {"depths": (1, 2)}, {"precision": "float32"}
+    assert len({tokeniser(**each).key(np.zeros((4, 4))) for each in changes}) == len(changes)
+
+
+@pytest.mark.parametrize(
+    ("grid", "depths"),
+    [((0, 4), (1,)), ((99, 99), (1,)), ((4, 4), ()), ((4, 4), (2, 1)), ((4, 4), (4,))],
+)
+def test_a_specification_that_cannot_run_is_refused(grid, depths):
+    checkpoint = network().checkpoint
+    with pytest.raises(InputError):
+        Tokeniser(checkpoint, Specification(checkpoint.identity, grid, depths))
 
 
 def test_the_real_weights_give_the_tokens_that_transformers_gives(real_network):
     picture = astronaut()[:224, 100:324].astype(np.float32) / 255
-    tokens = encoder_for(network().checkpoint).network().tokens(picture)[-1]
+    tokens = transformer_for(DINOV2_SMALL, "float32").tokens(picture, (12,))[0]
     # From transformers' Dinov2Model: the first channels of the class token and of two patches.
     expected = [[0.2839, -1.195, 0.8994], [-1.7988, -3.3583, 1.4867], [0.9704, 3.3756, 1.3186]]
     np.testing.assert_allclose(tokens[[0, 1, 137], :3], expected, atol=5e-3)
+    cosines = (tokeniser().tokens(picture)[-1] * tokens).sum(1) / np.linalg.norm(tokens, axis=1)
+    assert cosines.mean() > 0.97
 
 
-def test_the_shipped_graph_is_the_one_that_its_script_writes(real_network):
-    shipped = onnx.load_from_string((files("patchlens.assets") / DINOV2_SMALL.graph).read_bytes())
-    written = graph_for(DINOV2_SMALL.load(), DINOV2_SMALL.depth)
-    assert onnx.printer.to_text(shipped) == onnx.printer.to_text(written)
+def test_the_shipped_graphs_are_those_that_their_script_writes(real_network):
+    for name, written in graphs_for(DINOV2_SMALL.load()).items():
+        content = (files("patchlens.assets") / f"{DINOV2_SMALL.graphs}-{name}.onnx").read_bytes()
+        assert onnx.printer.to_text(onnx.load_from_string(content)) == onnx.printer.to_text(written)
 
 
 def test_the_runtime_keeps_no_telemetry(tmp_path):
     work = (
         "from patchlens.core.features.network.vit import VisionTransformer\n"
         "from patchlens.core.features.network.weights import Checkpoint\n"
-        f"VisionTransformer({network().checkpoint!r})\n"
+        f"VisionTransformer({network().checkpoint!r}, 'int8')\n"
     )
     inherited = {name: each for name, each in os.environ.items() if not name.startswith("ORT_")}
     home = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))
