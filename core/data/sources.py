@@ -14,7 +14,6 @@ from patchlens.core.data.entries import Listing, reason_for
 from patchlens.core.data.folders.extras import without_masks
 from patchlens.core.data.folders.listing import (
     TABLE_SUFFIXES,
-    UNREADABLE,
     SortedFiles,
     apply_patterns,
     list_pictures,
@@ -35,6 +34,7 @@ from patchlens.core.data.folders.tree import (
 )
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
+from patchlens.core.data.pictures.unread import reason_by_name
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import read_tables
 from patchlens.core.data.tables.pixels import find_pixel_tables, list_pixel_tables
@@ -44,7 +44,6 @@ from patchlens.core.text import some_of
 
 Source = str | os.PathLike[str]
 
-PICKLES = ("pkl", "pickle", "p", "pt", "pth", "joblib")
 FIGURES_BESIDE_PIXELS = 10
 PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
 
@@ -116,10 +115,8 @@ def _list_path(text: str, reading: Reading) -> Listing:
         _list_annotated(path, reading, listing)
     elif file.suffix in (*TABLE_SUFFIXES, "txt"):
         _list_table(path, reading, listing)
-    elif file.suffix in PICKLES:
-        listing.skip(file.name, "a pickle, which is never loaded; save it with numpy.savez")
-    elif file.suffix in UNREADABLE:
-        listing.skip(file.name, UNREADABLE[file.suffix])
+    elif reason := reason_by_name(file.name):
+        listing.skip(file.name, reason)
     else:
         list_pictures(SortedFiles([file]), reading, listing)
     return listing

@@ -3,7 +3,6 @@
 import gzip
 import re
 import struct
-import zipfile
 from collections.abc import Iterable, Iterator
 from math import prod
 from typing import IO, Any, NamedTuple
@@ -15,13 +14,12 @@ from patchlens.core.data import limits
 from patchlens.core.data.arrays.matlab import Stored, read_matlab, unread_object
 from patchlens.core.data.entries import reason_for, refusing
 from patchlens.core.data.folders.tree import File
+from patchlens.core.data.pictures import unread
 from patchlens.core.errors import InputError
-from patchlens.core.progress import checkpoint
+from patchlens.core.progress import checkpoint, track
 
 SUFFIX = re.compile(r"\.(npz|npy|mat|h5|hdf5)$|([-._]idx\d?([-._]\w+)?|[-._]ubyte)(\.gz)?$", re.I)
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-CHUNK = 1 << 22
-NPY_SIGNATURE, HDF5_SIGNATURE = b"\x93NUMPY", b"\x89HDF\r\n\x1a\n"
 PICKLE = (
     "stored as a pickle, which is never loaded; save it as numbers or text, as with astype(str)"
 )
@@ -51,21 +49,19 @@ def is_array_file(name: str) -> bool:
 def read_variables(file: File) -> list[Variable]:
     """The file's arrays. The only array of a .npy or IDX file has the name ""."""
     with refusing(file.name, "Save it again, or fetch a fresh copy."), file.open() as stream:
-        start = stream.read(2048 + len(HDF5_SIGNATURE))
+        start = stream.read(unread.START)
         stream.seek(0)
+        if reason := unread.failed_download(start):
+            raise InputError(f"{file.name} is {reason}.")
         from_matlab = file.suffix == "mat" or start.startswith(b"MATLAB")
         stored: Iterable[Stored]
-        if start.startswith(NPY_SIGNATURE) or file.suffix == "npy":
-            stored = [("", _or_pickle(read_npy(stream, file.name)))]
-        elif file.suffix == "npz":
-            stored = _npz(stream, file.name)
-        elif any(start.startswith(HDF5_SIGNATURE, offset) for offset in (0, 512, 1024, 2048)):
+        if file.suffix in ("npy", "npz"):
+            stored = _numpy(stream, file)
+        elif file.suffix in ("h5", "hdf5") or (from_matlab and _is_hdf5(stream)):
             stored = _hdf5(stream, file.name, from_matlab)
         elif from_matlab:
             limits.check_unpacked(file.size(), file.name)
-            stored = read_matlab(stream.read(), file.name)
-        elif file.suffix in ("h5", "hdf5"):
-            stored = _hdf5(stream, file.name, from_matlab)
+            stored = read_matlab(stream, file.name)
         else:
             unpacked: Any = gzip.GzipFile(fileobj=stream) if file.suffix == "gz" else stream
             stored = [("", _idx(unpacked, file.name))]
@@ -77,57 +73,59 @@ def read_variables(file: File) -> list[Variable]:
         ]
 
 
-def _npz(stream: IO[bytes], name: str) -> Iterator[Stored]:
-    archive = zipfile.ZipFile(stream)
-    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-    limits.check_unpacked(sum(member.file_size for member in members), name)
-    for member in members:
-        yield member.filename[:-4], _or_pickle(read_npy(archive.open(member), name))
+def read_npy(stream: IO[bytes]) -> NDArray[Any] | None:
+    """The array, or None if it is pickled."""
+    try:
+        return np.load(stream)
+    except ValueError as error:
+        if "allow_pickle" in str(error):  # numpy has no error class for this refusal
+            return None
+        raise
 
 
-def _or_pickle(values: NDArray[Any] | None) -> NDArray[Any] | str:
-    return PICKLE if values is None else values
-
-
-def read_npy(stream: IO[bytes], name: str) -> NDArray[Any] | None:
-    """The array, or None for a pickle."""
-    if stream.read(1) == b"\x80":  # as pickle.dump and ndarray.dump start
-        return None
-    stream.seek(0)
-    # The header is read apart from the data so that the size is known before memory is taken.
-    npy = np.lib.format
-    is_old = npy.read_magic(stream) == (1, 0)
-    header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
-    shape, is_by_columns, dtype = header(stream)
-    if dtype.hasobject:
-        return None
-    limits.check_stack(shape, name)
-    return _array(stream, dtype, prod(shape), name).reshape(
-        shape, order="F" if is_by_columns else "C"
-    )
+def _numpy(stream: IO[bytes], file: File) -> Iterator[Stored]:
+    limits.check_unpacked(file.size(), file.name)
+    content: Any = read_npy(stream)
+    arrays = {"": content}
+    if isinstance(content, np.lib.npyio.NpzFile):
+        archive: Any = content.zip
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        limits.check_unpacked(sum(member.file_size for member in members), file.name)
+        arrays = {
+            member.filename.removesuffix(".npy"): read_npy(archive.open(member))
+            for member in track(members, "Reading arrays")
+        }
+    for key, values in arrays.items():
+        if values is not None:
+            limits.check_stack(values.shape, file.name)
+        yield key, PICKLE if values is None else values
 
 
 def _idx(stream: IO[bytes], name: str) -> NDArray[Any]:
+    """MNIST's format, which none of the dependencies reads."""
     zeros, kind, dimensions = struct.unpack(">HBB", stream.read(4))
     if zeros or kind not in IDX_TYPES:
         raise InputError(f"{name} does not start as an IDX file does. Fetch a fresh copy.")
     shape = struct.unpack(f">{dimensions}I", stream.read(4 * dimensions))
+    size = prod(shape) * np.dtype(IDX_TYPES[kind]).itemsize
     limits.check_stack(shape, name)
-    return _array(stream, np.dtype(IDX_TYPES[kind]), prod(shape), name).reshape(shape)
-
-
-def _array(stream: IO[bytes], dtype: np.dtype[Any], count: int, name: str) -> NDArray[Any]:
-    """Memory grows with what the file really holds, whatever its header promised."""
-    size = count * dtype.itemsize
     limits.check_unpacked(size, name)
-    content = bytearray()
-    while len(content) < size:
-        checkpoint()
-        if not (chunk := stream.read(min(CHUNK, size - len(content)))):
-            raise InputError(f"{name} ends too early. Save it again, or fetch a fresh copy.")
-        content += chunk
-    stream.read(1)  # gzip compares its checksum only at the end
-    return np.frombuffer(content, dtype)
+    # Asking for one byte more makes gzip reach the end, where it compares its checksum.
+    content = stream.read(size + 1)[:size]
+    if len(content) < size:
+        raise InputError(f"{name} ends too early. Save it again, or fetch a fresh copy.")
+    return np.frombuffer(content, IDX_TYPES[kind]).reshape(shape)
+
+
+def _is_hdf5(stream: IO[bytes]) -> bool:
+    """scipy goes by a MAT-file's header, and so misreads the HDF5 files of other writers."""
+    import h5py
+
+    try:
+        h5py.File(stream, "r").close()
+    except OSError:
+        return False
+    return True
 
 
 def _hdf5(stream: IO[bytes], name: str, from_matlab: bool) -> Iterator[Stored]:

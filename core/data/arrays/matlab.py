@@ -1,15 +1,16 @@
-"""Read MATLAB files of version 4 to 7, a variable at a time, so that an odd one spoils no other.
+"""Read MATLAB files of version 4 to 7, one variable at a time, so that one bad variable is no loss.
 
-scipy trusts the type codes and sizes in the file, and a damaged one can crash the whole process.
-So the framing of each variable is checked first.
+scipy trusts the type codes and sizes in the file: one damaged byte can end the whole process with
+a segmentation fault. The structure of each variable is therefore checked before scipy reads it.
 """
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from io import BytesIO
 from math import prod
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,15 +26,16 @@ NUMBERS = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 CELL, STRUCT, OBJECT, CHAR, SPARSE = 1, 2, 3, 4, 5
 FUNCTION, OPAQUE = 16, 17
 IS_COMPLEX = 0x800
-CHUNK = 1 << 14  # which unpacks to 16 MB at most
 
 Stored = tuple[str, NDArray[Any] | str]  # a name, with its array or with why that is not read
 
 
-def read_matlab(content: bytes, name: str) -> Iterator[Stored]:
+def read_matlab(stream: IO[bytes], name: str) -> Iterator[Stored]:
     """Raises ValueError for damage, and InputError for a file that unpacks to too much."""
-    from scipy.io import loadmat
+    from scipy.io import loadmat, whosmat
 
+    stream.seek(0)
+    content = stream.read()
     if 0 in content[:4]:  # version 4, which scipy reads in plain Python
         for key, value in loadmat(BytesIO(content)).items():
             yield from _fields(key, value)
@@ -41,6 +43,10 @@ def read_matlab(content: bytes, name: str) -> Iterator[Stored]:
     if content[HEADER - 2 : HEADER] not in (b"IM", b"MI"):
         kind = "in Octave's own format" if b"Octave" in content[:HEADER] else "no binary MAT-file"
         raise InputError(f"{name} is {kind}. Save it in MATLAB or Octave with save -v7.")
+    with suppress(TypeError):  # scipy cannot list a file that holds an object, such as a string
+        for _, shape, kind in whosmat(BytesIO(content)):
+            if kind != "sparse":
+                limits.check_stack(shape, name)
     order = "<" if content[HEADER - 2 : HEADER] == b"IM" else ">"
     for matrix in _matrices(memoryview(content)[HEADER:], order, name):
         parts = list(_elements(matrix, order))
@@ -74,16 +80,14 @@ def _matrices(content: memoryview, order: str, name: str) -> Iterator[memoryview
     """Each variable, unpacked within the limits."""
     total = 0
     for kind, body in _elements(content, order):
-        unpacked = bytearray()
-        unpacker = zlib.decompressobj()
-        for start in range(0, len(body) if kind == COMPRESSED else 0, CHUNK):
-            checkpoint()
-            unpacked += unpacker.decompress(body[start : start + CHUNK])
-            limits.check_unpacked(total + len(unpacked), name)
-            if not start and unpacked:
-                limits.check_stack(_stated_shape(unpacked, order), name)
-        inside = _elements(memoryview(unpacked), order) if kind == COMPRESSED else [(kind, body)]
-        limits.check_unpacked(total := total + (len(unpacked) or len(body)), name)
+        checkpoint()
+        inside: Iterable[tuple[int, memoryview]] = [(kind, body)]
+        if kind == COMPRESSED:
+            room = limits.MEMORY_BYTES - total
+            body = memoryview(zlib.decompressobj().decompress(body, room + 1))
+            inside = _elements(body, order)
+        total += len(body)
+        limits.check_unpacked(total, name)
         for inner_kind, matrix in inside:
             _require(inner_kind == MATRIX)
             yield matrix
@@ -109,13 +113,6 @@ def _fields(name: str, value: Any) -> Iterator[Stored]:
         for field in value.dtype.names:
             inner = value[field].item() if value.size == 1 else value[field]
             yield from _fields(f"{name}/{field}", inner)
-
-
-def _stated_shape(start: bytearray, order: str) -> tuple[int, ...]:
-    """From the first bytes of a matrix: its tag, its flags and then its dimensions."""
-    (size,) = struct.unpack_from(order + "I", start, 28)
-    is_numbers = struct.unpack_from(order + "I", start, 16)[0] & 0xFF in range(SPARSE + 1, FUNCTION)
-    return struct.unpack_from(f"{order}{size // 4}I", start, 32) if is_numbers else ()
 
 
 def _elements(content: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:

@@ -24,6 +24,7 @@ from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, paths_of, s
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
 from patchlens.core.data.pictures.files import PictureSet, is_picture
+from patchlens.core.data.pictures.unread import PICKLES, reason_by_name
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.merging import apply_tables, tables_to_read
 from patchlens.core.data.vocabulary import split_of, word_list
@@ -33,17 +34,9 @@ from patchlens.core.text import counted, some_of
 
 TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
 SIDE_SUFFIXES = word_list("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
+SIDE_SUFFIXES += PICKLES
 EXPECTED = ("readme", "license", "licence", "copying")
 TRIED = 10  # files of one odd suffix that are no pictures, before the rest go unopened
-CONVERT = {
-    "a picture format that cannot be read; convert it to PNG, JPEG or TIFF": (
-        "jxl dcm dicom nii svg exr cr2 cr3 nef arw orf raf rw2 czi nd2"
-    ),
-    "a video; save its frames as pictures": "mp4 mov avi mkv webm mpg mpeg",
-    "an archive; unpack it, or open a zip by itself": "zip tar tgz rar 7z",
-    "a table format that cannot be read; save it as CSV or xlsx": "xls ods numbers parquet",
-}
-UNREADABLE = {suffix: reason for reason, suffixes in CONVERT.items() for suffix in suffixes.split()}
 
 
 @dataclass
@@ -70,8 +63,8 @@ def sort_files(files: Sequence[File], reading: Reading, listing: Listing) -> Sor
             found.tables.append(file)
         elif is_array_file(file.name):
             found.arrays.append(file)
-        elif suffix in UNREADABLE:
-            listing.skip(file.name, UNREADABLE[suffix])
+        elif suffix not in SIDE_SUFFIXES and (reason := reason_by_name(file.name)):
+            listing.skip(file.name, reason)
         elif (
             suffix not in SIDE_SUFFIXES
             and (suffix in pictured or misses[suffix] < TRIED)

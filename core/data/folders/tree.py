@@ -24,7 +24,6 @@ PICTURE_SUFFIXES = word_list("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp
 NUMBER = re.compile(r"\d+")
 PAGE_OR_BOX = re.compile(r"#\d+$")  # ends the name of one of several pictures in a file
 RUN = 10_000  # names that are sorted at once
-ZIP64_END = b"PK\x06\x06"
 ZIP_NAME_IS_UTF8 = 0x800
 ZIP_UNICODE_PATH = 0x7075  # the extra field of WinRAR, 7-Zip and Info-ZIP
 
@@ -128,7 +127,6 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
 def files_in_zip(path: Path, encoding: str, listing: Listing) -> list[File]:
     """Members are read in place: nothing is unpacked to the disk."""
     with refusing(listing.title, "Pack it again, or fetch a fresh copy."):
-        limits.check_count(_stated_members(path), listing.title)
         archive = zipfile.ZipFile(path)
     members = archive.infolist()
     size = sum(member.file_size for member in members)
@@ -146,20 +144,13 @@ def files_in_zip(path: Path, encoding: str, listing: Listing) -> list[File]:
     return in_natural_order(files.values())
 
 
-def _stated_members(path: Path) -> int:
-    """The count that a large archive states at its end. zipfile takes seconds to tell."""
-    with path.open("rb") as stream:
-        stream.seek(max(0, path.stat().st_size - 2048))
-        _, found, record = stream.read().rpartition(ZIP64_END)
-    return int.from_bytes(record[28:36], "little") if found else 0
-
-
 def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:
     if member.flag_bits & ZIP_NAME_IS_UTF8:
         return member.filename
     with suppress(UnicodeError):
         stored, extra = member.orig_filename.encode("cp437"), member.extra
-        while len(extra) >= 4:  # zipfile reads this field only from Python 3.12 on
+        # Python 3.11's zipfile ignores this field, and so garbles WinRAR's names in other scripts.
+        while len(extra) >= 4:
             kind, size = struct.unpack_from("<HH", extra)
             if kind == ZIP_UNICODE_PATH and extra[4:9] == struct.pack("<BI", 1, crc32(stored)):
                 return extra[9 : 4 + size].decode()

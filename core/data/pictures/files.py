@@ -11,13 +11,15 @@ from typing import IO, Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
+from numpy.lib.format import MAGIC_PREFIX
 from numpy.typing import NDArray
 from PIL import Image
 
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.context import set_within
+from patchlens.core.data import limits
 from patchlens.core.data.arrays.axes import as_one_picture
-from patchlens.core.data.arrays.files import NPY_SIGNATURE, read_npy
+from patchlens.core.data.arrays.files import read_npy
 from patchlens.core.data.entries import Picture, reason_for
 from patchlens.core.data.folders.tree import File
 from patchlens.core.data.options import UNSCALED, Reading
@@ -237,11 +239,11 @@ class FilePicture(Picture):
                 return
             with self.file.open() as opened:
                 stream = self._digested(opened) if whole else opened
-                start = stream.read(len(NPY_SIGNATURE))
+                start = stream.read(len(MAGIC_PREFIX))
                 stream.seek(0)
                 if start.startswith(tiff.SIGNATURES):
                     yield Tiff(stream, is_stack=False)
-                elif start == NPY_SIGNATURE:
+                elif start == MAGIC_PREFIX:
                     yield self._array(stream)
                 else:
                     yield open_image(stream)
@@ -254,7 +256,8 @@ class FilePicture(Picture):
             raise InputError(f"cannot be read: {reason_for(error)}") from error
 
     def _array(self, stream: IO[bytes]) -> NDArray[Any]:
-        values, layout = as_one_picture(read_npy(stream, "it"), self.converter.reading)
+        limits.check_unpacked(self.file.size(), "it")
+        values, layout = as_one_picture(read_npy(stream), self.converter.reading)
         self.converter.layout |= layout
         return values
 
@@ -264,12 +267,10 @@ class FilePicture(Picture):
         self.checksum = crc32(start)
         if len(start) < SMALL_FILE:
             return BytesIO(start)
-        from imagecodecs import deflate_crc32  # the same sum, six times as fast
-
         for _ in range(DIGESTED_CHUNKS):
             if not (chunk := stream.read(SMALL_FILE)):
                 break
-            self.checksum = deflate_crc32(chunk, self.checksum)
+            self.checksum = crc32(chunk, self.checksum)
         stream.seek(0)
         return stream
 
@@ -302,7 +303,8 @@ def _stack_size(file: File, joins_channels: bool) -> int:
         return 0
     try:
         with file.open() as stream:
-            return 0 if tiff.has_one_page(stream) else len(Tiff(stream, True, joins_channels))
+            stack = Tiff(stream, True, joins_channels)
+            return len(stack) if stack.is_stack else 0
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from error
     except Exception:  # the damage is reported when the file's own turn comes

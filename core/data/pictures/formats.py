@@ -1,6 +1,5 @@
 """Decode one picture by what its file holds, whatever the name says: upright and unscaled."""
 
-import re
 from typing import IO, Any
 
 import numpy as np
@@ -8,35 +7,11 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
+from patchlens.core.data.pictures import unread
 from patchlens.core.data.pictures.tiff import SIDEWAYS, StoredPicture, upright
 from patchlens.core.errors import InputError
 
 DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this many times the working size
-HEIF = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1(?!.{0,24}avif))", re.DOTALL)
-CONVERT = "which is not read; convert it to PNG or TIFF"
-FETCH = "not a picture; fetch the picture itself"
-# What a file that Pillow does not know is, by its first bytes.
-SIGNATURES = {
-    rb"\Z": "an empty file",
-    rb".{128}DICM": f"a DICOM file, {CONVERT}",
-    rb".{344}n[+i]1\0": f"a NIfTI file, {CONVERT}",
-    rb"\xff\x0a|\0\0\0\x0cJXL ": f"a JPEG XL file, {CONVERT}",
-    rb"v/1\x01": f"an OpenEXR file, {CONVERT}",
-    rb"#\?(RADIANCE|RGBE)": f"a Radiance HDR file, {CONVERT}",
-    rb"P7\s": f"a PAM file, {CONVERT}",
-    rb"PF\s": f"a colour PFM file, {CONVERT}",
-    rb"II\xbc": f"a JPEG XR file, {CONVERT}",
-    rb"%PDF": f"a PDF document, {CONVERT}",
-    rb"%!PS|\xc5\xd0\xd3\xc6": f"a PostScript file, {CONVERT}",
-    rb"\xff\xd8.*\xff[\xc1\xc3]\0[\x0b\x11][\x09-\x10]": f"a JPEG of over 8 bits, {CONVERT}",
-    rb"....ftyp(avif|avis)": f"an AVIF file that is damaged or of a kind {CONVERT}",
-    rb"....ftyp(?!he|m[is]f1)": "a video; save its frames as pictures",
-    rb"(?i:\s*<(!doctype )?html)": f"a web page, {FETCH}",
-    rb"\s*<.*<svg|\s*<svg": f"an SVG drawing, {CONVERT}",
-    rb"version https://git-lfs": f"a Git LFS pointer, {FETCH} with git lfs pull",
-    rb"PK\x03\x04|\x1f\x8b": "an archive; unpack it",
-    rb"\x89PNG|\xff\xd8|GIF8|BM|RIFF|P[1-6]\s|....ftyp": "damaged; fetch a fresh copy",
-}
 
 
 def open_image(stream: IO[bytes]) -> Image.Image:
@@ -46,8 +21,7 @@ def open_image(stream: IO[bytes]) -> Image.Image:
         if image.format == "EPS":  # decoding it would start Ghostscript
             raise UnidentifiedImageError
     except UnidentifiedImageError:
-        stream.seek(0)
-        image = _open_other(stream, stream.read(1 << 16))
+        image = _open_heif(stream)
     except Image.DecompressionBombError as error:
         # Pillow refuses at twice its setting, which lies above our limit unless it is lowered.
         limit = min(limits.PICTURE_PIXELS, 2 * (Image.MAX_IMAGE_PIXELS or 0))
@@ -61,9 +35,9 @@ def upright_shape(image: Image.Image) -> Shape:
 
 
 def decode_image(image: Image.Image, least: Shape | None) -> Image.Image | StoredPicture:
-    """An image of 8 bits, or else the samples.
+    """A Pillow image if the picture has 8 bits per sample, and else its stored samples.
 
-    least : the size that it is wanted at, if that may be less than its own
+    least : the working size, if a large JPEG may be decoded at a reduced size
     """
     if samples := _deep_colour(image):
         return samples
@@ -95,15 +69,16 @@ def opaque(image: Image.Image) -> Image.Image:
     return ground
 
 
-def _open_other(stream: IO[bytes], start: bytes) -> Image.Image:
-    if HEIF.match(start):
-        # Not registered with Pillow, which would change what the host program opens.
-        from pillow_heif.as_plugin import HeifImageFile
+def _open_heif(stream: IO[bytes]) -> Image.Image:
+    # The plugin is not registered with Pillow, as that would change what the host program opens.
+    from pillow_heif import HeifImageFile, is_supported
 
-        stream.seek(0)
-        return HeifImageFile(stream)
-    known = (what for pattern, what in SIGNATURES.items() if re.match(pattern, start, re.DOTALL))
-    raise InputError(next(known, "in no picture format that is read; save it as PNG or TIFF"))
+    stream.seek(0)
+    start = stream.read(unread.START)
+    if not is_supported(start):
+        raise InputError(unread.reason_by_content(start))
+    stream.seek(0)
+    return HeifImageFile(stream)
 
 
 def _orientation(image: Image.Image) -> int:

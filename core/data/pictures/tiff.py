@@ -1,7 +1,5 @@
 """Read TIFF files by their own tags: which pages are pictures, and what their samples mean."""
 
-import re
-import struct
 from contextlib import suppress
 from math import prod
 from typing import IO, Any, NamedTuple
@@ -58,9 +56,11 @@ class Tiff:
         self._file: Any = tifffile.TiffFile(stream, name="", _multifile=False)
         if not self._file.pages:
             raise ValueError("it is damaged, and no page is found")
-        self._pictures = (
-            self._find_pictures(joins_channels) if is_stack else [_Planes(self._file.pages, [0])]
-        )
+        # A stack of ImageJ or tifffile may have a single header, with all its pages behind it.
+        is_packed = self._file.is_imagej or "truncated" in self._file.pages.first.description
+        self.is_stack = is_stack and (self._file.pages.is_multipage or is_packed)
+        first = [_Planes(self._file.pages, [0])]
+        self._pictures = self._find_pictures(joins_channels) if self.is_stack else first
 
     def __len__(self) -> int:
         return len(self._pictures)
@@ -153,19 +153,6 @@ class Tiff:
         self._stream.seek(pages.next_page_offset)
         is_cut_short = any(self._stream.read(file.tiff.offsetsize))
         return pictures + [_Planes(pages, [])] * is_cut_short
-
-
-def has_one_page(stream: IO[bytes]) -> bool:
-    """True only for a plain TIFF of one page. It tells in a tenth of the time that `Tiff` takes."""
-    start = stream.read(1024)
-    order = "<" if start.startswith(b"II") else ">"
-    version, first_page = struct.unpack_from(order + "2xHI", start)
-    # A stack of ImageJ or tifffile may have a single header, with all its pages behind it.
-    if version != 42 or re.search(rb'images=(?!1\n)|"truncated"', start):
-        return False
-    stream.seek(first_page)
-    (tags,) = struct.unpack(order + "H", stream.read(2))
-    return stream.read(12 * tags + 4).endswith(bytes(4))
 
 
 def upright(values: NDArray[Any], orientation: Any) -> NDArray[Any]:

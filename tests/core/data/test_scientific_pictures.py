@@ -212,9 +212,9 @@ def test_a_heic_photo_opens_upright_under_any_name(tmp_path, name):
     ("content", "what"),
     [
         (b"", "an empty file"),
-        (bytes(128) + b"DICM", "a DICOM file"),
-        (imagecodecs.jpegxl_encode(COLOUR), "a JPEG XL file"),
-        (imagecodecs.jpeg8_encode(DEEP, bitspersample=12), "a JPEG of over 8 bits"),
+        (bytes(128) + b"DICM\2", "a DICOM file"),
+        (imagecodecs.jpegxr_encode(COLOUR), "a JPEG XR file"),
+        (imagecodecs.jpeg8_encode(DEEP, bitspersample=12), "damaged, or a JPEG of over 8 bits"),
         (b"<!DOCTYPE html><title>404</title>", "a web page"),
         (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
         (b"%PDF-1.7", "a PDF document"),
