@@ -3,6 +3,9 @@
 An entry on disk is one file: raw numbers, then the SHA-256 of its key and of those numbers. It
 appears by a rename, so processes need no lock, and a damaged one is computed again.
 The disk is a convenience: where it is full or read-only, the work goes on without it.
+
+The diskcache library would not do. It unpickles what it reads, so whoever can write to a shared
+cache folder could run code, and it does not notice a damaged entry.
 """
 
 import os

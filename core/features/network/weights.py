@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from textwrap import shorten
 
 from patchlens.core.arrays import Floats
 from patchlens.core.context import set_within
@@ -13,6 +14,7 @@ from patchlens.core.errors import InputError
 
 FILE_NAME = "model.safetensors"
 FOLDER_VARIABLE = "PATCHLENS_WEIGHTS"
+LONGEST_CAUSE = 160  # characters; a proxy may answer with a whole page
 
 _may_download = ContextVar("may_download", default=True)
 
@@ -80,7 +82,7 @@ class Checkpoint:
             )
         except Exception as error:  # the hub's HTTP libraries share no base class
             raise MissingWeightsError(
-                f"The weights of {self} could not be downloaded ({type(error).__name__}). "
+                f"The weights of {self} could not be downloaded. {_cause_of(error)} "
                 f"On a machine with a connection, {self._by_hand()}"
             ) from error
         self.check(path)
@@ -131,6 +133,21 @@ class Checkpoint:
 
         address = hf_hub_url(self.repository, FILE_NAME, revision=self.revision)
         return f"fetch {address} and put it in {weights_folder()}."
+
+
+def _cause_of(error: Exception) -> str:
+    """Why a download failed, in a sentence or two."""
+    from urllib.request import getproxies
+
+    from huggingface_hub.errors import OfflineModeIsEnabled
+
+    # The hub wraps most failures in one error, which only says that the file is not in its cache.
+    cause = error.__cause__ or error
+    if isinstance(cause, OfflineModeIsEnabled):
+        return "Offline mode is on: unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE."
+    text = shorten(f"{type(cause).__name__}: {cause}", LONGEST_CAUSE, placeholder="…").rstrip(".:")
+    has_proxy = "https" in getproxies() or "all" in getproxies()
+    return f"{text}. A proxy is set: check HTTPS_PROXY." if has_proxy else f"{text}."
 
 
 DINOV2_SMALL = Checkpoint(

@@ -1,5 +1,8 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 
 from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.errors import InputError
@@ -8,6 +11,7 @@ from patchlens.core.features.network.weights import (
     no_downloads,
     weights_folder,
 )
+from patchlens.core.features.registry import network
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.study.project import Project
@@ -35,10 +39,30 @@ def test_offline_the_message_says_what_to_fetch_and_where_to_put_it(no_weights, 
     with pytest.raises(MissingWeightsError, match=r"tests/tiny/.*/model\.safetensors") as caught:
         model.fit(IMAGES, LABELS)
     assert str(weights_folder()) in str(caught.value)
+    assert "unset HF_HUB_OFFLINE" in str(caught.value)
     assert not hasattr(model, "classes_")
     weights_folder().mkdir()
     (weights_folder() / "model.safetensors").write_bytes(no_weights.read_bytes())
     assert model.fit(IMAGES, LABELS).score(IMAGES, LABELS) == 1
+
+
+@pytest.mark.parametrize(
+    ("cause", "proxies", "expected"),
+    [
+        (OSError(28, "No space left on device"), {}, "No space left on device. On a machine"),
+        (ConnectionError("refused"), {"https": "me:secret@proxy"}, "refused. A proxy is set"),
+        (ValueError("403 Forbidden\n" + "<p>blocked</p> " * 900), {}, "403 Forbidden"),
+    ],
+)
+def test_a_failed_download_gives_its_cause_briefly(monkeypatch, cause, proxies, expected):
+    wrapped = LocalEntryNotFoundError("The file is not in the local cache.")
+    wrapped.__cause__ = cause
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=wrapped))
+    monkeypatch.setattr("urllib.request.getproxies", lambda: proxies)
+    with pytest.raises(MissingWeightsError, match=expected) as caught:
+        network().checkpoint.download()
+    assert len(str(caught.value)) < 600
+    assert "secret" not in str(caught.value)
 
 
 def test_only_naming_the_network_downloads_it(downloads):
