@@ -1,5 +1,6 @@
 """Model files. A step gets the content, and the bytes of its `.npy` members by name."""
 
+from patchlens.core.features.registry import network
 from patchlens.core.storage.codec import Json
 
 
@@ -22,6 +23,15 @@ def to_format_2(model: Json, arrays: dict[str, bytes]) -> None:
 
 def to_format_3(model: Json, arrays: dict[str, bytes]) -> None:
     """From release 0.2."""
+    for estimator in _estimators(model):
+        fields = estimator["learned"].get("extractor_fields_") or {}
+        if "weights" in fields:
+            fields["specification"] = {
+                "weights": fields.pop("weights"),
+                "grid": [16, 16],
+                "depths": [network().checkpoint.depth * third // 3 for third in (1, 2, 3)],
+                "precision": "float32",
+            }
 
 
 def _estimators(model: Json) -> list[Json]:
