@@ -18,7 +18,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.storage.models import load_model, pictures_inside
 from patchlens.core.study.project_files import load_project
 from tests.core.storage.editing import DOCUMENT, members_of, write_members
-from tests.core.storage.make_samples import SAMPLES
+from tests.core.storage.examples import SAMPLES
 
 SECONDS = 30
 MEMORY = 100 << 20
@@ -100,9 +100,14 @@ def used(path):
     return model.predict(images).tolist(), scores.tolist(), pictures_inside(model)
 
 
+def uses_network(model):
+    return b'"dinov2"' in members_of(model)[DOCUMENT] or model.stem.startswith(("probe", "maxpool"))
+
+
 def fuzz(folder, count, seed=0):
     """How many mutants were refused."""
-    models, projects = sorted(SAMPLES.glob("*.plm")), sorted(SAMPLES.glob("*.plp"))
+    models = [each for each in sorted(SAMPLES.glob("*/*.plm")) if not uses_network(each)]
+    projects = sorted(SAMPLES.glob("*/*.plp"))
     refused = 0
     for number in range(seed, seed + count):
         rng = random.Random(number)

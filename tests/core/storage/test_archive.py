@@ -13,14 +13,15 @@ from patchlens.core.storage import archive
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.study.project_files import load_project
 from tests.core.storage.editing import DOCUMENT, edit, members_of, write_members
-from tests.core.storage.make_samples import SAMPLES
+from tests.core.storage.examples import SAMPLES
 
-READERS = {"v1-svm.plm": load_model, "v1.plp": load_project}
+RELEASED = SAMPLES / "0.2.1"
+READERS = {"svm.plm": load_model, "edited.plp": load_project}
 
 
 @pytest.fixture(params=READERS)
 def path(request, tmp_path):
-    return shutil.copy(SAMPLES / request.param, tmp_path / request.param)
+    return shutil.copy(RELEASED / request.param, tmp_path / request.param)
 
 
 def refusal(path):
@@ -47,9 +48,9 @@ def test_a_foreign_archive_is_called_so(path):
 
 def test_one_kind_is_not_taken_for_the_other():
     with pytest.raises(InputError, match="is a patchlens project, not a model"):
-        load_model(SAMPLES / "v1.plp")
+        load_model(RELEASED / "edited.plp")
     with pytest.raises(InputError, match="is a patchlens model, not a project"):
-        load_project(SAMPLES / "v1-svm.plm")
+        load_project(RELEASED / "svm.plm")
 
 
 def test_a_missing_file_and_a_folder_are_reported(path):
@@ -78,13 +79,13 @@ def test_arrays_are_never_unpickled_nor_taken_at_their_word(tmp_path):
     header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
     np.lib.format.write_array_header_1_0(boastful := io.BytesIO(), header)
     for content in (pickled, boastful):
-        members = members_of(SAMPLES / "v1-svm.plm") | {"arrays/1.npy": content.getvalue()}
-        assert "not a plain array" in refusal(write_members(tmp_path / "v1-svm.plm", members))
+        members = members_of(RELEASED / "svm.plm") | {"arrays/1.npy": content.getvalue()}
+        assert "not a plain array" in refusal(write_members(tmp_path / "svm.plm", members))
 
 
 @pytest.mark.parametrize("limit", ["DOCUMENT_LIMIT", "ARRAYS_LIMIT"])
 def test_a_limit_holds_from_both_sides_for_reading_and_writing(limit, tmp_path, monkeypatch):
-    model, path = load_model(SAMPLES / "v1-svm.plm"), tmp_path / "v1-svm.plm"
+    model, path = load_model(RELEASED / "svm.plm"), tmp_path / "svm.plm"
     save_model(model, path)
     sizes = {name: len(content) for name, content in members_of(path).items()}
     size = {"DOCUMENT_LIMIT": sizes.pop(DOCUMENT), "ARRAYS_LIMIT": sum(sizes.values())}[limit]

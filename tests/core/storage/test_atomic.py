@@ -13,11 +13,11 @@ from patchlens.core.storage.atomic import atomic_write
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.project_files import load_project, save_project
-from tests.core.storage.make_samples import SAMPLES
+from tests.core.storage.examples import SAMPLES
 
 SAVES = {
-    "model": lambda path: save_model(load_model(SAMPLES / "v1-svm.plm"), path),
-    "project": lambda path: save_project(load_project(SAMPLES / "v1.plp"), path),
+    "model": lambda path: save_model(load_model(SAMPLES / "0.2.1/svm.plm"), path),
+    "project": lambda path: save_project(load_project(SAMPLES / "0.2.1/edited.plp"), path),
     "table": lambda path: save_table(path, ["name"], [["picture.png"]] * 100),
 }
 each_save = pytest.mark.parametrize("kind", SAVES)

@@ -16,7 +16,7 @@ from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, pictures_inside, save_model
 from tests.core.storage.editing import DOCUMENT, edit, members_of
-from tests.core.storage.make_samples import MASK, SHAPE, coloured, small_aligner, small_model
+from tests.core.storage.examples import MASK, SHAPE, coloured, small_aligner, small_model
 from tests.pictures import patterned
 
 IMAGES, LABELS = patterned(each=6, shape=SHAPE)

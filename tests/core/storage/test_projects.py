@@ -17,7 +17,7 @@ from patchlens.core.study.project_files import (
     save_project,
 )
 from patchlens.core.study.study import open_study
-from tests.core.storage.make_samples import full_project
+from tests.core.storage.examples import full_project
 from tests.pictures import patterned, write_folder
 
 

@@ -13,9 +13,10 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from patchlens.viewer.cli.main import main
+from tests.core.storage.examples import SAMPLES
 from tests.core.storage.fuzz import ODD_VALUES, cap_memory, places, scrambled
 
-SAMPLES = Path(__file__).parent / "samples"
+FIGURES = "discriminant.svg", "mistakes.pdf", "regions.png"
 VALUES = [*ODD_VALUES, "sweep", "regions", "all", "1-999999999", "../../out.png", "W" * 5000, 2400]
 
 
@@ -34,8 +35,9 @@ def mutant(sample, rng):
 
 def fuzz(folder, count, seed=0):
     """How many mutants were refused."""
-    shutil.copy(SAMPLES / "set.npz", folder)
-    samples, refused = sorted(SAMPLES.glob("v1-*")), 0
+    shutil.copytree(SAMPLES / "pictures", folder / "pictures")
+    (folder := folder / "figures").mkdir()
+    samples, refused = [SAMPLES / "0.1.1" / name for name in FIGURES], 0
     for number in range(seed, seed + count):
         rng = random.Random(number)
         (folder / "mutant").write_bytes(mutant(rng.choice(samples).read_bytes(), rng))
@@ -44,7 +46,7 @@ def fuzz(folder, count, seed=0):
         assert status in (0, 1), (number, said.getvalue())
         assert not status or said.getvalue().count("\n") == 1, (number, said.getvalue())
         assert "not enough memory" not in said.getvalue(), number
-        assert {each.name for each in folder.iterdir()} <= {"set.npz", "mutant", "new.png"}, number
+        assert {each.name for each in folder.iterdir()} <= {"mutant", "new.png"}, number
         refused += status
     return refused
 

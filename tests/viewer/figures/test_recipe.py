@@ -1,23 +1,20 @@
-import json
 import shutil
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pytest
 
 from patchlens.core.errors import InputError
-from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures import recipe as recipes
 from patchlens.viewer.figures.choices import FileSetting
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.recipe import read_recipe, recipe_for, recipe_text
 from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft
+from tests.core.storage.examples import SAMPLES
 from tests.pictures import patterned, write_folder
-from tests.viewer.figures.fuzz import SAMPLES, fuzz
+from tests.viewer.figures.fuzz import fuzz
 from tests.viewer.figures.paper import study_of
 
-FIRST_NUMBERS = json.loads((SAMPLES / "numbers-v1.json").read_text("utf-8"))
 NAMES = ["(a\\b); 100%", "<b>größer & 日本"]
 
 
@@ -57,34 +54,20 @@ def test_a_file_among_the_choices_is_relative_and_part_of_the_fingerprint(tmp_pa
     assert of_folder(0) == of_folder(0) != of_folder(1)
 
 
-@pytest.mark.parametrize("made_by", FIRST_NUMBERS)
-def test_keys_and_numbers_are_those_of_the_first_release(tmp_path, made_by):
-    """For each sample or command, each array's key and the sum of its magnitudes."""
-    first, *flags = made_by.split()
-    is_sample = (SAMPLES / first).exists()
-    words = ["--redo", SAMPLES / first] if is_sample else [first, SAMPLES / "set.npz", *flags]
-    assert main(["figure", *map(str, words), "-o", str(tmp_path / "new.npz")]) == 0
-    arrays = np.load(tmp_path / "new.npz")
-    assert set(FIRST_NUMBERS[made_by]) <= set(arrays)
-    for key, total in FIRST_NUMBERS[made_by].items():
-        if total is not None:
-            assert np.nansum(np.abs(arrays[key])) == pytest.approx(total, 1e-3, 1e-3), key
-
-
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [
         (b"recipe/1", b"recipe/4", "newer patchlens"),
         (b"recipe/1", b"nothing", "holds no recipe"),
         (b'"kind": "discriminant"', b'"kind": "..writing"', "unknown to this release"),
-        (b'"width_mm": 60.0', b'"width_mm": 1e9', "width_mm must be"),
+        (b'"width_mm": 90.0', b'"width_mm": 1e9', "width_mm must be"),
         (b'"kind"', b'"output": "elsewhere.png", "kind"', "no part called 'output'"),
         (b'"kind"', b'"deep": ' + b"[" * 100_000, "damaged"),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_a_changed_recipe_is_refused_with_the_reason(tmp_path, before, after, message):
-    figure = shutil.copy(SAMPLES / "v1-discriminant.svg", tmp_path / "f.svg")
+    figure = shutil.copy(SAMPLES / "0.1.1/discriminant.svg", tmp_path / "f.svg")
     figure.write_bytes(figure.read_bytes().replace(before, after))
     with pytest.raises(InputError, match=message):
         read_recipe(figure)

@@ -19,7 +19,7 @@ from patchlens.viewer.window.export.dialog import ExportDialog
 from patchlens.viewer.window.main_window import MainWindow
 from patchlens.viewer.window.recovery import recovery_folder
 from patchlens.viewer.window.widgets.file_dialogs import Answer
-from tests.core.storage.make_samples import SAMPLES
+from tests.core.storage.examples import SAMPLES
 from tests.photos import tag
 from tests.viewer.window.user import CONTROL, User
 
@@ -148,7 +148,7 @@ def export_figure(user):
 def on_predict(user, act):
     page = user.go_to("Predict")
     home = Path(user.session.project.source).parent
-    user.drop(home / "new", shutil.copy(SAMPLES / "v1-svm.plm", home))
+    user.drop(home / "new", shutil.copy(SAMPLES / "0.2.1/svm.plm", home))
     act(page)
 
 

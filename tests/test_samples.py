@@ -1,0 +1,96 @@
+"""What earlier releases wrote, with the results that they gave. If one fails, users' files fail."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from patchlens.core import load_model, save_model
+from patchlens.core.study.project_files import load_project, save_project
+from patchlens.core.study.study import open_study
+from patchlens.viewer.cli.main import main
+from tests.core.storage.examples import SAMPLES
+
+RESULTS = {
+    file.parent: json.loads(file.read_text("utf-8"))
+    for file in sorted(SAMPLES.glob("*/results.json"))
+}
+NEW = np.stack([Image.open(file) for file in sorted((SAMPLES / "new").iterdir())])
+
+
+def each_of(part, suffix=""):
+    cases = [
+        pytest.param(folder / f"{name}{suffix}", then, id=f"{folder.name}/{name}")
+        for folder, results in RESULTS.items()
+        for name, then in results[part].items()
+    ]
+    return pytest.mark.parametrize(("path", "then"), cases)
+
+
+def close_to(expected):
+    return pytest.approx(np.array(expected, float), rel=1e-3, abs=1e-3)
+
+
+@each_of("models", ".plm")
+def test_a_model_decides_as_it_did(path, then, tmp_path):
+    output = tmp_path / "table.csv"
+    assert main(["predict", str(path), str(path.parent / then["input"]), "-o", str(output)]) == 0
+    rows = csv.DictReader(output.read_text("utf-8").splitlines())
+    for row, old_row in zip(rows, then["table"], strict=True):
+        for column, old in old_row.items():
+            if column in ("score", "probability") and old:
+                assert float(row[column]) == close_to(old), column
+            else:
+                assert row[column] == old, column
+
+    if "scores" in then:
+        save_model(load_model(path), again := tmp_path / "again.plm")
+        model = load_model(again)
+        assert model.decision_function(NEW) == close_to(then["scores"])
+        evidence = model.explain(NEW[0], model.classes_[0]).evidence
+        assert np.abs(evidence).sum() == close_to(then["evidence"])
+
+
+@pytest.mark.parametrize("method", ["probe", "similarity"])
+def test_a_model_on_the_real_network_decides_as_it_did(method, real_network):
+    model = load_model(path := SAMPLES / "0.2.0-dinov2" / f"{method}.plm")
+    with np.load(path.with_suffix(".npz")) as then:
+        assert model.decision_function(then["images"]) == close_to(then["scores"])
+
+
+@each_of("projects", ".plp")
+def test_a_project_gives_the_same_labels_split_and_scores(path, then, tmp_path):
+    project = load_project(path)
+    study = open_study(project)
+    assert study.data.labels.tolist() == then["labels"]
+    assert study.data.names[study.split.test].tolist() == then["held_out"]
+    scores = study.train(then["method"]).decision_function(study.data.images)
+    assert scores == close_to(then["scores"])
+
+    save_project(project, again := tmp_path / "again.plp")
+    assert load_project(again) == project
+
+
+@pytest.mark.parametrize("folder", RESULTS, ids=lambda folder: folder.name)
+def test_a_project_keeps_what_the_person_decided(folder):
+    project = load_project(folder / "edited.plp")
+    assert project.labels == {"ash/1.png": "birch", "cedar/0.png": "Zoë"}
+    assert project.prototypes == ("birch/2.png", "ash/0.png", "ash/8.png")
+    assert project.settings["smooth"] == {"gamma": 0.1, "C": None}
+    assert (project.model.method, project.model.threshold) == ("similarity", 0.5)
+    assert (project.conditions.per_class, project.conditions.noise, project.seed) == (5, 0.25, 7)
+
+
+@each_of("figures")
+def test_a_figure_is_redone_with_the_same_numbers(path, then, tmp_path):
+    assert main(["figure", "--redo", str(path), "-o", str(tmp_path / "numbers.npz")]) == 0
+    with np.load(tmp_path / "numbers.npz") as arrays:
+        for key, old in then["numbers"].items():
+            if "demo" in path.name and key == "table/groups":
+                continue  # a recipe keeps no groups, and releases differ on which faces are copies
+            if isinstance(old, float):
+                assert np.nansum(np.abs(arrays[key])) == close_to(old), key
+            else:
+                assert arrays[key].tolist() == old, key
