@@ -19,7 +19,7 @@ from patchlens.core.data.folders.tree import PAGE_OR_BOX, file_at
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.columns import TableReader, is_set
 from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.parsing import SEPARATORS, Row, read_tables, tidy
+from patchlens.core.data.tables.parsing import Row, read_tables, tidy
 from patchlens.core.data.tables.text_files import csv_rows, decoded
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box, overlap
@@ -54,8 +54,8 @@ class ExistingTable:
         self._table = table = tables[0]
         with refusing(path.name, "Export to another file."):
             self._content = path.read_bytes()
-            text, self._encoding = decoded(self._content, file, reading.encoding)
-            self._separator = self._separator_of(text)
+            text, self._encoding, _ = decoded(self._content, file, reading.encoding)
+            self._separator = table.separator
             self._lines = list(csv_rows(io.StringIO(text, newline=""), self._separator))
         self._line_end = "\r\n" if "\r" in text else "\n"
         options = replace(reading, labels_from="auto", crop="auto")
@@ -114,19 +114,6 @@ class ExistingTable:
             named = os.stat(folder / path)  # noqa: PTH116
             return [each for each in found if os.path.samestat(named, (folder / each).stat())]
         return found
-
-    def _separator_of(self, text: str) -> str:
-        """The one that gives the cells which the reader found."""
-        first = self._table.rows[0] if self._table.rows else None
-        for separator in SEPARATORS + " ":
-            lines = csv_rows(io.StringIO(text, newline=""), separator)
-            for number, line in enumerate(lines, 1):
-                cells = [tidy(cell) for cell in line]
-                if cells and cells == (first.cells if first else self._table.header)[: len(cells)]:
-                    return separator
-                if first and number == first.number:
-                    break
-        return ","
 
     def _header_line(self) -> list[str]:
         """The header among the lines, as wide as the rows. One is added if there is none."""

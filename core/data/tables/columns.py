@@ -13,6 +13,7 @@ from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.boxes import NUMBER, box_columns
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import UNNAMED, Row, SourceTable
+from patchlens.core.data.tables.text_files import encoding_question
 from patchlens.core.data.vocabulary import (
     best_named,
     folded,
@@ -80,6 +81,10 @@ class TableReader:
         self.label = self._take(self._label_column(is_labelled)) if wants_labels else None
         if person := self._take(self._person_column()):
             self.groups.insert(0, person)
+        for name in filter(None, [self.label, *self.groups]) if table.is_encoding_guessed else ():
+            # Read as Windows-1252, two Japanese letters may differ only in case, and be merged.
+            if usual_spellings(cell for cell in self.table.column(name) if not cell.isascii()):
+                raise encoding_question(table.name)
 
     @property
     def group_sources(self) -> set[str]:

@@ -2,11 +2,10 @@
 
 import csv
 import io
-import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import compress, count, islice
 from typing import Any, NamedTuple
 
@@ -25,7 +24,6 @@ WIDEST = 1000
 OTHER_NAMES = vocabulary.LABEL + vocabulary.GROUP + vocabulary.PERSON + vocabulary.SPLIT
 CLEAR_FILE = [name for name in vocabulary.FILE if name not in ("name", "id")]
 INVISIBLE = "\u200b\ufeff\x1a"
-MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 END = "end-of-table"  # a last row, which an unclosed quote swallows
 
 UNNAMED = "column "  # starts the heading that is given to a column without one
@@ -43,6 +41,8 @@ class SourceTable(NamedTuple):
     header: list[str]  # "column 2" and so on, where the table has no name for a column
     file_column: int
     rows: list[Row]  # at least as wide as the header
+    separator: str = ""  # only a text file has one
+    is_encoding_guessed: bool = False
 
     def column(self, name: str) -> list[str]:
         position = self.header.index(name)
@@ -76,20 +76,20 @@ def read_tables(
     is_picture : whether a cell names a picture that is there
     listing : is told which encoding was chosen
     """
-    text = None
     with refusing(f"The table {file.name}", "Save it again as CSV or xlsx, or set table to none."):
         with file.open() as stream:
             _check_size(file.size(), file)
             content = stream.read()
         if file.suffix in ("xlsx", "xlsm"):
-            sheets = _sheets(content, file)
-        else:
-            text = decoded(content, file, encoding)
-            sheets = {file.name: _delimited(text.text, file, is_picture)}
-    tables = [table for name, rows in sheets.items() if (table := _table(name, rows, is_picture))]
-    if tables and text and listing and encoding == "auto":
+            sheets = (_table(*sheet, is_picture) for sheet in _sheets(content, file))
+            return [table for table in sheets if table]
+        text = decoded(content, file, encoding)
+        rows, separator = _delimited(text.text, file, is_picture)
+    if not (table := _table(file.name, rows, is_picture)):
+        return []
+    if listing:
         note_encoding(text, file, listing)
-    return tables
+    return [table._replace(separator=separator, is_encoding_guessed=text.is_guess)]
 
 
 def _check_size(size: int, file: File) -> None:
@@ -97,43 +97,28 @@ def _check_size(size: int, file: File) -> None:
     limits.check_bytes(size, limits.TABLE_BYTES, f"The table {file.name}", advice)
 
 
-def _sheets(content: bytes, file: File) -> dict[str, list[Row]]:
+def _sheets(content: bytes, file: File) -> Iterator[tuple[str, list[Row]]]:
+    """Each sheet's name and rows. The value of a merged cell is in every row that it covers."""
     from openpyxl import load_workbook
 
+    # A small file can unpack to more than the memory holds.
     members = zipfile.ZipFile(io.BytesIO(content)).infolist()
     _check_size(sum(member.file_size for member in members), file)
-    sheets = {}
-    with closing(load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs state a wrong size
-            name = f"{file.name}:{sheet.title}" if len(book.worksheets) > 1 else file.name
-            lines = ([_typed(value) for value in line[:WIDEST]] for line in sheet.values)
-            rows = list(_rows(_unmerged(lines, sheet), file))
-            width = max((len(row.cells) for row in rows), default=0)
-            sheets[name] = [_padded(row, width) for row in rows]
-    return sheets
-
-
-def _unmerged(lines: Iterable[list[str]], sheet: Any) -> Iterator[list[str]]:
-    """The lines, with the value of a merged cell in every row that it covers."""
-    from openpyxl.utils import range_boundaries
-
-    # openpyxl lists merged cells only if it makes an object of every cell, even of blank ones.
-    with sheet._get_source() as xml:
-        merged = [range_boundaries(cells.decode()) for cells in MERGED.findall(xml.read())]
-    starting = defaultdict(list)
-    for left, top, _, bottom in merged:
-        starting[top].append((left - 1, bottom))
-    covering: dict[int, tuple[str, int]] = {}  # by column: the value, and its last row
-    for number, line in enumerate(lines, 1):
-        for column, (value, bottom) in covering.items():
-            if number <= bottom and any(line):
-                line.extend([""] * (column + 1 - len(line)))
-                line[column] = value
-        covering |= {
-            at: (line[at], last) for at, last in starting.get(number, ()) if at < len(line)
-        }
-        yield line
+    sheets = load_workbook(io.BytesIO(content), data_only=True, keep_links=False).worksheets
+    for sheet in sheets:
+        filled: dict[int, dict[int, str]] = defaultdict(dict)  # by row, then by column
+        # `sheet.values` would create every blank cell up to the last formatted one.
+        for (row, column), cell in sheet._cells.items():
+            if cell.value is not None and column <= WIDEST:
+                filled[row][column] = _typed(cell.value)
+        for merged in sheet.merged_cells.ranges:
+            for row in range(merged.min_row + 1, merged.max_row + 1):
+                if row in filled:
+                    filled[row][merged.min_col] = _typed(merged.start_cell.value)
+        columns = range(1, max(map(max, filled.values()), default=0) + 1)
+        numbers = range(1, max(filled, default=0) + 1)
+        lines = ([filled[row].get(column, "") for column in columns] for row in numbers)
+        yield f"{file.name}:{sheet.title}" if sheets[1:] else file.name, list(_rows(lines, file))
 
 
 def _typed(value: Any) -> str:
@@ -143,13 +128,14 @@ def _typed(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _delimited(content: str, file: File, is_picture: IsPicture) -> list[Row]:
+def _delimited(content: str, file: File, is_picture: IsPicture) -> tuple[list[Row], str]:
+    """The rows, and the separator that gives the most pictures and usual headings."""
     text = f"{content}\n{END}"
 
     def parsed(separator: str) -> Iterator[Row]:
         return _rows(csv_rows(io.StringIO(text, newline=""), separator), file)
 
-    def sense(separator: str) -> int:
+    def score(separator: str) -> int:
         with suppress(csv.Error):
             start = list(islice(parsed(separator), ROWS_TO_INSPECT))
             pictures = sum(any(map(is_picture, row.cells)) for row in start)
@@ -159,10 +145,11 @@ def _delimited(content: str, file: File, is_picture: IsPicture) -> list[Row]:
     candidates = [separator for separator in SEPARATORS if separator in text] or [","]
     if " " in text:
         candidates.append(" ")
-    *rows, last = parsed(max(candidates, key=sense) if candidates[1:] else candidates[0])
+    separator = max(candidates, key=score) if candidates[1:] else candidates[0]
+    *rows, last = parsed(separator)
     if last.cells != [END]:
         raise InputError(f"In {file.name}, row {last.number} opens a quote that is never closed.")
-    return rows
+    return rows, separator
 
 
 def _rows(lines: Iterable[list[str]], file: File) -> Iterator[Row]:

@@ -95,8 +95,7 @@ def list_pixel_tables(tables: Sequence[PixelTable], reading: Reading, listing: L
     names, sides, others = [], [], []
     for table in tables:
         listing.files += paths_of([table.file])
-        if reading.encoding == "auto":
-            note_encoding(table.head, table.file, listing)
+        note_encoding(table.head, table.file, listing)
         with refusing(f"The table {table.file.name}", ADVICE):
             others.append(_read(table, f"{table.part}/" if tables[1:] else "", values, listing))
         names += others[-1].files
@@ -231,9 +230,8 @@ def _read(
             total += np.where(np.isfinite(picture), picture, 0)
             cells += [""] * (len(table.header) - len(cells))
             rows.append(Row(number, [f"{prefix}{index}", *(tidy(cells[at]) for at in others)]))
-    return SourceTable(
-        name, [default_heading(0), *(table.header[column] for column in others)], 0, rows
-    )
+    header = [default_heading(0), *(table.header[column] for column in others)]
+    return SourceTable(name, header, 0, rows, table.separator, table.head.is_guess)
 
 
 def _is_summary(row: NDArray[np.float32], total: Floats, count: int) -> bool:

@@ -1,74 +1,81 @@
 """Bytes to text, and text to rows of cells."""
 
+import codecs
 import csv
 import locale
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache
-from importlib.util import find_spec, module_from_spec
-from typing import Any, NamedTuple
+from threading import Lock
+from typing import NamedTuple
 
 from patchlens.core.data import limits
 from patchlens.core.data.entries import Listing
 from patchlens.core.data.folders.tree import File
-from patchlens.core.errors import InputError
+from patchlens.core.errors import AmbiguousSourceError, InputError
 
-# A few labels are too little text to tell these from Windows-1252, so the user is offered them.
-OTHER_ENCODINGS = ("cp932", "gbk", "big5", "cp949", "cp1251", "cp1250")
 ADVICE = "Set encoding (--encoding) to its own, such as cp932 or gbk, or save it as UTF-8."
+# A few labels are too little text to tell these apart, so the user chooses among them.
+ENCODINGS = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp932": "Japanese",
+    "gbk": "simplified Chinese",
+    "big5": "traditional Chinese",
+    "cp949": "Korean",
+}
+_CELL_LIMIT_LOCK = Lock()
 
 
 class DecodedText(NamedTuple):
     text: str
     encoding: str
+    is_guess: bool = False  # another encoding could fit as well
 
 
 def decoded(content: bytes, file: File, encoding: str) -> DecodedText:
-    """encoding : the reading option"""
+    """encoding : the reading option. It does not apply to a file that is marked as UTF-8."""
     from charset_normalizer import from_bytes
 
-    usual = ["utf_8", "utf_16", "cp1252", locale.getencoding()]
+    if content.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8-sig"
     if encoding != "auto":
         try:
             return DecodedText(content.decode(encoding).removeprefix("\ufeff"), encoding)
         except UnicodeError as error:
             raise InputError(f"{file.name} is not in {encoding}. {ADVICE}") from error
-    best = from_bytes(content, cp_isolation=usual, threshold=1).best()
+    usual = ["utf_8", "utf_16", "cp1252", locale.getencoding()]
+    fits = from_bytes(content, cp_isolation=usual, threshold=1)
+    # For a short table in UTF-8, the library may rank Windows-1252 first.
+    best = min(fits, key=lambda fit: "utf_8" not in fit.could_be_from_charset, default=None)
     if best is None:
-        raise InputError(f"{file.name} is in an unknown encoding. {ADVICE}")
-    return DecodedText(str(best), best.encoding)
+        raise encoding_question(file.name)
+    return DecodedText(str(best), best.encoding, not best.encoding.startswith(("utf", "ascii")))
+
+
+def encoding_question(name: str) -> AmbiguousSourceError:
+    return AmbiguousSourceError(f"The text of {name} is not UTF-8.", "encoding", ENCODINGS)
 
 
 def note_encoding(found: DecodedText, file: File, listing: Listing) -> None:
-    """Say which encoding was chosen where it is a guess, and what others would make of the text."""
-    if found.encoding.startswith("utf") or found.text.isascii():
-        return
-    line = next(line for line in found.text.split("\n") if not line.isascii()).strip()
-    listing.notes.append(f"{file.name} was read as {found.encoding}, as in: {line[:40]}")
-    stored = found.text[:10_000].rpartition("\n")[0].encode(found.encoding, "ignore")
-    for other in OTHER_ENCODINGS:
-        with suppress(UnicodeError):
-            stored.decode(other)
-            if (text := line.encode(found.encoding).decode(other)) != line:
-                listing.offer("encoding", other, f"the text reads {text[:40]}")
+    """Show what a guessed encoding makes of the text, and offer the others."""
+    if found.is_guess:
+        line = next((line for line in found.text.splitlines() if not line.isascii()), "")
+        listing.notes.append(f"{file.name} was read as {found.encoding}, as in: {line[:40]}")
+        for encoding, script in ENCODINGS.items():
+            if encoding != found.encoding:
+                listing.offer("encoding", encoding, f"{script} text")
 
 
 def csv_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """As `csv.reader`, but a cell may be as long as a table."""
-    parser = _parser()
-    try:
-        yield from parser.reader(lines, delimiter=separator, skipinitialspace=True)
-    except parser.Error as error:
-        raise csv.Error(error) from error
-
-
-@cache
-def _parser() -> Any:
-    """A copy of the csv module's core. Its limit on a cell's length is otherwise the host's too."""
-    spec = find_spec("_csv")
-    assert spec is not None
-    assert spec.loader is not None
-    parser = module_from_spec(spec)
-    spec.loader.exec_module(parser)
-    parser.field_size_limit(limits.TABLE_BYTES)
-    return parser
+    """As `csv.reader`, which by itself refuses a long cell, such as a mask or a whole picture."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    while True:
+        with _CELL_LIMIT_LOCK:  # the limit belongs to the whole process, so it is put back
+            usual = csv.field_size_limit(limits.TABLE_BYTES)
+            try:
+                row = next(reader, None)
+            finally:
+                csv.field_size_limit(usual)
+        if row is None:
+            return
+        yield row

@@ -284,14 +284,31 @@ def test_a_long_cell_is_read_and_the_csv_module_is_left_as_it_was(folder):
     assert csv.field_size_limit() == limit
 
 
+def save_labels(folder, labels, encoding):
+    put(folder, *(f"{row}.png" for row in range(len(labels))))
+    rows = "".join(f"{row}.png,{label}\n" for row, label in enumerate(labels))
+    (folder / "a.csv").write_text(f"file,label\n{rows}", encoding=encoding)
+
+
 @pytest.mark.parametrize(("encoding", "label"), [("cp932", "良品"), ("gbk", "合格")])
 def test_a_guessed_encoding_is_named_and_the_right_one_is_offered(tmp_path, encoding, label):
-    put(tmp_path, "1.png", "2.png")
-    (tmp_path / "a.csv").write_text(f"file,label\n1.png,{label}\n2.png,b\n", encoding=encoding)
+    save_labels(tmp_path, [label, "b"], encoding)
     data = load_dataset(tmp_path)
     assert any("read as cp1252" in note for note in data.notes)
-    assert any(each.value == encoding and label in each.meaning for each in data.alternatives)
+    assert ("encoding", encoding) in [each[:2] for each in data.alternatives]
     assert load_dataset(tmp_path, encoding=encoding).labels.tolist() == [label, "b"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"), [("cp932", "ウエオカテトナニ"), ("gbk", "猫悒"), ("cp932", "傷あ")]
+)
+def test_an_encoding_that_would_merge_classes_or_is_unknown_is_a_question(
+    tmp_path, encoding, labels
+):
+    save_labels(tmp_path, labels, encoding)
+    with pytest.raises(AmbiguousSourceError, match=f"--encoding.*{encoding}"):
+        load_dataset(tmp_path)
+    assert load_dataset(tmp_path, encoding=encoding).labels.tolist() == list(labels)
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "rot13", "no such"])
