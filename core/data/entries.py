@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 from PIL import Image
 
-from patchlens.core.arrays import Floats, Shape
+from patchlens.core.arrays import Bools, Floats, Shape
 from patchlens.core.base.scheme import GroupSource
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.groups.clues import Clues
@@ -45,6 +45,16 @@ class Picture(ABC):
         return Cropper(self.decoded(None if box else shape)).cut(box, shape)
 
 
+class Truth(ABC):
+    """Where the source marks something in a photo, such as a defect."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def mask(self, shape: Shape) -> Bools:
+        """True on the marked pixels. shape : the height and width of the upright photo"""
+
+
 @dataclass(slots=True)
 class Entry:
     """One picture, and what the source says about it."""
@@ -58,6 +68,7 @@ class Entry:
     ids: tuple[tuple[str, str], ...] = ()  # (column, value) for each group column of a table
     other_ids: tuple[tuple[str, str], ...] = ()  # the same, for those that may be, as plant_id
     is_annotated: bool = False  # its box is from an annotation file
+    truth: Truth | None = None
 
     def original(self) -> Floats:
         """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""

@@ -49,6 +49,12 @@ GROUPS_FROM = ["groupsfrom"]  # in patchlens's own tables: what the groups were 
 SPLIT = word_list("split set subset partition usage phase datasplit traintest dataset")
 EXCLUDE = ["exclude", "excluded"]
 
+GOOD, DEFECTIVE = "good", "defective"  # the classes of photos without and with a mark
+_GOOD_NAME = re.compile(
+    r"(good|ok|okay|normal|pass|passed|sound|flawless|defectfree|nodefect|nondefect|nondefective"
+    r"|notdefective)(parts?|samples?|images?|pictures|photos)?"
+)
+
 _PARTS = {
     **dict.fromkeys(["train", "training", "trainval", "trn"], "train"),
     **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], "val"),
@@ -95,6 +101,11 @@ def is_identifier(name: str) -> bool:
     """Whether a column's name is like plant_id, eid, "Wafer No" or case."""
     word = plain(name)
     return word.endswith("id") or f"{word}id" in GROUP or not {*words_in(name)}.isdisjoint(ID_WORDS)
+
+
+def is_good_name(name: str) -> bool:
+    """Whether a class or a folder is named as that of parts without defects."""
+    return _GOOD_NAME.fullmatch(plain(name)) is not None or words_in(name)[-1:] == ["free"]
 
 
 def part_of(word: str) -> str:
