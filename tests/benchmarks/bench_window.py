@@ -110,7 +110,7 @@ def explore(user, source, name, features):
             yield Row(f"{work}, 95%{clock}: {name}", taken, 16.7, "a 60 Hz frame", "ms", "1.04×")
 
     def has_caught_up():
-        return page.frame.svm.gamma_ == solver.wanted
+        return page.frame.svm.gamma_ == solver.gamma
 
     stalls, right, left, solver = [], Qt.Key.Key_Right, Qt.Key.Key_Left, user.session.current.solver
     with longest_stall(stalls):
@@ -130,7 +130,7 @@ def explore(user, source, name, features):
     slider = page.control.slider
     QTest.keyClick(slider, Qt.Key.Key_Home)  # without a window manager, nothing has the focus
     user.wait()
-    assert solver.wanted == 0
+    assert solver.gamma == 0
     yield from frame_rows("slider move", slider, [right] * 63 + [left] * 63, has_caught_up)
     user.click(page.bar.unfold)
     QTest.keyClick(page.bar.form.editors["connectivity"], Qt.Key.Key_Down)

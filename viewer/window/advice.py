@@ -1,7 +1,6 @@
 """What the window offers unasked: the automatic choice, and alignment for whole photos."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 
@@ -10,10 +9,8 @@ from patchlens.core.evaluation.measurement import difference
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.overview import has_whole_photos
 from patchlens.core.study.study import Study
-from patchlens.viewer.window.current import PAGE_OF
-
-if TYPE_CHECKING:
-    from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.current import PAGE_OF, CurrentModel
+from patchlens.viewer.window.open_project import OpenProject
 
 LOOKS_AHEAD = "try the automatic choice"  # the key in QSettings
 MOST_VALUES = 20_000_000  # of the training pictures; more would take minutes and gigabytes unasked
@@ -23,11 +20,11 @@ class Advice(QObject):
     changed = pyqtSignal()
     alignment_wanted = pyqtSignal()
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: OpenProject, current: CurrentModel) -> None:
         super().__init__(session)
         self.better_model = ""  # by how much the automatic choice wins, if it clearly does
         self.has_whole_photos = False
-        self._session, self._current = session, session.current
+        self._session, self._current = session, current
         self._training, self._surveying = (session.jobs.lane(idle=True) for _ in range(2))
         self._tried: object = None
         self._surveyed: object = None
@@ -44,7 +41,7 @@ class Advice(QObject):
             self.changed.emit()
         if own is None or not QSettings().value(LOOKS_AHEAD, True, bool):
             is_asked_for = self._current.method == "auto"
-            if not self._current.is_training or is_asked_for:
+            if not self._current.is_busy or is_asked_for:
                 self._tried = None
                 self._training.stop()
             return
@@ -59,7 +56,8 @@ class Advice(QObject):
     def _comparable(self) -> Assessment | None:
         """The current model, if it is a page's own and was tested on the study's own pictures."""
         current, ready = self._current, self._current.ready
-        if current.is_held or current.method not in PAGE_OF or not (ready and ready.measurement):
+        is_own = current.is_following and current.method in PAGE_OF
+        if not (is_own and ready and ready.measurement):
             return None
         is_experiment = self._session.study.project.conditions != Conditions()
         return None if is_experiment and current.method == "smooth" else ready

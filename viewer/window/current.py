@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
@@ -14,11 +15,20 @@ from patchlens.core.results.sweep import Sweeper
 from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.gamma_solver import GammaSolver
-
-if TYPE_CHECKING:
-    from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.open_project import OpenProject
 
 PAGE_OF = {"similarity": "Regions", "smooth": "Smoothing"}  # the methods that a page trains
+
+
+class State(Enum):
+    """In the first four, the model follows the project."""
+
+    TRAINING = auto()  # `assessment` is still the model before, if there was one
+    TRAINED = auto()
+    FAILED = auto()  # `problem` says why
+    CANCELLED = auto()
+    FETCHING = auto()  # a model that will be held
+    HELD = auto()
 
 
 class _Trained(NamedTuple):
@@ -35,13 +45,12 @@ class CurrentModel(QObject):
 
     changed = pyqtSignal()
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: OpenProject) -> None:
         super().__init__(session)
-        self.method = "similarity"
-        self.assessment: Assessment | None = None  # while training, the one before
+        self.method, self.state = "similarity", State.FAILED
+        self.assessment: Assessment | None = None
         self.pinned: Assessment | None = None
-        self.is_held = self.is_training = self.was_cancelled = False
-        self.is_fetching = False  # one that will be held, and so no successor of `assessment`
+        self._before_fetching = self.state
         self.problem = ""  # why there is no model
         self.solver = GammaSolver(session)
         self._session, self._lane = session, session.jobs.lane()
@@ -55,23 +64,32 @@ class CurrentModel(QObject):
         session.changed.connect(self._follow_project)
 
     @property
+    def is_busy(self) -> bool:
+        return self.state in (State.TRAINING, State.FETCHING)
+
+    @property
+    def is_following(self) -> bool:
+        """Whether the model is `method`, trained from the project."""
+        return self.state not in (State.FETCHING, State.HELD)
+
+    @property
     def ready(self) -> Assessment | None:
         """The model, unless it is being replaced."""
-        return None if self.is_training else self.assessment
+        return None if self.is_busy else self.assessment
 
     def follow(self, method: str) -> None:
         """Make a method current, trained with the project's settings."""
-        if self.is_held or self.is_fetching or method != self.method or self.assessment is None:
-            self.method, self.is_held, self._asked = method, False, None
-            self.assessment = self.untuned = None
-            self._follow_project()
+        if not self.is_following or method != self.method or self.assessment is None:
+            self.method, self.assessment, self.untuned = method, None, None
+            self._train()
 
     def hold(self, title: str, make: Callable[[], Assessment]) -> None:
         """Make a model current as it is, once a worker has made it. Until then, none is ready."""
-        self.is_training = self.is_fetching = True
+        if self.state is not State.FETCHING:
+            self._before_fetching = self.state
         self.solver.pause()
         self._lane.replace(title, make, self._on_made, self._on_not_made)
-        self.changed.emit()
+        self._enter(State.FETCHING)
 
     def open(self, file: Path) -> None:
         self.hold("Opening the model", partial(Assessment.load, file.absolute()))
@@ -90,12 +108,12 @@ class CurrentModel(QObject):
         self.changed.emit()
 
     def set_threshold(self, threshold: float) -> None:
-        if self.is_held and self.untuned:
+        if self.state is State.HELD and self.untuned:
             self.assessment = self.untuned.at_threshold(threshold)
             self.changed.emit()
         else:
             project = replace(self._session.project, model=ModelChoice(self.method, threshold))
-            self._session.edit("Change the threshold", project, merges=True)
+            self._session.edit("Change the threshold", project, control="threshold")
 
     def recorded_in(self, project: Project) -> Project:
         """`project` naming the current method, so that `patchlens train` trains that one."""
@@ -105,28 +123,39 @@ class CurrentModel(QObject):
         project = project.with_settings(self.method)  # tells a chosen "auto" from the default
         return replace(project, model=project.model.for_method(self.method))
 
+    def _enter(self, state: State, problem: str = "") -> None:
+        self.state, self.problem = state, problem
+        self.changed.emit()
+
     def _follow_project(self) -> None:
+        shown = self.assessment
+        if shown and shown.study is None:
+            return  # a model from a file has nothing to do with the project
+        is_moved = shown and shown.model.estimator.threshold_ != self._threshold
+        if self._asked != (self.method, _inputs(self._session.study, self.method)):
+            self._train()
+        elif is_moved and self.untuned and self.state is State.TRAINED:
+            self._show(self.untuned)
+
+    @property
+    def _threshold(self) -> float:
+        return self._session.project.model.for_method(self.method).threshold
+
+    def _train(self) -> None:
         study = self._session.study
-        if self.is_held and self.assessment and self.assessment.study is None:
-            return
-        if (asked := (self.method, _inputs(study, self.method))) == self._asked:
-            if self.untuned and not self.is_held and not self.is_training:
-                self._show(self.untuned)  # its threshold may have changed
-            return
-        self._asked, self.is_held, self.is_training = asked, False, True
-        self.problem, self.was_cancelled, self.is_fetching = "", False, False
+        self._asked = self.method, (wanted := _inputs(study, self.method))
         self._lane.stop()
         self.solver.pause()
         shown = self.assessment.study if self.assessment else None
         if shown and shown.loaded is not study.loaded:  # its rows are other pictures
             self.assessment = self.untuned = None
         inputs, result = self._trained.get(self.method, (None, None))
-        if result and inputs == asked[1]:
+        if result is None or inputs != wanted:
+            result, work = None, partial(_train, study, self.method)
+            self._lane.replace("Training", work, partial(self._on_trained, study), self._on_failed)
+        self._enter(State.TRAINING)
+        if result:
             self._on_trained(study, result)
-            return
-        work = partial(_train, study, self.method)
-        self._lane.replace("Training", work, partial(self._on_trained, study), self._on_failed)
-        self.changed.emit()
 
     def _on_trained(self, study: Study, result: Assessment | Sweeper) -> None:
         self.remember(self.method, study, result)
@@ -136,50 +165,36 @@ class CurrentModel(QObject):
             self._show(result)
 
     def _show(self, untuned: Assessment) -> None:
-        threshold = self._session.study.project.model.for_method(self.method).threshold
-        shown = self.assessment
-        if (
-            untuned is not self.untuned
-            or not shown
-            or shown.model.estimator.threshold_ != threshold
-        ):
-            self.assessment = untuned.at_threshold(threshold)
-        self.untuned, self.is_training = untuned, False
-        self.changed.emit()
+        self.untuned, self.assessment = untuned, untuned.at_threshold(self._threshold)
+        self._enter(State.TRAINED)
 
     def _on_made(self, assessment: Assessment) -> None:
         self.assessment = self.untuned = assessment
-        self.is_fetching = False
-        self.is_held, self.is_training, self.problem, self.was_cancelled = True, False, "", False
         if assessment.study:
             self.method = assessment.method
             self._asked = self.method, _inputs(self._session.study, self.method)
-        self.changed.emit()
+        self._enter(State.HELD)
 
     def _on_not_made(self, error: InputError) -> None:
         self._session.report(error)
         self._return_to_earlier()
 
     def _return_to_earlier(self) -> None:
-        self.is_training = self.is_fetching = False
-        if self.is_held or not self._session.is_open:
-            self.changed.emit()
+        if self._before_fetching is State.HELD or not self._session.is_open:
+            self._enter(self._before_fetching)
         else:
-            self._asked = None
-            self._follow_project()
+            self._train()
 
-    def _on_failed(self, error: InputError) -> None:
+    def _on_failed(self, error: InputError, state: State = State.FAILED) -> None:
         self.solver.pause()
         self.assessment = self.untuned = None
-        self.problem, self.is_training = str(error), False
-        self.changed.emit()
+        self._enter(state, str(error))
 
     def _on_lane_cancelled(self) -> None:
-        if self.is_fetching:
+        if self.state is State.FETCHING:
             self._return_to_earlier()
         else:
-            self.was_cancelled = True
-            self._on_failed(InputError("Cancelled."))
+            self._on_failed(InputError("Cancelled."), State.CANCELLED)
 
     def _on_session_opened(self) -> None:
         """A project that names no method starts with the papers', which appear at once."""
@@ -190,7 +205,7 @@ class CurrentModel(QObject):
             self.method = "similarity"
         self._trained.clear()
         self.assessment = self.untuned = self.pinned = self._asked = None
-        self.is_held = self.is_fetching = False
+        self.state = State.TRAINING
 
 
 def _inputs(study: Study, method: str) -> object:

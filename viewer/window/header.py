@@ -15,7 +15,8 @@ from patchlens.core.methods import METHODS
 from patchlens.core.results.assessment import Assessment, estimator_name
 from patchlens.core.storage.models import MODEL_SUFFIX, save_model
 from patchlens.core.study.models import training_rows
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.open_project import Notice
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import BUTTON_STYLE
 from patchlens.viewer.window.widgets.controls import (
     add_action,
@@ -106,7 +107,7 @@ class ModelHeader(QWidget):
         current, ready = self._current, self._current.ready
         if ready:
             self.name.set_texts(ready.name, ready.error_text)
-        elif current.is_training:
+        elif current.is_busy:
             self.name.set_texts("Training…" if self._session.is_open else "Opening…", "")
         else:
             self.name.set_texts("No model", "")
@@ -115,7 +116,7 @@ class ModelHeader(QWidget):
         self.pin.setChecked(current.pinned is not None)
         self.pin.setEnabled(bool(current.assessment or current.pinned))
         self.save_button.setEnabled(ready is not None)
-        if self._to_save and not current.is_training:
+        if self._to_save and not current.is_busy:
             path, self._to_save = self._to_save, None
             if ready and ready.study and not self._refit_counts(ready):
                 self._write(ready, path)
@@ -126,7 +127,7 @@ class ModelHeader(QWidget):
         for name, method in METHODS.items() if self._session.is_open else ():
             action = add_action(menu, method.title, partial(current.follow, name))
             action.setCheckable(True)
-            action.setChecked(name == current.method and not current.is_held)
+            action.setChecked(name == current.method and current.is_following)
             self._methods.addAction(action)
         menu.addSeparator()
         if self._session.is_open:

@@ -11,6 +11,7 @@ DEPTH = 200
 class Edit(NamedTuple):
     text: str
     result: Project
+    control: object = None  # what made it, such as a slider
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,9 @@ class History:
     def project(self) -> Project:
         return self.done[-1].result
 
-    def after(self, edit: Edit, merges: bool) -> Self:
-        """With `merges`, a run of edits with the same text is undone as one."""
-        repeats = merges and len(self.done) > 1 and self.done[-1].text == edit.text
+    def after(self, edit: Edit) -> Self:
+        """Consecutive edits by one control are undone together."""
+        repeats = edit.control is not None and edit.control == self.done[-1].control
         kept = self.done[:-1] if repeats else self.done[-DEPTH:]
         return replace(self, done=(*kept, edit), undone=())
 

@@ -15,12 +15,13 @@ from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.document import Document
 from patchlens.viewer.window.header import ModelHeader
 from patchlens.viewer.window.jobs import right_of_way
-from patchlens.viewer.window.menus import Menus
+from patchlens.viewer.window.menus import Commands, Menus
 from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.network import NetworkSetup
 from patchlens.viewer.window.opening import Opener
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, import_pages, page_class
+from patchlens.viewer.window.report import ReportExport
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.banner import Banner
@@ -63,7 +64,15 @@ class MainWindow(QMainWindow):
         body = column(header, self.banner, (self._stack, 1))
         body.setContentsMargins(8, 2, 8, 0)
         self.setCentralWidget(holding(body))
-        self.menus = Menus(self)
+        commands = Commands(
+            open=self.open,
+            save_model=self.header.save,
+            export_figure=self.export,
+            export_report=ReportExport(self, self.session, self.pages).ask,
+            show_page=self.show_page,
+            show_display_form=self.show_display_form,
+        )
+        self.menus = Menus(self, self.session, self.document, self.network, commands)
         self.setMenuBar(self.menus)
         status = QStatusBar()
         self.status = LongLine()
@@ -97,9 +106,13 @@ class MainWindow(QMainWindow):
         self.document.saved.connect(self._show_title)
 
     @property
+    def _page_key(self) -> str:
+        return list(PAGES)[self.tabs.currentIndex()]
+
+    @property
     def page(self) -> Page | None:
         """The one in front, once something is open."""
-        return self.pages.get(self.tabs.tabText(self.tabs.currentIndex()))
+        return self.pages.get(self._page_key)
 
     def open(self, source: str) -> None:
         """Open a source of pictures, a project file or a model file."""
@@ -127,7 +140,7 @@ class MainWindow(QMainWindow):
     def _on_session_opened(self) -> None:
         """The method that a project names must not be undone by the other method's page."""
         home = PAGE_OF.get(self.session.current.method)
-        if home and self.tabs.tabText(self.tabs.currentIndex()) in PAGE_OF.values():
+        if home and self._page_key in PAGE_OF.values():
             self.show_page(home)
 
     def _on_current_changed(self) -> None:
@@ -137,9 +150,9 @@ class MainWindow(QMainWindow):
         if current.ready and file and is_new:
             self._show_title()
             self.banner.hide()
-            if self.page is None or PAGES[self.tabs.tabText(self.tabs.currentIndex())].needs_data:
+            if self.page is None or PAGES[self._page_key].needs_data:
                 self.show_page(home_page(current.ready))
-        if not (self.session.is_open or current.assessment or current.is_training):
+        if not (self.session.is_open or current.assessment or current.is_busy):
             self._opening.setText("Drop a folder of pictures, a project or a model here.")
         self._show_what_is_open()
 
@@ -172,7 +185,7 @@ class MainWindow(QMainWindow):
     def _show_current_page(self) -> None:
         if not (self.session.is_open or self.session.current.assessment):
             return
-        title = self.tabs.tabText(self.tabs.currentIndex())
+        title = self._page_key
         with right_of_way():
             page = self.pages.get(title) or self._add_page(title)
             self._stack.setCurrentWidget(page)

@@ -1,31 +1,51 @@
 """The menu bar, which also holds every window-wide shortcut."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtGui import QActionGroup, QKeySequence
-from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox
+from PyQt6.QtWidgets import QFileDialog, QMenu, QMenuBar, QMessageBox, QWidget
 
 from patchlens.core.data.demos.sets import DEMOS
 from patchlens.viewer.window.advice import LOOKS_AHEAD
+from patchlens.viewer.window.document import Document
 from patchlens.viewer.window.guide import Guide
-from patchlens.viewer.window.report import ReportExport
+from patchlens.viewer.window.network import NetworkSetup
+from patchlens.viewer.window.pages import PAGES
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import TEXT_SIZES, THEMES, apply_theme, scale_text
 from patchlens.viewer.window.widgets.controls import add_action, plain_menu_text
-
-if TYPE_CHECKING:
-    from patchlens.viewer.window.main_window import MainWindow
 
 Keys = QKeySequence.StandardKey
 
 
+class Commands(NamedTuple):
+    """What the menus ask of the window."""
+
+    open: Callable[[str], None]
+    save_model: Callable[[], None]
+    export_figure: Callable[[], None]
+    export_report: Callable[[], None]
+    show_page: Callable[[str], None]
+    show_display_form: Callable[[], None]
+
+
 class Menus(QMenuBar):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(
+        self,
+        window: QWidget,
+        session: Session,
+        document: Document,
+        network: NetworkSetup,
+        commands: Commands,
+    ) -> None:
         super().__init__(window)
-        self._window, session = window, window.session
+        self._window, self._session = window, session
+        self._document, self._commands = document, commands
         file = _submenu(self, "&File")
         add_action(file, "Open a &folder…", self._ask_for_folder, Keys.Open)
         add_action(file, "&Open a file, project or model…", self._ask_for_file, "Ctrl+Shift+O")
@@ -33,18 +53,17 @@ class Menus(QMenuBar):
         self.recent.aboutToShow.connect(self._list_recent)
         demos = _submenu(file, "Open a &demo")
         for name in DEMOS:
-            add_action(demos, name, partial(window.open, name))
+            add_action(demos, name, partial(commands.open, name))
         file.addSeparator()
-        add_action(file, "&Save project", window.document.save, Keys.Save)
-        add_action(file, "Save project &as…", window.document.save_as, "Ctrl+Shift+S")
-        add_action(file, "Save the &model…", window.header.save, "Ctrl+M")
-        add_action(file, "&Export a figure…", window.export, "Ctrl+E")
-        self._report = ReportExport(window)
-        add_action(file, "Export repor&t…", self._report.ask, "Ctrl+R")
+        add_action(file, "&Save project", document.save, Keys.Save)
+        add_action(file, "Save project &as…", document.save_as, "Ctrl+Shift+S")
+        add_action(file, "Save the &model…", commands.save_model, "Ctrl+M")
+        add_action(file, "&Export a figure…", commands.export_figure, "Ctrl+E")
+        add_action(file, "Export repor&t…", commands.export_report, "Ctrl+R")
         file.addSeparator()
-        network = _submenu(file, "Pretrained &network")
-        add_action(network, "&Weights…", window.network.show_weights)
-        add_action(network, "&Clear its cached features", window.network.clear_cache)
+        pretrained = _submenu(file, "Pretrained &network")
+        add_action(pretrained, "&Weights…", network.show_weights)
+        add_action(pretrained, "&Clear its cached features", network.clear_cache)
         file.addSeparator()
         add_action(file, "&Quit", window.close, "Ctrl+Q")
         edit = _submenu(self, "&Edit")
@@ -64,12 +83,11 @@ class Menus(QMenuBar):
         session.edited.connect(self._on_session_edited)
 
     def _add_view_menu(self) -> None:
-        view, tabs = _submenu(self, "&View"), self._window.tabs
-        for index in range(tabs.count()):
-            title = tabs.tabText(index)
-            add_action(view, title, partial(self._window.show_page, title), f"Ctrl+{index + 1}")
+        view = _submenu(self, "&View")
+        for index, title in enumerate(PAGES):
+            add_action(view, title, partial(self._commands.show_page, title), f"Ctrl+{index + 1}")
         view.addSeparator()
-        add_action(view, "D&isplay…", self._window.show_display_form, "Ctrl+D")
+        add_action(view, "D&isplay…", self._commands.show_display_form, "Ctrl+D")
         larger = add_action(view, "L&arger text", partial(_change_text_size, 1))
         larger.setShortcuts([QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")])
         add_action(view, "S&maller text", partial(_change_text_size, -1), "Ctrl+-")
@@ -85,13 +103,13 @@ class Menus(QMenuBar):
 
     def _toggle_looking_ahead(self) -> None:
         QSettings().setValue(LOOKS_AHEAD, not QSettings().value(LOOKS_AHEAD, True, bool))
-        self._window.session.advice.look_ahead()
+        self._session.advice.look_ahead()
 
     def _toggle_full_screen(self) -> None:
         self._window.setWindowState(self._window.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def _on_session_edited(self) -> None:
-        history = self._window.session.history
+        history = self._session.history
         for action, verb, text in (
             (self._undo, "&Undo", history.undo_text),
             (self._redo, "&Redo", history.redo_text),
@@ -101,19 +119,19 @@ class Menus(QMenuBar):
 
     def _list_recent(self) -> None:
         self.recent.clear()
-        for source in self._window.document.recent:
-            add_action(self.recent, plain_menu_text(source), partial(self._window.open, source))
+        for source in self._document.recent:
+            add_action(self.recent, plain_menu_text(source), partial(self._commands.open, source))
         if self.recent.isEmpty():
             add_action(self.recent, "Nothing yet", lambda: None).setEnabled(False)
 
     def _ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of pictures"):
-            self._window.open(folder)
+            self._commands.open(folder)
 
     def _ask_for_file(self) -> None:
         title = "Open an archive, array file, table, picture, project or model"
         if file := QFileDialog.getOpenFileName(self._window, title)[0]:
-            self._window.open(file)
+            self._commands.open(file)
 
     def _tell_about(self) -> None:
         QMessageBox.about(

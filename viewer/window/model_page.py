@@ -9,7 +9,7 @@ from patchlens.core.base.classifier import Classifier
 from patchlens.core.methods import METHODS
 from patchlens.core.results.assessment import Assessment
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.window.current import PAGE_OF
+from patchlens.viewer.window.current import PAGE_OF, State
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import button
@@ -47,7 +47,7 @@ class ModelPage(Page):
 
     def restart(self) -> None:
         self._seen = None, None
-        if self.session.current.was_cancelled:
+        if self.session.current.state is State.CANCELLED:
             self.session.current.follow(self.session.current.method)
         self._catch_up()
 
@@ -60,7 +60,7 @@ class ModelPage(Page):
     def showEvent(self, event: QShowEvent | None) -> None:
         """To turn from one paper's page to the other's is to turn to that method."""
         current = self.session.current
-        is_following = self.session.is_open and not (current.is_held or current.is_fetching)
+        is_following = self.session.is_open and current.is_following
         if self.method and is_following and current.method in PAGE_OF:
             current.follow(self.method)
         self._catch_up(may_turn=False)
@@ -69,13 +69,13 @@ class ModelPage(Page):
     def _catch_up(self, may_turn: bool = True) -> None:
         """may_turn : to another page, if a new model cannot be shown here"""
         current = self.session.current
-        assessment = None if current.is_fetching else current.assessment
+        assessment = None if current.state is State.FETCHING else current.assessment
         if assessment and self._seen == (assessment, current.pinned):
             return
         is_new = assessment is not self._seen[0]
         self._seen = (assessment, current.pinned) if self.isVisible() else (None, None)
         if assessment is None or not self.isVisible():
-            self.say(current.problem or "Training…", current.was_cancelled)
+            self.say(current.problem or "Training…", current.state is State.CANCELLED)
         elif self._can_show(assessment):
             self.assessment = assessment
             self.show_model(assessment)

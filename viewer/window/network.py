@@ -11,7 +11,8 @@ from patchlens.core.features.network.cache import CACHE
 from patchlens.core.features.network.weights import FILE_NAME, MissingWeightsError
 from patchlens.core.features.registry import network
 from patchlens.viewer.window.download import download_with_progress
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.open_project import Notice
+from patchlens.viewer.window.session import Session
 
 
 class NetworkSetup(QObject):

@@ -20,9 +20,10 @@ from patchlens.core.study.project_files import (
 )
 from patchlens.core.study.study import Study, open_study
 from patchlens.viewer.window.document import Document, Origin
+from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.pages import import_pages
 from patchlens.viewer.window.recovery import left_by_crashes
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.file_dialogs import Answer, ask
 
 NEW = Origin()

@@ -12,7 +12,6 @@ from PyQt6.QtWidgets import (
     QLayout,
     QLineEdit,
     QStackedWidget,
-    QTabBar,
     QWidget,
 )
 
@@ -65,12 +64,8 @@ class Page(QWidget):
         """The figures that can be exported from here, the likeliest first."""
         return ()
 
-    def show_part(self, title: str) -> None:
+    def show_part(self, key: str) -> None:
         """Bring one of the page's own tabs to the front."""
-        for tabs in self.findChildren(QTabBar):
-            for index in range(tabs.count()):
-                if tabs.tabText(index) == title:
-                    tabs.setCurrentIndex(index)
 
     def take_drop(self, paths: Sequence[Path]) -> bool:
         """Whether the page used files that were dropped on it. Otherwise the window opens them."""

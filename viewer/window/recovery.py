@@ -18,7 +18,8 @@ from patchlens.core.storage.upgrades import upgrade
 from patchlens.core.storage.upgrades.projects import STEPS
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.open_project import Notice
+from patchlens.viewer.window.session import Session
 
 RECOVERY = Format("recovery", len(STEPS))  # its first format held a project of format 2
 SUFFIX = ".recovery"

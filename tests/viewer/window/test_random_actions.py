@@ -23,11 +23,11 @@ def assert_nothing_stale(window):
     study, pages, page = window.session.study, window.pages, window.page
     assert study.project == window.session.project
     current = window.session.current
-    assert not current.is_training
+    assert not current.is_busy
     if (shown := current.assessment) and shown.study:
         assert (shown.study.data.labels == study.data.labels).all()
         assert (shown.study.loaded, shown.study.project.mask) == (study.loaded, study.project.mask)
-        assert current.is_held or shown.method in (current.method, "svm")
+        assert not current.is_following or shown.method in (current.method, "svm")
     if not page.is_revealed:
         assert page.message.text() not in ("Working…", "Training…", "")
     elif page is pages.get("Regions"):
@@ -40,7 +40,7 @@ def assert_nothing_stale(window):
         assert page.frame.assessment is shown
         if page.bar.is_own:
             assert shown.study.project.conditions == study.project.conditions
-            assert page.discriminant.panel.caption == f"γ = {current.solver.wanted:g}"
+            assert page.discriminant.panel.caption == f"γ = {current.solver.gamma:g}"
     elif page is pages.get("Predict") and page.decisions.predictions is not None:
         assert page.decisions.predictions.model is shown.model
 

@@ -110,7 +110,7 @@ def test_the_shown_discriminant_is_never_dropped_for_memory(user, folder, monkey
     user.type(page.control.box, "3.5")
     held = []
     user.session.jobs.busy_changed.connect(
-        lambda: held.append(solver(page).gamma in solver(page).sweep.estimators)
+        lambda: held.append(page.assessment.model.estimator.gamma_ in solver(page).sweep.estimators)
     )
     solver(page).move_to(4.5)  # a solve that keeps 3.5 only
     solver(page).move_to(2.5)
@@ -301,7 +301,7 @@ def test_other_stops_wait_while_the_slider_is_on_a_solved_one(user, folder, monk
 
     user.open(folder)
     monkeypatch.setattr(sweep.Sweeper, "advance", held)
-    monkeypatch.setattr(gamma_solver, "SETTLE_MS", 100_000)
+    monkeypatch.setattr(gamma_solver, "REST", 100)
     user.window.show_page("Smoothing")
     page = user.window.page
     user.wait_until(lambda: page.is_revealed and started.is_set())

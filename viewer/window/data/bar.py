@@ -11,7 +11,8 @@ from patchlens.core.settings import SEED, Setting, declared
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.label_table import export_labels, suggested_table
 from patchlens.core.study.study import revise
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.open_project import Notice
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import button, column, holding, row
 from patchlens.viewer.window.widgets.file_dialogs import ask_for_file_name
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
@@ -120,7 +121,7 @@ class DataBar(QWidget):
             has_dropped |= drops
         is_size = list(options) == ["shape"]
         what = "the working size" if is_size else "how the source is read"
-        self._session.edit(f"Change {what}", project, merges=is_size)
+        self._session.edit(f"Change {what}", project, control="size" if is_size else None)
         if has_dropped:
             self._session.noticed.emit(Notice(DROPPED))
 

@@ -16,8 +16,9 @@ from patchlens.viewer.window.data.classes import Classes
 from patchlens.viewer.window.data.facts import Facts
 from patchlens.viewer.window.data.framing import FramingPane
 from patchlens.viewer.window.data.pictures import PicturePane
+from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import (
     Line,
     card,
@@ -58,6 +59,9 @@ class DataPage(Page):
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         session.opened.connect(self._on_session_opened)
         session.edited.connect(self._guard_edits)
+
+    def show_part(self, key: str) -> None:
+        self.tabs.setCurrentIndex(list(TABS).index(key))
 
     def inputs(self, study: Study) -> object:
         return study.data, study.split, study.project.mask

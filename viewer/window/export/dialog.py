@@ -24,7 +24,8 @@ from patchlens.viewer.window.export.work import (
     write,
 )
 from patchlens.viewer.window.jobs import Jobs
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.open_project import Notice
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.controls import Text, button, column, row
 from patchlens.viewer.window.widgets.file_dialogs import ask_for_file_name

@@ -17,8 +17,9 @@ from patchlens.core.results.deciding import Case
 from patchlens.core.results.predictions import Predictions, collect_predictions
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
+from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.predict.table import DecisionTable
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import CHECK_BOX_STYLE
 from patchlens.viewer.window.widgets.controls import (
     Line,

@@ -20,10 +20,11 @@ from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.model_page import ModelPage
+from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.predict.decision_list import DecisionList
 from patchlens.viewer.window.predict.decision_view import DecisionView
 from patchlens.viewer.window.predict.model_card import ModelCard, describe
-from patchlens.viewer.window.session import Notice, Session
+from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import button, card, row, split, tab_bar
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
@@ -104,7 +105,7 @@ class PredictPage(ModelPage):
             self._decide_on(pictures)
         if models:
             self.session.current.open(models[0])
-        elif self.assessment is None and not self.session.current.is_training:
+        elif self.assessment is None and not self.session.current.is_busy:
             self.session.noticed.emit(Notice("These pictures wait for a model. Train or open one."))
         return True
 

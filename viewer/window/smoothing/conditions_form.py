@@ -38,4 +38,6 @@ class ConditionsForm(QWidget):
     def _change(self, name: str, value: Any) -> None:
         project = self._session.project
         changed = replace(project, conditions=replace(project.conditions, **{name: value}))
-        self._session.edit(f"Change {declared(Conditions)[name].label}", changed, merges=True)
+        self._session.edit(
+            f"Change {declared(Conditions)[name].label}", changed, control=(self, name)
+        )

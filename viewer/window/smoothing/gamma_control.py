@@ -29,7 +29,7 @@ class GammaControl(QWidget):
         self._session = session
         self._solver = session.current.solver
         self._lane = session.jobs.lane()
-        self._shown = 0.0
+        self._shown = 0.0  # the γ of the frame that the page has drawn
         self._view: tuple[Any, int | None] | None = None  # the class and channel of the multiples
         self._study: Study | None = None
         self._drawn: object = None
@@ -82,8 +82,9 @@ class GammaControl(QWidget):
         self.stop()
 
     def _on_solver_advanced(self) -> None:
-        with QSignalBlocker(self.slider):
-            self.slider.setValue(bisect_left(STOPS, self._solver.wanted))
+        if (gamma := self._solver.gamma) is not None:
+            with QSignalBlocker(self.slider):
+                self.slider.setValue(bisect_left(STOPS, gamma))
         sweep, view = self._solver.sweep, self._view
         # Until the page has drawn a new sweep, its class and channel may be those of the old one.
         if not (sweep and view and sweep.study is self._study):
@@ -111,14 +112,9 @@ class GammaControl(QWidget):
         text = self.box.text()
         self.box.setText(GAMMA.format(self._shown))
         try:
-            gamma = GAMMA.parse(text)
+            self._solver.move_to(GAMMA.parse(text))
         except InputError as error:
             self._session.report(error)
-            return
-        if gamma == "auto":
-            self._solver.choose()
-        else:
-            self._solver.move_to(gamma)
 
     def _on_play_clicked(self) -> None:
         if self.play.isChecked():
@@ -130,7 +126,7 @@ class GammaControl(QWidget):
     def _on_frames_timeout(self) -> None:
         if self.slider.value() == self.slider.maximum():
             self.stop()
-        elif self._shown == self._solver.wanted:
+        elif self._shown == self._solver.gamma:
             self.slider.setValue(self.slider.value() + 1)
 
 

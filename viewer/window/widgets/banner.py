@@ -7,7 +7,7 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QPushButton, QWidget
 
 from patchlens.viewer.figures.colours import BLUE, ORANGE
-from patchlens.viewer.window.session import Notice
+from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.widgets.controls import Text, button, plain_menu_text, row
 
 

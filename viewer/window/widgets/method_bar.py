@@ -63,7 +63,7 @@ class MethodBar(QWidget):
     def is_own(self) -> bool:
         """Whether the current model is this page's method, trained from the project."""
         current = self._session.current
-        return self._session.is_open and current.method == self._method and not current.is_held
+        return self._session.is_open and current.method == self._method and current.is_following
 
     def add_fold(self, text: str, tip: str, controls: QWidget) -> QPushButton:
         """A button that shows and hides `controls` on the line below."""
@@ -126,7 +126,8 @@ class MethodBar(QWidget):
         project = self._session.project.with_settings(self._method, **{name: value})
         if name in ("n_prototypes", "prototype_choice"):
             project = replace(project, prototypes=())  # those chosen by hand would overrule it
-        self._session.edit(f"Change {METHODS[self._method].settings[name].label}", project, True)
+        label = METHODS[self._method].settings[name].label
+        self._session.edit(f"Change {label}", project, control=(self, name))
 
     def _adopt(self) -> None:
         settings = {name: getattr(self._member, name) for name in METHODS[self._method].settings}
