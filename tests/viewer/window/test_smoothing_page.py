@@ -310,3 +310,13 @@ def test_other_stops_wait_while_the_slider_is_on_a_solved_one(user, folder, monk
     assert not passed.wait(0.2)
     user.type(page.control.box, "7.5")
     assert_shows(page, 7.5)
+
+
+def test_the_project_has_each_gamma_at_once_and_one_undo_takes_back_a_run_of_them(user, page):
+    start = STOPS.index(1)
+    for step in (1, 2, 3):
+        QTest.keyClick(page.control.slider, Qt.Key.Key_Right)
+        assert user.session.project.settings["smooth"]["gamma"] == STOPS[start + step]
+    user.undo()
+    assert_shows(page, 1)
+    assert page.control.slider.value() == start
