@@ -13,10 +13,20 @@ from patchlens.core.errors import InputError
 from patchlens.core.text import counted, listed, with_and
 
 GroupSource = Literal[
-    "table", "file", "given", "folders", "names", "photos", "edits", "few_edits", "copies"
+    "table",
+    "patients",
+    "file",
+    "given",
+    "folders",
+    "names",
+    "photos",
+    "edits",
+    "few_edits",
+    "copies",
 ]
 GROUP_SOURCES: dict[GroupSource, str] = {
     "table": "the table",
+    "dicom": "the DICOM patients",
     "file": "the file",
     "given": "the given groups",
     "folders": "sub-folders",

@@ -13,9 +13,13 @@ TABLE_BYTES = 200 * 10**6  # and an annotation file
 PIXEL_TABLE_BYTES = 10**9
 
 
+class LimitError(InputError):
+    """A file or a source is over a limit."""
+
+
 def check_picture(width: float, height: float) -> None:
     if width * height > PICTURE_PIXELS:
-        raise InputError(
+        raise LimitError(
             f"{width:.0f}×{height:.0f} pixels is over the limit of "
             f"{PICTURE_PIXELS / 1e6:g} megapixels; shrink it"
         )
@@ -24,14 +28,14 @@ def check_picture(width: float, height: float) -> None:
 def check_samples(count: int) -> None:
     """A picture may have as many values as the largest one with colour and opacity."""
     if count > 4 * PICTURE_PIXELS:
-        raise InputError(
+        raise LimitError(
             f"its {count:,} values are over the limit of {4 * PICTURE_PIXELS:,}; shrink it"
         )
 
 
 def check_count(count: int, source: str) -> None:
     if count > PICTURES:
-        raise InputError(
+        raise LimitError(
             f"{source} is over the limit of {PICTURES:,} files or pictures. Open a part of it."
         )
 
@@ -44,7 +48,7 @@ def check_stack(shape: Sequence[int], source: str) -> None:
 
 def check_bytes(size: int, limit: int, what: str, advice: str) -> None:
     if size > limit:
-        raise InputError(
+        raise LimitError(
             f"{what} would take {size / 1e9:.3g} GB, over the limit of {limit / 1e9:g} GB. {advice}"
         )
 

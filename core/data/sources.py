@@ -32,8 +32,11 @@ from patchlens.core.data.folders.tree import (
     printable,
     split_name,
 )
+from patchlens.core.data.groups.clues import Clue
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
+from patchlens.core.data.pictures.channel_files import refuse_channel_files
+from patchlens.core.data.pictures.files import FilePicture
 from patchlens.core.data.pictures.unread import reason_by_name
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import read_tables
@@ -56,6 +59,7 @@ def list_source(source: Source, reading: Reading | None = None) -> Listing:
         raise no_pictures(listing)
     if text.startswith(demos.PREFIX) and reading.groups_from != "auto":
         assign_groups(listing, reading.groups_from)
+    _group_by_patient(listing)
     unlabelled = [entry.name for entry in listing.entries if not entry.label]
     if 0 < len(unlabelled) < len(listing.entries):
         listing.notes.append(f"These have no label: {some_of(unlabelled)}.")
@@ -93,6 +97,16 @@ def no_pictures(listing: Listing) -> InputError:
     return InputError(" ".join(f"{start}{name}: {reason}{more}.".splitlines()))
 
 
+def _group_by_patient(listing: Listing) -> None:
+    """The patients of DICOM files become the most trusted groups, under numbers of our own."""
+    pictures = [entry.picture for entry in listing.entries]
+    numbers = [each.patient if isinstance(each, FilePicture) else 0 for each in pictures]
+    if any(numbers) and listing.clues.search == "all":
+        patients = [f"patient {number}" if number else "" for number in numbers]
+        clue = Clue(("dicom",), "stated", patients, "the DICOM patients")
+        listing.clues = replace(listing.clues, found=(clue, *listing.clues.found))
+
+
 def _list_path(text: str, reading: Reading) -> Listing:
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
     try:
@@ -103,8 +117,10 @@ def _list_path(text: str, reading: Reading) -> Listing:
     listing = Listing(
         printable((path.name.strip(".") and path.name) or path.resolve().name or text)
     )
+    path = path.absolute()  # pictures are read later, perhaps from another working directory
     file = file_at(path, path.name)
-    listing.files += [] if path.is_dir() else [str(path)]
+    if path.is_file():
+        listing.files.append(str(path))
     if path.is_dir():
         _list_files(files_in_folder(path, listing), reading, listing, path)
     elif file.suffix == "zip":
@@ -139,6 +155,8 @@ def _list_files(
     # A figure or two beside an array file are not the set.
     is_beside_arrays = bool(found.arrays) and len(found.pictures) < 3
     if found.pictures and not is_beside_arrays:
+        if reading.channels != "separate":
+            refuse_channel_files(found.pictures)
         list_pictures(found, reading, listing)
         if unused := [file.name for file in found.arrays]:
             listing.notes.append(f"Array files beside pictures are not read: {some_of(unused)}.")
@@ -164,7 +182,6 @@ def _list_arrays(files: list[File], reading: Reading, listing: Listing) -> None:
 
 def _list_annotated(path: Path, reading: Reading, listing: Listing) -> None:
     """The photos of an annotation file or a data.yaml, which lie in its folder or beside that."""
-    path = path.absolute()
     for folder in path.parents[:2]:
         found = sort_files(files_in_folder(folder, listing), reading, listing)
         if found.pictures:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from zlib import crc32
 
@@ -40,6 +41,11 @@ def converter_for(stacks: Sequence[Stack], reading: Reading) -> Converter:
     for stack in stacks:
         arrays += [each[None] for each in stack] if isinstance(stack, list) else [stack]
     unranged = [array for array in arrays if not has_own_range(array.dtype)]
-    converter = Converter(reading, lambda _: unranged)
+    converter = Converter(reading, partial(_all_of, unranged))
     converter.settle_alpha(arrays[0][:SAMPLE])
     return converter
+
+
+def _all_of(arrays: list[NDArray[Any]], floats: bool) -> list[NDArray[Any]]:
+    """A survey that can be pickled. Floats and integers share one range in an array file."""
+    return arrays

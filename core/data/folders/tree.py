@@ -6,6 +6,7 @@ import struct
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from heapq import merge
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -21,6 +22,7 @@ CLUTTER = re.compile(
     re.IGNORECASE,
 )
 PICTURE_SUFFIXES = word_list("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp avif heic heif")
+PICTURE_SUFFIXES += ["dcm", "dicom"]
 NUMBER = re.compile(r"\d+")
 PAGE_OR_BOX = re.compile(r"#\d+$")  # ends the name of one of several pictures in a file
 RUN = 10_000  # names that are sorted at once
@@ -28,15 +30,29 @@ ZIP_NAME_IS_UTF8 = 0x800
 ZIP_UNICODE_PATH = 0x7075  # the extra field of WinRAR, 7-Zip and Info-ZIP
 
 
+class _Archive:
+    """A zip file that can be pickled. It is opened when it is first used."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return _Archive, (self._path,)
+
+    @cached_property
+    def opened(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(self._path)
+
+
 class File(NamedTuple):
     name: str  # relative to the source, with "/"
-    location: str | tuple[zipfile.ZipFile, zipfile.ZipInfo]
+    location: str | tuple[_Archive, zipfile.ZipInfo]
 
     def open(self) -> IO[bytes]:
         if isinstance(self.location, str):
             return open(self.location, "rb")  # noqa: PTH123
         archive, member = self.location
-        return archive.open(member)
+        return archive.opened.open(member)
 
     def size(self) -> int:
         return (
@@ -126,9 +142,9 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
 
 def files_in_zip(path: Path, encoding: str, listing: Listing) -> list[File]:
     """Members are read in place: nothing is unpacked to the disk."""
+    archive = _Archive(path)
     with refusing(listing.title, "Pack it again, or fetch a fresh copy."):
-        archive = zipfile.ZipFile(path)
-    members = archive.infolist()
+        members = archive.opened.infolist()
     size = sum(member.file_size for member in members)
     limits.check_bytes(size, limits.UNPACKED_BYTES, f"Unpacked, {listing.title}", "Open a part.")
     limits.check_count(len(members), listing.title)

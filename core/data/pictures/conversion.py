@@ -20,8 +20,8 @@ from patchlens.core.data.options import (
 from patchlens.core.data.pictures.levels import USUAL_WHITES, Levels, robust_range
 from patchlens.core.errors import AmbiguousSourceError, InputError
 
-OVERSHOOT = 0.1  # of a usual range, as resampling or noise leaves it in floats
-WIDE_RANGE = 100  # in which all of 0..1 is one shade
+OVERSHOOT = 0.1  # resampling or noise may take floats this fraction beyond a usual range
+WIDE_RANGE = 100  # in a wider range, all values from 0 to 1 look alike
 SET_THE_RANGE = "set value_range (--value-range=LOW,HIGH) to the values of black and white"
 
 Survey = Callable[[bool], Iterable[NDArray[Any]]]
@@ -42,22 +42,25 @@ class Converter:
     """
 
     reading: Reading
-    survey: Survey = lambda _: ()
+    survey: Survey | None = None
     layout: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._channels = self.reading.channels
         self._guessed: dict[bool, Levels] = {}  # for floats, and for integers
-        self._has_16_bits = False
-        self._has_faint = False  # a picture that a single given range would refuse as scaled
+        self._whites: set[int] = set()  # of the uint16 pictures so far, by their declared bits
+        self._has_faint = False  # whether a picture within 0..1 was read with a much wider range
 
-    def convert(self, values: NDArray[Any]) -> NDArray[Any]:
-        """One picture, (H, W) or (H, W, C), as (H, W) or (H, W, 3): uint8, or float32 in 0..1."""
-        return self._mixed(self._scaled(self._chosen(values)))
+    def convert(self, values: NDArray[Any], bits: int = 16) -> NDArray[Any]:
+        """One picture, (H, W) or (H, W, C), as (H, W) or (H, W, 3): uint8, or float32 in 0..1.
+
+        bits : how many bits of a uint16 sample its file declares to be in use
+        """
+        return self._mixed(self._scaled(self._chosen(values), bits))
 
     def convert_shrunk(self, values: Floats, ends: NDArray[Any]) -> Floats | None:
-        """What shrinking the result of `convert` would give, or None if only the original tells.
+        """Scale a picture that is already shrunk, or give None if its original is needed.
 
         values : (H, W), shrunk from a grey picture
         ends : that picture's lowest and highest value, in its type
@@ -73,25 +76,31 @@ class Converter:
         kept = pixel_options(vars(self.reading))
         if kept["annotations"] != "none":  # other pictures may be marked in another format
             kept["annotations"] = "auto"
-        ranges = [str(levels) for _, levels in sorted(self._guessed.items())]
+        value_range = self._resolved_range()
+        return kept | self.layout | {"value_range": value_range, "channels": self._channels}
+
+    def _resolved_range(self) -> str:
         if self.reading.value_range != "auto":
-            ranges = [self.reading.value_range]
-        elif not ranges:
-            ranges = ["16-bit" if self._has_16_bits else "8-bit"]
-        elif self._has_16_bits or self._has_faint:  # which a single range would read otherwise
-            ranges = [ranges[0], ranges[-1]]
-        else:
-            ranges = list(dict.fromkeys(ranges))
-        return kept | self.layout | {"value_range": ";".join(ranges), "channels": self._channels}
+            return self.reading.value_range
+        guessed = [str(levels) for _, levels in sorted(self._guessed.items())]
+        if guessed and (self._whites or self._has_faint):
+            # A single range would also apply to uint16 pictures, and would refuse faint ones.
+            return f"{guessed[0]};{guessed[-1]}"
+        if guessed:
+            return ";".join(dict.fromkeys(guessed))
+        if len(self._whites) > 1:
+            return "per-picture"
+        white = max(self._whites, default=0)
+        return {0: "8-bit", 65535: "16-bit"}.get(white, f"0,{white}")
 
     def value_range(self) -> ValueRange | None:
-        """What became 0 and 1. Where that differs between pictures, it counts as set by types."""
+        """The values that became 0 and 1. If they vary by picture, they count as set by type."""
         option = self.resolved()["value_range"]
         if option in (UNSCALED, SCALED_BY_TYPE):
             return None
         if "," in option:
             return ValueRange(*parse_ranges(option)[0], is_of_type=";" in option)
-        return ValueRange(0, 65535 if self._has_16_bits else 255, is_of_type=True)
+        return ValueRange(0, 65535 if self._whites else 255, is_of_type=True)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -115,7 +124,7 @@ class Converter:
         return [int(number) - 1 for number in numbers]
 
     def settle_alpha(self, sample: NDArray[Any]) -> None:
-        """Take the fourth channel of (N, H, W, 4) for opacity if it is mostly all or nothing."""
+        """Use the fourth channel of (N, H, W, 4) as opacity if it is mostly 0 or white."""
         if self._channels == "auto" and sample.shape[3:] == (4,):
             last = sample[..., 3]
             if last.max() in USUAL_WHITES and np.isin(last, (0, last.max())).mean() > 0.5:
@@ -131,7 +140,7 @@ class Converter:
             return on_white(as_floats(pixels[..., :3]), as_floats(pixels[..., 3]))
         return np.dstack([pixels, np.zeros_like(pixels[..., 0])])
 
-    def _scaled(self, values: NDArray[Any]) -> NDArray[Any]:
+    def _scaled(self, values: NDArray[Any], bits: int) -> NDArray[Any]:
         """uint8 as it is, and all else as float32 in 0..1. Masked values become black."""
         option = self.reading.value_range
         if values.dtype == np.uint8 and option != UNSCALED:
@@ -139,14 +148,14 @@ class Converter:
         if isinstance(values, np.ma.MaskedArray):
             pixels = np.zeros(values.shape, np.float32)
             if values.count():
-                pixels[~np.ma.getmaskarray(values)] = self._scaled(values.compressed())
+                pixels[~np.ma.getmaskarray(values)] = self._scaled(values.compressed(), bits)
             return pixels
         low, high = float(values.min()), float(values.max())
         if not (isfinite(low) and isfinite(high)):
             raise InputError("holds NaN or infinity")
         if option == UNSCALED or (option == SCALED_BY_TYPE and not has_own_range(values.dtype)):
             return values.astype(np.float32)
-        levels = self._levels(values)
+        levels = self._levels(values, bits)
         if has_own_range(values.dtype) and levels == (0, 65535):
             return np.divide(values, 65535, dtype=np.float32)
         if _is_faint(low, high, levels) and (values % 1).any():
@@ -163,16 +172,20 @@ class Converter:
                 raise InputError(f"{_its_values(values)} lie outside {levels}; {SET_THE_RANGE}")
         return pixels
 
-    def _levels(self, values: NDArray[Any]) -> Levels:
+    def _levels(self, values: NDArray[Any], bits: int = 16) -> Levels:
         option, is_float = self.reading.value_range, values.dtype.kind == "f"
         given = parse_ranges(option) if "," in option else []
         if values.dtype.kind == "b":
             return Levels(0, 1)
         if has_own_range(values.dtype):
-            self._has_16_bits = True
+            white, high = 2**bits - 1, values.max()
+            if option in ("16-bit", SCALED_BY_TYPE) or high > white:
+                white = 65535
+            self._whites.add(white)
             if len(given) == 1 and given[0][1] > 255:
                 return Levels(*given[0])
-            return Levels(0, 255 if option == "8-bit" and values.max() <= 255 else 65535)
+            is_8_bit = option == "8-bit" and white == 65535 and high <= 255
+            return Levels(0, 255 if is_8_bit else white)
         if given:
             return Levels(*given[-1 if is_float else 0])
         if option != "auto":
@@ -182,7 +195,7 @@ class Converter:
         return self._guessed[is_float]
 
     def _guess(self, is_float: bool) -> Levels:
-        stacks = self.survey(is_float)
+        stacks = self.survey(is_float) if self.survey else ()
         if indices := self._indices():
             stacks = (
                 stack[..., indices] if stack.shape[3:] > (max(indices),) else stack
@@ -214,7 +227,7 @@ def _usual(values: NDArray[Any], option: str) -> Levels:
     margin = OVERSHOOT if is_float else 0
     low, high = float(values.min()), float(values.max())
     for white in [1, *whites] if is_float or option == "per-picture" else whites:
-        # Only the first range gives way below 0: a wider one would take in signed pictures.
+        # The margin below 0 does not grow with the range, or signed pictures would fit.
         if -margin <= low and high <= white * (1 + margin):
             return Levels(0, white)
     kind = "a usual range" if option == "per-picture" else f"{option} pictures"
@@ -222,7 +235,7 @@ def _usual(values: NDArray[Any], option: str) -> Levels:
 
 
 def _is_faint(low: float, high: float, levels: Levels) -> bool:
-    """Whether a picture fills much of 0..1, all of which these levels make one shade."""
+    """Whether a picture seems to be scaled to 0..1, and would be black under these levels."""
     return low >= 0 and 0.25 < high <= 1 and levels.white - levels.black > WIDE_RANGE
 
 

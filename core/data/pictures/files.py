@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from contextvars import ContextVar
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import chain
 from math import prod
+from posixpath import basename
 from threading import RLock
 from typing import IO, Any, NamedTuple
 from zlib import crc32
@@ -21,12 +23,14 @@ from patchlens.core.data import limits
 from patchlens.core.data.arrays.axes import as_one_picture
 from patchlens.core.data.arrays.files import read_npy
 from patchlens.core.data.entries import Picture, reason_for
-from patchlens.core.data.folders.tree import File
+from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File
 from patchlens.core.data.options import UNSCALED, Reading
-from patchlens.core.data.pictures import tiff
+from patchlens.core.data.pictures import dicom, tiff
 from patchlens.core.data.pictures.conversion import Converter, as_floats, has_own_range, on_white
+from patchlens.core.data.pictures.dicom import Dicom
 from patchlens.core.data.pictures.formats import decode_image, opaque, open_image, upright_shape
-from patchlens.core.data.pictures.tiff import StoredPicture, Tiff
+from patchlens.core.data.pictures.stored import StoredPicture
+from patchlens.core.data.pictures.tiff import Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.crop import cut
 from patchlens.core.progress import checkpoint
@@ -34,6 +38,8 @@ from patchlens.core.progress import checkpoint
 SMALL_FILE = 1 << 16
 SURVEY_CACHE_BYTES = 1 << 28
 DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
+# Files with these suffixes hold one picture, and are not opened while a source is listed.
+SINGLE_SUFFIXES = {*PICTURE_SUFFIXES, "npy"} - {"tif", "tiff", "dcm", "dicom"}
 
 _may_shrink_first = ContextVar("may_shrink_first", default=True)
 
@@ -54,38 +60,65 @@ class PictureSet:
     """The picture files of one source, which are all converted alike."""
 
     def __init__(self, reading: Reading | None = None) -> None:
-        reading = reading or Reading()
-        self._files = _Files(reading)
-        self._converter = Converter(reading, self._files.survey)
+        self._files = _Files(reading or Reading())
+        self._converter = Converter(self._files.reading, self._files.survey)
+        self._patients: dict[bytes, int] = {}  # only their numbers outlive the listing
 
     def add(self, file: File) -> list["FilePicture"]:
-        """The pictures in `file`: one, or those of a TIFF stack."""
-        count = _stack_size(file, self._files.stack.joins_channels)
+        """The pictures in `file`: one, or those of a TIFF stack or a DICOM file."""
+        count, patient = 0, 0
+        if file.suffix not in SINGLE_SUFFIXES:
+            count, patient = self._inspect(file)
+        limits.check_count(count, file.name)
         self._files.counts[file] = count
-        return self._files.pictures_in(file, self._converter)
+        return self._files.pictures_in(file, self._converter, patient)
+
+    def _inspect(self, file: File) -> tuple[int, int]:
+        """The number of pictures in a stack, and the number of its patient. Either may be 0."""
+        try:
+            with file.open() as stream:
+                stack = _open_stack(stream, file, self._files.reading)
+                if isinstance(stack, Dicom):
+                    self._files.shares_range |= stack.needs_shared_range()
+                    key, known = stack.patient(), self._patients
+                    return len(stack), known.setdefault(key, len(known) + 1) if key else 0
+        except limits.LimitError as error:
+            raise InputError(f"{file.name}: {error}") from error
+        except Exception:  # the damage is reported when the picture is decoded
+            checkpoint()
+            return 0, 0
+        if stack is None or not stack.is_stack:
+            return 0, 0
+        if stack.has_extras:
+            self._converter.note("Pyramid levels and label images in TIFFs are left out (extras).")
+        return len(stack), 0
 
 
 class _Files:
-    """What a source's pictures share. It does not point to them, so they are freed at once."""
+    """What a source's pictures share. It holds no picture, so there is no reference cycle."""
 
     def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+        self.reading = reading
         self.counts: dict[File, int] = {}  # of the pictures in a stack; 0 for another file
-        self.stack = _OpenStack(joins_channels=reading.channels != "separate")
-        self.least: Shape | None = None  # as last asked for, and so likely to be asked for next
-        # What the survey has decoded, with its digest, until the picture's own turn comes.
+        self.stack = _OpenStack()
+        # Whether DICOM files without a window are scaled by one range, and not by their bits.
+        self.shares_range = "," in reading.value_range
+        self.least: Shape | None = None  # the working size that was last asked for
+        # What the survey has decoded, with its checksum, so that it is not decoded twice.
         self.surveyed: dict[tuple[File, int], tuple[StoredPicture | _Shrunk, int]] = {}
 
-    def pictures_in(self, file: File, converter: Converter) -> list["FilePicture"]:
+    def pictures_in(self, file: File, converter: Converter, patient: int) -> list["FilePicture"]:
         count = self.counts[file]
-        return [FilePicture(file, converter, self, index, count) for index in range(count or 1)]
+        indices = range(count or 1)
+        return [FilePicture(file, converter, self, index, count, patient) for index in indices]
 
     def survey(self, floats: bool) -> Iterator[NDArray[Any]]:
         """The pictures of floats, or else of integers without a range, each as a stack of one."""
-        converter, room = Converter(self._reading), SURVEY_CACHE_BYTES
-        for picture in (each for file in self.counts for each in self.pictures_in(file, converter)):
+        converter, room = Converter(self.reading), SURVEY_CACHE_BYTES
+        pictures = (self.pictures_in(file, converter, 0) for file in self.counts)
+        for picture in chain.from_iterable(pictures):
             checkpoint()
-            # A damaged picture is reported when its own turn comes.
+            # A damaged picture is reported when it is decoded.
             with suppress(InputError):
                 if isinstance(stored := picture.stored((1, 1)), StoredPicture):
                     dtype = stored.values.dtype
@@ -94,7 +127,7 @@ class _Files:
                         yield stored.values[None]
 
     def _keep(self, picture: "FilePicture", stored: StoredPicture, room: int) -> int:
-        """Hold it for its own turn if it fits in `room`. Returns the bytes that it needs."""
+        """Cache a surveyed picture if it fits in `room`. Returns the bytes that it needs."""
         # An array is read again, which is quick and records its layout.
         if room <= 0 or picture.file.suffix == "npy":
             return 0
@@ -105,20 +138,25 @@ class _Files:
 
 
 class _OpenStack:
-    """Keeps the latest TIFF stack open, as finding a page anew is slow. Only one is ever open."""
+    """Keeps the latest stack open, because opening it again for each picture is slow."""
 
-    def __init__(self, joins_channels: bool) -> None:
-        self.joins_channels = joins_channels
-        self._latest: tuple[File, Tiff] | None = None
+    def __init__(self) -> None:
+        self._latest: tuple[File, Tiff | Dicom] | None = None
         self._resources, self._lock = ExitStack(), RLock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds no open file, and so no DICOM header."""
+        return _OpenStack, ()
+
     @contextmanager
-    def opened(self, file: File, index: int) -> Iterator[Tiff]:
+    def opened(self, file: File, index: int, reading: Reading) -> Iterator[Tiff | Dicom]:
         with self._lock:
             if self._latest is None or self._latest[0] != file:
                 self.close()
-                stream = self._resources.enter_context(file.open())
-                self._latest = file, Tiff(stream, True, self.joins_channels)
+                opened = _open_stack(self._resources.enter_context(file.open()), file, reading)
+                if opened is None:
+                    raise InputError("has changed since it was listed; open the source again")
+                self._latest = file, opened
             stack = self._latest[1]
             try:
                 yield stack
@@ -139,7 +177,8 @@ class FilePicture(Picture):
     converter: Converter
     among: _Files
     index: int = 0
-    count: int = 0  # of the pictures in its file, if that is a TIFF of several pages
+    count: int = 0  # of the pictures in its file, if that is a TIFF stack or a DICOM file
+    patient: int = 0  # the same number for the DICOM files of one patient, and 0 for other files
     checksum: int = 0
 
     @property
@@ -148,7 +187,7 @@ class FilePicture(Picture):
 
     def shape(self) -> Shape:
         with self._opened() as content:
-            if isinstance(content, Tiff):
+            if isinstance(content, Tiff | Dicom):
                 return content.shape(self.index)
             if isinstance(content, np.ndarray):
                 return content.shape[0], content.shape[1]
@@ -176,16 +215,18 @@ class FilePicture(Picture):
                 return opaque(stored)
             is_numbered = converter.reading.channels[0].isdigit() and stored.mode == "RGBA"
             stored = StoredPicture(np.asarray(stored if is_numbered else opaque(stored)))
-        values, alpha, is_rgb = stored
+        values, alpha, is_rgb, bits, is_inverted = stored
         if is_rgb and values.shape[2] > 3 and not picks_channels:
             converter.note("Channels beside red, green and blue are not used (channels).")
             values = values[..., :3]
         try:
-            pixels = converter.convert(values)
+            pixels = converter.convert(values, bits)
         except AmbiguousSourceError as error:
             paged = {"separate": "each page as a picture"} if self.count else {}
             question = f"{self.file.name}: {error.question}"
             raise AmbiguousSourceError(question, error.option, error.choices | paged) from error
+        if is_inverted:
+            pixels = 1 - as_floats(pixels)
         if alpha is None:
             return pixels
         if pixels.dtype != np.uint8:
@@ -201,30 +242,18 @@ class FilePicture(Picture):
                 self.checksum = crc32(content.tobytes())
                 self.converter.settle_alpha(content[None])
                 return StoredPicture(content)
-            if content.is_for_pillow(self.index):
-                return self._from_pillow(content)
-            samples, planes = content.read(self.index)
+            picture: Image.Image | StoredPicture
+            if isinstance(content, Tiff):
+                picture, checksum = content.read(self.index)
+            else:
+                value_range = self.among.reading.value_range
+                picture, checksum = content.read(self.index, value_range, self.among.shares_range)
             if self.count > 1:
-                self.checksum = content.digest(self.index, planes)
-            # Programs mark a fourth channel as opacity unasked, so it can still be chosen.
-            is_numbered = self.converter.reading.channels[0].isdigit()
-            has_fourth = samples.alpha is not None and planes.shape[2] > 3
-            return StoredPicture(planes) if is_numbered and has_fourth else samples
-
-    def _from_pillow(self, content: Tiff) -> Image.Image | StoredPicture:
-        with self.file.open() as stream:
-            try:
-                image = Image.open(stream)
-                image.seek(content.page_number(self.index))
-            except (OSError, SyntaxError) as error:
-                raise tiff.unsupported("an unusual colour space") from error
-            decoded = decode_image(image, None)
-        if self.count > 1:
-            self.checksum = crc32(image.tobytes())
-        return decoded
+                self.checksum = checksum
+            return picture
 
     @contextmanager
-    def _opened(self, whole: bool = False) -> Iterator[Image.Image | Tiff | NDArray[Any]]:
+    def _opened(self, whole: bool = False) -> Iterator[Image.Image | Tiff | Dicom | NDArray[Any]]:
         """The file's content, with only its header read. Any failure inside becomes an InputError.
 
         whole : the pixels will be read too
@@ -234,19 +263,12 @@ class FilePicture(Picture):
                 if whole and self.count == 1:
                     with self.file.open() as stream:
                         self._digested(stream)
-                with self.among.stack.opened(self.file, self.index) as stack:
+                with self.among.stack.opened(self.file, self.index, self.among.reading) as stack:
                     yield stack
                 return
             with self.file.open() as opened:
                 stream = self._digested(opened) if whole else opened
-                start = stream.read(len(MAGIC_PREFIX))
-                stream.seek(0)
-                if start.startswith(tiff.SIGNATURES):
-                    yield Tiff(stream, is_stack=False)
-                elif start == MAGIC_PREFIX:
-                    yield self._array(stream)
-                else:
-                    yield open_image(stream)
+                yield self._content(stream)
         except InputError:
             raise
         except MemoryError as error:
@@ -255,7 +277,17 @@ class FilePicture(Picture):
             checkpoint()  # a listener that has cancelled raises again here
             raise InputError(f"cannot be read: {reason_for(error)}") from error
 
-    def _array(self, stream: IO[bytes]) -> NDArray[Any]:
+    def _content(self, stream: IO[bytes]) -> Image.Image | Tiff | Dicom | NDArray[Any]:
+        stack = _open_stack(stream, self.file, self.among.reading)
+        if isinstance(stack, Dicom) and self.file.suffix in SINGLE_SUFFIXES:
+            # The listing has not opened it, and so knows neither its frames nor its patient.
+            raise InputError("a DICOM file with the suffix of another format; rename it to .dcm")
+        if stack is not None:
+            return stack
+        is_array = stream.read(len(MAGIC_PREFIX)) == MAGIC_PREFIX
+        stream.seek(0)
+        if not is_array:
+            return open_image(stream)
         limits.check_unpacked(self.file.size(), "it")
         values, layout = as_one_picture(read_npy(stream), self.converter.reading)
         self.converter.layout |= layout
@@ -276,12 +308,13 @@ class FilePicture(Picture):
 
 
 def _shrunk(stored: Image.Image | StoredPicture, least: Shape | None) -> _Shrunk | None:
-    """For a large grey picture whose range may have to be surveyed, and can be applied later."""
+    """Shrink a large grey picture before its range is known. Gives None for any other picture."""
     if least is None or not isinstance(stored, StoredPicture) or stored.alpha is not None:
         return None
-    values, pixels = stored.values, prod(stored.values.shape[:2])
+    values = stored.values
     is_plain = values.dtype.str[1:] in ("f4", "i2") and not np.ma.isMaskedArray(values)
-    if not is_plain or values.size > pixels or pixels <= prod(least) or not _may_shrink_first.get():
+    is_large_and_grey = values.size == prod(values.shape[:2]) > prod(least)
+    if not (is_plain and is_large_and_grey) or stored.is_inverted or not _may_shrink_first.get():
         return None
     ends = np.array([values.min(), values.max()])
     plane = values.reshape(values.shape[:2])
@@ -291,22 +324,16 @@ def _shrunk(stored: Image.Image | StoredPicture, least: Shape | None) -> _Shrunk
 def is_picture(file: File) -> bool:
     """Whether the content is a picture, whatever the name says."""
     try:
-        FilePicture(file, Converter(Reading()), _Files(Reading())).shape()
+        with FilePicture(file, Converter(Reading()), _Files(Reading()))._opened():
+            return True
     except InputError:
         return False
-    return True
 
 
-def _stack_size(file: File, joins_channels: bool) -> int:
-    """How many pictures a TIFF of several pages holds, and 0 for any other file."""
-    if file.suffix not in ("tif", "tiff", "btf", "lsm", "svs"):
-        return 0
-    try:
-        with file.open() as stream:
-            stack = Tiff(stream, True, joins_channels)
-            return len(stack) if stack.is_stack else 0
-    except InputError as error:
-        raise InputError(f"{file.name}: {error}") from error
-    except Exception:  # the damage is reported when the file's own turn comes
-        checkpoint()
-        return 0
+def _open_stack(stream: IO[bytes], file: File, reading: Reading) -> Tiff | Dicom | None:
+    """The file as one of the formats that can hold several pictures, or None."""
+    start = stream.read(dicom.START)
+    stream.seek(0)
+    if dicom.is_dicom(start, file.suffix):  # first, because its preamble may be a TIFF header
+        return Dicom(stream)
+    return Tiff(stream, basename(file.name), reading) if start.startswith(tiff.SIGNATURES) else None

@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
 from patchlens.core.data.pictures import unread
-from patchlens.core.data.pictures.tiff import SIDEWAYS, StoredPicture, upright
+from patchlens.core.data.pictures.stored import SIDEWAYS, StoredPicture, upright
 from patchlens.core.errors import InputError
 
 DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this many times the working size

@@ -11,7 +11,7 @@ from patchlens.core.arrays import Floats, batches
 USUAL_WHITES = (1, 255, 65535)
 OUTLIER_SPANS = 10  # a value is an outlier this many times the typical range beyond that range
 TYPICAL = 0.9  # the fraction of the pictures whose values make the typical range
-SAMPLE = 250  # values of a picture
+SAMPLE = 250  # the number of values that are sampled from each picture
 SIGNS = np.array([[-1.0], [1.0]])
 FEWEST_TO_COMPARE = 4  # among fewer pictures, none can be called untypical
 
@@ -33,7 +33,7 @@ class Levels(NamedTuple):
         return cls(0, next(fitting, high or 1))
 
     def __str__(self) -> str:
-        """As `value_range` is written, and without loss."""
+        """The exact text for the option `value_range`."""
         return ",".join(repr(float(end)).removesuffix(".0") for end in self)
 
     def apply(self, values: NDArray[Any]) -> Floats:
@@ -53,7 +53,7 @@ class Levels(NamedTuple):
 def robust_range(stacks: Iterable[NDArray[Any]]) -> tuple[Levels, bool]:
     """The range of (N, ...) stacks of pictures, and whether it leaves out outliers.
 
-    Outliers are such as a hot pixel, or -9999 for "no data". Masked values do not count.
+    An outlier may be a hot pixel, or -9999 for "no data". Masked values do not count.
     """
     summaries: list[Floats] = [np.zeros((0, 2, 3))]
     for stack in stacks:
@@ -65,8 +65,9 @@ def robust_range(stacks: Iterable[NDArray[Any]]) -> tuple[Levels, bool]:
     typical = np.quantile(inner, quantile, axis=1, method="lower", keepdims=True)
     with np.errstate(over="ignore"):
         fence = typical + OUTLIER_SPANS * (typical.sum() or np.inf)
-    # A picture that lies beyond the fence as a whole is no outlier but a bright picture.
-    kept = np.where((extreme <= fence) | (bulk > fence), extreme, inner * (inner <= fence))
+    # A picture that lies beyond the fence as a whole is bright, and has no outlier.
+    keeps_extreme = (extreme <= fence) | (bulk > fence)
+    kept = np.where(keeps_extreme, extreme, np.where(inner <= fence, inner, 0))
     below, above = kept.max(axis=1).tolist()
     return Levels.covering(-below, above), bool((kept < extreme).any())
 
@@ -74,7 +75,7 @@ def robust_range(stacks: Iterable[NDArray[Any]]) -> tuple[Levels, bool]:
 def _summary(stack: NDArray[Any]) -> Floats:
     """(N, 2, 3): how far each picture reaches below and above 0.
 
-    That is with its extreme value, with its next value, and with the bulk of its other values.
+    The three numbers are its most extreme value, its second most extreme value and its median.
     """
     values = np.ma.filled(stack, 0).reshape(len(stack), -1)
     with np.errstate(invalid="ignore"):  # a signalling NaN
@@ -91,10 +92,10 @@ def _summary(stack: NDArray[Any]) -> Floats:
         # In a picture of two levels, such as a drawing, the extreme is all that there is.
         is_flat = exact <= ends[::-1, doubtful] * SIGNS
         inner[:, doubtful] = np.where(is_flat, extreme[:, doubtful], exact)
-    return np.array([extreme, inner, median * (median < extreme)]).T
+    return np.array([extreme, inner, np.where(median < extreme, median, 0)]).T
 
 
 def _next_values(values: Floats, extreme: Floats) -> Floats:
-    """(2, N): how far (N, M) values reach below and above 0, but for their (2, N) extremes."""
+    """(2, N): how far (N, M) values reach below and above 0 without their (2, N) extremes."""
     sides = values * SIGNS[..., None]
-    return np.maximum((sides * (sides < extreme[..., None])).max(axis=2), 0)
+    return np.maximum(np.where(sides < extreme[..., None], sides, 0).max(axis=2), 0)

@@ -31,7 +31,6 @@ ADVICE = {
     "save its slices as PNG or TIFF": {
         "a NIfTI file": "nii",
         "an NRRD or MetaImage volume": "nrrd nhdr mha mhd",
-        "a DICOM file": "dcm dicom",
     },
     "save its frames as pictures": {"a video": "mp4 m4v mov avi mkv webm mpg mpeg wmv flv 3gp"},
     "unpack it first": {

@@ -1,5 +1,6 @@
 """TIFF by its tags, colour of 16 bits, HEIC, and what is said of files that are not read."""
 
+import pickle
 import subprocess
 import sys
 from unittest.mock import patch
@@ -126,6 +127,79 @@ def test_channels_are_channels_and_more_than_three_are_a_question(tmp_path, axes
     assert np.allclose(load_dataset(tmp_path, channels="mean").images * 255, PLANES.mean(axis=1))
     with pytest.raises(InputError, match="has 5 channels, but channels is 6"):
         load_dataset(tmp_path, channels="6")
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.scan"])
+def test_unflagged_levels_of_a_pyramid_are_left_out_and_can_be_kept(tmp_path, name):
+    large = GREY.repeat(8, axis=0).repeat(8, axis=1)
+    with tifffile.TiffWriter(tmp_path / name) as file:
+        for step in 1, 2, 4:
+            file.write(large[::step, ::step], tile=(16, 16), metadata=None)
+    data = load_dataset(tmp_path)
+    assert np.array_equal(as_bytes(data.images), [large])
+    assert "Pyramid levels" in " ".join(data.notes)
+    assert len(load_dataset(tmp_path, extras="keep")) == 3
+
+
+@pytest.mark.parametrize("name", ["label image", "Macro", "slide.vsi - overview"])
+def test_the_label_of_a_slide_is_no_picture(tmp_path, name):
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=True) as file:
+        file.write(COLOUR[:5], metadata={"Name": name})
+        file.write(COLOUR, metadata={"Name": "labelled cells"})
+    assert np.array_equal(as_bytes(load_dataset(tmp_path).images), [COLOUR])
+
+
+def test_declared_bits_give_the_range_and_a_model_keeps_it(tmp_path):
+    values = DEEP[..., 0]
+    tifffile.imwrite(tmp_path / "a.tif", values, ome=True, metadata={"SignificantBits": 12})
+    (entry,) = list_source(tmp_path).entries
+    assert np.allclose(entry.original(), values / 4095)
+    assert entry.picture.converter.resolved()["value_range"] == "0,4095"
+    assert np.allclose(load_dataset(tmp_path, value_range="16-bit").images, values / 65535)
+    tifffile.imwrite(tmp_path / "b.tif", values)
+    assert np.allclose(load_dataset(tmp_path).images, [values / 4095, values / 65535])
+
+
+def test_an_inverted_float_picture_shares_the_range_of_the_others(tmp_path):
+    for name in "minisblack", "miniswhite":
+        tifffile.imwrite(tmp_path / f"{name}.tif", GREY.astype("f4"), photometric=name)
+    assert np.allclose(load_dataset(tmp_path).images, [GREY / 255, 1 - GREY / 255], atol=1e-6)
+
+
+def test_ome_channels_in_several_files_are_refused_as_such(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstC="{c}" PlaneCount="1"><UUID FileName="{c}.tif">{c}</UUID></TiffData>'
+        for c in "01"
+    )
+    sizes = 'SizeX="6" SizeY="8" SizeC="2" SizeZ="1" SizeT="1" DimensionOrder="XYCZT"'
+    for c in "01":
+        text = f'<OME UUID="{c}"><Image><Pixels {sizes}>{planes}</Pixels></Image></OME>'
+        tifffile.imwrite(tmp_path / f"{c}.tif", GREY, description=text, metadata=None)
+    with pytest.raises(InputError, match="channels lie in several files"):
+        load_dataset(tmp_path)
+    assert len(load_dataset(tmp_path, channels="separate")) == 2
+
+
+@pytest.mark.parametrize("names", [("x_ch00", "x_ch01"), ("C1-x", "C2-x"), ("x_w1DAPI", "x_w2Cy5")])
+def test_files_that_are_named_as_channels_are_a_question(tmp_path, names):
+    for name in names:
+        tifffile.imwrite(tmp_path / f"{name}.tif", GREY)
+    with pytest.raises(AmbiguousSourceError, match="channels of one picture"):
+        load_dataset(tmp_path)
+    assert len(load_dataset(tmp_path, channels="separate")) == 2
+    assert len(load_dataset(tmp_path, include=f"{names[0]}*")) == 1
+
+
+@pytest.mark.parametrize("source", ["set", "set.zip", "set.npy"])
+def test_a_pickled_picture_reads_alike_from_another_folder(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(put(tmp_path, "set/b.png"))
+    tifffile.imwrite("set/a.tif", PLANES[0] / 7)
+    zip_up(tmp_path / "set", tmp_path / "set.zip")
+    np.save("set.npy", PLANES[0] / 7)
+    entry = list_source(source).entries[1]
+    original, pickled = entry.original(), pickle.dumps(entry)
+    monkeypatch.chdir("set")
+    assert np.array_equal(pickle.loads(pickled).original(), original)
 
 
 def test_without_a_photometric_tag_0_is_black(tmp_path):
