@@ -13,16 +13,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.text import counted, listed, with_and
 
 GroupSource = Literal[
-    "table",
-    "patients",
-    "file",
-    "given",
-    "folders",
-    "names",
-    "photos",
-    "edits",
-    "few_edits",
-    "copies",
+    "table", "dicom", "file", "given", "folders", "names", "photos", "edits", "few_edits", "copies"
 ]
 GROUP_SOURCES: dict[GroupSource, str] = {
     "table": "the table",

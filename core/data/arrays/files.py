@@ -1,13 +1,16 @@
 """Read the named arrays of NumPy, MATLAB, HDF5 and IDX files. No pickle is ever loaded."""
 
 import gzip
+import pickle
 import re
 import struct
+import zipfile
 from collections.abc import Iterable, Iterator
 from math import prod
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from patchlens.core.data import limits
@@ -55,8 +58,10 @@ def read_variables(file: File) -> list[Variable]:
             raise InputError(f"{file.name} is {reason}.")
         from_matlab = file.suffix == "mat" or start.startswith(b"MATLAB")
         stored: Iterable[Stored]
-        if file.suffix in ("npy", "npz"):
-            stored = _numpy(stream, file)
+        if file.suffix == "npy" or start.startswith(npy.MAGIC_PREFIX):
+            stored = [_npy("", stream, file.name)]
+        elif file.suffix == "npz":
+            stored = _npz(stream, file.name)
         elif file.suffix in ("h5", "hdf5") or (from_matlab and _is_hdf5(stream)):
             stored = _hdf5(stream, file.name, from_matlab)
         elif from_matlab:
@@ -73,32 +78,32 @@ def read_variables(file: File) -> list[Variable]:
         ]
 
 
-def read_npy(stream: IO[bytes]) -> NDArray[Any] | None:
+def read_npy(stream: IO[bytes], name: str) -> NDArray[Any] | None:
     """The array, or None if it is pickled."""
-    try:
-        return np.load(stream)
-    except ValueError as error:
-        if "allow_pickle" in str(error):  # numpy has no error class for this refusal
-            return None
-        raise
+    if stream.read(1) == pickle.PROTO:  # as written by pickle.dump and ndarray.dump
+        return None
+    stream.seek(0)
+    # np.load would read or unpack gigabytes before an array over the limits could be refused.
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    limits.check_stack(shape, name)
+    limits.check_unpacked(prod(shape) * dtype.itemsize, name)
+    stream.seek(0)
+    return None if dtype.hasobject else np.load(stream)
 
 
-def _numpy(stream: IO[bytes], file: File) -> Iterator[Stored]:
-    limits.check_unpacked(file.size(), file.name)
-    content: Any = read_npy(stream)
-    arrays = {"": content}
-    if isinstance(content, np.lib.npyio.NpzFile):
-        archive: Any = content.zip
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-        limits.check_unpacked(sum(member.file_size for member in members), file.name)
-        arrays = {
-            member.filename.removesuffix(".npy"): read_npy(archive.open(member))
-            for member in track(members, "Reading arrays")
-        }
-    for key, values in arrays.items():
-        if values is not None:
-            limits.check_stack(values.shape, file.name)
-        yield key, PICKLE if values is None else values
+def _npz(stream: IO[bytes], name: str) -> Iterator[Stored]:
+    archive = zipfile.ZipFile(stream)
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    limits.check_unpacked(sum(member.file_size for member in members), name)
+    for member in track(members, "Reading arrays"):
+        yield _npy(member.filename.removesuffix(".npy"), archive.open(member), name)
+
+
+def _npy(key: str, stream: IO[bytes], name: str) -> Stored:
+    values = read_npy(stream, name)
+    return key, PICKLE if values is None else values
 
 
 def _idx(stream: IO[bytes], name: str) -> NDArray[Any]:

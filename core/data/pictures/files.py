@@ -288,8 +288,7 @@ class FilePicture(Picture):
         stream.seek(0)
         if not is_array:
             return open_image(stream)
-        limits.check_unpacked(self.file.size(), "it")
-        values, layout = as_one_picture(read_npy(stream), self.converter.reading)
+        values, layout = as_one_picture(read_npy(stream, "it"), self.converter.reading)
         self.converter.layout |= layout
         return values
 

@@ -108,7 +108,7 @@ def test_the_memory_of_a_set(tmp_path, monkeypatch, channels):
 @pytest.mark.parametrize(
     ("name", "save", "size"),
     [
-        ("a.npy", np.save, 144 + 128),
+        ("a.npy", np.save, 144),
         ("a.npz", np.savez_compressed, 144 + 128),
         ("a-idx3-ubyte.gz", save_idx, 144),
         ("a.mat", lambda path, values: savemat(path, {"x": values}, do_compression=True), 208),
