@@ -176,10 +176,12 @@ def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
 
 
 def open_noted(project: Project) -> Study:
-    """Open a project, and say what was left out, what has changed, and how else it can be read."""
+    """Open a project, and say how it was read, what has changed and what was left out."""
     study = open_study(project)
     for change in study.changes:
         note(f"Since the project was saved, {change}")
+    for remark in (*study.data.notes, *study.data.grouping.notes):
+        note(remark)
     note_skipped(study.data.skipped)
     for alternative in study.data.alternatives:
         note(f"It can also be read with {alternative}")

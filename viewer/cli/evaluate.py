@@ -49,7 +49,8 @@ def _numbers(evaluation: Evaluation[Comparison]) -> dict[str, Any]:
     numbers, methods = evaluation.result.numbers(), evaluation.methods
     for name, own in numbers["methods"].items():
         own["set_beforehand"] = methods.fixed[name]
-    return numbers | {"notes": methods.notes}
+    data = methods.study.data
+    return numbers | {"notes": [*methods.notes, *data.notes, *data.grouping.notes]}
 
 
 def _text(evaluation: Evaluation[Comparison]) -> str:

@@ -107,13 +107,20 @@ class CurrentModel(QObject):
         self.pinned = None if self.pinned else self.assessment
         self.changed.emit()
 
-    def set_threshold(self, threshold: float) -> None:
-        if self.state is State.HELD and self.untuned:
+    def set_threshold(self, threshold: float, method: str = "") -> None:
+        """The project owns the threshold, unless the model is from a file.
+
+        method : whose scores the threshold is on; it becomes the current one
+        """
+        if self.untuned and self.untuned.study is None and not method:
             self.assessment = self.untuned.at_threshold(threshold)
             self.changed.emit()
-        else:
-            project = replace(self._session.project, model=ModelChoice(self.method, threshold))
-            self._session.edit("Change the threshold", project, control="threshold")
+            return
+        choice = ModelChoice(method or self.method, threshold)
+        project = replace(self._session.project, model=choice)
+        self._session.edit("Change the threshold", project, control="threshold")
+        if method and (method != self.method or not self.is_following):
+            self.follow(method)
 
     def recorded_in(self, project: Project) -> Project:
         """`project` naming the current method, so that `patchlens train` trains that one."""
@@ -134,8 +141,8 @@ class CurrentModel(QObject):
         is_moved = shown and shown.model.estimator.threshold_ != self._threshold
         if self._asked != (self.method, _inputs(self._session.study, self.method)):
             self._train()
-        elif is_moved and self.untuned and self.state is State.TRAINED:
-            self._show(self.untuned)
+        elif is_moved and self.untuned and not self.is_busy:
+            self._show(self.untuned, self.state)
 
     @property
     def _threshold(self) -> float:
@@ -164,16 +171,16 @@ class CurrentModel(QObject):
         else:
             self._show(result)
 
-    def _show(self, untuned: Assessment) -> None:
-        self.untuned, self.assessment = untuned, untuned.at_threshold(self._threshold)
-        self._enter(State.TRAINED)
+    def _show(self, untuned: Assessment, state: State = State.TRAINED) -> None:
+        self.untuned = untuned
+        self.assessment = untuned.at_threshold(self._threshold) if untuned.study else untuned
+        self._enter(state)
 
     def _on_made(self, assessment: Assessment) -> None:
-        self.assessment = self.untuned = assessment
         if assessment.study:
             self.method = assessment.method
             self._asked = self.method, _inputs(self._session.study, self.method)
-        self._enter(State.HELD)
+        self._show(assessment, State.HELD)
 
     def _on_not_made(self, error: InputError) -> None:
         self._session.report(error)

@@ -7,12 +7,14 @@ import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
+from patchlens.core import load_model
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.evaluation import learning_curves
 from patchlens.core.progress import checkpoint
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.registry import KINDS
 from tests.pictures import patterned
+from tests.viewer.window.user import CONTROL
 
 Key = Qt.Key
 
@@ -213,3 +215,26 @@ def test_too_few_groups_are_explained_in_place_of_the_last_results(user, page, t
     assert page.message.isVisible()
     assert page.message.text().startswith("Too few groups")
     assert not page.offers()
+
+
+def test_the_ring_predict_and_the_saved_model_share_one_threshold(user, tmp_path):
+    images, labels = patterned(2, 20, noise=2.5)
+    split = np.where(np.arange(40) % 20 < 6, "train", "test")
+    np.savez(tmp_path / "two.npz", images=images, labels=labels, split=split)
+    user.open(tmp_path / "two.npz", "Predict").form.changed.emit("threshold", 0.25)
+    page = user.go_to("Compare")
+    assert page.roc.threshold == 0.25
+    click_method(user, page, page.evaluation.result.names.index("pca"))
+    user.click_chart(page.roc.chart_view, 80, 100)
+    ring, shown = page.roc.threshold, counts(page)
+    user.press(Key.Key_Up, on=page.roc.classes)  # the other class's curve has the same point
+    assert (page.roc.threshold, counts(page)) == (-ring, shown)
+    user.will_answer(tmp_path / "m.plm")
+    user.press(Key.Key_M, CONTROL)
+    saved = load_model(tmp_path / "m.plm")
+    assert saved.threshold_ == ring != 0
+    predicted, true = saved.predict(images[split == "test"]), np.array(labels)[split == "test"]
+    classes = saved.classes_
+    assert [[np.sum((true == a) & (predicted == b)) for b in classes] for a in classes] == shown
+    user.undo()
+    assert page.roc.threshold == 0

@@ -3,10 +3,11 @@
 from functools import partial
 
 from PyQt6.QtCore import QMimeData
+from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QApplication, QStackedWidget
 
 from patchlens.core.evaluation.comparison import Comparison
-from patchlens.core.results.methods import Evaluation, Methods
+from patchlens.core.results.methods import SETS, Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.tables import as_html, as_tabs
@@ -62,6 +63,8 @@ class ComparePage(Page):
         self.confusion.explanation_wanted.connect(self._explain)
         self.table.copied.connect(self._copy_table)
         self.roc.changed.connect(self._show_decisions)
+        self.roc.moved.connect(self._on_roc_moved)
+        session.edited.connect(self._on_session_edited)
         session.opened.connect(self._on_session_opened)
         self.main_control = self.table
 
@@ -95,7 +98,7 @@ class ComparePage(Page):
             choices = {
                 "methods": ",".join(n for n in result.names if n not in result.waiting),
                 "method": self.method,
-                "label": self.roc.classes.currentText(),
+                "label": self.roc.label,
                 "threshold": self.roc.threshold,
             }
             kinds = "roc", "confusion", "comparison"
@@ -121,12 +124,30 @@ class ComparePage(Page):
         if self.evaluation and self.evaluation.methods.study.data is self.session.study.data:
             self.session.select(row)
             methods, name = self.evaluation.methods, self.method
-            # With two classes, the model's own threshold is that of the second.
-            threshold = self.roc.threshold * (1 if self.roc.code else -1) + 0.0
-            self.session.current.hold(
-                "Training the fold's model",
-                lambda: methods.model_testing(name, row).at_threshold(threshold),
-            )
+            work = partial(methods.model_testing, name, row)
+            self.session.current.hold("Training the fold's model", work)
+
+    @property
+    def _sign(self) -> int:
+        """A model's threshold is for its second class, and the ring's for the chosen one."""
+        return 1 if self.roc.code else -1
+
+    def _on_roc_moved(self, threshold: float) -> None:
+        if len(self.roc.labels) == 2:
+            self.session.current.set_threshold(self._sign * threshold + 0.0, self.method)
+
+    def _on_session_edited(self) -> None:
+        if self.isVisible():
+            self._show_decisions()
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        """The page opens on the current model's method, so that the ring is at its threshold."""
+        if self.session.current.method in SETS["all"]:
+            self.method = self.session.current.method
+        super().showEvent(event)
+        if self.evaluation:
+            self.table.selectRow(self.evaluation.result.names.index(self.method))
+            self._show_decisions()
 
     def _explain(self) -> None:
         strip = self.confusion.pictures
@@ -174,8 +195,11 @@ class ComparePage(Page):
             self.set_status("")
             return
         measurement = result.outcomes[name].measurement
+        if len(roc.labels) == 2:
+            saved = self.session.project.model.for_method(name).threshold
+            roc.threshold = self._sign * saved + 0.0
         decisions = decisions_at(measurement, roc.code, roc.threshold)
-        caption = decisions_caption(decisions, roc.classes.currentText(), roc.threshold)
+        caption = decisions_caption(decisions, roc.label, roc.threshold)
         roc.mark(name, decisions)
         self.confusion.show_decisions(methods.study, decisions, title, caption)
         self.set_status(f"{title}: {error_caption(methods.study, measurement)}")

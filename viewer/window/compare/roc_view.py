@@ -21,11 +21,13 @@ TIP = "Drag along the curve, or use the slider and the arrow keys, to move the t
 
 
 class RocView(QWidget):
+    moved = pyqtSignal(float)  # the person has asked for this threshold
     changed = pyqtSignal()  # the class, the threshold or the curves: `mark` must follow
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.threshold = 0.0
+        self.threshold = 0.0  # for the chosen class against the others
+        self.labels: list[str] = []
         self._evaluation: Evaluation[Comparison] | None = None
         self._curves: dict[str, Roc] = {}
         self._chart: Chart | None = None
@@ -36,8 +38,9 @@ class RocView(QWidget):
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setToolTip(TIP)
         self.slider.setAccessibleName("Threshold")
-        self.reset = button("Reset", "Go back to the model's own threshold.", partial(self._go, 0))
-        controls = row(self.classes, QLabel("Threshold"), (self.slider, 1), self.reset)
+        self.reset = button("Reset", "Go back to a threshold of 0.", partial(self._go, 0))
+        self._heading = QLabel("Threshold")
+        controls = row(self.classes, self._heading, (self.slider, 1), self.reset)
         self.setLayout(column((self.chart_view, 1), controls, spacing=0))
         self.chart_view.pointed.connect(self._on_chart_pointed)
         self.slider.valueChanged.connect(self._go_to_point)
@@ -48,6 +51,10 @@ class RocView(QWidget):
     def code(self) -> int:
         return self.classes.currentIndex()
 
+    @property
+    def label(self) -> str:
+        return self.labels[self.code]
+
     def set_evaluation(self, evaluation: Evaluation[Comparison] | None) -> None:
         before, self._evaluation = self._evaluation, evaluation
         outcomes = evaluation.result.outcomes if evaluation else {}
@@ -56,9 +63,12 @@ class RocView(QWidget):
             self._clear()
         if outcomes:
             names = next(iter(outcomes.values())).measurement.held_out.classes.tolist()
-            if names != [self.classes.itemText(at) for at in range(self.classes.count())]:
+            if names != self.labels:
+                self.labels = names
                 self.classes.set_options(names)
-                self.classes.setCurrentText(class_named("", names))
+                self.classes.setCurrentIndex(names.index(class_named("", names)))
+                # Only a model of two classes has a threshold.
+                self._heading.setText("Threshold" if len(names) == 2 else "Threshold (not saved)")
             self._request()
 
     def mark(self, name: str, decisions: OperatingPoint | None) -> None:
@@ -89,13 +99,14 @@ class RocView(QWidget):
 
     def _on_curves_found(self, evaluation: Evaluation[Comparison], curves: dict[str, Roc]) -> None:
         self._curves = curves
-        self._chart = roc_chart(evaluation, curves, self.classes.currentText())
+        self._chart = roc_chart(evaluation, curves, self.label)
         self.changed.emit()
 
     def _on_class_chosen(self) -> None:
         self._clear()
         self._request()
-        self._go(0)
+        self.threshold = 0.0
+        self.changed.emit()
 
     def _on_chart_pointed(self, x: float, y: float) -> None:
         if self._roc:
@@ -108,4 +119,5 @@ class RocView(QWidget):
 
     def _go(self, threshold: float) -> None:
         self.threshold = float(threshold)
+        self.moved.emit(self.threshold)
         self.changed.emit()

@@ -135,7 +135,7 @@ class PicturePane(QWidget):
             self._relabel(label)
             if len(self.grid.selected) == 1:
                 self.grid.step(1)
-        elif key in (Qt.Key.Key_X, Qt.Key.Key_Delete, Qt.Key.Key_I):
+        elif key in (Qt.Key.Key_X, Qt.Key.Key_Delete, Qt.Key.Key_Backspace, Qt.Key.Key_I):
             self._exclude(key != Qt.Key.Key_I)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2):
             self.label.setFocus()
