@@ -91,7 +91,8 @@ def _deep_colour(image: Any) -> StoredPicture | None:
     if image.format not in ("PNG", "PPM") or image.mode not in ("RGB", "RGBA"):
         return None
     decoder, _, offset, arguments = image.tile[0]
-    if image.format == "PNG" and arguments.endswith(";16B"):
+    # Pillow gives the raw mode alone, or in a tuple for an interlaced file.
+    if image.format == "PNG" and ";16B" in str(arguments):
         from imagecodecs import png_decode
 
         image.fp.seek(0)

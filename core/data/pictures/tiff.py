@@ -23,6 +23,7 @@ SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MINISWHITE, RGB, PALETTE, CMYK, YCBCR, CIELAB = 0, 2, 3, 5, 6, 8  # photometric interpretations
 PREMULTIPLIED, STRAIGHT = 1, 2  # kinds of extra sample that are opacity
 OLD_JPEG = 6
+MOST_COMPARED_PAGES = 1000
 PHOTOMETRIC, ORIENTATION, GDAL_NODATA = 262, 274, 42113
 # What tifffile and Bio-Formats call the series that a slide scanner adds to its scan.
 ASSOCIATED_IMAGE = re.compile(
@@ -151,8 +152,10 @@ class Tiff:
             file.pages[limits.PICTURES]
             limits.check_count(limits.PICTURES + 1, "it")
         series = []
-        with suppress(Exception):  # if the metadata do not fit the pages, each page is a picture
-            series = [each for each in file.series if _is_main(each)]
+        # Without metadata, tifffile compares all pairs of pages, which takes minutes for many.
+        if len(file.pages) <= MOST_COMPARED_PAGES or file.pages.first.description or file.is_lsm:
+            with suppress(Exception):  # if the metadata do not fit, each page is a picture
+                series = [each for each in file.series if _is_main(each)]
         extras = [] if self._reading.extras == "keep" else _extras(series)
         self.has_extras = any(map(_is_main, extras))
         series = [each for each in series if not any(each is extra for extra in extras)]
