@@ -1,7 +1,7 @@
 """Feature maps by the content of their picture, in memory and on disk, each within a bound.
 
-An entry on disk is one file: raw numbers, then the SHA-256 of its key and of those numbers. It
-appears by a rename, so processes need no lock, and a damaged one is computed again.
+An entry on disk is one file: raw numbers, then the SHA-256 of its key and of those numbers. One
+that is damaged or half written is computed again, so processes need no lock.
 The disk is a convenience: where it is full or read-only, the work goes on without it.
 
 The diskcache library would not do. It unpickles what it reads, so whoever can write to a shared
@@ -57,16 +57,13 @@ class FeatureCache:
 
     def put(self, key: str, numbers: bytes) -> None:
         self._remember(key, numbers)
-        folder = cache_folder()
+        path = cache_folder() / (key + SUFFIX)
         with suppress(OSError):
             # Features tell much about their pictures, so other users may not read them.
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._make_room(len(numbers) + DIGEST_SIZE)
-            # With the suffix, what a crash leaves behind is counted and removed like any entry.
-            partial = folder / (os.urandom(16).hex() + SUFFIX)
-            partial.touch(0o600)
-            partial.write_bytes(numbers + _digest(key, numbers))
-            partial.replace(folder / (key + SUFFIX))
+            path.touch(0o600)
+            path.write_bytes(numbers + _digest(key, numbers))
 
     def disk_usage(self) -> int:
         """In bytes."""

@@ -94,9 +94,8 @@ class Checkpoint:
         content = self.check(source / FILE_NAME if source.is_dir() else source)
         target = weights_folder() / FILE_NAME
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_suffix(f".{os.getpid()}.partial")
-        partial.write_bytes(content)
-        return partial.replace(target)
+        target.write_bytes(content)
+        return target
 
     def load(self) -> dict[str, Floats]:
         """The checked tensors, by name. It never downloads."""
