@@ -68,6 +68,7 @@ class Entry:
     ids: tuple[tuple[str, str], ...] = ()  # (column, value) for each group column of a table
     other_ids: tuple[tuple[str, str], ...] = ()  # the same, for those that may be, as plant_id
     is_annotated: bool = False  # its box is from an annotation file
+    has_row: bool = False  # in one of the source's tables
     truth: Truth | None = None
 
     def original(self) -> Floats:

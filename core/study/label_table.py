@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import astuple
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from patchlens.core.data.entries import Entry
@@ -12,6 +12,7 @@ from patchlens.core.data.folders.own_files import is_result
 from patchlens.core.data.folders.tree import PAGE_OR_BOX
 from patchlens.core.data.tables.columns import is_no_value
 from patchlens.core.errors import InputError
+from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable, descriptor_of
 from patchlens.core.storage.destination import check_destination
@@ -43,28 +44,38 @@ def export_labels(study: Study, table: Path) -> str:
         if updates:
             raise InputError(f"{table} is no CSV table, and is kept. Export to another file.")
 
-    said = [f"Saved {table.name} with {counted(len(entries), 'picture')}."]
-    said.append("Open it to get them back.")
     are_files = all(map(file_of, entries))
     files = _paths(study, entries, table) if are_files else _copies(entries, table)
-    existing = ExistingTable(table, files, study.project.reading) if updates else None
-    records = list(_records(study, entries, files))
-    if existing:
-        said = [f"Updated {table.name}. Its other rows and columns are kept."]
-        # A picture without a row may have one in another of the source's tables.
-        said += existing.update(records, adds_rows=not _is_one_of_several(study, table))
+    records, exported = list(_records(study, entries, files)), study.loaded.photos.exported
+    place, reading = os.path.realpath(table), study.project.reading
+    if updates:
+        existing = ExistingTable(table, records, reading, exported.get(place, {}))
+        own = _tables_of_source(study)
+        said = [f"Updated {table.name} with your changes. Its other cells are kept."]
+        said += existing.update(place in own, place in own and len(own) > 1)
         content = existing.content()
+    else:
+        said = [f"Saved {table.name} with {counted(len(entries), 'picture')}."]
+        said.append("Open it to get them back.")
     if not are_files:
         folder = files[0].partition("/")[0]
         _write_copies(entries, files, table.parent, folder)
         said.append(f"A table can only name files, so they are copied to {folder}.")
-    if existing:
+    if updates:
         with atomic_write(table) as file:
             file.write(content)
+        exported[place] = existing.written
     else:
-        save_table(table, COLUMNS, ([each.cells[name] for name in COLUMNS] for each in records))
+        # The byte-order mark keeps this table from being read in the source's other encoding.
+        header = COLUMNS if reading.encoding == "auto" else (f"\ufeff{COLUMNS[0]}", *COLUMNS[1:])
+        save_table(table, header, ([each.cells[name] for name in COLUMNS] for each in records))
+        exported[place] = {
+            (each.name, column): (before, each.cells[column])
+            for each in records
+            for column, before in each.unedited.items()
+        }
 
-    if not existing and source.is_dir() and table.resolve().is_relative_to(source.resolve()):
+    if not updates and source.is_dir() and table.resolve().is_relative_to(source.resolve()):
         said.append("It lies inside the source, and so is read with it from now on.")
     if blank := sorted(filter(is_no_value, set(study.labels.tolist()) - {""})):
         said.append(f"In a table, {blank[0]!r} means no label: rename that class and export again.")
@@ -85,20 +96,29 @@ def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[E
         }
         exclude = next((reason for reason, holds in reasons.items() if holds), "")
         box = study.loaded.boxes.get(name, entry.box)
-        sides = map(str, astuple(box)) if box else [""] * len(BOX_COLUMNS)
-        cells = files[row], label, str(data.groups[row]), entry.split, exclude, *sides, groups_from
-        edits = {"label": label != entry.label, "group": name in project.groups}
-        edits |= {"exclude": bool(exclude)} | dict.fromkeys(BOX_COLUMNS, box != entry.box)
-        edited = frozenset(column for column, holds in edits.items() if holds)
-        yield ExportedPicture(dict(zip(COLUMNS, cells, strict=True)), entry, box, edited)
+        values = files[row], label, str(data.groups[row]), entry.split, exclude, *_sides(box)
+        cells = dict(zip(COLUMNS, (*values, groups_from), strict=True))
+        unedited = {}
+        if label != entry.label:
+            unedited["label"] = entry.label
+        if name in project.groups:
+            unedited["group"] = str(study.loaded.data.groups[row])
+        if exclude:
+            unedited["exclude"] = ""
+        if box != entry.box:
+            unedited |= zip(BOX_COLUMNS, _sides(entry.box), strict=True)
+        yield ExportedPicture(name, cells, unedited, entry, box)
     for file in files[len(entries) :]:
-        yield ExportedPicture(blank | {"file": file, "exclude": "yes"})
+        yield ExportedPicture(file, blank | {"file": file, "exclude": "yes"}, {})
 
 
-def _is_one_of_several(study: Study, table: Path) -> bool:
+def _sides(box: Box | None) -> list[str]:
+    return [str(side) for side in astuple(box)] if box else [""] * len(BOX_COLUMNS)
+
+
+def _tables_of_source(study: Study) -> set[str]:
     files = study.loaded.photos.listing.files
-    tables = {Path(file).resolve() for file in files if file.lower().endswith(TEXT_TABLES)}
-    return len(tables) > 1 and table.resolve() in tables
+    return {os.path.realpath(file) for file in files if file.lower().endswith(TEXT_TABLES)}
 
 
 def _paths(study: Study, entries: list[Entry], table: Path) -> list[str]:
@@ -106,7 +126,7 @@ def _paths(study: Study, entries: list[Entry], table: Path) -> list[str]:
     source = Path(study.project.source).absolute()
     root = source if source.is_dir() else source.parent
     paths = [f"{file_of(entry)}{''.join(PAGE_OR_BOX.findall(entry.name))}" for entry in entries]
-    # A photo of which only some objects are excluded is not itself.
+    # A photo is not excluded if only some of its objects are.
     present = {PAGE_OR_BOX.sub("", entry.name) for entry in entries if entry.box}
     excluded = dict.fromkeys(study.loaded.photos.listing.excluded)
     paths += [str(root / name) for name in excluded if name not in present]
@@ -115,7 +135,7 @@ def _paths(study: Study, entries: list[Entry], table: Path) -> list[str]:
 
 
 def _way(folder: Path, home: Path) -> str:
-    """From `folder` to `home`, ready for a file's name to follow."""
+    """The relative path from `folder` to `home`, ending in "/" unless it is empty."""
     if home.is_relative_to(folder):
         way = home.relative_to(folder)
     else:
@@ -128,7 +148,8 @@ def _way(folder: Path, home: Path) -> str:
 
 def _copies(entries: list[Entry], table: Path) -> list[str]:
     """Paths in a new folder beside the table, for pictures that are no files of their own."""
-    names = (f"{table.stem}-pictures{f'-{number}' * (number > 1)}" for number in count(1))
+    first = f"{table.stem}-pictures"
+    names = chain([first], (f"{first}-{number}" for number in count(2)))
     folder = next(name for name in names if not os.path.lexists(table.parent / name))
     # The folders are the source's classes, so that a later export finds each picture's row.
     return [f"{folder}/{name}" for name in png_names(entries)]

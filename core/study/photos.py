@@ -16,6 +16,9 @@ from patchlens.core.prepare.box import Box
 
 SHOWN_SIDE = 900
 
+# By a picture's name and a column: what a table's cell held before an export, and after it.
+WrittenCells = dict[tuple[str, str], tuple[str, str]]
+
 
 class ShownPhoto(NamedTuple):
     name: str
@@ -26,11 +29,12 @@ class ShownPhoto(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Photos:
-    """A source's listing, with the alignment searches that were made in it."""
+    """A source's listing, with the alignment searches and exports that were made from it."""
 
     source: str
     reading: Reading
     searches: Searches = field(default_factory=dict)
+    exported: dict[str, WrittenCells] = field(default_factory=dict)  # by the table's real path
 
     @cached_property
     def listing(self) -> Listing:

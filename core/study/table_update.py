@@ -1,12 +1,10 @@
-"""Write labels into a table that is already there, and leave the rest of it as it is."""
+"""Write a person's edits into a table that is already there, and change no other cell."""
 
-import codecs
 import csv
 import io
 import os
-import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,159 +17,167 @@ from patchlens.core.data.folders.tree import PAGE_OR_BOX, file_at
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.columns import TableReader, is_set
 from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.parsing import Row, read_tables, tidy
-from patchlens.core.data.tables.text_files import csv_rows, decoded
-from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.data.tables.parsing import SEPARATORS, Row, read_tables, read_text, tidy
+from patchlens.core.data.tables.text_files import csv_rows
+from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box, overlap
 from patchlens.core.progress import track
 from patchlens.core.study.matching import SAME_OBJECT
+from patchlens.core.study.photos import WrittenCells
 
 BOX_COLUMNS = ("x", "y", "width", "height", "angle")
+ELSEWHERE = "Export to another file."
 
 
 class ExportedPicture(NamedTuple):
     """One picture as it is exported."""
 
+    name: str
     cells: dict[str, str]  # by the columns of a new table
+    unedited: Mapping[str, str]  # the source's own value, for each column that a person has edited
     entry: Entry | None = None  # as the source gave it; None if the source itself excludes it
     box: Box | None = None
-    edited: frozenset[str] = frozenset()  # the columns that a person has set
 
 
 class ExistingTable:
     """A CSV table of pictures, with its titles, separator and encoding.
 
-    files : each picture's path from the table's folder
+    written : what earlier exports of this session changed in it. `update` adds to a copy.
     """
 
-    def __init__(self, path: Path, files: Sequence[str], reading: Reading) -> None:
-        self._path, self._reading, file = path, reading, file_at(path, path.name)
-        self._photos = {PAGE_OR_BOX.sub("", each) for each in files}
-        self._finder = Finder(self._photos, {})
-        tables = read_tables(file, lambda cell: bool(self._find(cell)), reading.encoding)
-        if not tables:
-            raise InputError(f"{path} is no table of pictures. Export to another file.")
+    def __init__(
+        self,
+        path: Path,
+        records: Sequence[ExportedPicture],
+        reading: Reading,
+        written: WrittenCells,
+    ) -> None:
+        self._path, self._records, self._reading = path, records, reading
+        self.written = dict(written)
+        self._photos = [PAGE_OR_BOX.sub("", record.cells["file"]) for record in records]
+        self._finder, file = Finder(self._photos, {}), file_at(path, path.name)
+        tables = read_tables(file, lambda cell: self._finder.has("", cell), reading.encoding)
+        if not tables or tables[0].separator not in list(SEPARATORS):
+            raise InputError(f"{path} is no CSV table of pictures, and is kept. {ELSEWHERE}")
         self._table = table = tables[0]
-        with refusing(path.name, "Export to another file."):
-            self._content = path.read_bytes()
-            text, self._encoding, _ = decoded(self._content, file, reading.encoding)
-            self._separator = table.separator
-            self._lines = list(csv_rows(io.StringIO(text, newline=""), self._separator))
+        with refusing(path.name, ELSEWHERE):
+            text, self._encoding, _ = read_text(file, reading.encoding)
+            read = list(_lines(text, table.separator))
+        self._lines = [cells for cells, _ in read]
+        self._as_read = {tuple(cells): line for cells, line in read}
         self._line_end = "\r\n" if "\r" in text else "\n"
-        options = replace(reading, labels_from="auto", crop="auto")
-        try:
-            self._reader = TableReader(table, options, is_labelled=False)
-        except AmbiguousSourceError:
-            self._reader = TableReader(table, replace(options, labels_from="none"), False)
+        self._reader = TableReader(table, replace(reading, labels_from="auto", crop="auto"), ())
+        self._rows = self._rows_of_records()
 
-    def update(self, records: Sequence[ExportedPicture], adds_rows: bool) -> list[str]:
-        """Take in the records. Returns a sentence for each thing that the table cannot hold."""
-        header = self._header_line()
-        rows, (columns, remarks) = self._rows_of(records), self._columns(records, header)
-        width = len(header)
-        omitted = sum(bool(each.edited) and not rows[n] for n, each in enumerate(records))
-        for row in self._table.rows:
-            line = self._lines[row.number - 1]
-            line += [""] * (width - len(line))
-        for number, record in enumerate(track(records, "Updating the table")):
-            for row in rows[number]:
-                line = self._lines[row.number - 1]
-                for name, column in columns.items():
-                    if self._takes(record, name, tidy(line[column]), header):
-                        line[column] = guarded(record.cells[name])
-            if adds_rows and not rows[number]:
-                cells = {column: guarded(record.cells[name]) for name, column in columns.items()}
-                self._lines.append([cells.get(column, "") for column in range(width)])
-        if not adds_rows and omitted:
+    def update(self, is_read_with_source: bool, is_one_of_several: bool) -> list[str]:
+        """Write the edits. Returns a sentence for each way in which the table still differs."""
+        header, (columns, remarks) = self._table.header, self._columns()
+        added = {kind for kind, column in columns.items() if column >= len(header)}
+        width = len(header) + len(added)
+        # A table that describes the whole set gains the pictures that are new to it.
+        is_whole = is_read_with_source or "groups_from" in header
+        omitted = differing = 0
+        for record, rows in zip(track(self._records, "Updating"), self._rows, strict=True):
+            for line in (self._lines[row.number - 1] for row in rows):
+                for kind, column in columns.items():
+                    cell = tidy(line[column]) if column < len(line) else ""
+                    if (new := self._new_cell(record, kind, cell, kind in added)) != cell:
+                        line += [""] * (width - len(line))
+                        line[column] = guarded(new)
+                    elif kind == "label" and record.entry and not is_read_with_source:
+                        differing += cell != record.cells[kind]
+            was_deleted = is_read_with_source and (record.entry is None or record.entry.has_row)
+            if not rows and is_one_of_several:  # its row may be in another table
+                omitted += bool(record.unedited)
+            elif not rows and (record.unedited or (is_whole and not was_deleted)):
+                cells = {at: self._new_cell(record, kind, "", True) for kind, at in columns.items()}
+                self._lines.append([guarded(cells.get(column, "")) for column in range(width)])
+        if added:
+            self._add_headings([kind for kind in columns if kind in added])
+        if omitted:
             remarks.append(f"Edited pictures without a row in it are left out: {omitted:,}.")
+        if differing:
+            remarks.append(f"It keeps labels of its own that differ from these: {differing:,}.")
         return remarks
 
     def content(self) -> bytes:
-        """In the table's own encoding, or in UTF-8 if that cannot hold the new text."""
-        separator = "," if self._separator == " " else self._separator  # blanks need one
+        """In the table's own encoding. A row that has not changed keeps its quotes and spaces."""
         text = io.StringIO()
-        csv.writer(text, delimiter=separator, lineterminator=self._line_end).writerows(self._lines)
-        has_mark = self._content.startswith(codecs.BOM_UTF8)
+        writer = csv.writer(text, delimiter=self._table.separator, lineterminator=self._line_end)
+        for cells in self._lines:
+            if line := self._as_read.get(tuple(cells)):
+                text.write(line if line.endswith(("\r", "\n")) else line + self._line_end)
+            else:
+                writer.writerow(cells)
         try:
-            return text.getvalue().encode("utf-8-sig" if has_mark else self._encoding)
+            return text.getvalue().encode(self._encoding)
         except UnicodeError as error:
-            if self._reading.encoding != "auto":
-                raise InputError(
-                    f"{self._path.name} is in {self._encoding}, which cannot hold all of the "
-                    "labels. Export to another file."
-                ) from error
-            return text.getvalue().encode("utf-8-sig", "backslashreplace")
+            raise InputError(
+                f"{self._path.name} was read as {self._encoding}, which cannot hold the new text. "
+                f"Set encoding to the table's own, or save the table as UTF-8. {ELSEWHERE}"
+            ) from error
 
-    def _find(self, cell: str) -> list[str]:
-        """The photos that a cell may mean. A path that leads to another file means none."""
-        path = posixpath.normpath(PAGE_OR_BOX.sub("", cell).replace("\\", "/"))
-        if path in self._photos:
-            return [path]
-        found, folder = self._finder.find(cell, ""), self._path.parent
-        if not found and path.startswith(f"{self._path.stem}-pictures"):  # an earlier export's copy
-            return self._finder.find(path.partition("/")[2], "")
-        with suppress(OSError, ValueError):
-            named = os.stat(folder / path)  # noqa: PTH116
-            return [each for each in found if os.path.samestat(named, (folder / each).stat())]
-        return found
+    def _new_cell(self, record: ExportedPicture, kind: str, cell: str, is_new: bool) -> str:
+        """What a cell should hold: the person's edit, or else what it holds now."""
+        value, key = record.cells[kind], (record.name, kind)
+        if kind == "file":
+            return value if is_new or self._is_earlier_copy(cell) else cell
+        if kind not in record.unedited:
+            before, after = self.written.pop(key, (cell, cell))
+            if is_new:
+                return value
+            return before if cell == after else cell  # an exported edit that was undone since
+        before, after = self.written.get(key, (record.unedited[kind] if is_new else cell, ""))
+        was_changed_since = key in self.written and after == value and cell not in (before, after)
+        if not is_new and (was_changed_since or (kind == "exclude" and is_set(cell))):
+            return cell
+        self.written[key] = before, value
+        return value
 
-    def _header_line(self) -> list[str]:
-        """The header among the lines, as wide as the rows. One is added if there is none."""
-        table = self._table
-        start = table.rows[0].number - 1 if table.rows else len(self._lines)
-        for line in reversed(self._lines[:start]):
-            if named := [cell for cell in map(tidy, line) if cell and cell in table.header]:
-                shift = table.header.index(named[0]) - [*map(tidy, line)].index(named[0])
-                line[:0] = [""] * shift  # R gives its column of row names no heading
-                line += [""] * (len(table.header) - len(line))
-                return line
-        names = {table.header[table.file_column]: "file"}
-        if self._reading.label_column == "auto":
-            names[self._reader.label or ""] = "label"
-        header = [names.get(name, name) for name in table.header]
-        self._lines.insert(start, header)
-        self._table = table._replace(rows=[Row(number + 1, cells) for number, cells in table.rows])
-        return header
+    def _is_earlier_copy(self, cell: str) -> bool:
+        """Whether an earlier export wrote this file, for a picture that is no file of its own."""
+        return cell.startswith(f"{self._path.stem}-pictures")
 
-    def _rows_of(self, records: Sequence[ExportedPicture]) -> list[list[Row]]:
+    def _rows_of_records(self) -> list[list[Row]]:
         """Each record's rows. Among the objects of one photo, its box tells which they are."""
-        by_photo = defaultdict(list)
-        for row, cell in zip(self._table.rows, self._table.files, strict=True):
-            if len(found := self._find(cell)) == 1:
+        by_photo, folder = defaultdict(list), self._path.parent
+        for row, found in zip(self._table.rows, self._reader.pictures(self._finder), strict=True):
+            cell = row.cells[self._table.file_column]
+            if self._is_earlier_copy(cell):
+                found = self._finder.find(cell.partition("/")[2], "")
+            with suppress(OSError, ValueError):  # a path that leads to another file means none
+                named = os.stat(folder / PAGE_OR_BOX.sub("", cell).replace("\\", "/"))  # noqa: PTH116
+                found = [each for each in found if os.path.samestat(named, (folder / each).stat())]
+            if len(found) == 1:
                 by_photo[found[0]].append(row)
-        photos = [PAGE_OR_BOX.sub("", record.cells["file"]) for record in records]
-        objects = Counter(photos)
+        objects = Counter(self._photos)
         return [
             by_photo[photo]
             if objects[photo] == len(by_photo[photo]) == 1
-            else self._own(record, by_photo[photo])
-            for record, photo in zip(records, photos, strict=True)
+            else self._rows_of_object(record, by_photo[photo])
+            for record, photo in zip(self._records, self._photos, strict=True)
         ]
 
-    def _own(self, record: ExportedPicture, rows: list[Row]) -> list[Row]:
-        file, entry, columns = record.cells["file"], record.entry, self._reader.boxes
-        numbers = PAGE_OR_BOX.findall(file)
-        numbered = [
-            row
-            for row in rows
-            if PAGE_OR_BOX.findall(row.cells[self._table.file_column]) == numbers
-        ]
-        if not (entry and entry.box and columns):
-            return numbered or rows * (entry is None)
+    def _rows_of_object(self, record: ExportedPicture, rows: list[Row]) -> list[Row]:
+        entry, columns, file_column = record.entry, self._reader.boxes, self._table.file_column
+        number = PAGE_OR_BOX.findall(record.cells["file"])
+        numbered = [row for row in rows if PAGE_OR_BOX.findall(row.cells[file_column]) == number]
+        if entry is None:
+            return numbered or rows
+        if not (entry.box and columns):
+            return numbered
         height, width = self._reading.shape or (1, 1)
-        likeness = [0.0] * len(rows)
+        overlaps = [0.0] * len(rows)
         for index, row in enumerate(rows):
             with suppress(InputError):
                 box = columns.box(row.cells, entry.picture.shape, height / width)
-                likeness[index] = max(overlap(box, entry.box), overlap(box, record.box))
-        best = max([SAME_OBJECT, *likeness])
-        by_box = [row for row, each in zip(rows, likeness, strict=True) if each == best]
-        return by_box or numbered * bool(numbers)
+                overlaps[index] = max(overlap(box, entry.box), overlap(box, record.box))
+        best = max([SAME_OBJECT, *overlaps])
+        by_box = [row for row, each in zip(rows, overlaps, strict=True) if each == best]
+        return by_box or (numbered if number else [])
 
-    def _columns(
-        self, records: Sequence[ExportedPicture], header: list[str]
-    ) -> tuple[Mapping[str, int], list[str]]:
-        """Where each kind of cell goes. A column is added only if it has something to say."""
+    def _columns(self) -> tuple[dict[str, int], list[str]]:
+        """Where each kind of cell goes. A column is added only if an edit needs it."""
         reader, names = self._reader, self._table.header
         found = {name: name for name in ("group", "groups_from")} | {
             "file": names[self._table.file_column],
@@ -179,31 +185,56 @@ class ExistingTable:
             "split": reader.split or "split",
             "exclude": vocabulary.best_named(names, vocabulary.EXCLUDE),
         }
+        found["label"] = found["label"] or self._column_of_source_labels()
         columns = {kind: names.index(name) for kind, name in found.items() if name in names}
-        edited = set().union(*(record.edited for record in records))
-        wanted = ["label", *["exclude"] * any(record.cells["exclude"] for record in records)]
+        edited = {kind for record in self._records for kind in record.unedited}
         if "group" in edited and "group" not in columns:
-            wanted += ["group", "groups_from"]
+            edited.add("groups_from")
         remarks, own = [], reader.boxes.names if reader.boxes else []
         if own in ([*BOX_COLUMNS], [*BOX_COLUMNS[:4]]) or not (own or {*names} & {*BOX_COLUMNS}):
             columns |= {name: names.index(name) for name in BOX_COLUMNS if name in names}
-            wanted += BOX_COLUMNS * ("x" in edited)
         elif "x" in edited:
+            edited -= {*BOX_COLUMNS}
             remarks.append("Its own boxes are unchanged: export to a new file for yours.")
-        for kind in wanted:
-            if kind not in columns:
-                columns[kind] = len(header)
-                header.append(kind)
-        return columns, remarks
+        added = [kind for kind in self._records[0].cells if kind in edited - columns.keys()]
+        return columns | {kind: column for column, kind in enumerate(added, len(names))}, remarks
 
-    def _takes(self, record: ExportedPicture, kind: str, cell: str, header: list[str]) -> bool:
-        """Whether a cell is overwritten. What a person did not edit keeps its own spelling."""
-        if record.entry is None or kind == "file":
-            return kind == "file" and cell.startswith(f"{self._path.stem}-pictures")
-        if kind == "exclude":
-            return bool(record.cells[kind]) != is_set(cell)
-        if kind in record.edited:
-            return True
-        if kind in ("group", "groups_from", *BOX_COLUMNS):  # as an earlier export left them
-            return "groups_from" in header
-        return kind == "label" and bool(record.cells[kind])
+    def _column_of_source_labels(self) -> str | None:
+        """The column of an unusual name that the labels were read from, if there is one."""
+        pairs = [
+            (record.entry.label, row)
+            for record, rows in zip(self._records, self._rows, strict=True)
+            for row in rows
+            if record.entry and record.entry.label
+        ]
+        for column, name in enumerate(self._table.header):
+            agreeing = sum(label == row.cells[column] for label, row in pairs)
+            if column != self._table.file_column and 2 * agreeing > len(pairs):
+                return name
+        return None
+
+    def _add_headings(self, added: list[str]) -> None:
+        """Name the new columns. A table without a header gains one."""
+        table = self._table
+        for row in table.rows:
+            line = self._lines[row.number - 1]
+            line += [""] * (len(table.header) + len(added) - len(line))
+        start = table.rows[0].number - 1 if table.rows else len(self._lines)
+        for line in reversed(self._lines[:start]):
+            if named := [cell for cell in map(tidy, line) if cell and cell in table.header]:
+                shift = table.header.index(named[0]) - [*map(tidy, line)].index(named[0])
+                line[:0] = [""] * shift  # R gives its column of row names no heading
+                line += [""] * (len(table.header) - len(line)) + added
+                return
+        names = {table.header[table.file_column]: "file"}
+        if self._reading.label_column == "auto":
+            names[self._column_of_source_labels() or ""] = "label"
+        self._lines.insert(start, [names.get(name, name) for name in table.header] + added)
+
+
+def _lines(text: str, separator: str) -> Iterator[tuple[list[str], str]]:
+    """Each row's cells, and its text as it is written."""
+    stream, start = io.StringIO(text, newline=""), 0
+    for cells in csv_rows(stream, separator):
+        yield cells, text[start : stream.tell()]
+        start = stream.tell()

@@ -26,13 +26,14 @@ from patchlens.core.data.options import Reading
 from patchlens.core.data.pictures.files import PictureSet, is_picture
 from patchlens.core.data.pictures.unread import PICKLES, reason_by_name
 from patchlens.core.data.tables.finder import Finder
+from patchlens.core.data.tables.lists import is_list
 from patchlens.core.data.tables.merging import apply_tables, tables_to_read
-from patchlens.core.data.vocabulary import split_of, word_list
+from patchlens.core.data.vocabulary import word_list
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
 from patchlens.core.text import counted, some_of
 
-TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
+TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm", "jsonl"}
 SIDE_SUFFIXES = word_list("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
 SIDE_SUFFIXES += PICKLES
 EXPECTED = ("readme", "license", "licence", "copying")
@@ -59,7 +60,7 @@ def sort_files(files: Sequence[File], reading: Reading, listing: Listing) -> Sor
             found.pictures.append(file)
         elif reading.exclude and is_excluded(file.name):
             continue
-        elif suffix in TABLE_SUFFIXES or (suffix == "txt" and _is_list(file)):
+        elif suffix in TABLE_SUFFIXES or is_list(file):
             found.tables.append(file)
         elif is_array_file(file.name):
             found.arrays.append(file)
@@ -105,11 +106,6 @@ def note_unread(files: Sequence[File], listing: Listing) -> None:
     if suffixes:
         kinds = some_of([f"{count:,} {kind}" for kind, count in suffixes.most_common()], 5)
         listing.notes.append(f"Files that are not pictures were passed over: {kinds}.")
-
-
-def _is_list(file: File) -> bool:
-    stem = split_name(file.name)[1]
-    return "label" in stem.lower() or bool(split_of(stem) and not stem[-1].isdigit())
 
 
 def list_pictures(

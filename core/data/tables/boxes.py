@@ -7,13 +7,12 @@ from math import atan2, cos, degrees, hypot, sin
 from typing import NamedTuple
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data.tables.parsing import SourceTable
+from patchlens.core.data.tables.parsing import NUMBER, SourceTable
 from patchlens.core.data.vocabulary import folded, plain
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 
 PREFIX = re.compile(r"^(roi|b?box|boundingbox|bb|crop|rect)(?=.)")
-NUMBER = re.compile(r"[-+]?(\d{1,12}([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 LANDMARK_SPAN = 0.45  # the landmarks' distance, as a fraction of the box's width
 EYE_LEVEL = 0.38  # from the top, as a fraction of the box's height

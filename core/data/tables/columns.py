@@ -1,18 +1,18 @@
 """What the rows of one table say about pictures."""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from itertools import accumulate, compress, pairwise
+from collections.abc import Collection, Iterator, Mapping
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.folders.tree import PAGE_OR_BOX, split_name
 from patchlens.core.data.options import Reading
-from patchlens.core.data.tables.boxes import NUMBER, box_columns
+from patchlens.core.data.tables.boxes import box_columns
 from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.parsing import UNNAMED, Row, SourceTable
+from patchlens.core.data.tables.namesakes import told_apart
+from patchlens.core.data.tables.parsing import NUMBER, UNNAMED, Row, SourceTable
 from patchlens.core.data.tables.text_files import encoding_question
 from patchlens.core.data.vocabulary import (
     best_named,
@@ -20,7 +20,6 @@ from patchlens.core.data.vocabulary import (
     plain,
     split_of,
     usual_spellings,
-    words_in,
 )
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
@@ -62,8 +61,10 @@ class Record(NamedTuple):
 class TableReader:
     """Chooses a table's columns by their names, and reads its rows."""
 
-    def __init__(self, table: SourceTable, reading: Reading, is_labelled: bool) -> None:
-        """is_labelled : whether the folders or file names give labels of their own"""
+    def __init__(
+        self, table: SourceTable, reading: Reading, may_be_labels: Collection[str]
+    ) -> None:
+        """may_be_labels : the columns to consider if none has a usual name for labels"""
         self.table, self._reading = table, reading
         self._unused = [
             name
@@ -78,7 +79,7 @@ class TableReader:
         self.groups = self._take_all(vocabulary.GROUP)
         self._groups_from = self._take(best_named(self._unused, vocabulary.GROUPS_FROM))
         wants_labels = reading.labels_from in ("auto", "table")
-        self.label = self._take(self._label_column(is_labelled)) if wants_labels else None
+        self.label = self._take(self._label_column(may_be_labels)) if wants_labels else None
         if person := self._take(self._person_column()):
             self.groups.insert(0, person)
         for name in filter(None, [self.label, *self.groups]) if table.is_encoding_guessed else ():
@@ -108,35 +109,42 @@ class TableReader:
         """Which columns were read as what."""
         boxes = self.boxes and ", ".join(self.boxes.names)
         groups = ", ".join(self.groups)
-        roles = {"labels": self.label, "groups": groups, "split": self.split, "boxes": boxes}
-        roles["split"] = self.split or ("its name" if is_one_side else None)
+        split = self.split or ("its name" if is_one_side else None)
+        roles = {"labels": self.label, "groups": groups, "split": split, "boxes": boxes}
         used = "; ".join(f"{role} from {column}" for role, column in roles.items() if column)
         unused = f" Not used: {some_of(self._unused, 6)}." if self._unused else ""
         return f"gives {used or 'only file names'}.{unused}"
+
+    def pictures(self, finder: Finder) -> list[list[str]]:
+        """For each row, the pictures that it may mean."""
+        found = finder.find_all(self.table.files, self.table.folder)
+        return told_apart(found, self.table, self._values(self.label), self._values(self.split))
 
     def records(
         self, entries: Mapping[str, Entry], finder: Finder, listing: Listing
     ) -> Iterator[tuple[str, Record]]:
         """Each row with its picture's name. Rows without a picture go to `listing.skipped`."""
         table = self.table
-        folder, side = table.folder, table.side
-        labels, splits, excluded = map(self._values, (self.label, self.split, self.exclude))
-        every_id = zip(self._ids(self.groups), self._ids(self._other_id_columns()), strict=True)
-        rows = zip(table.rows, labels, every_id, splits, excluded, strict=True)
-        for row, label, ids, split, mark in track(rows, "Reading the table", len(table.rows)):
+        labels, splits, marks = map(self._values, (self.label, self.split, self.exclude))
+        ids, other_ids = self._ids(self.groups), self._ids(self._other_id_columns())
+        for index, names in enumerate(track(self.pictures(finder), "Reading the table")):
+            row, mark = table.rows[index], marks[index]
             cell, where = row.cells[table.file_column], f"row {row.number} of {table.name}"
-            names = _narrowed(finder.find(cell, folder), label, split or side, table.name)
             if not cell:
                 listing.skip(where, "names no file")
             elif not names:
-                if not finder.is_left_out(cell, folder):
-                    listing.skip(cell, f"{where} names it, but there is no such picture")
-            elif len({name.rpartition("#")[0] or name for name in names}) > 1:
+                listing.skip(cell, f"{where} names it, but there is no such picture")
+            elif finder.left_out.issuperset(names):
+                continue
+            elif len({PAGE_OR_BOX.sub("", name) for name in names}) > 1:
                 listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
             else:
-                said = Record(table.name, label, ids[0], split, other_ids=ids[1])
-                listing.excluded += names if is_set(mark) else []
+                said = Record(
+                    table.name, labels[index], ids[index], splits[index], other_ids=other_ids[index]
+                )
                 for name in names:
+                    if is_set(mark):
+                        listing.excluded.append(name)
                     try:
                         yield name, self._completed(said, row, mark, entries[name])
                     except InputError as error:
@@ -181,7 +189,10 @@ class TableReader:
 
     def _take_all(self, usual: list[str]) -> list[str]:
         """The columns with one of these names, in their order of preference."""
-        return list(iter(lambda: self._take(best_named(self._unused, usual)) or "", ""))
+        taken = []
+        while column := self._take(best_named(self._unused, usual)):
+            taken.append(column)
+        return taken
 
     def _take(self, column: str | None) -> str | None:
         if column in self._unused:
@@ -194,7 +205,7 @@ class TableReader:
         unnamed = [name for name in whole if name.startswith(UNNAMED)]
         return best_named(sided, vocabulary.SPLIT) or next(iter(unnamed), None)
 
-    def _label_column(self, is_labelled: bool) -> str | None:
+    def _label_column(self, may_be_labels: Collection[str]) -> str | None:
         table, wanted = self.table, self._reading.label_column
         if wanted != "auto":
             matches = (name for name in table.header if name.casefold() == wanted.casefold())
@@ -204,25 +215,27 @@ class TableReader:
             candidates = list({tuple(table.column(name)): name for name in twins[::-1]}.values())
         elif best_named(table.header, vocabulary.LABEL):
             candidates = []  # the column is there, and nobody has filled it in yet
-        elif not is_labelled or all(name.startswith(UNNAMED) for name in table.header):
-            # Labels repeat, which tells them from row numbers, dates and remarks.
-            kinds = {name: len(set(table.column(name)) - {""}) for name in self._unused}
-            candidates = [name for name in kinds if 1 < kinds[name] < len(table.rows)]
-            candidates = self._unused[:] if len(kinds) == 1 else candidates
-            if merged := self._merged_one_hot():
-                return merged
         else:
-            candidates = []
+            columns = [name for name in self._unused if name in may_be_labels]
+            if merged := self._merged_one_hot(columns):
+                return merged
+            # Labels repeat, which tells them from row numbers, dates and captions.
+            kinds = {name: len(set(table.column(name)) - {""}) for name in columns}
+            candidates = [name for name in columns if 1 < kinds[name] < len(table.rows)]
+            if len(columns) == 1 and (not table.has_header or kinds[columns[0]] <= MOST_NUMBERED):
+                candidates = columns
+            if len(candidates) > 1 and table.side == "test":
+                candidates = []  # test tables often have measurements and no labels
         if len(candidates) > 1:
             values = {name: some_of(sorted(set(table.column(name)))) for name in candidates}
             question = f"More than one column of {table.name} could hold the labels."
             raise AmbiguousSourceError(question, "label_column", values)
         return next(iter(candidates), None)
 
-    def _merged_one_hot(self) -> str | None:
-        """A column to a class, with a single 1 in each row, becomes a column of labels."""
+    def _merged_one_hot(self, columns: list[str]) -> str | None:
+        """Join one-hot columns, which have a single 1 in each row, into a column of labels."""
         table = self.table
-        flags = {name: self._values(name) for name in self._unused}
+        flags = {name: self._values(name) for name in columns}
         flags = {name: cells for name, cells in flags.items() if set(cells) <= {"0", "1", ""}}
         ones = [
             list(compress(flags, (cell == "1" for cell in row)))
@@ -252,35 +265,19 @@ class TableReader:
 
 
 def _filled_down(cells: list[str]) -> list[str]:
-    """Where each group is named once, above blanks, as merged cells come out in a CSV file."""
+    """Repeat each group in the blanks below it, if the column looks like merged cells in a CSV."""
     named = [*filter(None, cells)]
-    heads = sum(bool(cell) and not below for cell, below in pairwise(cells))
-    if not (cells[0] and len(set(named)) == len(named) and heads >= max(2, len(named) / 2)):
+    above_blanks = sum(1 for cell, below in pairwise(cells) if cell and not below)
+    is_merged = (
+        cells[0] and len(set(named)) == len(named) and above_blanks >= max(2, len(named) / 2)
+    )
+    if not is_merged:
         return cells
-    return [named[count - 1] for count in accumulate(int(bool(cell)) for cell in cells)]
+    filled: list[str] = []
+    for cell in cells:
+        filled.append(cell or filled[-1])
+    return filled
 
 
 def is_set(mark: str | None) -> bool:
     return mark is not None and mark.casefold() not in NO
-
-
-def _narrowed(names: list[str], label: str | None, split: str | None, table: str) -> list[str]:
-    """Of several pictures with one file name, those in the folder of the row's label and split.
-
-    Then those in a folder that the table is named after, as "labels of day 2.csv" is after "day 2".
-    """
-    for wanted in (label, split):
-        if wanted and len(names) > 1:
-            inside = [name for name in names if f"/{wanted}/".lower() in f"/{name}".lower()]
-            names = inside or names
-    if len(names) > 1:
-        title = _phrase(split_name(table)[1])
-        counts = [sum(_phrase(part) in title for part in name.split("/")[:-1]) for name in names]
-        most = max(counts)
-        names = [name for name, count in zip(names, counts, strict=True) if count == most]
-    return names
-
-
-@lru_cache(maxsize=1024)
-def _phrase(name: str) -> str:
-    return f" {' '.join(words_in(name))} "

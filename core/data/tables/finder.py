@@ -1,13 +1,22 @@
-"""Find the picture that a table's cell names, however the path is written."""
+"""Find the picture that a table's cell names: by its path, or by an end that only it has."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from patchlens.core.data.folders.tree import PAGE_OR_BOX, PICTURE_SUFFIXES, split_name
-from patchlens.core.data.vocabulary import folded
-from patchlens.core.progress import checkpoint
+from patchlens.core.data.vocabulary import folded, part_in
+from patchlens.core.progress import checkpoint, track
+
+ABSOLUTE = re.compile(r"/|~/|[a-z]:/|file:/|\.\./", re.IGNORECASE)  # or above the table's folder
+
+
+class Match(NamedTuple):
+    names: list[str]
+    root: str = ""  # the start of the cell's path that the pictures' paths do not have
 
 
 class Finder:
@@ -19,55 +28,91 @@ class Finder:
         aliases : cells that are already known to mean one of them
         left_out : pictures that are there, but are not to be read
         """
-        self._names, self._aliases = set(names), aliases
-        self._left_out = Finder(left_out, aliases) if left_out else None
-
-    def is_left_out(self, cell: str, folder: str) -> bool:
-        return bool(self._left_out and self._left_out.find(cell, folder))
+        self.left_out, self._aliases = set(left_out), aliases
+        self._names = self.left_out.union(names)
 
     def find(self, cell: str, folder: str) -> list[str]:
         """The pictures that `cell` may mean, in a table that lies in `folder`."""
-        if not cell:
-            return []
-        if (name := f"{folder}/{cell}" if folder else cell) in self._names:
-            return [name]
-        path = self._aliases.get(cell) or posixpath.normpath(cell.replace("\\", "/"))
-        for name in (posixpath.normpath(f"{folder}/{path}") if folder else path, path):
-            if name in self._names:
-                return [name]
-        # Most cells that name no picture, such as a header's, are told without building the index.
-        is_possible = _start_of_name(path) in self._starts
-        found = self._search(folded(path), folded(self.scope(folder))) if is_possible else []
-        if not found and PAGE_OR_BOX.search(cell):  # one of several boxes in a photo
-            return self.find(PAGE_OR_BOX.sub("", cell), folder)
-        return found
+        return self._match(cell, folder).names
+
+    def find_all(self, cells: Sequence[str], folder: str) -> list[list[str]]:
+        """As `find`, for a whole column. The other rows show where a cell's own picture is lost."""
+        matches = {cell: self._match(cell, folder) for cell in track(cells, "Reading the table")}
+        roots = {root for names, root in matches.values() if names}
+        # If /data/day1/a.png is day1/a.png here, then /data/day2/b.png is not b.png.
+        matches = {
+            cell: match
+            for cell, match in matches.items()
+            if match.names and (not match.root or roots.isdisjoint(_folders_above(match.root)))
+        }
+        # Where different paths fit one picture, it goes to the path that fits best, if one does.
+        claims: dict[str, dict[str, tuple[int, bool]]] = defaultdict(dict)
+        for cell, (names, root) in matches.items():
+            path = _written(cell)
+            has_same_suffix = folded(names[0]).endswith(split_name(path)[2])
+            claims[names[0]][path] = path.count("/") - root.count("/"), has_same_suffix
+        found = {}
+        for cell, (names, _) in matches.items():
+            fits = claims[names[0]]
+            own = fits[_written(cell)]
+            if len(names) > 1 or sum(fit >= own for fit in fits.values()) == 1:
+                found[cell] = names
+        return [found.get(cell, []) for cell in cells]
 
     def has(self, folder: str, cell: str) -> bool:
-        return bool(self.find(cell, folder)) or self.is_left_out(cell, folder)
+        return bool(self.find(cell, folder))
 
     def count(self, folder: str) -> int:
-        """How many pictures a table in `folder` speaks of."""
+        """How many pictures a table in `folder` describes."""
         scope = self.scope(folder)
-        return sum(name.startswith(scope) for name in self._names)
+        return sum(name.startswith(scope) for name in self._names - self.left_out)
 
     def scope(self, folder: str) -> str:
-        """What a table speaks of: the nearest folder around it with pictures, ending in "/"."""
+        """What a table describes: the nearest folder around it with pictures, ending in "/"."""
         while folder and folder not in self._folders:
             folder = folder.rpartition("/")[0]
         return f"{folder}/" if folder else ""
 
-    def _search(self, path: str, scope: str) -> list[str]:
-        """Pictures whose path ends as `path` does, or else whose whole path is the end of it."""
-        found = [name for name in self._by_ending.get(path, ()) if folded(name).startswith(scope)]
-        rest = path
-        while not found and (rest := rest.partition("/")[2]):
-            found = self._by_ending.get(f"/{scope}{rest}", [])
-        _, _, suffix = split_name(path)
-        if not found and suffix in PICTURE_SUFFIXES:  # converted since the table was made
-            return self._search(path.removesuffix(f".{suffix}"), scope)
-        if not found and path.startswith("0") and path.isdigit() and path != "0":
-            return self._search(path.lstrip("0") or "0", scope)
-        return sorted(found)
+    def _match(self, cell: str, folder: str) -> Match:
+        if (name := f"{folder}/{cell}" if folder else cell) in self._names:
+            return Match([name])
+        path = self._aliases.get(cell) or _normal(cell)
+        if (name := posixpath.normpath(posixpath.join(folder, path))) in self._names:
+            return Match([name])
+        if "/" in path and path in self._names:
+            return Match([path])
+        # Most cells that name no picture, such as a header's, are told without building the index.
+        if cell and _start_of_name(path) in self._starts:
+            match = self._search(folded(path), folded(self.scope(folder)))
+            if match.names:
+                return match
+        if PAGE_OR_BOX.search(cell):  # one of several boxes in a photo
+            return self._match(PAGE_OR_BOX.sub("", cell), folder)
+        return Match([])
+
+    def _search(self, path: str, scope: str) -> Match:
+        """The pictures in `scope` that share the longest end with `path`."""
+        folder, stem, suffix = split_name(path)
+        forms = [path]
+        if suffix in PICTURE_SUFFIXES:  # it may have been converted since the table was made
+            forms.append(path.removesuffix(f".{suffix}"))
+        if forms[-1].isdigit():
+            forms.append(stem.lstrip("0") or "0")
+        for root in _folders_above(path):
+            for end in (form.removeprefix(root) for form in forms):
+                names = self._by_ending.get(f"/{scope}{end}", [])
+                # Another computer may have kept the pictures in a folder of another name.
+                if not root or (not names and ABSOLUTE.match(path) and self._is_gone(root)):
+                    names = self._by_ending.get(end, [])
+                    names = [name for name in names if folded(name).startswith(scope)]
+                if root and (part := part_in(folder)):  # test/1.png is never train/1.png
+                    names = [name for name in names if part_in(split_name(name)[0]) in ("", part)]
+                if names:
+                    return Match(sorted(set(names) - self.left_out or names), root)
+        return Match([])
+
+    def _is_gone(self, root: str) -> bool:
+        return root.rstrip("/").rpartition("/")[2] not in self._folder_names
 
     @cached_property
     def _starts(self) -> set[str]:
@@ -75,11 +120,12 @@ class Finder:
 
     @cached_property
     def _folders(self) -> set[str]:
-        folders = {name.rpartition("/")[0] for name in self._names}
-        for folder in list(folders):
-            while folder := folder.rpartition("/")[0]:
-                folders.add(folder)
-        return folders
+        homes = {name.rpartition("/")[0] for name in self._names}
+        return {above.rstrip("/") for home in homes for above in _folders_above(f"{home}/.")}
+
+    @cached_property
+    def _folder_names(self) -> set[str]:
+        return {folded(folder).rpartition("/")[2] for folder in self._folders} - {""}
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:
@@ -98,6 +144,20 @@ class Finder:
                     index[ending].append(name)
                     ending = ending.partition("/")[2]
         return index
+
+
+def _normal(cell: str) -> str:
+    return posixpath.normpath(cell.replace("\\", "/"))
+
+
+def _folders_above(path: str) -> list[str]:
+    """a/b/c gives "", a/ and a/b/. An absolute path is not below ""."""
+    folders = [path[: slash.end()] for slash in re.finditer("/(?=.)", path)]
+    return folders if ABSOLUTE.match(path) and not path.startswith("..") else ["", *folders]
+
+
+def _written(cell: str) -> str:
+    return _normal(folded(PAGE_OR_BOX.sub("", cell)))
 
 
 def _start_of_name(path: str) -> str:

@@ -1,9 +1,8 @@
-"""Bring what the tables say to bear on the listed pictures."""
+"""Give the listed pictures what the tables say about them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from patchlens.core.base.scheme import GROUP_SOURCES
@@ -13,8 +12,9 @@ from patchlens.core.data.folders.tree import File, paths_of, split_name
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.columns import Record, TableReader
 from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.parsing import CLEAR_FILE, SourceTable, read_tables
-from patchlens.core.data.vocabulary import rank
+from patchlens.core.data.tables.lists import tables_in
+from patchlens.core.data.tables.parsing import CLEAR_FILE, SourceTable
+from patchlens.core.data.vocabulary import LABEL, best_named, rank
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
@@ -25,19 +25,17 @@ def tables_to_read(
     files: Sequence[File], finder: Finder, reading: Reading, listing: Listing
 ) -> list[SourceTable]:
     """The tables among `files` that describe pictures, or the one that `reading` names."""
-    wanted, tables, unrelated = reading.table, [], []
-    for file in files:
-        if wanted != "auto" and not f"{wanted}:".startswith(f"{file.name}:"):
-            continue
-        folder, stem, _ = split_name(file.name)
-        found = read_tables(file, partial(finder.has, folder), reading.encoding, listing)
+    wanted = reading.table
+    if wanted == "none":
+        return []
+    tables, unrelated = [], []
+    for file, found in tables_in(files, finder, reading, listing).items():
         if wanted == "auto":
             found = [table for table in found if not _matches_by_chance(table, finder)]
         if not found:
             unrelated.append(file.name)
         for table in found:
-            is_output = is_result_table(table.header) or "submission" in stem
-            if wanted == "auto" and is_output:
+            if wanted == "auto" and _holds_results(table):
                 listing.notes.append(
                     f"{table.name} holds results, so it is not used. "
                     f"Set table to {table.name} to take its labels."
@@ -45,13 +43,20 @@ def tables_to_read(
             elif wanted in ("auto", file.name, table.name):
                 tables.append(table)
                 listing.files += paths_of([file])
-    if wanted not in ("auto", "none") and not tables:
+    if wanted != "auto" and not tables:
         if unrelated:
             raise InputError(f"No column of {wanted} names pictures. Add one, headed file.")
         raise InputError(f"{listing.title} has no table called {wanted}. Set table to auto.")
     if unrelated:
         listing.notes.append(f"Not used, as no column names pictures: {some_of(unrelated)}.")
+    if any(map(_holds_results, tables)):  # they add to the labels that a person has given
+        others = [file for file in files if file.name != wanted]
+        tables += tables_to_read(others, finder, replace(reading, table="auto"), listing)
     return tables
+
+
+def _holds_results(table: SourceTable) -> bool:
+    return is_result_table(table.header) or "submission" in split_name(table.name)[1]
 
 
 def _matches_by_chance(table: SourceTable, finder: Finder) -> bool:
@@ -75,7 +80,10 @@ def apply_tables(
     only_listed : the table is the source itself, and so chooses the pictures
     """
     is_labelled = any(entry.label for entry in listing.entries)
-    readers = [TableReader(table, reading, is_labelled) for table in tables]
+    readers = [
+        TableReader(table, reading, _possible_labels(table, tables, is_labelled))
+        for table in tables
+    ]
     records = _read_records(readers, finder, reading, listing)
     if not records and reading.table != "auto":
         first = ": ".join(listing.skipped[-1]) if tables[0].rows and listing.skipped else "no rows"
@@ -86,6 +94,10 @@ def apply_tables(
     if sources := set().union(*(reader.group_sources for reader in readers)):
         listing.group_sources = tuple(source for source in GROUP_SOURCES if source in sources)
 
+    results = {table.name for table in tables if _holds_results(table)}
+    for own in records.values() if results else ():
+        if any(record.label and record.table not in results for record in own):
+            own[:] = [record for record in own if record.table not in results]
     rows = {table.name: len(table.rows) for table in tables}
     for name, own in records.items() if tables[1:] else ():
         if own[1:] and len({record.table for record in own}) > 1:
@@ -93,7 +105,7 @@ def apply_tables(
 
     left_out = {entry.name for entry in listing.entries} - records.keys()
     if not only_listed:
-        is_choosing = reading.labels_from != "none"
+        is_choosing = reading.labels_from != "none" and not results
         left_out = _report_unlisted(listing, readers, finder, records) if is_choosing else set()
     listing.entries = [
         part
@@ -105,6 +117,25 @@ def apply_tables(
     if 0 < len(uncropped) < len(listing.entries):
         listing.notes.append(f"Without a box, these are used whole: {some_of(uncropped)}.")
     return bool(records) and any(reader.label for reader in readers)
+
+
+def _possible_labels(
+    table: SourceTable, tables: Sequence[SourceTable], is_labelled: bool
+) -> set[str]:
+    """The columns that may hold the labels under an unusual name.
+
+    is_labelled : whether the folders or file names give labels of their own
+    """
+    columns = set(table.header)
+    if not table.has_header:
+        return columns
+    if is_labelled or any(best_named(other.header, LABEL) for other in tables):
+        return set()
+    # The labels are in a column that the training table has and the test table lacks.
+    for test in (set(other.header) for other in tables if other.side == "test"):
+        if any(test < set(other.header) for other in tables):
+            columns -= test
+    return columns
 
 
 def _read_records(
@@ -128,7 +159,8 @@ def _read_records(
         for column, kinds in reader.other_label_columns().items() if is_open else ():
             listing.offer("label_column", column, f"classes from {column}: {some_of(kinds)}")
     for description, names in alike.items():
-        listing.notes.append(f"{'Each of ' * (len(names) > 1)}{some_of(names)} {description}")
+        subject = f"Each of {some_of(names)}" if len(names) > 1 else names[0]
+        listing.notes.append(f"{subject} {description}")
     return records
 
 
@@ -148,7 +180,7 @@ def _sides(tables: Sequence[SourceTable], finder: Finder) -> dict[str, str]:
         # A test.csv that lists all the training pictures too is not the test set.
         for name, own in named.items():
             others = (named[other] for other in named if sides[other] not in ("", sides[name]))
-            if set() < set().union(*others) < own:
+            if (opposite := set().union(*others)) and opposite < own:
                 sides[name] = ""
     return sides if set(sides.values()) >= {"train", "test"} else {}
 
@@ -161,7 +193,7 @@ def _report_unlisted(
 ) -> set[str]:
     """Report the pictures without a row, and return those to leave out.
 
-    Where a table gives labels, groups or boxes, a picture that it omits has none to be trusted.
+    They are left out where the table gives labels, groups or boxes, which they would lack.
     """
     scopes = defaultdict(list)
     for reader in readers:
@@ -196,20 +228,22 @@ def _report_unlisted(
 def _drop_other_classes(
     listing: Listing, covered: tuple[str, ...], records: Mapping[str, list[Record]]
 ) -> set[str]:
-    """Where the tables' classes are not those of the folders or names, those add no class.
+    """If the tables have other classes than the folders or names, remove the labels of those.
 
-    Pictures without a row lose such a label. Returns those that lie outside the `covered` folders.
+    Returns the pictures that lose their label and lie outside the `covered` folders.
     """
+    labelled = {name for name, own in records.items() if any(each.label for each in own)}
     given = {record.label for own in records.values() for record in own if record.label}
-    listed = [entry for entry in listing.entries if entry.name in records]
+    listed = [entry for entry in listing.entries if entry.name in labelled]
     is_correction = given <= {entry.label for entry in listing.entries}
     if is_correction or 2 * sum(entry.label in given for entry in listed) > len(listed):
         return set()
     sides, outside = {entry.split for entry in listed}, set()
     for entry in listing.entries:
-        if entry.name not in records and entry.label and entry.label not in given:
+        if entry.name not in labelled and entry.label and entry.label not in given:
             entry.label = ""
-            if entry.split in sides and not entry.name.startswith(covered):
+            is_covered = entry.name in records or entry.name.startswith(covered)
+            if entry.split in sides and not is_covered:
                 outside.add(entry.name)
                 listing.skip(entry.name, "lies outside the folders that the tables describe")
     return outside
@@ -226,9 +260,12 @@ def _with_records(entry: Entry, records: list[Record], listing: Listing) -> Iter
     if len(records) == 1 and not records[0].problem:
         yield _with_record(entry, records[0])
         return
+    if not records:
+        yield entry
+        return
     distinct = dict.fromkeys(record.box for record in records if record.box)
     boxes: list[Box | None] = [*distinct] or [None]
-    if len(boxes) > 1 or boxes[0]:
+    if distinct:
         # A faulty row of a table of boxes costs only its own box.
         with_boxes = {record.table for record in records if record.box}
         for record in records:
@@ -255,7 +292,7 @@ def _with_record(entry: Entry, record: Record) -> Entry:
     if record.label is not None:
         entry.label = record.label
     entry.ids, entry.split, entry.box = record.ids, record.split or entry.split, record.box
-    entry.other_ids = record.other_ids
+    entry.other_ids, entry.has_row = record.other_ids, True
     return entry
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -12,8 +14,8 @@ from typing import Any, NamedTuple
 from patchlens.core.base.table import unguarded
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.entries import Listing, refusing
-from patchlens.core.data.folders.tree import File, split_name
-from patchlens.core.data.tables.text_files import csv_rows, decoded, note_encoding
+from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, split_name
+from patchlens.core.data.tables.text_files import DecodedText, csv_rows, decoded, note_encoding
 from patchlens.core.data.vocabulary import rank, split_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
@@ -24,6 +26,9 @@ WIDEST = 1000
 OTHER_NAMES = vocabulary.LABEL + vocabulary.GROUP + vocabulary.PERSON + vocabulary.SPLIT
 CLEAR_FILE = [name for name in vocabulary.FILE if name not in ("name", "id")]
 INVISIBLE = "\u200b\ufeff\x1a"
+NUMBER = re.compile(r"[-+]?(\d{1,12}([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
+LIST = "list"  # in place of a separator: lines of a path and a label
+AFTER_PATH = re.compile(rf"(?i)(.+?\.(?:{'|'.join(PICTURE_SUFFIXES)}))\s+(.*)")
 END = "end-of-table"  # a last row, which an unclosed quote swallows
 
 UNNAMED = "column "  # starts the heading that is given to a column without one
@@ -53,6 +58,10 @@ class SourceTable(NamedTuple):
         return self.column(self.header[self.file_column])
 
     @property
+    def has_header(self) -> bool:
+        return not all(name.startswith(UNNAMED) for name in self.header)
+
+    @property
     def folder(self) -> str:
         return split_name(self.name)[0]
 
@@ -77,19 +86,29 @@ def read_tables(
     listing : is told which encoding was chosen
     """
     with refusing(f"The table {file.name}", "Save it again as CSV or xlsx, or set table to none."):
-        with file.open() as stream:
-            _check_size(file.size(), file)
-            content = stream.read()
         if file.suffix in ("xlsx", "xlsm"):
-            sheets = (_table(*sheet, is_picture) for sheet in _sheets(content, file))
+            sheets = (_table(*sheet, is_picture) for sheet in _sheets(_content(file), file))
             return [table for table in sheets if table]
-        text = decoded(content, file, encoding)
-        rows, separator = _delimited(text.text, file, is_picture)
+        text = read_text(file, encoding)
+        if file.suffix == "jsonl":
+            rows, separator = list(_rows(_json_lines(text.text), file, first=0)), ""
+        else:
+            rows, separator = _delimited(text.text, file, is_picture)
     if not (table := _table(file.name, rows, is_picture)):
         return []
     if listing:
         note_encoding(text, file, listing)
     return [table._replace(separator=separator, is_encoding_guessed=text.is_guess)]
+
+
+def read_text(file: File, encoding: str) -> DecodedText:
+    return decoded(_content(file), file, encoding)
+
+
+def _content(file: File) -> bytes:
+    with file.open() as stream:
+        _check_size(file.size(), file)
+        return stream.read()
 
 
 def _check_size(size: int, file: File) -> None:
@@ -121,6 +140,17 @@ def _sheets(content: bytes, file: File) -> Iterator[tuple[str, list[Row]]]:
         yield f"{file.name}:{sheet.title}" if sheets[1:] else file.name, list(_rows(lines, file))
 
 
+def _json_lines(text: str) -> Iterator[list[str]]:
+    """A header of all the keys, and the values of each line. A list or an object is no value."""
+    records: list[dict[str, Any]]
+    records = [json.loads(line) if line.strip() else {} for line in text.split("\n")]
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    yield keys
+    for record in records:
+        values = map(record.get, keys)
+        yield ["" if isinstance(value, list | dict) else _typed(value) for value in values]
+
+
 def _typed(value: Any) -> str:
     """A spreadsheet's value as it was typed."""
     if isinstance(value, float) and value.is_integer():
@@ -133,7 +163,8 @@ def _delimited(content: str, file: File, is_picture: IsPicture) -> tuple[list[Ro
     text = f"{content}\n{END}"
 
     def parsed(separator: str) -> Iterator[Row]:
-        return _rows(csv_rows(io.StringIO(text, newline=""), separator), file)
+        lines = io.StringIO(text, newline="")
+        return _rows(_list_rows(lines) if separator == LIST else csv_rows(lines, separator), file)
 
     def score(separator: str) -> int:
         with suppress(csv.Error):
@@ -144,7 +175,7 @@ def _delimited(content: str, file: File, is_picture: IsPicture) -> tuple[list[Ro
 
     candidates = [separator for separator in SEPARATORS if separator in text] or [","]
     if " " in text:
-        candidates.append(" ")
+        candidates += [LIST, " "]
     separator = max(candidates, key=score) if candidates[1:] else candidates[0]
     *rows, last = parsed(separator)
     if last.cells != [END]:
@@ -152,8 +183,19 @@ def _delimited(content: str, file: File, is_picture: IsPicture) -> tuple[list[Ro
     return rows, separator
 
 
-def _rows(lines: Iterable[list[str]], file: File) -> Iterator[Row]:
-    for number, line in enumerate(track(lines, "Reading the table"), 1):
+def _list_rows(lines: Iterable[str]) -> Iterator[list[str]]:
+    """Lines of a path and a label, of which either may contain spaces."""
+    for line in map(str.strip, lines):
+        if found := AFTER_PATH.fullmatch(line):
+            words = found[2].split()
+            are_columns = all(NUMBER.fullmatch(word) or split_of(word) for word in words[1:])
+            yield [found[1], *(words if are_columns else [found[2]])]
+        else:
+            yield line.rsplit(maxsplit=1)
+
+
+def _rows(lines: Iterable[list[str]], file: File, first: int = 1) -> Iterator[Row]:
+    for number, line in enumerate(track(lines, "Reading the table"), first):
         limits.check_count(number // 2, file.name)  # every other row may be blank
         cells = [tidy(cell) for cell in line[:WIDEST]]
         if any(cells):
@@ -204,7 +246,7 @@ def _aligned(header: list[str], row: Row, is_picture: IsPicture) -> list[str]:
 
 
 def _header_position(start: list[Row], is_picture: IsPicture) -> int | None:
-    """The row with the most usual names above the pictures, or else a full row just above them."""
+    """The row with the most usual headings above the pictures, or else a full row above them."""
     every_hit = (
         (position, column)
         for position, row in enumerate(start)
@@ -234,7 +276,7 @@ def _header_position(start: list[Row], is_picture: IsPicture) -> int | None:
 
 
 def _file_column(header: list[str], rows: list[Row], is_picture: IsPicture) -> int | None:
-    """The column that names the most pictures. Its own name only settles a doubt."""
+    """The column that names the most pictures. Its heading decides between equal ones."""
     sample = rows[:: max(1, len(rows) // ROWS_TO_INSPECT)]
     clear = [column for column, name in enumerate(header) if rank(name, CLEAR_FILE) is not None]
     if len(clear) == 1 and any(is_picture(row.cells[clear[0]]) for row in sample):

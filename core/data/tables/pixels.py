@@ -24,10 +24,11 @@ from patchlens.core.data.folders.labels import merge_spellings
 from patchlens.core.data.folders.tree import File, natural_key, paths_of, split_name
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
-from patchlens.core.data.tables.boxes import NUMBER
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.merging import apply_tables
 from patchlens.core.data.tables.parsing import (
+    NUMBER,
+    OTHER_NAMES,
     ROWS_TO_INSPECT,
     SEPARATORS,
     IsPicture,
@@ -75,7 +76,7 @@ def find_pixel_tables(
     """Those of `files` that hold pixels, and name no picture file."""
     found = {}
     for file in files:
-        if reading.table in ("auto", file.name) and not file.suffix.startswith("xls"):
+        if reading.table in ("auto", file.name) and file.suffix in ("csv", "tsv", "txt"):
             # What is wrong with a file is said when it is read as a table of labels.
             with suppress(Exception):
                 if table := _inspected(file, is_picture, reading):
@@ -130,14 +131,26 @@ def _inspected(file: File, is_picture: IsPicture, reading: Reading) -> PixelTabl
         with suppress(csv.Error):
             lines = csv_rows(io.StringIO(head.text, newline=""), separator)
             rows = [[tidy(cell) for cell in row] for row in islice(lines, ROWS_TO_INSPECT)]
-        if any(is_picture(cell) for row in rows for cell in row[:3] + row[-3:]):
-            return None
         if layout := _in_columns(rows, reading) or _in_one_cell(rows):
             first, given, pixels, length = layout
             named = enumerate(given or [""] * len(rows[first]), 1)
             header = [name or default_heading(number) for number, name in named]
-            return PixelTable(file, head, separator, first, header, pixels, length)
+            table = PixelTable(file, head, separator, first, header, pixels, length)
+            return None if _names_photos(table, rows[first:], is_picture) else table
     return None
+
+
+def _names_photos(table: PixelTable, rows: list[list[str]], is_picture: IsPicture) -> bool:
+    """Whether a column identifies picture files, so that the numbers are measurements of them."""
+    for column in set(range(len(table.header))).difference(table.pixels):
+        cells = [row[column] for row in rows if len(row) > column and row[column]]
+        are_paths = any(split_name(cell)[2].isalpha() for cell in cells)
+        if are_paths and any(map(is_picture, cells)):
+            return True
+        are_ids = len(set(cells)) == len(cells) and rank(table.header[column], OTHER_NAMES) is None
+        if are_ids and 2 * sum(map(is_picture, cells)) > len(cells):
+            return True
+    return False
 
 
 Found = tuple[int, list[str], list[int], int]  # first row, header, pixels' columns, their count
@@ -168,7 +181,7 @@ def _in_columns(rows: list[list[str]], reading: Reading) -> Found | None:
 
 
 def _without_label(columns: list[int], rows: list[list[str]], reading: Reading) -> list[int]:
-    """Without names, one number more than a picture has is its label, at either end."""
+    """If unnamed columns are one too many for a picture, the first or the last is the label."""
     count, height = len(columns), reading.stored_height
     if isinstance(height, int):
         is_whole = count % height == 0

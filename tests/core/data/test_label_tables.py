@@ -202,6 +202,19 @@ def test_saved_predictions_do_not_relabel_a_folder(folder):
     assert load_dataset(folder, table="labels.csv").classes.tolist() == ["z"]
 
 
+@pytest.mark.parametrize("in_table", [False, True])
+def test_predictions_add_to_the_labels_that_a_person_gave(tmp_path, in_table):
+    own = ["1.png", "2.png"] if in_table else ["cat/1.png", "dog/2.png"]
+    put(tmp_path, *own, "3.png", "4.png")
+    rows = "3.png,cat,1,false\n4.png,dog,1,false\n"
+    if in_table:
+        (tmp_path / "own.csv").write_text("file,label\n1.png,cat\n2.png,dog\n3.png,\n")
+        rows += "1.png,dog,1,false\n"
+    data = loaded(tmp_path, f"name,label,score,unfamiliar\n{rows}", table="labels.csv")
+    expected = zip([*own, "3.png", "4.png"], ["cat", "dog"] * 2, strict=True)
+    assert column(data, "labels") == dict(expected)
+
+
 def test_tables_that_disagree_are_a_question(folder):
     (folder / "old.csv").write_text(CLEAN.replace("dog", "fox"), encoding="utf-8")
     with pytest.raises(AmbiguousSourceError) as asked:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from patchlens.core.data.loading import list_source, load_dataset
+from patchlens.core.data.options import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.label_table import export_labels
@@ -140,7 +141,7 @@ def test_an_object_is_found_by_its_box_in_any_columns(photos):
 
 def test_a_table_without_a_header_gains_one_with_the_new_columns_and_rows(photos):
     table = photos.with_name(f"{photos.name}.csv")
-    content = f"{photos.name}/a/0.png a\n{photos.name}/a/1.png a\n{photos.name}/b/0.png b\n"
+    content = f"{photos.name}/a/0.png,a\n{photos.name}/a/1.png,a\n{photos.name}/b/0.png,b\n"
     edits = {"labels": {"a/0.png": "c"}, "groups": {"a/0.png": "mine", "b/1.png": "mine"}}
     framing = Framing(boxes={"a/1.png": Box(1, 2, 30, 30, 5)})
     study, _ = exported_over(table, content, photos, framing=framing, **edits)
@@ -155,10 +156,64 @@ def test_a_table_of_one_side_gains_no_rows_of_the_other(photos):
     assert "left out: 1." in said
 
 
-@pytest.mark.parametrize("name", ["a/0.png", "budget.csv", "labels.xlsx", "work.plp"])
+def test_cells_and_rows_that_changed_meanwhile_are_kept(photos):
+    table = photos / "own.csv"
+    table.write_text("file,label,exclude\na/0.png,p,\na/1.png,p,\nb/0.png,q,\nb/1.png,q,\n")
+    study = open_study(Project(str(photos), labels={"a/0.png": "mine"}))
+    newer = 'file,label,exclude\na/0.png,p,\n"a/1.png", newer,\nb/0.png,q,blurred\n'
+    table.write_text(newer)
+    export_labels(study, table)
+    assert table.read_text() == newer.replace(",p,", ",mine,")
+
+
+def test_a_second_export_writes_only_what_has_changed_since_the_first(photos):
+    table, content = photos / "own.csv", "file,label\na/0.png,p\na/1.png,p\nb/0.png,q\n"
+    study, _ = exported_over(table, content, labels={"a/0.png": "kept", "a/1.png": "undone"})
+    table.write_text(table.read_text().replace("kept", "newer"))
+    labels = {"a/0.png": "kept", "b/0.png": "later"}
+    export_labels(revise(study, replace(study.project, labels=labels)), table)
+    assert table.read_text() == "file,label\na/0.png,newer\na/1.png,p\nb/0.png,later\n"
+
+
+def test_a_table_outside_the_source_keeps_its_own_labels(photos):
+    table, row = photos.with_name(f"{photos.name}.csv"), f"{photos.name}/{{}}.png,{{}}\n".format
+    content = "file,diagnosis\n" + row("a/0", "benign") + row("a/1", "") + row("b/0", "cyst")
+    _, said = exported_over(table, content, photos, labels={"b/0.png": "mine"})
+    assert table.read_text() == content.replace("cyst", "mine")
+    assert "differ from these: 2." in said
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [("light", "xyxy", "light,label x,z y,a x,b y,b"), ("mood", "aabb", "mood z a b b")],
+)
+def test_a_column_of_an_unusual_name_is_written_only_if_it_holds_the_labels(
+    photos, heading, cells, expected
+):
+    rows = map("{}.png,{}\n".format, ["a/0", "a/1", "b/0", "b/1"], cells)
+    table = photos / "own.csv"
+    exported_over(table, f"file,{heading}\n" + "".join(rows), photos, labels={"a/0.png": "z"})
+    assert [line.partition(",")[2] for line in table.read_text().split()] == expected.split()
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp932", "犬"), ("cp1251", "пёс"), ("gbk", "狗")])
+def test_a_table_never_changes_its_encoding(photos, encoding, label):
+    table, content = photos / "own.csv", f"file,label\na/0.png,p\nb/0.png,{label}\n"
+    with pytest.raises(InputError, match="Set encoding"):
+        exported_over(table, content.encode(encoding), labels={"a/0.png": label})
+    assert table.read_text(encoding) == content
+    edits = {"labels": {"a/0.png": label}, "reading": Reading(encoding=encoding)}
+    study, _ = exported_over(table, content.encode(encoding), **edits)
+    assert table.read_text(encoding) == content.replace(",p", f",{label}")
+    export_labels(study, photos / "new.csv")
+    assert load_dataset(photos / "new.csv", encoding=encoding).classes.tolist() == [label]
+
+
+@pytest.mark.parametrize("name", ["a/0.png", "list.txt", "budget.csv", "labels.xlsx", "work.plp"])
 def test_labels_never_replace_what_they_cannot_update(photos, name):
     study = open_study(Project(str(photos)))
     (photos / "budget.csv").write_text("year,sum\n2020,5\n")
+    (photos / "list.txt").write_text("a/0.png 0\nb/0.png 1\n")
     (photos / "labels.xlsx").write_bytes(b"PK")
     save_project(study.project, photos / "work.plp")
     before = contents(photos)
