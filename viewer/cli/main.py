@@ -41,6 +41,7 @@ def main(words: Sequence[str] | None = None) -> int:
 def _run(words: list[str]) -> None:
     from patchlens.viewer.cli.arguments import downloads_allowed_by
     from patchlens.viewer.cli.console import Parser, reporting
+    from patchlens.viewer.cli.wildcards import expand_wildcards
 
     if words and words[0] in COMMANDS:
         name = words.pop(0)
@@ -55,6 +56,7 @@ def _run(words: list[str]) -> None:
     command = import_module(f"patchlens.viewer.cli.{name}")
     command.add_arguments(parser)
     arguments = parser.parse_args(words)
+    expand_wildcards(arguments)
     with reporting(), downloads_allowed_by(arguments):
         command.run(arguments)
 

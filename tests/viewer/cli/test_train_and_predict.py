@@ -220,3 +220,14 @@ def test_predict_without_standard_output_asks_for_a_file(folder, tmp_path, run, 
     with monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", None)
         assert "-o" in run("predict", tmp_path / "m.plm", folder, code=1).err
+
+
+def test_wildcards_that_the_shell_left_are_expanded(run, tmp_path):
+    folder = write_folder(tmp_path / "set [1]", *patterned(2, 6, noise=0.3))
+    model = tmp_path / "m.plm"
+    run("train", tmp_path / "se? [1]", "-o", model, "--method", "svm")
+    expanded = run("predict", model, *folder.glob("*/*.png")).out.splitlines()
+    assert len(expanded) == 13
+    assert sorted(run("predict", model, folder / "*/*.png").out.splitlines()) == sorted(expanded)
+    assert "*.jpg" in run("predict", model, folder / "*.jpg", code=1).err
+    assert "--include" in run("info", folder / "*/*.png", code=1).err
