@@ -1,5 +1,7 @@
 """The errors that a person can act on."""
 
+MOST_CHOICES = 8  # in a message, so that it fits on a screen
+
 
 class InputError(ValueError):
     """Bad input. The message names the file or setting and says what to do, in one line."""
@@ -16,6 +18,9 @@ class AmbiguousSourceError(InputError):
         self.question, self.option, self.choices = question, option, choices
 
     def __str__(self) -> str:
-        ways = " or ".join(f"{value} ({meaning})" for value, meaning in self.choices.items())
+        choices = [f"{value} ({meaning})" for value, meaning in self.choices.items()]
+        if len(choices) > MOST_CHOICES:
+            choices[MOST_CHOICES - 1 :] = [f"one of {len(choices) - MOST_CHOICES + 1:,} more"]
+        ways = " or ".join(choices)
         flag = "--" + self.option.replace("_", "-")
         return f"{self.question} Set {self.option} ({flag}) to {ways}."

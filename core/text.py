@@ -7,6 +7,7 @@ from os.path import commonprefix
 from patchlens.core.arrays import Labels
 
 MOST_NAMES = 3
+LONGEST_NAME = 160  # characters, so that a message fits on a screen
 
 
 def counted(count: int, noun: str) -> str:
@@ -29,7 +30,9 @@ def listed(names: Labels) -> str:
 def some_of(names: Sequence[str], shown: int = MOST_NAMES) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + rest
+    half = LONGEST_NAME // 2
+    cut = (n if len(n) <= LONGEST_NAME else f"{n[:half]}…{n[-half:]}" for n in names[:shown])
+    return ", ".join(cut) + rest
 
 
 def shared_start(names: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ Searches = dict[tuple[str, Box], dict[str, Match]]  # by reference, then by the 
 
 
 def aligner_among(entries: Sequence[Entry], references: Iterable[tuple[str, Box]]) -> Aligner:
-    """From (name, box) pairs that mark some of `entries`."""
+    """An aligner whose references are (name, box) pairs among `entries`."""
     by_name = {entry.name: entry for entry in entries}
     made = []
     for name, box in references:
@@ -36,7 +36,7 @@ def align(
     """Each entry with its match, or with the reason why it could not be read.
 
     references : (name of an entry, box). Bad ones are refused at the call, before any search.
-    searches : those done so far on these photos. They are not repeated, and new ones are added.
+    searches : earlier searches in these photos. They are not repeated, and new ones are added.
     """
     aligner = aligner_among(entries, references)
     drawn = {name: Match(box, 1.0, False, index) for index, (name, box) in enumerate(references)}

@@ -1,4 +1,4 @@
-"""Entries become pixels of the working size, a batch at a time."""
+"""Decode entries to pixels of the working size, one batch at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ class Decoded(NamedTuple):
 def decode(
     entries: Sequence[Entry], shape: Shape, locate: Locate | None = None
 ) -> Iterator[Decoded]:
-    """Only one original is in memory at a time. A picture that fails is reported, not raised."""
+    """Only one original is in memory at a time. A picture that fails is listed as skipped."""
     batch_size = LOCATED_AT_ONCE if locate else max(1, BATCH_VALUES // (shape[0] * shape[1]))
     kept: list[Entry] = []
     pictures, skipped = [], []

@@ -87,6 +87,7 @@ class Listing:
     group_sources: tuple[GroupSource, ...] = ("table",)  # of the entries' `group` and `ids`
     clues: Clues = field(default_factory=Clues)
     alternatives: list[Alternative] = field(default_factory=list)
+    options: set[str] = field(default_factory=set)  # the reading options that apply to the source
     files: list[str] = field(default_factory=list)  # the paths of all that is read or named
     excluded: list[str] = field(default_factory=list)  # pictures that a table's rows exclude
 

@@ -1,4 +1,4 @@
-"""What a reading of a source gives, in brief, without decoding more than a few pictures."""
+"""A short preview of how a source is read, for which only a few pictures are decoded."""
 
 import re
 from collections import Counter, defaultdict
@@ -67,7 +67,7 @@ def preview_of(source: Source, reading: Reading) -> Preview:
 
 
 def by_cause(skipped: Iterable[Skipped]) -> list[Skipped]:
-    """The skips, with one line for many whose reasons differ at most in numbers and paths."""
+    """The skipped pictures, with one line for many that have the same cause."""
     causes = defaultdict(list)
     for each in skipped:
         causes[re.sub(r"\S*/\S*|\d+", "", each.reason)].append(each)

@@ -13,6 +13,7 @@ from patchlens.core.data.demos import sets as demos
 from patchlens.core.data.entries import Listing, reason_for
 from patchlens.core.data.folders.extras import without_masks
 from patchlens.core.data.folders.listing import (
+    SIDE_SUFFIXES,
     TABLE_SUFFIXES,
     SortedFiles,
     apply_patterns,
@@ -37,7 +38,7 @@ from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
 from patchlens.core.data.pictures.channel_files import refuse_channel_files
 from patchlens.core.data.pictures.files import FilePicture
-from patchlens.core.data.pictures.unread import reason_by_name
+from patchlens.core.data.pictures.unread import UNKNOWN_FORMAT, reason_by_name
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.parsing import read_tables
 from patchlens.core.data.tables.pixels import find_pixel_tables, list_pixel_tables
@@ -47,7 +48,10 @@ from patchlens.core.text import some_of
 
 Source = str | os.PathLike[str]
 
-FIGURES_BESIDE_PIXELS = 10
+PATTERN_OPTIONS = {"include", "exclude"}
+AXIS_OPTIONS = {"picture_axis", "channel_axis", "stored_height", "stored_width", "pixel_order"}
+TABLE_OPTIONS = {"table", "label_column", "encoding"}
+FIGURES_BESIDE_PIXELS = 10  # at most so many pictures beside a table of pixels are not the set
 PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
 
 
@@ -60,12 +64,28 @@ def list_source(source: Source, reading: Reading | None = None) -> Listing:
     if text.startswith(demos.PREFIX) and reading.groups_from != "auto":
         assign_groups(listing, reading.groups_from)
     _group_by_patient(listing)
+    listing.options |= {each.option for each in listing.alternatives}
+    if any(entry.box for entry in listing.entries):
+        listing.options.add("crop")
     unlabelled = [entry.name for entry in listing.entries if not entry.label]
     if 0 < len(unlabelled) < len(listing.entries):
         listing.notes.append(f"These have no label: {some_of(unlabelled)}.")
     elif unlabelled and reading.labels_from != "none":
         listing.notes.append("No labels were found. Use a folder per class, or a table of labels.")
     return listing
+
+
+def options_that_apply(listing: Listing, reading: Reading, has_colour: bool) -> set[str]:
+    """The reading options that can change a source that has been loaded, and any that are set."""
+    default, converter = Reading(), listing.entries[0].picture.converter
+    options = {name for name, value in vars(reading).items() if value != getattr(default, name)}
+    if has_colour:
+        options.add("channels")
+    if converter.resolved()["value_range"] != "8-bit":
+        options.add("value_range")
+    if converter.layout:  # the pictures were arranged from an array or a table of pixels
+        options |= AXIS_OPTIONS
+    return options | listing.options | converter.options
 
 
 def picture_folders(source: Source, reading: Reading) -> Counter[str]:
@@ -91,7 +111,9 @@ def no_pictures(listing: Listing) -> InputError:
         return InputError(
             f"{listing.title} holds no pictures. Open a folder with a folder of pictures per class."
         )
-    name, reason = listing.skipped[0]
+    # The most frequent reason says more than the first, which may concern a stray file.
+    reason = Counter(each.reason for each in listing.skipped).most_common(1)[0][0]
+    name = next(each.name for each in listing.skipped if each.reason == reason)
     more = f" (and {len(listing.skipped) - 1:,} more)" if listing.skipped[1:] else ""
     start = "" if name == listing.title else f"{listing.title} holds no picture that can be used. "
     return InputError(" ".join(f"{start}{name}: {reason}{more}.".splitlines()))
@@ -119,11 +141,13 @@ def _list_path(text: str, reading: Reading) -> Listing:
     )
     path = path.absolute()  # pictures are read later, perhaps from another working directory
     file = file_at(path, path.name)
+    listing.options.add("labels_from")
     if path.is_file():
         listing.files.append(str(path))
     if path.is_dir():
         _list_files(files_in_folder(path, listing), reading, listing, path)
     elif file.suffix == "zip":
+        listing.options.add("encoding")
         _list_files(files_in_zip(path, reading.encoding, listing), reading, listing)
     elif is_array_file(file.name):
         _list_arrays(_with_partner(path), reading, listing)
@@ -142,6 +166,9 @@ def _list_files(
     files: list[File], reading: Reading, listing: Listing, folder: Path | None = None
 ) -> None:
     found = sort_files(files, reading, listing)
+    listing.options |= PATTERN_OPTIONS
+    if found.tables:
+        listing.options |= TABLE_OPTIONS
     if not found.arrays and len(found.pictures) <= FIGURES_BESIDE_PIXELS:
         finder = Finder((file.name for file in found.pictures), {})
         tables = find_pixel_tables(
@@ -173,15 +200,21 @@ def _list_files(
             _list_arrays(_without_packed_twins(found.arrays), reading, listing)
     elif folder and len(found.tables) == 1 and "/" not in found.tables[0].name:
         _list_table(folder / found.tables[0].name, reading, listing)
+    else:  # so that the refusal names the format
+        for file in found.others:
+            if file.suffix not in SIDE_SUFFIXES or reason_by_name(file.name):
+                listing.skip(file.name, reason_by_name(file.name) or UNKNOWN_FORMAT)
 
 
 def _list_arrays(files: list[File], reading: Reading, listing: Listing) -> None:
     listing.files += paths_of(files)
+    listing.options |= {"picture_array", "label_column"}
     list_arrays(files, reading, listing)
 
 
 def _list_annotated(path: Path, reading: Reading, listing: Listing) -> None:
     """The photos of an annotation file or a data.yaml, which lie in its folder or beside that."""
+    listing.options |= PATTERN_OPTIONS | {"encoding"}
     for folder in path.parents[:2]:
         found = sort_files(files_in_folder(folder, listing), reading, listing)
         if found.pictures:
@@ -206,7 +239,7 @@ def _without_packed_twins(files: list[File]) -> list[File]:
 
 
 def _with_partner(path: Path) -> list[File]:
-    """A file of a single array comes with the one whose name differs as images from labels."""
+    """A file of one array, with its partner: x_train.npy is read with y_train.npy."""
     paths = [path]
     if path.suffix.lower() not in (".npz", ".mat", ".h5", ".hdf5"):
         with suppress(OSError):
@@ -220,6 +253,7 @@ def _with_partner(path: Path) -> list[File]:
 def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
     """The pictures that a table names, wherever they lie."""
     folder, table = path.parent, file_at(path, path.name)
+    listing.options |= TABLE_OPTIONS | PATTERN_OPTIONS
 
     def target(cell: str) -> str | None:
         for written in (cell, PAGE_OR_BOX.sub("", cell)):

@@ -1,6 +1,7 @@
 """Find which axis of an array is which, and turn it into upright pictures."""
 
 from dataclasses import replace
+from enum import IntEnum
 from math import isqrt
 from typing import Any
 
@@ -17,7 +18,13 @@ MOST_CHANNELS = 16  # a longer last axis is not guessed to be channels
 SMALLEST_ROW = 16  # values; a shorter row is not guessed to be a picture
 SAMPLE = 64  # pictures or rows that a guess looks at
 
-Layout = dict[str, Any]  # reading options, with the values that a guess gave them
+Layout = dict[str, Any]  # reading options, with the values that were found for them
+
+
+class Fit(IntEnum):
+    NONE = 0
+    PROPORTIONS = 1
+    SIZE = 2
 
 
 def as_upright_stack(
@@ -35,7 +42,7 @@ def as_upright_stack(
         by_columns = from_matlab != is_turned
         stack, layout = _from_rows(stack, by_columns, reading, name)
     else:
-        # A short axis shows itself in any array, so this choice need not be kept.
+        # The short channel axis can be found again in any array, so it is not recorded.
         if stack.ndim == 4 and _has_planes(stack.shape[1:], reading):
             stack = np.moveaxis(stack, 1, 3)
         stack = stack.swapaxes(1, 2) if is_turned else stack
@@ -62,7 +69,7 @@ def as_one_picture(values: NDArray[Any] | None, reading: Reading) -> tuple[NDArr
 def is_one_picture(values: NDArray[Any], reading: Reading, is_likely: bool) -> bool:
     """Whether an array without labels is one picture, and not several.
 
-    is_likely : it lies among many others, as pictures do
+    is_likely : its file is one of many, which suggests a file for each picture
     """
     if not 2 <= values.ndim <= 3 or values.dtype.kind not in "buif" or min(values.shape[:2]) < 1:
         return False
@@ -90,7 +97,7 @@ def _picture_axis(
     name: str,
     is_likely_one: bool = False,
 ) -> str:
-    """The labels decide, then the stored size, then the option, and only then a guess."""
+    """The axis that counts pictures: by the labels, the stored size, the option or a guess."""
     shape = values.shape
     axes = ["last", "first"] if from_matlab and len(shape) > 2 else ["first", "last"]
     axes += ["none"] if len(shape) < 4 else []
@@ -101,8 +108,8 @@ def _picture_axis(
     fits = {axis: _fit(_counted_along(values, axis).shape[1:], is_turned, reading) for axis in axes}
     best = max(fits.values())
     axes = [axis for axis in axes if fits[axis] == best]
-    # A kept option tells nothing about an array that is unlike those it was found for.
-    is_unlike = not best and reading.stored_width != "auto" and len(shape) == 2
+    # A model's picture_axis does not apply to a matrix that does not fit its stored size.
+    is_unlike = best == Fit.NONE and reading.stored_width != "auto" and len(shape) == 2
     if reading.picture_axis in axes and (reading.picture_axis == "none" or not is_unlike):
         return reading.picture_axis
     if count is not None or len(axes) == 1:
@@ -111,25 +118,27 @@ def _picture_axis(
     return guess if guess in axes else axes[0]
 
 
-def _fit(shape: tuple[int, ...], is_turned: bool, reading: Reading) -> int:
-    """For one picture's shape: 2 if it has the stored size, 1 for its proportions, and else 0."""
+def _fit(shape: tuple[int, ...], is_turned: bool, reading: Reading) -> Fit:
+    """Whether one picture's shape has the stored size, only its proportions, or neither."""
     height, width = reading.stored_height, reading.stored_width
     if not (isinstance(height, int) and isinstance(width, int)):
         if reading.shape is None or reading.picture_axis != "auto":
-            return 0
-        # The working size is all that a model knows that was not trained on an array file.
+            return Fit.NONE
+        # A model that was not trained on an array file knows only its working size.
         height, width = reading.shape
         sized = replace(reading, stored_height=height, stored_width=width)
-        return 2 * (_fit(shape, is_turned, sized) == 2)
+        return Fit.SIZE if _fit(shape, is_turned, sized) == Fit.SIZE else Fit.NONE
     if len(shape) == 1:
-        return 2 * is_stored_row(shape[0], reading)
+        return Fit.SIZE if is_stored_row(shape[0], reading) else Fit.NONE
     if len(shape) == 3:
         has_planes = _has_planes(shape, reading)
         if shape[0 if has_planes else 2] > 4 and reading.channels in ("auto", "rgba"):
-            return 0
+            return Fit.NONE
         shape = shape[1:] if has_planes else shape[:2]
     rows, columns = shape[::-1] if is_turned else shape
-    return (rows * width == columns * height) + ((rows, columns) == (height, width))
+    if (rows, columns) == (height, width):
+        return Fit.SIZE
+    return Fit.PROPORTIONS if rows * width == columns * height else Fit.NONE
 
 
 def _guessed_axis(
@@ -152,7 +161,7 @@ def _guessed_axis(
 
 
 def _holds_rows(matrix: NDArray[Any], reading: Reading, is_likely_one: bool) -> bool:
-    """Whether each row is a picture. If the matrix is one, its rows are like their neighbours."""
+    """Whether each row is a picture. In one picture, neighbouring rows would be similar."""
     count, length = matrix.shape
     if count == length or length < SMALLEST_ROW:
         return False
@@ -219,7 +228,7 @@ def _given_size(length: int, reading: Reading, name: str) -> Shape | None:
     if isinstance(height, int) and isinstance(width, int):
         if is_stored_row(length, reading):
             return height, width
-        if height == width:  # as a model keeps it; square pictures of another size are found
+        if height == width:  # a model of square pictures also reads squares of another size
             return None
         raise InputError(
             f"The rows of {name} have {length} values, which is no picture of {height}×{width}. "
@@ -236,7 +245,7 @@ def _given_size(length: int, reading: Reading, name: str) -> Shape | None:
 
 
 def _heights(length: int) -> list[int]:
-    """Those that a grey picture of `length` pixels may have, unless it is very slender."""
+    """The possible heights of a grey picture of `length` pixels, up to proportions of 8 to 1."""
     sides = [
         side for side in range(2, isqrt(length) + 1) if length % side == 0 and length <= 8 * side**2
     ]
@@ -252,12 +261,12 @@ def _stored_height(length: int, likely: list[int], working: Shape | None, name: 
             "Set stored_height, or save it as (pictures, height, width)."
         )
     choices = {str(height): f"{height} high and {length // height} wide" for height in likely[:4]}
-    question = f"{name} holds a picture to a row, and does not say its size. The first fits best."
+    question = f"{name} holds one picture in each row, but not its size. The likeliest is first."
     raise AmbiguousSourceError(question, "stored_height", choices)
 
 
 def _roughness(stack: NDArray[Any]) -> float:
-    """How much neighbouring lines differ: least when the pixels are arranged as they were."""
+    """The mean difference between neighbouring rows, which is lowest for the right layout."""
     with np.errstate(all="ignore"):
         steps = np.nan_to_num(abs(np.diff(stack[:SAMPLE].astype(float), axis=1)))
         return float(steps.sum() / max(steps.size, 1))

@@ -21,7 +21,7 @@ from patchlens.core.progress import track
 from patchlens.core.text import some_of
 
 FEW_FILES = 10  # enough for the pictures and labels of each part of a split
-LARGE_FILE = 10**7  # bytes; such a stack is not read more often than need be
+LARGE_FILE = 10**7  # bytes; one stack of this size settles that the files are stacks
 OTHER_COLUMNS = {"group": roles.GROUPS, "split": vocabulary.SPLIT, "name": roles.NAMES}
 
 
@@ -37,13 +37,13 @@ class PictureArray:
 
 
 def are_picture_files(files: Sequence[File], reading: Reading) -> bool:
-    """Whether these are .npy files of one picture each. A few of them have to tell."""
+    """Whether these are .npy files of one picture each. Three of them are examined."""
     parts = [split_name(file.name) for file in files]
     stems = {roles.role_of(stem) for _, stem, _ in parts} if len(files) < FEW_FILES else ()
     has_labels = any(vocabulary.rank(stem, roles.LABELS[:2]) is not None for stem in stems)
     if len(files) < 2 or has_labels or any(file.suffix != "npy" for file in files):
         return False
-    # An array to a class is named by a word, or is alone in its folder.
+    # A file that holds a whole class is named by a word, or is alone in its folder.
     numbered = Counter(folder for folder, stem, _ in parts if folder or not stem.isalpha())
     is_likely = max(numbered.values(), default=0) > 1
     votes = 0
@@ -177,7 +177,7 @@ class _ArrayReader:
         return PictureArray(f"{part}/" if part else "", stack, layout, part, columns)
 
     def _other_columns(self, others: list[Variable], count: int) -> dict[str, list[str]]:
-        """The groups, split and names of `count` pictures, as far as unused arrays give them."""
+        """The groups, split and names of `count` pictures, from the unused arrays."""
         columns = {}
         for role, usual in OTHER_COLUMNS.items():
             fitting = [
@@ -186,7 +186,7 @@ class _ArrayReader:
                 if each.name not in self.used and (each.values is None or each.values.size == count)
             ]
             for each in roles.named(fitting, usual)[:1]:
-                # Unread groups must not be lost. A title such as `dataset` is no split.
+                # Unreadable groups or a split are an error. An unreadable `dataset` is a title.
                 is_needed = role == "group" or roles.role_of(each.name) == "split"
                 if each.values is not None or is_needed:
                     columns[role] = roles.texts(each)

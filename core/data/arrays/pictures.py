@@ -36,7 +36,7 @@ class ArrayPicture(Picture):
 
 
 def converter_for(stacks: Sequence[Stack], reading: Reading) -> Converter:
-    """For the stacks of one source. All their numbers without a range of their own share one."""
+    """One converter for all stacks of a source, so that they share one value range."""
     arrays: list[NDArray[Any]] = []
     for stack in stacks:
         arrays += [each[None] for each in stack] if isinstance(stack, list) else [stack]

@@ -36,7 +36,7 @@ def role_of(name: str) -> str:
 
 
 def named(variables: list[Variable], usual: list[str]) -> list[Variable]:
-    """Those whose whole name, or else whose last word, comes first among the `usual` names."""
+    """The variables with the best of the `usual` names. A whole name beats a last word."""
 
     def position(variable: Variable) -> float:
         words = [word for word in words_in(variable.name) if not part_of(word) and word.isalpha()]
@@ -64,7 +64,7 @@ def _is_one_picture(cell: Any) -> bool:
 
 
 def picture_arrays(variables: list[Variable], reading: Reading) -> list[Variable]:
-    """The arrays that may be the pictures. Several may be one to a class, or a matter of choice."""
+    """The arrays that may be the pictures. If there are several, each may hold a class."""
     able = [variable for variable in variables if _could_be_pictures(variable.values, reading)]
     if reading.picture_array != "auto":
         return _called(able, reading.picture_array)

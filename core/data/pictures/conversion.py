@@ -1,4 +1,4 @@
-"""Stored values become grey or RGB pixels, by the options `channels` and `value_range`."""
+"""Convert stored values to grey or RGB pixels, by the options `channels` and `value_range`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -39,12 +39,14 @@ class Converter:
     survey : gives the source's stacks that share a range with floats (True) or with integers.
         It is called only if a range must be guessed.
     layout : the options that were resolved in arranging an array's axes
+    options : further options that would change how these pictures are read
     """
 
     reading: Reading
     survey: Survey | None = None
     layout: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    options: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._channels = self.reading.channels

@@ -37,7 +37,7 @@ from patchlens.core.progress import checkpoint
 
 SMALL_FILE = 1 << 16
 SURVEY_CACHE_BYTES = 1 << 28
-DIGESTED_CHUNKS = 1024  # the first 64 MB tell files apart well enough
+DIGESTED_CHUNKS = 1024  # only the first 64 MB of a file go into its checksum
 # Files with these suffixes hold one picture, and are not opened while a source is listed.
 SINGLE_SUFFIXES = {*PICTURE_SUFFIXES, "npy"} - {"tif", "tiff", "dcm", "dicom"}
 
@@ -50,7 +50,7 @@ def scaling_first() -> AbstractContextManager[None]:
 
 
 class _Shrunk(NamedTuple):
-    """Grey values at the working size, not yet scaled, and their original's two extremes."""
+    """Unscaled grey values at the working size, with the original's minimum and maximum."""
 
     values: Floats
     ends: NDArray[Any]
@@ -91,6 +91,7 @@ class PictureSet:
             return 0, 0
         if stack.has_extras:
             self._converter.note("Pyramid levels and label images in TIFFs are left out (extras).")
+            self._converter.options.add("extras")
         return len(stack), 0
 
 
@@ -113,7 +114,7 @@ class _Files:
         return [FilePicture(file, converter, self, index, count, patient) for index in indices]
 
     def survey(self, floats: bool) -> Iterator[NDArray[Any]]:
-        """The pictures of floats, or else of integers without a range, each as a stack of one."""
+        """The float pictures, or else the integer ones without a range, each as a stack of one."""
         converter, room = Converter(self.reading), SURVEY_CACHE_BYTES
         pictures = (self.pictures_in(file, converter, 0) for file in self.counts)
         for picture in chain.from_iterable(pictures):

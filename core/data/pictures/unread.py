@@ -4,6 +4,7 @@ from posixpath import splitext
 
 START = 8192  # bytes at the start of a file that are enough to tell its format
 FETCH = "not the file itself; fetch that"
+UNKNOWN_FORMAT = "in no picture format that is read; save it as PNG or TIFF"
 
 # What to do, and the formats for which that is the advice, with their suffixes.
 ADVICE = {
@@ -45,6 +46,7 @@ ADVICE = {
         "a Parquet table": "parquet",
         "an Arrow table": "arrow feather",
         "a TFRecord file": "tfrecord tfrecords tfrec",
+        "an LMDB or Access database": "mdb",
     },
 }
 REASONS = {
@@ -85,4 +87,4 @@ def reason_by_content(start: bytes) -> str:
         return "damaged, or a JPEG of over 8 bits; fetch a fresh copy, or convert it to PNG or TIFF"
     if is_image(start):
         return "damaged; fetch a fresh copy"
-    return "in no picture format that is read; save it as PNG or TIFF"
+    return UNKNOWN_FORMAT

@@ -265,6 +265,16 @@ def test_colour_keeps_its_16_bits(tmp_path, name, content, expected):
     assert np.array_equal((load_dataset(tmp_path).images[0] * 65535).round(), expected)
 
 
+@pytest.mark.parametrize(("values", "white"), [(COLOUR, 255), (DEEP, 65535)])
+def test_an_interlaced_colour_png(tmp_path, values, white):
+    # One pixel is stored alike with and without interlacing, so only the header changes.
+    content = bytearray(imagecodecs.png_encode(values[:1, :1]))
+    content[28] = 1
+    content[29:33] = crc32(content[12:29]).to_bytes(4)
+    (tmp_path / "a.png").write_bytes(content)
+    assert np.allclose(load_dataset(tmp_path).images[0] * white, values[:1, :1])
+
+
 def test_a_saved_crop_keeps_its_16_bits_of_colour(tmp_path):
     save_png(DEEP / 65535, tmp_path / "a.png")
     assert np.array_equal((load_dataset(tmp_path).images[0] * 65535).round(), DEEP)
@@ -300,6 +310,25 @@ def test_a_file_that_is_not_read_is_called_what_it_is(tmp_path, content, what):
     (put(tmp_path, "1.png") / "2.jpg").write_bytes(content)
     ((_, reason),) = load_dataset(tmp_path).skipped
     assert reason.startswith(what)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "what"),
+    [("nii.gz", "NIfTI"), ("czi", "CZI"), ("pdf", "PDF"), ("pkl", "pickle"), ("xyz", "no picture")],
+)
+def test_a_folder_of_a_format_that_is_not_read_says_which_in_one_line(tmp_path, suffix, what):
+    for name in "a.mp4", *(f"b{number}.{suffix}" for number in range(50)):
+        (tmp_path / name).write_bytes(b"some content")
+    with pytest.raises(InputError, match=f"b0.{suffix}: .*{what}.*; .{{10,80}}$"):
+        load_dataset(tmp_path)
+
+
+def test_a_question_with_many_long_choices_fits_on_a_screen(tmp_path):
+    labels = {f"rating_{number}": ["x" * 500] * 2 for number in range(300)}
+    np.savez(tmp_path / "a.npz", images=PLANES[:, 0], **labels)
+    with pytest.raises(AmbiguousSourceError, match="one of 293 more") as asked:
+        load_dataset(tmp_path)
+    assert len(str(asked.value)) < 24 * 80
 
 
 def test_complex_numbers_are_named(tmp_path):

@@ -208,7 +208,7 @@ def test_a_label_never_moves_to_a_picture_of_another_array(user, tmp_path):
     page = user.open(tmp_path / "set.npz", "Data")
     user.press(Key.Key_2, on=page.grid)
     user.click(page.bar.unfold)
-    editor = page.bar.options[2].editors["picture_array"]
+    editor = page.bar.options["picture_array"].editors["picture_array"]
     editor.setFocus()
     editor.selectAll()
     QTest.keyClicks(editor, "others")

@@ -82,12 +82,24 @@ def test_a_question_shows_each_answer(user, tmp_path):
     assert user.session.study.data.shape == (8, 12)
 
 
+def shown_options(bar):
+    return {name for name, form in bar.options.items() if form.isVisible()}
+
+
+def test_an_array_file_has_the_options_of_arrays(user, tmp_path):
+    images, labels = patterned(2, 6)
+    np.savez(tmp_path / "set.npz", images=images.astype("f4"), labels=labels)
+    bar = user.open(tmp_path / "set.npz", "Data").bar
+    user.click(bar.unfold)
+    assert shown_options(bar) >= {"picture_array", "pixel_order", "value_range"}
+    assert not shown_options(bar) & {"table", "annotations", "crop", "include", "encoding"}
+
+
 def test_the_reading_can_be_changed_later_and_undone(user, folder):
     bar = user.open(folder, "Data").bar
     user.click(bar.unfold)
-    assert {name for form in (bar.groups, *bar.options) for name in form.editors} == set(
-        declared(Reading)
-    )
+    assert {"groups_from", *bar.options} == set(declared(Reading))
+    assert shown_options(bar) == {"labels_from", "include", "exclude"}
     user.click(bar.review)
     review = user.window.findChild(Review)
     tick(user, review.folders, review.folders.items["class 01"])

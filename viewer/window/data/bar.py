@@ -7,6 +7,7 @@ from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.data.limits import WORKING_SIDE
 from patchlens.core.data.options import Reading
+from patchlens.core.data.sources import options_that_apply
 from patchlens.core.settings import SEED, Setting, declared
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.label_table import export_labels, suggested_table
@@ -24,16 +25,9 @@ SIZE = {
     "width": Setting("×", "The width at which pictures are used.", int, 1, WORKING_SIDE),
 }
 OPTION_ROWS = (
-    ("labels_from", "annotations", "crop", "extras", "channels", "value_range"),
-    ("table", "label_column", "encoding", "include", "exclude"),
-    (
-        "picture_array",
-        "picture_axis",
-        "channel_axis",
-        "stored_height",
-        "stored_width",
-        "pixel_order",
-    ),
+    ("labels_from", "include", "exclude", "extras", "channels", "value_range"),
+    ("annotations", "crop", "table", "label_column", "encoding", "picture_array"),
+    ("picture_axis", "channel_axis", "stored_height", "stored_width", "pixel_order"),
 )
 DROPPED = (
     "Under this option, some names mean other pictures or classes, so your edits of those were "
@@ -55,16 +49,18 @@ class DataBar(QWidget):
         self.groups = SettingsForm({"groups_from": options["groups_from"]})
         self.seed = SettingsForm({"seed": SEED})
         self.new_split = button("New split", "Hold out other pictures.", self._on_new_clicked)
-        self.options = [
-            SettingsForm({name: options[name] for name in names}) for names in OPTION_ROWS
-        ]
+        self.options = {
+            name: SettingsForm({name: options[name]}) for names in OPTION_ROWS for name in names
+        }
         self.review = button(
             "Review…",
             "See what the source's other readings give, and choose folders.",
             self._review,
         )
-        first, *others = self.options
-        fold = holding(column(row(first, None, self.review), *(row(form, None) for form in others)))
+        forms = ([self.options[name] for name in names] for names in OPTION_ROWS)
+        rows = [row(*in_row, None, spacing=12) for in_row in forms]
+        rows[0].addWidget(self.review)
+        fold = holding(column(*rows))
         fold.hide()
         self.unfold = button(
             "Reading options",
@@ -82,7 +78,7 @@ class DataBar(QWidget):
         self.setLayout(column(line, fold))
         self.working_size.changed.connect(self._on_size_changed)
         self.seed.changed.connect(lambda _, seed: self._reseed(seed))
-        for form in self.groups, *self.options:
+        for form in self.groups, *self.options.values():
             form.changed.connect(self._on_option_changed)
         for form in self.findChildren(SettingsForm):
             form.refused.connect(session.report)
@@ -94,8 +90,12 @@ class DataBar(QWidget):
         reading = study.project.reading
         self.working_size.set_values(dict(zip(SIZE, study.data.shape, strict=True)))
         self.usual.setEnabled(reading.shape is not None)
-        for form in self.groups, *self.options:
+        for form in self.groups, *self.options.values():
             form.set_values(vars(reading))
+        has_colour = study.data.images.ndim == 4
+        shown = options_that_apply(study.loaded.photos.listing, reading, has_colour)
+        for name, form in self.options.items():
+            form.setVisible(name in shown)
         self.seed.set_values({"seed": study.project.seed})
         self.new_split.setEnabled(study.split.scheme.kind != "own")
 
