@@ -3,8 +3,6 @@
 import numpy as np
 from PIL import Image
 
-from patchlens.core.base.pictures import unchanged
-
 
 def patterned(classes=2, each=12, shape=(16, 12), noise=0.1, seed=0):
     """(images, labels): each class is a blocky pattern of its own, under noise."""
@@ -36,7 +34,6 @@ def scattered(count, seed):
     return images.astype(np.float32), labels, corners
 
 
-def detail(stack, shape):
-    """The same pictures read from their source at `shape`, or None where that cannot be done."""
-    known = unchanged(stack)
-    return known[0].read(known[1], shape) if known else None
+def detail(batch, shape):
+    """The same pictures read from their source at `shape`."""
+    return np.array([batch.original(row, shape) for row in range(len(batch))])

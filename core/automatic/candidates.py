@@ -6,12 +6,11 @@ from math import prod
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps, resized_mask
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.folds import Split
-from patchlens.core.base.pictures import with_provenance
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.baselines.probe import MaxPoolProbe
-from patchlens.core.features.registry import network
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 
@@ -56,11 +55,12 @@ class Candidate:
 
         rows : of the training set; the splits index these
         """
-        pictures, codes = with_provenance(self.training.pictures[rows]), self.training.codes[rows]
+        pictures = self.estimator.prepared(self.training.pictures[rows])
+        codes = self.training.codes[rows]
         parts = [self._scores(pictures[s.train], codes[s.train], pictures[s.test]) for s in splits]
         return np.concatenate(parts, axis=1)
 
-    def _scores(self, pictures: Floats, codes: Ints, unseen: Floats) -> Floats:
+    def _scores(self, pictures: Batch, codes: Ints, unseen: Batch) -> Floats:
         if isinstance(self.estimator, SmoothSVM):
             # Jitter seldom changes which estimator is best, and would take most of the time.
             path = replace(self.estimator, jitter=0).gamma_path(pictures, codes)
@@ -74,12 +74,16 @@ def plain_candidates(
 ) -> list[Candidate]:
     """Edges, which usually win; tones, for brightness, colour or noise; and a non-linear model."""
     training, mask = _reduced(training, mask, beside_network)
+    # The network's features would only be copied from fold to fold.
+    training = replace(training, pictures=training.pictures.with_pixels(training.pictures.pixels))
     count, pixels = len(training.codes), prod(training.shape)
     is_small = count <= JITTERED_PICTURES and count * pixels <= JITTERED_PIXELS
     jitter = round(JITTER_FRACTION * pixels**0.5) if is_small else 0
     # Where the classes differ is better known when there are more of them.
     focus = 1.0 if len(training.classes) == 2 else 1.5
-    tones, tone_fraction = ("color", 0.25) if training.pictures.ndim == 4 else ("pixels", 0.05)
+    tones, tone_fraction = (
+        ("color", 0.25) if training.pictures.pixels.ndim == 4 else ("pixels", 0.05)
+    )
     region_size = int(np.clip(min(training.shape) // 2, 2, 6))
     edge_svm = SmoothSVM(features="edges", focus=focus, jitter=jitter, mask=mask)
     tone_svm = SmoothSVM(features=tones, focus=focus, mask=mask)
@@ -101,9 +105,8 @@ def pretrained_candidates(training: TrainingSet, mask: Bools | None, seed: int) 
     They win more often than edges, whose cost is 0.
     """
     # Missing weights must end the fit here: later, a failure only rules out one candidate.
-    fields = network().learn(training.pictures, mask)
-    replace(network(), **fields).prepare(training.pictures, mask)
     svm = SmoothSVM(features="dinov2", mask=mask)
+    training = replace(training, pictures=svm.prepared(training.pictures))
     similarity = TrainableSimilarity(features="dinov2", random_state=seed, mask=mask)
     return [
         Candidate(svm, training, -3, 2, gamma_costs=(0, 0.75, 2)),
@@ -116,19 +119,19 @@ def _suits_similarity(training: TrainingSet) -> bool:
     return len(training.codes) >= SIMILARITY_PER_CLASS * len(training.classes)
 
 
-def shrunk(pictures: Floats, shape: Shape) -> Floats:
+def shrunk(pictures: Batch, shape: Shape) -> Batch:
     """The pictures at `shape`, each pixel the mean of its area. At their own, they are returned."""
     if pictures.shape[1:3] == shape:
         return pictures
+    values = pictures.pixels
     down, across = (
-        (overlaps(old, new) * new / old).astype(pictures.dtype)
+        (overlaps(old, new) * new / old).astype(values.dtype)
         for old, new in zip(pictures.shape[1:3], shape, strict=True)
     )
-    values = np.asarray(pictures)
     lines = down.T @ values.reshape(*values.shape[:2], -1)
     if values.ndim == 3:
-        return lines @ across
-    return across.T @ lines.reshape(len(values), shape[0], -1, 3)
+        return pictures.with_pixels(lines @ across)
+    return pictures.with_pixels(across.T @ lines.reshape(len(values), shape[0], -1, 3))
 
 
 def _reduced(
@@ -147,5 +150,5 @@ def _reduced(
     small_mask = None if mask is None else resized_mask(mask, shape)
     if small_mask is not None and small_mask.all():
         return training, mask
-    pictures = with_provenance(shrunk(training.pictures, shape))
+    pictures = shrunk(training.pictures, shape)
     return replace(training, pictures=pictures), small_mask

@@ -15,6 +15,7 @@ from patchlens.core.automatic.candidates import (
     shrunk,
 )
 from patchlens.core.automatic.weighing import Posterior, score_scale
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import Classifier, learned
 from patchlens.core.base.folds import Split, TooFewGroupsError, folds
@@ -24,7 +25,9 @@ from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.baselines.probe import MaxPoolProbe
 from patchlens.core.data.groups.copies import near_copy_groups
 from patchlens.core.errors import InputError
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.pixels import PIXELS
+from patchlens.core.features.registry import network
 from patchlens.core.progress import track
 from patchlens.core.settings import SEED, YES_OR_NO, Setting
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -71,7 +74,7 @@ class _Folds:
         by_class = (np.flatnonzero(training.codes == code) for code in range(len(training.classes)))
         rows = np.sort(np.concatenate([evenly(own, each) for own in by_class]))
         if training.groups is None:
-            pictures = np.asarray(training.pictures)[rows]
+            pictures = training.pictures.pixels[rows]
             if mask is not None:
                 pictures[:, mask] = 0
             groups = near_copy_groups(pictures)
@@ -122,6 +125,10 @@ class AutoClassifier(Classifier):
     def sees_brightness(self) -> bool:
         return any(each.sees_brightness for each in self.members_)
 
+    @property
+    def shared_extractor(self) -> Extractor:
+        return network() if self.pretrained else PIXELS
+
     def _fit(self, training: TrainingSet) -> None:
         candidates = plain_candidates(training, self.mask, self.random_state, self.pretrained)
         if self.pretrained:
@@ -171,15 +178,15 @@ class AutoClassifier(Classifier):
         self.summary_ = f"Chose {_described(self.members_, self.shares_)}, from what usually works"
         return fitted
 
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         seen = {shape: shrunk(pictures, shape) for shape in {m.shape_ for m in self.members_}}
         scores = [each._scores(seen[each.shape_]) for each in self.members_]
         return np.tensordot(self.weights_, scores, 1)
 
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
         evidence, base = np.zeros(self.shape_), 0.0
         for weight, each in zip(self.weights_, self.members_, strict=True):
-            own, constant = each._evidence(shrunk(picture[None], each.shape_)[0], output)
+            own, constant = each._evidence(shrunk(picture, each.shape_), output)
             evidence += weight * PIXELS.to_pixels(own, self.shape_, self.mask)
             base += weight * constant
         return evidence, float(base)

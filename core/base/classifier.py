@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape, batches
+from patchlens.core.base.batch import Batch, Images, one_picture, unscaled
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.folds import Split, TooFewGroupsError, folds
 from patchlens.core.base.metrics import decide
-from patchlens.core.base.pictures import as_pictures, as_stack, provenance_of, stack_of_one
-from patchlens.core.base.training_set import TrainingSet, one_each
+from patchlens.core.base.training_set import TrainingSet, labels_for
 from patchlens.core.base.value_scale import ValueScale
 from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import DescriptorSample
@@ -107,22 +107,25 @@ class Classifier(ABC):
     def _fit(self, training: TrainingSet) -> None: ...
 
     @abstractmethod
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         """(N, outputs), for one batch."""
 
     @abstractmethod
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        """One output's score for one picture, split into an (H, W) map and a constant."""
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
+        """One output's score for a batch of one, split into an (H, W) map and a constant."""
 
     def fit(
         self,
-        images: ArrayLike,
-        labels: ArrayLike,
+        images: Images,
+        labels: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         *,
         calibrate: bool = True,
     ) -> Self:
-        """calibrate : prepare `predict_proba`, which takes a few more fits with groups left out"""
+        """Train on an array, which is exactly its pixels, or on a Dataset or its batch.
+
+        calibrate : prepare `predict_proba`, which takes a few more fits with groups left out
+        """
         training = TrainingSet.of(images, labels, groups)
         self.fit_to(training, calibrate=calibrate)
         self._keep_descriptors(training)
@@ -154,15 +157,15 @@ class Classifier(ABC):
     def fit_to(self, training: TrainingSet, *, calibrate: bool = False) -> Self:
         """`fit` for a fold or a member, which will not be saved by itself."""
         try:
-            self._begin(training)
+            training = self._begin(training)
             (self._fit_and_calibrate if calibrate else self._fit)(training)
         except BaseException:
             self._forget()  # half a model must not pass for a trained one
             raise
         return self
 
-    def _begin(self, training: TrainingSet) -> None:
-        """Check the settings against the pictures, and forget any earlier fit."""
+    def _begin(self, training: TrainingSet) -> TrainingSet:
+        """Check the settings, forget any earlier fit, and add the feature maps to `training`."""
         check_settings(self)
         if self.mask is not None:
             self.mask = np.array(self.mask)
@@ -174,18 +177,29 @@ class Classifier(ABC):
         self.classes_ = training.classes
         self.shape_ = training.shape
         self.threshold_ = 0.0
-        self.scale_ = ValueScale.of(training.pictures, training.value_range, self.mask)
-        mean = training.pictures.mean(axis=0, dtype=np.float64).astype(training.pictures.dtype)
+        self.scale_ = ValueScale.of(training.pictures, self.mask)
+        pixels = training.pictures.pixels
+        mean = pixels.mean(axis=0, dtype=np.float64).astype(pixels.dtype)
         if self.mask is not None:
             mean[self.mask] = 0
         self.mean_picture_ = mean
         self.extractor_fields_ = self.extractor.learn(training.pictures, self.mask)
-        self.extractor.prepare(training.pictures, self.mask)
+        return replace(training, pictures=self.extractor.prepared(training.pictures, self.mask))
+
+    @property
+    def shared_extractor(self) -> Extractor:
+        """The one whose feature maps are worth making once for all folds."""
+        return self.extractor
+
+    def prepared(self, pictures: Batch) -> Batch:
+        """The pictures with the feature maps that a fit on any of their rows will ask for."""
+        extractor = self.shared_extractor
+        extractor = replace(extractor, **extractor.learn(pictures, self.mask))
+        return extractor.prepared(pictures, self.mask)
 
     def _keep_descriptors(self, training: TrainingSet) -> None:
         """Keep what a model file needs beyond the estimator: these, and how files were read."""
-        provenance = provenance_of(training.pictures)
-        self.reading_: dict[str, Any] = dict(provenance.options) if provenance else {}
+        self.reading_: dict[str, Any] = dict(training.pictures.reading)
         self.descriptors_: DescriptorSample = self.describe(training, DESCRIBED)
         for each in with_members(self):
             each.descriptors_, each.reading_ = self.descriptors_, self.reading_
@@ -199,7 +213,7 @@ class Classifier(ABC):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
-    def decision_function(self, images: ArrayLike) -> Floats:
+    def decision_function(self, images: Images) -> Floats:
         """(N,) with two classes, positive for `classes_[1]`; otherwise (N, classes)."""
         stack = self._checked(images)
         two_classes = len(self.classes_) == 2
@@ -207,16 +221,16 @@ class Classifier(ABC):
         parts = list(batches(len(stack), self.shape_[0] * self.shape_[1] * WORKING_VALUES))
         for each in with_members(self):
             if len(parts) > 1 and each.extractor.is_embedding:
-                each.extractor.prepare(self.scaled(stack), self.mask)
+                each.extractor.fill_cache(self.scaled(stack), self.mask)
         for rows in track(parts, "Scoring pictures"):
             scores[rows] = self._scores(self.scaled(stack[rows]))
         return scores[:, 0] if two_classes else scores
 
-    def predict(self, images: ArrayLike) -> Labels:
+    def predict(self, images: Images) -> Labels:
         codes = decide(self.decision_function(images), self.threshold_)
         return self.classes_[codes]
 
-    def predict_proba(self, images: ArrayLike) -> Floats:
+    def predict_proba(self, images: Images) -> Floats:
         """(N, classes): calibrated on held-out groups, with all classes equally likely."""
         scores = self.decision_function(images)
         if (calibration := self.calibration()) is None:
@@ -227,19 +241,19 @@ class Classifier(ABC):
         """What turns scores into probabilities, with its error on the held-out pictures."""
         return self.calibration_
 
-    def score(self, images: ArrayLike, labels: ArrayLike) -> float:
+    def score(self, images: Images, labels: ArrayLike | None = None) -> float:
         """The fraction of pictures classified correctly."""
         decided = self.predict(images)
         if not len(decided):
             raise InputError("There are no pictures to score. Give at least one.")
-        return float(np.mean(decided == one_each(labels, len(decided), "labels")))
+        return float(np.mean(decided == labels_for(images, labels, len(decided))))
 
-    def explain(self, image: ArrayLike, label: Any = None) -> Explanation:
+    def explain(self, image: Images, label: Any = None) -> Explanation:
         """Where one picture speaks for and against `label`, by default the class that it gets."""
-        stack = self._checked(stack_of_one(image))
+        stack = self._checked(one_picture(image))
         label = self.predict(stack)[0] if label is None else label
         output, sign = self.output_for(label)
-        evidence, base = self._evidence(self.scaled(stack)[0], output)
+        evidence, base = self._evidence(self.scaled(stack), output)
         return Explanation(label, sign * evidence, sign * base)
 
     def output_for(self, label: Any) -> tuple[int, int]:
@@ -250,10 +264,10 @@ class Classifier(ABC):
         code = classes.index(label)
         return (0, 2 * code - 1) if len(classes) == 2 else (code, 1)
 
-    def scaled(self, stack: NDArray[Any]) -> Floats:
+    def scaled(self, stack: Batch | NDArray[Any]) -> Batch:
         """Pictures on the scale of those in training."""
         if self.scale_ is None:
-            return as_pictures(stack)
+            return Batch.of(stack)
         return self.scale_.applied(stack, self.mask, is_strict=self.sees_brightness)
 
     def with_learned(self, **changes: Any) -> Self:
@@ -266,9 +280,9 @@ class Classifier(ABC):
         if not hasattr(self, "classes_"):
             raise InputError(f"This {type(self).__name__} is not trained yet. Call fit first.")
 
-    def _checked(self, images: ArrayLike) -> NDArray[Any]:
+    def _checked(self, images: Images) -> Batch | NDArray[Any]:
         self.check_trained()
-        stack = as_stack(images)
+        stack = unscaled(images)
         if stack.shape[1:3] != self.shape_:
             raise InputError(
                 f"The model was trained on pictures of shape {self.shape_}, not "

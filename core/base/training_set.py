@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape
-from patchlens.core.base.pictures import ValueRange, as_pictures, as_stack
-from patchlens.core.base.value_scale import range_of
+from patchlens.core.base.batch import Batch, Images
 from patchlens.core.errors import InputError
 
 # A picture whose values are this many times the usual ones may swamp a linear rule. It has done so
@@ -19,31 +18,31 @@ SWAMPING_RATIO, LEAST_RECALL = 20, 0.5
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    pictures: Floats  # (N, H, W) or (N, H, W, 3)
+    pictures: Batch
     classes: Labels  # sorted
     codes: Ints  # (N,): each picture's index in `classes`
     groups: Labels | None
-    value_range: ValueRange | None  # the stored values that became 0 and 1
 
     @classmethod
-    def of(cls, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        stack = as_stack(images)
-        pictures = as_pictures(stack)
-        named = one_each(labels, len(pictures), "labels")
+    def of(
+        cls, images: Images, labels: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """A Dataset brings the labels and groups that are not given."""
+        pictures = Batch.of(images)
+        named = labels_for(images, labels, len(pictures))
         try:
             classes, codes = np.unique(named, return_inverse=True)
         except TypeError as error:
             raise InputError(
                 "The labels mix types. Give all as text, or all as numbers."
             ) from error
-        if "" in classes.tolist():
-            raise InputError("Some pictures have no label. Label them or leave them out.")
         if len(classes) < 2:
             found = f"only {classes.tolist()[0]!r}" if len(classes) else "no pictures"
             raise InputError(f"Training needs at least two classes, and found {found}.")
-        _check_classes_differ(np.asarray(pictures), codes)
+        _check_classes_differ(pictures.pixels, codes)
+        groups = getattr(images, "groups", None) if groups is None else groups
         grouped = None if groups is None else one_each(groups, len(pictures), "groups")
-        return cls(pictures, classes, codes, grouped, range_of(stack))
+        return cls(pictures, classes, codes, grouped)
 
     @property
     def shape(self) -> Shape:
@@ -58,13 +57,18 @@ class TrainingSet:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, pictures=self.pictures[rows], codes=self.codes[rows], groups=groups)
 
-    def check_not_swamped(self, predict: Callable[[Floats], Labels]) -> None:
+    def copy(self) -> Self:
+        """With pixels of its own, which the caller cannot write to later."""
+        pixels = self.pictures.pixels.copy()
+        return replace(self, pictures=replace(self.pictures, pixels=pixels))
+
+    def check_not_swamped(self, predict: Callable[[Batch], Labels]) -> None:
         """Raise if one picture on another scale than the rest has spoilt a linear rule.
 
         predict : the fitted rule's. It is called only if there is such a picture.
         """
         # The middle line is enough to tell a picture's scale, and costs next to nothing.
-        lines = self.pictures[:, self.shape[0] // 2]
+        lines = self.pictures.pixels[:, self.shape[0] // 2]
         sizes = np.abs(lines).reshape(len(lines), -1).max(axis=1)
         usual = np.sort(sizes)[len(sizes) // 2]
         if not usual or sizes.max() / SWAMPING_RATIO < usual:
@@ -75,6 +79,17 @@ class TrainingSet:
                 f"Training picture {sizes.argmax()} has values far above the usual ones, and "
                 "swamps them. Bring all pictures to one scale, or leave it out."
             )
+
+
+def labels_for(images: Any, labels: ArrayLike | None, count: int) -> Labels:
+    """(count,) The given labels, or else those of `images` if that is a Dataset."""
+    labels = getattr(images, "labels", None) if labels is None else labels
+    if labels is None:
+        raise InputError("Give a label for each picture, or a Dataset, which has its own.")
+    named = one_each(labels, count, "labels")
+    if "" in named.tolist():
+        raise InputError("Some pictures have no label. Label them or leave them out.")
+    return named
 
 
 def one_each(values: ArrayLike, count: int, what: str) -> Labels:

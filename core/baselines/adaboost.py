@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches, unmasked
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier, learned
 from patchlens.core.base.rare_classes import offsets_of
 from patchlens.core.base.training_set import TrainingSet
@@ -55,7 +56,7 @@ class HaarAdaBoost(Classifier):
         rng = np.random.default_rng(self.random_state)
         features = draw_features(training.shape, self.n_features, rng)
         values = np.empty((len(features), len(training.codes)))
-        parts = list(batches(len(training.codes), 4 * training.pictures[0].size))
+        parts = list(batches(len(training.codes), 4 * training.pictures.pixels[0].size))
         for rows in track(parts, "Measuring features"):
             values[:, rows] = self._values(training.pictures[rows], features)
         search = stump_search(values, rng)
@@ -77,24 +78,24 @@ class HaarAdaBoost(Classifier):
         self.intercept_ = np.zeros(len(found))
         self.intercept_ += offsets_of(self, training)
 
-    def _values(self, pictures: Floats, features: Ints) -> Floats:
+    def _values(self, pictures: Batch, features: Ints) -> Floats:
         return feature_values(PIXELS.maps(pictures, self.mask)[:, 0], features)
 
-    def _ballots(self, pictures: Floats) -> Floats:
+    def _ballots(self, pictures: Batch) -> Floats:
         """(stumps, N): what each stump adds to its output."""
         contributions = self.votes_ / np.bincount(self.outputs_, np.abs(self.votes_))[self.outputs_]
         is_above = self._values(pictures, self.rectangles_) > self.thresholds_[:, None]
         return (2.0 * is_above - 1) * contributions[:, None]
 
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         belongs = self.outputs_[:, None] == np.arange(self.outputs_[-1] + 1)
         parts = batches(len(pictures), len(belongs))
         votes = np.concatenate([self._ballots(pictures[rows]).T @ belongs for rows in parts])
         return votes + self.intercept_
 
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
         own = self.outputs_ == output
-        regions, ballots = self.rectangles_[own, 1:], self._ballots(picture[None])[own, 0]
+        regions, ballots = self.rectangles_[own, 1:], self._ballots(picture)[own, 0]
         shown = unmasked(self.mask, self.shape_)
         areas = [shown[row : row + h, col : col + w].sum() for row, col, h, w in regions]
         return paint(regions, ballots / areas, self.shape_) * shown, float(self.intercept_[output])

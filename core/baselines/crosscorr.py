@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches, unmasked
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier, learned
 from patchlens.core.base.rare_classes import offsets_of
 from patchlens.core.base.training_set import TrainingSet
@@ -48,7 +49,7 @@ class CrossCorrelation(Classifier):
 
     def _fit(self, training: TrainingSet) -> None:
         pictures = training.pictures
-        parts = list(batches(len(pictures), pictures[0].size))
+        parts = list(batches(len(pictures), pictures.pixels[0].size))
         shows_something = np.concatenate(
             [
                 whole_pictures(pictures[rows], self.mask).any(axis=1)
@@ -63,7 +64,7 @@ class CrossCorrelation(Classifier):
             self.prototype_choice,
             partial(whole_pictures, mask=self.mask),
         )
-        self.prototypes_ = np.asarray(pictures)[self.prototype_indices_]
+        self.prototypes_ = pictures.pixels[self.prototype_indices_]
         correlations = np.concatenate(
             [self._correlations(pictures[rows]) for rows in track(parts, "Matching pictures")]
         )
@@ -74,16 +75,16 @@ class CrossCorrelation(Classifier):
     def _templates_(self) -> Floats:
         return whole_pictures(self.prototypes_, self.mask)
 
-    def _correlations(self, pictures: Floats) -> Floats:
+    def _correlations(self, pictures: Batch) -> Floats:
         # The discriminant takes differences of near-equal correlations, so they need every digit.
         return whole_pictures(pictures, self.mask).astype(np.float64) @ self._templates_.T
 
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         return self._correlations(pictures) @ self.coef_.T + self.intercept_
 
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
         weights = self.coef_[output] @ self._templates_
         evidence = np.zeros(self.shape_)
         shown = unmasked(self.mask, self.shape_)
-        evidence[shown] = weights * whole_pictures(picture[None], self.mask)[0]
+        evidence[shown] = weights * whole_pictures(picture, self.mask)[0]
         return evidence, float(self.intercept_[output])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from patchlens.core.arrays import Floats, batches
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier, learned
 from patchlens.core.base.metrics import balanced_weights
 from patchlens.core.base.rare_classes import offsets_of
@@ -68,14 +69,14 @@ class PCAFisher(Classifier):
         self.intercept_ += offsets_of(self, training)
         training.check_not_swamped(self.predict)
 
-    def _pixels(self, pictures: Floats) -> Floats:
+    def _pixels(self, pictures: Batch) -> Floats:
         return PIXELS.maps(pictures, self.mask).reshape(len(pictures), -1)
 
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         return self._pixels(pictures) @ self.coef_.reshape(len(self.coef_), -1).T + self.intercept_
 
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        weights, pixels = self.coef_[output], self._pixels(picture[None]).reshape(self.shape_)
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
+        weights, pixels = self.coef_[output], self._pixels(picture).reshape(self.shape_)
         base = (weights * self.mean_).sum() + self.intercept_[output]
         return weights * (pixels - self.mean_), float(base)
 

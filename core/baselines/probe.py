@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier, learned
 from patchlens.core.base.metrics import balanced_weights
 from patchlens.core.base.training_set import TrainingSet
@@ -31,7 +32,7 @@ class _Probe(Classifier):
     mean_: Floats = learned()
 
     @abstractmethod
-    def _pooled(self, pictures: Floats) -> Floats:
+    def _pooled(self, pictures: Batch) -> Floats:
         """(N, D)"""
 
     @abstractmethod
@@ -39,10 +40,10 @@ class _Probe(Classifier):
         """Weights and intercepts, for (N, D) centred values with a total variance of 1."""
 
     @abstractmethod
-    def _by_cell(self, picture: Floats, weights: Floats) -> Floats:
+    def _by_cell(self, picture: Batch, weights: Floats) -> Floats:
         """(CELLS, CELLS), summing to the product of `weights` and the centred pooled features."""
 
-    def _encoded(self, pictures: Floats, part: str) -> Floats:
+    def _encoded(self, pictures: Batch, part: str) -> Floats:
         network = self.extractor
         assert isinstance(network, Network)
         return network.encoded(pictures, self.mask, part)
@@ -56,10 +57,10 @@ class _Probe(Classifier):
         weights, self.intercept_ = self._solve((values - self.mean_) / size, training.codes)
         self.coef_ = weights / size
 
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         return (self._pooled(pictures) - self.mean_) @ self.coef_.T + self.intercept_
 
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
         cells = self._by_cell(picture, self.coef_[output])
         evidence = self.extractor.to_pixels(cells, self.shape_, self.mask)
         return evidence, float(self.intercept_[output])
@@ -72,7 +73,7 @@ class LinearProbe(_Probe):
     The class token lies nowhere, so its part of the evidence is spread evenly.
     """
 
-    def _pooled(self, pictures: Floats) -> Floats:
+    def _pooled(self, pictures: Batch) -> Floats:
         parts = batches(len(pictures), len(self.extractor.channels) * CELLS**2)
         sums = np.concatenate([self._encoded(pictures[r], "cells").sum(axis=(2, 3)) for r in parts])
         means = sums / np.linalg.norm(sums, axis=1, keepdims=True)
@@ -83,10 +84,10 @@ class LinearProbe(_Probe):
         svm = SmoothSVM(gamma=0, C=COST).fit_to(TrainingSet.of(values[:, None], codes))
         return svm.coef_[:, 0, 0], svm.intercept_
 
-    def _by_cell(self, picture: Floats, weights: Floats) -> Floats:
-        cells = self._encoded(picture[None], "cells")[0]
+    def _by_cell(self, picture: Batch, weights: Floats) -> Floats:
+        cells = self._encoded(picture, "cells")[0]
         each = np.tensordot(weights[-len(cells) :], cells, 1) / np.linalg.norm(cells.sum((1, 2)))
-        rest = weights @ (self._pooled(picture[None])[0] - self.mean_) - each.sum()
+        rest = weights @ (self._pooled(picture)[0] - self.mean_) - each.sum()
         seen = cells.any(axis=0)
         return each + rest * seen / seen.sum()
 
@@ -99,7 +100,7 @@ class MaxPoolProbe(_Probe):
     gets its evidence.
     """
 
-    def _pooled(self, pictures: Floats) -> Floats:
+    def _pooled(self, pictures: Batch) -> Floats:
         return self._encoded(pictures, "extremes")
 
     def _solve(self, values: Floats, codes: Ints) -> tuple[Floats, Floats]:
@@ -116,7 +117,7 @@ class MaxPoolProbe(_Probe):
             coef = np.linalg.solve(x.T @ x + ridge, x.T @ y)
         return coef.T, level - centre @ coef
 
-    def _by_cell(self, picture: Floats, weights: Floats) -> Floats:
-        contributions = weights * (self._pooled(picture[None])[0] - self.mean_)
-        cells = self._encoded(picture[None], "extreme_cells")[0].astype(int)
+    def _by_cell(self, picture: Batch, weights: Floats) -> Floats:
+        contributions = weights * (self._pooled(picture)[0] - self.mean_)
+        cells = self._encoded(picture, "extreme_cells")[0].astype(int)
         return np.bincount(cells, contributions, CELLS**2).astype(float).reshape(CELLS, CELLS)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches, white_level
-from patchlens.core.base.pictures import as_pictures
+from patchlens.core.base.batch import Batch, Images
 from patchlens.core.base.scheme import GroupSource, are_groups_known, sources_text
 from patchlens.core.base.training_set import is_missing
 from patchlens.core.data.groups.clues import Clue, Clues
@@ -31,7 +31,7 @@ class Skipped(NamedTuple):
 class Dataset:
     """What a source becomes. Rows are in natural file order.
 
-    images : (N, H, W) or (N, H, W, 3), float32 in 0..1
+    batch : the pixels, with their scale and the way to their originals
     labels : (N,) "" where a picture has none
     names : (N,) paths relative to the source, with "/"
     split : (N,) "train", "test" or "": the user's own split
@@ -41,7 +41,7 @@ class Dataset:
     alternatives : the other ways in which it can be read
     """
 
-    images: Floats
+    batch: Batch
     labels: Strings
     names: Strings
     split: Strings
@@ -59,18 +59,19 @@ class Dataset:
     @classmethod
     def of(
         cls,
-        images: ArrayLike,
+        images: Images,
         labels: ArrayLike,
         groups: ArrayLike | None = None,
         split: ArrayLike | None = None,
         names: ArrayLike | None = None,
     ) -> "Dataset":
         """A set made of arrays that are already in memory."""
-        pictures = as_pictures(images).astype(np.float32, copy=False)
+        batch = Batch.of(images)
+        pictures = batch.pixels.astype(np.float32, copy=False)
         count = len(pictures)
         given = [] if groups is None else [_column(groups, count, "groups").tolist()]
         return cls(
-            pictures,
+            replace(batch, pixels=pictures),
             _column(labels, count, "labels"),
             _column(np.arange(count) if names is None else names, count, "names"),
             _column([""] * count if split is None else split, count, "split"),
@@ -83,6 +84,11 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset {self.title!r}: {self.images.shape}, {len(self.classes)} classes>"
+
+    @property
+    def images(self) -> Floats:
+        """(N, H, W) or (N, H, W, 3), float32 in 0..1: the pixels alone, without their originals."""
+        return self.batch.pixels
 
     @property
     def shape(self) -> Shape:
@@ -137,12 +143,12 @@ class Dataset:
         """The pictures that `rows` picks: positions, a mask or a slice."""
         index: Any = rows if isinstance(rows, slice) or np.size(rows) else slice(0)
         picked = np.arange(len(self))[index]
-        columns = "images", "labels", "names", "split", "digests"
+        columns = "batch", "labels", "names", "split", "digests"
         return self._derived({name: getattr(self, name)[picked] for name in columns}, picked)
 
-    def part(self, rows: Ints) -> tuple[Floats, Strings, Strings]:
-        """The images, labels and groups of these rows: the arguments of `fit`."""
-        return self.images[rows], self.labels[rows], self.groups[rows]
+    def part(self, rows: Ints) -> tuple[Batch, Strings, Strings]:
+        """The pictures, labels and groups of these rows: the arguments of `fit`."""
+        return self.batch[rows], self.labels[rows], self.groups[rows]
 
     def relabelled(self, labels: ArrayLike) -> "Dataset":
         return self._derived({"labels": _column(labels, len(self), "labels")}, slice(None))
@@ -168,10 +174,12 @@ class Dataset:
         return self if (rows < 0).any() else replace(self, _grouped_as=(other, rows))
 
     def with_images(self, images: Floats) -> "Dataset":
-        """The same rows, groups included, with other pixels."""
+        """The same rows, groups included, with other pixels, which have no originals."""
         if len(images) != len(self):
             raise InputError(f"There are {len(images)} pictures for {len(self)} rows.")
-        return self._derived({"images": images}, slice(None))
+        if images is self.images:
+            return self
+        return self._derived({"batch": self.batch.with_pixels(images)}, slice(None))
 
     def _derived(self, changes: Mapping[str, Any], rows: Ints | slice) -> "Dataset":
         return replace(self, **changes, _grouped_as=(self, rows))

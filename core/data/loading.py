@@ -15,7 +15,7 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.options import Reading
-from patchlens.core.data.provenance import from_source
+from patchlens.core.data.originals import from_source
 from patchlens.core.data.sources import Source, list_source, no_pictures
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box

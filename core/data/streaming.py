@@ -9,25 +9,30 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Floats, Shape
+from patchlens.core.base.batch import Batch
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.decoding import Locate, decode
 from patchlens.core.data.folders.tree import printable
 from patchlens.core.data.options import Reading
-from patchlens.core.data.provenance import from_source
+from patchlens.core.data.originals import from_source
 from patchlens.core.data.sources import Source, list_source
 from patchlens.core.errors import InputError
 
 
-class Batch(NamedTuple):
+class Chunk(NamedTuple):
     names: tuple[str, ...]
-    images: Floats  # (n, H, W), or (n, H, W, 3) if one of them has colour; n may be 0
+    pictures: Batch  # in colour if one of them is; it may be empty
     skipped: tuple[Skipped, ...]
     boxed: int = 0  # how many have a box in the source's table
+
+    @property
+    def images(self) -> Floats:
+        return self.pictures.pixels
 
 
 def stream(
     sources: Source | Iterable[Source], shape: Shape, locate: Locate | None = None, **options: Any
-) -> Iterator[Batch]:
+) -> Iterator[Chunk]:
     """The pictures of `sources`, with the pixels that `load_dataset` gives. Labels are not read.
 
     Names are relative to their source. Among several sources they start with the source's path, and
@@ -61,7 +66,7 @@ def stream(
         for entries, decoded, failed in decode(listing.entries, shape, locate):
             images = from_source(decoded, entries, is_final=True)
             boxed = sum(entry.name in with_box for entry in entries)
-            yield Batch(tuple(entry.name for entry in entries), images, tuple(failed), boxed)
+            yield Chunk(tuple(entry.name for entry in entries), images, tuple(failed), boxed)
 
 
 def _within(path: str, name: str) -> str:
@@ -70,5 +75,5 @@ def _within(path: str, name: str) -> str:
     return folder + slash + name if name.partition("#")[0] == base else f"{path}/{name}"
 
 
-def _only_skipped(skipped: list[Skipped], shape: Shape) -> Batch:
-    return Batch((), np.empty((0, *shape), np.float32), tuple(skipped))
+def _only_skipped(skipped: list[Skipped], shape: Shape) -> Chunk:
+    return Chunk((), Batch(np.empty((0, *shape), np.float32)), tuple(skipped))

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.folders.tree import printable
-from patchlens.core.data.provenance import concatenated
+from patchlens.core.data.originals import concatenated
 from patchlens.core.data.sources import Source
-from patchlens.core.data.streaming import Batch
+from patchlens.core.data.streaming import Chunk
 from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE
 from patchlens.core.prepare.alignment import Match
@@ -42,9 +43,13 @@ class Decision(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class DecisionBatch:
     decisions: tuple[Decision, ...]
-    images: Floats  # as the model saw them; drop them to keep memory level
+    pictures: Batch  # as the model saw them; drop them to keep memory level
     skipped: tuple[Skipped, ...] = ()
     boxed: int = 0  # how many of them a table's box has cut out
+
+    @property
+    def images(self) -> Floats:
+        return self.pictures.pixels
 
 
 def decide_sources(
@@ -63,15 +68,15 @@ def decide_sources(
     matches: dict[str, Match] = {}
     batches = model.framer.stream(sources, model.estimator, matches, **options)
     for batch in batches if model.framer.aligner else _gathered(batches):
-        decisions = decide_pictures(model, batch.names, batch.images, threshold, matches)
+        decisions = decide_pictures(model, batch.names, batch.pictures, threshold, matches)
         matches.clear()
-        yield DecisionBatch(decisions, batch.images, batch.skipped, batch.boxed)
+        yield DecisionBatch(decisions, batch.pictures, batch.skipped, batch.boxed)
 
 
 def decide_pictures(
     model: Model,
     names: Sequence[str],
-    images: Floats,
+    images: Batch,
     threshold: float,
     matches: Mapping[str, Match],
 ) -> tuple[Decision, ...]:
@@ -120,8 +125,8 @@ def source_of(name: str, sources: Sequence[Path]) -> tuple[str, str]:
     raise ValueError(f"{name} is from none of the sources")
 
 
-def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
-    waiting: list[Batch] = []
+def _gathered(batches: Iterable[Chunk]) -> Iterator[Chunk]:
+    waiting: list[Chunk] = []
     count = 0
     for batch in batches:
         waiting.append(batch)
@@ -133,12 +138,12 @@ def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
         yield _joined(waiting)
 
 
-def _joined(batches: list[Batch]) -> Batch:
+def _joined(batches: list[Chunk]) -> Chunk:
     if len(batches) == 1:
         return batches[0]
-    return Batch(
+    return Chunk(
         tuple(name for each in batches for name in each.names),
-        concatenated(each.images for each in batches),
+        concatenated(each.pictures for each in batches),
         tuple(skipped for each in batches for skipped in each.skipped),
         sum(each.boxed for each in batches),
     )

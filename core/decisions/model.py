@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Floats, Labels
+from patchlens.core.base.batch import Batch, one_picture
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import UNCALIBRATED, Classifier, Explanation
 from patchlens.core.base.scheme import Caveat, Scheme
+from patchlens.core.base.training_set import labels_for
+from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer, Inputs
 from patchlens.core.decisions.novelty import NoveltyDetector
@@ -134,7 +137,7 @@ class Model:
             record = replace(record, error=error)
         return replace(self, estimator=estimator, record=record, novelty=self.detector)
 
-    def pictures(self, images: Inputs) -> Floats:
+    def pictures(self, images: Inputs) -> Batch | NDArray[Any]:
         """The pictures as the estimator is to see them: read, framed and at its working size."""
         return self.framer.pictures(images, self.estimator)
 
@@ -150,14 +153,16 @@ class Model:
             raise InputError(UNCALIBRATED)
         return self.calibration.probabilities(self.decision_function(images))
 
-    def score(self, images: Inputs, labels: ArrayLike) -> float:
+    def score(self, images: Inputs, labels: ArrayLike | None = None) -> float:
         """The fraction of pictures classified correctly."""
-        return self.estimator.score(self.pictures(images), labels)
+        pictures = self.pictures(images)
+        return self.estimator.score(pictures, labels_for(images, labels, len(pictures)))
 
     def explain(self, image: Any, label: Any = None) -> Explanation:
         """Where one picture, once framed, speaks for and against `label`."""
-        one = image[None] if isinstance(image, np.ndarray) else [image]
-        return self.estimator.explain(self.pictures(one)[0], label)
+        is_picture = isinstance(image, np.ndarray | Batch | Dataset)
+        pictures = self.pictures(one_picture(image) if is_picture else [image])
+        return self.estimator.explain(pictures[0], label)
 
 
 def detector_of(model: Model | Classifier) -> NoveltyDetector:

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches, evenly
+from patchlens.core.base.batch import Images, unscaled
 from patchlens.core.base.folds import TooFewGroupsError, folds
-from patchlens.core.base.pictures import as_stack
 from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import (
     Describer,
@@ -113,9 +112,9 @@ class NoveltyDetector:
         ]
         return cls(sample.describer, known, np.concatenate(held_out), splits[0].basis)
 
-    def scores(self, images: ArrayLike) -> Floats:
+    def scores(self, images: Images) -> Floats:
         """(N,): the larger, the less a picture resembles those in training."""
-        stack, shape = as_stack(images), self.describer.shape
+        stack, shape = np.asarray(unscaled(images)), self.describer.shape
         if stack.shape[1:3] != shape:
             raise InputError(f"Give pictures of shape {shape}, not {stack.shape[1:3]}.")
         deviations = np.empty((len(stack), 2))
@@ -132,7 +131,7 @@ class NoveltyDetector:
         # The margin keeps rounding from deciding among copies.
         return float(np.quantile(self._worse(self.held_out), 1 - share, method="weibull")) + 1e-3
 
-    def unfamiliar(self, images: ArrayLike, share: float = DEFAULT_SHARE) -> Bools:
+    def unfamiliar(self, images: Images, share: float = DEFAULT_SHARE) -> Bools:
         return self.scores(images) > self.threshold(share)
 
     def _worse(self, deviations: Floats) -> Floats:

@@ -2,10 +2,10 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -152,19 +152,30 @@ def compare(
     leaking = [whole] if whole and whole.optimistic else []
     runs = [(samples, split) for split in splits]
     runs += [(Samples.of(data, split), split) for split in leaking]
-    waiting = result.waiting
-    tasks = [
-        partial(run_trial, methods[name], own, split.train, split.test)
-        for name in waiting
-        for own, split in runs
-    ]
-    with closing(results_in_order(tasks, "Comparing methods", executor)) as trials:
-        for name in waiting:
-            pooled = _pooled(methods[name], samples, splits, list(islice(trials, len(splits))))
-            for own, split in runs[len(splits) :]:
-                pooled = _beside(pooled, _pooled(methods[name], own, [split], [next(trials)]))
-            result = _extended(result, name, pooled)
-            yield result
+    # Methods on a network take a turn of their own, so that the others do not wait for its maps.
+    for _, turn in groupby(result.waiting, lambda name: _has_network(methods[name])):
+        names = list(turn)
+        pictures = samples.prepared(methods[name] for name in names).pictures
+        tasks = [
+            partial(
+                run_trial, methods[name], replace(own, pictures=pictures), split.train, split.test
+            )
+            for name in names
+            for own, split in runs
+        ]
+        with closing(results_in_order(tasks, "Comparing methods", executor)) as trials:
+            for name in names:
+                pooled = _pooled(methods[name], samples, splits, list(islice(trials, len(splits))))
+                for own, split in runs[len(splits) :]:
+                    pooled = _beside(pooled, _pooled(methods[name], own, [split], [next(trials)]))
+                result = _extended(result, name, pooled)
+                yield result
+
+
+def _has_network(method: Classifier) -> bool:
+    with suppress(KeyError):  # unknown features, which the method's trial reports
+        return method.shared_extractor.is_embedding
+    return False
 
 
 def _pooled(

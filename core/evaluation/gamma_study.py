@@ -115,9 +115,13 @@ def gamma_study(
     check_has_classes(data)
     values = tuple(sorted({0.0, *as_gammas(gammas)}))
     data = data.with_images(degrade(data.images, conditions, seed, data.white))
-    possible, failures = _protocols(data, conditions, seed, protocols)
     models = [clone(svm or SmoothSVM(), connectivity=each) for each in stencils]
     check_settings(models[0])
+    possible, failures = _protocols(data, conditions, seed, protocols)
+    pictures = possible[0].samples.prepared(models[:1]).pictures
+    possible = [
+        replace(each, samples=replace(each.samples, pictures=pictures)) for each in possible
+    ]
     pairs = [(protocol, model) for protocol in possible for model in models]
     growing = [_Curve(protocol, model.connectivity) for protocol, model in pairs]
     tasks = [
@@ -184,7 +188,7 @@ def _run_draw(
     try:
         path = svm.gamma_path(pictures, labels, None if protocol.name == "paper" else groups)
         left_out, chosen = path.validate(gammas), path.choose()
-        scores = path.scorer(samples.images[test])([*gammas, chosen])
+        scores = path.scorer(samples.pictures[test])([*gammas, chosen])
     except InputError as error:
         return Failure.of(error)
     wrong = np.array([decide(each) != samples.codes[test] for each in scores], dtype=float)

@@ -91,7 +91,7 @@ def learning_curves(
     split = hold_out(data, seed)
     if len(np.unique(data.labels[split.test])) < 2:
         raise TooFewGroupsError(f"Learning curves need two classes to test on. {split.basis}")
-    samples = Samples.of(data, split)
+    samples = Samples.of(data, split).prepared(methods.values())
     sizes = group_counts(samples, split, pictures)
     plan = [(repeat, size) for repeat in range(repeats) for size in sizes]
     tasks = [partial(_fit_all, methods, samples, split, seed, *step) for step in plan]

@@ -1,19 +1,22 @@
 """One method, trained on one part of a split and scored on the other."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from time import thread_time
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.folds import Split, gamma_caveat, numbered
 from patchlens.core.base.scheme import Caveat
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
-from patchlens.core.settings import Setting
+from patchlens.core.progress import checkpoint
+from patchlens.core.settings import Setting, check_settings
 from patchlens.core.text import counted
 
 C = TypeVar("C", bound=Classifier)
@@ -25,7 +28,7 @@ REPEATS = Setting("Repeats", "How many random training sets to average over.", i
 class Samples:
     """The pictures, classes and groups of a Dataset, row for row: all that a worker needs."""
 
-    images: Floats
+    pictures: Batch
     classes: Labels
     codes: Ints  # indices into `classes`; meaningless in unlabelled rows, which no split holds
     groups: Ints
@@ -35,11 +38,25 @@ class Samples:
         """Its classes are those that `split` trains on."""
         classes = np.unique(data.labels[split.train])
         codes = np.searchsorted(classes, data.labels)
-        return cls(data.images, classes, codes, numbered(data.groups))
+        return cls(data.batch, classes, codes, numbered(data.groups))
 
-    def part(self, rows: Ints) -> tuple[Floats, Labels, Ints]:
+    def prepared(self, methods: Iterable[Classifier]) -> Self:
+        """With the feature maps of these methods, so that no fold or worker makes them again."""
+        pictures, needs_originals = self.pictures, False
+        for method in methods:
+            # A method that cannot make its maps reports that in its own trial.
+            with suppress(Exception):
+                check_settings(method)
+                needs_originals |= method.shared_extractor.is_embedding
+                pictures = method.prepared(pictures)
+            checkpoint()  # a listener that has cancelled raises again here
+        if not needs_originals:  # which would only be copied to each worker
+            pictures = replace(pictures, originals=None)
+        return replace(self, pictures=pictures)
+
+    def part(self, rows: Ints) -> tuple[Batch, Labels, Ints]:
         """The arguments of `fit`."""
-        return self.images[rows], self.classes[self.codes[rows]], self.groups[rows]
+        return self.pictures[rows], self.classes[self.codes[rows]], self.groups[rows]
 
     def describe(self, rows: Ints, noun: str) -> str:
         groups = len(np.unique(self.groups[rows]))
@@ -83,7 +100,7 @@ def clone(method: C, **changes: Any) -> C:
 
 def run_trial(method: Classifier, samples: Samples, train: Ints, test: Ints) -> Trial | Failure:
     """Train a copy of `method`, which sees nothing of `test` until it is done."""
-    model, training, pictures = clone(method), samples.part(train), samples.images[test]
+    model, training, pictures = clone(method), samples.part(train), samples.pictures[test]
     try:
         start = thread_time()
         model.fit(*training, calibrate=False)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, Shape
+from patchlens.core.base.batch import Batch
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.progress import track
@@ -40,10 +41,10 @@ class Backbone(Extractor):
     def grid(self, shape: Shape) -> Shape:
         return self.map_shape[1], self.map_shape[2]
 
-    def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
+    def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
         return {"map_shape": self._called(pictures[:2], mask).shape[1:]}
 
-    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
+    def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
         maps = np.empty((len(pictures), *self.map_shape), np.float32)
         for start in track(range(0, len(pictures), BATCH), "Running the backbone"):
             maps[start : start + BATCH] = self._called(pictures[start : start + BATCH], mask)
@@ -51,7 +52,7 @@ class Backbone(Extractor):
             maps[..., masked] = 0
         return maps
 
-    def _called(self, pictures: Floats, mask: Bools | None) -> Floats:
+    def _called(self, pictures: Batch, mask: Bools | None) -> Floats:
         blanked = np.array(pictures)  # a copy, which the function may write to
         if mask is not None:
             blanked[:, mask] = 0

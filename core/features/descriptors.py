@@ -44,7 +44,7 @@ class Describer:
         descriptors = np.empty((len(stack), planes * rows * cols), np.float32)
         for part in batches(len(stack), max(16 * SIDE**2, self.shape[0] * self.shape[1])):
             checkpoint()
-            descriptors[part] = self._batch(np.asarray(as_pictures(stack[part]))).T
+            descriptors[part] = self._batch(as_pictures(stack[part])).T
         return unit_length(descriptors)
 
     def _batch(self, pictures: Floats) -> Floats:
@@ -158,7 +158,7 @@ class DescriptorSample:
     @classmethod
     def of(cls, training: TrainingSet, mask: Bools | None, colour: bool, size: int) -> Self:
         """Of about `size` pictures."""
-        rows, pictures = evenly_by_class(training.codes, size), np.asarray(training.pictures)
+        rows, pictures = evenly_by_class(training.codes, size), training.pictures.pixels
         describer, codes = Describer(training.shape, mask, colour), training.codes[rows]
         parts = batches(len(rows), pictures[0].size)
         descriptors = np.concatenate([describer.describe(pictures[rows[part]]) for part in parts])

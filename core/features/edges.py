@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Bools, Floats, batches, gaussian, to_grey, unmasked
+from patchlens.core.base.batch import Batch
 from patchlens.core.features.extractor import Channel, Extractor
 
 ANGLES = np.arange(12) * np.pi / 6
@@ -52,7 +53,7 @@ class Edges(Extractor):
     is_computed = True
     region_step = 2  # the channels are blurred, so every second pixel says all that there is
 
-    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
+    def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
         return edge_channels(to_grey(np.asarray(pictures)), mask)
 
     def mirrored(self, maps: Floats) -> Floats:

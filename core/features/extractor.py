@@ -1,21 +1,21 @@
 """What every kind of feature provides. No method, page or figure asks for a feature's name."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import prod
-from threading import Lock
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from patchlens.core.arrays import Bools, Floats, Shape, overlaps, unmasked
-from patchlens.core.base.pictures import unchanged
+from patchlens.core.arrays import Bools, Floats, Shape, batches, overlaps, unmasked
+from patchlens.core.base.batch import Batch
+from patchlens.core.progress import track
 
-# A stack keeps its latest feature maps for other folds and pages, if they take no more than this.
-KEPT_BYTES = 300_000_000
-
-_lock = Lock()
+# A batch carries feature maps up to this size. Larger ones are made part by part when needed.
+CARRIED_BYTES = 300_000_000
 
 
 class Channel(NamedTuple):
@@ -47,7 +47,7 @@ class Extractor(ABC):
     def channels(self) -> tuple[Channel, ...]: ...
 
     @abstractmethod
-    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
+    def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
         """(N, C, h, w) from grey or colour pictures, zero in the cells of `mask_on_grid`.
 
         mask : (H, W), true at the pixels that must affect no cell
@@ -57,36 +57,47 @@ class Extractor(ABC):
         """(h, w) for pictures of this shape."""
         return shape
 
-    def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
+    def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
         """The fields that follow from the training pictures. An estimator keeps them."""
         return {}
 
-    def prepare(self, pictures: Floats, mask: Bools | None) -> None:  # noqa: B027
-        """Do slow work for a whole stack, with one progress report, before it is cut in batches."""
+    def fill_cache(self, pictures: Batch, mask: Bools | None) -> None:  # noqa: B027
+        """Do slow work for a whole batch, with one progress report, before it is cut in parts."""
 
     def mirrored(self, maps: Floats) -> Floats:
         """The (..., C, h, w) maps of the same pictures with left and right exchanged."""
         return maps[..., ::-1]
 
-    def maps(self, pictures: Floats, mask: Bools | None = None) -> Floats:
-        """`extract`, done once for each row of a `Pictures`. Do not write to the result."""
-        shape = len(self.channels), *self.grid((pictures.shape[1], pictures.shape[2]))
-        known = unchanged(pictures) if self.is_computed else None
-        if not known or 4 * len(known[0].checksums) * prod(shape) > KEPT_BYTES:
-            return self.extract(pictures, mask)
-        provenance, rows = known
-        key, count = (self, None if mask is None else mask.tobytes()), len(provenance.checksums)
-        with _lock:
-            kept = provenance.feature_maps
-            if key not in kept:
-                for other in [each for each in kept if each[0] == self]:  # of another mask
-                    del kept[other]
-                kept[key] = np.empty((count, *shape), np.float32), np.zeros(count, bool)
-            maps, is_done = kept[key]
-        if len(missing := np.flatnonzero(~is_done[rows])):
-            maps[rows[missing]] = self.extract(pictures[missing], mask)
-            is_done[rows[missing]] = True
-        return maps[rows]
+    def maps(self, pictures: Batch | Floats, mask: Bools | None = None) -> Floats:
+        """`extract`, unless the batch carries the result already. Do not write to it."""
+        batch = pictures if isinstance(pictures, Batch) else Batch(pictures)
+        carried = batch.features.get(self._key(mask))
+        return self.extract(batch, mask) if carried is None else carried
+
+    def prepared(self, pictures: Batch, mask: Bools | None) -> Batch:
+        """The same batch, carrying its features so that folds and workers share them."""
+        key = self._key(mask)
+        if not self.is_computed or key in pictures.features:
+            return pictures
+        row_type = self._row_type((pictures.shape[1], pictures.shape[2]))
+        if len(pictures) * row_type.itemsize > CARRIED_BYTES:
+            self.fill_cache(pictures, mask)
+            return pictures
+        features = np.empty(len(pictures), row_type)
+        self._fill(features, pictures, mask)
+        return replace(pictures, features={**pictures.features, key: features})
+
+    def _key(self, mask: Bools | None) -> Hashable:
+        return self, None if mask is None else np.asarray(mask).tobytes()
+
+    def _row_type(self, shape: Shape) -> np.dtype[Any]:
+        """What a batch carries for each picture of this shape."""
+        return np.dtype((np.float32, (len(self.channels), *self.grid(shape))))
+
+    def _fill(self, features: NDArray[Any], pictures: Batch, mask: Bools | None) -> None:
+        parts = list(batches(len(pictures), prod(features.shape[1:])))
+        for rows in track(parts, "Extracting features"):
+            features[rows] = self.extract(pictures[rows], mask)
 
     def mask_on_grid(self, mask: Bools | None) -> Bools | None:
         """(h, w): the cells that are wholly masked."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, to_grey
+from patchlens.core.base.batch import Batch
 from patchlens.core.features.extractor import Channel, Extractor
 
 
@@ -12,8 +13,8 @@ class Pixels(Extractor):
     help = "Train on grey pixels, as the papers do."
     channels = (Channel("grey"),)
 
-    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
-        return _blanked(to_grey(np.asarray(pictures))[:, None], mask)
+    def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
+        return _blanked(to_grey(pictures.pixels)[:, None], mask)
 
 
 class Colour(Extractor):
@@ -23,10 +24,11 @@ class Colour(Extractor):
     channels = Channel("red"), Channel("green"), Channel("blue")
     uses_colour = True
 
-    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
-        if pictures.ndim == 3:
-            return _blanked(np.repeat(pictures[:, None], 3, axis=1), mask)
-        return _blanked(np.ascontiguousarray(np.moveaxis(pictures, 3, 1)), mask)
+    def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
+        pixels = pictures.pixels
+        if pixels.ndim == 3:
+            return _blanked(np.repeat(pixels[:, None], 3, axis=1), mask)
+        return _blanked(np.ascontiguousarray(np.moveaxis(pixels, 3, 1)), mask)
 
 
 def _blanked(maps: Floats, mask: Bools | None) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.automatic.candidates import shrunk
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.decisions.description import error_text, method_behind
@@ -24,14 +25,18 @@ from patchlens.core.study.study import Study
 class Example(NamedTuple):
     """One picture at a model's working size."""
 
-    picture: Floats
+    batch: Batch  # of one row
     name: str
     label: Any = ""  # its true class, if that is known
     row: int | None = None  # in the study, if it is from there
 
     @classmethod
     def of(cls, study: Study, row: int) -> "Example":
-        return cls(study.data.images[row], str(study.data.names[row]), str(study.labels[row]), row)
+        return cls(study.data.batch[row], str(study.data.names[row]), str(study.labels[row]), row)
+
+    @property
+    def picture(self) -> Floats:
+        return self.batch.pixels[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +156,7 @@ class Assessment:
 
     def judge(self, example: Example) -> Verdict:
         estimator, calibration = self.model.estimator, self.model.calibration
-        scores, classes = estimator.decision_function(example.picture[None]), estimator.classes_
+        scores, classes = estimator.decision_function(example.batch), estimator.classes_
         [code], [each] = decide(scores, estimator.threshold_), class_scores(scores)
         others = [index for index in np.argsort(-each, kind="stable") if index != code]
         rival = next((index for index in others if classes[index] == example.label), others[0])
@@ -169,7 +174,7 @@ def at_shape(study: Study, shape: Shape) -> Study:
     """The study as a member sees it, for which an automatic model shrinks large pictures."""
     if shape == study.data.shape:
         return study
-    return replace(study, data=study.data.with_images(shrunk(study.data.images, shape)))
+    return replace(study, data=study.data.with_images(shrunk(study.data.batch, shape).pixels))
 
 
 def as_refitted(study: Study) -> Study:

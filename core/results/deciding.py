@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.arrays import Ints, batches
+from patchlens.core.base.batch import Batch
 from patchlens.core.decisions.deciding import (
     Decision,
     DecisionBatch,
@@ -36,7 +37,7 @@ class Case:
 
     model: Model
     decision: Decision
-    picture: Floats
+    batch: Batch  # of one row
     share: float
     study: Study | None = None
     row: int | None = None
@@ -45,7 +46,7 @@ class Case:
     def example(self) -> Example:
         if self.study and self.row is not None:
             return Example.of(self.study, self.row)
-        return Example(self.picture, self.decision.name)
+        return Example(self.batch, self.decision.name)
 
     @property
     def background(self) -> str:
@@ -74,20 +75,20 @@ def decide_rows(
 ) -> Iterator[DecisionBatch]:
     data, threshold = study.data, model.detector.threshold(share)
     for part in track(list(batches(len(rows), data.images[0].size)), "Deciding"):
-        names, images = data.names[rows[part]].tolist(), data.images[rows[part]]
+        names, images = data.names[rows[part]].tolist(), data.batch[rows[part]]
         decisions = decide_pictures(model, names, images, threshold, study.loaded.matches)
         yield DecisionBatch(decisions, images, boxed=len(names))  # framed as in training
 
 
 def case_in_study(model: Model, study: Study, row: int, share: float) -> Case:
     [batch] = decide_rows(model, study, np.array([row]), share)
-    return Case(model, batch.decisions[0], batch.images[0], share, study, row)
+    return Case(model, batch.decisions[0], batch.pictures[0], share, study, row)
 
 
 def case_in_source(model: Model, source: str, name: str, share: float) -> Case:
     """The picture of this name, or for "" the first."""
     for batch in decide_sources(model, source, share):
-        for decision, picture in zip(batch.decisions, batch.images, strict=True):
+        for index, decision in enumerate(batch.decisions):
             if name in ("", decision.name):
-                return Case(model, decision, picture, share)
+                return Case(model, decision, batch.pictures[index], share)
     raise InputError(f"{source} has no readable picture {name!r:.200}. Name it as `predict` does.")

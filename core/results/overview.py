@@ -8,7 +8,7 @@ import numpy as np
 
 from patchlens.core.arrays import Ints
 from patchlens.core.data.folders.tree import natural_key
-from patchlens.core.data.provenance import entries_of
+from patchlens.core.data.originals import entries_of
 from patchlens.core.data.summary import Summary, summarise
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
@@ -90,7 +90,7 @@ def pictures_in_use(study: Study) -> str:
 
 def has_whole_photos(study: Study) -> bool:
     """Whether the originals are large and unframed, so that alignment may be what they need."""
-    sample = study.loaded.data.images[:: -(-len(study.data) // SAMPLED_PHOTOS)]
-    entries = entries_of(sample) or []
+    sample = study.loaded.data.batch[:: -(-len(study.data) // SAMPLED_PHOTOS)]
+    entries = entries_of(sample)
     is_whole = [not each.box and max(each.picture.shape()) >= PHOTO_SIDE for each in entries]
     return 2 * sum(is_whole) > len(sample)

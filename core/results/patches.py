@@ -40,7 +40,7 @@ class CellPatches:
     def of(cls, study: Study, svm: SmoothSVM, cell: Cell) -> Self:
         rows = evenly(study.split.train, MOST_PICTURES)
         features = [
-            svm.extractor.maps(study.data.images[rows[part]], svm.mask)[..., *cell]
+            svm.extractor.maps(study.data.batch[rows[part]], svm.mask)[..., *cell]
             - svm.mean_[:, *cell]
             for part in track(list(batches(len(rows), svm.mean_.size)), "Reading patches")
         ]

@@ -126,7 +126,7 @@ def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Itera
         matches |= {index: d.match for index, d in enumerate(decisions, len(names)) if d.match}
         names += [each.name for each in decisions]
         skipped += batch.skipped
-        pictures.add(batch.images)
+        pictures.add(batch.pictures)
         summary.add(batch)
         if monotonic() > due:
             yield so_far(is_complete=False)

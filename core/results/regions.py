@@ -8,9 +8,8 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.automatic.candidates import shrunk
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.metrics import class_scores
-from patchlens.core.base.pictures import as_own_source
-from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment, Example, Verdict, at_shape
@@ -43,14 +42,14 @@ class Regions:
             raise InputError("This needs the training pictures. Give their source, not a model.")
         return at_shape(self.assessment.study, self.estimator.shape_)
 
-    def as_seen(self, picture: Floats) -> Floats:
+    def as_seen(self, picture: Batch) -> Batch:
         """One of the model's pictures at the estimator's size, which for a member may be less."""
-        return shrunk(picture[None], self.estimator.shape_)[0]
+        return shrunk(picture, self.estimator.shape_)
 
     @cached_property
     def similarities(self) -> Floats:
         """(N, prototypes), for every row of the study."""
-        return self.estimator.transform(self.study.data.images)
+        return self.estimator.transform(self.study.data.batch)
 
     @property
     def prototype_rows(self) -> Ints:
@@ -59,15 +58,20 @@ class Regions:
     def label_of(self, prototype: int) -> Any:
         return self.estimator.classes_.item(self.estimator.prototype_codes_[prototype])
 
-    def picture_of(self, prototype: int) -> Floats:
+    def picture_of(self, prototype: int) -> Batch:
         """The study's own where there is one, since that can reach its original."""
         if self.assessment.study is None:
-            return as_own_source(self.estimator.prototypes_[[prototype]])[0]
-        return self.study.data.images[self.prototype_rows[prototype]]
+            scale = self.estimator.scale_
+            return Batch(
+                self.estimator.prototypes_[[prototype]],
+                scale.value_range if scale else None,
+                has_full_detail=True,
+            )
+        return self.study.data.batch[self.prototype_rows[prototype]]
 
-    def prototype_of(self, picture: Floats) -> int | None:
+    def prototype_of(self, batch: Batch) -> int | None:
         """The prototype that is this picture."""
-        pictures = enumerate(self.estimator.prototypes_)
+        pictures, picture = enumerate(self.estimator.prototypes_), batch.pixels[0]
         return next((index for index, each in pictures if np.array_equal(each, picture)), None)
 
     def best_prototype(self, label: Any = None) -> int:
@@ -85,7 +89,7 @@ class Regions:
         split, is_own = study.split, study.data.labels == self.label_of(prototype)
         rows = split.test if is_own[split.test].any() else split.train
         rows = rows[is_own[rows]]
-        similarity = self.estimator.local_matches(study.data.images[rows], prototype).mean(axis=1)
+        similarity = self.estimator.local_matches(study.data.batch[rows], prototype).mean(axis=1)
         return int(rows[similarity.argsort()[len(rows) // 2]])
 
     def example_of(self, prototype: int) -> Example:
@@ -96,9 +100,7 @@ class Regions:
         own = np.flatnonzero(codes == codes[prototype]).tolist()
         other = (own.index(prototype) + 1) % len(own)
         name = f"its class's prototype {other + 1}"
-        [picture] = shrunk(
-            self.picture_of(own[other])[None], self.assessment.model.estimator.shape_
-        )
+        picture = shrunk(self.picture_of(own[other]), self.assessment.model.estimator.shape_)
         return Example(picture, name, self.label_of(prototype))
 
     @property
@@ -186,7 +188,7 @@ def steps_at(boxes: Ints, row: float, col: float) -> list[int]:
 
 def match_picture(regions: Regions, example: Example, prototype: int | None) -> PictureMatches:
     """prototype : with None, the one that contributes most to the decision"""
-    estimator, picture = regions.estimator, regions.as_seen(example.picture)
+    estimator, picture = regions.estimator, regions.as_seen(example.batch)
     verdict = regions.assessment.judge(example)
     contributions = estimator.shares(picture, verdict.predicted)
     if len(estimator.classes_) > 2:  # of two, what speaks for one already speaks against the other
@@ -194,7 +196,7 @@ def match_picture(regions: Regions, example: Example, prototype: int | None) -> 
         contributions = [own - other for own, other in zip(contributions, against, strict=True)]
     if prototype is None:
         prototype = int(np.argmax([each.sum() for each in contributions]))
-    [local] = estimator.local_matches(picture[None], prototype)
+    [local] = estimator.local_matches(picture, prototype)
     matched = estimator.matched_regions(picture, prototype)
     return PictureMatches(regions, prototype, verdict, local, matched, contributions)
 
@@ -206,7 +208,7 @@ def match_prototype(
     ranked : for how many at either end of a ranking moving regions are located
     """
     data, train = regions.study.data, regions.study.split.train if among is None else among
-    matches = regions.estimator.local_matches(data.images[train], prototype)
+    matches = regions.estimator.local_matches(data.batch[train], prototype)
     running_means = matches.cumsum(axis=1) / np.arange(1, matches.shape[1] + 1)
     is_own = data.labels[train] == regions.label_of(prototype)
     ranking = np.argsort(-matches.T, axis=1, kind="stable")
@@ -215,7 +217,7 @@ def match_prototype(
     rows = rows[rows != regions.prototype_rows[prototype]].reshape(len(rows), -1)
     ends = np.union1d(rows[:, :ranked], rows[:, -ranked:]).tolist() if regions.can_move else []
     matched = {
-        row: regions.estimator.matched_regions(data.images[row], prototype)
+        row: regions.estimator.matched_regions(data.batch[row], prototype)
         for row in track(ends, "Matching")
     }
     return PrototypeMatches(
@@ -228,8 +230,7 @@ def measure_stability(regions: Regions, label: str) -> Stability:
     if regions.tries_every_place:
         return Stability(regions, label, in_model, in_model.astype(float))
     data, rows = regions.study.data, regions.study.split.train
-    training = TrainingSet.of(data.images[rows], data.labels[rows])
-    in_all = regions.estimator.region_counts(label, FRESH_POOLS, training)
+    in_all = regions.estimator.region_counts(label, FRESH_POOLS, data.batch[rows])
     return Stability(regions, label, in_model, (in_all - in_model) / FRESH_POOLS)
 
 

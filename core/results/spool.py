@@ -10,8 +10,8 @@ from weakref import finalize
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints
-from patchlens.core.base.pictures import Pictures, Provenance, as_pictures, unchanged
+from patchlens.core.base.batch import Batch
+from patchlens.core.base.pictures import as_pictures
 from patchlens.core.errors import InputError
 
 
@@ -20,7 +20,7 @@ class _Part(NamedTuple):
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    source: tuple[Provenance, Ints] | None
+    source: Batch  # with no pixels
 
 
 class Spool:
@@ -34,13 +34,14 @@ class Spool:
         self._count = 0
         self._lock = Lock()
 
-    def add(self, images: Floats) -> None:
-        if not len(images):
+    def add(self, batch: Batch) -> None:
+        if not len(batch):
             return
+        images = batch.pixels
         levels = np.rint(images.clip(0, 1) * 255).astype(np.uint8)
         stored = levels if np.array_equal(as_pictures(levels), images) else images
-        source = unchanged(images) if self._keeps_sources else None
-        source = source and (replace(source[0], feature_maps={}), source[1])
+        originals = batch.originals if self._keeps_sources else None
+        source = replace(batch, pixels=np.empty((len(batch), 0)), originals=originals, features={})
         try:
             with self._lock:
                 if self._file is None:
@@ -59,15 +60,12 @@ class Spool:
                 "there, or use `patchlens predict`, which keeps none."
             ) from error
 
-    def __getitem__(self, index: int) -> Floats:
-        """Exactly the picture that was added."""
+    def __getitem__(self, index: int) -> Batch:
+        """Exactly the picture that was added, as a batch of one."""
         with self._lock:
             part = self._parts[bisect_right(self._parts, index, key=lambda each: each.first) - 1]
             size = prod(part.shape) * part.dtype.itemsize
             self._file.seek(part.offset + size * (index - part.first))
             data = self._file.read(size)
         stack = as_pictures(np.frombuffer(data, part.dtype).reshape(1, *part.shape))
-        if part.source:
-            provenance, rows = part.source
-            stack = Pictures.of(stack, provenance, rows[[index - part.first]])
-        return stack[0]
+        return replace(part.source[index - part.first], pixels=stack)

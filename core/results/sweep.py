@@ -76,7 +76,7 @@ class Sweep:
             return self
         svm, data, rows = self.study.build("smooth"), self.study.data, self.study.split.train
         assert isinstance(svm, SmoothSVM)
-        solved = svm.path(data.images[rows], data.labels[rows], missing, data.groups[rows])
+        solved = svm.path(data.batch[rows], data.labels[rows], missing, data.groups[rows])
         return replace(
             self, estimators={**self.estimators, **dict(zip(missing, solved, strict=True))}
         )
@@ -110,12 +110,12 @@ class Sweeper:
         svm, data = study.build("smooth"), study.data
         train, test = study.split.train, study.split.test
         assert isinstance(svm, SmoothSVM)
-        pictures = data.images[train]
+        pictures = data.batch[train]
         self._path = svm.gamma_path(pictures, data.labels[train], data.groups[train])
-        self._score = self._path.scorer(data.images[test])
+        self._score = self._path.scorer(data.batch[test])
         gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
         model = model_of(study, self._path.solve([gamma])[0])
-        self.sweep = Sweep(study, model, to_grey(pictures.mean(axis=0)[None])[0], gamma)
+        self.sweep = Sweep(study, model, to_grey(pictures.pixels.mean(axis=0)[None])[0], gamma)
         self._solve([gamma])
         self._path.check_not_swamped(self.sweep.estimators[gamma])
         work = len(train) * self.sweep.estimators[gamma].coef_.size
@@ -199,6 +199,6 @@ def under_conditions(study: Study) -> Study:
     train = draw_rows(data.labels, split.train, conditions)
     return replace(
         study,
-        data=data if images is data.images else data.with_images(images),
+        data=data.with_images(images),
         split=Split(train, split.test, split.scheme.with_caveats(*conditions.caveats)),
     )

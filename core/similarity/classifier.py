@@ -1,17 +1,19 @@
 """The classifier: prototypes, their regions, and a discriminant on the similarities."""
 
+import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Floats, Ints, batches
-from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.batch import Batch, Images, one_picture
 from patchlens.core.base.classifier import Classifier, learned
-from patchlens.core.base.pictures import as_stack, stack_of_one
 from patchlens.core.base.rare_classes import rarity_offsets
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
@@ -108,7 +110,7 @@ class TrainableSimilarity(Classifier):
             self.extractor, self.shape_, self.mask, self.region_size, shift, self.centre_
         )
 
-    def transform(self, images: ArrayLike) -> Floats:
+    def transform(self, images: Images) -> Floats:
         """(N, prototypes): S_mean to each prototype."""
         stack = self._checked(images)
         similarities = np.empty((len(stack), len(self.regions_)))
@@ -116,7 +118,7 @@ class TrainableSimilarity(Classifier):
             similarities[rows] = self._matcher_.similarities(matches)
         return similarities
 
-    def local_matches(self, images: ArrayLike, prototype: int) -> Floats:
+    def local_matches(self, images: Images, prototype: int) -> Floats:
         """(N, regions): the correlation in each region of the prototype with this index."""
         stack, matcher = self._checked(images), self._matcher([prototype])
         found = np.empty((len(stack), len(self.regions_[prototype])))
@@ -124,34 +126,32 @@ class TrainableSimilarity(Classifier):
             found[rows] = matches.T
         return found
 
-    def matched_regions(self, image: ArrayLike, prototype: int) -> Ints:
+    def matched_regions(self, image: Images, prototype: int) -> Ints:
         """(regions, 4): where each of a prototype's regions finds its match in one picture."""
-        picture = self.scaled(self._checked(stack_of_one(image)))[0]
+        picture = self.scaled(self._checked(one_picture(image)))
         return self.grid.in_pixels(self._matcher([prototype]).matched_regions(picture))
 
-    def shares(self, image: ArrayLike, label: Any) -> list[Floats]:
+    def shares(self, image: Images, label: Any) -> list[Floats]:
         """For each prototype, what each region adds to the score of `label`.
 
         All of them and `explain(image, label).base` sum to that score.
         """
-        picture = self.scaled(self._checked(stack_of_one(image)))[0]
+        picture = self.scaled(self._checked(one_picture(image)))
         output, sign = self.output_for(label)
         return np.split(sign * self._contributions(picture, output)[0], self._matcher_.starts[1:])
 
-    def region_counts(
-        self, label: Any, pools: int = 0, training: TrainingSet | None = None
-    ) -> Ints:
+    def region_counts(self, label: Any, pools: int = 0, images: Images | None = None) -> Ints:
         """(H, W): how many regions of the prototypes of `label` cover each pixel.
 
         The model's own regions count, and those that the search finds in `pools` fresh pools.
 
-        training : what it was trained on, which only an estimator fresh from `fit` knows itself
+        images : what it was trained on. By default those given to `fit`, while they exist.
         """
         self.output_for(label)
         own = np.flatnonzero(self.prototype_codes_ == self.classes_.tolist().index(label))
         found = [self.regions_[index] for index in own]
         if pools and len(own):
-            found += self._search_afresh(self.prototype_indices_[own], pools, training)
+            found += self._search_afresh(self.prototype_indices_[own], pools, images)
         regions = np.concatenate([np.empty((0, 4), np.intp), *found])
         return paint(regions, np.ones(len(regions)), self.shape_).astype(np.intp)
 
@@ -161,28 +161,21 @@ class TrainableSimilarity(Classifier):
 
     def fit(
         self,
-        images: ArrayLike,
-        labels: ArrayLike,
+        images: Images,
+        labels: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         *,
         calibrate: bool = True,
     ) -> Self:
-        super().fit(images, labels, groups, calibrate=False)
-        # Fresh pools and the calibration each cost more than the fit, and so wait until they are
-        # asked for. No copy, pickle or file of the estimator has these pictures.
-        self._searched_ = TrainingSet.of(as_stack(images).copy(), labels, groups)
-        self._calibrates_ = calibrate
+        super().fit(images, labels, groups, calibrate=calibrate)
+        # A weak reference lets `region_counts` find the pictures without keeping them in memory.
+        with suppress(TypeError):  # a list has none
+            self._fitted_on_ = weakref.ref(images)
         return self
 
-    def calibration(self) -> Calibration | None:
-        if getattr(self, "_calibrates_", False):
-            self._calibrate(self._searched_)
-            self._calibrates_ = False
-        return self.calibration_
-
     def __getstate__(self) -> dict[str, Any]:
-        self.calibration()
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        transient = "_fitted_on_", "_matcher_"
+        return {name: value for name, value in vars(self).items() if name not in transient}
 
     def _for_fold(self, rows: Ints) -> Self:
         if self.prototypes is None:
@@ -190,6 +183,7 @@ class TrainableSimilarity(Classifier):
         return replace(self, prototypes=np.flatnonzero(np.isin(rows, self.prototypes)))
 
     def _fit(self, training: TrainingSet) -> None:
+        self._codes_, self._checksum_ = training.codes, _checksum(training.pictures)
         chosen: Ints = np.arange(0)
         if self.prototypes is not None:
             chosen = given_prototypes(training, self.prototypes)
@@ -210,7 +204,7 @@ class TrainableSimilarity(Classifier):
         found = list(track(pooled.select(chosen, self.search), "Selecting regions", len(chosen)))
         self.prototype_indices_ = chosen
         self.prototype_codes_ = training.codes[chosen]
-        self.prototypes_ = np.asarray(training.pictures)[chosen]
+        self.prototypes_ = training.pictures.pixels[chosen]
         self.regions_ = [grid.in_pixels(each.regions) for each in found]
         if self.extractor.is_embedding:
             self.cells_ = [each.regions for each in found]
@@ -219,22 +213,26 @@ class TrainableSimilarity(Classifier):
         self.directions_ = np.array([each.direction for each in found])
         self.mean_matches_ = [each.mean_matches for each in found]
 
-        similarities = np.empty((len(training.codes), len(chosen)), training.pictures.dtype)
+        similarities = np.empty((len(training.codes), len(chosen)), self.prototypes_.dtype)
         unread = np.arange(len(similarities))
         if found[0].similarities is not None:
             similarities[pooled.rows] = np.array([each.similarities for each in found]).T
             unread = np.delete(unread, pooled.rows)
-        for part in track(list(batches(len(unread), training.pictures[0].size)), "Matching"):
+        for part in track(list(batches(len(unread), self.prototypes_[0].size)), "Matching"):
             similarities[unread[part]] = self.transform(training.pictures[unread[part]])
         self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)
         self.intercept_ += rarity_offsets(training.codes, lambda: similarities @ self.coef_.T)
 
-    def _search_afresh(
-        self, prototypes: Ints, pools: int, training: TrainingSet | None
-    ) -> list[Ints]:
-        training = training or getattr(self, "_searched_", None)
-        if training is None:
-            raise InputError("Fresh pools need the training pictures. Train the model again.")
+    def _search_afresh(self, prototypes: Ints, pools: int, images: Images | None) -> list[Ints]:
+        if images is None and hasattr(self, "_fitted_on_"):
+            images = self._fitted_on_()
+        pictures = None if images is None else Batch.of(images)
+        if pictures is None or _checksum(pictures) != getattr(self, "_checksum_", None):
+            raise InputError(
+                "Fresh pools need the training pictures, which the model does not keep. Give them "
+                "unchanged as `images`, to the estimator that was fitted on them."
+            )
+        training = TrainingSet(pictures, self.classes_, self._codes_, None)
         found, grid = [], self.grid
         for rng in track(np.random.default_rng(self.random_state).spawn(pools), "Trying pools"):
             pool = draw_pool(grid.admissible, self.pool_size, rng)
@@ -251,25 +249,32 @@ class TrainableSimilarity(Classifier):
         regions, grid = [(self.cells_ or self.regions_)[each] for each in prototypes], self.grid
         if self.templates_:
             return Matcher([self.templates_[each] for each in prototypes], regions, grid)
-        return Matcher(read_templates(self.prototypes_[prototypes], regions, grid), regions, grid)
+        templates = read_templates(Batch(self.prototypes_[prototypes]), regions, grid)
+        return Matcher(templates, regions, grid)
 
-    def _batches(self, matcher: Matcher, stack: NDArray[Any]) -> Iterator[tuple[slice, Floats]]:
+    def _batches(
+        self, matcher: Matcher, stack: Batch | NDArray[Any]
+    ) -> Iterator[tuple[slice, Floats]]:
         parts = matcher.batches(len(stack))
         for rows in track(parts, "Matching pictures"):
             yield rows, matcher.matches(self.scaled(stack[rows]))
 
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         return self.transform(pictures) @ self.coef_.T + self.intercept_
 
-    def _contributions(self, picture: Floats, output: int) -> tuple[Floats, float]:
+    def _contributions(self, picture: Batch, output: int) -> tuple[Floats, float]:
         """Each region's contribution, zero at its mean match, and the rest of the score."""
         counts = self._matcher_.counts
         weights = np.repeat(self.coef_[output] / counts, counts)
         usual = np.concatenate(self.mean_matches_)
-        matches = self._matcher_.matches(picture[None])[:, 0]
+        matches = self._matcher_.matches(picture)[:, 0]
         return weights * (matches - usual), float(weights @ usual + self.intercept_[output])
 
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
         contributions, base = self._contributions(picture, output)
         evidence = self._matcher_.spread(picture, contributions, np.concatenate(self.mean_matches_))
         return self.extractor.to_pixels(evidence, self.shape_, self.mask), base
+
+
+def _checksum(pictures: Batch) -> int:
+    return crc32(np.ascontiguousarray(pictures.pixels).data)

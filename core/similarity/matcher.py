@@ -5,11 +5,12 @@ from math import prod
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.base.batch import Batch
 from patchlens.core.similarity.correlation import MovingPatches, magnitudes, standardise
 from patchlens.core.similarity.regions import PatchReader, RegionGrid, paint
 
 
-def read_templates(prototypes: Floats, regions: list[Ints], grid: RegionGrid) -> list[Floats]:
+def read_templates(prototypes: Batch, regions: list[Ints], grid: RegionGrid) -> list[Floats]:
     """For each prototype, (regions, D): its standardised patch in each of its regions."""
     templates = []
     for part in batches(len(prototypes), 4 * len(grid.extractor.channels) * prod(grid.shape)):
@@ -45,18 +46,18 @@ class Matcher:
         self._templates = np.zeros(shape, stacked.dtype)
         self._templates[self._distinct, self._slots] = stacked
 
-    def matches(self, pictures: Floats) -> Floats:
+    def matches(self, pictures: Batch) -> Floats:
         """(regions of all prototypes in turn, N): the local matches of one batch."""
         matches = self._reader.read(pictures).correlate(self._templates)
         return matches[self._slots, self._distinct]
 
-    def matched_regions(self, picture: Floats) -> Ints:
+    def matched_regions(self, picture: Batch) -> Ints:
         """(regions of all prototypes in turn, 4): where each lies in one picture."""
         if not self._reader.moves:
             return self._regions
         return self._grid.admissible[self._window_matches(picture).argmax(axis=1)]
 
-    def spread(self, picture: Floats, amounts: Floats, usual: Floats) -> Floats:
+    def spread(self, picture: Batch, amounts: Floats, usual: Floats) -> Floats:
         """(h, w): each region's amount, laid over the picture where that region matches.
 
         A moving region's goes to every window that beats its `usual` match, by how far it does:
@@ -71,8 +72,8 @@ class Matcher:
             regions, amounts = self._grid.admissible, amounts / excess.sum(axis=1) @ excess
         return paint(regions, amounts / regions[:, 2:].prod(axis=1), self._grid.shape)
 
-    def _window_matches(self, picture: Floats) -> Floats:
-        patches = self._reader.read(picture[None])
+    def _window_matches(self, picture: Batch) -> Floats:
+        patches = self._reader.read(picture)
         assert isinstance(patches, MovingPatches)
         return patches.window_matches(self._templates[self._distinct, self._slots], self._distinct)
 

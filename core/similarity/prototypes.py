@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, evenly
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.pixels import PIXELS
@@ -18,7 +19,7 @@ SAMPLE_VALUES = 1 << 24
 MEDOID_SAMPLE = 600
 
 
-def whole_pictures(pictures: Floats, mask: Bools | None) -> Floats:
+def whole_pictures(pictures: Batch | Floats, mask: Bools | None) -> Floats:
     """(N, unmasked pixels): standardised grey pictures, whose products are their correlations."""
     rows = PIXELS.maps(pictures, mask).reshape(len(pictures), -1)
     if mask is not None:
@@ -88,13 +89,13 @@ def choose_prototypes(
     eligible: Ints,
     count: int,
     choice: str,
-    vectors: Callable[[Floats], Floats],
+    vectors: Callable[[Batch], Floats],
 ) -> Ints:
     """Of the `eligible` training rows, `count` for each class in turn, or as many as it has.
 
     vectors : turns pictures into rows whose products are their correlations
     """
-    limit = max(count, SAMPLE_VALUES // training.pictures[0].size)
+    limit = max(count, SAMPLE_VALUES // training.pictures.pixels[0].size)
     chosen = []
     for code, label in enumerate(track(training.classes.tolist(), "Choosing prototypes")):
         rows = evenly(eligible[training.codes[eligible] == code], limit)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from patchlens.core.arrays import Bools, Floats, Ints, Shape, batches, evenly, gaussian
+from patchlens.core.base.batch import Batch
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import track
@@ -82,7 +83,7 @@ class RegionGrid:
         ends = np.floor((regions[:, :2] + regions[:, 2:]) * zoom + 1e-9).astype(regions.dtype)
         return np.hstack([starts, np.maximum(ends - starts, 1)])
 
-    def planes(self, pictures: Floats) -> Floats:
+    def planes(self, pictures: Batch) -> Floats:
         """(N, channels × rows × columns): the values that regions are made of."""
         maps, step = self.extractor.maps(pictures, self.mask), self.extractor.region_step
         if self.centre is not None:
@@ -92,7 +93,7 @@ class RegionGrid:
             maps = (down @ maps).reshape(-1, maps.shape[3]) @ across.T
         return maps.reshape(len(pictures), -1)
 
-    def whole(self, pictures: Floats) -> Floats:
+    def whole(self, pictures: Batch) -> Floats:
         """(N, D): vectors whose products say how alike two whole pictures are."""
         if self.centre is None:
             return whole_pictures(pictures, self.mask)
@@ -109,7 +110,7 @@ class RegionGrid:
         return corners[:, None] + columns[:, :side, :side].ravel()
 
 
-def mean_embedding(pictures: Floats, extractor: Extractor, mask: Bools | None) -> Floats:
+def mean_embedding(pictures: Batch, extractor: Extractor, mask: Bools | None) -> Floats:
     """(C,): what all cells have in common, which would make any two seem alike."""
     maps = extractor.maps(pictures[evenly(np.arange(len(pictures)), CENTRE_PICTURES)], mask)
     return _seen_cells(maps, extractor, mask).mean(axis=(0, 2))
@@ -134,10 +135,10 @@ class PatchReader:
         self._covered, renumbered = np.flatnonzero(covered), np.cumsum(covered) - 1
         self._index, self._windows = renumbered[index], renumbered[windows]
 
-    def read(self, pictures: Floats, rows: Ints | None = None) -> Patches:
+    def read(self, pictures: Batch, rows: Ints | None = None) -> Patches:
         """The patches of `pictures`, or of these `rows` of them."""
         count, extractor = len(pictures if rows is None else rows), self._grid.extractor
-        dtype = np.float32 if extractor.is_computed else pictures.dtype
+        dtype = np.float32 if extractor.is_computed else pictures.pixels.dtype
         values = np.empty((len(self._covered), count), dtype)
         each = len(extractor.channels) * self._grid.shape[0] * self._grid.shape[1]
         for part in track(list(batches(count, 4 * each)), "Reading regions"):

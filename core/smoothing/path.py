@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, batches
+from patchlens.core.base.batch import Images
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import calibration_folds
 from patchlens.core.base.threads import one_blas_thread
@@ -104,7 +105,7 @@ class GammaPath:
         return self._coef(segment.spectra[0])[0]
 
     @one_blas_thread()
-    def scorer(self, images: ArrayLike) -> Callable[[ArrayLike], Floats]:
+    def scorer(self, images: Images) -> Callable[[ArrayLike], Floats]:
         """Prepares `images` once. The result takes γs, and stacks their `decision_function`s."""
         pictures = flat(self._spectra.of(self._unfitted.scaled(self._unfitted._checked(images))))
 
@@ -146,7 +147,8 @@ class GammaPath:
 
     def choose(self) -> float:
         """The γ that validation inside the training set speaks for."""
-        pictures, groups, mask = self._training.pictures, self._training.groups, self._unfitted.mask
+        pictures, groups = self._training.pictures.pixels, self._training.groups
+        mask = self._unfitted.mask
         if groups is None:
             groups = near_copy_groups(
                 pictures if mask is None else (pictures.T * ~mask.T[..., None]).T

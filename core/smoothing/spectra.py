@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, batches
+from patchlens.core.base.batch import Batch
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import track
@@ -33,7 +34,7 @@ class Spectra:
 
     def __init__(
         self,
-        pictures: Floats,
+        pictures: Batch,
         codes: Ints,
         extractor: Extractor,
         mask: Bools | None,
@@ -43,7 +44,7 @@ class Spectra:
         prefer_double: bool,
     ) -> None:
         self._extractor, self._mask = extractor, mask
-        self._shape = (len(extractor.channels), *extractor.grid(pictures.shape[1:3]))
+        self._shape = (len(extractor.channels), *extractor.grid(pictures.pixels.shape[1:3]))
         self._dtype = self._precision(pictures, prefer_double)
         # Measuring from one of the pictures first makes what never varies exactly zero.
         self.values, first, self.unit = self._maps(pictures)
@@ -70,7 +71,7 @@ class Spectra:
         self.codes = np.resize(codes, len(self.values))
         self._transform(self.values)
 
-    def of(self, pictures: Floats) -> Floats:
+    def of(self, pictures: Batch) -> Floats:
         """(M, C, H, W): other pictures, treated alike."""
         planes, *_ = self._maps(pictures, self.mean)
         planes /= self.unit
@@ -88,16 +89,16 @@ class Spectra:
         )
         return np.maximum(squares - (means**2).sum(axis=1), 0).astype(np.float64)
 
-    def _precision(self, pictures: Floats, prefer_double: bool) -> type:
+    def _precision(self, pictures: Batch, prefer_double: bool) -> type:
         """Single where the maps have no more and it pays: it halves the time and the memory."""
         count, values = len(pictures), prod(self._shape)
         # On pixels, it pays only for a few large pictures, where products take most of the time.
         pays = count * values > FEW_VALUES and 4 * count < values
-        is_single = self._extractor.is_computed or (pictures.dtype == np.float32 and pays)
+        is_single = self._extractor.is_computed or (pictures.pixels.dtype == np.float32 and pays)
         is_double = prefer_double and count * values <= MANY_VALUES
         return np.float32 if is_single and not is_double else np.float64
 
-    def _maps(self, pictures: Floats, origin: Floats | None = None) -> tuple[Floats, Floats, float]:
+    def _maps(self, pictures: Batch, origin: Floats | None = None) -> tuple[Floats, Floats, float]:
         """The maps less `origin`, that origin (by default the first's), and their peak."""
         planes: Floats = np.empty((len(pictures), *self._shape), self._dtype)
         peak = 0.0

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints
+from patchlens.core.base.batch import Batch, Images
 from patchlens.core.base.classifier import Classifier, learned
-from patchlens.core.base.pictures import as_stack
 from patchlens.core.base.threads import one_blas_thread
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
@@ -75,18 +75,18 @@ class SmoothSVM(Classifier):
     gaps_: Floats | None = learned(None)  # (outputs, H, W), on embeddings; see `gaps`
 
     def gamma_path(
-        self, images: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
+        self, images: Images, labels: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> GammaPath:
         """These pictures and settings, ready to be solved at any γ. `self` stays as it is."""
         # The path reads its pictures again, whatever the caller does to them meanwhile.
-        unfitted, training = replace(self), TrainingSet.of(as_stack(images).copy(), labels, groups)
-        unfitted._begin(training)
+        unfitted, training = replace(self), TrainingSet.of(images, labels, groups).copy()
+        training = unfitted._begin(training)
         unfitted._keep_descriptors(training)
         return GammaPath(unfitted, training)
 
     def path(
         self,
-        images: ArrayLike,
+        images: Images,
         labels: ArrayLike,
         gammas: ArrayLike,
         groups: ArrayLike | None = None,
@@ -96,7 +96,7 @@ class SmoothSVM(Classifier):
 
     def leave_one_out(
         self,
-        images: ArrayLike,
+        images: Images,
         labels: ArrayLike,
         gammas: ArrayLike,
         groups: ArrayLike | None = None,
@@ -133,14 +133,14 @@ class SmoothSVM(Classifier):
         path.check_not_swamped(self)
         return path
 
-    def _scores(self, pictures: Floats) -> Floats:
+    def _scores(self, pictures: Batch) -> Floats:
         return flat(self._maps(pictures)) @ flat(self.coef_).T + self.intercept_
 
-    def _evidence(self, picture: Floats, output: int) -> tuple[Floats, float]:
-        weights, differences = self.coef_[output], self._maps(picture[None])[0] - self.mean_
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
+        weights, differences = self.coef_[output], self._maps(picture)[0] - self.mean_
         evidence = np.einsum("chw,chw->hw", weights, differences).astype(np.float64)
         base = float(self.intercept_[output] + np.vdot(weights, self.mean_))
         return self.extractor.to_pixels(evidence, self.shape_, self.mask), base
 
-    def _maps(self, pictures: Floats) -> Floats:
+    def _maps(self, pictures: Batch) -> Floats:
         return self.extractor.maps(pictures, self.mask)

@@ -17,6 +17,7 @@ from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, split_name
 from patchlens.core.data.loading import list_source, read_listing, usual_shape
 from patchlens.core.data.options import Reading
+from patchlens.core.data.originals import file_of
 from patchlens.core.data.sources import no_pictures
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.errors import InputError
@@ -24,7 +25,7 @@ from patchlens.core.prepare.alignment import Match
 from patchlens.core.prepare.box import Box, rounded
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import DRAFT_PREFIX, atomic_files
-from patchlens.core.storage.png_files import file_of, png_names, save_png
+from patchlens.core.storage.png_files import png_names, save_png
 from patchlens.core.storage.tables import save_table
 
 TABLE = "boxes.csv"

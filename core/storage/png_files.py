@@ -11,21 +11,16 @@ from numpy.typing import NDArray
 
 from patchlens.core.data.entries import Entry, reason_for
 from patchlens.core.data.folders.tree import CLUTTER, split_name
-from patchlens.core.data.pictures.files import FilePicture
+from patchlens.core.data.originals import file_of
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.errors import InputError
+
+__all__ = ["file_of", "png_names", "save_png"]
 
 NO_CLASS = "unlabelled"
 LONGEST_NAME = 200  # bytes
 FORBIDDEN = re.compile(r'[\x00-\x1f<>:"/\\|?*#]|[. ]$|^ ')  # on some system, or in a table
 DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
-
-
-def file_of(entry: Entry) -> str | None:
-    """The path of the picture file that an entry comes from, if it is not in an array or a zip."""
-    picture = entry.picture
-    location = picture.file.location if isinstance(picture, FilePicture) else None
-    return location if isinstance(location, str) else None
 
 
 def png_names(entries: Sequence[Entry]) -> list[str]:

@@ -13,7 +13,7 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.decoding import decode
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.loading import read_listing, usual_shape
-from patchlens.core.data.provenance import from_source
+from patchlens.core.data.originals import from_source
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Aligner, Match
 from patchlens.core.prepare.box import Box
@@ -130,4 +130,4 @@ def _recut(old: Loaded, boxes: Mapping[str, Box], shape: Shape) -> Dataset | Non
             return None
         images[[rows[entry.name] for entry in batch.entries]] = batch.images
     entries = [_boxed(old.photos, name, boxes.get(name)) for name in rows]
-    return replace(old.data, images=from_source(images, entries), notes=old.source_notes)
+    return replace(old.data, batch=from_source(images, entries), notes=old.source_notes)

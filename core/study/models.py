@@ -7,10 +7,9 @@ import numpy as np
 from patchlens.core.arrays import Ints, Shape
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.folds import TooFewGroupsError
-from patchlens.core.base.pictures import provenance_of
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.options import Reading, pixel_options
-from patchlens.core.data.provenance import entries_of
+from patchlens.core.data.originals import entries_of
 from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import ErrorEstimate, Model, TrainingRecord
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
@@ -95,8 +94,8 @@ def training_rows(study: Study) -> Ints:
 
 
 def _framer(study: Study) -> Framer:
-    provenance, aligner = provenance_of(study.loaded.data.images), study.loaded.aligner
-    options = vars(study.project.reading) | dict(provenance.options if provenance else {})
+    aligner = study.loaded.aligner
+    options = vars(study.project.reading) | dict(study.loaded.data.batch.reading)
     reading = Reading(**pixel_options(options))
     crop = None if aligner else study.project.framing.crop
     return Framer(reading, aligner, crop, _photo_shape(study) if aligner or crop else None)
@@ -120,5 +119,5 @@ def _training_text(study: Study, rows: Ints) -> str:
 
 
 def _is_mostly_boxed(study: Study, rows: Ints) -> bool:
-    entries = entries_of(study.loaded.data.images[rows]) or []
+    entries = entries_of(study.loaded.data.batch[rows])
     return 2 * sum(each.box is not None for each in entries) > len(rows)

@@ -101,11 +101,11 @@ class Study:
         test, data = self.split.test, self.data
         if not len(test):
             return None
-        scores = model.decision_function(data.images[test]) if scores is None else scores
+        scores = model.decision_function(data.batch[test]) if scores is None else scores
         codes = np.searchsorted(model.classes_, data.labels[test])
         found = measure(model.classes_, codes, scores, data.groups[test], self.split.scheme, test)
         if found.scheme.caveat("tied_left_out") and (whole := self.whole_own_split):
-            true, predicted = data.labels[whole.test], model.predict(data.images[whole.test])
+            true, predicted = data.labels[whole.test], model.predict(data.batch[whole.test])
             error = balanced_error(*np.searchsorted(model.classes_, [true, predicted]))
             found = found.with_caveats(Caveat("whole_split", len(true), value=error))
         train = self.split.train
@@ -122,7 +122,7 @@ class Study:
         if not len(data.classes):
             return "Training needs at least two classes, and no picture has a label yet."
         try:
-            TrainingSet.of(data.images[rows], data.labels[rows])
+            TrainingSet.of(data.batch[rows], data.labels[rows])
         except InputError as error:
             return str(error)
         size = self.settings("similarity")["region_size"]

@@ -53,7 +53,7 @@ def works(features):
         "SVM fit": svm.fit,
         "SVM predict": lambda images, _: svm.predict(images),
         "64 γ": lambda images, labels: svm.path(images, labels, STOPS),
-        "similarity fit": similarity.fit,
+        "similarity fit": partial(similarity.fit, calibrate=False),
         "similarity predict": lambda images, _: similarity.predict(images),
     }
 

@@ -14,6 +14,7 @@ import numpy as np
 from skimage.transform import resize
 
 from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.pictures import as_pictures
 from patchlens.core.features.network.cache import CACHE, FOLDER_VARIABLE
 from patchlens.core.features.network.encoder import CELLS
@@ -38,7 +39,7 @@ def run(data):
         each = seconds(lambda: network().maps(pictures[:TIMED])) / TIMED
         if find_spec("transformers"):
             yield from against_transformers(pictures[:TIMED], each)
-    network().prepare(pictures, None)
+    network().fill_cache(Batch(pictures), None)
     ours = seconds(lambda: AutoClassifier(pretrained=True).fit(pictures, codes))
     yield Row("pretrained=True, 500 cached", ours, 500 * each, "extracting them", target="2×")
     yield large_pictures(Task(data, "neu_steel", 59))

@@ -35,7 +35,7 @@ def run(data):
 
 
 def against_loops(images, labels):
-    ours, model = best_time(lambda: TrainableSimilarity().fit(images, labels), 5)
+    ours, model = best_time(lambda: TrainableSimilarity().fit(images, labels, calibrate=False), 5)
     peer, plain = best_time(lambda: plain_loops.fit(images.astype(np.float64), labels), 1)
     assert all(map(np.array_equal, model.regions_, plain.regions))
     yield Row("TrSim10 fit, 4,500 pictures", ours, peer, "plain numpy loops", target="40×")
@@ -70,7 +70,7 @@ def against_hog(name, images, labels, tested):
         return LinearSVC(C=10).fit(features / scale, labels).predict(describe(tested) / scale)
 
     model = TrainableSimilarity(features="edges")
-    ours, _ = best_time(lambda: model.fit(images, labels).predict(tested))
+    ours, _ = best_time(lambda: model.fit(images, labels, calibrate=False).predict(tested))
     work = f"edges on {name}: fit {len(images)}, predict {len(tested):,}"
     return Row(work, ours, best_time(with_hog, 1)[0], "HOG with LinearSVC", target="4×")
 
@@ -88,6 +88,6 @@ def growth(classes, features):
 
 def cost_of_fit(images, labels, features):
     """Seconds, and the peak of megabytes."""
-    fit = partial(TrainableSimilarity(features=features).fit, images, labels)
+    fit = partial(TrainableSimilarity(features=features).fit, images, labels, calibrate=False)
     peak = peak_megabytes(fit)
     return best_time(fit, 1)[0], peak

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from patchlens.core.arrays import Floats
+from patchlens.core.base.batch import Batch
 from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.results.regions import Regions
 from patchlens.core.similarity.classifier import TrainableSimilarity
@@ -18,7 +18,7 @@ from patchlens.viewer.window.verdicts import how_surely
 
 
 def pinned_panel(
-    pinned: Assessment, label: Any, prototype: Floats | None = None, channel: int | None = None
+    pinned: Assessment, label: Any, prototype: Batch | None = None, channel: int | None = None
 ) -> Panel:
     """What the model has learned of a class, as like the current model's view as it can be.
 

@@ -23,7 +23,7 @@ def titled_example(assessment: Assessment, example: Example) -> Panel:
 
 def evidence_for(assessment: Assessment, verdict: Verdict) -> Panel:
     """Where the picture speaks for the predicted class rather than for its rival."""
-    estimator, picture = assessment.model.estimator, verdict.example.picture
+    estimator, picture = assessment.model.estimator, verdict.example.batch
     panel = evidence_panel(estimator, picture, verdict.predicted, verdict.rival)
     overlay = None if panel.overlay is None else _over_veil(panel.overlay)
     return replace(

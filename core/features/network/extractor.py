@@ -1,16 +1,18 @@
 """A pretrained network's patch tokens as features, from the most detail that the source has."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, closing
 from contextvars import ContextVar
 from dataclasses import dataclass
 from math import ceil, log2
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape, resized_mask, to_grey
-from patchlens.core.base.pictures import unchanged
+from patchlens.core.arrays import Bools, Floats, Shape, resized_mask, to_grey
+from patchlens.core.base.batch import Batch, Original
 from patchlens.core.context import set_within
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
@@ -26,6 +28,8 @@ BLANK = 0.45  # the network's mean grey, which draws the least attention to a ma
 WORTH_REPORTING = 16
 
 _is_dry_run = ContextVar("is_dry_run", default=False)
+# The cache keys of each original that was read, so that its file is not read again to find them.
+_keys_of: WeakKeyDictionary[Original, dict[Hashable, str]] = WeakKeyDictionary()
 
 
 def dry_run() -> AbstractContextManager[None]:
@@ -80,42 +84,53 @@ class Network(Extractor):
     def grid(self, shape: Shape) -> Shape:
         return CELLS, CELLS
 
-    def learn(self, pictures: Floats, mask: Bools | None) -> dict[str, Any]:
+    def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
         self.checkpoint.require()
-        known = unchanged(pictures)
-        stored = known[0].stored_shapes(known[1]) if known else None
-        black, white = _value_range(np.asarray(pictures), mask)
+        black, white = _value_range(pictures.pixels, mask)
         return {
             "specification": self.specified,
-            "reads_source": stored is not None and bool(_has_detail(stored, pictures).any()),
-            "is_grey": pictures.ndim == 3,
+            "reads_source": any(_has_detail(pictures, row) for row in range(len(pictures))),
+            "is_grey": pictures.pixels.ndim == 3,
             "black": black,
             "white": white,
         }
 
-    def prepare(self, pictures: Floats, mask: Bools | None) -> None:
+    def fill_cache(self, pictures: Batch, mask: Bools | None) -> None:
         # More than the cache holds would be gone again before they are used.
         room = CACHE.disk_bytes // (2 * encoding_type(self.checkpoint.width).itemsize)
-        for _ in self._encodings(pictures[:room], mask):
-            pass
+        if self._key(mask) not in pictures.features:
+            for _ in self._encodings(pictures[:room], mask):
+                pass
 
-    def extract(self, pictures: Floats, mask: Bools | None) -> Floats:
+    def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
         return self.encoded(pictures, mask, "cells")
 
-    def encoded(self, pictures: Floats, mask: Bools | None, part: str) -> Floats:
+    def maps(self, pictures: Batch | Floats, mask: Bools | None = None) -> Floats:
+        return self.extract(Batch.of(pictures), mask)
+
+    def encoded(self, pictures: Batch, mask: Bools | None, part: str) -> Floats:
         """(N, ...) in float32: one part of each picture's `Encoding`."""
+        if (carried := pictures.features.get(self._key(mask))) is not None:
+            return carried[part].astype(np.float32)
         values = np.ones((len(pictures), *encoding_type(self.checkpoint.width)[part].shape), "f4")
         for index, encoding in self._encodings(pictures, mask):
             values[index] = encoding[part]
         return values
 
-    def _encodings(self, pictures: Floats, mask: Bools | None) -> Iterator[tuple[int, Encoding]]:
+    def _row_type(self, shape: Shape) -> np.dtype[Any]:
+        return encoding_type(self.checkpoint.width)
+
+    def _fill(self, features: NDArray[Any], pictures: Batch, mask: Bools | None) -> None:
+        for index, encoding in self._encodings(pictures, mask):
+            features[index] = encoding
+
+    def _encodings(self, pictures: Batch, mask: Bools | None) -> Iterator[tuple[int, Encoding]]:
         """Each picture's index and encoding, the cached ones first."""
         if _is_dry_run.get() or not len(pictures):
             return
         encoder, inputs = self.encoder(mask), _Inputs(self, pictures, mask)
         missing: list[int] = []
-        for index in track(inputs.order.tolist(), "Looking for cached features"):
+        for index in track(range(len(pictures)), "Looking for cached features"):
             # After many misses the rest are likely new too, and their files are read only once.
             is_put_off = len(missing) >= WORTH_REPORTING and inputs.must_be_read(index)
             if is_put_off or (encoding := encoder.cached(inputs.key(index))) is None:
@@ -131,62 +146,61 @@ class Network(Extractor):
 class _Inputs:
     """What the network is shown of each picture in a stack. No picture depends on another."""
 
-    def __init__(self, network: Network, pictures: Floats, mask: Bools | None) -> None:
-        self._network, self._pictures, self._mask = network, np.asarray(pictures), mask
+    def __init__(self, network: Network, pictures: Batch, mask: Bools | None) -> None:
+        self._network, self._pictures, self._mask = network, pictures, mask
         self._encoder = network.encoder(mask)
-        known = unchanged(pictures)
-        self._provenance = known[0] if known else None
-        self._rows: Ints = known[1] if known else np.arange(len(pictures))
-        if network.reads_source and not (
-            known and known[0].stored_shapes(known[1][:1]) is not None
-        ):
+        if network.reads_source and pictures.originals is None and not pictures.has_full_detail:
             raise InputError(
                 "The model was trained on its source's full detail, which these pictures of "
-                f"{pictures.shape[1]}×{pictures.shape[2]} have lost. Give it unchanged rows of a "
-                "Dataset's images, or train it on np.asarray(images) to use the working size."
+                f"{pictures.shape[1]}×{pictures.shape[2]} have lost. Give it a Dataset or rows of "
+                "its batch, or train it on the images alone to use the working size."
             )
-        # A row's key is kept with its set, so that its file is not read again for every fold.
-        view = ("keys", network), None if mask is None else mask.tobytes()
-        self._keys: dict[int, str] = known[0].feature_maps.setdefault(view, {}) if known else {}
-        self.order: Ints = np.argsort(self._rows)  # boxes of one photo then follow each other
+        self._view = network._key(mask), pictures.value_range
 
     def must_be_read(self, index: int) -> bool:
         """Whether its key takes reading its file."""
-        return self._network.reads_source and int(self._rows[index]) not in self._keys
+        return self._network.reads_source and self._view not in self._known_keys(index)
 
     def key(self, index: int) -> str:
-        return self._keys.get(int(self._rows[index])) or self.keyed(index)[0]
+        return self._known_keys(index).get(self._view) or self.keyed(index)[0]
 
     def keyed(self, index: int) -> tuple[str, Floats]:
         """Its key and its `picture`."""
-        picture, row = self.picture(index), int(self._rows[index])
-        if row not in self._keys:
-            self._keys[row] = self._encoder.key(picture)
-        return self._keys[row], picture
+        picture, keys = self.picture(index), self._known_keys(index)
+        if self._view not in keys:
+            keys[self._view] = self._encoder.key(picture)
+        return keys[self._view], picture
+
+    def _known_keys(self, index: int) -> dict[Hashable, str]:
+        if self._pictures.originals is None or not self._network.reads_source:
+            return {}
+        original: Original = self._pictures.originals[index]
+        original.check()
+        return _keys_of.setdefault(original, {})
 
     def picture(self, index: int) -> Floats:
         """At most SIDE a side if read from the source, in float32, in 0..1, and blanked."""
-        network, stack = self._network, self._most_detailed(index)
-        picture = (to_grey(stack) if network.is_grey else stack)[0]
+        network, picture = self._network, self._pictures.pixels[index]
+        if network.reads_source and _has_detail(self._pictures, index):
+            picture = self._pictures.original(index, _seen_shape(self._pictures, index))
+        if network.is_grey:
+            picture = to_grey(picture[None])[0]
         black, white = network.black, network.white
         picture = ((picture.clip(black, white) - black) / (white - black)).astype(np.float32)
         if self._mask is not None:
             picture[resized_mask(self._mask, picture.shape[:2])] = BLANK
         return picture
 
-    def _most_detailed(self, index: int) -> Floats:
-        working, row = self._pictures[index : index + 1], self._rows[index : index + 1]
-        if self._provenance and self._network.reads_source:
-            stored = self._provenance.stored_shapes(row)
-            if stored is not None and _has_detail(stored, working)[0]:
-                height, width = stored[0].round().clip(1, SIDE).astype(int).tolist()
-                return np.asarray(self._provenance.read(row, (height, width)))
-        return working
+
+def _seen_shape(pictures: Batch, row: int) -> Shape:
+    height, width = (min(max(round(side), 1), SIDE) for side in pictures.original_size(row))
+    return height, width
 
 
-def _has_detail(stored: Floats, working: Floats) -> Bools:
-    """(N,): whether the network would see more of a picture of each stored shape, (N, 2)."""
-    return np.asarray((stored.round().clip(max=SIDE) > working.shape[1:3]).any(axis=1))
+def _has_detail(pictures: Batch, row: int) -> bool:
+    """Whether the network would see more in a row's original than in its pixels."""
+    height, width = _seen_shape(pictures, row)
+    return height > pictures.shape[1] or width > pictures.shape[2]
 
 
 def _value_range(pictures: Floats, mask: Bools | None) -> tuple[float, float]:

@@ -25,7 +25,9 @@ class NearestMean(Classifier):
 
     def _fit(self, training):
         codes = range(len(training.classes))
-        coef = np.array([training.pictures[training.codes == code].mean(0) for code in codes])
+        coef = np.array(
+            [training.pictures.pixels[training.codes == code].mean(0) for code in codes]
+        )
         intercept = -0.5 * (coef**2).sum(axis=(1, 2))
         if len(codes) == 2:
             coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
@@ -35,7 +37,7 @@ class NearestMean(Classifier):
         return np.einsum("nhw,ohw->no", pictures, self.coef_) + self.intercept_
 
     def _evidence(self, picture, output):
-        return picture * self.coef_[output], self.intercept_[output]
+        return picture.pixels[0] * self.coef_[output], self.intercept_[output]
 
 
 @pytest.mark.parametrize("classes", [2, 4])

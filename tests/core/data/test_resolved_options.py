@@ -8,10 +8,10 @@ from scipy.io import savemat
 from scipy.ndimage import gaussian_filter
 
 from patchlens.core.data.loading import load_dataset
+from patchlens.core.data.originals import reread
 from patchlens.core.data.streaming import stream
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from tests.core.data.files import as_bytes, pixels_of
-from tests.pictures import detail
 
 GREY = pixels_of("grey", (6, 24, 20))
 COLOUR = gaussian_filter(pixels_of("colour", (6, 8, 8, 3)), (0, 2, 2, 0))
@@ -31,7 +31,7 @@ def save_each(folder, pictures, suffix="tif"):
 
 def read_like(data, sources):
     """The pixels and the reasons for skipping, as a model trained on `data` reads `sources`."""
-    batches = list(stream(sources, data.shape, **data.images.provenance.options))
+    batches = list(stream(sources, data.shape, **data.batch.reading))
     reasons = [reason for batch in batches for _, reason in batch.skipped]
     return np.concatenate([batch.images for batch in batches]), reasons
 
@@ -195,5 +195,5 @@ def test_a_photo_with_many_boxes_is_decoded_once(tmp_path, monkeypatch):
     data = load_dataset(tmp_path)
     assert (len(data), len(opened)) == (10, 2)
     order = np.random.default_rng(0).permutation(10)
-    assert np.array_equal(detail(data.images[order], (8, 8)), data.images[order])
+    assert np.array_equal(reread(data.batch[order].originals, (8, 8)), data.images[order])
     assert len(opened) == 4

@@ -46,13 +46,11 @@ def test_a_model_frames_photos_in_python_as_the_command_does(framed):
     expected, shrunk = by_command(model, folder), load_dataset(folder)
     files = [folder / name for name in shrunk.names]
     photos = [Image.open(file).copy() for file in files]
-    for given in (folder, files, shrunk, shrunk.images, photos, np.stack(photos)):
+    for given in (folder, files, shrunk, shrunk.batch, photos, np.stack(photos)):
         assert model.decision_function(given) == pytest.approx(expected, abs=1e-5)
     assert model.decision_function(np.stack(photos) / 255) == pytest.approx(expected, abs=0.02)
-    assert abs(model.explain(shrunk.images[3]).score) == pytest.approx(abs(expected[3]), abs=1e-4)
-    assert model.score(shrunk.images, shrunk.labels) == np.mean(
-        (expected > 0) == (shrunk.labels == "class 01")
-    )
+    assert abs(model.explain(shrunk.batch[3]).score) == pytest.approx(abs(expected[3]), abs=1e-4)
+    assert model.score(shrunk) == np.mean((expected > 0) == (shrunk.labels == "class 01"))
 
 
 def test_framed_pictures_are_not_framed_again_and_shrunk_photos_are_refused(framed):
@@ -103,7 +101,7 @@ def test_a_model_of_a_signed_sets_plain_arrays_takes_the_set_itself(tmp_path):
     data = load_dataset(tmp_path / "signed.npz")
     model = SmoothSVM().fit(np.array(data.images), data.labels)
     expected = model.decision_function(np.array(data.images))
-    assert model.decision_function(data.images) == pytest.approx(expected)
+    assert model.decision_function(data) == pytest.approx(expected)
 
 
 def test_palette_images_are_read_as_their_colours():
@@ -123,10 +121,10 @@ def test_signed_sets_that_were_loaded_apart_are_scored_on_the_training_scale(tmp
     np.savez(tmp_path / "all.npz", images=values, labels=LABELS)
     np.savez(tmp_path / "dim.npz", images=values[:8])
     data = load_dataset(tmp_path / "all.npz")
-    model = SmoothSVM().fit(data.images, data.labels)
+    model = SmoothSVM().fit(data)
     save_model(model, tmp_path / "model.plm")
-    expected = pytest.approx(model.decision_function(data.images)[:8], abs=1e-4)
-    assert model.decision_function(load_dataset(tmp_path / "dim.npz").images) == expected
+    expected = pytest.approx(model.decision_function(data)[:8], abs=1e-4)
+    assert model.decision_function(load_dataset(tmp_path / "dim.npz")) == expected
     assert model.decision_function(values[:8]) == expected
     assert by_command(load_model(tmp_path / "model.plm"), tmp_path / "dim.npz") == expected
 

@@ -50,7 +50,7 @@ def test_every_form_gives_the_scores_of_training(tmp_path, kind, trained_on):
     forms = save_forms(tmp_path, images := KINDS[kind])
     savemat(tmp_path / "set.mat", {"X": images, "y": LABELS})
     if trained_on != "arrays":
-        images = load_dataset(tmp_path / trained_on).images
+        images = load_dataset(tmp_path / trained_on)
     estimator = SmoothSVM().fit(images, LABELS)
     expected, model = estimator.decision_function(images), saved(estimator, tmp_path)
     for form in forms:
@@ -80,12 +80,12 @@ def test_a_model_of_8_bits_refuses_signed_files_until_it_is_told_their_range(tmp
 
 def test_a_model_of_floats_to_255_refuses_files_in_0_to_1_but_not_dark_ones(tmp_path):
     data = load_dataset(save_forms(tmp_path, KINDS["floats to 255"])[0])
-    model = saved(SmoothSVM().fit(data.images, LABELS), tmp_path)
+    model = saved(SmoothSVM().fit(data, LABELS), tmp_path)
     tifffile.imwrite(tmp_path / "unit.tif", PICTURES[-1])
     tifffile.imwrite(tmp_path / "dark.tif", PICTURES[-1] * 3)
     with pytest.raises(InputError, match="too faint for 0,255"):
         model.predict(tmp_path / "unit.tif")
-    assert model.pictures(tmp_path / "dark.tif")[0] == pytest.approx(PICTURES[-1] * 3 / 255)
+    assert model.pictures(tmp_path / "dark.tif").pixels[0] == pytest.approx(PICTURES[-1] * 3 / 255)
 
 
 @pytest.mark.parametrize("zoom", [1, 8])
@@ -110,3 +110,35 @@ def test_other_types_of_array_are_read_right_or_refused():
         estimator.predict(values / 127.5 - 1)
     with pytest.raises(InputError, match="uint16"):
         SmoothSVM().fit(values.astype(int), LABELS).predict(wide * 257)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("signed", {}), ("floats to 255", {}), ("12 bits", {"value_range": "0,4095"})],
+)
+def test_a_model_of_bare_arrays_says_so_when_files_need_a_range(tmp_path, kind, options):
+    source = save_forms(tmp_path, KINDS[kind])[0]
+    data = load_dataset(source, **options)
+    model = saved(SmoothSVM().fit(data.images, LABELS), tmp_path)
+    with pytest.raises(InputError, match=r"bare arrays.*value_range"):
+        model.predict(source)
+    batches = decide_sources(model, source, value_range=data.batch.reading["value_range"])
+    assert [each.label for batch in batches for each in batch.decisions] == LABELS.tolist()
+
+
+@pytest.mark.parametrize("lightness", [0.2, 1, 5])
+def test_fractions_and_signed_values_are_never_taken_for_each_other(lightness):
+    unit = PICTURES ** (1 / lightness)
+    unit[:, 0, 0] = 0
+    for signed in 2 * unit - 1, (unit - unit.mean()) / unit.std():
+        for trained, given in (unit, signed), (signed, unit), (signed, KINDS["uint8"]):
+            estimator = SmoothSVM().fit(trained, LABELS)
+            assert estimator.score(trained, LABELS) == 1
+            with pytest.raises(InputError, match="trained on"):
+                estimator.predict(given)
+
+
+def test_noise_beyond_black_and_white_is_no_other_scale():
+    noisy = PICTURES + np.random.default_rng(1).normal(0, 0.15, PICTURES.shape)
+    for trained, given in (PICTURES, noisy), (noisy, PICTURES):
+        assert SmoothSVM().fit(trained, LABELS).score(given, LABELS) == 1

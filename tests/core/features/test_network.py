@@ -11,9 +11,9 @@ from sklearn.model_selection import cross_val_score
 
 from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.base.metrics import class_scores
-from patchlens.core.base.pictures import provenance_of
 from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
 from patchlens.core.data.loading import load_dataset
+from patchlens.core.data.originals import SourceOriginal
 from patchlens.core.errors import InputError
 from patchlens.core.features.network.cache import CACHE
 from patchlens.core.features.network.extractor import WORTH_REPORTING
@@ -69,20 +69,20 @@ def passes(monkeypatch):
 
 def test_it_sees_detail_that_the_working_size_has_lost(estimator, hatched):
     data = load_dataset(hatched, (14, 14))
-    assert cross_val_score(estimator, data.images, data.labels, cv=2).mean() == 1
-    assert cross_val_score(estimator, np.array(data.images), data.labels, cv=2).mean() < 0.9
+    assert cross_val_score(estimator, data.batch, data.labels, cv=2).mean() == 1
+    assert cross_val_score(estimator, data.images, data.labels, cv=2).mean() < 0.9
 
 
 def test_a_model_decides_alike_everywhere(estimator, hatched, tmp_path):
     data = load_dataset(hatched, (14, 14))
-    expected = estimator.fit(data.images[::2], data.labels[::2]).decision_function(data.images)
+    expected = estimator.fit(data.subset(slice(0, None, 2))).decision_function(data)
     save_model(estimator, tmp_path / "model.plm")
     CACHE.clear()
     model, files = load_model(tmp_path / "model.plm"), [hatched / name for name in data.names]
     for pictures in hatched, data, [Image.open(file) for file in files]:
         np.testing.assert_allclose(model.decision_function(pictures), expected, atol=1e-4)
     assert model.decision_function(files[4]) == pytest.approx(expected[4], abs=1e-4)
-    assert model.explain(data.images[4], "down").score == pytest.approx(expected[4], abs=1e-4)
+    assert model.explain(data.batch[4], "down").score == pytest.approx(expected[4], abs=1e-4)
     main(["predict", str(tmp_path / "model.plm"), str(hatched), "-o", str(tmp_path / "out.csv")])
     rows = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert [float(row["score"]) for row in rows] == pytest.approx(abs(expected), abs=1e-3)
@@ -90,10 +90,10 @@ def test_a_model_decides_alike_everywhere(estimator, hatched, tmp_path):
 
 def test_most_new_files_are_read_once_and_a_cached_one_among_them_is_not_run(hatched, passes):
     data, sharp = load_dataset(hatched, (14, 14)), replace(network(), reads_source=True)
-    last = sharp.extract(load_dataset(hatched, (14, 14)).images[-1:], None)
-    provenance = type(provenance_of(data.images))
-    with patch.object(provenance, "read", autospec=True, side_effect=provenance.read) as reads:
-        maps = sharp.extract(data.images, None)
+    last = sharp.extract(load_dataset(hatched, (14, 14)).batch[-1:], None)
+    read = SourceOriginal.read
+    with patch.object(SourceOriginal, "read", autospec=True, side_effect=read) as reads:
+        maps = sharp.extract(data.batch, None)
     assert reads.call_count == len(data) + WORTH_REPORTING
     assert len(passes) == len(data)
     np.testing.assert_array_equal(maps[-1:], last)
@@ -101,19 +101,16 @@ def test_most_new_files_are_read_once_and_a_cached_one_among_them_is_not_run(hat
 
 def test_working_copies_are_refused_by_a_model_that_was_trained_on_detail(hatched):
     data = load_dataset(hatched, (14, 14))
-    model = SmoothSVM(features="dinov2").fit(data.images, data.labels)
-    changed = data.images.copy()
-    changed[0, 0, 0] = 1
-    for pictures in np.array(data.images), changed:
-        with pytest.raises(InputError, match="full detail"):
-            model.predict(pictures)
+    model = SmoothSVM(features="dinov2").fit(data)
+    with pytest.raises(InputError, match="full detail"):
+        model.predict(data.images)
 
 
 def test_a_model_that_was_trained_on_working_copies_takes_no_detail(hatched):
     data = load_dataset(hatched, (14, 14))
-    model = SmoothSVM(features="dinov2").fit(np.array(data.images), data.labels)
-    expected = model.decision_function(np.array(data.images))
-    np.testing.assert_array_equal(model.decision_function(data.images), expected)
+    model = SmoothSVM(features="dinov2").fit(data.images, data.labels)
+    expected = model.decision_function(data.images)
+    np.testing.assert_array_equal(model.decision_function(data), expected)
 
 
 def test_a_file_names_the_weights_and_takes_no_others(tmp_path, monkeypatch):
@@ -145,7 +142,7 @@ def test_masked_pixels_change_nothing_and_evidence_sums_to_the_score(estimator, 
 def test_a_mask_blanks_the_source_too(hatched, passes):
     data, mask = load_dataset(hatched, (14, 14)), np.zeros((14, 14), bool)
     mask[:, :7] = True
-    SmoothSVM(features="dinov2", mask=mask).fit(data.images, data.labels)
+    SmoothSVM(features="dinov2", mask=mask).fit(data)
     assert np.ptp(np.array(passes)[:, :, :108]) < 1e-6
     assert all(np.ptp(each[:, 116:]) > 0.2 for each in passes)
 
@@ -179,7 +176,7 @@ def test_progress_stays_on_the_network_while_sources_are_read(hatched, passes):
     data, reports = load_dataset(hatched, (14, 14)), []
     with listening(reports.append):
         for _ in track([0], "An outer loop"):
-            LinearProbe().fit(data.images, data.labels)
+            LinearProbe().fit(data)
     stages = [stage for stage, _ in groupby(each.stage for each in reports)]
     assert stages == ["An outer loop", "Running DINOv2", "An outer loop"]
 

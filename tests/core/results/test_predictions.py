@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from patchlens.core.base.batch import Batch
 from patchlens.core.data import decoding
 from patchlens.core.decisions import deciding
 from patchlens.core.decisions.deciding import decide_sources, source_of
@@ -43,9 +44,9 @@ def test_a_spool_gives_back_exactly_what_it_was_given():
         np.ones((1, 4, 5), np.float32),
     ]
     for batch in batches:
-        pictures.add(batch)
+        pictures.add(Batch(batch))
     for place, picture in reversed(list(enumerate(each for batch in batches for each in batch))):
-        assert np.array_equal(pictures[place], picture)
+        assert np.array_equal(pictures[place].pixels[0], picture)
 
 
 def test_a_full_disk_is_said_plainly(monkeypatch):
@@ -54,7 +55,7 @@ def test_a_full_disk_is_said_plainly(monkeypatch):
 
     monkeypatch.setattr(spool, "TemporaryFile", full)
     with pytest.raises(InputError, match="No space left"):
-        spool.Spool().add(np.ones((1, 2, 2), np.float32))
+        spool.Spool().add(Batch(np.ones((1, 2, 2))))
 
 
 def test_every_name_among_several_sources_leads_back_to_its_picture(tmp_path):

@@ -59,7 +59,9 @@ def test_no_region_touches_the_mask(features):
     mask = np.zeros((16, 12), dtype=bool)
     mask[7, 5] = True
     model = TrainableSimilarity(region_size=5, features=features, mask=mask).fit(*patterned())
-    counts = model.region_counts("class 01", 3)
+    with pytest.raises(InputError, match="does not keep"):
+        model.region_counts("class 01", 3)
+    counts = model.region_counts("class 01", 3, patterned()[0])
     assert counts.any()
     assert not counts[mask].any()
 

@@ -241,7 +241,7 @@ def mistakes_of(assessment: Assessment, most: int, side: int, images: Images) ->
         example, cell = Example.of(study, row), measurement.cell_of(row)
         assert cell
         label, predicted = measurement.held_out.classes[list(cell)].tolist()
-        evidence = evidence_panel(assessment.model.estimator, example.picture, predicted, label)
+        evidence = evidence_panel(assessment.model.estimator, example.batch, predicted, label)
         picture = row_panel(study, row)
         evidence = replace(evidence, original=picture.original)  # so that its file is read once
         tiles = (images.tile(each, side, row) for each in (picture, evidence))

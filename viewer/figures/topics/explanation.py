@@ -28,7 +28,7 @@ MOST_BARS = 50  # more would be too thin to click
 
 def contribution_charts(regions: Regions, row: int, prototype: int) -> tuple[Chart, Chart]:
     """Why a picture got its class: by prototype, and by region of one prototype."""
-    estimator, picture = regions.estimator, regions.study.data.images[row]
+    estimator, picture = regions.estimator, regions.study.data.batch[row]
     explanation = estimator.explain(picture)
     label = str(explanation.label)
     contributions = estimator.shares(picture, label)
@@ -44,7 +44,7 @@ def contribution_charts(regions: Regions, row: int, prototype: int) -> tuple[Cha
     which = "prototypes" if len(shown) == len(codes) else f"the {len(shown)} strongest prototypes"
     note = f"Sum {totals.sum():+.2f}, intercept {explanation.base:+.2f}: {explanation.score:+.2f}"
     if len(estimator.classes_) > 2:
-        note += f"; next class {np.sort(estimator.decision_function(picture[None])[0])[-2]:+.2f}"
+        note += f"; next class {np.sort(estimator.decision_function(picture)[0])[-2]:+.2f}"
     by_prototype = Chart(
         f"Score of {spoken(label)}, by prototype",
         Axis(f"{which}, by class", (-1, len(shown)), ticks),
@@ -96,7 +96,7 @@ class Choices:
 def sheet(regions: Regions, choices: Choices) -> Sheet:
     estimator, study = regions.estimator, regions.study
     row = row_named(study, choices.picture) if choices.picture else regions.typical_row(0)
-    picture = study.data.images[row]
+    picture = study.data.batch[row]
     label = estimator.explain(picture).label
     strongest = int(np.argmax([each.sum() for each in estimator.shares(picture, label)]))
     prototype = index_of(choices.prototype or strongest + 1, len(estimator.regions_), "prototype")

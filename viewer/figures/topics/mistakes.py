@@ -71,8 +71,8 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
 
 def _judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
     """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
-    estimator, picture = sweep.estimators[gamma], sweep.study.data.images[row]
-    [predicted] = estimator.predict(picture[None]).tolist()
+    estimator, picture = sweep.estimators[gamma], sweep.study.data.batch[row]
+    [predicted] = estimator.predict(picture).tolist()
     verdict = _verdict(str(sweep.study.labels[row]), predicted)
     return evidence_panel(estimator, picture, predicted), verdict
 
@@ -135,8 +135,8 @@ def _count(rows: Ints, most: int) -> str:
 def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
     study, estimator, groups = sweep.study, sweep.estimators[gamma], []
     for row in track(rows, "Explaining mistakes"):
-        picture = study.data.images[row]
-        [predicted] = estimator.predict(picture[None]).tolist()
+        picture = study.data.batch[row]
+        [predicted] = estimator.predict(picture).tolist()
         true = row_panel(study, row)
         evidence = replace(
             evidence_panel(estimator, picture, predicted), caption=f"→ {class_name(predicted)}"

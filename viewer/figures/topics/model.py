@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, white_level
+from patchlens.core.arrays import white_level
 from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
@@ -85,17 +86,19 @@ def _gallery(estimator: Classifier, only: Any) -> Gallery:
         ]
         return Gallery([("Prototypes, matched whole", panels)], title=title)
     plain = replace(
-        shown_picture(estimator, grey_mean(estimator)),
+        shown_picture(estimator, Batch(grey_mean(estimator)[None])),
         title="The mean training picture",
         key="It has no prototypes and no discriminant image",
     )
     return Gallery([("It has no prototypes and no discriminant image", [plain])], title=title)
 
 
-def shown_picture(estimator: Classifier, picture: Floats) -> Panel:
+def shown_picture(estimator: Classifier, picture: Batch) -> Panel:
     """A dim picture is brightened only if the training pictures were dim too."""
-    usual = float(getattr(estimator, "mean_picture_", picture).max())
-    return picture_panel(picture, white_level(np.array([usual, picture.max()])), estimator.mask)
+    usual = float(getattr(estimator, "mean_picture_", picture.pixels).max())
+    return picture_panel(
+        picture, white_level(np.array([usual, picture.pixels.max()])), estimator.mask
+    )
 
 
 def flag_of(decision: Decision) -> str:
@@ -108,11 +111,11 @@ def case_panels(case: Case) -> tuple[Panel, Panel]:
     """The picture as the model saw it, and where it speaks for and against its class."""
     estimator = case.model.estimator
     picture = replace(
-        shown_picture(estimator, case.picture),
+        shown_picture(estimator, case.batch),
         title="As the model saw it",
         key="As the model saw it",
     )
-    return picture, evidence_panel(estimator, case.picture, case.decision.label)
+    return picture, evidence_panel(estimator, case.batch, case.decision.label)
 
 
 def _decision_text(case: Case) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Strings, to_bytes, to_grey, white_level
+from patchlens.core.base.batch import Batch, Original
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.base.pictures import Provenance, unchanged
 from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import tint
@@ -19,37 +19,41 @@ from patchlens.viewer.figures.topics.classes import class_name, class_scale, sid
 class _Original:
     """Reads a picture from its source again, in the working copy's proportions."""
 
-    provenance: Provenance
-    row: int
+    original: Original
     is_grey: bool
-    working: Floats = field(compare=False)
+    batch: Batch = field(compare=False)  # of one row
 
     def __call__(self, side: int) -> Floats:
-        rows, shape = np.array([self.row]), np.array(self.working.shape[:2])
-        stored = self.provenance.stored_shapes(rows)
-        zoom = 1 if stored is None else min(side / shape.max(), (stored[0] / shape).max())
+        shape = np.array(self.batch.shape[1:3])
+        zoom = min(side / shape.max(), (self.original.size / shape).max())
         height, width = (zoom * shape).round().astype(int).tolist()
-        fine = self.provenance.read(rows, (height, width)) if zoom > 1 else None
-        stack = self.working[None] if fine is None else fine
+        stack = self.batch.original(0, (height, width))[None] if zoom > 1 else self.batch.pixels
         return (to_grey(stack) if self.is_grey else stack)[0]
 
 
-def original_of(picture: Floats, is_grey: bool = False) -> _Original | None:
-    """For `Panel.original`, if the picture is a data set's."""
-    known = unchanged(picture[None])
-    return known and _Original(known[0], int(known[1][0]), is_grey, picture)
+def original_of(picture: Batch | Floats, is_grey: bool = False) -> _Original | None:
+    """For `Panel.original`, if the picture is a batch of one that has its original."""
+    if not isinstance(picture, Batch) or picture.originals is None:
+        return None
+    return _Original(picture.originals[0], is_grey, picture)
 
 
-def picture_panel(picture: Floats, white: float = 1.0, mask: Bools | None = None) -> Panel:
-    pixels, grey = as_rgb(to_bytes(picture, white)), to_grey(picture[None])[0]
+def picture_panel(picture: Batch | Floats, white: float = 1.0, mask: Bools | None = None) -> Panel:
+    """picture : an array, or a batch of one, whose original the panel can then show"""
+    values = _pixels(picture)
+    pixels, grey = as_rgb(to_bytes(values, white)), to_grey(values[None])[0]
     return Panel(pixels, values=grey, is_picture=True, mask=mask, original=original_of(picture))
+
+
+def _pixels(picture: Batch | Floats) -> Floats:
+    return picture.pixels[0] if isinstance(picture, Batch) else picture
 
 
 def row_panel(study: Study, row: int, caption: str | None = None) -> Panel:
     """One of the study's pictures, captioned by default with its label."""
     data, label = study.data, class_name(study.labels[row])
     title = f"{label or 'no label'} · {role_of(study, row)} · {data.names[row]}"
-    panel = picture_panel(data.images[row], data.white, study.mask)
+    panel = picture_panel(data.batch[row], data.white, study.mask)
     return replace(panel, caption=label if caption is None else caption, title=title)
 
 
@@ -58,7 +62,7 @@ def example_panel(assessment: Assessment, example: Example) -> Panel:
     if assessment.study and example.row is not None:
         return row_panel(assessment.study, example.row)
     panel = picture_panel(
-        example.picture, white_level(example.picture), assessment.model.estimator.mask
+        example.batch, white_level(example.picture), assessment.model.estimator.mask
     )
     return replace(panel, caption=class_name(example.label), title=example.name)
 
@@ -81,9 +85,11 @@ def roles_of(study: Study) -> Strings:
     return np.select(parts, ["in training", "held out"], "not used")
 
 
-def map_panel(values: Floats, limit: float, picture: Floats, mask: Bools | None = None) -> Panel:
+def map_panel(
+    values: Floats, limit: float, picture: Batch | Floats, mask: Bools | None = None
+) -> Panel:
     """Signed `values` as a tint over the picture, which is grey so that every colour is theirs."""
-    grey = to_grey(picture[None])[0]
+    grey = to_grey(_pixels(picture)[None])[0]
     panel = picture_panel(grey, white_level(grey), mask)
     return replace(
         panel, values=values, overlay=tint(values, limit), original=original_of(picture, True)
@@ -91,7 +97,7 @@ def map_panel(values: Floats, limit: float, picture: Floats, mask: Bools | None 
 
 
 def evidence_panel(
-    estimator: Classifier, picture: Floats, label: Any = None, rival: Any = None
+    estimator: Classifier, picture: Batch | Floats, label: Any = None, rival: Any = None
 ) -> Panel:
     """Where one picture speaks for and against `label`, by default the class that it gets.
 

@@ -83,7 +83,7 @@ def _example(study: Study, label: Any, name: str) -> Example | None:
 
 
 def _evidence(assessment: Assessment, role: str, example: Example, label: Any) -> Panel:
-    panel = evidence_panel(assessment.model.estimator, example.picture, label)
+    panel = evidence_panel(assessment.model.estimator, example.batch, label)
     predicted = class_name(assessment.judge(example).predicted)
     title = f"{role.capitalize()} · evidence {panel.caption}, predicts {predicted}"
     return replace(panel, title=title, key=f"{role}: evidence")

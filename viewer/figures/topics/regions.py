@@ -114,8 +114,8 @@ def compared_panel(
 ) -> Panel:
     """A picture, or a study's row, with a prototype's regions coloured by their correlations."""
     example = picture if isinstance(picture, Example) else Example.of(regions.study, picture)
-    [matches] = regions.estimator.local_matches(example.picture[None], prototype)
-    matched = regions.estimator.matched_regions(example.picture, prototype)
+    [matches] = regions.estimator.local_matches(example.batch, prototype)
+    matched = regions.estimator.matched_regions(example.batch, prototype)
 
     def text(index: int, match: float) -> str:
         """A region that moves needs its number, to be found again in the prototype."""

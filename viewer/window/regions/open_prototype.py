@@ -50,7 +50,7 @@ def _still_open(regions: Regions, before: PictureMatches | None) -> int:
         return regions.best_prototype()
     if before.regions.estimator is regions.estimator:
         return before.prototype
-    compared, was_open = before.verdict.example.picture, before.regions.picture_of(before.prototype)
+    compared, was_open = before.verdict.example.batch, before.regions.picture_of(before.prototype)
     is_promoted = before.regions.prototype_of(compared) is None
     found = map(regions.prototype_of, [compared, was_open] if is_promoted else [was_open])
     best = regions.best_prototype(before.regions.label_of(before.prototype))

@@ -46,8 +46,8 @@ def lit_match(match: PictureMatches, step: int) -> Panel:
     panel = titled_example(match.regions.assessment, match.verdict.example)
     estimator = match.regions.estimator
     if panel.pixels.shape[:2] != estimator.shape_:  # a member's regions lie on its smaller grid
-        seen = match.regions.as_seen(match.verdict.example.picture)
-        smaller = picture_panel(seen, white_level(seen), estimator.mask)
+        seen = match.regions.as_seen(match.verdict.example.batch)
+        smaller = picture_panel(seen, white_level(seen.pixels), estimator.mask)
         panel = replace(smaller, title=panel.title, original=panel.original)
     colour = region_colour(match.regions.estimator, match.prototype)
     return _lit(panel, match.matched, colour, step, f"match {match.local[step]:z.2f}")
