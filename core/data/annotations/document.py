@@ -1,19 +1,17 @@
 """What every reader of annotations is given, and what it gives back."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from math import atan2, degrees, dist, isfinite
 from typing import Any, NamedTuple
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
+from patchlens.core.data.annotations.regions import Point, Region, bounds, pairs
 from patchlens.core.data.folders.tree import File
-from patchlens.core.errors import InputError
-from patchlens.core.prepare.box import Box
 
-Point = tuple[float, float]
 FRACTIONS = (1, 1)  # as a size: points are fractions of the photo
-SKEW = 0.1  # how far, as a fraction of its diagonal, a turned box may be from a rectangle
+NO_AREA = "a point or a line, which has no area"
 
 
 class Instance(NamedTuple):
@@ -21,20 +19,8 @@ class Instance(NamedTuple):
 
     label: str
     points: Sequence[Point] = ()  # two opposite corners, or an outline
-    problem: str = ""  # why it cannot be used
-
-    def box(self, scale_x: float, scale_y: float) -> Box | None:
-        """The turned box that four corners make, or else the upright box around the points."""
-        if self.problem:
-            raise InputError(self.problem)
-        points = list(dict.fromkeys((x * scale_x, y * scale_y) for x, y in self.points))
-        if not points:
-            return None
-        xs, ys = zip(*points, strict=True)
-        if not all(map(isfinite, xs + ys)) or len(set(xs)) == 1 or len(set(ys)) == 1:
-            raise InputError("its box has no area")
-        upright = Box(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys))
-        return (len(points) == 4 and _turned_box(*points)) or upright
+    regions: Sequence[Region] = ()  # the pixels that it covers
+    problem: str = ""  # why it cannot be cut out
 
 
 class Annotation(NamedTuple):
@@ -54,7 +40,6 @@ class Context:
     encoding: str
     used: list[File] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    cache: dict[str, Any] = field(default_factory=dict)  # the reader's own
 
     def content(self, file: File) -> bytes:
         what = f"The annotation file {file.name}"
@@ -67,25 +52,56 @@ class Context:
         return content if self.encoding == "auto" else content.decode(self.encoding)
 
 
-class AnnotationFormat(NamedTuple):
+class Reader:
+    """Reads the files of one format in one source."""
+
     title: str
     suffix: str
-    is_per_photo: bool  # a file for each photo, named after it
-    recognises: Callable[[bytes], object]  # from a file's content, even if it is damaged
-    read: Callable[[File, bytes, Context], list[Annotation]]  # may fail with any error
+    is_per_photo: bool  # there is a file for each photo, named after it
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    def recognises(self, content: bytes) -> bool:
+        """Whether a file is in this format, even if it is damaged."""
+        raise NotImplementedError
+
+    def read(self, file: File, content: bytes) -> list[Annotation]:
+        """It may fail with any error if the file is damaged."""
+        raise NotImplementedError
+
+    def splits(self, photos: Sequence[str]) -> dict[str, str]:
+        """The side of the split for each photo that a file beside the annotations assigns."""
+        return {}
 
 
-def instance(label: object, points: Callable[[], Iterable[Sequence[Any]]]) -> Instance:
-    """An object whose faulty numbers cost only itself."""
+def instance(label: object, regions: Callable[[], Sequence[Region]]) -> Instance:
+    """An object that covers `regions`. Faulty numbers in them cost only this object."""
     name = str(label).strip() if isinstance(label, str | int) else ""
     try:
-        return Instance(name, [(float(x), float(y)) for x, y in points()])
-    except (TypeError, ValueError, LookupError, ArithmeticError):
+        found = tuple(regions())
+        points = [point for region in found for point in region.points]
+        if len(found) > 1:  # the corners of two boxes must not pass for those of a turned box
+            points = pairs(bounds(points))
+    except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError):
         return Instance(name, problem="its coordinates are missing or are not numbers")
+    return Instance(name, tuple(points), found, "" if points or not found else "its mask is empty")
 
 
-def pairs(numbers: Sequence[Any]) -> Iterable[Sequence[Any]]:
-    return zip(numbers[::2], numbers[1::2], strict=True)
+def joined(shapes: Iterable[tuple[object, Instance]]) -> list[Instance]:
+    """One object for all shapes that share a label and a group. A group of None is no group."""
+    objects = defaultdict(list)
+    for index, (group, shape) in enumerate(shapes):
+        objects[index if group is None else (group, shape.label)].append(shape)
+    return [_union(parts) for parts in objects.values()]
+
+
+def _union(parts: list[Instance]) -> Instance:
+    """Keypoints are often grouped with their object's box, and do not change it."""
+    areas = [part for part in parts if part.problem != NO_AREA] or parts[:1]
+    if len(areas) == 1 or any(part.problem for part in areas):
+        return max(areas, key=lambda part: bool(part.problem))
+    return instance(areas[0].label, lambda: [region for part in areas for region in part.regions])
 
 
 def stated_size(height: Any, width: Any) -> Shape | None:
@@ -95,17 +111,3 @@ def stated_size(height: Any, width: Any) -> Shape | None:
     except (TypeError, ValueError, ArithmeticError):
         return None
     return size if min(size) > 0 else None
-
-
-def _turned_box(a: Point, b: Point, c: Point, d: Point) -> Box | None:
-    """The rectangle with these corners, turned by at most 45°, or None if they make none."""
-    diagonal = dist(a, c)
-    off_centre = dist((a[0] + c[0], a[1] + c[1]), (b[0] + d[0], b[1] + d[1]))
-    if max(off_centre, abs(diagonal - dist(b, d))) > SKEW * diagonal:
-        return None
-    width, height = (dist(a, b) + dist(d, c)) / 2, (dist(b, c) + dist(a, d)) / 2
-    angle = degrees(atan2(b[1] - a[1] + c[1] - d[1], b[0] - a[0] + c[0] - d[0]))
-    if (quarters := round(angle / 90)) % 2:
-        width, height = height, width
-    x, y = (sum(values) / 4 for values in zip(a, b, c, d, strict=True))
-    return Box(x - width / 2, y - height / 2, width, height, angle - 90 * quarters)

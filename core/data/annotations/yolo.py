@@ -1,123 +1,172 @@
-"""YOLO: a text file for each photo, with a box, four corners or a polygon on each line.
+"""YOLO: a text file for each photo, with an object on each line.
 
-Numbers are fractions of the photo's size. The class names are in data.yaml or classes.txt.
+A line holds a class number, and then a box, four corners or a polygon, in fractions of the photo's
+size. Keypoints may follow a box, and a confidence and a track's number may follow any of them.
 """
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from patchlens.core.data.annotations.document import (
     FRACTIONS,
     Annotation,
-    AnnotationFormat,
     Context,
     Instance,
+    Reader,
     instance,
-    pairs,
 )
-from patchlens.core.data.entries import refusing
+from patchlens.core.data.annotations.regions import Outline, outline, pairs
+from patchlens.core.data.annotations.yolo_config import Config, config_for, read_configs, splits_in
 from patchlens.core.data.folders.tree import File, split_name
-from patchlens.core.data.tables.text_files import decoded
-from patchlens.core.data.vocabulary import split_of
+from patchlens.core.errors import InputError
 
 FRACTION = rb"-?([01](\.\d*)?|\.\d+|\d\.?\d*e-\d+)(e\+0+)?"
 # A class number and four fractions. Other text files beside photos hold pixels, or words.
 LINE = re.compile(rb"(?m)^(\xef\xbb\xbf)?[ \t]*\d[\d.e+]*([ \t]+%s(?!\S)){4}" % FRACTION)
-NAME_LIST = re.compile(r"(^|/)(_?(classes|labels|obj)\.txt|[^/]*\.(names|labels))$", re.I)
-NOT_FRACTIONS = "its numbers are not fractions of the photo's size"
+SAMPLE = 100  # files of a folder, from which the form of its long lines is told
+MARGIN = 0.02  # of the photo's size: how far a keypoint may lie outside its box
 
 
-class Config(NamedTuple):
-    """What a data.yaml or a list of class names says."""
+class LongLines(NamedTuple):
+    """What the lines of a folder hold if they have more than a box and one number."""
 
-    file: File
-    names: dict[str, str]  # by class number
-    splits: dict[str, str]  # by a folder's path
     has_keypoints: bool = False
+    has_tracks: bool = False  # they end in a confidence and a track's number
 
 
-def read(file: File, content: bytes, context: Context) -> list[Annotation]:
-    config = _config_for(split_name(file.name)[0], context)
-    lines = (line.split() for line in content.decode("utf-8-sig").splitlines())
-    instances = [_instance(words, config) for words in lines if words]
-    path = "/" + file.name.replace("labels/", "images/")
-    splits = {side for folder, side in config.splits.items() if folder in path} if config else ()
-    return [Annotation("", instances, FRACTIONS, min(splits) if len(splits) == 1 else "")]
+class Yolo(Reader):
+    title, suffix, is_per_photo = "YOLO", "txt", True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._configs: dict[str, Config | None] = {}
+        self._long_lines: dict[str, LongLines] = {}
+
+    def recognises(self, content: bytes) -> bool:
+        return LINE.search(content) is not None
+
+    def read(self, file: File, content: bytes) -> list[Annotation]:
+        folder = split_name(file.name)[0]
+        instances = [self._instance(words, folder) for words in _lines(content)]
+        return [Annotation("", instances, FRACTIONS)]
+
+    def splits(self, photos: Sequence[str]) -> dict[str, str]:
+        used = {config.file.name: config for config in self._configs.values() if config}
+        # The names may come from a list, and the split from a data.yaml that only counts them.
+        configs = [config for config in used.values() if config.settings] or [
+            config for config in self._all_configs if config.settings and not config.names
+        ]
+        found = (splits_in(config, photos, self.context) for config in configs)
+        return {name: side for sides in found for name, side in sides.items()}
+
+    def _instance(self, words: list[str], folder: str) -> Instance:
+        number, *numbers = words
+        if re.fullmatch(r"\d+\.\d*(e\+0\d)?", number):  # as numpy.savetxt writes it
+            number = f"{float(number):g}"
+        if not number.isdecimal():
+            return Instance("", problem="its line does not start with a class number")
+        config = self._config(folder)
+        if config and config.names and number not in config.names:
+            problem = f"its class {number} is not among those of {config.file.name}"
+            return Instance(number, problem=problem)
+        if len(numbers) > 5:
+            form = self._form_of_long_lines(folder)
+            if form.has_keypoints:
+                numbers = numbers[:4]
+            elif form.has_tracks and len(numbers) % 2 == 0:
+                numbers = numbers[:-2]
+        if len(numbers) % 2:  # a confidence or a track's number
+            numbers = numbers[:-1]
+        label = config.names.get(number, number) if config else number
+        found = instance(label, lambda: [_outline(numbers)])
+        if any(abs(value) >= 2 for point in found.points for value in point):
+            return Instance(label, problem="its numbers are not fractions of the photo's size")
+        return found
+
+    @cached_property
+    def _all_configs(self) -> list[Config]:
+        return read_configs(self.context)
+
+    def _config(self, folder: str) -> Config | None:
+        if folder not in self._configs:
+            config = self._configs[folder] = config_for(folder, self._all_configs)
+            if config:
+                self.context.used.append(config.file)
+            self.context.notes.append(
+                f"Class names come from {config.file.name}."
+                if config and config.names
+                else "Classes are numbers, as no data.yaml or classes.txt names them."
+            )
+        return self._configs[folder]
+
+    def _form_of_long_lines(self, folder: str) -> LongLines:
+        if folder not in self._long_lines:
+            config = self._config(folder)
+            settings = config.settings if config else {}
+            lines = self._sample(folder)
+            self._long_lines[folder] = LongLines(
+                "kpt_shape" in settings or _show_keypoints(lines, folder, bool(settings)),
+                all(_ends_in_track(numbers) for numbers in lines if len(numbers) % 2 == 0),
+            )
+        return self._long_lines[folder]
+
+    def _sample(self, folder: str) -> list[list[float]]:
+        """The numbers after the class, on the long lines of some files in `folder`."""
+        files = (file for file in self.context.files if file.suffix == self.suffix)
+        contents = (self.context.content(f) for f in files if split_name(f.name)[0] == folder)
+        lines: list[list[float]] = []
+        for content in islice(filter(self.recognises, contents), SAMPLE):
+            with suppress(ValueError):  # reported when the file's own turn comes
+                lines += [[*map(float, words[1:])] for words in _lines(content) if len(words) > 6]
+        return lines
 
 
-def _instance(words: list[str], config: Config | None) -> Instance:
-    number, numbers = words[0], words[1:]
-    if re.fullmatch(r"\d+\.\d*(e\+0\d)?", number):  # as numpy.savetxt writes it
-        number = f"{float(number):g}"
-    if config and config.has_keypoints:
-        numbers = numbers[:4]
-    numbers = numbers[: len(numbers) // 2 * 2]  # an odd last one is a detector's confidence
+def _lines(content: bytes) -> list[list[str]]:
+    return [words for line in content.decode("utf-8-sig").splitlines() if (words := line.split())]
 
-    def corners() -> list[tuple[float, float]]:
-        x, y, width, height = map(float, numbers)
-        return [(x - width / 2, y - height / 2), (x + width / 2, y + height / 2)]
 
-    label = config.names.get(number, number) if config else number
-    found = instance(label, corners if len(numbers) <= 4 else lambda: pairs(numbers))
-    if not number.isdecimal():
-        return found._replace(problem="its line does not start with a class number")
-    if config and number not in config.names:
-        return found._replace(
-            problem=f"its class {number} is not among those of {config.file.name}"
+def _outline(numbers: list[str]) -> Outline:
+    if len(numbers) > 4:
+        return outline(pairs(numbers))
+    x, y, width, height = map(float, numbers)
+    return outline([(x - width / 2, y - height / 2), (x + width / 2, y + height / 2)])
+
+
+def _ends_in_track(numbers: list[float]) -> bool:
+    confidence, track = numbers[-2:]
+    return track.is_integer() and (track > 1 or (track == 1 and 0 < confidence < 1))
+
+
+def _show_keypoints(lines: list[list[float]], folder: str, has_yaml: bool) -> bool:
+    """Whether lines are boxes with keypoints, though no data.yaml says so, and not polygons."""
+    if len({len(numbers) for numbers in lines}) != 1:
+        return False
+    count = len(lines[0]) - 4
+    thirds = {value for numbers in lines for value in numbers[6::3]}
+    if count % 3 == 0 and thirds <= {0, 1, 2}:  # each says whether its keypoint is visible
+        return True
+    # Up to five numbers after a box also make a triangle or a turned box, which are commoner.
+    if has_yaml or count < 6:
+        return False
+    if all(_lie_in_box(numbers, step=2) for numbers in lines):
+        raise InputError(
+            f"The lines in {folder or 'the YOLO files'} may be polygons, or boxes with keypoints. "
+            "Add a data.yaml with the names of the classes, and with kpt_shape for keypoints."
         )
-    is_fraction = all(abs(value) < 2 for point in found.points for value in point)
-    return found if is_fraction else found._replace(problem=NOT_FRACTIONS)
+    return all(_lie_in_box(numbers, step=3) for numbers in lines)
 
 
-def _config_for(folder: str, context: Context) -> Config | None:
-    """The one that shares most of its path with `folder`, and of those the nearest to the top."""
-
-    def closeness(file: File) -> tuple[int, int, bool, bool]:
-        parts, own = file.name.split("/")[:-1], folder.split("/")
-        shared = max(n for n in range(len(parts) + 1) if parts[:n] == own[:n])
-        return shared, -len(parts), file.name.endswith("data.yaml"), file.suffix in ("yaml", "yml")
-
-    if folder not in context.cache:
-        if "/" not in context.cache:
-            context.cache["/"] = [
-                file
-                for file in context.files
-                if file.suffix in ("yaml", "yml") or NAME_LIST.search(file.name)
-            ]
-        files = sorted(context.cache["/"], key=closeness, reverse=True)
-        config = next(filter(None, (_config(file, context) for file in files)), None)
-        context.cache[folder] = config
-        if config:
-            context.used.append(config.file)
-        context.notes.append(
-            f"Class names come from {config.file.name}."
-            if config
-            else "Classes are numbers, as no data.yaml or classes.txt names them."
-        )
-    return context.cache[folder]
-
-
-def _config(file: File, context: Context) -> Config | None:
-    import yaml
-
-    content = context.content(file)
-    if file.suffix not in ("yaml", "yml"):
-        lines = decoded(content, file, context.encoding).text.strip().splitlines()
-        return Config(file, {str(n): name.strip() for n, name in enumerate(lines)}, {})
-    if not re.search(rb"(?m)^(\xef\xbb\xbf)?names *:", content):
-        return None
-    with refusing(file.name, "Mend it, or exclude it."):
-        # This loader builds nothing but text, lists and mappings, so a class called no stays no.
-        data = yaml.load(decoded(content, file, context.encoding).text, yaml.BaseLoader)
-        names = data["names"]
-        numbered = enumerate(names) if isinstance(names, list) else names.items()
-    splits = {
-        "/" + path.replace("\\", "/").strip("./") + "/": split_of(part)
-        for part in ("train", "val", "test")
-        if isinstance(path := data.get(part), str)
-    }
-    names = {str(number): name for number, name in numbered if isinstance(name, str)}
-    return Config(file, names, splits, "kpt_shape" in data)
-
-
-YOLO = AnnotationFormat("YOLO", "txt", True, LINE.search, read)
+def _lie_in_box(numbers: list[float], step: int) -> bool:
+    """Whether the points after the first four numbers lie in the box that those four give."""
+    x, y, width, height = numbers[:4]
+    points = [numbers[at : at + 2] for at in range(4, len(numbers) - step + 1, step)]
+    is_in_photo = max(abs(x - 0.5) + width / 2, abs(y - 0.5) + height / 2) <= 0.5 + MARGIN
+    return is_in_photo and all(
+        abs(across - x) <= width / 2 + MARGIN and abs(down - y) <= height / 2 + MARGIN
+        for across, down in points
+        if across or down  # a hidden keypoint is 0, 0
+    )

@@ -1,0 +1,207 @@
+"""Lay an annotation on its photo, which may have been resized since, or turned by its EXIF tag."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from patchlens.core.arrays import Bools, Shape
+from patchlens.core.data.annotations.document import FRACTIONS, Annotation, Instance
+from patchlens.core.data.annotations.regions import Point, box_around
+from patchlens.core.data.entries import Entry, Listing, Truth, refusing
+from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.prepare.box import Box
+from patchlens.core.progress import track
+from patchlens.core.text import some_of
+
+SAME_PROPORTIONS = 0.02  # a resized photo's sides are rounded
+OVERHANG = 0.03  # of a side: how far a box may stick out of the picture that it was drawn on
+
+
+class Turn(NamedTuple):
+    """What makes stored pixels upright: first the axes are swapped, then they are mirrored."""
+
+    swaps: bool = False
+    mirrors_x: bool = False
+    mirrors_y: bool = False
+
+
+NO_TURN = Turn()
+TURNS = {  # by the EXIF orientation
+    2: Turn(mirrors_x=True),
+    3: Turn(mirrors_x=True, mirrors_y=True),
+    4: Turn(mirrors_y=True),
+    5: Turn(swaps=True),
+    6: Turn(swaps=True, mirrors_x=True),
+    7: Turn(swaps=True, mirrors_x=True, mirrors_y=True),
+    8: Turn(swaps=True, mirrors_y=True),
+}
+
+
+class Placed(NamedTuple):
+    """Objects, with the height and width in which they are measured, and their turn to upright."""
+
+    instances: Sequence[Instance]
+    size: Shape
+    turn: Turn = NO_TURN
+
+    def box(self, instance: Instance, shape: Shape) -> Box | None:
+        """In the upright photo, which has `shape`. None stands for the whole photo."""
+        if instance.problem:
+            raise InputError(instance.problem)
+        if not instance.points:
+            return None
+        box = box_around([self._upright(point, shape) for point in instance.points])
+        if min(box.width, box.height) <= 0:
+            raise InputError("its box has no area")
+        return box
+
+    def mask(self, shape: Shape) -> Bools:
+        height, width = shape[::-1] if self.turn.swaps else shape
+        canvas = Image.new("L", (width, height))
+        for instance in self.instances:
+            for region in instance.regions:
+                region.draw(canvas, width / self.size[1], height / self.size[0])
+        pixels = np.asarray(canvas) > 0
+        pixels = pixels.T if self.turn.swaps else pixels
+        pixels = np.fliplr(pixels) if self.turn.mirrors_x else pixels
+        return np.flipud(pixels) if self.turn.mirrors_y else pixels
+
+    def _upright(self, point: Point, shape: Shape) -> Point:
+        x, y = point[::-1] if self.turn.swaps else point
+        height, width = self.size[::-1] if self.turn.swaps else self.size
+        x = width - x if self.turn.mirrors_x else x
+        y = height - y if self.turn.mirrors_y else y
+        return x * (shape[1] / width), y * (shape[0] / height)
+
+
+@dataclass(frozen=True)
+class Marks(Truth):
+    """All annotations of one photo. shape : that of the upright photo"""
+
+    layers: Sequence[Placed]
+    shape: Shape
+
+    def mask(self, shape: Shape) -> Bools:
+        with refusing("A mask in the annotations", "Export them again."):
+            return np.asarray(np.any([layer.mask(shape) for layer in self.layers], axis=0))
+
+
+def place_annotations(
+    photos: Mapping[str, list[Annotation]],
+    files: Mapping[str, File],
+    drawn_on: str,
+    listing: Listing,
+) -> dict[str, Marks]:
+    """The marks of each entry that `photos` annotates. Where they cannot be placed, it is skipped.
+
+    drawn_on : the reading option
+    """
+    views = []
+    for entry in track(listing.entries, "Reading annotations"):
+        with suppress(InputError):  # a damaged photo is reported when it is decoded
+            for annotation in photos.get(entry.name, ()):
+                views.append(_View(entry, entry.picture.shape(), annotation, files[entry.name]))
+    # One tool has drawn all the boxes, so what some photos show holds for the others.
+    evidence = [view.evidence() if drawn_on == "auto" else drawn_on for view in views]
+    shown = set(evidence) & {"stored", "upright"}
+    if "either" in evidence and len(shown) != 1:
+        raise _question([v.entry.name for v, e in zip(views, evidence, strict=True) if e == "either"])
+    usual = shown.pop() if len(shown) == 1 else "upright"
+
+    layers: dict[str, list[Placed]] = {}
+    resized, turned = [], []
+    for view, found in zip(views, evidence, strict=True):
+        placed = view.placed(is_stored="stored" in (found, usual))
+        layers.setdefault(view.entry.name, []).append(placed)
+        if placed.turn != NO_TURN:
+            turned.append(view.entry.name)
+        if placed.size not in (FRACTIONS, view.shape[::-1] if placed.turn.swaps else view.shape):
+            resized.append(view.entry.name)
+    if turned:
+        listing.notes.append(f"Boxes were turned upright with these photos: {some_of(turned)}.")
+    if resized:
+        listing.notes.append(f"Boxes were scaled to these resized photos: {some_of(resized)}.")
+    shapes = {view.entry.name: view.shape for view in views}
+    return {name: Marks(own, shapes[name]) for name, own in layers.items()}
+
+
+class _View(NamedTuple):
+    """An annotation beside its photo. shape : that of the upright photo"""
+
+    entry: Entry
+    shape: Shape
+    annotation: Annotation
+    file: File
+
+    def evidence(self) -> str:
+        """What the boxes were drawn on: "stored", "upright", "either", or "" if nothing tells."""
+        stated, sideways = self.annotation.size, self.shape[::-1]
+        if stated is None:
+            is_stored = not self._fits(self.shape) and self._fits(sideways) and self._turn().swaps
+            return "stored" if is_stored else ""
+        if stated in (self.shape, FRACTIONS) or not self._is_sideways(stated):
+            return ""
+        if not any(each.points for each in self.annotation.instances) or not self._turn().swaps:
+            return ""
+        fits_stored, fits_upright = self._fits(stated), self._fits(stated[::-1])
+        if fits_stored == fits_upright:
+            return "either"
+        return "stored" if fits_stored else "upright"
+
+    def placed(self, is_stored: bool) -> Placed:
+        instances, stated = self.annotation.instances, self.annotation.size
+        turn = self._turn() if is_stored else NO_TURN
+        if turn.swaps and stated and _is_like(stated, self.shape) and not self._is_square():
+            turn = NO_TURN  # it states the upright size
+        frame = self.shape[::-1] if turn.swaps else self.shape
+        if stated is None or stated == FRACTIONS or _is_like(stated, frame):
+            return Placed(instances, stated or frame, turn)
+        if self._is_sideways(stated):
+            if self._fits(stated[::-1]) or self._turn().swaps:
+                return Placed(instances, stated[::-1], turn)
+            return self._refused("its annotation was drawn before the photo was turned")
+        stated_suffix = split_name(self.annotation.photo)[2].lower()
+        if stated_suffix not in ("", self.file.suffix):
+            return self._refused("its annotation is of a photo with another suffix and proportions")
+        # The photo was stretched, unless the boxes show that the stated size is wrong.
+        return Placed(instances, stated if self._fits(stated) else frame, turn)
+
+    def _refused(self, problem: str) -> Placed:
+        refused = [Instance(each.label, problem=problem) for each in self.annotation.instances]
+        return Placed(refused, self.shape)
+
+    def _is_square(self) -> bool:
+        return _is_like(self.shape, self.shape[::-1])
+
+    def _is_sideways(self, stated: Shape) -> bool:
+        return _is_like(stated, self.shape[::-1]) and not self._is_square()
+
+    def _fits(self, size: Shape) -> bool:
+        bottom, right = (side * (1 + OVERHANG) for side in size)
+        points = (point for each in self.annotation.instances for point in each.points)
+        return all(x <= right and y <= bottom for x, y in points)
+
+    def _turn(self) -> Turn:
+        with suppress(OSError, ValueError), self.file.open() as stream:
+            return TURNS.get(Image.open(stream).getexif().get(ExifTags.Base.Orientation, 1), NO_TURN)
+        return NO_TURN
+
+
+def _is_like(first: Shape, second: Shape) -> bool:
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) < SAME_PROPORTIONS
+
+
+def _question(names: list[str]) -> AmbiguousSourceError:
+    return AmbiguousSourceError(
+        f"The EXIF tag turns {some_of(names, 2)}, and the boxes fit both before and after the turn.",
+        "drawn_on",
+        {
+            "stored": "they were drawn on the photo lying on its side",
+            "upright": "they were drawn on the photo as viewers show it",
+        },
+    )

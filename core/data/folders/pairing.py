@@ -1,0 +1,195 @@
+"""Find the photo that an annotation or a mask belongs to.
+
+The name must be the photo's, and the folders must agree: labels/day1 belongs to images/day1. So
+when a photo is lost, its annotation does not pass to a photo of the same name in images/day2.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.vocabulary import folded, part_of, word_list, words_in
+from patchlens.core.progress import track
+
+# These words say what kind of file a folder holds, and not which photos it is about.
+KIND_WORDS = frozenset(
+    word_list(
+        "image images img imgs jpegimages pngimages picture pictures photo photos jpg jpeg png "
+        "data dataset label labels annotation annotations ann anns anno annos annots xml xmls json "
+        "jsons txt yolo voc coco labelme box boxes bbox bboxes mask masks gt ground truth "
+        "groundtruth seg segmentation"
+    )
+)
+
+
+class Mention(NamedTuple):
+    """A photo as an annotation or a mask names it. Mentions of one origin and folder go together.
+
+    folder : the folder of the annotation or mask, joined with any folder that it states
+    suffix : that of the photo, or "" if none is stated
+    origin : the file, if it annotates many photos
+    """
+
+    folder: str
+    stem: str
+    suffix: str = ""
+    origin: str = ""
+
+
+class Relation(IntEnum):
+    """How a photo's folder stands to that of a mention, from the closest to the loosest."""
+
+    PARALLEL = 0  # images/day1 for labels/day1
+    DEEPER = 1  # images/day1 for labels
+    SHALLOWER = 2  # images for labels/day1
+    UNRELATED = 3  # frames for outputs
+
+
+class _Candidate(NamedTuple):
+    relation: Relation
+    missing: int  # how many parts of the mention's folder the photo's folder lacks
+    name: str
+    folder: str
+
+
+class PhotoIndex:
+    def __init__(self, names: Iterable[str], left_out: Collection[str] = ()) -> None:
+        """left_out : photos that are not to be read, whose annotations are no fault"""
+        self._left_out = set(left_out)
+        self._by_stem: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.folders: set[str] = set()
+        for name in (*names, *left_out):
+            folder, stem, _ = split_name(name)
+            self._by_stem[folded(stem)][folder].append(name)
+            self.folders.add(folder)
+        self._places = {_place(folder) for folder in self.folders}
+        self._parts = {part for place in self._places for part in place}
+        self._relations: dict[tuple[str, str], tuple[Relation, int] | None] = {}
+
+    def has(self, stem: str) -> bool:
+        return folded(stem) in self._by_stem
+
+    def folder_named_in(self, stem: str) -> str:
+        """The folder of photos that a file's name mentions, as instances_day1 does, or ""."""
+        words = _words(stem)
+        runs = ("".join(words[a:b]) for b in range(len(words) + 1) for a in range(b))
+        return max(filter(self._parts.__contains__, runs), key=len, default="")
+
+    def pair(self, mentions: Sequence[Mention]) -> list[list[str]]:
+        """For each mention, its photo. There are none if it is lost, and several if in doubt."""
+        found = [self._candidates(each) for each in track(mentions, "Reading annotations")]
+        found = _in_closest_folders(mentions, found)
+        found = _without_those_of_others(mentions, found)
+        names = [self._best(*pair) for pair in zip(mentions, found, strict=True)]
+        # If a file lists both x.jpg and x.png, the one that is left does not stand for the other.
+        listed = {(m.origin, m.folder, m.stem, m.suffix.lower()) for m in mentions if m.origin}
+        return [
+            [name for name in own if not _is_listed_apart(name, mention, listed)]
+            for mention, own in zip(mentions, names, strict=True)
+        ]
+
+    def _candidates(self, mention: Mention) -> list[_Candidate]:
+        by_folder = self._by_stem.get(folded(mention.stem), {})
+        is_beside = mention.folder in by_folder
+        candidates = []
+        for folder in [mention.folder] if is_beside else by_folder:
+            if (key := (mention.folder, folder)) not in self._relations:
+                self._relations[key] = self._relate(*key)
+            if related := self._relations[key]:
+                candidates += [_Candidate(*related, name, folder) for name in by_folder[folder]]
+        return candidates
+
+    def _relate(self, folder: str, photo_folder: str) -> tuple[Relation, int] | None:
+        """None if what lies in `folder` cannot be about the photos in `photo_folder`."""
+        own, other = _place(folder), _place(photo_folder)
+        missing = [part for part in own if part not in other]
+        extra = [part for part in other if part not in own]
+        if not extra:  # labels_v2 is one more folder of labels for the same photos
+            variants = {_place(each) for each in folder.split("/") if _names_a_kind(each)}
+            missing = [part for part in missing if part in self._parts or (part,) not in variants]
+        if not missing:
+            return Relation.DEEPER if extra else Relation.PARALLEL, 0
+        if own in self._places or any(_are_siblings(a, b) for a in missing for b in extra):
+            return None
+        return Relation.UNRELATED if extra else Relation.SHALLOWER, len(missing)
+
+    def _best(self, mention: Mention, candidates: list[_Candidate]) -> list[str]:
+        def merit(name: str) -> tuple[bool, bool, bool]:
+            _, stem, suffix = split_name(name)
+            has_suffix = suffix.lower() == mention.suffix.lower()
+            return has_suffix, stem == mention.stem, name not in self._left_out
+
+        names = [each.name for each in candidates]
+        if len(names) < 2:
+            return names
+        best = max(map(merit, names))
+        return [name for name in names if merit(name) == best]
+
+
+def _in_closest_folders(
+    mentions: Sequence[Mention], found: list[list[_Candidate]]
+) -> list[list[_Candidate]]:
+    """Once some mentions of a folder have found their photos, the others look no further away."""
+    closest: dict[tuple[str, str], tuple[Relation, int]] = {}
+    for mention, candidates in zip(mentions, found, strict=True):
+        for each in candidates:
+            key = mention.origin, mention.folder
+            closest[key] = min(closest.get(key, each[:2]), each[:2])
+    return [
+        [each for each in candidates if each[:2] == closest[mention.origin, mention.folder]]
+        for mention, candidates in zip(mentions, found, strict=True)
+    ]
+
+
+def _without_those_of_others(
+    mentions: Sequence[Mention], found: list[list[_Candidate]]
+) -> list[list[_Candidate]]:
+    """A folder of photos belongs to the mentions that are closest to it."""
+
+    def claimed(mention: Mention, each: _Candidate) -> str:
+        # train.json and val.json may share out the photos of one folder, even if it is train/.
+        return each.name if mention.origin and each.relation == Relation.DEEPER else each.folder
+
+    closest: dict[str, Relation] = {}
+    for candidates in found:
+        for each in candidates:
+            for key in each.name, each.folder:
+                closest[key] = min(closest.get(key, each.relation), each.relation)
+    return [
+        [each for each in candidates if each.relation == closest[claimed(mention, each)]]
+        for mention, candidates in zip(mentions, found, strict=True)
+    ]
+
+
+def _is_listed_apart(name: str, mention: Mention, listed: set[tuple[str, str, str, str]]) -> bool:
+    suffix = split_name(name)[2].lower()
+    is_other = suffix != mention.suffix.lower()
+    return is_other and (mention.origin, mention.folder, mention.stem, suffix) in listed
+
+
+@lru_cache(maxsize=4096)
+def _place(folder: str) -> tuple[str, ...]:
+    """What tells a folder's photos from others: Labels/Day_1/valid gives day1 and val."""
+    parts = (
+        "".join(word for word in _words(part) if word not in KIND_WORDS)
+        for part in folder.split("/")
+    )
+    return tuple(filter(None, parts))
+
+
+def _words(name: str) -> list[str]:
+    return [part_of(word) or folded(word) for word in words_in(name)]
+
+
+def _names_a_kind(name: str) -> bool:
+    return not KIND_WORDS.isdisjoint(words_in(name))
+
+
+def _are_siblings(first: str, second: str) -> bool:
+    """Whether two folders are of one series, as day1 and day2 are, or train and test."""
+    first, second = (re.sub(r"\d+", "", name) for name in (first, second))
+    return first == second or bool(part_of(first) and part_of(second))
