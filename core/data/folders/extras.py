@@ -1,61 +1,49 @@
-"""Pictures that are no examples: segmentation masks, and the figures of a set's documentation."""
+"""Pictures that are no examples: masks, and those of a repository's documentation and code."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from patchlens.core.data.entries import Listing, Picture
-from patchlens.core.data.folders.layout import ASIDE, STRAYS, FolderRole, read_folders
+from patchlens.core.data.entries import Listing
+from patchlens.core.data.folders.layout import ASIDE, CONTAINERS, SET_FOLDERS, STRAYS, FolderRole, read_folders
+from patchlens.core.data.folders.masks import Masks, find_masks
 from patchlens.core.data.folders.tree import File, split_name
-from patchlens.core.data.pictures.files import PictureSet
-from patchlens.core.data.vocabulary import plain, split_of, words_in
-from patchlens.core.errors import InputError
-from patchlens.core.progress import track
+from patchlens.core.data.vocabulary import plain, split_of, word_list
 from patchlens.core.text import counted
 
-_MASK = (
-    r"masks?|seg|segs|segm|segmap|segmentations?|gt|ground[ _\-]?truths?|labels?|annotations?"
-    r"|anno|trimaps?|superpixels"
-)
-MASK_IN_STEM = re.compile(
-    rf"(?:[ _\-.]|(?<=\d))({_MASK})(?:[ _\-]?\d{{1,2}})?$|^({_MASK})[ _\-.]", re.IGNORECASE
-)
-PHOTO_IN_STEM = re.compile(
-    r"[ _\-.](image|img|rgb|raw|sat|jpe?g|png|tiff?|bmp)$|^(image|img)[ _\-.]", re.IGNORECASE
-)
-ENDING_START = re.compile(r"[ _\-.][^\W\d_]|(?<=[a-z\d])[A-Z]|(?<=\d)[a-z]")
-MASK_WORD = re.compile(_MASK)
+# A class may have such a name too, so the folder must also be small, or lie beside the set's.
 DOCUMENTATION = re.compile(
     r"(docs?|documentation|readme|assets|static|media|fig(ure)?s?|diagrams?|plots?|charts?"
     r"|screenshots?|examples?|samples?|previews?|results?|runs)(images|imgs?|pictures|files)?"
     r"|images|imgs?"
 )
-PAIRS_TO_INSPECT = 5
-MASK_DETAIL = 0.15  # outlines and their soft edges take up to a tenth of a real mask
+CODE_OR_CLASS = word_list("notebook model models app tools output log resources paper report demo")
+# Beside code, these are never classes.
+REPOSITORY = word_list(
+    "notebooks tests unittests src scripts utils doc docs assets static templates runs results "
+    "outputs logs checkpoints weights configs examples figures plots screenshots venv nodemodules"
+)
+CODE_SUFFIXES = word_list("py ipynb toml cfg sh m r js cpp")
 FEW = 5  # pictures; a folder such as docs/ with no more is small even beside a small class
 
 
-def without_masks(files: list[File], listing: Listing) -> list[File]:
+def without_masks(files: list[File], listing: Listing, masks: Masks | None = None) -> list[File]:
     """`files` without the masks, which go to `listing.skipped`."""
-    masks = _masks(files)
-    masks |= _masks_by_ending([file for file in files if file.name not in masks])
+    masks = find_masks(files) if masks is None else masks
     names = [file.name for file in files if file.name in masks]
     _report(names, "mask", "a mask of another picture", listing)
     return [file for file in files if file.name not in masks]
 
 
-def skip_figures(listing: Listing) -> None:
-    """Leave out a folder such as docs/ that is too small to be a class, yet would pass for one."""
+def skip_figures(listing: Listing, other_files: Sequence[File]) -> None:
+    """Leave out the folders such as docs/ and tests/, which would pass for classes."""
     folders = [entry.name.rpartition("/")[0] for entry in listing.entries]
-    if left_out := _figure_folders(Counter(folders)):
+    with_code = {split_name(file.name)[0] for file in other_files if file.suffix in CODE_SUFFIXES}
+    if left_out := _figure_folders(Counter(folders), with_code):
         pairs = list(zip(listing.entries, folders, strict=True))
         listing.entries = [entry for entry, folder in pairs if folder not in left_out]
         names = [entry.name for entry, folder in pairs if folder in left_out]
-        _report(names, "figure", "taken for a figure, in a small folder beside the set", listing)
+        _report(names, "figure", "taken for a figure, in a folder beside the set", listing)
 
 
 def _report(names: list[str], noun: str, reason: str, listing: Listing) -> None:
@@ -72,7 +60,8 @@ def skip_strays(listing: Listing, roles: list[FolderRole]) -> list[FolderRole]:
     """
     entries = listing.entries
     strays = [row for row, role in enumerate(roles) if role == ASIDE and not entries[row].label]
-    if not strays or len(strays) > min(STRAYS, sum(bool(entry.label) for entry in entries) / 20):
+    labelled = sum(bool(entry.label) for entry in entries)
+    if not strays or len(strays) > min(STRAYS, labelled / 20):
         return roles
     for row in strays:
         listing.skip(entries[row].name, "lies outside the classes; set extras to keep to label it")
@@ -80,114 +69,64 @@ def skip_strays(listing: Listing, roles: list[FolderRole]) -> list[FolderRole]:
     return [role for row, role in enumerate(roles) if row not in strays]
 
 
-def _masks(files: Sequence[File]) -> set[str]:
-    """Names suggest which files are masks of which photos, and a few such pairs are looked at."""
-    names = "\n".join(file.name for file in files).lower()
-    if len({name[-4:] for name in names.split("\n")}) == 1 and not MASK_WORD.search(names):
-        return set()
-    photos: dict[tuple[str, str], list[File]] = defaultdict(list)
-    marked: dict[tuple[str, str, str], list[tuple[str, str, File]]] = defaultdict(list)
-    mark_of = cache(_folder_mark)
-    for file in track(files, "Listing files"):
-        folder, stem, suffix = split_name(file.name)
-        if found := MASK_IN_STEM.search(stem):
-            stem = stem[: found.start()] + stem[found.end() :]
-        if found or mark_of(folder):
-            word = (found[1] or found[2]) if found else ""
-            marked[mark_of(folder), word, suffix].append((folder, stem, file))
-        else:
-            photos[folder, stem].append(file)
+def _figure_folders(counts: Counter[str], with_code: set[str]) -> set[str]:
+    """counts : how many pictures lie directly in each folder
 
-    masks: set[str] = set()
-    twins = defaultdict(list)  # x.png beside x.jpg, by their suffixes
-    for alike in photos.values():
-        for mask in alike if alike[1:] else ():
-            photo = next(file for file in alike if file is not mask)
-            twins[mask.suffix, photo.suffix].append((mask, photo))
-    for pairs in twins.values():
-        if _look_like_masks(pairs, same_size=True):
-            masks.update(mask.name for mask, _ in pairs)
-    if not marked:
-        return masks
-
-    beside = {(folder, _bare(stem)): alike[0] for (folder, stem), alike in photos.items()}
-    anywhere = {stem: file for (_, stem), file in beside.items()}
-    for candidates in marked.values():
-        near = {file.name for folder, stem, file in candidates if (folder, _bare(stem)) in beside}
-        pairs = [(file, own) for _, stem, file in candidates if (own := anywhere.get(_bare(stem)))]
-        # People with face masks are a class, so away from its photo a name alone is no proof.
-        is_kind = 2 * len(pairs) >= len(candidates) and _look_like_masks(pairs)
-        masks.update((file.name for _, _, file in candidates) if is_kind else near)
-    return masks
-
-
-def _masks_by_ending(files: Sequence[File]) -> set[str]:
-    """Those named as a photo plus any one ending, as x_lesion is, if they are many and flat."""
-    by_stem = {file.name.rpartition(".")[0]: file for file in files}
-    pairs = defaultdict(list)
-    for stem, file in by_stem.items():
-        for start in ENDING_START.finditer(stem, stem.rfind("/") + 2):
-            if photo := by_stem.get(stem[: start.start()]):
-                pairs[stem[start.start() :]].append((file, photo))
-    return {
-        mask.name
-        for alike in pairs.values()
-        if 4 * len(alike) >= len(files) and _look_like_masks(alike, True)
-        for mask, _ in alike
-    }
-
-
-def _folder_mark(folder: str) -> str:
-    words = (word for part in folder.split("/") for word in (plain(part), *words_in(part)))
-    return next(filter(MASK_WORD.fullmatch, words), "")
-
-
-def _bare(stem: str) -> str:
-    return PHOTO_IN_STEM.sub("", stem)
-
-
-def _look_like_masks(pairs: Sequence[tuple[File, File]], same_size: bool = False) -> bool:
-    """Whether in most of a few (mask, photo) pairs the first is flat and the second is not."""
-    votes = []
-    for pair in pairs[:: max(1, len(pairs) // PAIRS_TO_INSPECT)]:
-        with suppress(InputError):
-            mask, photo = (PictureSet().add(file)[0] for file in pair)
-            fits = not same_size or mask.shape() == photo.shape()
-            votes.append(
-                fits and (flat := _detail(mask)) < MASK_DETAIL and 2 * flat < _detail(photo)
-            )
-    return 2 * sum(votes) > len(votes)
-
-
-def _detail(picture: Picture) -> float:
-    """Near 0 for a picture of even areas or of a few values, and near 1 for a photo."""
-    values = picture.read(None, None)
-    rows = np.atleast_3d(values[:: max(1, len(values) // 128)]).sum(axis=2, dtype=float)
-    commonest = np.sort(np.unique(rows, return_counts=True)[1])[-4:]
-    return min(np.count_nonzero(np.diff(rows)), rows.size - commonest.sum()) / rows.size
-
-
-def _figure_folders(counts: Counter[str]) -> set[str]:
-    """counts : how many pictures lie directly in each folder"""
-    inside: dict[str, Counter[str]] = defaultdict(Counter)  # each folder's pictures, by sub-folder
+    with_code : the folders in which source code lies
+    """
+    # Each folder's pictures by sub-folder, and under "" those that lie directly in it.
+    inside: dict[str, Counter[str]] = defaultdict(Counter)
     for folder, count in counts.items():
         parts = [*filter(None, folder.split("/")), ""]
         for depth, part in enumerate(parts):
             inside["".join(f"{each}/" for each in parts[:depth])][part] += count
-    small = []
+    code, small = [], []
     for parent, children in inside.items():
-        largest, most = children.most_common(1)[0]
-        others = children.total() - most - children[""] * bool(largest)
-        # Whatever their names, a few pictures beside one folder of folders are not a second class.
-        is_wrapper = len(inside.get(f"{parent}{largest}/", {}).keys() - {""}) > 1
+        code += [f"{parent}{child}/" for child in _of_repository(parent, children, with_code)]
+        largest = children.most_common(1)[0][0]
         is_top = children.total() == counts.total()
-        are_few = is_top and is_wrapper and others <= min(STRAYS, most / 10)
-        for child, count in children.items():
-            is_small = count <= max(most / 10, min(FEW, most / 2))
-            is_odd = are_few and not split_of(child)
-            if child and is_small and (is_odd or DOCUMENTATION.fullmatch(plain(child))):
-                small.append(f"{parent}{child}/")
-    if not small:
-        return set()
-    roles, starts = read_folders(counts), tuple(small)
-    return {each for each in counts if f"{each}/".startswith(starts) and roles[each] != ASIDE}
+        is_wrapper = is_top and len(inside.get(f"{parent}{largest}/", {}).keys() - {""}) > 1
+        small += [f"{parent}{child}/" for child in _too_small(children, is_wrapper)]
+    left_out = {each for each in counts if f"{each}/".startswith(tuple(code))}
+    if small:
+        roles = read_folders({each: counts[each] for each in counts.keys() - left_out})
+        in_small = (each for each in roles if f"{each}/".startswith(tuple(small)))
+        left_out.update(each for each in in_small if roles[each] != ASIDE)
+    return left_out
+
+
+def _of_repository(parent: str, children: Counter[str], with_code: set[str]) -> list[str]:
+    """Those of a folder's sub-folders that belong to a repository, and not to its set."""
+    names = {child: plain(child) for child in children if child}
+    certain = [child for child, name in names.items() if name in REPOSITORY]
+    possible = [child for child, name in names.items() if name in CODE_OR_CLASS]
+    if not certain and not possible:
+        return []
+    if any(name in SET_FOLDERS for name in names.values()):
+        return certain + possible + [c for c, name in names.items() if _is_about_set(name)]
+    own = [child for child in certain + possible if parent + child in with_code]
+    if own or len(certain) > 1 or parent.rstrip("/") in with_code:
+        own = list({*own, *certain})
+    if len(own) == len(names) and own:  # the set lies in one of them, as in src/data
+        own.remove(max(sorted(own), key=children.__getitem__))
+    return own
+
+
+def _is_about_set(name: str) -> bool:
+    return name not in CONTAINERS and DOCUMENTATION.fullmatch(name) is not None
+
+
+def _too_small(children: Counter[str], is_wrapper: bool) -> Iterator[str]:
+    """The sub-folders that hold too few pictures to be classes, given their names.
+
+    is_wrapper : the largest of them holds the whole set's folders
+    """
+    largest, most = children.most_common(1)[0]
+    in_others = sum(count for child, count in children.items() if child not in ("", largest))
+    # Whatever their names, a few pictures beside one folder of folders are not a second class.
+    are_strays = is_wrapper and in_others <= min(STRAYS, most / 10)
+    for child, count in children.items():
+        is_small = count <= max(most / 10, min(FEW, most / 2))
+        is_named = DOCUMENTATION.fullmatch(plain(child)) or plain(child) in REPOSITORY
+        if child and is_small and (is_named or (are_strays and not split_of(child))):
+            yield child

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable
 
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.folders.layout import ASIDE, FolderRole
+from patchlens.core.data.folders.layout import ASIDE, CONTAINERS, FolderRole
+from patchlens.core.data.folders.patterns import pattern_of
 from patchlens.core.data.folders.tree import split_name
 from patchlens.core.data.options import Reading
-from patchlens.core.data.vocabulary import split_of, usual_spellings
+from patchlens.core.data.vocabulary import is_good_name, plain, split_of, usual_spellings
 from patchlens.core.errors import AmbiguousSourceError, InputError
-from patchlens.core.text import some_of
+from patchlens.core.text import counted, some_of
 
 # What cameras and programs put before a number.
 CAMERA_PREFIX = re.compile(
@@ -18,7 +19,7 @@ CAMERA_PREFIX = re.compile(
     r"|whatsapp image|\d{6,})$",
     re.IGNORECASE,
 )
-# Folders that are no classes. Those of subjects and people may be, in face recognition.
+# Numbered folders that are no classes. Subjects are not listed: in face recognition they are.
 BATCH = re.compile(r"(fold|batch|patient|case|slide|session)[ _\-]?\d+", re.IGNORECASE)
 SEPARATORS = " _-.(#"
 FIRST_WORD = re.compile(r"[^ _\-.(#]*")
@@ -66,6 +67,13 @@ DESCRIPTIONS = {
 def label_by_layout(listing: Listing, roles: list[FolderRole], reading: Reading) -> str | None:
     """Label the entries as `labels_from` says, given their folders' `roles`. Returns a note."""
     choice = reading.labels_from
+    lone = _lone_folder(listing, roles)
+    if lone and (choice == "folders" or (choice == "auto" and is_good_name(lone))):
+        for entry, role in zip(listing.entries, roles, strict=True):
+            entry.label = "" if role == ASIDE else lone
+        return f"All pictures are of one class, {lone}, as their folder is named."
+    if choice == "auto":
+        _ask_which_product(listing, roles)
     rule = _choose(listing, roles, reading.extras == "auto") if choice == "auto" else choice
     if rule not in DESCRIPTIONS:
         return None
@@ -78,6 +86,39 @@ def label_by_layout(listing: Listing, roles: list[FolderRole], reading: Reading)
     return f"Labels come from {DESCRIPTIONS[rule]}."
 
 
+def _lone_folder(listing: Listing, roles: list[FolderRole]) -> str:
+    """The name of the one folder that holds the set, if no folders sort it. Otherwise ""."""
+    if any(role.label for role in set(roles)):
+        return ""
+    pairs = zip(listing.entries, roles, strict=True)
+    names = set()
+    for folder in {split_name(entry.name)[0] for entry, role in pairs if role != ASIDE}:
+        parts = [listing.title.removesuffix(".zip"), *folder.split("/")]
+        telling = [part for part in parts if part and plain(part) not in CONTAINERS]
+        names.add(next((part for part in reversed(telling) if not split_of(part)), ""))
+    return names.pop() if len(names) == 1 else ""
+
+
+def _ask_which_product(listing: Listing, roles: list[FolderRole]) -> None:
+    """In bottle/train/good and cable/train/good, bottle and cable are sets, and not classes."""
+    if not any(is_good_name(name) for role in set(roles) for name in role.folders[1:]):
+        return
+    counts = Counter[str]()
+    inner: dict[str, set[str]] = {}
+    for entry, role in zip(listing.entries, roles, strict=True):
+        if role.label:
+            above, _, _ = f"/{entry.name}".partition(f"/{role.label}/")
+            counts[path := f"{above}/{role.label}".lstrip("/")] += 1
+            inner.setdefault(path, set()).update(role.folders[1:])
+    products = [path for path, folders in inner.items() if any(map(is_good_name, folders))]
+    has_own_split = any(role.split or any(map(split_of, role.folders)) for role in set(roles))
+    is_numbered = any(BATCH.fullmatch(path.rpartition("/")[2]) for path in products)
+    if len(products) > 1 and has_own_split and not is_numbered:
+        choices = {pattern_of(path): counted(counts[path], "picture") for path in products}
+        question = f"{listing.title} holds several products, and a model is for one."
+        raise AmbiguousSourceError(question, "include", choices)
+
+
 def has_classes_in_layout(listing: Listing, roles: list[FolderRole]) -> bool:
     """Whether the folders or the names sort the entries into several classes."""
     stems = [stem_of(entry) for entry in listing.entries]
@@ -85,23 +126,25 @@ def has_classes_in_layout(listing: Listing, roles: list[FolderRole]) -> bool:
 
 
 def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bool) -> None:
-    """Offer the rules that sort the pictures into other classes than they have, and credibly."""
+    """Offer each rule that gives plausible classes which differ from the present ones."""
     pairs = [pair for pair in zip(listing.entries, roles, strict=True) if pair[1] != ASIDE]
-    # Neighbours show whether a label repeats, and runs from all over show the classes.
+    # Sample runs of neighbours, so that labels repeat, from all over, so that all classes occur.
     step = max(RUN, len(pairs) // RUNS)
     sample = [pair for start in range(0, len(pairs), step) for pair in pairs[start : start + RUN]]
     rules = ["folders"]
     depths = {len(role.folders) for role in set(roles) if role.label}
     if len(depths) > 1 or _has_classes_inside(roles):
         rules.append("subfolders")
-    rules += _name_readings([stem_of(entry) for entry, _ in sample]) if with_names else []
+    if with_names:
+        rules += _name_readings([stem_of(entry) for entry, _ in sample])
     known = [[entry.label for entry, _ in sample]]
     for rule in rules:
         labels = [_label(entry, role, rule) for entry, role in sample]
         classes = sorted(set(labels) - {""})
-        if rule in NAME_RULES and any(role.label for _, role in sample):
-            classes = classes if _cut_across(labels, known[0]) else []
-        if classes[1:] and not any(_same_classes(labels, other) for other in known):
+        has_folders = any(role.label for _, role in sample)
+        if rule in NAME_RULES and has_folders and not _cut_across(labels, known[0]):
+            continue
+        if len(classes) > 1 and not any(_same_classes(labels, other) for other in known):
             known.append(labels)
             listing.offer(
                 "labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}"
@@ -159,10 +202,14 @@ def _label(entry: Entry, role: FolderRole, rule: str) -> str:
 
 
 def _unlabel_strays(entries: list[Entry], roles: list[FolderRole]) -> None:
-    """The name of a picture that lies aside, or of a lone preview.png, founds no class."""
+    """Make no class from the name of a picture beside the set, or of a lone preview.png."""
     counts = Counter(e.label for e, role in zip(entries, roles, strict=True) if role != ASIDE)
-    for entry in entries if max(counts.values(), default=0) > 1 else ():
-        if counts[entry.label] <= (entry.label == stem_of(entry)):
+    if max(counts.values(), default=0) < 2:
+        return
+    for entry in entries:
+        is_unused = counts[entry.label] == 0
+        is_lone_file = counts[entry.label] == 1 and entry.label == stem_of(entry)
+        if is_unused or is_lone_file:
             entry.label = ""
 
 
@@ -176,7 +223,10 @@ def merge_spellings(listing: Listing) -> None:
 
 
 def _choose(listing: Listing, roles: list[FolderRole], skips_batches: bool) -> str:
-    """skips_batches : look through folders such as fold_1 or augmented, which are no classes"""
+    """The rule that gives the labels.
+
+    skips_batches : look through folders such as fold_1 or augmented, which are no classes
+    """
     loose = [entry for entry, role in zip(listing.entries, roles, strict=True) if not role.folders]
     by_folder = "folders" if any(role.label for role in set(roles)) else "none"
     if 2 * len(loose) <= len(roles):
@@ -185,7 +235,7 @@ def _choose(listing: Listing, roles: list[FolderRole], skips_batches: bool) -> s
         return "subfolders" if skips_batches and is_inside else by_folder
     # Test pictures often have bare numbers for names.
     stems = [stem_of(entry) for entry in loose if entry.split != "test"]
-    # A name that recurs in train/ and val/ is no class for that.
+    # Count a name once, even if both train/ and val/ have a file of that name.
     readings = _name_readings(list(dict.fromkeys(stems or map(stem_of, loose))))
     if not readings:
         return by_folder
@@ -225,6 +275,6 @@ def _look_like_classes(labels: list[str]) -> bool:
         and not all(map(split_of, classes))
         and sum(counts[name] for name in classes) >= 0.8 * len(labels)
         and repeated >= 2 / 3 * len(labels)
-        # Random names share their first letters by chance, and a good part start with a digit.
+        # Random names share their first letters by chance, but many of them start with a digit.
         and counts[""] <= max(1, 0.05 * len(labels))
     )

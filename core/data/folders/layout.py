@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from patchlens.core.data.vocabulary import part_in, plain, split_of
 
-CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", "data", "dataset"}
+SET_FOLDERS = {"data", "dataset", "datasets"}
+CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", *SET_FOLDERS}
 UNLABELLED = {"unlabeled", "unlabelled", "unsorted"}
 STRAYS = 3  # so few pictures beside the classes are previews or figures
 MOST = 0.8  # of the pictures: a folder such as images/ that holds them is the set
@@ -20,14 +21,17 @@ class FolderRole(NamedTuple):
         return self.folders[0] if self.folders and plain(self.folders[0]) not in UNLABELLED else ""
 
     def path(self, depth: int) -> str:
-        """Of the first `depth` folders, or "" if it has fewer. cat/images/ is as deep as cat/."""
+        """The path of the first `depth` folders, or "" if there are fewer.
+
+        A folder such as images/ does not count, so cat/images/ is as deep as cat/.
+        """
         inner = (folder for folder in self.folders[1:] if plain(folder) not in CONTAINERS)
         folders = [*self.folders[:1], *inner][:depth]
         return "/".join(filter(None, (self.split, *folders))) if len(folders) == depth else ""
 
 
 Roles = dict[str, FolderRole]
-ASIDE = FolderRole("", ("",))  # masks and extras must not slip into training
+ASIDE = FolderRole("", ("",))  # of a folder beside the set, whose pictures get no label
 
 
 def read_folders(counts: Mapping[str, int]) -> Roles:
@@ -53,10 +57,11 @@ def _interpreted(roles: Roles, counts: Mapping[str, int]) -> Roles:
 
 
 def _without_strays(roles: Roles, counts: Mapping[str, int]) -> Roles:
-    """Those of the folders alone, if only a few pictures lie loose beside them."""
+    """The roles of the sub-folders, if only a few pictures lie loose beside them. Else none."""
     inside = {folder: role for folder, role in roles.items() if role.folders}
     loose, every = _count(roles.keys() - inside.keys(), counts), _count(roles, counts)
-    return inside if 0 < loose <= max(STRAYS, every / 20) and 2 * loose < every else {}
+    are_few = 0 < loose <= max(STRAYS, every / 20) and 2 * loose < every
+    return inside if are_few else {}
 
 
 def _count(folders: Iterable[str], counts: Mapping[str, int]) -> int:
@@ -78,14 +83,14 @@ def _unwrapped(roles: Roles) -> Roles:
 
 
 def _within_container(roles: Roles, counts: Mapping[str, int]) -> Roles:
-    """Those inside a folder such as images/ that holds several folders, or nearly all pictures."""
+    """The roles inside a folder such as images/, if it holds several folders or most pictures."""
     inside = {
         folder: role
         for folder, role in roles.items()
         if role.folders and plain(role.folders[0]) in CONTAINERS
     }
     deep = {folder: role for folder, role in inside.items() if role.folders[1:]}
-    if len({role.folders[1] for role in deep.values()}) > 1:
+    if len({role.folders for role in deep.values()}) > 1:
         inside = deep
     elif _count(inside, counts) < MOST * _count(roles, counts):
         return {}
@@ -94,7 +99,11 @@ def _within_container(roles: Roles, counts: Mapping[str, int]) -> Roles:
 
 
 def _is_split_at_top(roles: Roles) -> bool:
-    """A class may be called train. It is a side if it has a partner, or alone holds folders."""
+    """Whether the top folders are the sides of a split.
+
+    A class may be called train too. So there must be a second side or a folder such as images/,
+    or the sides must be the only folders, or the only ones that hold folders.
+    """
     inner = [role.folders for role in roles.values() if role.folders]
     tops = {folders[0] for folders in inner}
     sides = set(filter(split_of, tops))
@@ -105,6 +114,8 @@ def _is_split_at_top(roles: Roles) -> bool:
 
 def _within_side(role: FolderRole, has_train: bool) -> FolderRole:
     if role.folders and not split_of(role.folders[0]):
+        if role.split == "train" and not has_train:  # train/good beside train/test/good
+            return role
         is_rest = not has_train and not role.folders[1:] and plain(role.folders[0]) in CONTAINERS
         return FolderRole("train", ()) if is_rest else ASIDE
     # The sides often have a wrapper each, as in train/train/ and test/images/.
