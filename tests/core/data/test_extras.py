@@ -134,3 +134,26 @@ def test_many_skips_of_one_cause_are_one_line():
 def test_a_second_photo_under_a_longer_name_is_no_mask(tmp_path):
     put(tmp_path, *named("{label}/{n}.png"), *named("{label}/{n}_back.png"), shape=SHAPE)
     assert len(load_dataset(tmp_path)) == 12
+
+
+@pytest.mark.parametrize(
+    ("layout", "others", "code"),
+    [
+        ("datasets/part/{label}/{n}.png", "notebook tests/data", ""),
+        ("data/{label}/{n}.png", "results notebooks src/app/static", ""),
+        ("{label}/{n}.png", "tests", "train.py"),
+        ("{label}/{n}.png", "notebook", "notebook/plots.ipynb"),
+        ("src/parts/{label}/{n}.png", "docs tests", ""),
+    ],
+)
+def test_a_repository_s_own_folders_are_no_classes(tmp_path, layout, others, code):
+    figures = [f"{folder}/{n}.png" for folder in others.split() for n in range(6)]
+    (put(tmp_path, *named(layout, 4), *figures) / (code or "README.md")).write_text("text")
+    data = load_dataset(tmp_path)
+    assert ("".join(data.labels), len(data.skipped)) == ("aaaabbbb", len(figures))
+
+
+def test_a_class_may_be_called_notebook(tmp_path):
+    put(tmp_path, *(f"{label}/{n}.png" for label in ("notebook", "pen") for n in range(3)))
+    (tmp_path / "train.py").write_text("")
+    assert load_dataset(tmp_path).classes.tolist() == ["notebook", "pen"]
