@@ -167,7 +167,7 @@ class _View(NamedTuple):
             return self._refused("its annotation was drawn before the photo was turned")
         stated_suffix = split_name(self.annotation.photo)[2].lower()
         if stated_suffix not in ("", self.file.suffix):
-            return self._refused("its annotation is of a photo with another suffix and proportions")
+            return self._refused("its annotation states another suffix and other proportions")
         # The photo was stretched, unless the boxes show that the stated size is wrong.
         return Placed(instances, stated if self._fits(stated) else frame, turn)
 

@@ -15,7 +15,7 @@ from patchlens.core.errors import AmbiguousSourceError
 from patchlens.core.text import some_of
 
 NAME_LIST = re.compile(r"(^|/)(_?(classes|labels|obj)\.txt|[^/]*\.(names|labels))$", re.I)
-SET_KEY = re.compile(rb"""(?m)(^(\xef\xbb\xbf)?|^\{|, )["']?(names|train)["']? *:""")
+SET_KEY = re.compile(rb"""(?m)(^(\xef\xbb\xbf)?|^\{|, )["']?(names|nc)["']? *:""")
 YAML = ("yaml", "yml")
 
 

@@ -139,8 +139,15 @@ def _in_closest_folders(
         for each in candidates:
             key = mention.origin, mention.folder
             closest[key] = min(closest.get(key, each[:2]), each[:2])
+    # An unrelated folder is the last resort, for annotations of which none has a related one.
+    related = {origin for (origin, _), rank in closest.items() if rank[0] != Relation.UNRELATED}
+    allowed = {
+        (origin, folder): rank
+        for (origin, folder), rank in closest.items()
+        if rank[0] != Relation.UNRELATED or origin not in related
+    }
     return [
-        [each for each in candidates if each[:2] == closest[mention.origin, mention.folder]]
+        [each for each in candidates if each[:2] == allowed.get((mention.origin, mention.folder))]
         for mention, candidates in zip(mentions, found, strict=True)
     ]
 

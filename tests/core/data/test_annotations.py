@@ -98,7 +98,8 @@ def test_a_faulty_object_or_file_costs_only_itself(tmp_path):
     write(tmp_path / "2.xml", voc_text(objects)[:-20])
     data = load_dataset(tmp_path)
     assert column(data, "labels") == {"1.png#2": "b"}
-    assert {name for name, _ in data.skipped} == {"1.png#1", "1.png#3", "1.png#4", "2.png", "2.xml"}
+    assert {name for name, _ in data.skipped} == {"1.png#1", "1.png#3", "1.png#4", "2.png"}
+    assert "2.xml cannot be read" in dict(data.skipped)["2.png"]
 
 
 def test_a_damaged_file_of_all_photos_is_an_error(tmp_path):

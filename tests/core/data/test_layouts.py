@@ -23,7 +23,7 @@ LAYOUTS = {
     "extras beside train and val": "train/a/1 a train, val/b/1 b train, examples/1 - -",
     "extras beside train alone": "train/a/1 a train, train/b/1 b train, predict/1 - -",
     "masks beside the images": "images/a/1 a -, images/b/1 b -, masks/a/1 - -",
-    "docs beside a split": "data/train/a/1 a train, data/test/b/1 b test, docs/figure - -",
+    "others beside a split": "data/train/a/1 a train, data/test/b/1 b test, new/1 - -",
     "classes named like containers": "data/1 data -, images/1 images -",
     "sequences of a class called train": "car/x/1 car -, train/x/1 train -, train/y/1 train -",
     "the same numbers on both sides": "train/1 - train, train/2 - train, val/1 - train, "
