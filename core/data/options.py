@@ -104,9 +104,18 @@ class Reading:
     labels_from: str = Setting(
         "Labels from",
         "What names a picture's class: a table, its folder, the innermost folder, the text before "
-        "the first number in its name, the first word of its name, or the text after the number.",
+        "the first number in its name, the first word of its name, or the text after the number. "
+        "With defects, whole photos are good if their annotation or mask is empty.",
         words=words(
-            "auto", "table", "folders", "subfolders", "names", "first-word", "last-words", "none"
+            "auto",
+            "table",
+            "folders",
+            "subfolders",
+            "names",
+            "first-word",
+            "last-words",
+            "defects",
+            "none",
         ),
     ).field("auto")
     groups_from: str = Setting(
@@ -173,7 +182,13 @@ class Reading:
     annotations: str = Setting(
         "Annotations",
         "The format of the files that mark objects in the photos. Each object becomes a picture.",
-        words=words("auto", "voc", "coco", "yolo", "labelme", "none"),
+        words=words("auto", "voc", "coco", "cvat", "yolo", "labelme", "none"),
+    ).field("auto")
+    drawn_on: str = Setting(
+        "Drawn on",
+        "Whether annotations were drawn on the upright photo, or on its pixels as they are stored, "
+        "before its EXIF tag turns them.",
+        words=words("auto", "upright", "stored"),
     ).field("auto")
     extras: str = Setting(
         "Extras",
@@ -203,7 +218,8 @@ class Reading:
 
 def pixel_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `options` that change pixels, which a model keeps."""
-    return {name: options[name] for name in PIXEL_OPTIONS if name in options}
+    kept = {name: options[name] for name in PIXEL_OPTIONS if name in options}
+    return kept | {"crop": "none"} if options.get("labels_from") == "defects" else kept
 
 
 class Alternative(NamedTuple):

@@ -29,7 +29,7 @@ from patchlens.core.text import counted
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note
 
-CHOOSING = ("table", "picture_array", "extras", "include", "exclude", "encoding")
+CHOOSING = ("table", "picture_array", "drawn_on", "extras", "include", "exclude", "encoding")
 READING = {name: declared(Reading)[name] for name in (*PIXEL_OPTIONS, *CHOOSING)}
 
 

@@ -40,7 +40,9 @@ class Cvat(Reader):
 
 def _photo(image: Element) -> Annotation:
     shapes = [node for node in image if node.tag != "tag"]
-    instances = joined((node.get("group_id"), _instance(node.get("label"), node)) for node in shapes)
+    instances = joined(
+        (node.get("group_id"), _instance(node.get("label"), node)) for node in shapes
+    )
     if not shapes and len(image) == 1:
         instances = [Instance(image[0].get("label", ""))]
     size, subset = stated_size(image.get("height"), image.get("width")), image.get("subset", "")
@@ -78,6 +80,8 @@ def _region(node: Element) -> Region:
         runs = tuple(map(int, node.attrib["rle"].split(",")))
         return RunLengths(runs, (height, width), is_by_column=False, corner=(left, top))
     if node.tag == "cuboid":
-        return outline(pairs(numbers("xtl1 ytl1 xbl1 ybl1 xbr1 ybr1 xbr2 ybr2 xtr2 ytr2 xtl2 ytl2")))
+        return outline(
+            pairs(numbers("xtl1 ytl1 xbl1 ybl1 xbr1 ybr1 xbr2 ybr2 xtr2 ytr2 xtl2 ytl2"))
+        )
     points = [pair.split(",") for pair in node.attrib["points"].split(";")]
     return outline(points) if node.tag == "polygon" else line(points)

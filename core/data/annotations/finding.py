@@ -104,7 +104,9 @@ def _read_format(key: str, context: Context, names: Sequence[str], index: PhotoI
     if reader.is_per_photo:
         mentions = _mentions_by_file_name(found, index)
     else:
-        named = {file.name: index.folder_named_in(split_name(file.name)[1]) for file in context.used}
+        named = {
+            file.name: index.folder_named_in(split_name(file.name)[1]) for file in context.used
+        }
         mentions = [_mention_inside(file, each, named[file.name]) for file, each in found]
 
     photos: dict[str, list[Annotation]] = defaultdict(list)
@@ -172,7 +174,9 @@ def _mention_inside(file: File, annotation: Annotation, named_folder: str) -> Me
     return Mention(folder, stem, suffix, file.name)
 
 
-def _mentions_by_file_name(found: list[tuple[File, Annotation]], index: PhotoIndex) -> list[Mention]:
+def _mentions_by_file_name(
+    found: list[tuple[File, Annotation]], index: PhotoIndex
+) -> list[Mention]:
     """A file's own name counts before the one inside it, which renaming leaves behind."""
     own = [_own_mention(file, annotation, index) for file, annotation in found]
     stated = [_stated(annotation)[1] for _, annotation in found]

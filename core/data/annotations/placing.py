@@ -110,7 +110,9 @@ def place_annotations(
     evidence = [view.evidence() if drawn_on == "auto" else drawn_on for view in views]
     shown = set(evidence) & {"stored", "upright"}
     if "either" in evidence and len(shown) != 1:
-        raise _question([v.entry.name for v, e in zip(views, evidence, strict=True) if e == "either"])
+        raise _question(
+            [v.entry.name for v, e in zip(views, evidence, strict=True) if e == "either"]
+        )
     usual = shown.pop() if len(shown) == 1 else "upright"
 
     layers: dict[str, list[Placed]] = {}
@@ -188,7 +190,9 @@ class _View(NamedTuple):
 
     def _turn(self) -> Turn:
         with suppress(OSError, ValueError), self.file.open() as stream:
-            return TURNS.get(Image.open(stream).getexif().get(ExifTags.Base.Orientation, 1), NO_TURN)
+            return TURNS.get(
+                Image.open(stream).getexif().get(ExifTags.Base.Orientation, 1), NO_TURN
+            )
         return NO_TURN
 
 
@@ -198,7 +202,7 @@ def _is_like(first: Shape, second: Shape) -> bool:
 
 def _question(names: list[str]) -> AmbiguousSourceError:
     return AmbiguousSourceError(
-        f"The EXIF tag turns {some_of(names, 2)}, and the boxes fit both before and after the turn.",
+        f"The EXIF tag turns {some_of(names, 2)}. The boxes fit before and after the turn.",
         "drawn_on",
         {
             "stored": "they were drawn on the photo lying on its side",

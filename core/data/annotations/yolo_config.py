@@ -44,9 +44,9 @@ def config_for(folder: str, configs: Sequence[Config]) -> Config | None:
     rivals = [config for config in named if closeness(config) == best]
     if any(config.names != rivals[0].names for config in rivals):
         choices = {
-            ", ".join(pattern_of(other.file.name)[:-1] for other in rivals if other is not config): (
-                f"the classes of {config.file.name}: {some_of([*config.names.values()])}"
-            )
+            ", ".join(
+                pattern_of(other.file.name)[:-1] for other in rivals if other is not config
+            ): (f"the classes of {config.file.name}: {some_of([*config.names.values()])}")
             for config in rivals
         }
         raise AmbiguousSourceError("Several files name the YOLO classes.", "exclude", choices)

@@ -5,7 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from patchlens.core.data.entries import Listing
-from patchlens.core.data.folders.layout import ASIDE, CONTAINERS, SET_FOLDERS, STRAYS, FolderRole, read_folders
+from patchlens.core.data.folders.layout import (
+    ASIDE,
+    CONTAINERS,
+    SET_FOLDERS,
+    STRAYS,
+    FolderRole,
+    read_folders,
+)
 from patchlens.core.data.folders.masks import Masks, find_masks
 from patchlens.core.data.folders.tree import File, split_name
 from patchlens.core.data.vocabulary import plain, split_of, word_list

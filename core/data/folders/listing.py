@@ -2,15 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from PIL import Image
 
 from patchlens.core.data import limits
-from patchlens.core.data.annotations.finding import Annotated, find_annotations
-from patchlens.core.data.annotations.objects import choose_annotations, cut_out_objects
+from patchlens.core.data.annotations.finding import Annotated, find_annotations, note_unread_formats
+from patchlens.core.data.annotations.objects import (
+    apply_split,
+    choose_annotations,
+    cut_out_objects,
+    skip_unmarked,
+)
+from patchlens.core.data.annotations.placing import Marks, place_annotations
 from patchlens.core.data.arrays.files import is_array_file
 from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.folders.defects import label_by_marks, offer_labels_by_marks
 from patchlens.core.data.folders.extras import skip_figures, skip_strays, without_masks
 from patchlens.core.data.folders.labels import (
     has_classes_in_layout,
@@ -19,6 +27,7 @@ from patchlens.core.data.folders.labels import (
     offer_other_labels,
 )
 from patchlens.core.data.folders.layout import FolderRole, read_folders
+from patchlens.core.data.folders.masks import find_masks, masks_of_photos
 from patchlens.core.data.folders.patterns import matcher
 from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, paths_of, split_name
 from patchlens.core.data.groups.source import assign_groups
@@ -116,13 +125,23 @@ def list_pictures(
     aliases : given when a table is the source, with the names that its cells are known to mean
     """
     limits.check_count(len(found.pictures), listing.title)
-    files = found.pictures
-    if reading.extras == "auto" and aliases is None:
-        files = without_masks(files, listing)
-    _add_entries(files, reading, listing)
-    annotated = _annotations(found, reading, listing) if aliases is None else None
-    if reading.extras == "auto" and aliases is None and not annotated:
-        skip_figures(listing)
+    leaves_out_extras = reading.extras == "auto" and aliases is None
+    masks = find_masks(found.pictures) if leaves_out_extras else {}
+    _add_entries(without_masks(found.pictures, listing, masks), reading, listing)
+    mask_files = masks_of_photos(found.pictures, masks, found.left_out)
+    annotated, marks = _annotations(found, reading, listing) if aliases is None else (None, {})
+    for entry in listing.entries:
+        entry.truth = mask_files.get(entry.name) or marks.get(entry.name)
+    if reading.labels_from == "auto":
+        offer_labels_by_marks(listing, annotated, mask_files)
+
+    is_by_marks = reading.labels_from == "defects"
+    has_own_labels = reading.labels_from == "auto" == reading.label_column
+    uses_objects = not is_by_marks and (has_own_labels or reading.crop == "auto")
+    if annotated and uses_objects:
+        skip_unmarked(listing, annotated)
+    elif leaves_out_extras:
+        skip_figures(listing, found.others)
     used = {file.name for file in annotated.files} if annotated else set()
     note_unread([file for file in found.others if file.name not in used], listing)
     tables = [file for file in found.tables if file.name not in used]
@@ -130,13 +149,18 @@ def list_pictures(
     left_out = {file.name for file in found.pictures}.difference(names) if listing.skipped else ()
     finder = Finder(names, aliases or {}, [*found.left_out, *left_out])
 
-    if annotated:
-        has_own_labels = reading.labels_from == "auto" == reading.label_column
-        labels_from = "none" if has_own_labels else reading.labels_from
+    if annotated or is_by_marks:
+        labels_from = "none" if has_own_labels or is_by_marks else reading.labels_from
         _label(tables, finder, replace(reading, labels_from=labels_from, crop="none"), listing)
-        cut_out_objects(listing, annotated, reading, has_own_labels)
     else:
         _label(tables, finder, reading, listing, only_listed=aliases is not None)
+    if annotated:
+        apply_split(listing, annotated)
+    if is_by_marks:
+        label_by_marks(listing, annotated, mask_files)
+    elif annotated and uses_objects:
+        cut_out_objects(listing, marks, reading, has_own_labels)
+        listing.notes.append(f"The objects come from {annotated.title} annotations.")
     merge_spellings(listing)
     roles = _roles(listing)
     if reading.extras == "auto":
@@ -156,15 +180,26 @@ def _add_entries(files: Sequence[File], reading: Reading, listing: Listing) -> N
         limits.check_count(len(listing.entries), listing.title)
 
 
-def _annotations(found: SortedFiles, reading: Reading, listing: Listing) -> Annotated | None:
+def _annotations(
+    found: SortedFiles, reading: Reading, listing: Listing
+) -> tuple[Annotated | None, dict[str, Marks]]:
+    """The annotations to read the source by, and where any annotations mark each photo."""
     # A table that the user names, or whose labels they ask for, says more than annotations.
     is_table_wanted = reading.table not in ("auto", "none") or reading.labels_from == "table"
     if reading.annotations == "none" or (reading.annotations == "auto" and is_table_wanted):
-        return None
-    photos = [*(entry.name for entry in listing.entries), *found.left_out]
-    formats = find_annotations([*found.others, *found.tables], photos, reading)
+        return None, {}
+    photos = [entry.name for entry in listing.entries]
+    formats = find_annotations([*found.others, *found.tables], photos, found.left_out, reading)
+    if not formats:
+        note_unread_formats(found.others, listing)
     has_classes = bool(formats) and has_classes_in_layout(listing, _roles(listing))
-    return choose_annotations(formats, reading, listing, has_classes)
+    files = {file.name: file for file in found.pictures}
+    if chosen := choose_annotations(formats, reading, listing, has_classes):
+        return chosen, place_annotations(chosen.photos, files, reading.drawn_on, listing)
+    if formats:
+        with suppress(AmbiguousSourceError):  # annotations that are not used ask nothing
+            return None, place_annotations(formats[0].photos, files, reading.drawn_on, listing)
+    return None, {}
 
 
 def _label(

@@ -60,14 +60,18 @@ def find_masks(files: Sequence[File]) -> Masks:
     return masks | _masks_by_ending([file for file in files if file.name not in masks])
 
 
-def masks_of_photos(files: Sequence[File], masks: Masks, left_out: Sequence[str]) -> dict[str, MaskFiles]:
+def masks_of_photos(
+    files: Sequence[File], masks: Masks, left_out: Sequence[str]
+) -> dict[str, MaskFiles]:
     """By the photo's name. left_out : photos that are there, but are not to be read"""
     if not masks:
         return {}
     index = PhotoIndex((file.name for file in files if file.name not in masks), left_out)
     mask_files = [file for file in files if file.name in masks]
     own: dict[str, list[File]] = defaultdict(list)
-    for file, photos in zip(mask_files, index.pair([masks[f.name] for f in mask_files]), strict=True):
+    for file, photos in zip(
+        mask_files, index.pair([masks[f.name] for f in mask_files]), strict=True
+    ):
         if len(photos) > 1 and "groundtruth" in map(plain, file.name.split("/")):
             photos = [name for name in photos if part_in(name) == "test"]  # as in MVTec AD
         if len(photos) == 1:
@@ -200,6 +204,9 @@ def _marked_pixels(file: File) -> Bools:
 
 def _levels(image: Image.Image) -> NDArray[Any]:
     """0 for the background, which is transparent, the palette's first entry, or black."""
-    if image.has_transparency_data and (alpha := np.asarray(image.convert("RGBA"))[..., 3]).min() == 0:
+    if (
+        image.has_transparency_data
+        and (alpha := np.asarray(image.convert("RGBA"))[..., 3]).min() == 0
+    ):
         return alpha
     return np.asarray(image if image.mode in ("L", "P") else image.convert("RGB"))

@@ -298,8 +298,9 @@ def test_boxes_that_were_drawn_before_the_exif_turn(tmp_path, orientation, scale
     write(tmp_path / "1.xml", voc_text(marks, "1.png", (HEIGHT * scale, WIDTH * scale)))
     options = {"drawn_on": "stored"} if orientation < 5 else {}  # no size tells a half turn
     assert np.array_equal(as_bytes(load_dataset(tmp_path, **options).images[0]), part)
-    whole = load_dataset(tmp_path, crop="none", **options)
-    assert np.array_equal(as_bytes(whole.images[0])[whole.true_mask(0)], part.ravel())
+    (entry,) = list_source(tmp_path, Reading(**options)).entries
+    upright = as_bytes(entry.original())
+    assert np.array_equal(upright[entry.truth.mask(upright.shape)], part.ravel())
 
 
 def test_boxes_that_fit_before_and_after_the_turn_are_a_question(tmp_path):
