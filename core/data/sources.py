@@ -11,24 +11,20 @@ from patchlens.core.data.arrays.files import is_array_file
 from patchlens.core.data.arrays.listing import are_picture_files, keep_array_names, list_arrays
 from patchlens.core.data.demos import sets as demos
 from patchlens.core.data.entries import Listing, reason_for
-from patchlens.core.data.folders.extras import without_masks
 from patchlens.core.data.folders.listing import (
     SIDE_SUFFIXES,
     TABLE_SUFFIXES,
     SortedFiles,
-    apply_patterns,
     list_pictures,
     note_unread,
     sort_files,
 )
 from patchlens.core.data.folders.tree import (
-    PAGE_OR_BOX,
     PICTURE_SUFFIXES,
     File,
     file_at,
     files_in_folder,
     files_in_zip,
-    in_natural_order,
     paths_of,
     printable,
     split_name,
@@ -40,10 +36,13 @@ from patchlens.core.data.pictures.channel_files import refuse_channel_files
 from patchlens.core.data.pictures.files import FilePicture
 from patchlens.core.data.pictures.unread import UNKNOWN_FORMAT, reason_by_name
 from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.parsing import read_tables
-from patchlens.core.data.tables.pixels import find_pixel_tables, list_pixel_tables
+from patchlens.core.data.tables.opened import list_table
+from patchlens.core.data.tables.pixels import (
+    FIGURES_BESIDE_PIXELS,
+    find_pixel_tables,
+    list_pixel_tables,
+)
 from patchlens.core.errors import InputError
-from patchlens.core.progress import track
 from patchlens.core.text import some_of
 
 Source = str | os.PathLike[str]
@@ -51,7 +50,6 @@ Source = str | os.PathLike[str]
 PATTERN_OPTIONS = {"include", "exclude"}
 AXIS_OPTIONS = {"picture_axis", "channel_axis", "stored_height", "stored_width", "pixel_order"}
 TABLE_OPTIONS = {"table", "label_column", "encoding"}
-FIGURES_BESIDE_PIXELS = 10  # at most so many pictures beside a table of pixels are not the set
 PAIRED = re.compile(r"images?|labels?|idx\d|(?<![a-z])[xy](?![a-z])", re.IGNORECASE)
 
 
@@ -153,8 +151,9 @@ def _list_path(text: str, reading: Reading) -> Listing:
         _list_arrays(_with_partner(path), reading, listing)
     elif file.suffix in ("json", "xml", "yaml", "yml"):
         _list_annotated(path, reading, listing)
-    elif file.suffix in (*TABLE_SUFFIXES, "txt"):
-        _list_table(path, reading, listing)
+    elif file.suffix in (*TABLE_SUFFIXES, "txt", "jsonl"):
+        listing.options |= TABLE_OPTIONS | PATTERN_OPTIONS
+        list_table(path, reading, listing)
     elif reason := reason_by_name(file.name):
         listing.skip(file.name, reason)
     else:
@@ -171,9 +170,7 @@ def _list_files(
         listing.options |= TABLE_OPTIONS
     if not found.arrays and len(found.pictures) <= FIGURES_BESIDE_PIXELS:
         finder = Finder((file.name for file in found.pictures), {})
-        tables = find_pixel_tables(
-            found.tables, lambda cell: "." in cell and finder.has("", cell), reading
-        )
+        tables = find_pixel_tables(found.tables, lambda cell: finder.has("", cell), reading)
         if tables:
             for file in found.pictures:
                 listing.skip(file.name, "lies beside a table of pixels, which is read instead")
@@ -199,7 +196,7 @@ def _list_files(
         else:
             _list_arrays(_without_packed_twins(found.arrays), reading, listing)
     elif folder and len(found.tables) == 1 and "/" not in found.tables[0].name:
-        _list_table(folder / found.tables[0].name, reading, listing)
+        list_table(folder / found.tables[0].name, reading, listing)
     else:  # so that the refusal names the format
         for file in found.others:
             if file.suffix not in SIDE_SUFFIXES or reason_by_name(file.name):
@@ -248,51 +245,3 @@ def _with_partner(path: Path) -> list[File]:
                 other for other in path.parent.iterdir() if PAIRED.sub("*", other.name) == pattern
             ]
     return [file_at(each, each.name) for each in sorted(paths)]
-
-
-def _list_table(path: Path, reading: Reading, listing: Listing) -> None:
-    """The pictures that a table names, wherever they lie."""
-    folder, table = path.parent, file_at(path, path.name)
-    listing.options |= TABLE_OPTIONS | PATTERN_OPTIONS
-
-    def target(cell: str) -> str | None:
-        for written in (cell, PAGE_OR_BOX.sub("", cell)):
-            location = os.path.join(folder, written.replace("\\", "/"))  # noqa: PTH118
-            if os.path.isfile(location):  # noqa: PTH113 (pathlib raises for too long a name)
-                return location
-        return None
-
-    if tables := find_pixel_tables([table], lambda cell: target(cell) is not None, reading):
-        list_pixel_tables(tables, reading, listing)
-        return
-    sheets = read_tables(table, lambda cell: target(cell) is not None, reading.encoding)
-    cells = {cell for sheet in sheets for cell in sheet.files}
-    files, aliases = {}, {}
-    for cell in track(cells, "Listing files"):
-        if location := target(cell):
-            file = file_at(location, _relative(location, folder))
-            page = (
-                cell.removeprefix(PAGE_OR_BOX.sub("", cell))
-                if not PAGE_OR_BOX.search(location)
-                else ""
-            )
-            files[file.name], aliases[cell] = file, file.name + page
-    if not aliases or len(aliases) < len(cells):
-        # The other cells may name pictures further down, or in another letter case.
-        scratch = Listing(listing.title)
-        below = sort_files(files_in_folder(folder, scratch), Reading(), scratch).pictures
-        if reading.extras == "auto":
-            below = without_masks(below, scratch)
-        files |= {file.name: file for file in below}
-    found = SortedFiles(in_natural_order(files.values()), [table])
-    listing.files += paths_of(found.pictures)
-    apply_patterns(found, reading, listing)
-    if reading.table == "auto":
-        reading = replace(reading, table=table.name)
-    list_pictures(found, reading, listing, aliases)
-
-
-def _relative(location: str, folder: Path) -> str:
-    with suppress(ValueError):  # on another drive
-        location = os.path.relpath(location, folder)
-    return location.replace(os.sep, "/")

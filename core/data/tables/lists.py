@@ -18,7 +18,8 @@ def is_list(file: File) -> bool:
     """Whether it is a text file that is named like a list."""
     stem = split_name(file.name)[1]
     is_side = bool(split_of(stem)) and not stem[-1].isdigit()  # test1.txt annotates test1.jpg
-    return file.suffix == "txt" and (is_side or "label" in stem.lower() or is_companion(file))
+    is_named = is_side or "label" in stem.lower() or file.name.endswith("metadata.jsonl")
+    return file.suffix in ("txt", "jsonl") and (is_named or is_companion(file))
 
 
 def is_companion(file: File) -> bool:

@@ -91,7 +91,7 @@ def read_tables(
             return [table for table in sheets if table]
         text = read_text(file, encoding)
         if file.suffix == "jsonl":
-            rows, separator = list(_rows(_json_lines(text.text), file, first=0)), ""
+            rows, separator = list(_rows(_json_lines(text.text, file), file, first=0)), ""
         else:
             rows, separator = _delimited(text.text, file, is_picture)
     if not (table := _table(file.name, rows, is_picture)):
@@ -140,10 +140,12 @@ def _sheets(content: bytes, file: File) -> Iterator[tuple[str, list[Row]]]:
         yield f"{file.name}:{sheet.title}" if sheets[1:] else file.name, list(_rows(lines, file))
 
 
-def _json_lines(text: str) -> Iterator[list[str]]:
+def _json_lines(text: str, file: File) -> Iterator[list[str]]:
     """A header of all the keys, and the values of each line. A list or an object is no value."""
-    records: list[dict[str, Any]]
-    records = [json.loads(line) if line.strip() else {} for line in text.split("\n")]
+    records: list[dict[str, Any]] = []
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        with refusing(f"Line {number} of {file.name}", "Each line must be one JSON object."):
+            records.append({**json.loads(line.strip() or "{}")})
     keys = list(dict.fromkeys(key for record in records for key in record))
     yield keys
     for record in records:

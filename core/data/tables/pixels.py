@@ -51,6 +51,7 @@ from patchlens.core.text import counted
 
 HEAD_BYTES = 1 << 22  # enough for a header and a row of 256×256 in colour
 FEWEST_PIXELS = 16
+FIGURES_BESIDE_PIXELS = 10  # more picture files than this are a set of their own
 BETWEEN_PIXELS = str.maketrans("[](),;", "      ")
 
 
@@ -148,7 +149,7 @@ def _names_photos(table: PixelTable, rows: list[list[str]], is_picture: IsPictur
         if are_paths and any(map(is_picture, cells)):
             return True
         are_ids = len(set(cells)) == len(cells) and rank(table.header[column], OTHER_NAMES) is None
-        if are_ids and 2 * sum(map(is_picture, cells)) > len(cells):
+        if are_ids and sum(map(is_picture, cells)) > min(len(cells) / 2, FIGURES_BESIDE_PIXELS):
             return True
     return False
 

@@ -84,6 +84,7 @@ def test_lists_with_spaces_and_a_list_of_names(tmp_path, numbers, names):
     }
     expected = dict(zip(pictures, ["cat train", "sea lion train", "cat test"], strict=True))
     assert read(tmp_path, pictures, lists | names) == expected
+    assert list_source(tmp_path / "train_list.txt").entries[0].label == "sea lion"
 
 
 def test_the_numbered_lists_of_cub_give_labels_and_the_split(tmp_path):
@@ -95,8 +96,10 @@ def test_the_numbered_lists_of_cub_give_labels_and_the_split(tmp_path):
         "train_test_split.txt": "3 1\n2 1\n1 0\n",
         "attributes/image_attribute_labels.txt": "1 1 0\n2 1 1\n3 1 0\n",
     }
-    expected = zip(pictures, ["001.Auk test", "001.Auk train", "002.Sea gull train"], strict=True)
-    assert read(tmp_path, pictures, lists) == dict(expected)
+    said = ["001.Auk test", "001.Auk train", "002.Sea gull train"]
+    expected = dict(zip(pictures, said, strict=True))
+    assert read(tmp_path, pictures, lists) == expected
+    assert read(tmp_path, [], {}, "images.txt") == expected
 
 
 def test_a_metadata_file_for_each_side(tmp_path):

@@ -98,11 +98,18 @@ def test_a_faulty_row_is_reported_and_moves_no_name(tmp_path, fault):
 
 
 @pytest.mark.parametrize("opened", ["", "features.csv"])
-def test_measurements_beside_file_names_are_no_pixels(tmp_path, opened):
-    put(tmp_path, "3.png", "5.png", "7.png")
-    text = table(["file", "label", *NAMES], "{label}.png,c{label},{pixels}")
-    (tmp_path / "features.csv").write_text(text)
-    assert load_dataset(tmp_path / opened).names.tolist() == ["3.png", "5.png", "7.png"]
+@pytest.mark.parametrize("form", ["images/{}.png", "{}", "C:\\leaves\\{}.png"])
+def test_measurements_of_photos_are_no_pixels(tmp_path, form, opened):
+    names = [f"images/{number}.png" for number in range(1, 5)]
+    text = table(["label", *NAMES, "id"], "{label},{pixels},@").replace("@", form)
+    (put(tmp_path, *names) / "features.csv").write_text(text.format(1, 2, 3, 4))
+    data = load_dataset(tmp_path / opened)
+    assert (data.names.tolist(), data.labels.tolist()) == (names, LABELS)
+
+
+def test_a_figure_for_each_class_does_not_hide_a_table_of_pixels(tmp_path):
+    (put(tmp_path, "3.png", "5.png", "7.png") / "digits.csv").write_text(FORMS["label last"])
+    assert np.array_equal(as_bytes(load_dataset(tmp_path).images), IMAGES)
 
 
 @pytest.mark.parametrize("title", ["Total", "Summe", ""])
