@@ -83,11 +83,30 @@ def test_a_moved_checkout_gets_a_new_environment(checkout, machine):
     assert not (moved / ".venv" / "stale").exists()
 
 
-@pytest.mark.parametrize("tool", ["check", "format", "mypy", "lint-imports", "pytest", None])
+@pytest.mark.parametrize("tool", ["check", "format", "win32", "darwin", "lint-imports", "pytest", None])
 def test_every_check_runs_and_any_one_can_fail_the_whole(checkout, machine, tool):
     machine.failing = {tool}
     assert load(checkout).main(["test", "-k", "box"]) == (1 if tool else 0)
     assert machine.commands[-1] == "pytest -n auto -k box"
+
+
+def test_mypy_finds_an_error_in_any_module_without_links(checkout):
+    (checkout / "tests").mkdir()
+    for name in "pyproject.toml", "tests/mypy_plugin.py":
+        shutil.copy(ROOT / name, checkout / name)
+    (checkout / "run").write_text("")
+    (checkout / "core").mkdir()
+    (checkout / "core/__init__.py").write_text("")
+
+    def mypy():
+        command = [sys.executable, "-m", "mypy", "--platform", "win32"]
+        return subprocess.run(command, cwd=checkout, capture_output=True, text=True).stdout
+
+    assert "Success" in mypy()
+    (module := checkout / "core/new.py").write_text("from os import getuid\n")
+    assert 'new.py:1: error: Module "os" has no attribute "getuid"' in mypy()
+    module.unlink()
+    assert "Success" in mypy()
 
 
 @pytest.mark.parametrize("user", [0, 1000])

@@ -1,4 +1,8 @@
-"""Fonts for whatever script a name is written in."""
+"""Finds the installed fonts that have the letters of a name.
+
+matplotlib falls back only to the families that it is given. Without this search, a class name in
+Japanese or Thai would be drawn as boxes, although the system has a font for it.
+"""
 
 import re
 from contextlib import suppress
@@ -8,7 +12,7 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
 MAIN = "DejaVu Sans"  # comes with matplotlib, so figures are the same on every machine
-# Also matplotlib's. It draws a box for any letter, and warns of that unless it was asked for.
+# This comes with matplotlib too, and draws a box for any letter. Naming it prevents a warning.
 LAST_RESORT = "Last Resort High-Efficiency"
 # Control characters, and what XML and PDF cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -20,7 +24,7 @@ def printable(text: str) -> str:
 
 def font_for(text: str, size: float, bold: bool) -> font_manager.FontProperties:
     found = {_family_with(letter) for letter in text.replace("\n", "")}
-    others = sorted(found - {MAIN, ""}) + [LAST_RESORT] * ("" in found)
+    others = sorted(found - {MAIN}, key=lambda family: (family == LAST_RESORT, family))
     # Few fonts of other scripts have a bold face.
     weight = "bold" if bold and not others else "normal"
     families = [MAIN, *others, "sans-serif"]
@@ -28,8 +32,8 @@ def font_for(text: str, size: float, bold: bool) -> font_manager.FontProperties:
 
 
 def missing_letters(text: str) -> set[str]:
-    """Those that no installed font can draw."""
-    return {letter for letter in text if letter.isprintable() and not _family_with(letter)}
+    """The letters that no installed font can draw."""
+    return {each for each in text if each.isprintable() and _family_with(each) == LAST_RESORT}
 
 
 @cache
@@ -41,7 +45,7 @@ def _family_with(letter: str) -> str:
             # matplotlib's own list of fonts is made once, and misses those installed since.
             font_manager.fontManager.addfont(path)
             return FT2Font(path).family_name
-    return ""
+    return LAST_RESORT
 
 
 @cache
