@@ -83,7 +83,9 @@ def test_a_moved_checkout_gets_a_new_environment(checkout, machine):
     assert not (moved / ".venv" / "stale").exists()
 
 
-@pytest.mark.parametrize("tool", ["check", "format", "win32", "darwin", "lint-imports", "pytest", None])
+@pytest.mark.parametrize(
+    "tool", ["check", "format", "win32", "darwin", "lint-imports", "pytest", None]
+)
 def test_every_check_runs_and_any_one_can_fail_the_whole(checkout, machine, tool):
     machine.failing = {tool}
     assert load(checkout).main(["test", "-k", "box"]) == (1 if tool else 0)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from math import log
+from math import ceil, log
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +19,10 @@ from patchlens.core.smoothing.spectra import Spectra
 # Tiny problems are solved for several γ at once, as many as keep their kernels in the cache.
 BATCH_ENTRIES = 1 << 18
 LARGEST_STORED = 2000  # pictures, whose kernel takes 32 MB
-SOLVER_ARRAYS = 10  # of (problems, N). A larger kernel is still stored if those take more.
-USUAL_SUPPORT = 100  # pictures that one SVM's free set meets on its way
-# On large maps, a lazy kernel's passes over all of them cost as much as this many rows do.
-# In double precision the stored one needs more moments.
+SOLVER_ARRAYS = 10  # each (problems, N). A larger kernel is stored if it is no larger than these.
+USUAL_SUPPORT = 100  # pictures that enter one SVM's free set while it is solved
+# On large maps, a lazy kernel costs as much as computing this many rows of the stored kernel.
+# The number is lower in double precision, where the stored kernel needs more moments.
 WIDE_SUPPORT = {"float32": 450, "float64": 200}
 # Multiplications that take as long as the overhead of a lazy kernel's steps, about 0.3 ms.
 LAZY_OVERHEAD = 1e7
@@ -34,7 +34,7 @@ class Solution(NamedTuple):
     alpha: Floats  # (outputs, N), of the first set
     offset: Floats  # (outputs,), of the first set
     scores: Floats  # (outputs, N), of the first set
-    held_out: Floats  # (pictures, outputs): scores of those that are no members, set after set
+    held_out: Floats  # (pictures, outputs): scores of the pictures left out of each set, in order
     converged: bool
     state: Floats  # (sets × outputs, N): see `Duals.state`
 
@@ -53,7 +53,7 @@ class PathSolver:
         self._left_out = np.nonzero(~members)
         self._originals = members[:, : spectra.originals]
         counts = self._originals.astype(int) @ self._costs.classes[:, : spectra.originals].T
-        # A given C asks for the paper's rule, exactly.
+        # With a given C the result is exactly the paper's SVM, with no offset for rare classes.
         self._imbalanced = np.flatnonzero(is_imbalanced(counts)) if C is None else ()
         self._variances = spectra.variances(members)
         self._solved: dict[float, Solution] = {}
@@ -66,7 +66,7 @@ class PathSolver:
         if stored:
             self._grams.expect(missing)
         at_once = max(1, BATCH_ENTRIES // (problems * count**2)) if stored else 1
-        rounds = -(-len(missing) // at_once)
+        rounds = ceil(len(missing) / at_once)
         # Interleaved rounds give each γ a close neighbour in the round before.
         for turn in track(range(rounds), stage):
             self._solve_together(missing[turn::rounds], stored)
@@ -125,7 +125,7 @@ class PathSolver:
         return rarity_offsets(self._spectra.codes[rows], lambda: scores[..., rows].mT)
 
     def _guess(self, gamma: float) -> Floats:
-        """The state at `gamma`, on the line through the two nearest that are solved."""
+        """The state at `gamma`, extrapolated from the two nearest γ that are solved."""
         known = sorted(self._solved)
         index = bisect_left(known, gamma)
         around = known[max(index - 2, 0) : index + 2]
@@ -133,7 +133,7 @@ class PathSolver:
         state = self._solved[near].state
         if others and (span := _position(others[0]) - _position(near)):
             reach = (_position(gamma) - _position(near)) / span
-            if reach > -1.5:  # farther out, the line is no better than its end
+            if reach > -1.5:  # any farther, the nearest state is the better guess
                 other = self._solved[others[0]].state
                 guess = state + reach * (other - state)
                 # α swings widely while its picture stays close to the margin.

@@ -5,13 +5,13 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints
 from patchlens.core.smoothing.penalty import Smoother
 
-# The default C / 2, times the total variance of the whitened pictures. It leaves classes that lie
-# apart a hard margin, and keeps single odd pictures from deciding where classes overlap.
+# The default C / 2, times the total variance of the whitened pictures. Separable classes get a hard
+# margin with it, and where classes overlap, single outliers do not decide the boundary.
 DEFAULT_BOX = 10.0
 
 
 class Costs:
-    """For each output and each set of training pictures.
+    """The signs and costs for each output and each set of training pictures.
 
     members : (sets, N), the pictures that each set trains on, some of every class
     unit : what the pictures were divided by
@@ -22,7 +22,9 @@ class Costs:
         self.classes = np.arange(codes.max() + 1)[:, None] == codes
         own = self.classes[1:] if len(self.classes) == 2 else self.classes
         self.outputs = len(own)
-        self.signs = np.concatenate([2.0 * own - 1] * len(members))  # (sets × outputs, N)
+        self.signs = np.concatenate(
+            [np.where(own, 1.0, -1.0)] * len(members)
+        )  # (sets × outputs, N)
         equal = members[:, None].repeat(len(own), axis=1)
         self._weights = _balanced(members, self.classes, own) if C is None else equal
 
@@ -39,7 +41,7 @@ class Costs:
 def total_variances(by_frequency: Floats, smoothers: list[Smoother]) -> Floats:
     """(gammas, sets): the total variance of the whitened pictures, from (sets, H·W).
 
-    Smoothing never shrinks the constant component, which would drown the rest at a large γ.
+    Smoothing never shrinks the constant component, which would dominate the total at a large γ.
     It only sets a floor, for pictures that differ in nothing else.
     """
     gains = np.array([smooth.gains.ravel()[1:] for smooth in smoothers])

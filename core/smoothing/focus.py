@@ -10,13 +10,13 @@ from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import checkpoint
 
 SIGMA = 2.0  # cells over which variances are pooled, as one cell's are too noisy
-# Before any evidence, a picture's mirror image is likely to be of the same class.
+# The prior assumption is that a picture's mirror image is probably of the same class.
 ANTISYMMETRIC_PRIOR = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class FocusMap:
-    """A linear map of channels, so the weights that are learned behind it map back exactly."""
+    """A linear map of channels, so weights learned on its output can be mapped back exactly."""
 
     extractor: Extractor
     gains: Floats  # (H, W), at most 1
@@ -40,7 +40,7 @@ class FocusMap:
         return self._symmetrised(planes) * self.gains
 
     def back(self, weights: Floats) -> Floats:
-        """The weights that give plain channels the score that these give focused ones."""
+        """Weights for the original channels that give the same scores as `weights` do after it."""
         return self._symmetrised(weights * self.gains)
 
     def _symmetrised(self, planes: Floats) -> Floats:

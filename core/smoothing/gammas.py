@@ -1,4 +1,4 @@
-"""The values that γ takes, and the one that validation speaks for."""
+"""The values that γ takes, and how validation chooses one."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ GAMMA = Setting(
     words=words("auto"),
 )
 
-# The slider's stops. 62 steps do not divide into five decades, so the two in most use get one more.
+# The slider's stops. Three decades have 12 steps each, and the two most used have 13.
 _POWERS = np.interp(np.arange(63), [0, 12, 24, 37, 50, 62], [-2, -1, 0, 1, 2, 3])
 STOPS: tuple[float, ...] = (0.0, *(float(f"{10**power:.3g}") for power in _POWERS))
 # Half decades: the error changes little within one.

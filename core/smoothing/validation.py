@@ -19,8 +19,8 @@ from patchlens.core.base.scheme import Caveat, Scheme
 from patchlens.core.base.training_set import TrainingSet
 
 FOLDS = 5
-MOST_LEFT_OUT = 100  # groups in turn; past that, five folds say nearly the same
-# Leaving out each group in turn costs about this many pictures' training, at most.
+MOST_LEFT_OUT = 100  # groups in turn; with more, five folds give nearly the same error
+# Each group is left out in turn only if the groups times the pictures are at most this many.
 MOST_TRAINED = 30_000
 
 
@@ -32,7 +32,7 @@ class Validation:
     errors: Floats  # balanced; that of guessing if nothing could be left out
     scores: Floats  # (gammas, N) with two classes, otherwise (gammas, N, classes)
     scheme: Scheme
-    tested: Bools  # (N,): false, with scores of 0, for pictures that a class cannot do without
+    tested: Bools  # (N,): false, with scores of 0, for pictures that are never left out
 
     @property
     def description(self) -> str:
@@ -55,21 +55,24 @@ class Folds:
         """Each group in turn, or grouped folds where that would take too long."""
         rows, codes = np.arange(len(labels)), np.unique(labels, return_inverse=True)[1]
         units = rows if groups is None else numbered(groups)
-        spare = np.bincount(codes)[codes] > 1
-        lone = (groups_per_class(codes, units) == 1)[codes] & spare
-        units = np.where(lone, len(rows) + rows, units)
-        turns = np.unique(units[spare])
+        can_leave_out = np.bincount(codes)[codes] > 1
+        # A class with only one group cannot leave it out, so each of its pictures has a turn.
+        is_only_group = (groups_per_class(codes, units) == 1)[codes] & can_leave_out
+        units = np.where(is_only_group, len(rows) + rows, units)
+        turns = np.unique(units[can_leave_out])
         too_many = len(turns) > MOST_LEFT_OUT or len(turns) * len(rows) > MOST_TRAINED
         if too_many and len(turns) > FOLDS:
             return cls.in_folds(labels, groups)
-        if len(np.unique(codes[spare])) < 2:
+        if len(np.unique(codes[can_leave_out])) < 2:
             return cls._nothing(labels)
-        are_single = len(turns) == spare.sum()
-        scheme = Scheme("leave-one-out", () if are_single else ("given",), len(turns)).with_caveats(
-            Caveat.about("cut_group", np.unique(labels[lone])) if lone.any() else None,
-            None if spare.all() else Caveat("only_picture"),
-        )
-        return cls((units == turns[:, None]) & spare, scheme)
+        are_single = len(turns) == can_leave_out.sum()
+        scheme = Scheme("leave-one-out", () if are_single else ("given",), len(turns))
+        if is_only_group.any():
+            divided = np.unique(labels[is_only_group])
+            scheme = scheme.with_caveats(Caveat.about("cut_group", divided))
+        if not can_leave_out.all():
+            scheme = scheme.with_caveats(Caveat("only_picture"))
+        return cls((units == turns[:, None]) & can_leave_out, scheme)
 
     @classmethod
     def in_folds(cls, labels: Labels, groups: Labels | None) -> Self:
@@ -89,7 +92,7 @@ class Folds:
         return cls(np.zeros((0, len(labels)), bool), Scheme("none", caveats=(reason,)))
 
     def validation(self, training: TrainingSet, gammas: list[float], scores: Floats) -> Validation:
-        """From each picture's `scores` when it was left out."""
+        """The errors, from the `scores` that each picture got when it was left out."""
         tested, codes, scheme = self.left_out.sum(axis=0) > 0, training.codes, self.scheme
         errors = np.full(len(gammas), 1 - 1 / len(training.classes))
         if tested.any():

@@ -14,24 +14,21 @@ from patchlens.core.smoothing.solver.kernels import Kernel, LazyKernel
 from patchlens.core.smoothing.solver.lagrangian import descend
 from patchlens.core.smoothing.solver.newton import newton_step
 
-# A warm start usually takes 1 to 5 steps and a cold one 10 to 30. Far more mean a cycle.
+# A warm start usually takes 1 to 5 steps and a cold one 10 to 30. Far more indicate a cycle.
 WARM_STEPS, COLD_STEPS = 20, 50
-# Against a kernel whose diagonal is about 1. A start from low frequencies is already close.
+# The first ridge, for a kernel whose diagonal is about 1. A start from low frequencies is already
+# close to the solution, and needs less.
 COLD_RIDGE, COARSE_RIDGE = 0.1, 0.015
-# The free set may grow by three quarters in a step, and a small one by this many. More overshoot.
+# A step may enlarge the free set by three quarters, plus this many. Larger steps overshoot.
 ADDED = 16
 
-# With fewer values in a picture, a step costs no more than its overhead, coarse or not.
+# A coarse start saves time only for pictures with more values than this.
 COARSE_FROM = 2000
-COARSE_TOLERANCE = 1e-2  # the coarse kernel is itself no closer to the true one
-# With fewer pictures, the linear systems take the time, and shrinking leaves those as they are.
-SHRINK_FROM = 2000
-# In `Duals.state`. Between neighbouring stops of γ, hardly any picture moves farther.
-NEAR_MARGIN = 0.035
+COARSE_TOLERANCE = 1e-2  # about the error of the coarse kernel itself
 
 
 def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, double: bool) -> Duals:
-    """Always ends. The result's `solved` says which problems converged.
+    """Solve within a limited number of steps. `solved` says which problems converged.
 
     signs, box : (problems, N)
     start : (problems, N), the `Duals.state` of similar problems, if there is one
@@ -62,7 +59,7 @@ def _active_set(
     ridge = _ridge(now, damping)
     now.fitted = kernel.times(now.problems, now.alpha, free)
     for _ in range(steps):
-        ridge = np.maximum(ridge, tolerance / 1000)  # too slight to show in the duality gap
+        ridge = np.maximum(ridge, tolerance / 1000)  # too small to affect the duality gap
         total = -now.alpha.sum(axis=1, keepdims=True)
         step, shift = newton_step(kernel, now.problems, free, now.residual(tolerance), total, ridge)
         now.alpha, now.offset = now.alpha + step, now.offset + shift
@@ -77,14 +74,15 @@ def _active_set(
         clipped, residual = now.clip(now.alpha), now.residual(tolerance)
         size = free.sum(axis=1, keepdims=True)
         movable = ~free & np.where(residual > 0, clipped < now.high, clipped > now.low)
-        violation = np.abs(residual) * movable
+        violation = np.where(movable, np.abs(residual), 0)
         added = _largest(violation, ADDED + 3 * size[:, 0] // 4, tolerance)
         excess = now.alpha - clipped
-        # A picture that falls to zero upsets the others less than one that outgrows its box.
-        changes = (added + (excess != 0) * np.where(clipped == 0, 0.5, 1)).sum(1, keepdims=True)
+        # A picture whose α falls to zero affects the others less than one whose α exceeds its box.
+        dropped = np.where(excess == 0, 0, np.where(clipped == 0, 0.5, 1))
+        changes = added.sum(axis=1, keepdims=True) + dropped.sum(axis=1, keepdims=True)
         faded = ridge * np.sqrt(np.minimum(changes / (size + 1), 1))
-        # A violation moves α by up to violation / ridge. The free pictures take up those moves,
-        # partly cancelling, and must stay within about one box, or the next guess is no better.
+        # A violation moves α by up to violation / ridge. The free pictures compensate for those
+        # moves. Each must move less than about one box, or the next guess is no better.
         needed = np.vecdot(violation, added)[:, None] / np.sqrt(size + 1) / now.largest_box()
         ridge = np.maximum(faded, np.minimum(needed, _ridge(now, COLD_RIDGE)))
         free = now.inside(now.alpha) | added
@@ -127,29 +125,5 @@ def _from_zero(kernel: Kernel, duals: Duals, tolerance: float) -> None:
 def _from_warm(kernel: Kernel, duals: Duals, start: Floats, tolerance: float) -> None:
     now = duals.unsolved()
     now.alpha = now.alpha_at(start)
-    if isinstance(kernel, LazyKernel) and start.shape[1] > SHRINK_FROM:
-        _solve_shrunk(kernel, now, start, tolerance)
-        duals.store(now[now.solved])
-        now = now.unsolved()
-    if len(now.problems):
-        duals.store(*_active_set(kernel, now, now.inside(now.alpha), 0, WARM_STEPS, tolerance))
+    duals.store(*_active_set(kernel, now, now.inside(now.alpha), 0, WARM_STEPS, tolerance))
     _from_zero(kernel, duals, tolerance)
-
-
-def _solve_shrunk(kernel: LazyKernel, now: Duals, start: Floats, tolerance: float) -> None:
-    """Shrinking: improve `now` on the pictures near the margin, then check it on all in one pass.
-
-    Those far on the wrong side all pull with their whole box, so each side's mean stands for them.
-    """
-    for problem, near in enumerate((start > -NEAR_MARGIN) & (start < 1 + NEAR_MARGIN)):
-        alpha = now.alpha[problem]
-        far = np.where([alpha > 0, alpha < 0] & ~near, alpha, 0)
-        pulls = far.sum(axis=1)
-        signs = np.append(now.signs[problem, near], [1, -1])
-        small = Duals.of(signs[None], np.append((now.high - now.low)[problem, near], abs(pulls)))
-        small.alpha[0] = np.append(alpha[near], pulls)
-        among = kernel.shrunk(near, far / np.where(pulls, pulls, 1)[:, None])
-        for found in _active_set(among, small, small.inside(small.alpha), 0, WARM_STEPS, tolerance):
-            alpha[near], now.offset[problem] = found.clip(found.alpha)[0, :-2], found.offset[0]
-    now.fitted = kernel.times(now.problems, now.alpha)
-    now.solved = now.optimal(tolerance)

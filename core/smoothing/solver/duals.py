@@ -14,12 +14,12 @@ from patchlens.core.arrays import Bools, Floats, Ints
 
 # The error that rounding may cause in a score.
 SINGLE_TOLERANCE, DOUBLE_TOLERANCE = 1e-5, 1e-8
-# The duality gap adds up such errors, so this many times as much of the objective counts as solved.
+# The duality gap sums such errors. A problem is solved at a relative gap of GAP × the tolerance.
 GAP = 10
 
 
 def score_tolerance(count: int, double: bool) -> float:
-    """In single precision, it grows with the root of the pictures summed, from 200 to 5,000."""
+    """In single precision it grows with the square root of `count`, between 200 and 5,000."""
     return (
         DOUBLE_TOLERANCE if double else SINGLE_TOLERANCE * sqrt(min(max(count, 200), 5000) / 5000)
     )
@@ -69,16 +69,17 @@ class Duals:
         return (self.low < values) & (values < self.high)
 
     def residual(self, tolerance: float = 0.0) -> Floats:
-        """How far each score is from its margin. Its sign is the way that α wants to move.
+        """How far each score is from its margin. Its sign is the direction in which α must move.
 
-        Aiming just past the margin keeps rounding from costing slack, which a large C magnifies.
+        The target lies just past the margin. Otherwise rounding would cause slack, which a large C
+        magnifies.
         """
         return self.signs * (1 + tolerance) - self.fitted - self.offset
 
     def state(self) -> Floats:
         """α as a fraction of its box, continued below 0 and above 1 by the distance to the margin.
 
-        Along γ this changes evenly, so it foretells which pictures will reach the margin.
+        This changes smoothly with γ, so it predicts which pictures will reach the margin.
         """
         box = self.high - self.low
         return self.signs * (self.alpha / np.where(box > 0, box, 1) + self.residual() / 2)
@@ -96,7 +97,7 @@ class Duals:
         return chosen
 
     def optimal(self, tolerance: float) -> Bools:
-        """Where α is feasible, and the duality gap proves the objective all but minimal."""
+        """Where α is feasible, and the duality gap proves that the objective is nearly minimal."""
         excess = np.abs(self.alpha - self.clip(self.alpha)).sum(axis=1)
         feasible = excess + np.abs(self.alpha.sum(axis=1)) <= tolerance * np.vecdot(
             self.alpha, self.signs

@@ -1,4 +1,4 @@
-"""Gram matrices, the whole kernels, along γ, for the price of about ten.
+"""The Gram matrix (the whole kernel) at every γ, for the cost of computing about ten.
 
 `F` scales a frequency of roughness `r` by `1 / (1 + γr)`. Within a band of `r`, that is a short
 Chebyshev series in `log r`, whatever γ is. The Gram matrix under each of its polynomials, a moment,
@@ -16,10 +16,10 @@ from patchlens.core.smoothing.penalty import Smoother, smoother
 from patchlens.core.smoothing.solver.kernels import VALUES_AT_ONCE, constants, fill_gram
 from patchlens.core.smoothing.spectra import Spectra
 
-BAND = np.log(8)  # the width of a band in log r. Each term then gains a factor of six.
+BAND = np.log(8)  # the width of a band in log r. Each term then divides the error by six.
 SINGLE_TERMS, DOUBLE_TERMS = 8, 13  # for errors of a tenth of the solver's tolerance
-PATH_FROM = 3  # whoever has asked for this many γ is likely to ask for the rest
-LEAST_WORK = 1e7  # multiplications in a kernel; fewer take no longer than the overhead of a sum
+PATH_FROM = 3  # after requests for this many γ, a whole path is likely to follow
+LEAST_WORK = 1e7  # multiplications in a kernel; a smaller one is quicker to compute directly
 
 
 class Grams:
@@ -38,7 +38,7 @@ class Grams:
         return count**2 * values > LEAST_WORK and 8 * count < values
 
     def expect(self, gammas: Sequence[float]) -> None:
-        """Each of `gammas` pays for a term, so that asking for one never makes a long wait."""
+        """Compute one Chebyshev term per requested γ, so that no single request takes long."""
         self._asked.update(gammas)
         if self.can_sum and len(self._asked) >= PATH_FROM:
             self._moments = self._moments or _Moments(self._spectra.values, self.smoother(0))
@@ -54,7 +54,7 @@ class Grams:
         return self._latest[1]
 
     def forget(self) -> None:
-        """The spectra have changed their precision."""
+        """Drop what was computed, because the spectra have changed their precision."""
         self._moments = self._latest = None
 
     def _computed(self, gammas: list[float]) -> Floats:
@@ -72,7 +72,7 @@ class Grams:
 
 
 class _Moments:
-    """Of (N, C, H, W) `spectra`, under the part of `F` that is diagonal."""
+    """The moments of (N, C, H, W) `spectra`, for the diagonal part of `F`."""
 
     def __init__(self, spectra: Floats, smooth: Smoother) -> None:
         count, depth = spectra.shape[:2]
@@ -94,7 +94,7 @@ class _Moments:
         return self._done == self._terms
 
     def extend(self, terms: int) -> None:
-        """Multiply out the moments of this many more terms, as far as any are missing."""
+        """Compute the moments of up to this many more terms."""
         first, stop = self._done, min(self._done + terms, self._terms)
         if first == stop:
             return
@@ -115,6 +115,6 @@ class _Moments:
     def summed(self, gammas: list[float]) -> Floats:
         """(gammas, N, N)."""
         series = self._to_series @ (1 / (1 + np.multiply.outer(gammas, self._nodes.T)))
-        # The moments are of 1 + Tₖ, and so the first is of 2.
+        # The moments belong to the polynomials 1 + Tₖ, and the first of those is the constant 2.
         series[:, 0] = (series[:, 0] - series[:, 1:].sum(axis=1)) / 2
         return np.tensordot(series.astype(self._moments.dtype), self._moments) + self._constant

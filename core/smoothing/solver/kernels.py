@@ -13,10 +13,10 @@ from patchlens.core.smoothing.penalty import Smoother, smoother
 BAND = 128  # pictures: enough for BLAS to reach its speed
 # The size of a temporary array. Freeing a much larger one stops every thread for a frame or more.
 VALUES_AT_ONCE = 1 << 23
-# Reading a row of a matrix costs what multiplying twenty does in a dense product. With fewer than a
-# thousand pictures, the loop over the problems costs more than either.
+# A sparse product takes about twenty times as long per row as a dense one. With fewer than a
+# thousand pictures, its loop over the problems takes longer than the dense product.
 SPARSITY, SPARSE_FROM = 20, 1000
-WORTH_KEEPING = 5e6  # multiplications in a block; fewer cost less than looking its entries up
+WORTH_KEEPING = 5e6  # multiplications in a block; a smaller block is quicker to compute again
 COARSE_FRACTION = 0.4  # of the frequencies down and across: a sixth of the values
 
 
@@ -28,7 +28,7 @@ def flat(spectra: Floats) -> Floats:
 def constants(spectra: Floats) -> Floats:
     """(N, C): the constant components, in double precision.
 
-    Smoothing never shrinks them, so at a large γ their rounding errors would drown the rest.
+    Smoothing never shrinks them, so at a large γ their rounding errors would dominate the kernel.
     """
     return spectra[:, :, 0, 0].astype(np.float64)
 
@@ -36,7 +36,7 @@ def constants(spectra: Floats) -> Floats:
 def combine(factors: Floats, spectra: Floats) -> Floats:
     """(K, C, H, W): sums of the N `spectra`, weighted by the rows of `factors` (K, N)."""
     rounded, pictures = factors.astype(spectra.dtype, copy=False), flat(spectra)
-    parts = (rounded[:, rows] @ pictures[rows] for rows in _named_rows(factors != 0, pictures))
+    parts = (rounded[:, rows] @ pictures[rows] for rows in _selected_rows(factors != 0, pictures))
     sums = reduce(np.add, parts).reshape(-1, *spectra.shape[1:])
     if spectra.dtype != np.float64:
         used = np.flatnonzero(factors.any(axis=0))
@@ -45,7 +45,7 @@ def combine(factors: Floats, spectra: Floats) -> Floats:
 
 
 def fill_gram(entries: Floats, spectra: Floats, smooth: Smoother, known: int = 0) -> None:
-    """Write `xⱼᵀ F xₖ` into the (N, N) `entries`, which hold it among the first `known`."""
+    """Write `xⱼᵀ F xₖ` into the (N, N) `entries`. The first `known` pictures are already done."""
     levels = constants(spectra)
     if smooth.is_diagonal and spectra.size <= VALUES_AT_ONCE and 2 * known < len(spectra):
         # BLAS halves the work on a matrix times its own transpose.
@@ -115,7 +115,7 @@ class LazyKernel:
     def times(self, problems: Ints, vectors: Floats, wanted: Bools | None = None) -> Floats:
         pictures, weights = flat(self.spectra), self.smooth(combine(vectors, self.spectra))
         products = np.zeros(vectors.shape)
-        for rows in _named_rows(wanted, pictures):
+        for rows in _selected_rows(wanted, pictures):
             # `@` would keep the GIL throughout, since its result is small.
             products[:, rows] = pictures[rows].dot(weights.T).T
         return products
@@ -144,16 +144,11 @@ class LazyKernel:
         block[:] = gram.take(back, axis=0).take(back, axis=1)
 
     def coarse(self) -> "LazyKernel":
-        """Much the same kernel, from the lowest frequencies alone."""
+        """An approximation of the kernel that uses only the lowest frequencies."""
         height, width = (ceil(COARSE_FRACTION * length) for length in self.spectra.shape[2:])
         roots = np.sqrt(self._smooth.gains[:height, :width], dtype=self.spectra.dtype)
         whitened = self.spectra[:, :, :height, :width] * roots
         return LazyKernel(whitened, smoother((height, width), 4, 0), self._scale)
-
-    def shrunk(self, rows: Bools, factors: Floats) -> "LazyKernel":
-        """The kernel among these pictures, followed by the sums that `factors` (K, N) weigh."""
-        spectra = np.concatenate([self.spectra[rows], combine(factors, self.spectra)])
-        return LazyKernel(spectra, self._smooth, self._scale)
 
 
 Kernel = StoredKernel | LazyKernel
@@ -165,7 +160,7 @@ def _times_symmetric(vectors: Floats, matrix: Floats) -> Floats:
 
 
 def _sparse_product(vectors: Floats, matrix: Floats) -> Floats:
-    """With many classes, each SVM rests on few of the pictures."""
+    """With many classes, each SVM has few support vectors."""
     products = np.empty(vectors.shape)
     for vector, product in zip(vectors, products, strict=True):
         checkpoint()
@@ -174,8 +169,11 @@ def _sparse_product(vectors: Floats, matrix: Floats) -> Floats:
     return products
 
 
-def _named_rows(wanted: Bools | None, pictures: Floats) -> list[slice | Ints]:
-    """The pictures that any row of `wanted` names, in parts. From a quarter on, all are quicker."""
+def _selected_rows(wanted: Bools | None, pictures: Floats) -> list[slice | Ints]:
+    """The indices that any row of `wanted` selects, in batches.
+
+    If that is over a quarter of the pictures, it is quicker to use all of them.
+    """
     if wanted is None or 4 * len(rows := np.flatnonzero(wanted.any(axis=0))) > len(pictures):
         return [slice(None)]
     # One vector goes fastest through parts that stay in the cache, and many through larger ones.

@@ -1,4 +1,4 @@
-"""An augmented Lagrangian on the primal: the slow and sure way to solve a batch of SVMs.
+"""An augmented Lagrangian on the primal: a slow method for SVMs that cannot cycle.
 
 With multipliers `λ` and a penalty `σ`, the hinge becomes a smooth function whose slope is
 `clip(λ + σ · residual)`. Newton steps with a line search minimise it; then `λ` takes that slope,
@@ -12,13 +12,13 @@ from patchlens.core.smoothing.solver.duals import Duals
 from patchlens.core.smoothing.solver.kernels import Kernel
 from patchlens.core.smoothing.solver.newton import newton_step
 
-STEPS = 400  # hard problems take 50 to 150; past this, rounding is what keeps the gap open
+STEPS = 400  # hard problems take 50 to 150; after that, only rounding keeps the gap open
 GROWTH = 4  # of σ. Faster growth costs more Newton steps than it saves updates of λ.
-HALVINGS = 40  # leave a step length that is exact to 12 digits
+HALVINGS = 40  # gives a step length that is exact to 12 digits
 
 
 def descend(kernel: Kernel, duals: Duals, tolerance: float) -> None:
-    """Work on the unsolved problems of `duals`, and store how far each gets."""
+    """Work on the unsolved problems of `duals`, and store the progress of each."""
     now = duals.unsolved()
     multipliers = np.zeros(now.alpha.shape)
     box = now.largest_box()

@@ -11,7 +11,7 @@ from patchlens.core.smoothing.solver.kernels import Kernel, LazyKernel, flat
 # Small systems are solved together, as many as keep their entries in the processor's cache.
 BATCH_ENTRIES = 1 << 16
 LEAST_RIDGE = 1e-14  # times the diagonal: two copies of a picture must not make a system singular
-# Woodbury's identity loses digits to a slight ridge. Smaller systems are quick without it.
+# Woodbury's identity loses accuracy when the ridge is small. Smaller systems are quick without it.
 WOODBURY_FROM = 500
 
 
@@ -37,15 +37,17 @@ def newton_step(
         else:
             rows = np.argsort(~free[part], axis=1, kind="stable")[:, : free[part[0]].sum()]
             real = free[part[:, None], rows]
-            sides = np.concatenate([right[part[:, None], rows] * real, total[part]], axis=1)
+            padded = np.where(real, right[part[:, None], rows], 0)
+            sides = np.concatenate([padded, total[part]], axis=1)
             blocks = kernel.block(problems[part], np.where(real, rows, rows[:, :1]))
             solution = _solve_many(blocks, real, sides, ridge[part])
-            step[part[:, None], rows], shift[part] = solution[:, :-1] * real, solution[:, -1:]
+            step[part[:, None], rows] = np.where(real, solution[:, :-1], 0)
+            shift[part] = solution[:, -1:]
     return step, shift
 
 
 def _similar_sizes(free: Bools) -> Iterator[Ints]:
-    """Batches of problems with systems of like size, each led by its largest."""
+    """Batches of problems with systems of similar size, the largest first."""
     counts = free.sum(axis=1)
     waiting = (-counts).argsort()
     while len(waiting):
@@ -74,7 +76,8 @@ def _solve_many(blocks: Floats, real: Bools, sides: Floats, ridge: Floats) -> Fl
     system[:, :-1, :-1] = blocks
     system[:, :-1][~real] = 0
     system[:, -1, :-1] = system[:, :-1, -1] = real
-    system[:, -1, -1] = (-np.abs(sides[:, -1]) - 1e-300) * ~real.any(axis=1)
+    # With no free picture, this corner makes the offset move by 1.
+    system[:, -1, -1] = np.where(real.any(axis=1), 0, -np.abs(sides[:, -1]) - 1e-300)
     diagonal = system.reshape(count, -1)[:, : -1 : size + 1]
     diagonal += np.where(real, ridge + LEAST_RIDGE * diagonal, 1)
     return np.linalg.solve(system, sides[:, :, None])[:, :, 0]

@@ -100,7 +100,6 @@ ROUTES = {
     "systems solved together": (newton, "_solve_many", 40, (6, 5), "pixels"),
     "lazy kernel": (kernels.LazyKernel, "times", 500, (10, 10), "pixels"),
     "coarse start": (kernels.LazyKernel, "coarse", 300, (14, 13), "edges"),
-    "shrinking": (kernels.LazyKernel, "shrunk", 2100, (6, 5), "pixels"),
 }
 
 
@@ -131,14 +130,6 @@ def test_a_step_with_more_free_pictures_than_values_solves_the_dense_system(conn
     dense = rows @ np.linalg.inv(dense_penalty((6, 5), connectivity, 3)) @ rows.T / 2
     assert dense @ step + 0.01 * step + shift == pytest.approx(right[0], abs=1e-6)
     assert step.sum() == pytest.approx(0.7)
-
-
-def test_shrinking_alone_solves_most_of_a_path():
-    images, labels = patterned(2, 1100, (10, 10), noise=0.3)
-    with watching(solver, "_active_set") as solves:
-        SmoothSVM().path(images, labels, STOPS[16:26])
-    on_all = [call for call in solves.call_args_list if len(call.args[0].spectra) == len(images)]
-    assert 1 <= len(on_all) < 5
 
 
 def test_a_sum_over_few_support_pictures_reads_no_others():
