@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from patchlens.core.arrays import Floats, Shape
+from patchlens.core.arrays import Bools, Floats, Shape
 from patchlens.core.base.pictures import (
     ValueRange,
     as_pictures,
@@ -34,6 +34,14 @@ class Original(ABC):
     @abstractmethod
     def check(self) -> None:
         """Make sure, cheaply, that what was read from it earlier still holds."""
+
+    @property
+    def has_true_mask(self) -> bool:
+        return False
+
+    def true_mask(self, shape: Shape | None) -> Bools | None:
+        """Where the source marks something in it. See `Dataset.true_mask`."""
+        return None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Floats, Ints, Shape, Strings, batches, white_level
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, Strings, batches, white_level
 from patchlens.core.base.batch import Batch, Images
 from patchlens.core.base.scheme import GroupSource, are_groups_known, sources_text
 from patchlens.core.base.training_set import is_missing
@@ -138,6 +138,22 @@ class Dataset:
         for column in (self.labels, self.split, self.grouping.given):
             digest.update(ascii(None if column is None else column.tolist()).encode())
         return digest.hexdigest()
+
+    @property
+    def has_true_masks(self) -> bool:
+        """Whether the source says for any picture where something is marked."""
+        originals = self.batch.originals
+        return originals is not None and any(each.has_true_mask for each in originals)
+
+    def true_mask(self, row: int, shape: Shape | None = None) -> Bools | None:
+        """True where a mask or an annotation marks the picture, or None if there is neither.
+
+        shape : cut and stretch it as the picture is, to this height and width. Without it, the
+            mask is that of the whole upright photo.
+        """
+        originals = self.batch.originals
+        mask: Bools | None = None if originals is None else originals[row].true_mask(shape)
+        return mask
 
     def subset(self, rows: ArrayLike | slice) -> "Dataset":
         """The pictures that `rows` picks: positions, a mask or a slice."""

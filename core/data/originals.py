@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 from time import time
 
 import numpy as np
+from PIL import Image
 
-from patchlens.core.arrays import Floats, Shape
+from patchlens.core.arrays import Bools, Floats, Shape
 from patchlens.core.base.batch import Batch, Original
 from patchlens.core.base.pictures import ValueRange
 from patchlens.core.data.decoding import decode
@@ -17,6 +19,7 @@ from patchlens.core.data.entries import Entry
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.pictures.files import FilePicture
 from patchlens.core.errors import InputError
+from patchlens.core.prepare.crop import cut
 
 CLOCK_TICK = 0.02  # seconds by which a file's time may lag behind the clock
 
@@ -50,6 +53,23 @@ class SourceOriginal(Original):
         now = time()
         self.read((1, 1))
         self._verified_at = now
+
+    @property
+    def has_true_mask(self) -> bool:
+        return self.entry.truth is not None
+
+    def true_mask(self, shape: Shape | None) -> Bools | None:
+        if self.entry.truth is None:
+            return None
+        self.check()
+        mask = self.entry.truth.mask(self.entry.picture.shape())
+        if shape is None:
+            return mask
+        values = mask.astype(np.float32)
+        if box := self.entry.box:
+            values = cut(values, box, (ceil(box.height), ceil(box.width))).round()
+        # Any marked pixel marks the pixel that it shrinks into, so that thin cracks survive.
+        return np.asarray(Image.fromarray(values).resize(shape[::-1], Image.Resampling.BOX)) > 0
 
 
 def from_source(images: Floats, entries: Sequence[Entry], is_final: bool = False) -> Batch:
