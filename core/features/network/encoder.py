@@ -19,6 +19,7 @@ CELLS = GRID // POOLED  # along the side of a picture
 # class_token : (C,)
 # extremes : (6 C,), each channel's maximum and minimum over the cells, at three depths
 # extreme_cells : (6 C,), where each of those lies
+# deviations : (3 C,), each channel's standard deviation over the tokens, at three depths
 Encoding = NDArray[Any]
 
 
@@ -29,6 +30,7 @@ def encoding_type(width: int) -> np.dtype[np.void]:
             ("class_token", "<f2", (width,)),
             ("extremes", "<f2", (6 * width,)),
             ("extreme_cells", "u1", (6 * width,)),
+            ("deviations", "<f2", (3 * width,)),
         ]
     )
 
@@ -42,7 +44,7 @@ class Encoder:
 
     def key(self, picture: Floats) -> str:
         """Names the encoding of a picture in 0..1."""
-        return self._tokeniser.key(picture, b"encoding" + self._masked.tobytes())
+        return self._tokeniser.key(picture, str(self._dtype).encode() + self._masked.tobytes())
 
     def cached(self, key: str) -> Encoding | None:
         content = CACHE.get(key)
@@ -51,6 +53,16 @@ class Encoder:
     def encode(self, pictures: Iterable[tuple[str, Floats]]) -> Generator[Encoding, None, None]:
         """Pictures with their keys. Each is cached when it is done, so stopping loses nothing."""
         return on_all_cores(lambda keyed: self._encoded(*keyed), pictures)
+
+    def token_maps(self, picture: Floats) -> Floats:
+        """(depths, C, GRID, GRID). They are ten times an encoding's size, so are made on demand."""
+        key = self._tokeniser.key(picture, b"patches")
+        if (content := CACHE.get(key)) is None:
+            tokens = self._tokeniser.tokens(picture)
+            content = tokens[:, 1:].mT.astype("<f2").tobytes()
+            CACHE.put(key, content)
+        width = self._tokeniser.checkpoint.width
+        return np.frombuffer(content, "<f2").reshape(-1, width, GRID, GRID).astype(np.float32)
 
     def _encoded(self, key: str, picture: Floats) -> Encoding:
         if (encoding := self.cached(key)) is None:
@@ -61,7 +73,8 @@ class Encoder:
     def _summary(self, tokens: Floats) -> Encoding:
         """From (depths, 1 + patches, C). It is rounded alike whether fresh or cached."""
         depths, _, width = tokens.shape
-        cells = tokens[:, 1:].reshape(depths, CELLS, POOLED, CELLS, POOLED, width).mean(axis=(2, 4))
+        patches = tokens[:, 1:].reshape(depths, CELLS, POOLED, CELLS, POOLED, width).swapaxes(2, 3)
+        cells = patches.mean(axis=(3, 4))
         is_seen = ~self._masked
         seen = cells[:, is_seen]
         encoding = np.zeros(1, self._dtype)[0]
@@ -70,4 +83,5 @@ class Encoder:
         encoding["extremes"] = np.append(seen.max(axis=1), seen.min(axis=1))
         where = np.append(seen.argmax(axis=1), seen.argmin(axis=1))
         encoding["extreme_cells"] = np.flatnonzero(is_seen)[where]
+        encoding["deviations"] = patches[:, is_seen].std(axis=(1, 2, 3)).ravel()
         return encoding
