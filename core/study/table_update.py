@@ -121,7 +121,9 @@ class ExistingTable:
         """What a cell should hold: the person's edit, or else what it holds now."""
         value, key = record.cells[kind], (record.name, kind)
         if kind == "file":
-            return value if is_new or self._is_earlier_copy(cell) else cell
+            # Only its label may have told which 1.png the row means.
+            needs_path = "label" in record.unedited and len(self._finder.find(cell, "")) > 1
+            return value if is_new or needs_path or self._is_earlier_copy(cell) else cell
         if kind not in record.unedited:
             before, after = self.written.pop(key, (cell, cell))
             if is_new:

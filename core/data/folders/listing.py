@@ -42,7 +42,7 @@ from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
 from patchlens.core.text import counted, some_of
 
-TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm", "jsonl"}
+TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
 SIDE_SUFFIXES = word_list("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
 SIDE_SUFFIXES += PICKLES
 EXPECTED = ("readme", "license", "licence", "copying")

@@ -222,7 +222,7 @@ class TableReader:
             # Labels repeat, which tells them from row numbers, dates and captions.
             kinds = {name: len(set(table.column(name)) - {""}) for name in columns}
             candidates = [name for name in columns if 1 < kinds[name] < len(table.rows)]
-            if len(columns) == 1 and (not table.has_header or kinds[columns[0]] <= MOST_NUMBERED):
+            if len(columns) == 1 and (not table.has_header or kinds[columns[0]] <= 2):
                 candidates = columns
             if len(candidates) > 1 and table.side == "test":
                 candidates = []  # test tables often have measurements and no labels

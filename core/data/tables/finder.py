@@ -37,6 +37,9 @@ class Finder:
 
     def find_all(self, cells: Sequence[str], folder: str) -> list[list[str]]:
         """As `find`, for a whole column. The other rows show where a cell's own picture is lost."""
+        paths = [f"{folder}/{cell}" if folder else cell for cell in cells]
+        if self._names.issuperset(paths):
+            return [[path] for path in paths]
         matches = {cell: self._match(cell, folder) for cell in track(cells, "Reading the table")}
         roots = {root for names, root in matches.values() if names}
         # If /data/day1/a.png is day1/a.png here, then /data/day2/b.png is not b.png.
@@ -99,11 +102,12 @@ class Finder:
         if forms[-1].isdigit():
             forms.append(stem.lstrip("0") or "0")
         for root in _folders_above(path):
-            for end in (form.removeprefix(root) for form in forms):
+            ends = (form.removeprefix(root) for form in forms)
+            for end in filter(self._by_ending.__contains__, ends):
                 names = self._by_ending.get(f"/{scope}{end}", [])
                 # Another computer may have kept the pictures in a folder of another name.
                 if not root or (not names and ABSOLUTE.match(path) and self._is_gone(root)):
-                    names = self._by_ending.get(end, [])
+                    names = self._by_ending[end]
                     names = [name for name in names if folded(name).startswith(scope)]
                 if root and (part := part_in(folder)):  # test/1.png is never train/1.png
                     names = [name for name in names if part_in(split_name(name)[0]) in ("", part)]

@@ -18,7 +18,7 @@ def is_list(file: File) -> bool:
     """Whether it is a text file that is named like a list."""
     stem = split_name(file.name)[1]
     is_side = bool(split_of(stem)) and not stem[-1].isdigit()  # test1.txt annotates test1.jpg
-    is_named = is_side or "label" in stem.lower() or file.name.endswith("metadata.jsonl")
+    is_named = is_side or "label" in stem.lower() or file.name.lower().endswith("metadata.jsonl")
     return file.suffix in ("txt", "jsonl") and (is_named or is_companion(file))
 
 
@@ -62,7 +62,7 @@ def tables_in(
             is_picture = partial(finder.has, split_name(file.name)[0])
             found[file] = read_tables(file, is_picture, reading.encoding, listing)
 
-    for file in filter(is_companion, files):
+    for file in sorted(filter(is_companion, files), key=lambda file: -file.name.count("/")):
         folder, stem, _ = split_name(file.name)
         others = (table for other, own in found.items() if other != file for table in own)
         rows = [row for table in others if _has_class_numbers(table, folder) for row in table.rows]
@@ -92,9 +92,11 @@ def _cub_table(
 
 
 def _has_class_numbers(table: SourceTable, folder: str) -> bool:
-    """Whether it is a text list in `folder`, with a number after each path."""
-    is_list = table.folder == folder and table.name.lower().endswith(".txt")
-    if not is_list or table.file_column != 0 or len(table.header) < 2:
+    """Whether it is a text list in or below `folder`, with a number after each path."""
+    is_below = not folder or table.name.startswith(f"{folder}/")
+    if not (is_below and table.name.lower().endswith(".txt")):
+        return False
+    if table.file_column != 0 or len(table.header) < 2:
         return False
     cells = set(table.column(table.header[1])) - {""}
     return bool(cells) and all(map(str.isdecimal, cells))
@@ -103,8 +105,10 @@ def _has_class_numbers(table: SourceTable, folder: str) -> bool:
 def _class_names(lines: list[str], numbers: set[str]) -> dict[str, str]:
     """The name for each of `numbers`, or nothing if the list does not clearly give them all."""
     names = _by_id(lines)
-    if not all(map(str.isdecimal, names)):
-        # Unnumbered names count from 0, unless the highest number is that of the last from 1.
-        first = 1 if "0" not in numbers and str(len(lines)) in numbers else 0
+    if not all(number.isdecimal() and number != name for number, name in names.items()):
+        # Names without numbers count from 0 or from 1, which the lowest or highest number shows.
+        if "0" not in numbers and str(len(lines)) not in numbers:
+            return {}
+        first = 0 if "0" in numbers else 1
         names = {str(number): line for number, line in enumerate(lines, first)}
     return names if numbers <= names.keys() else {}

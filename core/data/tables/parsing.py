@@ -22,6 +22,7 @@ from patchlens.core.progress import track
 
 SEPARATORS = ",;\t|"
 ROWS_TO_INSPECT = 40
+LINES_TO_INSPECT = 1000  # many may be blank
 WIDEST = 1000
 OTHER_NAMES = vocabulary.LABEL + vocabulary.GROUP + vocabulary.PERSON + vocabulary.SPLIT
 CLEAR_FILE = [name for name in vocabulary.FILE if name not in ("name", "id")]
@@ -164,15 +165,15 @@ def _delimited(content: str, file: File, is_picture: IsPicture) -> tuple[list[Ro
     """The rows, and the separator that gives the most pictures and usual headings."""
     text = f"{content}\n{END}"
 
-    def parsed(separator: str) -> Iterator[Row]:
-        lines = io.StringIO(text, newline="")
+    def parsed(separator: str, most_lines: int | None = None) -> Iterator[Row]:
+        lines = islice(io.StringIO(text, newline=""), most_lines)
         return _rows(_list_rows(lines) if separator == LIST else csv_rows(lines, separator), file)
 
     def score(separator: str) -> int:
         with suppress(csv.Error):
-            start = list(islice(parsed(separator), ROWS_TO_INSPECT))
+            start = list(islice(parsed(separator, LINES_TO_INSPECT), ROWS_TO_INSPECT))
             pictures = sum(any(map(is_picture, row.cells)) for row in start)
-            return pictures + max(map(_usual_names, start))
+            return pictures + max(map(_usual_names, start), default=0)
         return 0
 
     candidates = [separator for separator in SEPARATORS if separator in text] or [","]
@@ -185,15 +186,16 @@ def _delimited(content: str, file: File, is_picture: IsPicture) -> tuple[list[Ro
     return rows, separator
 
 
-def _list_rows(lines: Iterable[str]) -> Iterator[list[str]]:
-    """Lines of a path and a label, of which either may contain spaces."""
+def _list_rows(lines: Iterable[str]) -> list[list[str]]:
+    """Lines of a path, which may contain spaces, and more columns or a label of several words."""
+    rows = []
     for line in map(str.strip, lines):
-        if found := AFTER_PATH.fullmatch(line):
-            words = found[2].split()
-            are_columns = all(NUMBER.fullmatch(word) or split_of(word) for word in words[1:])
-            yield [found[1], *(words if are_columns else [found[2]])]
-        else:
-            yield line.rsplit(maxsplit=1)
+        found = AFTER_PATH.fullmatch(line)
+        rows.append([found[1], *found[2].split()] if found else line.rsplit(maxsplit=1))
+    labelled = [row for row in rows if row[1:] and split_name(row[0])[2]]
+    if len({len(row) for row in labelled}) < 2 or all(NUMBER.fullmatch(row[1]) for row in labelled):
+        return rows
+    return [[row[0], " ".join(row[1:])] if row[1:] else row for row in rows]
 
 
 def _rows(lines: Iterable[list[str]], file: File, first: int = 1) -> Iterator[Row]:

@@ -87,6 +87,16 @@ def test_lists_with_spaces_and_a_list_of_names(tmp_path, numbers, names):
     assert list_source(tmp_path / "train_list.txt").entries[0].label == "sea lion"
 
 
+def test_columns_after_a_path_stay_apart(tmp_path):
+    lists = {"labels.csv": "a b.png  1.0   mono\nc.png  0.0   mono\nd.png  0.0   mono\n"}
+    assert [*read(tmp_path, ["a b.png", "c.png", "d.png"], lists).values()] == ["1", "0", "0"]
+
+
+def test_numbers_stay_where_the_names_could_count_from_0_or_1(tmp_path):
+    lists = {"train.txt": "a.png 1\nb.png 2\n", "classes.txt": "x\ny\nz\n"}
+    assert read(tmp_path, ["a.png", "b.png"], lists) == {"a.png": "1", "b.png": "2"}
+
+
 def test_the_numbered_lists_of_cub_give_labels_and_the_split(tmp_path):
     pictures = ["images/001.Auk/2.png", "images/001.Auk/1.png", "images/002.Sea gull/3.png"]
     lists = {
@@ -106,6 +116,7 @@ def test_a_metadata_file_for_each_side(tmp_path):
     rows = [{"file_name": "1.png", "text": "a, b", "label": 0}, {"label": 1, "file_name": "2.png"}]
     files = {
         "train/metadata.jsonl": "\n".join(map(json.dumps, rows)) + "\n\n",
+        "log.jsonl": "[1, 2]",
         "test/metadata.jsonl": json.dumps({"file_name": "1.png", "objects": {"bbox": []}}),
     }
     found = read(tmp_path, ["train/1.png", "train/2.png", "test/1.png"], files)

@@ -175,6 +175,12 @@ def test_a_second_export_writes_only_what_has_changed_since_the_first(photos):
     assert table.read_text() == "file,label\na/0.png,newer\na/1.png,p\nb/0.png,later\n"
 
 
+def test_a_new_label_does_not_move_a_row_to_a_picture_of_the_same_name(photos):
+    content = "file,label\n0.png,a\n1.png,a\n0.png,b\n1.png,b\n"
+    study, _ = exported_over(photos / "own.csv", content, photos, labels={"a/0.png": "b"})
+    assert load_dataset(photos).labels.tolist() == study.labels.tolist() == list("babb")
+
+
 def test_a_table_outside_the_source_keeps_its_own_labels(photos):
     table, row = photos.with_name(f"{photos.name}.csv"), f"{photos.name}/{{}}.png,{{}}\n".format
     content = "file,diagnosis\n" + row("a/0", "benign") + row("a/1", "") + row("b/0", "cyst")
