@@ -299,10 +299,13 @@ class FilePicture(Picture):
         self.checksum = crc32(start)
         if len(start) < SMALL_FILE:
             return BytesIO(start)
+        # The same sum as zlib's, whose slowness would add a third to loading a large TIFF.
+        from imagecodecs import deflate_crc32
+
         for _ in range(DIGESTED_CHUNKS):
             if not (chunk := stream.read(SMALL_FILE)):
                 break
-            self.checksum = crc32(chunk, self.checksum)
+            self.checksum = deflate_crc32(chunk, self.checksum)
         stream.seek(0)
         return stream
 

@@ -96,6 +96,7 @@ class DataBar(QWidget):
         shown = options_that_apply(study.loaded.photos.listing, reading, has_colour)
         for name, form in self.options.items():
             form.setVisible(name in shown)
+        self.unfold.setEnabled(bool(shown) or self.unfold.isChecked())
         self.seed.set_values({"seed": study.project.seed})
         self.new_split.setEnabled(study.split.scheme.kind != "own")
 
