@@ -116,18 +116,26 @@ def place_annotations(
     usual = shown.pop() if len(shown) == 1 else "upright"
 
     layers: dict[str, list[Placed]] = {}
-    resized, turned = [], []
+    turned, resized, stretched = [], [], []
     for view, found in zip(views, evidence, strict=True):
-        placed = view.placed(is_stored="stored" in (found, usual))
+        placed = view.placed("stored" in (found, usual), may_stretch=drawn_on != "upright")
         layers.setdefault(view.entry.name, []).append(placed)
         if placed.turn != NO_TURN:
             turned.append(view.entry.name)
-        if placed.size not in (FRACTIONS, view.shape[::-1] if placed.turn.swaps else view.shape):
-            resized.append(view.entry.name)
+        frame = view.shape[::-1] if placed.turn.swaps else view.shape
+        if placed.size not in (FRACTIONS, frame):
+            (resized if _is_like(placed.size, frame) else stretched).append(view.entry.name)
     if turned:
         listing.notes.append(f"Boxes were turned upright with these photos: {some_of(turned)}.")
     if resized:
         listing.notes.append(f"Boxes were scaled to these resized photos: {some_of(resized)}.")
+    if stretched:
+        listing.notes.append(
+            f"Boxes were stretched to fit {some_of(stretched)}, as the annotations state other "
+            "proportions. That is wrong if the photos were cropped or padded."
+        )
+    if drawn_on == "auto" and (turned or stretched):
+        listing.offer("drawn_on", "upright", "the boxes without turning or stretching them")
     shapes = {view.entry.name: view.shape for view in views}
     return {name: Marks(own, shapes[name]) for name, own in layers.items()}
 
@@ -155,7 +163,7 @@ class _View(NamedTuple):
             return "either"
         return "stored" if fits_stored else "upright"
 
-    def placed(self, is_stored: bool) -> Placed:
+    def placed(self, is_stored: bool, may_stretch: bool) -> Placed:
         instances, stated = self.annotation.instances, self.annotation.size
         turn = self._turn() if is_stored else NO_TURN
         if turn.swaps and stated and _is_like(stated, self.shape) and not self._is_square():
@@ -171,7 +179,7 @@ class _View(NamedTuple):
         if stated_suffix not in ("", self.file.suffix):
             return self._refused("its annotation states another suffix and other proportions")
         # The photo was stretched, unless the boxes show that the stated size is wrong.
-        return Placed(instances, stated if self._fits(stated) else frame, turn)
+        return Placed(instances, stated if may_stretch and self._fits(stated) else frame, turn)
 
     def _refused(self, problem: str) -> Placed:
         refused = [Instance(each.label, problem=problem) for each in self.annotation.instances]

@@ -5,6 +5,7 @@ size. Keypoints may follow a box, and a confidence and a track's number may foll
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -91,6 +92,14 @@ class Yolo(Reader):
     def _all_configs(self) -> list[Config]:
         return read_configs(self.context)
 
+    @cached_property
+    def _files_by_folder(self) -> dict[str, list[File]]:
+        files = defaultdict(list)
+        for file in self.context.files:
+            if file.suffix == self.suffix:
+                files[split_name(file.name)[0]].append(file)
+        return files
+
     def _config(self, folder: str) -> Config | None:
         if folder not in self._configs:
             config = self._configs[folder] = config_for(folder, self._all_configs)
@@ -116,8 +125,7 @@ class Yolo(Reader):
 
     def _sample(self, folder: str) -> list[list[float]]:
         """The numbers after the class, on the long lines of some files in `folder`."""
-        files = (file for file in self.context.files if file.suffix == self.suffix)
-        contents = (self.context.content(f) for f in files if split_name(f.name)[0] == folder)
+        contents = map(self.context.content, self._files_by_folder[folder])
         lines: list[list[float]] = []
         for content in islice(filter(self.recognises, contents), SAMPLE):
             with suppress(ValueError):  # reported when the file's own turn comes

@@ -1,10 +1,12 @@
 """Label whole photos as good or defective, by whether anything is marked in them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 
 from patchlens.core.data.annotations.finding import Annotated
 from patchlens.core.data.entries import Listing
+from patchlens.core.data.folders.layout import ASIDE, read_folders
 from patchlens.core.data.folders.masks import MaskFiles
 from patchlens.core.data.folders.tree import split_name
 from patchlens.core.data.vocabulary import DEFECTIVE, GOOD, is_good_name
@@ -25,6 +27,10 @@ def label_by_marks(
             for name, own in track(list(masks.items()), "Reading masks")
         }
         labels = _with_unmarked(listing, stated, omits_good=GOOD not in stated.values())
+        # A figure such as overview.jpg beside overview.png only looks like a photo with its mask.
+        roles = read_folders(Counter(split_name(entry.name)[0] for entry in listing.entries))
+        if roles.get("") == ASIDE:
+            labels = {name: label for name, label in labels.items() if "/" in name}
     else:
         raise InputError(
             f"{listing.title} has no annotations or masks that mark defects. "

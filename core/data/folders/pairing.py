@@ -66,7 +66,9 @@ class PhotoIndex:
             folder, stem, _ = split_name(name)
             self._by_stem[folded(stem)][folder].append(name)
             self.folders.add(folder)
-        self._places = {_place(folder) for folder in self.folders}
+        self._places: dict[tuple[str, ...], list[str]] = {}
+        for folder in sorted(self.folders):
+            self._places.setdefault(_place(folder), []).append(folder)
         self._parts = {part for place in self._places for part in place}
         self._relations: dict[tuple[str, str], tuple[Relation, int] | None] = {}
 
@@ -94,9 +96,10 @@ class PhotoIndex:
 
     def _candidates(self, mention: Mention) -> list[_Candidate]:
         by_folder = self._by_stem.get(folded(mention.stem), {})
-        is_beside = mention.folder in by_folder
+        beside = [mention.folder] if mention.folder in by_folder else []
+        parallel = [f for f in self._places.get(_place(mention.folder), ()) if f in by_folder]
         candidates = []
-        for folder in [mention.folder] if is_beside else by_folder:
+        for folder in beside or parallel or by_folder:
             if (key := (mention.folder, folder)) not in self._relations:
                 self._relations[key] = self._relate(*key)
             if related := self._relations[key]:
@@ -114,6 +117,8 @@ class PhotoIndex:
         if not missing:
             return Relation.DEEPER if extra else Relation.PARALLEL, 0
         if own in self._places or any(_are_siblings(a, b) for a in missing for b in extra):
+            return None
+        if len(missing) == len(extra) == 1 and _are_laid_out_alike(folder, photo_folder):
             return None
         return Relation.UNRELATED if extra else Relation.SHALLOWER, len(missing)
 
@@ -194,6 +199,12 @@ def _words(name: str) -> list[str]:
 
 def _names_a_kind(name: str) -> bool:
     return not KIND_WORDS.isdisjoint(words_in(name))
+
+
+def _are_laid_out_alike(first: str, second: str) -> bool:
+    """Whether two paths name a kind of file at the same depth, as labels/x and images/y do."""
+    kinds, others = ([not _place(part) for part in path.split("/")] for path in (first, second))
+    return kinds == others and any(kinds)
 
 
 def _are_siblings(first: str, second: str) -> bool:

@@ -36,7 +36,10 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     forms = []
     for pattern in patterns:
         path = _normal(pattern).replace("\\", "/").replace("**/", "").rstrip("/")
-        path = path[1:] if path.startswith("./") else path if path.startswith("/") else f"*/{path}"
+        if path.startswith("./"):
+            path = path[1:]
+        elif not path.startswith("/"):
+            path = f"*/{path}"
         forms.append(fnmatch.translate(f"{path}/*"))
     fits = re.compile("|".join(forms) or "(?!)").match
     return lambda name: bool(fits(f"/{_normal(name)}/"))

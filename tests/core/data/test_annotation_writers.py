@@ -320,6 +320,14 @@ def test_boxes_on_the_upright_photo_stay(tmp_path, box, size):
 def test_boxes_follow_a_stretched_photo(tmp_path):
     write(photos(tmp_path) / "1.xml", voc_text([("a", 8, 20, 24, 40)], "1.png", (80, 80)))
     assert boxes_in(tmp_path) == [BOX]
+    assert boxes_in(tmp_path, drawn_on="upright") == [(8, 20, 24, 40, 0)]
+
+
+@pytest.mark.parametrize("layout", ["{kind}/{day}", "{day}/{kind}"])
+def test_the_annotations_of_a_lost_folder_go_to_no_other(tmp_path, layout):
+    photos(tmp_path, layout.format(kind="images", day="friday") + "/1.png")
+    write(tmp_path / layout.format(kind="labels", day="monday") / "1.txt", LINE)
+    assert load_dataset(tmp_path).labels.tolist() == [""]
 
 
 def test_the_files_that_macos_adds_are_no_annotations(tmp_path):
