@@ -123,8 +123,12 @@ def place_annotations(
         if placed.turn != NO_TURN:
             turned.append(view.entry.name)
         frame = view.shape[::-1] if placed.turn.swaps else view.shape
-        if placed.size not in (FRACTIONS, frame):
-            (resized if _is_like(placed.size, frame) else stretched).append(view.entry.name)
+        if placed.size in (FRACTIONS, frame):
+            continue
+        if _is_like(placed.size, frame):
+            resized.append(view.entry.name)
+        else:
+            stretched.append(view.entry.name)
     if turned:
         listing.notes.append(f"Boxes were turned upright with these photos: {some_of(turned)}.")
     if resized:
