@@ -65,6 +65,8 @@ def list_source(source: Source, reading: Reading | None = None) -> Listing:
     listing.options |= {each.option for each in listing.alternatives}
     if any(entry.box for entry in listing.entries):
         listing.options.add("crop")
+    if any(entry.is_annotated for entry in listing.entries):
+        listing.options.add("drawn_on")
     unlabelled = [entry.name for entry in listing.entries if not entry.label]
     if 0 < len(unlabelled) < len(listing.entries):
         listing.notes.append(f"These have no label: {some_of(unlabelled)}.")

@@ -26,7 +26,7 @@ SIZE = {
 }
 OPTION_ROWS = (
     ("labels_from", "include", "exclude", "extras", "channels", "value_range"),
-    ("annotations", "crop", "table", "label_column", "encoding", "picture_array"),
+    ("annotations", "drawn_on", "crop", "table", "label_column", "encoding", "picture_array"),
     ("picture_axis", "channel_axis", "stored_height", "stored_width", "pixel_order"),
 )
 DROPPED = (
