@@ -2,11 +2,11 @@
 
 import io
 import json
+import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from math import prod
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.errors import InputError
-from patchlens.core.storage.atomic import PathLike, atomic_write
+from patchlens.core.storage.atomic import PathLike, atomic_write, descriptor_of
 from patchlens.core.storage.codec import Json, MismatchError, Scalar, from_json, to_json
 
 DOCUMENT = "patchlens.json"
@@ -32,6 +32,7 @@ _UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueErr
 class Format:
     name: str
     version: int
+    suffix: str = ""
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Arrays:
 
     def put(self, array: NDArray[Any]) -> Json:
         if array.dtype.hasobject:
-            # numpy would pickle these. They are labels from a data frame, as a rule.
+            # numpy would pickle these. They are usually labels from a data frame.
             return {"objects": to_json(array.tolist())}
         name, buffer = f"arrays/{len(self.members)}.npy", io.BytesIO()
         np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
@@ -60,23 +61,42 @@ class Arrays:
 
 
 def _parsed(name: str, content: bytes) -> NDArray[Any]:
-    buffer = io.BytesIO(content)
     try:
-        np.lib.format.read_magic(buffer)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(buffer)
-        # numpy would reserve whatever the header asks for.
-        if not dtype.itemsize or prod(shape) * dtype.itemsize != len(content) - buffer.tell():
-            raise ValueError("the header does not describe the content")
-        array = np.load(io.BytesIO(content), allow_pickle=False)
-    except (*_UNREADABLE, SyntaxError, TokenError, TypeError) as error:
+        array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    except (*_UNREADABLE, MemoryError, SyntaxError, TokenError, TypeError) as error:
         raise MismatchError(f"{name!r:.40} is not a plain array") from error
-    if dtype.kind == "f" and not np.isfinite(array).all():
+    if not array.itemsize:  # a few bytes could declare any number of such items
+        raise MismatchError(f"{name!r:.40} is not a plain array")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise MismatchError(f"{name!r:.40} holds NaN or infinity")
     return array
 
 
+def check_replaceable(path: PathLike, form: Format) -> None:
+    """Refuse a path at which saving would destroy anything but a file of the same format."""
+    file = Path(path)
+    # pathlib raises for a name that is too long.
+    has_content = os.path.isfile(file) and file.stat().st_size > 0  # noqa: PTH113
+    if has_content and descriptor_of(file) is None and not _is_of_format(file, form):
+        raise InputError(
+            f"{path} exists and is not a patchlens {form.name}, so it is kept. "
+            "Write to another file, or delete it first."
+        )
+
+
+def _is_of_format(path: Path, form: Format) -> bool:
+    with suppress(*_UNREADABLE, LookupError, TypeError), ZipFile(path) as archive:
+        info = archive.getinfo(DOCUMENT)
+        if info.file_size <= DOCUMENT_LIMIT:
+            return json.loads(_member(archive, info))["format"] == f"patchlens {form.name}"
+    # A damaged file may be made again. It still begins with the name of its first member.
+    with suppress(OSError), path.open("rb") as file:
+        return path.suffix.lower() == form.suffix and DOCUMENT.encode() in file.read(64)
+    return False
+
+
 def write_archive(path: PathLike, form: Format, content: Json, arrays: Arrays) -> None:
-    """The same content gives the same bytes: members carry no date."""
+    """The same content gives the same bytes, because members carry no date."""
     document = {"format": f"patchlens {form.name}", "version": form.version, "content": content}
     text = json.dumps(document, indent=1, allow_nan=False).encode()
     if excess := _excess(len(text), sum(map(len, arrays.members.values()))):
@@ -101,27 +121,29 @@ def reading_archive(path: PathLike, form: Format) -> Iterator[tuple[Json, int, A
 
 def _read(path: Path, form: Format) -> tuple[Json, int, Arrays]:
     try:
-        file = path.open("rb")
+        archive = ZipFile(path)
     except OSError as error:
         raise InputError(
             f"Cannot open {path}: {error.strerror}. Choose a patchlens {form.name} file."
         ) from error
-    with file:
-        try:
-            # An archive that was cut short still starts like one.
-            if file.read(2) != b"PK":
-                raise _foreign(path, form)
-            return _unpacked(ZipFile(file), path, form)
-        except InputError:
-            raise
-        except _UNREADABLE as error:
-            raise MismatchError("it is cut short, or some of its bytes have changed") from error
+    except _UNREADABLE as error:
+        raise InputError(
+            f"{path} is not a patchlens {form.name}, or it is damaged. Choose a file that "
+            "patchlens saved, or use a backup."
+        ) from error
+    try:
+        with archive:
+            return _unpacked(archive, path, form)
+    except InputError:
+        raise
+    except _UNREADABLE as error:
+        raise MismatchError("some of its bytes have changed") from error
 
 
 def _unpacked(archive: ZipFile, path: Path, form: Format) -> tuple[Json, int, Arrays]:
     members = {info.filename: info for info in archive.infolist()}
     if not (document := members.pop(DOCUMENT, None)):
-        raise _foreign(path, form)
+        raise InputError(f"{path} is not a patchlens {form.name}. Choose one that patchlens saved.")
     if excess := _excess(document.file_size, sum(info.file_size for info in members.values())):
         raise InputError(f"Cannot open {path}: {excess}. Use a smaller {form.name}.")
     content, version = _content(json.loads(_member(archive, document)), path, form)
@@ -130,7 +152,8 @@ def _unpacked(archive: ZipFile, path: Path, form: Format) -> tuple[Json, int, Ar
 
 
 def _member(archive: ZipFile, info: ZipInfo) -> bytes:
-    # zipfile bounds its memory only for these two, and only when it is told how much to read.
+    # A small file must not fill the memory. zipfile limits what it unpacks only for these two
+    # methods, and only when it is told how much to read.
     if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise BadZipFile("unknown compression")
     with archive.open(info) as member:
@@ -150,10 +173,6 @@ def _content(document: Json, path: Path, form: Format) -> tuple[Json, int]:
         case {"format": "patchlens model" | "patchlens project" as name, "version": int()}:
             raise InputError(f"{path} is a {name}, not a {form.name}. Choose a {form.name} file.")
     raise MismatchError("it does not say which format it has")
-
-
-def _foreign(path: Path, form: Format) -> InputError:
-    return InputError(f"{path} is not a patchlens {form.name}. Choose a file that patchlens saved.")
 
 
 def _excess(document_bytes: int, array_bytes: int) -> str:

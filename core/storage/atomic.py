@@ -11,11 +11,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from patchlens.core.data.folders.tree import UNFINISHED
 from patchlens.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 DRAFT_PREFIX = ".patchlens-"
-MOST_LINKS = 40  # in a row, as Linux allows
+MOST_LINKS = 40  # the longest chain of links that Linux follows
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             with _replacing(Path(os.path.realpath(target))) as file:
                 yield file
     except BrokenPipeError:
-        raise  # the reader has had enough, which is no fault of the input
+        raise  # the reading program has closed the pipe, which is not an error in the input
     except OSError as error:
         raise _refused(target, error) from error
 
@@ -66,7 +67,7 @@ def descriptor_of(path: Path) -> int | None:
 
 
 class _Stream(io.FileIO):
-    """Where every write goes to the end, zipfile must not go back to fill in its headers."""
+    """A stream may be open for appending, so zipfile must not seek back to complete a header."""
 
     def seekable(self) -> bool:
         return False
@@ -76,44 +77,55 @@ class _Stream(io.FileIO):
 def atomic_files(folder: Path, obsolete: Sequence[str]) -> Iterator[Path]:
     """An empty folder whose files move into `folder` only if the block ends without an error.
 
-    obsolete : files in `folder`, by relative path, that make way for them. No other is replaced.
+    The files move one by one, because `folder` may be a mount point, or hold other files. Meanwhile
+    the draft is named `UNFINISHED`, so a folder that a kill leaves half filled is not read as a
+    source. `finish_moving` repairs such a folder.
+
+    obsolete : the files in `folder` to remove, by relative path. No other file is replaced.
     """
-    draft = folder / _draft_name()
-    new, old = draft / "new", draft / "old"
-    touched = [each for each in (folder, *folder.parents) if not each.exists()]
+    draft, moving = folder / _draft_name(), folder / UNFINISHED
+    created = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
-        new.mkdir(parents=True)
-        yield new
-        names = [file.relative_to(new) for file in new.rglob("*") if file.is_file()]
-        touched += {(folder / name).parent for name in (*obsolete, *map(str, names))} - {folder}
-        moves = [(folder / name, old / name) for name in obsolete]
-        _move_all(moves + [(new / name, folder / name) for name in names])
-        shutil.rmtree(draft)
+        (draft / "new").mkdir(parents=True)
+        (draft / "pending").touch()
+        yield draft / "new"
+        draft.rename(moving)
+        for name in sorted(obsolete, key=lambda name: name.count("/")):  # a table leaves first
+            os.renames(folder / name, moving / "old" / name)
+        for file in _files_in(moving / "new"):
+            if os.path.lexists(folder / file):
+                raise FileExistsError(errno.EEXIST, f"{file.name} is already there")
+        (moving / "pending").rename(moving / "committed")
+        finish_moving(folder)
     except OSError as error:
         raise _refused(folder, error) from error
     finally:
-        shutil.rmtree(new, ignore_errors=True)
-        # Only empty folders go, so that old files which could not be moved back are still there.
-        for each in sorted([draft, *draft.rglob("*"), *touched], reverse=True):
+        with suppress(OSError):
+            finish_moving(folder)  # after an error or Ctrl-C
+        for each in created:
             with suppress(OSError):
-                each.rmdir()
+                each.rmdir()  # only if it is empty
 
 
-def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    """Make every move or none."""
-    begun = []
-    try:
-        for start, end in moves:
-            if os.path.lexists(end):
-                raise FileExistsError(errno.EEXIST, f"{end.name} is already there")
-            end.parent.mkdir(parents=True, exist_ok=True)
-            begun.append((start, end))
-            start.rename(end)
-    except BaseException:
-        for start, end in reversed(begun):
-            if not start.exists():
-                end.rename(start)
-        raise
+def finish_moving(folder: Path) -> None:
+    """Give `folder` all its new files if they were committed, or else all its old ones again.
+
+    It can be interrupted and called again. It also deletes the drafts that a kill has left.
+    """
+    moving = folder / UNFINISHED
+    if moving.is_dir():
+        chosen = moving / ("new" if (moving / "committed").exists() else "old")
+        for file in _files_in(chosen):
+            os.renames(chosen / file, folder / file)
+        moving.rename(folder / _draft_name())
+    for draft in folder.glob(f"{DRAFT_PREFIX}*.tmp"):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Relative paths, the deepest first, so that a table arrives after the pictures it lists."""
+    files = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    return sorted(files, key=lambda file: len(file.parts), reverse=True)
 
 
 def _draft_name() -> str:
@@ -126,7 +138,7 @@ def _refused(target: Path, error: OSError) -> InputError:
 
 def _draft_for(target: Path) -> Path:
     if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
-        # Renaming asks only the folder for permission, and would pass over the file's own.
+        # Renaming checks only the folder's permissions, and would replace a read-only file.
         raise PermissionError(errno.EACCES, "The file is read-only")
     return target.with_name(_draft_name())
 

@@ -1,4 +1,9 @@
-"""Frozen values to JSON and back. A value's annotation is its schema, and is checked on reading."""
+"""Frozen values to JSON and back. A value's annotation is its schema, and is checked on reading.
+
+msgspec cannot do this job. It ignores unknown fields of a dataclass, which would drop a person's
+edits silently. It also accepts NaN, refuses a union of an array and a list, and cannot read the
+named tuples of released files, which are stored as objects.
+"""
 
 from collections.abc import Callable, Mapping, Set
 from dataclasses import MISSING, fields, is_dataclass
@@ -14,9 +19,9 @@ from patchlens.core.settings import check_settings
 
 Json = Any
 Scalar = bool | int | float | str | None
-# What is no frozen value (an array, an estimator) is left to the caller.
-Put = Callable[[Any], Json]  # keeps it somewhere, and returns the JSON that stands for it
-Get = Callable[[Any, Json], Any]  # the inverse, given its class
+# The caller converts other values, such as arrays and estimators, with these two functions.
+Put = Callable[[Any], Json]  # stores a value, and returns the JSON that refers to it
+Get = Callable[[Any, Json], Any]  # takes a class and that JSON, and returns the value
 
 
 class MismatchError(InputError):
@@ -24,7 +29,7 @@ class MismatchError(InputError):
 
 
 def _refuse(*_: Any) -> Any:
-    raise MismatchError("only plain values have a place here")
+    raise MismatchError("only plain values can be stored here")
 
 
 def to_json(value: Any, put: Put = _refuse) -> Json:

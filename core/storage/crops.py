@@ -1,6 +1,5 @@
 """A source's photos, cropped into a folder that opens as a source itself."""
 
-import csv
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -10,21 +9,21 @@ from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
-from patchlens.core.base.table import unguarded
 from patchlens.core.data.aligning import align
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.entries import Entry, Listing, refusing
-from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, split_name
+from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, file_at, split_name
 from patchlens.core.data.loading import list_source, read_listing, usual_shape
 from patchlens.core.data.options import Reading
 from patchlens.core.data.originals import file_of
 from patchlens.core.data.sources import no_pictures
 from patchlens.core.data.tables.finder import Finder
+from patchlens.core.data.tables.parsing import read_tables
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.alignment import Match
 from patchlens.core.prepare.box import Box, rounded
 from patchlens.core.progress import track
-from patchlens.core.storage.atomic import DRAFT_PREFIX, atomic_files
+from patchlens.core.storage.atomic import DRAFT_PREFIX, atomic_files, finish_moving
 from patchlens.core.storage.png_files import png_names, save_png
 from patchlens.core.storage.tables import save_table
 
@@ -45,7 +44,7 @@ class Crop(NamedTuple):
 
 
 class Aligned(NamedTuple):
-    crops: list[Crop]  # poor matches first, the worst leading
+    crops: list[Crop]  # the poor matches come first, starting with the worst
     skipped: list[Skipped]
     backup: str  # the name under which an earlier, edited table is kept, or ""
 
@@ -98,7 +97,7 @@ def write_crops(
             (*COLUMNS, "groups_from"),
             ((*_row(each), groups_from) for each in written),
         )
-        # A table that is newer than its crops has then been edited.
+        # The table gets the time of the first crop, so a later time shows that it was edited.
         first = (draft / written[0].file).stat()
         os.utime(draft / TABLE, ns=(first.st_atime_ns, first.st_mtime_ns))
     return Aligned(written, listing.skipped, backup)
@@ -122,7 +121,7 @@ def reference_entry(text: str, listing: Listing) -> Entry:
         for entry in listing.entries:
             if (file := file_of(entry)) and os.path.samefile(file, path):  # noqa: PTH121
                 return entry
-        # No name within a source is absolute.
+        # An absolute path cannot clash with a name within the source.
         return replace(list_source(text).entries[0], name=path, label="")
     entries = {entry.name: entry for entry in listing.entries}
     names = Finder(entries, {}).find(text, "")
@@ -134,7 +133,7 @@ def reference_entry(text: str, listing: Listing) -> Entry:
 
 
 def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> list[str]:
-    """What an earlier run left in `folder`. A folder with anyone else's pictures is refused."""
+    """The files of an earlier run in `folder`. A folder with other pictures is refused."""
     real, root = (Path(os.path.realpath(os.path.expanduser(p))) for p in (folder, source))  # noqa: PTH111
     homes = {os.path.dirname(file) for entry in originals if (file := file_of(entry))}  # noqa: PTH120
     places = [root, *(Path(os.path.realpath(home)) for home in homes)]
@@ -143,6 +142,7 @@ def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> lis
     with refusing(str(folder), ELSEWHERE):
         if folder.is_file():
             raise InputError(f"{folder} is a file. {ELSEWHERE}")
+        finish_moving(folder)
         ours = _listed_in(folder / TABLE)
         found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     found = {name: path for name, path in found.items() if not name.startswith(DRAFT_PREFIX)}
@@ -154,17 +154,17 @@ def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> lis
 
 
 def _listed_in(table: Path) -> set[str]:
+    """The crops that an earlier table lists, however a spreadsheet has saved it since."""
     if not table.exists():
         return set()
-    with table.open(encoding="utf-8-sig", newline="") as stream:
-        rows = csv.reader(stream)
-        if tuple(next(rows, ()))[: len(COLUMNS)] != COLUMNS:
-            raise InputError(f"{table} is there, and is no table of earlier crops. {ELSEWHERE}")
-        return {unguarded(row[0]) for row in rows if row}
+    for found in read_tables(file_at(table, TABLE), lambda cell: cell.endswith(".png")):
+        if {"file", "source", *BOX_COLUMNS} <= set(found.header):
+            return set(found.column("file"))
+    raise InputError(f"{table} is there, and is no table of earlier crops. {ELSEWHERE}")
 
 
 def _settle_groups(listing: Listing, reading: Reading) -> str:
-    """Give each entry the group of its whole photo. Returns what those groups were found from."""
+    """Give each entry the group of its whole photo. Returns the groups' `groups_from`."""
     data = read_listing(listing, replace(reading, shape=None))
     groups = dict(zip(data.names.tolist(), data.groups.tolist(), strict=True))
     for entry in listing.entries:

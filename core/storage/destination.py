@@ -1,10 +1,11 @@
-"""The guard that every command and dialog passes before it writes: no output replaces an input."""
+"""Checks that every command and dialog makes before it writes, so no output replaces an input."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from patchlens.core.data.entries import Listing
 from patchlens.core.data.folders.own_files import is_result
@@ -13,12 +14,13 @@ from patchlens.core.data.options import Reading
 from patchlens.core.data.sources import list_source
 from patchlens.core.errors import InputError
 from patchlens.core.storage.atomic import PathLike, check_writable, descriptor_of
+from patchlens.core.storage.models import is_model_file
 
 
 def check_destination(
-    path: PathLike, inputs: Iterable[PathLike], reading: Reading | None = None
+    path: PathLike, inputs: Sequence[PathLike], reading: Reading | None = None
 ) -> None:
-    """Refuse a place for a result that cannot be written, or holds a project or part of the input.
+    """Refuse an output path that cannot be written, or that is a project or part of the input.
 
     inputs : the sources, projects, models and figures that the result is made from
     reading : how the sources are read
@@ -27,6 +29,9 @@ def check_destination(
     check_not_input(path, inputs, reading)
     if Path(path).is_file() and Path(path).resolve().suffix.lower() == ".plp":
         raise InputError(f"{path} is a project. Write to another file.")
+    # A model does not record where its training set is, so any source could be that set.
+    if any(is_model_file(os.fspath(each)) for each in inputs) and _is_source(Path(path)):
+        raise InputError(f"{path} holds or lists pictures, so it is kept. Write to another file.")
 
 
 def check_not_input(path: PathLike, inputs: Iterable[PathLike], reading: Reading | None) -> None:
@@ -57,8 +62,21 @@ def check_not_input(path: PathLike, inputs: Iterable[PathLike], reading: Reading
         raise InputError(f"{path} is part of the input. Write to another file.")
 
 
+def _is_source(path: Path) -> bool:
+    """Whether a file opens as a source, and is not an earlier result."""
+    if not path.is_file() or descriptor_of(path) is not None or is_result(path):
+        return False
+    with suppress(OSError, BadZipFile), ZipFile(path) as archive:
+        if path.suffix.lower() == ".npz" and all("/" in name for name in archive.namelist()):
+            return False  # a figure's numbers, whose keys are "part/array"
+    try:
+        return bool(list_source(path, Reading(groups_from="none")).entries)
+    except InputError:
+        return False
+
+
 def _files_of(source: Path, reading: Reading) -> Iterator[PathLike]:
-    """All that lies in a source, hidden or not, and all that it names elsewhere."""
+    """Every file in a source, including hidden ones, and every file elsewhere that it names."""
     if source.is_dir():
         yield from (Path(folder, name) for folder, _, names in os.walk(source) for name in names)
         yield from paths_of(files_in_folder(source, Listing(source.name)))  # follows links

@@ -12,7 +12,13 @@ from patchlens.core.decisions.model import Model, TrainingRecord
 from patchlens.core.decisions.novelty import NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.features.network.extractor import dry_run
-from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
+from patchlens.core.storage.archive import (
+    Arrays,
+    Format,
+    check_replaceable,
+    reading_archive,
+    write_archive,
+)
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 from patchlens.core.storage.estimators import EstimatorCodec
@@ -21,8 +27,8 @@ from patchlens.core.storage.upgrades.models import STEPS
 
 __all__ = ["MODEL", "MODEL_SUFFIX", "is_model_file", "load_model", "pictures_inside", "save_model"]
 
-MODEL = Format("model", len(STEPS) + 1)
 MODEL_SUFFIX = ".plm"
+MODEL = Format("model", len(STEPS) + 1, MODEL_SUFFIX)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +44,7 @@ def is_model_file(path: str) -> bool:
 
 
 def save_model(estimator: Model | Classifier, path: PathLike) -> None:
-    """Save a model, or a trained estimator of any method.
+    """Save a model, or a trained estimator of any method. It replaces no file but a model.
 
     The file holds some training pictures: `pictures_inside` says which.
     """
@@ -55,6 +61,7 @@ def save_model(estimator: Model | Classifier, path: PathLike) -> None:
             f"Cannot save {path}: {error}. Train one of patchlens's own methods, with text or "
             "numbers as labels."
         ) from error
+    check_replaceable(path, MODEL)
     write_archive(path, MODEL, data, arrays)
 
 
@@ -77,7 +84,7 @@ def _model(data: Json, arrays: Arrays, path: PathLike) -> Model:
 
 
 def _try_out(model: Classifier, detector: NoveltyDetector) -> None:
-    """Annotations say nothing of shapes. A run checks those of any method, known or yet to come."""
+    """Run the model once. That checks its arrays' shapes, which the annotations do not state."""
     picture, classes = model.mean_picture_, model.classes_
     if classes.ndim != 1 or not 2 <= len(set(classes.tolist())) == len(classes):
         raise ValueError("the classes are not distinct")

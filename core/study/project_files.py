@@ -10,7 +10,13 @@ from patchlens.core.data.limits import WORKING_SIDE
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import SEED
-from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
+from patchlens.core.storage.archive import (
+    Arrays,
+    Format,
+    check_replaceable,
+    reading_archive,
+    write_archive,
+)
 from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.codec import Json, MismatchError, from_json, to_json
 from patchlens.core.storage.destination import check_not_input
@@ -18,8 +24,8 @@ from patchlens.core.storage.upgrades import upgrade
 from patchlens.core.storage.upgrades.projects import STEPS
 from patchlens.core.study.project import Project
 
-PROJECT = Format("project", len(STEPS) + 1)
 PROJECT_SUFFIX = ".plp"
+PROJECT = Format("project", len(STEPS) + 1, PROJECT_SUFFIX)
 
 
 class ChangedOnDiskError(InputError):
@@ -27,7 +33,7 @@ class ChangedOnDiskError(InputError):
 
 
 def file_checksum(path: PathLike) -> str | None:
-    """Of a file's bytes, or None if it cannot be read. Take it before `load_project`."""
+    """The file's SHA-256, or None if it cannot be read. Compute it before `load_project`."""
     try:
         with Path(path).open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
@@ -36,14 +42,16 @@ def file_checksum(path: PathLike) -> str | None:
 
 
 def save_project(project: Project, path: PathLike, opened_as: str | None = None) -> None:
-    """Write a project file, but never over a file of its source.
+    """Write a project file. It replaces no file but a project.
 
-    opened_as : its `file_checksum` when it was opened; if it has another now, it is not replaced
+    opened_as : the `file_checksum` when it was opened. A file that has changed since is kept.
     """
     if opened_as and file_checksum(path) not in (opened_as, None):
         raise ChangedOnDiskError(f"{path} has changed on disk since it was opened.")
     check_not_input(path, [project.source], project.reading)
-    # Where no relative path leads to the source, only the whole one lets the project open again.
+    if Path(path).suffix.lower() != PROJECT_SUFFIX:  # a project that was spoiled can be saved again
+        check_replaceable(path, PROJECT)
+    # A source on another drive has no relative path, so its absolute path is stored.
     source = _relative(project.source, path) or Path(project.source).resolve().as_posix()
     data = to_json(replace(project, source=source))
     try:
@@ -67,7 +75,7 @@ def project_to_json(project: Project, file: PathLike) -> Json:
 
 
 def project_from_json(data: Json, file: PathLike) -> Project:
-    """The inverse, for JSON found inside `file`. The caller words a `MismatchError` for people."""
+    """The project in JSON from inside `file`. Raises `MismatchError` if it is not valid."""
     project: Project = from_json(Project, data)
     _check(project)
     if project.source.startswith(DEMO):
@@ -80,18 +88,19 @@ def _folder(file: PathLike) -> Path:
 
 
 def _relative(source: str, file: PathLike) -> str | None:
-    """The way from `file` to `source`, or None if they are on different drives."""
+    """The relative path from `file` to `source`, or None if they are on different drives."""
     if source.startswith(DEMO):
         return source
     try:
-        # A link that lies beside the file moves with it, and is kept. Otherwise `..` must climb
-        # the real folders, as the system will when the file is opened.
-        way = Path(os.path.relpath(source, Path(file).parent))
-        if os.pardir in way.parts or _differ(_folder(file) / way, source):
-            way = Path(os.path.relpath(os.path.realpath(source), _folder(file)))
+        # A link beside the file moves with it, so the path may go through that link. A path with
+        # `..` is computed between the real folders, because that is how the system follows it.
+        relative = Path(os.path.relpath(source, Path(file).parent))
+        if os.pardir in relative.parts or _differ(_folder(file) / relative, source):
+            relative = Path(os.path.relpath(os.path.realpath(source), _folder(file)))
     except ValueError:
         return None
-    return ("./" if way.as_posix().startswith(DEMO) else "") + way.as_posix()
+    text = relative.as_posix()
+    return f"./{text}" if text.startswith(DEMO) else text  # a file must not be taken for a demo
 
 
 def _differ(one: PathLike, other: PathLike) -> bool:
@@ -99,7 +108,7 @@ def _differ(one: PathLike, other: PathLike) -> bool:
 
 
 def _check(project: Project) -> None:
-    """What the annotations cannot say."""
+    """Check the rules that the type annotations cannot express."""
     if not project.source or "\0" in project.source:
         raise MismatchError("it names no source")
     if not SEED.accepts(project.seed):

@@ -9,9 +9,10 @@ from patchlens.core.decisions.description import description, name_of
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
+from patchlens.core.storage.archive import check_replaceable
 from patchlens.core.storage.crops import reference_entry
 from patchlens.core.storage.destination import check_destination
-from patchlens.core.storage.models import save_model
+from patchlens.core.storage.models import MODEL, save_model
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.viewer.cli import arguments as shared
@@ -43,6 +44,7 @@ def run(arguments: Namespace) -> None:
     choice = shared.with_given(project.model.for_method(method), arguments)
     shared.refuse_unused(arguments, [choice.method])
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
+    check_replaceable(arguments.output, MODEL)
     project = replace(project, model=choice, framing=_framing(project, arguments))
     study = shared.narrowed(shared.open_noted(project), arguments)
     if "threshold" in arguments and (classes := len(study.data.classes)) > 2:

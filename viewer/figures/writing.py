@@ -129,7 +129,8 @@ class Draft:
         """Write the format that `path` names. Returns what the person should know, or ""."""
         form, project = format_for(path, self.kind), self.project
         files = [getattr(choices, name) for name in file_choices(choices, vars(choices))]
-        check_destination(path, filter(None, [project.source, *files]), project.reading)
+        inputs = [each for each in (project.source, *files) if each]
+        check_destination(path, inputs, project.reading)
         if form == "csv":
             save_table(path, *table_of(self.numbers(choices, layout)))
         elif form == "npz":

@@ -15,6 +15,7 @@ from zlib import crc32
 from patchlens.core.data import limits
 from patchlens.core.data.entries import Listing, reason_for, refusing
 from patchlens.core.data.vocabulary import word_list
+from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 
 CLUTTER = re.compile(
@@ -23,6 +24,7 @@ CLUTTER = re.compile(
 )
 PICTURE_SUFFIXES = word_list("png jpg jpeg pgm ppm pbm pnm bmp tif tiff gif webp avif heic heif")
 PICTURE_SUFFIXES += ["dcm", "dicom"]
+UNFINISHED = ".patchlens-unfinished"  # lies in a folder while its files are being replaced
 NUMBER = re.compile(r"\d+")
 PAGE_OR_BOX = re.compile(r"#\d+$")  # ends the name of one of several pictures in a file
 RUN = 10_000  # names that are sorted at once
@@ -120,10 +122,16 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
         seen.add(real)
         try:
             with os.scandir(folder) as scan:
-                children = [child for child in scan if not CLUTTER.match(child.name)]
+                found = list(scan)
         except OSError as error:
             listing.skip(printable(prefix) or listing.title, f"cannot be read: {reason_for(error)}")
             continue
+        if any(child.name == UNFINISHED for child in found):
+            raise InputError(
+                f"{printable(folder)} is incomplete, because the command that wrote it was "
+                "stopped. Run that command again."
+            )
+        children = [child for child in found if not CLUTTER.match(child.name)]
         limits.check_count(len(children), listing.title)
         if prefix and not children:
             listing.notes.append(f"The folder {printable(prefix)} is empty.")

@@ -1,11 +1,13 @@
 """Each kind of save against kills, full disks and destinations that cannot be written."""
 
+import io
 import os
 import stat
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from patchlens.core.errors import InputError
@@ -19,6 +21,11 @@ SAVES = {
     "model": lambda path: save_model(load_model(SAMPLES / "0.2.1/svm.plm"), path),
     "project": lambda path: save_project(load_project(SAMPLES / "0.2.1/edited.plp"), path),
     "table": lambda path: save_table(path, ["name"], [["picture.png"]] * 100),
+}
+OLD = {
+    "model": (SAMPLES / "0.1.1/pca.plm").read_bytes(),
+    "project": (SAMPLES / "0.1.1/framed.plp").read_bytes(),
+    "table": b"old content",
 }
 each_save = pytest.mark.parametrize("kind", SAVES)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and limits")
@@ -35,13 +42,15 @@ SAVES[sys.argv[1]](sys.argv[2])
 
 
 @pytest.fixture
-def old(tmp_path):
-    (path := tmp_path / "old").write_bytes(b"old content")
+def old(tmp_path, request):
+    """A file of the kind that the test saves."""
+    kind = request.getfixturevalue("kind") if "kind" in request.fixturenames else "table"
+    (path := tmp_path / "old").write_bytes(OLD[kind])
     return path
 
 
 def assert_untouched(old):
-    assert old.read_bytes() == b"old content"
+    assert old.read_bytes() in OLD.values()
     assert list(old.parent.iterdir()) == [old]
 
 
@@ -50,7 +59,7 @@ def assert_untouched(old):
 def test_a_kill_in_mid_write_leaves_the_old_file(kind, old):
     command = [sys.executable, "-B", "-c", KILLED, kind, old]
     assert subprocess.run(command, cwd=Path(__file__).parents[3]).returncode < 0
-    assert old.read_bytes() == b"old content"
+    assert old.read_bytes() in OLD.values()
     assert [draft.stat().st_size for draft in old.parent.glob(".patchlens-*")] == [200]
 
 
@@ -95,6 +104,26 @@ def test_an_impossible_place_is_reported(kind, place, old):
     with pytest.raises(InputError, match="Cannot write"):
         SAVES[kind](old.parent / place)
     assert_untouched(old)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("model", "x.plm"), ("project", "x.npz")])
+def test_only_a_file_of_the_same_format_is_replaced(kind, name, tmp_path):
+    np.savez(arrays := io.BytesIO(), images=np.zeros((2, 4, 4)))
+    picture, path = (SAMPLES / "new/ash.png").read_bytes(), tmp_path / name
+    for content in {arrays.getvalue(), picture, *OLD.values()} - {OLD[kind]}:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=f"is not a patchlens {kind}, so it is kept"):
+            SAVES[kind](path)
+        assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize(("kind", "name"), [("model", "x.plm"), ("project", "x.plp")])
+def test_a_whole_damaged_or_empty_file_is_replaced(kind, name, tmp_path):
+    path = tmp_path / name
+    for content in OLD[kind], OLD[kind][:200], b"":
+        path.write_bytes(content)
+        SAVES[kind](path)
+        assert path.read_bytes() != content
 
 
 def test_ctrl_c_leaves_the_old_file(old):

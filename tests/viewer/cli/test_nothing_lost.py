@@ -1,5 +1,6 @@
 """No command replaces its input, and none that fails leaves less than it found."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -10,10 +11,12 @@ from shutil import copytree
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from patchlens.core.data.folders.own_files import is_result
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.options import Reading
+from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import listening
 from patchlens.core.storage.crops import write_crops
@@ -92,6 +95,13 @@ def test_no_output_replaces_a_file_of_the_source(home, capsys, command, source, 
         "figure --redo f.png -o f.png",
         "figure --redo f.png -o set/a/1.png",
         "figure decision set --model m.plm --input f.png -o f.png",
+        # A model does not know its training set.
+        "predict m.plm outside.png -o table.csv",
+        "predict m.plm outside.png -o data.npz",
+        "figure model m.plm -o data.npz",
+        "figure model m.plm -o set/a/1.png",
+        "train set -o data.npz",
+        "train set -o f.png",
     ],
 )
 def test_no_output_replaces_what_is_read_on_the_way(home, capsys, words):
@@ -109,6 +119,9 @@ def test_no_output_replaces_what_is_read_on_the_way(home, capsys, words):
         "figure classes set -o set/classes.pdf",
         "figure classes set -o set/classes.csv",
         "figure classes table.csv -o set/notes.csv",
+        "figure model m.plm -o numbers.npz",
+        "figure model m.plm -o set/model.png",
+        "figure decision set --model m.plm -o numbers.npz",
     ],
 )
 def test_earlier_results_and_unrelated_files_are_replaced(words):
@@ -165,18 +178,69 @@ def test_a_failed_align_leaves_the_earlier_result_and_no_new_folder(home, crops)
     assert (contents(home / "crops"), sorted(home.rglob("*"))) == (crops, before)
 
 
-@pytest.mark.parametrize("moves", [0, 5, 20])
-def test_ctrl_c_while_crops_are_moved_in_leaves_the_earlier_result(home, crops, monkeypatch, moves):
-    rename, countdown = Path.rename, iter(range(moves, -99, -1))
+def named_contents(folder):
+    return {path.relative_to(folder): content for path, content in contents(folder).items()}
+
+
+def test_after_a_kill_at_any_move_the_crops_are_whole_or_refused_and_a_rerun_mends_them(
+    home, crops, monkeypatch
+):
+    Path("crops/mine.txt").write_text("my notes")
+    old, rename, states = named_contents(home / "crops"), os.rename, []
+
+    def record_then_rename(start, end):
+        # A kill would leave the folder exactly as it is now.
+        states.append(copytree("crops", home / f"killed{len(states)}"))
+        rename(start, end)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "rename", record_then_rename)
+        assert run("align set --box 2,2,6,6 -o crops") == 0
+    new = named_contents(home / "crops")
+    assert new[Path("boxes.csv.1.bak")] == old[Path("boxes.csv")]
+    assert len(states) > 2 * 12
+
+    for state in states[1:]:
+        with pytest.raises(InputError, match="is incomplete"):
+            load_dataset(state)
+    for state in [*states[::5], states[-1]]:
+        assert run(f"align set --box 2,2,6,6 -o {state.name}") == 0
+        assert named_contents(state) == new
+
+
+@pytest.mark.parametrize(("moves", "size"), [(0, 8), (5, 8), (20, 6)])
+def test_ctrl_c_while_crops_are_moved_leaves_the_old_or_the_new_ones(
+    home, crops, monkeypatch, moves, size
+):
+    rename, countdown = os.rename, iter(range(moves, -99, -1))
 
     def interrupted(start, end):
         rename(start, end)
         if next(countdown) == 0:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "rename", interrupted)
+    monkeypatch.setattr(os, "rename", interrupted)
     assert run("align set --box 2,2,6,6 -o crops") == 130
-    assert contents(home / "crops") == crops
+    assert [Image.open(each).width for each in Path("crops").rglob("*.png")] == [size] * 12
+    assert crops[home / "crops/boxes.csv"] in contents(home / "crops").values()
+    assert load_dataset("crops").shape == (size, size)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "separator"),
+    [("cp1252", ","), ("cp1252", ";"), ("utf-8-sig", ";"), ("utf-16", "\t")],
+)
+def test_a_table_that_a_spreadsheet_saved_does_not_stop_the_next_align(
+    home, crops, encoding, separator
+):
+    table = home / "crops/boxes.csv"
+    rows = [["my remark", *row] for row in csv.reader(table.read_text("utf-8").splitlines())]
+    with table.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+    saved = table.read_bytes()
+    assert len(load_dataset("crops")) == 11
+    assert run(ALIGN) == 0
+    assert (len(load_dataset("crops")), Path(f"{table}.1.bak").read_bytes()) == (12, saved)
 
 
 def test_a_cancel_while_crops_are_cut_leaves_the_earlier_result(home, crops):
