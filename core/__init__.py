@@ -5,11 +5,13 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError
+from patchlens.core.labelling.learner import ActiveLearner
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 
 __all__ = [
+    "ActiveLearner",
     "AutoClassifier",
     "Dataset",
     "InputError",

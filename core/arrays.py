@@ -69,6 +69,15 @@ def overlaps(pixels: int, cells: int) -> Floats:
     return np.maximum(ends - np.maximum(pixel * cells, cell * pixels), 0) / cells
 
 
+def area_means(planes: Floats, shape: Shape) -> Floats:
+    """(..., *shape) in float32 from (..., H, W): each value is the mean of the area it covers."""
+    down, across = (
+        (overlaps(old, new) * new / old).astype(np.float32)
+        for old, new in zip(planes.shape[-2:], shape, strict=True)
+    )
+    return down.T @ planes.astype(np.float32, copy=False) @ across
+
+
 def resized_mask(mask: Bools, shape: Shape) -> Bools:
     """The mask at `shape`, true at each pixel that it touches."""
     down, across = map(overlaps, shape, mask.shape)

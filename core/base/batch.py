@@ -122,6 +122,28 @@ class Batch:
             return rescaled(picture, self.originals_range, self.value_range)
         return picture
 
+    def most_detailed(self, row: int, largest: Shape) -> Floats:
+        """A row's original at no more than `largest`, or its pixels if those show as much."""
+        shape = self._detailed_shape(row, largest)
+        return self.original(row, shape) if shape else self.pixels[row]
+
+    def has_more_detail(self, largest: Shape) -> bool:
+        """Whether `most_detailed` reads the original of any row."""
+        return any(self._detailed_shape(row, largest) for row in range(len(self)))
+
+    def require_detail(self) -> None:
+        """For a model that was trained on originals, refuse pictures that have lost theirs."""
+        if self.originals is None and not self.has_full_detail:
+            raise InputError(
+                "The model was trained on its source's full detail, which these pictures of "
+                f"{self.shape[1]}×{self.shape[2]} have lost. Give it a Dataset or rows of "
+                "its batch, or train it on the images alone to use the working size."
+            )
+
+    def _detailed_shape(self, row: int, largest: Shape) -> Shape | None:
+        height, width = np.clip(np.round(self.original_size(row)), 1, largest).astype(int).tolist()
+        return (height, width) if height > self.shape[1] or width > self.shape[2] else None
+
 
 class HasBatch(Protocol):
     """A Dataset, which the estimators cannot import."""

@@ -65,6 +65,11 @@ def margin(scores: Floats, code: int) -> Floats:
     return scores[:, code] - np.delete(scores, code, axis=1).max(axis=1)
 
 
+def lead(scores: Floats) -> Floats:
+    """(N,) from (N, classes): how far the best class is ahead of the next; 0 if it is alone."""
+    return np.ptp(np.sort(scores, axis=1)[:, -2:], axis=1)
+
+
 def own_margins(scores: Floats, codes: Ints) -> Floats:
     """(N,): how far each picture's own class is ahead of its best rival."""
     every = class_scores(scores)
