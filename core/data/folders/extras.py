@@ -89,7 +89,7 @@ def _figure_folders(counts: Counter[str], with_code: set[str]) -> set[str]:
             inside["".join(f"{each}/" for each in parts[:depth])][part] += count
     code, small = [], []
     for parent, children in inside.items():
-        code += [f"{parent}{child}/" for child in _of_repository(parent, children, with_code)]
+        code += [f"{parent}{child}/" for child in _of_repository(parent, inside, with_code)]
         largest = children.most_common(1)[0][0]
         is_top = children.total() == counts.total()
         is_wrapper = is_top and len(inside.get(f"{parent}{largest}/", {}).keys() - {""}) > 1
@@ -102,21 +102,39 @@ def _figure_folders(counts: Counter[str], with_code: set[str]) -> set[str]:
     return left_out
 
 
-def _of_repository(parent: str, children: Counter[str], with_code: set[str]) -> list[str]:
+def _of_repository(parent: str, inside: dict[str, Counter[str]], with_code: set[str]) -> set[str]:
     """Those of a folder's sub-folders that belong to a repository, and not to its set."""
+    children = inside[parent]
     names = {child: plain(child) for child in children if child}
-    certain = [child for child, name in names.items() if name in REPOSITORY]
-    possible = [child for child, name in names.items() if name in CODE_OR_CLASS]
-    if not certain and not possible:
-        return []
-    if any(name in SET_FOLDERS for name in names.values()):
-        return certain + possible + [c for c, name in names.items() if _is_about_set(name)]
-    own = [child for child in certain + possible if parent + child in with_code]
-    if own or len(certain) > 1 or parent.rstrip("/") in with_code:
-        own = list({*own, *certain})
-    if len(own) == len(names) and own:  # the set lies in one of them, as in src/data
-        own.remove(max(sorted(own), key=children.__getitem__))
-    return own
+    certain = {child for child, name in names.items() if name in REPOSITORY}
+    possible = {child for child, name in names.items() if name in CODE_OR_CLASS}
+    coded = {child for child in names if parent + child in with_code}
+    others = names.keys() - certain - possible
+    with_classes = {child for child in others if _has_classes(f"{parent}{child}/", inside)}
+    largest = max(names, key=children.__getitem__, default="")
+    stands_out = list(children.values()).count(children[largest]) == 1
+    holders = with_classes | {largest} if stands_out else with_classes
+    # A class's folder may hold a script too, so only a small folder is taken for a package.
+    packages = {child for child in coded if 2 * children[child] < children[largest]}
+    if any(names.get(child) in SET_FOLDERS for child in holders):
+        documents = {child for child, name in names.items() if _is_about_set(name)}
+        return (certain | possible | documents | packages) - (holders & others)
+    is_repository = len(certain) > 1 or parent.rstrip("/") in with_code
+    if len(with_classes) == 1 and (certain or is_repository):
+        return (certain | possible | packages) - with_classes
+    own = (certain | possible) & coded
+    if own or is_repository:
+        own |= certain
+    # If nothing else is left, the set lies in one of them, as in src/data.
+    return own - {largest} if own == names.keys() else own
+
+
+def _has_classes(folder: str, inside: dict[str, Counter[str]]) -> bool:
+    """Whether pictures are sorted into several folders in `folder`, or further down."""
+    children = inside[folder].keys() - {""}
+    if len(children) == 1:
+        return _has_classes(f"{folder}{children.pop()}/", inside)
+    return len(children) > 1
 
 
 def _is_about_set(name: str) -> bool:

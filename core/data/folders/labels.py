@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.folders.layout import ASIDE, CONTAINERS, FolderRole
+from patchlens.core.data.folders.layout import ASIDE, CONTAINERS, SET_FOLDERS, FolderRole
 from patchlens.core.data.folders.patterns import pattern_of
 from patchlens.core.data.folders.tree import split_name
 from patchlens.core.data.options import Reading
@@ -72,9 +72,9 @@ def label_by_layout(listing: Listing, roles: list[FolderRole], reading: Reading)
         for entry, role in zip(listing.entries, roles, strict=True):
             entry.label = "" if role == ASIDE else lone
         return f"All pictures are of one class, {lone}, as their folder is named."
-    if choice == "auto":
-        _ask_which_product(listing, roles)
     rule = _choose(listing, roles, reading.extras == "auto") if choice == "auto" else choice
+    if choice == "auto" and rule == "folders":
+        _ask_which_set(listing, roles)
     if rule not in DESCRIPTIONS:
         return None
     for entry, role in zip(listing.entries, roles, strict=True):
@@ -99,24 +99,33 @@ def _lone_folder(listing: Listing, roles: list[FolderRole]) -> str:
     return names.pop() if len(names) == 1 else ""
 
 
-def _ask_which_product(listing: Listing, roles: list[FolderRole]) -> None:
+def _ask_which_set(listing: Listing, roles: list[FolderRole]) -> None:
     """In bottle/train/good and cable/train/good, bottle and cable are sets, and not classes."""
-    if not any(is_good_name(name) for role in set(roles) for name in role.folders[1:]):
+    nested = [role for role in set(roles) if role.label and role.folders[1:]]
+    if not nested:
         return
-    counts = Counter[str]()
-    inner: dict[str, set[str]] = {}
+    paths: Counter[str] = Counter()  # the pictures of each folder that would be a class
     for entry, role in zip(listing.entries, roles, strict=True):
         if role.label:
-            above, _, _ = f"/{entry.name}".partition(f"/{role.label}/")
-            counts[path := f"{above}/{role.label}".lstrip("/")] += 1
-            inner.setdefault(path, set()).update(role.folders[1:])
-    products = [path for path, folders in inner.items() if any(map(is_good_name, folders))]
-    has_own_split = any(role.split or any(map(split_of, role.folders)) for role in set(roles))
-    is_numbered = any(BATCH.fullmatch(path.rpartition("/")[2]) for path in products)
-    if len(products) > 1 and has_own_split and not is_numbered:
-        choices = {pattern_of(path): counted(counts[path], "picture") for path in products}
-        question = f"{listing.title} holds several products, and a model is for one."
-        raise AmbiguousSourceError(question, "include", choices)
+            above = f"/{entry.name}".partition(f"/{role.label}/")[0]
+            paths[f"{above}/{role.label}".lstrip("/")] += 1
+    products = {role.label for role in nested if any(map(is_good_name, role.folders[1:]))}
+    # Numbered folders without a split of their own are patients or batches.
+    is_numbered = any(re.search(r"\d", name) for name in products)
+    has_split = any(role.split or split_of(role.folders[1]) for role in nested)
+    are_products = len(products) > 1 and (has_split or not is_numbered)
+    are_sets = any(plain(role.label) in SET_FOLDERS for role in nested) or (
+        len({role.label for role in nested}) > 1
+        and all(plain(split_name(path)[0].rpartition("/")[2]) == "datasets" for path in paths)
+    )
+    is_inside_split = len(paths) > len({role.label for role in set(roles) if role.label})
+    if len(paths) > 1 and (are_products or are_sets) and not is_inside_split:
+        raise AmbiguousSourceError(
+            f"{listing.title} holds several {'products' if are_products else 'sets'}, and a model "
+            "is for one (unless they are the classes: then set labels_from to folders).",
+            "include",
+            {pattern_of(path): counted(count, "picture") for path, count in paths.items()},
+        )
 
 
 def has_classes_in_layout(listing: Listing, roles: list[FolderRole]) -> bool:

@@ -5,7 +5,7 @@ when a photo is lost, its annotation does not pass to a photo of the same name i
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
 from functools import lru_cache
@@ -85,6 +85,7 @@ class PhotoIndex:
         """For each mention, its photo. There are none if it is lost, and several if in doubt."""
         found = [self._candidates(each) for each in track(mentions, "Reading annotations")]
         found = _in_closest_folders(mentions, found)
+        found = _in_one_parallel_folder(mentions, found)
         found = _without_those_of_others(mentions, found)
         names = [self._best(*pair) for pair in zip(mentions, found, strict=True)]
         # If a file lists both x.jpg and x.png, the one that is left does not stand for the other.
@@ -155,6 +156,22 @@ def _in_closest_folders(
         [each for each in candidates if each[:2] == allowed.get((mention.origin, mention.folder))]
         for mention, candidates in zip(mentions, found, strict=True)
     ]
+
+
+def _in_one_parallel_folder(
+    mentions: Sequence[Mention], found: list[list[_Candidate]]
+) -> list[list[_Candidate]]:
+    """Both images/ and photos/ are parallel to labels/. The one with more of its photos counts."""
+    matches: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for mention, candidates in zip(mentions, found, strict=True):
+        parallel = {each.folder for each in candidates if each.relation == Relation.PARALLEL}
+        matches[mention.origin, mention.folder].update(parallel)
+    kept = []
+    for mention, candidates in zip(mentions, found, strict=True):
+        counts = matches[mention.origin, mention.folder]
+        most = max(counts.values(), default=0)
+        kept.append([each for each in candidates if counts[each.folder] == most])
+    return kept
 
 
 def _without_those_of_others(

@@ -60,6 +60,7 @@ def runs_of(pixels):
         ("monday", "friday", "monday"),
         ("monday", "", "monday"),
         ("images", "images/old", "labels"),
+        ("images", "", "labels"),
         ("JPEGImages", "test", "Annotations"),
         ("frames", "frames", "outputs"),
     ],
@@ -69,15 +70,15 @@ def test_the_annotation_of_a_lost_photo_goes_to_no_namesake(
     tmp_path, kept, other, annotations, form
 ):
     stranger = f"{other}/{3 if other == kept else 2}.png".lstrip("/")
-    photos(tmp_path, f"{kept}/1.png", stranger)
+    photos(tmp_path, f"{kept}/1.png", f"{kept}/4.png", stranger)
     text = LINE if form == "txt" else voc_text([("a", *BOX[:4])], "1.png")
     if form == "json":
-        save_coco(tmp_path / annotations / "all.json", ["1.png", "2.png"])
+        save_coco(tmp_path / annotations / "all.json", ["1.png", "2.png", "4.png"])
     else:
-        write(tmp_path / annotations / f"1.{form}", text)
-        write(tmp_path / annotations / f"2.{form}", text)
+        for stem in "124":
+            write(tmp_path / annotations / f"{stem}.{form}", text)
     data = load_dataset(tmp_path)
-    assert data.names.tolist() == [f"{kept}/1.png"]
+    assert data.names.tolist() == [f"{kept}/1.png", f"{kept}/4.png"]
     assert any("no such photo" in each.reason for each in data.skipped)
 
 

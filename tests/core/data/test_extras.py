@@ -8,7 +8,7 @@ from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.folders.patterns import pattern_of
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.preview import by_cause
-from patchlens.core.errors import InputError
+from patchlens.core.errors import AmbiguousSourceError, InputError
 from tests.core.data.files import put
 
 SHAPE = (24, 24)
@@ -143,6 +143,7 @@ def test_a_second_photo_under_a_longer_name_is_no_mask(tmp_path):
         ("data/{label}/{n}.png", "results notebooks src/app/static", ""),
         ("{label}/{n}.png", "tests", "train.py"),
         ("{label}/{n}.png", "notebook", "notebook/plots.ipynb"),
+        ("parts/{label}/{n}.png", "notebook tests/data", ""),
         ("src/parts/{label}/{n}.png", "docs tests", ""),
     ],
 )
@@ -157,3 +158,12 @@ def test_a_class_may_be_called_notebook(tmp_path):
     put(tmp_path, *(f"{label}/{n}.png" for label in ("notebook", "pen") for n in range(3)))
     (tmp_path / "train.py").write_text("")
     assert load_dataset(tmp_path).classes.tolist() == ["notebook", "pen"]
+
+
+@pytest.mark.parametrize("sets", [("datasets/x", "datasets/y"), ("data", "datasets")])
+def test_several_sets_in_a_repository_are_a_question(tmp_path, sets):
+    put(tmp_path, *(f"{each}/{name}" for each in sets for name in named("{label}/{n}.png")))
+    with pytest.raises(AmbiguousSourceError) as asked:
+        load_dataset(tmp_path)
+    for choice in asked.value.choices:
+        assert "".join(load_dataset(tmp_path, include=choice).labels) == "aaabbb"
