@@ -117,7 +117,7 @@ def test_a_click_on_a_cell_shows_the_patches_with_most_evidence_there(user, fold
         user.press(key, on=page.control.slider)
         svm, rows = page.frame.svm, study.split.train
         why = [
-            svm.explain(each, page.frame.label) for each in map(study.data.images.__getitem__, rows)
+            svm.explain(each, page.frame.label) for each in map(study.data.batch.__getitem__, rows)
         ]
         evidence = np.array(
             [each.evidence[2 * height // 8 + 1, 5 * width // 8 + 1] for each in why]
