@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, evenly
+from patchlens.core.arrays import Bools, Floats, Ints, Labels, evenly
 from patchlens.core.automatic.candidates import (
     Candidate,
     plain_candidates,
@@ -66,6 +66,7 @@ class _Folds:
     splits: list[Split]
     scheme: Scheme
     posterior: Posterior
+    groups: Labels  # of the tested pictures
 
     @classmethod
     def of(cls, training: TrainingSet, mask: Bools | None, seed: int) -> Self:
@@ -87,7 +88,8 @@ class _Folds:
         scheme = replace(splits[0].scheme, folds=len(splits))
         if training.groups is None:
             scheme = replace(scheme, group_sources=("copies",))
-        return cls(rows, splits, scheme, Posterior.of(training.codes[rows[tested]], groups[tested]))
+        posterior = Posterior.of(training.codes[rows[tested]], groups[tested])
+        return cls(rows, splits, scheme, posterior, groups[tested])
 
     def members(self, candidates: list[Candidate]) -> list[_Member]:
         """Those that learn something, weighted as the held-out pictures say."""
@@ -152,7 +154,7 @@ class AutoClassifier(Classifier):
     def _fit_validated(self, members: list[_Member], validation: _Folds) -> None:
         members, codes = self._fit_members(members), validation.posterior.codes
         held_out = np.tensordot(self.weights_, [each.held_out for each in members], 1)
-        self.calibration_ = Calibration.of(held_out, codes)
+        self.calibration_ = Calibration.of(held_out, codes, validation.groups)
         self.summary_ += f" and {len(codes):,} pictures tested in {validation.scheme}."
         error, chance = balanced_error(codes, decide(held_out)), 1 - 1 / len(self.classes_)
         if error >= NEAR_CHANCE * chance:

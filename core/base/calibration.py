@@ -1,53 +1,78 @@
 """Scores become probabilities by temperature scaling, fitted on held-out pictures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints
+from patchlens.core.arrays import Floats, Ints, Labels
+from patchlens.core.base.folds import numbered
 from patchlens.core.base.metrics import balanced_weights
 
 BINS = 10  # of equal weight, for the calibration error
 NEWTON_STEPS = 50
+LOWEST_CEILING = 0.6  # above a guess between two classes
 
 
 @dataclass(frozen=True)
 class Calibration:
     """Probabilities are the softmax of the scores times `slope`, with all classes equally likely.
 
-    One number is all that a few held-out pictures can settle, and it never changes a decision.
+    A few held-out pictures are enough to estimate one slope, and it never changes a decision.
 
     error : the expected calibration error on those pictures: how far the probability of the
         predicted class lies, on average, from how often it is right
+    ceiling : the highest probability. A few held-out pictures cannot vouch for certainty, however
+        far a new picture's score lies beyond theirs.
     """
 
     slope: float
     error: float
     pictures: int
+    ceiling: float = 1.0
 
     @classmethod
-    def of(cls, scores: Floats, codes: Ints) -> Self:
-        """From the `decision_function` of held-out pictures, and their true classes."""
+    def of(cls, scores: Floats, codes: Ints, groups: Labels | None = None) -> Self:
+        """From the `decision_function` of held-out pictures, their true classes and groups."""
         logits, weights = _logits(scores), balanced_weights(codes)
+        count = 1 / float(weights @ weights)  # effective: a small class counts for more
         # Platt's targets: n pictures that are all right prove no more than (n + 1) / (n + 2).
-        smoothing = 1 / (1 / (weights @ weights) + 2)
+        smoothing = 1 / (count + 2)
         own = np.arange(logits.shape[1]) == codes[:, None]
         targets = np.where(own, 1 - smoothing, smoothing / (logits.shape[1] - 1))
         slope = _best_slope(logits, np.vecdot(targets, logits), weights)
-        return cls(slope, calibration_error(_softmax(slope * logits), codes), len(codes))
+        # The least error that these pictures can show: Agresti and Coull's estimate if all are
+        # right, and Laplace's for their groups, whose pictures are right or wrong together.
+        least_error = max(2 / (count + 4), 1 / (_group_count(codes, groups, weights) + 2))
+        found = cls(slope, 0, len(codes), max(1 - least_error, LOWEST_CEILING))
+        return replace(found, error=calibration_error(found.probabilities(scores), codes))
 
     def probabilities(self, scores: Floats) -> Floats:
         """(N, classes) from the result of `decision_function`."""
-        return _softmax(self.slope * _logits(scores))
+        shares = _softmax(self.slope * _logits(scores))
+        top, guess = shares.max(axis=1, keepdims=True), 1 / shares.shape[1]
+        # The highest probabilities are compressed below the ceiling, which keeps their order.
+        knee = max(2 * self.ceiling - 1, guess)
+        lowered = np.interp(top, (knee, 1), (knee, self.ceiling))
+        kept = np.divide(lowered - guess, top - guess, out=np.ones_like(lowered), where=top > knee)
+        return kept * shares + (1 - kept) * guess
+
+
+def _group_count(codes: Ints, groups: Labels | None, weights: Floats) -> float:
+    """The effective number of groups. One that spans several classes counts in each."""
+    if groups is not None:
+        cells = numbered(numbered(groups) * (codes.max() + 1) + codes)
+        weights = np.bincount(cells, weights).astype(float)
+    return float(1 / (weights @ weights))
 
 
 def calibration_error(probabilities: Floats, codes: Ints) -> float:
     """The expected calibration error of the most probable class, with classes weighted equally."""
     confidence, weights = probabilities.max(axis=1), balanced_weights(codes)
-    gaps = weights * ((probabilities.argmax(axis=1) == codes) - confidence)
+    hits = np.where(probabilities.argmax(axis=1) == codes, 1, 0)
+    gaps = weights * (hits - confidence)
     order = np.argsort(confidence, kind="stable")
-    # Fewer bins for few pictures, whose chance would otherwise pass for miscalibration.
+    # Few pictures get fewer bins, or sampling noise would look like miscalibration.
     bins = int(np.clip(len(codes) // 20, 1, BINS))
     before = weights[order].cumsum() - weights[order] / 2
     return float(np.abs(np.bincount((before * bins).astype(int), gaps[order])).sum())

@@ -17,7 +17,7 @@ from patchlens.core.base.metrics import decide
 from patchlens.core.base.training_set import TrainingSet, labels_for
 from patchlens.core.base.value_scale import ValueScale
 from patchlens.core.errors import InputError
-from patchlens.core.features.descriptors import DescriptorSample
+from patchlens.core.features.descriptors import Describer, DescriptorSample
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.network.specification import Specification
 from patchlens.core.features.registry import extractor_for
@@ -32,7 +32,7 @@ WORKING_VALUES = 8
 # with a novelty detector once its training set has gone.
 DESCRIBED = 256
 CALIBRATION_FOLDS = 3
-CALIBRATED = 300  # held-out pictures settle one number well enough
+CALIBRATED = 300  # held-out pictures, which are enough to estimate one slope
 UNCALIBRATED = (
     "This model has no probabilities, as no pictures were held out to calibrate them on. "
     "Train it again, with two or more groups of pictures in each class. In Python, use fit: "
@@ -137,18 +137,21 @@ class Classifier(ABC):
         self._calibrate(training)
 
     def _calibrate(self, training: TrainingSet) -> None:
-        """A method that has held-out scores already has used those."""
+        """Cross-validate, unless `_fit` has calibrated on held-out scores of its own."""
         self.calibration_ = self.calibration_ or self._cross_calibrated(training)
 
     def _cross_calibrated(self, training: TrainingSet) -> Calibration | None:
         """From fits without each of the `calibration_folds` in turn."""
-        scores, codes = [], []
+        scores, tested = [], []
         with suppress(InputError):  # a fold that cannot be fitted
             for split in track(calibration_folds(training), "Calibrating"):
                 fitted = self._for_fold(split.train).fit_to(training.subset(split.train))
                 scores.append(fitted.decision_function(training.pictures[split.test]))
-                codes.append(training.codes[split.test])
-        return Calibration.of(np.concatenate(scores), np.concatenate(codes)) if scores else None
+                tested.append(split.test)
+        if not scores:
+            return None
+        held_out = training.subset(np.concatenate(tested))
+        return Calibration.of(np.concatenate(scores), held_out.codes, held_out.groups)
 
     def _for_fold(self, rows: Ints) -> Self:
         """An unfitted estimator like this one, for these of its training rows."""
@@ -160,7 +163,7 @@ class Classifier(ABC):
             training = self._begin(training)
             (self._fit_and_calibrate if calibrate else self._fit)(training)
         except BaseException:
-            self._forget()  # half a model must not pass for a trained one
+            self._forget()  # a partly trained model must not look trained
             raise
         return self
 
@@ -207,7 +210,12 @@ class Classifier(ABC):
     def describe(self, training: TrainingSet, size: int) -> DescriptorSample:
         """The descriptors of about `size` training pictures, of what this estimator can see."""
         colour = any(each.extractor.uses_colour for each in with_members(self))
-        return DescriptorSample.of(training, self.mask, colour, size)
+        describer = Describer(training.shape, self.mask, colour)
+        for each in with_members(self):
+            if each.extractor.is_embedding:
+                features, learned = getattr(each, "features", None), each.extractor_fields_
+                describer = replace(describer, features=features, extractor_fields=learned)
+        return DescriptorSample.of(training, describer, size)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -262,7 +270,9 @@ class Classifier(ABC):
         if label not in classes:
             raise InputError(f"{label!r} is not one of the model's classes.")
         code = classes.index(label)
-        return (0, 2 * code - 1) if len(classes) == 2 else (code, 1)
+        if len(classes) > 2:
+            return code, 1
+        return 0, (1 if code == 1 else -1)
 
     def scaled(self, stack: Batch | NDArray[Any]) -> Batch:
         """Pictures on the scale of those in training."""

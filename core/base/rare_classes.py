@@ -1,7 +1,7 @@
-"""Give a class with far fewer pictures than another its share of the decisions.
+"""Move the decision boundary away from a class with far fewer pictures than another.
 
-Equal class weights are not enough. A model fits the very pictures of a rare class, so new ones
-score much lower, and a boundary halfway between the training scores gives them all away.
+Equal class weights are not enough. A model overfits the few pictures of a rare class, so new ones
+score much lower, and a boundary halfway between the training scores misclassifies them.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.training_set import TrainingSet
 
 IMBALANCE = 3  # times the pictures of the smallest class
-# With this many pictures, new ones of a class reach about half as far as those it was trained on.
-HALF_REACH = 12
+# With this many training pictures, a class's new pictures get about half of their margin.
+HALF_MARGIN_PICTURES = 12
 
 
 def is_imbalanced(counts: Ints) -> Bools:
@@ -37,9 +37,9 @@ def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats
         [scores[..., codes == code, :].mean(axis=-2) for code in range(len(counts))], -2
     )
     margins = means.diagonal(axis1=-2, axis2=-1)[..., None] - means  # of each class over each other
-    reach = counts / (counts + HALF_REACH)
-    # Two classes share the gap between them by their reach, and no longer in halves.
-    moves = (margins + margins.mT) * (0.5 - reach[:, None] / (reach[:, None] + reach))
+    kept = counts / (counts + HALF_MARGIN_PICTURES)  # the fraction of its margin that each keeps
+    # The boundary divides the gap between two classes in the ratio of these fractions.
+    moves = (margins + margins.mT) * (0.5 - kept[:, None] / (kept[:, None] + kept))
     offsets = moves.mean(axis=-1)
     return np.diff(offsets) if len(counts) == 2 else offsets
 

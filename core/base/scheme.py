@@ -117,7 +117,7 @@ class Scheme:
 
     @property
     def optimistic(self) -> bool:
-        """Whether test pictures have relatives among the training pictures."""
+        """Whether test pictures have copies or pictures of their group in training."""
         return any(caveat.kind in LEAKS for caveat in self.caveats)
 
     def caveat(self, kind: str) -> Caveat | None:
@@ -159,7 +159,7 @@ class Scheme:
 
 
 def are_groups_known(sources: tuple[GroupSource, ...]) -> bool:
-    """Whether, for most pictures, more than their likeness says which belong together."""
+    """Whether most groups come from the source or from edits, and not only from similarity."""
     return bool(set(sources) - {"copies", "few_edits"})
 
 

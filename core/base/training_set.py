@@ -1,4 +1,4 @@
-"""Pictures and labels that are fit to train on."""
+"""Pictures, labels and groups, checked for training."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape
 from patchlens.core.base.batch import Batch, Images
 from patchlens.core.errors import InputError
 
-# A picture whose values are this many times the usual ones may swamp a linear rule. It has done so
-# if a class then gets less than this fraction of its own training pictures right.
+# A picture whose values are this many times the usual ones may dominate a linear rule. That is
+# reported if a class's recall on its own training pictures is below this fraction.
 SWAMPING_RATIO, LEAST_RECALL = 20, 0.5
 
 

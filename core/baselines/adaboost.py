@@ -85,7 +85,7 @@ class HaarAdaBoost(Classifier):
         """(stumps, N): what each stump adds to its output."""
         contributions = self.votes_ / np.bincount(self.outputs_, np.abs(self.votes_))[self.outputs_]
         is_above = self._values(pictures, self.rectangles_) > self.thresholds_[:, None]
-        return (2.0 * is_above - 1) * contributions[:, None]
+        return np.where(is_above, 1.0, -1.0) * contributions[:, None]
 
     def _scores(self, pictures: Batch) -> Floats:
         belongs = self.outputs_[:, None] == np.arange(self.outputs_[-1] + 1)

@@ -74,7 +74,7 @@ class StumpSearch:
         return feature, middle if middle < above else below, edge
 
     def _contenders(self, signed: Floats) -> Ints:
-        """The features whose best edge may be as large as one that is known to be reached."""
+        """The features whose upper bound on the edge reaches the best edge found so far."""
         features, blocks, block = self._order.shape
         sums, masses = np.empty((2, features, blocks), np.float32)
         ones = np.ones(block, np.float32)
@@ -86,7 +86,7 @@ class StumpSearch:
             np.matmul(np.abs(weights, out=weights), ones, out=masses[part].ravel())
         edges = sums @ (1 - 2 * np.tri(blocks, dtype=np.float32).T)
         reached = (np.abs(edges) * self._can_cut_after_block).max()
-        # Inside a block, the edge strays from the mean of its two ends by at most the block's mass.
+        # In a block, the edge differs from the mean of its two ends by at most the block's mass.
         bounds = (np.abs(edges + sums) + masses).max(axis=1)
         return np.flatnonzero(bounds >= reached - BOUND_MARGIN)
 
@@ -103,8 +103,10 @@ class SampledStumpSearch(StumpSearch):
         self._quantiles = np.empty(values.shape[::-1], np.uint8)  # (N, features)
         for feature, order in enumerate(self._order):
             order = order.ravel()[:count]
-            # Equal values share a quantile, since no threshold can part them.
-            starts = np.append(0, self._can_cut[feature, : count - 1] * np.arange(1, count))
+            # Equal values share a quantile, since no threshold can separate them.
+            starts = np.append(
+                0, np.where(self._can_cut[feature, : count - 1], np.arange(1, count), 0)
+            )
             self._quantiles[order, feature] = np.maximum.accumulate(starts) * QUANTILES // count
 
     def _contenders(self, signed: Floats) -> Ints:

@@ -39,7 +39,7 @@ Inputs = Images | Source | Iterable[Source]
 
 @dataclass(frozen=True, eq=False)
 class Framer:
-    """The way from a photo to the picture that an estimator sees.
+    """Turns a photo into the picture that an estimator sees.
 
     reading : with only PIXEL_OPTIONS set, as they were resolved in training
     photo_shape : the usual size of the photos that were cropped or aligned in training

@@ -1,9 +1,9 @@
 """Novelty detection: whether a picture resembles nothing in training. Any method can use it.
 
 Descriptors are compared about the mean of the classes, after shrinking the directions in which the
-pictures of one class differ anyway (light, pose, blur). A picture can then deviate in two ways:
-it points away from every training picture, or it lies far out. Its novelty score is the worse of
-the two, in standard deviations of known pictures that were held out.
+pictures of one class differ anyway (light, pose, blur). Two distances are measured: the cosine
+distance to the nearest training picture, and the distance from the mean. The novelty score is the
+larger of the two, in standard deviations of known pictures that were held out.
 """
 
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ AXES = 128
 FOLDS = 10
 # Added to the variance within classes in every direction, as a multiple of its mean.
 SHRINKAGE = 2.0
-# In standard deviations. Known pictures lie far out more often than they point the wrong way.
+# Subtracted from each distance, in standard deviations. The second has a longer tail.
 LENIENCY = (0.0, 1.0)
 LEAST_DEVIATION = 0.01
 NEAR_COPY = 0.9  # the correlation of two descriptors, about their set's mean
@@ -73,7 +73,7 @@ class KnownPictures:
         along = centred @ self.axes
         scaled = along * self.scales
         lengths = np.sqrt(np.maximum(_squares(centred) - _squares(along), 0) + _squares(scaled))
-        # The floor makes a picture at the very centre resemble nothing, whatever the rounding.
+        # The floor gives a picture at the centre a cosine of 0, and not one of rounding errors.
         cosines = (scaled @ self.exemplars.T).max(axis=1) / np.maximum(lengths, 1e-4)
         return np.stack([1 - cosines, lengths], axis=1)
 
@@ -114,7 +114,7 @@ class NoveltyDetector:
 
     def scores(self, images: Images) -> Floats:
         """(N,): the larger, the less a picture resembles those in training."""
-        stack, shape = np.asarray(unscaled(images)), self.describer.shape
+        stack, shape = unscaled(images), self.describer.shape
         if stack.shape[1:3] != shape:
             raise InputError(f"Give pictures of shape {shape}, not {stack.shape[1:3]}.")
         deviations = np.empty((len(stack), 2))
@@ -152,7 +152,7 @@ def _squares(rows: Floats) -> Floats:
 
 
 def _near_copies(descriptors: Floats) -> Ints:
-    """(n,): groups for pictures that have none, so that copies do not vouch for each other."""
+    """(n,): groups for pictures that have none, so that copies stay in one fold."""
     centred = unit_length(descriptors - descriptors.mean(axis=0))
     is_copy = (centred @ centred.T > NEAR_COPY) | np.eye(len(centred), dtype=bool)
     first = is_copy.argmax(axis=1)

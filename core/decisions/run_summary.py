@@ -8,9 +8,9 @@ from patchlens.core.decisions.deciding import DecisionBatch
 from patchlens.core.decisions.model import Model
 from patchlens.core.text import counted
 
-# Light changes a set's mean level by less. 12 bits stored in 16 change it 16 times.
+# Lighting changes a set's mean level by less than this factor. 12 bits stored in 16 give 16.
 OTHER_DEPTH = 6
-FAINT = 0.01  # of white: a mean picture with less colour comes from pictures that are all but grey
+FAINT = 0.01  # a mean picture whose channels differ by less than this counts as grey
 
 
 @dataclass(eq=False)

@@ -181,7 +181,7 @@ def _has_network(method: Classifier) -> bool:
 def _pooled(
     method: Classifier, samples: Samples, splits: Sequence[Split], results: list[Trial | Failure]
 ) -> MethodResult | Failure:
-    """One fold's failure is the method's: the other folds alone would be an easier test."""
+    """A method fails if any fold does, since the other folds alone would be an easier test."""
     trials = [each for each in results if isinstance(each, Trial)]
     if len(trials) < len(results):
         return next(each for each in results if isinstance(each, Failure))

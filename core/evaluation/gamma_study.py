@@ -130,8 +130,10 @@ def gamma_study(
         for pair in pairs
     ]
     size = "all pictures" if conditions.per_class is None else f"up to {conditions.per_class}"
-    setting = f"of {size} per class" + f", with {conditions.caption}" * bool(conditions.caption)
-    # Such small problems hold the interpreter nearly all the time, so threads do not help.
+    setting = f"of {size} per class"
+    if conditions.caption:
+        setting += f", with {conditions.caption}"
+    # Such small problems hold the GIL nearly all the time, so threads do not help.
     with closing(results_in_order(tasks, "Drawing training sets", executor, threads=1)) as results:
         for done in range(1, draws + 1):
             for curve in growing:
@@ -214,8 +216,8 @@ class _Curve:
     def averaged(self, final: bool) -> GammaCurve:
         protocol, split = self.protocol, self.protocol.split
         errors = np.array([draw.errors for draw in self.draws])
-        mean, sd = errors.mean(axis=0), errors.std(axis=0, ddof=int(len(errors) > 1))
-        # Draws leave out their pictures in different ways, and the caption must own to the worst.
+        mean, sd = errors.mean(axis=0), errors.std(axis=0, ddof=1 if len(errors) > 1 else 0)
+        # Draws leave out their pictures in different ways, and the caption reports the worst.
         first = max(self.draws, key=lambda draw: draw.leave_one_out_optimistic)
         noun = "remaining picture" if protocol.name == "paper" else "held-out picture"
         tested = protocol.samples.describe(first.test, noun)

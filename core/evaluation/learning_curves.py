@@ -42,7 +42,7 @@ class Point:
     pictures: float
     repeats: int
     auc: float
-    auc_sd: float | None  # over repeats; the test set's own luck is not in it
+    auc_sd: float | None  # over repeats; it leaves out the sampling error of the test set
     balanced_error: float
     operations: float | None  # per picture
     regions: float | None  # per prototype
@@ -185,7 +185,7 @@ def _fit_all(
 
 
 def _reseeded(method: Classifier, repeat: int) -> Classifier:
-    """Each repeat draws its own regions and features, so no curve rests on one lucky pool."""
+    """Each repeat draws its own regions and features, so no curve depends on a single pool."""
     own = method.get_params().get("random_state")
     if not isinstance(own, int):
         return method

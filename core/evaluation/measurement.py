@@ -36,7 +36,9 @@ class HeldOut:
         text = f"{counted(len(self.codes), 'held-out picture')} in "
         text += counted(int(self.groups.max()) + 1, "group")
         tested = len(np.unique(self.codes))
-        return text + (f" ({tested} of {len(self.classes)} classes)" * (tested < len(self.classes)))
+        if tested < len(self.classes):
+            text += f" ({tested} of {len(self.classes)} classes)"
+        return text
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +181,7 @@ def measure(
         area_interval = auc_interval(area, influence, weights, units)
     wrong = (own.decided != codes).astype(float)
     interval = error_interval(wrong, weights, units)
-    # Always naming one of the tested classes is the best guess.
+    # The best guess always predicts one of the tested classes.
     chance = 1 - 1 / (len(classes) if area is None else len(np.unique(codes)))
     return Measurement(
         **vars(own),

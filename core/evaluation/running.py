@@ -14,7 +14,7 @@ from patchlens.core.progress import Progress, checkpoint, listening, track
 
 T = TypeVar("T")
 
-# More threads would only queue for the interpreter, each with a copy of its pictures.
+# More threads would only wait for the GIL, each with a copy of its pictures.
 THREADS = min(os.cpu_count() or 1, 4)
 MOST_SUBMITTED = 64  # a cluster copies a task's pictures as soon as it is submitted
 POLL_SECONDS = 0.01
@@ -44,7 +44,7 @@ def results_in_order(
 ) -> Generator[T, None, None]:
     """Yield each task's result. Cancelling, or closing the iterator, abandons the rest.
 
-    Tasks must pickle. Each runs with one BLAS thread: more would fight the other workers, and
+    Tasks must pickle. Each runs with one BLAS thread: more would compete with other workers, and
     would round differently from one executor to the next.
 
     threads : how many to start where there is no executor

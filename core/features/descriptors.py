@@ -1,22 +1,26 @@
-"""Descriptors for novelty detection: the edges of each direction in each cell of a coarse grid.
+"""Descriptors for novelty detection: a picture as one vector, from what its model can see.
 
-One has to cost less than reading the picture's file, so it is a few matrix products on a small
-copy, with the pictures along the last axis.
+On a network, that is the mean of the feature maps. Otherwise it is the edges of each direction in
+each square of a coarse grid. Those have to cost less than reading the picture's file, so they are
+a few matrix products on a small copy, with the pictures along the last axis.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from math import sqrt
+from math import prod, sqrt
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Bools, Floats, Ints, Shape, batches, evenly, to_grey
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.folds import numbered
 from patchlens.core.base.pictures import as_pictures
 from patchlens.core.base.training_set import TrainingSet
+from patchlens.core.features.network.specification import Specification
+from patchlens.core.features.registry import Features, extractor_for
 from patchlens.core.progress import checkpoint
 
 # Saved models hold descriptors, so these are part of the file format.
@@ -34,18 +38,32 @@ _TUNING = np.stack([np.cos(_angles), np.sin(_angles), np.full(DIRECTIONS, -0.5)]
 
 @dataclass(frozen=True, eq=False)
 class Describer:
+    """features, extractor_fields : the model's own, if it sees through a network"""
+
     shape: Shape
     mask: Bools | None
-    colour: bool  # whether each cell's tint counts too
+    colour: bool  # whether each square's tint counts too
+    features: Features | None = None
+    extractor_fields: dict[str, Any | Specification] | None = None
 
-    def describe(self, stack: NDArray[Any]) -> Floats:
+    def describe(self, stack: Batch | NDArray[Any]) -> Floats:
         """(N, features) in float32, of length 1, or 0 for a blank picture."""
+        if self.features is None:
+            return unit_length(self._outlines(np.asarray(stack)))
+        extractor = replace(extractor_for(self.features), **self.extractor_fields or {})
+        depth, squares = len(extractor.channels), prod(extractor.grid(self.shape))
+        means = np.empty((len(stack), depth), np.float32)
+        for part in batches(len(stack), depth * squares):
+            means[part] = extractor.maps(Batch.of(stack[part]), self.mask).mean(axis=(2, 3))
+        return unit_length(means)
+
+    def _outlines(self, stack: NDArray[Any]) -> Floats:
         (rows, cols), planes = self._cells, DIRECTIONS + 3 * self.colour
         descriptors = np.empty((len(stack), planes * rows * cols), np.float32)
         for part in batches(len(stack), max(16 * SIDE**2, self.shape[0] * self.shape[1])):
             checkpoint()
             descriptors[part] = self._batch(as_pictures(stack[part])).T
-        return unit_length(descriptors)
+        return descriptors
 
     def _batch(self, pictures: Floats) -> Floats:
         """(features, N)"""
@@ -143,38 +161,41 @@ def _weights(old: int, new: int, sigma: float) -> Floats:
 class DescriptorSample:
     """The descriptors of some training pictures: all that a novelty detector is made from.
 
-    levels, step : (n, features) in 8 bits, and the value of one level
+    levels, least, step : (n, features) in 8 bits, the value of level 0, and that of one level
     codes, groups : (n,)
     shifted : where no picture can be held out, the descriptors of shifted copies
     """
 
     describer: Describer
     levels: NDArray[np.uint8]
+    least: float
     step: float
     codes: Ints
     groups: Ints | None
     shifted: Floats | None
 
     @classmethod
-    def of(cls, training: TrainingSet, mask: Bools | None, colour: bool, size: int) -> Self:
+    def of(cls, training: TrainingSet, describer: Describer, size: int) -> Self:
         """Of about `size` pictures."""
-        rows, pictures = evenly_by_class(training.codes, size), training.pictures.pixels
-        describer, codes = Describer(training.shape, mask, colour), training.codes[rows]
-        parts = batches(len(rows), pictures[0].size)
+        rows, pictures = evenly_by_class(training.codes, size), training.pictures
+        codes, parts = training.codes[rows], batches(len(rows), pictures.pixels[0].size)
         descriptors = np.concatenate([describer.describe(pictures[rows[part]]) for part in parts])
-        step = float(descriptors.max()) / 255 or 1.0
+        least = min(float(descriptors.min()), 0)
+        step = (float(descriptors.max()) - least) / 255 or 1.0
         groups = None if training.groups is None else numbered(training.groups[rows])
-        levels = np.rint(descriptors / step).astype(np.uint8)
+        levels = np.rint((descriptors - least) / step).astype(np.uint8)
         distinct = Counter(
             code for code, _ in set(zip(codes.tolist(), map(bytes, levels), strict=True))
         )
         can_hold_out = sum(count > 1 for count in distinct.values()) > 1
-        shifted = None if can_hold_out else describer.describe(_shifted(pictures[rows], mask))
-        return cls(describer, levels, step, codes, groups, shifted)
+        shifted = (
+            None if can_hold_out else describer.describe(_shifted(pictures[rows], describer.mask))
+        )
+        return cls(describer, levels, least, step, codes, groups, shifted)
 
     @property
     def descriptors(self) -> Floats:
-        return unit_length(self.levels * np.float32(self.step))
+        return unit_length(self.levels * np.float32(self.step) + np.float32(self.least))
 
 
 def evenly_by_class(codes: Ints, count: int) -> Ints:
@@ -186,8 +207,9 @@ def evenly_by_class(codes: Ints, count: int) -> Ints:
     return np.sort(np.concatenate(chosen))
 
 
-def _shifted(pictures: Floats, mask: Bools | None) -> Floats:
+def _shifted(batch: Batch, mask: Bools | None) -> Batch:
     """Each picture moved by a sixteenth in four directions, as a stand-in for others like it."""
+    pictures = batch.pixels.copy()
     if mask is not None:
         pictures[:, mask] = pictures[:, ~mask].mean(axis=1, keepdims=True)
     moved = []
@@ -195,4 +217,4 @@ def _shifted(pictures: Floats, mask: Bools | None) -> Floats:
         indices = np.arange(size := pictures.shape[axis])
         step = -(-size // 16)
         moved += [pictures.take(indices + by, axis, mode="clip") for by in (-step, step)]
-    return np.concatenate(moved)
+    return Batch(np.concatenate(moved), batch.value_range, has_full_detail=True)

@@ -1,1 +1,1 @@
-"""Pictures are made ready for a classifier: crop, align, mask."""
+"""Prepare pictures for a classifier: crop, align and mask them."""

@@ -1,4 +1,4 @@
-"""What alignment compares: gradients divided by their local strength, which lighting leaves alone.
+"""What alignment compares: gradients divided by their local strength, to be robust to lighting.
 
 Points and gradients are complex numbers, x + iy with y down, so that one product scales and turns.
 """

@@ -1,8 +1,8 @@
 """Find a pattern in a photo: everywhere at a coarse scale, then precisely from the best peaks.
 
-The box's edges are correlated with the whole photo by FFT, over a ladder of sizes and turns. The
-best peaks climb by Gauss-Newton steps in shift, size and turn, first at that scale and then at a
-fine one. Each is scored as deformable parts, so that a change of expression or view loses little.
+The box's edges are correlated with the whole photo by FFT, over a range of scales and rotations.
+The best peaks are refined by Gauss-Newton steps in shift, scale and rotation, coarsely and then
+finely. Each is scored as deformable parts, so that a change of expression or view loses little.
 """
 
 from cmath import rect
@@ -24,16 +24,16 @@ STRIDE = 1.7  # coarse samples that a box's corner moves between neighbouring sc
 # Kept from each scale, from all scales, and for the fine fit.
 PEAKS, CANDIDATES, FINALISTS = 6, 16, 12
 COARSE_STEPS, FINE_STEPS = 3, 3
-# Two candidates closer than this fraction of the box are one answer, found twice.
+# Two candidates closer than this fraction of the box are duplicates.
 DUPLICATE_DISTANCE = 0.15
-# A candidate nearer than this to the best lies on the same thing, and is no runner-up.
+# A candidate nearer than this to the best lies on the same object, and is no runner-up.
 OVERLAP_DISTANCE = 0.45
-FINEST_PITCH = 0.4  # pixels between coarse samples, below which the thing would be a speck
+FINEST_PITCH = 0.4  # pixels between coarse samples, below which the object is too small to find
 TILE = 256
 
 
 class Pattern:
-    """All that is worked out once about a box of `size` (width + i height) at `pose`."""
+    """The templates and kernels of a box of `size` (width + i height) at `pose`."""
 
     def __init__(self, photo: Pyramid, pose: Pose, size: complex) -> None:
         self.size = size
@@ -41,7 +41,7 @@ class Pattern:
         self._fine = Template(photo, pose, size, FINE)
         self._parts = DeformableParts(self._fine)
         self._stride = STRIDE / self._coarse.radius
-        count = ceil(2 * MAX_ROTATION / self._stride) | 1
+        count = ceil(2 * MAX_ROTATION / self._stride) // 2 * 2 + 1  # odd, to include no rotation
         turns = (np.arange(count) - count // 2) * 2 * MAX_ROTATION / count
         self._rotations = [pose.step * rect(1, turn) for turn in turns]
         self._kernels = self._turned_edges(photo, pose)
@@ -74,7 +74,7 @@ class Pattern:
 
     def _distance(self, one: Location, other: Location) -> float:
         """How far two candidates differ in position and size, as a fraction of the box."""
-        # The turn does not count: a round thing is the same answer at every angle.
+        # Rotation is ignored, because a round object matches at every angle.
         shift = (other.pose.centre - one.pose.centre) / one.pose.step
         moved = hypot(shift.real / self.size.real, shift.imag / self.size.imag)
         return moved + abs(log(abs(other.pose.step / one.pose.step))) / 2

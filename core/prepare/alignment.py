@@ -22,7 +22,7 @@ MIN_CONTRAST = 1e-3  # as a fraction of the whole photo's
 MIN_SCORE = 0.47
 RUNNERS_UP = 5  # candidates elsewhere in the photo whose mean score is taken for chance
 MIN_MARGIN = 0.18  # over chance, as a fraction of the way from there to a perfect score
-TIE = 0.8  # a runner-up with this fraction of the best margin is as likely to be the thing
+TIE = 0.8  # a runner-up with this fraction of the best margin is as likely to be the object
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +114,7 @@ class Match:
 
 @dataclass(frozen=True, eq=False)
 class Aligner:
-    """Finds the things that boxes mark. It keeps a small grey copy of each, not the photos."""
+    """Finds the objects that boxes mark. It keeps a small grey copy of each, not the photos."""
 
     references: tuple[Reference, ...]
 
@@ -151,7 +151,7 @@ def best_match(match: Callable[[int], Match], count: int, prefer: Collection[int
 
 
 def _is_poor(score: float, runners_up: list[float]) -> bool:
-    # What chance scores depends on the box and on the clutter, so each photo measures its own.
+    # A chance match's score depends on the box and the clutter, so it is estimated for each photo.
     runners_up = runners_up[:RUNNERS_UP] or [0]
     chance = fmean(runners_up)
     margin = score - chance

@@ -42,7 +42,7 @@ class Cropper:
         if shape is None or (box is None and picture.shape[:2] == shape):
             return picture
         planes = [_cut_image(plane, box, shape) for plane in self._planes]
-        return np.dstack(planes) if planes[1:] else planes[0]
+        return np.dstack(planes) if len(planes) > 1 else planes[0]
 
     @cached_property
     def _planes(self) -> list[Image.Image]:

@@ -28,15 +28,23 @@ from patchlens.core.similarity.prototypes import (
     choose_prototypes,
     given_prototypes,
 )
-from patchlens.core.similarity.regions import RegionGrid, draw_pool, mean_embedding, paint
+from patchlens.core.similarity.regions import (
+    RegionGrid,
+    draw_pool,
+    mean_embedding,
+    paint,
+    usual_size,
+)
 from patchlens.core.similarity.search import SEARCHES
 from patchlens.core.similarity.training import PooledPictures
 
 REGION_SIZE = Setting(
     "Region size",
-    "The side of a square region, in pixels. On a network's features it is one cell.",
+    "The side of a square region, in pixels. Auto is 6 up to the paper's 32×32, and grows with "
+    "larger pictures. On a network's features a region is one square of its grid.",
     int,
     2,
+    words={"auto": None},
 )
 POOL_SIZE = Setting(
     "Pool size", "How many random positions the search chooses from.", int, 1, words={"all": None}
@@ -74,7 +82,7 @@ class TrainableSimilarity(Classifier):
     """
 
     n_prototypes: int = PROTOTYPE_COUNT.field(10)
-    region_size: int = REGION_SIZE.field(6)
+    region_size: int | None = REGION_SIZE.field(6)
     pool_size: int | None = POOL_SIZE.field(300)
     features: Features = FEATURES.field("pixels")  # noqa: RUF009
     random_state: int = SEED.field(0)
@@ -106,9 +114,8 @@ class TrainableSimilarity(Classifier):
         """Where this estimator's regions may lie and move."""
         usual = None if self.extractor.is_embedding else 0
         shift = usual if isinstance(self.max_shift, str) else self.max_shift
-        return RegionGrid(
-            self.extractor, self.shape_, self.mask, self.region_size, shift, self.centre_
-        )
+        size = self.region_size or usual_size(self.shape_)
+        return RegionGrid(self.extractor, self.shape_, self.mask, size, shift, self.centre_)
 
     def transform(self, images: Images) -> Floats:
         """(N, prototypes): S_mean to each prototype."""

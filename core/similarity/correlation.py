@@ -30,7 +30,7 @@ def magnitudes(rows: Floats) -> Floats:
 def inverse_norms(squares: Floats, size: int) -> Floats:
     """One over the root of each sum of `size` squared deviations, and 0 where they are rounding."""
     flat = size * rounding(squares) ** 2
-    return (squares > flat) / np.sqrt(np.maximum(squares, flat))
+    return np.where(squares > flat, 1 / np.sqrt(np.maximum(squares, flat)), 0)
 
 
 def standardise(values: Floats) -> Floats:
@@ -72,7 +72,7 @@ class Patches:
 
     def have_contrast(self) -> Bools:
         """(N,): whether any region of a picture is not flat."""
-        # One region settles nearly all pictures, so the others are tried only on the few left.
+        # The first region decides nearly all pictures, so the others are tried only on the rest.
         found = next(Patches(self.values, self.index[:1])._parts())[2][0] > 0
         left = np.flatnonzero(~found)
         if len(left):
@@ -89,7 +89,7 @@ class Patches:
             checkpoint()
             regions = slice(start, start + step)
             patches = self.values.take(self.index[regions], axis=0)
-            # Measured from a pixel of their own, faint patches keep their digits in the sums.
+            # Subtracting a patch's first pixel avoids cancellation in the sums of faint patches.
             patches -= patches[:, :1].copy()
             squares = np.einsum("rdn,rdn->rn", patches, patches) - (ones @ patches) ** 2 / size
             yield regions, patches, inverse_norms(squares, size)

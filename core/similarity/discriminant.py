@@ -10,10 +10,10 @@ from patchlens.core.progress import checkpoint
 # Similarities are correlations, so these have a fixed meaning.
 SMALLEST_GAP = 1e-6
 SMALLEST_VARIANCE = 1e-6
-# The sphere weighs as much as this many pictures, times the root of the number of prototypes.
-# Rules that estimate the shrinkage from the data trust it too far: the regions were fitted to these
-# very pictures, and each prototype is among them and matches itself with 1.
-SPHERE_PICTURES = 8
+# Shrinkage strength, in pseudo-samples, times the root of the number of prototypes. Estimating it
+# from the data gives too little: the regions were fitted to the same pictures, and each prototype
+# is among them and matches itself perfectly.
+SHRINKAGE_SAMPLES = 8
 
 
 def class_means(values: Floats, codes: Ints) -> Floats:
@@ -23,7 +23,7 @@ def class_means(values: Floats, codes: Ints) -> Floats:
 
 
 def linear_rule(means: Floats, directions: Floats) -> tuple[Floats, Floats]:
-    """Weights (outputs, D) and intercepts (outputs,) that name the nearest class mean.
+    """Weights (outputs, D) and intercepts (outputs,) that predict the nearest class mean.
 
     directions : (classes, D), each mean less the mean of means, times the inverse covariance
     """
@@ -49,14 +49,14 @@ def fit_discriminant(similarities: Floats, codes: Ints) -> tuple[Floats, Floats]
 
 
 def _shrunk_covariance(values: Floats, codes: Ints, means: Floats) -> Floats:
-    """The mean of the class covariances, drawn towards a sphere as far as the pictures are few."""
+    """The mean of the class covariances, shrunk towards the identity if the pictures are few."""
     size, weights = values.shape[1], balanced_weights(codes)
     covariance = np.zeros((size, size))
-    for rows in batches(len(values), min(size, 1000)):  # adding up takes as long as 100 rows do
+    for rows in batches(len(values), min(size, 1000)):  # large parts, as adding each one is costly
         checkpoint()
         deviations = (values[rows] - means[codes[rows]]) * np.sqrt(weights[rows, None])
         covariance += deviations.T @ deviations
-    freedom = max(1 / (weights @ weights) - len(means), 0)
-    fraction = 1 / (1 + freedom / (SPHERE_PICTURES * np.sqrt(size)))
-    sphere = fraction * np.trace(covariance) / size + SMALLEST_VARIANCE
-    return (1 - fraction) * covariance + sphere * np.eye(size)
+    degrees_of_freedom = max(1 / (weights @ weights) - len(means), 0)
+    fraction = 1 / (1 + degrees_of_freedom / (SHRINKAGE_SAMPLES * np.sqrt(size)))
+    diagonal = fraction * np.trace(covariance) / size + SMALLEST_VARIANCE
+    return (1 - fraction) * covariance + diagonal * np.eye(size)

@@ -79,7 +79,7 @@ PROTOTYPE_COUNT = Setting(
 TRAINING_ROW = Setting("Prototype", "A row of the training set.", int)
 PROTOTYPE_CHOICE = Setting(
     "Prototype choice",
-    "k-centres covers a class out to its oddest pictures; k-medoids takes typical ones.",
+    "k-centres covers a class, including its unusual pictures; k-medoids takes typical ones.",
     words=words(*CHOICES),
 )
 

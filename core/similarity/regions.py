@@ -6,6 +6,7 @@ picture's own.
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,6 +20,13 @@ from patchlens.core.similarity.correlation import MovingPatches, Patches, magnit
 from patchlens.core.similarity.prototypes import whole_pictures
 
 CENTRE_PICTURES = 300  # their thousands of cells give the mean closely enough
+PAPERS_SIZE, PAPERS_SIDE = 6, 32  # of a region, and of the pictures, in Paclík et al.
+
+
+def usual_size(shape: Shape) -> int:
+    """A region's side: the paper's, or the same fraction of a larger picture."""
+    size = round(PAPERS_SIZE * max(1, sqrt(shape[0] * shape[1]) / PAPERS_SIDE))
+    return max(2, min(size, min(shape) // 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +119,7 @@ class RegionGrid:
 
 
 def mean_embedding(pictures: Batch, extractor: Extractor, mask: Bools | None) -> Floats:
-    """(C,): what all cells have in common, which would make any two seem alike."""
+    """(C,): the mean over all cells. Unless it is subtracted, any two cells correlate highly."""
     maps = extractor.maps(pictures[evenly(np.arange(len(pictures)), CENTRE_PICTURES)], mask)
     return _seen_cells(maps, extractor, mask).mean(axis=(0, 2))
 
@@ -165,5 +173,5 @@ def paint(regions: Ints, amounts: Floats, shape: Shape) -> Floats:
 
 
 def _blur(length: int, step: int) -> Floats:
-    """(cells, length): Gaussian weights that thin a line, so that an edge may move a little."""
+    """(cells, length): Gaussian weights that subsample a line, to tolerate small shifts."""
     return np.asfortranarray(gaussian(length + 1, length, step / 2)[1::step])

@@ -24,8 +24,8 @@ def fisher_criterion(gap: Floats, variance: Floats, count: int | Ints) -> Floats
 class Candidates:
     """One prototype's matches, arranged so that a search step is one matrix-vector product.
 
-    matches : (regions, N), overwritten by their deviations from the mean of their side
-    own : the pictures of the prototype's class, which stand together
+    matches : (regions, N), overwritten by their deviations from the mean of the class or the rest
+    own : the pictures of the prototype's class, which are consecutive
     usable : (regions,), false where the prototype is flat
     """
 

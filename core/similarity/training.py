@@ -18,7 +18,7 @@ SEARCH_PICTURES = 10_000
 # A region that moves, or a cell of embeddings, costs tens of times as much to match.
 COSTLY_SEARCH_PICTURES = 1500
 # Searching every prototype on every picture takes time with the square of the classes. So with more
-# classes than the first number, a few at a time are set against a sample of the others' pictures.
+# classes than the first number, a few at a time are compared with a sample of the others' pictures.
 MANY_CLASSES, CLASSES_AT_ONCE, RIVALS = 200, 20, 400
 # As many prototypes are matched in one pass over the patches as fit in this many values.
 MATCH_VALUES = 1 << 25
@@ -103,7 +103,7 @@ class PooledPictures:
                 if not self._is_the_papers:
                     _leave_out(matches[index], own, group[index])
                 candidates = Candidates(matches[index], own, usable)
-                # A region then reads "this part looks like that part", and never the opposite.
+                # Prefer regions that the own class matches better, which are easier to interpret.
                 if not self._is_the_papers and (usable & (candidates.gaps > 0)).any():
                     candidates.usable = usable & (candidates.gaps > 0)
                 yield self._selection(candidates, SEARCHES[search](candidates), weights)
@@ -122,7 +122,7 @@ class PooledPictures:
 def _leave_out(matches: Floats, own: slice, prototype: int) -> None:
     """Replace a prototype's perfect matches with itself by the mean of the rest of its class.
 
-    Where all other matches are alike, as the best of many are, they would decide the criterion.
+    The other matches can have very little variance, and this one would then dominate the criterion.
     """
     if others := own.stop - own.start - 1:
         matches[:, prototype] = (matches[:, own].sum(axis=1) - matches[:, prototype]) / others

@@ -16,7 +16,7 @@ from patchlens.core.base.classifier import DESCRIBED
 from patchlens.core.base.folds import folds
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
-from patchlens.core.features.descriptors import DescriptorSample
+from patchlens.core.features.descriptors import Describer, DescriptorSample
 from patchlens.core.methods import METHODS
 from patchlens.core.storage.models import load_model, save_model
 from tests.benchmarks.timing import Row, best_time
@@ -55,7 +55,9 @@ def unseen_kinds(signs):
     training = TrainingSet.of(images[train], labels[train], groups[train])
     ours = {}
     for how, size in ("trained by command", MOST_HELD_OUT), ("fitted in Python", DESCRIBED):
-        detector = NoveltyDetector.of(DescriptorSample.of(training, None, False, size))
+        detector = NoveltyDetector.of(
+            DescriptorSample.of(training, Describer(training.shape, None, False), size)
+        )
         ours[how] = detector.scores(images[test]), detector.threshold()
 
     hogs = np.array([hog(image, 9, (4, 4), (2, 2)) for image in images[train | test]], np.float32)

@@ -33,8 +33,27 @@ def test_the_slope_is_that_of_maximum_likelihood(classes, unit):
 
 def test_a_few_right_answers_prove_little_and_wrong_ones_nothing():
     scores, codes = np.array([-1.0, -1, 1, 1]), np.array([0, 0, 1, 1])
-    assert Calibration.of(scores, codes).probabilities(scores)[-1, 1] == pytest.approx(5 / 6)
+    assert Calibration.of(scores, codes).probabilities(99 * scores)[-1, 1] == pytest.approx(3 / 4)
     assert Calibration.of(-scores, codes).probabilities(scores) == pytest.approx(0.5, abs=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_few_groups_prove_little_however_many_pictures_they_hold(classes):
+    codes = np.arange(600) % classes
+    scores = np.eye(classes)[codes] if classes > 2 else 2.0 * codes - 1
+    alone, grouped = (Calibration.of(scores, codes, each) for each in (None, np.arange(600) % 6))
+    assert alone.probabilities(100 * scores).max() > 0.99
+    probabilities = grouped.probabilities(100 * scores)
+    assert probabilities.max() == pytest.approx(7 / 8)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert np.array_equal(probabilities.argmax(axis=1), codes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_method_is_sure_after_a_few_pictures(method):
+    images, labels = patterned(each=24)
+    model = METHODS[method].build().fit(images[::6], labels[::6])
+    assert model.predict_proba(images).max() < 0.9
 
 
 @pytest.mark.parametrize("method", METHODS)

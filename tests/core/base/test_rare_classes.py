@@ -3,13 +3,14 @@ import pytest
 
 from patchlens.core import AutoClassifier, SmoothSVM, TrainableSimilarity
 from patchlens.core.base.metrics import class_scores
-from patchlens.core.base.rare_classes import HALF_REACH, rarity_offsets
+from patchlens.core.base.rare_classes import HALF_MARGIN_PICTURES, rarity_offsets
 from patchlens.core.methods import METHODS
 from tests.pictures import patterned
 
 
 def test_the_boundary_divides_the_gap_by_the_reach_of_each_class():
-    codes = np.repeat([0, 1], [3 * HALF_REACH, HALF_REACH // 3])  # they reach 3/4 and 1/4
+    # They keep 3/4 and 1/4 of their margins.
+    codes = np.repeat([0, 1], [3 * HALF_MARGIN_PICTURES, HALF_MARGIN_PICTURES // 3])
     scores = np.where(codes, 4.0, -4.0)[:, None]
     assert rarity_offsets(codes, lambda: scores) == pytest.approx([2])
     assert rarity_offsets(1 - codes, lambda: -scores) == pytest.approx([-2])

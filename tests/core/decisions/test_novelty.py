@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from patchlens.core import load_model, save_model
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.decisions import novelty
 from patchlens.core.decisions.model import detector_of
@@ -16,7 +17,8 @@ from tests.pictures import patterned
 
 def detector(images, labels, groups=None, mask=None, colour=False):
     training = TrainingSet.of(images, labels, groups)
-    return NoveltyDetector.of(DescriptorSample.of(training, mask, colour, novelty.MOST_HELD_OUT))
+    describer = Describer(training.shape, mask, colour)
+    return NoveltyDetector.of(DescriptorSample.of(training, describer, novelty.MOST_HELD_OUT))
 
 
 @pytest.mark.parametrize("share", [0.05, 0.3])
@@ -125,3 +127,28 @@ def test_shares_run_from_none_to_all():
     for share in (-0.01, 1.01, float("nan")):
         with pytest.raises(InputError, match="from 0 to 1"):
             found.threshold(share)
+
+
+def tones(pictures):
+    """A backbone that sees how light a picture is, which edges do not."""
+    return np.stack([pictures, 1 - pictures, pictures**2], axis=1)[..., ::4, ::4]
+
+
+def test_a_model_on_a_backbone_flags_by_what_it_sees():
+    images, labels = patterned(each=20)
+    on_edges, on_tones = (
+        detector_of(SmoothSVM(features=each).fit(images[::2], labels[::2]))
+        for each in ("edges", tones)
+    )
+    assert on_edges.unfamiliar(images[1::2] / 2).mean() < 0.3
+    assert on_tones.unfamiliar(images[1::2] / 2).all()
+    assert on_tones.unfamiliar(images[1::2]).mean() < 0.3
+
+
+@pytest.mark.parametrize("each", [1, 8])
+def test_a_saved_model_on_the_network_keeps_its_novelty_scores(tmp_path, each):
+    estimator = SmoothSVM(features="dinov2").fit(*patterned(each=each))
+    save_model(estimator, tmp_path / "model.plm")
+    detector, new = load_model(tmp_path / "model.plm").detector, patterned(seed=1)[0]
+    assert detector.known.centre.shape == (len(estimator.extractor.channels),)
+    assert detector.scores(new) == pytest.approx(detector_of(estimator).scores(new), abs=1e-3)

@@ -7,7 +7,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import listening
 from patchlens.core.similarity import training
 from patchlens.core.similarity.classifier import TrainableSimilarity
-from patchlens.core.similarity.discriminant import SPHERE_PICTURES
+from patchlens.core.similarity.discriminant import SHRINKAGE_SAMPLES
 from patchlens.core.similarity.regions import paint
 from tests.pictures import patterned
 
@@ -20,7 +20,7 @@ def test_the_discriminant_equals_scikit_learns_on_all_pictures(classes, searched
     model = TrainableSimilarity(3).fit(images, labels)
     space = model.transform(images)
     freedom = classes**2 / (1 / 15 + (classes - 1) / 30) - classes
-    sphere = SPHERE_PICTURES * space.shape[1] ** 0.5
+    sphere = SHRINKAGE_SAMPLES * space.shape[1] ** 0.5
     oracle = LinearDiscriminantAnalysis(
         "lsqr", sphere / (sphere + freedom), [1 / classes] * classes
     )
@@ -119,3 +119,11 @@ def test_hundreds_of_classes_are_searched_against_a_sample_of_the_others():
     model = TrainableSimilarity(1, pool_size=30).fit(images[trains], labels[trains])
     assert model.prototype_codes_.tolist() == list(range(230))
     assert model.score(images[~trains], labels[~trains]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((32, 32), 6), ((36, 18), 6), ((8, 8), 4), ((128, 128), 24), ((200, 12), 6)]
+)
+def test_the_default_region_follows_the_size_of_the_pictures(shape, size):
+    model = TrainableSimilarity(1, None, pool_size=20).fit(*patterned(2, 3, shape), calibrate=False)
+    assert (np.concatenate(model.regions_)[:, 2:] == size).all()
