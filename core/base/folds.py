@@ -83,6 +83,14 @@ class Blocks:
             tested[spared[-1]] = True
         return self._leaving(keep, tested[self.groups])
 
+    def every_third(self, keep: int) -> Bools:
+        """(N,): every third block of each class, as far as it keeps `keep` pictures."""
+        tested = np.zeros(self.groups.max() + 1, dtype=bool)
+        for blocks in self.runs:
+            for block in blocks[1::3]:
+                tested[block] = True
+        return self._leaving(keep, tested[self.groups])
+
     def _leaving(self, keep: int, tested: Bools) -> Bools:
         """`tested`, less the groups that a class needs to have `keep` pictures to train on."""
         for code in range(self.codes.max() + 1):
@@ -105,9 +113,17 @@ class TooFewGroupsError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """folds : where nothing is spared for `test`, the splits that cross-validate the model"""
+
     train: Ints  # rows, ascending
     test: Ints
     scheme: Scheme
+    folds: tuple["Split", ...] = ()
+
+    @property
+    def tested(self) -> Ints:
+        """The rows that get a held-out score, ascending."""
+        return np.sort(np.concatenate([self.test, *(fold.test for fold in self.folds)]))
 
     @property
     def basis(self) -> str:

@@ -10,7 +10,7 @@ from patchlens.core.decisions.model import Model
 from patchlens.core.methods import METHODS, Method
 from patchlens.core.text import counted, listed, with_and
 
-UNMEASURED = "Its error was not measured, as no pictures were held out."
+UNMEASURED = "Its error was not measured, as too few pictures could be held out."
 
 
 def name_of(model: Model) -> str:

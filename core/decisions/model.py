@@ -131,11 +131,17 @@ class Model:
         """The same model with another threshold, if it has two classes."""
         if not self.has_threshold or threshold == self.estimator.threshold_:
             return self
-        estimator, record = self.estimator.with_learned(threshold_=float(threshold)), self.record
-        if self.measurement and record.error:
-            error = ErrorEstimate.of(self.measurement, record.error.is_own, threshold)
-            record = replace(record, error=error)
-        return replace(self, estimator=estimator, record=record, novelty=self.detector)
+        estimator = self.estimator.with_learned(threshold_=float(threshold))
+        model = replace(self, estimator=estimator, novelty=self.detector)
+        if self.measurement and self.record.error:
+            return model.with_measurement(self.measurement, self.record.error.is_own)
+        return model
+
+    def with_measurement(self, measurement: Measurement | None, is_own: bool) -> Self:
+        """measurement : at a threshold of 0"""
+        threshold = self.estimator.threshold_
+        error = ErrorEstimate.of(measurement, is_own, threshold) if measurement else None
+        return replace(self, record=replace(self.record, error=error), measurement=measurement)
 
     def pictures(self, images: Inputs) -> Batch | NDArray[Any]:
         """The pictures as the estimator is to see them: read, framed and at its working size."""

@@ -19,6 +19,10 @@ from patchlens.core.errors import InputError
 
 EVALUATION_FOLDS = 5
 HELD_OUT_ONE_IN = 3
+SPREAD_BLOCKS = 15  # of each class, so that a held-out third comes from all along the file order
+# With more pictures and more groups than these, a third measures as closely as is useful, in a
+# sixth of the time that five folds take.
+MANY_PICTURES, MANY_GROUPS = 5000, 500
 FEWEST_TO_TRAIN = 2  # pictures of a class: one alone has no variance
 FEWEST_TO_TEST = 5  # pictures of a class that must be left of a split that leaks
 
@@ -38,7 +42,25 @@ def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
     return _with_leaks(data, splits)
 
 
-def hold_out(data: Dataset, seed: int = 0, saved: Bools | None = None) -> Split:
+def model_split(data: Dataset, seed: int = 0) -> Split:
+    """What one model trains on and is measured by.
+
+    That is the user's own split, or else every labelled picture, with the folds of an evaluation.
+    """
+    third, rows = hold_out(data, seed, is_spread=True), _labelled(data)
+    if third.scheme.kind == "own" or len(data.classes) < 2:
+        return third
+    is_large = len(rows) > MANY_PICTURES and len(np.unique(data.groups[rows])) > MANY_GROUPS
+    try:
+        folds = [third] if is_large and len(third.test) else evaluation_splits(data, seed)
+    except TooFewGroupsError:
+        return _nothing_held_out(data)
+    return Split(rows, rows[:0], folds[0].scheme, tuple(folds))
+
+
+def hold_out(
+    data: Dataset, seed: int = 0, saved: Bools | None = None, is_spread: bool = False
+) -> Split:
     """The user's own split less what leaks, or else a third of each class in whole groups.
 
     Where nothing can be held out honestly, all labelled pictures train, `test` is empty and `basis`
@@ -46,6 +68,7 @@ def hold_out(data: Dataset, seed: int = 0, saved: Bools | None = None) -> Split:
 
     saved : (N,) the pictures that a project held out. They are kept, with their groups, for as
         long as every class is left to train on.
+    is_spread : the third comes from several places in the file order, and is not one block
     """
     own, scheme = _own_split_or_scheme(data)
     if own:
@@ -54,8 +77,9 @@ def hold_out(data: Dataset, seed: int = 0, saved: Bools | None = None) -> Split:
     classes, codes = np.unique(data.labels[rows], return_inverse=True)
     if len(classes) < 2:
         return Split(rows, rows[:0], Scheme("none", caveats=(Caveat("one_class"),)))
-    blocks = Blocks.of(codes, numbered(data.groups[rows]), HELD_OUT_ONE_IN, seed)
-    tested = blocks.one_each(FEWEST_TO_TRAIN)
+    count = SPREAD_BLOCKS if is_spread else HELD_OUT_ONE_IN
+    blocks = Blocks.of(codes, numbered(data.groups[rows]), count, seed)
+    tested = blocks.every_third(FEWEST_TO_TRAIN) if is_spread else blocks.one_each(FEWEST_TO_TRAIN)
     if saved is not None:
         kept = np.isin(data.groups[rows], data.groups[saved])
         trains_all = len(np.unique(codes[~kept])) == len(classes)

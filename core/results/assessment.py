@@ -14,7 +14,7 @@ from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.decisions.description import error_text, method_behind
 from patchlens.core.decisions.model import Model
-from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.evaluation.measurement import HeldOut, Measurement
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model
@@ -46,6 +46,7 @@ class Verdict:
     rival : the true class if the decision is wrong, and otherwise the runner-up
     margin : the score of `predicted` less that of `rival`
     probability, probabilities : of `predicted` and of each class, if the model is calibrated
+    held_out : for a training picture, the verdict of the fold's model that did not train on it
     """
 
     example: Example
@@ -54,10 +55,16 @@ class Verdict:
     margin: float
     probability: float | None = None
     probabilities: Floats | None = None
+    held_out: "Verdict | None" = None
 
     @property
     def is_wrong(self) -> bool:
         return self.example.label not in ("", self.predicted)
+
+    @property
+    def is_mistake(self) -> bool:
+        """Whether it counts towards the error, or would."""
+        return (self.held_out or self).is_wrong
 
 
 class Member(NamedTuple):
@@ -71,11 +78,13 @@ class Assessment:
 
     study : its split is the one that the model was trained and tested on
     origin : such as "Fold 2 of 5", where the model is not simply the study's own
+    is_measured : false until `measured` has found the error, which takes longer than training
     """
 
     model: Model
     study: Study | None = None
     origin: str = ""
+    is_measured: bool = True
 
     @classmethod
     def of(cls, study: Study, estimator: Classifier, origin: str = "") -> Self:
@@ -85,6 +94,18 @@ class Assessment:
     @classmethod
     def train(cls, study: Study, method: str) -> Self:
         return cls.of(study, study.train(method))
+
+    @classmethod
+    def unmeasured(cls, study: Study, method: str) -> Self:
+        """A trained model to show at once."""
+        return cls(model_of(study, study.train(method)), study, is_measured=False)
+
+    def measured(self) -> Self:
+        """The same model with its error."""
+        if self.is_measured or self.study is None:
+            return self
+        found, is_own = self.study.measure(self.model.estimator), not self.study.split.folds
+        return replace(self, model=self.model.with_measurement(found, is_own), is_measured=True)
 
     @classmethod
     def load(cls, file: Path) -> Self:
@@ -107,11 +128,16 @@ class Assessment:
         model = self.model.at_threshold(threshold)
         return self if model is self.model else replace(self, model=model)
 
+    @property
+    def held_out(self) -> HeldOut | None:
+        """The scores behind the error and the probabilities, before any threshold is applied."""
+        return self.model.measurement.held_out if self.model.measurement else None
+
     @cached_property
     def measurement(self) -> Measurement | None:
-        """Of this very model, at its threshold, on the study's held-out pictures."""
+        """At the model's threshold, on the study's held-out pictures."""
         found, estimator = self.model.measurement, self.model.estimator
-        if not (found and self.study and len(self.study.split.test)):
+        if not (found and self.study and len(self.study.split.tested)):
             return None
         if estimator.threshold_:
             return self.study.measure(estimator, found.held_out.scores - estimator.threshold_)
@@ -139,7 +165,7 @@ class Assessment:
     def error_text(self) -> str:
         """In a few words. `error_caption` has the rest."""
         if (error := self.model.record.error) is None:
-            return "not tested"
+            return "not tested" if self.is_measured else "error not measured yet"
         start = "optimistic error" if error.scheme.optimistic else "error"
         end = ", could be chance" if error.scheme.caveat("chance") else ""
         return f"{start} {'' if error.is_own else 'about '}{error.balanced_error:.1%}{end}"
@@ -149,17 +175,31 @@ class Assessment:
         """The error with its interval and what it rests on, or why there is none."""
         if self.study and self.study.split.scheme.kind == "none":
             return str(self.study.split.scheme)
-        return error_text(self.model)
+        return error_text(self.model) if self.is_measured else "Its error is not measured yet."
 
     def can_judge(self, example: Example) -> bool:
         return example.picture.shape[:2] == self.model.estimator.shape_
 
     def judge(self, example: Example) -> Verdict:
+        scores, held_out = self.model.estimator.decision_function(example.batch), self.held_out
+        if not (
+            held_out and self.study and self.study.split.folds and example.row in held_out.rows
+        ):
+            return self._verdict(example, scores, example.label)
+        tested = self._verdict(
+            example, held_out.scores[held_out.rows == example.row], example.label
+        )
+        # The evidence then sets the two classes of a held-out mistake against each other.
+        verdict = self._verdict(example, scores, example.label, tested.predicted)
+        return replace(verdict, held_out=tested)
+
+    def _verdict(self, example: Example, scores: Floats, *rivals: Any) -> Verdict:
+        """rivals : the first of these that is not predicted is the rival, or else the runner-up"""
         estimator, calibration = self.model.estimator, self.model.calibration
-        scores, classes = estimator.decision_function(example.batch), estimator.classes_
+        classes = estimator.classes_
         [code], [each] = decide(scores, estimator.threshold_), class_scores(scores)
         others = [index for index in np.argsort(-each, kind="stable") if index != code]
-        rival = next((index for index in others if classes[index] == example.label), others[0])
+        rival = next((at for label in rivals for at in others if classes[at] == label), others[0])
         margin = (
             abs(scores[0] - estimator.threshold_) if scores.ndim == 1 else each[code] - each[rival]
         )
@@ -179,7 +219,7 @@ def at_shape(study: Study, shape: Shape) -> Study:
 
 def as_refitted(study: Study) -> Study:
     """The study with the split that `train_model` uses."""
-    split = replace(study.split, train=training_rows(study), test=own_test_rows(study))
+    split = replace(study.split, train=training_rows(study), test=own_test_rows(study), folds=())
     return replace(study, split=split)
 
 

@@ -62,7 +62,9 @@ def survey(study: Study) -> Iterator[Overview]:
         CONFLICTS: worst_first[:0],
     }
     labels = sorted(set(study.labels.tolist()) - {""}, key=natural_key)
-    trained, held_out = (Counter(study.labels[part].tolist()) for part in (split.train, split.test))
+    trained, held_out = (
+        Counter(study.labels[part].tolist()) for part in (split.train, split.tested)
+    )
     overview = Overview(study, rows, labels, trained, held_out)
     yield overview
 

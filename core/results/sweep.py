@@ -1,17 +1,18 @@
 """A smoothed SVM at every γ of the slider: what the Smoothing page and its figures show."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, to_grey
-from patchlens.core.base.folds import Split
 from patchlens.core.base.scheme import Scheme
-from patchlens.core.decisions.model import ErrorEstimate, Model
+from patchlens.core.decisions.model import Model
 from patchlens.core.evaluation.conditions import degrade, draw_rows
 from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.evaluation.splits import hold_out
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.smoothing.gammas import STOPS
@@ -30,7 +31,8 @@ class GammaStep:
 
     gamma: float
     training_scores: Floats  # as from `decision_function`, for `split.train`
-    measurement: Measurement | None
+    measurement: Measurement | None = None
+    is_measured: bool = False  # the model is shown first
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +61,9 @@ class Sweep:
         return [gamma for gamma in LANDMARKS if gamma in self.estimators]
 
     def assessment(self, gamma: float) -> Assessment:
-        measurement = self.steps[gamma].measurement
-        error = ErrorEstimate.of(measurement, is_own=True) if measurement else None
-        model = replace(
-            self.model,
-            estimator=self.estimators[gamma],
-            record=replace(self.model.record, error=error),
-            measurement=measurement,
-        )
-        return Assessment(model, self.study)
+        step, model = self.steps[gamma], replace(self.model, estimator=self.estimators[gamma])
+        model = model.with_measurement(step.measurement, is_own=not self.study.split.folds)
+        return Assessment(model, self.study, is_measured=step.is_measured)
 
     def holding(self, gammas: Sequence[float]) -> "Sweep":
         """This sweep with a model at each of `gammas`. Those that it lacks are solved now."""
@@ -108,12 +104,12 @@ class Sweeper:
         """stops : those of the slider's to solve, LANDMARKS among them"""
         study = under_conditions(study)
         svm, data = study.build("smooth"), study.data
-        train, test = study.split.train, study.split.test
+        train = study.split.train
         assert isinstance(svm, SmoothSVM)
         pictures = data.batch[train]
         self._path = svm.gamma_path(pictures, data.labels[train], data.groups[train])
-        self._score = self._path.scorer(data.batch[test])
-        gamma = self.choose() if svm.gamma == "auto" else float(svm.gamma)
+        gamma = self._path.choose() if svm.gamma == "auto" else float(svm.gamma)
+        self._is_automatic = svm.gamma == "auto"
         model = model_of(study, self._path.solve([gamma])[0])
         self.sweep = Sweep(study, model, to_grey(pictures.pixels.mean(axis=0)[None])[0], gamma)
         self._solve([gamma])
@@ -127,18 +123,16 @@ class Sweeper:
         self._turns = [
             (work, turn)
             for part in (turns[:early], turns[early:])
-            for work in (self._solve, self._validate)
+            for work in (self._measure, self._validate)
             for turn in part
         ]
 
-    def choose(self) -> float:
-        """The γ that validation inside the training part speaks for."""
-        return self._path.choose()
-
     def advance(self, wanted: Sequence[float] = ()) -> Sweep:
-        """Solve `wanted` if any of it is missing, and otherwise take the next turn."""
+        """Solve what is missing of `wanted`, or else measure it, or else take the next turn."""
         if missing := [gamma for gamma in wanted if gamma not in self.sweep.estimators]:
             self._solve(missing, keep=wanted)
+        elif not all(self.sweep.steps[gamma].is_measured for gamma in wanted):
+            self._measure(wanted, keep=wanted)
         elif self._turns:
             work, gammas = self._turns[0]
             if work == self._validate and self._path.advance_validation(gammas):
@@ -148,14 +142,16 @@ class Sweeper:
             self.sweep = replace(self.sweep, is_complete=not self._turns)
         return self.sweep
 
+    def measured(self, gammas: Sequence[float]) -> Sweep:
+        """The sweep, once it holds a model and an error at each of `gammas`."""
+        self._measure(gammas, keep=gammas)
+        return self.sweep
+
     def _solve(self, gammas: Sequence[float], keep: Sequence[float] = ()) -> None:
         sweep, path = self.sweep, self._path
         steps, estimators = dict(sweep.steps), dict(sweep.estimators)
-        solved = path.solve(gammas), path.training_scores(gammas), self._score(gammas)
-        for model, trained, tested in zip(*solved, strict=True):
-            steps[model.gamma_] = GammaStep(
-                model.gamma_, trained, sweep.study.measure(model, tested)
-            )
+        for model, scores in zip(path.solve(gammas), path.training_scores(gammas), strict=True):
+            steps.setdefault(model.gamma_, GammaStep(model.gamma_, scores))
             estimators[model.gamma_] = model
         spare = [
             each
@@ -165,6 +161,33 @@ class Sweeper:
         while spare and len(estimators) * estimators[gammas[0]].coef_.nbytes > KEPT_BYTES:
             del estimators[spare.pop(0)]
         self.sweep = replace(sweep, steps=steps, estimators=estimators)
+
+    def _measure(self, gammas: Sequence[float], keep: Sequence[float]) -> None:
+        self._solve(gammas, keep)
+        sweep, steps = self.sweep, dict(self.sweep.steps)
+        for gamma, scores in zip(gammas, self._score(gammas), strict=True):
+            if steps[gamma].is_measured:
+                continue
+            svm = sweep.estimators[gamma]
+            if self._is_automatic and gamma == sweep.chosen_gamma and sweep.study.split.folds:
+                # This γ was chosen on all pictures, so each fold must choose its own.
+                found = sweep.study.measure(copy(svm).set_params(gamma="auto"))
+            else:
+                found = sweep.study.measure(svm, scores)
+            steps[gamma] = replace(steps[gamma], measurement=found, is_measured=True)
+        self.sweep = replace(sweep, steps=steps)
+
+    @cached_property
+    def _score(self) -> Callable[[Sequence[float]], Floats]:
+        """Gives the held-out scores of `split.tested` at each γ."""
+        data, split = self.sweep.study.data, self.sweep.study.split
+        if not split.folds:
+            return self._path.scorer(data.batch[split.test])
+        left_out = np.array([~np.isin(split.train, fold.train) for fold in split.folds])
+        is_tested = np.array([np.isin(split.train, fold.test) for fold in split.folds])
+        places = np.flatnonzero(is_tested[left_out])[np.argsort(np.nonzero(is_tested)[1])]
+        score = self._path.fold_scorer(left_out)
+        return lambda gammas: score(gammas)[:, places]
 
     def _validate(self, gammas: Sequence[float], keep: Sequence[float]) -> None:
         found = self._path.validate(gammas)
@@ -183,7 +206,7 @@ def solve_sweep(
     sweeper = Sweeper(study, stops)
     for _ in track(iter(lambda: sweeper.sweep.is_complete, True), "Solving along γ"):
         sweeper.advance()
-    return sweeper.advance(wanted)
+    return sweeper.measured([sweeper.sweep.chosen_gamma, *wanted])
 
 
 def _coarse_to_fine() -> list[float]:
@@ -196,9 +219,8 @@ def under_conditions(study: Study) -> Study:
     """The study with the fewer, noisier or shifted pictures of its project's experiment."""
     data, split, conditions = study.data, study.split, study.project.conditions
     images = degrade(data.images, conditions, study.project.seed, data.white)
+    if split.folds and conditions.per_class:  # the few that are drawn leave enough to test on
+        split = hold_out(data, study.project.seed, is_spread=True)
     train = draw_rows(data.labels, split.train, conditions)
-    return replace(
-        study,
-        data=data.with_images(images),
-        split=Split(train, split.test, split.scheme.with_caveats(*conditions.caveats)),
-    )
+    split = replace(split, train=train, scheme=split.scheme.with_caveats(*conditions.caveats))
+    return replace(study, data=data.with_images(images), split=split)

@@ -14,6 +14,7 @@ from patchlens.core.arrays import Bools, Floats, batches
 from patchlens.core.base.batch import Images
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import calibration_folds
+from patchlens.core.base.scheme import Scheme
 from patchlens.core.base.threads import one_blas_thread
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.groups.copies import near_copy_groups
@@ -129,6 +130,23 @@ class GammaPath:
             [each.scores[:, :count] for each in solutions], (len(solutions), -1, count)
         )
         return _as_decisions(scores.mT.astype(np.float64))
+
+    def fold_scorer(self, left_out: Bools) -> Callable[[ArrayLike], Floats]:
+        """Like `scorer`, for training pictures while they are left out, fold after fold.
+
+        left_out : (folds, N)
+        """
+        folds = Folds(left_out, Scheme("folds"))
+        parts = self._held_out(folds, apart=len(self._spectra.values) > MANY_PICTURES)
+
+        @one_blas_thread()
+        def scores(gammas: ArrayLike) -> Floats:
+            values = as_gammas(gammas)
+            for part in parts:
+                part.add(values)
+            return np.array([np.concatenate([part.scores[at] for part in parts]) for at in values])
+
+        return scores
 
     @one_blas_thread()
     def advance_validation(self, gammas: ArrayLike) -> bool:

@@ -67,7 +67,7 @@ def with_exclusion(project: Project, names: Iterable[str], excludes: bool) -> Pr
 
 
 def with_seed(project: Project, seed: int) -> Project:
-    return replace(project, seed=seed, held_out=frozenset())
+    return replace(project, seed=seed, spares_third=False, held_out=frozenset())
 
 
 def with_reference(project: Project, name: str, box: Box) -> Project:

@@ -6,7 +6,6 @@ import numpy as np
 
 from patchlens.core.arrays import Ints, Shape
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.base.folds import TooFewGroupsError
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.data.originals import entries_of
@@ -14,14 +13,10 @@ from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import ErrorEstimate, Model, TrainingRecord
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
 from patchlens.core.errors import InputError
-from patchlens.core.evaluation.comparison import compare
 from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.evaluation.splits import model_split
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
-
-# Above this many pictures, one held-out third measures as closely as is useful, in a sixth of the
-# time that five folds take.
-CROSS_VALIDATED = 1500
 
 
 def model_of(
@@ -29,12 +24,9 @@ def model_of(
     estimator: Classifier,
     measurement: Measurement | None = None,
     rows: Ints | None = None,
-    is_own: bool = True,
 ) -> Model:
-    """An estimator that was trained on `rows`, by default the split's training part, as a model.
-
-    is_own : `measurement` is of this estimator, and not only of its settings
-    """
+    """An estimator that was trained on `rows`, by default the split's training part, as a model."""
+    is_own = not study.split.folds
     rows = study.split.train if rows is None else rows
     framer = _framer(study)
     record = TrainingRecord(
@@ -57,29 +49,13 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
             "Use a folder per class or a table of labels, or label them on the Data page."
         )
     estimator = like or study.build(choice.method)
-    unchosen = study.with_prototypes(estimator, rows[:0])
     arguments = data.part(rows)
     estimator = study.with_prototypes(estimator, rows).fit(*arguments, calibrate=False)
-    is_own = bool(len(own_test_rows(study)))
-    measurement = study.measure(estimator) if is_own else _measure_settings(study, unchosen)
+    study = replace(study, split=model_split(data, study.project.seed))
     sample = estimator.describe(TrainingSet.of(*arguments), MOST_HELD_OUT)
-    model = model_of(study, estimator, measurement, rows, is_own)
+    model = model_of(study, estimator, study.measure(estimator), rows)
     model = replace(model, novelty=NoveltyDetector.of(sample))
     return model.at_threshold(like.threshold_ if like else choice.threshold)
-
-
-def _measure_settings(study: Study, estimator: Classifier) -> Measurement | None:
-    """The error of an unfitted estimator on held-out groups, or None if none can be spared."""
-    data, train = study.data, study.split.train
-    is_large = len(train) + len(study.split.test) > CROSS_VALIDATED and len(study.split.test)
-    # Only a comparison also measures the whole of a split that was given up because it leaks.
-    if is_large and not study.split.scheme.caveat("own_split_leaks"):
-        return study.measure(estimator.fit(*data.part(train), calibrate=False))
-    try:
-        *_, comparison = compare(data, {"": estimator}, study.project.seed)
-    except TooFewGroupsError:
-        return None
-    return next((each.measurement for each in comparison.outcomes.values()), None)
 
 
 def own_test_rows(study: Study) -> Ints:

@@ -70,7 +70,9 @@ class Project:
     prototypes: tuple[str, ...] = ()  # chosen by hand; with none, the method chooses
     conditions: Conditions = field(default_factory=Conditions)  # of the smoothing experiment
     seed: int = 0
-    held_out: frozenset[str] = frozenset()  # a saved split; with none, `seed` makes one
+    # A stored project may spare a third of each class for its test, in place of cross-validation.
+    spares_third: bool = False
+    held_out: frozenset[str] = frozenset()  # that third; with none, `seed` chooses it
     digests: Mapping[str, int] = field(default_factory=dict)  # of each file, when last saved
     identities: Mapping[str, Identity] = field(default_factory=dict)  # likewise
     class_names: Mapping[str, str] = field(default_factory=dict)  # a source's label to its new name

@@ -1,7 +1,7 @@
 """A project with its pictures loaded, its edits applied and its split made."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement, measure
-from patchlens.core.evaluation.splits import hold_out, whole_own_split
-from patchlens.core.evaluation.trials import clone, model_gamma_caveat
+from patchlens.core.evaluation.running import results_in_order
+from patchlens.core.evaluation.splits import hold_out, model_split, whole_own_split
+from patchlens.core.evaluation.trials import Samples, Trial, clone, model_gamma_caveat, run_trial
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.mask import mask_from_rows
 from patchlens.core.study.loaded import Loaded, load
@@ -97,19 +98,54 @@ class Study:
         return self.data, self.split, self.project.mask, settings
 
     def measure(self, model: Classifier, scores: Floats | None = None) -> Measurement | None:
-        """A model's error on the held-out part, if there is one, whose `scores` may be given."""
-        test, data = self.split.test, self.data
-        if not len(test):
+        """A model's error on the test part, or that of its settings in the folds.
+
+        None if nothing is held out, or if a fold cannot be trained.
+
+        scores : those of the rows `split.tested`, if they are known already
+        """
+        split, data = self.split, self.data
+        if not len(rows := split.tested):
             return None
-        scores = model.decision_function(data.batch[test]) if scores is None else scores
-        codes = np.searchsorted(model.classes_, data.labels[test])
-        found = measure(model.classes_, codes, scores, data.groups[test], self.split.scheme, test)
-        if found.scheme.caveat("tied_left_out") and (whole := self.whole_own_split):
-            true, predicted = data.labels[whole.test], model.predict(data.batch[whole.test])
-            error = balanced_error(*np.searchsorted(model.classes_, [true, predicted]))
-            found = found.with_caveats(Caveat("whole_split", len(true), value=error))
-        train = self.split.train
+        is_known = scores is not None
+        if scores is None and (scores := self._held_out_scores(model, split)) is None:
+            return None
+        codes = np.searchsorted(model.classes_, data.labels[rows])
+        found = measure(model.classes_, codes, scores, data.groups[rows], split.scheme, rows)
+        if split.scheme.caveat("tied_left_out") or (
+            split.scheme.caveat("own_split_leaks") and not is_known
+        ):
+            found = found.with_caveats(self._whole_split_caveat(model))
+        train = split.folds[0].train if split.folds else split.train
         return found.with_caveats(model_gamma_caveat(model, data.labels[train], data.groups[train]))
+
+    def _held_out_scores(self, model: Classifier, split: Split) -> Floats | None:
+        if not split.folds:
+            return model.decision_function(self.data.batch[split.test])
+        samples = Samples.of(self.data, split).prepared([clone(model)])
+        tasks = [
+            partial(
+                run_trial, self.with_prototypes(model, fold.train), samples, fold.train, fold.test
+            )
+            for fold in split.folds
+        ]
+        results = list(results_in_order(tasks, "Measuring the error", None))
+        scores = [each.scores for each in results if isinstance(each, Trial)]
+        if len(scores) < len(results):  # the other folds alone would be an easier test
+            return None
+        rows = np.concatenate([fold.test for fold in split.folds])
+        return np.concatenate(scores)[np.argsort(rows)]
+
+    def _whole_split_caveat(self, model: Classifier) -> Caveat | None:
+        """The error on all of the source's own test part, which leaks."""
+        if (whole := self.whole_own_split) is None:
+            return None
+        if self.split.scheme.kind != "own":
+            model = self.with_prototypes(model, whole.train)
+            model.fit(*self.data.part(whole.train), calibrate=False)
+        true, predicted = self.data.labels[whole.test], model.predict(self.data.batch[whole.test])
+        error = balanced_error(*np.searchsorted(model.classes_, [true, predicted]))
+        return Caveat("whole_split", len(true), value=error)
 
     @cached_property
     def whole_own_split(self) -> Split | None:
@@ -135,7 +171,8 @@ class Study:
 
     def snapshot(self, project: Project) -> Project:
         """`project` as it is saved: with this split, and the means to recognise its pictures."""
-        held_out = frozenset(self.loaded.names[self.split.test])
+        is_spared = project.spares_third or project.held_out
+        held_out = frozenset(self.loaded.names[self.split.test] if is_spared else ())
         return replace(with_identities(project, self.loaded), held_out=held_out)
 
 
@@ -158,7 +195,8 @@ def revise(study: Study, project: Project) -> Study:
             "Edited pictures have changed in the source since it was opened. "
             "Save the project and open it again, and your edits will follow them."
         )
-    parts = "labels", "class_names", "groups", "excluded", "excluded_classes", "seed", "held_out"
+    parts: tuple[str, ...] = "labels", "class_names", "groups", "excluded", "excluded_classes"
+    parts += "seed", "spares_third", "held_out"
     same = all(getattr(project, part) == getattr(study.project, part) for part in parts)
     if loaded is study.loaded and same:
         return _checked(replace(study, project=project))
@@ -179,7 +217,8 @@ def _study(project: Project, loaded: Loaded) -> Study:
     if project.groups:
         data = data.regrouped(np.array([project.groups.get(name, "") for name in names]))
     saved = np.array([name in project.held_out for name in names]) if project.held_out else None
-    split = hold_out(data, project.seed, saved)
+    is_spared = project.spares_third or saved is not None
+    split = hold_out(data, project.seed, saved) if is_spared else model_split(data, project.seed)
     return _checked(Study(project, loaded, data, np.array(labels), split))
 
 

@@ -64,7 +64,7 @@ def _record(overview: Overview) -> dict[str, Any]:
         "skipped": [each._asdict() for each in summary.skipped],
         "color": summary.has_colour,
         "groups_from": summary.groups_from,
-        "split": {"train": len(split.train), "test": len(split.test), "basis": split.basis},
+        "split": {"train": len(split.train), "test": len(split.tested), "basis": split.basis},
         "unlabelled": len(overview.rows[UNLABELLED]),
         "excluded": names[overview.rows[EXCLUDED]].tolist(),
         "excluded_classes": sorted(study.project.excluded_classes),

@@ -1,6 +1,6 @@
 """The one model that the header names, the pages show, Predict uses and Save writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
@@ -14,7 +14,7 @@ from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.sweep import Sweeper
 from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.study import Study
-from patchlens.viewer.window.gamma_solver import GammaSolver
+from patchlens.viewer.window.gamma_solver import GammaSolver, gamma_of
 from patchlens.viewer.window.open_project import OpenProject
 
 PAGE_OF = {"similarity": "Regions", "smooth": "Smoothing"}  # the methods that a page trains
@@ -54,6 +54,7 @@ class CurrentModel(QObject):
         self.problem = ""  # why there is no model
         self.solver = GammaSolver(session)
         self._session, self._lane = session, session.jobs.lane()
+        self._pinning = session.jobs.lane()
         self._trained: dict[str, _Trained] = {}  # the latest of each method
         self._asked: object = None  # the method and inputs that `assessment` is, or will be, of
         self.untuned: Assessment | None = None  # `assessment` at its own threshold
@@ -104,7 +105,13 @@ class CurrentModel(QObject):
         self._trained[method] = _Trained(_inputs(study, method), result)
 
     def toggle_pin(self) -> None:
-        self.pinned = None if self.pinned else self.assessment
+        self._pinning.stop()
+        self._pin(None if self.pinned else self.assessment)
+        if self.pinned and not self.pinned.is_measured:
+            self._pinning.replace("Measuring the error", self.pinned.measured, self._pin)
+
+    def _pin(self, assessment: Assessment | None) -> None:
+        self.pinned = assessment
         self.changed.emit()
 
     def set_threshold(self, threshold: float, method: str = "") -> None:
@@ -159,13 +166,14 @@ class CurrentModel(QObject):
         inputs, result = self._trained.get(self.method, (None, None))
         if result is None or inputs != wanted:
             result, work = None, partial(_train, study, self.method)
-            self._lane.replace("Training", work, partial(self._on_trained, study), self._on_failed)
+            self._lane.stream("Training", work, partial(self._on_trained, study), self._on_failed)
         self._enter(State.TRAINING)
         if result:
             self._on_trained(study, result)
 
     def _on_trained(self, study: Study, result: Assessment | Sweeper) -> None:
-        self.remember(self.method, study, result)
+        if isinstance(result, Sweeper) or result.is_measured:
+            self.remember(self.method, study, result)
         if isinstance(result, Sweeper):
             self.solver.resume(result)
         else:
@@ -200,7 +208,7 @@ class CurrentModel(QObject):
     def _on_lane_cancelled(self) -> None:
         if self.state is State.FETCHING:
             self._return_to_earlier()
-        else:
+        elif self.state is State.TRAINING:  # a model that was only being measured stays
             self._on_failed(InputError("Cancelled."), State.CANCELLED)
 
     def _on_session_opened(self) -> None:
@@ -211,6 +219,7 @@ class CurrentModel(QObject):
         elif self.method not in PAGE_OF:
             self.method = "similarity"
         self._trained.clear()
+        self._pinning.stop()
         self.assessment = self.untuned = self.pinned = self._asked = None
         self.state = State.TRAINING
 
@@ -218,9 +227,15 @@ class CurrentModel(QObject):
 def _inputs(study: Study, method: str) -> object:
     """All that a method's model depends on. The slider moves γ without training again."""
     project = study.project
-    own = {"similarity": project.prototypes, "smooth": project.conditions}.get(method)
-    return study.inputs(method, ignoring="gamma"), own
+    is_automatic = gamma_of(project) == "auto"
+    own = {"similarity": project.prototypes, "smooth": (project.conditions, is_automatic)}
+    return study.inputs(method, ignoring="gamma"), own.get(method)
 
 
-def _train(study: Study, method: str) -> Assessment | Sweeper:
-    return Sweeper(study) if method == "smooth" else Assessment.train(study, method)
+def _train(study: Study, method: str) -> Iterator[Assessment | Sweeper]:
+    """The model comes at once, and again when its error is known."""
+    if method == "smooth":
+        yield Sweeper(study)
+    else:
+        yield (first := Assessment.unmeasured(study, method))
+        yield first.measured()

@@ -11,7 +11,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from patchlens.core.errors import InputError
 from patchlens.core.results.assessment import Assessment
-from patchlens.core.results.sweep import Sweep, Sweeper
+from patchlens.core.results.sweep import GammaStep, Sweep, Sweeper
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.project import Project
 from patchlens.viewer.window.open_project import OpenProject
@@ -30,8 +30,7 @@ class GammaSolver(QObject):
         self.sweep: Sweep | None = None  # None unless its SVM is the current model
         self._session, self._lane = session, session.jobs.lane()
         self._sweeper: Sweeper | None = None
-        self._automatic: float | None = None  # what "auto" stands for, once that is known
-        self._shown: SmoothSVM | None = None  # the one that `moved` sent last
+        self._shown: tuple[SmoothSVM, GammaStep] | None = None  # what `moved` sent last
         self._completes = self._is_awaited = False
         self._rests_until = 0.0
         self._lane.cancelled.connect(self._on_lane_cancelled)
@@ -43,8 +42,10 @@ class GammaSolver(QObject):
         """The project's, which may not be solved yet. None while "auto" is being decided."""
         if not self._session.is_open:
             return None
-        gamma = _gamma_of(self._session.project)
-        return self._automatic if gamma == "auto" else float(gamma)
+        if (gamma := gamma_of(self._session.project)) != "auto":
+            return float(gamma)
+        is_chosen = self.sweep and gamma_of(self.sweep.study.project) == "auto"
+        return self.sweep.chosen_gamma if self.sweep and is_chosen else None
 
     def move_to(self, gamma: float | str) -> None:
         """Set the project's γ. With "auto", validation on the training pictures chooses it."""
@@ -56,13 +57,11 @@ class GammaSolver(QObject):
 
     def resume(self, sweeper: Sweeper) -> None:
         self._sweeper, self.sweep = sweeper, sweeper.sweep
-        if _gamma_of(self.sweep.study.project) == "auto":
-            self._automatic = self.sweep.chosen_gamma
         self._advance()
 
     def pause(self) -> None:
         self._lane.stop()
-        self.sweep = self._sweeper = self._shown = self._automatic = None
+        self.sweep = self._sweeper = self._shown = None
         self._is_awaited = False
 
     def set_completing(self, completes: bool) -> None:
@@ -72,41 +71,34 @@ class GammaSolver(QObject):
 
     def _advance(self) -> None:
         """Show the project's γ if it is solved, and start the most urgent job."""
-        sweep, sweeper = self.sweep, self._sweeper
-        if sweep is None or sweeper is None:
+        sweep, sweeper, gamma = self.sweep, self._sweeper, self.gamma
+        if sweep is None or sweeper is None or gamma is None:
             return
-        gamma, run = self.gamma, partial(self._lane.replace, failed=self.failed.emit)
         is_solved = gamma in sweep.estimators
-        if gamma is not None and is_solved and sweep.estimators[gamma] is not self._shown:
-            self._shown = sweep.estimators[gamma]
+        if is_solved and not (self._shown and self._shown[1] is sweep.steps[gamma]):
+            self._shown = sweep.estimators[gamma], sweep.steps[gamma]
             self.moved.emit(sweep.assessment(gamma))
         self.advanced.emit()
         if self._is_awaited:
             return  # it may finish, or a fast drag would never see a frame
         self._is_awaited = not is_solved
-        if gamma is None:
-            run("Choosing γ", sweeper.choose, self._on_chosen)
-        elif not is_solved:
-            run("Solving along γ", partial(sweeper.advance, [gamma]), self._on_advanced)
-        elif self._completes and not sweep.is_complete:
-            run("Solving along γ", partial(sweeper.advance, [gamma]), self._on_advanced)
-            self._lane.rest(self._rests_until - monotonic())
+        is_done = is_solved and sweep.steps[gamma].is_measured
+        if not is_done or (self._completes and not sweep.is_complete):
+            work = partial(sweeper.advance, [gamma])
+            self._lane.replace("Solving along γ", work, self._on_advanced, self.failed.emit)
+            self._lane.rest(self._rests_until - monotonic() if is_done else 0)
 
     def _on_project_edited(self) -> None:
-        if self._shown and self._shown.gamma_ == self.gamma:
+        if self._shown and self._shown[0].gamma_ == self.gamma:
             self.advanced.emit()
         else:
             self._advance()
 
     def _on_advanced(self, sweep: Sweep) -> None:
         # The turn may have dropped the shown SVM to save memory.
-        shown = {self._shown.gamma_: self._shown} if self._shown else {}
+        shown = {self._shown[0].gamma_: self._shown[0]} if self._shown else {}
         self.sweep = replace(sweep, estimators={**sweep.estimators, **shown})
         self._is_awaited = False
-        self._advance()
-
-    def _on_chosen(self, gamma: float) -> None:
-        self._automatic, self._is_awaited = gamma, False
         self._advance()
 
     def _on_lane_cancelled(self) -> None:
@@ -114,10 +106,10 @@ class GammaSolver(QObject):
         self._is_awaited = False
         if self._shown is None:
             self.failed.emit(InputError("Cancelled."))
-        elif self._shown.gamma_ != self.gamma:
-            self.move_to(self._shown.gamma_)
+        elif (shown := self._shown[0].gamma_) != self.gamma:
+            self.move_to(shown)
 
 
-def _gamma_of(project: Project) -> float | str:
+def gamma_of(project: Project) -> float | str:
     gamma = project.settings.get("smooth", {}).get("gamma")
     return SmoothSVM().gamma if gamma is None else gamma

@@ -188,7 +188,7 @@ class ModelHeader(QWidget):
 
     def _write(self, assessment: Assessment, path: Path) -> None:
         def work() -> Notice:
-            save_model(assessment.model, path)
+            save_model(assessment.measured().model, path)
             contents = pictures_inside(assessment.model)
             return Notice(f"Saved {printable(path.name)}: {assessment.name}. {contents}")
 

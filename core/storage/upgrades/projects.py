@@ -13,6 +13,7 @@ def to_format_2(project: Json) -> None:
 
 def to_format_3(project: Json) -> None:
     """From release 0.2."""
+    project["spares_third"] = True
 
 
 STEPS = to_format_2, to_format_3

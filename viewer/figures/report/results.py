@@ -49,7 +49,7 @@ class Results:
         """About a method trained on the study's training part, at the project's threshold."""
         sweep = None
         if method == "smooth":  # only a sweep trains under the project's conditions
-            sweep = _sweep(study) if has_slider else Sweeper(study).sweep
+            sweep = _sweep(study) if has_slider else _one_stop(study)
         model = sweep.assessment(sweep.chosen_gamma) if sweep else Assessment.train(study, method)
         threshold = study.project.model.for_method(method).threshold
         return cls.of(model.at_threshold(threshold), study, sweep=sweep, has_slider=has_slider)
@@ -64,7 +64,7 @@ class Results:
         has_slider: bool = True,
     ) -> Self:
         """About a trained model. Of the papers' two methods, `study` trains what it lacks."""
-        regions, omissions = None, []
+        assessment, regions, omissions = assessment.measured(), None, []
 
         def attempt(title: str, train: Callable[[], T]) -> T | None:
             try:
@@ -83,6 +83,11 @@ class Results:
         if study and has_slider:
             sweep = sweep or attempt("The smoothed SVM", lambda: _sweep(study))
         return cls(assessment, regions, sweep if has_slider else None, evaluation, tuple(omissions))
+
+
+def _one_stop(study: Study) -> Sweep:
+    sweeper = Sweeper(study)
+    return sweeper.measured([sweeper.sweep.chosen_gamma])
 
 
 def _sweep(study: Study) -> Sweep:

@@ -1,7 +1,7 @@
 """What captions say of a model: its settings, and its error with what that rests on."""
 
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.decisions.description import error_text, facts
+from patchlens.core.decisions.description import UNMEASURED, error_text, facts
 from patchlens.core.decisions.model import Model
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.settings import declared
@@ -26,6 +26,6 @@ def model_note(model: Model) -> str:
 def error_caption(study: Study, measurement: Measurement | None) -> str:
     """A model's held-out error with what it rests on, or why there is none."""
     if measurement is None:
-        return study.split.basis
+        return UNMEASURED if len(study.split.tested) else study.split.basis
     start = "Optimistic balanced error" if study.split.optimistic else "Balanced error"
     return f"{start} {measurement.caption}. Split: {measurement.basis}."

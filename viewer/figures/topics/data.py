@@ -110,6 +110,8 @@ def class_counts(each: ClassSummary) -> str:
 def class_split(overview: Overview, each: ClassSummary) -> str:
     if each.name in overview.study.project.excluded_classes:
         return "takes no part"
+    if overview.study.split.folds:
+        return f"{overview.trained[each.name]:,} train"
     return f"{overview.trained[each.name]:,} train, {overview.held_out[each.name]:,} held out"
 
 
@@ -127,6 +129,10 @@ def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[
     if summary and summary.groups == summary.pictures and data.group_sources == ("copies",):
         groups = "No groups are known and no near copies were found, so each picture stands alone."
     sides = f"{counted(len(split.train), 'picture')} in training, {len(split.test):,} held out"
+    if split.folds:
+        sides = (
+            f"All {len(split.train):,} train. The error comes from {len(split.tested):,} held out"
+        )
     unused = {state: overview.rows[state] for state in (UNLABELLED, EXCLUDED, POOR)}
     conflicts = summary.conflicts if summary else ()
     copies = [
@@ -137,7 +143,7 @@ def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[
         copies.append(f"And {more:,} more.")
     sections = {
         "Groups": [groups, *data.grouping.notes],
-        "Split": [f"{sides}: {split.basis}." if len(split.test) else split.basis],
+        "Split": [f"{sides}: {split.basis}." if len(split.tested) else split.basis],
         "Not used": [
             f"{state.capitalize()}: {len(rows):,}" for state, rows in unused.items() if len(rows)
         ],

@@ -8,6 +8,7 @@ from patchlens.core.arrays import Ints, evenly
 from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.base.table import Table
 from patchlens.core.progress import track
+from patchlens.core.results.assessment import Example
 from patchlens.core.results.sweep import Sweep
 from patchlens.core.settings import Setting
 from patchlens.viewer.figures import colours
@@ -17,7 +18,7 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.classes import class_name, class_scale, rival_of, spoken
-from patchlens.viewer.figures.topics.pictures import evidence_panel, roles_of, row_panel
+from patchlens.viewer.figures.topics.pictures import evidence_panel, row_panel
 from patchlens.viewer.figures.topics.smoothing import (
     AtGamma,
     compute_at_gamma,
@@ -63,7 +64,7 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
         Axis("", (-1.1, 1.1), ((-0.5, "training"), (0.5, "held out"))),
         tuple(series),
         marks=(-1, 0, 1),
-        note=f"{len(study.split.test):,} held out, {len(study.split.train):,} in training; "
+        note=f"{len(study.split.tested):,} held out, {len(study.split.train):,} in training; "
         "each histogram is scaled to its peak",
         key=f"Scores at {gamma_text(gamma)}",
     )
@@ -72,9 +73,15 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
 def _judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
     """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
     estimator, picture = sweep.estimators[gamma], sweep.study.data.batch[row]
-    [predicted] = estimator.predict(picture).tolist()
+    predicted = _predicted(sweep, gamma, row)
     verdict = _verdict(str(sweep.study.labels[row]), predicted)
     return evidence_panel(estimator, picture, predicted), verdict
+
+
+def _predicted(sweep: Sweep, gamma: float, row: int) -> str:
+    """The class that a picture gets, by a model that did not train on it where there is one."""
+    verdict = sweep.assessment(gamma).judge(Example.of(sweep.study, row))
+    return str((verdict.held_out or verdict).predicted)
 
 
 def _verdict(label: str, predicted: str) -> str:
@@ -119,7 +126,7 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     parts["support"] = Gallery(
         [("", vectors)], title=f"Support vectors of {spoken(label)}: {count}"
     )
-    shown = f"{_count(mistakes, choices.most)} among {len(study.split.test):,} held-out pictures"
+    shown = f"{_count(mistakes, choices.most)} among {len(study.split.tested):,} held-out pictures"
     return Sheet(
         f"Mistakes at {gamma_text(gamma)}: {shown}",
         parts,
@@ -136,7 +143,7 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
     study, estimator, groups = sweep.study, sweep.estimators[gamma], []
     for row in track(rows, "Explaining mistakes"):
         picture = study.data.batch[row]
-        [predicted] = estimator.predict(picture).tolist()
+        predicted = _predicted(sweep, gamma, row)
         true = row_panel(study, row)
         evidence = replace(
             evidence_panel(estimator, picture, predicted), caption=f"→ {class_name(predicted)}"
@@ -146,7 +153,8 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
     scale = Scale("◀ against", "the predicted class", "for ▶")
     if len(estimator.classes_) == 2:
         scale = class_scale(estimator, estimator.classes_[1])
-    return Gallery(groups, scale, "Mistakes: true class → predicted class, with its evidence")
+    whose = "the evidence of the model that trained on all" if study.split.folds else "its evidence"
+    return Gallery(groups, scale, f"Mistakes: true class → predicted class, with {whose}")
 
 
 def _table(sweep: Sweep, gamma: float, label: str) -> Table:
@@ -158,7 +166,7 @@ def _table(sweep: Sweep, gamma: float, label: str) -> Table:
     columns = {
         "picture": study.data.names[rows],
         "class": study.labels[rows],
-        "role": roles_of(study)[rows],
+        "role": np.where(np.arange(len(rows)) < len(study.split.train), "in training", "held out"),
         "gets": classes[decide(scores)],
         "score": class_scores(scores)[:, classes.tolist().index(label)],
         "support": np.isin(rows, sweep.support_rows(gamma, label)),

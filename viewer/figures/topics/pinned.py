@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.results.assessment import Assessment, Example
@@ -43,6 +41,7 @@ def _load_pinned(choices: Choices) -> Assessment:
 
 
 def sheet(pair: Pair, choices: Choices) -> Sheet:
+    pair = pair[0].measured(), pair[1].measured()
     before, after = (each.model.estimator.classes_.tolist() for each in pair)
     if not (shared := [label for label in after if label in before]):
         raise InputError("The two models have no class in common, so they cannot be compared.")
@@ -78,7 +77,8 @@ def _example(study: Study, label: Any, name: str) -> Example | None:
     """The named picture, or else the class's first held-out one."""
     if name:
         return Example.of(study, row_named(study, name))
-    rows = study.split.test[np.flatnonzero(study.data.labels[study.split.test] == label)]
+    rows = study.split.tested
+    rows = rows[study.data.labels[rows] == label]
     return Example.of(study, int(rows[0])) if len(rows) else None
 
 

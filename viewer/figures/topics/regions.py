@@ -160,13 +160,14 @@ def regions_of(assessment: Assessment, _: object) -> Regions:
 
 
 def regions_note(regions: Regions) -> str:
-    estimator, assessment, study = regions.estimator, regions.assessment, regions.assessment.study
+    assessment = regions.assessment.measured()
+    estimator, study = regions.estimator, assessment.study
     if study is None or assessment.origin or estimator is not assessment.model.estimator:
         return f"{assessment.name}. {model_note(assessment.model)}"
     trained = counted(len(study.split.train), "picture")
     sized = () if estimator.extractor.is_embedding else ("region_size",)
     settings = settings_caption(estimator, ("features", *sized))
-    outcome = error_caption(study, regions.assessment.measurement)
+    outcome = error_caption(study, assessment.measurement)
     return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"
 
 

@@ -191,7 +191,7 @@ def _facts(preview: Preview) -> dict[str, list[str]]:
     left_out[MOST_LISTED:] = ["And more."] if left_out[MOST_LISTED:] else []
     return {
         "Groups": [f"{groups} {preview.groups_from}."],
-        "Split": [own_split if test else "The source has no test set, so a part is held out."],
+        "Split": [own_split if test else "With no test set, each picture is held out in turn."],
         f"Left out ({len(preview.skipped):,})": left_out or ["Nothing."],
         "How it was read": preview.notes,
     }

@@ -1,5 +1,6 @@
 """One decision: a sentence, the most probable classes, the picture and its evidence."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -94,7 +95,9 @@ class DecisionView(QWidget):
 
 def _explain(assessment: Assessment, case: Case) -> _Explained:
     example = case.example
-    verdict, picture = assessment.judge(example), titled_example(assessment, example)
+    # This page is about what the model itself decides.
+    verdict = replace(assessment.judge(example), held_out=None)
+    picture = titled_example(assessment, example)
     return _Explained(assessment, case, verdict, picture, evidence_for(assessment, verdict))
 
 

@@ -32,7 +32,7 @@ def open_prototype(
     is_new : `example` has been chosen since `before` was shown
     """
     explains = bool(
-        prototype is None and example and is_new and regions.assessment.judge(example).is_wrong
+        prototype is None and example and is_new and regions.assessment.judge(example).is_mistake
     )
     if prototype is None and not explains:
         prototype = _still_open(regions, before)

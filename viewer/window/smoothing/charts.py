@@ -34,16 +34,16 @@ class ErrorChart(GammaChart):
 
 class ScoreChart(GammaChart):
     def show_sweep(self, sweep: Sweep, gamma: float, label: Any) -> None:
-        if (sweep.study, gamma, label) != self._shown:
-            self._shown = sweep.study, gamma, label
+        if (sweep.steps[gamma], label) != self._shown:
+            self._shown = sweep.steps[gamma], label
             self.set_chart(score_chart(sweep, gamma, label))
 
 
 CHARTS: dict[str, tuple[type[GammaChart], str]] = {
     "Error against γ": (
         ErrorChart,
-        "Click or drag to set γ. A γ that is picked by the held-out curve looks better than it "
-        "is; the dashed curve uses only training pictures.",
+        "Click or drag to set γ. A γ that is picked by its error looks better than it is. "
+        "Type “auto” for a γ whose error is fair.",
     ),
     "Scores": (ScoreChart, "Pictures on the wrong side of 0 are mistakes."),
 }

@@ -23,9 +23,10 @@ from patchlens.viewer.window.widgets.controls import (
 )
 from patchlens.viewer.window.widgets.strip import Strip
 
+HELD_OUT = 1  # its index in LISTS
 SHORT_NAME, MOST_LETTERS = 4, 18  # two short names fit on one line of a caption
 LISTS = {
-    "Mistakes": "The held-out pictures that get a wrong class.",
+    "Mistakes": "The pictures that get a wrong class while they are held out of training.",
     "Held out": "The pictures that the model is tested on.",
     "Training": "The pictures that the model was trained on.",
 }
@@ -40,6 +41,7 @@ class PictureLists(QWidget):
         self._assessment: Assessment | None = None
         self._verdict: Verdict | None = None
         self._study: Study | None = None
+        self._chooses = True  # the first list that has pictures, once the mistakes are known
         self.tabs = tab_bar(LISTS | dict(more or {}))
         self.strip = Strip("Click a picture to see how the model judges it.", 64)
         self.relabel = button("Relabel", "Give this picture another class.", lambda: None)
@@ -58,16 +60,19 @@ class PictureLists(QWidget):
         if study is None:
             self.forget()
             return
-        is_other_source = self._study is None or self._study.loaded is not study.loaded
-        is_refitted = study is not self._study and not len(study.split.test)
+        is_new = study is not self._study and not len(study.split.tested)
+        self._chooses |= is_new or self._study is None or self._study.loaded is not study.loaded
         if study is not self._study:
             self._study, self._panel_of = study, partial(row_panel, study)
         self._assessment, self._verdict = assessment, verdict
         mistakes = measurement.mistakes if measurement else study.split.test[:0]
         self._lists = [mistakes, study.split.test, study.split.train, *more]
         for index, (title, rows) in enumerate(zip(self._titles, self._lists, strict=False)):
-            self.tabs.setTabText(index, f"{title} {len(rows):,}")
-        if is_other_source or is_refitted:
+            count = f"{len(rows):,}" if index or assessment.is_measured else "…"
+            self.tabs.setTabText(index, f"{title} {count}")
+        self.tabs.setTabVisible(HELD_OUT, not study.split.folds)
+        if self._chooses and assessment.is_measured:
+            self._chooses = False
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))
         self._fill()
         name = verdict.example.name if verdict and verdict.example.row is not None else None
@@ -82,7 +87,9 @@ class PictureLists(QWidget):
         if not (self._assessment and self._study):
             return
         index, study = self.tabs.currentIndex(), self._study
-        self.strip.empty = "No mistakes" if len(study.split.test) else "Nothing is held out"
+        self.strip.empty = "No mistakes" if self._assessment.measurement else "Nothing is held out"
+        if not self._assessment.is_measured:
+            self.strip.empty = "Not measured yet"
         self.strip.caption_of = self._mistake_caption if index == 0 else None
         self.strip.set_classes(study.data.classes.tolist())
         longest = max(map(len, study.data.classes.tolist()), default=0)
@@ -107,10 +114,13 @@ class PictureLists(QWidget):
     def _list_labels(self) -> None:
         self.labels.clear()
         if verdict := self._verdict:
+            predicted = (verdict.held_out or verdict).predicted
             classes = sorted(self._session.study.data.classes.tolist(), key=natural_key)
-            for label in sorted(classes, key=lambda each: each != verdict.predicted):
+            for label in sorted(classes, key=lambda each: each != predicted):
                 if label != verdict.example.label:
-                    text = plain_menu_text(label) + " (as predicted)" * (label == verdict.predicted)
+                    text = plain_menu_text(
+                        f"{label} (as predicted)" if label == predicted else label
+                    )
                     add_action(self.labels, text, partial(self._relabel, verdict, label))
 
     def _relabel(self, verdict: Verdict, label: str) -> None:
