@@ -81,7 +81,7 @@ def test_a_reopened_project_is_still_optimistic_after_an_exclusion(tmp_path):
     np.savez(
         tmp_path / "set.npz", images=images, labels=np.arange(24) // 12, groups=np.arange(24) // 6
     )
-    study = open_study(Project(str(tmp_path / "set.npz")))
+    study = open_study(Project(str(tmp_path / "set.npz"), spares_third=True))
     held_out = frozenset(study.data.names[study.split.train].tolist())
     save_project(replace(study.snapshot(study.project), held_out=held_out), tmp_path / "p.plp")
     study = open_study(load_project(tmp_path / "p.plp"))

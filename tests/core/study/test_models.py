@@ -26,7 +26,6 @@ def project(tmp_path):
 def test_all_labelled_pictures_train_and_the_settings_are_measured_on_held_out_groups(project):
     study = open_study(replace(project, excluded=frozenset({"class 00/0.png"})))
     model, data = train_model(study), load_dataset(project.source)
-    assert len(study.split.test)
     assert model.coef_ == pytest.approx(SmoothSVM().fit(data.images[1:], data.labels[1:]).coef_)
     assert "Trained on 23 of 24 labelled pictures (left out: 1)." in facts(model)
     *_, compared = compare(study.data, {"svm": SmoothSVM()})

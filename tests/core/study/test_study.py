@@ -68,7 +68,7 @@ def test_a_setting_restarts_only_its_own_method(folder):
 
 
 def test_a_held_out_picture_is_never_a_prototype(folder):
-    study = open_study(Project(str(folder)))
+    study = open_study(Project(str(folder), spares_third=True))
     rows = [*study.split.train[::5], study.split.test[0]]
     chosen = replace(study.project, prototypes=tuple(study.data.names[rows].tolist()))
     assert regions_of(revise(study, chosen)).prototype_rows.tolist() == rows[:-1]

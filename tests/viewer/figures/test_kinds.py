@@ -64,7 +64,12 @@ def test_a_table_and_arrays_hold_the_same_numbers(study, tmp_path):
 def test_mistakes_says_what_each_picture_gets(study, tmp_path):
     rows = write(study, "mistakes", tmp_path / "m.csv", gamma=100.0)
     held_out = [row["gets"].lstrip("'") for row in rows if row["role"] == "held out"]
-    assert held_out == fitted_svm(study, 100).predict(study.data.images[study.split.test]).tolist()
+    data, expected = study.data, study.labels.copy()
+    for fold in study.split.folds:
+        expected[fold.test] = (
+            SmoothSVM(100).fit(*data.part(fold.train)).predict(data.batch[fold.test])
+        )
+    assert held_out == expected.tolist()
 
 
 def test_a_class_name_makes_no_path_inside_an_npz(tmp_path):

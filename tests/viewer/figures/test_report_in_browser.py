@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import save_project
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.main import main
 from tests.pictures import patterned, write_folder
@@ -37,8 +38,10 @@ def report(tmp_path_factory):
     for file in list(source.glob("*/*.png")):
         file.rename(file.with_name(f'{file.stem}"><script>.png'))
     path, options = folder / "report.html", "--n-prototypes 2 --compare svm,pca"
-    assert main(["report", str(source), "-o", str(path), *options.split()]) == 0
-    study = open_study(Project(str(source)))
+    project = Project(str(source), spares_third=True)  # so that one model makes all the mistakes
+    save_project(project, folder / "set.plp")
+    assert main(["report", str(folder / "set.plp"), "-o", str(path), *options.split()]) == 0
+    study = open_study(project)
     data, train, test = study.data, study.split.train, study.split.test
     return SimpleNamespace(
         path=path,

@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 import pytest
 from PyQt6.QtCore import QSettings
 from PyQt6.QtTest import QTest
@@ -40,6 +41,20 @@ def user(settings):
     window.hide()
     window.deleteLater()
     assert not [each for each in threading.enumerate() if each.name.startswith("patchlens")]
+
+
+@pytest.fixture
+def with_own_split(tmp_path):
+    """Writes three classes of 18 pictures, of which the source sets 6 aside for the test."""
+
+    def write(noise=0.9):
+        images, labels = patterned(3, 18, noise=noise)
+        is_test = np.arange(54) % 18 >= 12
+        for part, rows in ("train", ~is_test), ("test", is_test):
+            write_folder(tmp_path / "parts" / part, images[rows], labels[rows])
+        return tmp_path / "parts"
+
+    return write
 
 
 @pytest.fixture

@@ -61,13 +61,12 @@ def test_classes_are_renamed_and_merged_saved_exported_and_undone(user, page, tm
 
 
 def test_pictures_grouped_by_hand_stay_on_one_side(user, page, tmp_path):
-    found, split = user.session.study.data.groups, user.session.study.split
-    rows = [split.train[0], split.test[0], split.test[-1]]
+    found, rows = user.session.study.data.groups, [0, 12, 53]
     for row in rows:
         user.click_tile(page.grid, row, CONTROL if row != rows[0] else Qt.KeyboardModifier(0))
     will_enter(user, "Ann")
     user.press(Qt.Key.Key_G, on=page.grid)
-    assert np.isin(rows, user.session.study.split.test).sum() in (0, 3)
+    assert {np.isin(rows, fold.test).sum() for fold in user.session.study.split.folds} == {0, 3}
     for data in user.session.study.data, *saved_and_exported(user, page, tmp_path):
         assert np.flatnonzero(data.groups == data.groups[rows[0]]).tolist() == sorted(rows)
     will_enter(user, "")

@@ -13,10 +13,14 @@ from patchlens.core import (
     load_model,
     save_model,
 )
-from patchlens.core.study.project_files import load_project
+from patchlens.core.evaluation.comparison import compare
+from patchlens.core.study.project import Project
+from patchlens.core.study.project_files import load_project, save_project
+from patchlens.core.study.study import Study
 from patchlens.viewer.window.advice import LOOKS_AHEAD
 from tests.core.data.group_layouts import retaken, write_layout
 from tests.pictures import patterned, write_folder
+from tests.viewer.window.test_compare_page import hold
 from tests.viewer.window.user import CONTROL
 
 
@@ -34,13 +38,9 @@ def save(user, way, path):
     return load_model(path)
 
 
-def balanced_error(predicted, labels):
-    return np.mean([np.mean(predicted[labels == each] != each) for each in set(labels)])
-
-
 def test_the_model_that_was_inspected_is_named_used_and_saved(user, folder, tmp_path):
     page = user.open(folder)
-    data, split = user.session.study.data, user.session.study.split
+    data = user.session.study.data
     assert header(user).startswith("Similarity on grey pixels · error ")
     page = user.go_to("Smoothing")
     user.click(page.bar.brush.toggle)
@@ -48,14 +48,32 @@ def test_the_model_that_was_inspected_is_named_used_and_saved(user, folder, tmp_
     user.type(page.control.box, "30")
     weights = page.discriminant.panel.values
     predict = user.go_to("Predict")
-    saved = save(user, "As it is", tmp_path / "m.plm")
+    user.will_answer(tmp_path / "m.plm")
+    user.click(user.window.header.save_button)
+    saved = load_model(tmp_path / "m.plm")
     np.testing.assert_array_equal(saved.coef_[0, 0], weights)
-    predicted = saved.predict(data.images[split.test])
-    error = balanced_error(predicted, data.labels[split.test])
-    assert header(user) == f"SVM on grey pixels, γ = 30, masked · error {error:.1%}"
+    predicted = saved.predict(data.images)
+    *_, compared = compare(data, {"svm": SmoothSVM(30, mask=saved.mask)})
+    error = compared.outcomes["svm"].measurement.balanced_error
+    assert header(user) == f"SVM on grey pixels, γ = 30, masked · error about {error:.1%}"
+    assert saved.record.pictures == "Trained on all 54 labelled pictures."
     assert saved.record.error.balanced_error == pytest.approx(error)
     listed = predict.decisions.predictions
     assert [listed.decision(each).label for each in range(len(listed))] == predicted.tolist()
+
+
+def test_a_model_is_shown_before_its_error_and_is_never_saved_without_it(
+    user, folder, tmp_path, monkeypatch
+):
+    released = hold(monkeypatch, Study, "measure")
+    user.window.open(str(folder))
+    user.wait_until(lambda: user.window.page and user.window.page.is_revealed)
+    user.press(Qt.Key.Key_Escape)
+    assert header(user) == "Similarity on grey pixels · error not measured yet"
+    released.set()
+    user.will_answer(tmp_path / "m.plm")
+    user.click(user.window.header.save_button)
+    assert load_model(tmp_path / "m.plm").record.error.pictures == 54
 
 
 def test_the_header_says_when_an_error_could_be_chance(user, tmp_path):
@@ -65,7 +83,8 @@ def test_the_header_says_when_an_error_could_be_chance(user, tmp_path):
 
 
 def test_a_refitted_model_has_the_same_settings_and_all_pictures(user, folder, tmp_path):
-    user.type(user.open(folder, "Smoothing").control.box, "30")
+    save_project(Project(str(folder), spares_third=True), tmp_path / "old.plp")
+    user.type(user.open(tmp_path / "old.plp", "Smoothing").control.box, "30")
     saved, data = save(user, "Refitted on all 54", tmp_path / "m.plm"), load_dataset(folder)
     expected = SmoothSVM(30).fit(data.images, data.labels).coef_
     np.testing.assert_allclose(saved.coef_, expected, atol=0.03 * abs(expected).max())

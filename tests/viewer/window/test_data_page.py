@@ -7,6 +7,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QMessageBox
 
 from patchlens.core.data.loading import load_dataset
+from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import save_project
 from tests.photos import contents
 from tests.pictures import patterned
@@ -57,15 +58,17 @@ def test_the_page_tells_of_classes_groups_split_copies_and_skipped_files(user, f
     assert not len(page.grid.keys)
 
 
-def test_filters_combine(user, page):
+def test_filters_combine(user, with_own_split):
+    page = user.open(with_own_split(), "Data")
+    labels = user.session.study.labels
     choose(user, page.pictures.state_filter, "Held out")
     choose(user, page.pictures.class_filter, "class 01")
     assert page.grid.keys.tolist() == [
-        row for row in user.session.study.split.test if row // 18 == 1
+        row for row in user.session.study.split.test if labels[row] == "class 01"
     ]
     user.press(Key.Key_End, on=page.classes.list)
     user.press(Key.Key_Return)
-    assert page.grid.keys.tolist() == list(range(36, 54))
+    assert page.grid.keys.tolist() == np.flatnonzero(labels == "class 02").tolist()
 
 
 def test_the_selection_is_shared_with_the_other_pages(user, page):
@@ -191,7 +194,8 @@ def test_groups_are_overruled_where_the_source_allows_it(user, page):
 
 
 def test_a_new_seed_replaces_a_saved_split(user, page, tmp_path):
-    save_project(user.session.study.snapshot(user.session.project), tmp_path / "saved.plp")
+    held_out = frozenset(user.session.study.data.names[::3].tolist())
+    save_project(Project(user.session.project.source, held_out=held_out), tmp_path / "saved.plp")
     user.open(tmp_path / "saved.plp")
     before = user.session.study.split.test
     user.click(page.bar.new_split)

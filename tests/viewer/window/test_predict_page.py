@@ -70,12 +70,12 @@ def save(user, button, path):
 
 def save_current(user, path):
     user.will_answer(path)
-    user.choose(user.window.header.save_button, "As it is")
+    user.click(user.window.header.save_button)
     return path
 
 
-def test_it_opens_on_held_out_pictures_with_their_probabilities(user, folder):
-    page, study = user.open(folder, "Predict"), user.session.study
+def test_it_opens_on_held_out_pictures_with_their_probabilities(user, with_own_split):
+    page, study = user.open(with_own_split(), "Predict"), user.session.study
     assert "The model file contains" in page.card.facts.text()
     assert page.decisions.heading.text() == "Held-out pictures"
     rows = list(map(study.row_of, cells(page, NAME)))

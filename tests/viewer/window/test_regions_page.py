@@ -23,7 +23,7 @@ def prototype_rows(page):
 def test_it_opens_trained_with_every_prototype_under_its_class(page):
     assert page.gallery.headings == {0: "class 00", 10: "class 01", 20: "class 02"}
     assert len(page.gallery.keys) == 30
-    assert "18 held-out pictures" in page.window().status.text()
+    assert "54 held-out pictures" in page.window().status.text()
 
 
 def test_clicking_a_prototype_enlarges_it_with_its_regions(user, page):
@@ -102,8 +102,8 @@ def test_only_the_chosen_region_is_lit_and_numbered(user, page):
     assert is_clear.sum() == height * width
 
 
-def test_a_mistake_opens_at_the_prototype_and_region_that_caused_it(user, tmp_path):
-    page = user.open(write_folder(tmp_path / "hard", *patterned(3, 18, noise=2.5)))
+def test_a_mistake_opens_at_the_prototype_and_region_that_caused_it(user, with_own_split):
+    page = user.open(with_own_split(noise=2.5))
     study, model = user.session.study, model_of(page)
     images, labels, test = study.data.images, study.data.labels, study.split.test
     wrong = test[model.predict(images[test]) != labels[test]].tolist()
@@ -144,7 +144,8 @@ def test_stability_maps_hold_all_regions_of_the_class(user, page):
     assert detail.in_fresh_pools.panel.values.sum() > 0
 
 
-def test_a_picture_becomes_a_prototype_is_dropped_and_undo_brings_it_back(user, page):
+def test_a_picture_becomes_a_prototype_is_dropped_and_undo_brings_it_back(user, with_own_split):
+    page = user.open(with_own_split())
     before = prototype_rows(page)
     user.click_tab(page.lists.tabs, "Held out 18")
     user.click_tile(page.lists.strip, int(user.session.study.split.test[0]))
@@ -181,10 +182,10 @@ def test_one_click_switches_both_methods_to_edges(user, page):
     assert user.go_to("Smoothing").discriminant.panel.strokes
 
 
-def test_two_pictures_per_class_train_and_the_page_says_that_nothing_is_held_out(user, tmp_path):
+def test_two_pictures_per_class_train_and_the_page_says_that_the_error_is_rough(user, tmp_path):
     page = user.open(write_folder(tmp_path / "few", *patterned(2, 2, noise=0.3)))
     assert len(model_of(page).regions_) == 4
-    assert "Too few" in page.status
+    assert "not clearly better than guessing" in page.status
     for tab in "Why this class", "Space", "Stability":
         user.click_tab(page.tabs, tab)
     assert user.go_to("Smoothing").discriminant.panel.caption == "γ = 1"

@@ -6,6 +6,7 @@ from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 
 from patchlens.core.data.demos.parts import MARK
+from patchlens.core.evaluation.splits import evaluation_splits
 from patchlens.core.progress import checkpoint
 from patchlens.core.results import sweep
 from patchlens.core.smoothing.gammas import STOPS
@@ -135,7 +136,8 @@ def test_the_class_chooser_shows_that_class(user, page):
     assert page.discriminant.panel.scale.high == "class 01 ▶"
 
 
-def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
+def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, with_own_split):
+    page = user.open(with_own_split(), "Smoothing")
     user.press(Qt.Key.Key_End, on=page.control)
     study, model = solver(page).sweep.study, solver(page).sweep.estimators[1000]
     images, test = study.data.images, study.split.test
@@ -149,6 +151,17 @@ def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, page):
     assert page.verdict.text().startswith("Wrong")
     assert page.classes.currentText() == model.predict(picture[None])[0]
     assert user.go_to("Regions").match.verdict.example.row == wrong[-1]
+
+
+def test_without_a_test_part_the_mistakes_are_those_of_the_folds(user, page):
+    user.press(Qt.Key.Key_End, on=page.control)
+    data, wrong = user.session.study.data, []
+    for fold in evaluation_splits(data):
+        predicted = SmoothSVM(1000).fit(*data.part(fold.train)).predict(data.images[fold.test])
+        wrong += fold.test[predicted != data.labels[fold.test]].tolist()
+    assert page.lists.strip.keys.tolist() == sorted(wrong)
+    user.click_tile(page.lists.strip, wrong[0])
+    assert page.verdict.text().startswith("Wrong when held out")
 
 
 def test_each_of_two_classes_keeps_its_colour_on_every_view(user):
