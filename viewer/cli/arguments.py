@@ -13,6 +13,7 @@ from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.folders.patterns import PatternSetting
 from patchlens.core.data.options import Reading
 from patchlens.core.data.preview import by_cause
+from patchlens.core.data.vocabulary import GOOD
 from patchlens.core.errors import InputError
 from patchlens.core.features.network.weights import no_downloads
 from patchlens.core.features.registry import extractor_for
@@ -175,9 +176,15 @@ def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
         )
 
 
-def open_noted(project: Project) -> Study:
-    """Open a project, and say how it was read, what has changed and what was left out."""
+def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
+    """Open a project, and say how it was read, what has changed and what was left out.
+
+    arguments : those of a command that trains, which may call for good and defective photos
+    """
     study = open_study(project)
+    if arguments and _needs_good_and_defective(study, getattr(arguments, "normal", "")):
+        reading = replace(project.reading, labels_from="defects")
+        study = open_study(replace(project, reading=reading))
     for change in study.changes:
         note(f"Since the project was saved, {change}")
     for remark in (*study.data.notes, *study.data.grouping.notes):
@@ -186,6 +193,14 @@ def open_noted(project: Project) -> Study:
     for alternative in study.data.alternatives:
         note(f"It can also be read with {alternative}")
     return study
+
+
+def _needs_good_and_defective(study: Study, normal: str) -> bool:
+    """Whether only `--labels-from defects` gives the class `normal`, or a second class."""
+    data, project = study.data, study.project
+    is_offered = any(each[:2] == ("labels_from", "defects") for each in data.alternatives)
+    is_needed = GOOD not in data.classes if normal == GOOD else len(data.classes) < 2
+    return is_offered and is_needed and not project.edited
 
 
 def note_skipped(skipped: Iterable[Skipped]) -> None:

@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     names = expanded([name for text in arguments.method for name in items(text)] or ["all"])
     shared.refuse_unused(arguments, names)
-    study = shared.open_noted(shared.project_from(arguments, map(base_of, names)))
+    study = shared.open_noted(shared.project_from(arguments, map(base_of, names)), arguments)
     gamma = getattr(arguments, "gamma", "auto")
     evaluation = finished(Methods.of(shared.narrowed(study, arguments), names, gamma).compare())
     failures = [f"{name} failed: {why}" for name, why in evaluation.result.failures.items()]

@@ -111,7 +111,7 @@ def _open_study(kind: Kind[Any, Any], arguments: Namespace) -> Study:
     check_destination(arguments.output, [arguments.source], project.reading)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))
-    return shared.narrowed(shared.open_noted(project), arguments)
+    return shared.narrowed(shared.open_noted(project, arguments), arguments)
 
 
 def _redo(arguments: Namespace) -> None:

@@ -84,7 +84,7 @@ def _trained(arguments: Namespace) -> Results:
     method = getattr(arguments, "method", own)
     shared.refuse_unused(arguments, expanded([method, "similarity", "smooth", *compared]))
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
-    study = shared.narrowed(shared.open_noted(project), arguments)
+    study = shared.narrowed(shared.open_noted(project, arguments), arguments)
     results = Results.train(study, method, has_slider=not arguments.no_slider)
     evaluation = finished(Methods.of(study, compared).compare()) if compared else None
     return replace(results, evaluation=evaluation)

@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> None:
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
     check_replaceable(arguments.output, MODEL)
     project = replace(project, model=choice, framing=_framing(project, arguments))
-    study = shared.narrowed(shared.open_noted(project), arguments)
+    study = shared.narrowed(shared.open_noted(project, arguments), arguments)
     if "threshold" in arguments and (classes := len(study.data.classes)) > 2:
         raise InputError(f"--threshold needs two classes, and there are {classes}. Leave it out.")
     for name, match in study.loaded.matches.items():

@@ -13,6 +13,7 @@ from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.project_files import save_project
 from patchlens.viewer.cli import train
 from patchlens.viewer.cli.main import main
+from tests.core.data.annotated import FORMATS
 from tests.pictures import patterned, write_folder
 from tests.placed import write_photos
 
@@ -231,3 +232,12 @@ def test_wildcards_that_the_shell_left_are_expanded(run, tmp_path):
     assert sorted(run("predict", model, folder / "*/*.png").out.splitlines()) == sorted(expanded)
     assert "*.jpg" in run("predict", model, folder / "*.jpg", code=1).err
     assert "--include" in run("info", folder / "*/*.png", code=1).err
+
+
+def test_one_kind_of_mark_trains_on_whole_photos_and_predicts_them(run, trained, tmp_path):
+    scenes = {f"{n}.png": [("cat", 1, 2, 9, 9), ("cat", 20, 2, 9, 9)][: n % 3] for n in range(12)}
+    FORMATS["yolo"](tmp_path / "parts", scenes)
+    model = trained(tmp_path / "parts")
+    assert load_model(model).classes_.tolist() == ["defective", "good"]
+    rows = run("predict", model, tmp_path / "parts").out.splitlines()[1:]
+    assert [row.split(",")[0] for row in rows] == list(scenes)
