@@ -24,18 +24,18 @@ Parts = Callable[[Batch], list[Floats]]
 
 
 def embed(pictures: Batch, extractor: Extractor, mask: Bools | None) -> Floats:
-    """(N, at most DIMENSIONS) in float32, centred, with a total variance of at most 1."""
+    """(N, D) in float32: a 1 for the intercept, and then values with a total variance of 1."""
     extractor = replace(extractor, **extractor.learn(pictures, mask))
     extractor.fill_cache(pictures, mask)
     parts: Parts = partial(_parts, extractor=extractor, mask=mask)
     sampled = evenly(np.arange(len(pictures)), SAMPLE)
     mean, axes, on_sample = _principal_axes(parts, pictures[sampled])
-    vectors = np.empty((len(pictures), axes.shape[1]), np.float32)
-    vectors[sampled] = on_sample
+    vectors = np.ones((len(pictures), 1 + axes.shape[1]), np.float32)
+    vectors[sampled, 1:] = on_sample
     others = np.setdiff1d(np.arange(len(pictures)), sampled)
     for start in track(range(0, len(others), AT_ONCE), "Comparing pictures"):
         rows = others[start : start + AT_ONCE]
-        vectors[rows] = (np.hstack(parts(pictures[rows])) - mean) @ axes
+        vectors[rows, 1:] = (np.hstack(parts(pictures[rows])) - mean) @ axes
     return vectors
 
 

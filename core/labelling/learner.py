@@ -7,64 +7,49 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Bools, Floats, Ints, Strings
+from patchlens.core.arrays import Bools, Floats, Ints, Strings, evenly
 from patchlens.core.base.batch import Batch, Images
 from patchlens.core.base.calibration import Calibration
-from patchlens.core.base.metrics import lead, own_margins
+from patchlens.core.base.metrics import lead
 from patchlens.core.base.training_set import is_missing
 from patchlens.core.errors import InputError
 from patchlens.core.features.registry import FEATURES, Features, extractor_for
 from patchlens.core.labelling.embedding import embed
-from patchlens.core.labelling.posterior import Posterior
+from patchlens.core.labelling.label_errors import Doubts
+from patchlens.core.labelling.posterior import NOISE, Posterior, class_balance
 from patchlens.core.labelling.questions import choose_questions
 from patchlens.core.settings import SEED
+
+CALIBRATED = 300  # labelled pictures settle one number well enough
 
 
 @dataclass(frozen=True, eq=False)
 class Suggestions:
-    """What two or more named classes say about every picture.
-
-    A labelled picture is judged without its own label, so its suggestion may differ from it.
-    """
+    """What the named classes say about every picture."""
 
     classes: Strings  # sorted
     posterior: Posterior
 
     @cached_property
-    def scores(self) -> Floats:
-        """(N, classes)"""
-        scores = self.posterior.scores.copy()
-        # The only picture of a class has nothing else to be judged by.
-        codes = self.posterior.codes
-        has_others = np.bincount(codes)[codes] > 1
-        scores[self.posterior.rows[has_others]] = self.posterior.left_out_scores[has_others]
-        return scores
-
-    @cached_property
     def labels(self) -> Strings:
         """(N,)"""
-        return self.classes[self.scores.argmax(axis=1)]
+        return self.classes[self.posterior.scores.argmax(axis=1)]
 
     @cached_property
     def leads(self) -> Floats:
         """(N,): how far the suggested class is ahead of the next. Higher is surer."""
-        return lead(self.scores)
+        return lead(self.posterior.scores)
 
     @cached_property
     def probabilities(self) -> Floats:
-        """(N, classes), calibrated on the labelled pictures.
+        """(N, classes), calibrated on labelled pictures that are each left out in turn.
 
         Questions are harder than most pictures, so these tend to be too modest.
         """
-        calibration = Calibration.of(self.posterior.left_out_scores, self.posterior.codes)
-        return calibration.probabilities(self.scores)
-
-    @cached_property
-    def error_scores(self) -> Floats:
-        """(N,) in 0..1: above 0.5 where another class beats the given one; 0 without a label."""
-        rows, found = self.posterior.rows, np.zeros(len(self.scores))
-        found[rows] = (1 - np.tanh(own_margins(self.scores[rows], self.posterior.codes))) / 2
-        return found
+        posterior = self.posterior
+        which = evenly(np.argsort(posterior.codes, kind="stable"), CALIBRATED)
+        calibration = Calibration.of(posterior.left_out_scores(which), posterior.codes[which])
+        return calibration.probabilities(posterior.scores)
 
 
 class ActiveLearner:
@@ -132,9 +117,14 @@ class ActiveLearner:
         probabilities[found.posterior.rows] = np.eye(len(found.classes))[found.posterior.codes]
         return probabilities
 
+    def doubts(self, labels: ArrayLike) -> Doubts:
+        """The given labels that are likely wrong, with the classes that would replace them."""
+        found = self.suggest(labels)
+        return Doubts.of(self.vectors, found.posterior.rows, found.classes, found.posterior.codes)
+
     def label_error_scores(self, labels: ArrayLike) -> Floats:
         """(N,) in 0..1: higher where a given label is more likely wrong, and 0 without one."""
-        return self.suggest(labels).error_scores.copy()
+        return self.doubts(labels).scores
 
     def most_alike(self, row: int, among: ArrayLike, count: int) -> Ints:
         """The `count` rows of `among` that are most like `row`, the nearest first."""
@@ -147,8 +137,8 @@ class ActiveLearner:
         if latest is None or not np.array_equal(given, latest[0]):
             rows = np.flatnonzero(given != "")
             classes, codes = np.unique(given[rows], return_inverse=True)
-            latest = given, Suggestions(classes, Posterior.of(self.vectors, rows, codes))
-            self._latest = latest
+            posterior = Posterior(self.vectors, rows, codes, class_balance(codes) / NOISE)
+            latest = self._latest = given, Suggestions(classes, posterior)
         return latest[1]
 
     def _checked(self, labels: ArrayLike) -> Strings:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -15,43 +14,42 @@ NOISE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """What the labels so far say of the weights. All classes count equally, whatever their size.
+    """What the labels so far say of each class's weights.
 
-    vectors : (N, D) of all pictures
+    vectors : (N, D) of all pictures, in float32
     rows, codes : (n,) the labelled pictures and their classes
-    covariance : (D, D) of each class's weights
+    precisions : (n,) one over each label's noise
     """
 
     vectors: Floats
     rows: Ints
     codes: Ints
-    covariance: Floats
+    precisions: Floats
 
-    @classmethod
-    def of(cls, vectors: Floats, rows: Ints, codes: Ints) -> Self:
-        scaled = vectors[rows] * np.sqrt(_precisions(codes))[:, None]
+    @cached_property
+    def covariance(self) -> Floats:
+        """(D, D) of each class's weights."""
+        scaled = self.vectors[self.rows] * np.sqrt(self.precisions, dtype=np.float32)[:, None]
         count, size = scaled.shape
-        if count < size:  # Woodbury's identity makes the first answers several times quicker.
-            inner = np.linalg.inv(np.eye(count) + np.dot(scaled, scaled.T))
-            covariance = np.eye(size) - np.dot(scaled.T, np.dot(inner, scaled))
-        else:
-            covariance = np.linalg.inv(np.eye(size) + np.dot(scaled.T, scaled))
-        return cls(vectors, rows, codes, covariance)
+        if count >= size:
+            return np.linalg.inv(np.eye(size) + np.dot(scaled.T, scaled))
+        # Woodbury's identity makes the first answers several times quicker.
+        inner = np.linalg.inv(np.eye(count) + np.dot(scaled, scaled.T))
+        return np.eye(size) - np.dot(scaled.T, np.dot(inner, scaled))
 
     @cached_property
     def scores(self) -> Floats:
         """(N, classes): about 1 for a picture's class and 0 for the others, less their mean."""
-        weighted = _precisions(self.codes)[:, None] * self._targets
-        weights = self.covariance @ np.dot(self.vectors[self.rows].T, weighted)
+        weighted = (self.precisions[:, None] * self._targets).astype(np.float32)
+        weights = np.dot(self.covariance, np.dot(self.vectors[self.rows].T, weighted))
         return np.dot(self.vectors, weights.astype(np.float32)).astype(np.float64)
 
-    @cached_property
-    def left_out_scores(self) -> Floats:
-        """(n, classes): each labelled picture's scores if its own label had not been given."""
-        known = self.vectors[self.rows]
-        variances = np.vecdot(np.dot(known, self.covariance), known)
-        leverage = (_precisions(self.codes) * variances)[:, None]
-        return (self.scores[self.rows] - leverage * self._targets) / (1 - leverage)
+    def left_out_scores(self, which: Ints) -> Floats:
+        """(which, classes): the scores of `rows[which]`, each without its own label."""
+        rows = self.rows[which]
+        variances = np.vecdot(np.dot(self.vectors[rows], self.covariance), self.vectors[rows])
+        leverage = (self.precisions[which] * variances)[:, None]
+        return (self.scores[rows] - leverage * self._targets[which]) / (1 - leverage)
 
     def between(self, rows: Ints) -> Floats:
         """(rows, rows): the covariance of these pictures' scores."""
@@ -61,9 +59,9 @@ class Posterior:
     @property
     def _targets(self) -> Floats:
         count = self.codes.max(initial=0) + 1
-        return np.eye(count)[self.codes] - 1 / count
+        return (self.codes[:, None] == np.arange(count)) - 1 / count
 
 
-def _precisions(codes: Ints) -> Floats:
-    """(n,): one over each label's noise, which is lower in a small class."""
-    return len(codes) * balanced_weights(codes) / NOISE
+def class_balance(codes: Ints) -> Floats:
+    """(n,): weights with a mean of 1 that give every class the same total."""
+    return len(codes) * balanced_weights(codes)

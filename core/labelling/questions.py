@@ -11,7 +11,7 @@ SHORTLIST = 900
 # A picture's doubt falls by a factor of e for each such lead of its best class over the next.
 DOUBT_SCALE = 0.2
 # One question in so many goes to the least known picture, to find classes that have no name yet.
-EXPLORING = 4
+EXPLORING = 6
 LEADING_AXES = 64  # are enough to shortlist the least known pictures
 
 
