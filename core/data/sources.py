@@ -221,13 +221,15 @@ def _list_annotated(path: Path, reading: Reading, listing: Listing) -> None:
     own = path.relative_to(folder).as_posix()
     if path.suffix.lower() in (".json", ".xml"):
         found.others, found.tables = [file for file in found.others if file.name == own], []
+    else:  # the data.yaml that was opened counts, and not others near it
+        found.others = [f for f in found.others if f.name == own or f.suffix not in ("yaml", "yml")]
     list_pictures(found, reading, listing)
     if not any(
         each.option == "annotations" and each.value == "none" for each in listing.alternatives
     ):
         raise InputError(
-            f"{listing.title} marks no objects in the pictures near it, in Pascal VOC, COCO, YOLO "
-            "or LabelMe. Open the folder that holds both the pictures and their annotations."
+            f"{listing.title} marks no objects in the pictures near it, in Pascal VOC, COCO, CVAT, "
+            "YOLO or LabelMe. Open the folder that holds both the pictures and their annotations."
         )
 
 

@@ -35,7 +35,7 @@ UNREAD = {
     "VGG Image Annotator": (b'"shape_attributes"', b'"regions"'),
     "Supervisely": (b'"classTitle"', b'"objects"'),
 }
-TRIED = 20  # files of one folder that are in another format, before the rest go unopened
+TRIED = 20  # after so many files of a folder were in another format, the rest are not opened
 ADVICE = "Mend it, or set annotations to none."
 
 
@@ -120,11 +120,12 @@ def _read_format(key: str, context: Context, names: Sequence[str], index: PhotoI
             report.skip(source, f"its photo could be {some_of(matches)}; exclude all but one")
         elif annotation.instances:
             report.skip(source, f"annotated in {reader.title}, but its folder has no such photo")
+    photos = {name: photos[name] for name in names if name in photos}  # without those left out
     for own in photos.values():
         own.sort(key=lambda annotation: -len(annotation.instances))
     if shared := sum(len(own) > 1 for own in photos.values()):
         report.notes.append(f"Several annotations were joined for {counted(shared, 'photo')}.")
-    return Annotated(key, dict(photos), reader.splits(names), doubtful, context.used, report)
+    return Annotated(key, photos, reader.splits(names), doubtful, context.used, report)
 
 
 def _recognised(reader: Reader, index: PhotoIndex) -> Iterator[tuple[File, bytes]]:

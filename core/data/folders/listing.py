@@ -46,7 +46,7 @@ TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "xlsm"}
 SIDE_SUFFIXES = word_list("txt xml json yaml yml md pdf html py ipynb m log ini plm eps ps")
 SIDE_SUFFIXES += PICKLES
 EXPECTED = ("readme", "license", "licence", "copying")
-TRIED = 10  # files of one odd suffix that are no pictures, before the rest go unopened
+TRIED = 10  # after so many files of an unknown suffix were no pictures, the rest are not opened
 
 
 @dataclass
@@ -62,7 +62,7 @@ def sort_files(files: Sequence[File], reading: Reading, listing: Listing) -> Sor
     """Tell files apart by their suffix, and by their content where the suffix says nothing."""
     found, misses = SortedFiles(), Counter[str]()
     is_excluded = matcher(reading.exclude)
-    pictured = {""}  # the odd suffixes that may be pictures
+    pictured = {""}  # unknown suffixes whose files are always tried as pictures
     for file in track(files, "Listing files"):
         suffix = file.suffix
         if suffix in PICTURE_SUFFIXES:
@@ -145,9 +145,7 @@ def list_pictures(
     used = {file.name for file in annotated.files} if annotated else set()
     note_unread([file for file in found.others if file.name not in used], listing)
     tables = [file for file in found.tables if file.name not in used]
-    names = [entry.name for entry in listing.entries]
-    left_out = {file.name for file in found.pictures}.difference(names) if listing.skipped else ()
-    finder = Finder(names, aliases or {}, [*found.left_out, *left_out])
+    finder = _finder(found, listing, aliases or {})
 
     if annotated or is_by_marks:
         labels_from = "none" if has_own_labels or is_by_marks else reading.labels_from
@@ -168,6 +166,13 @@ def list_pictures(
     if reading.labels_from == "auto":
         offer_other_labels(listing, roles, with_names=not annotated)
     assign_groups(listing, reading.groups_from, roles)
+
+
+def _finder(found: SortedFiles, listing: Listing, aliases: Mapping[str, str]) -> Finder:
+    """For the cells of tables, which may also name pictures that have been left out."""
+    names = [entry.name for entry in listing.entries]
+    skipped = {file.name for file in found.pictures}.difference(names) if listing.skipped else ()
+    return Finder(names, aliases, [*found.left_out, *skipped])
 
 
 def _add_entries(files: Sequence[File], reading: Reading, listing: Listing) -> None:
@@ -209,7 +214,7 @@ def _label(
     listing: Listing,
     only_listed: bool = False,
 ) -> None:
-    """Give the entries what their folders and names say, and then what the tables in `files` do."""
+    """Label and split the entries by their folders and names, and then by the tables in `files`."""
     tables = tables_to_read(files, finder, reading, listing)
     roles = _roles(listing)
     for entry, role in zip(listing.entries, roles, strict=True):
@@ -229,7 +234,8 @@ def _label(
         )
     if question:
         raise question
-    listing.notes += [note] if note else []
+    if note:
+        listing.notes.append(note)
 
 
 def _roles(listing: Listing) -> list[FolderRole]:
