@@ -9,7 +9,7 @@ from patchlens.core.base.classifier import Classifier
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
-from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
+from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe, PoolingProbe
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting, check_settings, declared
 from patchlens.core.similarity.classifier import TrainableSimilarity
@@ -61,6 +61,7 @@ METHODS = _by_name(
     Method("adaboost", "AdaBoost", "Boosted thresholds on Haar features.", HaarAdaBoost),
     Method("probe", "Linear probe", "An SVM on a pretrained network's mean token.", LinearProbe),
     Method("maxpool", "Max-pooling probe", "Finds a small thing anywhere.", MaxPoolProbe),
+    Method("pooling", "Pooling probe", "Combines four summaries of the tokens.", PoolingProbe),
 )
 
 

@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 
 from patchlens.core import load_model, save_model
+from patchlens.core.features.extractor import Extractor
+from patchlens.core.features.network.extractor import Network
 from patchlens.core.study.project_files import load_project, save_project
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.main import main
@@ -34,7 +36,9 @@ def close_to(expected):
 
 
 @each_of("models", ".plm")
-def test_a_model_decides_as_it_did(path, then, tmp_path):
+def test_a_model_decides_as_it_did(path, then, tmp_path, monkeypatch):
+    # Those releases drew a network's evidence for each cell, and not for each of its tokens.
+    monkeypatch.setattr(Network, "within_cells", Extractor.within_cells)
     output = tmp_path / "table.csv"
     assert main(["predict", str(path), str(path.parent / then["input"]), "-o", str(output)]) == 0
     rows = csv.DictReader(output.read_text("utf-8").splitlines())

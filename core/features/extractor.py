@@ -115,6 +115,15 @@ class Extractor(ABC):
         areas = down.T @ seen @ across
         return seen * (down @ (evidence / np.where(areas > 0, areas, 1)) @ across.T)
 
+    def within_cells(self, weights: Floats, picture: Batch, mask: Bools | None) -> Floats | float:
+        """(H, W), summing to zero: how the product of `weights` and the maps varies inside cells.
+
+        Added to `to_pixels` of each cell's evidence, it gives that of the cell's finer parts.
+
+        weights : (C, h, w)
+        """
+        return 0.0
+
 
 @lru_cache(maxsize=4)
 def numbered_channels(count: int) -> tuple[Channel, ...]:

@@ -145,7 +145,8 @@ class TrainableSimilarity(Classifier):
         """
         picture = self.scaled(self._checked(one_picture(image)))
         output, sign = self.output_for(label)
-        return np.split(sign * self._contributions(picture, output)[0], self._matcher_.starts[1:])
+        gains = self._matcher_.matches(picture)[:, 0] - np.concatenate(self.mean_matches_)
+        return np.split(sign * self._region_weights(output) * gains, self._matcher_.starts[1:])
 
     def region_counts(self, label: Any, pools: int = 0, images: Images | None = None) -> Ints:
         """(H, W): how many regions of the prototypes of `label` cover each pixel.
@@ -269,18 +270,15 @@ class TrainableSimilarity(Classifier):
     def _scores(self, pictures: Batch) -> Floats:
         return self.transform(pictures) @ self.coef_.T + self.intercept_
 
-    def _contributions(self, picture: Batch, output: int) -> tuple[Floats, float]:
-        """Each region's contribution, zero at its mean match, and the rest of the score."""
+    def _region_weights(self, output: int) -> Floats:
+        """What the score gains for each unit of each region's match."""
         counts = self._matcher_.counts
-        weights = np.repeat(self.coef_[output] / counts, counts)
-        usual = np.concatenate(self.mean_matches_)
-        matches = self._matcher_.matches(picture)[:, 0]
-        return weights * (matches - usual), float(weights @ usual + self.intercept_[output])
+        return np.repeat(self.coef_[output] / counts, counts)
 
     def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
-        contributions, base = self._contributions(picture, output)
-        evidence = self._matcher_.spread(picture, contributions, np.concatenate(self.mean_matches_))
-        return self.extractor.to_pixels(evidence, self.shape_, self.mask), base
+        weights, usual = self._region_weights(output), np.concatenate(self.mean_matches_)
+        base = float(weights @ usual + self.intercept_[output])
+        return self._matcher_.spread(picture, weights, usual), base
 
 
 def _checksum(pictures: Batch) -> int:

@@ -6,7 +6,12 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches
 from patchlens.core.base.batch import Batch
-from patchlens.core.similarity.correlation import MovingPatches, magnitudes, standardise
+from patchlens.core.similarity.correlation import (
+    MovingPatches,
+    inverse_norms,
+    magnitudes,
+    standardise,
+)
 from patchlens.core.similarity.regions import PatchReader, RegionGrid, paint
 
 
@@ -57,25 +62,47 @@ class Matcher:
             return self._regions
         return self._grid.admissible[self._window_matches(picture).argmax(axis=1)]
 
-    def spread(self, picture: Batch, amounts: Floats, usual: Floats) -> Floats:
-        """(h, w): each region's amount, laid over the picture where that region matches.
+    def spread(self, picture: Batch, weights: Floats, usual: Floats) -> Floats:
+        """(H, W): each region's `weights` × (match − `usual`), laid where that region matches.
 
-        A moving region's goes to every window that beats its `usual` match, by how far it does:
-        without the best, the next would take its place. If none does, the part is absent, which
-        is true of all windows in reach alike.
+        A moving region's amount goes to every window that beats its usual match, by how far it
+        does: without the best, the next would take its place. If none does, the part is absent,
+        which is true of all windows in reach alike.
         """
-        regions = self._regions
+        grid, windows, templates = self._grid, self._regions, self._own_templates()
+        amounts = weights * (self.matches(picture)[:, 0] - usual)
+        # How the amount in each window changes with the values that lie there.
+        slopes = weights[:, None] * templates
         if self._reader.moves:
             matches = self._window_matches(picture)
             excess = np.maximum(matches - usual[:, None], 0)
-            excess = np.where(excess.any(axis=1, keepdims=True), excess, np.isfinite(matches))
-            regions, amounts = self._grid.admissible, amounts / excess.sum(axis=1) @ excess
-        return paint(regions, amounts / regions[:, 2:].prod(axis=1), self._grid.shape)
+            claims = np.where(excess.any(axis=1, keepdims=True), excess, np.isfinite(matches))
+            rates = amounts / claims.sum(axis=1)
+            windows, amounts = grid.admissible, rates @ claims
+            slopes = (rates[:, None] * (excess > 0)).T @ templates
+        painted = paint(windows, amounts / windows[:, 2:].prod(axis=1), grid.shape)
+        evidence = grid.extractor.to_pixels(painted, grid.picture_shape, grid.mask)
+        if grid.extractor.is_embedding:
+            evidence += self._within_cells(picture, windows, slopes)
+        return evidence
+
+    def _within_cells(self, picture: Batch, windows: Ints, slopes: Floats) -> Floats | float:
+        """slopes : (windows, C), for the standardised embedding in each one-cell window"""
+        grid = self._grid
+        cells = grid.planes(picture).reshape(-1, *grid.shape)
+        weights = np.zeros(cells.shape)
+        np.add.at(np.moveaxis(weights, 0, 2), (windows[:, 0], windows[:, 1]), slopes)
+        weights *= inverse_norms(len(cells) * cells.var(axis=0), len(cells))
+        return grid.extractor.within_cells(weights, picture, grid.mask)
+
+    def _own_templates(self) -> Floats:
+        """(regions of all prototypes in turn, D)"""
+        return self._templates[self._distinct, self._slots]
 
     def _window_matches(self, picture: Batch) -> Floats:
         patches = self._reader.read(picture)
         assert isinstance(patches, MovingPatches)
-        return patches.window_matches(self._templates[self._distinct, self._slots], self._distinct)
+        return patches.window_matches(self._own_templates(), self._distinct)
 
     def similarities(self, matches: Floats) -> Floats:
         """(N, prototypes): S_mean (Paclík et al., eq. 2), from `matches`."""

@@ -140,7 +140,8 @@ class SmoothSVM(Classifier):
         weights, differences = self.coef_[output], self._maps(picture)[0] - self.mean_
         evidence = np.einsum("chw,chw->hw", weights, differences).astype(np.float64)
         base = float(self.intercept_[output] + np.vdot(weights, self.mean_))
-        return self.extractor.to_pixels(evidence, self.shape_, self.mask), base
+        by_cell = self.extractor.to_pixels(evidence, self.shape_, self.mask)
+        return by_cell + self.extractor.within_cells(weights, picture, self.mask), base
 
     def _maps(self, pictures: Batch) -> Floats:
         return self.extractor.maps(pictures, self.mask)

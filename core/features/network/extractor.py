@@ -11,13 +11,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Bools, Floats, Shape, resized_mask, to_grey
+from patchlens.core.arrays import Bools, Floats, Shape, resized_mask, to_grey, unmasked
 from patchlens.core.base.batch import Batch, Original
 from patchlens.core.context import set_within
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.features.network.cache import CACHE
-from patchlens.core.features.network.encoder import CELLS, Encoder, Encoding, encoding_type
+from patchlens.core.features.network.encoder import CELLS, POOLED, Encoder, Encoding, encoding_type
 from patchlens.core.features.network.specification import GRID, PATCH, Specification
 from patchlens.core.features.network.weights import DINOV2_SMALL, Checkpoint
 from patchlens.core.progress import track, track_slow
@@ -116,6 +116,25 @@ class Network(Extractor):
         for index, encoding in self._encodings(pictures, mask):
             values[index] = encoding[part]
         return values
+
+    def token_maps(self, picture: Batch, mask: Bools | None) -> Floats:
+        """(depths, C, GRID, GRID) for a batch of one. The first call for a picture takes a pass."""
+        if _is_dry_run.get():
+            return np.ones((len(self.specified.depths), self.checkpoint.width, GRID, GRID))
+        return self.encoder(mask).token_maps(_Inputs(self, picture, mask).picture(0))
+
+    def within_cells(self, weights: Floats, picture: Batch, mask: Bools | None) -> Floats:
+        """weights : (C, CELLS, CELLS) for the last depth, or (depths, C, CELLS, CELLS)"""
+        shape, blocks = (picture.shape[1], picture.shape[2]), (CELLS, POOLED, CELLS, POOLED)
+        weights = weights.reshape(-1, *weights.shape[-3:])
+        tokens = self.token_maps(picture, mask)[-len(weights) :]
+        tokens = tokens.reshape(*tokens.shape[:2], *blocks)
+        products = np.einsum("dchw,dchiwj->hiwj", weights, tokens).astype(np.float64) / POOLED**2
+        # A wholly masked token has no pixel to be drawn on, so it counts in no mean.
+        is_seen = resized_mask(unmasked(mask, shape), (GRID, GRID)).reshape(blocks)
+        counts = np.maximum(is_seen.sum(axis=(1, 3), keepdims=True), 1)
+        means = np.sum(products, axis=(1, 3), keepdims=True, where=is_seen) / counts
+        return self.to_pixels((products - means).reshape(GRID, GRID), shape, mask)
 
     def _row_type(self, shape: Shape) -> np.dtype[Any]:
         return encoding_type(self.checkpoint.width)

@@ -10,8 +10,9 @@ from PIL import Image
 from sklearn.model_selection import cross_val_score
 
 from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.metrics import class_scores
-from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe
+from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe, PoolingProbe
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.originals import SourceOriginal
 from patchlens.core.errors import InputError
@@ -20,6 +21,7 @@ from patchlens.core.features.network.extractor import WORTH_REPORTING
 from patchlens.core.features.network.vit import VisionTransformer
 from patchlens.core.features.registry import EXTRACTORS, network
 from patchlens.core.progress import listening, track
+from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 from patchlens.viewer.cli.main import main
@@ -29,6 +31,7 @@ ESTIMATORS = {
     "svm": SmoothSVM(features="dinov2"),
     "probe": LinearProbe(),
     "maxpool": MaxPoolProbe(),
+    "pooling": PoolingProbe(),
     "auto": AutoClassifier(pretrained=True),
 }
 
@@ -137,6 +140,35 @@ def test_masked_pixels_change_nothing_and_evidence_sums_to_the_score(estimator, 
     why = estimator.explain(images[7], estimator.classes_[0])
     assert why.score == pytest.approx(class_scores(scores)[7, 0], abs=1e-4)
     assert not why.evidence[estimator.mask].any()
+
+
+def test_the_svm_s_evidence_is_each_token_s_product_with_the_weights_of_its_cell():
+    images, labels = patterned(2, 5, shape=(16, 16))
+    model = SmoothSVM(features="dinov2").fit(images, labels)
+    tokens = model.extractor.token_maps(Batch.of(images[:1]), None)[-1]
+    weights, mean = (np.kron(each, np.ones((2, 2))) for each in (model.coef_[0], model.mean_))
+    expected = np.sum(weights * (tokens - mean), axis=0) / 4
+    evidence = model.explain(images[0], model.classes_[1]).evidence
+    np.testing.assert_allclose(evidence, expected, atol=0.01 * abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SmoothSVM(features="dinov2"),
+        TrainableSimilarity(features="dinov2"),
+        LinearProbe(),
+        MaxPoolProbe(),
+        PoolingProbe(),
+    ],
+)
+def test_the_evidence_peaks_on_the_one_token_that_holds_a_spot(model):
+    images, labels = np.random.default_rng(0).normal(0.3, 0.02, (12, 32, 32)), np.arange(12) % 2
+    images[1::2, 22:24, 8:10] = 0.9
+    why = model.fit(images, labels).explain(images[1])
+    assert divmod(why.evidence.argmax(), 32) == (22, 8)
+    assert why.evidence[22, 8] > 2 * why.evidence[20, 10]  # another token of the same cell
+    assert why.score == pytest.approx(model.decision_function(images)[1], rel=1e-4)
 
 
 def test_a_mask_blanks_the_source_too(hatched, passes):

@@ -42,7 +42,7 @@ def table(kind, *words):
 
 def test_every_method_is_compared_and_says_what_it_rests_on(evaluated):
     numbers = evaluated("set.npz")
-    assert set(numbers["methods"]) == METHODS.keys() - {"probe", "maxpool"}
+    assert set(numbers["methods"]) == METHODS.keys() - {"probe", "maxpool", "pooling"}
     assert {(each["pictures"], each["groups"]) for each in numbers["methods"].values()} == {
         (24, 12)
     }
