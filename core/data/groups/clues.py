@@ -8,10 +8,8 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats
 from patchlens.core.base.scheme import GROUP_SOURCES, GroupSource
 
-FEWEST_SUBJECTS = 5  # fewer values that recur in every class are conditions, such as cameras
 ROBOFLOW = re.compile(r"(.+?)(?:_[a-zA-Z]{3,4})?\.rf\.[0-9a-zA-Z]{6,}\.")  # name_jpg.rf.HASH.jpg
 SUFFIX = re.compile(r"\.[^.]*$")
 LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
@@ -19,23 +17,26 @@ WORD, NUMBER = re.compile(r"[^\W_]+"), re.compile(r"\d+")
 # Any one word or number, and the usual runs of words.
 NUMBER_SLICES = [*((index, index + 1) for index in range(10)), (-1, None), (-2, -1)]
 WORD_SLICES = [*NUMBER_SLICES, (0, 2), (0, -1), (1, None), (0, None)]
-BREAK = 8  # times the usual step between frame numbers: a longer one starts another recording
+BREAK = 8  # a gap of this many usual steps between frame numbers starts another recording
 FOLDER_SLICES = [(-1, None), (-2, -1)]
+GIVEN, COPIES = "pictures that were given one group", "copies of one picture"
+SHARED = {"folders": "pictures in one sub-folder", "names": "pictures whose names share a part"}
 
 
 class Clue(NamedTuple):
     """What a source says or suggests about groups: a value for each picture, or "".
 
-    role : "stated" groups and a "subject" in the names are whole and trusted, a "photo" is trusted
-        but may be part of a larger group, a "guess" holds unless the pictures refute it, and a
-        "column" of other identifiers only if they confirm it
+    role : how far it is trusted. "stated" and "subject" give whole groups. A "photo" stays
+        together, but may be part of a larger group. A "guess" is used unless the pictures refute
+        it, and a "column" of other identifiers only if they confirm it.
     """
 
     sources: tuple[GroupSource, ...]
     role: Literal["stated", "subject", "photo", "guess", "column"]
     values: Sequence[str]
-    title: str = ""  # for a note
-    may_be_condition: bool = False  # as a session may, which the same objects pass through
+    meaning: str = GIVEN  # what one of its groups is
+    title: str = ""  # what a note calls it
+    may_be_condition: bool = False  # a "session" may be a camera setting that all objects share
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Clues:
     def sources(self) -> tuple[GroupSource, ...]:
         """What is likely to tie pictures, as far as can be told without reading them."""
         named = {source for clue in self.found if clue.role != "column" for source in clue.sources}
-        named |= set() if self.search == "nothing" else {"copies"}
+        if self.search != "nothing":
+            named.add("copies")
         return tuple(source for source in GROUP_SOURCES if source in named)
 
     def of_names(self, names: Sequence[str]) -> Self:
@@ -73,14 +75,9 @@ def original_of(name: str) -> str:
     return found[1] if found else ""
 
 
-def last_numbers(names: Sequence[str]) -> Floats:
-    """The last number in each file's name, which often counts frames."""
-    return np.array([float((NUMBER.findall(_stem(name)) or ["0"])[-1][-15:]) for name in names])
-
-
 def name_parts(names: Sequence[str]) -> Iterator[tuple[GroupSource, list[str], list[str]]]:
     """Each part that some names share and others do not: its values, and the names without it."""
-    stems = [*map(_stem, names)]
+    stems = [original_of(name) or SUFFIX.sub("", basename(name)) for name in names]
     tokens: list[tuple[GroupSource, list[list[str]], Sequence[tuple[int, int | None]]]] = [
         ("folders", [name.split("/")[:-1] for name in names], FOLDER_SLICES),
         ("names", [*map(WORD.findall, stems)], WORD_SLICES),
@@ -99,18 +96,15 @@ def name_parts(names: Sequence[str]) -> Iterator[tuple[GroupSource, list[str], l
                     name.replace(value, "", 1) for name, value in zip(names, values, strict=True)
                 ]
                 yield source, values, rest
-    if runs := _runs(last_numbers(names)):
+    if runs := _runs(stems):
         yield "names", runs, [LAST_NUMBER.sub("", name) for name in names]
 
 
-def _runs(numbers: Floats) -> list[str]:
-    """For each number its run, where they come in runs with long gaps between; or else nothing."""
+def _runs(stems: list[str]) -> list[str]:
+    """The run that each stem's last number belongs to. Empty, unless long gaps divide them."""
+    numbers = [float((NUMBER.findall(stem) or ["0"])[-1][-15:]) for stem in stems]
     distinct, inverse = np.unique(numbers, return_inverse=True)
     steps = np.diff(distinct)
     if not len(steps) or not (is_break := steps > BREAK * np.median(steps)).any():
         return []
     return [*map(str, np.cumsum([0, *is_break])[inverse])]
-
-
-def _stem(name: str) -> str:
-    return original_of(name) or SUFFIX.sub("", name[name.rfind("/") + 1 :])

@@ -1,159 +1,155 @@
-"""Find copies and look-alikes among a set's pictures, without comparing all pairs."""
+"""The one test of whether two pictures show the same object.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import Self
+A pair is registered, and the correlation r of its texture is compared with the correlation c that
+both pictures reach with look-alikes. Drawings, shapes and parts of one design all agree once they
+are registered, so only the excess is evidence, and it counts by the area that has any texture:
+
+    evidence = area^1.5 × (atanh r − atanh c)
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints
-from patchlens.core.data.groups.likeness import Likeness
-from patchlens.core.data.groups.partitions import connected, first_rows, largest_fraction
-from patchlens.core.progress import checkpoint, track
+from patchlens.core.arrays import Floats, Ints, Strings, batches
+from patchlens.core.data.groups.detail import SIDE, blurred, local_contrast, texture, thumbnails
+from patchlens.core.data.groups.keypoints import Keypoints, Proposals, describe, strongest_places
+from patchlens.core.data.groups.partitions import connected, identical_pictures
+from patchlens.core.data.groups.registration import compared
+from patchlens.core.progress import track
 
-LOOK_ALIKE_Z = 4  # unrelated pictures of a class seldom reach it
-NEAR_COPY = 0.9  # correlation of detail; frames of a still scene reach it
-# With more pictures than this, only those that share a leaf of a random tree are compared.
-ALL_PAIRS_UP_TO = 1500
-TREES = 6
-LEAF_SIZE = 256
-SKETCH_SIZE = 48  # random projections, along which the trees are cut
-NEIGHBOURS = 3
-FEWEST_ALIKE = 8  # pictures of a class; fewer may well be one picture and its copies
+ENOUGH, ENOUGH_ACROSS_CLASSES = 0.14, 0.28  # evidence: two classes seldom share an object
+# Values of r that unrelated photos stay below, and that near copies and plain copies exceed.
+UNRELATED, NEAR_COPY, PLAIN_COPY = 0.37, 0.8, 0.98
+FULL_EVIDENCE_SIDE = 24  # smaller pictures hold less evidence
+ROUNDS = 4  # a picture's closest partners may all be in one clump, so joined clumps search again
+RIVAL_RANK = 8  # among a picture's search results, the one that is taken for a mere look-alike
+REFERENCES = 16  # random pictures of a class, among which its look-alikes are also sought
+FEWEST_REFERENCES = 8  # a smaller class may well be one picture and its copies
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """Each picture with its closest others: enough pairs to chain all that belong together.
+class Ties(NamedTuple):
+    """Pairs of pictures that show the same object."""
 
-    rows : (P, 2)
-    detail, grey, z_score : (P,) as `Likeness` measures them
-    identical : (P,) equal in every pixel
-    upright : (P,) neither mirrored nor turned
-    """
+    pairs: Ints  # (P, 2)
+    correlation: Floats  # (P,) r
+    evidence: Floats  # (P,)
 
-    rows: Ints
-    detail: Floats
-    grey: Floats
-    z_score: Floats
-    identical: Bools
-    upright: Bools
 
-    @classmethod
-    def among(cls, images: Floats, likeness: Likeness) -> Self:
-        first = identical_pictures(images)
-        repeats = np.flatnonzero(first != np.arange(len(first)))
-        distinct = np.flatnonzero(first == np.arange(len(first)))
-        floors = likeness.correlation_at(LOOK_ALIKE_Z), np.full(len(first), NEAR_COPY)
-        vectors = likeness.detail.reshape(len(first), -1)
-        close = _search(vectors, distinct, NEIGHBOURS, floors)
-        turned = _search(likeness.signature, distinct, 1, floors[1:])
-        rows = np.concatenate([np.column_stack([first[repeats], repeats]), close, turned])
-        upright = np.arange(len(rows)) < len(rows) - len(turned)
-        measures = likeness.compare(rows[upright], any_way=False), likeness.compare(turned)
-        detail, grey = np.hstack(measures)
-        identical = np.arange(len(rows)) < len(repeats)
-        return cls(rows, detail, grey, likeness.z_scores(rows, detail), identical, upright)
-
-    def take(self, kept: Bools) -> Self:
-        return type(self)(*(getattr(self, each.name)[kept] for each in fields(self)))
-
-    @property
-    def same(self) -> Bools:
-        """What survives being saved again as a JPEG."""
-        return self.identical | (self.upright & (self.grey > 0.998) & (self.detail > NEAR_COPY))
-
-    @property
-    def sure_copies(self) -> Bools:
-        """Close enough to overrule groups that are known."""
-        stands_out = (self.z_score > 15) & (self.detail > NEAR_COPY)
-        return self.identical | stands_out | ((self.detail > 0.99) & (self.grey > 0.995))
-
-    @property
-    def look_alikes(self) -> Bools:
-        return self.identical | (self.z_score > LOOK_ALIKE_Z)
-
-    def copies(self, likeness: Likeness) -> Bools:
-        """Pairs that agree in detail far more than their class does, or in nearly everything."""
-        stands_out = self.identical | ((self.z_score > 8) & (self.detail > 0.8))
-        near = (self.detail > 0.98) | ((self.detail > NEAR_COPY) & (self.grey > 0.993))
-        chains, codes = connected(len(likeness), self.rows[near]), likeness.codes
-        # A chain that is nearly its whole class is that class's look, as with parts under a fixed
-        # camera, unless it drifts from picture to picture as a video does.
-        sizes = np.bincount(codes)
-        for code in np.flatnonzero(
-            (sizes >= FEWEST_ALIKE) & (largest_fraction(codes, chains) > 0.75)
-        ):
-            rows = np.flatnonzero(codes == code)
-            if not _drifts(likeness, rows):
-                near &= ~np.isin(self.rows, rows).any(axis=1)
-        return stands_out | near
+def find_ties(images: Floats, labels: Strings, known: Ints) -> Ties:
+    """Enough pairs to chain the pictures of each object, except within `known` groups (N,)."""
+    rows, first = np.arange(len(images)), identical_pictures(images)
+    repeats, distinct = rows[first != rows], rows[first == rows]
+    ones = np.ones(len(repeats))
+    found = [Ties(np.column_stack([first[repeats], repeats]), ones, np.inf * ones)]
+    if len(distinct) > 1:
+        search = _Search(np.asarray(images)[distinct], labels[distinct], known[distinct])
+        found += [each._replace(pairs=distinct[each.pairs]) for each in search.ties()]
+    return Ties(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def near_copy_groups(images: Floats) -> Ints:
-    """(N,) For each picture, the first row that a chain of copies reaches."""
-    if len(images) < 2:
-        return np.arange(len(images))
-    likeness = Likeness.of(images)
-    pairs = Pairs.among(images, likeness)
-    return connected(len(images), pairs.rows[pairs.copies(likeness)])
+    """(N,) For each picture, the first row that a chain of near copies reaches."""
+    ties = find_ties(images, np.full(len(images), ""), np.arange(len(images)))
+    return connected(len(images), ties.pairs[ties.correlation > NEAR_COPY])
 
 
-def identical_pictures(images: Floats) -> Ints:
-    """(N,) For each picture, the first row with the very same pixels."""
-    return first_rows(hash(image.tobytes()) for image in np.asarray(images))
+class _Search:
+    """Proposes and tests pairs among distinct pictures."""
+
+    def __init__(self, images: Floats, labels: Strings, known: Ints) -> None:
+        self.labels, self.known, self.rows = labels, known, np.arange(len(images))
+        self.resolution = min(1, (images.shape[1] * images.shape[2]) ** 0.5 / FULL_EVIDENCE_SIDE)
+        self.squares = thumbnails(images)
+        # For each picture, atanh r with its closest look-alike, and between others of its class.
+        self.closest, self.typical = np.full((2, len(images)), np.nan)
+        steps = track([*batches(len(images), 16 * SIDE**2)], "Describing the pictures")
+        parts = zip(*(_described(self.squares[rows]) for rows in steps), strict=True)
+        self.contrast, places, by_contrast, by_texture, by_shadows = map(np.concatenate, parts)
+        self.view = Keypoints(places, by_contrast)
+        self.other_views = Keypoints(places, by_texture), Keypoints(places[:, :1], by_shadows)
+        matches = self.view.nearest(self.rows, self.rows)
+        self.best, self.rivals = self.view.ranked(matches, 0, RIVAL_RANK)
+
+    def ties(self) -> list[Ties]:
+        by_class, view = np.argsort(self.labels, kind="stable"), self.other_views[0]
+        [files] = view.ranked(view.between(np.column_stack([by_class[:-1], by_class[1:]])), 0)
+        found = [self._tested([files.take(files.correlation > 0.45)], is_next_file=True)]
+        wanted: Ints = self.rows
+        groups, proposed = wanted, [_promising(self.best, self.rivals)]
+        for _ in track(range(ROUNDS), "Finding pictures of one object"):
+            for view in self.other_views:
+                matches = view.nearest(wanted, groups)
+                proposed.append(_promising(*view.ranked(matches, 0, RIVAL_RANK)))
+            found.append(self._tested(proposed, is_next_file=False))
+            before, groups = groups, connected(len(groups), np.vstack([t.pairs for t in found]))
+            if (before == groups).all():
+                break
+            wanted, proposed = np.flatnonzero(np.bincount(groups)[groups] > 1), []
+        return found
+
+    def _tested(self, proposed: list[Proposals], is_next_file: bool) -> Ties:
+        pairs, warps, _ = map(np.concatenate, zip(*proposed, strict=True))
+        is_one_class = np.equal(*self.labels[pairs.T])
+        _, kept = np.unique(np.sort(pairs) @ [len(self.rows), 1], return_index=True)
+        kept = kept[np.not_equal(*self.known[pairs[kept].T]) | ~is_one_class[kept]]
+        pairs, needed = pairs[kept], np.where(is_one_class[kept], ENOUGH, ENOUGH_ACROSS_CLASSES)
+        correlation, area = compared(self.squares, self.contrast, pairs, warps[kept])
+        weight = self.resolution * area**1.5
+        may_pass = (correlation > UNRELATED) & (weight * _fisher(correlation) > needed)
+        self._measure_look_alikes(np.unique(pairs[may_pass]))
+        usual, typical = self.closest[pairs], self.typical[pairs]
+        # Where a class shares little, a very close look-alike is itself a further copy. Unlabelled
+        # pictures share little even if they are of a few designs, so they must be plain copies.
+        is_capped = (self.labels[pairs] != "") | (correlation[:, None] > PLAIN_COPY)
+        usual = np.where(is_capped, np.minimum(usual, 3 * typical + 0.15), usual)
+        if is_next_file:  # it was not picked for its likeness, so it competes with less
+            usual = 0.75 * usual + 0.25 * typical
+        evidence = weight * (_fisher(correlation) - usual.mean(axis=1))
+        passes = may_pass & (evidence > needed)
+        return Ties(pairs[passes], correlation[passes], evidence[passes])
+
+    def _measure_look_alikes(self, pictures: Ints) -> None:
+        """Fill in `closest` and `typical` for these pictures."""
+        pictures = pictures[np.isnan(self.closest[pictures])]
+        shuffled = np.random.default_rng(0).permutation(self.rows)
+        for label in np.unique(self.labels[pictures]):
+            own, members = (rows[self.labels[rows] == label] for rows in (pictures, shuffled))
+            others = (members if len(members) >= FEWEST_REFERENCES else shuffled)[:REFERENCES]
+            if np.isnan(self.typical[members[0]]):
+                average = self._among(others, others, len(others) // 2)
+                self.typical[members] = np.median(self._agreement(average))
+            look_alikes = self._among(own, others, len(others) // 8), self.rivals.take(own)
+            self.closest[own] = np.maximum(*map(self._agreement, look_alikes))
+
+    def _among(self, pictures: Ints, others: Ints, rank: int) -> Proposals:
+        """Each picture with its partner of this rank among `others`."""
+        pairs = np.column_stack([pictures.repeat(len(others)), np.tile(others, len(pictures))])
+        return self.view.ranked(self.view.between(pairs[pairs[:, 0] != pairs[:, 1]]), rank)[0]
+
+    def _agreement(self, proposals: Proposals) -> Floats:
+        correlation, _ = compared(self.squares, self.contrast, proposals.pairs, proposals.warps)
+        return _fisher(correlation.clip(0))
 
 
-def _drifts(likeness: Likeness, rows: Ints) -> bool:
-    """Whether each of `rows` is mostly closer to the next than to one that is far along."""
-    following, far = (np.column_stack([rows, np.roll(rows, -by)]) for by in (1, len(rows) // 2))
-    return bool(np.mean(likeness.distance(following) < likeness.distance(far)) > 0.75)
+def _described(squares: Floats) -> list[Any]:
+    """The pictures' local contrast, their keypoints' places, and three descriptions of those.
 
-
-def _search(vectors: Floats, among: Ints, count: int, floors: tuple[Floats, ...]) -> Ints:
-    """(P, 2) each row with its `count` nearest, and with the first that is above each floor.
-
-    The nearest alone would leave a large group in clumps; its first member joins them.
+    Contrast finds noisy copies, texture finds one cell among many round ones, and the darker half
+    of a picture finds overexposed copies.
     """
-    found = [np.empty((0, 2), int)]
-    for leaves in track(_neighbourhoods(vectors, among), "Finding near copies", TREES):
-        for rows in leaves:
-            checkpoint()
-            leaf, each = vectors.take(rows, axis=0), np.arange(len(rows))
-            products = leaf @ leaf.T
-            products[each, each] = -1
-            # What is below this is no copy, and stands out from nothing.
-            kept = products.max(axis=1) > np.minimum(floors[0][rows], 0.7)
-            own, products = rows[kept], products if kept.all() else products[kept]
-            partners = [(products > floor[own, None]).argmax(axis=1) for floor in floors]
-            for _ in range(count):
-                partners.append(products.argmax(axis=1))
-                products[each[: len(own)], partners[-1]] = -1
-            found += [np.column_stack([own, rows[other]]) for other in partners]
-    low, high = np.sort(np.concatenate(found), axis=1).T
-    # `np.unique` hashes, which takes ten times as long.
-    numbers = np.sort((low * len(vectors) + high)[low < high])
-    return np.column_stack(np.divmod(numbers[np.diff(numbers, prepend=-1) > 0], len(vectors)))
+    contrast, grain = local_contrast(squares), blurred(texture(squares), 1.0)
+    medians = np.sort(squares.reshape(len(squares), -1))[:, SIDE**2 // 2, None, None]
+    places, shadows = strongest_places(grain), local_contrast(np.minimum(squares, medians))
+    rings = describe(contrast, places), describe(grain, places), describe(shadows, places[:, :1])
+    return [contrast, places, *rings]
 
 
-def _neighbourhoods(vectors: Floats, among: Ints) -> Iterator[list[Ints]]:
-    """Several partitions of the rows into small sets of similar pictures (random trees)."""
-    if len(among) <= ALL_PAIRS_UP_TO:
-        yield [among]
-        return
-    rng = np.random.default_rng(0)
+def _promising(best: Proposals, rivals: Proposals) -> Proposals:
+    """Those worth registering: much closer than their rivals, or very close anyway."""
+    return best.take(1 - best.correlation < np.maximum(0.7 * (1 - rivals.correlation), 0.1))
 
-    def leaves(rows: Ints, sketch: Floats) -> list[Ints]:
-        """sketch : (rows, SKETCH_SIZE)"""
-        if len(rows) <= LEAF_SIZE:
-            return [np.sort(rows)]
-        # The line between two pictures follows the data's spread, so a cut across it parts few.
-        one, other = sketch[rng.integers(len(rows), size=2)]
-        half = len(rows) // 2
-        sides = np.split(np.argpartition(sketch @ (one - other), half), [half])
-        return [leaf for side in sides for leaf in leaves(rows[side], sketch.take(side, axis=0))]
 
-    for _ in range(TREES):
-        sketch = vectors @ rng.standard_normal((vectors.shape[1], SKETCH_SIZE), dtype=np.float32)
-        rows = rng.permutation(among)
-        yield leaves(rows, sketch.take(rows, axis=0))
+def _fisher(correlation: Floats) -> Floats:
+    """Shrunk first, because differences close to 1 come from resampling and not from the object."""
+    return np.arctanh(0.93 * correlation)

@@ -1,10 +1,15 @@
 """Partitions of a set's rows. A partition is (N,): for each row, the first row of its group."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints
+
+FEWEST_SHARED = 0.25  # of the objects in the smaller of two groups
+LARGEST_OF_CLASS = 0.6  # the fraction of a class that a chain may join
+LARGEST_OF_SET = 1 / 3  # the same of all pictures, for a group that holds several classes
 
 
 def first_rows(values: Iterable[object]) -> Ints:
@@ -12,6 +17,10 @@ def first_rows(values: Iterable[object]) -> Ints:
     seen: dict[object, int] = {}
     rows = [row if value == "" else seen.setdefault(value, row) for row, value in enumerate(values)]
     return np.array(rows, dtype=int)
+
+
+def identical_pictures(images: Floats) -> Ints:
+    return first_rows(hash(image.tobytes()) for image in np.asarray(images))
 
 
 def connected(count: int, pairs: Ints) -> Ints:
@@ -40,11 +49,20 @@ def joined(*partitions: Ints) -> Ints:
     return connected(count, np.column_stack([rows, np.concatenate(partitions)]))
 
 
-def joined_closest_first(partition: Ints, pairs: Ints, closeness: Floats, limits: Floats) -> Ints:
-    """Join the groups of `pairs` (P, 2), unless that outgrows the `limits` (N,) of both rows."""
-    pairs = pairs[np.argsort(-closeness, kind="stable")]
-    pairs = pairs[partition[pairs[:, 0]] != partition[pairs[:, 1]]]
-    parent, size = partition.tolist(), np.bincount(partition).tolist()
+def joined_within_limits(partition: Ints, pairs: Ints, codes: Ints) -> Ints:
+    """Join the groups of `pairs` (P, 2) in their order, but let no chain grow too large to test.
+
+    Photos with many boxes must share several objects, or a few false pairs would chain them all.
+
+    codes : (N,) the classes, numbered from 0
+    """
+    objects: defaultdict[int, set[int]] = defaultdict(set)
+    for group, each in zip(partition.tolist(), connected(len(codes), pairs).tolist(), strict=True):
+        objects[group].add(each)
+    parent, limits = partition.tolist(), LARGEST_OF_CLASS * np.bincount(codes)
+    members: defaultdict[int, Counter[int]] = defaultdict(Counter)  # of each group, by class
+    for group, code in zip(parent, codes.tolist(), strict=True):
+        members[group][code] += 1
 
     def root(row: int) -> int:
         while parent[row] != row:
@@ -52,11 +70,16 @@ def joined_closest_first(partition: Ints, pairs: Ints, closeness: Floats, limits
             row = parent[row]
         return row
 
-    for (first, second), limit in zip(pairs.tolist(), limits[pairs].max(axis=1), strict=True):
-        low, high = sorted((root(first), root(second)))
-        if low != high and size[low] + size[high] <= limit:
-            parent[high] = low
-            size[low] += size[high]
+    for rows in pairs.tolist():
+        low, high = sorted(map(root, rows))
+        few, many = sorted((objects[partition[row]] for row in rows), key=len)
+        if low == high or len(few & many) < FEWEST_SHARED * len(few):
+            continue
+        both = members[low] + members[high]
+        fills_class = any(both[code] > limits[code] for code in codes[rows].tolist())
+        fills_set = len(both) > 1 and both.total() > LARGEST_OF_SET * len(codes)
+        if not fills_class and not fills_set:
+            parent[high], members[low] = low, both
     return joined(np.array(parent))
 
 

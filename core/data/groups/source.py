@@ -11,7 +11,7 @@ from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.labels import CAMERA_PREFIX
 from patchlens.core.data.folders.layout import FolderRole
 from patchlens.core.data.folders.tree import split_name
-from patchlens.core.data.groups.clues import FEWEST_SUBJECTS, NUMBER, WORD, Clue, Clues, original_of
+from patchlens.core.data.groups.clues import COPIES, NUMBER, SHARED, WORD, Clue, Clues, original_of
 from patchlens.core.errors import InputError
 
 # A track, the frame's number, and perhaps a word such as "crop".
@@ -28,8 +28,11 @@ AUGMENTED = re.compile(
     r"|rot(ated?|ation)?|bright(er|ness)?|darker|contrast|noisy|blur(red)?|zoom(ed)?|shift(ed)?)"
     r"\d*(?![a-z])"
 )
-COUNTERS = 2  # that generators append to a name, as in aug_cat7_0_3443
+COUNTERS = 2  # how many numbers a generator may append to a name, as in aug_cat7_0_3443
+FEWEST_TRACKS = 5  # in a class: fewer prefixes may be cameras, which do not join the two sides
 PEOPLE = vocabulary.PERSON + vocabulary.PATIENT
+COLUMN = "pictures that share a value in the table's column "
+GUESSED: tuple[GroupSource, ...] = "folders", "names"
 
 
 def assign_groups(listing: Listing, choice: str, roles: list[FolderRole] | None = None) -> None:
@@ -46,14 +49,14 @@ def assign_groups(listing: Listing, choice: str, roles: list[FolderRole] | None 
     if choice != "auto":
         chosen = people + others if choice == "table" else guesses
         if not chosen:
-            where = "a table" if choice == "table" else GROUP_SOURCES[_source(choice)]
+            where = next((GROUP_SOURCES[each] for each in GUESSED if each == choice), "a table")
             raise InputError(f"{listing.title} has no groups in {where}. Set groups_from to auto.")
         listing.clues = Clues(tuple(chosen), "nothing", names)
     elif listing.group_sources not in [("table",), ("file",)] and others and all(others[0].values):
-        # Only a table that patchlens wrote names other sources, and its groups are settled.
+        # A table that names other sources was written by patchlens, so its groups are final.
         listing.clues = Clues(tuple(others), "nothing", names)
     else:
-        # People come first, so that it is never they who are split where two clues conflict.
+        # People come first: where two clues conflict, the later one is dropped.
         found = (
             *people,
             *_subjects(entries),
@@ -75,19 +78,21 @@ def _stated(listing: Listing) -> tuple[list[Clue], list[Clue]]:
     for heading in sorted(headings, key=lambda name: (_rank(name), name)):
         values = cells.setdefault(key := vocabulary.plain(heading), [""] * len(entries))
         is_vague = _rank(key) >= len(PEOPLE) and not key.startswith("gr")  # group, Gruppe, grupo
-        columns[key] = Clue(sources, "stated", values, f"the column {heading}", is_vague)
+        title = f"the column {heading}"
+        columns[key] = Clue(sources, "stated", values, COLUMN + heading, title, is_vague)
         for row, entry in enumerate(entries):
             values[row] = dict(entry.ids).get(heading, values[row])
     people = [clue for key, clue in columns.items() if _rank(key) < len(PEOPLE)]
     others = [clue for key, clue in columns.items() if _rank(key) >= len(PEOPLE)]
     if any(groups := [entry.group for entry in entries]):
-        others.append(Clue(sources, "stated", groups, "the given groups"))
+        others.append(Clue(sources, "stated", groups, title="the given groups"))
     return people, others
 
 
 def _other_columns(entries: list[Entry]) -> Iterator[Clue]:
     for heading in sorted({column for entry in entries for column, _ in entry.other_ids}):
-        yield Clue(("table",), "column", [dict(e.other_ids).get(heading, "") for e in entries])
+        values = [dict(entry.other_ids).get(heading, "") for entry in entries]
+        yield Clue(("table",), "column", values, COLUMN + heading)
 
 
 def _rank(column: str) -> int:
@@ -95,18 +100,19 @@ def _rank(column: str) -> int:
 
 
 def _subjects(entries: list[Entry]) -> Iterator[Clue]:
-    """Names such as patient04, which hold across classes and sides, unless each is a class."""
+    """Names such as patient04 give groups across classes, unless each class is one subject."""
     subjects = [_subject_of(entry.name, entry.label) for entry in entries]
     named = {(entry.label, each) for entry, each in zip(entries, subjects, strict=True) if each}
     is_shared = len(set(subjects) - {""}) < sum(map(bool, subjects))
     if is_shared and len(named) > len({label for label, _ in named}):
-        yield Clue(("names",), "subject", subjects, "the subjects in the names")
+        title = "the subjects in the names"
+        yield Clue(("names",), "subject", subjects, "pictures of one subject", title)
 
 
 def _photos(entries: list[Entry]) -> Iterator[Clue]:
     """The boxes cut from one photo, and the variants that Roboflow made of one."""
     if any(photos := [_file_of(entry.name) if entry.box else "" for entry in entries]):
-        yield Clue(("photos",), "photo", photos)
+        yield Clue(("photos",), "photo", photos, "boxes from one photo")
     originals = [original_of(entry.name) for entry in entries]
     if any(originals):
         # Numbers restart in each class, but one photo's boxes are of any class.
@@ -114,11 +120,11 @@ def _photos(entries: list[Entry]) -> Iterator[Clue]:
             f"{entry.label}/{original}" if original and not entry.box else original
             for entry, original in zip(entries, originals, strict=True)
         ]
-        yield Clue(("names",), "photo", scoped)
+        yield Clue(("names",), "photo", scoped, COPIES)
 
 
 def _augmented(entries: list[Entry]) -> Iterator[Clue]:
-    """Names that are alike but for a word of augmentation."""
+    """Names that differ only by a word such as flip or rot90."""
     paths = [entry.name.lower() for entry in entries]
     if not AUGMENTED.search("\n".join(paths)):
         return
@@ -134,7 +140,7 @@ def _augmented(entries: list[Entry]) -> Iterator[Clue]:
     ]
     for found in values, _numbered_variants(entries, paths):
         if any(found):
-            yield Clue(("names",), "photo", found)
+            yield Clue(("names",), "photo", found, COPIES)
 
 
 def _numbered_variants(entries: list[Entry], paths: list[str]) -> list[str]:
@@ -161,17 +167,14 @@ def _numbered_variants(entries: list[Entry], paths: list[str]) -> list[str]:
 def _guesses(entries: list[Entry], roles: list[FolderRole], choice: str) -> list[Clue]:
     """The groups that sub-folders and TRACK_FRAME names suggest. Chosen ones are trusted."""
     clues = []
-    for rule in {"auto": ["folders", "names"], "table": []}.get(choice, [choice]):
-        if rule == "folders":
-            values = _by_folder(entries, roles, choice)
-        else:
-            values = _by_name(entries, choice)
-        source = _source(rule)
+    for source in (each for each in GUESSED if choice in ("auto", each)):
+        is_folder = source == "folders"
+        values = _by_folder(entries, roles, choice) if is_folder else _by_name(entries, choice)
         together = sum(size for size in Counter(filter(None, values)).values() if size > 1)
-        if choice == rule and any(values):
-            clues.append(Clue((source,), "stated", values))
-        elif together > (len(values) / 2 if rule == "names" else 0):
-            clues.append(Clue((source,), "guess", values, GROUP_SOURCES[source]))
+        if choice == source and any(values):
+            clues.append(Clue((source,), "stated", values, SHARED[source]))
+        elif together > (0 if is_folder else len(values) / 2):
+            clues.append(Clue((source,), "guess", values, SHARED[source], GROUP_SOURCES[source]))
     return clues
 
 
@@ -200,7 +203,7 @@ def _by_name(entries: list[Entry], choice: str) -> list[str]:
         for entry, part, each in zip(entries, parts, found, strict=True)
         if each
     }
-    # What all of a class in one folder start with, as in cat_12 or BloodImage_7, is no track.
+    # A word that starts every name of a class, as in cat_12 or BloodImage_7, is not a track.
     is_word = choice == "auto" and len(prefixes) == len(dict(prefixes))
     is_word = is_word and not any(NUMBER.search(prefix) for _, prefix in prefixes)
     tracks = []
@@ -219,17 +222,13 @@ def _by_name(entries: list[Entry], choice: str) -> list[str]:
 
 
 def _across_sides(entries: list[Entry], tracks: list[str]) -> list[str]:
-    """One name for a track that the split cuts. Had numbering restarted, file names would recur."""
+    """Join a track's train and test frames, unless file names recur, so numbers restart."""
     files = {(entry.label, basename(entry.name)) for entry in entries}
     keys = [(entry.label, basename(track)) for entry, track in zip(entries, tracks, strict=True)]
-    if len(files) < len(entries) or len(set(keys)) < FEWEST_SUBJECTS * len(dict(keys)):
+    if len(files) < len(entries) or len(set(keys)) < FEWEST_TRACKS * len(dict(keys)):
         return tracks
     first = dict(zip(keys[::-1], tracks[::-1], strict=True))
     return [first[key] for key in keys]
-
-
-def _source(rule: str) -> GroupSource:
-    return "folders" if rule == "folders" else "names"
 
 
 def _by_folder(entries: list[Entry], roles: list[FolderRole], choice: str) -> list[str]:

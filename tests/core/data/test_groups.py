@@ -105,7 +105,7 @@ def test_a_refuted_guess_is_named_and_can_be_asked_for(tmp_path):
     write_layout(tmp_path, "{label}/exp{shot}_num_{count}.png", retaken)
     data = load_dataset(tmp_path)
     assert not data.has_known_groups
-    assert "would part pictures that look alike" in data.grouping.notes[0]
+    assert "would separate similar pictures" in data.grouping.notes[0]
     assert len(set(load_dataset(tmp_path, groups_from="names").groups)) == 8
 
 
@@ -265,12 +265,14 @@ def test_moved_copies_stay_together_without_telling_names(tmp_path, change, obje
     assert_finds_the_objects(load_dataset(tmp_path), truth)
 
 
-def parts_under_a_camera(count, shots, in_whole_pixels):
+def parts_under_a_camera(count, shots, in_whole_pixels, grain=0):
     """Rings that lie a little differently, every second one with a flaw. Gives the parts too."""
     rng, places, parts = np.random.default_rng(0), np.mgrid[:48, :48].T, []
     for number in range(count):
         centre = rng.uniform(21, 27, 2).round(0 if in_whole_pixels else 3)
         parts.append(0.65 * (np.abs(np.linalg.norm(places - centre, axis=2) - 10) < 5))
+        if grain:
+            parts[-1] *= 1 + grain * np.kron(texture(rng), np.ones((2, 2)))
         top, left = rng.integers(14, 31, 2)
         parts[-1][top : top + 3, left : left + 3] -= 0.3 * (number % 2)
     numbers = rng.permutation(np.arange(count).repeat(shots))
@@ -284,10 +286,10 @@ def test_parts_that_happen_to_lie_alike_are_no_copies(in_whole_pixels):
     assert len(set(data.groups)) > 100
 
 
-def test_retakes_of_such_parts_still_stay_together():
-    data, parts = parts_under_a_camera(30, 4, in_whole_pixels=False)
+def test_retakes_of_parts_with_a_grain_of_their_own_stay_together():
+    data, parts = parts_under_a_camera(30, 4, in_whole_pixels=False, grain=0.15)
     assert len(set(zip(parts, data.groups, strict=True))) == 30
-    assert len(set(data.groups)) > 10
+    assert len(set(data.groups)) == 30
 
 
 def write_table(folder, truth, heading, cell):
