@@ -48,7 +48,8 @@ def _factor(length: int, transposed: bool, dtype: np.dtype[np.floating]) -> Floa
 @lru_cache(maxsize=16)
 def _ends(length: int) -> Floats:
     """(2, frequencies): the DCT of the sum of a line's two ends, and of their difference, / √2."""
-    return np.sqrt(2) * dct_matrix(length)[:, 0] * (np.arange(length) % 2 == [[0], [1]])
+    end, is_even = np.sqrt(2) * dct_matrix(length)[:, 0], np.arange(length) % 2 == 0
+    return np.where([is_even, ~is_even], end, 0)
 
 
 class Smoother:
@@ -63,7 +64,7 @@ class Smoother:
         down, across = _roughness(shape[0])[:, None], _roughness(shape[1])
         self.roughness = 2 * ((1 + 2 * weight) * (down + across) - weight * down * across)
         self.gains = 1 / (1 + gamma * self.roughness)
-        self.is_diagonal = not (weight and gamma)
+        self.is_diagonal = weight == 0 or gamma == 0
         # The grid's two mirror symmetries keep even and odd frequencies apart, down and across.
         quarters = () if self.is_diagonal else product((0, 1), repeat=2)
         self._couplings = {

@@ -23,7 +23,7 @@ MANY_VALUES = 1 << 27
 
 
 class Spectra:
-    """The DCT of each training picture's feature maps, less their mean and in units of `unit`.
+    """The DCT of each training picture's feature maps, minus their mean and in units of `unit`.
 
     values : (N, C, H, W), followed by shifted copies of all N if there is jitter
     codes : the class of each of `values`
@@ -46,7 +46,7 @@ class Spectra:
         self._extractor, self._mask = extractor, mask
         self._shape = (len(extractor.channels), *extractor.grid(pictures.pixels.shape[1:3]))
         self._dtype = self._precision(pictures, prefer_double)
-        # Measuring from one of the pictures first makes what never varies exactly zero.
+        # Subtracting one of the pictures first makes values that never vary exactly zero.
         self.values, first, self.unit = self._maps(pictures)
         if not self.unit:
             raise InputError(
@@ -72,7 +72,7 @@ class Spectra:
         self._transform(self.values)
 
     def of(self, pictures: Batch) -> Floats:
-        """(M, C, H, W): other pictures, treated alike."""
+        """(M, C, H, W): the spectra of other pictures, prepared in the same way."""
         planes, *_ = self._maps(pictures, self.mean)
         planes /= self.unit
         return self._transform(planes)
@@ -90,16 +90,17 @@ class Spectra:
         return np.maximum(squares - (means**2).sum(axis=1), 0).astype(np.float64)
 
     def _precision(self, pictures: Batch, prefer_double: bool) -> type:
-        """Single where the maps have no more and it pays: it halves the time and the memory."""
+        """Single precision, which halves time and memory, if the maps have no more digits."""
         count, values = len(pictures), prod(self._shape)
-        # On pixels, it pays only for a few large pictures, where products take most of the time.
-        pays = count * values > FEW_VALUES and 4 * count < values
-        is_single = self._extractor.is_computed or (pictures.pixels.dtype == np.float32 and pays)
+        # On pixels it helps only with a few large pictures, where products take most of the time.
+        is_faster = count * values > FEW_VALUES and 4 * count < values
+        has_single_pixels = pictures.pixels.dtype == np.float32
+        is_single = self._extractor.is_computed or (has_single_pixels and is_faster)
         is_double = prefer_double and count * values <= MANY_VALUES
         return np.float32 if is_single and not is_double else np.float64
 
     def _maps(self, pictures: Batch, origin: Floats | None = None) -> tuple[Floats, Floats, float]:
-        """The maps less `origin`, that origin (by default the first's), and their peak."""
+        """The maps minus `origin`, that origin (by default the first map), and their peak."""
         planes: Floats = np.empty((len(pictures), *self._shape), self._dtype)
         peak = 0.0
         for rows in _batches(planes, 4):

@@ -11,11 +11,8 @@ from numpy.typing import NDArray
 
 from patchlens.core.data.entries import Entry, reason_for
 from patchlens.core.data.folders.tree import CLUTTER, split_name
-from patchlens.core.data.originals import file_of
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.errors import InputError
-
-__all__ = ["file_of", "png_names", "save_png"]
 
 NO_CLASS = "unlabelled"
 LONGEST_NAME = 200  # bytes
@@ -24,7 +21,7 @@ DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 def png_names(entries: Sequence[Entry]) -> list[str]:
-    """`<class>/<name>.png` for each entry: distinct also where letter case does not count."""
+    """`<class>/<name>.png` for each entry. The names differ by more than letter case."""
     taken: Counter[str] = Counter()
 
     def distinct(start: str) -> str:
@@ -41,7 +38,7 @@ def png_names(entries: Sequence[Entry]) -> list[str]:
     names = []
     for entry in entries:
         stem = _stem(entry.name)
-        if stems[entry.label, stem] > 1:  # as where the frames of each sequence start at 1
+        if stems[entry.label, stem] > 1:  # for example, the frames of each sequence start at 1
             inner = [part for part in entry.name.split("/")[:-1] if part not in (entry.label, "..")]
             stem = "_".join([*inner, stem])
         names.append(distinct(f"{folders[entry.label]}/{_safe(stem)}") + ".png")
@@ -49,7 +46,7 @@ def png_names(entries: Sequence[Entry]) -> list[str]:
 
 
 def save_png(pixels: NDArray[Any], path: Path) -> None:
-    """Write a file that is not there yet. Pictures of more than 8 bits keep 16."""
+    """Write a new file. A picture of more than 8 bits is written with 16."""
     from imagecodecs import png_encode  # Pillow cannot write colour of 16 bits
 
     if pixels.dtype != np.uint8:

@@ -10,13 +10,14 @@ from pathlib import Path
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.folders.own_files import is_result
 from patchlens.core.data.folders.tree import PAGE_OR_BOX
+from patchlens.core.data.originals import file_of
 from patchlens.core.data.tables.columns import is_no_value
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
 from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable, descriptor_of
 from patchlens.core.storage.destination import check_destination
-from patchlens.core.storage.png_files import file_of, png_names, save_png
+from patchlens.core.storage.png_files import png_names, save_png
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.study import Study
 from patchlens.core.study.table_update import BOX_COLUMNS, ExistingTable, ExportedPicture
@@ -42,7 +43,7 @@ def export_labels(study: Study, table: Path) -> str:
     if not (updates and table.suffix.lower() in TEXT_TABLES):
         check_destination(table, [source], study.project.reading)
         if updates:
-            raise InputError(f"{table} is no CSV table, and is kept. Export to another file.")
+            raise InputError(f"{table} is not a CSV table, so it is kept. Export to another file.")
 
     are_files = all(map(file_of, entries))
     files = _paths(study, entries, table) if are_files else _copies(entries, table)
@@ -147,7 +148,7 @@ def _way(folder: Path, home: Path) -> str:
 
 
 def _copies(entries: list[Entry], table: Path) -> list[str]:
-    """Paths in a new folder beside the table, for pictures that are no files of their own."""
+    """Paths in a new folder beside the table, for pictures that are not files of their own."""
     first = f"{table.stem}-pictures"
     names = chain([first], (f"{first}-{number}" for number in count(2)))
     folder = next(name for name in names if not os.path.lexists(table.parent / name))

@@ -29,13 +29,13 @@ class Loaded:
     photos: Photos
     aligner: Aligner | None = None
     matches: Mapping[str, Match] = field(default_factory=dict)  # by name, where it was searched
-    boxes: Mapping[str, Box] = field(default_factory=dict)  # those that overrule the source
+    boxes: Mapping[str, Box] = field(default_factory=dict)  # those that replace the source's own
     references: Mapping[str, Box] = field(default_factory=dict)  # the aligner's, by name
     source_notes: tuple[str, ...] = ()  # `data.notes` without those about the framing
 
     @cached_property
     def names(self) -> NDArray[np.object_]:
-        """(N,) as Python's own strings, which all edits share: making and hashing them is slow."""
+        """(N,) Python strings. All edits share them, because making and hashing them is slow."""
         return self.data.names.astype(object)
 
     @cached_property
@@ -50,7 +50,7 @@ def reads_alike(first: Project, second: Project) -> bool:
 
 
 def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Loaded:
-    """Read the pictures. What still holds of `before` is not done again."""
+    """Read the pictures, reusing whatever is still valid in `before`."""
     if before and reads_alike(project, before[0]):
         return before[1]
     source, reading, framing = project.source, project.reading, project.framing
@@ -60,15 +60,15 @@ def load(project: Project, before: tuple[Project, Loaded] | None = None) -> Load
         whole = read_listing(photos.listing, reading) if reading.shape else photos.uncropped
         return Loaded(whole, photos, source_notes=whole.notes)
 
-    is_listed_alike = old and old.photos is photos
-    if before and is_listed_alike and before[0].framing.references == framing.references:
+    has_same_listing = old and old.photos is photos
+    if before and has_same_listing and before[0].framing.references == framing.references:
         references, aligner, matches = before[1].references, before[1].aligner, before[1].matches
     else:
         references, aligner, matches = _search(photos, framing.references)
     boxes = dict.fromkeys(photos.entries, framing.crop) if framing.crop else {}
     boxes |= {name: match.box for name, match in matches.items()} | dict(framing.boxes)
     shape = reading.shape or usual_shape(_sizing(photos, references, framing))
-    data = _recut(old, boxes, shape) if old and is_listed_alike else None
+    data = _recut(old, boxes, shape) if old and has_same_listing else None
     if data is None:
         data = read_listing(photos.listing, replace(reading, shape=shape), boxes, photos.uncropped)
     notes = data.notes
@@ -82,7 +82,7 @@ def _search(
     photos: Photos, wanted: Mapping[str, Box]
 ) -> tuple[Mapping[str, Box], Aligner | None, Mapping[str, Match]]:
     """The references that can be read, their aligner, and its match in each photo."""
-    references = [(name, box) for name, box in wanted.items() if _is_there(photos, name)]
+    references = [(name, box) for name, box in wanted.items() if _is_readable(photos, name)]
     if not references:
         return {}, None, {}
     entries = list(photos.entries.values())
@@ -92,7 +92,7 @@ def _search(
 
 
 def _sizing(photos: Photos, references: Mapping[str, Box], framing: Framing) -> list[Entry]:
-    """What sets the working size. Correcting a match or a crop must not change it."""
+    """The entries that set the working size. Correcting a match or a crop must not change it."""
     entries, by_hand = list(photos.entries.values()), framing.boxes
     if references:
         return [_boxed(photos, name, box) for name, box in references.items()]
@@ -103,7 +103,7 @@ def _sizing(photos: Photos, references: Mapping[str, Box], framing: Framing) -> 
     ]
 
 
-def _is_there(photos: Photos, name: str) -> bool:
+def _is_readable(photos: Photos, name: str) -> bool:
     """A project must still open when the photo of a reference has gone or is damaged."""
     try:
         photos.shown(name)
@@ -118,7 +118,7 @@ def _boxed(photos: Photos, name: str, box: Box | None) -> Entry:
 
 
 def _recut(old: Loaded, boxes: Mapping[str, Box], shape: Shape) -> Dataset | None:
-    """`old` with only the changed boxes cut again, or None where all must be read anew."""
+    """`old` with only the changed boxes cut again, or None if all must be read again."""
     rows = {name: row for row, name in enumerate(old.names)}
     every = track(boxes.keys() | old.boxes.keys(), "Comparing boxes")
     changed = [name for name in every if boxes.get(name) != old.boxes.get(name)]

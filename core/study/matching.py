@@ -20,16 +20,17 @@ from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Identity, Project
 from patchlens.core.text import counted, listed
 
-# The edits of a picture whose name now belongs to another are kept under NAME//1. No path has this.
+# If another picture has taken an edited picture's name, the edits are kept under NAME//1. No real
+# path contains two slashes.
 SET_ASIDE = "//"
-SAME_OBJECT = 0.5  # intersection over union, as detection benchmarks have it
+SAME_OBJECT = 0.5  # intersection over union, the usual threshold in detection benchmarks
 
 
 def with_identities(project: Project, loaded: Loaded) -> Project:
     """`project` with what is needed to recognise its pictures later. No file is read."""
     data, edited, entries = loaded.data, project.edited, loaded.photos.entries
     images, identities = np.asarray(data.images), {}
-    # An object's neighbours are recorded too, so that none inherits its edits when it is deleted.
+    # The photo's other objects are recorded too, so none inherits the edits of a deleted one.
     photos = {loaded.digests.get(name, project.digests.get(name)) for name in edited}
     for row, (name, digest) in enumerate(loaded.digests.items()):
         if digest in photos:
@@ -53,13 +54,15 @@ def matched(project: Project, loaded: Loaded) -> tuple[Project, tuple[str, ...]]
     found |= _same_pixels(project, loaded, found)
     free = {_composed(name): name for name in now.keys() - found.values()}
     lost = sorted((saved.keys() | edited) - found.keys())
-    namesakes = {name: free.pop(_composed(name)) for name in lost if _composed(name) in free}
-    # A name alone is trusted where no edit is at stake, or where nothing else was recorded.
-    by_name = {old: new for old, new in namesakes.items() if old not in edited or old not in saved}
+    same_name = {name: free.pop(_composed(name)) for name in lost if _composed(name) in free}
+    # The name alone is enough for a picture that has no edits, or no saved checksum.
+    by_name = {old: new for old, new in same_name.items() if old not in edited or old not in saved}
     unmatched = [name for name in lost if name in edited and name not in by_name]
-    aside = {name: _unused_name(name, saved) for name in unmatched if name in now}
-    names = found | by_name | aside | {name: name for name in unmatched if name not in aside}
-    successors = found | namesakes
+    set_aside = {name: _unused_name(name, saved) for name in unmatched if name in now}
+    names = (
+        found | by_name | set_aside | {name: name for name in unmatched if name not in set_aside}
+    )
+    successors = found | same_name
 
     followed = replace(
         project.renamed(names),
@@ -71,7 +74,7 @@ def matched(project: Project, loaded: Loaded) -> tuple[Project, tuple[str, ...]]
         return replace(followed, digests={}), ()
     changes = {
         "added": list(free.values()),
-        "missing": [name for name in lost if name not in namesakes and name not in edited],
+        "missing": [name for name in lost if name not in same_name and name not in edited],
         "changed": [new for old, new in by_name.items() if old in saved],
         "moved or renamed": [new for old, new in found.items() if _composed(old) != _composed(new)],
         "changed or missing, whose edits are kept but not applied": [
@@ -99,16 +102,14 @@ def replaced_pictures(project: Project, loaded: Loaded) -> dict[str, str]:
 def has_shifted(project: Project, before: Loaded, after: Loaded) -> bool:
     """Whether an edited name means another picture in `after` than it did in `before`."""
     old, new = before.photos.entries, after.photos.entries
-    return any(
-        before.digests[name] != after.digests[name]
-        or (
-            PAGE_OR_BOX.search(name)
-            and max(overlap(new[name].box, box) for box in (old[name].box, before.boxes.get(name)))
-            < SAME_OBJECT
-            and new[name].box
-        )
-        for name in project.edited & before.digests.keys() & after.digests.keys()
-    )
+    for name in project.edited & before.digests.keys() & after.digests.keys():
+        if before.digests[name] != after.digests[name]:
+            return True
+        if PAGE_OR_BOX.search(name) and (box := new[name].box):
+            earlier_boxes = old[name].box, before.boxes.get(name)
+            if max(overlap(box, earlier) for earlier in earlier_boxes) < SAME_OBJECT:
+                return True
+    return False
 
 
 def _same_files(project: Project, loaded: Loaded) -> dict[str, str]:
@@ -135,9 +136,9 @@ def _same_files(project: Project, loaded: Loaded) -> dict[str, str]:
             if name not in taken:
                 waiting[content, _ending(name, parts)].append(name)
         for name, content in saved.items():
-            # With no box on record, only its number tells an object from the others in its photo.
-            is_known = parts or name in identities or not PAGE_OR_BOX.search(name)
-            if name not in found and is_known and (same := waiting[content, _ending(name, parts)]):
+            # An object with no saved box differs from the others in its photo only by its number.
+            can_match = parts > 0 or name in identities or not PAGE_OR_BOX.search(name)
+            if name not in found and can_match and (same := waiting[content, _ending(name, parts)]):
                 found[name] = same.popleft()
     return found
 
@@ -164,21 +165,21 @@ def _same_pixels(project: Project, loaded: Loaded, found: Mapping[str, str]) -> 
     for old in track(project.identities.keys() - found.keys(), "Matching pictures"):
         identity, digest = project.identities[old], project.digests.get(old, -1)
         cut, path = identity.cut or identity.box, _composed(old.partition(SET_ASIDE)[0])
-        namesakes = index[_file_name(path)]
-        in_place = [new for new in namesakes if _photo(new) == _photo(path)]
-        candidates = {*index[digest], *(in_place or namesakes)}
+        same_name = index[_file_name(path)]
+        in_place = [new for new in same_name if _photo(new) == _photo(path)]
+        candidates = {*index[digest], *(in_place or same_name)}
         if cut is None and (anywhere := by_pixels(identity.shape).get(identity.pixels)):
             candidates.add(anywhere)
         for new in candidates:
-            box, is_namesake = entries[new].box, _composed(new) == path
+            box, has_same_name = entries[new].box, _composed(new) == path
             if box and identity.box:
                 likeness = max(overlap(box, identity.box), overlap(box, identity.cut))
             else:
-                likeness = float(box == identity.box or is_namesake)
+                likeness = 1.0 if box == identity.box or has_same_name else 0.0
             if likeness >= SAME_OBJECT and (
                 now[new] == digest or pixels(new, cut, identity.shape) == identity.pixels
             ):
-                pairs.append((likeness, is_namesake, old, new))
+                pairs.append((likeness, has_same_name, old, new))
 
     further: dict[str, str] = {}
     for *_, old, new in sorted(pairs, reverse=True):
@@ -189,7 +190,10 @@ def _same_pixels(project: Project, loaded: Loaded, found: Mapping[str, str]) -> 
 
 
 def _pixel_digest(image: Floats) -> int:
-    """The same for a grey picture whether or not its set has colour."""
+    """A checksum that survives a change of metadata or format, which the file's own does not.
+
+    It is the same for a grey picture whether or not its set has colour.
+    """
     return crc32((image if image.ndim == 3 else image.repeat(3)).astype("<f4").tobytes())
 
 

@@ -1,4 +1,4 @@
-"""The originals behind a project's pictures."""
+"""The original photos from which a project's pictures are read."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -50,11 +50,17 @@ class Photos:
         return read_listing(self.listing, replace(self.reading, shape=None))
 
     def read_as(self, reading: Reading) -> "Photos":
-        """The same source under other options. The searches are kept if the originals are."""
+        """The same source with other options. Searches are kept if the photos stay the same."""
         if reading == self.reading:
             return self
-        idle = {"shape": None, "groups_from": "auto", "labels_from": "auto", "label_column": "auto"}
-        is_same = vars(reading) | idle == vars(self.reading) | idle
+        # These options do not change the photos.
+        ignored = {
+            "shape": None,
+            "groups_from": "auto",
+            "labels_from": "auto",
+            "label_column": "auto",
+        }
+        is_same = vars(reading) | ignored == vars(self.reading) | ignored
         return replace(self, reading=reading, searches=self.searches if is_same else {})
 
     def entry(self, name: str) -> Entry:

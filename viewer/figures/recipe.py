@@ -22,7 +22,7 @@ from patchlens.core.settings import declared
 from patchlens.core.storage.archive import DOCUMENT_LIMIT
 from patchlens.core.storage.codec import MismatchError, Scalar, from_json, to_json
 from patchlens.core.storage.upgrades import upgrade
-from patchlens.core.storage.upgrades.recipes import STEPS
+from patchlens.core.storage.upgrades.recipes import RELEASES_THAT_SCALED_FIRST, STEPS
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import project_from_json, project_to_json
 from patchlens.core.study.study import Study, open_study
@@ -89,7 +89,7 @@ def is_unchanged(recipe: Recipe, subject: Subject, choices: Any) -> bool:
     """Whether `subject` is what the recipe's figure was made from."""
     if fingerprint(subject, choices) == recipe.fingerprint:
         return True
-    if recipe.release not in ("0.1.0", "0.1.1", "0.2.0"):
+    if recipe.release not in RELEASES_THAT_SCALED_FIRST:
         return False
     with scaling_first():
         again = open_study(subject.project) if isinstance(subject, Study) else subject

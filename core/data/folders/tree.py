@@ -129,7 +129,7 @@ def _walk(root: Path, listing: Listing) -> Iterator[File]:
         if any(child.name == UNFINISHED for child in found):
             raise InputError(
                 f"{printable(folder)} is incomplete, because the command that wrote it was "
-                "stopped. Run that command again."
+                "stopped. Run that command again, or delete the folder."
             )
         children = [child for child in found if not CLUTTER.match(child.name)]
         limits.check_count(len(children), listing.title)

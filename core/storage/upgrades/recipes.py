@@ -3,6 +3,10 @@
 from patchlens.core.storage.codec import Json
 from patchlens.core.storage.upgrades import projects
 
+# These releases scaled float pictures before they shrank them. That rounds the pixels differently,
+# and so changes the fingerprint in a recipe.
+RELEASES_THAT_SCALED_FIRST = "0.1.0", "0.1.1", "0.2.0"
+
 
 def to_format_2(recipe: Json) -> None:
     """From release 0.1."""
