@@ -32,7 +32,7 @@ from patchlens.core.smoothing.validation import Folds, Validation
 if TYPE_CHECKING:
     from patchlens.core.smoothing.svm import SmoothSVM
 
-# Past this, one batch of all folds runs too long without a pause, though it is quickest.
+# Solving all folds in one batch is quickest, but with more pictures it blocks for too long.
 MANY_PICTURES = 2000
 
 Scorer = Callable[[list[float]], Floats]
@@ -43,7 +43,7 @@ class NotConvergedWarning(UserWarning):
 
 
 class _Segment(NamedTuple):
-    """Some γ of a path, few enough to hold their discriminants at once."""
+    """A part of a path that is small enough to keep its discriminants in memory."""
 
     gammas: list[float]
     solutions: list[Solution]
@@ -58,7 +58,7 @@ class _HeldOut:
         self.scores: dict[float, Floats] = {}
 
     def add(self, gammas: list[float]) -> bool:
-        """Whether any of `gammas` was missing."""
+        """Compute the scores at the missing `gammas`, and say whether there were any."""
         if missing := [gamma for gamma in gammas if gamma not in self.scores]:
             self.scores.update(zip(missing, self._scorer()(missing), strict=True))
         return bool(missing)
@@ -152,7 +152,10 @@ class GammaPath:
     def advance_validation(self, gammas: ArrayLike) -> bool:
         """Do a part of the work of `validate`, and say whether more is left."""
         values, parts = as_gammas(gammas), self._leave_one_out[1]
-        return any(part.add(values) and part is not parts[-1] for part in parts)
+        for part in parts:
+            if part.add(values):
+                return part is not parts[-1]
+        return False
 
     def validate(self, gammas: ArrayLike) -> Validation:
         """Leave out each group in turn, or each picture where no groups were given."""
@@ -164,20 +167,21 @@ class GammaPath:
             self._training.check_not_swamped(model.predict)
 
     def choose(self) -> float:
-        """The γ that validation inside the training set speaks for."""
+        """Choose γ by cross-validation within the training set."""
         pictures, groups = self._training.pictures.pixels, self._training.groups
         mask = self._unfitted.mask
         if groups is None:
-            groups = near_copy_groups(
-                pictures if mask is None else (pictures.T * ~mask.T[..., None]).T
-            )
+            if mask is not None:
+                pictures = pictures.copy()
+                pictures[:, mask] = 0
+            groups = near_copy_groups(pictures)
         folds = Folds.in_folds(self._training.labels, groups)
         validation = self._validate(folds, self._held_out(folds, apart=False), list(CANDIDATES))
         return best_gamma(validation, self._training.codes)
 
     @one_blas_thread()
     def calibration(self, gamma: float) -> Calibration | None:
-        """What turns the scores at `gamma` into probabilities, if pictures can be left out."""
+        """The calibration of the scores at `gamma`, or None if no pictures can be left out."""
         codes = self._training.codes
         with suppress(InputError):  # a fold that cannot be fitted
             if splits := calibration_folds(self._training):
@@ -194,11 +198,11 @@ class GammaPath:
 
     @property
     def _refits(self) -> bool:
-        """Whether the spectra know pictures that are left out, by their labels or their copies."""
+        """Whether each fold needs its own spectra: focus uses labels, and jitter adds copies."""
         return bool(self._unfitted.focus or self._unfitted.jitter)
 
     def _held_out(self, folds: Folds, apart: bool) -> list[_HeldOut]:
-        """Parts that cover the pictures that `folds` leaves out, turn after turn."""
+        """The scorers of the pictures that `folds` leaves out, in the order of the folds."""
         if self._refits:
             return [
                 _HeldOut(partial(_refit, self._unfitted, self._training, out))
@@ -227,8 +231,9 @@ class GammaPath:
         for part in track(parts, "Leaving pictures out") if len(parts) > 1 else parts:
             part.add(gammas)
         rows = np.nonzero(folds.left_out)[1]
-        for gamma, each in zip(gammas, scores, strict=True) if parts else ():
-            each[rows] = np.concatenate([part.scores[gamma] for part in parts])
+        if parts:
+            for gamma, each in zip(gammas, scores, strict=True):
+                each[rows] = np.concatenate([part.scores[gamma] for part in parts])
         return folds.validation(self._training, gammas, scores)
 
     def _segments(self, gammas: list[float]) -> Iterator[_Segment]:

@@ -16,13 +16,13 @@ from patchlens.core.settings import declared
 from patchlens.core.study.loaded import Loaded
 from patchlens.core.study.project import Framing, Project
 
-# The reading options that lay the same pictures out otherwise, and those that give other classes.
+# The reading options that change the layout of the pixels, and those that change the classes.
 LAYOUT_OPTIONS = ("stored_height", "stored_width", "pixel_order", "picture_axis", "channel_axis")
 CLASS_OPTIONS = ("picture_array", "table", "labels_from", "label_column", "annotations", "encoding")
 
 
 def spelled(text: str, labels: Iterable[str]) -> str:
-    """A typed label, as it is spelled already: every reader takes `Cat` and `cat` for one class."""
+    """The existing spelling of a typed label, because `Cat` and `cat` are read as one class."""
     text, labels = text.strip(), list(labels)
     if text in labels or len(text) < 2:
         return text
@@ -56,7 +56,7 @@ def with_class_renamed(project: Project, old: str, new: str, classes: Iterable[s
 
 
 def with_group(project: Project, names: Iterable[str], group: str) -> Project:
-    """Put pictures in one group, or with "" give them back the groups that were found."""
+    """Put pictures in one group. The group "" restores the groups that were found for them."""
     groups = {**project.groups, **dict.fromkeys(names, group)}
     return replace(project, groups={name: group for name, group in groups.items() if group})
 
@@ -82,7 +82,7 @@ def without_reference(project: Project, name: str) -> Project:
 
 
 def with_crop(project: Project, name: str, box: Box) -> Project:
-    """`box`, drawn on the photo `name`, in every photo that has no box set by hand."""
+    """Crop every photo that has no box set by hand to `box`, which was drawn on `name`."""
     return replace(project, framing=Framing(box, {}, _without(project.framing.boxes, name)))
 
 
@@ -91,13 +91,13 @@ def without_crop(project: Project) -> Project:
 
 
 def with_box(project: Project, name: str, box: Box | None) -> Project:
-    """One photo's box set by hand, or with None given back to the search, crop or source."""
+    """Set one photo's box by hand. None restores the box from the search, crop or source."""
     boxes = _without(project.framing.boxes, name) | ({name: box} if box else {})
     return replace(project, framing=replace(project.framing, boxes=boxes))
 
 
 def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bool]:
-    """Another reading option, and whether edits had to go because names now mean something else."""
+    """Change a reading option, and say whether that dropped edits that no longer apply."""
     if getattr(project.reading, option) == value:
         return project, False
     kept = project
@@ -112,7 +112,7 @@ def with_reading(project: Project, option: str, value: Any) -> tuple[Project, bo
     changed = replace(kept, reading=replace(project.reading, **{option: value}))
     if option != "shape":
         changed = replace(changed, held_out=frozenset())
-    if option in ("picture_array", *LAYOUT_OPTIONS):  # other bytes to a picture
+    if option in ("picture_array", *LAYOUT_OPTIONS):  # each picture now has other bytes
         changed = replace(changed, digests={}, identities={})
     return changed, kept != project
 
@@ -126,13 +126,14 @@ def with_options(
 ) -> tuple[Project, list[str]]:
     """With the reading options, the seed and the settings of `methods` that are among `values`.
 
-    The list names the reading options for which edits had to go.
+    The list names the reading options that dropped edits.
     """
     lossy = []
     for option in ("shape", *declared(Reading)):
         if option in values:
             project, has_lost_edits = with_reading(project, option, values[option])
-            lossy += [option] * has_lost_edits
+            if has_lost_edits:
+                lossy.append(option)
     if "seed" in values:
         project = project if values["seed"] == project.seed else with_seed(project, values["seed"])
         values = {"random_state": values["seed"], **values}
