@@ -56,7 +56,8 @@ def _principal_axes(parts: Parts, sample: Batch) -> tuple[Floats, Floats, Floats
     checkpoint()
     squares, directions = np.linalg.eigh(np.dot(values, values.T).astype(np.float64))
     checkpoint()
-    kept = np.flatnonzero(squares > 1e-6 * len(values) / DIMENSIONS)[::-1][:DIMENSIONS]
+    # Smaller eigenvalues are the rounding of float32, which their axes would magnify.
+    kept = np.flatnonzero(squares > 1e-5 * squares.max())[::-1][:DIMENSIONS]
     lengths, directions = np.sqrt(squares[kept]), directions[:, kept]
     axes = scales[:, None] * np.dot(values.T, (directions / lengths).astype(np.float32))
     return mean, axes, directions * lengths
