@@ -147,7 +147,8 @@ def _earlier_crops(folder: Path, source: str, originals: Sequence[Entry]) -> lis
         found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     found = {name: path for name, path in found.items() if not name.startswith(DRAFT_PREFIX)}
     for name, path in found.items():
-        is_picture = split_name(name)[2].lower() in PICTURE_SUFFIXES
+        # On a memory stick or a share, macOS puts a ._x.png beside each x.png.
+        is_picture = split_name(name)[2].lower() in PICTURE_SUFFIXES and path.name[:2] != "._"
         if path.is_symlink() or (is_picture and name not in ours):
             raise InputError(f"{folder} already holds {name}. {ELSEWHERE}")
     return [name for name in found if name == TABLE or (name in ours and "/" in name)]

@@ -82,7 +82,7 @@ def natural_key(name: str) -> str:
 
 
 def in_natural_order(files: Iterable[File]) -> list[File]:
-    """Sorted in runs, because one sort of 100,000 names would stop every other thread."""
+    """Sort short runs and merge them, because one sort of 100,000 names blocks other threads."""
     keyed = [(natural_key(file.name), index, file) for index, file in enumerate(files)]
     runs = (sorted(keyed[start : start + RUN]) for start in range(0, len(keyed), RUN))
     return [file for _, _, file in merge(*runs)]
@@ -98,7 +98,7 @@ def paths_of(files: Iterable[File]) -> list[str]:
 
 
 def printable(name: str) -> str:
-    """A name in which bytes that are no text are spelled out, so that it can be shown and saved."""
+    """The name with any bytes that are not text as escapes, so that it can be shown and saved."""
     return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 

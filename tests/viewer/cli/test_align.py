@@ -47,6 +47,12 @@ def test_references_are_found_and_poor_matches_are_never_used_silently(tmp_path,
     assert contents(tmp_path / "photos") == before
 
 
+def test_the_files_that_macos_adds_do_not_stop_the_next_run(tmp_path, truth):
+    assert main(["align", "photos", *CROP, "-o", "out"]) == 0
+    (tmp_path / "out/a/._0.png").write_bytes(b"\0\5\x16\7")
+    assert main(["align", "photos", *CROP, "-o", "out"]) == 0
+
+
 def test_a_reference_may_lie_outside_the_folder(tmp_path, truth):
     shutil.move("photos/a/0.png", "model.png")
     assert main(["align", "photos", *marking("model.png", truth["a/0.png"]), "-o", "out"]) == 0
