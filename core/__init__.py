@@ -7,6 +7,7 @@ from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError
 from patchlens.core.labelling.learner import ActiveLearner
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model, save_model
 
@@ -16,6 +17,7 @@ __all__ = [
     "Dataset",
     "InputError",
     "Model",
+    "OneClassSimilarity",
     "SmoothSVM",
     "TrainableSimilarity",
     "detector_of",

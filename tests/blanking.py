@@ -3,8 +3,11 @@
 import numpy as np
 
 from patchlens.core.features.network.encoder import CELLS
-from patchlens.core.features.network.extractor import BLANK, SIDE
+from patchlens.core.features.network.extractor import BLANK
+from patchlens.core.features.network.specification import GRID, PATCH
 from patchlens.core.features.network.tokens import stretched
+
+SIDE = GRID * PATCH
 
 
 def as_the_network_sees(images):

@@ -18,11 +18,10 @@ from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.features.network.cache import CACHE
 from patchlens.core.features.network.encoder import CELLS, POOLED, Encoder, Encoding, encoding_type
-from patchlens.core.features.network.specification import GRID, PATCH, Specification
+from patchlens.core.features.network.specification import GRID, Specification
 from patchlens.core.features.network.weights import DINOV2_SMALL, Checkpoint
 from patchlens.core.progress import track, track_slow
 
-SIDE = GRID * PATCH  # of a picture as the network sees it
 BLANK = 0.45  # the network's mean grey, which draws the least attention to a mask
 # Fewer pictures than this are done too soon to be worth a progress report of their own.
 WORTH_REPORTING = 16
@@ -89,7 +88,7 @@ class Network(Extractor):
         black, white = _value_range(pictures.pixels, mask)
         return {
             "specification": self.specified,
-            "reads_source": any(_has_detail(pictures, row) for row in range(len(pictures))),
+            "reads_source": pictures.has_more_detail(self.specified.shape),
             "is_grey": pictures.pixels.ndim == 3,
             "black": black,
             "white": white,
@@ -97,7 +96,7 @@ class Network(Extractor):
 
     def fill_cache(self, pictures: Batch, mask: Bools | None) -> None:
         # More than the cache holds would be gone again before they are used.
-        room = CACHE.disk_bytes // (2 * encoding_type(self.checkpoint.width).itemsize)
+        room = CACHE.disk_bytes // (2 * self._encoding_type.itemsize)
         if self._key(mask) not in pictures.features:
             for _ in self._encodings(pictures[:room], mask):
                 pass
@@ -112,7 +111,7 @@ class Network(Extractor):
         """(N, ...) in float32: one part of each picture's `Encoding`."""
         if (carried := pictures.features.get(self._key(mask))) is not None:
             return carried[part].astype(np.float32)
-        values = np.ones((len(pictures), *encoding_type(self.checkpoint.width)[part].shape), "f4")
+        values = np.ones((len(pictures), *self._encoding_type[part].shape), "f4")
         for index, encoding in self._encodings(pictures, mask):
             values[index] = encoding[part]
         return values
@@ -136,8 +135,12 @@ class Network(Extractor):
         means = np.sum(products, axis=(1, 3), keepdims=True, where=is_seen) / counts
         return self.to_pixels((products - means).reshape(GRID, GRID), shape, mask)
 
-    def _row_type(self, shape: Shape) -> np.dtype[Any]:
+    @property
+    def _encoding_type(self) -> np.dtype[np.void]:
         return encoding_type(self.checkpoint.width)
+
+    def _row_type(self, shape: Shape) -> np.dtype[Any]:
+        return self._encoding_type
 
     def _fill(self, features: NDArray[Any], pictures: Batch, mask: Bools | None) -> None:
         for index, encoding in self._encodings(pictures, mask):
@@ -168,12 +171,8 @@ class _Inputs:
     def __init__(self, network: Network, pictures: Batch, mask: Bools | None) -> None:
         self._network, self._pictures, self._mask = network, pictures, mask
         self._encoder = network.encoder(mask)
-        if network.reads_source and pictures.originals is None and not pictures.has_full_detail:
-            raise InputError(
-                "The model was trained on its source's full detail, which these pictures of "
-                f"{pictures.shape[1]}×{pictures.shape[2]} have lost. Give it a Dataset or rows of "
-                "its batch, or train it on the images alone to use the working size."
-            )
+        if network.reads_source:
+            pictures.require_detail()
         self._view = network._key(mask), pictures.value_range
 
     def must_be_read(self, index: int) -> bool:
@@ -198,10 +197,10 @@ class _Inputs:
         return _keys_of.setdefault(original, {})
 
     def picture(self, index: int) -> Floats:
-        """At most SIDE a side if read from the source, in float32, in 0..1, and blanked."""
+        """In float32, in 0..1, and blanked where it is masked."""
         network, picture = self._network, self._pictures.pixels[index]
-        if network.reads_source and _has_detail(self._pictures, index):
-            picture = self._pictures.original(index, _seen_shape(self._pictures, index))
+        if network.reads_source:
+            picture = self._pictures.most_detailed(index, network.specified.shape)
         if network.is_grey:
             picture = to_grey(picture[None])[0]
         black, white = network.black, network.white
@@ -209,17 +208,6 @@ class _Inputs:
         if self._mask is not None:
             picture[resized_mask(self._mask, picture.shape[:2])] = BLANK
         return picture
-
-
-def _seen_shape(pictures: Batch, row: int) -> Shape:
-    height, width = (min(max(round(side), 1), SIDE) for side in pictures.original_size(row))
-    return height, width
-
-
-def _has_detail(pictures: Batch, row: int) -> bool:
-    """Whether the network would see more in a row's original than in its pixels."""
-    height, width = _seen_shape(pictures, row)
-    return height > pictures.shape[1] or width > pictures.shape[2]
 
 
 def _value_range(pictures: Floats, mask: Bools | None) -> tuple[float, float]:

@@ -1,0 +1,152 @@
+"""A vector for each square of a fine grid in the picture's own proportions, to find defects in."""
+
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from patchlens.core.arrays import Bools, Floats, Shape, area_means, resized_mask
+from patchlens.core.base.batch import Batch
+from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
+from patchlens.core.features.network.encoder import Encoder, Encoding
+from patchlens.core.features.network.extractor import Network
+from patchlens.core.features.network.specification import Specification
+from patchlens.core.features.pixels import PIXELS
+from patchlens.core.progress import checkpoint
+
+SQUARES = 900  # in a picture
+SQUARE = 8  # pixels along the side of a square, without the network
+FEWEST_PIXELS = 9  # of an original in each square: a finer grid would show nothing more
+
+
+def squares_of(extractor: Extractor) -> Extractor:
+    """The fine form of an extractor. A custom backbone keeps its own grid."""
+    if isinstance(extractor, Network):
+        return NetworkSquares(extractor.checkpoint)
+    return extractor if extractor.is_embedding else PlainSquares(extractor)
+
+
+def fine_grid(pictures: Batch, squares: float) -> Shape:
+    """The rows and columns of about so many squares, in the usual proportions of the originals."""
+    height, width = _usual_size(pictures)
+    rows = int(np.clip(round((squares * height / width) ** 0.5), 1, max(squares, 1)))
+    return rows, max(round(squares / rows), 1)
+
+
+@dataclass(frozen=True)
+class NetworkSquares(Network):
+    """Each patch's token, averaged over four of the network's middle blocks.
+
+    The last blocks say what a thing is, and have learned to ignore its small faults.
+    """
+
+    def __post_init__(self) -> None:
+        """Any grid will do."""
+
+    def grid(self, shape: Shape) -> Shape:
+        return self.specified.grid
+
+    def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
+        depths = {max(self.checkpoint.depth * twelfth // 12, 1) for twelfth in (6, 8, 9, 10)}
+        grid = fine_grid(pictures, SQUARES)
+        specification = Specification(self.checkpoint.identity, grid, tuple(sorted(depths)))
+        return Network.learn(replace(self, specification=specification), pictures, mask)
+
+    def encoder(self, mask: Bools | None) -> Encoder:
+        # The picture is blanked where it is masked, and the estimator leaves those squares out.
+        return _SquareEncoder(self, np.zeros(self.specified.grid, bool))
+
+    @property
+    def _encoding_type(self) -> np.dtype[np.void]:
+        return np.dtype([("cells", "<f2", (self.checkpoint.width, *self.specified.grid))])
+
+
+class _SquareEncoder(Encoder):
+    def __init__(self, network: NetworkSquares, masked: Bools) -> None:
+        super().__init__(network.checkpoint, network.specified, masked)
+        self._dtype = network._encoding_type
+
+    def _summary(self, tokens: Floats) -> Encoding:
+        summed = tokens[:, 1:].sum(axis=0)
+        summed /= np.linalg.norm(summed, axis=1, keepdims=True)
+        encoding = np.zeros(1, self._dtype)[0]
+        encoding["cells"] = summed.T.reshape(self._dtype["cells"].shape)
+        return encoding
+
+
+@dataclass(frozen=True)
+class PlainSquares(Extractor):
+    """Pixels, colour or edges in a window twice as wide as each square. Two fields are learned.
+
+    reads_source : training pictures were read again, since their source had more detail
+    """
+
+    drawn_as = "contributions"
+    is_computed = True
+
+    plain: Extractor = PIXELS
+    squares: tuple[int, ...] = (1, 1)
+    reads_source: bool = False
+
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return self.plain.title
+
+    @property
+    def uses_colour(self) -> bool:  # type: ignore[override]
+        return self.plain.uses_colour
+
+    @property
+    def sees_brightness(self) -> bool:  # type: ignore[override]
+        return self.plain.sees_brightness
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return numbered_channels(len(self.plain.channels) * (2 * self._steps) ** 2)
+
+    def grid(self, shape: Shape) -> Shape:
+        return self.squares[0], self.squares[1]
+
+    def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
+        grid = fine_grid(pictures, min(SQUARES, prod(_usual_size(pictures)) / FEWEST_PIXELS))
+        shape = SQUARE * grid[0], SQUARE * grid[1]
+        return {"squares": grid, "reads_source": pictures.has_more_detail(shape)}
+
+    def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
+        if self.reads_source:
+            pictures.require_detail()
+        maps = np.empty((len(pictures), len(self.channels), *self.squares), np.float32)
+        for row in range(len(pictures)):
+            checkpoint()
+            maps[row] = self._windows(pictures, row, mask)
+        return maps
+
+    @property
+    def _steps(self) -> int:
+        """Values along the side of a square. Edges are blurred already, so they need fewer."""
+        return 4 // self.plain.region_step
+
+    def _windows(self, pictures: Batch, row: int, mask: Bools | None) -> Floats:
+        """(C, rows, columns)"""
+        (rows, columns), steps = self.squares, self._steps
+        shape = SQUARE * rows, SQUARE * columns
+        picture = pictures.most_detailed(row, shape) if self.reads_source else pictures.pixels[row]
+        planes = np.moveaxis(np.atleast_3d(picture), 2, 0)
+        if mask is not None:
+            planes = np.where(resized_mask(mask, picture.shape[:2]), 0, planes)
+        resized = np.moveaxis(area_means(planes, shape), 0, 2)[None]
+        resized = resized if picture.ndim == 3 else resized[..., 0]
+        maps = self.plain.maps(resized, None if mask is None else resized_mask(mask, shape))[0]
+        margin = (steps // 2,) * 2
+        pooled = area_means(maps, (steps * rows, steps * columns))
+        padded = np.pad(pooled, ((0, 0), margin, margin), mode="edge")
+        windows = sliding_window_view(padded, (2 * steps, 2 * steps), (1, 2))[:, ::steps, ::steps]
+        return windows.transpose(0, 3, 4, 1, 2).reshape(-1, rows, columns)
+
+
+def _usual_size(pictures: Batch) -> tuple[float, float]:
+    sizes = [pictures.original_size(row) for row in range(len(pictures))]
+    height, width = np.median(sizes, axis=0).clip(1).tolist()
+    return height, width

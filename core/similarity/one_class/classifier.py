@@ -1,0 +1,232 @@
+"""Learns from good parts, and says how far and where a new part differs from them."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from patchlens.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Labels,
+    area_means,
+    evenly,
+    resized_mask,
+    to_bytes,
+    white_level,
+)
+from patchlens.core.base.batch import Batch, Images, one_picture
+from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.classifier import Classifier, Explanation, learned
+from patchlens.core.base.folds import numbered
+from patchlens.core.base.training_set import TrainingSet, labels_for, one_each
+from patchlens.core.errors import InputError
+from patchlens.core.features.descriptors import Describer, DescriptorSample
+from patchlens.core.features.extractor import Extractor
+from patchlens.core.features.registry import FEATURES, Features, extractor_for
+from patchlens.core.features.squares import squares_of
+from patchlens.core.progress import track
+from patchlens.core.settings import Setting
+from patchlens.core.similarity.one_class.classes import GOOD, good_and_defective
+from patchlens.core.similarity.one_class.comparison import Comparison
+from patchlens.core.similarity.one_class.matching import Matches
+from patchlens.core.similarity.one_class.reference import Reference, deciding, in_parts, typical
+
+# More pictures than these add time and nothing else, so an even sample of them is used.
+MOST_GOOD, MOST_DEFECTIVE = 200, 40
+FOLDS = 5
+HELD_OUT = 40  # good pictures are enough to set the scale by
+FALSE_ALARMS = 0.05  # the share of good parts that a score of 0 is meant to flag
+SHOWN_SQUARE = 10  # pixels along the side of a square in the prototypes' pictures
+
+PROTOTYPES = Setting(
+    "Good prototypes", "How many good pictures a new part is compared with.", int, 1, 16
+)
+MAX_SHIFT = Setting(
+    "Largest shift",
+    "How many squares away a match may lie. Nearby matches also find misplaced parts; auto uses "
+    "them if the good parts are aligned.",
+    int,
+    words={"auto": "auto", "any": None},
+)
+
+
+@dataclass(eq=False)
+class OneClassSimilarity(Classifier):
+    """The score is the mean heat of a picture's worst squares, less 1. It is higher for a defect.
+
+    Heat is a square's departure from the good parts (see `reference`), on one scale for all
+    pictures: about one good part in twenty has worst squares that reach 1.
+
+    normal : the label of the good pictures. All others are defective, and are optional.
+
+    classes_ : the good class, and then the defect
+    prototypes_ : (prototypes, H, W) or (prototypes, H, W, 3) in 8 bits, to show beside a part
+    unit_ : the departure that is a heat of 1
+    counts_ : the good and the defective pictures that it learned from
+    """
+
+    normal: str | int | None = None
+    features: Features = FEATURES.field("dinov2")  # noqa: RUF009
+    n_prototypes: int = PROTOTYPES.field(16)
+    max_shift: int | Literal["auto"] | None = MAX_SHIFT.field("auto")
+
+    reference_: Reference = learned()
+    prototypes_: NDArray[np.uint8] = learned()
+    unit_: float = learned()
+    counts_: tuple[int, int] = learned()
+
+    @property
+    def extractor(self) -> Extractor:
+        return replace(squares_of(extractor_for(self.features)), **self.extractor_fields_ or {})
+
+    def fit(
+        self,
+        images: Images,
+        labels: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        calibrate: bool = True,
+    ) -> Self:
+        """Pictures with no labels at all are taken as good."""
+        pictures = Batch.of(images)
+        labels = getattr(images, "labels", None) if labels is None else labels
+        if labels is None or (np.asarray(labels).astype(str) == "").all():
+            labels = [GOOD if self.normal is None else self.normal] * len(pictures)
+        groups = getattr(images, "groups", None) if groups is None else groups
+        grouped = None if groups is None else one_each(groups, len(pictures), "groups")
+        training = self._training_set(pictures, labels_for(None, labels, len(pictures)), grouped)
+        self.fit_to(training)
+        self._keep_descriptors(training)
+        return self
+
+    def fit_to(self, training: TrainingSet, *, calibrate: bool = False) -> Self:
+        """The folds that set the scale also calibrate, if they hold out defects."""
+        training = self._training_set(training.pictures, training.labels, training.groups)
+        return super().fit_to(training)
+
+    def _training_set(self, pictures: Batch, labels: Labels, groups: Labels | None) -> TrainingSet:
+        classes, codes = good_and_defective(labels, self.normal)
+        good, defective = np.flatnonzero(codes == 0), np.flatnonzero(codes)
+        if len(good) < 2:
+            raise InputError(
+                "Training needs at least two good pictures, to see how good parts differ. "
+                "Ten or more do better."
+            )
+        rows = np.sort(np.append(evenly(good, MOST_GOOD), evenly(defective, MOST_DEFECTIVE)))
+        whole = TrainingSet(pictures, classes, codes, groups)
+        return whole if len(rows) == len(codes) else whole.subset(rows)
+
+    def _fit(self, training: TrainingSet) -> None:
+        def squares(rows: Ints) -> Floats:
+            return self._squares(training.pictures[rows])
+
+        def fitted(rows: Ints, max_shift: int | Literal["auto"] | None) -> tuple[Reference, Ints]:
+            good, defective = rows[training.codes[rows] == 0], rows[training.codes[rows] == 1]
+            prototypes = typical(squares, good, self.n_prototypes, seen)
+            found = Reference.of(squares, good, prototypes, seen, max_shift)
+            return found.with_defects(squares, defective) if len(defective) else found, prototypes
+
+        seen, every = self._seen_squares(), np.arange(len(training.codes))
+        self.reference_, prototypes = fitted(every, self.max_shift)
+        self.prototypes_ = self._to_show(training.pictures[prototypes])
+        self.counts_ = int((training.codes == 0).sum()), int(training.codes.sum())
+        held_out, scores = _held_out_rows(training), []
+        for rows in track(held_out, "Scoring held-out good parts"):
+            reference, _ = fitted(np.setdiff1d(every, rows), self.reference_.max_shift)
+            scores += [reference.scores(reference.compare(squares(r))[0]) for r in in_parts(rows)]
+        self._set_scale(np.concatenate(scores), training.codes[np.concatenate(held_out)])
+
+    def _set_scale(self, scores: Floats, codes: Ints) -> None:
+        """From held-out pictures. A new good part takes each rank among them equally often."""
+        good = np.sort(scores[codes == 0])
+        rank = min(ceil((1 - FALSE_ALARMS) * (len(good) + 1)), len(good))
+        # Identical good pictures score 0, and rounding alone must not make a copy defective.
+        self.unit_ = max(float(good[rank - 1]), 1e-2)
+        if codes.any():
+            self.calibration_ = Calibration.of(scores / self.unit_ - 1, codes)
+
+    def _seen_squares(self) -> Bools:
+        """(h, w)"""
+        masked = self.extractor.mask_on_grid(self.mask)
+        return np.ones(self.extractor.grid(self.shape_), bool) if masked is None else ~masked
+
+    def _squares(self, pictures: Batch) -> Floats:
+        """(N, h, w, C)"""
+        maps = self.extractor.maps(pictures, self.mask)
+        return np.ascontiguousarray(np.moveaxis(maps, 1, 3), np.float32)
+
+    def _to_show(self, prototypes: Batch) -> NDArray[np.uint8]:
+        """The prototypes from their originals, and black where they are painted out."""
+        rows, columns = self.reference_.seen.shape
+        scale = SHOWN_SQUARE * min(1.0, 31 / (rows * columns) ** 0.5)  # a backbone's may be finer
+        shape, shown = (ceil(scale * rows), ceil(scale * columns)), []
+        for row in range(len(prototypes)):
+            picture = prototypes.most_detailed(row, shape)
+            planes = np.moveaxis(np.atleast_3d(picture), 2, 0)
+            if self.mask is not None:
+                planes = planes * ~resized_mask(self.mask, picture.shape[:2])
+            resized = np.moveaxis(area_means(planes, shape), 0, 2)
+            shown.append(resized if picture.ndim == 3 else resized[..., 0])
+        pictures = np.array(shown)
+        pictures -= min(pictures.min(), 0)
+        return to_bytes(pictures, max(white_level(pictures), float(pictures.max())))
+
+    def _scores(self, pictures: Batch) -> Floats:
+        self.extractor.fill_cache(pictures, self.mask)
+        parts = in_parts(np.arange(len(pictures)))
+        heat = np.concatenate([self._heat(pictures[rows])[0] for rows in parts])
+        return self.reference_.scores(heat)[:, None] - 1
+
+    def _heat(self, pictures: Batch) -> tuple[Floats, Matches]:
+        departures, matches = self.reference_.compare(self._squares(pictures))
+        return departures / self.unit_, matches
+
+    def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
+        heat, count = self._heat(picture)[0][0], deciding(self.reference_.seen)
+        worst = np.argsort(heat, axis=None)[-count:]
+        evidence = np.zeros(heat.shape)
+        evidence.flat[worst] = heat.flat[worst] / count
+        return self.extractor.to_pixels(evidence, self.shape_, self.mask), -1.0
+
+    def explain(self, image: Images, label: Any = None) -> Explanation:
+        """The worst squares, as evidence for a defect unless `label` is the good class."""
+        self.check_trained()
+        return super().explain(image, self.classes_.tolist()[1] if label is None else label)
+
+    def compare(self, image: Images) -> Comparison:
+        """One picture's heat in every square, with its peak and each square's best match."""
+        heat, matches = self._heat(self.scaled(self._checked(one_picture(image))))
+        score = float(self.reference_.scores(heat)[0]) - 1
+        return Comparison(score, heat[0], *(each[0] for each in matches[1:]))
+
+    def score(self, images: Images, labels: ArrayLike | None = None) -> float:
+        """The fraction of pictures rightly called good or defective, of whatever kind."""
+        texts = labels_for(images, labels, len(self._checked(images))).astype(str)
+        named = self.classes_[(texts != str(self.classes_[0])).astype(np.intp)]
+        return super().score(images, named)
+
+    def describe(self, training: TrainingSet, size: int) -> DescriptorSample:
+        """By outlines alone: what the network sees is in the score already."""
+        describer = Describer(training.shape, self.mask, self.extractor.uses_colour)
+        return DescriptorSample.of(training, describer, size)
+
+
+def _held_out_rows(training: TrainingSet) -> list[Ints]:
+    """The test rows of the first folds that hold out enough good pictures, by whole groups."""
+    rows, is_good = np.arange(len(training.codes)), training.codes == 0
+    groups = rows if training.groups is None else numbered(training.groups)
+    good_groups = np.unique(groups[is_good])
+    if len(good_groups) < 2:  # one long video, for example, is cut into blocks
+        groups = np.where(is_good, FOLDS * (is_good.cumsum() - 1) // is_good.sum(), FOLDS + rows)
+        good_groups = np.unique(groups[is_good])
+    order = np.append(good_groups, np.setdiff1d(groups, good_groups))
+    count = min(FOLDS, len(good_groups))
+    folds: list[Ints] = [
+        np.flatnonzero(np.isin(groups, order[fold::count])) for fold in range(count)
+    ]
+    held_out = np.cumsum([is_good[fold].sum() for fold in folds])
+    return folds[: held_out.searchsorted(HELD_OUT) + 1]
