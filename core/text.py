@@ -10,6 +10,10 @@ MOST_NAMES = 3
 LONGEST_NAME = 160  # characters, so that a message fits on a screen
 
 
+class Routine(str):
+    """A note that only says how a source was read. Any other may mean that a result is wrong."""
+
+
 def counted(count: int, noun: str) -> str:
     """Such as "1 picture" or "1,200 classes"."""
     plural = "es" if noun.endswith("s") else "s"

@@ -18,6 +18,7 @@ from patchlens.core.data.groups.clues import Clue, Clues
 from patchlens.core.data.groups.ties import Grouping, find_groups
 from patchlens.core.data.options import Alternative
 from patchlens.core.errors import InputError
+from patchlens.core.text import Routine
 
 
 class Skipped(NamedTuple):
@@ -165,6 +166,13 @@ class Dataset:
     def part(self, rows: Ints) -> tuple[Batch, Strings, Strings]:
         """The pictures, labels and groups of these rows: the arguments of `fit`."""
         return self.batch[rows], self.labels[rows], self.groups[rows]
+
+    @property
+    def cautions(self) -> list[str]:
+        """The notes that may mean that a result is wrong."""
+        return [
+            each for each in (*self.notes, *self.grouping.notes) if not isinstance(each, Routine)
+        ]
 
     def relabelled(self, labels: ArrayLike) -> "Dataset":
         return self._derived({"labels": _column(labels, len(self), "labels")}, slice(None))

@@ -17,10 +17,9 @@ from patchlens.core.data.originals import concatenated
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Chunk
 from patchlens.core.decisions.model import Model
-from patchlens.core.decisions.novelty import DEFAULT_SHARE
 from patchlens.core.prepare.alignment import Match
 
-COLUMNS = ("name", "label", "score", "unfamiliar")
+COLUMNS = ("name", "label", "score", "unfamiliar", "probability")
 # Files that are named one by one are scored together: one alone costs more than reading it.
 FEWEST_AT_ONCE = 64
 
@@ -55,16 +54,16 @@ class DecisionBatch:
 def decide_sources(
     model: Model | Classifier,
     sources: Source | Iterable[Source],
-    share: float = DEFAULT_SHARE,
+    share: float | None = None,
     **options: Any,
 ) -> Iterator[DecisionBatch]:
     """Decide on every picture of `sources`, once the model has cropped or aligned it.
 
-    share : of known pictures, how many to flag as unfamiliar
+    share : of known pictures, how many to flag as unfamiliar; by default, the model's own
     options : fields of `Reading`; by default, pictures are read as those in training were
     """
     model = Model.of(model)
-    threshold = model.detector.threshold(share)
+    threshold = model.detector.threshold(model.rejection.share if share is None else share)
     matches: dict[str, Match] = {}
     batches = model.framer.stream(sources, model.estimator, matches, **options)
     for batch in batches if model.framer.aligner else _gathered(batches):
@@ -109,7 +108,8 @@ def table_rows(decisions: Iterable[Decision], reject: bool = False) -> Iterator[
     """Rows under COLUMNS, for `write_table`. With `reject`, an unfamiliar picture has no label."""
     for each in decisions:
         label = "" if reject and each.unfamiliar else each.label
-        yield each.name, label, each.score, "true" if each.unfamiliar else "false"
+        probability = "" if each.probability is None else each.probability
+        yield each.name, label, each.score, "true" if each.unfamiliar else "false", probability
 
 
 def source_of(name: str, sources: Sequence[Path]) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.base.classifier import Classifier, with_members
-from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.methods import METHODS, Method
 from patchlens.core.text import counted, listed, with_and
 
@@ -34,6 +34,9 @@ def facts(model: Model) -> list[str]:
         sentences.append(f"It ignores {counted(int(np.sum(estimator.mask)), 'masked pixel')}.")
     if threshold := estimator.threshold_:
         sentences.append(f"It gives {classes.item(1)!r} where that scores above {threshold:g}.")
+    if (rejection := model.rejection) != Rejection():
+        action = "rejects" if rejection.reject else "flags"
+        sentences.append(f"It {action} {100 * rejection.share:g}% of known pictures as unfamiliar.")
     return [each for each in sentences if each]
 
 
@@ -76,10 +79,14 @@ def pictures_inside(model: Model | Classifier) -> str:
     return f"The model file contains {with_and(parts)}."
 
 
-def description(model: Model) -> str:
-    """All of the above but its name, a line each."""
+def description_lines(model: Model) -> list[str]:
+    """All of the above but its name."""
     lines = *facts(model), error_text(model), calibration_text(model), pictures_inside(model)
-    return "\n".join(filter(None, lines))
+    return [line for line in lines if line]
+
+
+def description(model: Model) -> str:
+    return "\n".join(description_lines(model))
 
 
 def numbers(model: Model) -> dict[str, Any]:
@@ -93,6 +100,7 @@ def numbers(model: Model) -> dict[str, Any]:
         "height": estimator.shape_[0],
         "width": estimator.shape_[1],
         "threshold": estimator.threshold_,
+        **asdict(model.rejection),
         **{name: getattr(error, name, None) for name in figures},
         "basis": str(error.scheme) if error else UNMEASURED,
         "optimistic": error and error.scheme.optimistic,

@@ -17,10 +17,21 @@ from patchlens.core.base.training_set import labels_for
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer, Inputs
-from patchlens.core.decisions.novelty import NoveltyDetector
+from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE, NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.intervals import Interval
 from patchlens.core.evaluation.measurement import Measurement, measure
+from patchlens.core.settings import YES_OR_NO, Setting
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """Which pictures are flagged as unfamiliar, and whether those then get no class."""
+
+    share: float = SHARE.field(DEFAULT_SHARE)
+    reject: bool = Setting(
+        "Reject them", "Leave the label of an unfamiliar picture empty.", words=YES_OR_NO
+    ).field(False)
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class Model:
     measurement: Measurement | None = field(default=None, repr=False)
     file: Path | None = None
     trained_on: str = ""
+    rejection: Rejection = Rejection()
 
     @classmethod
     def of(cls, model: "Model | Classifier") -> "Model":

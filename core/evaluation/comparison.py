@@ -16,6 +16,7 @@ from patchlens.core.base.metrics import Roc
 from patchlens.core.base.scheme import Caveat, Scheme
 from patchlens.core.base.table import Table
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.evaluation.costs import extraction_seconds
 from patchlens.core.evaluation.measurement import Difference, Measurement, difference, measure
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import evaluation_splits, whole_own_split
@@ -35,7 +36,7 @@ class MethodResult:
 
     measurement: Measurement
     train_seconds: float  # processor time of one fit
-    predict_seconds: float  # and for one picture
+    predict_seconds: float  # and for one picture, with its features
     operations: float | None  # for one picture, where the method counts them
     whole_split: Measurement | None = None  # on all of the user's own split, if that leaks
 
@@ -63,15 +64,15 @@ class Comparison:
     @property
     def caption(self) -> str:
         """What the figures rest on, with each method's own caveats."""
-        methods: dict[str, list[str]] = {}
+        methods: dict[Caveat, list[str]] = {}
         for name, outcome in self.outcomes.items():
             for caveat in outcome.measurement.scheme.caveats:
                 if caveat not in self.scheme.caveats and caveat.kind != "whole_split":
-                    methods.setdefault(caveat.text(), []).append(name)
+                    methods.setdefault(caveat, []).append(name)
         parts = [f"{self.tested}: {self.scheme}"]
-        for text, names in methods.items():
+        for caveat, names in methods.items():
             is_all = len(names) == len(self.outcomes) > 1
-            parts.append(f"{text} ({'every method' if is_all else ', '.join(names)})")
+            parts.append(f"{caveat.text()} ({'every method' if is_all else ', '.join(names)})")
         whole = [
             f"{name} {outcome.whole_split.balanced_error:.1%}"
             for name, outcome in self.outcomes.items()
@@ -191,10 +192,13 @@ def _pooled(
     train = splits[0].train
     caveat = model_gamma_caveat(method, samples.codes[train], samples.groups[train])
     scheme = splits[0].scheme.with_caveats(caveat)
+    untimed = [trial.untimed for trial in trials if trial.untimed]
+    extraction = extraction_seconds(untimed[0], samples.pictures, method.mask) if untimed else 0
     return MethodResult(
         measure(samples.classes, samples.codes[rows], scores, samples.groups[rows], scheme, rows),
         sum(trial.train_seconds for trial in trials) / len(trials),
-        sum(trial.predict_seconds for trial in trials) / len(rows),
+        sum(trial.predict_seconds for trial in trials) / len(rows)
+        + extraction * len(untimed) / len(trials),
         mean_of(trial.operations for trial in trials),
     )
 

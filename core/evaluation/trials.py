@@ -10,11 +10,12 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.base.batch import Batch
-from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.base.folds import Split, gamma_caveat, numbered
 from patchlens.core.base.scheme import Caveat
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.errors import InputError
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import checkpoint
 from patchlens.core.settings import Setting, check_settings
 from patchlens.core.text import counted
@@ -71,6 +72,7 @@ class Trial:
     operations: int | None  # per picture, where the method counts them
     regions: tuple[int, ...]  # per prototype, where the method has them
     stumps: int | None  # where the method is boosted
+    untimed: Extractor | None  # whose features the model used, and found made already
 
 
 @dataclass(frozen=True)
@@ -114,4 +116,7 @@ def run_trial(method: Classifier, samples: Samples, train: Ints, test: Ints) -> 
     operations = int(model.operations()) if hasattr(model, "operations") else None
     regions = tuple(len(each) for each in getattr(model, "regions_", ()))
     stumps = len(model.votes_) if hasattr(model, "votes_") else None
-    return Trial(scores, trained - start, done - trained, operations, regions, stumps)
+    shared = type(model.shared_extractor)
+    used = (each.extractor for each in with_members(model) if type(each.extractor) is shared)
+    untimed = next((each for each in used if each.is_embedding or pictures.features), None)
+    return Trial(scores, trained - start, done - trained, operations, regions, stumps, untimed)

@@ -13,7 +13,7 @@ from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.decisions.description import error_text, method_behind
-from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.evaluation.measurement import HeldOut, Measurement
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -127,6 +127,13 @@ class Assessment:
     def at_threshold(self, threshold: float) -> Self:
         model = self.model.at_threshold(threshold)
         return self if model is self.model else replace(self, model=model)
+
+    def with_rejection(self, rejection: Rejection) -> Self:
+        if rejection == self.model.rejection:
+            return self
+        return replace(
+            self, model=replace(self.model, rejection=rejection, novelty=self.model.detector)
+        )
 
     @property
     def held_out(self) -> HeldOut | None:

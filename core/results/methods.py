@@ -93,7 +93,7 @@ class Methods:
         if project.prototypes and any(base_of(name) == "similarity" for name in self.estimators):
             notes.append("Prototypes picked by hand are not used.")
         if any(each.extractor.is_embedding for each in self.estimators.values()):
-            notes.append("Times leave out the network wherever its features were already cached.")
+            notes.append("Training times leave out the network's pass over each picture.")
         fixed = [self._with_users(text) for text in dict.fromkeys(self.fixed.values()) if text]
         if project.mask:
             fixed.append("the mask")

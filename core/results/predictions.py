@@ -20,7 +20,6 @@ from patchlens.core.decisions.deciding import (
     table_rows,
 )
 from patchlens.core.decisions.model import Model
-from patchlens.core.decisions.novelty import DEFAULT_SHARE
 from patchlens.core.decisions.run_summary import RunSummary
 from patchlens.core.prepare.alignment import Match
 from patchlens.core.progress import track
@@ -56,14 +55,13 @@ class Predictions:
     skipped: tuple[Skipped, ...]
     cautions: tuple[str, ...]
     is_complete: bool
-    share: float = DEFAULT_SHARE
 
     def __len__(self) -> int:
         return len(self.records)
 
     @cached_property
     def unfamiliar(self) -> Bools:
-        threshold = self.model.detector.threshold(self.share)
+        threshold = self.model.detector.threshold(self.model.rejection.share)
         return (self.records["novelty"] > threshold) | self.records["poor"]
 
     @cached_property
@@ -80,9 +78,9 @@ class Predictions:
         match, known = self.matches.get(index), probability if self.model.calibration else None
         return Decision(self.names[index], label, score, margin, unfamiliar, novelty, match, known)
 
-    def judged(self, model: Model, share: float) -> Self:
-        """With another share flagged, and by `model`: the same one but for its threshold."""
-        if model is self.model and share == self.share:
+    def judged(self, model: Model) -> Self:
+        """By `model`: the same one, but for its threshold and rejection."""
+        if model is self.model:
             return self
         records = self.records
         if model.estimator.threshold_ != self.model.estimator.threshold_:
@@ -93,12 +91,12 @@ class Predictions:
             if model.calibration:
                 # The score is that of the predicted class, which stands second in a pair.
                 records["probability"] = model.calibration.probabilities(records["score"])[:, 1]
-        return replace(self, model=model, records=records, share=share)
+        return replace(self, model=model, records=records)
 
-    def save(self, path: PathLike, reject: bool) -> None:
+    def save(self, path: PathLike) -> None:
         """The table that `patchlens predict` writes, in reading order."""
         decisions = map(self.decision, track(range(len(self)), "Writing the table"))
-        save_table(path, COLUMNS, table_rows(decisions, reject))
+        save_table(path, COLUMNS, table_rows(decisions, self.model.rejection.reject))
 
 
 def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Predictions]:

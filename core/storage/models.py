@@ -1,6 +1,6 @@
 """Model files (.plm): all that prediction and the viewer need, and no more of the training set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.decisions.description import pictures_inside
 from patchlens.core.decisions.framing import Framer
-from patchlens.core.decisions.model import Model, TrainingRecord
+from patchlens.core.decisions.model import Model, Rejection, TrainingRecord
 from patchlens.core.decisions.novelty import NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.features.network.extractor import dry_run
@@ -37,6 +37,7 @@ class _Content:
     framer: Framer
     detector: NoveltyDetector
     record: TrainingRecord
+    rejection: Rejection = field(default_factory=Rejection)
 
 
 def is_model_file(path: str) -> bool:
@@ -52,7 +53,7 @@ def save_model(estimator: Model | Classifier, path: PathLike) -> None:
         raise InputError("Give save_model a trained patchlens estimator, and then the path.")
     model, arrays = Model.of(estimator), Arrays()
     calibrated = model.estimator.with_learned(calibration_=model.calibration)
-    content = _Content(calibrated, model.framer, model.detector, model.record)
+    content = _Content(calibrated, model.framer, model.detector, model.record, model.rejection)
     try:
         data = to_json(content, EstimatorCodec(arrays).put)
         _model(data, Arrays(dict(arrays.members)), path)  # never write what could not be opened
@@ -80,7 +81,7 @@ def _model(data: Json, arrays: Arrays, path: PathLike) -> Model:
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as error:
         raise MismatchError("its parts do not fit together") from error
     parts = content.estimator, content.framer, content.record, content.detector
-    return Model(*parts, file=Path(path).absolute())
+    return Model(*parts, file=Path(path).absolute(), rejection=content.rejection)
 
 
 def _try_out(model: Classifier, detector: NoveltyDetector) -> None:

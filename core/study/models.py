@@ -34,7 +34,14 @@ def model_of(
         needs_boxes=not framer.frames and _is_mostly_boxed(study, rows),
         error=ErrorEstimate.of(measurement, is_own) if measurement else None,
     )
-    return Model(estimator, framer, record, measurement=measurement, trained_on=study.data.title)
+    return Model(
+        estimator,
+        framer,
+        record,
+        measurement=measurement,
+        trained_on=study.data.title,
+        rejection=study.project.rejection,
+    )
 
 
 def train_model(study: Study, like: Classifier | None = None) -> Model:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self, TypeVar
 from patchlens.core.arrays import Shape
 from patchlens.core.data.demos.sets import PREFIX as DEMO
 from patchlens.core.data.options import Reading
+from patchlens.core.decisions.model import Rejection
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
@@ -78,6 +79,8 @@ class Project:
     class_names: Mapping[str, str] = field(default_factory=dict)  # a source's label to its new name
     groups: Mapping[str, str] = field(default_factory=dict)  # those that overrule the source
     model: ModelChoice = ModelChoice()
+    rejection: Rejection = field(default_factory=Rejection)
+    class_keys: Mapping[str, str] = field(default_factory=dict)  # by digit, when last saved
 
     def with_settings(self, method: str, **changes: SettingValue) -> Self:
         changed = {**self.settings.get(method, {}), **changes}

@@ -1,6 +1,7 @@
 """A project with its pictures loaded, its edits applied and its split made."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from patchlens.core.evaluation.splits import hold_out, model_split, whole_own_sp
 from patchlens.core.evaluation.trials import Samples, Trial, clone, model_gamma_caveat, run_trial
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.mask import mask_from_rows
+from patchlens.core.study.class_keys import class_keys
 from patchlens.core.study.loaded import Loaded, load
 from patchlens.core.study.matching import has_shifted, matched, with_identities
 from patchlens.core.study.project import Project
@@ -33,6 +35,7 @@ class Study:
     data : all loaded pictures; one that takes no part has the label ""
     labels : (N,) as edited, also for pictures that take no part
     changes : how the source differs from when the project was saved, a sentence each
+    class_keys : the class that each digit key gives
     """
 
     project: Project
@@ -41,6 +44,7 @@ class Study:
     labels: Strings
     split: Split
     changes: tuple[str, ...] = ()
+    class_keys: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def mask(self) -> Bools | None:
@@ -173,7 +177,8 @@ class Study:
         """`project` as it is saved: with this split, and the means to recognise its pictures."""
         is_spared = project.spares_third or project.held_out
         held_out = frozenset(self.loaded.names[self.split.test] if is_spared else ())
-        return replace(with_identities(project, self.loaded), held_out=held_out)
+        project = with_identities(project, self.loaded)
+        return replace(project, held_out=held_out, class_keys=self.class_keys)
 
 
 def open_study(project: Project) -> Study:
@@ -200,7 +205,20 @@ def revise(study: Study, project: Project) -> Study:
     same = all(getattr(project, part) == getattr(study.project, part) for part in parts)
     if loaded is study.loaded and same:
         return _checked(replace(study, project=project))
-    return replace(_study(project, loaded), changes=study.changes)
+    revised = _study(project, loaded)
+    keys = class_keys(set(revised.labels.tolist()), _kept_keys(study, revised))
+    return replace(revised, changes=study.changes, class_keys=keys)
+
+
+def _kept_keys(before: Study, after: Study) -> Mapping[str, str]:
+    """A key follows a class that is renamed. Another reading frees the keys of classes that go."""
+    if not np.array_equal(before.loaded.data.labels, after.loaded.data.labels):
+        still_used = set(after.labels.tolist())
+        return {key: label for key, label in before.class_keys.items() if label in still_used}
+    if before.project.class_names == after.project.class_names:
+        return before.class_keys
+    renamed = dict(zip(before.labels.tolist(), after.labels.tolist(), strict=True))
+    return {key: renamed.get(label, label) for key, label in before.class_keys.items()}
 
 
 def _study(project: Project, loaded: Loaded) -> Study:
@@ -219,7 +237,8 @@ def _study(project: Project, loaded: Loaded) -> Study:
     saved = np.array([name in project.held_out for name in names]) if project.held_out else None
     is_spared = project.spares_third or saved is not None
     split = hold_out(data, project.seed, saved) if is_spared else model_split(data, project.seed)
-    return _checked(Study(project, loaded, data, np.array(labels), split))
+    keys = class_keys(set(labels), project.class_keys)
+    return _checked(Study(project, loaded, data, np.array(labels), split, class_keys=keys))
 
 
 def _poor_matches(project: Project, loaded: Loaded) -> set[str]:

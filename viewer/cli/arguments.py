@@ -177,7 +177,7 @@ def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
 
 
 def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
-    """Open a project, and say how it was read, what has changed and what was left out.
+    """Open a project, and say what has changed, what was left out and what may be misread.
 
     arguments : those of a command that trains, which may call for good and defective photos
     """
@@ -187,7 +187,7 @@ def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
         study = open_study(replace(project, reading=reading))
     for change in study.changes:
         note(f"Since the project was saved, {change}")
-    for remark in (*study.data.notes, *study.data.grouping.notes):
+    for remark in study.data.cautions:
         note(remark)
     note_skipped(study.data.skipped)
     for alternative in study.data.alternatives:

@@ -49,8 +49,7 @@ def _numbers(evaluation: Evaluation[Comparison]) -> dict[str, Any]:
     numbers, methods = evaluation.result.numbers(), evaluation.methods
     for name, own in numbers["methods"].items():
         own["set_beforehand"] = methods.fixed[name]
-    data = methods.study.data
-    return numbers | {"notes": [*methods.notes, *data.notes, *data.grouping.notes]}
+    return numbers | {"notes": [*methods.notes, *methods.study.data.cautions]}
 
 
 def _text(evaluation: Evaluation[Comparison]) -> str:

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from patchlens.core.decisions.description import description, name_of, numbers
+from patchlens.core.decisions.description import description_lines, name_of, numbers
 from patchlens.core.results.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
 from patchlens.core.storage.models import is_model_file, load_model
 from patchlens.core.study.study import open_study
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if is_model_file(arguments.source):
         model = load_model(arguments.source)
-        text = "\n".join(map(one_line, [name_of(model), *description(model).split("\n")]))
+        text = "\n".join(map(one_line, [name_of(model), *description_lines(model)]))
         show(json.dumps(numbers(model), indent=2) if arguments.json else text)
         return
     overview = overview_of(open_study(project_from(arguments)))
@@ -64,7 +64,12 @@ def _record(overview: Overview) -> dict[str, Any]:
         "skipped": [each._asdict() for each in summary.skipped],
         "color": summary.has_colour,
         "groups_from": summary.groups_from,
-        "split": {"train": len(split.train), "test": len(split.tested), "basis": split.basis},
+        "split": {
+            "train": len(split.train),
+            "test": len(split.test),
+            "folds": len(split.folds),
+            "basis": split.basis,
+        },
         "unlabelled": len(overview.rows[UNLABELLED]),
         "excluded": names[overview.rows[EXCLUDED]].tolist(),
         "excluded_classes": sorted(study.project.excluded_classes),

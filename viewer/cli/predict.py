@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
 from pathlib import Path
-from types import SimpleNamespace
 
 from patchlens.core.data.options import PIXEL_OPTIONS, Reading
 from patchlens.core.data.preview import by_cause
@@ -17,7 +16,7 @@ from patchlens.core.decisions.deciding import (
     decide_sources,
     table_rows,
 )
-from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
+from patchlens.core.decisions.model import Rejection
 from patchlens.core.decisions.run_summary import RunSummary
 from patchlens.core.errors import InputError
 from patchlens.core.progress import listening
@@ -46,11 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="CSV",
         help=f"Where to write the columns {', '.join(COLUMNS)}; by default, standard output.",
     )
-    parser.add_argument(
-        "--reject", action="store_true", help="Leave the label of an unfamiliar picture empty."
-    )
-    defaults = SimpleNamespace(share=DEFAULT_SHARE)
-    shared.add_settings(parser, "unfamiliar pictures", {"share": SHARE}, defaults)
+    shared.add_settings(parser, "unfamiliar pictures (by default, as saved)", declared(Rejection))
     shared.add_settings(parser, "how INPUT is read (by default, as in training)", READING)
 
 
@@ -61,13 +56,14 @@ def run(arguments: Namespace) -> None:
         check_destination(output, [arguments.model, *arguments.inputs], reading)
     elif sys.stdout is None:
         raise InputError("There is no standard output for the table. Name a file with -o.")
+    reject = shared.with_given(model.rejection, arguments).reject
     options, summary = shared.given(arguments, ["share", *READING]), RunSummary(model)
     decisions = _noted(decide_sources(model, arguments.inputs, **options), summary)
     # A progress bar would be drawn among the rows.
     with listening(lambda _: None) if not output and sys.stdout.isatty() else nullcontext():
         if not (first := list(islice(decisions, 1))):
             raise InputError("None of the pictures could be read. Check INPUT.")
-        rows = table_rows(chain(first, decisions), arguments.reject)
+        rows = table_rows(chain(first, decisions), reject)
         if output:
             save_table(output, COLUMNS, rows)
         else:
@@ -76,7 +72,7 @@ def run(arguments: Namespace) -> None:
     for caution in summary.cautions():
         note(caution)
     skipped = f"; {counted(summary.skipped, 'file')} skipped" if summary.skipped else ""
-    flagged = f"{summary.unfamiliar:,} unfamiliar" + " and rejected" * arguments.reject
+    flagged = f"{summary.unfamiliar:,} {'unfamiliar and rejected' if reject else 'unfamiliar'}"
     note(f"{counted(summary.pictures, 'picture')}, {flagged}{skipped}.")
 
 

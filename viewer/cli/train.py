@@ -6,6 +6,7 @@ from pathlib import Path
 
 from patchlens.core.data.loading import list_source
 from patchlens.core.decisions.description import description, name_of
+from patchlens.core.decisions.model import Rejection
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import declared
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="The model file to write (.plm). It contains the model's prototype pictures.",
     )
     shared.add_settings(parser, "the model", declared(ModelChoice), ModelChoice())
+    shared.add_settings(parser, "unfamiliar pictures", declared(Rejection), Rejection())
     shared.add_source(parser)
     shared.add_seed(parser)
     shared.add_only(parser)
@@ -46,6 +48,7 @@ def run(arguments: Namespace) -> None:
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
     check_replaceable(arguments.output, MODEL)
     project = replace(project, model=choice, framing=_framing(project, arguments))
+    project = replace(project, rejection=shared.with_given(project.rejection, arguments))
     study = shared.narrowed(shared.open_noted(project, arguments), arguments)
     if "threshold" in arguments and (classes := len(study.data.classes)) > 2:
         raise InputError(f"--threshold needs two classes, and there are {classes}. Leave it out.")

@@ -8,7 +8,7 @@ from patchlens.viewer.figures.chart import Axis, Chart
 from patchlens.viewer.figures.choices import items, pairs
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
+from patchlens.viewer.figures.sheet import Gallery, Part, Sheet, retitled
 
 STRETCHED = "Each picture's contrast is stretched."
 
@@ -19,7 +19,7 @@ def edited(sheet: Sheet, layout: Layout) -> Sheet:
     # A panel goes by its name, or by the letter that it has in the whole figure.
     names = {name: name for name in parts} | {chr(97 + at): name for at, name in enumerate(parts)}
     for name, title in pairs(layout.panel_titles, list(names), "panel").items():
-        parts[names[name]] = replace(parts[names[name]], title=title)
+        parts[names[name]] = retitled(parts[names[name]], title)
     for side, text in ("x", layout.x_limits), ("y", layout.y_limits):
         charts = [name for name in names if isinstance(parts[names[name]], Chart)]
         if text and not charts:

@@ -42,6 +42,16 @@ class Scale(NamedTuple):
     middle: str
     high: str
     ramp: Bytes = DIVERGING
+    has_arrows: bool = False
+
+    @classmethod
+    def between(cls, low: str, high: str, middle: str = "0") -> "Scale":
+        """From what speaks for one thing to what speaks for another."""
+        return cls(low, middle, high, has_arrows=True)
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        return (f"◀ {self.low}", f"{self.high} ▶") if self.has_arrows else (self.low, self.high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +67,7 @@ class Panel:
 
     pixels: Bytes  # (H, W, 3)
     caption: str = ""  # short enough to stand under a thumbnail
-    title: str = ""  # the full description: above a large view, and a thumbnail's tooltip
+    title: str = ""  # above a large view, and a thumbnail's tooltip
     values: Floats | None = None  # (H, W): the numbers behind the pixels
     outlines: tuple[Outline, ...] = ()
     strokes: tuple[Strokes, ...] = ()
@@ -68,6 +78,11 @@ class Panel:
     original: Callable[[int], Floats] | None = None
     channels: tuple[str, ...] = ()
     key: str = ""
+    details: tuple[str, ...] = ()  # follow the title, and a figure sets them smaller
+
+    @property
+    def description(self) -> str:
+        return " · ".join([self.title, *self.details])
 
 
 def stretched(pixels: Bytes) -> Bytes:

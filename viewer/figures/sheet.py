@@ -1,7 +1,7 @@
 """A whole figure, described without a size: named panels, charts and galleries, and a caption."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,9 +41,17 @@ class Gallery:
     groups: Sequence[tuple[str, Sequence[Panel]]]
     scale: Scale | None = None  # one colour bar for them all
     title: str = ""
+    details: tuple[str, ...] = ()  # as a panel's
 
 
 Part = Panel | Chart | Matrix | Gallery
+
+
+def retitled(part: Part, title: str) -> Part:
+    """With this text in place of its title and its details."""
+    if isinstance(part, Panel | Gallery):
+        return replace(part, title=title, details=())
+    return replace(part, title=title)
 
 
 @dataclass(frozen=True, eq=False)

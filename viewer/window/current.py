@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from patchlens.core.decisions.model import Rejection
 from patchlens.core.errors import InputError
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.sweep import Sweeper
@@ -57,7 +58,7 @@ class CurrentModel(QObject):
         self._pinning = session.jobs.lane()
         self._trained: dict[str, _Trained] = {}  # the latest of each method
         self._asked: object = None  # the method and inputs that `assessment` is, or will be, of
-        self.untuned: Assessment | None = None  # `assessment` at its own threshold
+        self.untuned: Assessment | None = None  # `assessment` before its threshold and rejection
         self._lane.cancelled.connect(self._on_lane_cancelled)
         self.solver.moved.connect(self._show)
         self.solver.failed.connect(self._on_failed)
@@ -119,8 +120,8 @@ class CurrentModel(QObject):
 
         method : whose scores the threshold is on; it becomes the current one
         """
-        if self.untuned and self.untuned.study is None and not method:
-            self.assessment = self.untuned.at_threshold(threshold)
+        if self.assessment and self.assessment.study is None and not method:
+            self.assessment = self.assessment.at_threshold(threshold)
             self.changed.emit()
             return
         choice = ModelChoice(method or self.method, threshold)
@@ -128,6 +129,15 @@ class CurrentModel(QObject):
         self._session.edit("Change the threshold", project, control="threshold")
         if method and (method != self.method or not self.is_following):
             self.follow(method)
+
+    def set_rejection(self, rejection: Rejection) -> None:
+        """As with the threshold, the project owns it unless the model is from a file."""
+        if self.assessment and self.assessment.study is None:
+            self.assessment = self.assessment.with_rejection(rejection)
+            self.changed.emit()
+        else:
+            project = replace(self._session.project, rejection=rejection)
+            self._session.edit("Change what is flagged", project, control="rejection")
 
     def recorded_in(self, project: Project) -> Project:
         """`project` naming the current method, so that `patchlens train` trains that one."""
@@ -145,15 +155,19 @@ class CurrentModel(QObject):
         shown = self.assessment
         if shown and shown.study is None:
             return  # a model from a file has nothing to do with the project
-        is_moved = shown and shown.model.estimator.threshold_ != self._threshold
         if self._asked != (self.method, _inputs(self._session.study, self.method)):
             self._train()
-        elif is_moved and self.untuned and not self.is_busy:
-            self._show(self.untuned, self.state)
+        elif shown and not self.is_busy and (tuned := self._tuned(shown)) is not shown:
+            self.assessment = tuned
+            self.changed.emit()
 
-    @property
-    def _threshold(self) -> float:
-        return self._session.project.model.for_method(self.method).threshold
+    def _tuned(self, assessment: Assessment) -> Assessment:
+        """At the project's threshold and rejection, unless it is from a file."""
+        if assessment.study is None:
+            return assessment
+        project = self._session.project
+        threshold = project.model.for_method(self.method).threshold
+        return assessment.at_threshold(threshold).with_rejection(project.rejection)
 
     def _train(self) -> None:
         study = self._session.study
@@ -180,8 +194,7 @@ class CurrentModel(QObject):
             self._show(result)
 
     def _show(self, untuned: Assessment, state: State = State.TRAINED) -> None:
-        self.untuned = untuned
-        self.assessment = untuned.at_threshold(self._threshold) if untuned.study else untuned
+        self.untuned, self.assessment = untuned, self._tuned(untuned)
         self._enter(state)
 
     def _on_made(self, assessment: Assessment) -> None:

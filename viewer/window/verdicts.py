@@ -18,7 +18,7 @@ def titled_example(assessment: Assessment, example: Example) -> Panel:
     """Titled without its label, which the sentence above it gives."""
     study, row = assessment.study, example.row
     role = f"{role_of(study, row)} · " if study and row is not None else ""
-    return replace(example_panel(assessment, example), title=role + example.name)
+    return replace(example_panel(assessment, example), title=role + example.name, details=())
 
 
 def evidence_for(assessment: Assessment, verdict: Verdict) -> Panel:

@@ -18,7 +18,7 @@ from patchlens.core.data.pictures.files import FilePicture
 from patchlens.core.data.vocabulary import split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
-from patchlens.core.text import some_of
+from patchlens.core.text import Routine, some_of
 
 FEW_FILES = 10  # enough for the pictures and labels of each part of a split
 LARGE_FILE = 10**7  # bytes; one stack of this size settles that the files are stacks
@@ -89,7 +89,7 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
         raise AmbiguousSourceError(question, error.option, error.choices) from error
     except InputError as error:
         raise InputError(f"{listing.title}: {error}") from error
-    listing.notes.append(f"The pictures come from {some_of(reader.read)}.")
+    listing.notes.append(Routine(f"The pictures come from {some_of(reader.read)}."))
     if unused := [
         f"{each.name} ({each.problem})" if each.problem else each.name
         for each in variables

@@ -16,6 +16,7 @@ from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.groups.clues import Clues
 from patchlens.core.data.options import Reading
 from patchlens.core.errors import InputError
+from patchlens.core.text import Routine
 
 PREFIX = "demo:"
 FIRST_DEMO = "demo:faces"  # opens when no source is named
@@ -89,4 +90,4 @@ def _listing(
         Entry(f"{label}/{row}", ArrayPicture(images, row, converter), label, split=side)
         for row, (label, side) in enumerate(zip(labels.tolist(), sides, strict=True))
     ]
-    return Listing(title, entries, notes=[note])
+    return Listing(title, entries, notes=[Routine(note)])

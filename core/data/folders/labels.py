@@ -11,7 +11,7 @@ from patchlens.core.data.folders.tree import split_name
 from patchlens.core.data.options import Reading
 from patchlens.core.data.vocabulary import is_good_name, plain, split_of, usual_spellings
 from patchlens.core.errors import AmbiguousSourceError, InputError
-from patchlens.core.text import counted, some_of
+from patchlens.core.text import Routine, counted, some_of
 
 # What cameras and programs put before a number.
 CAMERA_PREFIX = re.compile(
@@ -83,7 +83,7 @@ def label_by_layout(listing: Listing, roles: list[FolderRole], reading: Reading)
         _unlabel_strays(listing.entries, roles)
     if not any(entry.label for entry in listing.entries):
         raise InputError(f"{listing.title} has no labels in {DESCRIPTIONS[rule]} (labels_from).")
-    return f"Labels come from {DESCRIPTIONS[rule]}."
+    return Routine(f"Labels come from {DESCRIPTIONS[rule]}.")
 
 
 def _lone_folder(listing: Listing, roles: list[FolderRole]) -> str:

@@ -19,7 +19,7 @@ from patchlens.core.data.vocabulary import LABEL, best_named, rank
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
-from patchlens.core.text import counted, some_of
+from patchlens.core.text import Routine, counted, some_of
 
 
 def tables_to_read(
@@ -161,7 +161,7 @@ def _read_records(
             listing.offer("label_column", column, f"classes from {column}: {some_of(kinds)}")
     for description, names in alike.items():
         subject = f"Each of {some_of(names)}" if len(names) > 1 else names[0]
-        listing.notes.append(f"{subject} {description}")
+        listing.notes.append(Routine(f"{subject} {description}"))
     return records
 
 

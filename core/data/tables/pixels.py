@@ -47,7 +47,7 @@ from patchlens.core.data.tables.text_files import (
 from patchlens.core.data.vocabulary import part_mentioned, rank, split_of
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.progress import track
-from patchlens.core.text import counted
+from patchlens.core.text import Routine, counted
 
 HEAD_BYTES = 1 << 22  # enough for a header and a row of 256×256 in colour
 FEWEST_PIXELS = 16
@@ -111,7 +111,7 @@ def list_pixel_tables(tables: Sequence[PixelTable], reading: Reading, listing: L
         Entry(name, ArrayPicture(stack, row, converter), split=side)
         for row, (name, side) in enumerate(zip(names, sides, strict=True))
     ]
-    listing.notes.append(f"Each row holds a picture of {stack.shape[1]}×{stack.shape[2]}.")
+    listing.notes.append(Routine(f"Each row holds a picture of {stack.shape[1]}×{stack.shape[2]}."))
     has_labels = apply_tables(
         listing, others, Finder(names, {}), replace(reading, crop="none"), True
     )

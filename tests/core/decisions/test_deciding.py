@@ -70,7 +70,7 @@ def test_a_stranger_is_flagged_but_labelled_unless_rejection_is_asked_for(tmp_pa
     save(images[-1], tmp_path / "stranger.png")
     decisions = decisions_on(model, tmp_path)
     header, known, stranger = table(decisions)
-    assert header == ["name", "label", "score", "unfamiliar"]
+    assert header == ["name", "label", "score", "unfamiliar", "probability"]
     assert known == ["'=1+1.png", "class 00", repr(decisions[0].score), "false"]
     assert stranger[1::2] == [model.predict(images[-1:])[0], "true"]
     assert [row[1] for row in table(decisions, reject=True)] == ["label", "class 00", ""]

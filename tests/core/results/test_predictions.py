@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from patchlens.core.base.batch import Batch
 from patchlens.core.data import decoding
 from patchlens.core.decisions import deciding
 from patchlens.core.decisions.deciding import decide_sources, source_of
-from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.errors import InputError
 from patchlens.core.results import predictions, spool
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -31,7 +33,7 @@ def test_judging_again_equals_deciding_again(tmp_path, monkeypatch):
     judged = every[-1]
     for threshold, share in (0.7, 0.5), (-0.7, 0), (0, 0.05):
         moved = model.at_threshold(threshold)
-        judged = judged.judged(moved, share)
+        judged = judged.judged(replace(moved, rejection=Rejection(share)))
         assert list(map(judged.decision, range(24))) == decisions_on(moved, folder, share)
 
 

@@ -62,7 +62,7 @@ def test_every_method_trains_and_predicts(method, folder, run, tmp_path):
     assert "Trained on all 24 labelled pictures" in said
     assert "The model file contains" in said
     out, err = run("predict", tmp_path / "m", folder)
-    assert out.startswith("name,label,score,unfamiliar\n")
+    assert out.startswith("name,label,score,unfamiliar,probability\n")
     assert_agrees(out, load_model(tmp_path / "m"), load_dataset(folder))
     assert err.startswith("24 pictures, ")
 

@@ -12,6 +12,7 @@ from patchlens.core.decisions import deciding, framing
 from patchlens.core.methods import METHODS
 from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.project_files import save_project
+from patchlens.core.text import percent
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS
@@ -131,8 +132,20 @@ def test_share_rejection_and_the_table_are_the_commands(user, page, new, tmp_pat
     model = save_current(user, tmp_path / "m.plm")
     assert "The model file contains" in user.window.banner.text.text()
     table = save(user, page.decisions.export_button, tmp_path / "t.csv").read_text("utf-8")
-    assert main(["predict", str(model), str(new), "--share", "0.1", "--reject"]) == 0
+    assert main(["predict", str(model), str(new)]) == 0
     assert table == capsys.readouterr().out
+    rows = {row["name"]: row for row in csv.DictReader(table.splitlines())}
+    assert sum(row["label"] == "" for row in rows.values()) == cells(page, CLASS).count(
+        "(rejected)"
+    )
+    probability = float(rows["stranger.png"]["probability"])
+    assert percent(probability) == by_name(page, PROBABILITY)["stranger.png"]
+    assert main(["predict", str(model), str(new), "--no-reject"]) == 0
+    assert all(row["label"] for row in csv.DictReader(capsys.readouterr().out.splitlines()))
+    user.undo()
+    assert (page.decisions.share.value(), page.decisions.reject.isChecked()) == (5, False)
+    user.drop(model)
+    assert (page.decisions.share.value(), page.decisions.reject.isChecked()) == (10, True)
     assert ["'=1+1.png", "class 00"] in [row[:2] for row in csv.reader(table.splitlines())]
 
 

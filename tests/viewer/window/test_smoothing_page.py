@@ -133,7 +133,7 @@ def test_small_multiples_and_the_curve_move_the_slider(user, page):
 def test_the_class_chooser_shows_that_class(user, page):
     user.press(Qt.Key.Key_Down, on=page.classes)
     assert_shows(page, 1, output=1)
-    assert page.discriminant.panel.scale.high == "class 01 ▶"
+    assert page.discriminant.panel.scale.ends[1] == "class 01 ▶"
 
 
 def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, with_own_split):

@@ -124,7 +124,7 @@ def _line_block(
     widths, height = _sizes(parts, width, zoom, styles.em)
     pieces = []
     for part, letter, own in zip(parts, letters, widths, strict=True):
-        head = _head(letter, part.title, own, styles)
+        head = _head(letter, part, own, styles)
         if isinstance(part, Chart):
             legend, body = chart_block(part, own, height, styles)
             head.height += legend
@@ -144,11 +144,11 @@ def _line_block(
     return line
 
 
-def _head(letter: str, title: str, width: float, styles: Styles) -> Block:
-    """A part's letter and title. What follows the title's first " · " is set smaller."""
+def _head(letter: str, part: Part, width: float, styles: Styles) -> Block:
+    """A part's letter and title. Its details are set smaller."""
     indent, head = 1.3 * styles.em * bool(letter), Block(width)
-    name, _, rest = title.partition(" · ")
+    details = part.details if isinstance(part, Panel | Gallery) else ()
     head.put(styles.title.block(letter, width))
-    head.put(styles.plain.block(name, width - indent), indent)
-    head.append(styles.note.block(rest, width - indent), x=indent)
+    head.put(styles.plain.block(part.title, width - indent), indent)
+    head.append(styles.note.block(" · ".join(details), width - indent), x=indent)
     return head

@@ -62,9 +62,9 @@ def make_bare(axes: Axes, height: float, width: float) -> None:
 
 def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
     style = styles.small
-    ends = scale.low, scale.high
+    ends = scale.ends
     if style.width("  ".join(ends)) > width:
-        ends = scale.low.removeprefix("◀ "), scale.high.removesuffix(" ▶")
+        ends = scale.low, scale.high
     low, high = (style.wrapped(each, width) for each in ends)
     # Long names go one under the other, rather than being broken in two.
     drop = len(low) * (style.widest(low) + style.widest(high) + styles.em / 2 > width)

@@ -19,7 +19,7 @@ from patchlens.viewer.figures.drawing.panels import aspect, colour_bar, composed
 from patchlens.viewer.figures.drawing.text import Styles
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
-from patchlens.viewer.figures.sheet import Matrix, Sheet
+from patchlens.viewer.figures.sheet import Matrix, Sheet, retitled
 
 # The longer side of an image, in dots. A thumbnail shows the working copy, since reading hundreds
 # of photos again would take too long.
@@ -92,7 +92,7 @@ class Images:
         is_exact = not (panel.is_picture or panel.strokes) and max(height, width) <= LARGE
         image = self._store(picture.tobytes(), picture.size, height, width, is_exact, side)
         return Tile(
-            image, height, width, panel.outlines, panel.caption, panel.title, panel.channels
+            image, height, width, panel.outlines, panel.caption, panel.description, panel.channels
         )
 
     def _original(self, reader: Callable[[int], Floats], side: int) -> Floats:
@@ -111,7 +111,7 @@ class Images:
 
 def part_figure(part: Chart | Matrix, width_mm: float = LAYOUT.width_mm) -> Figure:
     """Without its title and note, which the page sets as text."""
-    sheet = Sheet("", {"": replace(part, title="")})
+    sheet = Sheet("", {"": retitled(part, "")})
     return rendering.figure_of(rendering.page_of(sheet, replace(LAYOUT, width_mm=width_mm)))
 
 

@@ -14,6 +14,7 @@ from patchlens.core.results.methods import Evaluation
 from patchlens.core.results.regions import Regions
 from patchlens.core.results.sweep import LANDMARKS, Sweep, Sweeper, solve_sweep
 from patchlens.core.smoothing.gammas import STOPS
+from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.study import Study
 
 T = TypeVar("T")
@@ -41,8 +42,14 @@ class Results:
     @property
     def is_swept(self) -> bool:
         """Whether the model is the SVM at which the sweep starts."""
-        sweep, name = self.sweep, self.assessment.name
-        return sweep is not None and sweep.assessment(sweep.chosen_gamma).name == name
+        if self.sweep is None or self.assessment.origin:
+            return False
+        own, swept = self.assessment.model.estimator, self.sweep.estimators[self.sweep.chosen_gamma]
+        return (
+            isinstance(own, SmoothSVM)
+            and (own.gamma_, own.features) == (swept.gamma_, swept.features)
+            and not own.threshold_
+        )
 
     @classmethod
     def train(cls, study: Study, method: str, has_slider: bool = True) -> Self:

@@ -50,7 +50,7 @@ def class_colours(estimator: Classifier, label: Any) -> tuple[str, ...]:
 def class_scale(estimator: Classifier, label: Any, side: int = 1) -> Scale:
     """A colour bar whose orange end is `label`, or with a `side` of −1 its rival."""
     low, high = (rival_of(estimator, label), spoken(label))[::side]
-    return Scale(f"◀ {low}", "0", f"{high} ▶")
+    return Scale.between(low, high)
 
 
 def rival_of(estimator: Classifier, label: Any) -> str:

@@ -47,8 +47,11 @@ def state_of(study: Study, row: int) -> str:
 def tile_panel(study: Study, row: int) -> Panel:
     """A thumbnail: struck out if excluded, framed if a poor match, faded if its class is out."""
     name, label = str(study.data.names[row]), str(study.labels[row])
-    title = f"{label or 'no label'} · {state_of(study, row)} · {name}"
-    panel = replace(row_panel(study, row, label or "–"), title=title)
+    panel = replace(
+        row_panel(study, row, label or "–"),
+        title=label or "no label",
+        details=(state_of(study, row), name),
+    )
     height, width = study.data.shape
     if name in study.project.excluded:
         cross = np.array([[0, 0, width, height], [0, height, width, 0]], float)
@@ -78,7 +81,7 @@ def picture_facts(study: Study, row: int) -> tuple[str, str, str]:
 def photo_panel(photo: ShownPhoto) -> Panel:
     height, width = photo.shape
     panel = picture_panel(photo.pixels, white_level(photo.pixels))
-    return Panel(panel.pixels, title=f"{photo.name.rpartition('/')[2]} · {height}×{width}")
+    return Panel(panel.pixels, title=photo.name.rpartition("/")[2], details=(f"{height}×{width}",))
 
 
 def box_of(study: Study, photo: ShownPhoto) -> tuple[Box | None, str]:
@@ -100,7 +103,7 @@ def box_of(study: Study, photo: ShownPhoto) -> tuple[Box | None, str]:
 
 def mean_panel(overview: Overview, each: ClassSummary) -> Panel:
     panel = picture_panel(each.mean, overview.study.data.white)
-    return replace(panel, caption=each.name, title=f"{each.name} · {class_counts(each)}")
+    return replace(panel, caption=each.name, title=each.name, details=(class_counts(each),))
 
 
 def class_counts(each: ClassSummary) -> str:

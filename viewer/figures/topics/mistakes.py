@@ -150,7 +150,7 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
         )
         keys = f"is {study.labels[row]}", f"gets {predicted}"
         groups.append(("", [replace(true, key=keys[0]), replace(evidence, key=keys[1])]))
-    scale = Scale("◀ against", "the predicted class", "for ▶")
+    scale = Scale.between("against", "for", "the predicted class")
     if len(estimator.classes_) == 2:
         scale = class_scale(estimator, estimator.classes_[1])
     whose = "the evidence of the model that trained on all" if study.split.folds else "its evidence"

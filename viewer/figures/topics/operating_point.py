@@ -108,7 +108,7 @@ def decided_panel(study: Study, decisions: OperatingPoint, row: int) -> Panel:
     assert cell is not None
     true, predicted = decisions.held_out.classes[list(cell)].tolist()
     verdict = true if true == predicted else f"{true}, taken for {predicted}"
-    return replace(row_panel(study, row), title=f"{verdict} · {study.data.names[row]}")
+    return replace(row_panel(study, row), title=verdict, details=(str(study.data.names[row]),))
 
 
 @dataclass(frozen=True)

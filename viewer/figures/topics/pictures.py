@@ -52,9 +52,11 @@ def _pixels(picture: Batch | Floats) -> Floats:
 def row_panel(study: Study, row: int, caption: str | None = None) -> Panel:
     """One of the study's pictures, captioned by default with its label."""
     data, label = study.data, class_name(study.labels[row])
-    title = f"{label or 'no label'} · {role_of(study, row)} · {data.names[row]}"
+    title, details = label or "no label", (role_of(study, row), str(data.names[row]))
     panel = picture_panel(data.batch[row], data.white, study.mask)
-    return replace(panel, caption=label if caption is None else caption, title=title)
+    return replace(
+        panel, caption=label if caption is None else caption, title=title, details=details
+    )
 
 
 def example_panel(assessment: Assessment, example: Example) -> Panel:
@@ -111,7 +113,7 @@ def evidence_panel(
     if rival is not None and len(estimator.classes_) > 2:
         other = estimator.explain(picture, rival)
         evidence, total = evidence - other.evidence, total - other.score
-        scale, against = scale._replace(low=f"◀ {spoken(rival)}"), f" over {spoken(rival)}"
+        scale, against = scale._replace(low=spoken(rival)), f" over {spoken(rival)}"
     score = f"{round(total, 2) + 0:+.2f}"  # never −0.00
     return replace(
         map_panel(side * evidence, _strong(evidence), picture, estimator.mask),

@@ -51,9 +51,9 @@ def sheet(pair: Pair, choices: Choices) -> Sheet:
         galleries = model_galleries(each.model.estimator, label)
         for number, gallery in enumerate(galleries, 1):
             member = f"member {gallery.title}, " * (len(galleries) > 1)
-            title = f"{role.capitalize()} · {each.name}, {member}{each.error_text}"
+            details = (f"{each.name}, {member}{each.error_text}",)
             name = f"{role}{number if len(galleries) > 1 else ''}"
-            parts[name] = _part(replace(gallery, title=title), name)
+            parts[name] = _part(replace(gallery, title=role.capitalize(), details=details), name)
     if study and (example := _example(study, label, choices.picture)):
         judges = [at for at, each in enumerate(pair) if each.can_judge(example)]
         parts["picture"] = replace(example_panel(pair[1], example), key="picture")
@@ -70,7 +70,11 @@ def _part(gallery: Gallery, name: str) -> Panel | Gallery:
         for heading, panels in gallery.groups
     ]
     panels = panels_in(gallery := replace(gallery, groups=groups))
-    return replace(panels[0], title=gallery.title) if len(panels) == 1 else gallery
+    return (
+        replace(panels[0], title=gallery.title, details=gallery.details)
+        if len(panels) == 1
+        else gallery
+    )
 
 
 def _example(study: Study, label: Any, name: str) -> Example | None:
@@ -85,8 +89,8 @@ def _example(study: Study, label: Any, name: str) -> Example | None:
 def _evidence(assessment: Assessment, role: str, example: Example, label: Any) -> Panel:
     panel = evidence_panel(assessment.model.estimator, example.batch, label)
     predicted = class_name(assessment.judge(example).predicted)
-    title = f"{role.capitalize()} · evidence {panel.caption}, predicts {predicted}"
-    return replace(panel, title=title, key=f"{role}: evidence")
+    details = (f"evidence {panel.caption}, predicts {predicted}",)
+    return replace(panel, title=role.capitalize(), details=details, key=f"{role}: evidence")
 
 
 KIND = Kind(

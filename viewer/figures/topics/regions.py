@@ -90,7 +90,8 @@ def prototype_panel(
     return replace(
         picture_panel(picture, white_level(estimator.prototypes_), estimator.mask),
         caption=f"{'▲' if works_by_more else '▼'} {len(regions)}",
-        title=f"{prototype_name(estimator, prototype)} · {counted(len(regions), 'region')}",
+        title=prototype_name(estimator, prototype),
+        details=(counted(len(regions), "region"),),
         outlines=outlines,
         key=prototype_name(estimator, prototype),
     )
@@ -134,7 +135,8 @@ def compared_panel(
     panel = replace(example_panel(regions.assessment, example), caption=f"S = {matches.mean():.2f}")
     return replace(
         panel,
-        title=f"{panel.caption} · {panel.title}",
+        title=panel.caption,
+        details=(panel.title, *panel.details),
         key=f"S = {matches.mean():.2f}",
         outlines=outlines,
         scale=Scale(

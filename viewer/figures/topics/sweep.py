@@ -49,7 +49,7 @@ def sweep_frames(sweep: Sweep, choices: SweepChoices) -> list[Sheet]:
         _titled(
             sweep,
             choices,
-            {"gammas": replace(panel, title=panel.caption), "errors": replace(chart, cursor=gamma)},
+            {"gammas": replace(panel, details=()), "errors": replace(chart, cursor=gamma)},
             panel,
         )
         for gamma, panel in _panels(sweep, choices).items()

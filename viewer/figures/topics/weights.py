@@ -15,7 +15,7 @@ from patchlens.viewer.figures.topics.cells import GAP_KEY, GAP_SCALE, gap_panel
 from patchlens.viewer.figures.topics.classes import class_name, class_scale
 from patchlens.viewer.figures.topics.pictures import grey_mean
 
-WEIGHT_SCALE = Scale("◀ against the class", "0", "for it ▶")
+WEIGHT_SCALE = Scale.between("against the class", "for it")
 MOST_CELLS = 20  # strokes along the longer side
 # Bands of strength, as fractions of the strongest. Each is drawn thicker than the one before.
 STRENGTHS = (0.22, 0.4, 0.6, 1.0)
@@ -56,7 +56,8 @@ def discriminant_panel(
         panel,
         mask=panel.mask if drawn_as == "contributions" else mask,
         caption=caption,
-        title=f"{caption} · {what}" + ("" if estimator.converged_ else " · did not converge"),
+        title=caption,
+        details=(what,) if estimator.converged_ else (what, "did not converge"),
         scale=panel.scale or class_scale(estimator, label),
         key=caption,
     )
@@ -73,7 +74,7 @@ def linear_panel(estimator: SmoothSVM | PCAFisher, label: str, channel: int | No
         pixels, title = colours.shades(weights, limit), f"weights to ±{limit:.2g}"
         panel = Panel(pixels, title=title, values=weights, scale=scale, mask=estimator.mask)
     name, key = class_name(label), f"Discriminant images: {label}"
-    return replace(panel, caption=name, title=f"{name} · {panel.title}", key=key)
+    return replace(panel, caption=name, title=name, details=(panel.title, *panel.details), key=key)
 
 
 def shared_scale(panel: Panel) -> Scale:

@@ -85,7 +85,7 @@ class DataPage(Page):
         if row is None and len(self.grid.keys):  # the other pages keep a choice of their own
             row = int(self.grid.keys[0]) if self.grid.current is None else self.grid.current
         self.grid.set_current(row)
-        panel = None if row is None else replace(row_panel(study, row), title="")
+        panel = None if row is None else replace(row_panel(study, row), title="", details=())
         self.picture_view.set_panel(panel, "Select a picture.")
         said = ("", "", "") if row is None else picture_facts(study, row)
         for line, text in zip(self.picture_facts, said, strict=True):

@@ -23,7 +23,6 @@ class PicturePane(QWidget):
         super().__init__()
         self._session = session
         self.overview: Overview | None = None
-        self._digits: dict[int, str] = {}
         self.class_filter = self._filter("Show the pictures of one class.")
         self.state_filter = self._filter("Show one side of the split, or what needs a look.")
         self.count = Line(quiet=True)
@@ -60,19 +59,12 @@ class PicturePane(QWidget):
         before, self.overview = self.overview, overview
         if before and not before.has_rows_of(overview):
             self.grid.clear()
+        digits = (f"{digit}: {label}" for digit, label in overview.study.class_keys.items())
+        self.keys.setText(" · ".join([KEYS, *digits]))
         if before is None or before.labels != overview.labels:
             chosen = self.class_filter.currentData()
             self._labels.setStringList(overview.labels)
             self.grid.set_classes(overview.labels)
-            renamed = overview.study.project.class_names
-            keeps_keys = (
-                before is not None
-                and before.has_rows_of(overview)
-                and before.study.project.class_names == renamed
-            )
-            self._digits = _digits_for(overview.labels, self._digits if keeps_keys else {})
-            digits = (f"{digit}: {label}" for digit, label in self._digits.items())
-            self.keys.setText(" · ".join([KEYS, *digits]))
             self.class_filter.clear()
             self.class_filter.addItem("All classes")
             for label in sorted(overview.labels, key=natural_key):
@@ -131,7 +123,7 @@ class PicturePane(QWidget):
             self._relabel("")
         elif key == Qt.Key.Key_G:
             self._ask_for_group()
-        elif label := self._digits.get(key - Qt.Key.Key_0):
+        elif label := self._session.study.class_keys.get(str(key - Qt.Key.Key_0)):
             self._relabel(label)
             if len(self.grid.selected) == 1:
                 self.grid.step(1)
@@ -175,14 +167,3 @@ class PicturePane(QWidget):
             project = with_group(self._session.project, study.loaded.names[rows], text.strip())
             self._session.edit(f"Set the group of {pictures}", project)
         self.grid.setFocus()
-
-
-def _digits_for(labels: list[str], assigned: dict[int, str]) -> dict[int, str]:
-    """A key never changes its class. A class that is called by a free digit gets that one."""
-    own = {
-        digit: str(digit) for digit in range(10) if str(digit) in {*labels} - {*assigned.values()}
-    }
-    own |= assigned
-    free = (digit for digit in range(1, 10) if digit not in own)
-    others = (label for label in sorted(labels, key=natural_key) if label not in own.values())
-    return dict(sorted([*own.items(), *zip(free, others, strict=False)]))

@@ -130,7 +130,7 @@ def for_clipboard(request: Request) -> QImage | str:
 def _contents(request: Request) -> Contents:
     draft, choices = request.draft, request.choices
     parts, result = draft.sheet(choices).parts, draft.result(choices)
-    titles = {name: part.title.partition(" · ")[0] or name for name, part in parts.items()}
+    titles = {name: part.title or name for name, part in parts.items()}
     contents = Contents(titles, [name for name in parts if isinstance(parts[name], Chart)])
     if not {"picked", "prototype"} & vars(choices).keys():
         return contents

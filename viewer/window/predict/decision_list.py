@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtCore import QSignalBlocker, pyqtSignal
 from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QLabel, QWidget
 
 from patchlens.core.arrays import Ints
 from patchlens.core.decisions.deciding import DecisionBatch
-from patchlens.core.decisions.model import Model
-from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
+from patchlens.core.decisions.model import Model, Rejection
+from patchlens.core.decisions.novelty import SHARE
 from patchlens.core.errors import InputError
 from patchlens.core.results.deciding import Case
 from patchlens.core.results.predictions import Predictions, collect_predictions
@@ -64,12 +64,13 @@ class DecisionList(QWidget):
         self.share.setRange(0, 100)
         self.share.setDecimals(1)
         self.share.setSuffix("%")
-        self.share.setValue(100 * DEFAULT_SHARE)
         self.share.setKeyboardTracking(False)
         self.share.setAccessibleName(SHARE.label)
         self.reject = QCheckBox("Reject them")
         self.reject.setStyleSheet(CHECK_BOX_STYLE)
-        self.reject.setToolTip("Give an unfamiliar picture no class, here and in the table's file.")
+        self.reject.setToolTip(
+            "Give an unfamiliar picture no class, here and once the model is saved."
+        )
         self.export_button = button("Export table…", "Save every decision as CSV.", self.export)
         flagging = row(QLabel("Flag"), self.share, QLabel("of known pictures as unfamiliar"))
         body = column(
@@ -80,8 +81,8 @@ class DecisionList(QWidget):
             row(flagging, self.reject, None, spacing=16),
         )
         self.setLayout(body)
-        self.share.valueChanged.connect(lambda: self._show(self.predictions))
-        self.reject.toggled.connect(self._draw)
+        self.share.valueChanged.connect(self._on_rejection_edited)
+        self.reject.clicked.connect(self._on_rejection_edited)
         self.tabs.currentChanged.connect(self._on_tab_changed)
         self.table.picked.connect(self._on_table_picked)
         self._lane.cancelled.connect(self._on_lane_cancelled)
@@ -112,10 +113,15 @@ class DecisionList(QWidget):
         )
 
     def judge_by(self, model: Model) -> None:
-        """The same model, with another threshold."""
+        """The same model, with another threshold or rejection."""
         if self._model:
             self._model = model
             self._show(self.predictions)
+
+    def show_rejection(self, rejection: Rejection) -> None:
+        with QSignalBlocker(self.share):
+            self.share.setValue(100 * rejection.share)
+        self.reject.setChecked(rejection.reject)
 
     def show_selection(self) -> None:
         study = self._study
@@ -136,12 +142,12 @@ class DecisionList(QWidget):
             notice = Notice(
                 text + ("." if predictions.is_complete else ": only those before the stop.")
             )
-            work = partial(predictions.save, path, self.reject.isChecked())
+            work = partial(predictions.save, path)
             self._writing.replace("Saving", work, lambda _: self._session.noticed.emit(notice))
 
     def _show(self, predictions: Predictions | None) -> None:
         if predictions is not None and self._model:
-            self.predictions = predictions.judged(self._model, round(self.share.value() / 100, 3))
+            self.predictions = predictions.judged(self._model)
             basis = predictions.model.detector.basis
             self.share.setToolTip(plain_tooltip(f"{SHARE.help} It is measured in {basis}."))
             self._is_running &= not predictions.is_complete
@@ -165,9 +171,7 @@ class DecisionList(QWidget):
         self.export_button.setEnabled(bool(predictions) and not self._is_running)
         self.table.empty = "Reading…" if self._is_running else "None" if predictions else INVITATION
         indices = order if tab == ALL else flagged
-        self.table.set_rows(
-            predictions, None if tab == UNREADABLE else indices, self.reject.isChecked()
-        )
+        self.table.set_rows(predictions, None if tab == UNREADABLE else indices)
         shown = self._chosen
         if shown is None or shown >= len(order):
             shown = indices.item(0) if len(indices) else None
@@ -180,14 +184,25 @@ class DecisionList(QWidget):
             return None
         row = None if self._rows is None else self._rows.item(index)
         decision, picture = predictions.decision(index), predictions.pictures[index]
-        return Case(predictions.model, decision, picture, predictions.share, self._study, row)
+        return Case(
+            predictions.model,
+            decision,
+            picture,
+            predictions.model.rejection.share,
+            self._study,
+            row,
+        )
 
     def _explain(self, index: int | None) -> None:
         predictions = self.predictions
-        asked = None if predictions is None else (predictions.model, index, predictions.share)
+        asked = None if predictions is None else (predictions.model, index)
         if asked != self._asked:
             self._asked = asked
             self.shown.emit(self._case_at(index))
+
+    def _on_rejection_edited(self) -> None:
+        share = round(self.share.value() / 100, 3)
+        self._session.current.set_rejection(Rejection(share, self.reject.isChecked()))
 
     def _on_tab_changed(self) -> None:
         self._draw()

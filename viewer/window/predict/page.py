@@ -113,6 +113,7 @@ class PredictPage(ModelPage):
         model = assessment.model
         self.form.setVisible(model.has_threshold)
         self.form.set_values({"threshold": model.estimator.threshold_})
+        self.decisions.show_rejection(model.rejection)
         self.set_status(assessment.error_caption)
         before, self._decided_by = self._decided_by, self.session.current.untuned
         if before is self._decided_by:

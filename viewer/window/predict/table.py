@@ -53,7 +53,6 @@ class _Rows(QAbstractTableModel):
         self._view = parent
         self.predictions: Predictions | None = None
         self.indices: Ints | None = None
-        self.rejects = False
         self.count = 0
         self.columns = _decided(None)
 
@@ -90,7 +89,9 @@ class _Rows(QAbstractTableModel):
         if self.indices is None:
             return predictions.skipped[row]
         each = predictions.decision(self.indices.item(row))
-        label = REJECTED if self.rejects and each.unfamiliar else str(each.label)
+        label = (
+            REJECTED if predictions.model.rejection.reject and each.unfamiliar else str(each.label)
+        )
         how_sure = f"{each.margin:.2f}" if each.probability is None else percent(each.probability)
         return each.name, label, how_sure, flag_of(each)
 
@@ -137,13 +138,11 @@ class DecisionTable(QTableView):
         self._size_columns()
         self.pressed.connect(self._pick)
 
-    def set_rows(
-        self, predictions: Predictions | None, indices: Ints | None, rejects: bool = False
-    ) -> None:
+    def set_rows(self, predictions: Predictions | None, indices: Ints | None) -> None:
         """Show the decisions at `indices`, or with None the skipped files. The scroll stays."""
         rows, columns = self._rows, self._rows.columns
         rows.beginResetModel()
-        rows.predictions, rows.indices, rows.rejects = predictions, indices, rejects
+        rows.predictions, rows.indices = predictions, indices
         rows.count = (
             0 if predictions is None else len(predictions.skipped if indices is None else indices)
         )

@@ -71,7 +71,7 @@ class PictureView(QWidget):
         if panel is None or (self.panel and panel.pixels.shape != self.panel.pixels.shape):
             self.zoom = Zoom()
         self.panel, self._empty = panel, empty
-        self.setAccessibleName(panel.title if panel else self._empty)
+        self.setAccessibleName(panel.description if panel else self._empty)
         self.update()
         self._read_out()
 
@@ -148,7 +148,7 @@ class PictureView(QWidget):
             if self.width() < NARROW:
                 painter.setFont(small(self.font()))
             line, factor = self.fontMetrics().height(), self.zoom.factor
-            title = self.panel.title + f" · ×{factor:.2g}" * (factor > 1)
+            title = self.panel.description + (f" · ×{factor:.2g}" if factor > 1 else "")
             room = QRectF(0, frame.top() - line - MARGIN, self.width(), line)
             _write(painter, room, title, Align.AlignHCenter)
             self._paint_channel_names(painter, self.panel, frame)
@@ -184,9 +184,9 @@ class PictureView(QWidget):
         painter.drawImage(bar, to_image(scale.ramp[None]))
         words = QRectF(bar.left(), bar.bottom() + 1, width, self.fontMetrics().height())
         taken = (width + painter.fontMetrics().horizontalAdvance(scale.middle)) / 2 + MARGIN
-        _write(painter, words.adjusted(0, 0, -taken, 0), scale.low, Align.AlignLeft)
+        _write(painter, words.adjusted(0, 0, -taken, 0), scale.ends[0], Align.AlignLeft)
         _write(painter, words, scale.middle, Align.AlignHCenter)
-        _write(painter, words.adjusted(taken, 0, 0, 0), scale.high, Align.AlignRight)
+        _write(painter, words.adjusted(taken, 0, 0, 0), scale.ends[1], Align.AlignRight)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         row, col, inside = self._under(event)
@@ -209,7 +209,7 @@ class PictureView(QWidget):
             self.dragged.emit(row, col)
         if inside:
             self.hovered.emit(row, col)
-        self.setToolTip(plain_tooltip(self.panel.title) if self.panel and not inside else "")
+        self.setToolTip(plain_tooltip(self.panel.description) if self.panel and not inside else "")
         self._pointer = event.position() if event else None
         self._read_out()
 

@@ -238,7 +238,7 @@ class Strip(QAbstractScrollArea):
 
     def viewportEvent(self, event: QEvent | None) -> bool:
         if isinstance(event, QHelpEvent) and (index := self._index_at(event.pos())) is not None:
-            title = self.panel_of(int(self.keys[index])).title
+            title = self.panel_of(int(self.keys[index])).description
             QToolTip.showText(event.globalPos(), plain_tooltip(title), self)
             return True
         return super().viewportEvent(event)
