@@ -34,6 +34,7 @@ class Axis:
     span: tuple[float, float]
     ticks: tuple[tuple[float, str], ...] = ()  # with none, the drawing library chooses
     scale: Literal["linear", "log", "symlog"] = "linear"  # only across
+    counts: bool = False  # its ticks are whole numbers, to be chosen anew for another span
 
     def place(self, values: Numbers) -> Floats:
         """Where values lie along it: as they are, or in powers of ten."""

@@ -57,6 +57,4 @@ def _limited(axis: Axis, text: str) -> Axis:
         raise InputError(f"{text!r:.40} gives no limits. Write the lower one first, as in 0:20.")
     if (axis.scale == "log" and low <= 0) or (axis.scale == "symlog" and low < 0):
         raise InputError(f"The axis of {axis.label} is logarithmic, and cannot start at {low:g}.")
-    # Ticks that only count are chosen anew for the new span.
-    is_plain = all(label == f"{at:g}" for at, label in axis.ticks) and axis.scale == "linear"
-    return replace(axis, span=(low, high), ticks=() if is_plain else axis.ticks)
+    return replace(axis, span=(low, high), ticks=() if axis.counts else axis.ticks)

@@ -12,7 +12,7 @@ from patchlens.core.data.options import Reading
 from patchlens.core.decisions.model import Model
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
-from patchlens.core.evaluation.splits import hold_out
+from patchlens.core.evaluation.splits import model_split
 from patchlens.core.methods import METHODS
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import Setting, declared
@@ -109,7 +109,7 @@ def _subject(kind: Kind[Any, Any], source: Source, values: Mapping[str, Any]) ->
         raise InputError(f"This data set is read already. Give {min(reading)} to load_dataset.")
     project = _project(kind, Project(source.title), values)
     loaded = Loaded(source, Photos(project.source, project.reading))
-    return Study(project, loaded, source, source.labels, hold_out(source, project.seed))
+    return Study(project, loaded, source, source.labels, model_split(source, project.seed))
 
 
 def _project(kind: Kind[Any, Any], project: Project, values: Mapping[str, Any]) -> Project:

@@ -71,7 +71,8 @@ def test_a_stranger_is_flagged_but_labelled_unless_rejection_is_asked_for(tmp_pa
     decisions = decisions_on(model, tmp_path)
     header, known, stranger = table(decisions)
     assert header == ["name", "label", "score", "unfamiliar", "probability"]
-    assert known == ["'=1+1.png", "class 00", repr(decisions[0].score), "false"]
+    first = decisions[0]
+    assert known == ["'=1+1.png", "class 00", repr(first.score), "false", repr(first.probability)]
     assert stranger[1::2] == [model.predict(images[-1:])[0], "true"]
     assert [row[1] for row in table(decisions, reject=True)] == ["label", "class 00", ""]
     assert not any(each.unfamiliar for each in decisions_on(model, tmp_path, share=0))

@@ -206,7 +206,7 @@ def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, fold
     for name in "bad.plm", "empty":
         user.drop(tmp_path / name)
         assert name in user.window.banner.text.text()
-        assert (user.window.header.name.text(), len(cells(page, NAME))) == (name_before, 8)
+        assert (user.window.header.name.text(), len(cells(page, NAME))) == (name_before, 24)
     save_project(Project(str(folder), model=ModelChoice("pca")), tmp_path / "q.plp")
     user.drop(tmp_path / "q.plp")
     assert user.window.header.name.text().startswith("PCA and Fisher · error")
@@ -259,7 +259,7 @@ def test_both_figures_are_redone_as_they_were_offered(user, page, new, tmp_path)
 def test_an_ambiguous_array_file_is_asked_about(user, page, tmp_path):
     np.save(tmp_path / "flat.npy", np.random.default_rng(0).random((5, 240)))
     user.drop(tmp_path / "flat.npy")
-    assert len(cells(page, NAME)) == 8
+    assert len(cells(page, NAME)) == 24
     user.click(user.window.banner.buttons[0])
     assert len(cells(page, NAME)) == 5
     assert [offer.kind for offer in page.offers()] == ["model"]

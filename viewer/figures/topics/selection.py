@@ -60,7 +60,7 @@ def criterion_chart(
     ticks = tuple((each, str(each)) for each in steps[:: -(-len(steps) // 12)].tolist())
     return Chart(
         "Forward selection",
-        Axis("regions selected", (0.5, len(steps) + 0.5), ticks),
+        Axis("regions selected", (0.5, len(steps) + 0.5), ticks, counts=True),
         Axis("Fisher criterion", (0, 1.1 * float(criteria.max()) or 1)),
         (Series("", steps, criteria, colours.GREEN, "dotted line", key="criterion"),),
         cursor=None if step is None else step + 1,
