@@ -1,4 +1,4 @@
-"""Folds for cross-validation: whole groups, dealt into blocks in the order of the rows."""
+"""Folds for cross-validation: whole groups, assigned to blocks in the order of the rows."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,7 +12,7 @@ from patchlens.core.errors import InputError
 
 NEVER = -1  # the fold of a picture that always trains
 FEWEST_TO_CHOOSE = 10  # groups; with fewer, one of them moves the error by over ten points
-GOLDEN = 0.6180339887  # its multiples spread evenly round a circle
+GOLDEN = 0.6180339887  # the golden ratio's fraction, so that successive seeds start far apart
 
 
 def numbered(values: Labels) -> Ints:
@@ -31,7 +31,7 @@ def groups_per_class(codes: Ints, groups: Ints) -> Ints:
 class Blocks:
     """Each class's groups, cut into runs of about equal numbers of pictures.
 
-    A group that spans classes is dealt with the scarcest of them. The only group of a class is in
+    A group that spans classes goes with the class of fewest groups. The only group of a class is in
     no block, because that class could not be learned without it. Seed 0 starts the first block at
     the first row; other seeds start further on, and wrap round.
     """
@@ -43,13 +43,13 @@ class Blocks:
     @classmethod
     def of(cls, codes: Ints, groups: Ints, count: int, seed: int) -> Self:
         counts, sizes = groups_per_class(codes, groups), np.bincount(groups)
-        dealt = np.zeros(len(sizes), dtype=bool)
-        dealt[groups[counts[codes] == 1]] = True
+        assigned = np.zeros(len(sizes), dtype=bool)
+        assigned[groups[counts[codes] == 1]] = True
         runs = []
         for code in np.argsort(counts, kind="stable"):
-            own = np.unique(groups[(codes == code) & ~dealt[groups]])
+            own = np.unique(groups[(codes == code) & ~assigned[groups]])
             if len(own):
-                dealt[own] = True
+                assigned[own] = True
                 own = np.roll(own, int(seed * GOLDEN % 1 * len(own)))
                 runs.append(np.split(own, _cuts(sizes[own], min(count, len(own)))))
         return cls(codes, groups, runs)
@@ -67,7 +67,7 @@ class Blocks:
         tested_in = fold[self.groups]
         for each in range(count):
             tested = tested_in == each
-            tested_in[tested & ~self._leaving(1, tested)] = NEVER
+            tested_in[tested & ~self._without_needed(1, tested)] = NEVER
         return tested_in
 
     def one_each(self, keep: int) -> Bools:
@@ -81,7 +81,7 @@ class Blocks:
                 if 2 * size <= sum(sizes) or size == min(sizes)
             ]
             tested[spared[-1]] = True
-        return self._leaving(keep, tested[self.groups])
+        return self._without_needed(keep, tested[self.groups])
 
     def every_third(self, keep: int) -> Bools:
         """(N,): every third block of each class, as far as it keeps `keep` pictures."""
@@ -89,9 +89,9 @@ class Blocks:
         for blocks in self.runs:
             for block in blocks[1::3]:
                 tested[block] = True
-        return self._leaving(keep, tested[self.groups])
+        return self._without_needed(keep, tested[self.groups])
 
-    def _leaving(self, keep: int, tested: Bools) -> Bools:
+    def _without_needed(self, keep: int, tested: Bools) -> Bools:
         """`tested`, less the groups that a class needs to have `keep` pictures to train on."""
         for code in range(self.codes.max() + 1):
             own = self.codes == code

@@ -14,7 +14,7 @@ from patchlens.core.base.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Roc:
-    """Point i is what comes of naming the class wherever its score exceeds `thresholds[i]`."""
+    """Point i results from predicting the class wherever its score exceeds `thresholds[i]`."""
 
     false_rate: Floats  # rising from 0 to 1
     true_rate: Floats
@@ -61,7 +61,7 @@ def confusion(codes: Ints, decided: Ints, classes: int) -> Ints:
 def margin(scores: Floats, code: int) -> Floats:
     """(N,): how far one class is ahead of its best rival. Where it is positive, the class wins."""
     if scores.ndim == 1:
-        return scores if code else -scores
+        return scores if code == 1 else -scores
     return scores[:, code] - np.delete(scores, code, axis=1).max(axis=1)
 
 
@@ -84,10 +84,12 @@ def soft_errors(scores: Floats, codes: Ints) -> Floats:
 
 
 def decide_at(scores: Floats, code: int, threshold: float) -> Ints:
-    """The decisions if one class needs a `margin` of `threshold` to be named."""
+    """The decisions if one class needs a `margin` of `threshold` to be predicted."""
     if scores.ndim == 1:
         return (scores > (threshold if code else -threshold)).astype(np.intp)
-    return (scores - threshold * (np.arange(scores.shape[1]) == code)).argmax(axis=1)
+    shifted = scores.copy()
+    shifted[:, code] -= threshold
+    return shifted.argmax(axis=1)
 
 
 def roc(is_target: Bools, score: Floats) -> Roc:

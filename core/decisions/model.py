@@ -124,7 +124,8 @@ class Model:
         """From the held-out pictures that it was measured on, or else the estimator's own."""
         if self.measurement is None:
             return self.estimator.calibration()
-        return Calibration.of(self.measurement.held_out.scores, self.measurement.held_out.codes)
+        held_out = self.measurement.held_out
+        return Calibration.of(held_out.scores, held_out.codes, held_out.groups)
 
     @property
     def members(self) -> tuple["Model", ...]:

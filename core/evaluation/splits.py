@@ -1,4 +1,4 @@
-"""Which pictures train and which test, so that no figure is flattered by a leak."""
+"""Which pictures train and which test, so that no leak makes an error optimistic."""
 
 from dataclasses import replace
 
@@ -115,7 +115,7 @@ def whole_own_split(data: Dataset) -> Split | None:
 
 
 def _own_split_or_scheme(data: Dataset) -> tuple[Split | None, Scheme]:
-    """The sound part of the source's split, if that is enough; and the scheme to use if not."""
+    """The leak-free part of the source's split, if that is enough; and the scheme to use if not."""
     scheme, whole = Scheme("hold-out", data.group_sources), whole_own_split(data)
     if whole is None:
         has_test = (data.split[_labelled(data)] == "test").any()

@@ -82,7 +82,7 @@ class TrainableSimilarity(Classifier):
     """
 
     n_prototypes: int = PROTOTYPE_COUNT.field(10)
-    region_size: int | None = REGION_SIZE.field(6)
+    region_size: int | None = REGION_SIZE.field(None)
     pool_size: int | None = POOL_SIZE.field(300)
     features: Features = FEATURES.field("pixels")  # noqa: RUF009
     random_state: int = SEED.field(0)

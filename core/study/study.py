@@ -166,7 +166,7 @@ class Study:
         except InputError as error:
             return str(error)
         size = self.settings("similarity")["region_size"]
-        if min(data.shape) < size:
+        if size and min(data.shape) < size:
             return (
                 f"The pictures have {data.shape[0]}×{data.shape[1]} pixels, which is smaller than "
                 f"a region of {size}×{size}. Choose a smaller region size or a larger working size."

@@ -13,6 +13,8 @@ def to_format_2(project: Json) -> None:
 
 def to_format_3(project: Json) -> None:
     """From release 0.2."""
+    # The default region size did not follow the size of the pictures.
+    project.setdefault("settings", {}).setdefault("similarity", {}).setdefault("region_size", 6)
     project["spares_third"] = True
 
 

@@ -125,5 +125,5 @@ def test_hundreds_of_classes_are_searched_against_a_sample_of_the_others():
     ("shape", "size"), [((32, 32), 6), ((36, 18), 6), ((8, 8), 4), ((128, 128), 24), ((200, 12), 6)]
 )
 def test_the_default_region_follows_the_size_of_the_pictures(shape, size):
-    model = TrainableSimilarity(1, None, pool_size=20).fit(*patterned(2, 3, shape), calibrate=False)
+    model = TrainableSimilarity(1, pool_size=20).fit(*patterned(2, 3, shape), calibrate=False)
     assert (np.concatenate(model.regions_)[:, 2:] == size).all()

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
+from patchlens.core import AutoClassifier, Model, TrainableSimilarity
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.regions import Regions
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
+from patchlens.viewer.figures.topics.regions import compared_panel
 from patchlens.viewer.figures.topics.weights import discriminant_panel
+from tests.pictures import patterned
 
 
 @pytest.mark.parametrize("limit", [0.0, 1e-30, 5.0])
@@ -17,7 +22,7 @@ def test_the_ends_of_the_scale_name_the_classes_that_the_colours_speak_for():
     model = SmoothSVM(0).fit(images, ["dark"] * 4 + ["light"] * 4)
     for label, rival, end in ("light", "dark", -1), ("dark", "light", 0):
         panel = discriminant_panel(model, label)
-        assert (panel.scale.low, panel.scale.high) == (f"◀ {rival}", f"{label} ▶")
+        assert panel.scale.ends == (f"◀ {rival}", f"{label} ▶")
         assert panel.pixels[2, 3].tolist() == colours.DIVERGING[end].tolist()
 
 
@@ -36,3 +41,14 @@ def test_strokes_lie_along_the_edges_of_their_class():
         )
     assert angles[colours.FOR] == pytest.approx(45, abs=12)
     assert angles[colours.AGAINST] == pytest.approx(90, abs=12)
+
+
+def test_a_member_that_sees_smaller_pictures_is_drawn_at_its_own_size():
+    images, labels = patterned(2, 4, (32, 24))
+    member = TrainableSimilarity(2).fit(images[:, ::2, ::2], labels)
+    whole = AutoClassifier().fit(images, labels)
+    whole = whole.with_learned(members_=(member,), weights_=np.ones(1), shares_=np.ones(1))
+    regions = Regions.of(Assessment(Model.of(whole)))
+    panel = compared_panel(regions, 0, regions.example_of(0))
+    assert panel.pixels.shape[:2] == (16, 12)
+    assert len(panel.outlines) == len(member.regions_[0])

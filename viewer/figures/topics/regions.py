@@ -115,8 +115,9 @@ def compared_panel(
 ) -> Panel:
     """A picture, or a study's row, with a prototype's regions coloured by their correlations."""
     example = picture if isinstance(picture, Example) else Example.of(regions.study, picture)
-    [matches] = regions.estimator.local_matches(example.batch, prototype)
-    matched = regions.estimator.matched_regions(example.batch, prototype)
+    seen = regions.as_seen(example.batch)
+    [matches] = regions.estimator.local_matches(seen, prototype)
+    matched = regions.estimator.matched_regions(seen, prototype)
 
     def text(index: int, match: float) -> str:
         """A region that moves needs its number, to be found again in the prototype."""
@@ -132,7 +133,8 @@ def compared_panel(
         )
         for index, (region, match) in enumerate(zip(matched, matches.tolist(), strict=True))
     )
-    panel = replace(example_panel(regions.assessment, example), caption=f"S = {matches.mean():.2f}")
+    panel = at_estimator_size(example_panel(regions.assessment, example), regions, example)
+    panel = replace(panel, caption=f"S = {matches.mean():.2f}")
     return replace(
         panel,
         title=panel.caption,
@@ -146,6 +148,15 @@ def compared_panel(
             colours.shades(np.linspace(-1, 1, 255), MATCH_LIMIT),
         ),
     )
+
+
+def at_estimator_size(panel: Panel, regions: Regions, example: Example) -> Panel:
+    """An example's panel on the grid of the regions, which for a member may be smaller."""
+    if panel.pixels.shape[:2] == regions.estimator.shape_:
+        return panel
+    seen = regions.as_seen(example.batch)
+    smaller = picture_panel(seen, white_level(seen.pixels), regions.estimator.mask)
+    return replace(smaller, title=panel.title, original=panel.original)
 
 
 def corners(region: Ints) -> tuple[float, float, float, float]:
@@ -168,7 +179,9 @@ def regions_note(regions: Regions) -> str:
         return f"{assessment.name}. {model_note(assessment.model)}"
     trained = counted(len(study.split.train), "picture")
     sized = () if estimator.extractor.is_embedding else ("region_size",)
-    settings = settings_caption(estimator, ("features", *sized))
+    settings = settings_caption(
+        replace(estimator, region_size=estimator.grid.size), ("features", *sized)
+    )
     outcome = error_caption(study, assessment.measurement)
     return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"
 

@@ -11,7 +11,12 @@ from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.topics.pictures import picture_panel
-from patchlens.viewer.figures.topics.regions import corners, prototype_name, region_colour
+from patchlens.viewer.figures.topics.regions import (
+    at_estimator_size,
+    corners,
+    prototype_name,
+    region_colour,
+)
 from patchlens.viewer.window.verdicts import titled_example
 
 SHADE = 75  # of 255: over all that lies in no region
@@ -44,11 +49,7 @@ def lit_prototype(regions: Regions, prototype: int, step: int) -> Panel:
 def lit_match(match: PictureMatches, step: int) -> Panel:
     """The picture, with the region lit where it matches, and that match, from −1 to 1."""
     panel = titled_example(match.regions.assessment, match.verdict.example)
-    estimator = match.regions.estimator
-    if panel.pixels.shape[:2] != estimator.shape_:  # a member's regions lie on its smaller grid
-        seen = match.regions.as_seen(match.verdict.example.batch)
-        smaller = picture_panel(seen, white_level(seen.pixels), estimator.mask)
-        panel = replace(smaller, title=panel.title, original=panel.original)
+    panel = at_estimator_size(panel, match.regions, match.verdict.example)
     colour = region_colour(match.regions.estimator, match.prototype)
     return _lit(panel, match.matched, colour, step, f"match {match.local[step]:z.2f}")
 
