@@ -38,7 +38,8 @@ class Matcher:
         self._regions = every = np.concatenate(regions)
         corners = every[:, 0] * grid.shape[1] + every[:, 1]
         # Regions that may match anywhere all read the same windows.
-        corners *= grid.max_shift is not None
+        if grid.max_shift is None:
+            corners[:] = 0
         _, firsts, self._distinct = np.unique(corners, return_index=True, return_inverse=True)
         self._reader = PatchReader(every[firsts], grid)
         # The prototypes that share a region take its slots in turn.
