@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, replace
 from math import prod
+from typing import Self
 
 import numpy as np
 
 from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps, resized_mask
+from patchlens.core.base.augmenting import AugmentingClassifier
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.base.folds import Split
 from patchlens.core.base.training_set import TrainingSet
-from patchlens.core.baselines.probe import MaxPoolProbe
+from patchlens.core.baselines.probe import PoolingProbe
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.smoothing.path import GammaPath
 from patchlens.core.smoothing.svm import SmoothSVM
 
 GAMMAS = (0.3, 3.0, 30.0)
@@ -33,40 +35,45 @@ class Candidate:
 
     default_fraction : its part in the mixture where nothing can be validated
     gamma_costs : of each of GAMMAS, for an SVM
+    symmetry_cost : of training on copies, where this candidate decides that
     """
 
-    estimator: Classifier
+    estimator: AugmentingClassifier
     training: TrainingSet
     cost: float
     default_fraction: float
     gamma_costs: tuple[float, ...] = (0.0,)
+    symmetry_cost: float = 0.0
+
+    @property
+    def default_option(self) -> int:
+        return int(np.argmin(self.gamma_costs))
 
     def at(self, option: int) -> Classifier:
-        """A fresh estimator for one row of `held_out_scores`."""
+        """A fresh estimator for one row of `scores`."""
         if isinstance(self.estimator, SmoothSVM):
             return replace(self.estimator, gamma=GAMMAS[option])
         return replace(self.estimator)
 
-    def default(self) -> Classifier:
-        return self.at(int(np.argmin(self.gamma_costs)))
+    def with_symmetry(self, symmetry: str) -> Self:
+        """The copies are made here, from the whole set, so that all folds share them."""
+        estimator = replace(self.estimator).set_params(symmetry=symmetry)
+        if symmetry == "all" and isinstance(estimator, SmoothSVM):
+            estimator.jitter = 0  # both together would make forty of each picture
+        training = self.training.with_copies(symmetry, estimator.mask)
+        return replace(self, estimator=estimator, training=training)
 
-    def held_out_scores(self, rows: Ints, splits: list[Split]) -> Floats:
-        """(options, tested, ...): the scores of each split's test part in turn, at each γ.
+    def prepared(self, rows: Ints) -> TrainingSet:
+        """These training rows and their copies, with their feature maps."""
+        return replace(self.estimator)._begin(self.training.subset(rows))
 
-        rows : of the training set; the splits index these
-        """
-        pictures = self.estimator.prepared(self.training.pictures[rows])
-        codes = self.training.codes[rows]
-        parts = [self._scores(pictures[s.train], codes[s.train], pictures[s.test]) for s in splits]
-        return np.concatenate(parts, axis=1)
-
-    def _scores(self, pictures: Batch, codes: Ints, unseen: Batch) -> Floats:
+    def scores(self, training: TrainingSet, unseen: Batch) -> Floats:
+        """(options, N, ...): the scores of `unseen` after a fit to `training`, at each γ."""
         if isinstance(self.estimator, SmoothSVM):
             # Jitter seldom changes which estimator is best, and would take most of the time.
-            path = replace(self.estimator, jitter=0).gamma_path(pictures, codes)
-            return path.scorer(unseen)(GAMMAS)
-        fitted = self.default().fit_to(TrainingSet.of(pictures, codes))
-        return fitted.decision_function(unseen)[None]
+            unfitted = replace(self.estimator, jitter=0)
+            return GammaPath(unfitted, unfitted._begin(training)).scorer(unseen)(GAMMAS)
+        return self.at(0).fit_to(training).decision_function(unseen)[None]
 
 
 def plain_candidates(
@@ -91,7 +98,7 @@ def plain_candidates(
         region_size=region_size, features="edges", random_state=seed, mask=mask
     )
     found = [
-        Candidate(edge_svm, training, 0, 1 - tone_fraction, gamma_costs=(0, 0.75, 2)),
+        Candidate(edge_svm, training, 0, 1 - tone_fraction, (0, 0.75, 2), symmetry_cost=2),
         Candidate(tone_svm, training, 6, tone_fraction, gamma_costs=(0.4, 0, 0.4)),
     ]
     if _suits_similarity(training):
@@ -100,7 +107,7 @@ def plain_candidates(
 
 
 def pretrained_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
-    """An SVM, for which position matters, and two that find a thing anywhere.
+    """The pooling probe, an SVM for which position matters, and the similarity.
 
     They win more often than edges, whose cost is 0.
     """
@@ -109,8 +116,8 @@ def pretrained_candidates(training: TrainingSet, mask: Bools | None, seed: int) 
     training = replace(training, pictures=svm.prepared(training.pictures))
     similarity = TrainableSimilarity(features="dinov2", random_state=seed, mask=mask)
     return [
+        Candidate(PoolingProbe(mask=mask), training, -4, 2, symmetry_cost=-0.5),
         Candidate(svm, training, -3, 2, gamma_costs=(0, 0.75, 2)),
-        Candidate(MaxPoolProbe(mask=mask), training, -4, 2),
         *([Candidate(similarity, training, -4, 0)] if _suits_similarity(training) else []),
     ]
 

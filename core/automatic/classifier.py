@@ -2,34 +2,34 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import prod
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, Labels, evenly
+from patchlens.core.arrays import Floats
 from patchlens.core.automatic.candidates import (
     Candidate,
     plain_candidates,
     pretrained_candidates,
     shrunk,
 )
+from patchlens.core.automatic.validation import CandidateFolds
 from patchlens.core.automatic.weighing import Posterior, score_scale
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import Classifier, learned
-from patchlens.core.base.folds import Split, TooFewGroupsError, folds
+from patchlens.core.base.folds import TooFewGroupsError
 from patchlens.core.base.metrics import balanced_error, decide
-from patchlens.core.base.scheme import Scheme
+from patchlens.core.base.symmetry import SYMMETRY
 from patchlens.core.base.training_set import TrainingSet
-from patchlens.core.baselines.probe import MaxPoolProbe
-from patchlens.core.data.groups.copies import near_copy_groups
+from patchlens.core.baselines.probe import PoolingProbe
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.pixels import PIXELS
 from patchlens.core.features.registry import network
 from patchlens.core.progress import track
-from patchlens.core.settings import SEED, YES_OR_NO, Setting
+from patchlens.core.settings import SEED, YES_OR_NO, Setting, words
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.text import with_and
 
@@ -39,10 +39,9 @@ PRETRAINED = Setting(
     "downloaded once.",
     words=YES_OR_NO,
 )
-FOLDS = 3
-# Validation takes about this many pictures at most. The chosen estimators train on all.
-VALIDATED_PICTURES = 1500
-VALIDATED_PIXELS = VALIDATED_PICTURES * 64 * 64
+AUTO_SYMMETRY = replace(SYMMETRY, words=words("auto", *SYMMETRY.words))
+# Without the network, larger sets gain too little from copies for the time that trying them takes.
+MOST_FOR_PLAIN_COPIES = 300
 # Scores this small are rounding: the estimator has learned nothing.
 SILENT = 1e-4
 NEAR_CHANCE = 0.6  # of the error of guessing
@@ -57,51 +56,10 @@ class _Member(NamedTuple):
     weight: float = 1.0
     fraction: float = 1.0
 
-
-@dataclass(frozen=True, eq=False)
-class _Folds:
-    """The grouped folds that all candidates are tested on."""
-
-    rows: Ints  # of the training set; the splits index these
-    splits: list[Split]
-    scheme: Scheme
-    posterior: Posterior
-    groups: Labels  # of the tested pictures
-
     @classmethod
-    def of(cls, training: TrainingSet, mask: Bools | None, seed: int) -> Self:
-        count = min(VALIDATED_PICTURES, VALIDATED_PIXELS // prod(training.shape))
-        each = max(count // len(training.classes), FOLDS)
-        by_class = (np.flatnonzero(training.codes == code) for code in range(len(training.classes)))
-        rows = np.sort(np.concatenate([evenly(own, each) for own in by_class]))
-        if training.groups is None:
-            pictures = training.pictures.pixels[rows]
-            if mask is not None:
-                pictures[:, mask] = 0
-            groups = near_copy_groups(pictures)
-        else:
-            groups = training.groups[rows]
-        splits = folds(training.labels[rows], groups, FOLDS, seed)
-        # With very many classes, even a few pictures of each are too many to test in every fold.
-        splits = splits[: max(1, FOLDS * count // len(rows))]
-        tested = np.concatenate([split.test for split in splits])
-        scheme = replace(splits[0].scheme, folds=len(splits))
-        if training.groups is None:
-            scheme = replace(scheme, group_sources=("copies",))
-        posterior = Posterior.of(training.codes[rows[tested]], groups[tested])
-        return cls(rows, splits, scheme, posterior, groups[tested])
-
-    def members(self, candidates: list[Candidate]) -> list[_Member]:
-        """Those that learn something, weighted as the held-out pictures say."""
-        members = []
-        for candidate in track(candidates, "Trying settings"):
-            # One may not suit these pictures: they have no edges, say, or no room for a region.
-            with suppress(InputError):
-                scores = candidate.held_out_scores(self.rows, self.splits)
-                best = self.posterior.best(scores, candidate.gamma_costs)
-                if score_scale(scores[best]) > SILENT:
-                    members.append(_Member(candidate.at(best), candidate, scores[best]))
-        return _weighted(members, self.posterior) if members else []
+    def unvalidated(cls, candidate: Candidate) -> Self:
+        estimator, fraction = candidate.at(candidate.default_option), candidate.default_fraction
+        return cls(estimator, candidate, np.empty(0), fraction, fraction)
 
 
 @dataclass(eq=False)
@@ -117,6 +75,7 @@ class AutoClassifier(Classifier):
 
     random_state: int = SEED.field(0)
     pretrained: bool = PRETRAINED.field(False)
+    symmetry: str = AUTO_SYMMETRY.field("auto")
 
     members_: tuple[Classifier, ...] = learned()
     weights_: Floats = learned()
@@ -132,30 +91,40 @@ class AutoClassifier(Classifier):
         return network() if self.pretrained else PIXELS
 
     def _fit(self, training: TrainingSet) -> None:
-        candidates = plain_candidates(training, self.mask, self.random_state, self.pretrained)
+        families = [plain_candidates(training, self.mask, self.random_state, self.pretrained)]
         if self.pretrained:
-            candidates += pretrained_candidates(training, self.mask, self.random_state)
+            families.append(pretrained_candidates(training, self.mask, self.random_state))
+        if self.symmetry != "auto":
+            families = [[each.with_symmetry(self.symmetry) for each in own] for own in families]
         with suppress(TooFewGroupsError):
-            first = candidates[0]  # whose pictures are the smallest
-            validation = _Folds.of(first.training, first.estimator.mask, self.random_state)
-            if members := validation.members(candidates):
+            validation = CandidateFolds.of(families[0][0], self.random_state)
+            families[-1] = self._with_chosen_symmetry(families[-1], validation)
+            if members := _validated([*chain(*families)], validation):
                 self._fit_validated(members, validation)
                 return
-        self._fit_members(
-            [
-                _Member(
-                    each.default(), each, np.empty(0), each.default_fraction, each.default_fraction
-                )
-                for each in candidates
-            ]
-        )
+        self._fit_members([_Member.unvalidated(each) for each in chain(*families)])
         self.summary_ += ", as the pictures are too few or too alike to validate."
 
-    def _fit_validated(self, members: list[_Member], validation: _Folds) -> None:
+    def _with_chosen_symmetry(
+        self, family: list[Candidate], validation: CandidateFolds
+    ) -> list[Candidate]:
+        """The family with the symmetry that is best for its first candidate."""
+        judge, *others = family
+        is_affordable = self.pretrained or len(judge.training.codes) <= MOST_FOR_PLAIN_COPIES
+        if self.symmetry != "auto" or not is_affordable:
+            return family
+        with suppress(InputError):  # the judge does not suit these pictures
+            judge = validation.with_best_symmetry(judge)
+        return [judge, *(each.with_symmetry(judge.estimator.symmetry) for each in others)]
+
+    def _fit_validated(self, members: list[_Member], validation: CandidateFolds) -> None:
         members, codes = self._fit_members(members), validation.posterior.codes
         held_out = np.tensordot(self.weights_, [each.held_out for each in members], 1)
         self.calibration_ = Calibration.of(held_out, codes, validation.groups)
         self.summary_ += f" and {len(codes):,} pictures tested in {validation.scheme}."
+        for symmetry in {each.candidate.estimator.symmetry for each in members} - {"none"}:
+            copies = "mirrored" if symmetry == "mirror" else "mirrored and turned"
+            self.summary_ += f" It also trained on {copies} copies."
         error, chance = balanced_error(codes, decide(held_out)), 1 - 1 / len(self.classes_)
         if error >= NEAR_CHANCE * chance:
             self.summary_ += f" It stays near chance: it errs on {error:.0%} of those, and guessing"
@@ -194,6 +163,19 @@ class AutoClassifier(Classifier):
         return evidence, float(base)
 
 
+def _validated(candidates: list[Candidate], validation: CandidateFolds) -> list[_Member]:
+    """Those that learn something, weighted as the held-out pictures say."""
+    members = []
+    for candidate in track(candidates, "Trying settings"):
+        # One may not suit these pictures: they have no edges, say, or no room for a region.
+        with suppress(InputError):
+            scores = validation.scores(candidate)
+            best = validation.posterior.best(scores, candidate.gamma_costs)
+            if score_scale(scores[best]) > SILENT:
+                members.append(_Member(candidate.at(best), candidate, scores[best]))
+    return _weighted(members, validation.posterior) if members else []
+
+
 def _weighted(members: list[_Member], posterior: Posterior) -> list[_Member]:
     svms = [each for each in members if isinstance(each.estimator, SmoothSVM)]
     for one in svms if len(svms) > 1 else []:
@@ -220,5 +202,5 @@ def _phrase(estimator: Classifier) -> str:
     features = estimator.extractor.title
     if isinstance(estimator, SmoothSVM):
         return f"an SVM on {features} at γ = {estimator.gamma_:g}"
-    kind = "max-pooling probe" if isinstance(estimator, MaxPoolProbe) else "trainable similarity"
+    kind = "pooling probe" if isinstance(estimator, PoolingProbe) else "trainable similarity"
     return f"a {kind} on {features}"

@@ -98,6 +98,18 @@ class Batch:
             features={key: values[rows] for key, values in self.features.items()},
         )
 
+    def followed_by(self, other: "Batch") -> Self:
+        """These rows and then those of a batch that was made from this one."""
+        originals = self.originals
+        if originals is not None and other.originals is not None:
+            originals = np.concatenate([originals, other.originals])
+        features = {
+            key: np.concatenate([self.features[key], other.features[key]])
+            for key in self.features.keys() & other.features.keys()
+        }
+        pixels = np.concatenate([self.pixels, other.pixels])
+        return replace(self, pixels=pixels, originals=originals, features=features)
+
     def with_pixels(self, pixels: Floats) -> "Batch":
         """Other pixels on the same scale, such as noisy or smaller ones. They have no originals."""
         return Batch(pixels, self.value_range, reading=self.reading)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Bools, Floats, Ints, Labels, Shape
 from patchlens.core.base.batch import Batch, Images
+from patchlens.core.base.symmetry import MOST_COPIES, Copies, views_for
 from patchlens.core.errors import InputError
 
 # A picture whose values are this many times the usual ones may dominate a linear rule. That is
@@ -22,6 +23,7 @@ class TrainingSet:
     classes: Labels  # sorted
     codes: Ints  # (N,): each picture's index in `classes`
     groups: Labels | None
+    copies: Copies | None = None  # mirrored or turned; no other field counts them
 
     @classmethod
     def of(
@@ -53,9 +55,31 @@ class TrainingSet:
         return self.classes[self.codes]
 
     def subset(self, rows: Ints | Bools) -> Self:
-        """These rows, among which every class must occur."""
+        """These rows, among which every class must occur, with their copies and no others."""
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, pictures=self.pictures[rows], codes=self.codes[rows], groups=groups)
+        copies = self.copies and self.copies.subset(np.arange(len(self.codes))[rows])
+        return replace(
+            self, pictures=self.pictures[rows], codes=self.codes[rows], groups=groups, copies=copies
+        )
+
+    def with_copies(self, symmetry: str, mask: Bools | None) -> Self:
+        """With the copies that a value of SYMMETRY asks for, in place of any that it has."""
+        if not (views := views_for(symmetry, self.shape)):
+            return replace(self, copies=None)
+        return replace(self, copies=Copies.of(self.pictures, self.codes, views, mask, MOST_COPIES))
+
+    @property
+    def origins(self) -> Ints:
+        """For each row of `augmented`, the row that it is or was copied from."""
+        rows = np.arange(len(self.codes))
+        return np.append(rows, self.copies.origins) if self.copies else rows
+
+    def augmented(self) -> Self:
+        """The pictures followed by their copies, as rows of one set. It must not be split."""
+        if self.copies is None:
+            return self
+        pictures, codes = self.pictures.followed_by(self.copies.pictures), self.codes[self.origins]
+        return replace(self, pictures=pictures, codes=codes, groups=None, copies=None)
 
     def copy(self) -> Self:
         """With pixels of its own, which the caller cannot write to later."""

@@ -7,9 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, batches, gaussian, unmasked
+from patchlens.core.base.augmenting import AugmentingClassifier
 from patchlens.core.base.batch import Batch
-from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.classifier import learned
 from patchlens.core.base.metrics import balanced_weights
+from patchlens.core.base.symmetry import SYMMETRY
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.network.encoder import CELLS, POOLED
@@ -25,10 +27,12 @@ CENTRAL = gaussian(1, CELLS, 1.0).T @ gaussian(1, CELLS, 1.0)
 
 
 @dataclass(eq=False)
-class _Probe(Classifier):
+class _Probe(AugmentingClassifier):
     """coef_, intercept_ : (outputs, D) and (outputs,), for pooled features less `mean_`, (D,)"""
 
     features: ClassVar[str] = "dinov2"
+
+    symmetry: str = SYMMETRY.field("none")
 
     coef_: Floats = learned()
     intercept_: Floats = learned()
@@ -62,6 +66,7 @@ class _Probe(Classifier):
         )
 
     def _fit(self, training: TrainingSet) -> None:
+        training = training.augmented()
         parts = self._parts(training.pictures)
         values = np.hstack(parts, dtype=np.float64)
         if not np.ptp(values, axis=0).any():

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.base.augmenting import AugmentingClassifier
 from patchlens.core.base.batch import Batch, Images, one_picture
-from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.classifier import learned
 from patchlens.core.base.rare_classes import rarity_offsets
+from patchlens.core.base.symmetry import SYMMETRY
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.registry import FEATURES, Features
@@ -65,7 +67,7 @@ SEARCH = Setting(
 
 
 @dataclass(eq=False)
-class TrainableSimilarity(Classifier):
+class TrainableSimilarity(AugmentingClassifier):
     """Compares a picture with prototypes, each in the regions that best tell its class apart.
 
     prototypes : training rows to use instead of `n_prototypes` chosen ones, any number per class
@@ -90,6 +92,7 @@ class TrainableSimilarity(Classifier):
     prototype_choice: str = PROTOTYPE_CHOICE.field("k-centres")
     prototypes: Sequence[int] | Ints | None = None
     max_shift: int | str | None = MAX_SHIFT.field("auto")
+    symmetry: str = SYMMETRY.field("none")
 
     prototype_indices_: Ints = learned()
     prototype_codes_: Ints = learned()
@@ -199,10 +202,12 @@ class TrainableSimilarity(Classifier):
             self.centre_ = mean_embedding(training.pictures, self.extractor, self.mask)
         grid = self.grid
         pool = draw_pool(grid.admissible, self.pool_size, np.random.default_rng(self.random_state))
-        pooled = PooledPictures(training, pool, grid, including=chosen)
+        augmented, count = training.augmented(), len(training.codes)
+        pooled = PooledPictures(augmented, pool, grid, including=chosen)
         if self.prototypes is None:
+            real = pooled.eligible[pooled.eligible < count]  # a copy is never a prototype
             chosen = choose_prototypes(
-                training, pooled.eligible, self.n_prototypes, self.prototype_choice, grid.whole
+                training, real, self.n_prototypes, self.prototype_choice, grid.whole
             )
         elif len(blank := np.setdiff1d(chosen, pooled.eligible)):
             raise InputError(
@@ -221,15 +226,17 @@ class TrainableSimilarity(Classifier):
         self.directions_ = np.array([each.direction for each in found])
         self.mean_matches_ = [each.mean_matches for each in found]
 
-        similarities = np.empty((len(training.codes), len(chosen)), self.prototypes_.dtype)
+        similarities = np.empty((len(augmented.codes), len(chosen)), self.prototypes_.dtype)
         unread = np.arange(len(similarities))
         if found[0].similarities is not None:
             similarities[pooled.rows] = np.array([each.similarities for each in found]).T
             unread = np.delete(unread, pooled.rows)
         for part in track(list(batches(len(unread), self.prototypes_[0].size)), "Matching"):
-            similarities[unread[part]] = self.transform(training.pictures[unread[part]])
-        self.coef_, self.intercept_ = fit_discriminant(similarities, training.codes)
-        self.intercept_ += rarity_offsets(training.codes, lambda: similarities @ self.coef_.T)
+            similarities[unread[part]] = self.transform(augmented.pictures[unread[part]])
+        self.coef_, self.intercept_ = fit_discriminant(similarities, augmented.codes)
+        self.intercept_ += rarity_offsets(
+            training.codes, lambda: similarities[:count] @ self.coef_.T
+        )
 
     def _search_afresh(self, prototypes: Ints, pools: int, images: Images | None) -> list[Ints]:
         if images is None and hasattr(self, "_fitted_on_"):
@@ -241,6 +248,7 @@ class TrainableSimilarity(Classifier):
                 "unchanged as `images`, to the estimator that was fitted on them."
             )
         training = TrainingSet(pictures, self.classes_, self._codes_, None)
+        training = training.with_copies(self.symmetry, self.mask).augmented()
         found, grid = [], self.grid
         for rng in track(np.random.default_rng(self.random_state).spawn(pools), "Trying pools"):
             pool = draw_pool(grid.admissible, self.pool_size, rng)

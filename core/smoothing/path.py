@@ -76,8 +76,7 @@ class GammaPath:
         """unfitted : has checked its settings against `training`, but has learned nothing"""
         self._unfitted, self._training = unfitted, training
         self._spectra = Spectra(
-            training.pictures,
-            training.codes,
+            training,
             unfitted.extractor,
             unfitted.mask,
             focus=unfitted.focus,
@@ -198,8 +197,8 @@ class GammaPath:
 
     @property
     def _refits(self) -> bool:
-        """Whether each fold needs its own spectra: focus uses labels, and jitter adds copies."""
-        return bool(self._unfitted.focus or self._unfitted.jitter)
+        """Whether each fold needs its own spectra: focus uses labels, and the others add copies."""
+        return bool(self._unfitted.focus or self._unfitted.jitter or self._training.copies)
 
     def _held_out(self, folds: Folds, apart: bool) -> list[_HeldOut]:
         """The scorers of the pictures that `folds` leaves out, in the order of the folds."""
@@ -267,8 +266,7 @@ class GammaPath:
         model.gamma = model.gamma_ = gamma
         model.coef_, model.mean_ = self._coef(spectra), self._spectra.mean
         model.intercept_ = solution.offset - flat(model.coef_) @ model.mean_.ravel()
-        alpha = solution.alpha.reshape(len(spectra), -1, self._spectra.originals)
-        model.support_ = tuple(np.flatnonzero(copies.any(axis=0)) for copies in alpha)
+        model.support_ = tuple(np.unique(self._spectra.origins[own != 0]) for own in solution.alpha)
         model.converged_ = solution.converged
         if model.extractor.is_embedding:
             model.gaps_ = np.einsum("ochw,ochw->ohw", model.coef_, self._contrasts)

@@ -5,8 +5,9 @@ from math import prod
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, batches
+from patchlens.core.arrays import Bools, Floats, batches
 from patchlens.core.base.batch import Batch
+from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import track
@@ -25,8 +26,8 @@ MANY_VALUES = 1 << 27
 class Spectra:
     """The DCT of each training picture's feature maps, minus their mean and in units of `unit`.
 
-    values : (N, C, H, W), followed by shifted copies of all N if there is jitter
-    codes : the class of each of `values`
+    values : (N, C, H, W), followed by any mirrored or turned copies, and then any shifted ones
+    origins, codes : the training row and the class of each of `values`
     originals : N
     mean : (C, H, W), the mean of the maps
     focus : what was applied before the DCT, if anything
@@ -34,8 +35,7 @@ class Spectra:
 
     def __init__(
         self,
-        pictures: Batch,
-        codes: Ints,
+        training: TrainingSet,
         extractor: Extractor,
         mask: Bools | None,
         *,
@@ -44,6 +44,8 @@ class Spectra:
         prefer_double: bool,
     ) -> None:
         self._extractor, self._mask = extractor, mask
+        augmented = training.augmented()
+        pictures, codes = augmented.pictures, augmented.codes
         self._shape = (len(extractor.channels), *extractor.grid(pictures.pixels.shape[1:3]))
         self._dtype = self._precision(pictures, prefer_double)
         # Subtracting one of the pictures first makes values that never vary exactly zero.
@@ -67,8 +69,9 @@ class Spectra:
             self.values += mean
             self.values = with_shifted_copies(self.values, jitter, extractor.mask_on_grid(mask))
             self.values -= mean
-        self.originals = len(codes)
-        self.codes = np.resize(codes, len(self.values))
+        self.originals = len(training.codes)
+        self.origins = np.resize(training.origins, len(self.values))
+        self.codes = training.codes[self.origins]
         self._transform(self.values)
 
     def of(self, pictures: Batch) -> Floats:

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from patchlens.core.arrays import Floats, Ints
+from patchlens.core.base.augmenting import AugmentingClassifier
 from patchlens.core.base.batch import Batch, Images
-from patchlens.core.base.classifier import Classifier, learned
+from patchlens.core.base.classifier import learned
+from patchlens.core.base.symmetry import SYMMETRY
 from patchlens.core.base.threads import one_blas_thread
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
@@ -52,7 +54,7 @@ JITTER = Setting(
 
 
 @dataclass(eq=False)
-class SmoothSVM(Classifier):
+class SmoothSVM(AugmentingClassifier):
     """Minimises `aᵀ(I + γB)a + C Σ δⱼ` subject to `gⱼ(aᵀxⱼ + b) ≥ 1 − δⱼ` and `δⱼ ≥ 0`.
 
     This is the paper's eq. 4. `aᵀBa` sums the squared differences of neighbouring weights. With
@@ -65,6 +67,7 @@ class SmoothSVM(Classifier):
     features: Features = FEATURES.field("pixels")  # noqa: RUF009
     focus: float = FOCUS.field(0.0)
     jitter: int = JITTER.field(0)
+    symmetry: str = SYMMETRY.field("none")
 
     coef_: Floats = learned()  # (outputs, C, H, W)
     intercept_: Floats = learned()  # (outputs,)

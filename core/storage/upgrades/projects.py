@@ -16,6 +16,8 @@ def to_format_3(project: Json) -> None:
     # The default region size did not follow the size of the pictures.
     project.setdefault("settings", {}).setdefault("similarity", {}).setdefault("region_size", 6)
     project["spares_third"] = True
+    # That release's automatic choice never trained on mirrored or turned copies.
+    project.setdefault("settings", {}).setdefault("auto", {})["symmetry"] = "none"
 
 
 STEPS = to_format_2, to_format_3

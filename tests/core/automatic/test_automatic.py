@@ -3,8 +3,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
-from patchlens.core.automatic import candidates
-from patchlens.core.automatic import classifier as automatic
+from patchlens.core.automatic import candidates, validation
 from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.automatic.weighing import Posterior
 from patchlens.core.base.metrics import class_scores
@@ -185,7 +184,7 @@ def test_beside_the_network_a_large_set_is_shrunk_for_the_other_candidates(monke
 
 
 def test_very_many_classes_are_validated_in_fewer_folds(monkeypatch):
-    monkeypatch.setattr(automatic, "VALIDATED_PICTURES", 30)
+    monkeypatch.setattr(validation, "VALIDATED_PICTURES", 30)
     images, labels = patterned(20, 5)
     model = AutoClassifier().fit(images, labels, np.arange(100))
     assert "20 pictures tested in 1 fold of" in model.summary_

@@ -201,7 +201,15 @@ def test_each_picture_is_encoded_once_and_a_cancel_keeps_what_is_done(passes):
     assert reports[-1].total == 40
     assert 20 <= len(passes) < 40
     AutoClassifier(pretrained=True).fit(images[::-1].copy(), labels[::-1]).predict(images)
-    assert len(passes) == 40
+    assert len({each.tobytes() for each in passes}) == len(passes) <= 4 * 40
+
+
+def test_folds_and_candidates_share_one_bounded_set_of_copies(passes, monkeypatch):
+    monkeypatch.setattr("patchlens.core.base.training_set.MOST_COPIES", 10)
+    images, labels = patterned(2, 6)
+    AutoClassifier(pretrained=True, symmetry="all").fit(images, labels)
+    SmoothSVM("auto", features="dinov2", symmetry="all").fit(images, labels)
+    assert len(passes) == 12 + 10
 
 
 def test_progress_stays_on_the_network_while_sources_are_read(hatched, passes):
