@@ -250,11 +250,16 @@ class Classifier(ABC):
         return self.calibration_
 
     def score(self, images: Images, labels: ArrayLike | None = None) -> float:
-        """The fraction of pictures classified correctly."""
+        """The fraction classified correctly, leaving out a Dataset's model-labelled pictures."""
         decided = self.predict(images)
         if not len(decided):
             raise InputError("There are no pictures to score. Give at least one.")
-        return float(np.mean(decided == labels_for(images, labels, len(decided))))
+        is_right = decided == labels_for(images, labels, len(decided))
+        if labels is None and hasattr(images, "is_model_labelled"):
+            is_right = is_right[~images.is_model_labelled]
+        if not len(is_right):
+            raise InputError("All these pictures are model-labelled. Score on a person's labels.")
+        return float(is_right.mean())
 
     def explain(self, image: Images, label: Any = None) -> Explanation:
         """Where one picture speaks for and against `label`, by default the class that it gets."""

@@ -43,6 +43,8 @@ CAVEATS = {
     "tied_left_out": ("left out: {count} with a copy or group mate in training", "test picture"),
     "whole_split": ("optimistic figure on your whole split: {value:.1%} on {count}", "picture"),
     "untested": ("too few groups to test {count} of {names}", "picture"),
+    "model_labelled": ("left out: {count}", "model-labelled picture"),
+    "questions": ("no fair test, as it rests on {count} chosen for being hard", "question"),
     "only_picture": ("a class's only picture is never left out", ""),
     "cut_group": ("optimistic, because the only group of {names} is cut up", ""),
     "copies": ("optimistic, because training holds a copy of {count}", "test picture"),

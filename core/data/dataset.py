@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -19,6 +19,13 @@ from patchlens.core.data.groups.ties import Grouping, find_groups
 from patchlens.core.data.options import Alternative
 from patchlens.core.errors import InputError
 from patchlens.core.text import Routine
+
+# Where a label comes from, unless a person gave it unprompted: a suggestion that was accepted, or
+# a person's answer about a picture that was chosen for being hard.
+LabelOrigin = Literal["", "model-labelled", "question"]
+MODEL_LABELLED: Final = "model-labelled"
+QUESTION: Final = "question"
+ORIGIN_COLUMN = "label_origin"  # in tables
 
 
 class Skipped(NamedTuple):
@@ -37,6 +44,7 @@ class Dataset:
     names : (N,) paths relative to the source, with "/"
     split : (N,) "train", "test" or "": the user's own split
     digests : (N,) a checksum of each original, whatever the working size and box
+    origins : (N,) each label's `LabelOrigin`
     clues : what the source says about groups
     notes : how the source was read, a sentence each
     alternatives : the other ways in which it can be read
@@ -47,6 +55,7 @@ class Dataset:
     names: Strings
     split: Strings
     digests: Ints
+    origins: Strings
     clues: Clues = field(default_factory=Clues)
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
@@ -77,6 +86,7 @@ class Dataset:
             _column(np.arange(count) if names is None else names, count, "names"),
             _column([""] * count if split is None else split, count, "split"),
             np.array([crc32(picture.tobytes()) for picture in pictures], np.uint32),
+            np.full(count, ""),
             Clues(tuple(Clue(("given",), "stated", values) for values in given)),
         )
 
@@ -126,6 +136,20 @@ class Dataset:
         return np.array(sorted(set(self.labels.tolist()) - {""}), dtype=str)
 
     @cached_property
+    def is_model_labelled(self) -> Bools:
+        """(N,) Such a label may train a model, but no error is ever measured against it."""
+        return (self.origins == MODEL_LABELLED) & (self.labels != "")
+
+    @cached_property
+    def person_labels(self) -> Strings:
+        """(N,) `labels`, with "" where they are model-labelled."""
+        return np.where(self.is_model_labelled, "", self.labels)
+
+    @cached_property
+    def person_classes(self) -> Strings:
+        return np.array(sorted(set(self.person_labels.tolist()) - {""}), dtype=str)
+
+    @cached_property
     def white(self) -> float:
         """The value to show as white."""
         return white_level(self.images)
@@ -138,6 +162,8 @@ class Dataset:
             digest.update(np.ascontiguousarray(self.images[rows], dtype="<f4").data)
         for column in (self.labels, self.split, self.grouping.given):
             digest.update(ascii(None if column is None else column.tolist()).encode())
+        if (self.origins != "").any():
+            digest.update(ascii(self.origins.tolist()).encode())
         return digest.hexdigest()
 
     @property
@@ -160,7 +186,7 @@ class Dataset:
         """The pictures that `rows` picks: positions, a mask or a slice."""
         index: Any = rows if isinstance(rows, slice) or np.size(rows) else slice(0)
         picked = np.arange(len(self))[index]
-        columns = "batch", "labels", "names", "split", "digests"
+        columns = "batch", "labels", "names", "split", "digests", "origins"
         return self._derived({name: getattr(self, name)[picked] for name in columns}, picked)
 
     def part(self, rows: Ints) -> tuple[Batch, Strings, Strings]:
@@ -174,8 +200,12 @@ class Dataset:
             each for each in (*self.notes, *self.grouping.notes) if not isinstance(each, Routine)
         ]
 
-    def relabelled(self, labels: ArrayLike) -> "Dataset":
-        return self._derived({"labels": _column(labels, len(self), "labels")}, slice(None))
+    def relabelled(self, labels: ArrayLike, origins: ArrayLike | None = None) -> "Dataset":
+        """Without `origins`, each picture keeps its own."""
+        changes = {"labels": _column(labels, len(self), "labels")}
+        if origins is not None:
+            changes["origins"] = _column(origins, len(self), "origins")
+        return self._derived(changes, slice(None))
 
     def regrouped(self, by_hand: Strings) -> "Dataset":
         """With groups set by hand: (N,) a name overrules what was found, and "" leaves it."""

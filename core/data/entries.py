@@ -70,6 +70,7 @@ class Entry:
     is_annotated: bool = False  # its box is from an annotation file
     has_row: bool = False  # in one of the source's tables
     truth: Truth | None = None
+    origin: str = ""  # of its label: a `LabelOrigin`
 
     def original(self) -> Floats:
         """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""

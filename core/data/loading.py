@@ -74,6 +74,7 @@ def read_listing(
         names=np.array(names),
         split=np.array([entry.split for entry in entries]),
         digests=np.array([entry.picture.digest for entry in entries], np.uint32),
+        origins=np.array([entry.origin for entry in entries]),
         clues=listing.clues.of_names(names),
         skipped=tuple(listing.skipped),
         notes=(*listing.notes, *entries[0].picture.converter.notes),

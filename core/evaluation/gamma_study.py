@@ -20,7 +20,7 @@ from patchlens.core.evaluation.conditions import Conditions, degrade, draw_rows
 from patchlens.core.evaluation.intervals import difference_interval
 from patchlens.core.evaluation.measurement import Difference
 from patchlens.core.evaluation.running import results_in_order
-from patchlens.core.evaluation.splits import check_has_classes, hold_out
+from patchlens.core.evaluation.splits import check_has_classes, hold_out, origin_caveats
 from patchlens.core.evaluation.trials import REPEATS, Failure, Samples, clone
 from patchlens.core.settings import check_settings
 from patchlens.core.smoothing.gammas import STOPS, as_gammas
@@ -150,13 +150,14 @@ def _protocols(
     data: Dataset, conditions: Conditions, seed: int, wanted: Sequence[str]
 ) -> tuple[list[_Protocol], dict[str, str]]:
     """The wanted protocols that these pictures allow, and why not the others."""
-    labelled, split = np.flatnonzero(data.labels != ""), hold_out(data, seed)
+    labelled, split = np.flatnonzero(data.person_labels != ""), hold_out(data, seed)
     protocols, failures = [], {}
     remaining = np.setdiff1d(labelled, draw_rows(data.labels, labelled, conditions))
-    if len(np.unique(data.labels[remaining])) < len(data.classes):
+    if len(np.unique(data.labels[remaining])) < len(data.person_classes):
         failures["paper"] = "A class has no pictures left to test on. Draw fewer per class."
     else:
         scheme = Scheme("remaining", caveats=(Caveat("shared_groups"),))
+        scheme = scheme.with_caveats(*origin_caveats(data, labelled))
         everything = Split(labelled, labelled, scheme)
         protocols.append(_Protocol("paper", Samples.of(data, everything), everything))
     if len(split.test):

@@ -14,7 +14,7 @@ from patchlens.core.base.folds import (
     numbered,
 )
 from patchlens.core.base.scheme import LEAKS, Caveat, Scheme
-from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.dataset import QUESTION, Dataset
 from patchlens.core.errors import InputError
 
 EVALUATION_FOLDS = 5
@@ -39,7 +39,7 @@ def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
         splits = folds_of_rows(labels, groups, rows, EVALUATION_FOLDS, seed, scheme)
     except TooFewGroupsError:
         raise TooFewGroupsError(_nothing_held_out(data).basis) from None
-    return _with_leaks(data, splits)
+    return _with_caveats(data, splits)
 
 
 def model_split(data: Dataset, seed: int = 0) -> Split:
@@ -48,7 +48,7 @@ def model_split(data: Dataset, seed: int = 0) -> Split:
     That is the user's own split, or else every labelled picture, with the folds of an evaluation.
     """
     third, rows = hold_out(data, seed, is_spread=True), _labelled(data)
-    if third.scheme.kind == "own" or len(data.classes) < 2:
+    if third.scheme.kind == "own" or len(data.person_classes) < 2:
         return third
     is_large = len(rows) > MANY_PICTURES and len(np.unique(data.groups[rows])) > MANY_GROUPS
     try:
@@ -91,12 +91,24 @@ def hold_out(
     if len(untested):
         count = np.isin(data.labels, untested).sum()
         scheme = scheme.with_caveats(Caveat.about("untested", untested, count))
-    return _with_leaks(data, [Split(rows[~tested], rows[tested], scheme)])[0]
+    return _with_caveats(data, [Split(rows[~tested], rows[tested], scheme)])[0]
 
 
 def check_has_classes(data: Dataset) -> None:
-    if len(data.classes) < 2:
-        raise InputError("An evaluation needs labelled pictures of at least two classes.")
+    if len(data.person_classes) < 2:
+        why = " Model-labelled pictures do not count." if data.is_model_labelled.any() else ""
+        raise InputError(f"An evaluation needs labelled pictures of at least two classes.{why}")
+
+
+def origin_caveats(data: Dataset, tested: Ints) -> list[Caveat]:
+    """What a figure on these rows must say of model-labelled pictures and of hard questions."""
+    # Once a person has labelled every picture, the order of asking has chosen nothing.
+    is_selection = (data.person_labels == "").any()
+    counts = {
+        "model_labelled": int(data.is_model_labelled.sum()),
+        "questions": int((data.origins[tested] == QUESTION).sum()) if is_selection else 0,
+    }
+    return [Caveat(kind, count) for kind, count in counts.items() if count]
 
 
 def whole_own_split(data: Dataset) -> Split | None:
@@ -111,7 +123,7 @@ def whole_own_split(data: Dataset) -> Split | None:
         scheme = scheme.with_caveats(Caveat("unmarked", unmarked))
     if len(unknown := data.labels[test[~learnable]]):
         scheme = scheme.with_caveats(Caveat.about("untrainable", np.unique(unknown), len(unknown)))
-    return _with_leaks(data, [Split(train, test[learnable], scheme)])[0]
+    return _with_caveats(data, [Split(train, test[learnable], scheme)])[0]
 
 
 def _own_split_or_scheme(data: Dataset) -> tuple[Split | None, Scheme]:
@@ -132,7 +144,8 @@ def _own_split_or_scheme(data: Dataset) -> tuple[Split | None, Scheme]:
 
 
 def _labelled(data: Dataset) -> Ints:
-    return np.flatnonzero(data.labels != "")
+    """Model-labelled rows do not even train: the test pictures' labels have shaped theirs."""
+    return np.flatnonzero(data.person_labels != "")
 
 
 def _nothing_held_out(data: Dataset, short: Labels | None = None) -> Split:
@@ -158,9 +171,10 @@ def _ties(data: Dataset, split: Split) -> tuple[Bools, Bools]:
     return copied, mated & ~copied
 
 
-def _with_leaks(data: Dataset, splits: list[Split]) -> list[Split]:
-    """The same splits, with caveats if test pictures have copies or group mates in training."""
+def _with_caveats(data: Dataset, splits: list[Split]) -> list[Split]:
+    """The same splits, with caveats on the labels' origins and on relatives in training."""
     counts = sum(np.sum(_ties(data, split), axis=1) for split in splits)
     kinds = zip(("copies", "group_mates"), np.ravel(counts).tolist(), strict=True)
-    leaks = [Caveat(kind, count) for kind, count in kinds if count]
-    return [Split(each.train, each.test, each.scheme.with_caveats(*leaks)) for each in splits]
+    caveats = [Caveat(kind, count) for kind, count in kinds if count]
+    caveats += origin_caveats(data, np.concatenate([split.test for split in splits]))
+    return [Split(each.train, each.test, each.scheme.with_caveats(*caveats)) for each in splits]

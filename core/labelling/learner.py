@@ -52,6 +52,15 @@ class Suggestions:
         return calibration.probabilities(posterior.scores)
 
 
+def check_two_classes(classes: Strings) -> None:
+    if len(classes) < 2:
+        named = f"only {str(classes[0])!r} is" if len(classes) else "none is"
+        advice = "a picture of another class" if len(classes) else "a few pictures first"
+        raise InputError(
+            f"Suggestions need at least two classes, and {named} named so far. Label {advice}."
+        )
+
+
 class ActiveLearner:
     """Describes a set of pictures once, and then answers for any labels at once.
 
@@ -97,12 +106,7 @@ class ActiveLearner:
     def suggest(self, labels: ArrayLike) -> Suggestions:
         """All that the labels say about every picture."""
         found = self._fitted(labels)
-        if len(found.classes) < 2:
-            named = f"only {str(found.classes[0])!r} is" if len(found.classes) else "none is"
-            raise InputError(
-                f"Suggestions need at least two classes, and {named} named so far. "
-                "Label a picture of another class."
-            )
+        check_two_classes(found.classes)
         return found
 
     def predict(self, labels: ArrayLike) -> Strings:

@@ -12,6 +12,7 @@ from patchlens.core.automatic.candidates import shrunk
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.metrics import class_scores, decide
+from patchlens.core.data.dataset import MODEL_LABELLED
 from patchlens.core.decisions.description import error_text, method_behind
 from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.evaluation.measurement import HeldOut, Measurement
@@ -32,7 +33,9 @@ class Example(NamedTuple):
 
     @classmethod
     def of(cls, study: Study, row: int) -> "Example":
-        return cls(study.data.batch[row], str(study.data.names[row]), str(study.labels[row]), row)
+        data = study.data
+        label = "" if data.origins[row] == MODEL_LABELLED else str(study.labels[row])
+        return cls(data.batch[row], str(data.names[row]), label, row)
 
     @property
     def picture(self) -> Floats:
@@ -175,6 +178,8 @@ class Assessment:
             return "not tested" if self.is_measured else "error not measured yet"
         start = "optimistic error" if error.scheme.optimistic else "error"
         end = ", could be chance" if error.scheme.caveat("chance") else ""
+        if error.scheme.caveat("questions"):
+            end = ", no fair test"
         return f"{start} {'' if error.is_own else 'about '}{error.balanced_error:.1%}{end}"
 
     @property

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import Ints
+from patchlens.core.data.dataset import MODEL_LABELLED
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.originals import entries_of
 from patchlens.core.data.summary import Summary, summarise
@@ -56,6 +57,7 @@ def survey(study: Study) -> Iterator[Overview]:
         ALL: np.concatenate([worst_first, np.flatnonzero(~poor)]),
         TRAINING: split.train,
         HELD_OUT: split.test,
+        MODEL_LABELLED: np.flatnonzero(study.data.is_model_labelled),
         UNLABELLED: np.flatnonzero((study.labels == "") & ~excluded),
         EXCLUDED: np.flatnonzero(excluded),
         POOR: worst_first,

@@ -107,6 +107,27 @@ def atomic_files(folder: Path, obsolete: Sequence[str]) -> Iterator[Path]:
                 each.rmdir()  # only if it is empty
 
 
+@contextmanager
+def atomic_folder(folder: Path) -> Iterator[Path]:
+    """An empty folder that becomes `folder`, in one step, if the block ends without an error.
+
+    `folder` must be new or empty. A kill leaves only a hidden draft, which the next try deletes.
+    """
+    real = Path(os.path.realpath(folder))
+    draft = real.with_name(f"{DRAFT_PREFIX}{real.name}.draft")
+    try:
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        yield draft
+        with suppress(FileNotFoundError):
+            real.rmdir()  # fails if something has arrived in it
+        draft.rename(real)
+    except OSError as error:
+        raise _refused(folder, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def finish_moving(folder: Path) -> None:
     """Give `folder` all its new files if they were committed, or else all its old ones again.
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Ints
+from patchlens.core.data.dataset import QUESTION, LabelOrigin
 from patchlens.core.data.options import Reading
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.methods import METHODS
@@ -29,15 +30,29 @@ def spelled(text: str, labels: Iterable[str]) -> str:
     return next((label for label in labels if folded(label) == folded(text)), text)
 
 
-def with_label(project: Project, loaded: Loaded, rows: Ints, label: str) -> Project:
-    """A picture that gets the label it was read with counts as not edited."""
+def with_label(
+    project: Project, loaded: Loaded, rows: Ints, label: str, origin: LabelOrigin | None = None
+) -> Project:
+    """A picture that gets the label it was read with counts as not edited.
+
+    origin : by default a person's. One who goes over the model's labels picks out the hard ones.
+    """
     renamed = project.class_names
     read_as = [own for own in (label, *renamed) if renamed.get(own, own) == label]
     is_same, labels = np.isin(loaded.data.labels[rows], read_as), dict(project.labels)
     labels.update(zip(loaded.names[rows[~is_same]], repeat(label)))
     for name in loaded.names[rows[is_same]]:
         labels.pop(name, None)
-    return replace(project, labels=labels)
+    origins, names = dict(project.origins), loaded.names[rows]
+    for name, own in zip(names, loaded.data.origins[rows].tolist(), strict=True):
+        new = origin
+        if new is None:
+            new = QUESTION if label and origins.get(name, own) else ""
+        if new == own:
+            origins.pop(name, None)
+        else:
+            origins[name] = new
+    return replace(project, labels=labels, origins=origins, kept=project.kept.difference(names))
 
 
 def with_class_renamed(project: Project, old: str, new: str, classes: Iterable[str]) -> Project:
@@ -46,11 +61,16 @@ def with_class_renamed(project: Project, old: str, new: str, classes: Iterable[s
         return project
     names = {old: old, **project.class_names}
     names = {own: new if name == old else name for own, name in names.items()}
+
+    def renamed(labels: Mapping[str, str]) -> dict[str, str]:
+        return {name: new if label == old else label for name, label in labels.items()}
+
     stays_out = old in project.excluded_classes and new not in classes
     return replace(
         project,
         class_names={own: name for own, name in names.items() if own != name},
-        labels={name: new if label == old else label for name, label in project.labels.items()},
+        labels=renamed(project.labels),
+        spot_check=renamed(project.spot_check),
         excluded_classes=(project.excluded_classes - {old}) | ({new} if stays_out else set()),
     )
 

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import chain, count
 from pathlib import Path
 
+from patchlens.core.data.dataset import ORIGIN_COLUMN
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.folders.own_files import is_result
 from patchlens.core.data.folders.tree import PAGE_OR_BOX
@@ -23,7 +24,7 @@ from patchlens.core.study.study import Study
 from patchlens.core.study.table_update import BOX_COLUMNS, ExistingTable, ExportedPicture
 from patchlens.core.text import counted
 
-COLUMNS = ("file", "label", "group", "split", "exclude", *BOX_COLUMNS, "groups_from")
+COLUMNS = ("file", "label", "group", "split", "exclude", *BOX_COLUMNS, "groups_from", ORIGIN_COLUMN)
 TEXT_TABLES = (".csv", ".tsv", ".txt")
 
 
@@ -67,9 +68,10 @@ def export_labels(study: Study, table: Path) -> str:
             file.write(content)
         exported[place] = existing.written
     else:
+        columns = COLUMNS if (study.data.origins != "").any() else COLUMNS[:-1]
         # The byte-order mark keeps this table from being read in the source's other encoding.
-        header = COLUMNS if reading.encoding == "auto" else (f"\ufeff{COLUMNS[0]}", *COLUMNS[1:])
-        save_table(table, header, ([each.cells[name] for name in COLUMNS] for each in records))
+        header = columns if reading.encoding == "auto" else (f"\ufeff{columns[0]}", *columns[1:])
+        save_table(table, header, ([each.cells[name] for name in columns] for each in records))
         exported[place] = {
             (each.name, column): (before, each.cells[column])
             for each in records
@@ -89,7 +91,7 @@ def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[E
     blank = dict.fromkeys(COLUMNS, "")
     groups_from = " ".join(data.group_sources) or "none"
     for row, entry in enumerate(track(entries, "Exporting labels")):
-        name, label = entry.name, str(study.labels[row])
+        name, label, origin = entry.name, str(study.labels[row]), str(data.origins[row])
         reasons = {
             "yes": name in project.excluded,
             "poor match": study.is_poor_match(name),
@@ -98,10 +100,12 @@ def _records(study: Study, entries: list[Entry], files: list[str]) -> Iterator[E
         exclude = next((reason for reason, holds in reasons.items() if holds), "")
         box = study.loaded.boxes.get(name, entry.box)
         values = files[row], label, str(data.groups[row]), entry.split, exclude, *_sides(box)
-        cells = dict(zip(COLUMNS, (*values, groups_from), strict=True))
+        cells = dict(zip(COLUMNS, (*values, groups_from, origin), strict=True))
         unedited = {}
         if label != entry.label:
             unedited["label"] = entry.label
+        if origin != entry.origin:
+            unedited[ORIGIN_COLUMN] = entry.origin
         if name in project.groups:
             unedited["group"] = str(study.loaded.data.groups[row])
         if exclude:

@@ -71,9 +71,12 @@ def own_test_rows(study: Study) -> Ints:
 
 
 def training_rows(study: Study) -> Ints:
-    """All labelled rows but the source's own test part, even if that leaks."""
-    own = study.whole_own_split
-    return own.train if own else np.flatnonzero(study.data.labels != "")
+    """All labelled rows but the source's own test part, even if that leaks.
+
+    Beside such a part, model-labelled rows stay out too: their labels may have come from its own.
+    """
+    own, data = study.whole_own_split, study.data
+    return own.train if own else np.flatnonzero(np.isin(data.labels, data.person_classes))
 
 
 def _framer(study: Study) -> Framer:
@@ -93,6 +96,8 @@ def _training_text(study: Study, rows: Ints) -> str:
     labelled = int((study.labels != "").sum())
     tested = len(np.setdiff1d(own.test, rows)) if own else 0
     pictures = counted(labelled, "labelled picture")
+    if by_model := int(study.data.is_model_labelled[rows].sum()):
+        pictures += f", of which {by_model:,} are model-labelled"
     if trained == labelled:
         return f"Trained on all {pictures}."
     rest = "held out or left out" if trained < len(training_rows(study)) else "left out"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
 
 from patchlens.core.arrays import Shape
+from patchlens.core.data.dataset import LabelOrigin
 from patchlens.core.data.demos.sets import PREFIX as DEMO
 from patchlens.core.data.options import Reading
 from patchlens.core.decisions.model import Rejection
@@ -81,6 +82,12 @@ class Project:
     model: ModelChoice = ModelChoice()
     rejection: Rejection = field(default_factory=Rejection)
     class_keys: Mapping[str, str] = field(default_factory=dict)  # by digit, when last saved
+    origins: Mapping[str, LabelOrigin] = field(
+        default_factory=dict
+    )  # those that overrule the source
+    kept: frozenset[str] = frozenset()  # pictures whose doubtful label a person has confirmed
+    skipped: frozenset[str] = frozenset()  # questions that a person could not answer
+    spot_check: Mapping[str, str] = field(default_factory=dict)  # each drawn picture's model label
 
     def with_settings(self, method: str, **changes: SettingValue) -> Self:
         changed = {**self.settings.get(method, {}), **changes}
@@ -95,7 +102,8 @@ class Project:
     def edited(self) -> frozenset[str]:
         """The pictures that a person has labelled, excluded, grouped, framed or chosen."""
         framed = *self.framing.references, *self.framing.boxes
-        return self.excluded.union(self.labels, self.groups, self.prototypes, framed)
+        judged = *self.origins, *self.kept, *self.skipped, *self.spot_check
+        return self.excluded.union(self.labels, self.groups, self.prototypes, framed, judged)
 
     def renamed(self, names: Mapping[str, str | None]) -> Self:
         """With the edits of these pictures moved to new names, or dropped where that is None."""
@@ -104,13 +112,20 @@ class Project:
         def moved(edits: Mapping[str, T]) -> dict[str, T]:
             return {new[name]: edit for name, edit in edits.items() if name in new}
 
+        def moved_names(names: frozenset[str]) -> frozenset[str]:
+            return frozenset(new[name] for name in names if name in new)
+
         framing = self.framing
         return replace(
             self,
             framing=Framing(framing.crop, moved(framing.references), moved(framing.boxes)),
             labels=moved(self.labels),
             groups=moved(self.groups),
-            excluded=frozenset(new[name] for name in self.excluded if name in new),
+            origins=moved(self.origins),
+            spot_check=moved(self.spot_check),
+            excluded=moved_names(self.excluded),
+            kept=moved_names(self.kept),
+            skipped=moved_names(self.skipped),
             prototypes=tuple(new[name] for name in self.prototypes if name in new),
         )
 
@@ -118,4 +133,5 @@ class Project:
     def has_handwork(self) -> bool:
         """Whether it holds more than settings, which take a moment to make again."""
         edits = self.labels, self.excluded, self.groups, self.class_names, self.prototypes
-        return any(edits) or bool(self.mask) or self.framing != Framing()
+        judged = self.origins, self.kept, self.skipped, self.spot_check
+        return any(edits) or any(judged) or bool(self.mask) or self.framing != Framing()

@@ -62,6 +62,9 @@ class Study:
         rows = np.flatnonzero(self.data.names == name)
         return int(rows[0]) if len(rows) else None
 
+    def is_included(self, name: str) -> bool:
+        return name not in self.project.excluded and not self.is_poor_match(name)
+
     def is_poor_match(self, name: str) -> bool:
         """Whether its alignment is poor, and nobody has accepted or corrected it."""
         return name in self._poor_matches
@@ -201,7 +204,7 @@ def revise(study: Study, project: Project) -> Study:
             "Save the project and open it again, and your edits will follow them."
         )
     parts: tuple[str, ...] = "labels", "class_names", "groups", "excluded", "excluded_classes"
-    parts += "seed", "spares_third", "held_out"
+    parts += "origins", "seed", "spares_third", "held_out"
     same = all(getattr(project, part) == getattr(study.project, part) for part in parts)
     if loaded is study.loaded and same:
         return _checked(replace(study, project=project))
@@ -230,7 +233,11 @@ def _study(project: Project, loaded: Loaded) -> Study:
         [
             "" if name in out or label in project.excluded_classes else label
             for name, label in zip(names, labels, strict=True)
-        ]
+        ],
+        [
+            project.origins.get(name, own)
+            for name, own in zip(names, loaded.data.origins.tolist(), strict=True)
+        ],
     )
     if project.groups:
         data = data.regrouped(np.array([project.groups.get(name, "") for name in names]))

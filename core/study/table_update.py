@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from patchlens.core.base.table import guarded
 from patchlens.core.data import vocabulary
+from patchlens.core.data.dataset import ORIGIN_COLUMN
 from patchlens.core.data.entries import Entry, refusing
 from patchlens.core.data.folders.tree import PAGE_OR_BOX, file_at
 from patchlens.core.data.options import Reading
@@ -181,7 +182,7 @@ class ExistingTable:
     def _columns(self) -> tuple[dict[str, int], list[str]]:
         """Where each kind of cell goes. A column is added only if an edit needs it."""
         reader, names = self._reader, self._table.header
-        found = {name: name for name in ("group", "groups_from")} | {
+        found = {name: name for name in ("group", "groups_from", ORIGIN_COLUMN)} | {
             "file": names[self._table.file_column],
             "label": reader.label or vocabulary.best_named(names, vocabulary.LABEL),
             "split": reader.split or "split",
@@ -192,6 +193,8 @@ class ExistingTable:
         edited = {kind for record in self._records for kind in record.unedited}
         if "group" in edited and "group" not in columns:
             edited.add("groups_from")
+        if any(record.cells[ORIGIN_COLUMN] for record in self._records):
+            edited.add(ORIGIN_COLUMN)
         remarks, own = [], reader.boxes.names if reader.boxes else []
         if own in ([*BOX_COLUMNS], [*BOX_COLUMNS[:4]]) or not (own or {*names} & {*BOX_COLUMNS}):
             columns |= {name: names.index(name) for name in BOX_COLUMNS if name in names}

@@ -10,6 +10,7 @@ from importlib import import_module
 COMMANDS = {
     "info": "Say what a source holds: classes, groups, split and what was skipped.",
     "align": "Crop the same thing out of every photo.",
+    "labels": "Suggest labels and find doubtful ones, as a table.",
     "evaluate": "Compare methods by their error on held-out pictures.",
     "train": "Train a model on all labelled pictures, and save it.",
     "predict": "Decide on new pictures with a saved model, as a table.",

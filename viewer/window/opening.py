@@ -172,8 +172,9 @@ class Opener(QObject):
 
     def _report_on_opening(self, study: Study, problem: str) -> None:
         notes = [*study.changes]
-        if problem:
+        if problem and len(study.data.classes):  # without labels, the page itself asks for some
             notes.append(problem)
+        if problem:
             self._session.page_wanted.emit("Data")
         if skipped := study.data.skipped:
             name, reason = skipped[0]

@@ -21,6 +21,7 @@ RESULT_COLUMNS = [
         "method,class,threshold,false_rate,true_rate",
         "protocol,connectivity,draws,gamma",
         "method,auc,basis",
+        "status,suggestion,probability,doubt",
     )
 ]
 SIGNATURE = re.compile(rb'patchlens-recipe/\d|<meta name="generator" content="patchlens')

@@ -6,6 +6,7 @@ from itertools import compress, pairwise
 from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
+from patchlens.core.data.dataset import MODEL_LABELLED, ORIGIN_COLUMN, QUESTION
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.tree import PAGE_OR_BOX, split_name
 from patchlens.core.data.options import Reading
@@ -56,6 +57,7 @@ class Record(NamedTuple):
     box: Box | None = None
     problem: str | None = None  # why the picture is left out
     other_ids: tuple[tuple[str, str], ...] = ()  # as `ids`, for columns that may be groups
+    origin: str = ""  # of the label
 
 
 class TableReader:
@@ -78,6 +80,7 @@ class TableReader:
         self.exclude = self._take(best_named(self._unused, vocabulary.EXCLUDE))
         self.groups = self._take_all(vocabulary.GROUP)
         self._groups_from = self._take(best_named(self._unused, vocabulary.GROUPS_FROM))
+        self._origin = self._take(best_named(self._unused, [plain(ORIGIN_COLUMN)]))
         wants_labels = reading.labels_from in ("auto", "table")
         self.label = self._take(self._label_column(may_be_labels)) if wants_labels else None
         if person := self._take(self._person_column()):
@@ -126,6 +129,7 @@ class TableReader:
         """Each row with its picture's name. Rows without a picture go to `listing.skipped`."""
         table = self.table
         labels, splits, marks = map(self._values, (self.label, self.split, self.exclude))
+        origins = [*map(_origin, self._values(self._origin))]
         ids, other_ids = self._ids(self.groups), self._ids(self._other_id_columns())
         for index, names in enumerate(track(self.pictures(finder), "Reading the table")):
             row, mark = table.rows[index], marks[index]
@@ -140,7 +144,12 @@ class TableReader:
                 listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
             else:
                 said = Record(
-                    table.name, labels[index], ids[index], splits[index], other_ids=other_ids[index]
+                    table.name,
+                    labels[index],
+                    ids[index],
+                    splits[index],
+                    other_ids=other_ids[index],
+                    origin=origins[index],
                 )
                 for name in names:
                     if is_set(mark):
@@ -277,6 +286,11 @@ def _filled_down(cells: list[str]) -> list[str]:
     for cell in cells:
         filled.append(cell or filled[-1])
     return filled
+
+
+def _origin(cell: str | None) -> str:
+    """A `LabelOrigin`, however a spreadsheet has capitalised it."""
+    return {plain(each): each for each in (MODEL_LABELLED, QUESTION)}.get(plain(cell or ""), "")
 
 
 def is_set(mark: str | None) -> bool:

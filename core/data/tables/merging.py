@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from patchlens.core.base.scheme import GROUP_SOURCES
+from patchlens.core.data.dataset import MODEL_LABELLED, QUESTION
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.own_files import is_result_table
 from patchlens.core.data.folders.tree import File, paths_of, split_name
@@ -216,14 +217,16 @@ def _with_records(entry: Entry, records: list[Record], listing: Listing) -> Iter
             listing.skip(part.name, str(error))
         else:
             others = tuple(pair for record in own for pair in record.other_ids)
-            yield _with_record(part, Record("", label, ids, split, box, other_ids=others))
+            origins = {record.origin for record in own}
+            origin = next((each for each in (MODEL_LABELLED, QUESTION) if each in origins), "")
+            yield _with_record(part, Record("", label, ids, split, box, None, others, origin))
 
 
 def _with_record(entry: Entry, record: Record) -> Entry:
     if record.label is not None:
         entry.label = record.label
     entry.ids, entry.split, entry.box = record.ids, record.split or entry.split, record.box
-    entry.other_ids, entry.has_row = record.other_ids, True
+    entry.other_ids, entry.origin, entry.has_row = record.other_ids, record.origin, True
     return entry
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from patchlens.core.arrays import evenly, white_level
 from patchlens.core.base.table import Table
-from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.dataset import MODEL_LABELLED, Skipped
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.preview import by_cause
 from patchlens.core.data.summary import ClassSummary
@@ -28,6 +28,7 @@ from patchlens.viewer.figures.topics.classes import class_name
 from patchlens.viewer.figures.topics.pictures import picture_panel, role_of, row_panel
 
 FADED_TO, FADED_FRACTION = 128, 0.6
+MODEL_MARK = "≈ "  # before a model-labelled picture's class
 
 
 def state_of(study: Study, row: int) -> str:
@@ -37,18 +38,17 @@ def state_of(study: Study, row: int) -> str:
         return "excluded"
     if study.is_poor_match(name):
         return "a poor match, not used"
-    return (
-        "its class takes no part"
-        if label in study.project.excluded_classes
-        else role_of(study, row)
-    )
+    if label in study.project.excluded_classes:
+        return "its class takes no part"
+    return MODEL_LABELLED if study.data.is_model_labelled[row] else role_of(study, row)
 
 
 def tile_panel(study: Study, row: int) -> Panel:
     """A thumbnail: struck out if excluded, framed if a poor match, faded if its class is out."""
     name, label = str(study.data.names[row]), str(study.labels[row])
+    caption = MODEL_MARK + label if study.data.is_model_labelled[row] else label or "–"
     panel = replace(
-        row_panel(study, row, label or "–"),
+        row_panel(study, row, caption),
         title=label or "no label",
         details=(state_of(study, row), name),
     )
@@ -70,6 +70,8 @@ def picture_facts(study: Study, row: int) -> tuple[str, str, str]:
     data = study.data
     label, own = str(study.labels[row]), str(study.loaded.data.labels[row])
     by_hand = f" (set by hand; the source says {own or 'nothing'})" if label != own else ""
+    if data.origins[row] == MODEL_LABELLED:
+        by_hand = ""
     grouped = " (set by hand)" if data.names[row] in study.project.groups else ""
     return (
         f"Label: {label or 'none'}{by_hand} · {state_of(study, row)}",

@@ -1,17 +1,20 @@
-"""The controls above the Data page: how the source is read and split."""
+"""The controls above the Data page: how the source is read and split, and where labels go."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from patchlens.core.data.limits import WORKING_SIDE
 from patchlens.core.data.options import Reading
 from patchlens.core.data.sources import options_that_apply
 from patchlens.core.settings import SEED, Setting, declared
+from patchlens.core.study.class_folders import copy_into_classes
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.label_table import export_labels, suggested_table
-from patchlens.core.study.study import revise
+from patchlens.core.study.study import Study, revise
 from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import button, column, holding, row
@@ -36,7 +39,8 @@ DROPPED = (
 
 
 class DataBar(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, parts: QWidget) -> None:
+        """parts : the page's tabs"""
         super().__init__()
         self._session, self._lane = session, session.jobs.lane(saves=True)
         options = declared(Reading)
@@ -73,9 +77,15 @@ class DataBar(QWidget):
             "Save labels, groups, exclusions and boxes as a table that patchlens opens.",
             self._on_export_clicked,
         )
+        self.copy = button(
+            "Copy into folders…",
+            "Copy the labelled pictures into a new folder for each class. The originals stay.",
+            self._on_copy_clicked,
+        )
         size, split = row(self.working_size, self.usual), row(self.seed, self.new_split)
-        line = row(size, self.groups, split, self.unfold, None, self.export, spacing=18)
-        self.setLayout(column(line, fold))
+        line = row(size, self.groups, split, self.unfold, None, spacing=18)
+        self.settings = holding(column(line, fold))
+        self.setLayout(column(row(parts, None, self.export, self.copy), self.settings))
         self.working_size.changed.connect(self._on_size_changed)
         self.seed.changed.connect(lambda _, seed: self._reseed(seed))
         for form in self.groups, *self.options.values():
@@ -133,15 +143,21 @@ class DataBar(QWidget):
         self._session.edit("Split anew", with_seed(self._session.project, seed))
 
     def _on_export_clicked(self) -> None:
+        suggestion = suggested_table(self._session.study)
+        if table := ask_for_file_name(self, "Export the labels", suggestion, "Table"):
+            self._write("Exporting labels", export_labels, table)
+
+    def _on_copy_clicked(self) -> None:
+        start = str(suggested_table(self._session.study).parent)
+        if place := QFileDialog.getExistingDirectory(self, "Where to put the copies", start):
+            self._write("Copying", copy_into_classes, Path(place))
+
+    def _write(self, title: str, write: Callable[[Study, Path], str], path: Path) -> None:
+        # An edit that is still being applied belongs in the result too.
         session = self._session
-        table = ask_for_file_name(
-            self, "Export the labels", suggested_table(session.study), "Table"
+        study, project = session.study, session.project
+        self._lane.replace(
+            title,
+            lambda: write(revise(study, project), path),
+            lambda said: session.noticed.emit(Notice(said)),
         )
-        if table:
-            # An edit that is still being applied belongs in the table too.
-            study, project = session.study, session.project
-            self._lane.replace(
-                "Exporting labels",
-                lambda: export_labels(revise(study, project), table),
-                lambda said: session.noticed.emit(Notice(said)),
-            )

@@ -137,7 +137,9 @@ class _Model(QAbstractListModel):
             return icon
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
-        text = f"{each.name}\n{class_counts(each)}\n{class_split(self.overview, each)}"
+        keys = [key for key, label in self.overview.study.class_keys.items() if label == each.name]
+        name = f"{each.name} · key {keys[0]}" if keys else each.name
+        text = f"{name}\n{class_counts(each)}\n{class_split(self.overview, each)}"
         tip = plain_tooltip(f"{text}\nUntick to leave it out. Double-click to see its pictures.")
         return text if role == Role.DisplayRole else tip
 

@@ -1,6 +1,6 @@
 """Thumbnails of which any number can be selected."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from PyQt6.QtCore import Qt, pyqtSignal
@@ -17,8 +17,8 @@ class Grid(Strip):
     selection_changed = pyqtSignal()
     typed = pyqtSignal(int)  # a key that the grid has no use for
 
-    def __init__(self, tip: str, empty: str) -> None:
-        super().__init__(tip, side=64, wrap=True, empty=empty, letters=10)
+    def __init__(self, tip: str, empty: str, side: int = 64, letters: int = 10) -> None:
+        super().__init__(tip, side, wrap=True, empty=empty, letters=letters)
         self._chosen = np.zeros(0, bool)  # by index
         self._anchor = -1
 
@@ -26,10 +26,16 @@ class Grid(Strip):
     def selected(self) -> Ints:
         return self.keys[self._chosen]
 
-    def set_rows(self, rows: Ints, panel_of: Callable[[int], Panel], shape: Shape) -> None:
+    def set_rows(
+        self,
+        rows: Ints,
+        panel_of: Callable[[int], Panel],
+        shape: Shape,
+        headings: Mapping[int, str] | None = None,
+    ) -> None:
         """Pictures that remain stay selected. If none does, the one that moves up takes over."""
         before, selected = self.keys, self.selected
-        self.set_tiles(rows, panel_of, shape)
+        self.set_tiles(rows, panel_of, shape, headings)
         if not np.array_equal(rows, before):
             gap = int(self._chosen.argmax()) if len(selected) else -1
             self._chosen, self._anchor = np.isin(rows, selected, kind="table"), self._index

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtWidgets import QStackedWidget
 
 from patchlens.core.results.overview import ALL, POOR, Overview, survey
@@ -15,6 +16,7 @@ from patchlens.viewer.window.data.bar import DataBar
 from patchlens.viewer.window.data.classes import Classes
 from patchlens.viewer.window.data.facts import Facts
 from patchlens.viewer.window.data.framing import FramingPane
+from patchlens.viewer.window.data.labelling.view import LabellingView
 from patchlens.viewer.window.data.pictures import PicturePane
 from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.page import Page
@@ -30,6 +32,12 @@ from patchlens.viewer.window.widgets.controls import (
 )
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
+PARTS = {
+    "Questions": "Name the pictures that teach the model the most.",
+    "Suggested": "Accept or correct the model's labels for the other pictures.",
+    "Doubtful": "Go through the labels that are likely wrong.",
+    "All": "Every picture, with its label, group and framing.",
+}
 TABS = {
     "Picture": "The selected picture, as the methods see it.",
     "Framing": "Its original photo. Draw a box there to crop or align the pictures.",
@@ -42,7 +50,9 @@ class DataPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.overview: Overview | None = None
-        self.bar, self.classes, self.facts = DataBar(session), Classes(session), Facts()
+        self.parts, self.labelling = tab_bar(PARTS), LabellingView(session)
+        self.bar = DataBar(session, self.parts)
+        self.classes, self.facts = Classes(session), Facts()
         self.pictures = PicturePane(session)
         self.grid = self.pictures.grid
         self.tabs, self._panes = tab_bar(TABS), QStackedWidget()
@@ -51,20 +61,37 @@ class DataPage(Page):
         self.framing: FramingPane | None = None  # made when it is first opened
         left = split("data/left", (card(self.classes), 1), (card(self.facts), 1), vertical=True)
         right = card(self.tabs, (self._panes, 1))
-        self._body = split("data/columns", (left, 5), (card(self.pictures), 10), (right, 8))
+        self._all = split("data/columns", (left, 5), (card(self.pictures), 10), (right, 8))
+        self._body = QStackedWidget()
+        self._body.addWidget(self._all)
+        self._body.addWidget(self.labelling)
         self.lay_out(row(self.bar), self._body)
-        self.main_control = self.grid
         self.grid.picked.connect(self._on_grid_picked)
         self.classes.opened.connect(partial(self.pictures.show_only, ALL))
         self.tabs.currentChanged.connect(self._on_tabs_changed)
+        self.parts.currentChanged.connect(self._on_parts_changed)
+        self.labelling.questions_wanted.connect(partial(self.show_part, "Questions"))
         session.opened.connect(self._on_session_opened)
         session.edited.connect(self._guard_edits)
+        self.main_control = self.grid
+        self._show_first_part()
 
     def show_part(self, key: str) -> None:
-        self.tabs.setCurrentIndex(list(TABS).index(key))
+        if key in TABS:
+            self.tabs.setCurrentIndex(list(TABS).index(key))
+        with QSignalBlocker(self.parts):
+            self.parts.setCurrentIndex(list(PARTS).index(key if key in PARTS else "All"))
+        self._on_parts_changed()
+
+    def restart(self) -> None:
+        self.labelling.learning.forget()  # the network may have been installed
+        super().restart()
+        self.labelling.catch_up()
 
     def inputs(self, study: Study) -> object:
-        return study.data, study.split, study.project.mask
+        project = study.project
+        judged = project.kept, project.skipped, project.spot_check
+        return study.data, study.split, project.mask, judged
 
     def start(self, study: Study) -> None:
         self.lane.stream("Looking over the pictures", partial(survey, study), self._show, self.fail)
@@ -74,11 +101,12 @@ class DataPage(Page):
         self.pictures.forget()
         self.classes.show_overview(None)
         self.facts.show_overview(None)
+        self.labelling.show_overview(None)
         if self.framing:
             self.framing.show_row(None, None)
 
     def show_selection(self) -> None:
-        if self.overview is None:
+        if self.overview is None or self._body.currentWidget() is not self._all:
             return
         study = self.overview.study
         row = self._row_in(study, self.session.study, self.session.selection)
@@ -110,7 +138,7 @@ class DataPage(Page):
     def _show(self, overview: Overview) -> None:
         before, self.overview = self.overview, overview
         self._guard_edits()
-        for part in self.pictures, self.classes, self.facts:
+        for part in self.pictures, self.classes, self.facts, self.labelling:
             part.show_overview(overview)
         self.set_status(status_of(overview))
         self.reveal()
@@ -133,9 +161,9 @@ class DataPage(Page):
 
     def _review(self) -> None:
         self.session.page_wanted.emit("Data")
+        self.show_part("Framing")
         self.pictures.show_only(POOR)
         self.grid.go_to(0)
-        self.tabs.setCurrentIndex(1)
         if self.framing:
             self.framing.view.setFocus()
 
@@ -148,6 +176,26 @@ class DataPage(Page):
     def _on_grid_picked(self, row: int) -> None:
         assert self.overview is not None
         self.session.select(self._row_in(self.session.study, self.overview.study, row))
+
+    def _show_first_part(self) -> None:
+        """Questions, where labelling has not begun or was left under way."""
+        study = self.session.study
+        is_under_way = (study.data.origins != "").any() and (study.labels == "").any()
+        self.show_part("Questions" if is_under_way or (study.labels == "").all() else "All")
+
+    def _on_parts_changed(self) -> None:
+        key = list(PARTS)[self.parts.currentIndex()]
+        self.bar.settings.setVisible(key == "All")
+        if key == "All":
+            self._body.setCurrentWidget(self._all)
+            self.main_control = self.grid
+            self.show_selection()
+        else:
+            self.labelling.show_part(key)
+            self._body.setCurrentWidget(self.labelling)
+            self.main_control = self.labelling
+        if self.isVisible() and not self.parts.hasFocus():
+            self.main_control.setFocus()
 
     def _on_tabs_changed(self, index: int) -> None:
         if self.framing is None:
@@ -168,3 +216,5 @@ class DataPage(Page):
     def _on_session_opened(self) -> None:
         self.say("Working…")
         self.pictures.show_only(ALL)
+        self.labelling.learning.forget()
+        self._show_first_part()
