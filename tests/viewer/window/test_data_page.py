@@ -40,7 +40,9 @@ def test_the_page_tells_of_classes_groups_split_copies_and_skipped_files(user, f
     shutil.copy(folder / "class 00/3.png", folder / "class 01/<b>copy.png")
     (folder / "class 02/broken.png").write_bytes(b"no picture")
     page = user.open(folder, "Data")
-    assert page.classes.model.index(1).data().startswith("class 01\n19 pictures in 19 groups")
+    assert (
+        page.classes.model.index(1).data().startswith("class 01 · key 2\n19 pictures in 19 groups")
+    )
     text = page.facts.text.toPlainText()
     for fact in (
         "54 groups from near copies",
@@ -105,7 +107,7 @@ def test_labels_and_exclusions_are_undone_and_leave_the_files_alone(user, page, 
     user.type(pictures.label, "_cost $5 & $6")
     assert user.session.study.labels[:4].tolist() == ["_cost $5 & $6"] * 3 + ["class 00"]
     assert page.grid.hasFocus()
-    assert page.classes.model.index(0).data().startswith("_cost $5 & $6\n3 pictures")
+    assert page.classes.model.index(0).data().startswith("_cost $5 & $6 · key 4\n3 pictures")
     user.click(pictures.exclude)
     assert user.session.study.data.labels[:3].tolist() == [""] * 3
     assert "Excluded: 3" in page.status
