@@ -17,6 +17,7 @@ from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.smoothing.validation import Folds
 from patchlens.core.study.models import model_of
 from patchlens.core.study.study import Study
 
@@ -118,12 +119,20 @@ class Sweeper:
         size = int(np.clip(TURN_VALUES // work, 1, 16))
         order = [gamma for gamma in _coarse_to_fine() if gamma in stops]
         turns = [order[start : start + size] for start in range(0, len(order), size)]
+        # Where it takes folds too, validation would only repeat the folds of the split.
+        left_out = Folds.leave_one_out(data.labels[train], data.groups[train]).scheme
+        takes_folds = svm.focus or svm.jitter or left_out.kind != "leave-one-out"
+        works = (
+            [self._measure]
+            if study.split.folds and takes_folds
+            else [self._measure, self._validate]
+        )
         # The landmarks' errors come early, so that the curve has its shape at once.
         early = -(-len(LANDMARKS) // size)
         self._turns = [
             (work, turn)
             for part in (turns[:early], turns[early:])
-            for work in (self._measure, self._validate)
+            for work in works
             for turn in part
         ]
 
