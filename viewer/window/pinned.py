@@ -13,7 +13,7 @@ from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import model_galleries
 from patchlens.viewer.figures.topics.pictures import grey_mean
 from patchlens.viewer.figures.topics.weights import discriminant_panel
-from patchlens.viewer.window.regions.panels import thumbnail
+from patchlens.viewer.window.region_panels import thumbnail
 from patchlens.viewer.window.verdicts import how_surely
 
 

@@ -80,4 +80,4 @@ def test_only_outcomes_that_still_hold_are_reused(study):
 
 def test_the_notes_say_that_times_leave_out_the_network(study):
     project = study.project.with_settings("smooth", features="dinov2")
-    assert "Times leave out the network" in " ".join(Methods.of(revise(study, project)).notes)
+    assert "Training times leave out" in " ".join(Methods.of(revise(study, project)).notes)

@@ -116,12 +116,9 @@ def test_a_click_on_a_cell_shows_the_patches_with_most_evidence_there(user, fold
     for key in Qt.Key.Key_Home, Qt.Key.Key_End:
         user.press(key, on=page.control.slider)
         svm, rows = page.frame.svm, study.split.train
-        why = [
-            svm.explain(each, page.frame.label) for each in map(study.data.batch.__getitem__, rows)
-        ]
-        evidence = np.array(
-            [each.evidence[2 * height // 8 + 1, 5 * width // 8 + 1] for each in why]
-        )
+        output, sign = svm.output_for(page.frame.label)
+        maps = svm.extractor.maps(study.data.batch[rows]) - svm.mean_
+        evidence = sign * maps[..., 2, 5] @ svm.coef_[output][:, 2, 5]
         most_for, most_against = page.patches.strips
         assert most_for.isVisible()
         assert most_for.keys[0] == rows[evidence.argmax()]

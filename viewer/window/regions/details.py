@@ -27,7 +27,7 @@ from patchlens.viewer.figures.topics.selection import (
 from patchlens.viewer.figures.topics.similarity_space import space_chart
 from patchlens.viewer.figures.topics.stability import stability_panels
 from patchlens.viewer.window.jobs import Lane
-from patchlens.viewer.window.regions.panels import thumbnail
+from patchlens.viewer.window.region_panels import thumbnail
 from patchlens.viewer.window.verdicts import evidence_for
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Line, Text, column, row

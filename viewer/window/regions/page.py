@@ -16,8 +16,8 @@ from patchlens.core.results.regions import (
 )
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.topics.regions import by_class
+from patchlens.viewer.window import region_panels
 from patchlens.viewer.window.model_page import ModelPage
-from patchlens.viewer.window.regions import panels
 from patchlens.viewer.window.regions.details import DETAILS, Detail
 from patchlens.viewer.window.regions.open_prototype import OpenPrototype, open_prototype
 from patchlens.viewer.window.session import Session
@@ -187,7 +187,7 @@ class RegionsPage(ModelPage):
         estimator, study = regions.estimator, regions.assessment.study
         order, headings = by_class(estimator)
         self.gallery.set_tiles(
-            order, partial(panels.thumbnail, regions), estimator.shape_, headings
+            order, partial(region_panels.thumbnail, regions), estimator.shape_, headings
         )
         for index, (detail, _) in enumerate(DETAILS.values(), 1):
             self.tabs.setTabEnabled(index, study is not None or not detail.needs_study)
@@ -201,11 +201,11 @@ class RegionsPage(ModelPage):
             count = len(match.local)
             step = self.step = min(max(step, 0), count - 1)
             self.prototype_view.set_panel(
-                panels.lit_prototype(match.regions, match.prototype, step)
+                region_panels.lit_prototype(match.regions, match.prototype, step)
             )
-            self.compared_view.set_panel(panels.lit_match(match, step))
+            self.compared_view.set_panel(region_panels.lit_match(match, step))
             self.step_label.setText(f"Region {step + 1} of {count}")
-            self.region_text.setText(panels.region_sentence(match, step))
+            self.region_text.setText(region_panels.region_sentence(match, step))
             if self.detail:
                 self.detail.show_match(match, step)
 
