@@ -103,7 +103,7 @@ class _Probe(AugmentingClassifier):
 class LinearProbe(_Probe):
     """The usual probe: an SVM on the class token beside the mean patch token, each of unit length.
 
-    The class token lies nowhere, so its part of the evidence is spread evenly.
+    The class token has no position, so its part of the evidence is spread evenly.
     """
 
     def _parts(self, pictures: Batch) -> list[Floats]:
@@ -112,7 +112,7 @@ class LinearProbe(_Probe):
         return [np.hstack([self._encoded(pictures, "class_token"), means])]
 
     def _solve(self, values: Floats, codes: Ints) -> tuple[Floats, Floats]:
-        # With no smoothing, any vector may pass for a picture of one row.
+        # With no smoothing, any vector can be treated as a picture of one row.
         svm = SmoothSVM(gamma=0, C=COST).fit_to(TrainingSet.of(values[:, None], codes))
         return svm.coef_[:, 0, 0], svm.intercept_
 
@@ -134,7 +134,9 @@ class MaxPoolProbe(_Probe):
 
     def _solve(self, values: Floats, codes: Ints) -> tuple[Floats, Floats]:
         classes, weights = np.arange(codes.max() + 1), balanced_weights(codes)
-        targets = 2.0 * (codes[:, None] == (classes[1:] if len(classes) == 2 else classes)) - 1
+        targets = np.where(
+            codes[:, None] == (classes[1:] if len(classes) == 2 else classes), 1.0, -1.0
+        )
         centre, level = weights @ values, weights @ targets
         roots = np.sqrt(len(codes) * weights)[:, None]
         x, y = roots * (values - centre), roots * (targets - level)

@@ -181,12 +181,14 @@ class GammaPath:
     @one_blas_thread()
     def calibration(self, gamma: float) -> Calibration | None:
         """The calibration of the scores at `gamma`, or None if no pictures can be left out."""
-        codes = self._training.codes
+        codes, groups = self._training.codes, self._training.groups
         with suppress(InputError):  # a fold that cannot be fitted
             if splits := calibration_folds(self._training):
                 folds = Folds.of(splits, len(codes))
                 found = self._validate(folds, self._held_out(folds, apart=False), [gamma])
-                return Calibration.of(found.scores[0, found.tested], codes[found.tested])
+                tested = found.tested
+                tested_groups = None if groups is None else groups[tested]
+                return Calibration.of(found.scores[0, tested], codes[tested], tested_groups)
         return None
 
     @cached_property

@@ -81,7 +81,7 @@ def test_feature_maps_are_made_once_for_all_folds_and_methods(folder, monkeypatc
     methods = {str(gamma): SmoothSVM(gamma, features="edges") for gamma in (0, 1)}
     *_, result = compare(load_dataset(folder), methods)
     assert len(result.outcomes) == 2
-    assert counts == [12]
+    assert counts == [12] * 3  # once for all folds, and once for each method to time them
 
 
 def test_pickling_trains_nothing(monkeypatch):

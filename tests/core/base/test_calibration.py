@@ -54,6 +54,8 @@ def test_no_method_is_sure_after_a_few_pictures(method):
     images, labels = patterned(each=24)
     model = METHODS[method].build().fit(images[::6], labels[::6])
     assert model.predict_proba(images).max() < 0.9
+    model.fit(images, labels, groups=np.arange(48) // 8)
+    assert model.predict_proba(images).max() < 0.9
 
 
 @pytest.mark.parametrize("method", METHODS)
