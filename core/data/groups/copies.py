@@ -4,7 +4,7 @@ A pair is registered, and the correlation r of its texture is compared with the 
 both pictures reach with look-alikes. Drawings, shapes and parts of one design all agree once they
 are registered, so only the excess is evidence, and it counts by the area that has any texture:
 
-    evidence = area^1.5 × (atanh r − atanh c)
+    evidence = area^1.25 × (atanh r − atanh c)
 """
 
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from patchlens.core.data.groups.partitions import connected, identical_pictures
 from patchlens.core.data.groups.registration import compared
 from patchlens.core.progress import track
 
-ENOUGH, ENOUGH_ACROSS_CLASSES = 0.14, 0.28  # evidence: two classes seldom share an object
+ENOUGH, ENOUGH_ACROSS_CLASSES = 0.145, 0.29  # evidence: two classes seldom share an object
 # Values of r that unrelated photos stay below, and that near copies and plain copies exceed.
 UNRELATED, NEAR_COPY, PLAIN_COPY = 0.37, 0.8, 0.98
 FULL_EVIDENCE_SIDE = 24  # smaller pictures hold less evidence
@@ -43,7 +43,8 @@ def find_ties(images: Floats, labels: Strings, known: Ints) -> Ties:
     ones = np.ones(len(repeats))
     found = [Ties(np.column_stack([first[repeats], repeats]), ones, np.inf * ones)]
     if len(distinct) > 1:
-        search = _Search(np.asarray(images)[distinct], labels[distinct], known[distinct])
+        side = (images.shape[1] * images.shape[2]) ** 0.5
+        search = _Search(thumbnails(images)[distinct], side, labels[distinct], known[distinct])
         found += [each._replace(pairs=distinct[each.pairs]) for each in search.ties()]
     return Ties(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -57,14 +58,14 @@ def near_copy_groups(images: Floats) -> Ints:
 class _Search:
     """Proposes and tests pairs among distinct pictures."""
 
-    def __init__(self, images: Floats, labels: Strings, known: Ints) -> None:
-        self.labels, self.known, self.rows = labels, known, np.arange(len(images))
-        self.resolution = min(1, (images.shape[1] * images.shape[2]) ** 0.5 / FULL_EVIDENCE_SIDE)
-        self.squares = thumbnails(images)
+    def __init__(self, squares: Floats, side: float, labels: Strings, known: Ints) -> None:
+        self.labels, self.known, self.rows = labels, known, np.arange(len(squares))
+        self.squares, self.resolution = squares, min(1, side / FULL_EVIDENCE_SIDE)
+        self.shuffled = np.random.default_rng(0).permutation(self.rows)
         # For each picture, atanh r with its closest look-alike, and between others of its class.
-        self.closest, self.typical = np.full((2, len(images)), np.nan)
-        steps = track([*batches(len(images), 16 * SIDE**2)], "Describing the pictures")
-        parts = zip(*(_described(self.squares[rows]) for rows in steps), strict=True)
+        self.closest, self.typical = np.full((2, len(squares)), np.nan)
+        steps = track([*batches(len(squares), 16 * SIDE**2)], "Describing the pictures")
+        parts = zip(*(_described(squares[rows]) for rows in steps), strict=True)
         self.contrast, places, by_contrast, by_texture, by_shadows = map(np.concatenate, parts)
         self.view = Keypoints(places, by_contrast)
         self.other_views = Keypoints(places, by_texture), Keypoints(places[:, :1], by_shadows)
@@ -95,37 +96,41 @@ class _Search:
         kept = kept[np.not_equal(*self.known[pairs[kept].T]) | ~is_one_class[kept]]
         pairs, needed = pairs[kept], np.where(is_one_class[kept], ENOUGH, ENOUGH_ACROSS_CLASSES)
         correlation, area = compared(self.squares, self.contrast, pairs, warps[kept])
-        weight = self.resolution * area**1.5
+        weight = self.resolution * area**1.25
         may_pass = (correlation > UNRELATED) & (weight * _fisher(correlation) > needed)
-        self._measure_look_alikes(np.unique(pairs[may_pass]))
-        usual, typical = self.closest[pairs], self.typical[pairs]
-        # Where a class shares little, a very close look-alike is itself a further copy. Unlabelled
-        # pictures share little even if they are of a few designs, so they must be plain copies.
-        is_capped = (self.labels[pairs] != "") | (correlation[:, None] > PLAIN_COPY)
-        usual = np.where(is_capped, np.minimum(usual, 3 * typical + 0.15), usual)
+        for label in np.unique(self.labels[pairs[may_pass & np.isnan(self.typical[pairs]).any(1)]]):
+            others = self._references(label)
+            self.typical[self.labels == label] = np.median(self._among(others, others, 1 / 2))
+        # Where a class shares little, a very close look-alike is a further copy, so c has a limit.
+        # Unlabelled pictures also share little if they are of a few designs, so they get none.
+        has_limit = (self.labels[pairs] != "") | (correlation[:, None] > PLAIN_COPY)
+        limit = np.where(has_limit, 3 * self.typical[pairs] + 0.15, _fisher(np.ones(1)))
+        is_clear = weight * (_fisher(correlation) - limit.mean(axis=1)) > 2 * needed
+        self._measure_closest(np.unique(pairs[may_pass & ~is_clear]))
+        usual = np.fmin(self.closest[pairs], limit)
         if is_next_file:  # it was not picked for its likeness, so it competes with less
-            usual = 0.75 * usual + 0.25 * typical
+            usual = 0.75 * usual + 0.25 * self.typical[pairs]
         evidence = weight * (_fisher(correlation) - usual.mean(axis=1))
         passes = may_pass & (evidence > needed)
         return Ties(pairs[passes], correlation[passes], evidence[passes])
 
-    def _measure_look_alikes(self, pictures: Ints) -> None:
-        """Fill in `closest` and `typical` for these pictures."""
+    def _measure_closest(self, pictures: Ints) -> None:
         pictures = pictures[np.isnan(self.closest[pictures])]
-        shuffled = np.random.default_rng(0).permutation(self.rows)
         for label in np.unique(self.labels[pictures]):
-            own, members = (rows[self.labels[rows] == label] for rows in (pictures, shuffled))
-            others = (members if len(members) >= FEWEST_REFERENCES else shuffled)[:REFERENCES]
-            if np.isnan(self.typical[members[0]]):
-                average = self._among(others, others, len(others) // 2)
-                self.typical[members] = np.median(self._agreement(average))
-            look_alikes = self._among(own, others, len(others) // 8), self.rivals.take(own)
-            self.closest[own] = np.maximum(*map(self._agreement, look_alikes))
+            own = pictures[self.labels[pictures] == label]
+            in_class = self._among(own, self._references(label), 1 / 8)
+            least = 1.2 * self.typical[own]  # both look-alikes may have been registered poorly
+            self.closest[own] = np.max([in_class, self._agreement(self.rivals.take(own)), least], 0)
 
-    def _among(self, pictures: Ints, others: Ints, rank: int) -> Proposals:
-        """Each picture with its partner of this rank among `others`."""
+    def _references(self, label: str) -> Ints:
+        members = self.shuffled[self.labels[self.shuffled] == label]
+        return (members if len(members) >= FEWEST_REFERENCES else self.shuffled)[:REFERENCES]
+
+    def _among(self, pictures: Ints, others: Ints, quantile: float) -> Floats:
+        """atanh r of each picture with the one of `others` that ranks at this quantile for it."""
         pairs = np.column_stack([pictures.repeat(len(others)), np.tile(others, len(pictures))])
-        return self.view.ranked(self.view.between(pairs[pairs[:, 0] != pairs[:, 1]]), rank)[0]
+        matches = self.view.between(pairs[pairs[:, 0] != pairs[:, 1]])
+        return self._agreement(*self.view.ranked(matches, int(quantile * len(others))))
 
     def _agreement(self, proposals: Proposals) -> Floats:
         correlation, _ = compared(self.squares, self.contrast, proposals.pairs, proposals.warps)

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints
+from patchlens.core.arrays import Bools, Floats, Ints
 
 FEWEST_SHARED = 0.25  # of the objects in the smaller of two groups
+LARGEST_WEAK_CHAIN = 30  # pictures: weak ties between look-alikes would chain without end
 LARGEST_OF_CLASS = 0.6  # the fraction of a class that a chain may join
 LARGEST_OF_SET = 1 / 3  # the same of all pictures, for a group that holds several classes
 
@@ -49,12 +50,10 @@ def joined(*partitions: Ints) -> Ints:
     return connected(count, np.column_stack([rows, np.concatenate(partitions)]))
 
 
-def joined_within_limits(partition: Ints, pairs: Ints, codes: Ints) -> Ints:
-    """Join the groups of `pairs` (P, 2) in their order, but let no chain grow too large to test.
+def joined_within_limits(partition: Ints, pairs: Ints, is_weak: Bools, codes: Ints) -> Ints:
+    """Join the groups of `pairs` (P, 2) in order, but let no group fill a class of `codes` (N,).
 
     Photos with many boxes must share several objects, or a few false pairs would chain them all.
-
-    codes : (N,) the classes, numbered from 0
     """
     objects: defaultdict[int, set[int]] = defaultdict(set)
     for group, each in zip(partition.tolist(), connected(len(codes), pairs).tolist(), strict=True):
@@ -70,7 +69,7 @@ def joined_within_limits(partition: Ints, pairs: Ints, codes: Ints) -> Ints:
             row = parent[row]
         return row
 
-    for rows in pairs.tolist():
+    for rows, is_weak_tie in zip(pairs.tolist(), is_weak.tolist(), strict=True):
         low, high = sorted(map(root, rows))
         few, many = sorted((objects[partition[row]] for row in rows), key=len)
         if low == high or len(few & many) < FEWEST_SHARED * len(few):
@@ -78,7 +77,7 @@ def joined_within_limits(partition: Ints, pairs: Ints, codes: Ints) -> Ints:
         both = members[low] + members[high]
         fills_class = any(both[code] > limits[code] for code in codes[rows].tolist())
         fills_set = len(both) > 1 and both.total() > LARGEST_OF_SET * len(codes)
-        if not fills_class and not fills_set:
+        if not (fills_class or fills_set or (is_weak_tie and both.total() > LARGEST_WEAK_CHAIN)):
             parent[high], members[low] = low, both
     return joined(np.array(parent))
 

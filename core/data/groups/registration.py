@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, batches
+from patchlens.core.arrays import Floats, Ints, batches
 from patchlens.core.data.groups.detail import (
     MIDDLE,
     SIDE,
@@ -62,15 +62,11 @@ def compared(squares: Floats, contrast: Floats, pairs: Ints, warps: Floats) -> F
         correlation[part] = np.vecdot(weights * x, y) / np.sqrt(energies[0] * energies[1] + 1e-6)
         lost = np.ptp(kept, axis=0) / SIDE**2  # half of this area is not held against the pair
         textured = np.minimum(*energies) / _window(GRID).sum() / (1 - lost / 2)
-        area[part] = np.where(_is_plausible(exact), textured, 0)
+        # A pair has no area in common if no change of view or crop can explain its warp.
+        largest, smallest = np.linalg.svdvals(exact[..., :2]).T
+        is_near = (largest < LARGEST_ZOOM) & (smallest > 1 / LARGEST_ZOOM)
+        area[part] = np.where(is_near & (largest < LARGEST_STRETCH * smallest), textured, 0)
     return found
-
-
-def _is_plausible(warps: Floats) -> Bools:
-    """(P,) whether a change of view or crop can explain each warp."""
-    largest, smallest = np.linalg.svdvals(warps[..., :2]).T
-    is_near = (largest < LARGEST_ZOOM) & (smallest > 1 / LARGEST_ZOOM)
-    return is_near & (largest < LARGEST_STRETCH * smallest)
 
 
 def _window(points: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints, Strings
 from patchlens.core.base.scheme import GROUP_SOURCES, GroupSource, are_groups_known
 from patchlens.core.data.groups.clues import COPIES, SHARED, Clue, Clues, name_parts
-from patchlens.core.data.groups.copies import PLAIN_COPY, Ties, find_ties
+from patchlens.core.data.groups.copies import ENOUGH, PLAIN_COPY, Ties, find_ties
 from patchlens.core.data.groups.detail import local_contrast, thumbnails, unit_rows
 from patchlens.core.data.groups.partitions import (
     connected,
@@ -46,13 +46,9 @@ class Grouping:
     meanings: tuple[str, ...] = ()  # what a group is here, such as "boxes from one photo"
 
     def take(self, rows: Ints | slice) -> Self:
-        return replace(
-            self,
-            groups=self.groups[rows],
-            given=None if self.given is None else self.given[rows],
-            copy_of=self.copy_of[rows],
-            same_as=self.same_as[rows],
-        )
+        given = None if self.given is None else self.given[rows]
+        groups, copy_of, same_as = self.groups[rows], self.copy_of[rows], self.same_as[rows]
+        return replace(self, groups=groups, given=given, copy_of=copy_of, same_as=same_as)
 
 
 def find_groups(
@@ -205,7 +201,8 @@ class _Groups:
             self.groups = joined(before, connected(count, pairs[is_copy]))
         # Only a plain copy overrules two known groups.
         is_open = is_copy | ~self.is_known[pairs].all(axis=1)
-        self.groups = joined_within_limits(self.groups, pairs[is_open], self.codes)
+        is_weak = evidence[order[is_open]] < 2 * ENOUGH
+        self.groups = joined_within_limits(self.groups, pairs[is_open], is_weak, self.codes)
         is_inside = self.groups[pairs[:, 0]] == self.groups[pairs[:, 1]]
         is_new = is_inside & (before[pairs[:, 0]] != before[pairs[:, 1]])
         if is_new.any():

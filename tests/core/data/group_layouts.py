@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 SIDE = 24
 
 
-def texture(rng, width=1.0):
-    values = gaussian_filter(rng.normal(size=(SIDE, SIDE)), width)
+def texture(rng, width=1.0, shape=(SIDE, SIDE)):
+    values = gaussian_filter(rng.normal(size=shape), width)
     return values / values.std()
 
 

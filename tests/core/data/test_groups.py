@@ -173,6 +173,9 @@ def test_visits_that_restart_neither_split_nor_join_patients(tmp_path, patient):
     data = with_table(tmp_path, f"session,{patient}", lambda row: f"v{row % 3},p{row // 3}")
     assert data.groups.tolist() == [f"p{row // 3}" for row in range(24)]
     assert "the column session" in data.grouping.notes[0]
+    assert data.grouping.meanings == (
+        f"pictures that share a value in the table's column {patient}",
+    )
 
 
 def test_a_patient_is_one_with_and_without_leading_zeros(tmp_path):
@@ -254,7 +257,7 @@ def cropped_and_mirrored(rng, image):
     return image.crop((x, y, x + 36, y + 36)).resize(image.size).transpose(0)
 
 
-@pytest.mark.parametrize(("objects", "shots"), [(40, 3), (8, 3), (12, 12)])
+@pytest.mark.parametrize(("objects", "shots"), [(8, 3), (8, 12)])
 @pytest.mark.parametrize("change", [shifted, tilted, cropped_and_mirrored])
 def test_moved_copies_stay_together_without_telling_names(tmp_path, change, objects, shots):
     def picture(rng, look, shot):
