@@ -78,8 +78,8 @@ class _Search:
         found = [self._tested([files.take(files.correlation > 0.45)], is_next_file=True)]
         wanted: Ints = self.rows
         groups, proposed = wanted, [_promising(self.best, self.rivals)]
-        for _ in track(range(ROUNDS), "Finding pictures of one object"):
-            for view in self.other_views:
+        for turn in track(range(ROUNDS), "Finding pictures of one object"):
+            for view in (self.view, self.other_views[0]) if turn else self.other_views:
                 matches = view.nearest(wanted, groups)
                 proposed.append(_promising(*view.ranked(matches, 0, RIVAL_RANK)))
             found.append(self._tested(proposed, is_next_file=False))

@@ -60,8 +60,8 @@ def compared(squares: Floats, contrast: Floats, pairs: Ints, warps: Floats) -> F
         weights = _window(GRID) * _window(points)
         energies = np.vecdot(weights * x, x), np.vecdot(weights * y, y)
         correlation[part] = np.vecdot(weights * x, y) / np.sqrt(energies[0] * energies[1] + 1e-6)
-        lost = np.ptp(kept, axis=0) / SIDE**2  # half of this area is not held against the pair
-        textured = np.minimum(*energies) / _window(GRID).sum() / (1 - lost / 2)
+        lost = np.ptp(kept, axis=0) / SIDE**2  # most of this area is not held against the pair
+        textured = np.minimum(*energies) / _window(GRID).sum() / (1 - 0.7 * lost)
         # A pair has no area in common if no change of view or crop can explain its warp.
         largest, smallest = np.linalg.svdvals(exact[..., :2]).T
         is_near = (largest < LARGEST_ZOOM) & (smallest > 1 / LARGEST_ZOOM)
