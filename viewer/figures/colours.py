@@ -46,12 +46,28 @@ def shades(values: Floats, limit: float) -> Bytes:
 
 def tint(values: Floats, limit: float) -> Bytes:
     """(..., 4) RGBA to lay over a picture: clear at zero, and nearly opaque at ±limit."""
-    strength = np.minimum(np.abs(values) / (limit or 1.0), 1)
-    colour = shades(np.sign(values) * (0.4 + 0.35 * strength), 1)
-    # A network's evidence is spread over all cells. It must not hide the picture, nor its own peak.
-    usual = np.clip(np.median(strength), 1e-6, 0.99)
-    steepness = np.clip(np.log(USUAL_OPACITY) / np.log(usual), 0.75, STEEPEST)
+    fractions = values / (limit or 1.0)
+    return _tint(fractions, _steepness(fractions))
+
+
+def tint_ramp(values: Floats | None = None, limit: float = 1.0) -> Bytes:
+    """The colour bar of `tint(values, limit)`, as it looks on a grey picture."""
+    steepness = 1.0 if values is None else _steepness(values / (limit or 1.0))
+    [tinted] = _tint(np.linspace(-1, 1, len(DIVERGING))[None], steepness)
+    opacity = tinted[:, 3:] / 255
+    return (opacity * tinted[:, :3] + (1 - opacity) * rgb(NEUTRAL)).astype(np.uint8)
+
+
+def _tint(fractions: Floats, steepness: float) -> Bytes:
+    strength = np.minimum(np.abs(fractions), 1)
+    colour = shades(np.sign(fractions) * (0.4 + 0.35 * strength), 1)
     return np.dstack([colour, (225 * strength**steepness).astype(np.uint8)])
+
+
+def _steepness(fractions: Floats) -> float:
+    # A network's evidence is spread over all cells. It must not hide the picture, nor its own peak.
+    usual = np.clip(np.median(np.abs(fractions)), 1e-6, 0.99)
+    return float(np.clip(np.log(USUAL_OPACITY) / np.log(usual), 0.75, STEEPEST))
 
 
 def shade(value: float, limit: float) -> str:

@@ -7,6 +7,13 @@ from patchlens.viewer.figures.choices import TextSetting
 
 COLUMNS = {"single": 85.0, "one-and-a-half": 130.0, "double": 175.0}  # mm; most journals take them
 PRINT_DPI, SCREEN_DPI = 300, 120
+# Each typeface's font, and then those of the same design that stand in where it is not installed.
+TYPEFACES = {
+    "dejavu": ("DejaVu Sans",),
+    "arial": ("Arial", "Liberation Sans", "Arimo"),
+    "helvetica": ("Helvetica", "Arial", "Liberation Sans", "Arimo"),
+    "times": ("Times New Roman", "Liberation Serif", "STIXGeneral"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,9 @@ class Layout:
     font_size: float = Setting(
         "Font size", "In points. Notes and tick labels are a little smaller.", float, 4, 36
     ).field(8.0)
+    typeface: str = Setting(
+        "Typeface", "Of all text. DejaVu is the same on every machine.", words=words(*TYPEFACES)
+    ).field("dejavu")
     caption: str = Setting(
         "Caption",
         "Whether the title and the notes under the figure are drawn. Hide them to write your own.",
@@ -46,6 +56,16 @@ class Layout:
         "Auto numbers the regions of large panels, and not of thumbnails.",
         words=words("auto", "shown", "hidden"),
     ).field("auto")
+    boxes: str = Setting(
+        "Region boxes",
+        "Merged draws one outline around overlapping regions, unless they are numbered.",
+        words=words("merged", "separate"),
+    ).field("merged")
+    picture_labels: str = Setting(
+        "Picture labels",
+        "The words under small pictures, such as a prototype's number of regions.",
+        words=words("shown", "hidden"),
+    ).field("shown")
     bands: str = Setting(
         "Bands", "The shaded intervals around curves.", words=words("shown", "hidden")
     ).field("shown")

@@ -36,22 +36,25 @@ class Strokes(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """A colour bar, with what its ends and its middle mean."""
+    """A colour bar of the quantity that `middle` names.
+
+    With a `limit` it runs from −limit to +limit, and `low` and `high` say what its ends speak for.
+    Without one, they are the numbers at its ends.
+    """
 
     low: str
     middle: str
     high: str
     ramp: Bytes = DIVERGING
-    has_arrows: bool = False
-
-    @classmethod
-    def between(cls, low: str, high: str, middle: str = "0") -> "Scale":
-        """From what speaks for one thing to what speaks for another."""
-        return cls(low, middle, high, has_arrows=True)
+    limit: float | None = None
 
     @property
-    def ends(self) -> tuple[str, str]:
-        return (f"◀ {self.low}", f"{self.high} ▶") if self.has_arrows else (self.low, self.high)
+    def numbers(self) -> tuple[str, str, str]:
+        """At its left end, in its middle and at its right end."""
+        if self.limit is None:
+            return self.low, "", self.high
+        limit = np.format_float_positional(self.limit, 2, fractional=False, trim="-")
+        return f"−{limit}", "0", f"+{limit}"
 
 
 @dataclass(frozen=True, eq=False)

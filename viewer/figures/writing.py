@@ -44,7 +44,9 @@ DRAWN = "png", "svg", "pdf", "gif"
 def formats_of(kind: Kind[Any, Any]) -> list[str]:
     """The likeliest first."""
     usual = ["png", "svg", "pdf", "csv", "npz"]
-    return ["gif"] * bool(kind.frames) + usual + list(TABLE_WRITERS) * kind.is_table
+    if kind.frames:
+        return ["gif", *usual]
+    return [*usual, *TABLE_WRITERS] if kind.is_table else usual
 
 
 def format_for(path: Path, kind: Kind[Any, Any]) -> str:
@@ -161,7 +163,7 @@ class Draft:
         checkpoint()
         with atomic_write(path) as file:
             file.write(content)
-        return f"{remark} {rendering.font_note(figure)}".strip()
+        return f"{remark} {rendering.font_note(figure, layout)}".strip()
 
     def _class_names(self, layout: Layout | None) -> dict[str, str]:
         return pairs(layout.class_names, self.classes, "class") if layout else {}

@@ -101,6 +101,7 @@ def _draw(
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set(linewidth=RULE, color=INK)
     axes.tick_params(length=TICK, pad=PAD, width=RULE, color=INK, labelsize=style.size)
+    axes.tick_params(labelfontfamily=style.family)
     axes.set_xscale(chart.x.scale, **_scale_options(chart.x))
     for place in chart.marks:
         axes.axvline(place, color=FAINT, linewidth=RULE, zorder=0)
@@ -126,7 +127,7 @@ def _draw(
         columnspacing=COLUMN_PAD,
         labelspacing=0.2,
         borderpad=0,
-        borderaxespad=0.5 * is_inside,
+        borderaxespad=0.5 if is_inside else 0,
     )
     if not is_inside:
         # Above the plot it starts with the plot, or further left where it is wider.
@@ -185,22 +186,25 @@ def _draw_series(axes: Axes, chart: Chart, styles: Styles) -> list[Artist]:
             axes.fill_between(series.x, *series.band, color=colour, alpha=0.13, linewidth=0)
         handle = _plot(axes, series, colour, index, alike[series.style] > 1)
         handle.set_label(series.name)
-        handles += [handle] if series.name else []
+        if series.name:
+            handles.append(handle)
     return handles
 
 
-def _plot(axes: Axes, series: Series, colour: str, index: int, has_likes: bool) -> Any:
-    """index : of its colour in the chart, which also chooses its marker or hatching"""
+def _plot(axes: Axes, series: Series, colour: str, index: int, shares_style: bool) -> Any:
+    """index : of its colour in the chart, which also chooses its marker or hatching
+    shares_style : another series has the same style, so that only markers tell them apart in grey
+    """
     x, y, marker = series.x, series.y, MARKERS[index % len(MARKERS)]
     if series.style == "bars":
         return axes.bar(x, y, color=colour) if len(x) else axes.fill([], [], color=colour)[0]
     if series.style == "histogram":
-        face, hatch = (("none", "//////"), (to_rgba(colour, 0.45), None))[index % 2 == 0]
+        face, hatch = ("none", "//////") if index % 2 else (to_rgba(colour, 0.45), None)
         return axes.stairs(y, x, fill=True, fc=face, ec=colour, hatch=hatch, linewidth=0.6)
     dots = {"marker": marker, "markersize": 3.4 if len(x) < 300 else 2.2, "markeredgewidth": 0.6}
     hollow = {"markerfacecolor": "white"} if index % 2 or series.style == "dashed" else {}
     # A few markers along a line, set off from those of its neighbours.
-    sparse = dots | hollow | {"markevery": (0.02 + 0.03 * index, 0.2)} if has_likes else {}
+    sparse = dots | hollow | {"markevery": (0.02 + 0.03 * index, 0.2)} if shares_style else {}
     looks: dict[str, dict[str, Any]] = {
         "line": sparse,
         "dashed": {"dashes": (3, 1.6), **sparse},
@@ -208,7 +212,7 @@ def _plot(axes: Axes, series: Series, colour: str, index: int, has_likes: bool) 
         "dots": {"linestyle": "none", "alpha": 0.85, **dots, **hollow},
         "rings": {
             "linestyle": "none",
-            "marker": marker if has_likes else "o",
+            "marker": marker if shares_style else "o",
             "markersize": 7.5,
             "fillstyle": "none",
         },

@@ -1,4 +1,4 @@
-"""Finds the installed fonts that have the letters of a name.
+"""Finds the installed fonts for a typeface, and for the letters that it lacks.
 
 matplotlib falls back only to the families that it is given. Without this search, a class name in
 Japanese or Thai would be drawn as boxes, although the system has a font for it.
@@ -11,6 +11,9 @@ from functools import cache
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
+from patchlens.core.errors import InputError
+from patchlens.viewer.figures.layout import TYPEFACES
+
 MAIN = "DejaVu Sans"  # comes with matplotlib, so figures are the same on every machine
 # This comes with matplotlib too, and draws a box for any letter. Naming it prevents a warning.
 LAST_RESORT = "Last Resort High-Efficiency"
@@ -22,12 +25,21 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
-def font_for(text: str, size: float, bold: bool) -> font_manager.FontProperties:
+def family_of(typeface: str) -> str:
+    """The first of the typeface's fonts that is installed."""
+    families, installed = TYPEFACES[typeface], font_manager.get_font_names()
+    for family in families:
+        if family in installed:
+            return family
+    raise InputError(f"{' or '.join(families)} is not installed. Choose another typeface.")
+
+
+def font_for(text: str, size: float, bold: bool, family: str) -> font_manager.FontProperties:
     found = {_family_with(letter) for letter in text.replace("\n", "")}
     others = sorted(found - {MAIN}, key=lambda family: (family == LAST_RESORT, family))
     # Few fonts of other scripts have a bold face.
     weight = "bold" if bold and not others else "normal"
-    families = [MAIN, *others, "sans-serif"]
+    families = list(dict.fromkeys([family, MAIN, *others, "sans-serif"]))
     return font_manager.FontProperties(family=families, weight=weight, size=size)
 
 

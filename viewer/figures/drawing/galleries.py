@@ -10,6 +10,7 @@ from patchlens.core.progress import checkpoint, track
 from patchlens.viewer.figures.drawing.marks import MM, Area, Block, Label, flowed, stacked
 from patchlens.viewer.figures.drawing.panels import (
     aspect,
+    bar_width,
     colour_bar,
     draw_picture,
     make_bare,
@@ -21,8 +22,15 @@ from patchlens.viewer.figures.sheet import Gallery
 
 SIDE = 19 * MM  # of a square thumbnail, before it is fitted to the width
 REGION_SIDE = 2.5 * MM  # thumbnails grow a little to make their regions this large
-MOST_GROWTH = 2.2  # to fill a line
+MOST_GROWTH = 2.8  # to fill a line
 MOST_ABREAST = 40
+FEW = 3  # so few thumbnails cannot fill a line, and are laid out like one large panel
+
+
+def few_panels(gallery: Gallery) -> Sequence[Panel]:
+    """Its panels if they are one short row, and otherwise none."""
+    is_short = len(gallery.groups) == 1 and len(gallery.groups[0][1]) <= FEW
+    return gallery.groups[0][1] if is_short else ()
 
 
 def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -> Block:
@@ -34,7 +42,10 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     sides = [min(box.width, box.height) / p.pixels.shape[1] for p in every for box in p.outlines]
     if sides:
         wanted = min(max(wanted, zoom * REGION_SIDE / min(sides)), 1.4 * wanted)
-    caption = min(7 * em, styles.small.widest([each.caption for each in every]))
+    if few_panels(gallery):
+        wanted = width / len(every)
+    has_labels = styles.layout.picture_labels == "shown"
+    caption = min(7 * em, styles.small.widest([each.caption for each in every if has_labels]))
     heading = min(9 * em, styles.plain.widest([name for name, _ in gallery.groups]))
     sizes = [len(panels) for _, panels in gallery.groups] or [0]
 
@@ -49,7 +60,8 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
         abreast, columns = grid
         lines = ceil(max(sizes) / columns)
         filled = max(1, sum(sizes)) / max(1, ceil(len(sizes) / abreast) * abreast * lines * columns)
-        return abs(log(cell_for(*grid) / wanted)) - 2 * log(filled) + 0.3 * (lines > 1)
+        for_wrapping = 0.3 if lines > 1 else 0
+        return abs(log(cell_for(*grid) / wanted)) - 2 * log(filled) + for_wrapping
 
     grids = [
         (abreast, columns)
@@ -70,7 +82,9 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     block = Block(width)
     block.put(_on_one_axes(flowed(used, blocks, between, 0.6 * em), every, styles))
     if gallery.scale:
-        bar = colour_bar(gallery.scale, min(used, 22 * em), styles)
+        bar = colour_bar(
+            gallery.scale, min(used, max(22 * em, bar_width(gallery.scale, styles))), styles
+        )
         block.append(bar, 0.5 * em, (used - bar.width) / 2)
     return block
 
@@ -98,6 +112,7 @@ def _tiles(panels: Sequence[Panel], cell: float, height: float, styles: Styles) 
         checkpoint()
         width, tile = height * aspect(panel), Block(cell)
         tile.put(picture_area(panel, width, styles, False), (cell - width) / 2)
-        tile.append(styles.small.block(panel.caption, cell, "center"), styles.em / 6)
+        if styles.layout.picture_labels == "shown":
+            tile.append(styles.small.block(panel.caption, cell, "center"), styles.em / 6)
         tiles.append(tile)
     return tiles

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from matplotlib.axes import Axes
+
+if TYPE_CHECKING:
+    from patchlens.viewer.figures.drawing.text import Style
 
 MM = 72 / 25.4
 INK, QUIET, FAINT = "#1A1A1A", "#4D4D4D", "#C8C8C8"
@@ -16,9 +19,7 @@ class Label(NamedTuple):
     """One line of text, placed by its baseline."""
 
     text: str
-    size: float
-    colour: str = INK
-    bold: bool = False
+    style: "Style"
     align: Align = "left"
 
 

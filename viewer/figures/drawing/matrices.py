@@ -25,7 +25,7 @@ def matrix_block(matrix: Matrix, width: float, height: float, styles: Styles) ->
         most = min(width / 3, 12 * em)
         margin = max(small.widest(small.wrapped(name, most)) for name in names)
         cell = min(width - margin - 3 * em, max(height, count * 2 * em)) / count
-        style = Style(min(small.size, max(SMALLEST_TEXT, cell / LEADING)))
+        style = small._replace(size=min(small.size, max(SMALLEST_TEXT, cell / LEADING)))
         return cell, style, [style.wrapped(name, most) for name in names]
 
     cell, style, names = fitted(list(matrix.names))
@@ -47,7 +47,7 @@ def matrix_block(matrix: Matrix, width: float, height: float, styles: Styles) ->
         axes.set_xticks(places, texts, rotation=0 if is_flat else 90, **style.keywords(*texts))
         axes.set_ylabel("\n".join(up), labelpad=PAD, **small.keywords(*up))
         axes.set_xlabel("\n".join(along), labelpad=PAD, **small.keywords(*along))
-        _draw_counts(axes, matrix, cell, small.size)
+        _draw_counts(axes, matrix, cell, small)
 
     left = len(up) * small.line + margin + 2 * PAD
     left += max(0, width - left - side) / 2
@@ -61,11 +61,13 @@ def matrix_block(matrix: Matrix, width: float, height: float, styles: Styles) ->
     return block
 
 
-def _draw_counts(axes: Axes, matrix: Matrix, cell: float, most_size: float) -> None:
+def _draw_counts(axes: Axes, matrix: Matrix, cell: float, style: Style) -> None:
     counts, rates = matrix.counts, matrix.rates
-    size = min(most_size, cell / LEADING, 0.95 * cell / Style(1).width(f"{counts.max():,}"))
+    size = min(style.size * min(1, 0.95 * cell / style.width(f"{counts.max():,}")), cell / LEADING)
     # Among many classes, zeros would hide the few mistakes.
     shown = ((counts > 0) | (len(counts) <= 6)) & (size >= SMALLEST_TEXT)
     for row, col in np.argwhere(shown).tolist():
-        look = Style(size, "#FFFFFF" if rates[row, col] > 0.55 else INK).keywords()
+        look = style._replace(
+            size=size, colour="#FFFFFF" if rates[row, col] > 0.55 else INK
+        ).keywords()
         axes.text(col + 0.5, row + 0.5, f"{counts[row, col]:,}", ha="center", va="center", **look)

@@ -5,21 +5,20 @@ from math import ceil
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.image import AxesImage
-from matplotlib.patheffects import Stroke
 from matplotlib.transforms import Transform
 from PIL import Image
 
-from patchlens.core.arrays import Bools, Floats, to_bytes, white_level
-from patchlens.viewer.figures.colours import HALO, Bytes
+from patchlens.core.arrays import to_bytes, white_level
+from patchlens.viewer.figures.colours import Bytes
 from patchlens.viewer.figures.drawing.marks import HAIRLINE, QUIET, Area, Block, flowed
-from patchlens.viewer.figures.drawing.text import Style, Styles
+from patchlens.viewer.figures.drawing.outlines import corners_of, draw_numbers, draw_outlines
+from patchlens.viewer.figures.drawing.text import Styles
 from patchlens.viewer.figures.layout import PRINT_DPI, Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb, chequer, stretched
 
-NUMBER_SIZE = 0.75  # of the font's size
 # The levels left to a picture under a tint, by ink. In grey, only lightness tells the two apart.
 UNDER_OVERLAY = {"colour": (110, 195), "grey": (140, 180)}
 MOST_BLOCK_DOTS = 16
@@ -39,7 +38,9 @@ def panel_block(panel: Panel, width: float, height: float, styles: Styles) -> Bl
         names = (styles.small.block(name, each, "center") for name in panel.channels)
         block.append(flowed(across, names, 0, 0), styles.em / 6)
     if panel.scale:
-        bar = colour_bar(panel.scale, max(across, min(width, 9 * styles.em)), styles)
+        bar = colour_bar(
+            panel.scale, max(across, min(width, bar_width(panel.scale, styles))), styles
+        )
         block.append(bar, styles.em / 2)
     return block
 
@@ -60,34 +61,36 @@ def make_bare(axes: Axes, height: float, width: float) -> None:
     axes.set_axis_off()
 
 
+def bar_width(scale: Scale, styles: Styles) -> float:
+    """The width at which none of a colour bar's labels wraps."""
+    style, gap = styles.small, styles.em
+    numbers = 2 * style.widest(scale.numbers) + 1.5 * gap
+    return max(numbers, style.width(scale.middle), style.width(scale.low + scale.high) + gap)
+
+
 def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
+    """Its quantity stands above it. Below are its numbers, and then what its ends speak for."""
     style = styles.small
-    ends = scale.ends
-    if style.width("  ".join(ends)) > width:
-        ends = scale.low, scale.high
-    low, high = (style.wrapped(each, width) for each in ends)
-    # Long names go one under the other, rather than being broken in two.
-    drop = len(low) * (style.widest(low) + style.widest(high) + styles.em / 2 > width)
-    is_crowded = 2 * style.widest(low + high) + style.width(scale.middle) + styles.em > width
-    # A word that has no room between the ends goes under them. A zero needs no line of its own.
-    middle = [] if is_crowded else [scale.middle]
-    under = style.wrapped(scale.middle, width) if is_crowded and scale.middle != "0" else []
 
     def draw(axes: Axes) -> None:
         shades = ScalarMappable(cmap=ListedColormap(styles.toned(scale.ramp) / 255))
         bar = axes.figure.colorbar(shades, cax=axes, orientation="horizontal")
         bar.outline.set(linewidth=HAIRLINE, edgecolor=QUIET)
         axes.tick_params(length=1.5, pad=1, width=HAIRLINE, labelsize=style.size)
-        texts = ["\n".join(lines) for lines in (low, middle, high)]
-        axes.set_xticks([0, 0.5, 1], texts, **style.keywords(*texts))
+        axes.set_xticks([0, 0.5, 1], scale.numbers, **style.keywords(*scale.numbers))
         for label, side in zip(axes.get_xticklabels(), ("left", "center", "right"), strict=True):
             label.set(horizontalalignment=side)
-        axes.xaxis.get_major_ticks()[2].set_pad(1 + drop * style.line)
-        axes.set_xlabel("\n".join(under), labelpad=0, **style.keywords(*under))
 
-    block = Block(width)
-    block.put(Area(width, 0.6 * styles.em, draw))
-    block.height += 2.5 + (max(len(low), drop + len(high), 1) + len(under)) * style.line
+    block = style.block(scale.middle, width, "center")
+    block.append(Area(width, 0.6 * styles.em, draw), 1)
+    block.height += 2.5 + style.line
+    if scale.limit is None:
+        return block
+    # The ends share one line. A long name takes the room that a short one leaves, and then wraps.
+    room, top = width - styles.em / 2, block.height
+    left = min(style.width(scale.low), max(room / 2, room - style.width(scale.high)))
+    block.put(style.block(scale.low, left), 0, top)
+    block.put(style.block(scale.high, room - left, "right"), width - room + left, top)
     return block
 
 
@@ -114,22 +117,13 @@ def draw_picture(
         axes.add_collection(lines, autolim=False)
     for border in np.linspace(0, cols, len(panel.channels) + 1)[1:-1]:
         axes.plot([border] * 2, [0, rows], "w", lw=1, solid_capstyle="butt", transform=transform)
-    # A pale picture would melt into the paper without its frame. Each line has a dark rim.
-    boxes = [(_corners(Outline(0, 0, rows, cols, "")), QUIET, HAIRLINE, "solid")]
-    for each in sorted(panel.outlines, key=lambda each: each.bold):
-        weight = np.clip(min(each.width, each.height) * zoom / 18, 0.5, 1.2) * (1 + 0.7 * each.bold)
-        boxes.append((_corners(each), HALO + "B0", weight + 0.6, "solid"))
-        boxes.append(
-            (_corners(each), styles.ink(each.colour), weight, "--" if each.dashed else "-")
-        )
-    corners, colours, weights, dashes = map(list, zip(*boxes, strict=True))
-    outlines = PolyCollection(corners, edgecolors=colours, linewidths=weights, linestyles=dashes)
-    outlines.set(
-        facecolor="none", joinstyle="miter", clip_on=False, snap=False, transform=transform
-    )
-    axes.add_collection(outlines, autolim=False)
+    # A pale picture would melt into the paper without its frame.
+    frame = LineCollection([corners_of(Outline(0, 0, rows, cols, ""))], colors=QUIET, lw=HAIRLINE)
+    axes.add_collection(frame, autolim=False).set(clip_on=False, transform=transform)
+    is_merged = styles.layout.boxes == "merged" and not has_numbers
+    draw_outlines(axes, transform, panel.outlines, zoom, styles, is_merged)
     if has_numbers:
-        _draw_numbers(axes, transform, panel, zoom, styles)
+        draw_numbers(axes, transform, panel, zoom, styles)
 
 
 def composed(panel: Panel, width: float, layout: Layout) -> Bytes:
@@ -155,55 +149,3 @@ def composed(panel: Panel, width: float, layout: Layout) -> Bytes:
         return pixels
     cover = np.asarray(Image.fromarray(chequer(panel.mask)).resize(size, Image.Resampling.NEAREST))
     return np.where(cover[..., 3:] > 0, cover[..., :3], pixels)
-
-
-def _corners(outline: Outline) -> Floats:
-    """(4, 2): x and y."""
-    half = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
-    offsets = half.real * outline.width + 1j * half.imag * outline.height
-    centre = outline.col + outline.width / 2 + 1j * (outline.row + outline.height / 2)
-    turned = centre + offsets * np.exp(1j * np.radians(outline.angle))
-    return np.stack([turned.real, turned.imag], axis=1)
-
-
-def _draw_numbers(
-    axes: Axes, transform: Transform, panel: Panel, zoom: float, styles: Styles
-) -> None:
-    """Each outline's text in or beside one of its corners, clear of every other text."""
-    size, room = NUMBER_SIZE * styles.em, np.array(panel.pixels.shape[1::-1])
-    boxes = np.array([(o.col, o.row, o.col + o.width, o.row + o.height) for o in panel.outlines])
-    taken = np.empty((0, 4))
-    for outline in sorted((o for o in panel.outlines if o.text), key=lambda each: not each.bold):
-        style = Style(size, "#FFFFFF", bold=True)
-        across, down = (style.width(outline.text) + 3) / zoom, (style.line + 2) / zoom
-        left, top = outline.col, outline.row
-        right, bottom = left + outline.width, top + outline.height
-        inside = [(x, y) for y in (top, bottom - down) for x in (left, right - across)]
-        outside = [(x, y) for y in (top - down, bottom) for x in (left, right - across)]
-        outside += [(x, y) for x in (left - across, right) for y in (top, bottom - down)]
-        fits = across <= outline.width and down <= outline.height
-        starts = np.array(inside + outside if fits else outside)
-        places = np.hstack([starts, starts + np.array([across, down])])
-        is_free = (starts >= 0).all(axis=1) & (places[:, 2:] <= room).all(axis=1)
-        is_free &= ~_overlaps(places, taken).any(axis=1)
-        if not is_free.any():
-            continue
-        # The fewer other outlines it touches, the plainer it is whose number this is.
-        others = np.delete(boxes, panel.outlines.index(outline), axis=0)
-        place = places[is_free][_overlaps(places[is_free], others).sum(axis=1).argmin()]
-        taken = np.vstack([taken, place])
-        x, y = (place[:2] + place[2:]) / 2
-        # The rim is a text of its own, so that the number stays text in SVG and PDF.
-        for effects in [Stroke(linewidth=size / 4, foreground=HALO)], []:
-            text = axes.text(
-                x, y, outline.text, transform=transform, **style.keywords(outline.text)
-            )
-            text.set(ha="center", va="center_baseline", path_effects=effects)
-
-
-def _overlaps(boxes: Floats, others: Floats) -> Bools:
-    """(boxes, others), for rows of left, top, right and bottom."""
-    meets = (boxes[:, None, :2] < others[:, 2:] - 1e-9) & (
-        others[:, :2] < boxes[:, None, 2:] - 1e-9
-    )
-    return np.asarray(meets.all(axis=2))

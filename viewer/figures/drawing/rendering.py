@@ -18,10 +18,9 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.drawing.arranging import arrange
-from patchlens.viewer.figures.drawing.fonts import MAIN, missing_letters
+from patchlens.viewer.figures.drawing.fonts import MAIN, family_of, missing_letters
 from patchlens.viewer.figures.drawing.marks import Block, Label
-from patchlens.viewer.figures.drawing.text import Style
-from patchlens.viewer.figures.layout import PRINT_DPI, SCREEN_DPI, Layout
+from patchlens.viewer.figures.layout import PRINT_DPI, SCREEN_DPI, TYPEFACES, Layout
 from patchlens.viewer.figures.sheet import Sheet
 
 MOST_DOTS = 120_000_000  # of a bitmap, or of all frames of an animation
@@ -70,7 +69,7 @@ def figure_of(page: Block) -> Figure:
         for x, y, mark in track(list(page.marks()), "Drawing"):
             left, top = x / page.width, 1 - y / page.height
             if isinstance(mark, Label):
-                look = Style(mark.size, mark.colour, mark.bold).keywords(mark.text)
+                look = mark.style.keywords(mark.text)
                 figure.text(left, top, mark.text, horizontalalignment=mark.align, **look)
             else:
                 width, height = mark.width / page.width, mark.height / page.height
@@ -95,16 +94,21 @@ def drawn(page: Block) -> Iterator[Figure]:
         vars(figure).clear()
 
 
-def font_note(figure: Figure) -> str:
-    """What to tell the person about letters that cannot be drawn, or ""."""
+def font_note(figure: Figure, layout: Layout) -> str:
+    """What to tell the person about a typeface or letters that are not installed, or ""."""
     with styled():
         labelled = [axes for axes in figure.axes if axes.axison]
         texts = [*figure.texts, *(text for axes in labelled for text in axes.findobj(Text))]
         missing = "".join(sorted(missing_letters("".join(text.get_text() for text in texts))))
-    return missing and (
-        f"No installed font has {missing[:12]}, so they are drawn as boxes, except in SVG. "
-        "Install a font for that script, such as Noto Sans."
-    )
+    notes, wanted, used = [], TYPEFACES[layout.typeface][0], family_of(layout.typeface)
+    if used != wanted:
+        notes.append(f"{wanted} is not installed, so {used} stands in for it.")
+    if missing:
+        notes.append(
+            f"No installed font has {missing[:12]}, so they are drawn as boxes, except in SVG. "
+            "Install a font for that script, such as Noto Sans."
+        )
+    return " ".join(notes)
 
 
 def dots_of(figure: Figure, dpi: float, frames: int = 1) -> tuple[int, int]:

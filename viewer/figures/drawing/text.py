@@ -11,7 +11,7 @@ from matplotlib.textpath import text_to_path
 from patchlens.core.arrays import LUMA
 from patchlens.core.progress import checkpoint
 from patchlens.viewer.figures.colours import Bytes, rgb
-from patchlens.viewer.figures.drawing.fonts import font_for, printable
+from patchlens.viewer.figures.drawing.fonts import MAIN, family_of, font_for, printable
 from patchlens.viewer.figures.drawing.marks import INK, QUIET, Align, Block, Label
 from patchlens.viewer.figures.layout import Layout
 
@@ -26,6 +26,7 @@ class Style(NamedTuple):
     size: float
     colour: str = INK
     bold: bool = False
+    family: str = MAIN
 
     @property
     def line(self) -> float:
@@ -33,7 +34,7 @@ class Style(NamedTuple):
 
     def width(self, text: str) -> float:
         words = printable(text).split(" ")
-        ems = sum(_ems(word, self.bold) for word in words) + SPACE * (len(words) - 1)
+        ems = sum(_ems(word, self.bold, self.family) for word in words) + SPACE * (len(words) - 1)
         return self.size * ems
 
     def block(self, text: str, width: float, align: Align = "left") -> Block:
@@ -42,7 +43,7 @@ class Style(NamedTuple):
         block = Block(width, len(lines) * self.line)
         x = {"left": 0, "center": width / 2, "right": width}[align]
         for index, line in enumerate(lines):
-            block.put(Label(line, *self, align), x, index * self.line + ASCENT * self.size)
+            block.put(Label(line, self, align), x, index * self.line + ASCENT * self.size)
         return block
 
     def widest(self, lines: Sequence[str]) -> float:
@@ -50,7 +51,7 @@ class Style(NamedTuple):
 
     def keywords(self, *texts: str) -> dict[str, Any]:
         """For a matplotlib Text that shows any of `texts` as it was typed."""
-        font = font_for("".join(texts), self.size, self.bold)
+        font = font_for("".join(texts), self.size, self.bold, self.family)
         return {"fontproperties": font, "color": self.colour, "parse_math": False}
 
     def wrapped(self, text: str, width: float) -> list[str]:
@@ -84,8 +85,9 @@ class Styles(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout) -> "Styles":
-        size, small = layout.font_size, 0.875 * layout.font_size
-        return cls(layout, Style(size, bold=True), Style(size), Style(small), Style(small, QUIET))
+        plain = Style(layout.font_size, family=family_of(layout.typeface))
+        small = plain._replace(size=0.875 * plain.size)
+        return cls(layout, plain._replace(bold=True), plain, small, small._replace(colour=QUIET))
 
     @property
     def em(self) -> float:
@@ -104,9 +106,9 @@ class Styles(NamedTuple):
 
 
 @lru_cache(20_000)
-def _ems(word: str, bold: bool) -> float:
+def _ems(word: str, bold: bool, family: str) -> float:
     checkpoint()
     if not word:
         return 0.0
-    font = font_for(word, 1, bold)
+    font = font_for(word, 1, bold, family)
     return text_to_path.get_text_width_height_descent(word, font, ismath=False)[0] + BEARINGS

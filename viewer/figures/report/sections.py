@@ -15,6 +15,7 @@ from patchlens.core.results.assessment import Assessment, Example, Member, estim
 from patchlens.core.results.methods import Evaluation
 from patchlens.core.results.overview import has_whole_photos, overview_of
 from patchlens.core.study.study import Study
+from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Chart
 from patchlens.viewer.figures.choices import classes_named
 from patchlens.viewer.figures.panel import Scale
@@ -253,7 +254,7 @@ def evidence_scale(assessment: Assessment) -> Scale:
     """Of two classes, each has its colour in every picture."""
     classes = assessment.model.estimator.classes_.tolist()
     low, high = map(spoken, classes) if len(classes) == 2 else ("true class", "predicted class")
-    return Scale.between(low, high)
+    return Scale(low, "relative evidence", high, colours.tint_ramp(), 1)
 
 
 def comparison_section(evaluation: Evaluation[Comparison] | None) -> ComparisonSection | None:

@@ -14,7 +14,7 @@ from patchlens.viewer.figures.topics.classes import class_name, rival_of, spoken
 from patchlens.viewer.figures.topics.close_ups import close_up
 from patchlens.viewer.figures.topics.pictures import grey_mean, row_panel
 
-GAP_SCALE = Scale.between("smaller gap", "larger gap")
+GAP_SCALE = Scale("smaller gap", "relative share", "larger gap", colours.tint_ramp(), 1)
 GAP_KEY = (
     "Over the mean picture is what each cell adds to the gap between the classes' mean scores in "
     "training. At γ = 0 each place has its own weights; at a large γ, position does not matter."
@@ -68,5 +68,6 @@ def patch_gallery(patches: CellPatches, svm: SmoothSVM, label: Any, most: int) -
             )
             for row, contribution in zip(side.rows.tolist(), side.contributions, strict=True)
         ]
-        groups += [(heading, panels)] * bool(panels)
+        if panels:
+            groups.append((heading, panels))
     return Gallery(groups, title="Training patches at the outlined cell, with their classes")

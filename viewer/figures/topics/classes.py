@@ -48,9 +48,9 @@ def class_colours(estimator: Classifier, label: Any) -> tuple[str, ...]:
 
 
 def class_scale(estimator: Classifier, label: Any, side: int = 1) -> Scale:
-    """A colour bar whose orange end is `label`, or with a `side` of −1 its rival."""
+    """Relative weights, whose orange end is `label`, or with a `side` of −1 its rival."""
     low, high = (rival_of(estimator, label), spoken(label))[::side]
-    return Scale.between(low, high)
+    return Scale(low, "relative weight", high, limit=1)
 
 
 def rival_of(estimator: Classifier, label: Any) -> str:

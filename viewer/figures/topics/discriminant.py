@@ -112,9 +112,7 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
             ("" if is_alone else class_name(each), [small(each, at) for at in gammas])
             for each in track(labels, "Gathering images")
         ]
-        parts["gammas"] = Gallery(
-            groups, None if is_alone else shared_scale(large), "Discriminant images along γ"
-        )
+        parts["gammas"] = Gallery(groups, shared_scale(large, is_alone), "Weights along γ")
     return Sheet(
         f"Discriminant image of {spoken(label)}",
         parts,
@@ -147,7 +145,7 @@ KIND = Kind[Sweep | Assessment, DiscriminantChoices](
     computed_from=("gamma",),
     methods=("smooth",),
     has_conditions=True,
-    remembered=("gammas", "classes"),
+    remembered=("gammas",),
     of_model=lambda assessment, _: assessment,
     of_data=("gamma", "gammas", "cell"),
 )

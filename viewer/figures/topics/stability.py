@@ -42,13 +42,13 @@ def _counts_panel(
     if study:
         rows = study.split.train
         mean = study.data.images[rows[study.data.labels[rows] == label]].mean(axis=0)
-    ramp = colours.DIVERGING[len(colours.DIVERGING) // 2 :]
+    ramp = colours.tint_ramp(counts, top)[len(colours.DIVERGING) // 2 :]
     return replace(
         map_panel(counts.astype(float), top, mean, estimator.mask),
         caption=caption,
         title=f"{class_name(label)}: {caption}",
         key=f"{label}: {caption}",
-        scale=Scale("0", "regions covering a pixel", f"{top:.3g}", ramp),
+        scale=Scale("0", "regions on a pixel", f"{top:.3g}", ramp),
     )
 
 

@@ -22,7 +22,7 @@ from patchlens.viewer.figures.topics.smoothing import (
     sweep_note,
     weights_panel,
 )
-from patchlens.viewer.figures.topics.weights import key_to
+from patchlens.viewer.figures.topics.weights import key_to, shared_scale
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ def compute_sweep(study: Study, _: SweepChoices) -> Sweep:
 
 def sweep_sheet(sweep: Sweep, choices: SweepChoices) -> Sheet:
     panels = list(_panels(sweep, choices).values())
-    gallery = Gallery([("", panels)], panels[0].scale, "Discriminant images")
+    gallery = Gallery(
+        [("", panels)], shared_scale(panels[0], is_one_class=True), "Discriminant images"
+    )
     return _titled(sweep, choices, {"gammas": gallery, "errors": error_chart(sweep)}, panels[0])
 
 

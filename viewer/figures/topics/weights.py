@@ -15,7 +15,7 @@ from patchlens.viewer.figures.topics.cells import GAP_KEY, GAP_SCALE, gap_panel
 from patchlens.viewer.figures.topics.classes import class_name, class_scale
 from patchlens.viewer.figures.topics.pictures import grey_mean
 
-WEIGHT_SCALE = Scale.between("against the class", "for it")
+WEIGHT_SCALE = Scale("against the class", "relative weight", "for it", limit=1)
 MOST_CELLS = 20  # strokes along the longer side
 # Bands of strength, as fractions of the strongest. Each is drawn thicker than the one before.
 STRENGTHS = (0.22, 0.4, 0.6, 1.0)
@@ -35,30 +35,28 @@ def discriminant_panel(
     """
     output, sign = estimator.output_for(label)
     weights, kinds = sign * estimator.coef_[output], estimator.extractor.channels
-    caption = gamma_text(estimator.gamma_)
+    caption, scale = gamma_text(estimator.gamma_), class_scale(estimator, label)
     drawn_as = estimator.extractor.drawn_as if channel is None else "image"
     if drawn_as == "strokes":
         behind = estimator.mean_.sum(axis=0) if backdrop is None else backdrop
-        panel, what = _stroke_panel(weights, kinds, behind), "strongest edges"
+        panel = replace(_stroke_panel(weights, kinds, behind), title="strongest edges", scale=scale)
     elif drawn_as == "contributions":
         panel = gap_panel(estimator, label)
-        what = panel.title
+    elif channel is not None:
+        panel = replace(_shaded_panel(weights[channel], scale), title=kinds[channel].name)
     else:
-        shown = slice(None) if channel is None else slice(channel, channel + 1)
-        values, names = np.hstack(list(weights[shown])), tuple(kind.name for kind in kinds[shown])
-        limit, has_several = float(np.abs(values).max()), len(names) > 1
-        panel = Panel(colours.shades(values, limit), values=values, channels=names * has_several)
-        what = f"{names[0]}: " * (channel is not None) + f"weights to ±{limit:.2g}"
+        names = tuple(kind.name for kind in kinds) if len(kinds) > 1 else ()
+        panel = replace(_shaded_panel(np.hstack(list(weights)), scale), channels=names)
     mask = estimator.extractor.mask_on_grid(estimator.mask)
     if mask is not None:
         mask = np.tile(mask, len(panel.channels) or 1)
+    warning = "" if estimator.converged_ else "did not converge"
     return replace(
         panel,
         mask=panel.mask if drawn_as == "contributions" else mask,
         caption=caption,
         title=caption,
-        details=(what,) if estimator.converged_ else (what, "did not converge"),
-        scale=panel.scale or class_scale(estimator, label),
+        details=tuple(filter(None, [panel.title, warning])),
         key=caption,
     )
 
@@ -69,17 +67,27 @@ def linear_panel(estimator: SmoothSVM | PCAFisher, label: str, channel: int | No
         panel = discriminant_panel(estimator, label, channel, grey_mean(estimator))
     else:
         output, sign = estimator.output_for(label)
-        weights = sign * estimator.coef_[output]
-        limit, scale = float(abs(weights).max()), class_scale(estimator, label)
-        pixels, title = colours.shades(weights, limit), f"weights to ±{limit:.2g}"
-        panel = Panel(pixels, title=title, values=weights, scale=scale, mask=estimator.mask)
+        panel = _shaded_panel(sign * estimator.coef_[output], class_scale(estimator, label))
+        panel = replace(panel, mask=estimator.mask)
     name, key = class_name(label), f"Discriminant images: {label}"
-    return replace(panel, caption=name, title=name, details=(panel.title, *panel.details), key=key)
+    details = tuple(filter(None, [panel.title, *panel.details]))
+    return replace(panel, caption=name, title=name, details=details, key=key)
 
 
-def shared_scale(panel: Panel) -> Scale:
-    """One colour bar for the discriminant images of several classes, of which this is one."""
-    return GAP_SCALE if panel.scale is GAP_SCALE else WEIGHT_SCALE
+def shared_scale(panel: Panel, is_one_class: bool = False) -> Scale:
+    """One colour bar for several discriminant images like this one, each scaled to its largest."""
+    assert panel.scale
+    if panel.scale is GAP_SCALE:
+        return GAP_SCALE
+    if is_one_class:
+        return WEIGHT_SCALE._replace(low=panel.scale.low, high=panel.scale.high)
+    return WEIGHT_SCALE
+
+
+def _shaded_panel(weights: Floats, scale: Scale) -> Panel:
+    limit = float(np.abs(weights).max())
+    scale = scale._replace(middle="weight", limit=limit)
+    return Panel(colours.shades(weights, limit), values=weights, scale=scale)
 
 
 def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats) -> Panel:
@@ -124,5 +132,9 @@ def key_to(panel: Panel) -> str:
     """The sentence of a caption on how a discriminant image is drawn."""
     if panel.scale is GAP_SCALE:
         return f"{GAP_KEY} Each image is scaled to its own largest cell."
-    channels = f" Its channels, from the left: {', '.join(panel.channels)}." * bool(panel.channels)
-    return f"Each image is scaled to its own largest weight.{channels}"
+    key = "Each image is scaled to its own largest weight."
+    if panel.strokes:
+        return f"Strokes lie along the edges that speak most for and against the class. {key}"
+    if panel.channels:
+        key += f" Its channels, from the left: {', '.join(panel.channels)}."
+    return f"Orange marks where brighter speaks for the class, and blue where darker does. {key}"

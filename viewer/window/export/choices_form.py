@@ -25,9 +25,12 @@ CLICKED = CLASSES, ROWS, PROTOTYPE, PROTOTYPES, PICKED  # chosen in lists, and n
 
 def choices_form(draft: Draft) -> SettingsForm:
     fixed = () if isinstance(draft.subject, Study) else draft.kind.of_data
+    settings = declared(draft.kind.choices)
+    if "classes" in settings:
+        fixed += ("label",)  # the list of classes chooses this too
     shown = {
         name: _as_list(setting, draft)
-        for name, setting in declared(draft.kind.choices).items()
+        for name, setting in settings.items()
         if name not in fixed and setting not in CLICKED
     }
     form = SettingsForm(shown, upright=True)

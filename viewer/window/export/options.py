@@ -11,7 +11,8 @@ from PyQt6.QtWidgets import QLineEdit, QScrollArea, QStackedWidget, QWidget
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared, words
 from patchlens.viewer.figures.choices import (
-    CLASSES,
+    ROWS,
+    class_named,
     items,
     list_text,
 )
@@ -34,7 +35,17 @@ from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 COLUMN_NAMES = {"single": "1 column", "one-and-a-half": "1½", "double": "2 columns"}
 SIZES = "width_mm", "height_mm", "dpi", "font_size"
-LOOKS = "caption", "numbers", "bands", "ink", "contrast", "detail"
+LOOKS = (
+    "typeface",
+    "caption",
+    "picture_labels",
+    "numbers",
+    "boxes",
+    "bands",
+    "ink",
+    "contrast",
+    "detail",
+)
 PANEL_COLUMNS = {"panel_titles": "Title", "x_limits": "x limits", "y_limits": "y limits"}
 TABS = {
     "Content": "The panels, classes and prototypes to show.",
@@ -107,7 +118,7 @@ class Options(QWidget):
         lists = {"Panels": self.panels, "Classes": self.classes, "Prototypes": self.prototypes}
         self._sections = {each: _with_heading(title, each) for title, each in lists.items()}
         self.panels.changed.connect(self._on_panels_changed)
-        self.classes.changed.connect(lambda ticked: self._choose("classes", list_text(ticked)))
+        self.classes.changed.connect(self._on_classes_changed)
         self.prototypes.changed.connect(self._on_prototypes_changed)
         return holding(column(*self._sections.values(), *self.forms, None, spacing=10))
 
@@ -158,6 +169,12 @@ class Options(QWidget):
 
     def _on_panels_changed(self, ticked: list[str]) -> None:
         self._edit(hidden=tuple(name for name in self._contents.titles if name not in ticked))
+
+    def _on_classes_changed(self, ticked: list[str]) -> None:
+        # A figure that shows one class large must show one of those that are ticked.
+        if hasattr(self._choices, "label") and self._choices.label not in ticked:
+            self._typed[self.figures.currentIndex()]["label"] = ticked[0]
+        self._choose("classes", list_text(ticked))
 
     def _on_prototypes_changed(self, ticked: list[str]) -> None:
         if self.prototypes.takes_one:
@@ -228,7 +245,9 @@ class Options(QWidget):
         self.forms[self.figures.currentIndex()].set_values(vars(choices))
         self.panels.set_rows(contents.titles, contents.titles.keys() - set(self._edits.hidden))
 
-        usual = classes if settings.get("classes") is CLASSES else [getattr(choices, "label", "")]
+        usual = classes
+        if settings.get("classes") is ROWS:
+            usual = [class_named(choices.label, classes)]
         ticked = items(getattr(choices, "classes", "")) or usual
         self.classes.set_rows(words(*classes) if "classes" in settings else {}, ticked)
 

@@ -183,10 +183,13 @@ class PictureView(QWidget):
         bar = QRectF((self.width() - width) / 2, frame.bottom() + 2 * MARGIN, width, BAR_HEIGHT)
         painter.drawImage(bar, to_image(scale.ramp[None]))
         words = QRectF(bar.left(), bar.bottom() + 1, width, self.fontMetrics().height())
-        taken = (width + painter.fontMetrics().horizontalAdvance(scale.middle)) / 2 + MARGIN
-        _write(painter, words.adjusted(0, 0, -taken, 0), scale.ends[0], Align.AlignLeft)
-        _write(painter, words, scale.middle, Align.AlignHCenter)
-        _write(painter, words.adjusted(taken, 0, 0, 0), scale.ends[1], Align.AlignRight)
+        low, middle, high = scale[:3]
+        if scale.limit is not None:
+            low, middle, high = f"◀ {low}", "0", f"{high} ▶"
+        taken = (width + painter.fontMetrics().horizontalAdvance(middle)) / 2 + MARGIN
+        _write(painter, words.adjusted(0, 0, -taken, 0), low, Align.AlignLeft)
+        _write(painter, words, middle, Align.AlignHCenter)
+        _write(painter, words.adjusted(taken, 0, 0, 0), high, Align.AlignRight)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         row, col, inside = self._under(event)

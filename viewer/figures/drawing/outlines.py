@@ -1,0 +1,121 @@
+"""The rectangles on a picture, and their numbers."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patheffects import Stroke
+from matplotlib.transforms import Transform
+
+from patchlens.core.arrays import Bools, Floats
+from patchlens.viewer.figures.colours import HALO
+from patchlens.viewer.figures.drawing.text import Styles
+from patchlens.viewer.figures.panel import Outline, Panel
+
+NUMBER_SIZE = 0.75  # of the font's size
+
+
+def draw_outlines(
+    axes: Axes,
+    transform: Transform,
+    outlines: Sequence[Outline],
+    zoom: float,
+    styles: Styles,
+    is_merged: bool,
+) -> None:
+    """Each line has a dark rim. All rims are drawn first, so that none cuts through a line."""
+    if not outlines:
+        return
+    side = zoom * min(min(each.width, each.height) for each in outlines)
+    lines, colours, weights, dashes = [], [], [], []
+    looks = attrgetter("bold", "angle", "dashed", "colour")
+    for (bold, angle, dashed, colour), group in groupby(sorted(outlines, key=looks), looks):
+        alike = list(group)
+        own = (
+            _border(alike) if is_merged and len(alike) > 1 and not angle else map(corners_of, alike)
+        )
+        for line in own:
+            lines.append(line)
+            colours.append(styles.ink(colour))
+            weights.append(np.clip(side / 24, 0.5, 0.9) * (2 if bold else 1))
+            dashes.append("--" if dashed else "-")
+    rims = LineCollection(lines, colors=HALO + "B0", linewidths=np.add(weights, 0.5).tolist())
+    for each in rims, LineCollection(lines, colors=colours, linewidths=weights, linestyles=dashes):
+        each.set(joinstyle="miter", capstyle="projecting", clip_on=False, snap=False)
+        axes.add_collection(each, autolim=False).set_transform(transform)
+
+
+def _border(outlines: Sequence[Outline]) -> list[Floats]:
+    """The border of the area that the rectangles cover, as (2, 2) pieces: x and y of each end."""
+    boxes = _boxes(outlines)
+    xs, ys = np.unique(boxes[:, ::2]), np.unique(boxes[:, 1::2])
+    # The sides cut the plane into cells. Cell [i, j] ends at ys[i] and xs[j].
+    is_covered = np.zeros((len(ys) + 1, len(xs) + 1), bool)
+    for (left, right), (top, bottom) in zip(
+        xs.searchsorted(boxes[:, ::2]) + 1, ys.searchsorted(boxes[:, 1::2]) + 1, strict=True
+    ):
+        is_covered[top:bottom, left:right] = True
+    level = [
+        [(xs[j - 1], ys[i]), (xs[j], ys[i])] for i, j in np.argwhere(np.diff(is_covered, axis=0))
+    ]
+    upright = [[(xs[j], ys[i - 1]), (xs[j], ys[i])] for i, j in np.argwhere(np.diff(is_covered))]
+    return list(np.array(level + upright))
+
+
+def _boxes(outlines: Sequence[Outline]) -> Floats:
+    """(outlines, 4): left, top, right and bottom."""
+    return np.array([(o.col, o.row, o.col + o.width, o.row + o.height) for o in outlines])
+
+
+def corners_of(outline: Outline) -> Floats:
+    """(5, 2): x and y, with the first corner again at the end."""
+    half = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j, -1 - 1j]) / 2
+    offsets = half.real * outline.width + 1j * half.imag * outline.height
+    centre = outline.col + outline.width / 2 + 1j * (outline.row + outline.height / 2)
+    turned = centre + offsets * np.exp(1j * np.radians(outline.angle))
+    return np.stack([turned.real, turned.imag], axis=1)
+
+
+def draw_numbers(
+    axes: Axes, transform: Transform, panel: Panel, zoom: float, styles: Styles
+) -> None:
+    """Each outline's text in or beside one of its corners, clear of every other text."""
+    size, room = NUMBER_SIZE * styles.em, np.array(panel.pixels.shape[1::-1])
+    boxes, taken = _boxes(panel.outlines), np.empty((0, 4))
+    for outline in sorted((o for o in panel.outlines if o.text), key=lambda each: not each.bold):
+        style = styles.title._replace(size=size, colour="#FFFFFF")
+        across, down = (style.width(outline.text) + 3) / zoom, (style.line + 2) / zoom
+        left, top = outline.col, outline.row
+        right, bottom = left + outline.width, top + outline.height
+        inside = [(x, y) for y in (top, bottom - down) for x in (left, right - across)]
+        outside = [(x, y) for y in (top - down, bottom) for x in (left, right - across)]
+        outside += [(x, y) for x in (left - across, right) for y in (top, bottom - down)]
+        fits = across <= outline.width and down <= outline.height
+        starts = np.array(inside + outside if fits else outside)
+        places = np.hstack([starts, starts + np.array([across, down])])
+        is_free = (starts >= 0).all(axis=1) & (places[:, 2:] <= room).all(axis=1)
+        is_free &= ~_overlaps(places, taken).any(axis=1)
+        if not is_free.any():
+            continue
+        # The fewer other outlines it touches, the plainer it is whose number this is.
+        others = np.delete(boxes, panel.outlines.index(outline), axis=0)
+        place = places[is_free][_overlaps(places[is_free], others).sum(axis=1).argmin()]
+        taken = np.vstack([taken, place])
+        x, y = (place[:2] + place[2:]) / 2
+        # The rim is a text of its own, so that the number stays text in SVG and PDF.
+        for effects in [Stroke(linewidth=size / 4, foreground=HALO)], []:
+            text = axes.text(
+                x, y, outline.text, transform=transform, **style.keywords(outline.text)
+            )
+            text.set(ha="center", va="center_baseline", path_effects=effects)
+
+
+def _overlaps(boxes: Floats, others: Floats) -> Bools:
+    """(boxes, others), for rows of left, top, right and bottom."""
+    meets = (boxes[:, None, :2] < others[:, 2:] - 1e-9) & (
+        others[:, :2] < boxes[:, None, 2:] - 1e-9
+    )
+    return np.asarray(meets.all(axis=2))
