@@ -12,7 +12,7 @@ from matplotlib.transforms import Transform
 
 from patchlens.core.arrays import Bools, Floats
 from patchlens.viewer.figures.colours import HALO
-from patchlens.viewer.figures.drawing.text import Styles
+from patchlens.viewer.figures.drawing.text import Style, Styles
 from patchlens.viewer.figures.panel import Outline, Panel
 
 NUMBER_SIZE = 0.75  # of the font's size
@@ -35,7 +35,7 @@ def draw_outlines(
     for (bold, angle, dashed, colour), group in groupby(sorted(outlines, key=looks), looks):
         alike = list(group)
         own = (
-            _border(alike) if is_merged and len(alike) > 1 and not angle else map(corners_of, alike)
+            border(alike) if is_merged and len(alike) > 1 and not angle else map(corners_of, alike)
         )
         for line in own:
             lines.append(line)
@@ -48,7 +48,7 @@ def draw_outlines(
         axes.add_collection(each, autolim=False).set_transform(transform)
 
 
-def _border(outlines: Sequence[Outline]) -> list[Floats]:
+def border(outlines: Sequence[Outline]) -> list[Floats]:
     """The border of the area that the rectangles cover, as (2, 2) pieces: x and y of each end."""
     boxes = _boxes(outlines)
     xs, ys = np.unique(boxes[:, ::2]), np.unique(boxes[:, 1::2])
@@ -58,11 +58,10 @@ def _border(outlines: Sequence[Outline]) -> list[Floats]:
         xs.searchsorted(boxes[:, ::2]) + 1, ys.searchsorted(boxes[:, 1::2]) + 1, strict=True
     ):
         is_covered[top:bottom, left:right] = True
-    level = [
-        [(xs[j - 1], ys[i]), (xs[j], ys[i])] for i, j in np.argwhere(np.diff(is_covered, axis=0))
-    ]
-    upright = [[(xs[j], ys[i - 1]), (xs[j], ys[i])] for i, j in np.argwhere(np.diff(is_covered))]
-    return list(np.array(level + upright))
+    level, upright = (np.argwhere(np.diff(is_covered, axis=axis)) for axis in (0, 1))
+    pieces = [[(xs[j - 1], ys[i]), (xs[j], ys[i])] for i, j in level]
+    pieces += [[(xs[j], ys[i - 1]), (xs[j], ys[i])] for i, j in upright]
+    return list(np.array(pieces))
 
 
 def _boxes(outlines: Sequence[Outline]) -> Floats:
@@ -82,35 +81,41 @@ def corners_of(outline: Outline) -> Floats:
 def draw_numbers(
     axes: Axes, transform: Transform, panel: Panel, zoom: float, styles: Styles
 ) -> None:
-    """Each outline's text in or beside one of its corners, clear of every other text."""
-    size, room = NUMBER_SIZE * styles.em, np.array(panel.pixels.shape[1::-1])
-    boxes, taken = _boxes(panel.outlines), np.empty((0, 4))
-    for outline in sorted((o for o in panel.outlines if o.text), key=lambda each: not each.bold):
-        style = styles.title._replace(size=size, colour="#FFFFFF")
-        across, down = (style.width(outline.text) + 3) / zoom, (style.line + 2) / zoom
-        left, top = outline.col, outline.row
-        right, bottom = left + outline.width, top + outline.height
+    style = styles.title._replace(size=NUMBER_SIZE * styles.em, colour="#FFFFFF")
+    for index, place in number_places(panel, style._replace(size=style.size / zoom)).items():
+        (x, y), number = (place[:2] + place[2:]) / 2, panel.outlines[index].text
+        # The rim is a text of its own, so that the number stays text in SVG and PDF.
+        for effects in [Stroke(linewidth=style.size / 4, foreground=HALO)], []:
+            text = axes.text(x, y, number, transform=transform, **style.keywords(number))
+            text.set(ha="center", va="center_baseline", path_effects=effects)
+
+
+def number_places(panel: Panel, style: Style) -> dict[int, Floats]:
+    """By each outline's index, a box for its text that is clear of every other text.
+
+    A box is left, top, right and bottom, in or beside one of the outline's corners. An outline
+    with no free corner gets none.
+
+    style : its size is in the panel's pixels
+    """
+    room, boxes = np.array(panel.pixels.shape[1::-1]), _boxes(panel.outlines)
+    taken: dict[int, Floats] = {}
+    for index, outline in sorted(enumerate(panel.outlines), key=lambda each: not each[1].bold):
+        across, down = style.width(outline.text) + style.size / 2, style.line + style.size / 3
+        left, top, right, bottom = boxes[index]
         inside = [(x, y) for y in (top, bottom - down) for x in (left, right - across)]
         outside = [(x, y) for y in (top - down, bottom) for x in (left, right - across)]
         outside += [(x, y) for x in (left - across, right) for y in (top, bottom - down)]
         fits = across <= outline.width and down <= outline.height
-        starts = np.array(inside + outside if fits else outside)
+        starts = np.array(inside + outside if fits else outside + inside)
         places = np.hstack([starts, starts + np.array([across, down])])
         is_free = (starts >= 0).all(axis=1) & (places[:, 2:] <= room).all(axis=1)
-        is_free &= ~_overlaps(places, taken).any(axis=1)
-        if not is_free.any():
-            continue
-        # The fewer other outlines it touches, the plainer it is whose number this is.
-        others = np.delete(boxes, panel.outlines.index(outline), axis=0)
-        place = places[is_free][_overlaps(places[is_free], others).sum(axis=1).argmin()]
-        taken = np.vstack([taken, place])
-        x, y = (place[:2] + place[2:]) / 2
-        # The rim is a text of its own, so that the number stays text in SVG and PDF.
-        for effects in [Stroke(linewidth=size / 4, foreground=HALO)], []:
-            text = axes.text(
-                x, y, outline.text, transform=transform, **style.keywords(outline.text)
-            )
-            text.set(ha="center", va="center_baseline", path_effects=effects)
+        is_free &= ~_overlaps(places, np.reshape([*taken.values()], (-1, 4))).any(axis=1)
+        if outline.text and is_free.any():
+            # The fewer other outlines it touches, the plainer it is whose number this is.
+            touched = _overlaps(places[is_free], np.delete(boxes, index, axis=0)).sum(axis=1)
+            taken[index] = places[is_free][touched.argmin()]
+    return taken
 
 
 def _overlaps(boxes: Floats, others: Floats) -> Bools:

@@ -1,83 +1,234 @@
-"""A report's paragraph on methods, to paste into a paper, and its references."""
+"""A report's words on its model: the opening sentences, and the methods paragraph to paste."""
 
-from dataclasses import replace
-
+from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.decisions.description import UNMEASURED, method_behind, setting_phrases
+from patchlens.core.baselines.adaboost import HaarAdaBoost
+from patchlens.core.baselines.crosscorr import CrossCorrelation
+from patchlens.core.baselines.pca import PCAFisher
+from patchlens.core.decisions.description import UNMEASURED, method_behind
 from patchlens.core.decisions.model import ErrorEstimate
+from patchlens.core.features.network.extractor import Network
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.text import counted
+from patchlens.core.text import counted, some_of, with_and
 from patchlens.viewer.figures.recipe import release
 from patchlens.viewer.figures.report.results import Results
+from patchlens.viewer.figures.topics.captions import settings_caption
 
-REFERENCES = (
-    "P. Paclík, J. Novovičová and R. P. W. Duin. "
-    "A Trainable Similarity Measure for Image Classification.",
-    "O. Seredin and V. Mottl. "
-    "Regularization in Image Recognition: the Principle of Decision Rule Smoothing.",
-)
+REFERENCES = {
+    "similarity": "P. Paclík, J. Novovičová and R. P. W. Duin. A trainable similarity measure for "
+    "image classification. In Proc. 18th International Conference on Pattern Recognition (ICPR), "
+    "2006.",
+    "smoothing": "O. Seredin and V. Mottl. Regularization in image recognition: the principle of "
+    "decision rule smoothing. In Proc. 9th International Conference on Pattern Recognition and "
+    "Information Processing (PRIP), 2007.",
+    "svm": "V. Vapnik. Statistical Learning Theory. Wiley, New York, 1998.",
+    "adaboost": "P. Viola and M. J. Jones. Robust real-time face detection. International Journal "
+    "of Computer Vision, 57(2):137–154, 2004.",
+    "dinov2": "M. Oquab et al. DINOv2: learning robust visual features without supervision. "
+    "Transactions on Machine Learning Research, 2024.",
+}
+# What a model does with a picture, for a reader who is not of the field.
+PLAIN_WORDS: dict[type[Classifier], str] = {
+    TrainableSimilarity: "compares small regions of a picture with those of stored "
+    "examples of each class",
+    SmoothSVM: "adds up what each place of a picture says for and against each class",
+    PCAFisher: "adds up what each pixel of a picture says for and against each class",
+    CrossCorrelation: "compares a whole picture with examples of each class",
+    HaarAdaBoost: "lets many simple contrasts between light and dark areas vote on the class",
+    AutoClassifier: "combines the scores of simple classifiers that were chosen automatically",
+}
+PROBES = {
+    "probe": "a linear SVM on the class token and the mean patch token",
+    "maxpool": "ridge regression on each channel's maximum and minimum over the picture",
+    "pooling": "ridge regression on the class token, and on each channel's extremes, standard "
+    "deviation and mean over the middle of the picture",
+}
+# The settings that the sentences below put into words. Any other is listed unless it is usual.
+WORDED = {
+    *("features", "n_prototypes", "prototype_choice", "region_size", "pool_size", "search"),
+    *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "pretrained"),
+}
 
 
-def methods_paragraph(results: Results) -> str:
+class References:
+    """The works that were cited, numbered in the order of their first citation."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def cite(self, key: str) -> str:
+        return f"[{self._numbers.setdefault(key, len(self._numbers) + 1)}]"
+
+    def lines(self) -> list[str]:
+        """Each number is part of its line, as a list's own markers are lost in copying."""
+        return [f"{self.cite(key)} {REFERENCES[key]}" for key in self._numbers]
+
+
+def opening(assessment: Assessment) -> str:
+    """The data, what the model does, and its error, a sentence each."""
+    estimator, study = assessment.model.estimator, assessment.study
+    classes = estimator.classes_.tolist()
+    names = (
+        with_and(list(map(str, classes))) if len(classes) <= 5 else some_of([*map(str, classes)])
+    )
+    pictures = counted(len(study.data), "picture") if study else "pictures"
+    does = PLAIN_WORDS.get(type(estimator), "scores each picture as a whole")
+    if any(each.extractor.is_embedding for each, _ in assessment.members):
+        does += ", with the help of a neural network that was trained on other pictures"
+    return (
+        f"This report is about a model that sorts {pictures} into {len(classes):,} classes "
+        f"({names}). The model {does}. {assessment.error_caption}"
+    )
+
+
+def methods_paragraph(results: Results, references: References) -> str:
     assessment = results.assessment
     model, study = assessment.model, assessment.study
     estimator, (height, width) = model.estimator, model.estimator.shape_
+    shown = [each for each, _ in assessment.members]
     sentences = [
-        f"Pictures of {len(estimator.classes_):,} classes were classified at {height}×{width} "
-        f"pixels with patchlens {release()}, which implements the trainable similarity [1] and the "
-        "SVM with a smoothed decision rule [2].",
-        f"The classifier was {_classifier(assessment)}.",
+        f"Pictures of {len(estimator.classes_):,} classes were classified with patchlens "
+        f"{release()}, at a working size of {height}×{width} pixels.",
+        f"The classifier was {_classifier(assessment, references)}.",
     ]
     if estimator.mask is not None:
         sentences.append(f"A mask hid {counted(int(estimator.mask.sum()), 'pixel')} from it.")
     if estimator.threshold_:
         sentences.append(f"Its threshold was set to {estimator.threshold_:g}.")
     if study:
-        trained, seed = counted(len(study.split.train), "picture"), study.project.seed
-        sentences.append(f"It was trained on {trained} (seed of the split: {seed}).")
+        sentences.append(f"It was trained on {counted(len(study.split.train), 'picture')}.")
     else:
         sentences.append(model.record.pictures)
     sentences.append(_error(model.record.error) if model.record.error else UNMEASURED)
+    if study and study.split.scheme.kind in ("folds", "hold-out"):
+        sentences.append(f"The seed of the split was {study.project.seed}.")
     if results.regions and results.regions.assessment is not assessment:
-        sentences.append(
-            f"The prototypes shown are those of {_described(results.regions.estimator)}."
-        )
+        shown.append(other := results.regions.estimator)
+        sentences.append(f"The prototypes shown are those of {_described(other, references)}.")
     if results.sweep and not results.is_swept:
-        svm = results.sweep.estimators[results.sweep.chosen_gamma]
-        sentences.append(f"The discriminant images along γ are those of {_described(svm)}.")
+        shown.append(svm := results.sweep.estimators[results.sweep.chosen_gamma])
+        sentences.append(f"The discriminant images are those of {_described(svm, references)}.")
+    if networks := [each.extractor for each in shown if isinstance(each.extractor, Network)]:
+        sentences.append(_network(networks[0], references))
     return " ".join(filter(None, sentences))
 
 
 def _error(error: ErrorEstimate) -> str:
     scheme, (low, high) = error.scheme, error.interval
-    # The window says "your own split", which is not how a paper speaks.
-    remarks = str(replace(scheme, kind="none"))
-    own = "; ".join(filter(None, ["the data set's own split", remarks]))
-    whose = "Its balanced error" if error.is_own else "The balanced error of these settings"
+    tested = counted(error.pictures, "held-out picture")
+    if error.groups < error.pictures:
+        tested += f" in {counted(error.groups, 'group')}"
+    if not error.is_own:
+        tested += ", each classified by a model with the same settings that was not trained on it"
     return (
-        f"{whose}, the mean of the classes' error rates, was {error.balanced_error:.1%} "
-        f"(95% interval {100 * low:.1f} to {high:.1%}) on "
-        f"{counted(error.pictures, 'held-out picture')} in {counted(error.groups, 'group')} "
-        f"({own if scheme.kind == 'own' else scheme})."
+        f"The balanced error, the mean of the classes' error rates, was {error.balanced_error:.1%} "
+        f"(95% bootstrap interval {100 * low:.1f} to {high:.1%}) on {tested} ({scheme})."
     )
 
 
-def _classifier(assessment: Assessment) -> str:
+def _classifier(assessment: Assessment, references: References) -> str:
     estimator, members = assessment.model.estimator, assessment.members
     if members[0].estimator is estimator:
-        return _described(estimator)
-    parts = "; and ".join(f"{_described(each)} at {weight:.0%}" for each, weight in members)
-    return f"chosen automatically on the training pictures, as a weighted sum of {parts}"
+        return _described(estimator, references)
+    parts = []
+    for member, weight in members:
+        size = (
+            "" if member.shape_ == estimator.shape_ else " at {}×{} pixels".format(*member.shape_)
+        )
+        parts.append(f"({weight:.0%}{size}) {_described(member, references)}")
+    start = "chosen automatically from the training pictures, as a weighted sum of these"
+    return f"{start}, each with its share of the score: {'; '.join(parts)}"
 
 
-def _described(estimator: Classifier) -> str:
+def _described(estimator: Classifier, references: References) -> str:
+    """A noun phrase, with only the settings that had an effect."""
+    method, cite = method_behind(estimator), references.cite
     if isinstance(estimator, TrainableSimilarity):
-        name = "a trainable similarity [1]"
+        text = f"a trainable similarity {cite('similarity')} on {_features(estimator, references)}"
+        text += f", with Fisher's linear discriminant on the similarities to {_regions(estimator)}"
     elif isinstance(estimator, SmoothSVM):
-        name = "a linear SVM" + " with smoothed weights [2]" * bool(estimator.gamma_)
+        text = _svm(estimator, references)
+    elif isinstance(estimator, CrossCorrelation):
+        text = "Fisher's linear discriminant on the correlations of the whole grey picture with "
+        text += f"{_prototypes(estimator)} {cite('similarity')}"
+    elif isinstance(estimator, PCAFisher):
+        components = counted(estimator.n_components_, "principal component")
+        text = (
+            f"Fisher's linear discriminant on {components} of the grey pixels, which kept "
+            f"{100 * estimator.variance:g}% of the variance within classes"
+        )
+    elif isinstance(estimator, HaarAdaBoost):
+        text = (
+            f"AdaBoost {cite('adaboost')}, for at most {counted(estimator.rounds, 'round')}, with "
+            f"thresholds on {estimator.n_features:,} random rectangle features of the grey pixels"
+        )
     else:
-        name = f"the method “{method_behind(estimator).title}”"
-    settings = (each[:1].lower() + each[1:] for each in setting_phrases(estimator))
-    return f"{name} ({', '.join(settings)})"
+        text = PROBES.get(method.name, f"the method “{method.title}”")
+        text += f", from {_features(estimator, references)}"
+    others = settings_caption(estimator, (), never=WORDED)
+    return f"{text} ({others})" if others else text
+
+
+def _svm(svm: SmoothSVM, references: References) -> str:
+    cost = "set from the variance of the features" if svm.C is None else f"= {svm.C:g}"
+    rest = ", each class against the rest" if len(svm.classes_) > 2 else ""
+    text = f"a linear support vector machine {references.cite('svm')} (C {cost}{rest})"
+    text += f" on {_features(svm, references)}"
+    if not svm.gamma_:
+        return text
+    chosen = ", chosen on the training pictures" if svm.gamma == "auto" else ""
+    return (
+        f"{text}, with a penalty on the differences between each weight and its {svm.connectivity} "
+        f"neighbours {references.cite('smoothing')} (γ = {svm.gamma_:g}{chosen})"
+    )
+
+
+def _prototypes(estimator: TrainableSimilarity | CrossCorrelation) -> str:
+    count = counted(len(estimator.prototypes_), "prototype")
+    if getattr(estimator, "prototypes", None) is not None:
+        return f"{count} chosen by hand"
+    return f"{count} chosen within the classes by {estimator.prototype_choice}"
+
+
+def _regions(similarity: TrainableSimilarity) -> str:
+    grid = similarity.grid
+    size = f"{grid.size}×{grid.size} pixels"
+    if similarity.extractor.is_embedding:
+        size = "one cell of the {}×{} grid".format(*grid.shape)
+    pool, place = "all positions", "in the same place"
+    if similarity.pool_size and similarity.pool_size < len(grid.admissible):
+        pool = counted(similarity.pool_size, "random position")
+    if grid.max_shift is None:
+        place = "anywhere in the picture"
+    elif grid.max_shift:
+        place = f"up to {counted(grid.max_shift, 'pixel')} from their place"
+    return (
+        f"{_prototypes(similarity)}; a prototype's regions, each of {size}, were selected from "
+        f"{pool} by {similarity.search} search on Fisher's criterion, and matched by correlation "
+        f"{place}"
+    )
+
+
+def _features(estimator: Classifier, references: References) -> str:
+    extractor = estimator.extractor
+    if isinstance(extractor, Network):
+        return f"DINOv2 features {references.cite('dinov2')}"
+    if extractor.drawn_as == "strokes":
+        return f"contrast-normalised gradients in {len(extractor.channels)} directions"
+    return extractor.title
+
+
+def _network(network: Network, references: References) -> str:
+    (height, width), (rows, cols) = network.specified.shape, network.grid((0, 0))
+    source = "read from its source" if network.reads_source else "taken at the working size"
+    precision = (
+        "8-bit integer" if network.specified.precision == "int8" else "32-bit floating-point"
+    )
+    return (
+        f"DINOv2 {references.cite('dinov2')} is a vision transformer (here ViT-S/14) that was "
+        f"pretrained without labels; it was run in {precision} arithmetic and not trained further. "
+        f"For it, each picture was {source} and resized to {height}×{width} pixels, and the patch "
+        f"tokens were pooled to a grid of {rows}×{cols} cells."
+    )

@@ -22,7 +22,7 @@ from patchlens.viewer.figures.drawing.fonts import printable
 from patchlens.viewer.figures.recipe import release
 from patchlens.viewer.figures.report import sections
 from patchlens.viewer.figures.report.images import Images
-from patchlens.viewer.figures.report.methods import REFERENCES, methods_paragraph
+from patchlens.viewer.figures.report.methods import References, methods_paragraph, opening
 from patchlens.viewer.figures.report.prototypes import prototypes_section
 from patchlens.viewer.figures.report.results import Results
 from patchlens.viewer.figures.report.slider import slider_section
@@ -55,7 +55,7 @@ def report_of(results: Results) -> Report:
         "mistakes": sections.mistakes_section(assessment, images),
         "comparison": sections.comparison_section(results.evaluation),
     }
-    contents, script = _contents(study, images), _source("script.js")
+    contents, script, references = _contents(study, images), _source("script.js"), References()
     pathlike = tuple(filter(_FOLDERS.match, map(str, model.estimator.classes_)))
     environment = Environment(
         autoescape=True,
@@ -69,8 +69,9 @@ def report_of(results: Results) -> Report:
         title=study.data.title if study else model.file.name if model.file else "A model",
         subtitle=assessment.name if study else estimator_name(model.estimator),
         assessment=assessment,
-        methods=methods_paragraph(results),
-        references=REFERENCES,
+        opening=opening(assessment),
+        methods=methods_paragraph(results, references),
+        references=references,
         contents=contents,
         names=study.data.names[sorted(images.rows)].tolist() if study else [],
         images=images.stored,
@@ -112,7 +113,7 @@ def _contents(study: Study | None, images: Images) -> str:
         roles, counts = np.unique(roles_of(study)[sorted(images.rows)], return_counts=True)
         sides = ", ".join(f"{count:,} {role}" for role, count in zip(roles, counts, strict=True))
         total = counted(len(study.data), "picture")
-        detail = ", some of them finer than the working size" * images.has_detail
+        detail = ", some of them finer than the working size" if images.has_detail else ""
         parts.append(f"{len(images.rows):,} of the {total} ({sides}) with their names{detail}")
     if images.prototypes:
         parts.append(f"{counted(len(images.prototypes), 'picture')} kept in the model")

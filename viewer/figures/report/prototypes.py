@@ -4,10 +4,13 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from patchlens.core.arrays import evenly
+from patchlens.core.arrays import Floats, evenly
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment, estimator_name
 from patchlens.core.results.regions import Regions, match_prototype
+from patchlens.viewer.figures.drawing.outlines import border, number_places
+from patchlens.viewer.figures.drawing.rendering import styled
+from patchlens.viewer.figures.drawing.text import Style
 from patchlens.viewer.figures.report.images import (
     LARGE,
     Drawing,
@@ -25,6 +28,7 @@ MOST_CLASSES, MOST_PROTOTYPES = 12, 24
 MOST_REGIONS = 200  # of all prototypes together, each with its matches
 MOST_RANKED = 800  # training pictures; each prototype reads them anew
 MATCHES = 4  # at each end of a region's ranking
+NUMBER_SIZE = 1 / 27  # of a prototype's longer side
 
 
 class MatchTile(NamedTuple):
@@ -41,7 +45,15 @@ class Step(NamedTuple):
 
 
 class Prototype(NamedTuple):
+    """border : an SVG path around all its regions
+
+    numbers : by each region's index, the box of its number: left, top, right and bottom
+    """
+
     tile: Tile
+    border: str
+    numbers: dict[int, Floats]
+    number_size: float
     direction: str
     steps: list[Step]
     chart: Drawing | None = None  # of the criterion, in place of matches
@@ -63,14 +75,16 @@ class PrototypesSection(NamedTuple):
 
 def prototypes_section(regions: Regions, subject: Assessment, images: Images) -> PrototypesSection:
     """subject : the model of the report"""
-    estimator, (labels, rule) = regions.estimator, hardest_classes(regions.assessment, MOST_CLASSES)
+    estimator, (labels, which) = (
+        regions.estimator,
+        hardest_classes(regions.assessment, MOST_CLASSES),
+    )
     shown = _strongest(regions, labels)
     by_label = groupby(range(len(shown)), lambda index: regions.label_of(shown[index]))
     classes = [(spoken(label), list(indices)) for label, indices in by_label]
-    rule = "those with the highest criterion in each class" + (
-        f", for {len(classes)} of the {len(estimator.classes_):,} classes ({rule})"
-        * (len(labels) < len(estimator.classes_))
-    )
+    rule = "those with the highest criterion in each class"
+    if len(labels) < len(estimator.classes_):
+        rule += f", for {len(classes)} of the {len(estimator.classes_):,} classes ({which})"
     note = selection_note(len(shown), len(estimator.regions_), "prototypes", rule)
     study, most_steps = regions.assessment.study, MOST_REGIONS
     if study and len(study.split.train) > MOST_RANKED:
@@ -113,11 +127,15 @@ def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images
     panel, criteria = prototype_in_detail(regions, prototype), estimator.criteria_[prototype]
     steps = [Step(each, [], []) for each in criteria.tolist()]
     direction = direction_caption(estimator, prototype)
+    path = "".join("M{:g} {:g}L{:g} {:g}".format(*each.ravel()) for each in border(panel.outlines))
+    size = NUMBER_SIZE * max(panel.pixels.shape[:2])
+    with styled():
+        marks = path, number_places(panel, Style(size, bold=True)), size
     if study is None:
         images.prototypes.add(panel.pixels.tobytes())
         chart = criterion_chart(estimator, prototype)
         drawing = drawing_of(part_figure(chart), chart.title)
-        return Prototype(images.tile(panel, LARGE), direction, steps, drawing)
+        return Prototype(images.tile(panel, LARGE), *marks, direction, steps, drawing)
     among = evenly(study.split.train, MOST_RANKED)
     found = match_prototype(regions, prototype, among, MATCHES)
 
@@ -131,4 +149,4 @@ def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images
         step.best.extend(match(index, row) for row in found.ranking[index, :count].tolist())
         step.worst.extend(match(index, row) for row in found.ranking[index, ::-1][:count].tolist())
     tile = images.tile(panel, LARGE, regions.prototype_rows[prototype])
-    return Prototype(tile, direction, steps)
+    return Prototype(tile, *marks, direction, steps)

@@ -104,7 +104,7 @@ def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSect
         gammas.index(sweep.chosen_gamma),
         drawing_of(figure, chart.title),
         (1 - plot.y1, plot.height),
-        bar_of(panel.scale if panel.scale and len(labels) == 1 else shared_scale(panel)),
+        bar_of(shared_scale(panel, is_one_class=len(labels) == 1)),
         bar_of(evidence_scale(chosen)),
         [note, key_to(panel), f"The errors are measured on {chart.note}."],
         _strongest_cell(sweep, labels[0], images),
