@@ -49,6 +49,11 @@ class Scale(NamedTuple):
     limit: float | None = None
 
     @property
+    def ends(self) -> tuple[str, str]:
+        """For a bar that is drawn without numbers."""
+        return (self.low, self.high) if self.limit is None else (f"◀ {self.low}", f"{self.high} ▶")
+
+    @property
     def numbers(self) -> tuple[str, str, str]:
         """At its left end, in its middle and at its right end."""
         if self.limit is None:

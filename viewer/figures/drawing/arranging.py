@@ -117,7 +117,8 @@ def _lines(sheet: Sheet, width: float, styles: Styles) -> list[list[Part]]:
     lines = []
     for takes_line, group in groupby(sheet.parts.values(), _takes_line):
         run, rooms = list(group), [0] if takes_line else [width * n / 10 for n in range(5, 11)]
-        lines += min((filled(run, room) for room in rooms), key=len)
+        fewest = min((filled(run, room) for room in rooms), key=len)
+        lines += fewest
     return lines
 
 

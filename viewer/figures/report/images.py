@@ -77,7 +77,8 @@ class Images:
     def tile(self, panel: Panel, side: int = THUMBNAIL, row: int | None = None) -> Tile:
         """row : of the study's picture that the panel shows"""
         checkpoint()
-        self.rows |= set() if row is None else {int(row)}
+        if row is not None:
+            self.rows.add(int(row))
         (height, width), reader = panel.pixels.shape[:2], panel.original
         is_fine = reader and side > max(THUMBNAIL, height, width)
         panel = replace(panel, original=(lambda _: self._read(reader, side)) if is_fine else None)
@@ -124,7 +125,9 @@ def bar_of(scale: Scale) -> Drawing:
     with rendering.styled():
         page = Block(BAR_WIDTH + 2)
         page.put(colour_bar(scale, BAR_WIDTH, Styles.of(LAYOUT)), 1, 1)
-    return drawing_of(rendering.figure_of(page), f"Colours from {scale.low} to {scale.high}")
+    return drawing_of(
+        rendering.figure_of(page), f"Colours of {scale.middle}, from {scale.low} to {scale.high}"
+    )
 
 
 def _drawn(panel: Panel, width: float) -> Image.Image:

@@ -112,7 +112,7 @@ class ComparisonSection(NamedTuple):
 
 def selection_note(shown: int, count: int, things: str, rule: str) -> str:
     """The sentence that states a selection, or "" if everything is shown."""
-    return f"{shown:,} of the {count:,} {things} are shown: {rule}." * (shown < count)
+    return f"{shown:,} of the {count:,} {things} are shown: {rule}." if shown < count else ""
 
 
 def trained_beside(other: Assessment) -> str:
@@ -146,8 +146,7 @@ def data_section(study: Study, assessment: Assessment, images: Images) -> DataSe
             rows.append(ClassRow(each.name, counts, mean, tiles))
     said = facts(overview) | {
         "Skipped": skipped_lines(study.data.skipped),
-        "Other readings": [f"It can also be read with {each}" for each in study.data.alternatives],
-        "Framing": [WHOLE_PHOTOS] * has_whole_photos(study),
+        "Framing": [WHOLE_PHOTOS] if has_whole_photos(study) else [],
         "Classes left out": [", ".join(sorted(study.project.excluded_classes))],
     }
     return DataSection(
@@ -170,7 +169,7 @@ def model_section(results: Results, images: Images) -> ModelSection:
         for each, _ in members
         if not getattr(each, "converged_", True)
     ]
-    has_own_settings = bool(settings_caption(model.estimator, (), never="random_state"))
+    has_own_settings = bool(settings_caption(model.estimator, (), never=["random_state"]))
     if model.record.error and (has_own_settings or (study and study.project.has_handwork)):
         caveats.append(TUNING)
     # What has a section of its own needs no gallery.
@@ -218,7 +217,7 @@ def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection 
         matrix = confusion_matrix(measurement, assessment.name)
         width = max(70, 9 * len(matrix.names))
         confusion = drawing_of(part_figure(matrix, width), matrix.title)
-    kept = mistakes_of(assessment, MOST_MISTAKES, MEDIUM, images)
+    kept = mistakes_of(assessment, MOST_MISTAKES, LARGE, images)
     unfolded = evenly(np.arange(len(kept)), MOST_UNFOLDED)
     return MistakesSection(
         len(rows),

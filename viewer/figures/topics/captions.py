@@ -1,5 +1,7 @@
 """What captions say of a model: its settings, and its error with what that rests on."""
 
+from collections.abc import Container
+
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.decisions.description import UNMEASURED, error_text, facts
 from patchlens.core.decisions.model import Model
@@ -8,13 +10,16 @@ from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
 
 
-def settings_caption(estimator: Classifier, always: tuple[str, ...], never: str = "") -> str:
+def settings_caption(
+    estimator: Classifier, always: Container[str], never: Container[str] = ()
+) -> str:
     """The settings named in `always`, and any other that is not at its default."""
     usual = type(estimator)()
     return ", ".join(
         f"{setting.label[0].lower()}{setting.label[1:]}: {setting.format(getattr(estimator, name))}"
         for name, setting in declared(estimator).items()
-        if name in always or (name != never and getattr(estimator, name) != getattr(usual, name))
+        if name in always
+        or (name not in never and getattr(estimator, name) != getattr(usual, name))
     )
 
 

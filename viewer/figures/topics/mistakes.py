@@ -14,6 +14,7 @@ from patchlens.core.settings import Setting
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram
 from patchlens.viewer.figures.choices import PICTURE, row_named
+from patchlens.viewer.figures.colours import tint_ramp
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
@@ -150,11 +151,12 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
         )
         keys = f"is {study.labels[row]}", f"gets {predicted}"
         groups.append(("", [replace(true, key=keys[0]), replace(evidence, key=keys[1])]))
-    scale = Scale.between("against", "for", "the predicted class")
+    scale = Scale("against", "", "for the predicted class", limit=1)
     if len(estimator.classes_) == 2:
         scale = class_scale(estimator, estimator.classes_[1])
     whose = "the evidence of the model that trained on all" if study.split.folds else "its evidence"
-    return Gallery(groups, scale, f"Mistakes: true class → predicted class, with {whose}")
+    scale = scale._replace(middle="relative evidence", ramp=tint_ramp())
+    return Gallery(groups, scale, "Mistakes", (f"true class → predicted class, with {whose}",))
 
 
 def _table(sweep: Sweep, gamma: float, label: str) -> Table:

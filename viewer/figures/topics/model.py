@@ -35,7 +35,7 @@ from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.captions import model_note
 from patchlens.viewer.figures.topics.classes import class_name, spoken
 from patchlens.viewer.figures.topics.pictures import evidence_panel, grey_mean, picture_panel
-from patchlens.viewer.figures.topics.regions import NUMBER_KEY, prototype_group, prototype_panel
+from patchlens.viewer.figures.topics.regions import prototype_group, prototype_panel, regions_key
 from patchlens.viewer.figures.topics.weights import linear_panel, shared_scale
 
 POOR_MATCH = "Unfamiliar: the photo matched poorly, and may be cut wrongly."
@@ -77,7 +77,7 @@ def _gallery(estimator: Classifier, only: Any) -> Gallery:
     if isinstance(estimator, CrossCorrelation):
         panels = [
             replace(
-                shown_picture(estimator, picture),
+                shown_picture(estimator, Batch(picture[None])),
                 caption=str(number),
                 title=f"Prototype {number}",
                 key=f"Prototypes, matched whole: {number}",
@@ -160,8 +160,9 @@ def at_chosen_threshold(assessment: Assessment, choices: ModelChoices) -> Model:
 
 def model_sheet(model: Model, choices: ModelChoices) -> Sheet:
     note = model_note(model)
-    if any(hasattr(each, "regions_") for each in with_members(model.estimator)):
-        note += f"\n{NUMBER_KEY}"
+    members = with_members(model.estimator)
+    if similarities := [each for each in members if isinstance(each, TrainableSimilarity)]:
+        note += f"\n{regions_key(similarities)}"
     galleries = model_galleries(model.estimator)
     return Sheet(
         name_of(model), {f"member{at}": each for at, each in enumerate(galleries, 1)}, note

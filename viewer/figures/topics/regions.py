@@ -33,10 +33,6 @@ from patchlens.viewer.figures.topics.classes import natural_order, spoken
 from patchlens.viewer.figures.topics.pictures import example_panel, original_of, picture_panel
 
 MATCH_LIMIT = 1.3  # the darkest shades would vanish on a dark picture
-NUMBER_KEY = (
-    "Under each prototype is its number of regions: ▲ where its own class matches them more than "
-    "the others do, ▼ where less."
-)
 HEADER = (
     *("class", "prototype", "picture", "direction", "region"),
     *("row", "column", "height", "width", "criterion"),
@@ -62,8 +58,8 @@ def by_class(estimator: TrainableSimilarity) -> tuple[list[int], dict[int, str]]
 
 def direction_caption(estimator: TrainableSimilarity, prototype: int) -> str:
     if estimator.directions_[prototype] > 0:
-        return "▲ Its own class matches these regions more than the others do."
-    return "▼ Its own class matches these regions less than the others do."
+        return "Its own class matches these regions more than the others do."
+    return "Inverse: its own class matches these regions less than the others do."
 
 
 def region_colour(estimator: TrainableSimilarity, prototype: int) -> str:
@@ -75,7 +71,7 @@ def prototype_panel(
 ) -> Panel:
     """A prototype with its numbered regions. At a `step`, the later ones are dashed."""
     picture, regions = estimator.prototypes_[prototype], estimator.regions_[prototype]
-    works_by_more = estimator.directions_[prototype] > 0
+    count = counted(len(regions), "region")
     colour = region_colour(estimator, prototype)
     outlines = tuple(
         Outline(
@@ -89,9 +85,9 @@ def prototype_panel(
     )
     return replace(
         picture_panel(picture, white_level(estimator.prototypes_), estimator.mask),
-        caption=f"{'▲' if works_by_more else '▼'} {len(regions)}",
+        caption=count if estimator.directions_[prototype] > 0 else f"{count}, inverse",
         title=prototype_name(estimator, prototype),
-        details=(counted(len(regions), "region"),),
+        details=(count,),
         outlines=outlines,
         key=prototype_name(estimator, prototype),
     )
@@ -107,7 +103,21 @@ def prototype_in_detail(regions: Regions, prototype: int, step: int | None = Non
 
 def prototype_group(label: str, panels: Iterable[Panel]) -> tuple[str, list[Panel]]:
     """Some of one class's prototypes under its name, for a gallery."""
-    return spoken(label), [replace(each, key=f"{label}: {each.caption}") for each in panels]
+
+    def key(panel: Panel) -> str:
+        """As released, since programs read the exported numbers by it."""
+        direction = "▲" if panel.outlines[0].colour == colours.YELLOW else "▼"
+        return f"{label}: {direction} {len(panel.outlines)}"
+
+    return spoken(label), [replace(each, key=key(each)) for each in panels]
+
+
+def regions_key(estimators: Iterable[TrainableSimilarity]) -> str:
+    """What a caption says of the outlines on prototypes."""
+    key = "Outlined are the regions in which each prototype is compared with a picture."
+    if any((each.directions_ < 0).any() for each in estimators):
+        key += " Inverse regions, in blue, match their own class less than they match the others."
+    return key
 
 
 def compared_panel(
@@ -121,8 +131,10 @@ def compared_panel(
 
     def text(index: int, match: float) -> str:
         """A region that moves needs its number, to be found again in the prototype."""
-        number, value = str(index + 1) * regions.can_move, f"{match:.2f}".replace("-", "−")
-        return ": ".join(filter(None, [number, value * (step in (index, None))]))
+        parts = [str(index + 1)] if regions.can_move else []
+        if step in (index, None):
+            parts.append(f"{match:.2f}".replace("-", "−"))
+        return ": ".join(parts)
 
     outlines = tuple(
         Outline(
@@ -211,7 +223,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     return Sheet(
         "Prototypes and their regions",
         {"prototypes": Gallery(groups)},
-        f"{NUMBER_KEY}\n{regions_note(regions)}",
+        f"{regions_key([estimator])}\n{regions_note(regions)}",
         Table(HEADER, rows),
     )
 

@@ -144,7 +144,7 @@ def weights_panel(sweep: Sweep, gamma: float, label: str, channel: int) -> Panel
 def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
     """What was trained on, and for a `gamma` how well its model does."""
     study, estimator = sweep.study, sweep.estimators[sweep.chosen_gamma]
-    settings = settings_caption(estimator, ("features", "connectivity"), never="gamma")
+    settings = settings_caption(estimator, ("features", "connectivity"), never=["gamma"])
     pictures = counted(len(study.split.train), "picture")
     trained = f"{study.caption}. Trained on {pictures} ({settings})."
     if gamma is None:

@@ -183,9 +183,7 @@ class PictureView(QWidget):
         bar = QRectF((self.width() - width) / 2, frame.bottom() + 2 * MARGIN, width, BAR_HEIGHT)
         painter.drawImage(bar, to_image(scale.ramp[None]))
         words = QRectF(bar.left(), bar.bottom() + 1, width, self.fontMetrics().height())
-        low, middle, high = scale[:3]
-        if scale.limit is not None:
-            low, middle, high = f"◀ {low}", "0", f"{high} ▶"
+        (low, high), middle = scale.ends, scale.middle if scale.limit is None else "0"
         taken = (width + painter.fontMetrics().horizontalAdvance(middle)) / 2 + MARGIN
         _write(painter, words.adjusted(0, 0, -taken, 0), low, Align.AlignLeft)
         _write(painter, words, middle, Align.AlignHCenter)
