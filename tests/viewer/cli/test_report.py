@@ -35,9 +35,14 @@ def report(words, *more):
 def test_every_kind_of_feature_gives_every_section(features):
     page = report(f"set --features {features} --n-prototypes 1")
     assert list(page)[:-1] == WITH_DATA
-    assert page["methods"].count(f"features: {features}") == 2
+    said = {"pixels": "grey pixels", "color": "colour", "edges": "contrast", "dinov2": "DINOv2"}
+    assert page["methods"].count(f" on {said[features]}") == 2
+    assert ("vision transformer" in page["methods"]) == (features == "dinov2")
+    assert ("6×6 pixels" in page["methods"]) == (features != "dinov2")
+    paragraph, references = page["methods"].split(" [1] P. Paclík")
+    assert set(re.findall(r"\[\d\]", paragraph)) == {"[1]", *re.findall(r"\[\d\]", references)}
     assert ("training patches" in page["smoothing"]) == (features == "dinov2")
-    for words in version("patchlens"), "Paclík", "Seredin":
+    for words in version("patchlens"), "(ICPR), 2006", "Seredin":
         assert words in page["methods"]
 
 
@@ -146,7 +151,7 @@ def test_a_set_too_small_to_test_on_says_so():
 def test_it_may_replace_its_earlier_self_in_the_source():
     for count in "12":
         assert main(["report", "set", "-o", "set/r.html", "--n-prototypes", count]) == 0
-    assert "Prototypes per class: 2" in Path("set/r.html").read_text("utf-8")
+    assert "similarities to 4 prototypes" in Path("set/r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

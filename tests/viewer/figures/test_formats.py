@@ -91,7 +91,7 @@ def test_pdf_rectangles_lie_on_pixel_borders():
     pdf = written("pdf", Outline(*REGION, "#ABCDEF"))
     [page] = [" ".join(each.split()) for each in streams(pdf) if "/I1 Do" in " ".join(each.split())]
     left, bottom, width, _, _, height = numbers(page.split("/I1 Do")[0])[[-8, -7, -6, -5, -4, -3]]
-    last = re.findall(r"((?:[\d.]+ [\d.]+ [ml] ){4})[\d. ]+l h", page)[-1]
+    last = re.findall(r"((?:[\d.]+ [\d.]+ [ml] ){4})[\d. ]+l S", page)[-1]
     corners = (numbers(last).reshape(-1, 2) - (left, bottom)) / (width, abs(height)) * (COLS, ROWS)
     assert corners == pytest.approx(np.array([(2, 6), (4, 6), (4, 2), (2, 2)]), abs=1e-3)
     assert b"/Interpolate true" not in pdf

@@ -2,15 +2,27 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from matplotlib.image import AxesImage
 
 from patchlens.core.errors import InputError
+from patchlens.core.results.sweep import solve_sweep
 from patchlens.viewer.figures.chart import Axis, Chart, Series
+from patchlens.viewer.figures.drawing.outlines import border
 from patchlens.viewer.figures.drawing.rendering import page_of, still
-from patchlens.viewer.figures.layout import Layout
+from patchlens.viewer.figures.editing import edited
+from patchlens.viewer.figures.layout import TYPEFACES, Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.sheet import Gallery, Matrix, Sheet
-from tests.viewer.figures.paper import ODD_NAMES, assert_tidy, drawn, millimetres, study_of, text_of
+from tests.viewer.figures.paper import (
+    ODD_NAMES,
+    assert_tidy,
+    drawn,
+    millimetres,
+    study_of,
+    text_of,
+    texts_in,
+)
 
 OF_REGIONS = "regions", "prototype", "explanation", "similarity-space", "stability"
 OF_SWEEPS = "discriminant", "mistakes", "sweep"
@@ -26,6 +38,12 @@ def test_nothing_is_clipped_or_overlaps(tmp_path, family, count, layout):
         result = result or kind.compute(study, choices)
         sheet = kind.sheet(result, choices)
         assert "held-outpicture" in text_of(assert_tidy(sheet, layout))
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    study = study_of(tmp_path_factory.mktemp("sweep"), ["left", "right"])
+    return solve_sweep(study, stops=[0, 1, 10])
 
 
 def mixed_sheet(names, shape):
@@ -72,11 +90,45 @@ def test_numbers_of_crowded_regions_never_collide(corners):
 
 
 @pytest.mark.parametrize("width", [85, 175])
-@pytest.mark.parametrize(("count", "shape"), [(6, (60, 40)), (6, (32, 32)), (64, (36, 18))])
+@pytest.mark.parametrize(("count", "shape"), [(2, (60, 40)), (6, (32, 32)), (64, (36, 18))])
 def test_a_strip_of_images_fills_the_width(width, count, shape):
     panels = [Panel(np.zeros((*shape, 3), np.uint8), "γ = 1000")] * count
     figure = drawn(Sheet("", {"strip": Gallery([("", panels)])}), Layout(width))
     assert max(each.get_window_extent().x1 for each in figure.axes[0].images) > 0.9 * figure.bbox.x1
+
+
+@pytest.mark.parametrize(
+    ("gammas", "panels"), [("0, 10", ""), ("0, 10", "gammas"), ("0,1,9,99", "")]
+)
+@pytest.mark.parametrize("width", [85, 175])
+def test_discriminant_images_keep_a_numbered_bar_and_fill_the_width(sweep, width, gammas, panels):
+    kind, layout = KINDS["discriminant"], Layout(width, panels=panels, typeface="times")
+    figure = assert_tidy(edited(kind.sheet(sweep, kind.choose({"gammas": gammas})), layout), layout)
+    texts = {text.get_text(): text for text in texts_in(figure)}
+    assert {"−1", "+1", "relative weight"} <= texts.keys()
+    if not panels:
+        largest = abs(sweep.estimators[1].coef_).max()
+        [end] = [float(text) for text in texts if text.startswith("+") and text != "+1"]
+        assert end == pytest.approx(largest, rel=0.05)
+    assert texts["left"].get_position()[1] == texts["right"].get_position()[1]
+    right = max(each.get_window_extent().x1 for each in figure.findobj(AxesImage))
+    assert right > 0.9 * figure.bbox.x1
+    assert {text.get_fontname() for text in texts.values()} < set(TYPEFACES["times"])
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 8)] * 2, *[st.integers(1, 4)] * 2), min_size=1))
+def test_merged_boxes_draw_the_border_of_their_area_and_nothing_inside(boxes):
+    covered = np.zeros((14, 14), bool)
+    for row, col, height, width in boxes:
+        covered[row + 1 : row + 1 + height, col + 1 : col + 1 + width] = True
+    pieces = np.array(border([Outline(*box, "") for box in boxes]))
+    assert np.ptp(pieces, axis=1).sum() == np.diff(covered).sum() + np.diff(covered, axis=0).sum()
+
+
+def test_the_words_under_small_pictures_can_be_hidden():
+    sheet = Sheet("", {"": Gallery([("A", [Panel(np.zeros((8, 8, 3), np.uint8), "14 regions")])])})
+    assert text_of(drawn(sheet, Layout())) == "A14regions"
+    assert text_of(drawn(sheet, Layout(picture_labels="hidden"))) == "A"
 
 
 def test_a_given_height_is_kept_or_refused_with_one_that_works():

@@ -1,4 +1,4 @@
-"""The report in Debian's chromium, with real clicks and keys. Only local files are opened."""
+"""The report in Debian's Chromium and Firefox, with real clicks and keys. Only local files are opened."""
 
 import io
 import re
@@ -17,6 +17,7 @@ from patchlens.core.study.project_files import save_project
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.main import main
 from tests.pictures import patterned, write_folder
+from tests.viewer.figures.firefox import END, FIREFOX, LEFT, firefox_at
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on the PATH")
@@ -93,15 +94,18 @@ def test_a_click_on_a_region_shows_its_best_and_worst_matches(visit, report):
     picture, regions = seen(page, ".open"), model.regions_[prototype]
     picture.scroll_into_view_if_needed()
     box, (images, *_) = picture.bounding_box(), report.train
-    zoom = box["height"] / 16
+    (row, col, height, width), zoom = regions[-1].tolist(), box["height"] / 16
+    x, y = box["width"] / 2 + zoom * (col + width / 2 - 6), zoom * (row + height / 2)
+    picture.click(position={"x": x, "y": y})
+    assert seen(page, ".step h3").inner_text().startswith(f"Region {len(regions)} of")
     others = np.delete(images, model.prototype_indices_[prototype], axis=0)
     assert len(regions) > 1
     for index, (row, col, height, width) in reversed(list(enumerate(regions.tolist()))):
-        x, y = box["width"] / 2 + zoom * (col + width / 2 - 6), zoom * (row + height / 2)
-        page.mouse.click(box["x"] + x, box["y"] + y)
+        number = picture.locator(f"[data-region='{index}'] text").bounding_box()
+        page.mouse.click(number["x"] + number["width"] / 2, number["y"] + number["height"] / 2)
         step = seen(page, ".step").inner_text()
         assert step.startswith(f"Region {index + 1} of {len(regions)}")
-        assert seen(page, ".chosen").text_content() == str(index + 1)
+        assert float(seen(page, ".chosen rect").first.get_attribute("x")) == col
         part = np.s_[row : row + height, col : col + width]
         own = np.ravel(model.prototypes_[prototype][part])
         matches = np.sort([np.corrcoef(own, np.ravel(each[part]))[0, 1] for each in others])
@@ -132,6 +136,48 @@ def test_the_keyboard_alone_reaches_prototypes_regions_and_the_slider(visit):
     tab_to("input")
     page.keyboard.press("End")
     assert page.locator("input").get_attribute("aria-valuetext").startswith("γ = 1000 error ")
+
+
+def test_the_arrow_keys_work_the_figure_in_view_wherever_the_focus_is(visit):
+    page = visit()
+    page.get_by_role("link", name="Prototypes").click()
+    page.get_by_role("heading", name="Prototypes and their regions").click()
+    page.keyboard.press("ArrowLeft")
+    assert re.fullmatch(r"Region (\d+) of \1", seen(page, ".step h3").inner_text())
+    page.get_by_role("link", name="Smoothing").click()
+    page.keyboard.press("ArrowRight")
+    assert not page.locator(".slider h3").inner_text().startswith("γ = 1 ")
+
+
+def test_a_mistake_follows_its_colour_key_and_can_be_enlarged(visit):
+    page = visit()
+    first, second = page.locator("#mistakes li").all()[:2]
+    assert page.locator("#mistakes .key").bounding_box()["y"] < first.bounding_box()["y"]
+    first.locator("button").click()
+    large = seen(page, "dialog li")
+    assert large.bounding_box()["width"] > 3 * first.bounding_box()["width"]
+    assert large.inner_text() == first.inner_text()
+    page.keyboard.press("ArrowRight")
+    assert large.inner_text() == second.inner_text()
+    page.keyboard.press("Escape")
+    assert not large.count()
+
+
+@pytest.mark.skipif(not FIREFOX, reason="Firefox is not on the PATH")
+def test_the_keys_and_the_slider_work_in_firefox(report, tmp_path):
+    with firefox_at(report.path, tmp_path) as page:
+        page.click(".prototype:not([hidden]) [data-region='0'] text")
+        page.click("#prototypes h2")
+        page.press(LEFT)
+        step = page.text(".prototype:not([hidden]) .step:not([hidden]) h3")
+        assert re.fullmatch(r"Region (\d+) of \1", step)
+        page.click(".slider input")
+        page.press(END)
+        assert page.text(".slider h3").startswith("γ = 1000 ")
+        page.press(LEFT)
+        assert page.text(".slider h3").startswith("γ = 316 ")
+        page.click("#mistakes .pair")
+        assert page.text("dialog li") == page.text("#mistakes li")
 
 
 def test_the_slider_moves_the_weights_the_cursor_and_the_mistakes(visit, report):
@@ -184,6 +230,7 @@ def test_on_a_phone_nothing_is_wider_than_the_screen_and_taps_work(visit):
     page = visit(**PHONE)
     page.get_by_text("The pictures in this file").tap()
     assert page.evaluate("document.documentElement.scrollWidth") == 340
+    assert seen(page, ".classes td div .tile").count() == 4 * len(NAMES)
     page.get_by_role("button", name="Previous region").tap()
     assert re.fullmatch(r"Region (\d+) of \1", seen(page, ".step h3").inner_text())
 

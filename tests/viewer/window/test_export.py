@@ -141,6 +141,19 @@ def test_classes_and_prototypes_are_chosen_by_clicking(user, folder, tmp_path):
     assert min(int(row["prototype"]) for row in rows) == offered[1]
 
 
+def test_one_list_chooses_the_classes_of_the_discriminant_image(user, folder, tmp_path):
+    dialog = export(user, folder, "Smoothing")
+    options = dialog.options
+    assert "label" not in options.forms[0].editors
+    shown = options.request.choices.label
+    rows = [options.classes.item(at).data(KEY) for at in range(options.classes.count())]
+    other = next(each for each in rows if each != shown)
+    for label in other, shown:
+        click_row(user, options.classes, rows.index(label))
+    save(user, dialog, path := tmp_path / "d.svg")
+    assert f"Discriminant image of {other}" in path.read_text("utf-8")
+
+
 def test_one_panel_with_its_own_words_and_limits_is_remembered(user, folder, tmp_path):
     dialog = export(user, folder, "Smoothing")
     for index in 2, 0:

@@ -41,7 +41,7 @@ def draw_outlines(
             lines.append(line)
             colours.append(styles.ink(colour))
             weights.append(np.clip(side / 24, 0.5, 0.9) * (2 if bold else 1))
-            dashes.append("--" if dashed else "-")
+            dashes.append((0, (2, 3)) if dashed else "solid")
     rims = LineCollection(lines, colors=HALO + "B0", linewidths=np.add(weights, 0.5).tolist())
     for each in rims, LineCollection(lines, colors=colours, linewidths=weights, linestyles=dashes):
         each.set(joinstyle="miter", capstyle="projecting", clip_on=False, snap=False)
