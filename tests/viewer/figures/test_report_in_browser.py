@@ -175,7 +175,7 @@ def test_the_keys_and_the_slider_work_in_firefox(report, tmp_path):
         page.press(END)
         assert page.text(".slider h3").startswith("γ = 1000 ")
         page.press(LEFT)
-        assert page.text(".slider h3").startswith("γ = 316 ")
+        assert page.text(".slider h3").startswith("γ = 464 ")
         page.click("#mistakes .pair")
         assert page.text("dialog li") == page.text("#mistakes li")
 

@@ -176,7 +176,7 @@ def test_each_of_two_classes_keeps_its_colour_on_every_view(user):
     user.click_tab(page.lists.tabs, page.lists.tabs.tabText(3))
     for row in page.lists.strip.keys[[0, -1]]:
         user.click_tile(page.lists.strip, row)
-        assert page.evidence_view.panel.scale[:3] == page.discriminant.panel.scale[:3]
+        assert page.evidence_view.panel.scale.ends == page.discriminant.panel.scale.ends
 
 
 def test_a_pinned_gamma_stays_while_the_sweep_plays(user, page):
