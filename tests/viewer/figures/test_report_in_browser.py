@@ -1,4 +1,4 @@
-"""The report in Debian's Chromium and Firefox, with real clicks and keys. Only local files are opened."""
+"""The report in Chromium and Firefox, with real clicks and keys. Only local files are opened."""
 
 import io
 import re
