@@ -19,6 +19,7 @@ from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.export.dialog import ExportDialog
 from patchlens.viewer.window.theme import apply_theme
 from tests.benchmarks.bench_window import fresh_user
+from tests.pictures import write_folder
 
 DOCS = Path(__file__).parent.parent / "docs"
 PICTURES = DOCS / "pictures"
@@ -71,6 +72,34 @@ def data(user, scratch):
     write(clothes, rows, [folder / clothes.labels[row] / f"IMG_{row // 10}.png" for row in rows])
     (folder / "coat" / "IMG_999.png").touch()
     user.open(folder, "Data")
+    return shot(user)
+
+
+def cell(lobes, rng):
+    """A stained cell whose nucleus has so many lobes."""
+    points = np.add.outer(1j * np.linspace(-1, 1, 64), np.linspace(-1, 1, 64))
+    points = (points - rng.normal(0, 0.05)) * rng.uniform(0.9, 1.15) * np.exp(7j * rng.random())
+    centres = 0.33 * np.exp(2j * np.pi * np.arange(lobes) / lobes) if lobes > 1 else np.zeros(1)
+    centres = centres + rng.normal(0, 0.03, lobes)
+    nucleus = abs(points[..., None] - centres).min(axis=2) - 0.42 / lobes**0.55
+    picture = np.full((64, 64, 3), (0.96, 0.93, 0.86))
+    for distance, colour in (abs(points) - 0.75, (0.87, 0.68, 0.76)), (nucleus, (0.36, 0.16, 0.5)):
+        cover = np.clip(0.5 - 14 * distance, 0, 1)[..., None]
+        picture += cover * (colour + rng.normal(0, 0.03, 3) - picture)
+    return (picture + rng.normal(0, 0.025, (64, 64, 1))).clip(0, 1)
+
+
+def labelling(user, scratch):
+    rng, names = np.random.default_rng(0), ("round", "two lobes", "three lobes")
+    kinds = rng.choice(3, 90, p=(0.2, 0.2, 0.6))
+    cells = [cell(kind + 1, rng) for kind in kinds]
+    page = user.open(write_folder(scratch / "cells", cells, [""] * len(cells)))
+    view = page.labelling
+    for _ in range(18):
+        user.type(view.classes.name, names[kinds[view.questions.grid.current]])
+    user.click_tab(page.parts, "Suggested")
+    user.click_tile(view.suggested.grid, view.suggested.grid.keys[6])
+    user.press(Qt.Key.Key_Return, Qt.KeyboardModifier.ShiftModifier)
     return shot(user)
 
 
@@ -130,7 +159,8 @@ def report(user, scratch):
 
 
 if __name__ == "__main__":
-    for draw in regions, slider, textures, data, mistake, export, predict, parts, figure, report:
+    screens = regions, slider, textures, data, labelling, mistake, export, predict, parts
+    for draw in *screens, figure, report:
         if sys.argv[1:] and draw.__name__ not in sys.argv[1:]:
             continue
         with TemporaryDirectory() as scratch:

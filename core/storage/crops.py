@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchlens.core.data.aligning import align
-from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.dataset import ORIGIN_COLUMN, Skipped
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, file_at, split_name
 from patchlens.core.data.loading import list_source, read_listing, usual_shape
@@ -92,11 +92,11 @@ def write_crops(
                 written.append(each)
         if not written:
             raise no_pictures(listing)
-        save_table(
-            draft / TABLE,
-            (*COLUMNS, "groups_from"),
-            ((*_row(each), groups_from) for each in written),
-        )
+        header = [*COLUMNS, "groups_from"]
+        if any(each.entry.origin for each in written):
+            header.append(ORIGIN_COLUMN)
+        rows = ((*_row(each), groups_from, each.entry.origin)[: len(header)] for each in written)
+        save_table(draft / TABLE, header, rows)
         # The table gets the time of the first crop, so a later time shows that it was edited.
         first = (draft / written[0].file).stat()
         os.utime(draft / TABLE, ns=(first.st_atime_ns, first.st_mtime_ns))

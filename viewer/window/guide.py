@@ -11,7 +11,9 @@ GUIDE = """
 model, <b>Predict</b> uses it and <b>Save</b> writes it. Click its name to choose another.
 <b>Pin</b> keeps it in view while you change the mask, the features or γ.</p>
 <h3>The pages</h3>
-<p><b>Data</b> has the pictures, their labels and groups. Crop or align whole photos here.</p>
+<p><b>Data</b> has the pictures, their labels and groups. Crop or align whole photos under
+<b>All</b>. To label a folder, answer some <b>Questions</b>, and accept what is <b>Suggested</b>.
+<b>Doubtful</b> lists the labels that are likely wrong.</p>
 <p><b>Regions</b> shows a trainable similarity. A <i>prototype</i> is a training picture, and its
 <i>regions</i> are the parts that best tell its class from the others. A picture is classified by
 how well it matches each prototype there.</p>
@@ -33,6 +35,7 @@ KEYS = {
     "Ctrl+P": "pin the current model, or unpin",
     "Ctrl+Z, Ctrl+Shift+Z": "undo and redo",
     "Esc": "cancel the running work",
+    "1 to 9": "give the selected pictures the class with that key",
     "← →": "step through regions, values of γ or thumbnails",
     "Wheel, + − 0": "zoom a large picture",
     "Drag, Shift+arrows": "pan it",

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from patchlens.core.data import vocabulary
 from patchlens.core.data.dataset import MODEL_LABELLED, ORIGIN_COLUMN, QUESTION
 from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.folders.own_files import is_result_table
 from patchlens.core.data.folders.tree import PAGE_OR_BOX, split_name
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.boxes import box_columns
@@ -130,6 +131,8 @@ class TableReader:
         table = self.table
         labels, splits, marks = map(self._values, (self.label, self.split, self.exclude))
         origins = [*map(_origin, self._values(self._origin))]
+        if self.label == "suggestion" and is_result_table(table.header):  # of `patchlens labels`
+            origins = [MODEL_LABELLED] * len(origins)
         ids, other_ids = self._ids(self.groups), self._ids(self._other_id_columns())
         for index, names in enumerate(track(self.pictures(finder), "Reading the table")):
             row, mark = table.rows[index], marks[index]

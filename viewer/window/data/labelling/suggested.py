@@ -33,7 +33,9 @@ class Suggested(Worklist):
 
     def update_from(self, guidance: Guidance) -> None:
         labels, left = guidance.suggestions.labels, int(guidance.is_open.sum())
-        if not len(self.grid.keys):
+        # An undo may have reopened pictures that the list does not have.
+        if not len(self.grid.keys) or guidance.is_open[self.grid.keys].sum() < left:
+            self.grid.clear()
             self._listed_as = labels
             rows, headings = list[int](), {}
             for label, own in guidance.suggested.items():
@@ -43,7 +45,7 @@ class Suggested(Worklist):
         if not left:
             self.set_texts(
                 "No pictures are left without a label",
-                "Next, make a spot check, look at Doubtful, or export the labels.",
+                "Next, look at Doubtful, make a spot check, and export the labels.",
             )
             return
         hint = "Correct a wrong one with its class's digit. Accept the rest, or all up to a point."

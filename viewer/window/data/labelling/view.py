@@ -54,8 +54,8 @@ class LabellingView(QWidget):
             each.grid.commanded.connect(self._on_grid_commanded)
         self.quality = Text()
         self.check = button(
-            f"Spot check {SPOT_CHECK_SIZE} pictures",
-            "Name random model-labelled pictures, to learn how many of those labels are right.",
+            "Make a spot check",
+            f"Name {SPOT_CHECK_SIZE} random model-labelled pictures, to learn how many are right.",
             self._on_check_clicked,
         )
         self.check.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -1,0 +1,53 @@
+import csv
+
+import pytest
+
+from patchlens.core.data.loading import load_dataset
+from patchlens.viewer.cli.main import main
+from tests.pictures import patterned, write_folder
+
+IMAGES, TRUTH = patterned(3, 15)
+
+
+@pytest.fixture
+def source(tmp_path):
+    """It writes a table with these labels into a flat folder of the pictures."""
+
+    def write(labels):
+        folder = write_folder(tmp_path / "cells", IMAGES, [""] * len(IMAGES))
+        rows = "".join(f"{row}.png,{label}\n" for row, label in enumerate(labels))
+        (folder / "labels.csv").write_text(f"file,label\n{rows}")
+        return folder
+
+    return write
+
+
+def test_doubtful_labels_come_first_and_suggestions_are_no_labels(source, no_weights, capsys):
+    given = TRUTH.copy()
+    given[::3], given[1] = "", TRUTH[-1]
+    table = (folder := source(given)) / "out.csv"
+    for _ in range(2):  # its own table in the folder is not read, and may be replaced
+        assert main(["labels", str(folder), "-o", str(table)]) == 0
+        assert "15 suggestions and 1 doubtful label." in capsys.readouterr().out
+    rows = list(csv.DictReader(table.read_text("utf-8").splitlines()))
+    assert [row["status"] for row in rows] == ["doubtful"] + 15 * ["suggested"] + 29 * ["labelled"]
+    for row in rows:
+        number = int(row["file"].removesuffix(".png"))
+        assert row["label"] == given[number]
+        assert row["suggestion"] == ("" if row["status"] == "labelled" else TRUTH[number])
+    assert load_dataset(folder).labels.tolist() == given.tolist()
+    (folder / "labels.csv").unlink()
+    taken = load_dataset(folder, table="out.csv", label_column="suggestion")
+    assert taken.is_model_labelled.sum() == 16
+
+
+def test_one_class_no_pictures_left_and_the_input_as_output_are_named(source, tmp_path, capsys):
+    out = tmp_path / "out.csv"
+    assert main(["labels", str(source(["cat"] + [""] * 44)), "-o", str(out)]) == 1
+    assert "only 'cat' is named so far" in capsys.readouterr().err
+    assert not out.exists()
+    folder = source(TRUTH)
+    assert main(["labels", str(folder), "-o", str(folder / "labels.csv")]) == 1
+    assert "part of the input" in capsys.readouterr().err
+    assert main(["labels", str(folder), "-o", str(out), "--features", "edges"]) == 0
+    assert "no pictures are left" in capsys.readouterr().err
