@@ -1,12 +1,11 @@
 """The network's speed and memory, and the automatic choice's, by the clock.
 
-Extraction takes every core. The first rows need torch and transformers, which patchlens does not.
+Extraction takes every core. No copies are made, since each would take a pass.
 """
 
 import os
 from contextlib import contextmanager
 from functools import partial
-from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -18,8 +17,7 @@ from patchlens.core.base.batch import Batch
 from patchlens.core.base.pictures import as_pictures
 from patchlens.core.features.network.cache import CACHE, FOLDER_VARIABLE
 from patchlens.core.features.network.encoder import CELLS
-from patchlens.core.features.network.tokens import stretched, thread_count, transformer_for
-from patchlens.core.features.network.vit import RGB_DEVIATION, RGB_MEAN
+from patchlens.core.features.network.tokens import transformer_for
 from patchlens.core.features.registry import network
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -37,10 +35,8 @@ def run(data):
     transformer_for(network().checkpoint, network().specified.precision)
     with empty_cache():
         each = seconds(lambda: network().maps(pictures[:TIMED])) / TIMED
-        if find_spec("transformers"):
-            yield from against_transformers(pictures[:TIMED], each)
     network().fill_cache(Batch(pictures), None)
-    ours = seconds(lambda: AutoClassifier(pretrained=True).fit(pictures, codes))
+    ours = seconds(lambda: AutoClassifier(pretrained=True, symmetry="none").fit(pictures, codes))
     yield Row("pretrained=True, 500 cached", ours, 500 * each, "extracting them", target="2×")
     yield large_pictures(Task(data, "neu_steel", 59))
     real = encodings_of(pictures)
@@ -60,19 +56,6 @@ def seconds(work):
     return best_time(work, 1)[0]
 
 
-def against_transformers(pictures, ours):
-    import torch
-    from transformers import AutoModel
-
-    torch.set_num_threads(thread_count())
-    model = AutoModel.from_pretrained(network().checkpoint.repository).eval()
-    inputs = np.array([stretched(each, network().specified.shape) for each in pictures])
-    batch = torch.tensor(((inputs - RGB_MEAN) / RGB_DEVIATION).transpose(0, 3, 1, 2))
-    with torch.inference_mode():
-        theirs = min(seconds(lambda n=n: [*map(model, batch.split(n))]) for n in (1, 8))
-    yield Row("features of a picture", ours, theirs / len(batch), "transformers", target="1.8×")
-
-
 def encodings_of(pictures):
     encoder = network().encoder(None)
     return np.array([encoder.cached(encoder.key(each)) for each in pictures])
@@ -86,7 +69,7 @@ def stand_ins(real, codes):
     for picture, code in zip(pictures, np.unique(labels, return_inverse=True)[1], strict=True):
         pair = real[[rng.choice(np.flatnonzero(codes % 4 == code)), rng.integers(len(real))]]
         encoding = pair[:1].copy()
-        for name in "cells", "extremes":
+        for name in "cells", "extremes", "deviations":
             encoding[name] = np.tensordot(np.float32([0.55, 0.45]), pair[name], 1)
         encoding["cells"] = np.roll(encoding["cells"], rng.integers(CELLS, size=2), (2, 3))
         CACHE.put(encoder.key(picture), encoding.tobytes())
@@ -97,7 +80,7 @@ def memory(pictures, labels):
     for model in (
         SmoothSVM(features="dinov2"),
         TrainableSimilarity(features="dinov2"),
-        AutoClassifier(pretrained=True),
+        AutoClassifier(pretrained=True, symmetry="none"),
     ):
         peak = peak_megabytes(partial(model.fit, pictures, labels, np.arange(len(labels))))
         yield Row(f"{type(model).__name__}, 10,000 cached", peak, 3000, "the limit", "MB", "1×")

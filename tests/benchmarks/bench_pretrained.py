@@ -1,7 +1,7 @@
 """`AutoClassifier(pretrained=True)` against the better of HOG and a linear probe, on every set.
 
-DRAWS and TESTED in the environment shorten it: the seeds for the smaller and the larger training
-size, as in "4,1", and the most test pictures of a set.
+The environment can shorten it. TESTED is the most test pictures of a set. With BLOCKS, the larger
+training size has one draw, and the smaller has that many blocks of it, which share its features.
 """
 
 import os
@@ -14,10 +14,17 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.calibration import calibration_error
-from patchlens.core.base.pictures import as_pictures
 from patchlens.core.features.registry import network
-from tests.benchmarks.few_examples import PEER_C, Task, hog_features, standardised
+from tests.benchmarks.few_examples import (
+    PEER_C,
+    Task,
+    geometric_mean,
+    hog_features,
+    set_names,
+    standardised,
+)
 from tests.benchmarks.timing import Row
 
 ALIGNED = {
@@ -33,19 +40,24 @@ ALIGNED = {
     "omniglot",
 }
 SIZES = defaultdict(lambda: (5, 30), orl=(2, 5), yale=(2, 5), omniglot=(2, 5))
-TARGETS = {"aligned": "1.54×, aim 2×", "unaligned": "1.05×, aim 1.43×"}
-DRAWS = [int(each) for each in os.environ.get("DRAWS", "10,10").split(",")]
+TARGETS = {"aligned": "2×, aim 2.86×", "unaligned": "1.39×, aim 2×"}
+SEEDS = 10
+BLOCKS = int(os.environ.get("BLOCKS", 0))
 TESTED = int(os.environ.get("TESTED", 10**9))
-ADDED = 0.5  # to each error in per cent, before a ratio is taken
-OURS = {"pretrained": AutoClassifier(pretrained=True), "plain": AutoClassifier()}
+OURS = {
+    "pretrained": AutoClassifier(pretrained=True),
+    "pretrained, no copies": AutoClassifier(pretrained=True, symmetry="none"),
+    "plain": AutoClassifier(),
+    "plain, no copies": AutoClassifier(symmetry="none"),
+}
 
 
 def run(data):
     results = defaultdict(list)
-    for name in sorted(path.stem for path in (data / "sets").glob("*.npz")):
-        for per_class, draws in zip(SIZES[name], DRAWS, strict=True):
+    for name in set_names(data):
+        for per_class in SIZES[name]:
             task = Task(data, name, per_class, TESTED)
-            errors, calibration = measured(task, draws)
+            errors, calibration = measured(task, draws(data, name, per_class))
             peer = min(("HOG", "probe"), key=errors.get)
             for method, error in errors.items():
                 yield Row(f"{task.title}: {method}", error, errors[peer], peer, "%")
@@ -54,18 +66,26 @@ def run(data):
             for method in OURS:
                 results[kind, method].append((errors[method], errors[peer]))
     for (kind, method), pairs in results.items():
-        ours, peer = np.exp(np.log(np.add(pairs, ADDED)).mean(axis=0))
+        ours, peer = geometric_mean(pairs)
         target = TARGETS[kind] if method == "pretrained" else ""
         yield Row(f"{kind}, geometric mean: {method}", ours, peer, "the better peer", "%", target)
 
 
-def measured(task, draws):
+def draws(data, name, per_class):
+    if not BLOCKS:
+        return map(Task(data, name, per_class).draw, range(SEEDS))
+    larger = max(SIZES[name])
+    count = 1 if per_class == larger else BLOCKS
+    return [Task(data, name, larger).block(number, per_class) for number in range(count)]
+
+
+def measured(task, training_rows):
     """Each method's balanced error, and the pretrained one's calibration error, in per cent."""
     unseen, truth = task.images[task.test], task.codes[task.test]
     peers = {"HOG": hog_features, "probe": probe_features}
     tested = {name: features(unseen) for name, features in peers.items()}
     errors, probabilities = defaultdict(list), []
-    for rows in map(task.draw, range(draws)):
+    for rows in training_rows:
         images, codes, predicted = task.images[rows], task.codes[rows], {}
         for name, features in peers.items():
             known, others = standardised(features(images), tested[name])
@@ -81,7 +101,7 @@ def measured(task, draws):
 
 
 def probe_features(images):
-    pictures = as_pictures(images)
+    pictures = Batch.of(images)
     network().checkpoint.require()
     means = network().encoded(pictures, None, "cells").mean(axis=(2, 3))
     return np.hstack([network().encoded(pictures, None, "class_token"), normalize(means)])

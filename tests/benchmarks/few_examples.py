@@ -15,6 +15,7 @@ TASKS = [
     ("daimler", 30),
 ]
 PEER_C = 10
+ADDED = 0.5  # to each error in per cent, before a ratio is taken
 
 
 class Task:
@@ -34,10 +35,25 @@ class Task:
     def draw(self, seed):
         return self._drawn(self._trains, self._per_class, seed)
 
+    def block(self, number, size):
+        """Successive blocks of `size` rows a class from the first draw, to share its features."""
+        rows = self.draw(0)
+        by_class = (rows[self.codes[rows] == code] for code in np.unique(self.codes))
+        return np.concatenate([np.roll(own, -number * size)[:size] for own in by_class])
+
     def _drawn(self, among, per_class, seed):
         rng = np.random.default_rng(seed)
         rows = [np.flatnonzero(among & (self.codes == code)) for code in np.unique(self.codes)]
         return np.concatenate([rng.permutation(own)[:per_class] for own in rows])
+
+
+def set_names(data):
+    return sorted(path.stem for path in (data / "sets").glob("*.npz"))
+
+
+def geometric_mean(errors):
+    """Over the first axis."""
+    return np.exp(np.log(np.add(errors, ADDED)).mean(axis=0))
 
 
 def hog_features(images):
