@@ -19,7 +19,8 @@ from patchlens.core.smoothing.svm import SmoothSVM
 GAMMAS = (0.3, 3.0, 30.0)
 # Edges are pooled over a few pixels, so more than about this many a side add time and no accuracy.
 USEFUL_SIDE = 64
-# Beside the network, the edges of a large set take a gigabyte, or as much as the network's maps do.
+# Beside the network, a large set is shrunk to this many pixels in all, whose edges take a gigabyte,
+# but no picture to fewer than the second number, whose edges are as large as the network's maps.
 MOST_PIXELS, PIXELS_LIKE_NETWORK = 20_000_000, 2048
 # Shifted copies move by this fraction of the side. Larger sets gain too little for what they cost.
 JITTER_FRACTION = 1 / 22
@@ -79,14 +80,14 @@ class Candidate:
 def plain_candidates(
     training: TrainingSet, mask: Bools | None, seed: int, beside_network: bool
 ) -> list[Candidate]:
-    """Edges, which usually win; tones, for brightness, colour or noise; and a non-linear model."""
+    """An SVM on edges, which usually wins, an SVM on pixels, and the similarity on edges."""
     training, mask = _reduced(training, mask, beside_network)
     # The network's features would only be copied from fold to fold.
     training = replace(training, pictures=training.pictures.with_pixels(training.pictures.pixels))
     count, pixels = len(training.codes), prod(training.shape)
     is_small = count <= JITTERED_PICTURES and count * pixels <= JITTERED_PIXELS
     jitter = round(JITTER_FRACTION * pixels**0.5) if is_small else 0
-    # Where the classes differ is better known when there are more of them.
+    # With more classes, the places that separate them are estimated better, and get more weight.
     focus = 1.0 if len(training.classes) == 2 else 1.5
     tones, tone_fraction = (
         ("color", 0.25) if training.pictures.pixels.ndim == 4 else ("pixels", 0.05)
@@ -109,7 +110,7 @@ def plain_candidates(
 def pretrained_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
     """The pooling probe, an SVM for which position matters, and the similarity.
 
-    They win more often than edges, whose cost is 0.
+    They win more often than the SVM on edges, so their costs are below its 0.
     """
     # Missing weights must end the fit here: later, a failure only rules out one candidate.
     svm = SmoothSVM(features="dinov2", mask=mask)

@@ -1,7 +1,8 @@
-"""How far validation may move a choice from what usually works.
+"""Weighs the candidates by their priors and by their scores on held-out pictures.
 
 Each option has a cost, its negative log prior, and validation gives it a log likelihood that
-grows with the number of independent pictures. A few pictures then change little, and many decide.
+grows with the number of independent pictures. With few pictures the prior decides, and with many
+the validation does.
 """
 
 from collections.abc import Iterable
@@ -16,10 +17,10 @@ from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.base.metrics import balanced_weights, own_margins, soft_errors
 
 LIKELIHOOD_PER_PICTURE = 3.0
-# Once nearly all is right, a wider margin says little about pictures that are yet to come.
+# Added to each error rate: when nearly all pictures are right, wider margins are weak evidence.
 ERROR_FLOOR = 0.02
 STEPS = 8  # mixtures are tried in eighths
-SMALLEST_FRACTION = 0.07  # a slighter member would cost its time and change next to nothing
+SMALLEST_FRACTION = 0.07  # a smaller member would take time and hardly change a decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +28,19 @@ class Posterior:
     """Weighs options by their scores for the same held-out pictures, shaped (options, N, ...)."""
 
     codes: Ints  # (N,)
-    independent: float  # how many unrelated pictures they are worth
+    independent: float  # the effective sample size
 
     @classmethod
     def of(cls, codes: Ints, groups: Labels) -> Self:
         pictures = 1 / (balanced_weights(codes) ** 2).sum()
-        # A group's pictures tell more than one would, and less than as many strangers.
+        # Pictures in a group are correlated, so take the geometric mean of pictures and groups.
         return cls(codes, np.sqrt(pictures * min(len(np.unique(groups)), pictures)))
 
     def best(self, scores: Floats, costs: ArrayLike) -> int:
         return int(np.argmax(self._log_likelihood(scores) - np.asarray(costs)))
 
     def mixture(self, scores: Floats, costs: ArrayLike) -> Floats:
-        """(options,), summing to 1: the posterior mean of all mixtures, less the slightest parts.
+        """(options,), summing to 1: the posterior mean of all mixtures, without very small parts.
 
         The scores must have one `score_scale`. A mixture costs the mean of its parts' costs.
         """
@@ -52,11 +53,11 @@ class Posterior:
         return fractions / fractions.sum()
 
     def dominates(self, one: Floats, other: Floats) -> bool:
-        """Whether an SVM surely scores unseen pictures far better than another does on average.
+        """Whether one SVM's worst likely margin is far above another's mean margin.
 
-        Four right answers may be luck. Four scores that all lie close to the margin are not.
+        This needs few pictures. Four right answers may be luck, but four full margins are not.
         """
-        # The two margins are 2 apart.
+        # Scores on the margin are +1 and −1, so a full margin is 2.
         ours, theirs = (own_margins(scores, self.codes) / 2 for scores in (one, other))
         return bool(ours.mean() - 3 * ours.std() > max(0.5, 2 * theirs.mean()))
 

@@ -1,4 +1,4 @@
-"""Gradients sorted by direction, evened out against the contrast around them, at full resolution.
+"""Gradients binned by direction and normalised by the local contrast, at full resolution.
 
 A gradient belongs to a corner where four pixels meet. Pooling carries it back onto the pixels.
 
@@ -26,10 +26,10 @@ REACH = np.radians(28)
 # Keeps the square root from magnifying the noise of black pixels.
 BLACK_LEVEL = 0.02
 CONTRAST_SIGMA = 2.5
-# Weaker contrast than this is left weak: raising it all would turn noise into edges.
+# Contrast below this is not normalised, which would turn noise into edges.
 ENERGY_FLOOR = 0.015
 POOLING_SIGMA = 1.1
-# Part of each channel's mean is taken off, so that where edges lie outweighs how many there are.
+# This part of each channel's mean is subtracted, so that position matters more than edge count.
 CENTRING = 0.5
 
 # A gradient's vote is |g| (cos θ − cos REACH), where positive, at an angle θ to the channel. That
@@ -51,7 +51,7 @@ class Edges(Extractor):
     drawn_as = "strokes"
     sees_brightness = False
     is_computed = True
-    region_step = 2  # the channels are blurred, so every second pixel says all that there is
+    region_step = 2  # the channels are blurred, so every second pixel is enough
 
     def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
         return edge_channels(to_grey(np.asarray(pictures)), mask)
