@@ -163,7 +163,7 @@ class Draft:
         checkpoint()
         with atomic_write(path) as file:
             file.write(content)
-        return f"{remark} {rendering.font_note(figure, layout)}".strip()
+        return f"{remark} {rendering.remarks(figure, layout)}".strip()
 
     def _class_names(self, layout: Layout | None) -> dict[str, str]:
         return pairs(layout.class_names, self.classes, "class") if layout else {}

@@ -17,6 +17,7 @@ def to_format_2(recipe: Json) -> None:
 def to_format_3(recipe: Json) -> None:
     """From release 0.2."""
     projects.to_format_3(recipe["project"])
+    recipe["layout"]["boxes"] = "separate"
 
 
 STEPS = to_format_2, to_format_3

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.viewer.figures.drawing.rendering import animation, font_note, still
+from patchlens.viewer.figures.drawing.rendering import animation, remarks, still
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.sheet import Gallery, Sheet
@@ -119,8 +119,8 @@ def test_control_characters_and_broken_names_leave_a_valid_svg():
 @pytest.mark.filterwarnings("error")
 def test_letters_without_a_font_are_named(monkeypatch):
     monkeypatch.setattr("patchlens.viewer.figures.drawing.fonts._installed", list)
-    assert "has \U00012000," in font_note(drawn(Sheet("größer \U00012000", {}), Layout()), Layout())
-    assert font_note(drawn(Sheet("größer γ ▲", {}), Layout()), Layout()) == ""
+    assert "has \U00012000," in remarks(drawn(Sheet("größer \U00012000", {}), Layout()), Layout())
+    assert remarks(drawn(Sheet("größer γ ▲", {}), Layout()), Layout()) == ""
 
 
 @pytest.mark.parametrize("form", ["png", "svg", "pdf"])

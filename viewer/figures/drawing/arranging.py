@@ -90,7 +90,7 @@ def _least_width(part: Part, styles: Styles) -> float:
     if isinstance(part, Matrix):
         ems = max(20, 10 + 1.6 * len(part.names))
     elif isinstance(part, Chart):
-        ems = 17
+        ems = min(max(17, 5 + styles.small.width(part.x.label) / styles.em), 24)
     elif isinstance(part, Panel):
         ems = max(8.5, 10 * sqrt(aspect(part)))
     else:

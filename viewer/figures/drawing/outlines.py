@@ -7,6 +7,8 @@ from operator import attrgetter
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.patheffects import Stroke
 from matplotlib.transforms import Transform
 
@@ -16,6 +18,7 @@ from patchlens.viewer.figures.drawing.text import Style, Styles
 from patchlens.viewer.figures.panel import Outline, Panel
 
 NUMBER_SIZE = 0.75  # of the font's size
+WASH = 0.22  # the opacity inside a merged outline, which tells its inside from its outside
 
 
 def draw_outlines(
@@ -31,15 +34,18 @@ def draw_outlines(
         return
     side = zoom * min(min(each.width, each.height) for each in outlines)
     lines, colours, weights, dashes = [], [], [], []
-    looks = attrgetter("bold", "angle", "dashed", "colour")
-    for (bold, angle, dashed, colour), group in groupby(sorted(outlines, key=looks), looks):
-        alike = list(group)
-        own = (
-            border(alike) if is_merged and len(alike) > 1 and not angle else map(corners_of, alike)
-        )
+    looks = attrgetter("bold", "dashed", "colour")
+    for (bold, dashed, colour), group in groupby(sorted(outlines, key=looks), looks):
+        alike, ink = list(group), styles.ink(colour)
+        own = [corners_of(each) for each in alike]
+        if is_merged and not bold and not any(each.angle for each in alike):
+            # One path, so that the wash is no stronger where rectangles overlap.
+            area = Path.make_compound_path(*map(Path, own))
+            axes.add_artist(PathPatch(area, fc=ink, alpha=WASH, lw=0, transform=transform))
+            own = border(alike)
         for line in own:
             lines.append(line)
-            colours.append(styles.ink(colour))
+            colours.append(ink)
             weights.append(np.clip(side / 24, 0.5, 0.9) * (2 if bold else 1))
             dashes.append((0, (2, 3)) if dashed else "solid")
     rims = LineCollection(lines, colors=HALO + "B0", linewidths=np.add(weights, 0.5).tolist())

@@ -17,9 +17,9 @@ from PIL.PngImagePlugin import PngInfo
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.viewer.figures import colours
-from patchlens.viewer.figures.drawing.arranging import arrange
+from patchlens.viewer.figures.drawing.arranging import PAGE_HEIGHT, arrange
 from patchlens.viewer.figures.drawing.fonts import MAIN, family_of, missing_letters
-from patchlens.viewer.figures.drawing.marks import Block, Label
+from patchlens.viewer.figures.drawing.marks import MM, Block, Label
 from patchlens.viewer.figures.layout import PRINT_DPI, SCREEN_DPI, TYPEFACES, Layout
 from patchlens.viewer.figures.sheet import Sheet
 
@@ -94,8 +94,8 @@ def drawn(page: Block) -> Iterator[Figure]:
         vars(figure).clear()
 
 
-def font_note(figure: Figure, layout: Layout) -> str:
-    """What to tell the person about a typeface or letters that are not installed, or ""."""
+def remarks(figure: Figure, layout: Layout) -> str:
+    """What to tell the person about fonts that are missing or a height over a page, or ""."""
     with styled():
         labelled = [axes for axes in figure.axes if axes.axison]
         texts = [*figure.texts, *(text for axes in labelled for text in axes.findobj(Text))]
@@ -108,6 +108,8 @@ def font_note(figure: Figure, layout: Layout) -> str:
             f"No installed font has {missing[:12]}, so they are drawn as boxes, except in SVG. "
             "Install a font for that script, such as Noto Sans."
         )
+    if (height := 72 * figure.get_figheight()) > PAGE_HEIGHT + 1 and layout.height_mm is None:
+        notes.append(f"At {height / MM:.0f} mm it is higher than a page. Show less, or widen it.")
     return " ".join(notes)
 
 

@@ -45,10 +45,11 @@ PROBES = {
     "pooling": "ridge regression on the class token, and on each channel's extremes, standard "
     "deviation and mean over the middle of the picture",
 }
+COPIES = {"mirror": "mirrored", "all": "mirrored and rotated"}
 # The settings that the sentences below put into words. Any other is listed unless it is usual.
 WORDED = {
     *("features", "n_prototypes", "prototype_choice", "region_size", "pool_size", "search"),
-    *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "pretrained"),
+    *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "symmetry"),
 }
 
 
@@ -93,6 +94,10 @@ def methods_paragraph(results: Results, references: References) -> str:
         f"{release()}, at a working size of {height}×{width} pixels.",
         f"The classifier was {_classifier(assessment, references)}.",
     ]
+    if model.framer.aligner:
+        sentences.append("Each picture was first aligned to a box marked in reference photos.")
+    elif model.framer.crop or model.record.needs_boxes:
+        sentences.append("Each picture was first cropped to a box.")
     if estimator.mask is not None:
         sentences.append(f"A mask hid {counted(int(estimator.mask.sum()), 'pixel')} from it.")
     if estimator.threshold_:
@@ -117,7 +122,7 @@ def methods_paragraph(results: Results, references: References) -> str:
 
 def _error(error: ErrorEstimate) -> str:
     scheme, (low, high) = error.scheme, error.interval
-    tested = counted(error.pictures, "held-out picture")
+    tested = counted(error.pictures, "held-out picture" if error.is_own else "picture")
     if error.groups < error.pictures:
         tested += f" in {counted(error.groups, 'group')}"
     if not error.is_own:
@@ -135,11 +140,11 @@ def _classifier(assessment: Assessment, references: References) -> str:
     parts = []
     for member, weight in members:
         size = (
-            "" if member.shape_ == estimator.shape_ else " at {}×{} pixels".format(*member.shape_)
+            "" if member.shape_ == estimator.shape_ else ", at {}×{} pixels".format(*member.shape_)
         )
-        parts.append(f"({weight:.0%}{size}) {_described(member, references)}")
-    start = "chosen automatically from the training pictures, as a weighted sum of these"
-    return f"{start}, each with its share of the score: {'; '.join(parts)}"
+        parts.append(f"{weight:.0%} came from {_described(member, references)}{size}")
+    start = "a weighted sum of classifiers that were chosen automatically on the training pictures"
+    return f"{start}. Of its score, {'. Another '.join(parts)}"
 
 
 def _described(estimator: Classifier, references: References) -> str:
@@ -167,6 +172,8 @@ def _described(estimator: Classifier, references: References) -> str:
     else:
         text = PROBES.get(method.name, f"the method “{method.title}”")
         text += f", from {_features(estimator, references)}"
+    if copies := COPIES.get(getattr(estimator, "symmetry", "none")):
+        text += f", with {copies} copies of the pictures added to training"
     others = settings_caption(estimator, (), never=WORDED)
     return f"{text} ({others})" if others else text
 
@@ -205,9 +212,8 @@ def _regions(similarity: TrainableSimilarity) -> str:
     elif grid.max_shift:
         place = f"up to {counted(grid.max_shift, 'pixel')} from their place"
     return (
-        f"{_prototypes(similarity)}; a prototype's regions, each of {size}, were selected from "
-        f"{pool} by {similarity.search} search on Fisher's criterion, and matched by correlation "
-        f"{place}"
+        f"{_prototypes(similarity)}, whose regions (each of {size}) were selected from {pool} by "
+        f"{similarity.search} search on Fisher's criterion and matched by correlation {place}"
     )
 
 

@@ -197,7 +197,7 @@ def decision_sheet(case: Case, choices: DecisionChoices) -> Sheet:
     picture, evidence = case_panels(case)
     picture = replace(picture, is_picture=False, original=None)  # as its title says
     return Sheet(
-        f"Why {case.decision.name} is classified as {spoken(case.decision.label)}",
+        f"Why picture {case.decision.name} is classified as {spoken(case.decision.label)}",
         {"picture": picture, "evidence": evidence},
         f"{_decision_text(case)}\n{name_of(case.model)}. {model_note(case.model)}",
     )

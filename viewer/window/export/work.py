@@ -96,7 +96,7 @@ def previews(request: Request, width: int) -> Iterator[Contents | Shown]:
             summary += f", {across:,} × {down:,} dots at {written} dpi"
             dpi = min(dpi, written)
         summary += f", {len(sheets)} frames. " if form == "gif" else ". "
-        summary += rendering.font_note(figure, layout)
+        summary += rendering.remarks(figure, layout)
         picture = rendering.bitmap(figure, dpi)
     picture.thumbnail((width, picture.height), Image.Resampling.LANCZOS)
     yield Shown(_to_qt(picture), summary)
