@@ -5,6 +5,7 @@ from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.promise import Promise
 from patchlens.core.labelling.learner import ActiveLearner
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
@@ -18,6 +19,7 @@ __all__ = [
     "InputError",
     "Model",
     "OneClassSimilarity",
+    "Promise",
     "SmoothSVM",
     "TrainableSimilarity",
     "detector_of",

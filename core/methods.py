@@ -13,6 +13,7 @@ from patchlens.core.baselines.probe import LinearProbe, MaxPoolProbe, PoolingPro
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting, check_settings, declared
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 
 
@@ -32,7 +33,7 @@ class Method:
 
     @property
     def is_pretrained(self) -> bool:
-        """Whether it always needs the network's weights, and so runs only when it is named."""
+        """Whether it needs the network's weights by default, and so runs only when it is named."""
         return self.build().extractor.is_embedding
 
     def build(self, **settings: Any) -> Classifier:
@@ -51,7 +52,8 @@ def _by_name(*methods: Method) -> dict[str, Method]:
     return {method.name: method for method in methods}
 
 
-METHODS = _by_name(
+# Those that tell any classes apart, from examples of each.
+CLASSIFIERS = _by_name(
     Method("similarity", "Trainable similarity", "Matches learned regions.", TrainableSimilarity),
     Method("smooth", "Smoothed SVM", "An SVM whose weights are smoothed by γ.", SmoothSVM),
     Method("auto", "Automatic", "Chooses its features and settings by itself.", AutoClassifier),
@@ -62,6 +64,10 @@ METHODS = _by_name(
     Method("probe", "Linear probe", "An SVM on a pretrained network's mean token.", LinearProbe),
     Method("maxpool", "Max-pooling probe", "Finds a small thing anywhere.", MaxPoolProbe),
     Method("pooling", "Pooling probe", "Combines four summaries of the tokens.", PoolingProbe),
+)
+ANOMALY = "anomaly"
+METHODS = CLASSIFIERS | _by_name(
+    Method(ANOMALY, "Anomaly detection", "Learns from good parts alone.", OneClassSimilarity)
 )
 
 

@@ -68,6 +68,22 @@ class Setting:
         return words[0] if words else f"{value:.10g}"
 
 
+class TextSetting(Setting):
+    """Free text, kept as it is typed. With "", the choice is left open."""
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, str)
+
+    def describe(self) -> str:
+        return "text"
+
+    def parse(self, text: str) -> str:
+        return text
+
+    def format(self, value: Any) -> str:
+        return str(value)
+
+
 def words(*names: str) -> dict[str, str]:
     """Choices that are typed as they are stored."""
     return {name: name for name in names}

@@ -11,6 +11,8 @@ from patchlens.core.base.metrics import balanced_weights
 
 BINS = 10  # of equal weight, for the calibration error
 NEWTON_STEPS = 50
+FEWEST_DEFECTS = 5  # held out; fewer say too little of how defects score
+CENTRE_STEPS = 12
 LOWEST_CEILING = 0.6  # above a guess between two classes
 
 
@@ -24,12 +26,14 @@ class Calibration:
         predicted class lies, on average, from how often it is right
     ceiling : the highest probability. A few held-out pictures cannot vouch for certainty, however
         far a new picture's score lies beyond theirs.
+    centre : the score at which two classes are equally likely
     """
 
     slope: float
     error: float
     pictures: int
     ceiling: float = 1.0
+    centre: float = 0.0
 
     @classmethod
     def of(cls, scores: Floats, codes: Ints, groups: Labels | None = None) -> Self:
@@ -47,9 +51,25 @@ class Calibration:
         found = cls(slope, 0, len(codes), max(1 - least_error, LOWEST_CEILING))
         return replace(found, error=calibration_error(found.probabilities(scores), codes))
 
+    @classmethod
+    def of_defects(cls, scores: Floats, codes: Ints, groups: Labels | None = None) -> Self | None:
+        """For a score whose zero was set by good parts alone; None with too few of either class.
+
+        The centre is found by bisection, so that the mean probability of a defect is a half.
+        """
+        if np.bincount(codes, minlength=2).min() < FEWEST_DEFECTS:
+            return None
+        low, high = sorted(float(scores[codes == code].mean()) for code in (0, 1))
+        for _ in range(CENTRE_STEPS):
+            centre = (low + high) / 2
+            found = replace(cls.of(scores - centre, codes, groups), centre=centre)
+            is_too_low = balanced_weights(codes) @ found.probabilities(scores)[:, 1] > 0.5
+            low, high = (centre, high) if is_too_low else (low, centre)
+        return found
+
     def probabilities(self, scores: Floats) -> Floats:
         """(N, classes) from the result of `decision_function`."""
-        shares = _softmax(self.slope * _logits(scores))
+        shares = _softmax(self.slope * _logits(scores - self.centre))
         top, guess = shares.max(axis=1, keepdims=True), 1 / shares.shape[1]
         # The highest probabilities are compressed below the ceiling, which keeps their order.
         knee = max(2 * self.ceiling - 1, guess)

@@ -135,12 +135,14 @@ class Split:
         return self.scheme.optimistic
 
 
-def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0) -> list[Split]:
+def folds(
+    labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0, fewest: int = 2
+) -> list[Split]:
     """At most `count` folds for choosing settings: whole groups, in blocks of neighbouring rows.
 
     Every training part has every class. The only group of a class is cut into blocks, which makes
     the folds `optimistic`, and the only picture of a class always trains. The seed moves the
-    blocks' borders. Raises TooFewGroupsError unless two classes have two pictures each.
+    blocks' borders. Raises TooFewGroupsError unless `fewest` classes have two pictures each.
     """
     classes, codes = np.unique(np.ravel(labels), return_inverse=True)
     rows = np.arange(len(codes))
@@ -149,18 +151,18 @@ def folds(labels: ArrayLike, groups: ArrayLike | None, count: int, seed: int = 0
     units = numbered(np.where(lone[codes], len(rows) + rows, units))
     scheme = Scheme("folds", () if groups is None else ("given",))
     scheme = scheme.with_caveats(Caveat.about("cut_group", classes[lone]) if lone.any() else None)
-    return folds_of_rows(classes[codes], units, rows, count, seed, scheme)
+    return folds_of_rows(classes[codes], units, rows, count, seed, scheme, fewest)
 
 
 def folds_of_rows(
-    labels: Labels, groups: Ints, rows: Ints, count: int, seed: int, scheme: Scheme
+    labels: Labels, groups: Ints, rows: Ints, count: int, seed: int, scheme: Scheme, fewest: int
 ) -> list[Split]:
     """Folds of `rows`, which have these labels and groups. `scheme` gains what the folds add."""
     classes, codes = np.unique(labels, return_inverse=True)
     count = min(count, int(groups_per_class(codes, groups).max()))
     tested_in = Blocks.of(codes, groups, count, seed).folds(count)
     tested = tested_in != NEVER
-    if len(np.unique(codes[tested])) < 2:
+    if len(np.unique(codes[tested])) < fewest:
         raise TooFewGroupsError("Too few pictures to hold any out. Give two or more of each class.")
     used = np.unique(tested_in[tested])
     scheme = replace(scheme, kind="folds", folds=len(used))

@@ -48,6 +48,7 @@ class Dataset:
     clues : what the source says about groups
     notes : how the source was read, a sentence each
     alternatives : the other ways in which it can be read
+    good_and_defect : its two classes, if it is `inspected`. No picture need have the second.
     """
 
     batch: Batch
@@ -61,6 +62,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     title: str = "pictures"
     alternatives: tuple[Alternative, ...] = ()
+    good_and_defect: tuple[str, ...] = ()
     # A derived set asks the whole for its groups, so that they are searched for only once.
     _grouped_as: "tuple[Dataset, Ints | slice] | Grouping | None" = field(
         default=None, kw_only=True
@@ -131,8 +133,15 @@ class Dataset:
     def has_known_groups(self) -> bool:
         return are_groups_known(self.group_sources)
 
+    @property
+    def normal(self) -> str:
+        """The good class of an inspected set, and otherwise ""."""
+        return self.good_and_defect[0] if self.good_and_defect else ""
+
     @cached_property
     def classes(self) -> Strings:
+        if self.good_and_defect:
+            return np.array(self.good_and_defect)
         return np.array(sorted(set(self.labels.tolist()) - {""}), dtype=str)
 
     @cached_property

@@ -54,6 +54,10 @@ _GOOD_NAME = re.compile(
     r"(good|ok|okay|normal|pass|passed|sound|flawless|defectfree|nodefect|nondefect|nondefective"
     r"|notdefective)(parts?|samples?|images?|pictures|photos)?"
 )
+_DEFECT_NAME = re.compile(
+    r"(bad|ng|nok|notok|notgood|abnormal|anomaly|anomalie|anomalous|defect|defective|fault|faulty"
+    r"|fail|failed|reject|rejected|damaged|broken|crack|cracked|scratch|scratche|scratched)s?"
+)
 
 _PARTS = {
     **dict.fromkeys(["train", "training", "trainval", "trn"], "train"),
@@ -106,6 +110,10 @@ def is_identifier(name: str) -> bool:
 def is_good_name(name: str) -> bool:
     """Whether a class or a folder is named as that of parts without defects."""
     return _GOOD_NAME.fullmatch(plain(name)) is not None or words_in(name)[-1:] == ["free"]
+
+
+def is_defect_name(name: str) -> bool:
+    return _DEFECT_NAME.fullmatch(plain(name)) is not None
 
 
 def part_of(word: str) -> str:

@@ -1,7 +1,7 @@
 """Sources go through a model a batch at a time, and come out as decisions."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +13,17 @@ from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.folders.tree import printable
-from patchlens.core.data.originals import concatenated
+from patchlens.core.data.originals import concatenated, entries_of
 from patchlens.core.data.sources import Source
 from patchlens.core.data.streaming import Chunk
 from patchlens.core.decisions.model import Model
 from patchlens.core.prepare.alignment import Match
+from patchlens.core.prepare.box import Box
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
+from patchlens.core.similarity.one_class.comparison import Comparison
 
 COLUMNS = ("name", "label", "score", "unfamiliar", "probability")
+PEAK_COLUMNS = ("peak_x", "peak_y")  # follow those, for a model that finds defects
 # Files that are named one by one are scored together: one alone costs more than reading it.
 FEWEST_AT_ONCE = 64
 
@@ -33,10 +37,15 @@ class Decision(NamedTuple):
     novelty: float  # the larger, the less it resembles the training pictures
     match: Match | None = None  # where the picture was found in its photo, if the model aligns
     probability: float | None = None  # of `label`, if the model is calibrated
+    peak: tuple[float, float] | None = None  # the hottest place: x and y in the original's pixels
 
     @property
     def is_poor_match(self) -> bool:
         return self.match is not None and self.match.poor
+
+    def is_rejected(self, reject: bool, defect: str | None) -> bool:
+        """Whether it is left without its label. A defect keeps that, however unfamiliar it is."""
+        return reject and self.unfamiliar and str(self.label) != defect
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,7 @@ class DecisionBatch:
     pictures: Batch  # as the model saw them; drop them to keep memory level
     skipped: tuple[Skipped, ...] = ()
     boxed: int = 0  # how many of them a table's box has cut out
+    heat: tuple[Floats, ...] = ()  # of each picture, if the model finds defects
 
     @property
     def images(self) -> Floats:
@@ -67,9 +77,9 @@ def decide_sources(
     matches: dict[str, Match] = {}
     batches = model.framer.stream(sources, model.estimator, matches, **options)
     for batch in batches if model.framer.aligner else _gathered(batches):
-        decisions = decide_pictures(model, batch.names, batch.pictures, threshold, matches)
+        decided = decide_pictures(model, batch.names, batch.pictures, threshold, matches)
         matches.clear()
-        yield DecisionBatch(decisions, batch.pictures, batch.skipped, batch.boxed)
+        yield replace(decided, skipped=batch.skipped, boxed=batch.boxed)
 
 
 def decide_pictures(
@@ -78,10 +88,15 @@ def decide_pictures(
     images: Batch,
     threshold: float,
     matches: Mapping[str, Match],
-) -> tuple[Decision, ...]:
+) -> DecisionBatch:
     """Decide on framed pictures. Those with a novelty score above `threshold` are unfamiliar."""
     estimator, calibration = model.estimator, model.calibration
-    every = estimator.decision_function(images)
+    compared: list[Comparison] = []
+    if isinstance(estimator, OneClassSimilarity):
+        compared = estimator.comparisons(images)
+        every = np.array([each.score for each in compared])
+    else:
+        every = estimator.decision_function(images)
     codes, scores, margins = best_classes(every, estimator.threshold_)
     novelty = model.detector.scores(images)
     probabilities = [None] * len(codes)
@@ -90,9 +105,19 @@ def decide_pictures(
     found = list(map(matches.get, names))
     is_poor = np.array([match is not None and match.poor for match in found], dtype=bool)
     columns = estimator.classes_[codes], scores, margins, (novelty > threshold) | is_poor, novelty
-    return tuple(
-        map(Decision, names, *(column.tolist() for column in columns), found, probabilities)
-    )
+    peaks = [_peak(each, images[row]) for row, each in enumerate(compared)] or [None] * len(codes)
+    values = *(column.tolist() for column in columns), found, probabilities, peaks
+    heat = tuple(each.heat for each in compared)
+    return DecisionBatch(tuple(map(Decision, names, *values)), images, heat=heat)
+
+
+def _peak(comparison: Comparison, picture: Batch) -> tuple[float, float] | None:
+    """x and y in the whole photo, also if the picture was cut from it by a turned box."""
+    height, width = picture.original_size(0)
+    box = next((each.box for each in entries_of(picture)), None) or Box(0, 0, width, height)
+    down, across = comparison.peak((1, 1))
+    x, y = box.point_at(across, down)
+    return round(x, 1), round(y, 1)
 
 
 def best_classes(scores: Floats, threshold: float) -> tuple[Ints, Floats, Floats]:
@@ -104,12 +129,19 @@ def best_classes(scores: Floats, threshold: float) -> tuple[Ints, Floats, Floats
     return codes, own, own - np.partition(scores, -2, axis=1)[:, -2]
 
 
-def table_rows(decisions: Iterable[Decision], reject: bool = False) -> Iterator[tuple[object, ...]]:
-    """Rows under COLUMNS, for `write_table`. With `reject`, an unfamiliar picture has no label."""
+def columns_of(model: Model) -> tuple[str, ...]:
+    return COLUMNS + PEAK_COLUMNS if model.finds_defects else COLUMNS
+
+
+def table_rows(
+    decisions: Iterable[Decision], reject: bool = False, defect: str | None = None
+) -> Iterator[tuple[object, ...]]:
+    """Rows under `columns_of`. With `reject`, an unfamiliar picture has no label but `defect`."""
     for each in decisions:
-        label = "" if reject and each.unfamiliar else each.label
+        label = "" if each.is_rejected(reject, defect) else each.label
         probability = "" if each.probability is None else each.probability
-        yield each.name, label, each.score, "true" if each.unfamiliar else "false", probability
+        unfamiliar = "true" if each.unfamiliar else "false"
+        yield each.name, label, each.score, unfamiliar, probability, *(each.peak or ())
 
 
 def source_of(name: str, sources: Sequence[Path]) -> tuple[str, str]:

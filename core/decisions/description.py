@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from patchlens.core.base.calibration import FEWEST_DEFECTS
 from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.methods import METHODS, Method
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.text import counted, listed, with_and
 
 UNMEASURED = "Its error was not measured, as too few pictures could be held out."
+NO_PROBABILITIES = (
+    f"It gives no probabilities: those take {FEWEST_DEFECTS} held-out pictures of each class."
+)
 
 
 def name_of(model: Model) -> str:
@@ -28,6 +33,7 @@ def facts(model: Model) -> list[str]:
         getattr(estimator, "summary_", "") or "; ".join(setting_phrases(estimator)) + ".",
         f"{len(classes)} classes ({listed(classes)}) at {height}×{width} pixels.",
         model.record.pictures,
+        _good_parts_text(estimator),
         _framing_text(model),
     ]
     if estimator.mask is not None:
@@ -44,21 +50,26 @@ def error_text(model: Model) -> str:
     """Its error with all that it rests on, or that there is none."""
     if (error := model.record.error) is None:
         return UNMEASURED
+    tested = f"{counted(error.pictures, 'held-out picture')} in {counted(error.groups, 'group')}"
+    if detection := model.record.detection:
+        start = "This model was measured" if error.is_own else "Its settings were measured"
+        if error.threshold != model.estimator.threshold_:
+            start += f", at a threshold of {error.threshold:g},"
+        return " ".join([*detection.sentences(), f"{start} on {tested}: {error.scheme}."])
     start = "This model's balanced error" if error.is_own else "The balanced error of its settings"
     if error.threshold != model.estimator.threshold_:
         start += f", at a threshold of {error.threshold:g},"
     low, high = error.interval
     return (
         f"{start} is {error.balanced_error:.1%} ({100 * low:.1f} to {100 * high:.1f}) on "
-        f"{counted(error.pictures, 'held-out picture')} in {counted(error.groups, 'group')}: "
-        f"{error.scheme}."
+        f"{tested}: {error.scheme}."
     )
 
 
 def calibration_text(model: Model) -> str:
-    """How far its probabilities can be trusted, or "" if it has none."""
+    """How far its probabilities can be trusted."""
     if (found := model.calibration) is None:
-        return ""
+        return NO_PROBABILITIES if model.finds_defects else ""
     return (
         f"Its probabilities are calibrated on {counted(found.pictures, 'held-out picture')}, where "
         f"their expected calibration error is {100 * found.error:.1f} points."
@@ -71,6 +82,10 @@ def pictures_inside(model: Model | Classifier) -> str:
     members = with_members(model.estimator)
     prototypes = {each.tobytes() for one in members for each in getattr(one, "prototypes_", ())}
     parts = [f"{counted(len(prototypes), 'prototype picture')} from training"] if prototypes else []
+    if isinstance(estimator := model.estimator, OneClassSimilarity):
+        height, width = estimator.prototypes_.shape[1:3]
+        parts[0] += f" (good parts at {height}×{width} pixels, with their features)"
+        parts.append("statistics of the features of all that it learned from")
     if aligner := model.framer.aligner:
         photos = counted(len(aligner.references), "reference photo")
         parts.append(f"the marked part of {photos} with its surroundings")
@@ -102,6 +117,7 @@ def numbers(model: Model) -> dict[str, Any]:
         "threshold": estimator.threshold_,
         **asdict(model.rejection),
         **{name: getattr(error, name, None) for name in figures},
+        **(detection.numbers() if (detection := model.record.detection) else {}),
         "basis": str(error.scheme) if error else UNMEASURED,
         "optimistic": error and error.scheme.optimistic,
         "measured_on_this_model": error and error.is_own,
@@ -131,6 +147,16 @@ def setting_phrases(model: Classifier) -> list[str]:
         parts.append(f"{counted(len(chosen), 'prototype')} chosen by hand")
     parts += [f"{each.label}: {each.format(values[name])}" for name, each in settings.items()]
     return parts
+
+
+def _good_parts_text(estimator: Classifier) -> str:
+    if not isinstance(estimator, OneClassSimilarity):
+        return ""
+    good, defective = estimator.counts_
+    return (
+        f"The good class is {estimator.classes_.item(0)!r}. It learned from "
+        f"{counted(good, 'good picture')} and {counted(defective, 'defective one')}."
+    )
 
 
 def _framing_text(model: Model) -> str:

@@ -19,9 +19,12 @@ from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer, Inputs
 from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE, NoveltyDetector
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.detection import Detection
 from patchlens.core.evaluation.intervals import Interval
-from patchlens.core.evaluation.measurement import Measurement, measure
+from patchlens.core.evaluation.measurement import HeldOut, Measurement, measure
+from patchlens.core.evaluation.promise import Promise
 from patchlens.core.settings import YES_OR_NO, Setting
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,13 @@ class TrainingRecord:
 
     pictures : a sentence on the training pictures
     needs_boxes : they were cut out by boxes that the model cannot find by itself
+    detection : for a model that finds defects, or whose threshold was set by a promise
     """
 
     pictures: str = ""
     needs_boxes: bool = False
     error: ErrorEstimate | None = None
+    detection: Detection | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,12 +130,13 @@ class Model:
         if self.measurement is None:
             return self.estimator.calibration()
         held_out = self.measurement.held_out
-        return Calibration.of(held_out.scores, held_out.codes, held_out.groups)
+        fitted = Calibration.of_defects if self.finds_defects else Calibration.of
+        return fitted(held_out.scores, held_out.codes, held_out.groups)
 
     @property
     def members(self) -> tuple["Model", ...]:
         """Each member of an automatic model, as a model whose own error is not known."""
-        record = replace(self.record, error=None)
+        record = replace(self.record, error=None, detection=None)
         return tuple(
             replace(self, estimator=each, record=record, measurement=None)
             for each in getattr(self.estimator, "members_", ())
@@ -140,6 +146,40 @@ class Model:
     def has_threshold(self) -> bool:
         return len(self.estimator.classes_) == 2
 
+    @property
+    def finds_defects(self) -> bool:
+        """Whether it has learned from good parts, and says where a new one differs."""
+        return isinstance(self.estimator, OneClassSimilarity)
+
+    @property
+    def promise(self) -> Promise | None:
+        return self.record.detection.promise if self.record.detection else None
+
+    @property
+    def defect(self) -> str | None:
+        """The class that is the defect, if the method or a promise says so."""
+        if self.finds_defects:
+            return str(self.estimator.classes_[1])
+        return self.promise.defect if self.promise else None
+
+    def promising(self, promise: Promise, pooled: HeldOut | None = None) -> Self:
+        """The same model, at the threshold that keeps a promise on its held-out pictures.
+
+        pooled : for the model of one fold, the scores of all folds, which then set the threshold
+        """
+        promise = promise.among(self.estimator.classes_.tolist(), is_second=self.finds_defects)
+        if self.measurement is None:
+            raise InputError(
+                f"To {promise} takes held-out scores, and this model has none. Train it again, "
+                "with several groups of pictures."
+            )
+        threshold = promise.threshold(pooled or self.measurement.held_out)
+        model = self.at_threshold(threshold)
+        if pooled:  # its own few pictures have not been promised anything
+            return model
+        detection = Detection.of(self.measurement, threshold, promise)
+        return replace(model, record=replace(model.record, detection=detection))
+
     def at_threshold(self, threshold: float) -> Self:
         """The same model with another threshold, if it has two classes."""
         if not self.has_threshold or threshold == self.estimator.threshold_:
@@ -148,13 +188,23 @@ class Model:
         model = replace(self, estimator=estimator, novelty=self.detector)
         if self.measurement and self.record.error:
             return model.with_measurement(self.measurement, self.record.error.is_own)
-        return model
+        # A file has no scores to count again. Its error says which threshold was measured.
+        detection = self.record.detection
+        if detection and not self.finds_defects:
+            detection = None
+        elif detection:
+            detection = replace(detection, promise=None)
+        return replace(model, record=replace(model.record, detection=detection))
 
     def with_measurement(self, measurement: Measurement | None, is_own: bool) -> Self:
         """measurement : at a threshold of 0"""
         threshold = self.estimator.threshold_
         error = ErrorEstimate.of(measurement, is_own, threshold) if measurement else None
-        return replace(self, record=replace(self.record, error=error), measurement=measurement)
+        detection = None
+        if measurement and self.finds_defects:
+            detection = Detection.of(measurement, threshold)
+        record = replace(self.record, error=error, detection=detection)
+        return replace(self, record=record, measurement=measurement)
 
     def pictures(self, images: Inputs) -> Batch | NDArray[Any]:
         """The pictures as the estimator is to see them: read, framed and at its working size."""

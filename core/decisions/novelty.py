@@ -100,10 +100,11 @@ class NoveltyDetector:
             basis = "shifted copies; optimistic, because too few pictures can be held out"
             return cls(sample.describer, known, known.deviations(sample.shifted), basis)
         groups = _near_copies(descriptors) if sample.groups is None else sample.groups
+        fewest = min(len(np.unique(codes)), 2)  # a model of good parts may know one class
         try:
-            splits = folds(codes, groups, FOLDS)
+            splits = folds(codes, groups, FOLDS, fewest=fewest)
         except TooFewGroupsError:
-            splits = folds(codes, None, FOLDS)
+            splits = folds(codes, None, FOLDS, fewest=fewest)
         held_out = [
             KnownPictures.of(descriptors[each.train], codes[each.train]).deviations(
                 descriptors[each.test]

@@ -20,6 +20,7 @@ class RunSummary:
     model: Model
     pictures: int = 0
     unfamiliar: int = 0
+    defects: int = 0
     poor: int = 0
     skipped: int = 0
     grey: int = 0
@@ -30,6 +31,7 @@ class RunSummary:
         images, mask = batch.images, self.model.estimator.mask
         self.pictures += len(images)
         self.unfamiliar += sum(each.unfamiliar for each in batch.decisions)
+        self.defects += sum(str(each.label) == self.model.defect for each in batch.decisions)
         self.poor += sum(each.is_poor_match for each in batch.decisions)
         self.skipped += len(batch.skipped)
         self.boxed += batch.boxed

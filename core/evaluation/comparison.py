@@ -16,7 +16,9 @@ from patchlens.core.base.metrics import Roc
 from patchlens.core.base.scheme import Caveat, Scheme
 from patchlens.core.base.table import Table
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.costs import extraction_seconds
+from patchlens.core.evaluation.inspection import inspected, with_peaks
 from patchlens.core.evaluation.measurement import Difference, Measurement, difference, measure
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import evaluation_splits, whole_own_split
@@ -24,10 +26,13 @@ from patchlens.core.evaluation.trials import (
     Failure,
     Samples,
     Trial,
+    clone,
     mean_of,
     model_gamma_caveat,
+    pooled,
     run_trial,
 )
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +147,7 @@ def compare(
     methods : estimators whose settings are used; they themselves are left as they are
     known : outcomes of some of these methods, from the same data and seed
     """
+    data, methods = _for_inspection(data, methods)
     splits = evaluation_splits(data, seed)
     samples = Samples.of(data, splits[0])
     tested = samples.describe(np.concatenate([each.test for each in splits]), "held-out picture")
@@ -166,11 +172,26 @@ def compare(
         ]
         with closing(results_in_order(tasks, "Comparing methods", executor)) as trials:
             for name in names:
-                pooled = _pooled(methods[name], samples, splits, list(islice(trials, len(splits))))
+                outcome_of = partial(_outcome, methods[name], data)
+                found = outcome_of(samples, splits, list(islice(trials, len(splits))))
                 for own, split in runs[len(splits) :]:
-                    pooled = _beside(pooled, _pooled(methods[name], own, [split], [next(trials)]))
-                result = _extended(result, name, pooled)
+                    found = _beside(found, outcome_of(own, [split], [next(trials)]))
+                result = _extended(result, name, found)
                 yield result
+
+
+def _for_inspection(
+    data: Dataset, methods: Mapping[str, Classifier]
+) -> tuple[Dataset, Mapping[str, Classifier]]:
+    """Beside a method that learns from good parts, all methods tell good from defective."""
+    finders = {name: each for name, each in methods.items() if isinstance(each, OneClassSimilarity)}
+    if not finders:
+        return data, methods
+    normals = {str(each.normal) for each in finders.values() if each.normal is not None}
+    if len(normals) > 1:
+        raise InputError("Methods that are compared must have the same good class.")
+    data = inspected(data, *normals)
+    return data, {**methods, **{n: clone(each, normal=data.normal) for n, each in finders.items()}}
 
 
 def _has_network(method: Classifier) -> bool:
@@ -179,23 +200,29 @@ def _has_network(method: Classifier) -> bool:
     return False
 
 
-def _pooled(
-    method: Classifier, samples: Samples, splits: Sequence[Split], results: list[Trial | Failure]
+def _outcome(
+    method: Classifier,
+    data: Dataset,
+    samples: Samples,
+    splits: Sequence[Split],
+    results: list[Trial | Failure],
 ) -> MethodResult | Failure:
     """A method fails if any fold does, since the other folds alone would be an easier test."""
     trials = [each for each in results if isinstance(each, Trial)]
     if len(trials) < len(results):
         return next(each for each in results if isinstance(each, Failure))
-    rows = np.concatenate([split.test for split in splits])
-    scores = np.concatenate([trial.scores for trial in trials])[np.argsort(rows)]
-    rows.sort()
+    rows = np.sort(np.concatenate([split.test for split in splits]))
+    scores, peaks = pooled(trials, splits)
     train = splits[0].train
     caveat = model_gamma_caveat(method, samples.codes[train], samples.groups[train])
     scheme = splits[0].scheme.with_caveats(caveat)
     untimed = [trial.untimed for trial in trials if trial.untimed]
     extraction = extraction_seconds(untimed[0], samples.pictures, method.mask) if untimed else 0
+    found = measure(
+        samples.classes, samples.codes[rows], scores, samples.groups[rows], scheme, rows
+    )
     return MethodResult(
-        measure(samples.classes, samples.codes[rows], scores, samples.groups[rows], scheme, rows),
+        with_peaks(found, data, peaks),
         sum(trial.train_seconds for trial in trials) / len(trials),
         sum(trial.predict_seconds for trial in trials) / len(rows)
         + extraction * len(untimed) / len(trials),

@@ -18,6 +18,7 @@ from patchlens.core.evaluation.intervals import (
     difference_interval,
     error_interval,
 )
+from patchlens.core.evaluation.rates import Rate
 from patchlens.core.text import counted
 
 
@@ -39,6 +40,11 @@ class HeldOut:
         if tested < len(self.classes):
             text += f" ({tested} of {len(self.classes)} classes)"
         return text
+
+    def mistakes_in(self, code: int, threshold: float = 0.0) -> Rate | None:
+        """How many pictures of a class are decided wrongly; None if none was held out."""
+        is_own = self.codes == code
+        return Rate.of(decide(self.scores[is_own], threshold) != code, self.groups[is_own])
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +98,7 @@ class Measurement(OperatingPoint):
     pictures: int
     groups: int
     scheme: Scheme  # the split's, with the caveats of this result
+    peaks: Rate | None = None  # the defects with a true mask whose peak lies on it
 
     @property
     def basis(self) -> str:
@@ -183,6 +190,7 @@ def measure(
     interval = error_interval(wrong, weights, units)
     # The best guess always predicts one of the tested classes.
     chance = 1 - 1 / (len(classes) if area is None else len(np.unique(codes)))
+    is_one_sided = area is None and len(classes) == 2  # guessing says nothing of false alarms
     return Measurement(
         **vars(own),
         interval=interval,
@@ -191,7 +199,7 @@ def measure(
         pictures=len(codes),
         groups=int(units.max()) + 1,
         scheme=scheme.with_caveats(
-            Caveat("chance", value=chance) if interval[1] >= chance else None
+            Caveat("chance", value=chance) if interval[1] >= chance and not is_one_sided else None
         ),
     )
 

@@ -33,10 +33,12 @@ def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
     if own:
         return [own]
     rows = _labelled(data)
-    check_has_classes(data)
+    if not data.normal:
+        check_has_classes(data)
     labels, groups = data.labels[rows], numbered(data.groups[rows])
     try:
-        splits = folds_of_rows(labels, groups, rows, EVALUATION_FOLDS, seed, scheme)
+        fewest = 1 if data.normal else 2  # good parts alone still show the false alarms
+        splits = folds_of_rows(labels, groups, rows, EVALUATION_FOLDS, seed, scheme, fewest)
     except TooFewGroupsError:
         raise TooFewGroupsError(_nothing_held_out(data).basis) from None
     return _with_caveats(data, splits)
@@ -48,7 +50,7 @@ def model_split(data: Dataset, seed: int = 0) -> Split:
     That is the user's own split, or else every labelled picture, with the folds of an evaluation.
     """
     third, rows = hold_out(data, seed, is_spread=True), _labelled(data)
-    if third.scheme.kind == "own" or len(data.person_classes) < 2:
+    if third.scheme.kind == "own" or (len(data.person_classes) < 2 and not data.normal):
         return third
     is_large = len(rows) > MANY_PICTURES and len(np.unique(data.groups[rows])) > MANY_GROUPS
     try:
@@ -112,11 +114,16 @@ def origin_caveats(data: Dataset, tested: Ints) -> list[Caveat]:
 
 
 def whole_own_split(data: Dataset) -> Split | None:
-    """The source's split with any leaks, if it has two classes to train on and one to test."""
+    """The source's split with any leaks, if it has two classes to train on and one to test.
+
+    An inspected set needs only good parts to train on.
+    """
     rows = _labelled(data)
     train, test = rows[data.split[rows] != "test"], rows[data.split[rows] == "test"]
-    learnable = np.isin(data.labels[test], np.unique(data.labels[train]))
-    if len(np.unique(data.labels[train])) < 2 or not learnable.any():
+    trained = np.unique(data.labels[train])
+    learnable = np.isin(data.labels[test], data.classes if data.normal else trained)
+    can_train = data.normal in trained if data.normal else len(trained) >= 2
+    if not (can_train and learnable.any()):
         return None
     scheme = Scheme("own", data.group_sources)
     if unmarked := int((data.split[train] == "").sum()):

@@ -1,6 +1,6 @@
 """One method, trained on one part of a split and scored on the other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from time import thread_time
@@ -18,6 +18,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.progress import checkpoint
 from patchlens.core.settings import Setting, check_settings
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.text import counted
 
 C = TypeVar("C", bound=Classifier)
@@ -36,10 +37,9 @@ class Samples:
 
     @classmethod
     def of(cls, data: Dataset, split: Split) -> Self:
-        """Its classes are those that `split` trains on."""
-        classes = np.unique(data.labels[split.train])
-        codes = np.searchsorted(classes, data.labels)
-        return cls(data.batch, classes, codes, numbered(data.groups))
+        """Its classes are those that `split` trains on, or the good one and the defect."""
+        classes = data.classes if data.normal else np.unique(data.labels[split.train])
+        return cls(data.batch, classes, codes_of(data.labels, classes), numbered(data.groups))
 
     def prepared(self, methods: Iterable[Classifier]) -> Self:
         """With the feature maps of these methods, so that no fold or worker makes them again."""
@@ -49,6 +49,7 @@ class Samples:
             with suppress(Exception):
                 check_settings(method)
                 needs_originals |= method.shared_extractor.is_embedding
+                needs_originals |= isinstance(method, OneClassSimilarity)
                 pictures = method.prepared(pictures)
             checkpoint()  # a listener that has cancelled raises again here
         if not needs_originals:  # which would only be copied to each worker
@@ -73,6 +74,7 @@ class Trial:
     regions: tuple[int, ...]  # per prototype, where the method has them
     stumps: int | None  # where the method is boosted
     untimed: Extractor | None  # whose features the model used, and found made already
+    peaks: Floats | None = None  # (N, 2): y and x as fractions, where the method finds defects
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,28 @@ class Failure:
     @classmethod
     def of(cls, error: Exception) -> Self:
         return cls(str(error) if isinstance(error, InputError) else repr(error))
+
+
+def codes_of(labels: Labels, classes: Labels) -> Ints:
+    """Each label's index in `classes`, which need not be sorted."""
+    order = np.argsort(classes)
+    return order.take(np.searchsorted(classes, labels, sorter=order), mode="clip")
+
+
+def scores_and_peaks(model: Classifier, pictures: Batch) -> tuple[Floats, Floats | None]:
+    """`decision_function`, and the peaks as in `Trial`."""
+    if not isinstance(model, OneClassSimilarity):
+        return model.decision_function(pictures), None
+    found = model.comparisons(pictures)
+    return np.array([each.score for each in found]), np.array([each.peak((1, 1)) for each in found])
+
+
+def pooled(trials: Sequence[Trial], splits: Sequence[Split]) -> tuple[Floats, Floats | None]:
+    """The scores and the peaks of all test parts, in the order of the rows."""
+    order = np.argsort(np.concatenate([split.test for split in splits]))
+    peaks = [trial.peaks for trial in trials if trial.peaks is not None]
+    scores = np.concatenate([trial.scores for trial in trials])[order]
+    return scores, np.concatenate(peaks)[order] if peaks else None
 
 
 def mean_of(counts: Iterable[int | None]) -> float | None:
@@ -107,16 +131,20 @@ def run_trial(method: Classifier, samples: Samples, train: Ints, test: Ints) -> 
         start = thread_time()
         model.fit(*training, calibrate=False)
         trained = thread_time()
-        scores = model.decision_function(pictures) - model.threshold_
+        scores, peaks = scores_and_peaks(model, pictures)
         done = thread_time()
     except Exception as error:  # whatever stops one method must not stop the others
         return Failure.of(error)
     if not np.isfinite(scores).all():
         return Failure("It gave scores that are not numbers.")
+    scores = scores - model.threshold_
+    if scores.ndim == 1 and model.classes_[0] != samples.classes[0]:  # the good class comes first
+        scores = -scores
     operations = int(model.operations()) if hasattr(model, "operations") else None
     regions = tuple(len(each) for each in getattr(model, "regions_", ()))
     stumps = len(model.votes_) if hasattr(model, "votes_") else None
     shared = type(model.shared_extractor)
     used = (each.extractor for each in with_members(model) if type(each.extractor) is shared)
     untimed = next((each for each in used if each.is_embedding or pictures.features), None)
-    return Trial(scores, trained - start, done - trained, operations, regions, stumps, untimed)
+    seconds = trained - start, done - trained
+    return Trial(scores, *seconds, operations, regions, stumps, untimed, peaks)

@@ -187,7 +187,7 @@ class DescriptorSample:
         distinct = Counter(
             code for code, _ in set(zip(codes.tolist(), map(bytes, levels), strict=True))
         )
-        can_hold_out = sum(count > 1 for count in distinct.values()) > 1
+        can_hold_out = sum(count > 1 for count in distinct.values()) >= min(len(distinct), 2)
         shifted = (
             None if can_hold_out else describer.describe(_shifted(pictures[rows], describer.mask))
         )

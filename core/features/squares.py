@@ -78,8 +78,9 @@ class _SquareEncoder(Encoder):
 
 @dataclass(frozen=True)
 class PlainSquares(Extractor):
-    """Pixels, colour or edges in a window twice as wide as each square. Two fields are learned.
+    """Pixels, colour or edges in a window twice as wide as each square.
 
+    rows, columns : of the grid, which are learned, as is the next
     reads_source : training pictures were read again, since their source had more detail
     """
 
@@ -87,7 +88,8 @@ class PlainSquares(Extractor):
     is_computed = True
 
     plain: Extractor = PIXELS
-    squares: tuple[int, ...] = (1, 1)
+    rows: int = 1
+    columns: int = 1
     reads_source: bool = False
 
     @property
@@ -107,17 +109,21 @@ class PlainSquares(Extractor):
         return numbered_channels(len(self.plain.channels) * (2 * self._steps) ** 2)
 
     def grid(self, shape: Shape) -> Shape:
-        return self.squares[0], self.squares[1]
+        return self.rows, self.columns
 
     def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
         grid = fine_grid(pictures, min(SQUARES, prod(_usual_size(pictures)) / FEWEST_PIXELS))
         shape = SQUARE * grid[0], SQUARE * grid[1]
-        return {"squares": grid, "reads_source": pictures.has_more_detail(shape)}
+        return {
+            "rows": grid[0],
+            "columns": grid[1],
+            "reads_source": pictures.has_more_detail(shape),
+        }
 
     def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
         if self.reads_source:
             pictures.require_detail()
-        maps = np.empty((len(pictures), len(self.channels), *self.squares), np.float32)
+        maps = np.empty((len(pictures), len(self.channels), self.rows, self.columns), np.float32)
         for row in range(len(pictures)):
             checkpoint()
             maps[row] = self._windows(pictures, row, mask)
@@ -130,7 +136,7 @@ class PlainSquares(Extractor):
 
     def _windows(self, pictures: Batch, row: int, mask: Bools | None) -> Floats:
         """(C, rows, columns)"""
-        (rows, columns), steps = self.squares, self._steps
+        rows, columns, steps = self.rows, self.columns, self._steps
         shape = SQUARE * rows, SQUARE * columns
         picture = pictures.most_detailed(row, shape) if self.reads_source else pictures.pixels[row]
         planes = np.moveaxis(np.atleast_3d(picture), 2, 0)

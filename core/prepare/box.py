@@ -1,6 +1,7 @@
 """Where the object lies in a photo."""
 
 from dataclasses import astuple, dataclass
+from math import cos, radians, sin
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,14 @@ class Box:
     width: float
     height: float
     angle: float = 0.0
+
+    def point_at(self, across: float, down: float) -> tuple[float, float]:
+        """The x and y in the photo of the point at these fractions of the width and the height."""
+        x, y, turn = (across - 0.5) * self.width, (down - 0.5) * self.height, radians(self.angle)
+        return (
+            self.x + self.width / 2 + x * cos(turn) - y * sin(turn),
+            self.y + self.height / 2 + x * sin(turn) + y * cos(turn),
+        )
 
 
 def overlap(first: Box | None, second: Box | None) -> float:

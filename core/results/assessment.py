@@ -15,11 +15,15 @@ from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.data.dataset import MODEL_LABELLED
 from patchlens.core.decisions.description import error_text, method_behind
 from patchlens.core.decisions.model import Model, Rejection
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import HeldOut, Measurement
+from patchlens.core.evaluation.promise import Promise
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model
 from patchlens.core.study.models import model_of, own_test_rows, train_model, training_rows
+from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.study import Study
 
 
@@ -82,16 +86,22 @@ class Assessment:
     study : its split is the one that the model was trained and tested on
     origin : such as "Fold 2 of 5", where the model is not simply the study's own
     is_measured : false until `measured` has found the error, which takes longer than training
+    promise, refusal : what the threshold is to be set by, and why it could not be
+    pooled : for the model of a fold, the scores of all folds
     """
 
     model: Model
     study: Study | None = None
     origin: str = ""
     is_measured: bool = True
+    promise: Promise | None = None
+    refusal: str = ""
+    pooled: HeldOut | None = None
 
     @classmethod
     def of(cls, study: Study, estimator: Classifier, origin: str = "") -> Self:
         """Test an estimator that was trained on the study's training part."""
+        study = study.for_estimator(estimator)
         return cls(model_of(study, estimator, study.measure(estimator)), study, origin)
 
     @classmethod
@@ -101,6 +111,7 @@ class Assessment:
     @classmethod
     def unmeasured(cls, study: Study, method: str) -> Self:
         """A trained model to show at once."""
+        study = study.for_method(method)
         return cls(model_of(study, study.train(method)), study, is_measured=False)
 
     def measured(self) -> Self:
@@ -108,7 +119,8 @@ class Assessment:
         if self.is_measured or self.study is None:
             return self
         found, is_own = self.study.measure(self.model.estimator), not self.study.split.folds
-        return replace(self, model=self.model.with_measurement(found, is_own), is_measured=True)
+        done = replace(self, model=self.model.with_measurement(found, is_own), is_measured=True)
+        return done._promising(self.promise) if self.promise else done
 
     @classmethod
     def load(cls, file: Path) -> Self:
@@ -124,12 +136,33 @@ class Assessment:
 
     def refitted(self, study: Study) -> Self:
         """The same settings, trained on all that `study` does not set aside for good."""
+        study = study.for_estimator(self.model.estimator)
         model = train_model(study, like=self.model.estimator)
         return type(self)(model, as_refitted(study), "Refitted")
 
     def at_threshold(self, threshold: float) -> Self:
         model = self.model.at_threshold(threshold)
         return self if model is self.model else replace(self, model=model)
+
+    def tuned(self, choice: ModelChoice) -> Self:
+        """At the threshold or with the promise that a person has chosen."""
+        if choice.promise and self.model.has_threshold:
+            return self if choice.promise == self.promise else self._promising(choice.promise)
+        if self.promise:
+            return self._by_hand().at_threshold(choice.threshold)
+        return self.at_threshold(choice.threshold)
+
+    def _promising(self, promise: Promise) -> Self:
+        try:
+            model = self.model.promising(promise, self.pooled)
+        except InputError as error:
+            return replace(self._by_hand().at_threshold(0), promise=promise, refusal=str(error))
+        return replace(self, model=model, promise=promise, refusal="")
+
+    def _by_hand(self) -> Self:
+        is_own = bool(self.model.record.error and self.model.record.error.is_own)
+        model = self.model.with_measurement(self.model.measurement, is_own)
+        return replace(self, model=model, promise=None, refusal="")
 
     def with_rejection(self, rejection: Rejection) -> Self:
         if rejection == self.model.rejection:
@@ -176,6 +209,8 @@ class Assessment:
         """In a few words. `error_caption` has the rest."""
         if (error := self.model.record.error) is None:
             return "not tested" if self.is_measured else "error not measured yet"
+        if detection := self.model.record.detection:
+            return detection.summary + (", optimistic" if error.scheme.optimistic else "")
         start = "optimistic error" if error.scheme.optimistic else "error"
         end = ", could be chance" if error.scheme.caveat("chance") else ""
         if error.scheme.caveat("questions"):
@@ -241,4 +276,6 @@ def estimator_name(estimator: Classifier) -> str:
         return f"SVM on {estimator.extractor.title}, γ = {estimator.gamma_:g}"
     if isinstance(estimator, TrainableSimilarity):
         return f"Similarity on {estimator.extractor.title}"
+    if isinstance(estimator, OneClassSimilarity):
+        return f"Anomaly detection on {estimator.extractor.title}"
     return method_behind(estimator).title

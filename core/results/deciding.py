@@ -1,7 +1,7 @@
 """A model's decisions on the pictures of its own study, and on one picture by its name."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +76,8 @@ def decide_rows(
     data, threshold = study.data, model.detector.threshold(share)
     for part in track(list(batches(len(rows), data.images[0].size)), "Deciding"):
         names, images = data.names[rows[part]].tolist(), data.batch[rows[part]]
-        decisions = decide_pictures(model, names, images, threshold, study.loaded.matches)
-        yield DecisionBatch(decisions, images, boxed=len(names))  # framed as in training
+        decided = decide_pictures(model, names, images, threshold, study.loaded.matches)
+        yield replace(decided, boxed=len(names))  # framed as in training
 
 
 def case_in_study(model: Model, study: Study, row: int, share: float) -> Case:

@@ -17,9 +17,10 @@ from patchlens.core.evaluation.comparison import Comparison, compare
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.gamma_study import GammaStudy, gamma_study
 from patchlens.core.evaluation.learning_curves import LearningCurves, learning_curves
+from patchlens.core.evaluation.measurement import HeldOut
 from patchlens.core.evaluation.splits import evaluation_splits
 from patchlens.core.evaluation.trials import Samples, clone
-from patchlens.core.methods import METHODS, paper_methods
+from patchlens.core.methods import ANOMALY, CLASSIFIERS, METHODS, paper_methods
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import declared
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -29,7 +30,7 @@ from patchlens.core.text import counted
 PAPER = paper_methods()
 PAPER_FIXES = ("n_prototypes", "variance", "rounds")  # what makes each of its six what it is
 _LAST = ("svm", "smooth", "auto")  # results arrive in order, and these take ever longer
-_FIRST = (name for name, each in METHODS.items() if name not in _LAST and not each.is_pretrained)
+_FIRST = (n for n, each in CLASSIFIERS.items() if n not in _LAST and not each.is_pretrained)
 _ALL = (*_FIRST, *_LAST)
 SETS = {"all": _ALL, "single": _ALL[:-1], "paper": tuple(PAPER)}
 NAMES = (*METHODS, *PAPER, *SETS)
@@ -60,8 +61,10 @@ class Methods:
     @classmethod
     def of(cls, study: Study, names: Iterable[str] = ("all",), gamma: float | str = "auto") -> Self:
         """names : of methods and of SETS; gamma : of the smooth method, whatever the project's"""
-        estimators, fixed = {}, {}
-        for name in expanded(names):
+        estimators, fixed, names = {}, {}, expanded(names)
+        if ANOMALY in names:  # the others then tell good from defective too
+            study = study.for_method(ANOMALY)
+        for name in names:
             default = _default(name)
             estimators[name] = _built(study, name, gamma)
             moved = [
@@ -119,8 +122,11 @@ class Methods:
         data, seed = self.study.data, self.study.project.seed
         return self._growing(compare(data, self.estimators, seed, known=known))
 
-    def model_testing(self, name: str, row: int) -> Assessment:
-        """The model that `compare` trained to test the picture in `row`, trained again alike."""
+    def model_testing(self, name: str, row: int, pooled: HeldOut | None = None) -> Assessment:
+        """The model that `compare` trained to test the picture in `row`, trained again alike.
+
+        pooled : the method's scores in all folds
+        """
         study, known = self.study, self._folds.setdefault(name, [])
         for each in known:
             if each.study and row in each.study.split.test:
@@ -130,12 +136,15 @@ class Methods:
         training = Samples.of(study.data, splits[0]).part(split.train)
         origin = f"Fold {number} of {len(splits)}" if splits[1:] else "As compared"
         trained = clone(self.estimators[name]).fit(*training)
-        known.append(Assessment.of(replace(study, split=split), trained, origin))
+        tested = Assessment.of(replace(study, split=split), trained, origin)
+        known.append(replace(tested, pooled=pooled))
         return known[-1]
 
     def learning_curves(
         self, sizes: Sequence[int] | None, repeats: int
     ) -> Iterator[Evaluation[LearningCurves]]:
+        if ANOMALY in self.estimators:
+            raise InputError(f"Learning curves do not apply to the method {ANOMALY}. Leave it out.")
         data, seed = self.study.data, self.study.project.seed
         return self._growing(learning_curves(data, self.estimators, sizes, repeats, seed))
 

@@ -13,10 +13,10 @@ from patchlens.core.arrays import Bools, Ints
 from patchlens.core.base.classifier import with_members
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.decisions.deciding import (
-    COLUMNS,
     Decision,
     DecisionBatch,
     best_classes,
+    columns_of,
     table_rows,
 )
 from patchlens.core.decisions.model import Model
@@ -35,6 +35,7 @@ _RECORD = np.dtype(
         ("novelty", "f8"),
         ("poor", "?"),
         ("probability", "f8"),
+        ("peak", "f8", 2),
     ]
 )
 SECONDS_BETWEEN = 0.3  # two results of one run
@@ -73,10 +74,12 @@ class Predictions:
         return np.argsort(np.where(self.records["poor"], -1, sureness), kind="stable")
 
     def decision(self, index: int) -> Decision:
-        code, score, margin, novelty, _, probability = self.records[index].item()
+        code, score, margin, novelty, _, probability, place = self.records[index].item()
         label, unfamiliar = self.model.estimator.classes_.item(code), self.unfamiliar.item(index)
         match, known = self.matches.get(index), probability if self.model.calibration else None
-        return Decision(self.names[index], label, score, margin, unfamiliar, novelty, match, known)
+        peak = tuple(place.tolist()) if self.model.finds_defects else None
+        name = self.names[index]
+        return Decision(name, label, score, margin, unfamiliar, novelty, match, known, peak)
 
     def judged(self, model: Model) -> Self:
         """By `model`: the same one, but for its threshold and rejection."""
@@ -89,21 +92,24 @@ class Predictions:
             judged = best_classes(scores, model.estimator.threshold_)
             records["code"], records["score"], records["margin"] = judged
             if model.calibration:
-                # The score is that of the predicted class, which stands second in a pair.
-                records["probability"] = model.calibration.probabilities(records["score"])[:, 1]
+                records["probability"] = records["code"].choose(
+                    model.calibration.probabilities(scores).T
+                )
         return replace(self, model=model, records=records)
 
     def save(self, path: PathLike) -> None:
         """The table that `patchlens predict` writes, in reading order."""
         decisions = map(self.decision, track(range(len(self)), "Writing the table"))
-        save_table(path, COLUMNS, table_rows(decisions, self.model.rejection.reject))
+        rows = table_rows(decisions, self.model.rejection.reject, self.model.defect)
+        save_table(path, columns_of(self.model), rows)
 
 
 def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Predictions]:
     """Ever longer predictions of the model's `batches`, a few in a second. The last is complete."""
     codes = {label: code for code, label in enumerate(model.estimator.classes_.tolist())}
     parts, summary = [np.empty(0, _RECORD)], RunSummary(model)
-    pictures = Spool(any(each.extractor.is_embedding for each in with_members(model.estimator)))
+    has_network = any(each.extractor.is_embedding for each in with_members(model.estimator))
+    pictures = Spool(keeps_sources=has_network or model.finds_defects)
     names: list[str] = []
     matches: dict[int, Match] = {}
     skipped: list[Skipped] = []
@@ -117,7 +123,7 @@ def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Itera
     for batch in batches:
         decisions = batch.decisions
         rows = [
-            (codes[d.label], d.score, d.margin, d.novelty, d.is_poor_match, d.probability)
+            (codes[d.label], d.score, d.margin, d.novelty, d.is_poor_match, d.probability, d.peak)
             for d in decisions
         ]
         parts.append(np.array(rows, _RECORD))

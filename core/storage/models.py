@@ -1,10 +1,11 @@
 """Model files (.plm): all that prediction and the viewer need, and no more of the training set."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.decisions.description import pictures_inside
 from patchlens.core.decisions.framing import Framer
@@ -91,10 +92,11 @@ def _try_out(model: Classifier, detector: NoveltyDetector) -> None:
         raise ValueError("the classes are not distinct")
     if any(len(each.classes_) != len(classes) for each in with_members(model)):
         raise ValueError("the members have other classes")
-    pictures = np.stack([picture, picture])  # a single one would broadcast against any shape
+    # A single picture would broadcast against any shape.
+    pictures = replace(Batch.of(np.stack([picture, picture])), has_full_detail=True)
     results = (
         model.decision_function(pictures),
-        model.explain(picture, classes.tolist()[-1]).evidence,
+        model.explain(pictures[0], classes.tolist()[-1]).evidence,
         detector.scores(pictures),
     )
     if not all(np.isfinite(each).all() for each in results):

@@ -23,17 +23,8 @@ DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 def png_names(entries: Sequence[Entry]) -> list[str]:
     """`<class>/<name>.png` for each entry. The names differ by more than letter case."""
     taken: Counter[str] = Counter()
-
-    def distinct(start: str) -> str:
-        name = start
-        while taken[folded(name)]:
-            taken[folded(start)] += 1
-            name = f"{start}-{taken[folded(start)]}"
-        taken[folded(name)] = 1
-        return name
-
     labels = dict.fromkeys(entry.label for entry in entries)
-    folders = {label: distinct(_safe(label or NO_CLASS)) for label in labels}
+    folders = {label: _distinct(_safe(label or NO_CLASS), taken) for label in labels}
     stems = Counter((entry.label, _stem(entry.name)) for entry in entries)
     names = []
     for entry in entries:
@@ -41,8 +32,14 @@ def png_names(entries: Sequence[Entry]) -> list[str]:
         if stems[entry.label, stem] > 1:  # for example, the frames of each sequence start at 1
             inner = [part for part in entry.name.split("/")[:-1] if part not in (entry.label, "..")]
             stem = "_".join([*inner, stem])
-        names.append(distinct(f"{folders[entry.label]}/{_safe(stem)}") + ".png")
+        names.append(_distinct(f"{folders[entry.label]}/{_safe(stem)}", taken) + ".png")
     return names
+
+
+def png_path(name: str, taken: Counter[str]) -> str:
+    """A relative path like a picture's name, which is not among those `taken` and joins them."""
+    folders = [_safe(part) for part in name.split("/")[:-1] if part not in ("", ".", "..")]
+    return _distinct("/".join([*folders, _safe(_stem(name))]), taken) + ".png"
 
 
 def save_png(pixels: NDArray[Any], path: Path) -> None:
@@ -59,6 +56,15 @@ def save_png(pixels: NDArray[Any], path: Path) -> None:
         raise InputError(
             f"Cannot write {path}: {reason_for(error)}. Choose another place."
         ) from error
+
+
+def _distinct(start: str, taken: Counter[str]) -> str:
+    name = start
+    while taken[folded(name)]:
+        taken[folded(start)] += 1
+        name = f"{start}-{taken[folded(start)]}"
+    taken[folded(name)] = 1
+    return name
 
 
 def _stem(name: str) -> str:

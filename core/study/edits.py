@@ -65,12 +65,17 @@ def with_class_renamed(project: Project, old: str, new: str, classes: Iterable[s
     def renamed(labels: Mapping[str, str]) -> dict[str, str]:
         return {name: new if label == old else label for name, label in labels.items()}
 
+    model = project.model
+    if model.promise and model.promise.defect == old:
+        model = replace(model, promise=replace(model.promise, defect=new))
     stays_out = old in project.excluded_classes and new not in classes
     return replace(
         project,
         class_names={own: name for own, name in names.items() if own != name},
         labels=renamed(project.labels),
         spot_check=renamed(project.spot_check),
+        model=model,
+        normal=new if project.normal == old else project.normal,
         excluded_classes=(project.excluded_classes - {old}) | ({new} if stays_out else set()),
     )
 
@@ -157,7 +162,16 @@ def with_options(
     if "seed" in values:
         project = project if values["seed"] == project.seed else with_seed(project, values["seed"])
         values = {"random_state": values["seed"], **values}
-    for method in methods:
-        if given := {name: values[name] for name in METHODS[method].settings if name in values}:
+    every = {method: METHODS[method].settings for method in methods}
+    for method, settings in every.items():
+        given = {name: values[name] for name in settings if name in values}
+        for name, value in list(given.items()):
+            # Methods share some settings' names. A value that only some accept is meant for those.
+            takers = [
+                each for each, own in every.items() if name in own and own[name].accepts(value)
+            ]
+            if takers and method not in takers:
+                del given[name]
+        if given:
             project = project.with_settings(method, **given)
     return project, lossy

@@ -10,7 +10,7 @@ from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.data.originals import entries_of
 from patchlens.core.decisions.framing import Framer
-from patchlens.core.decisions.model import ErrorEstimate, Model, TrainingRecord
+from patchlens.core.decisions.model import Model, TrainingRecord
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement
@@ -26,22 +26,16 @@ def model_of(
     rows: Ints | None = None,
 ) -> Model:
     """An estimator that was trained on `rows`, by default the split's training part, as a model."""
-    is_own = not study.split.folds
+    study = study.for_estimator(estimator)
     rows = study.split.train if rows is None else rows
     framer = _framer(study)
     record = TrainingRecord(
         _training_text(study, rows),
         needs_boxes=not framer.frames and _is_mostly_boxed(study, rows),
-        error=ErrorEstimate.of(measurement, is_own) if measurement else None,
     )
-    return Model(
-        estimator,
-        framer,
-        record,
-        measurement=measurement,
-        trained_on=study.data.title,
-        rejection=study.project.rejection,
-    )
+    title, rejection = study.data.title, study.project.rejection
+    model = Model(estimator, framer, record, trained_on=title, rejection=rejection)
+    return model.with_measurement(measurement, is_own=not study.split.folds)
 
 
 def train_model(study: Study, like: Classifier | None = None) -> Model:
@@ -49,19 +43,25 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
 
     like : has the settings to use, in place of the project's method and threshold
     """
+    study = study.for_estimator(like) if like else study.for_method(study.project.model.method)
     data, choice, rows = study.data, study.project.model, training_rows(study)
     if not len(data.classes):
         raise InputError(
             f"Training needs at least two classes, and no picture of {data.title} has a label. "
-            "Use a folder per class or a table of labels, or label them on the Data page."
+            "Use a folder per class or a table of labels, or label them on the Data page. "
+            "If all are good parts, choose the method anomaly."
         )
     estimator = like or study.build(choice.method)
+    study = replace(study, split=model_split(data, study.project.seed))
+    promise = study.checked(choice.promise) if choice.promise and not like else None
     arguments = data.part(rows)
     estimator = study.with_prototypes(estimator, rows).fit(*arguments, calibrate=False)
-    study = replace(study, split=model_split(data, study.project.seed))
-    sample = estimator.describe(TrainingSet.of(*arguments), MOST_HELD_OUT)
     model = model_of(study, estimator, study.measure(estimator), rows)
-    model = replace(model, novelty=NoveltyDetector.of(sample))
+    if not model.finds_defects:  # which has described all that it learned from
+        sample = estimator.describe(TrainingSet.of(*arguments), MOST_HELD_OUT)
+        model = replace(model, novelty=NoveltyDetector.of(sample))
+    if promise:
+        return model.promising(promise)
     return model.at_threshold(like.threshold_ if like else choice.threshold)
 
 

@@ -6,6 +6,7 @@ Edits are stored by picture name. `matching` carries them over when names change
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
 
@@ -14,8 +15,11 @@ from patchlens.core.data.dataset import LabelOrigin
 from patchlens.core.data.demos.sets import PREFIX as DEMO
 from patchlens.core.data.options import Reading
 from patchlens.core.decisions.model import Rejection
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
-from patchlens.core.methods import METHODS
+from patchlens.core.evaluation.measurement import HeldOut
+from patchlens.core.evaluation.promise import Promise
+from patchlens.core.methods import ANOMALY, METHODS
 from patchlens.core.prepare.box import Box
 from patchlens.core.settings import Setting, words
 
@@ -44,10 +48,19 @@ class ModelChoice:
         -1e12,
         1e12,
     ).field(0.0)
+    promise: Promise | None = None  # sets the threshold from held-out scores instead
 
     def for_method(self, method: str) -> "ModelChoice":
         """Another method does not get the threshold, which is on the scale of this one."""
-        return self if method == self.method else ModelChoice(method)
+        return self if method == self.method else ModelChoice(method, promise=self.promise)
+
+    def threshold_for(self, held_out: HeldOut) -> float:
+        """That of the promise, if these scores can give one."""
+        if self.promise:
+            with suppress(InputError):
+                promise = self.promise.among(held_out.classes.tolist(), self.method == ANOMALY)
+                return promise.threshold(held_out)
+        return self.threshold
 
 
 class Identity(NamedTuple):
@@ -80,6 +93,7 @@ class Project:
     class_names: Mapping[str, str] = field(default_factory=dict)  # a source's label to its new name
     groups: Mapping[str, str] = field(default_factory=dict)  # those that overrule the source
     model: ModelChoice = ModelChoice()
+    normal: str = ""  # the good class of the method anomaly; with none, the source's names say
     rejection: Rejection = field(default_factory=Rejection)
     class_keys: Mapping[str, str] = field(default_factory=dict)  # by digit, when last saved
     origins: Mapping[str, LabelOrigin] = field(
@@ -92,6 +106,15 @@ class Project:
     def with_settings(self, method: str, **changes: SettingValue) -> Self:
         changed = {**self.settings.get(method, {}), **changes}
         return replace(self, settings={**self.settings, method: changed})
+
+    @property
+    def names_method(self) -> bool:
+        """Whether a person has chosen its method. A saved choice of "auto" has settings."""
+        is_saved_choice = bool(self.digests) and self.model.method in self.settings
+        return self.model != ModelChoice() or is_saved_choice
+
+    def leaves_features_open(self, method: str) -> bool:
+        return "features" not in self.settings.get(method, {})
 
     @property
     def has_source(self) -> bool:

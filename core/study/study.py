@@ -14,13 +14,26 @@ from patchlens.core.base.metrics import balanced_error
 from patchlens.core.base.scheme import Caveat
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.vocabulary import GOOD
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.inspection import inspected, lone_good_class, with_peaks
 from patchlens.core.evaluation.measurement import Measurement, measure
+from patchlens.core.evaluation.promise import Promise
 from patchlens.core.evaluation.running import results_in_order
 from patchlens.core.evaluation.splits import hold_out, model_split, whole_own_split
-from patchlens.core.evaluation.trials import Samples, Trial, clone, model_gamma_caveat, run_trial
-from patchlens.core.methods import METHODS
+from patchlens.core.evaluation.trials import (
+    Samples,
+    Trial,
+    clone,
+    codes_of,
+    model_gamma_caveat,
+    pooled,
+    run_trial,
+    scores_and_peaks,
+)
+from patchlens.core.methods import ANOMALY, METHODS
 from patchlens.core.prepare.mask import mask_from_rows
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.study.class_keys import class_keys
 from patchlens.core.study.loaded import Loaded, load
 from patchlens.core.study.matching import has_shifted, matched, with_identities
@@ -36,6 +49,7 @@ class Study:
     labels : (N,) as edited, also for pictures that take no part
     changes : how the source differs from when the project was saved, a sentence each
     class_keys : the class that each digit key gives
+    whole : the study that `for_method` made this one from, which has every kind of defect
     """
 
     project: Project
@@ -46,6 +60,32 @@ class Study:
     changes: tuple[str, ...] = ()
     class_keys: Mapping[str, str] = field(default_factory=dict)
 
+    whole: "Study | None" = None
+
+    def for_method(self, method: str) -> "Study":
+        """As a method sees it. For ANOMALY the classes are good and defective, with their split."""
+        return self._inspected if method == ANOMALY and not self.data.normal else self
+
+    def for_estimator(self, estimator: Classifier) -> "Study":
+        return self.for_method(ANOMALY) if isinstance(estimator, OneClassSimilarity) else self
+
+    @cached_property
+    def _inspected(self) -> "Study":
+        data, normal = self.data, self.project.normal
+        if not (self.labels != "").any():  # so all are good, but for a test part of unknown ones
+            is_included = np.array([*map(self.is_included, data.names.tolist())])
+            is_good = is_included & (data.split != "test")
+            data = data.relabelled(np.where(is_good, normal or GOOD, ""))
+        data = inspected(data, normal)
+        labels = np.where(data.labels == "", self.labels, data.labels)
+        split = model_split(data, self.project.seed)
+        return replace(self, data=data, labels=labels, split=split, whole=self)
+
+    @cached_property
+    def has_good_parts_only(self) -> bool:
+        """Whether there is one class to train on, and not merely the first that was labelled."""
+        return bool(lone_good_class(self.loaded.data) and lone_good_class(self.data))
+
     @cached_property
     def mask(self) -> Bools | None:
         return mask_from_rows(self.project.mask, self.data.shape)
@@ -53,7 +93,7 @@ class Study:
     @property
     def caption(self) -> str:
         height, width = self.data.shape
-        classes = counted(len(self.data.classes), "class")
+        classes = counted(len(set(self.data.labels.tolist()) - {""}), "class")
         used, pictures = int((self.data.labels != "").sum()), counted(len(self.data), "picture")
         pictures = f"{used:,} of {pictures}" if 0 < used < len(self.data) else pictures
         return f"{self.data.title} · {pictures} of {height}×{width} · {classes}"
@@ -84,6 +124,8 @@ class Study:
         """
         model = METHODS[method].build(**self.project.settings.get(method, {}))
         model.set_params(mask=self.mask)
+        if method == ANOMALY:
+            model.set_params(normal=self.for_method(method).data.normal)
         return model if rows is None else self.with_prototypes(model, rows)
 
     def with_prototypes(self, estimator: Classifier, rows: Ints) -> Classifier:
@@ -95,14 +137,23 @@ class Study:
 
     def train(self, method: str, rows: Ints | None = None) -> Classifier:
         """A method trained on `rows`, by default the training part of the split."""
-        rows = self.split.train if rows is None else rows
-        return self.build(method, rows).fit(*self.data.part(rows), calibrate=False)
+        study = self.for_method(method)
+        rows = study.split.train if rows is None else rows
+        return study.build(method, rows).fit(*study.data.part(rows), calibrate=False)
 
     def inputs(self, method: str | None = None, *, ignoring: str = "") -> object:
         """What a trained method depends on, to compare with the same of another study."""
         methods = METHODS if method is None else [method]
         settings = [self.settings(name) | {ignoring: None} for name in methods]
-        return self.data, self.split, self.project.mask, settings
+        normal = self.project.normal if ANOMALY in methods else ""
+        return self.data, self.split, self.project.mask, settings, normal
+
+    def checked(self, promise: Promise) -> Promise:
+        """With its defect named. It is refused now if no held-out picture could set a threshold."""
+        data = self.data
+        promise = promise.among(data.classes.tolist(), is_second=bool(data.normal))
+        promise.check_testable(data.classes.tolist(), data.labels[self.split.tested].tolist())
+        return promise
 
     def measure(self, model: Classifier, scores: Floats | None = None) -> Measurement | None:
         """A model's error on the test part, or that of its settings in the folds.
@@ -111,14 +162,18 @@ class Study:
 
         scores : those of the rows `split.tested`, if they are known already
         """
+        if (study := self.for_estimator(model)) is not self:
+            return study.measure(model, scores)
         split, data = self.split, self.data
         if not len(rows := split.tested):
             return None
         is_known = scores is not None
-        if scores is None and (scores := self._held_out_scores(model, split)) is None:
+        held_out = self._held_out_scores(model, split) if scores is None else (scores, None)
+        if held_out is None:
             return None
-        codes = np.searchsorted(model.classes_, data.labels[rows])
+        (scores, peaks), codes = held_out, codes_of(data.labels[rows], model.classes_)
         found = measure(model.classes_, codes, scores, data.groups[rows], split.scheme, rows)
+        found = with_peaks(found, data, peaks)
         if split.scheme.caveat("tied_left_out") or (
             split.scheme.caveat("own_split_leaks") and not is_known
         ):
@@ -126,9 +181,12 @@ class Study:
         train = split.folds[0].train if split.folds else split.train
         return found.with_caveats(model_gamma_caveat(model, data.labels[train], data.groups[train]))
 
-    def _held_out_scores(self, model: Classifier, split: Split) -> Floats | None:
+    def _held_out_scores(
+        self, model: Classifier, split: Split
+    ) -> tuple[Floats, Floats | None] | None:
+        """With the peaks, if the model finds defects."""
         if not split.folds:
-            return model.decision_function(self.data.batch[split.test])
+            return scores_and_peaks(model, self.data.batch[split.test])
         samples = Samples.of(self.data, split).prepared([clone(model)])
         tasks = [
             partial(
@@ -137,11 +195,10 @@ class Study:
             for fold in split.folds
         ]
         results = list(results_in_order(tasks, "Measuring the error", None))
-        scores = [each.scores for each in results if isinstance(each, Trial)]
-        if len(scores) < len(results):  # the other folds alone would be an easier test
+        trials = [each for each in results if isinstance(each, Trial)]
+        if len(trials) < len(results):  # the other folds alone would be an easier test
             return None
-        rows = np.concatenate([fold.test for fold in split.folds])
-        return np.concatenate(scores)[np.argsort(rows)]
+        return pooled(trials, split.folds)
 
     def _whole_split_caveat(self, model: Classifier) -> Caveat | None:
         """The error on all of the source's own test part, which leaks."""
@@ -151,7 +208,7 @@ class Study:
             model = self.with_prototypes(model, whole.train)
             model.fit(*self.data.part(whole.train), calibrate=False)
         true, predicted = self.data.labels[whole.test], model.predict(self.data.batch[whole.test])
-        error = balanced_error(*np.searchsorted(model.classes_, [true, predicted]))
+        error = balanced_error(*codes_of(np.array([true, predicted]), model.classes_))
         return Caveat("whole_split", len(true), value=error)
 
     @cached_property
@@ -162,6 +219,8 @@ class Study:
     def obstacle(self) -> str:
         """What stands in the way of training, or "" if nothing is known to."""
         data, rows = self.data, self.split.train
+        if self.has_good_parts_only or self.project.model.method == ANOMALY:
+            return ""
         if not len(data.classes):
             return "Training needs at least two classes, and no picture has a label yet."
         try:

@@ -17,7 +17,7 @@ from patchlens.core.base.folds import folds
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
 from patchlens.core.features.descriptors import Describer, DescriptorSample
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.storage.models import load_model, save_model
 from tests.benchmarks.timing import Row, best_time
 
@@ -88,7 +88,7 @@ def streaming(signs):
         folder = write_crops(Path(scratch) / "crops", signs["images"][~train])
         reading = None
         for name in ("smooth", "similarity"):
-            model, path = METHODS[name].build(), Path(scratch) / f"{name}.plm"
+            model, path = CLASSIFIERS[name].build(), Path(scratch) / f"{name}.plm"
             model.fit(*(signs[key][train][::4] for key in ("images", "labels", "groups")))
             yield Row(f"save {name}", best_time(lambda: save_model(model, path), 1)[0])  # noqa: B023
             yield Row(f"load {name}", best_time(lambda: load_model(path))[0])  # noqa: B023

@@ -15,13 +15,15 @@ from patchlens.core.data.options import Reading
 from patchlens.core.data.preview import by_cause
 from patchlens.core.data.vocabulary import GOOD
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.inspection import usual_good_class
+from patchlens.core.evaluation.promise import Promise
 from patchlens.core.features.network.weights import no_downloads
-from patchlens.core.features.registry import extractor_for
-from patchlens.core.methods import METHODS
+from patchlens.core.features.registry import extractor_for, network
+from patchlens.core.methods import ANOMALY, METHODS
 from patchlens.core.results.methods import PAPER, PAPER_FIXES, base_of
-from patchlens.core.settings import SEED, YES_OR_NO, Setting, declared
+from patchlens.core.settings import SEED, YES_OR_NO, Setting, TextSetting, declared
 from patchlens.core.study.edits import with_options
-from patchlens.core.study.project import Project
+from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
 from patchlens.core.study.study import Study, open_study, revise
 from patchlens.viewer.cli.console import note
@@ -29,6 +31,10 @@ from patchlens.viewer.figures.choices import classes_named
 
 Holder = TypeVar("Holder")
 MOST_SKIPPED = 10
+NORMAL = TextSetting(
+    "Good class",
+    "The class of the good parts; all others are defects. It chooses the method anomaly.",
+)
 SOURCE_HELP = (
     "A folder, archive, table, annotation or array file of pictures, a project (.plp), "
     "or demo:faces, demo:clothes, demo:parts or demo:textures."
@@ -64,11 +70,10 @@ def add_settings(
 def downloads_allowed_by(arguments: Namespace) -> AbstractContextManager[None]:
     """Typing a flag or a method that needs the network asks for it. Naming a file does not."""
     typed = vars(arguments)
-    methods = re.findall(r"\w+", f"{typed.get('method')} {typed.get('methods')}")
     is_asked = (
         typed.get("pretrained")
         or extractor_for(typed.get("features", "pixels")).is_embedding
-        or any(METHODS[name].is_pretrained for name in methods if name in METHODS)
+        or any(METHODS[name].is_pretrained for name in _typed_methods(arguments) if name in METHODS)
     )
     return nullcontext() if is_asked else no_downloads()
 
@@ -136,6 +141,8 @@ def add_method_settings(parser: ArgumentParser, methods: Iterable[str]) -> None:
     added = {"random_state"}  # which --seed sets
     for method in map(METHODS.__getitem__, methods):
         new = {name: setting for name, setting in method.settings.items() if name not in added}
+        if method.name == ANOMALY:
+            new["normal"] = NORMAL
         add_settings(parser, method.title, new, method.build())
         added |= new.keys()
 
@@ -159,7 +166,35 @@ def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
     project, lossy = with_options(project, vars(arguments), methods)
     for option in lossy:
         note(f"With this {flag(option)}, some of the project's edits no longer apply.")
+    if "normal" in arguments:
+        project = replace(project, normal=arguments.normal)
+        if not (_typed_methods(arguments) or project.names_method):
+            project = replace(project, model=ModelChoice(ANOMALY))
     return project
+
+
+def add_promise(parser: ArgumentParser) -> None:
+    add_settings(parser, "the threshold in an inspector's terms", declared(Promise))
+
+
+def with_promise(choice: ModelChoice, arguments: Namespace) -> ModelChoice:
+    """A typed promise or threshold takes the place of the project's."""
+    typed = given(arguments, declared(Promise))
+    if "threshold" in arguments:
+        if typed:
+            raise InputError(f"Give either --threshold or {flag(min(typed))}, not both.")
+        return ModelChoice(choice.method, arguments.threshold)
+    if not typed:
+        return choice
+    if choice.promise:
+        is_new = typed.keys() != {"defect"}
+        typed = ({"defect": choice.promise.defect} if is_new else vars(choice.promise)) | typed
+    return ModelChoice(choice.method, promise=Promise(**typed))
+
+
+def _typed_methods(arguments: Namespace) -> list[str]:
+    typed = vars(arguments)
+    return re.findall(r"\w+", f"{typed.get('method') or ''} {typed.get('methods') or ''}")
 
 
 def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
@@ -174,6 +209,12 @@ def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
             f"{flag(min(unused))} is no setting of {' or '.join(names)}. "
             "Leave it out, or choose another method."
         )
+    if "normal" in arguments and ANOMALY not in names:
+        raise InputError(f"--normal is for the method {ANOMALY}. Others take --defect.")
+    for method in names:  # two methods may share a flag, and not its range
+        settings = METHODS[base_of(method)].settings
+        for name, value in given(arguments, settings).items():
+            settings[name].check(flag(name), value)
 
 
 def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
@@ -182,9 +223,11 @@ def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
     arguments : those of a command that trains, which may call for good and defective photos
     """
     study = open_study(project)
-    if arguments and _needs_good_and_defective(study, getattr(arguments, "normal", "")):
+    if arguments and _needs_good_and_defective(study, _typed_methods(arguments)):
         reading = replace(project.reading, labels_from="defects")
         study = open_study(replace(project, reading=reading))
+    if arguments and "methods" not in arguments and not _typed_methods(arguments):
+        study = _with_fitting_method(study)
     for change in study.changes:
         note(f"Since the project was saved, {change}")
     for remark in study.data.cautions:
@@ -195,11 +238,29 @@ def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
     return study
 
 
-def _needs_good_and_defective(study: Study, normal: str) -> bool:
-    """Whether only `--labels-from defects` gives the class `normal`, or a second class."""
+def _with_fitting_method(study: Study) -> Study:
+    """Good parts go to their method by themselves. That alone does not ask for a download."""
+    project = study.project
+    if study.has_good_parts_only and not project.names_method:
+        project = replace(project, model=replace(project.model, method=ANOMALY))
+    is_open = project.model.method == ANOMALY and project.leaves_features_open(ANOMALY)
+    if is_open and network().checkpoint.find() is None:
+        note(
+            "Edges are used, as the network's weights are not here. --method anomaly fetches them."
+        )
+        project = project.with_settings(ANOMALY, features="edges")
+    return study if project is study.project else revise(study, project)
+
+
+def _needs_good_and_defective(study: Study, methods: list[str]) -> bool:
+    """Whether only `--labels-from defects` gives the good class, or a second class."""
     data, project = study.data, study.project
     is_offered = any(each[:2] == ("labels_from", "defects") for each in data.alternatives)
-    is_needed = GOOD not in data.classes if normal == GOOD else len(data.classes) < 2
+    is_needed = len(data.classes) < 2
+    if project.normal == GOOD:
+        is_needed = GOOD not in data.classes
+    elif ANOMALY in methods and not project.normal:
+        is_needed |= not usual_good_class(data)
     return is_offered and is_needed and not project.edited
 
 

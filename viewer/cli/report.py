@@ -11,7 +11,7 @@ from patchlens.core.results.methods import Methods, expanded, finished
 from patchlens.core.settings import declared
 from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import is_model_file
-from patchlens.core.study.project import ModelChoice
+from patchlens.core.study.project import ModelChoice, Project
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
@@ -77,14 +77,18 @@ def _of_model(arguments: Namespace) -> Results:
     return Results.of(Assessment.load(Path(arguments.source)))
 
 
+def _own_method(project: Project) -> str:
+    """As in the window, a project that names no method starts with the first paper's."""
+    return "similarity" if project.model == ModelChoice() else project.model.method
+
+
 def _trained(arguments: Namespace) -> Results:
     project, compared = shared.project_from(arguments, METHODS), items(arguments.compare or "")
-    # As in the window, a project that names no method starts with the first paper's.
-    own = "similarity" if project.model == ModelChoice() else project.model.method
-    method = getattr(arguments, "method", own)
+    method = getattr(arguments, "method", _own_method(project))
     shared.refuse_unused(arguments, expanded([method, "similarity", "smooth", *compared]))
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
     study = shared.narrowed(shared.open_noted(project, arguments), arguments)
+    method = getattr(arguments, "method", _own_method(study.project))
     results = Results.train(study, method, has_slider=not arguments.no_slider)
     evaluation = finished(Methods.of(study, compared).compare()) if compared else None
     return replace(results, evaluation=evaluation)

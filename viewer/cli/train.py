@@ -8,7 +8,7 @@ from patchlens.core.data.loading import list_source
 from patchlens.core.decisions.description import description, name_of
 from patchlens.core.decisions.model import Rejection
 from patchlens.core.errors import InputError
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import ANOMALY, METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.archive import check_replaceable
 from patchlens.core.storage.crops import reference_entry
@@ -32,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="The model file to write (.plm). It contains the model's prototype pictures.",
     )
     shared.add_settings(parser, "the model", declared(ModelChoice), ModelChoice())
+    shared.add_promise(parser)
     shared.add_settings(parser, "unfamiliar pictures", declared(Rejection), Rejection())
     shared.add_source(parser)
     shared.add_seed(parser)
@@ -43,13 +44,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     project = shared.project_from(arguments, METHODS)
     method = getattr(arguments, "method", project.model.method)
-    choice = shared.with_given(project.model.for_method(method), arguments)
-    shared.refuse_unused(arguments, [choice.method])
+    is_settled = "method" in arguments or project.names_method  # or else the pictures have a say
+    choice = shared.with_promise(project.model.for_method(method), arguments)
+    shared.refuse_unused(arguments, [method] if is_settled else [method, ANOMALY])
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
     check_replaceable(arguments.output, MODEL)
-    project = replace(project, model=choice, framing=_framing(project, arguments))
+    project = replace(project, framing=_framing(project, arguments))
     project = replace(project, rejection=shared.with_given(project.rejection, arguments))
     study = shared.narrowed(shared.open_noted(project, arguments), arguments)
+    if not is_settled and len(study.data.classes):
+        choice = replace(choice, method=study.project.model.method)
+        shared.refuse_unused(arguments, [choice.method])
+    study = replace(study, project=replace(study.project, model=choice)).for_method(choice.method)
     if "threshold" in arguments and (classes := len(study.data.classes)) > 2:
         raise InputError(f"--threshold needs two classes, and there are {classes}. Leave it out.")
     for name, match in study.loaded.matches.items():

@@ -10,24 +10,9 @@ import numpy as np
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting
+from patchlens.core.settings import TextSetting as TextSetting
 from patchlens.core.study.study import Study
 from patchlens.core.text import listed
-
-
-class TextSetting(Setting):
-    """Free text, kept as it is typed. With "", the figure chooses."""
-
-    def accepts(self, value: Any) -> bool:
-        return isinstance(value, str)
-
-    def describe(self) -> str:
-        return "text"
-
-    def parse(self, text: str) -> str:
-        return text
-
-    def format(self, value: Any) -> str:
-        return str(value)
 
 
 class FileSetting(TextSetting):

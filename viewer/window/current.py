@@ -11,6 +11,8 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from patchlens.core.decisions.model import Rejection
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.promise import Promise
+from patchlens.core.methods import ANOMALY
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.sweep import Sweeper
 from patchlens.core.study.project import ModelChoice, Project
@@ -130,6 +132,11 @@ class CurrentModel(QObject):
         if method and (method != self.method or not self.is_following):
             self.follow(method)
 
+    def set_promise(self, promise: Promise) -> None:
+        """From now on the threshold follows from the model's held-out scores."""
+        project = replace(self._session.project, model=ModelChoice(self.method, promise=promise))
+        self._session.edit("Change the threshold", project, control="promise")
+
     def set_rejection(self, rejection: Rejection) -> None:
         """As with the threshold, the project owns it unless the model is from a file."""
         if self.assessment and self.assessment.study is None:
@@ -166,8 +173,8 @@ class CurrentModel(QObject):
         if assessment.study is None:
             return assessment
         project = self._session.project
-        threshold = project.model.for_method(self.method).threshold
-        return assessment.at_threshold(threshold).with_rejection(project.rejection)
+        tuned = assessment.tuned(project.model.for_method(self.method))
+        return tuned.with_rejection(project.rejection)
 
     def _train(self) -> None:
         study = self._session.study
@@ -226,9 +233,10 @@ class CurrentModel(QObject):
 
     def _on_session_opened(self) -> None:
         """A project that names no method starts with the papers', which appear at once."""
-        project, choice = self._session.project, self._session.project.model
-        if choice != ModelChoice() or (project.digests and choice.method in project.settings):
-            self.method = choice.method
+        if (project := self._session.project).names_method:
+            self.method = project.model.method
+        elif self._session.study.has_good_parts_only:
+            self.method = ANOMALY
         elif self.method not in PAGE_OF:
             self.method = "similarity"
         self._trained.clear()

@@ -1,5 +1,7 @@
 """The current model in the header: its name and error, the choice of another, Pin and Save."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -10,8 +12,9 @@ from PyQt6.QtWidgets import QFileDialog, QMenu, QPushButton, QSizePolicy, QWidge
 
 from patchlens.core.data.demos.sets import PREFIX
 from patchlens.core.data.folders.tree import printable
+from patchlens.core.data.vocabulary import is_defect_name
 from patchlens.core.decisions.description import pictures_inside
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import ANOMALY, CLASSIFIERS, METHODS
 from patchlens.core.results.assessment import Assessment, estimator_name
 from patchlens.core.storage.models import MODEL_SUFFIX, save_model
 from patchlens.core.study.models import training_rows
@@ -67,6 +70,7 @@ class ModelHeader(QWidget):
         self._saving = session.jobs.lane(saves=True)
         self._to_save: Path | None = None  # once the refitted model is there
         self.name, self.choices, self.ways_to_save = _NameButton(), QMenu(self), QMenu(self)
+        self.good_classes = QMenu(METHODS[ANOMALY].title, self)
         self._methods = QActionGroup(self)
         self.name.setMenu(self.choices)
         self.pin = button(
@@ -98,9 +102,10 @@ class ModelHeader(QWidget):
 
     def _refit_counts(self, assessment: Assessment) -> tuple[int, int] | None:
         """How many pictures the model trained on and a refit would, if that is more."""
-        if assessment.study is None:
+        if (study := assessment.study) is None:
             return None
-        counts = len(assessment.study.split.train), len(training_rows(self._session.study))
+        available = training_rows(study if study.data.normal else self._session.study)
+        counts = len(study.split.train), len(available)
         return counts if counts[0] < counts[1] else None
 
     def _on_current_changed(self) -> None:
@@ -124,11 +129,10 @@ class ModelHeader(QWidget):
     def _list_choices(self) -> None:
         menu, current, ready = self.choices, self._current, self._current.ready
         menu.clear()
-        for name, method in METHODS.items() if self._session.is_open else ():
-            action = add_action(menu, method.title, partial(current.follow, name))
-            action.setCheckable(True)
-            action.setChecked(name == current.method and current.is_following)
-            self._methods.addAction(action)
+        if self._session.is_open:
+            for name, method in CLASSIFIERS.items():
+                self._add_method(menu, method.title, partial(current.follow, name), name)
+            self._list_good_classes()
         menu.addSeparator()
         if self._session.is_open:
             is_on = self._session.study.settings("auto")["pretrained"]
@@ -148,6 +152,30 @@ class ModelHeader(QWidget):
         if ready and ready.model.file and ready.origin != ready.model.file.name:
             add_action(menu, "The whole model again", partial(self._current.open, ready.model.file))
         add_action(menu, "Open a model…", self._ask_for_model)
+
+    def _add_method(self, menu: QMenu, text: str, choose: Callable[[], None], method: str) -> None:
+        action = add_action(menu, text, choose)
+        action.setCheckable(True)
+        action.setChecked(method == self._current.method and self._current.is_following)
+        self._methods.addAction(action)
+
+    def _list_good_classes(self) -> None:
+        """The method that learns from good parts. Where it has to, it asks which those are."""
+        study, title, ready = self._session.study, METHODS[ANOMALY].title, self._current.ready
+        names = [name for name in study.data.classes.tolist() if not is_defect_name(name)]
+        if not names or study.has_good_parts_only:
+            self._add_method(self.choices, title, partial(self._follow_good_parts, ""), ANOMALY)
+            return
+        self.good_classes.clear()
+        self.choices.addMenu(self.good_classes)
+        good = ready.study.data.normal if ready and ready.study else ""
+        for name in names:
+            text, choose = f"“{name}” is good", partial(self._follow_good_parts, name)
+            self._add_method(self.good_classes, text, choose, ANOMALY if name == good else "")
+
+    def _follow_good_parts(self, normal: str) -> None:
+        self._session.edit("Choose the good class", replace(self._session.project, normal=normal))
+        self._current.follow(ANOMALY)
 
     def _set_pretrained(self, is_on: bool) -> None:
         project = self._session.project.with_settings("auto", pretrained=is_on)

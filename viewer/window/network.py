@@ -10,6 +10,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.features.network.cache import CACHE
 from patchlens.core.features.network.weights import FILE_NAME, MissingWeightsError
 from patchlens.core.features.registry import network
+from patchlens.core.methods import ANOMALY
 from patchlens.viewer.window.download import download_with_progress
 from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.session import Session
@@ -25,7 +26,9 @@ class NetworkSetup(QObject):
         self._window, self._session = window, session
         self._lane, self._clearing = session.jobs.lane(), session.jobs.lane()
         self._lane.cancelled.connect(self.ask)
-        session.jobs.weights_missing.connect(self.ask)
+        self._has_fallen_back = False  # to edges, until the weights are there
+        session.jobs.weights_missing.connect(self._on_weights_missing)
+        session.opened.connect(self._on_session_opened)
 
     def ask(self) -> None:
         if self._lane.progress is None:
@@ -33,6 +36,7 @@ class NetworkSetup(QObject):
             self._offer(
                 f"The network's features need the weights of {checkpoint}. They are downloaded "
                 "once, from Hugging Face. No picture leaves this machine."
+                + (" Until then, defects are found by edges." if self._has_fallen_back else "")
             )
 
     def show_weights(self) -> None:
@@ -61,7 +65,26 @@ class NetworkSetup(QObject):
         else:
             self.ask()
 
+    def _on_weights_missing(self) -> None:
+        """Defects can be found without the network too, unless a person has chosen it."""
+        session = self._session
+        is_anomaly = session.is_open and session.current.method == ANOMALY
+        if is_anomaly and session.project.leaves_features_open(ANOMALY):
+            self._has_fallen_back = True
+            self._use("edges")
+        self.ask()
+
+    def _use(self, features: str) -> None:
+        project = self._session.project.with_settings(ANOMALY, features=features)
+        self._session.edit("Change features", project)
+
+    def _on_session_opened(self) -> None:
+        self._has_fallen_back = False
+
     def _on_installed(self, _: Path) -> None:
+        if self._has_fallen_back:
+            self._has_fallen_back = False
+            self._use("dinov2")
         self.installed.emit()
 
     def _on_failed(self, error: InputError) -> None:

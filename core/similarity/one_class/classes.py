@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from patchlens.core.arrays import Ints, Labels
+from patchlens.core.data.vocabulary import DEFECTIVE
 from patchlens.core.errors import InputError
 
-GOOD, DEFECTIVE = "good", "defective"
 MOST_LISTED = 8
 
 

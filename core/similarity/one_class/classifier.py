@@ -23,6 +23,7 @@ from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import Classifier, Explanation, learned
 from patchlens.core.base.folds import numbered
 from patchlens.core.base.training_set import TrainingSet, labels_for, one_each
+from patchlens.core.data.vocabulary import GOOD
 from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import Describer, DescriptorSample
 from patchlens.core.features.extractor import Extractor
@@ -30,7 +31,7 @@ from patchlens.core.features.registry import FEATURES, Features, extractor_for
 from patchlens.core.features.squares import squares_of
 from patchlens.core.progress import track
 from patchlens.core.settings import Setting
-from patchlens.core.similarity.one_class.classes import GOOD, good_and_defective
+from patchlens.core.similarity.one_class.classes import good_and_defective
 from patchlens.core.similarity.one_class.comparison import Comparison
 from patchlens.core.similarity.one_class.matching import Matches
 from patchlens.core.similarity.one_class.reference import Reference, deciding, in_parts, typical
@@ -50,7 +51,7 @@ MAX_SHIFT = Setting(
     "How many squares away a match may lie. Nearby matches also find misplaced parts; auto uses "
     "them if the good parts are aligned.",
     int,
-    words={"auto": "auto", "any": None},
+    words={"auto": "auto", "anywhere": None},
 )
 
 
@@ -146,8 +147,7 @@ class OneClassSimilarity(Classifier):
         rank = min(ceil((1 - FALSE_ALARMS) * (len(good) + 1)), len(good))
         # Identical good pictures score 0, and rounding alone must not make a copy defective.
         self.unit_ = max(float(good[rank - 1]), 1e-2)
-        if codes.any():
-            self.calibration_ = Calibration.of(scores / self.unit_ - 1, codes)
+        self.calibration_ = Calibration.of_defects(scores / self.unit_ - 1, codes)
 
     def _seen_squares(self) -> Bools:
         """(h, w)"""
@@ -199,9 +199,18 @@ class OneClassSimilarity(Classifier):
 
     def compare(self, image: Images) -> Comparison:
         """One picture's heat in every square, with its peak and each square's best match."""
-        heat, matches = self._heat(self.scaled(self._checked(one_picture(image))))
-        score = float(self.reference_.scores(heat)[0]) - 1
-        return Comparison(score, heat[0], *(each[0] for each in matches[1:]))
+        return self.comparisons(one_picture(image))[0]
+
+    def comparisons(self, images: Images) -> list[Comparison]:
+        """`compare` for each of many pictures, at the cost of `decision_function`."""
+        pictures = self.scaled(self._checked(images))
+        found: list[Comparison] = []
+        self.extractor.fill_cache(pictures, self.mask)
+        for rows in track(list(in_parts(np.arange(len(pictures)))), "Scoring pictures"):
+            heat, matches = self._heat(pictures[rows])
+            scores = self.reference_.scores(heat) - 1
+            found += list(map(Comparison, scores.tolist(), heat, *matches[1:]))
+        return found
 
     def score(self, images: Images, labels: ArrayLike | None = None) -> float:
         """The fraction of pictures rightly called good or defective, of whatever kind."""

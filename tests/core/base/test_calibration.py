@@ -7,7 +7,7 @@ from scipy.special import log_softmax, softmax
 
 from patchlens.core import InputError, load_model, save_model
 from patchlens.core.base.calibration import Calibration, calibration_error
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from tests.pictures import patterned
 
 
@@ -49,20 +49,20 @@ def test_a_few_groups_prove_little_however_many_pictures_they_hold(classes):
     assert np.array_equal(probabilities.argmax(axis=1), codes)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_no_method_is_sure_after_a_few_pictures(method):
     images, labels = patterned(each=24)
-    model = METHODS[method].build().fit(images[::6], labels[::6])
+    model = CLASSIFIERS[method].build().fit(images[::6], labels[::6])
     assert model.predict_proba(images).max() < 0.9
     model.fit(images, labels, groups=np.arange(48) // 8)
     assert model.predict_proba(images).max() < 0.9
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_every_method_is_about_as_sure_as_it_is_right(method, tmp_path):
     images, labels = patterned(classes=3, each=230, noise=1.6)
     trains = np.arange(len(labels)) % 230 < 30
-    model = METHODS[method].build().fit(images[trains], labels[trains])
+    model = CLASSIFIERS[method].build().fit(images[trains], labels[trains])
     save_model(pickle.loads(pickle.dumps(model)), tmp_path / "m.plm")
     new, truth = images[~trains], labels[~trains]
     probabilities = model.predict_proba(new)
@@ -74,4 +74,4 @@ def test_every_method_is_about_as_sure_as_it_is_right(method, tmp_path):
 def test_without_held_out_pictures_there_are_no_probabilities():
     images, labels = patterned(each=1)
     with pytest.raises(InputError, match="no probabilities"):
-        METHODS["smooth"].build().fit(images, labels).predict_proba(images)
+        CLASSIFIERS["smooth"].build().fit(images, labels).predict_proba(images)

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from patchlens.core.decisions.model import detector_of
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from tests.pictures import patterned
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_a_model_and_its_copies_owe_nothing_to_the_callers_arrays(method):
     (images, labels), mask = patterned(each=6, noise=0.3), np.eye(16, 12, dtype=bool)
     untouched = images.copy()
-    expected = METHODS[method].build(mask=mask.copy()).fit(untouched, labels)
-    model = METHODS[method].build(mask=mask).fit(images, labels)
+    expected = CLASSIFIERS[method].build(mask=mask.copy()).fit(untouched, labels)
+    model = CLASSIFIERS[method].build(mask=mask).fit(images, labels)
     assert np.array_equal(images, untouched)
     images[:], mask[:8], labels[:] = 0, True, "other"
     for each in (deepcopy(model), pickle.loads(pickle.dumps(model)), model):

@@ -14,7 +14,7 @@ from patchlens.core.data.groups.clues import Clues
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import compare
 from patchlens.core.evaluation.splits import evaluation_splits
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.pictures import patterned
@@ -43,9 +43,9 @@ def tossed(copies, originals=80):
 
 
 @pytest.mark.parametrize("copies", [1, 3])
-@pytest.mark.parametrize("name", [*METHODS, "automatic γ"])
+@pytest.mark.parametrize("name", [*CLASSIFIERS, "automatic γ"])
 def test_labels_tossed_by_a_coin_give_chance(name, copies):
-    method = METHODS[name].build() if name in METHODS else SmoothSVM(gamma="auto")
+    method = CLASSIFIERS[name].build() if name in CLASSIFIERS else SmoothSVM(gamma="auto")
     *_, result = compare(Dataset.of(*tossed(copies)), {name: method})
     got = result.outcomes[name].measurement
     assert (got.pictures, got.groups) == (80 * copies, 80)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from patchlens.core.errors import InputError
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.results.methods import Methods, finished
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import open_study, revise
@@ -20,7 +20,7 @@ def study(tmp_path):
 
 def test_an_untouched_project_compares_every_method_without_a_warning(study):
     methods = Methods.of(study)
-    assert set(methods.estimators) == METHODS.keys() - {"probe", "maxpool", "pooling"}
+    assert set(methods.estimators) == CLASSIFIERS.keys() - {"probe", "maxpool", "pooling"}
     assert (methods.estimators["smooth"].gamma, methods.estimators["svm"].gamma) == ("auto", 0)
     assert methods.notes == ["γ is chosen inside each training part."]
     assert not any("*" in methods.title(name) for name in methods.estimators)

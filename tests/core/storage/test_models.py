@@ -10,7 +10,7 @@ from patchlens.core.base.classifier import Classifier, learned_names, with_membe
 from patchlens.core.decisions.framing import Framer
 from patchlens.core.decisions.model import Model, detector_of
 from patchlens.core.errors import InputError
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.prepare.box import Box
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -40,7 +40,7 @@ def assert_comes_back(model, path, new=NEW):
     return loaded
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 @pytest.mark.parametrize(("classes", "mask"), [(2, None), (3, MASK)], ids=["two", "three masked"])
 def test_every_method_comes_back_and_saves_again(method, classes, mask, path):
     model = small_model(method, *patterned(classes, 5, SHAPE), mask=mask)
@@ -110,7 +110,7 @@ def test_a_loaded_model_can_be_trained_afresh(path):
     assert assert_comes_back(loaded.fit(images, labels), path, images).mean_picture_.shape == (6, 6)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_the_file_holds_just_the_pictures_that_it_is_said_to(method, path):
     images, labels = patterned(each=25, shape=SHAPE)
     model = small_model(method, images, labels)
@@ -166,10 +166,10 @@ def test_a_file_that_contradicts_itself_is_damaged(keys, value, reason, path):
         load_model(edit(path, ["content", "estimator", *keys], value))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_the_manual_lists_what_each_method_stores(method):
     manual = (Path(__file__).parents[3] / "docs" / "files.md").read_text(encoding="utf-8")
     (row,) = re.findall(rf"^\|[^|]*`{method}`[^|]*\| (`\w+_`.*)", manual, re.MULTILINE)
     common = learned_names(Classifier)
     listed = {*common, *re.findall(r"`(\w+_)`", row)}
-    assert listed == set(learned_names(METHODS[method].build()))
+    assert listed == set(learned_names(CLASSIFIERS[method].build()))

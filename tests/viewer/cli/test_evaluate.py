@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix, roc_auc_score
 
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import save_project
@@ -42,7 +42,7 @@ def table(kind, *words):
 
 def test_every_method_is_compared_and_says_what_it_rests_on(evaluated):
     numbers = evaluated("set.npz")
-    assert set(numbers["methods"]) == METHODS.keys() - {"probe", "maxpool", "pooling"}
+    assert set(numbers["methods"]) == CLASSIFIERS.keys() - {"probe", "maxpool", "pooling"}
     assert {(each["pictures"], each["groups"]) for each in numbers["methods"].values()} == {
         (24, 12)
     }

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from patchlens.core import SmoothSVM, load_dataset, load_model
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.prepare.box import Box
 from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.project_files import save_project
@@ -54,11 +54,11 @@ def assert_agrees(text, model, data):
     assert [float(row["score"]) for row in rows] == pytest.approx(scores, abs=1e-3)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_every_method_trains_and_predicts(method, folder, run, tmp_path):
     flags = {"auto": [], "adaboost": ["--method", method, "--rounds", 5]}
     said = run("train", folder, "-o", tmp_path / "m", *flags.get(method, ["--method", method])).out
-    assert f": {METHODS[method].title}, trained on set." in said
+    assert f": {CLASSIFIERS[method].title}, trained on set." in said
     assert "Trained on all 24 labelled pictures" in said
     assert "The model file contains" in said
     out, err = run("predict", tmp_path / "m", folder)

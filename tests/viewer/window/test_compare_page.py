@@ -221,7 +221,7 @@ def test_the_ring_predict_and_the_saved_model_share_one_threshold(user, tmp_path
     images, labels = patterned(2, 20, noise=2.5)
     split = np.where(np.arange(40) % 20 < 6, "train", "test")
     np.savez(tmp_path / "two.npz", images=images, labels=labels, split=split)
-    user.open(tmp_path / "two.npz", "Predict").form.changed.emit("threshold", 0.25)
+    user.open(tmp_path / "two.npz", "Predict").threshold.form.changed.emit("threshold", 0.25)
     page = user.go_to("Compare")
     assert page.roc.threshold == 0.25
     click_method(user, page, page.evaluation.result.names.index("pca"))

@@ -61,9 +61,16 @@ def test_a_folder_opens_by_drop_by_menu_and_from_the_recent_list(user, folder):
     assert not user.window.findChildren(QFileDialog)
 
 
+def write_cracks(folder):
+    """One class, whose name rules out that these are good parts."""
+    images, _ = patterned(1)
+    np.savez(folder, images=images, labels=["crack"] * len(images))
+    return folder.with_suffix(".npz")
+
+
 BAD_SOURCES = {
     "no pictures": lambda folder: folder.mkdir(),
-    "two classes": lambda folder: write_folder(folder, *patterned(1)),
+    "two classes": write_cracks,
     "identical": lambda folder: write_folder(folder, np.zeros((4, 8, 8)), list("aabb")),
     "smaller than a region": lambda folder: write_folder(folder, *patterned(shape=(4, 4))),
     "nan": lambda folder: np.savez(folder, images=np.full((4, 8, 8), np.nan), labels=list("aabb")),
@@ -83,7 +90,7 @@ def test_bad_input_is_named_and_what_was_open_stays_open(user, folder, tmp_path,
 
 def test_one_class_can_be_opened_all_the_same(user, folder, tmp_path):
     user.open(folder)
-    user.open(write_folder(tmp_path / "lone", *patterned(1)))
+    user.open(write_cracks(tmp_path / "lone"))
     user.click(user.window.banner.buttons[0])
     assert user.window.page is user.window.pages["Data"]
     assert "two classes" in user.go_to("Regions").message.text()

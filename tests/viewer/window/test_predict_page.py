@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QMessageBox
 
 from patchlens.core import SmoothSVM, load_dataset, load_model, save_model
 from patchlens.core.decisions import deciding, framing
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.project_files import save_project
 from patchlens.core.text import percent
@@ -88,7 +88,7 @@ def test_it_opens_on_held_out_pictures_with_their_probabilities(user, with_own_s
         dict(zip(study.data.classes, probabilities[0], strict=True)), abs=1e-3
     )
     assert f"a probability of {cells(page, PROBABILITY)[0]}" in page.view.verdict.text()
-    assert not page.form.isVisible()
+    assert not page.threshold.form.isVisible()
 
 
 def test_the_selection_is_shared_and_follows_the_keys(user, page):
@@ -150,14 +150,14 @@ def test_share_rejection_and_the_table_are_the_commands(user, page, new, tmp_pat
 
 
 def test_the_threshold_decides_is_saved_and_is_undone(user, page, tmp_path):
-    user.type(page.form.editors["threshold"], "99")
+    user.type(page.threshold.form.editors["threshold"], "99")
     assert set(cells(page, CLASS)) == {"class 00"}
     assert page.view.case.decision.label == "class 00"
     assert load_model(save_current(user, tmp_path / "m.plm")).threshold_ == 99
     user.session.undo()
     user.wait()
     assert set(cells(page, CLASS)) == {"class 00", "class 01"}
-    assert page.form.editors["threshold"].text() == "0"
+    assert page.threshold.form.editors["threshold"].text() == "0"
 
 
 def test_another_method_decides_again_on_the_same_pictures(user, page, new):
@@ -170,9 +170,9 @@ def test_another_method_decides_again_on_the_same_pictures(user, page, new):
     assert page.view.case.decision.score == pytest.approx(score, abs=1e-4)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_a_model_file_is_shown_and_used_by_itself(method, user, page, new, tmp_path):
-    model = METHODS[method].build(**{"rounds": 5} if method == "adaboost" else {})
+    model = CLASSIFIERS[method].build(**{"rounds": 5} if method == "adaboost" else {})
     images, codes = patterned(3, 8, shape=(12, 14))[0], np.repeat([7, 8, 9], 8)
     save_model(model.fit(images, codes), tmp_path / "other.plm")
     user.drop(tmp_path / "other.plm")
@@ -190,13 +190,13 @@ def test_an_opened_model_has_its_own_threshold_until_a_method_is_chosen(user, pa
     save_model(SmoothSVM().fit(*patterned()), tmp_path / "other.plm")
     user.will_answer(tmp_path / "other.plm")
     user.choose(user.window.header.name, "Open a model")
-    user.type(page.form.editors["threshold"], "0.5")
+    user.type(page.threshold.form.editors["threshold"], "0.5")
     user.will_answer(tmp_path / "other.plm", QMessageBox.StandardButton.Yes)
     user.click(user.window.header.save_button)
     assert load_model(tmp_path / "other.plm").threshold_ == 0.5
     assert user.session.project.model.threshold == 0
     user.choose(user.window.header.name, "Smoothed SVM")
-    assert page.form.editors["threshold"].text() == "0"
+    assert page.threshold.form.editors["threshold"].text() == "0"
 
 
 def test_bad_drops_leave_the_page_as_it_was_and_a_project_opens(user, page, folder, tmp_path):
@@ -243,7 +243,7 @@ def test_poor_matches_come_first(user, tmp_path):
 def test_both_figures_are_redone_as_they_were_offered(user, page, new, tmp_path):
     user.drop(save_current(user, tmp_path / "m.plm"))
     user.drop(new / "stranger.png", new / "=1+1.png")
-    user.type(page.form.editors["threshold"], "0.25")
+    user.type(page.threshold.form.editors["threshold"], "0.25")
     assert [offer.kind for offer in page.offers()] == ["decision", "model"]
     first, second = tmp_path / "first.png", tmp_path / "second.png"
     for offer in page.offers():

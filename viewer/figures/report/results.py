@@ -58,8 +58,8 @@ class Results:
         if method == "smooth":  # only a sweep trains under the project's conditions
             sweep = _sweep(study) if has_slider else _one_stop(study)
         model = sweep.assessment(sweep.chosen_gamma) if sweep else Assessment.train(study, method)
-        threshold = study.project.model.for_method(method).threshold
-        return cls.of(model.at_threshold(threshold), study, sweep=sweep, has_slider=has_slider)
+        tuned = model.tuned(study.project.model.for_method(method))
+        return cls.of(tuned, study, sweep=sweep, has_slider=has_slider)
 
     @classmethod
     def of(

@@ -10,7 +10,7 @@ from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.learning_curves import LearningCurves
 from patchlens.core.evaluation.trials import REPEATS
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.results.methods import Evaluation, Methods, expanded, finished
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.gammas import GAMMA
@@ -118,6 +118,6 @@ KIND = Kind(
     compute,
     sheet,
     computed_from=("methods", "sizes", "repeats", "gamma"),
-    methods=tuple(METHODS),
+    methods=tuple(CLASSIFIERS),
     typed_only=("gamma",),
 )

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from patchlens.core.errors import InputError
-from patchlens.core.methods import METHODS
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.results.assessment import Assessment, Example
+from patchlens.core.settings import words
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.choices import LABEL, PICTURE, FileSetting, class_named, row_named
 from patchlens.viewer.figures.editing import panels_in
@@ -24,7 +25,7 @@ ROLES = "pinned", "current"
 @dataclass(frozen=True)
 class Choices:
     pinned: str = FileSetting("Pinned model", "The model file to show beside this one.").field("")
-    method: str = TRAINED.field("")
+    method: str = replace(TRAINED, words={"own": "", **words(*CLASSIFIERS)}).field("")
     label: str = LABEL.field("")
     picture: str = PICTURE.field("")
 
@@ -101,7 +102,7 @@ KIND = Kind(
     compute,
     sheet,
     computed_from=("pinned", "method"),
-    methods=tuple(METHODS),
+    methods=tuple(CLASSIFIERS),
     of_model=lambda assessment, choices: (_load_pinned(choices), assessment),
     of_data=("method",),
 )

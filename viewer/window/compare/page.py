@@ -1,12 +1,15 @@
 """Every method on the same splits, with the chosen one's ROC and confusion."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from PyQt6.QtCore import QMimeData
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QApplication, QStackedWidget
 
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.methods import ANOMALY
 from patchlens.core.results.methods import SETS, Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
@@ -66,15 +69,25 @@ class ComparePage(Page):
         self.roc.moved.connect(self._on_roc_moved)
         session.edited.connect(self._on_session_edited)
         session.opened.connect(self._on_session_opened)
+        session.current.changed.connect(self._on_current_changed)
         self.main_control = self.table
 
+    @property
+    def _finds_defects(self) -> bool:
+        """That method is measured by itself, as it has classes and a split of its own."""
+        return self.session.current.method == ANOMALY
+
     def inputs(self, study: Study) -> object:
+        if self._finds_defects:
+            return study.inputs(ANOMALY)
         methods = Methods.of(study)
         return [methods.inputs(name) for name in methods.estimators], methods.notes
 
     def start(self, study: Study) -> None:
         for experiment in self.experiments.values():
             experiment.clear()
+        for index in range(1, self.tabs.count()):
+            self.tabs.setTabVisible(index, not self._finds_defects)
         self._measure()
 
     def forget(self) -> None:
@@ -107,11 +120,16 @@ class ComparePage(Page):
 
     def _measure(self) -> None:
         self.resume.hide()
-        work = partial(Methods.of(self.session.study).compare, self._earlier)
+        study = self.session.study
+        work = partial(Methods.of(study).compare, self._earlier)
+        if self._finds_defects:
+            work = partial(_measure_detection, study)
         self.lane.stream("Comparing methods", work, self._on_compared, self.fail)
 
     def _on_compared(self, evaluation: Evaluation[Comparison]) -> None:
         self.evaluation = self._earlier = evaluation
+        if self.method not in (names := evaluation.result.names):
+            self.method = names[0]
         self._show_table(evaluation)
         self.basis.setText(basis_note(evaluation, "Measured on "))
         self.roc.set_evaluation(evaluation)
@@ -121,11 +139,19 @@ class ComparePage(Page):
 
     def _on_picture_picked(self, row: int) -> None:
         """The other pages' own model may have trained on this picture, and would get it right."""
-        if self.evaluation and self.evaluation.methods.study.data is self.session.study.data:
+        if self.evaluation and self._is_current(self.evaluation):
             self.session.select(row)
-            methods, name = self.evaluation.methods, self.method
-            work = partial(methods.model_testing, name, row)
+            held_out = self.evaluation.result.outcomes[self.method].measurement.held_out
+            work = partial(self.evaluation.methods.model_testing, self.method, row, held_out)
             self.session.current.hold("Training the fold's model", work)
+
+    def _is_current(self, evaluation: Evaluation[Comparison]) -> bool:
+        study = evaluation.methods.study
+        return (study.whole or study).data is self.session.study.data
+
+    def _on_current_changed(self) -> None:
+        if self.session.is_open and self.isVisible():
+            self._catch_up()
 
     @property
     def _sign(self) -> int:
@@ -142,10 +168,10 @@ class ComparePage(Page):
 
     def showEvent(self, event: QShowEvent | None) -> None:
         """The page opens on the current model's method, so that the ring is at its threshold."""
-        if self.session.current.method in SETS["all"]:
+        if self.session.current.method in (*SETS["all"], ANOMALY):
             self.method = self.session.current.method
         super().showEvent(event)
-        if self.evaluation:
+        if self.evaluation and self.method in self.evaluation.result.names:
             self.table.selectRow(self.evaluation.result.names.index(self.method))
             self._show_decisions()
 
@@ -168,7 +194,11 @@ class ComparePage(Page):
     def _on_lane_cancelled(self) -> None:
         """What has arrived stays, unless it is of settings that have changed since."""
         shown = self.evaluation
-        if not shown or self.inputs(shown.methods.study) != self.inputs(self.session.study):
+        if (
+            not shown
+            or self._finds_defects
+            or self.inputs(shown.methods.study) != self.inputs(self.session.study)
+        ):
             super()._on_lane_cancelled()
         elif shown.result.waiting:
             self._show_table(shown, "cancelled")
@@ -196,10 +226,21 @@ class ComparePage(Page):
             return
         measurement = result.outcomes[name].measurement
         if len(roc.labels) == 2:
-            saved = self.session.project.model.for_method(name).threshold
+            saved = self.session.project.model.for_method(name).threshold_for(measurement.held_out)
             roc.threshold = self._sign * saved + 0.0
         decisions = decisions_at(measurement, roc.code, roc.threshold)
         caption = decisions_caption(decisions, roc.label, roc.threshold)
         roc.mark(name, decisions)
         self.confusion.show_decisions(methods.study, decisions, title, caption)
         self.set_status(f"{title}: {error_caption(methods.study, measurement)}")
+
+
+def _measure_detection(study: Study) -> Iterator[Evaluation[Comparison]]:
+    methods = Methods.of(study, [ANOMALY])
+    data, split = methods.study.data, methods.study.split
+    if len(set(data.labels[split.tested].tolist())) < 2:
+        raise InputError(
+            "This page weighs misses against false alarms, which takes held-out pictures of good "
+            "parts and of defects. The Predict page counts what can be counted without them."
+        )
+    return methods.compare()

@@ -9,7 +9,9 @@ from PyQt6.QtWidgets import QGridLayout, QLabel, QProgressBar, QWidget
 
 from patchlens.core.results.assessment import Assessment, Verdict
 from patchlens.core.results.deciding import Case
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.text import percent
+from patchlens.viewer.figures.heat import heat_overlay
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import POOR_MATCH
@@ -98,7 +100,14 @@ def _explain(assessment: Assessment, case: Case) -> _Explained:
     # This page is about what the model itself decides.
     verdict = replace(assessment.judge(example), held_out=None)
     picture = titled_example(assessment, example)
-    return _Explained(assessment, case, verdict, picture, evidence_for(assessment, verdict))
+    estimator = assessment.model.estimator
+    if isinstance(estimator, OneClassSimilarity):
+        heat = estimator.compare(example.batch).heat
+        overlay = heat_overlay(heat, picture.pixels.shape[:2])
+        evidence = replace(picture, overlay=overlay, title="Where it differs from good parts")
+    else:
+        evidence = evidence_for(assessment, verdict)
+    return _Explained(assessment, case, verdict, picture, evidence)
 
 
 def _likeliest(shown: _Explained) -> list[tuple[str, float]]:
@@ -120,6 +129,8 @@ def _remarks(case: Case) -> str:
         )
     if decision.match:
         remarks.append(f"Found at x {decision.match.box.x:.0f}, y {decision.match.box.y:.0f}.")
+    if decision.peak:
+        remarks.append(f"It differs most at x {decision.peak[0]:.0f}, y {decision.peak[1]:.0f}.")
     if decision.probability is None:
-        remarks.append("There are no probabilities, as no pictures were held out to calibrate on.")
+        remarks.append("There are no probabilities, as too few pictures were held out for them.")
     return " ".join(remarks)

@@ -16,7 +16,6 @@ from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.deciding import decide_rows, sample_of
 from patchlens.core.settings import declared
 from patchlens.core.storage.models import MODEL_SUFFIX
-from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.model_page import ModelPage
@@ -24,9 +23,9 @@ from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.predict.decision_list import DecisionList
 from patchlens.viewer.window.predict.decision_view import DecisionView
 from patchlens.viewer.window.predict.model_card import ModelCard, describe
+from patchlens.viewer.window.predict.threshold import ThresholdControl
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import button, card, row, split, tab_bar
-from patchlens.viewer.window.widgets.settings_form import SettingsForm
+from patchlens.viewer.window.widgets.controls import button, card, column, row, split, tab_bar
 
 TABS = {
     "Decision": "The chosen picture, its probabilities and its evidence.",
@@ -41,7 +40,7 @@ class PredictPage(ModelPage):
         self._decided_by: Assessment | None = None  # at its own threshold
         self.files_button = button("Pictures…", "Choose files to classify.", self._ask_for_files)
         self.folder_button = button("Folder…", "Choose a folder to classify.", self._ask_for_folder)
-        self.form = SettingsForm({"threshold": declared(ModelChoice)["threshold"]})
+        self.threshold = ThresholdControl(session)
         self.decisions = DecisionList(session)
         self.view = DecisionView(session)
         self.card = ModelCard()
@@ -53,13 +52,13 @@ class PredictPage(ModelPage):
             self.folder_button,
             QLabel("or drop new pictures here"),
             None,
-            self.form,
         )
         right = card(row(self.tabs, None), (panes, 1))
-        self.lay_out(bar, split("predict/sides", (card(self.decisions), 1), (right, 1)))
+        self.lay_out(
+            column(bar, self.threshold),
+            split("predict/sides", (card(self.decisions), 1), (right, 1)),
+        )
         self.tabs.currentChanged.connect(panes.setCurrentIndex)
-        self.form.changed.connect(lambda _, threshold: session.current.set_threshold(threshold))
-        self.form.refused.connect(session.report)
         self.decisions.failed.connect(self._on_decisions_failed)
         self.decisions.shown.connect(lambda case: self.view.show_case(self.assessment, case))
         session.opened.connect(self._on_session_opened)
@@ -72,7 +71,7 @@ class PredictPage(ModelPage):
 
     def forget(self) -> None:
         self._decided_by = None
-        self.form.hide()
+        self.threshold.hide()
         self.decisions.clear()
 
     def show_selection(self) -> None:
@@ -111,8 +110,7 @@ class PredictPage(ModelPage):
 
     def _show(self, assessment: Assessment) -> None:
         model = assessment.model
-        self.form.setVisible(model.has_threshold)
-        self.form.set_values({"threshold": model.estimator.threshold_})
+        self.threshold.show_model(assessment)
         self.decisions.show_rejection(model.rejection)
         self.set_status(assessment.error_caption)
         before, self._decided_by = self._decided_by, self.session.current.untuned

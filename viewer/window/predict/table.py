@@ -89,9 +89,8 @@ class _Rows(QAbstractTableModel):
         if self.indices is None:
             return predictions.skipped[row]
         each = predictions.decision(self.indices.item(row))
-        label = (
-            REJECTED if predictions.model.rejection.reject and each.unfamiliar else str(each.label)
-        )
+        is_rejected = each.is_rejected(predictions.model.rejection.reject, predictions.model.defect)
+        label = REJECTED if is_rejected else str(each.label)
         how_sure = f"{each.margin:.2f}" if each.probability is None else percent(each.probability)
         return each.name, label, how_sure, flag_of(each)
 
