@@ -203,3 +203,11 @@ def test_a_model_file_asks_for_the_weights_too(user, tmp_path, request):
     assert not downloads
     answer(user, "Download")
     assert page.compared_view.isVisible()
+
+
+def test_symmetry_is_among_the_settings(user, folder):
+    page = user.open(folder, "Smoothing")
+    user.click(page.bar.unfold)
+    user.press(Qt.Key.Key_Down, on=page.bar.form.editors["symmetry"])
+    assert user.session.current.assessment.model.estimator.symmetry == "mirror"
+    assert page.is_revealed
