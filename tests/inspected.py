@@ -16,7 +16,7 @@ def save(picture, path):
 
 def write_good(folder, count, seed=0):
     for row, picture in enumerate(parts(count, seed)):
-        save(picture, folder / f"{seed}-{row}.png")
+        save(picture, folder / f"plate{seed}{row:03}.png")
     return folder
 
 

@@ -135,7 +135,7 @@ def test_maps_share_one_scale_and_replace_nothing_but_maps(run, tmp_path):
     run("train", write_good(tmp_path / "good", 8), "-o", "m.plm", *PLAIN)
     x, y = write_spotted(tmp_path / "new/a", 1)["0.png"]
     (tmp_path / "new/b").mkdir()
-    shutil.copy(tmp_path / "good/0-0.png", tmp_path / "new/b/0.png")
+    shutil.copy(tmp_path / "good/plate0000.png", tmp_path / "new/b/0.png")
     before = contents(tmp_path / "new")
     for _ in range(2):
         run("predict", "m.plm", "new", "--maps", "maps")
