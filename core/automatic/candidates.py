@@ -99,7 +99,7 @@ def plain_candidates(
         region_size=region_size, features="edges", random_state=seed, mask=mask
     )
     found = [
-        Candidate(edge_svm, training, 0, 1 - tone_fraction, (0, 0.75, 2), symmetry_cost=2),
+        Candidate(edge_svm, training, 0, 1 - tone_fraction, (0, 0.75, 2), symmetry_cost=6),
         Candidate(tone_svm, training, 6, tone_fraction, gamma_costs=(0.4, 0, 0.4)),
     ]
     if _suits_similarity(training):
