@@ -1,4 +1,4 @@
-"""A Sheet laid out at a size. Text keeps its size, and pictures and plots give way."""
+"""A Sheet laid out at a size. Text keeps its size, and pictures and plots are scaled to fit."""
 
 from collections.abc import Sequence
 from itertools import count, groupby
@@ -36,7 +36,7 @@ def arrange(sheet: Sheet, layout: Layout) -> Block:
         for zoom in ZOOMS:
             if (page := _page(sheet, layout, zoom)).height <= PAGE_HEIGHT:
                 return page
-        # No page holds it, so nothing is won by making it hard to read.
+        # It fits a page at no zoom, so use one at which it is easy to read.
         return _page(sheet, layout, ZOOMS[2])
     for zoom in FILLING_ZOOMS:
         spare = layout.height_mm * MM - (page := _page(sheet, layout, zoom)).height

@@ -80,7 +80,7 @@ def _fitted(axis: Axis, length: float, depth: float, style: Style, is_upright: b
 
 
 def _legend(chart: Chart, width: float, style: Style) -> _Legend:
-    """In as many columns as fit."""
+    """The legend, in as many columns as fit."""
     handle = (HANDLE + HANDLE_PAD) * style.size
     names = [style.wrapped(each.name, width - handle) for each in chart.series if each.name]
     legend = _Legend([], 1, 0, 0)
@@ -203,7 +203,7 @@ def _plot(axes: Axes, series: Series, colour: str, index: int, shares_style: boo
         return axes.stairs(y, x, fill=True, fc=face, ec=colour, hatch=hatch, linewidth=0.6)
     dots = {"marker": marker, "markersize": 3.4 if len(x) < 300 else 2.2, "markeredgewidth": 0.6}
     hollow = {"markerfacecolor": "white"} if index % 2 or series.style == "dashed" else {}
-    # A few markers along a line, set off from those of its neighbours.
+    # A line gets a few markers, offset so that they do not cover those of other lines.
     sparse = dots | hollow | {"markevery": (0.02 + 0.03 * index, 0.2)} if shares_style else {}
     looks: dict[str, dict[str, Any]] = {
         "line": sparse,

@@ -56,7 +56,7 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
         return (room_for(abreast) + gap) / columns - gap
 
     def cost(grid: tuple[int, int]) -> float:
-        """How far the thumbnails are from their size, and how ragged the groups are."""
+        """Grows with the thumbnails' distance from the wanted size, and with empty cells."""
         abreast, columns = grid
         lines = ceil(max(sizes) / columns)
         filled = max(1, sum(sizes)) / max(1, ceil(len(sizes) / abreast) * abreast * lines * columns)
@@ -70,7 +70,7 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
         if cell_for(abreast, columns) >= max(caption, em) and room_for(abreast) >= heading
     ]
     abreast, columns = min(grids, key=cost, default=(1, 1))
-    # A sheet that must shrink to fit its page gives up filling the width.
+    # When the sheet is shrunk to fit a page, the thumbnails need not fill the width.
     cell = min(
         cell_for(abreast, columns), max(wanted * (MOST_GROWTH if zoom >= 1 else 1.5), caption)
     )
@@ -90,7 +90,7 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
 
 
 def _on_one_axes(block: Block, panels: Sequence[Panel], styles: Styles) -> Block:
-    """With one Axes for all its pictures. Hundreds of Axes would take seconds to make."""
+    """The block with one Axes for all its pictures, as hundreds of Axes would take seconds."""
     marks, has_numbers = list(block.marks()), styles.layout.numbers == "shown"
     areas = [(x, y, mark.width) for x, y, mark in marks if isinstance(mark, Area)]
 

@@ -168,7 +168,7 @@ def animation(sheets: Sequence[Sheet], layout: Layout) -> bytes:
 
 
 def _palette() -> Image.Image:
-    """One for all frames, so that nothing flickers: the colour bar, and inks fading to white."""
+    """The colour bar's shades, and inks fading to white. All frames share it, against flicker."""
     # Pillow matches colours only to 6 bits, so no other shade may come close to white.
     inks = {
         "#000000": 32,

@@ -46,10 +46,11 @@ PROBES = {
     "deviation and mean over the middle of the picture",
 }
 COPIES = {"mirror": "mirrored", "all": "mirrored and rotated"}
-# The settings that the sentences below put into words. Any other is listed unless it is usual.
+# The settings that the sentences below put into words. Any other is listed unless it is at its default.
 WORDED = {
     *("features", "n_prototypes", "prototype_choice", "region_size", "pool_size", "search"),
     *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "symmetry"),
+    *("focus", "jitter"),
 }
 
 
@@ -183,13 +184,18 @@ def _svm(svm: SmoothSVM, references: References) -> str:
     rest = ", each class against the rest" if len(svm.classes_) > 2 else ""
     text = f"a linear support vector machine {references.cite('svm')} (C {cost}{rest})"
     text += f" on {_features(svm, references)}"
-    if not svm.gamma_:
-        return text
-    chosen = ", chosen on the training pictures" if svm.gamma == "auto" else ""
-    return (
-        f"{text}, with a penalty on the differences between each weight and its {svm.connectivity} "
-        f"neighbours {references.cite('smoothing')} (γ = {svm.gamma_:g}{chosen})"
-    )
+    if svm.gamma_:
+        chosen = ", chosen on the training pictures" if svm.gamma == "auto" else ""
+        text += (
+            f", with a penalty on the differences between each weight and its {svm.connectivity} "
+            f"neighbours {references.cite('smoothing')} (γ = {svm.gamma_:g}{chosen})"
+        )
+    if svm.focus:
+        text += f", with more weight where the classes differ most (focus {svm.focus:g})"
+    if svm.jitter:
+        shift = counted(svm.jitter, "cell" if svm.extractor.is_embedding else "pixel")
+        text += f", with copies of the pictures shifted by {shift} added to training"
+    return text
 
 
 def _prototypes(estimator: TrainableSimilarity | CrossCorrelation) -> str:

@@ -44,7 +44,7 @@ def gamma_charts(evaluation: Evaluation[GammaStudy]) -> list[Chart]:
     for protocol, title in PROTOCOLS.items():
         if curves := [each for each in result.curves if each.protocol == protocol]:
             series = [s for each in curves for s in _gamma_series(np.array(result.gammas), each)]
-            heading = title + ", optimistic" * curves[0].optimistic
+            heading = f"{title}, optimistic" if curves[0].optimistic else title
             note = " ".join([f"γ = 0: {curves[0].test_error[0]:.1%}.", *map(_automatic, curves)])
             charts.append(Chart(heading, GAMMA_AXIS, axis, tuple(series), note=note, key=heading))
     return charts

@@ -2,6 +2,7 @@
 
 from PyQt6.QtWidgets import QComboBox, QLineEdit
 
+from patchlens.core.features.extractor import Extractor
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -24,14 +25,18 @@ CLICKED = CLASSES, ROWS, PROTOTYPE, PROTOTYPES, PICKED  # chosen in lists, and n
 
 
 def choices_form(draft: Draft) -> SettingsForm:
-    fixed = () if isinstance(draft.subject, Study) else draft.kind.of_data
-    settings = declared(draft.kind.choices)
+    settings, extractor = declared(draft.kind.choices), _svm_extractor(draft)
+    hidden = set(() if isinstance(draft.subject, Study) else draft.kind.of_data)
     if "classes" in settings:
-        fixed += ("label",)  # the list of classes chooses this too
+        hidden.add("label")  # the list of classes chooses this too
+    if extractor is None or len(extractor.channels) == 1:
+        hidden.add("channel")
+    if extractor is None or not extractor.is_embedding:
+        hidden.add("cell")
     shown = {
         name: _as_list(setting, draft)
         for name, setting in settings.items()
-        if name not in fixed and setting not in CLICKED
+        if name not in hidden and setting not in CLICKED
     }
     form = SettingsForm(shown, upright=True)
     for editor in form.editors.values():
@@ -42,6 +47,13 @@ def choices_form(draft: Draft) -> SettingsForm:
     return form
 
 
+def _svm_extractor(draft: Draft) -> Extractor | None:
+    subject = draft.subject
+    if isinstance(subject, Study):
+        return subject.build("smooth").extractor
+    return next((svm.extractor for svm, _ in subject.members if isinstance(svm, SmoothSVM)), None)
+
+
 def _as_list(setting: Setting, draft: Draft) -> Setting:
     """What a command takes as a name or a number, the dialog offers as a list."""
     if setting is LABEL:
@@ -49,16 +61,7 @@ def _as_list(setting: Setting, draft: Draft) -> Setting:
     if setting is METHOD:
         titles = {method.title: name for name, method in METHODS.items()}
         return Setting(setting.label, setting.help, words={"lowest error": "", **titles})
-    if setting is CHANNEL:
-        subject = draft.subject
-        shown = (
-            [subject.build("smooth")]
-            if isinstance(subject, Study)
-            else [each for each, _ in subject.members]
-        )
-        channels = next(
-            (each.extractor.channels for each in shown if isinstance(each, SmoothSVM)), ()
-        )
-        numbers = {each.name: number for number, each in enumerate(channels, 1)}
+    if setting is CHANNEL and (extractor := _svm_extractor(draft)):
+        numbers = {each.name: number for number, each in enumerate(extractor.channels, 1)}
         return Setting(setting.label, "All channels, or one alone.", words={"all": 0, **numbers})
     return setting

@@ -116,13 +116,13 @@ class ExportDialog(QDialog):
             self._settle.start(SETTLE_MS)
 
     def _settled_request(self) -> Request:
-        """With what is typed in a box that still has the keyboard."""
+        """The request, including text in a field that still has the focus."""
         self.save_button.setFocus()
         self._settle.stop()
         return self.options.request
 
     def _refresh(self) -> None:
-        """Draw the preview, unless it is up to date or the worker has better things to do."""
+        """Draw the preview, unless it is up to date, a file is being saved or the dialog closed."""
         request = self.options.request
         width = self.preview.dots_for(request.memory.layout.width_mm)
         is_needed_elsewhere = self._saving or self._is_closed
@@ -159,7 +159,7 @@ class ExportDialog(QDialog):
         else:
             clipboard.setImage(content)
         self.outcome.setText("Copied to the clipboard.")
-        self._redraw()  # copying may have taken a preview's place
+        self._redraw()  # copying may have cancelled a preview
 
     def _set_saving(self, path: Path | None, text: str) -> None:
         self._saving = path
@@ -185,7 +185,7 @@ class ExportDialog(QDialog):
             QTimer.singleShot(0, self._window.close)
 
     def _not_saved(self, reason: str) -> None:
-        """Whatever was to close stays open, so that the reason is seen."""
+        """A pending close is called off, so that the person can read the reason."""
         self._to_close = None
         self._set_saving(None, f"Not saved. {reason}")
         self._redraw()

@@ -15,7 +15,7 @@ KEY = "export/choices"
 
 @dataclass(frozen=True)
 class Edits:
-    """Of one kind of figure. Whatever names a panel that the figure does not have is ignored."""
+    """The edits of one kind of figure. Those of a panel that it does not have are ignored."""
 
     choices: Mapping[str, Scalar] = field(default_factory=dict)
     hidden: tuple[str, ...] = ()
