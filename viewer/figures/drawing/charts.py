@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as DrawnAxis
 from matplotlib.colors import to_rgba
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator, ScalarFormatter
 from matplotlib.transforms import Bbox
 
 from patchlens.viewer.figures.chart import LINEAR_BELOW, LINEAR_DECADES, Axis, Chart, Series
@@ -156,7 +156,8 @@ def _describe(drawn: DrawnAxis, scale: _Scale, spacing: float, style: Style) -> 
         most = int(np.clip(scale.length / spacing, 2, 7))
         drawn.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
         # With no offset or power of ten in a corner, for which there is no room.
-        drawn.set_major_formatter(FuncFormatter(lambda at, _: f"{at:.8g}".replace("-", "−")))
+        drawn.set_major_formatter(formatter := ScalarFormatter(useOffset=False))
+        formatter.set_scientific(False)
 
 
 def _points_across(axes: Axes) -> float:

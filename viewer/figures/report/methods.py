@@ -46,7 +46,7 @@ PROBES = {
     "deviation and mean over the middle of the picture",
 }
 COPIES = {"mirror": "mirrored", "all": "mirrored and rotated"}
-# The settings that the sentences below put into words. Any other is listed unless it is at its default.
+# The settings that the sentences below describe. Any other is listed, unless it is at its default.
 WORDED = {
     *("features", "n_prototypes", "prototype_choice", "region_size", "pool_size", "search"),
     *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "symmetry"),
