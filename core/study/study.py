@@ -14,6 +14,7 @@ from patchlens.core.base.metrics import balanced_error
 from patchlens.core.base.scheme import Caveat
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.demos.sets import DEFECTS_DEMO
 from patchlens.core.data.vocabulary import GOOD
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.inspection import inspected, lone_good_class, with_peaks
@@ -245,6 +246,8 @@ class Study:
 
 def open_study(project: Project) -> Study:
     """Load a project. Its edits follow their pictures through changes to the source."""
+    if project.source == DEFECTS_DEMO and project.leaves_features_open(ANOMALY):
+        project = project.with_settings(ANOMALY, features="edges")  # a demo needs no download
     loaded = load(project)
     if not (project.digests or project.edited):
         return _study(project, loaded)

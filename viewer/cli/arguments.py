@@ -37,7 +37,7 @@ NORMAL = TextSetting(
 )
 SOURCE_HELP = (
     "A folder, archive, table, annotation or array file of pictures, a project (.plp), "
-    "or demo:faces, demo:clothes, demo:parts or demo:textures."
+    "or demo:faces, demo:clothes, demo:parts, demo:textures or demo:defects."
 )
 
 

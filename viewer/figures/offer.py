@@ -7,6 +7,7 @@ from typing import Any
 from patchlens.core.decisions.model import Model
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.deciding import Case
+from patchlens.core.results.parts import Parts
 from patchlens.core.results.regions import Regions
 from patchlens.viewer.figures.kind import Subject
 
@@ -25,6 +26,8 @@ class Offer:
                 # A study gives the same similarity again, which a recipe can then name.
                 is_own = shown.method == "similarity" and not shown.origin
                 return shown.study if is_own and shown.study else shown
+            case Parts(assessment=shown):
+                return shown.study.whole if shown.study and not shown.origin else shown
             case (Assessment(), Assessment() as shown) | (Assessment() as shown):
                 return shown
             case (Model() as model) | Case(model=model, row=None):

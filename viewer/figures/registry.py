@@ -6,6 +6,7 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.topics import (
     compare,
     data,
+    defects,
     discriminant,
     explanation,
     gamma_error,
@@ -29,6 +30,7 @@ _KINDS: tuple[Kind[Any, Any], ...] = (
     explanation.KIND,
     similarity_space.KIND,
     stability.KIND,
+    defects.KIND,
     discriminant.KIND,
     mistakes.KIND,
     sweep.KIND,

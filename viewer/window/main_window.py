@@ -8,6 +8,7 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QStatusTipEven
 from PyQt6.QtWidgets import QLabel, QMainWindow, QSplitter, QStackedWidget, QStatusBar
 
 from patchlens.core.errors import InputError
+from patchlens.core.methods import ANOMALY
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.overview import pictures_in_use
 from patchlens.core.storage.models import is_model_file
@@ -16,11 +17,11 @@ from patchlens.viewer.window.document import Document
 from patchlens.viewer.window.header import ModelHeader
 from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.menus import Commands, Menus
-from patchlens.viewer.window.model_page import home_page
+from patchlens.viewer.window.model_page import HOME_OF, home_page
 from patchlens.viewer.window.network import NetworkSetup
 from patchlens.viewer.window.opening import Opener
 from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.pages import FIRST_PAGE, PAGES, import_pages, page_class
+from patchlens.viewer.window.pages import FIRST_PAGE, GOOD_PARTS, PAGES, import_pages, page_class
 from patchlens.viewer.window.report import ReportExport
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
@@ -92,7 +93,7 @@ class MainWindow(QMainWindow):
         self.restoreGeometry(QSettings().value("geometry", QByteArray(), QByteArray))
         self.tabs.currentChanged.connect(self._show_current_page)
         self.session.opened.connect(self.banner.hide)
-        self.session.opened.connect(self._on_session_opened)
+        self.session.opened.connect(self._turn_to_method)
         self.session.changed.connect(self._show_what_is_open)
         self.session.current.changed.connect(self._on_current_changed)
         self.session.advice.alignment_wanted.connect(self._on_alignment_wanted)
@@ -110,9 +111,16 @@ class MainWindow(QMainWindow):
         return list(PAGES)[self.tabs.currentIndex()]
 
     @property
+    def _front_key(self) -> str:
+        """That of the page in front, which for one tab depends on the model."""
+        current = self.session.current
+        method = current.assessment.method if current.assessment else current.method
+        return GOOD_PARTS if (self._page_key, method) == ("Regions", ANOMALY) else self._page_key
+
+    @property
     def page(self) -> Page | None:
         """The one in front, once something is open."""
-        return self.pages.get(self._page_key)
+        return self.pages.get(self._front_key)
 
     def open(self, source: str) -> None:
         """Open a source of pictures, a project file or a model file."""
@@ -137,9 +145,9 @@ class MainWindow(QMainWindow):
         else:
             self.session.report(InputError("There is nothing to export on this page yet."))
 
-    def _on_session_opened(self) -> None:
-        """The method that a project names must not be undone by the other method's page."""
-        home = PAGE_OF.get(self.session.current.method)
+    def _turn_to_method(self) -> None:
+        """A method that was just chosen must not be undone by the other method's page."""
+        home = HOME_OF.get(self.session.current.method)
         if home and self._page_key in PAGE_OF.values():
             self.show_page(home)
 
@@ -166,7 +174,9 @@ class MainWindow(QMainWindow):
             self.summary.setText(pictures_in_use(session.study))
         else:
             return
-        if self.page is None:
+        if self.page is not self._stack.currentWidget():
+            if self._stack.currentWidget() is self.pages.get(GOOD_PARTS):
+                self._turn_to_method()
             self._show_current_page()
         for index, entry in enumerate(PAGES.values()):
             self.tabs.setTabEnabled(index, session.is_open or not entry.needs_data)
@@ -185,7 +195,7 @@ class MainWindow(QMainWindow):
     def _show_current_page(self) -> None:
         if not (self.session.is_open or self.session.current.assessment):
             return
-        title = self._page_key
+        title = self._front_key
         with right_of_way():
             page = self.pages.get(title) or self._add_page(title)
             self._stack.setCurrentWidget(page)

@@ -26,16 +26,19 @@ PAGES = {
     "Predict": PageEntry("predict", "Classify new pictures with the current model."),
 }
 FIRST_PAGE = "Regions"
+GOOD_PARTS = "Good parts"  # stands behind the tab Regions while the method is anomaly
 
 
 def page_class(title: str) -> Callable[[Session], Page]:
+    if title == GOOD_PARTS:
+        return resolve_name("patchlens.viewer.window.regions.good_parts:GoodPartsPage")
     return resolve_name(f"patchlens.viewer.window.{PAGES[title].folder}.page:{title}Page")
 
 
 @cache
 def import_pages() -> None:
     """Done on a worker while the window first paints, so that no page stalls it later."""
-    for title in PAGES:
+    for title in *PAGES, GOOD_PARTS:
         page_class(title)
     # A full collection stops every thread, and would spend most of its time on these modules.
     gc.freeze()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Strings
 from patchlens.core.data.arrays.pictures import ArrayPicture, converter_for
+from patchlens.core.data.demos.boards import make_boards
 from patchlens.core.data.demos.parts import make_parts
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.groups.clues import Clues
@@ -20,6 +21,7 @@ from patchlens.core.text import Routine
 
 PREFIX = "demo:"
 FIRST_DEMO = "demo:faces"  # opens when no source is named
+DEFECTS_DEMO = "demo:defects"
 
 
 def _faces() -> Listing:
@@ -67,11 +69,25 @@ def _textures() -> Listing:
     return listing
 
 
+def _defects() -> Listing:
+    note = (
+        "These circuit boards are synthetic. All that train are good. Some of the test pictures "
+        "have a defect, whose place is known."
+    )
+    images, labels, split, truths = make_boards()
+    listing = _listing("boards (synthetic)", note, images, labels, split)
+    listing.clues = Clues(search="nothing")  # each board is drawn anew
+    for entry, truth in zip(listing.entries, truths, strict=True):
+        entry.truth = truth
+    return listing
+
+
 DEMOS: dict[str, Callable[[], Listing]] = {
     "demo:faces": _faces,
     "demo:clothes": _clothes,
     "demo:parts": _parts,
     "demo:textures": _textures,
+    DEFECTS_DEMO: _defects,
 }
 
 

@@ -1,8 +1,10 @@
 """Learns from good parts, and says how far and where a new part differs from them."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any, Literal, Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -66,6 +68,7 @@ class OneClassSimilarity(Classifier):
 
     classes_ : the good class, and then the defect
     prototypes_ : (prototypes, H, W) or (prototypes, H, W, 3) in 8 bits, to show beside a part
+    checksums_ : of each prototype's pixels, by which it is found among the training pictures
     unit_ : the departure that is a heat of 1
     counts_ : the good and the defective pictures that it learned from
     """
@@ -77,6 +80,7 @@ class OneClassSimilarity(Classifier):
 
     reference_: Reference = learned()
     prototypes_: NDArray[np.uint8] = learned()
+    checksums_: tuple[int, ...] = learned()
     unit_: float = learned()
     counts_: tuple[int, int] = learned()
 
@@ -134,6 +138,7 @@ class OneClassSimilarity(Classifier):
         seen, every = self._seen_squares(), np.arange(len(training.codes))
         self.reference_, prototypes = fitted(every, self.max_shift)
         self.prototypes_ = self._to_show(training.pictures[prototypes])
+        self.checksums_ = _checksums(training.pictures[prototypes])
         self.counts_ = int((training.codes == 0).sum()), int(training.codes.sum())
         held_out, scores = _held_out_rows(training), []
         for rows in track(held_out, "Scoring held-out good parts"):
@@ -197,9 +202,22 @@ class OneClassSimilarity(Classifier):
         self.check_trained()
         return super().explain(image, self.classes_.tolist()[1] if label is None else label)
 
-    def compare(self, image: Images) -> Comparison:
-        """One picture's heat in every square, with its peak and each square's best match."""
-        return self.comparisons(one_picture(image))[0]
+    def compare(self, image: Images, without: int | None = None) -> Comparison:
+        """One picture's heat in every square, with its peak and each square's best match.
+
+        without : a prototype that nothing may match, such as the picture itself
+        """
+        if without is None:
+            return self.comparisons(one_picture(image))[0]
+        kept, others = np.delete(np.arange(len(self.prototypes_)), without), copy(self)
+        others.reference_ = replace(self.reference_, templates=self.reference_.templates[kept])
+        found = others.compare(image)
+        return replace(found, prototypes=kept[found.prototypes])
+
+    def prototypes_among(self, images: Images) -> list[int | None]:
+        """Each prototype's row in `images`, if it is there."""
+        found = _checksums(self.scaled(self._checked(images)))
+        return [found.index(each) if each in found else None for each in self.checksums_]
 
     def comparisons(self, images: Images) -> list[Comparison]:
         """`compare` for each of many pictures, at the cost of `decision_function`."""
@@ -222,6 +240,10 @@ class OneClassSimilarity(Classifier):
         """By outlines alone: what the network sees is in the score already."""
         describer = Describer(training.shape, self.mask, self.extractor.uses_colour)
         return DescriptorSample.of(training, describer, size)
+
+
+def _checksums(pictures: Batch) -> tuple[int, ...]:
+    return tuple(crc32(each.tobytes()) for each in pictures.pixels)
 
 
 def _held_out_rows(training: TrainingSet) -> list[Ints]:

@@ -40,7 +40,7 @@ def test_one_panel_alone_has_its_title_and_limits_and_no_footnote(study, panels)
 
 
 @pytest.mark.parametrize(
-    "name", [each for each in KINDS if each not in ("model", "decision", "pinned")]
+    "name", [each for each in KINDS if each not in ("model", "decision", "pinned", "defects")]
 )
 def test_a_renamed_class_keeps_its_old_name_nowhere(study, name):
     assert "Q" not in text_of(figure_of(study, name, class_names="Q10=x,Q2=y,Q=1=z"))

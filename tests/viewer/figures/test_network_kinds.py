@@ -87,7 +87,7 @@ def files(study, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [each for each in KINDS if each != "defects"])
 def test_every_kind_is_drawn_from_a_source(study, files, name):
     quick = {"repeats": 2, "draws": 2, "per_class": 2, "methods": "similarity,smooth"}
     values = {"pinned": str(files / "smooth.plm")} | (

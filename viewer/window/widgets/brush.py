@@ -1,5 +1,6 @@
 """Painting out pixels on any large view, with the mouse or with the keys."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -30,8 +31,9 @@ class Brush(QWidget):
         super().__init__()
         self._session = session
         self._views: list[PictureView] = []
+        self._stretched: list[PictureView] = []
         self._wet: Bools | None = None  # the mask with the stroke that is under way
-        self._point = (0.5, 0.5)
+        self._point = (0.5, 0.5)  # in working pixels
         self.toggle = button(
             "Paint out",
             "Drag over a large picture to hide those pixels from every method. "
@@ -52,13 +54,16 @@ class Brush(QWidget):
         self.setLayout(row(self._tools, self.toggle, spacing=12))
         session.edited.connect(self._on_session_edited)
 
-    def attach(self, *views: PictureView) -> None:
+    def attach(self, *views: PictureView, is_stretched: bool = False) -> None:
+        """is_stretched : they show whole pictures, at another size than the working one"""
+        if is_stretched:
+            self._stretched += views
         for view in views:
             self._views.append(view)
             view.installEventFilter(self)
-            view.pressed.connect(partial(self._on_view_pressed, view))
-            view.dragged.connect(partial(self._on_view_dragged, view))
-            view.hovered.connect(partial(self._show_tip, view))
+            view.pressed.connect(partial(self._at_working_size, self._on_view_pressed, view))
+            view.dragged.connect(partial(self._at_working_size, self._on_view_dragged, view))
+            view.hovered.connect(partial(self._at_working_size, self._show_tip, view))
             view.released.connect(self._on_view_released)
 
     def put_away(self) -> None:
@@ -86,24 +91,42 @@ class Brush(QWidget):
         return True
 
     def _can_paint(self, view: PictureView) -> bool:
-        panel = view.panel if view.is_drawn_on else None
-        return panel is not None and panel.pixels.shape[:2] == self._session.study.data.shape
+        if not (view.panel and view.is_drawn_on):
+            return False
+        return view in self._stretched or self._pixel_size(view) == (1, 1)
+
+    def _pixel_size(self, view: PictureView) -> tuple[float, float]:
+        """The height and width of a working pixel, in the pixels of the view's panel."""
+        assert view.panel is not None
+        height, width = np.divide(view.panel.pixels.shape[:2], self._session.study.data.shape)
+        return float(height), float(width)
+
+    def _at_working_size(
+        self,
+        act: Callable[[PictureView, float, float], None],
+        view: PictureView,
+        y: float,
+        x: float,
+    ) -> None:
+        if self._can_paint(view):
+            height, width = self._pixel_size(view)
+            act(view, y / height, x / width)
 
     def _show_tip(self, view: PictureView, row: float, col: float) -> None:
-        if self._can_paint(view):
-            self._point, width = (row, col), self.width_box.value()
-            top, left = np.floor(np.subtract(self._point, (width - 1) / 2)).tolist()
-            view.set_marker(Outline(top, left, width, width, PINK, bold=True))
+        self._point, side = (row, col), self.width_box.value()
+        top, left = np.floor(np.subtract(self._point, (side - 1) / 2)).tolist()
+        down, across = self._pixel_size(view)
+        tip = Outline(top * down, left * across, side * down, side * across, PINK, bold=True)
+        view.set_marker(tip)
 
     def _on_view_pressed(self, view: PictureView, row: float, col: float) -> None:
-        if self._can_paint(view):
-            shape = self._session.study.data.shape
-            mask = mask_from_rows(self._session.project.mask, shape)
-            self._wet, self._point = np.zeros(shape, bool) if mask is None else mask, (row, col)
-            self._on_view_dragged(view, row, col)
+        shape = self._session.study.data.shape
+        mask = mask_from_rows(self._session.project.mask, shape)
+        self._wet, self._point = np.zeros(shape, bool) if mask is None else mask, (row, col)
+        self._on_view_dragged(view, row, col)
 
     def _on_view_dragged(self, view: PictureView, row: float, col: float) -> None:
-        if self._wet is not None and view.panel and view.panel.pixels.shape[:2] == self._wet.shape:
+        if self._wet is not None and view.panel:
             stroke = self._point, (row, col), self.width_box.value()
             is_erasing = self.tool.value() == "eraser"
             self._wet = stroked(self._wet ^ is_erasing, *stroke) ^ is_erasing

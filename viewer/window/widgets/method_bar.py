@@ -100,7 +100,8 @@ class MethodBar(QWidget):
         advice, has_room = self._session.advice, not self.brush.toggle.isChecked()
         self.better.setText(advice.better_model)
         self.better.setVisible(has_room and bool(advice.better_model))
-        self.align.setVisible(has_room and advice.has_whole_photos)
+        needs_alignment = advice.has_whole_photos and self._method in PAGE_OF
+        self.align.setVisible(has_room and needs_alignment)
 
     def _show_settings(self) -> None:
         self._show_offers()
@@ -118,7 +119,7 @@ class MethodBar(QWidget):
 
     def _on_features_chosen(self, features: str) -> None:
         project = self._session.project
-        for method in PAGE_OF:
+        for method in PAGE_OF if self._method in PAGE_OF else [self._method]:
             project = project.with_settings(method, features=features)
         self._session.edit("Change features", project)
 

@@ -54,9 +54,6 @@ def paint_panel(
     if panel.mask is not None:
         painter.drawImage(rect, to_image(chequer(panel.mask)))
     painter.translate(rect.topLeft())
-    for outline in sorted(panel.outlines, key=lambda each: each.bold):
-        painter.setOpacity(1 if outline.bold else opacity)
-        paint_outline(painter, outline, zoom)
     painter.setOpacity(opacity if panel.is_picture else 1)
     painter.setRenderHint(hints.Antialiasing)
     for strokes in panel.strokes:
@@ -64,6 +61,10 @@ def paint_panel(
         pen.setCapStyle(Qt.PenCapStyle.FlatCap)
         painter.setPen(pen)
         painter.drawLines([QLineF(*ends) for ends in (strokes.ends * zoom).tolist()])
+    painter.setRenderHint(hints.Antialiasing, False)
+    for outline in sorted(panel.outlines, key=lambda each: each.bold):
+        painter.setOpacity(1 if outline.bold else opacity)
+        paint_outline(painter, outline, zoom)
     painter.setOpacity(1)
     for outline, tag in tags(painter, panel, zoom):
         colour = QColor(outline.colour)

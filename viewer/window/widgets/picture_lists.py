@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QMenu, QWidget
 
 from patchlens.core.arrays import Ints
 from patchlens.core.data.folders.tree import natural_key
-from patchlens.core.results.assessment import Assessment, Verdict
+from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.study.edits import with_exclusion, with_label
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics.pictures import row_panel
@@ -23,26 +23,29 @@ from patchlens.viewer.window.widgets.controls import (
 )
 from patchlens.viewer.window.widgets.strip import Strip
 
-HELD_OUT = 1  # its index in LISTS
+HELD_OUT = 1  # the index of that list
 SHORT_NAME, MOST_LETTERS = 4, 18  # two short names fit on one line of a caption
-LISTS = {
-    "Mistakes": "The pictures that get a wrong class while they are held out of training.",
-    "Held out": "The pictures that the model is tested on.",
-    "Training": "The pictures that the model was trained on.",
-}
 
 
 class PictureLists(QWidget):
+    own_lists = (
+        ("Mistakes", "The pictures that get a wrong class while they are held out of training."),
+        ("Held out", "The pictures that the model is tested on."),
+        ("Training", "The pictures that the model was trained on."),
+    )
+
     def __init__(self, session: Session, more: Mapping[str, str] | None = None) -> None:
         """more : the tooltips of further lists, by title"""
         super().__init__()
-        self._session, self._titles = session, [*LISTS, *(more or ())]
+        tips = dict(self.own_lists) | dict(more or {})
+        self._session, self._titles = session, list(tips)
         self._lists: list[Ints] = []
         self._assessment: Assessment | None = None
-        self._verdict: Verdict | None = None
+        self._example: Example | None = None
+        self._predicted = ""  # its class
         self._study: Study | None = None
         self._chooses = True  # the first list that has pictures, once the mistakes are known
-        self.tabs = tab_bar(LISTS | dict(more or {}))
+        self.tabs = tab_bar(tips)
         self.strip = Strip("Click a picture to see how the model judges it.", 64)
         self.relabel = button("Relabel", "Give this picture another class.", lambda: None)
         self.labels = QMenu(self)
@@ -64,7 +67,7 @@ class PictureLists(QWidget):
         self._chooses |= is_new or self._study is None or self._study.loaded is not study.loaded
         if study is not self._study:
             self._study, self._panel_of = study, partial(row_panel, study)
-        self._assessment, self._verdict = assessment, verdict
+        self._assessment = assessment
         mistakes = measurement.mistakes if measurement else study.split.test[:0]
         self._lists = [mistakes, study.split.test, study.split.train, *more]
         for index, (title, rows) in enumerate(zip(self._titles, self._lists, strict=False)):
@@ -74,14 +77,19 @@ class PictureLists(QWidget):
         if self._chooses and assessment.is_measured:
             self._chooses = False
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))
+        self._predicted = (verdict.held_out or verdict).predicted if verdict else ""
+        self._show_example(study, verdict.example if verdict else None)
+
+    def _show_example(self, study: Study, example: Example | None) -> None:
+        self._example = example
         self._fill()
-        name = verdict.example.name if verdict and verdict.example.row is not None else None
+        name = example.name if example and example.row is not None else None
         for each in self.relabel, self.exclude:
             each.setEnabled(name is not None)
         self.exclude.setText("Include" if name in study.project.excluded else "Exclude")
 
     def forget(self) -> None:
-        self._assessment = self._verdict = None
+        self._assessment = self._example = None
 
     def _fill(self) -> None:
         if not (self._assessment and self._study):
@@ -96,7 +104,7 @@ class PictureLists(QWidget):
         self.strip.lines = 1 if longest <= SHORT_NAME else 2
         self.strip.letters = min(longest + len("→ ") + 2, MOST_LETTERS)
         self.strip.set_tiles(self._lists[index], self._panel_of, study.data.shape)
-        shown = self._verdict.example.row if self._verdict else None
+        shown = self._example.row if self._example else None
         self.strip.set_current(shown, scrolls=shown == self._session.selection)
 
     def _mistake_caption(self, row: int) -> str:
@@ -113,26 +121,26 @@ class PictureLists(QWidget):
 
     def _list_labels(self) -> None:
         self.labels.clear()
-        if verdict := self._verdict:
-            predicted = (verdict.held_out or verdict).predicted
+        if example := self._example:
+            predicted = self._predicted
             classes = sorted(self._session.study.data.classes.tolist(), key=natural_key)
             for label in sorted(classes, key=lambda each: each != predicted):
-                if label != verdict.example.label:
+                if label != example.label:
                     text = plain_menu_text(
                         f"{label} (as predicted)" if label == predicted else label
                     )
-                    add_action(self.labels, text, partial(self._relabel, verdict, label))
+                    add_action(self.labels, text, partial(self._relabel, example, label))
 
-    def _relabel(self, verdict: Verdict, label: str) -> None:
+    def _relabel(self, example: Example, label: str) -> None:
         session = self._session
-        if (row := session.study.row_of(verdict.example.name)) is not None:
+        if (row := session.study.row_of(example.name)) is not None:
             session.select(row)
             project = with_label(session.project, session.study.loaded, np.array([row]), label)
             session.edit("Label 1 picture", project)
 
     def _exclude(self) -> None:
-        if self._verdict:
-            session, name = self._session, self._verdict.example.name
+        if self._example:
+            session, name = self._session, self._example.name
             excludes = name not in session.project.excluded
             session.select(session.study.row_of(name))
             project = with_exclusion(session.project, [name], excludes)

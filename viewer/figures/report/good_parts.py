@@ -1,0 +1,90 @@
+"""The report's section on a model of good parts: the prototypes, and where parts differ."""
+
+from typing import NamedTuple
+
+from patchlens.core.progress import track
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.parts import Part, Parts
+from patchlens.viewer.figures.report.images import LARGE, MEDIUM, Drawing, Images, Tile, bar_of
+from patchlens.viewer.figures.topics.part_panels import (
+    EXPLANATION,
+    HEAT_SCALE,
+    basis_sentence,
+    outlines_key,
+    part_panel,
+    place_of,
+    printed,
+    prototype_panel,
+    verdict_sentence,
+)
+
+OF_EACH = 4  # found defects, false alarms and misses
+MOST_PROTOTYPES = 24
+
+
+class ShownPart(NamedTuple):
+    name: str
+    sentences: str
+    tiles: list[Tile]  # the part, its worst place, and that place's best match
+
+
+class GoodPartsSection(NamedTuple):
+    """groups : by their headings"""
+
+    explanation: str
+    prototypes: list[Tile]
+    groups: dict[str, list[ShownPart]]
+    key: str
+    bar: Drawing
+
+
+def good_parts_section(assessment: Assessment, images: Images) -> GoodPartsSection:
+    parts, prototypes = Parts.of(assessment), []
+    for index, row in enumerate(parts.prototype_rows[:MOST_PROTOTYPES]):
+        panel = prototype_panel(parts, index)
+        prototypes.append(images.tile(panel, MEDIUM, row))
+        if row is None:
+            images.prototypes.add(panel.pixels.tobytes())
+    images.has_detail = True
+    groups = {
+        heading: [parts.look_at_row(row) for row in track(rows, "Comparing parts")]
+        for heading, rows in _chosen_rows(parts).items()
+        if rows
+    }
+    return GoodPartsSection(
+        EXPLANATION,
+        prototypes,
+        {heading: [_shown(each, images) for each in group] for heading, group in groups.items()},
+        outlines_key([each for group in groups.values() for each in group]),
+        bar_of(HEAT_SCALE),
+    )
+
+
+def _chosen_rows(parts: Parts) -> dict[str, list[int]]:
+    """The clearest defects, the worst mistakes of both kinds, and a part that passes."""
+    ranked, alarms, misses = parts.ranked[: len(parts.scores)].tolist(), *parts.mistakes
+    wrong = {*alarms, *misses}
+    right = [row for row in ranked if row not in wrong]
+    found = [row for row in right if parts.is_flagged(parts.scores[row])]
+    passed = right[len(found) :]
+    return {
+        f"Defects that are found, {_of(found)}": found[:OF_EACH],
+        f"False alarms, {_of(alarms)}": alarms[:OF_EACH],
+        f"Misses, {_of(misses, 'lowest')}": misses[::-1][:OF_EACH],
+        "A good part with a middling score": passed[len(passed) // 2 :][:1],
+    }
+
+
+def _of(rows: list[int], end: str = "highest") -> str:
+    some = f"the {OF_EACH} of {len(rows):,} with the {end} scores"
+    return some if len(rows) > OF_EACH else "all shown"
+
+
+def _shown(part: Part, images: Images) -> ShownPart:
+    place = place_of(part, printed(part_panel(part)), part.peak)
+    tiles = [images.tile(each, LARGE, part.example.row) for each in (place.whole, place.close_up)]
+    if place.match_close_up and place.prototype is not None:
+        row = part.parts.prototype_rows[place.prototype]
+        tiles.append(images.tile(place.match_close_up, LARGE, row))
+    sentences = verdict_sentence(part), basis_sentence(part)
+    return ShownPart(part.example.name, " ".join(sentences), tiles)

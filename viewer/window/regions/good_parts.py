@@ -1,0 +1,221 @@
+"""Regions for a model of good parts: where a part differs, and its best match among them."""
+
+from functools import partial
+
+import numpy as np
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QKeyEvent
+
+from patchlens.core.decisions.deciding import source_of
+from patchlens.core.methods import ANOMALY
+from patchlens.core.results.assessment import Assessment, Example
+from patchlens.core.results.parts import Part, Parts, Square
+from patchlens.viewer.figures.chart import Series
+from patchlens.viewer.figures.offer import Offer
+from patchlens.viewer.figures.panel import Panel
+from patchlens.viewer.figures.topics.defects import place_text
+from patchlens.viewer.figures.topics.part_panels import (
+    EXPLANATION,
+    HOT_SPOT,
+    TRUE_MASK,
+    Place,
+    basis_sentence,
+    part_panel,
+    place_of,
+    prototype_panel,
+    verdict_sentence,
+)
+from patchlens.viewer.window.model_page import ModelPage
+from patchlens.viewer.window.regions.good_class import GoodClass
+from patchlens.viewer.window.regions.part_lists import PartLists
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.controls import (
+    Line,
+    LongLine,
+    Text,
+    button,
+    card,
+    column,
+    holding,
+    row,
+    split,
+)
+from patchlens.viewer.window.widgets.legend import Legend
+from patchlens.viewer.window.widgets.method_bar import MethodBar
+from patchlens.viewer.window.widgets.picture_view import ARROWS, PictureView
+from patchlens.viewer.window.widgets.strip import Strip
+
+NO_PART = "Choose a part on Predict, and it is compared here with the good prototypes."
+STEPS: dict[int, int] = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
+
+
+class GoodPartsPage(ModelPage):
+    method = ANOMALY
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.parts: Parts | None = None
+        self.part: Part | None = None
+        self.square: Square = 0, 0  # the chosen place of `part`
+        self._panel: Panel | None = None  # of `part`
+        self._matching = session.jobs.lane()
+        self.bar = MethodBar(session, self.method)
+        self.good_class = GoodClass(session)
+        self.gallery = Strip("Click a good prototype to look at it.", side=56, wrap=True, letters=3)
+        self.verdict, self.basis = Line(strong=True), LongLine(quiet=True)
+        self.legend, self.match_text = Legend(), Text()
+        self.part_view, self.place_view, self.match_view, self.prototype_view = (
+            PictureView() for _ in range(4)
+        )
+        self.to_predict = button(
+            "Open parts on Predict",
+            "Give this model new pictures.",
+            partial(session.page_wanted.emit, "Predict"),
+        )
+        self.lists = PartLists(session)
+        self._lay_out_parts()
+        self.bar.brush.attach(self.part_view, is_stretched=True)
+        self.place_view.zoom_with(self.match_view)
+        self.gallery.picked.connect(self._on_gallery_picked)
+        self.part_view.clicked.connect(self._on_part_view_clicked)
+        self.main_control = self.part_view
+
+    def _lay_out_parts(self) -> None:
+        good = card(Text("Good prototypes", strong=True), (self.gallery, 1))
+        part = card(
+            self.verdict,
+            self.basis,
+            (self.part_view, 1),
+            self.legend,
+            row(None, self.to_predict, None),
+        )
+        match = card(
+            Line("Click any place of the part to see its best match", strong=True),
+            self.match_text,
+            (row(self.place_view, self.match_view), 1),
+            (self.prototype_view, 1),
+        )
+        sides = split("good parts/sides", (good, 2), (part, 6), (match, 4))
+        self._list_card = card(self.lists)
+        body = holding(column(Text(EXPLANATION), (sides, 1), self._list_card))
+        self.lay_out(row(self.good_class, (self.bar, 1), spacing=12), body)
+
+    def show_model(self, assessment: Assessment) -> None:
+        if not (self.parts and self.parts.assessment is assessment):
+            self.parts = Parts.of(assessment)
+        self._request()
+
+    def forget(self) -> None:
+        self.parts = self.part = self._panel = None
+        self._matching.stop()
+        self.bar.show_member(None)
+
+    def show_selection(self) -> None:
+        example = self.session.example_for(self.parts.assessment) if self.parts else None
+        if example and not (self.part and self.part.example.name == example.name):
+            self._request()
+
+    def offers(self) -> list[Offer]:
+        if self.parts is None:
+            return []
+        choices = {}
+        if part := self.part:
+            source, name = "", part.example.name
+            if part.example.row is None:
+                source, name = source_of(name, self.session.new_sources)
+            place = "" if self.square == part.peak else place_text(self.square)
+            choices = {"input": source, "picture": name, "place": place}
+        return [Offer("defects", choices, self.parts)]
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        if event and event.key() in ARROWS and self.part:
+            last = np.subtract(self.part.comparison.heat.shape, 1)
+            self._choose(tuple(np.add(self.square, ARROWS[event.key()]).clip(0, last).tolist()))
+        elif event and event.key() in STEPS:
+            self.lists.strip.step(STEPS[event.key()])
+        else:
+            super().keyPressEvent(event)
+
+    def _request(self) -> None:
+        if parts := self.parts:
+            example, before = self.session.example_for(parts.assessment), self.part
+            # A place that the person chose stays while the same part is judged anew.
+            kept = (
+                (before.example.name, self.square)
+                if before and self.square != before.peak
+                else None
+            )
+            work = partial(_opened, parts, example, kept)
+            self.lane.replace("Comparing", work, partial(self._show, parts), self.fail)
+
+    def _show(self, parts: Parts, opened: tuple[Part, Panel, Place] | None) -> None:
+        self._matching.stop()
+        if not (self.part and self.part.parts is parts):
+            self._show_model(parts)
+        self.to_predict.setVisible(opened is None)
+        self.part, self._panel, place = opened or (None, None, None)
+        self.verdict.setText(verdict_sentence(self.part) if self.part else "")
+        self.basis.setText(basis_sentence(self.part) if self.part else "")
+        self.legend.set_series(_legend(self._panel))
+        self.lists.show_parts(parts, self.part.example if self.part else None)
+        if place:
+            self.square = place.square
+        self._show_place(place)
+        self.reveal()
+
+    def _show_model(self, parts: Parts) -> None:
+        prototypes = parts.estimator.prototypes_
+        self.gallery.set_tiles(
+            range(len(prototypes)), partial(prototype_panel, parts), prototypes.shape[1:3]
+        )
+        self._list_card.setVisible(parts.assessment.study is not None)
+        self.bar.show_member(parts.assessment, parts.estimator)
+        self.set_status(parts.assessment.error_caption)
+
+    def _choose(self, square: Square) -> None:
+        if self.part and self._panel:
+            self.square = square
+            work = partial(place_of, self.part, self._panel, square)
+            self._matching.queue("Matching", work, self._show_place)
+
+    def _show_place(self, place: Place | None) -> None:
+        self.part_view.set_panel(place and place.whole, NO_PART)
+        self.place_view.set_panel(place and place.close_up)
+        self.match_view.set_panel(place and place.match_close_up)
+        self.prototype_view.set_panel(place and place.match_whole)
+        self.match_text.setText(place.sentence if place else "")
+        self.gallery.set_current(place.prototype if place else None)
+
+    def _on_part_view_clicked(self, row: float, col: float) -> None:
+        if self.part:
+            self._choose(self.part.square_at(row, col))
+
+    def _on_gallery_picked(self, prototype: int) -> None:
+        if parts := self.parts:
+            study, row = parts.assessment.study, parts.prototype_rows[prototype]
+            if study and row is not None:
+                self.session.select_in(study, row)
+            else:
+                self.prototype_view.set_panel(prototype_panel(parts, prototype))
+
+
+def _opened(
+    parts: Parts, example: Example | None, kept: tuple[str, Square] | None
+) -> tuple[Part, Panel, Place] | None:
+    """The chosen part or else the most suspicious, at its worst place unless one is `kept`."""
+    if example is None and (study := parts.assessment.study):
+        example = Example.of(study, int(parts.ranked[0]))
+    if example is None:
+        return None
+    part = parts.look_at(example)
+    panel, square = part_panel(part), part.peak
+    if kept and kept[0] == example.name and np.less(kept[1], part.comparison.heat.shape).all():
+        square = kept[1]
+    return part, panel, place_of(part, panel, square)
+
+
+def _legend(panel: Panel | None) -> tuple[Series, ...]:
+    drawn = {each.colour for each in panel.strokes} if panel else set()
+    names = {HOT_SPOT: "hot spot", TRUE_MASK: "true defect, as the source marks it"}
+    nothing = np.empty(0)
+    return tuple(Series(name, nothing, nothing, c) for c, name in names.items() if c in drawn)
