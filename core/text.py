@@ -26,6 +26,10 @@ def with_and(phrases: Sequence[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def as_sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:].rstrip('.')}."
+
+
 def listed(names: Labels) -> str:
     """A few class names in quotes, and how many more there are."""
     return some_of([repr(name) for name in names.tolist()])

@@ -23,8 +23,8 @@ GROUP_SOURCES: dict[GroupSource, str] = {
     "folders": "sub-folders",
     "names": "file names",
     "photos": "the photos",
-    "edits": "your edits",
-    "few_edits": "a few edits",
+    "edits": "manual edits",
+    "few_edits": "a few manual edits",
     "copies": "near copies",
 }
 
@@ -33,25 +33,25 @@ CAVEATS = {
     "unmarked": ("with {count} added to training", "unmarked picture"),
     "untrainable": ("left out: {count} of {names}, with nothing to train on", "test picture"),
     "own_split_unused": (
-        "your own split is not used, as it does not train two classes and test one",
+        "the data set's own split is not used, as it does not train two classes and test one",
         "",
     ),
     "own_split_leaks": (
-        "your own split is not used, as training holds a copy or group mate of {count}",
+        "the data set's own split is not used, as it trains on copies or the groups of {count}",
         "test picture",
     ),
-    "tied_left_out": ("left out: {count} with a copy or group mate in training", "test picture"),
-    "whole_split": ("optimistic figure on your whole split: {value:.1%} on {count}", "picture"),
+    "tied_left_out": ("left out: {count} whose copy or group is in training", "test picture"),
+    "whole_split": ("on all {count}, the error is an optimistic {value:.1%}", "test picture"),
     "untested": ("too few groups to test {count} of {names}", "picture"),
     "model_labelled": ("left out: {count}", "model-labelled picture"),
     "questions": ("no fair test, as it rests on {count} chosen for being hard", "question"),
     "only_picture": ("a class's only picture is never left out", ""),
-    "cut_group": ("optimistic, because the only group of {names} is cut up", ""),
+    "cut_group": ("optimistic, because the only group of {names} had to be split", ""),
     "copies": ("optimistic, because training holds a copy of {count}", "test picture"),
-    "group_mates": ("optimistic, because training holds a group mate of {count}", "test picture"),
-    "shared_groups": ("optimistic, because they may come from the groups that were trained on", ""),
-    "threshold": ("optimistic, if the threshold was chosen by looking at them", ""),
-    "chance": ("not clearly better than guessing, which errs on {value:.0%}", ""),
+    "group_mates": ("optimistic, because training holds the group of {count}", "test picture"),
+    "shared_groups": ("optimistic, because training and test pictures may share groups", ""),
+    "threshold": ("optimistic, if the threshold was chosen on the same pictures", ""),
+    "chance": ("the interval reaches the error of guessing, which is {value:.0%}", ""),
     "few_groups_for_gamma": ("too few groups to choose γ by: {count}", "training group"),
     "per_class": ("trained on {count} per class", "picture"),
     "noise": ("with noise of σ = {value:g} added", ""),
@@ -72,6 +72,7 @@ CAVEATS = {
         "",
     ),
 }
+RELATED = "related pictures"  # what a group holds, where nothing more is known
 LEAKS = {"cut_group", "copies", "group_mates", "shared_groups"}
 
 
@@ -110,12 +111,14 @@ class Scheme:
         train. With "none" nothing is held out, and a caveat gives the reason.
     group_sources : what tied pictures into groups; empty where each counts as independent
     folds : how many, for "folds" and "leave-one-out"
+    group_meanings : what a group holds, such as "boxes from one photo", the most trusted first
     """
 
     kind: Literal["own", "hold-out", "saved", "folds", "leave-one-out", "remaining", "none"]
     group_sources: tuple[GroupSource, ...] = ()
     folds: int = 0
     caveats: tuple[Caveat, ...] = ()
+    group_meanings: tuple[str, ...] = ()
 
     @property
     def optimistic(self) -> bool:
@@ -135,29 +138,44 @@ class Scheme:
 
     def __str__(self) -> str:
         remarks = [caveat.text(self.group_sources) for caveat in self.caveats]
-        return "; ".join(filter(None, [self._opening(), *remarks]))
+        return "; ".join(filter(None, [self.method_text, *remarks]))
 
-    def _opening(self) -> str:
+    @property
+    def main_meaning(self) -> str:
+        return self.group_meanings[0] if self.group_meanings else RELATED
+
+    @property
+    def group_text(self) -> str:
+        return group_text(self.group_meanings)
+
+    @property
+    def method_text(self) -> str:
+        """How the test pictures were chosen, without the caveats."""
         sources = self.group_sources
         if not sources:
             parts = "blocks in file order, with every picture counted as independent"
         elif not are_groups_known(sources):
-            known = "few" if "few_edits" in sources else "no"
-            parts = (
-                f"blocks in file order with near copies kept together, as {known} groups are known"
-            )
+            parts = "blocks in file order, with similar pictures kept together"
         elif sources == ("given",):
             parts = "whole groups"
         else:
-            parts = f"whole groups from {sources_text(sources)}"
+            parts = f"whole groups, found from {sources_text(sources)}"
         unit = "group" if sources else "picture"
         return {
-            "own": "your own split",
-            "hold-out": parts,
-            "saved": f"as saved in the project; {parts}",
-            "folds": f"{counted(self.folds, 'fold')} of {parts}",
+            "own": "the data set's own split",
+            "hold-out": f"a third of each class, in {parts}",
+            "saved": f"as saved in the project, in {parts}",
+            "folds": f"{self.folds}-fold cross-validation on {parts}",
             "leave-one-out": f"leaving out each of {counted(self.folds, unit)} in turn",
         }.get(self.kind, "")
+
+
+def group_text(meanings: tuple[str, ...]) -> str:
+    """What a group is in one set, and why it matters."""
+    return (
+        f"A group holds {', or '.join(meanings) or RELATED}. They are too alike to test a model "
+        "that was trained on one of them, so a group is kept together."
+    )
 
 
 def are_groups_known(sources: tuple[GroupSource, ...]) -> bool:

@@ -44,6 +44,11 @@ def difference_interval(extra: Floats, weights: Floats, groups: Ints) -> Interva
     return _resampled(mean, weights * (extra - mean), weights, groups, (-bound, bound))
 
 
+def range_text(interval: Interval) -> str:
+    """Such as "0.4% to 51%"."""
+    return " to ".join(f"{end:.1%}" if 0 < end < 0.0995 else f"{end:.0%}" for end in interval)
+
+
 def _within_unit(interval: Interval) -> Interval:
     return max(interval[0], 0.0), min(interval[1], 1.0)
 
