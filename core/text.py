@@ -14,6 +14,25 @@ class Routine(str):
     """A note that only says how a source was read. Any other may mean that a result is wrong."""
 
 
+class Reason(str):
+    """Why something is skipped, with particulars such as a row. Similar ones share a `cause`."""
+
+    cause: str
+
+    @classmethod
+    def of(cls, cause: str, text: str) -> "Reason":
+        reason = cls(text)
+        reason.cause = cause
+        return reason
+
+    def __str__(self) -> str:
+        return self  # so that `str(error)` keeps the cause
+
+
+def cause_of(reason: str) -> str:
+    return reason.cause if isinstance(reason, Reason) else reason
+
+
 def counted(count: int, noun: str) -> str:
     """Such as "1 picture" or "1,200 classes"."""
     plural = "es" if noun.endswith("s") else "s"

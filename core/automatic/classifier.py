@@ -121,7 +121,7 @@ class AutoClassifier(Classifier):
         members, codes = self._fit_members(members), validation.posterior.codes
         held_out = np.tensordot(self.weights_, [each.held_out for each in members], 1)
         self.calibration_ = Calibration.of(held_out, codes, validation.groups)
-        self.summary_ += f" and {len(codes):,} pictures tested in {validation.scheme}."
+        self.summary_ += f" and a test on {len(codes):,} pictures ({validation.scheme})."
         for symmetry in {each.candidate.estimator.symmetry for each in members} - {"none"}:
             copies = "mirrored" if symmetry == "mirror" else "mirrored and turned"
             self.summary_ += f" It also trained on {copies} copies."
@@ -195,7 +195,9 @@ def _described(estimators: tuple[Classifier, ...], fractions: Floats) -> str:
     if len(estimators) == 1:
         return _phrase(estimators[0])
     parts = zip(estimators, fractions, strict=True)
-    return with_and([f"{_phrase(each)} ({fraction:.0%})" for each, fraction in parts])
+    return with_and(
+        [f"{_phrase(each)} with {fraction:.0%} of the vote" for each, fraction in parts]
+    )
 
 
 def _phrase(estimator: Classifier) -> str:

@@ -1,6 +1,5 @@
 """A short preview of how a source is read, for which only a few pictures are decoded."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from patchlens.core.data.groups.partitions import first_rows
 from patchlens.core.data.loading import usual_shape
 from patchlens.core.data.options import Alternative, Reading
 from patchlens.core.data.sources import Source, list_source
+from patchlens.core.text import cause_of
 
 EXAMPLES, MOST_CLASSES = 6, 60
 LISTED_SINGLY = 3
@@ -70,7 +70,7 @@ def by_cause(skipped: Iterable[Skipped]) -> list[Skipped]:
     """The skipped pictures, with one line for many that have the same cause."""
     causes = defaultdict(list)
     for each in skipped:
-        causes[re.sub(r"\S*/\S*|\d+", "", each.reason)].append(each)
+        causes[cause_of(each.reason)].append(each)
     lines = []
     for alike in causes.values():
         if len(alike) <= LISTED_SINGLY:

@@ -43,7 +43,7 @@ from patchlens.core.data.tables.pixels import (
     list_pixel_tables,
 )
 from patchlens.core.errors import InputError
-from patchlens.core.text import some_of
+from patchlens.core.text import cause_of, some_of
 
 Source = str | os.PathLike[str]
 
@@ -112,8 +112,8 @@ def no_pictures(listing: Listing) -> InputError:
             f"{listing.title} holds no pictures. Open a folder with a folder of pictures per class."
         )
     # The most frequent reason says more than the first, which may concern a stray file.
-    reason = Counter(each.reason for each in listing.skipped).most_common(1)[0][0]
-    name = next(each.name for each in listing.skipped if each.reason == reason)
+    cause = Counter(cause_of(each.reason) for each in listing.skipped).most_common(1)[0][0]
+    name, reason = next(each for each in listing.skipped if cause_of(each.reason) == cause)
     more = f" (and {len(listing.skipped) - 1:,} more)" if listing.skipped[1:] else ""
     start = "" if name == listing.title else f"{listing.title} holds no picture that can be used. "
     return InputError(" ".join(f"{start}{name}: {reason}{more}.".splitlines()))

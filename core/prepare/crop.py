@@ -11,6 +11,7 @@ from PIL import Image
 from patchlens.core.arrays import Floats, Shape
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
+from patchlens.core.text import Reason
 
 # Pillow widens this filter when it shrinks, so nothing aliases, and it never overshoots 0..1.
 FILTER = Image.Resampling.BILINEAR
@@ -69,10 +70,11 @@ def _check(box: Box, image: Image.Image) -> None:
     if not all(map(isfinite, vars(box).values())) or min(box.width, box.height) <= 0:
         raise InputError("its box has no area; give it a width and a height")
     left, top, right, bottom = _bounds(box)
+    size = f"its {image.width}×{image.height} pixels"
     if right <= 0 or bottom <= 0 or left >= image.width or top >= image.height:
-        raise InputError(f"its box lies outside its {image.width}×{image.height} pixels")
+        raise InputError(Reason.of("box outside", f"its box lies outside {size}"))
     if max(box.width, box.height) > 10 * max(image.size):
-        raise InputError(f"its box is far larger than its {image.width}×{image.height} pixels")
+        raise InputError(Reason.of("box too large", f"its box is far larger than {size}"))
 
 
 def _bounds(box: Box) -> tuple[float, float, float, float]:

@@ -85,6 +85,10 @@ class Page(QWidget):
         self.status = text
         self.status_changed.emit()
 
+    def status_details(self) -> list[str]:
+        """Paragraphs on the status, which a click beside it shows."""
+        return []
+
     def reveal(self) -> None:
         focus = QApplication.focusWidget()
         is_typing = isinstance(focus, QAbstractSpinBox | QComboBox | QLineEdit)

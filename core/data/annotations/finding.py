@@ -18,7 +18,7 @@ from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, split_name
 from patchlens.core.data.options import Reading
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint, track
-from patchlens.core.text import counted, some_of
+from patchlens.core.text import Reason, counted, some_of
 
 # By the value of the reading option, and in order of preference where a source has several.
 FORMATS: dict[str, type[Reader]] = {
@@ -117,7 +117,8 @@ def _read_format(key: str, context: Context, names: Sequence[str], index: PhotoI
             photos[matches[0]].append(annotation)
         elif matches and annotation.instances:
             doubtful.update(matches)
-            report.skip(source, f"its photo could be {some_of(matches)}; exclude all but one")
+            reason = f"its photo could be {some_of(matches)}; exclude all but one"
+            report.skip(source, Reason.of("ambiguous photo", reason))
         elif annotation.instances:
             report.skip(source, f"annotated in {reader.title}, but its folder has no such photo")
     photos = {name: photos[name] for name in names if name in photos}  # without those left out

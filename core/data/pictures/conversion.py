@@ -19,6 +19,7 @@ from patchlens.core.data.options import (
 )
 from patchlens.core.data.pictures.levels import USUAL_WHITES, Levels, robust_range
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.text import Reason
 
 OVERSHOOT = 0.1  # resampling or noise may take floats this fraction beyond a usual range
 WIDE_RANGE = 100  # in a wider range, all values from 0 to 1 look alike
@@ -162,16 +163,14 @@ class Converter:
             return np.divide(values, 65535, dtype=np.float32)
         if _is_faint(low, high, levels) and (values % 1).any():
             if "," in option and ";" not in option:
-                raise InputError(
-                    f"{_its_values(values)} are too faint for {levels}; {SET_THE_RANGE}"
-                )
+                raise _range_error(values, f"are too faint for {levels}")
             self._has_faint = True
         pixels = levels.apply(values)
         # Clipping may take most of a picture, as a window on a CT slice does, but not all of it.
         if (low < levels.black or high > levels.white) and (pixels % 1 > 0).mean() < 0.01:
             black, white = np.array(levels, float)
             if ((values < black) | (values > white)).mean() > 0.5:
-                raise InputError(f"{_its_values(values)} lie outside {levels}; {SET_THE_RANGE}")
+                raise _range_error(values, f"lie outside {levels}")
         return pixels
 
     def _levels(self, values: NDArray[Any], bits: int = 16) -> Levels:
@@ -233,7 +232,7 @@ def _usual(values: NDArray[Any], option: str) -> Levels:
         if -margin <= low and high <= white * (1 + margin):
             return Levels(0, white)
     kind = "a usual range" if option == "per-picture" else f"{option} pictures"
-    raise InputError(f"{_its_values(values)} do not fit {kind}; {SET_THE_RANGE}")
+    raise _range_error(values, f"do not fit {kind}")
 
 
 def _is_faint(low: float, high: float, levels: Levels) -> bool:
@@ -241,8 +240,9 @@ def _is_faint(low: float, high: float, levels: Levels) -> bool:
     return low >= 0 and 0.25 < high <= 1 and levels.white - levels.black > WIDE_RANGE
 
 
-def _its_values(values: NDArray[Any]) -> str:
-    return f"its {values.dtype.name} values from {values.min():g} to {values.max():g}"
+def _range_error(values: NDArray[Any], fault: str) -> InputError:
+    found = f"its {values.dtype.name} values from {values.min():g} to {values.max():g}"
+    return InputError(Reason.of(fault, f"{found} {fault}; {SET_THE_RANGE}"))
 
 
 def _channels_question(count: int) -> AmbiguousSourceError:

@@ -34,6 +34,7 @@ from patchlens.core.data.pictures.tiff import Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.crop import cut
 from patchlens.core.progress import checkpoint
+from patchlens.core.text import Reason
 
 SMALL_FILE = 1 << 16
 SURVEY_CACHE_BYTES = 1 << 28
@@ -276,7 +277,8 @@ class FilePicture(Picture):
             raise InputError("does not fit in this computer's memory; shrink it") from error
         except Exception as error:  # decoders fail with many kinds of error
             checkpoint()  # a listener that has cancelled raises again here
-            raise InputError(f"cannot be read: {reason_for(error)}") from error
+            reason = Reason.of(type(error).__name__, f"cannot be read: {reason_for(error)}")
+            raise InputError(reason) from error
 
     def _content(self, stream: IO[bytes]) -> Image.Image | Tiff | Dicom | NDArray[Any]:
         stack = _open_stack(stream, self.file, self.among.reading)

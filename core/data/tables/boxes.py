@@ -11,6 +11,7 @@ from patchlens.core.data.tables.parsing import NUMBER, SourceTable
 from patchlens.core.data.vocabulary import folded, plain
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
+from patchlens.core.text import Reason
 
 PREFIX = re.compile(r"^(roi|b?box|boundingbox|bb|crop|rect)(?=.)")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -63,9 +64,10 @@ class BoxColumns(NamedTuple):
             return float(text)
         text = folded(text).replace("−", "-")
         if THOUSANDS.fullmatch(text) and not self.has_decimal_comma:
-            raise InputError(f"{name} is {text}, which has two meanings; write it without a comma")
+            reason = f"{name} is {text}, which has two meanings; write it without a comma"
+            raise InputError(Reason.of("ambiguous number", reason))
         if not NUMBER.fullmatch(text):
-            raise InputError(f"{name} is {text!r}, which is not a number")
+            raise InputError(Reason.of("no number", f"{name} is {text!r}, which is not a number"))
         return float(text.replace(",", "."))
 
 

@@ -26,7 +26,7 @@ from patchlens.core.data.vocabulary import (
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
-from patchlens.core.text import some_of
+from patchlens.core.text import Reason, cause_of, some_of
 
 WHOLE = re.compile(r"-?\d+(\.0+)?")
 NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?", "#div/0!", "#ref!", "#value!"}
@@ -140,11 +140,13 @@ class TableReader:
             if not cell:
                 listing.skip(where, "names no file")
             elif not names:
-                listing.skip(cell, f"{where} names it, but there is no such picture")
+                reason = f"{where} names it, but there is no such picture"
+                listing.skip(cell, Reason.of("missing picture", reason))
             elif finder.left_out.issuperset(names):
                 continue
             elif len({PAGE_OR_BOX.sub("", name) for name in names}) > 1:
-                listing.skip(cell, f"{where} could mean {some_of(names)}; give its folder too")
+                reason = f"{where} could mean {some_of(names)}; give its folder too"
+                listing.skip(cell, Reason.of("ambiguous name", reason))
             else:
                 said = Record(
                     table.name,
@@ -160,7 +162,8 @@ class TableReader:
                     try:
                         yield name, self._completed(said, row, mark, entries[name])
                     except InputError as error:
-                        yield name, said._replace(problem=f"{where}: {error}")
+                        problem = Reason.of(cause_of(str(error)), f"{where}: {error}")
+                        yield name, said._replace(problem=problem)
 
     def _completed(self, said: Record, row: Row, exclude: str | None, entry: Entry) -> Record:
         if is_set(exclude):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.folders.patterns import pattern_of
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.preview import by_cause
@@ -124,11 +123,20 @@ def test_patterns_that_leave_nothing_are_an_error(tmp_path):
         load_dataset(put(tmp_path, *FILES), include="*.gif")
 
 
-def test_many_skips_of_one_cause_are_one_line():
-    rows = [Skipped(f"{n}.png", f"row {n} could mean a/{n}.png") for n in range(2000)]
-    many, single = by_cause([*rows[:9], Skipped("x.png", "damaged"), *rows[9:]])
-    assert many.name.startswith("2,000 ")
-    assert single == ("x.png", "damaged")
+def test_many_skips_of_one_cause_are_one_line(tmp_path):
+    files = named("{label}{n}.png", 9)
+    put(tmp_path, *files, shape=SHAPE)
+    rows = [f"{name},{name[0]},0,0,20,20" for name in files[:4] + files[9:13]]
+    rows += [f"{name},a,wide{name},0,20,20" for name in files[4:9]]
+    rows += [f"{name},b,99,0,20,20" for name in files[13:]]
+    rows += [f"gone {word}.png,a,0,0,20,20" for word in "abcdef"]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,label,x,y,width,height", *rows]))
+    lines = by_cause(load_dataset(tmp_path).skipped)
+    assert sorted(each.name for each in lines) == [
+        "5 such as a4.png",
+        "5 such as b4.png",
+        "6 such as gone a.png",
+    ]
 
 
 def test_a_second_photo_under_a_longer_name_is_no_mask(tmp_path):

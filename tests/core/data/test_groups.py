@@ -129,13 +129,13 @@ def test_numbers_may_restart_on_each_side(tmp_path):
             for frame in range(4):
                 retaken(rng, look, frame).save(folder / f"{track // 2:05}_{frame:05}.png")
     data = load_dataset(tmp_path)
-    assert (len(set(data.groups)), hold_out(data).basis) == (24, "your own split")
+    assert (len(set(data.groups)), hold_out(data).basis) == (24, "the data set's own split")
 
 
 def test_distinct_parts_under_a_fixed_camera_are_no_copies():
     images, labels, split = make_parts()
     data = Dataset.of(images, labels, split=split)
-    assert (len(set(data.groups)), hold_out(data).basis) == (240, "your own split")
+    assert (len(set(data.groups)), hold_out(data).basis) == (240, "the data set's own split")
 
 
 def test_parts_that_differ_only_by_their_class_are_no_copies():
@@ -239,8 +239,8 @@ def test_crops_keep_the_groups_of_their_photos(tmp_path):
 def test_a_few_groups_set_by_hand_do_not_make_the_rest_known():
     data = Dataset.of(np.random.default_rng(0).random((12, 8, 8)), np.arange(12) % 2)
     few, most = (data.regrouped(np.where(np.arange(12) < n, data.names, "")) for n in (2, 10))
-    assert "as few groups are known" in hold_out(few).basis
-    assert hold_out(most).basis.startswith("whole groups from near copies and your edits")
+    assert "similar pictures kept together" in hold_out(few).basis
+    assert hold_out(most).basis.endswith("whole groups, found from near copies and manual edits")
     assert few.fingerprint != data.fingerprint
 
 

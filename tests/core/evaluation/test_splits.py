@@ -113,7 +113,7 @@ def test_the_users_split_is_used_as_it_is():
     data = dataset("abab.ab", split="rreeerr")
     [split] = evaluation_splits(data, seed=3)
     assert (split.train.tolist(), split.test.tolist()) == ([0, 1, 5, 6], [2, 3])
-    assert (split.basis, split.optimistic) == ("your own split", False)
+    assert (split.basis, split.optimistic) == ("the data set's own split", False)
     assert hold_out(data).test.tolist() == [2, 3]
 
 
@@ -122,7 +122,9 @@ def test_what_the_users_split_leaves_open_is_said():
     assert (split.train.tolist(), split.test.tolist()) == ([0, 1, 4], [2, 3])
     assert "1 unmarked picture added" in split.basis
     assert "1 test picture of 'c'" in split.basis
-    assert "your own split is not used" in hold_out(dataset("aaabbb", split="rrreee")).basis
+    assert (
+        "the data set's own split is not used" in hold_out(dataset("aaabbb", split="rrreee")).basis
+    )
 
 
 def test_test_pictures_with_a_group_mate_in_training_are_left_out_of_the_users_split():
@@ -133,7 +135,7 @@ def test_test_pictures_with_a_group_mate_in_training_are_left_out_of_the_users_s
         assert not split.optimistic
     whole = whole_own_split(data)
     assert whole.test.tolist() == [2, 3, 4, 5]
-    assert "optimistic, because training holds a group mate of 1 test picture" in whole.basis
+    assert "optimistic, because training holds the group of 1 test picture" in whole.basis
 
 
 def test_a_split_that_leaks_throughout_gives_way_to_grouped_folds():
@@ -164,10 +166,10 @@ def test_near_copies_stay_together_however_far_apart_their_files_are():
     images = rng.random((12, 8, 8))[original] + rng.normal(0, 0.01, (36, 8, 8))
     splits = evaluation_splits(dataset("ab" * 18, images=images))
     assert len(splits) == 5
-    assert "no groups are known" in splits[0].basis
+    assert "similar pictures kept together" in splits[0].basis
     assert not any(set(original[each.train]) & set(original[each.test]) for each in splits)
 
 
 def test_pictures_that_are_declared_independent_are_not_called_groups():
     basis = hold_out(load_dataset("demo:faces", groups_from="none")).basis
-    assert basis.startswith("blocks in file order, with every picture counted as independent")
+    assert basis.endswith("blocks in file order, with every picture counted as independent")

@@ -3,8 +3,9 @@
 from collections.abc import Container
 
 from patchlens.core.base.classifier import Classifier
+from patchlens.core.decisions import trust
 from patchlens.core.decisions.description import UNMEASURED, error_text, facts
-from patchlens.core.decisions.model import Model
+from patchlens.core.decisions.model import ErrorEstimate, Model
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
@@ -32,5 +33,4 @@ def error_caption(study: Study, measurement: Measurement | None) -> str:
     """A model's held-out error with what it rests on, or why there is none."""
     if measurement is None:
         return UNMEASURED if len(study.split.tested) else study.split.basis
-    start = "Optimistic balanced error" if study.split.optimistic else "Balanced error"
-    return f"{start} {measurement.caption}. Split: {measurement.basis}."
+    return trust.caption(ErrorEstimate.of(measurement, is_own=not study.split.folds))

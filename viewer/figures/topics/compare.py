@@ -8,6 +8,7 @@ import numpy as np
 from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.evaluation.intervals import range_text
 from patchlens.core.methods import METHODS
 from patchlens.core.results.methods import PAPER, SETS, Evaluation, Methods, expanded, finished
 from patchlens.core.smoothing.gammas import GAMMA
@@ -20,9 +21,10 @@ from patchlens.viewer.figures.sheet import Sheet
 
 COLUMNS = {
     "Method": "A star marks settings that were made beforehand.",
-    "Error": "Balanced error: the mean of the classes' error rates, with its 95% interval.",
+    "Error": "Balanced error: the mean of the classes' error rates.",
+    "Likely range": "Of the true error: a 95% interval. It is wide where groups are few.",
     "AUC": "The area under the ROC curve, averaged over the classes. Guessing gives 0.5.",
-    "Against the lowest": "The paired difference in error, with its 95% interval.",
+    "Against the lowest": "How far its error is above the lowest, on the same pictures.",
     "Training": "Processor time for one fit.",
     "Prediction": "Processor time for one picture.",
 }
@@ -69,10 +71,11 @@ def method_table(evaluation: Evaluation[Comparison], waiting: str = "waiting") -
             got = outcome.measurement
             area = "–" if got.auc is None else f"{got.auc:.3f}"
             times = map(_duration, (outcome.train_seconds, outcome.predict_seconds))
-            rows.append((title, got.error_text, area, verdict, *times))
+            error = f"{got.balanced_error:.1%}", range_text(got.interval)
+            rows.append((title, *error, area, verdict, *times))
         else:
             reason = verdict if name in evaluation.result.failures else waiting
-            rows.append((title, "", "", reason, "", ""))
+            rows.append((title, "", "", "", reason, "", ""))
     return Table(tuple(COLUMNS), rows)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.arrays import evenly, white_level
+from patchlens.core.base.scheme import group_text
 from patchlens.core.base.table import Table
 from patchlens.core.data.dataset import MODEL_LABELLED, Skipped
 from patchlens.core.data.folders.tree import natural_key
@@ -116,8 +117,8 @@ def class_split(overview: Overview, each: ClassSummary) -> str:
     if each.name in overview.study.project.excluded_classes:
         return "takes no part"
     if overview.study.split.folds:
-        return f"{overview.trained[each.name]:,} train"
-    return f"{overview.trained[each.name]:,} train, {overview.held_out[each.name]:,} held out"
+        return f"{overview.trained[each.name]:,} in training"
+    return f"{overview.trained[each.name]:,} in training, {overview.held_out[each.name]:,} held out"
 
 
 def skipped_lines(skipped: Iterable[Skipped]) -> list[str]:
@@ -129,14 +130,16 @@ def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[
     """Lines under their headings: all that is known of a set but its classes and skipped files."""
     study, summary = overview.study, overview.summary
     data, split = study.data, study.split
-    start = f"{counted(summary.groups, 'group')} from" if summary else "From"
-    groups = f"{start} {data.groups_from}."
-    if summary and summary.groups == summary.pictures and data.group_sources == ("copies",):
-        groups = "No groups are known and no near copies were found, so each picture stands alone."
-    sides = f"{counted(len(split.train), 'picture')} in training, {len(split.test):,} held out"
+    count = counted(summary.groups, "group") if summary else "Groups"
+    groups = f"{count}, found from {data.groups_from}. {group_text(data.grouping.meanings)}"
+    if summary and summary.groups == summary.pictures:
+        groups = "No related pictures were found, so each picture counts as independent."
+    trained = counted(len(split.train), "picture")
+    sides = f"The model is trained on {trained} and tested on {len(split.test):,} others"
     if split.folds:
         sides = (
-            f"All {len(split.train):,} train. The error comes from {len(split.tested):,} held out"
+            f"The model is trained on {trained}. Its error is estimated by further models, each "
+            "tested on the pictures that it was trained without"
         )
     unused = {state: overview.rows[state] for state in (UNLABELLED, EXCLUDED, POOR)}
     conflicts = summary.conflicts if summary else ()

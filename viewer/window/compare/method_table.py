@@ -9,9 +9,9 @@ from PyQt6.QtWidgets import QFrame, QHeaderView, QTableWidget, QTableWidgetItem
 from patchlens.viewer.figures.topics.compare import COLUMNS
 from patchlens.viewer.window.widgets.controls import plain_tooltip
 
-VERDICT = 3  # the column that takes the spare room
+VERDICT = 4  # the column that takes the spare room
 LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-SIDES = [LEFT, RIGHT, Qt.AlignmentFlag.AlignHCenter, LEFT, RIGHT, RIGHT]
+SIDES = [LEFT, RIGHT, RIGHT, Qt.AlignmentFlag.AlignHCenter, LEFT, RIGHT, RIGHT]
 
 
 class MethodTable(QTableWidget):

@@ -104,7 +104,7 @@ class FramingPane(QWidget):
 
     def _on_photo_read(self, photo: ShownPhoto) -> None:
         self.photo = photo
-        self.in_use.setCurrentText(photo.name)  # if it is a reference
+        self.in_use.choose(photo.name)  # if it is a reference
         self.view.show_photo(photo_panel(photo), photo.shape)
         self._show_applied_box()
 
@@ -139,10 +139,11 @@ class FramingPane(QWidget):
 
     def _list_in_use(self) -> None:
         framing = self._session.study.project.framing
-        in_use = [*framing.references, *[FIXED_CROP] * bool(framing.crop)]
-        if in_use != [self.in_use.itemText(at) for at in range(self.in_use.count())]:
-            self.in_use.set_options(in_use)
-            self.in_use.setCurrentText(self.photo.name if self.photo else "")
+        in_use = [*framing.references, None] if framing.crop else [*framing.references]
+        is_new = len(in_use) != self.in_use.count()
+        self.in_use.set_options(in_use, lambda reference: reference or FIXED_CROP)
+        if is_new and self.photo:
+            self.in_use.choose(self.photo.name)
         for each in self._in_use_label, self.in_use, self.remove:
             each.setVisible(bool(in_use))
 
@@ -164,11 +165,11 @@ class FramingPane(QWidget):
         self._show_applied_box()
 
     def _on_reference_chosen(self) -> None:
-        if (row := self._session.study.row_of(self.in_use.currentText())) is not None:
+        if (row := self._session.study.row_of(self.in_use.chosen or "")) is not None:
             self._session.select(row)
 
     def _on_remove_clicked(self) -> None:
-        project, name = self._session.project, self.in_use.currentText()
+        project, name = self._session.project, self.in_use.chosen
         if name in project.framing.references:
             self._session.edit("Remove a reference", edits.without_reference(project, name))
         else:

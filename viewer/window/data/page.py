@@ -56,7 +56,8 @@ class DataPage(Page):
         self.pictures = PicturePane(session)
         self.grid = self.pictures.grid
         self.tabs, self._panes = tab_bar(TABS), QStackedWidget()
-        self.picture_view, self.picture_facts = PictureView(), (Line(), Line(), Line())
+        self.picture_view = PictureView()
+        self.picture_facts = Line(), Line(keeps_end=True), Line(keeps_end=True)
         self._panes.addWidget(holding(column((self.picture_view, 1), *self.picture_facts)))
         self.framing: FramingPane | None = None  # made when it is first opened
         left = split("data/left", (card(self.classes), 1), (card(self.facts), 1), vertical=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from typing import Any
 
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QFont, QFontMetrics, QKeySequence, QPainter, QPaintEvent, QPalette
@@ -58,8 +59,12 @@ class Text(QLabel):
 class Line(Text):
     """One line that is shortened to fit, so that new text never moves its neighbours."""
 
-    def __init__(self, text: str = "", quiet: bool = False, strong: bool = False) -> None:
+    def __init__(
+        self, text: str = "", quiet: bool = False, strong: bool = False, keeps_end: bool = False
+    ) -> None:
+        """keeps_end : shorten it in the middle, as suits a path"""
         super().__init__(text, quiet, strong)
+        self._elision = Qt.TextElideMode.ElideMiddle if keeps_end else Qt.TextElideMode.ElideRight
         self.setWordWrap(False)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
@@ -74,9 +79,7 @@ class Line(Text):
         self.setToolTip(plain_tooltip(text or ""))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        # A path ends in what matters most.
-        mode = Qt.TextElideMode.ElideMiddle if "/" in self.text() else Qt.TextElideMode.ElideRight
-        text = self.fontMetrics().elidedText(self.text(), mode, self.width())
+        text = self.fontMetrics().elidedText(self.text(), self._elision, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment() | Qt.AlignmentFlag.AlignVCenter, text)
 
@@ -181,18 +184,26 @@ class Chooser(QComboBox):
         self.setAccessibleName(tip)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.setMaximumWidth(220)
-        self._options: list[str] | None = None
+        self._options: list[Any] | None = None
         self.activated.connect(lambda: act())
 
-    def set_options(self, options: Sequence[str]) -> None:
+    @property
+    def chosen(self) -> Any:
+        return self._options[self.currentIndex()] if self._options else None
+
+    def choose(self, option: Any) -> None:
+        """Nothing changes unless it is one of the options."""
+        if self._options and option in self._options:
+            self.setCurrentIndex(self._options.index(option))
+
+    def set_options(self, options: Sequence[Any], text_of: Callable[[Any], str] = str) -> None:
         """The chosen one stays chosen, if it is still there."""
-        chosen = self.currentText()
         if options == self._options:
             return
-        self._options = list(options)
+        chosen, self._options = self.chosen, list(options)
         self.clear()
-        self.addItems(options)
-        self.setCurrentIndex(options.index(chosen) if chosen in options else 0)
+        self.addItems(map(text_of, options))
+        self.choose(chosen)
         self.setVisible(len(options) > 1)
 
 

@@ -64,13 +64,14 @@ class SettingsForm(QWidget):
     def set_values(self, values: Mapping[str, Any]) -> None:
         for name, editor in self.editors.items():
             value = self._values[name] = values[name]
-            text = self._settings[name].format(value)
+            setting = self._settings[name]
+            meanings = list(setting.words.values())
             with QSignalBlocker(editor):
                 if isinstance(editor, QComboBox):
-                    editor.setCurrentText(text)
+                    editor.setCurrentIndex(meanings.index(value) if value in meanings else 0)
                 elif isinstance(editor, QLineEdit):
-                    editor.setText(text)
-                elif text == editor.specialValueText():
+                    editor.setText(setting.format(value))
+                elif value in meanings:
                     editor.setValue(editor.minimum())  # type: ignore[arg-type]
                 else:
                     editor.setValue(value)
@@ -84,7 +85,7 @@ class SettingsForm(QWidget):
         if setting.number is None:
             choices = QComboBox()
             choices.addItems(setting.words)
-            choices.activated.connect(lambda: on_edited(choices.currentText()))
+            choices.activated.connect(lambda index: on_edited(list(setting.words)[index]))
             return choices
         spin: QSpinBox | QDoubleSpinBox
         if setting.number is int and len(setting.words) <= 1:
@@ -107,11 +108,8 @@ class SettingsForm(QWidget):
         # Four digits' width is for the arrows and the frame.
         texts = "0" * 8, spin.specialValueText() + "0" * 4
         spin.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, texts)))
-        spin.valueChanged.connect(
-            lambda value: on_edited(
-                (value == spin.minimum() and spin.specialValueText()) or str(value)
-            )
-        )
+        word_at = {spin.minimum(): word for word in setting.words}
+        spin.valueChanged.connect(lambda value: on_edited(word_at.get(value, str(value))))
         return spin
 
     def _on_editor_edited(self, name: str, text: str) -> None:
