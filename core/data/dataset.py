@@ -26,6 +26,7 @@ LabelOrigin = Literal["", "model-labelled", "question"]
 MODEL_LABELLED: Final = "model-labelled"
 QUESTION: Final = "question"
 ORIGIN_COLUMN = "label_origin"  # in tables
+BY_HAND = "pictures that were grouped by hand"
 
 
 class Skipped(NamedTuple):
@@ -226,9 +227,9 @@ class Dataset:
         sources = () if is_set.all() else found.sources
         sources = (*sources, "edits" if is_known else "few_edits")
         groups = np.where(is_set, by_hand, found.groups)
-        return replace(
-            self, _grouped_as=replace(found, groups=groups, given=groups, sources=sources)
-        )
+        meanings = (BY_HAND,) if is_set.all() else (*found.meanings, BY_HAND)
+        edited = replace(found, groups=groups, given=groups, sources=sources, meanings=meanings)
+        return replace(self, _grouped_as=edited)
 
     def grouped_like(self, other: "Dataset") -> "Dataset":
         """With the groups that its pictures have in `other`, if they are all there."""

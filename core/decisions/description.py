@@ -7,6 +7,7 @@ import numpy as np
 
 from patchlens.core.base.calibration import FEWEST_DEFECTS
 from patchlens.core.base.classifier import Classifier, with_members
+from patchlens.core.decisions import trust
 from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.methods import METHODS, Method
 from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
@@ -46,24 +47,33 @@ def facts(model: Model) -> list[str]:
     return [each for each in sentences if each]
 
 
-def error_text(model: Model) -> str:
-    """Its error with all that it rests on, or that there is none."""
+def error_sentence(model: Model) -> str:
+    """Its error and how far that can be trusted, or that there is none."""
     if (error := model.record.error) is None:
         return UNMEASURED
-    tested = f"{counted(error.pictures, 'held-out picture')} in {counted(error.groups, 'group')}"
+    text = trust.sentence(error)
     if detection := model.record.detection:
-        start = "This model was measured" if error.is_own else "Its settings were measured"
-        if error.threshold != model.estimator.threshold_:
-            start += f", at a threshold of {error.threshold:g},"
-        return " ".join([*detection.sentences(), f"{start} on {tested}: {error.scheme}."])
-    start = "This model's balanced error" if error.is_own else "The balanced error of its settings"
+        text = f"{detection.counts_text} {trust.basis_sentence(error)}"
     if error.threshold != model.estimator.threshold_:
-        start += f", at a threshold of {error.threshold:g},"
-    low, high = error.interval
-    return (
-        f"{start} is {error.balanced_error:.1%} ({100 * low:.1f} to {100 * high:.1f}) on "
-        f"{tested}: {error.scheme}."
-    )
+        text += f" That was at a threshold of {error.threshold:g}."
+    return text
+
+
+def error_details(model: Model) -> list[str]:
+    """What `error_sentence` rests on, in short paragraphs."""
+    if (error := model.record.error) is None:
+        return []
+    detection = model.record.detection
+    return [*(detection.remarks() if detection else [trust.BALANCED]), *trust.details(error)]
+
+
+def error_text(model: Model) -> str:
+    """The sentence with the details in short."""
+    if (error := model.record.error) is None:
+        return UNMEASURED
+    detection = model.record.detection
+    remarks = detection.remarks() if detection else [trust.BALANCED_IN_SHORT]
+    return " ".join([error_sentence(model), *remarks, trust.footnote(error)])
 
 
 def calibration_text(model: Model) -> str:
@@ -71,8 +81,9 @@ def calibration_text(model: Model) -> str:
     if (found := model.calibration) is None:
         return NO_PROBABILITIES if model.finds_defects else ""
     return (
-        f"Its probabilities are calibrated on {counted(found.pictures, 'held-out picture')}, where "
-        f"their expected calibration error is {100 * found.error:.1f} points."
+        f"Its probabilities are calibrated on {counted(found.pictures, 'picture')}, each scored by "
+        f"a model trained without it. There they are off by {100 * found.error:.1f} percentage "
+        "points on average (the expected calibration error)."
     )
 
 

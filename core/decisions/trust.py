@@ -15,8 +15,9 @@ BALANCED = (
     "This is the balanced error: the mean of the classes' error rates. A small class counts as "
     "much as a large one, so it can differ from the share of pictures that are wrong."
 )
+BALANCED_IN_SHORT = "It is the balanced error, in which all classes count equally."
 INTERVAL = (
-    "The range is a 95% interval, from resampling whole groups. It allows that the next group "
+    "A range is a 95% interval, from resampling whole groups. It allows that the next group "
     "could be all wrong, so it stays wide while groups are few, even with no mistakes."
 )
 UNKNOWN_SUBJECTS = (
@@ -50,11 +51,18 @@ def sentence(error: ErrorEstimate) -> str:
         return f"{start}, which is {guessing}: the true error could be anywhere from {span}."
     if not _is_rough(error):
         return f"{start}, so on new pictures of the same kind expect {span}."
-    reason = "with so few pictures"
-    if _has_large_groups(error):
-        groups = f"{counted(error.groups, 'group')} (a group holds {error.scheme.main_meaning})"
-        reason = f"they come from only {groups}, so"
+    reason = f"{_few_groups(error)}, so" if _has_large_groups(error) else "with so few pictures"
     return f"{start}, but {reason} the true error could be anywhere from {span}."
+
+
+def basis_sentence(error: ErrorEstimate) -> str:
+    """The same without the figure, to follow other figures from the same test."""
+    start = f"This was measured on {tested(error)}"
+    if flaw := _flaw(error):
+        return f"{start}, but it is {flaw.text()}."
+    if _is_rough(error) and _has_large_groups(error):
+        return f"{start}, but {_few_groups(error)}, so it is rough."
+    return f"{start}."
 
 
 def tested(error: ErrorEstimate) -> str:
@@ -65,7 +73,7 @@ def tested(error: ErrorEstimate) -> str:
 
 
 def details(error: ErrorEstimate) -> list[str]:
-    """What `sentence` rests on, in short paragraphs."""
+    """What the figures of one test rest on, in short paragraphs."""
     scheme = error.scheme
     split = f"Split: {scheme.method_text}."
     if not error.is_own:
@@ -78,18 +86,28 @@ def details(error: ErrorEstimate) -> list[str]:
         groups = "Each test picture is a group of its own, and counts as independent."
     if not are_groups_known(scheme.group_sources):
         groups += f" {UNKNOWN_SUBJECTS}"
-    interval = f"The true error is likely to be {range_text(error.interval)}. {INTERVAL}"
     remarks = [as_sentence(each.text()) for each in scheme.caveats]
-    return [BALANCED, split, groups, interval, *remarks]
+    return [split, groups, INTERVAL, *remarks]
+
+
+def footnote(error: ErrorEstimate) -> str:
+    """The details in short, for a figure or a terminal, where there is nothing to click on."""
+    said = ["chance", flaw.kind] if (flaw := _flaw(error)) else ["chance"]
+    text = f"Ranges are 95% intervals. Split: {error.scheme.without(*said)}."
+    is_said = _is_rough(error) and _has_large_groups(error) and not flaw
+    if is_said or error.groups == error.pictures:
+        return text
+    groups = counted(error.groups, "group")
+    return f"{text} The test has {groups}, and a group holds {error.scheme.main_meaning}."
 
 
 def caption(error: ErrorEstimate) -> str:
-    """For a figure or a file, which has no details to click on."""
-    said = ["chance", flaw.kind] if (flaw := _flaw(error)) else ["chance"]
-    return (
-        f"{sentence(error)} Errors are balanced over the classes, and ranges are 95% intervals. "
-        f"Split: {error.scheme.without(*said)}."
-    )
+    return f"{sentence(error)} {BALANCED_IN_SHORT} {footnote(error)}"
+
+
+def _few_groups(error: ErrorEstimate) -> str:
+    groups = counted(error.groups, "group")
+    return f"they come from only {groups} (a group holds {error.scheme.main_meaning})"
 
 
 def _figure(error: ErrorEstimate) -> str:

@@ -84,7 +84,7 @@ class Comparison:
             if outcome.whole_split
         ]
         if whole:
-            parts.append(f"optimistic figures on your whole split: {', '.join(whole)}")
+            parts.append(f"on all test pictures, the errors are an optimistic {', '.join(whole)}")
         return "; ".join(parts)
 
     @property

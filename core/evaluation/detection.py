@@ -66,8 +66,11 @@ class Detection:
         return ", ".join(f"{rate.share:.1%} {noun}" for noun, rate in rates.items() if rate)
 
     def sentences(self) -> list[str]:
-        parts = self.promise_text, self.counts_text, self._ranking_text, self._peaks_text
-        return [each for each in parts if each]
+        return [self.counts_text, *self.remarks()]
+
+    def remarks(self) -> list[str]:
+        """All but the counts."""
+        return [each for each in (self.promise_text, self._ranking_text, self._peaks_text) if each]
 
     @property
     def counts_text(self) -> str:
@@ -98,7 +101,7 @@ class Detection:
         if self.auc is None or self.auc_interval is None:
             return ""
         low, high = self.auc_interval
-        return f"AUROC: {self.auc:.3f} (interval {low:.3f} to {high:.3f})."
+        return f"AUROC: {self.auc:.3f} (likely {low:.3f} to {high:.3f})."
 
     @property
     def _peaks_text(self) -> str:

@@ -17,6 +17,7 @@ from patchlens.core.evaluation.intervals import (
     auc_interval,
     difference_interval,
     error_interval,
+    range_text,
 )
 from patchlens.core.evaluation.rates import Rate
 from patchlens.core.text import counted
@@ -113,8 +114,7 @@ class Measurement(OperatingPoint):
 
     @property
     def error_text(self) -> str:
-        low, high = self.interval
-        return f"{self.balanced_error:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+        return f"{self.balanced_error:.1%} (likely {range_text(self.interval)})"
 
     def roc(self, code: int) -> metrics.Roc | None:
         """One class against the rest, or None if either was not tested."""

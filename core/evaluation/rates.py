@@ -7,7 +7,7 @@ import numpy as np
 
 from patchlens.core.arrays import Bools, Labels
 from patchlens.core.base.folds import numbered
-from patchlens.core.evaluation.intervals import Interval, error_interval
+from patchlens.core.evaluation.intervals import Interval, error_interval, range_text
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,9 @@ class Rate:
         return self.count / max(self.total, 1)
 
     def text(self, noun: str) -> str:
-        """Such as "3 of 150 good pictures (2.0%, interval 0.4 to 5.7)"."""
-        low, high = (100 * each for each in self.interval)
+        """Such as "3 of 150 good pictures (2.0%; on new ones expect 0.4% to 5.7%)"."""
         pictures = f"{self.count:,} of {self.total:,} {noun}"
-        return f"{pictures} ({self.share:.1%}, interval {low:.1f} to {high:.1f})"
+        return f"{pictures} ({self.share:.1%}; on new ones expect {range_text(self.interval)})"
 
 
 def group_size(groups: Labels) -> float:

@@ -125,7 +125,7 @@ def whole_own_split(data: Dataset) -> Split | None:
     can_train = data.normal in trained if data.normal else len(trained) >= 2
     if not (can_train and learnable.any()):
         return None
-    scheme = Scheme("own", data.group_sources)
+    scheme = Scheme("own", data.group_sources, group_meanings=data.grouping.meanings)
     if unmarked := int((data.split[train] == "").sum()):
         scheme = scheme.with_caveats(Caveat("unmarked", unmarked))
     if len(unknown := data.labels[test[~learnable]]):
@@ -135,7 +135,8 @@ def whole_own_split(data: Dataset) -> Split | None:
 
 def _own_split_or_scheme(data: Dataset) -> tuple[Split | None, Scheme]:
     """The leak-free part of the source's split, if that is enough; and the scheme to use if not."""
-    scheme, whole = Scheme("hold-out", data.group_sources), whole_own_split(data)
+    scheme = Scheme("hold-out", data.group_sources, group_meanings=data.grouping.meanings)
+    whole = whole_own_split(data)
     if whole is None:
         has_test = (data.split[_labelled(data)] == "test").any()
         return None, scheme.with_caveats(Caveat("own_split_unused") if has_test else None)

@@ -13,7 +13,8 @@ from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.base.metrics import class_scores, decide
 from patchlens.core.data.dataset import MODEL_LABELLED
-from patchlens.core.decisions.description import error_text, method_behind
+from patchlens.core.decisions import trust
+from patchlens.core.decisions.description import error_details, error_sentence, method_behind
 from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import HeldOut, Measurement
@@ -211,18 +212,18 @@ class Assessment:
             return "not tested" if self.is_measured else "error not measured yet"
         if detection := self.model.record.detection:
             return detection.summary + (", optimistic" if error.scheme.optimistic else "")
-        start = "optimistic error" if error.scheme.optimistic else "error"
-        end = ", could be chance" if error.scheme.caveat("chance") else ""
-        if error.scheme.caveat("questions"):
-            end = ", no fair test"
-        return f"{start} {'' if error.is_own else 'about '}{error.balanced_error:.1%}{end}"
+        return trust.in_brief(error)
 
     @property
     def error_caption(self) -> str:
-        """The error with its interval and what it rests on, or why there is none."""
+        """The error and how far it can be trusted, or why there is none."""
         if self.study and self.study.split.scheme.kind == "none":
             return str(self.study.split.scheme)
-        return error_text(self.model) if self.is_measured else "Its error is not measured yet."
+        return error_sentence(self.model) if self.is_measured else "Its error is not measured yet."
+
+    @property
+    def error_details(self) -> list[str]:
+        return error_details(self.model)
 
     def can_judge(self, example: Example) -> bool:
         return example.picture.shape[:2] == self.model.estimator.shape_

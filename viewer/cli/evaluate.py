@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from patchlens.core.decisions import trust
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.detection import Detection
@@ -14,7 +15,7 @@ from patchlens.core.study.project import ModelChoice
 from patchlens.viewer.cli import arguments as shared
 from patchlens.viewer.cli.console import note, show
 from patchlens.viewer.figures.choices import items
-from patchlens.viewer.figures.topics.compare import METHOD_HELP, method_table
+from patchlens.viewer.figures.topics.compare import METHOD_HELP, error_of, method_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -100,5 +101,8 @@ def _text(evaluation: Evaluation[Comparison], detections: dict[str, Detection]) 
             rows.append((row[0], "failed", *[""] * (len(row) - 1)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    basis = f"Balanced error, with 95% intervals, on {result.caption}."
-    return "\n".join([*lines, "", basis, *methods.notes, *counts])
+    assert result.best is not None
+    error = error_of(result.outcomes[result.best].measurement)
+    best = f"{methods.title(result.best)}: {trust.sentence(error)}"
+    basis = f"Balanced errors, with 95% intervals, on {result.caption}."
+    return "\n".join([*lines, "", best, basis, *methods.notes, *counts])

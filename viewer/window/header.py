@@ -30,6 +30,7 @@ from patchlens.viewer.window.widgets.controls import (
 )
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
 
+MAIN_METHODS = "similarity", "smooth", "auto"
 NAME_LETTERS, WIDENING = 54, 12  # the usual width, and the steps in which it grows
 
 
@@ -130,8 +131,10 @@ class ModelHeader(QWidget):
         menu, current, ready = self.choices, self._current, self._current.ready
         menu.clear()
         if self._session.is_open:
+            # A baseline is chosen on the Compare page, and is listed only while it is in use.
             for name, method in CLASSIFIERS.items():
-                self._add_method(menu, method.title, partial(current.follow, name), name)
+                if name in (*MAIN_METHODS, current.method):
+                    self._add_method(menu, method.title, partial(current.follow, name), name)
             self._list_good_classes()
         menu.addSeparator()
         if self._session.is_open:
@@ -143,7 +146,7 @@ class ModelHeader(QWidget):
         menu.addSeparator()
         for index, (member, weight) in enumerate(ready.members if ready else ()):
             if ready and member is not ready.model.estimator:
-                text = f"Its member alone: {estimator_name(member)} ({weight:.0%})"
+                text = f"Its member alone: {estimator_name(member)} ({weight:.0%} of the vote)"
                 add_action(
                     menu, text, partial(current.hold, "Testing", partial(ready.of_member, index))
                 )

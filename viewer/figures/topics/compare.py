@@ -6,9 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from patchlens.core.base.table import Table
+from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.intervals import range_text
+from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.methods import METHODS
 from patchlens.core.results.methods import PAPER, SETS, Evaluation, Methods, expanded, finished
 from patchlens.core.smoothing.gammas import GAMMA
@@ -51,6 +53,11 @@ def basis_note(evaluation: Evaluation[Any], opening: str = "") -> str:
     return " ".join(
         [f"{opening}{evaluation.result.caption.rstrip('.')}.", *evaluation.methods.notes]
     )
+
+
+def error_of(measurement: Measurement) -> ErrorEstimate:
+    """A method's error, which with folds is that of no single model."""
+    return ErrorEstimate.of(measurement, is_own=measurement.scheme.kind != "folds")
 
 
 def failure_notes(evaluation: Evaluation[Any]) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from patchlens.core.decisions.description import error_text
 from patchlens.core.errors import InputError
 from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.results.assessment import Assessment, Example
@@ -60,7 +61,9 @@ def sheet(pair: Pair, choices: Choices) -> Sheet:
         parts["picture"] = replace(example_panel(pair[1], example), key="picture")
         for at in judges:
             parts[f"{ROLES[at]}-evidence"] = _evidence(pair[at], ROLES[at], example, label)
-    notes = (f"{role.capitalize()}: {e.error_caption}" for role, e in zip(ROLES, pair, strict=True))
+    notes = (
+        f"{role.capitalize()}: {error_text(e.model)}" for role, e in zip(ROLES, pair, strict=True)
+    )
     return Sheet(f"Two models of {spoken(label)}", parts, " ".join(notes), breaks=("picture",))
 
 

@@ -7,6 +7,7 @@ from PyQt6.QtCore import QMimeData
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QApplication, QStackedWidget
 
+from patchlens.core.decisions import trust
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.methods import ANOMALY
@@ -14,8 +15,7 @@ from patchlens.core.results.methods import SETS, Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.tables import as_html, as_tabs
-from patchlens.viewer.figures.topics.captions import error_caption
-from patchlens.viewer.figures.topics.compare import basis_note, method_table
+from patchlens.viewer.figures.topics.compare import error_of, method_table
 from patchlens.viewer.figures.topics.operating_point import decisions_at, decisions_caption
 from patchlens.viewer.window.compare.confusion import Confusion
 from patchlens.viewer.window.compare.experiment import EXPERIMENTS, ExperimentView
@@ -36,6 +36,7 @@ from patchlens.viewer.window.widgets.controls import (
 )
 
 PAGE_FOR = PAGE_OF | {"svm": "Smoothing", "auto": "Smoothing"}  # others turn to their own
+EXPLANATION = "Every method is tested on the same pictures, and never on one that it trained on."
 ROC_TIP = "Each method's true positive rate for one class, against its false positive rate."
 
 
@@ -47,6 +48,9 @@ class ComparePage(Page):
         self._earlier: Evaluation[Comparison] | None = None  # outlives `forget`, to be reused
         self.table, self.basis = MethodTable(), Text(quiet=True)
         self.resume = button("Continue", "Measure the methods that are missing.", self._measure)
+        self.use = button(
+            "Use this method", "Make the chosen method the current model.", self._use_method
+        )
         self.roc, self.confusion = RocView(session), Confusion(session)
         self.experiments = {
             title: ExperimentView(session, each) for title, each in EXPERIMENTS.items()
@@ -57,7 +61,7 @@ class ComparePage(Page):
         charts = QStackedWidget()
         for each in self.roc, *self.experiments.values():
             charts.addWidget(each)
-        above = card(self.table, row((self.basis, 1), self.resume))
+        above = card(self.table, row((self.basis, 1), self.resume, self.use))
         left = holding(column(above, (card(row(self.tabs, None), (charts, 1)), 1)))
         self.lay_out(row(), split("compare/columns", (left, 13), (card(self.confusion), 7)))
         self.tabs.currentChanged.connect(charts.setCurrentIndex)
@@ -118,6 +122,10 @@ class ComparePage(Page):
             front += [Offer(kind, choices, self.evaluation) for kind in kinds]
         return front + offers
 
+    def status_details(self) -> list[str]:
+        outcome = self.evaluation.result.outcomes.get(self.method) if self.evaluation else None
+        return [trust.BALANCED, *trust.details(error_of(outcome.measurement))] if outcome else []
+
     def _measure(self) -> None:
         self.resume.hide()
         study = self.session.study
@@ -131,7 +139,7 @@ class ComparePage(Page):
         if self.method not in (names := evaluation.result.names):
             self.method = names[0]
         self._show_table(evaluation)
-        self.basis.setText(basis_note(evaluation, "Measured on "))
+        self.basis.setText(" ".join([EXPLANATION, *evaluation.methods.notes]))
         self.roc.set_evaluation(evaluation)
         self._show_decisions()
         if not self.is_revealed:
@@ -180,6 +188,9 @@ class ComparePage(Page):
         if self.evaluation and len(strip.keys):
             strip.go_to(max(0, strip.index_of(strip.current)))
             self.session.page_wanted.emit(PAGE_FOR.get(self.method, "Predict"))
+
+    def _use_method(self) -> None:
+        self.session.current.follow(self.method)
 
     def _copy_table(self) -> None:
         if self.evaluation and (clipboard := QApplication.clipboard()):
@@ -232,7 +243,7 @@ class ComparePage(Page):
         caption = decisions_caption(decisions, roc.label, roc.threshold)
         roc.mark(name, decisions)
         self.confusion.show_decisions(methods.study, decisions, title, caption)
-        self.set_status(f"{title}: {error_caption(methods.study, measurement)}")
+        self.set_status(f"{title}: {trust.sentence(error_of(measurement))}")
 
 
 def _measure_detection(study: Study) -> Iterator[Evaluation[Comparison]]:

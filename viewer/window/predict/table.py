@@ -30,7 +30,9 @@ class _Column(NamedTuple):
 
 
 SKIPPED = _Column("File", "Its name in the source."), _Column("Reason", "Why it is left out.")
-PROBABILITY = _Column("Probability", "Of that class, calibrated on held-out pictures.", 11)
+PROBABILITY = _Column(
+    "Probability", "Of that class, calibrated on the pictures that measured the error.", 11
+)
 MARGIN = _Column("Margin", "Its score over the next class or the threshold. 0 is a tie.", 11)
 
 

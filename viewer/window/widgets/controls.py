@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
     QComboBox,
+    QFrame,
     QLabel,
     QLayout,
     QMenu,
@@ -240,6 +241,22 @@ def holding(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+class Note(QFrame):
+    """Paragraphs in a pop-up above a widget. A click elsewhere, or Esc, closes it."""
+
+    def __init__(self, paragraphs: Sequence[str], below: QWidget) -> None:
+        super().__init__(below, Qt.WindowType.Popup)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setFrameShape(QFrame.Shape.StyledPanel)
+        self.text = Text("\n\n".join(paragraphs))
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setLayout(column(self.text, margin=14))
+        width = 84 * self.fontMetrics().averageCharWidth()
+        self.setFixedSize(width, self.heightForWidth(width))
+        self.move(below.mapToGlobal(below.rect().topRight()) - self.rect().bottomRight())
+        self.show()
 
 
 class _Sheet(QWidget):
