@@ -159,7 +159,7 @@ class Scheme:
         elif sources == ("given",):
             parts = "whole groups"
         else:
-            parts = f"whole groups, found from {sources_text(sources)}"
+            parts = f"whole groups from {sources_text(sources)}"
         unit = "group" if sources else "picture"
         return {
             "own": "the data set's own split",

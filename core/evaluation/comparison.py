@@ -84,7 +84,7 @@ class Comparison:
             if outcome.whole_split
         ]
         if whole:
-            parts.append(f"on all test pictures, the errors are an optimistic {', '.join(whole)}")
+            parts.append(f"optimistic errors on all test pictures: {', '.join(whole)}")
         return "; ".join(parts)
 
     @property

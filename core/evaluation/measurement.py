@@ -161,8 +161,11 @@ class Difference:
 
     @property
     def caption(self) -> str:
-        value, low, high = (100 * each for each in (self.value, *self.interval))
-        return f"{self.verdict}: {value:+z.1f} points ({low:+z.1f} to {high:+z.1f})"
+        if not self.is_clear:
+            return self.verdict
+        low, high = sorted(abs(100 * each) for each in self.interval)
+        size = f"{abs(100 * self.value):.1f} points (likely {low:.1f} to {high:.1f})"
+        return f"{self.verdict} by {size}"
 
 
 def measure(

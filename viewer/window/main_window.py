@@ -29,6 +29,7 @@ from patchlens.viewer.window.widgets.banner import Banner
 from patchlens.viewer.window.widgets.controls import (
     Line,
     LongLine,
+    Note,
     button,
     column,
     holding,
@@ -80,9 +81,12 @@ class MainWindow(QMainWindow):
         status.setSizeGripEnabled(False)
         status.setContentsMargins(6, 0, 6, 0)
         status.addWidget(self.status, 1)
+        self.details = button("Details…", "How this error was measured.", self._show_details)
+        self.details.hide()
         self.readout = QLabel()
         status.addPermanentWidget(self.readout)
         status.addPermanentWidget(self.activity)
+        status.addPermanentWidget(self.details)
         tip = "Detail, contrast, overlay opacity and thumbnail size (Ctrl+D)."
         self.display_button = button("Display", tip, self.show_display_form)
         status.addPermanentWidget(self.display_button)
@@ -212,6 +216,11 @@ class MainWindow(QMainWindow):
 
     def _show_status(self) -> None:
         self.status.setText(self.page.status if self.page else "")
+        self.details.setVisible(bool(self.page and self.page.status_details()))
+
+    def _show_details(self) -> None:
+        if self.page:
+            Note([self.page.status, *self.page.status_details()], self.details)
 
     def _show_title(self) -> None:
         file = self.document.file if self.session.is_open else self._shown_file

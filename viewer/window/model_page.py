@@ -47,6 +47,9 @@ class ModelPage(Page):
         pinned = self.session.current.pinned
         return [Offer("pinned", choices, (pinned, self.assessment))] if pinned else []
 
+    def status_details(self) -> list[str]:
+        return self.assessment.error_details if self.assessment else []
+
     def restart(self) -> None:
         self._seen = None, None
         if self.session.current.state is State.CANCELLED:

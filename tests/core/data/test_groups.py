@@ -240,7 +240,7 @@ def test_a_few_groups_set_by_hand_do_not_make_the_rest_known():
     data = Dataset.of(np.random.default_rng(0).random((12, 8, 8)), np.arange(12) % 2)
     few, most = (data.regrouped(np.where(np.arange(12) < n, data.names, "")) for n in (2, 10))
     assert "similar pictures kept together" in hold_out(few).basis
-    assert hold_out(most).basis.endswith("whole groups, found from near copies and manual edits")
+    assert hold_out(most).basis.endswith("whole groups from near copies and manual edits")
     assert few.fingerprint != data.fingerprint
 
 

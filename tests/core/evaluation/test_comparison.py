@@ -100,9 +100,9 @@ def test_results_grow_and_a_failure_stops_nothing_else():
     assert [each.is_complete for each in results] == [False] * 5 + [True]
     assert set(map(results[0].verdict, results[0].names)) == {"waiting"}
     last = results[-1]
-    assert last.caption.startswith("24 held-out pictures in 24 groups: 5 folds of blocks")
+    assert last.caption.startswith("24 held-out pictures in 24 groups: 5-fold cross-validation")
     assert last.failures == {"refuses": "Too dark.", "crashes": "MemoryError()"}
-    verdicts = [last.verdict(name).split(":")[0] for name in last.names]
+    verdicts = [last.verdict(name).split(":")[0].split(" by ")[0] for name in last.names]
     assert verdicts == ["failed", "lowest error", "failed", "no clear difference", "worse"]
     numbers = json.loads(json.dumps(last.numbers(), allow_nan=False))
     assert numbers["methods"]["bad"]["balanced_error"] == 1

@@ -38,7 +38,7 @@ def test_no_mistakes_in_few_groups_prove_little():
     assert result.interval == pytest.approx((0, 1 - 0.025 ** (1 / 6)), abs=0.03)
     assert result.auc == 1
     assert result.auc_interval[0] < 0.6
-    assert result.caption.startswith("0.0% (0.0 to 4")
+    assert result.caption.startswith("0.0% (likely 0% to 4")
     assert result.caption.endswith("on 180 held-out pictures in 6 groups")
 
 

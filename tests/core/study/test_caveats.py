@@ -50,7 +50,7 @@ def test_evaluate_gives_the_sound_figure_first_and_names_the_other(leaking, caps
     assert result["whole_split"]["balanced_error"] == pytest.approx(whole)
     main(words)
     text = capsys.readouterr().out
-    assert f"optimistic figures on your whole split: smooth {whole:.1%}" in text
+    assert f"optimistic errors on all test pictures: smooth {whole:.1%}" in text
     assert "not clearly better than guessing" in text
 
 
@@ -62,7 +62,7 @@ def test_a_model_keeps_both_figures_and_never_trains_on_the_test_part(leaking, t
     model, data = load_model(tmp_path / "m.plm"), load_dataset(folder)
     test, whole = data.subset(data.split == "test"), error_on_whole_split(data)
     assert model.record.error.scheme.caveat(kind)
-    assert f"on your whole split: {whole:.1%}" in error_text(model)
+    assert f"the error is an optimistic {whole:.1%}" in error_text(model)
     assert balanced_accuracy_score(test.labels, model.predict(test.images)) == pytest.approx(
         1 - whole
     )
@@ -100,4 +100,4 @@ def test_exported_labels_and_crops_keep_unknown_groups_unknown(tmp_path, crop):
     main(["align", str(tmp_path / "set"), "--box", "2,2,9,9", "-o", str(tmp_path / "crops")])
     for data in study.data, *map(load_dataset, (tmp_path / "labels.csv", tmp_path / "crops")):
         assert data.groups.tolist() == whole.groups.tolist()
-        assert "no groups are known" in hold_out(data).basis
+        assert "blocks in file order" in hold_out(data).basis

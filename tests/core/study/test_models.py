@@ -30,7 +30,7 @@ def test_all_labelled_pictures_train_and_the_settings_are_measured_on_held_out_g
     assert "Trained on 23 of 24 labelled pictures (left out: 1)." in facts(model)
     *_, compared = compare(study.data, {"svm": SmoothSVM()})
     assert model.record.error.balanced_error == compared.outcomes["svm"].measurement.balanced_error
-    assert error_text(model).startswith("The balanced error of its settings")
+    assert "each tested by a model trained without it" in error_text(model)
     assert sample_of(as_refitted(study)).title.startswith("Training pictures")
 
 
@@ -43,7 +43,7 @@ def test_the_sources_own_test_part_is_spared_and_measures_this_model(tmp_path):
     model = train_model(study)
     assert len(model.descriptors_.codes) == 16
     assert "error is 0.0%" in error_text(model)
-    assert "on 8 held-out pictures" in error_text(model)
+    assert "on 8 pictures that the model was not trained on" in error_text(model)
     assert "error is 50.0%" in error_text(model.at_threshold(99))
     assert model.threshold_ == 0
     rows, title = sample_of(study)

@@ -101,7 +101,7 @@ def test_mvtec_keeps_its_split_and_its_figures_are_those_of_the_saved_model(run,
     mask = tmp_path / "set/ground_truth/dent/0_mask.png"
     Image.fromarray(np.roll(np.array(Image.open(mask)), 54, axis=0)).save(mask)
     found = json.loads(run("evaluate", "set", "--json", *PLAIN).out)["methods"]["anomaly"]
-    assert found["basis"].startswith("your own split")
+    assert found["basis"].startswith("the data set's own split")
     assert (found["peaks"]["count"], found["peaks"]["total"]) == (5, 6)
     run("train", "set", "-o", "m.plm", *PLAIN)
     assert load_model("m.plm").counts_ == (8, 0)

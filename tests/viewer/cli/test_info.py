@@ -92,4 +92,4 @@ def test_a_model_file_gives_the_error_that_evaluate_gives_its_settings(tmp_path,
     for key in ("balanced_error", "interval", "pictures", "groups", "basis"):
         assert found[key] == expected[key]
     assert main(["info", model]) == 0
-    assert f"of its settings is {expected['balanced_error']:.1%}" in capsys.readouterr().out
+    assert f"The error is about {expected['balanced_error']:.1%}" in capsys.readouterr().out

@@ -44,5 +44,5 @@ def test_the_comparison_is_written_in_each_form_with_its_measured_errors(tmp_pat
         assert main(["figure", *words, "-o", str(tmp_path / f"t.{form}")]) == 0
     [row] = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
     assert float(row["balanced_error"]) == pytest.approx(got.balanced_error)
-    assert got.error_text in (tmp_path / "t.md").read_text("utf-8")
+    assert f"| {got.balanced_error:.1%} |" in (tmp_path / "t.md").read_text("utf-8")
     assert f"{100 * got.balanced_error:.1f}\\%" in (tmp_path / "t.tex").read_text("utf-8")

@@ -79,9 +79,9 @@ def test_the_table_has_the_numbers_of_the_command(user, page, source, capsys):
     assert [text.split("%")[0] for text in texts(page, 1)] == [
         f"{100 * each['balanced_error']:.1f}" for each in methods
     ]
-    assert texts(page, 2) == [f"{each['auc']:.3f}" for each in methods]
-    assert texts(page, 3)[list(numbers["methods"]).index(numbers["best"])] == "lowest error"
-    assert "36 held-out pictures in 36 groups" in page.basis.text()
+    assert texts(page, 3) == [f"{each['auc']:.3f}" for each in methods]
+    assert texts(page, 4)[list(numbers["methods"]).index(numbers["best"])] == "lowest error"
+    assert "on 36 pictures that the model was not trained on" in page.status
     click_method(user, page, 3)
     assert counts(page) == methods[3]["confusion"]
     user.press(Key.Key_Down)
@@ -144,10 +144,10 @@ def test_cancelling_keeps_what_has_arrived_and_can_be_continued(user, source, mo
     user.window.show_page("Compare")
     page = user.window.page
     user.wait_until(lambda: page.evaluation and len(page.evaluation.result.outcomes) == 3)
-    assert texts(page, 3)[3:] == ["waiting"] * 4
+    assert texts(page, 4)[3:] == ["waiting"] * 4
     user.press(Key.Key_Escape)
     arrived = dict(page.evaluation.result.outcomes)
-    assert texts(page, 3)[3:] == ["cancelled"] * 4
+    assert texts(page, 4)[3:] == ["cancelled"] * 4
     assert len(page.roc.chart_view.chart.series) == 3 + 1
     assert page.offers()[0].choices["methods"] == "similarity,crosscorr,pca"
     click_method(user, page, 3)

@@ -18,6 +18,7 @@ from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import load_project, save_project
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.advice import LOOKS_AHEAD
+from patchlens.viewer.window.widgets.controls import Note
 from tests.core.data.group_layouts import retaken, write_layout
 from tests.pictures import patterned, write_folder
 from tests.viewer.window.test_compare_page import hold
@@ -76,10 +77,14 @@ def test_a_model_is_shown_before_its_error_and_is_never_saved_without_it(
     assert load_model(tmp_path / "m.plm").record.error.pictures == 54
 
 
-def test_the_header_says_when_an_error_could_be_chance(user, tmp_path):
+def test_the_header_warns_of_guessing_and_a_click_gives_the_details(user, tmp_path):
     write_layout(tmp_path / "set", "{label}/patient{id}_{shot}.png", retaken, objects=12)
     user.open(tmp_path / "set", "Smoothing")
-    assert header(user).endswith("%, could be chance")
+    assert header(user).endswith("%, close to guessing")
+    user.click(user.window.details)
+    note = user.window.findChild(Note)
+    assert "A group holds pictures of one subject." in note.text.text()
+    note.close()
 
 
 def test_a_refitted_model_has_the_same_settings_and_all_pictures(user, folder, tmp_path):
@@ -169,9 +174,10 @@ def test_each_member_of_an_automatic_model_opens_on_its_page(user, tmp_path, sha
 
 
 def test_a_page_without_the_model_says_where_it_is_and_offers_its_own(user, folder):
-    user.open(folder)
-    user.choose(user.window.header.name, "PCA")
-    assert user.window.page is user.window.pages["Predict"]
+    compare = user.open(folder, "Compare")
+    cell = compare.table.item(compare.evaluation.result.names.index("pca"), 0)
+    user.click(compare.table.viewport(), compare.table.visualItemRect(cell).center())
+    user.click(compare.use)
     page = user.go_to("Regions")
     assert "Predict page" in page.message.text()
     assert header(user).startswith("PCA")

@@ -188,7 +188,7 @@ def test_the_working_size_is_shown_and_changed(user, page):
 def test_groups_are_overruled_where_the_source_allows_it(user, page):
     box = page.bar.groups.editors["groups_from"]
     user.press(Key.Key_End, on=box)
-    assert "54 groups from single pictures" in page.facts.text.toPlainText()
+    assert "each picture counts as independent" in page.facts.text.toPlainText()
     user.press(Key.Key_T, on=box)
     assert "has no groups in a table" in user.window.banner.text.text()
     assert box.currentText() == "none"

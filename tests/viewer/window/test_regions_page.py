@@ -23,7 +23,7 @@ def prototype_rows(page):
 def test_it_opens_trained_with_every_prototype_under_its_class(page):
     assert page.gallery.headings == {0: "class 00", 10: "class 01", 20: "class 02"}
     assert len(page.gallery.keys) == 30
-    assert "54 held-out pictures" in page.window().status.text()
+    assert "on 54 pictures" in page.window().status.text()
 
 
 def test_clicking_a_prototype_enlarges_it_with_its_regions(user, page):
@@ -185,7 +185,7 @@ def test_one_click_switches_both_methods_to_edges(user, page):
 def test_two_pictures_per_class_train_and_the_page_says_that_the_error_is_rough(user, tmp_path):
     page = user.open(write_folder(tmp_path / "few", *patterned(2, 2, noise=0.3)))
     assert len(model_of(page).regions_) == 4
-    assert "not clearly better than guessing" in page.status
+    assert "could be anywhere from" in page.status
     for tab in "Why this class", "Space", "Stability":
         user.click_tab(page.tabs, tab)
     assert user.go_to("Smoothing").discriminant.panel.caption == "γ = 1"

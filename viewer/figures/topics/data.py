@@ -131,7 +131,7 @@ def facts(overview: Overview, most_copies: int | None = None) -> dict[str, list[
     study, summary = overview.study, overview.summary
     data, split = study.data, study.split
     count = counted(summary.groups, "group") if summary else "Groups"
-    groups = f"{count}, found from {data.groups_from}. {group_text(data.grouping.meanings)}"
+    groups = f"{count} from {data.groups_from}. {group_text(data.grouping.meanings)}"
     if summary and summary.groups == summary.pictures:
         groups = "No related pictures were found, so each picture counts as independent."
     trained = counted(len(split.train), "picture")
