@@ -8,7 +8,7 @@ import numpy as np
 
 from patchlens.core.arrays import Ints
 from patchlens.core.data.dataset import MODEL_LABELLED
-from patchlens.core.evaluation.intervals import Interval
+from patchlens.core.evaluation.intervals import Interval, error_interval
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 
@@ -39,17 +39,15 @@ class SpotCheck:
 
     @property
     def interval(self) -> Interval | None:
-        """Clopper and Pearson's exact 95% interval for the share that is right.
+        """The 95% interval for the share that is right.
 
         None until all are answered, because the easy pictures may be answered first.
         """
-        from scipy.special import betaincinv
-
         if len(self.waiting) or not len(self.rows):
             return None
-        right, wrong = self.right, len(self.rows) - self.right
-        low = float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0
-        return low, float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0
+        each = np.arange(len(self.rows))
+        is_right = (each < self.right).astype(float)
+        return error_interval(is_right, np.full(len(each), 1 / len(each)), each)
 
     def __str__(self) -> str:
         drawn, unchecked = len(self.rows), self.unchecked

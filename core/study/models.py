@@ -15,7 +15,7 @@ from patchlens.core.decisions.novelty import MOST_HELD_OUT, NoveltyDetector
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.evaluation.splits import model_split
-from patchlens.core.study.study import Study
+from patchlens.core.study.study import ONLY_MODEL_LABELLED, Study
 from patchlens.core.text import counted
 
 
@@ -51,6 +51,8 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
             "Use a folder per class or a table of labels, or label them on the Data page. "
             "If all are good parts, choose the method anomaly."
         )
+    if not len(data.person_classes):
+        raise InputError(ONLY_MODEL_LABELLED)
     estimator = like or study.build(choice.method)
     study = replace(study, split=model_split(data, study.project.seed))
     promise = study.checked(choice.promise) if choice.promise and not like else None
@@ -76,7 +78,11 @@ def training_rows(study: Study) -> Ints:
     Beside such a part, model-labelled rows stay out too: their labels may have come from its own.
     """
     own, data = study.whole_own_split, study.data
-    return own.train if own else np.flatnonzero(np.isin(data.labels, data.person_classes))
+    if own:
+        return own.train
+    # A model of good parts measures its false alarms on the pictures that it trains on.
+    labels = data.person_labels if data.normal else data.labels
+    return np.flatnonzero(np.isin(labels, data.person_classes))
 
 
 def _framer(study: Study) -> Framer:

@@ -41,6 +41,10 @@ from patchlens.core.study.matching import has_shifted, matched, with_identities
 from patchlens.core.study.project import Project
 from patchlens.core.text import counted
 
+ONLY_MODEL_LABELLED = (
+    "All labelled pictures are model-labelled. Label a few of each class yourself."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -224,6 +228,8 @@ class Study:
             return ""
         if not len(data.classes):
             return "Training needs at least two classes, and no picture has a label yet."
+        if not len(data.person_classes):
+            return ONLY_MODEL_LABELLED
         try:
             TrainingSet.of(data.batch[rows], data.labels[rows])
         except InputError as error:
