@@ -152,7 +152,10 @@ class CurrentModel(QObject):
         if is_foreign:
             return project
         project = project.with_settings(self.method)  # tells a chosen "auto" from the default
-        return replace(project, model=project.model.for_method(self.method))
+        choice = project.model.for_method(self.method)
+        if self.assessment and not self.assessment.model.has_threshold:
+            choice = replace(choice, promise=None)  # it was made for two classes
+        return replace(project, model=choice)
 
     def _enter(self, state: State, problem: str = "") -> None:
         self.state, self.problem = state, problem

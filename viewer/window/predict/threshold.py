@@ -47,7 +47,7 @@ class ThresholdControl(QWidget):
         self.setVisible(model.has_threshold)
         if not model.has_threshold:
             return
-        self.form.set_values({"threshold": model.estimator.threshold_})
+        self.form.set_values({"threshold": float(f"{model.estimator.threshold_:.4g}")})
         promise, way = model.promise or assessment.promise, BY_HAND
         if promise:
             way = FALSE_ALARMS if promise.catch is None else CATCH
