@@ -2,6 +2,7 @@
 
 import tracemalloc
 from dataclasses import dataclass
+from statistics import geometric_mean
 from time import perf_counter
 
 
@@ -34,3 +35,8 @@ def peak_megabytes(work):
     most = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return most / 1e6
+
+
+def error_ratio(ours, peers):
+    """The geometric mean of our errors over the peer's, in per cent with half a point added."""
+    return geometric_mean((a + 0.5) / (b + 0.5) for a, b in zip(ours, peers, strict=True))
