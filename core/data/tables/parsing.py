@@ -290,8 +290,11 @@ def _file_column(header: list[str], rows: list[Row], is_picture: IsPicture) -> i
         index = rank(name, vocabulary.FILE)
         is_clear = column in clear
         found = sum(map(is_picture, {row.cells[column] for row in sample}))
-        if is_clear or (2 * found >= len(sample) > 0 and rank(name, OTHER_NAMES) is None):
-            # Row numbers match pictures called 1.png and so on, by chance.
-            is_text = any(not row.cells[column].isdigit() for row in sample)
-            merits[column] = (found > 0, is_clear, is_text, found, -(index or 0))
+        # Row numbers match pictures called 1.png and so on, by chance.
+        is_text = any(not row.cells[column].isdigit() for row in sample)
+        # With one picture each, a patient's id often is the picture's name.
+        is_own_id = is_text and rank(name, vocabulary.GROUP) is not None
+        is_free = rank(name, OTHER_NAMES) is None
+        if is_clear or (2 * found >= len(sample) > 0 and (is_free or is_own_id)):
+            merits[column] = (found > 0, is_clear, is_free, is_text, found, -(index or 0))
     return max(merits, key=merits.__getitem__, default=None)

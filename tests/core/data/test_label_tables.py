@@ -358,3 +358,12 @@ def test_another_column_of_repeated_words_is_offered(folder):
     rows = map("{},{},{}\n".format, LABELS, "aabb", ["dim", "lit"] * 2)
     data = loaded(folder, "file,label,light\n" + "".join(rows))
     assert [each[:2] for each in data.alternatives] == [("label_column", "light")]
+
+
+def test_a_patients_id_may_be_the_name_of_the_picture(tmp_path):
+    folder = put(tmp_path / "set", "images/P-1.png", "images/P-2a.png", "images/P-2b.png")
+    table = "patientid,finding,view\nP-2b,clear,AP\nP-1,fluid,\nP-2a,clear,PA\n"
+    with pytest.raises(AmbiguousSourceError, match=r"finding \(clear, fluid\) or view \(AP, PA\)"):
+        loaded(folder, table)
+    data = loaded(folder, table, label_column="finding")
+    assert data.labels.tolist() == ["fluid", "clear", "clear"]
