@@ -242,7 +242,7 @@ class TableReader:
             if len(candidates) > 1 and table.side == "test":
                 candidates = []  # test tables often have measurements and no labels
         if len(candidates) > 1:
-            values = {name: some_of(sorted(set(table.column(name)))) for name in candidates}
+            values = {name: some_of(sorted(set(table.column(name)) - {""})) for name in candidates}
             question = f"More than one column of {table.name} could hold the labels."
             raise AmbiguousSourceError(question, "label_column", values)
         return next(iter(candidates), None)
