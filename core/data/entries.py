@@ -30,7 +30,7 @@ class Picture(ABC):
     @property
     @abstractmethod
     def digest(self) -> int:
-        """A checksum of what is stored, whatever the box and size. It is known after decoding."""
+        """A checksum of the stored picture, before any crop. It is known after decoding."""
 
     @abstractmethod
     def shape(self) -> Shape:
@@ -38,7 +38,7 @@ class Picture(ABC):
 
     @abstractmethod
     def decoded(self, least: Shape | None) -> Image.Image | NDArray[Any]:
-        """The upright picture, as `Cropper` takes it. With `least`, it may come smaller."""
+        """The upright picture for `Cropper`. It may be shrunk, but not below the size `least`."""
 
     def read(self, box: Box | None, shape: Shape | None) -> NDArray[Any]:
         """(H, W) or (H, W, 3), uint8 or float32 in 0..1. Without `shape`, the whole original."""
@@ -66,9 +66,9 @@ class Entry:
     split: str = ""
     box: Box | None = None
     ids: tuple[tuple[str, str], ...] = ()  # (column, value) for each group column of a table
-    other_ids: tuple[tuple[str, str], ...] = ()  # the same, for those that may be, as plant_id
+    other_ids: tuple[tuple[str, str], ...] = ()  # the same, for other ids such as plant_id
     is_annotated: bool = False  # its box is from an annotation file
-    has_row: bool = False  # in one of the source's tables
+    has_row: bool = False  # one of the source's tables lists it
     truth: Truth | None = None
     origin: str = ""  # of its label: a `LabelOrigin`
 
@@ -89,7 +89,7 @@ class Listing:
     clues: Clues = field(default_factory=Clues)
     alternatives: list[Alternative] = field(default_factory=list)
     options: set[str] = field(default_factory=set)  # the reading options that apply to the source
-    files: list[str] = field(default_factory=list)  # the paths of all that is read or named
+    files: list[str] = field(default_factory=list)  # the paths of all files that are used
     excluded: list[str] = field(default_factory=list)  # pictures that a table's rows exclude
 
     def skip(self, name: str, reason: str) -> None:
@@ -111,12 +111,12 @@ def refusing(what: str, advice: str) -> Iterator[None]:
     except MemoryError as error:
         raise InputError(f"{what} does not fit in this computer's memory. Save a part.") from error
     except Exception as error:
-        # A listener that has cancelled raises again here, and so is not mistaken for damage.
+        # If the work was cancelled, this raises again, so that no damage is reported.
         checkpoint()
         raise InputError(f"{what} cannot be read ({reason_for(error)}). {advice}") from error
 
 
 def reason_for(error: Exception) -> str:
-    """A library's complaint as part of one line."""
+    """A library's error message, shortened to fit inside one line."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())[:160].rstrip(".")

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral
@@ -14,7 +14,7 @@ from patchlens.core.data.folders.patterns import PatternSetting
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting, check_settings, declared, words
 
-# The options that change pixels, which a model keeps. The others name parts of one source.
+# The options that change pixels, which a model keeps. The others apply to one source only.
 PIXEL_OPTIONS = (
     "crop",
     "annotations",
@@ -27,19 +27,30 @@ PIXEL_OPTIONS = (
     "pixel_order",
 )
 
-# Values of `value_range` for an estimator that took its training arrays as they were: no picture
-# is scaled, or only those of 8 and 16 bits without a sign.
+# Values of `value_range` for an estimator that was fitted on bare arrays. With the first, no
+# picture is scaled. With the second, only uint8 and uint16 pictures are.
 UNSCALED, SCALED_BY_TYPE = "unscaled", "by-type"
 
 
+@dataclass(frozen=True)
 class NameSetting(Setting):
-    """One of `words`, or free text that names something in the source."""
+    """One of `words`, or free text.
+
+    form : describes that text, in help texts and errors
+    is_valid : checks that text. It may raise an error in place of returning false.
+    """
+
+    form: str = "a name"
+    is_valid: Callable[[str], object] = bool
 
     def accepts(self, value: Any) -> bool:
-        return isinstance(value, str) and bool(value)
+        try:
+            return isinstance(value, str) and bool(value in self.words or self.is_valid(value))
+        except (LookupError, ValueError):
+            return False
 
     def describe(self) -> str:
-        return " or ".join([*self.words, "a name"])
+        return " or ".join([*self.words, self.form])
 
     def parse(self, text: str) -> str:
         self.check(self.label, value := text.strip() or "auto")
@@ -49,50 +60,12 @@ class NameSetting(Setting):
         return str(value)
 
 
-class EncodingSetting(NameSetting):
-    """One of `words`, or an encoding of text that Python knows."""
-
-    def accepts(self, value: Any) -> bool:
-        try:
-            return bool(value in self.words or "a".encode(value))
-        except (LookupError, TypeError, ValueError):
-            return False
-
-    def describe(self) -> str:
-        return " or ".join([*self.words, "an encoding such as cp932 or gbk"])
-
-
-class ChannelsSetting(NameSetting):
-    """One of `words`, or up to three channel numbers such as 4,2,1."""
-
-    def accepts(self, value: Any) -> bool:
-        numbers = r"[1-9]\d{0,4}(, ?[1-9]\d{0,4}){0,2}"
-        return isinstance(value, str) and bool(value in self.words or re.fullmatch(numbers, value))
-
-    def describe(self) -> str:
-        return " or ".join([*self.words, "up to three numbers, as in 4,2,1"])
-
-
-class RangeSetting(NameSetting):
-    """One of `words`, LOW,HIGH, or LOW,HIGH;LOW,HIGH for integers and then for floats."""
-
-    def accepts(self, value: Any) -> bool:
-        try:
-            return isinstance(value, str) and bool(
-                value in (*self.words, UNSCALED, SCALED_BY_TYPE) or parse_ranges(value)
-            )
-        except ValueError:
-            return False
-
-    def describe(self) -> str:
-        return " or ".join([*self.words, "LOW,HIGH"])
-
-
 def parse_ranges(text: str) -> list[tuple[float, float]]:
+    """From LOW,HIGH, or from LOW,HIGH;LOW,HIGH for integers and then for floats."""
     pairs = (map(float, part.split(",")) for part in text.split(";", 1))
     ranges = [(low, high) for low, high in pairs]
     if not all(-inf < low < high < inf for low, high in ranges):
-        raise ValueError(f"{text} is no range")
+        raise ValueError(f"{text} is not a range")
     return ranges
 
 
@@ -140,7 +113,7 @@ class Reading:
     ).field("auto")
     stored_height: int | str = Setting(
         "Stored height",
-        "The pictures' height, in an array file that holds a picture to a row.",
+        "The pictures' height, in an array file that holds one picture in each row.",
         int,
         1,
         words=words("auto"),
@@ -167,17 +140,21 @@ class Reading:
         "Whether an array stores a picture's channels first (plane after plane) or last.",
         words=words("auto", "first", "last"),
     ).field("auto")
-    channels: str = ChannelsSetting(
+    channels: str = NameSetting(
         "Channels",
         "The channels to use, counted from 1: one as grey, or up to three as red, green and blue. "
         "mean averages all of them, rgba takes a fourth as opacity, and separate takes each page "
         "of a TIFF as a picture.",
         words=words("auto", "mean", "rgba", "separate"),
+        form="up to three numbers, as in 4,2,1",
+        is_valid=re.compile(r"[1-9]\d{0,4}(, ?[1-9]\d{0,4}){0,2}").fullmatch,
     ).field("auto")
-    value_range: str = RangeSetting(
+    value_range: str = NameSetting(
         "Value range",
         "The stored values that become black and white, in pictures of more than 8 bits.",
         words=words("auto", "8-bit", "16-bit", "per-picture"),
+        form="LOW,HIGH",
+        is_valid=lambda text: text in (UNSCALED, SCALED_BY_TYPE) or parse_ranges(text),
     ).field("auto")
     annotations: str = Setting(
         "Annotations",
@@ -199,10 +176,14 @@ class Reading:
         "Include", "Read only the pictures whose path fits one of these patterns."
     ).field(())
     exclude: tuple[str, ...] = PatternSetting(
-        "Exclude", "Pass over the files and folders whose path fits one of these patterns."
+        "Exclude", "Skip the files and folders whose path fits one of these patterns."
     ).field(())
-    encoding: str = EncodingSetting(
-        "Encoding", "The encoding of tables, and of the names in a zip.", words=words("auto")
+    encoding: str = NameSetting(
+        "Encoding",
+        "The encoding of tables, and of the names in a zip.",
+        words=words("auto"),
+        form="an encoding such as cp932 or gbk",
+        is_valid="a".encode,
     ).field("auto")
 
     def __post_init__(self) -> None:

@@ -58,10 +58,9 @@ def stream(
         if len(inputs) > 1:
             for entry in listing.entries:
                 entry.name = _within(path, entry.name)
-        if skipped := listing.skipped:
-            if len(inputs) > 1:
-                skipped = [Skipped(_within(path, name), reason) for name, reason in skipped]
-            yield _only_skipped(skipped, shape)
+            listing.skipped = [Skipped(_within(path, name), why) for name, why in listing.skipped]
+        if listing.skipped:
+            yield _only_skipped(listing.skipped, shape)
         with_box = {entry.name for entry in listing.entries if entry.box}
         for entries, decoded, failed in decode(listing.entries, shape, locate):
             images = from_source(decoded, entries, is_final=True)

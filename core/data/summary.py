@@ -1,13 +1,13 @@
 """What a set holds, for `patchlens info` and the Data page."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, Shape, batches
-from patchlens.core.data.dataset import Dataset, Skipped
+from patchlens.core.arrays import Floats, Ints, batches
+from patchlens.core.data.dataset import Dataset
+from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.progress import track
 
 
@@ -15,47 +15,21 @@ class ClassSummary(NamedTuple):
     name: str
     pictures: int
     groups: int
-    train: int  # pictures in the user's own split
-    test: int
     mean: Floats  # (H, W) or (H, W, 3)
 
 
-@dataclass(frozen=True, eq=False)
-class Summary:
-    title: str
+class Summary(NamedTuple):
     pictures: int
-    shape: Shape
-    has_colour: bool
-    classes: tuple[ClassSummary, ...]
-    unlabelled: int
     groups: int
-    groups_from: str
-    train: int  # pictures in the user's own split; both are 0 without one
-    test: int
+    classes: tuple[ClassSummary, ...]  # in the natural order of their names
     conflicts: tuple[Ints, ...]  # the rows of each picture that occurs under different labels
-    skipped: tuple[Skipped, ...]
-    notes: tuple[str, ...]
 
 
 def summarise(data: Dataset) -> Summary:
     conflicts = tuple(conflicting_copies(data))
-    groups = data.groups
-    names = track(data.classes.tolist(), "Averaging classes")
-    return Summary(
-        title=data.title,
-        pictures=len(data),
-        shape=data.shape,
-        has_colour=data.images.ndim == 4,
-        classes=tuple(_class_summary(data, name) for name in names),
-        unlabelled=int((data.labels == "").sum()),
-        groups=len(set(groups.tolist())),
-        groups_from=data.groups_from,
-        train=int((data.split == "train").sum()),
-        test=int((data.split == "test").sum()),
-        conflicts=conflicts,
-        skipped=data.skipped,
-        notes=(*data.notes, *data.grouping.notes),
-    )
+    names = track(sorted(data.classes.tolist(), key=natural_key), "Averaging classes")
+    classes = tuple(_class_summary(data, name) for name in names)
+    return Summary(len(data), len(set(data.groups.tolist())), classes, conflicts)
 
 
 def conflicting_copies(data: Dataset) -> list[Ints]:
@@ -71,11 +45,5 @@ def _class_summary(data: Dataset, name: str) -> ClassSummary:
     total = np.zeros(data.images.shape[1:])
     for part in batches(len(rows), total.size):
         total += data.images[rows[part]].sum(axis=0)
-    return ClassSummary(
-        name,
-        pictures=len(rows),
-        groups=len(set(data.groups[rows].tolist())),
-        train=int((data.split[rows] == "train").sum()),
-        test=int((data.split[rows] == "test").sum()),
-        mean=(total / len(rows)).astype(np.float32),
-    )
+    groups = len(set(data.groups[rows].tolist()))
+    return ClassSummary(name, len(rows), groups, (total / len(rows)).astype(np.float32))

@@ -28,14 +28,17 @@ LABEL = word_list(
 ID_WORDS = word_list("id no nr num number name code uid uuid identifier idx index key ref")
 
 
-def _identifiers(alone: str, numbered: str = "") -> list[str]:
-    """Each word as an identifier, as in patientid. Those of `alone` also count by themselves."""
-    return [
-        name
-        for word in word_list(f"{alone} {numbered}")
-        for name in [word] * (word in word_list(alone))
-        + [*(word + ending for ending in ID_WORDS), f"id{word}"]
-    ]
+def _identifiers(nouns: str, numbered: str = "") -> list[str]:
+    """The column names for each noun, such as patient, patientid and idpatient.
+
+    numbered : further nouns, which count only together with a word such as id
+    """
+    names = []
+    for noun in word_list(f"{nouns} {numbered}"):
+        if noun in word_list(nouns):
+            names.append(noun)
+        names += [*(noun + ending for ending in ID_WORDS), f"id{noun}"]
+    return names
 
 
 PATIENT = _identifiers("patient donor pid mrn paciente", "pat case animal mouse pt patienten")
@@ -79,7 +82,7 @@ def words_in(name: str) -> list[str]:
 
 
 def folded(text: str) -> str:
-    """One form for what reads the same: any case, any kind of space, accents joined or apart."""
+    """The text in a form that ignores letter case, kinds of space and how accents are stored."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
@@ -108,7 +111,7 @@ def is_identifier(name: str) -> bool:
 
 
 def is_good_name(name: str) -> bool:
-    """Whether a class or a folder is named as that of parts without defects."""
+    """Whether the name of a class or a folder says that its parts have no defects."""
     return _GOOD_NAME.fullmatch(plain(name)) is not None or words_in(name)[-1:] == ["free"]
 
 
@@ -123,7 +126,7 @@ def part_of(word: str) -> str:
 
 @lru_cache(maxsize=1024)
 def split_of(name: str) -> str:
-    """The side that a folder, table or cell names: `seg_test` is "test", `test tube` is none."""
+    """The side of the split that a name means: "test" for `seg_test`, and "" for `test tube`."""
     part = _part_named(name)
     return "train" if part == "val" else part
 
@@ -146,7 +149,7 @@ def part_mentioned(name: str) -> str:
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Maps each name that differs from a commoner one only in case. `a` and `A` stay apart."""
+    """Maps rarer spellings to the commonest, such as Cat to cat. Single letters keep their case."""
     usual: dict[str, str] = {}
     ranked = [name for name, _ in Counter(names).most_common() if len(name) > 1]
     spelled = {name: usual.setdefault(folded(name), name) for name in ranked}

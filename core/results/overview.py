@@ -17,16 +17,16 @@ from patchlens.core.text import counted
 ALL, TRAINING, HELD_OUT, UNLABELLED = "all", "in training", "held out", "unlabelled"
 EXCLUDED, POOR, CONFLICTS = "excluded", "poor matches", "copies with different labels"
 SAMPLED_PHOTOS = 9
-PHOTO_SIDE = 320  # pixels; sets of crops are mostly smaller, and cameras' frames no smaller
+PHOTO_SIDE = 320  # pixels; most crops are smaller than this, and no camera's photos are
 
 
 @dataclass(frozen=True, eq=False)
 class Overview:
     """A study's pictures, sorted into those that a person may want to look at.
 
-    rows : for each of the states above. Poor matches come first, the worst leading, and count
-        until they are accepted or corrected. Copies stand side by side.
-    labels : every one that is in use, with 2 before 10
+    rows : for each of the states above. Poor matches come first, starting with the worst. A match
+        is poor until it is accepted or corrected. Copies are listed next to each other.
+    labels : those that are in use, in natural order
     summary : without excluded pictures and poor matches, but with the classes that take no part
     """
 
@@ -72,8 +72,6 @@ def survey(study: Study) -> Iterator[Overview]:
 
     usable = study.data.relabelled(np.where(excluded | poor, "", study.labels))
     summary = summarise(usable)
-    classes = sorted(summary.classes, key=lambda each: natural_key(each.name))
-    summary = replace(summary, classes=tuple(classes))
     conflicts = np.concatenate([rows[CONFLICTS], *summary.conflicts])
     yield replace(overview, rows=rows | {CONFLICTS: conflicts}, summary=summary)
 
@@ -87,13 +85,15 @@ def overview_of(study: Study) -> Overview:
 def pictures_in_use(study: Study) -> str:
     """Such as "faces · 198 of 200 pictures · 25×25 · 2 classes"."""
     data, used = study.data, np.count_nonzero(study.data.labels != "")
-    pictures = f"{used:,} of " * int(used < len(data)) + counted(len(data), "picture")
+    pictures = counted(len(data), "picture")
+    if used < len(data):
+        pictures = f"{used:,} of {pictures}"
     classes = counted(len(data.classes), "class")
     return f"{data.title} · {pictures} · {data.shape[0]}×{data.shape[1]} · {classes}"
 
 
 def has_whole_photos(study: Study) -> bool:
-    """Whether the originals are large and unframed, so that alignment may be what they need."""
+    """Whether most originals are large and have no box, so that they may need alignment."""
     sample = study.loaded.data.batch[:: -(-len(study.data) // SAMPLED_PHOTOS)]
     entries = entries_of(sample)
     is_whole = [not each.box and max(each.picture.shape()) >= PHOTO_SIDE for each in entries]

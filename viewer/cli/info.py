@@ -45,7 +45,7 @@ def _text(overview: Overview) -> str:
     }
     if alternatives := study.data.alternatives:
         sections["Other readings"] = list(map(str, alternatives))
-    lines = [f"{study.caption} · {'colour' if overview.summary.has_colour else 'grey'}"]
+    lines = [f"{study.caption} · {'colour' if study.data.images.ndim == 4 else 'grey'}"]
     for heading, said in sections.items():
         lines += ["", heading, *(f"  {line}" for line in said or ["None."])]
     return "\n".join(map(one_line, lines))
@@ -54,16 +54,16 @@ def _text(overview: Overview) -> str:
 def _record(overview: Overview) -> dict[str, Any]:
     summary, study = overview.summary, overview.study
     assert summary is not None
-    names, split = study.data.names, study.split
+    data, names, split = study.data, study.data.names, study.split
     return {
         "images": summary.pictures,
         "classes": {each.name: each.pictures for each in summary.classes},
         "groups": summary.groups,
-        "height": summary.shape[0],
-        "width": summary.shape[1],
-        "skipped": [each._asdict() for each in summary.skipped],
-        "color": summary.has_colour,
-        "groups_from": summary.groups_from,
+        "height": data.shape[0],
+        "width": data.shape[1],
+        "skipped": [each._asdict() for each in data.skipped],
+        "color": data.images.ndim == 4,
+        "groups_from": data.groups_from,
         "split": {
             "train": len(split.train),
             "test": len(split.test),
@@ -75,6 +75,6 @@ def _record(overview: Overview) -> dict[str, Any]:
         "excluded_classes": sorted(study.project.excluded_classes),
         "poor_matches": names[overview.rows[POOR]].tolist(),
         "conflicts": [names[rows].tolist() for rows in summary.conflicts],
-        "alternatives": [each._asdict() for each in study.data.alternatives],
-        "notes": [*summary.notes, *study.changes],
+        "alternatives": [each._asdict() for each in data.alternatives],
+        "notes": [*data.notes, *data.grouping.notes, *study.changes],
     }

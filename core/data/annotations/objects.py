@@ -24,12 +24,8 @@ def choose_annotations(
         title = FORMATS[reading.annotations].title
         raise InputError(f"{listing.title} has no {title} annotations of its pictures.")
     chosen = usable[0] if usable else None
-    if (
-        chosen
-        and has_classes
-        and reading.annotations == "auto"
-        and reading.labels_from != "defects"
-    ):
+    is_asked_for = reading.annotations != "auto" or reading.labels_from == "defects"
+    if chosen and has_classes and not is_asked_for:
         # Somebody may have tried a labelling tool on a few pictures of a sorted set.
         folders = {split_name(name)[0] for name in chosen.photos}
         beside = sum(split_name(entry.name)[0] in folders for entry in listing.entries)

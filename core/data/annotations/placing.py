@@ -13,6 +13,7 @@ from patchlens.core.data.annotations.document import FRACTIONS, Annotation, Inst
 from patchlens.core.data.annotations.regions import Point, box_around
 from patchlens.core.data.entries import Entry, Listing, Truth, refusing
 from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.pictures.stored import LEFT_TO_RIGHT, SIDEWAYS, TOP_TO_BOTTOM, upright
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
@@ -22,32 +23,15 @@ SAME_PROPORTIONS = 0.02  # a resized photo's sides are rounded
 OVERHANG = 0.03  # of a side: how far a box may stick out of the picture that it was drawn on
 
 
-class Turn(NamedTuple):
-    """What makes stored pixels upright: first the axes are swapped, then they are mirrored."""
-
-    swaps: bool = False
-    mirrors_x: bool = False
-    mirrors_y: bool = False
-
-
-NO_TURN = Turn()
-TURNS = {  # by the EXIF orientation
-    2: Turn(mirrors_x=True),
-    3: Turn(mirrors_x=True, mirrors_y=True),
-    4: Turn(mirrors_y=True),
-    5: Turn(swaps=True),
-    6: Turn(swaps=True, mirrors_x=True),
-    7: Turn(swaps=True, mirrors_x=True, mirrors_y=True),
-    8: Turn(swaps=True, mirrors_y=True),
-}
+NO_TURN = 1  # as an EXIF orientation
 
 
 class Placed(NamedTuple):
-    """Objects, with the height and width in which they are measured, and their turn to upright."""
+    """Objects, with the height and width in which they are measured, and an EXIF orientation."""
 
     instances: Sequence[Instance]
     size: Shape
-    turn: Turn = NO_TURN
+    turn: int = NO_TURN
 
     def box(self, instance: Instance, shape: Shape) -> Box | None:
         """In the upright photo, which has `shape`. None stands for the whole photo."""
@@ -61,21 +45,18 @@ class Placed(NamedTuple):
         return box
 
     def mask(self, shape: Shape) -> Bools:
-        height, width = shape[::-1] if self.turn.swaps else shape
+        height, width = shape[::-1] if self.turn in SIDEWAYS else shape
         canvas = Image.new("L", (width, height))
         for instance in self.instances:
             for region in instance.regions:
                 region.draw(canvas, width / self.size[1], height / self.size[0])
-        pixels = np.asarray(canvas) > 0
-        pixels = pixels.T if self.turn.swaps else pixels
-        pixels = np.fliplr(pixels) if self.turn.mirrors_x else pixels
-        return np.flipud(pixels) if self.turn.mirrors_y else pixels
+        return upright(np.asarray(canvas) > 0, self.turn)
 
     def _upright(self, point: Point, shape: Shape) -> Point:
-        x, y = point[::-1] if self.turn.swaps else point
-        height, width = self.size[::-1] if self.turn.swaps else self.size
-        x = width - x if self.turn.mirrors_x else x
-        y = height - y if self.turn.mirrors_y else y
+        x, y = point[::-1] if self.turn in SIDEWAYS else point
+        height, width = self.size[::-1] if self.turn in SIDEWAYS else self.size
+        x = width - x if self.turn in LEFT_TO_RIGHT else x
+        y = height - y if self.turn in TOP_TO_BOTTOM else y
         return x * (shape[1] / width), y * (shape[0] / height)
 
 
@@ -110,9 +91,14 @@ def place_annotations(
     evidence = [view.evidence() if drawn_on == "auto" else drawn_on for view in views]
     shown = set(evidence) & {"stored", "upright"}
     if "either" in evidence and len(shown) != 1:
-        raise _question(
-            [v.entry.name for v, e in zip(views, evidence, strict=True) if e == "either"]
-        )
+        names = [v.entry.name for v, e in zip(views, evidence, strict=True) if e == "either"]
+        choices = {
+            "stored": "they were drawn on the photo lying on its side",
+            "upright": "they were drawn on the photo as viewers show it",
+        }
+        turned_by_tag = f"The EXIF tag turns {some_of(names, 2)}."
+        question = f"{turned_by_tag} The boxes fit before and after the turn."
+        raise AmbiguousSourceError(question, "drawn_on", choices)
     usual = shown.pop() if len(shown) == 1 else "upright"
 
     layers: dict[str, list[Placed]] = {}
@@ -122,13 +108,11 @@ def place_annotations(
         layers.setdefault(view.entry.name, []).append(placed)
         if placed.turn != NO_TURN:
             turned.append(view.entry.name)
-        frame = view.shape[::-1] if placed.turn.swaps else view.shape
-        if placed.size in (FRACTIONS, frame):
-            continue
-        if _is_like(placed.size, frame):
-            resized.append(view.entry.name)
-        else:
+        frame = view.shape[::-1] if placed.turn in SIDEWAYS else view.shape
+        if not (placed.size == FRACTIONS or _is_like(placed.size, frame)):
             stretched.append(view.entry.name)
+        elif placed.size not in (FRACTIONS, frame):
+            resized.append(view.entry.name)
     if turned:
         listing.notes.append(f"Boxes were turned upright with these photos: {some_of(turned)}.")
     if resized:
@@ -156,11 +140,12 @@ class _View(NamedTuple):
         """What the boxes were drawn on: "stored", "upright", "either", or "" if nothing tells."""
         stated, sideways = self.annotation.size, self.shape[::-1]
         if stated is None:
-            is_stored = not self._fits(self.shape) and self._fits(sideways) and self._turn().swaps
-            return "stored" if is_stored else ""
+            fits_only_stored = self._fits(sideways) and not self._fits(self.shape)
+            return "stored" if fits_only_stored and self._turn() in SIDEWAYS else ""
         if stated in (self.shape, FRACTIONS) or not self._is_sideways(stated):
             return ""
-        if not any(each.points for each in self.annotation.instances) or not self._turn().swaps:
+        has_boxes = any(each.points for each in self.annotation.instances)
+        if not has_boxes or self._turn() not in SIDEWAYS:
             return ""
         fits_stored, fits_upright = self._fits(stated), self._fits(stated[::-1])
         if fits_stored == fits_upright:
@@ -170,13 +155,13 @@ class _View(NamedTuple):
     def placed(self, is_stored: bool, may_stretch: bool) -> Placed:
         instances, stated = self.annotation.instances, self.annotation.size
         turn = self._turn() if is_stored else NO_TURN
-        if turn.swaps and stated and _is_like(stated, self.shape) and not self._is_square():
+        if turn in SIDEWAYS and stated and self._is_sideways(stated[::-1]):
             turn = NO_TURN  # it states the upright size
-        frame = self.shape[::-1] if turn.swaps else self.shape
+        frame = self.shape[::-1] if turn in SIDEWAYS else self.shape
         if stated is None or stated == FRACTIONS or _is_like(stated, frame):
             return Placed(instances, stated or frame, turn)
         if self._is_sideways(stated):
-            if self._fits(stated[::-1]) or self._turn().swaps:
+            if self._fits(stated[::-1]) or self._turn() in SIDEWAYS:
                 return Placed(instances, stated[::-1], turn)
             return self._refused("its annotation was drawn before the photo was turned")
         stated_suffix = split_name(self.annotation.photo)[2].lower()
@@ -189,35 +174,22 @@ class _View(NamedTuple):
         refused = [Instance(each.label, problem=problem) for each in self.annotation.instances]
         return Placed(refused, self.shape)
 
-    def _is_square(self) -> bool:
-        return _is_like(self.shape, self.shape[::-1])
-
-    def _is_sideways(self, stated: Shape) -> bool:
-        return _is_like(stated, self.shape[::-1]) and not self._is_square()
+    def _is_sideways(self, size: Shape) -> bool:
+        """Whether `size` has the proportions of the photo on its side. A square never has."""
+        sideways = self.shape[::-1]
+        return _is_like(size, sideways) and not _is_like(self.shape, sideways)
 
     def _fits(self, size: Shape) -> bool:
         bottom, right = (side * (1 + OVERHANG) for side in size)
         points = (point for each in self.annotation.instances for point in each.points)
         return all(x <= right and y <= bottom for x, y in points)
 
-    def _turn(self) -> Turn:
+    def _turn(self) -> int:
         with suppress(OSError, ValueError), self.file.open() as stream:
-            return TURNS.get(
-                Image.open(stream).getexif().get(ExifTags.Base.Orientation, 1), NO_TURN
-            )
+            orientation = Image.open(stream).getexif().get(ExifTags.Base.Orientation, NO_TURN)
+            return orientation if orientation in range(1, 9) else NO_TURN
         return NO_TURN
 
 
 def _is_like(first: Shape, second: Shape) -> bool:
     return abs(first[0] * second[1] / (first[1] * second[0]) - 1) < SAME_PROPORTIONS
-
-
-def _question(names: list[str]) -> AmbiguousSourceError:
-    return AmbiguousSourceError(
-        f"The EXIF tag turns {some_of(names, 2)}. The boxes fit before and after the turn.",
-        "drawn_on",
-        {
-            "stored": "they were drawn on the photo lying on its side",
-            "upright": "they were drawn on the photo as viewers show it",
-        },
-    )

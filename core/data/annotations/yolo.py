@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from patchlens.core.data.annotations.document import (
     FRACTIONS,
@@ -32,20 +31,13 @@ SAMPLE = 100  # files of a folder, from which the form of its long lines is told
 MARGIN = 0.02  # of the photo's size: how far a keypoint may lie outside its box
 
 
-class LongLines(NamedTuple):
-    """What the lines of a folder hold if they have more than a box and one number."""
-
-    has_keypoints: bool = False
-    has_tracks: bool = False  # they end in a confidence and a track's number
-
-
 class Yolo(Reader):
     title, suffix, is_per_photo = "YOLO", "txt", True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._configs: dict[str, Config | None] = {}
-        self._long_lines: dict[str, LongLines] = {}
+        self._long_lines: dict[str, tuple[bool, bool]] = {}
 
     def recognises(self, content: bytes) -> bool:
         return LINE.search(content) is not None
@@ -75,10 +67,10 @@ class Yolo(Reader):
             problem = f"its class {number} is not among those of {config.file.name}"
             return Instance(number, problem=problem)
         if len(numbers) > 5:
-            form = self._form_of_long_lines(folder)
-            if form.has_keypoints:
+            has_keypoints, has_tracks = self._form_of_long_lines(folder)
+            if has_keypoints:
                 numbers = numbers[:4]
-            elif form.has_tracks and len(numbers) % 2 == 0:
+            elif has_tracks and len(numbers) % 2 == 0:
                 numbers = numbers[:-2]
         if len(numbers) % 2:  # a confidence or a track's number
             numbers = numbers[:-1]
@@ -112,12 +104,13 @@ class Yolo(Reader):
             )
         return self._configs[folder]
 
-    def _form_of_long_lines(self, folder: str) -> LongLines:
+    def _form_of_long_lines(self, folder: str) -> tuple[bool, bool]:
+        """Whether they have keypoints, and whether they end in a confidence and a track."""
         if folder not in self._long_lines:
             config = self._config(folder)
             settings = config.settings if config else {}
             lines = self._sample(folder)
-            self._long_lines[folder] = LongLines(
+            self._long_lines[folder] = (
                 "kpt_shape" in settings or _show_keypoints(lines, folder, bool(settings)),
                 all(_ends_in_track(numbers) for numbers in lines if len(numbers) % 2 == 0),
             )

@@ -43,12 +43,11 @@ def config_for(folder: str, configs: Sequence[Config]) -> Config | None:
     best = max(map(closeness, named), default=None)
     rivals = [config for config in named if closeness(config) == best]
     if any(config.names != rivals[0].names for config in rivals):
-        choices = {
-            ", ".join(
-                pattern_of(other.file.name)[:-1] for other in rivals if other is not config
-            ): (f"the classes of {config.file.name}: {some_of([*config.names.values()])}")
-            for config in rivals
-        }
+        choices = {}
+        for config in rivals:
+            others = ", ".join(pattern_of(o.file.name)[:-1] for o in rivals if o is not config)
+            classes = some_of([*config.names.values()])
+            choices[others] = f"the classes of {config.file.name}: {classes}"
         raise AmbiguousSourceError("Several files name the YOLO classes.", "exclude", choices)
     return rivals[0] if rivals else None
 

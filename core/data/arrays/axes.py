@@ -78,7 +78,7 @@ def is_one_picture(values: NDArray[Any], reading: Reading, is_likely: bool) -> b
 
 
 def is_stored_row(length: int, reading: Reading) -> bool:
-    """Whether so many values are one picture of the size that the options give."""
+    """Whether `length` values are one grey or colour picture of the stored size."""
     height, width = reading.stored_height, reading.stored_width
     is_given = isinstance(height, int) and isinstance(width, int)
     return is_given and length / (int(height) * int(width)) in (1, 3)
@@ -100,7 +100,8 @@ def _picture_axis(
     """The axis that counts pictures: by the labels, the stored size, the option or a guess."""
     shape = values.shape
     axes = ["last", "first"] if from_matlab and len(shape) > 2 else ["first", "last"]
-    axes += ["none"] if len(shape) < 4 else []
+    if len(shape) < 4:
+        axes.append("none")
     if count is not None:
         axes = [axis for axis in axes if len(_counted_along(values, axis)) == count]
         if not axes:
@@ -149,7 +150,8 @@ def _guessed_axis(
         return "first" if _holds_rows(values, reading, is_likely) else "none"
     if len(shape) == 3:
         first, middle, last = shape
-        most = MOST_CHANNELS if is_likely else 0 if from_matlab else 4
+        usual_channels = 0 if from_matlab else 4
+        most = MOST_CHANNELS if is_likely else usual_channels
         has_planes = is_likely and first <= 4 < min(middle, last)
         if last == 3 or has_planes or (last <= most and last < min(first, middle)):
             return "none"

@@ -31,18 +31,16 @@ PICKLE = (
 class Variable(NamedTuple):
     """A named array. A MATLAB cell array is a vector of arrays.
 
-    values : None if it is not read, and `problem` then says what it is and what to do
+    problem : why the array is not read, and what to do. `values` is then empty.
     """
 
     name: str
-    values: NDArray[Any] | None
+    values: NDArray[Any]
     from_matlab: bool = False
     problem: str = ""
 
     def describe(self) -> str:
-        if self.values is None:
-            return self.problem
-        return "×".join(map(str, self.values.shape)) or "a single value"
+        return self.problem or "×".join(map(str, self.values.shape)) or "a single value"
 
 
 def is_array_file(name: str) -> bool:
@@ -71,7 +69,7 @@ def read_variables(file: File) -> list[Variable]:
             unpacked: Any = gzip.GzipFile(fileobj=stream) if file.suffix == "gz" else stream
             stored = [("", _idx(unpacked, file.name))]
         return [
-            Variable(name, None, from_matlab, values)
+            Variable(name, np.zeros(0), from_matlab, values)
             if isinstance(values, str)
             else Variable(name, values, from_matlab)
             for name, values in stored
@@ -123,7 +121,7 @@ def _idx(stream: IO[bytes], name: str) -> NDArray[Any]:
 
 
 def _is_hdf5(stream: IO[bytes]) -> bool:
-    """scipy goes by a MAT-file's header, and so misreads the HDF5 files of other writers."""
+    """scipy trusts a MAT-file's header, and so misreads the HDF5 files of other programs."""
     import h5py
 
     try:
@@ -182,4 +180,4 @@ def _hdf5(stream: IO[bytes], name: str, from_matlab: bool) -> Iterator[Stored]:
 
 
 class _UnreadError(Exception):
-    """A sound variable of a kind that is not read."""
+    """An undamaged variable of a kind that is not read."""

@@ -21,7 +21,7 @@ from patchlens.core.progress import track
 from patchlens.core.text import Routine, some_of
 
 FEW_FILES = 10  # enough for the pictures and labels of each part of a split
-LARGE_FILE = 10**7  # bytes; one stack of this size settles that the files are stacks
+LARGE_FILE = 10**7  # bytes; if one stack is this large, the other files are not examined
 OTHER_COLUMNS = {"group": roles.GROUPS, "split": vocabulary.SPLIT, "name": roles.NAMES}
 
 
@@ -49,8 +49,7 @@ def are_picture_files(files: Sequence[File], reading: Reading) -> bool:
     votes = 0
     for index in 0, len(files) // 2, -1:
         with suppress(InputError):
-            values = read_variables(files[index])[0].values
-            if values is not None and is_one_picture(values, reading, is_likely):
+            if is_one_picture(read_variables(files[index])[0].values, reading, is_likely):
                 votes += 1
             elif files[index].size() > LARGE_FILE:
                 return False
@@ -65,7 +64,7 @@ def keep_array_names(listing: Listing) -> None:
     for entry in listing.entries[:1]:
         with suppress(InputError):
             assert isinstance(entry.picture, FilePicture)
-            shape = getattr(read_variables(entry.picture.file)[0].values, "shape", (0,))
+            shape = read_variables(entry.picture.file)[0].values.shape
             if shape[2:] == (3,) or shape == shape[:1] * 2:
                 for each in listing.entries:
                     each.name = SUFFIX.sub("/0", each.name)
@@ -78,8 +77,7 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
         for each in read_variables(file):
             name = f"{stem}/{each.name}".rstrip("/") if len(files) > 1 else each.name or stem
             variables.append(each._replace(name=name))
-        held = sum(each.values.nbytes for each in variables if each.values is not None)
-        limits.check_unpacked(held, listing.title)
+        limits.check_unpacked(sum(each.values.nbytes for each in variables), listing.title)
     reader = _ArrayReader(variables, reading)
     try:
         with refusing("an array", "Save the pictures as (pictures, height, width)."):
@@ -111,9 +109,11 @@ class _ArrayReader:
         parts = roles.by_part(self._variables)
         arrays = [array for part, among in parts.items() for array in self._arrays_of(part, among)]
         if not arrays:
+            name = self._reading.picture_array
+            asked = "" if name == "auto" else f" under the name {name} (picture_array)"
             held = [f"{each.name} ({each.describe()})" for each in self._variables]
             raise InputError(
-                f"none of its arrays holds pictures{self._asked()}. It has "
+                f"none of its arrays holds pictures{asked}. It has "
                 f"{some_of(held, 6) or 'no arrays'}. Save numbers as (pictures, height, width)."
             )
         wanted = self._reading.label_column
@@ -121,26 +121,22 @@ class _ArrayReader:
             raise InputError(f"it has no array called {wanted} (label_column).")
         return arrays
 
-    def _asked(self) -> str:
-        wanted = self._reading.picture_array
-        return "" if wanted == "auto" else f" under the name {wanted} (picture_array)"
-
     def _arrays_of(self, part: str, variables: list[Variable]) -> list[PictureArray]:
         found = roles.picture_arrays(variables, self._reading)
         names = {each.name for each in found}
         others = [each for each in variables if each.name not in names]
+        if not found:
+            return []
         if len(found) == 1:
             home = found[0].name.rpartition("/")[0]
             beside = [each for each in others if each.name.rpartition("/")[0] == home]
             return [self._array(found[0], beside or others, part)]
         has_labels = roles.named(others, roles.LABELS) or roles.each_has_a_vector(found, others)
         if has_labels or roles.named(found, roles.PICTURES):
-            if found:
-                shapes = {each.name: each.describe() for each in found}
-                question = "More than one array could hold the pictures."
-                raise AmbiguousSourceError(question, "picture_array", shapes)
-            return []
-        # With no labels beside them, arrays lie in a folder per class, or each is a class.
+            shapes = {each.name: each.describe() for each in found}
+            question = "More than one array could hold the pictures."
+            raise AmbiguousSourceError(question, "picture_array", shapes)
+        # Without labels, the classes are the arrays' folders, or else the arrays themselves.
         arrays = [self._array(each, [], part) for each in found]
         folders = [each.name.rpartition("/")[0].rpartition("/")[2] for each in found]
         has_class_folders = len(set(folders)) > 1
@@ -153,14 +149,11 @@ class _ArrayReader:
 
     def _array(self, pictures: Variable, others: list[Variable], part: str) -> PictureArray:
         name, values, from_matlab, _ = pictures
-        assert values is not None
         is_cells = values.dtype.kind == "O"
         sizes = (values.size,) if is_cells else (values.shape[0], values.shape[-1])
         labels = self._labels(others, sizes)
-        columns = (
-            {"label": self._named_classes(roles.texts(labels, sizes), labels)} if labels else {}
-        )
-        count = len(columns["label"]) if labels else None
+        classes = self._named_classes(roles.texts(labels, sizes), labels) if labels else None
+        count = None if classes is None else len(classes)
         if is_cells and count not in (None, values.size):
             raise InputError(f"{name} holds {values.size} pictures, but there are {count} labels.")
         stack, layout = (
@@ -172,7 +165,9 @@ class _ArrayReader:
         limits.check_picture(*stack[0].shape[1::-1])
         limits.check_samples(stack[0].size)
         self.used |= {name, labels.name} if labels else {name}
-        columns |= self._other_columns(others, len(stack))
+        columns = self._other_columns(others, len(stack))
+        if classes:
+            columns["label"] = classes
         self.read.append(f"{name} (labelled by {labels.name})" if labels else name)
         return PictureArray(f"{part}/" if part else "", stack, layout, part, columns)
 
@@ -180,15 +175,12 @@ class _ArrayReader:
         """The groups, split and names of `count` pictures, from the unused arrays."""
         columns = {}
         for role, usual in OTHER_COLUMNS.items():
-            fitting = [
-                each
-                for each in others
-                if each.name not in self.used and (each.values is None or each.values.size == count)
-            ]
+            unused = [each for each in others if each.name not in self.used]
+            fitting = [each for each in unused if each.problem or each.values.size == count]
             for each in roles.named(fitting, usual)[:1]:
-                # Unreadable groups or a split are an error. An unreadable `dataset` is a title.
+                # Unreadable groups or splits are an error, but a `dataset` may be only a title.
                 is_needed = role == "group" or roles.role_of(each.name) == "split"
-                if each.values is not None or is_needed:
+                if is_needed or not each.problem:
                     columns[role] = roles.texts(each)
                     self.used.add(each.name)
         return columns
@@ -198,20 +190,16 @@ class _ArrayReader:
             return roles.label_array(others, sizes, self._reading.label_column)
         # Labels that are not wanted still tell which axis counts the pictures.
         usual = roles.named(others, roles.LABELS)
-        lengths = [(each, each.values.size) for each in usual if each.values is not None]
-        return next((each for each, length in lengths if length in sizes), None)
+        return next((each for each in usual if each.values.size in sizes), None)
 
     def _named_classes(self, labels: list[str], source: Variable) -> list[str]:
         """Numbered classes get their names from a list of names, if the file has one."""
         if self._reading.labels_from == "none":
             return [""] * len(labels)
-        lists = [
-            each
-            for each in self._variables
-            if each is not source and each.values is not None and each.values.dtype.kind in "USO"
-        ]
+        others = (each for each in self._variables if each is not source)
+        lists = [each for each in others if each.values.dtype.kind in "USO"]
         for each in roles.named(lists, roles.CLASS_NAMES)[:1]:
-            first = int(source.from_matlab and "0" not in labels)
+            first = 1 if source.from_matlab and "0" not in labels else 0
             names = {str(code): name for code, name in enumerate(roles.texts(each), first)}
             if names.keys() >= set(labels) and len(set(names.values())) == len(names):
                 self.used.add(each.name)

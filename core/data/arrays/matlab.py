@@ -1,4 +1,4 @@
-"""Read MATLAB files of version 4 to 7, one variable at a time, so that one bad variable is no loss.
+"""Read MATLAB files of version 4 to 7, one variable at a time, so that others survive a bad one.
 
 scipy trusts the type codes and sizes in the file: one damaged byte can end the whole process with
 a segmentation fault. The structure of each variable is therefore checked before scipy reads it.
@@ -51,7 +51,7 @@ def read_matlab(stream: IO[bytes], name: str) -> Iterator[Stored]:
     for matrix in _matrices(memoryview(content)[HEADER:], order, name):
         parts = list(_elements(matrix, order))
         is_object = bool(parts) and struct.unpack_from(order + "I", parts[0][1])[0] & 0xFF == OPAQUE
-        # An object has no dimensions before its name. What objects hold is under no name at all.
+        # An object has no dimensions before its name. The objects' contents have no name.
         if not parts or not (key := bytes(parts[1 if is_object else 2][1]).decode("latin-1")):
             continue
         if is_object:
@@ -142,8 +142,8 @@ def _check_matrix(matrix: memoryview, order: str) -> None:
         sides = struct.unpack(f"{order}{len(parts[1][1]) // 4}I", parts[1][1])
         _require(plain == {CELL: 3, STRUCT: 5, OBJECT: 6}[kind] and prod(sides) <= len(inner) + 1)
     elif kind not in (FUNCTION, OPAQUE):
-        is_complex = bool(flags & IS_COMPLEX) and kind != CHAR
-        _require(not inner and plain == (6 if kind == SPARSE else 4) + is_complex)
+        imaginary_parts = 1 if flags & IS_COMPLEX and kind != CHAR else 0
+        _require(not inner and plain == (6 if kind == SPARSE else 4) + imaginary_parts)
     for body in inner:
         _check_matrix(body, order)
 

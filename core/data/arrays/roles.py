@@ -1,4 +1,4 @@
-"""Tell the pictures, labels, groups and split among a file's arrays."""
+"""Find which of a file's arrays hold the pictures, the labels, the groups and the split."""
 
 from collections import defaultdict
 from typing import Any
@@ -36,7 +36,7 @@ def role_of(name: str) -> str:
 
 
 def named(variables: list[Variable], usual: list[str]) -> list[Variable]:
-    """The variables with the best of the `usual` names. A whole name beats a last word."""
+    """The variables whose name comes first in `usual`. A whole name counts before a last word."""
 
     def position(variable: Variable) -> float:
         words = [word for word in words_in(variable.name) if not part_of(word) and word.isalpha()]
@@ -47,8 +47,8 @@ def named(variables: list[Variable], usual: list[str]) -> list[Variable]:
     return [variable for variable in variables if position(variable) == best < np.inf]
 
 
-def _could_be_pictures(values: NDArray[Any] | None, reading: Reading) -> bool:
-    if values is None or not values.size:
+def _could_be_pictures(values: NDArray[Any], reading: Reading) -> bool:
+    if not values.size:
         return False
     if values.dtype.kind == "O":
         return all(map(_is_one_picture, values.flat))
@@ -68,7 +68,7 @@ def picture_arrays(variables: list[Variable], reading: Reading) -> list[Variable
     able = [variable for variable in variables if _could_be_pictures(variable.values, reading)]
     if reading.picture_array != "auto":
         return _called(able, reading.picture_array)
-    deep = [each for each in able if each.values is not None and each.values.ndim > 2]
+    deep = [each for each in able if each.values.ndim > 2]
     labels = {variable.name for variable in named(variables, LABELS)}
     return named(able, PICTURES) or deep or [each for each in able if each.name not in labels]
 
@@ -80,9 +80,7 @@ def label_array(others: list[Variable], sizes: tuple[int, ...], wanted: str) -> 
     """
     if wanted != "auto":
         return next(iter(_called(others, wanted)), None)
-    fitting = [
-        each for each in others if each.values is None or set(sizes) & set(each.values.shape)
-    ]
+    fitting = [each for each in others if each.problem or set(sizes) & set(each.values.shape)]
     known = GROUPS + NAMES + vocabulary.SPLIT
     unknown = [each for each in fitting if _is_vector(each) and not named([each], known)]
     found = named(fitting, LABELS) or named(others, LABELS[:2]) or unknown
@@ -95,14 +93,10 @@ def label_array(others: list[Variable], sizes: tuple[int, ...], wanted: str) -> 
 
 
 def each_has_a_vector(pictures: list[Variable], others: list[Variable]) -> bool:
-    """Whether every array of pictures has numbers beside it that could be its labels."""
-    lengths = {
-        each.values.size
-        for each in others
-        if each.values is not None and _is_vector(each) and each.values.dtype.kind in "buif"
-    }
-    shapes = (each.values.shape for each in pictures if each.values is not None)
-    return all(lengths & {shape[0], shape[-1]} for shape in shapes)
+    """Whether every array of pictures has a vector of numbers that could be its labels."""
+    vectors = (each.values for each in others if _is_vector(each))
+    lengths = {vector.size for vector in vectors if vector.dtype.kind in "buif"}
+    return all(lengths & {each.values.shape[0], each.values.shape[-1]} for each in pictures)
 
 
 def _called(variables: list[Variable], wanted: str) -> list[Variable]:
@@ -112,14 +106,13 @@ def _called(variables: list[Variable], wanted: str) -> list[Variable]:
 
 
 def _is_vector(variable: Variable) -> bool:
-    values = variable.values
-    return values is not None and values.size == max(values.shape, default=0)
+    return not variable.problem and variable.values.size == max(variable.values.shape, default=0)
 
 
 def texts(variable: Variable, sizes: tuple[int, ...] = ()) -> list[str]:
     """One text for each picture. A one-hot matrix gives the number of the column with the 1."""
     values = variable.values
-    if values is None:
+    if variable.problem:
         raise InputError(f"{variable.name} is {variable.problem}.")
     limits.check_count(max(values.shape, default=0), variable.name)
     if not _is_vector(variable):

@@ -22,7 +22,7 @@ CAMERA_PREFIX = re.compile(
 # Numbered folders that are no classes. Subjects are not listed: in face recognition they are.
 BATCH = re.compile(r"(fold|batch|patient|case|slide|session)[ _\-]?\d+", re.IGNORECASE)
 SEPARATORS = " _-.(#"
-FIRST_WORD = re.compile(r"[^ _\-.(#]*")
+WORD_END = re.compile(r"[ _\-.(#]")
 BEFORE_NUMBER = re.compile(r"(\D+)[ _\-.(#](?=[^ _\-.(#]*\d)|\D*")
 NUMBERED_CLASS = re.compile(r"((class|label|category|subject|digit)[ _\-]\d+)[ _\-.(#]", re.I)
 AFTER_NUMBER = re.compile(r".*\d[ _\-.]+([^\W\d_]\D+)")
@@ -41,8 +41,7 @@ def _prefix(stem: str) -> str:
 
 
 def _first_word(stem: str) -> str:
-    found = FIRST_WORD.match(stem.lstrip(SEPARATORS))
-    return found[0] if found else ""
+    return WORD_END.split(stem.lstrip(SEPARATORS), 1)[0]
 
 
 def _suffix(stem: str) -> str:
@@ -155,9 +154,8 @@ def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bo
             continue
         if len(classes) > 1 and not any(_same_classes(labels, other) for other in known):
             known.append(labels)
-            listing.offer(
-                "labels_from", rule, f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}"
-            )
+            meaning = f"classes from {DESCRIPTIONS[rule]}: {some_of(classes)}"
+            listing.offer("labels_from", rule, meaning)
 
 
 def _has_classes_inside(roles: list[FolderRole]) -> bool:

@@ -73,17 +73,15 @@ def sort_files(files: Sequence[File], reading: Reading, listing: Listing) -> Sor
             found.tables.append(file)
         elif is_array_file(file.name):
             found.arrays.append(file)
-        elif suffix not in SIDE_SUFFIXES and (reason := reason_by_name(file.name)):
+        elif suffix in SIDE_SUFFIXES:
+            found.others.append(file)
+        elif reason := reason_by_name(file.name):
             listing.skip(file.name, reason)
-        elif (
-            suffix not in SIDE_SUFFIXES
-            and (suffix in pictured or misses[suffix] < TRIED)
-            and is_picture(file)
-        ):
+        elif (suffix in pictured or misses[suffix] < TRIED) and is_picture(file):
             found.pictures.append(file)
             pictured.add(suffix)
-        elif suffix not in SIDE_SUFFIXES and f".{suffix}" in Image.registered_extensions():
-            found.pictures.append(file)  # damaged, and so to be reported
+        elif f".{suffix}" in Image.registered_extensions():
+            found.pictures.append(file)  # it is damaged, which is reported when it is decoded
         else:
             found.others.append(file)
             misses[suffix] += 1
@@ -145,7 +143,10 @@ def list_pictures(
     used = {file.name for file in annotated.files} if annotated else set()
     note_unread([file for file in found.others if file.name not in used], listing)
     tables = [file for file in found.tables if file.name not in used]
-    finder = _finder(found, listing, aliases or {})
+    names = [entry.name for entry in listing.entries]
+    # A table may also name the pictures that have been left out.
+    skipped = {file.name for file in found.pictures}.difference(names) if listing.skipped else ()
+    finder = Finder(names, aliases or {}, [*found.left_out, *skipped])
 
     if annotated or is_by_marks:
         labels_from = "none" if has_own_labels or is_by_marks else reading.labels_from
@@ -166,13 +167,6 @@ def list_pictures(
     if reading.labels_from == "auto":
         offer_other_labels(listing, roles, with_names=not annotated)
     assign_groups(listing, reading.groups_from, roles)
-
-
-def _finder(found: SortedFiles, listing: Listing, aliases: Mapping[str, str]) -> Finder:
-    """For the cells of tables, which may also name pictures that have been left out."""
-    names = [entry.name for entry in listing.entries]
-    skipped = {file.name for file in found.pictures}.difference(names) if listing.skipped else ()
-    return Finder(names, aliases, [*found.left_out, *skipped])
 
 
 def _add_entries(files: Sequence[File], reading: Reading, listing: Listing) -> None:

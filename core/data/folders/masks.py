@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -69,9 +69,8 @@ def masks_of_photos(
     index = PhotoIndex((file.name for file in files if file.name not in masks), left_out)
     mask_files = [file for file in files if file.name in masks]
     own: dict[str, list[File]] = defaultdict(list)
-    for file, photos in zip(
-        mask_files, index.pair([masks[f.name] for f in mask_files]), strict=True
-    ):
+    mentions = [masks[file.name] for file in mask_files]
+    for file, photos in zip(mask_files, index.pair(mentions), strict=True):
         if len(photos) > 1 and "groundtruth" in map(plain, file.name.split("/")):
             photos = [name for name in photos if part_in(name) == "test"]  # as in MVTec AD
         if len(photos) == 1:
@@ -125,12 +124,7 @@ def _masks_by_suffix(namesakes: Sequence[list[File]]) -> Masks:
     for files in namesakes:
         for mask, photo in permutations(files, 2):
             by_suffixes[mask.suffix, photo.suffix].append((mask, photo))
-    return {
-        mask.name: Mention(*split_name(photo.name))
-        for pairs in by_suffixes.values()
-        if _look_like_masks(pairs, same_size=True)
-        for mask, photo in pairs
-    }
+    return _confirmed(by_suffixes.values())
 
 
 def _masks_by_ending(files: Sequence[File]) -> Masks:
@@ -141,12 +135,13 @@ def _masks_by_ending(files: Sequence[File]) -> Masks:
         for start in ENDING_START.finditer(stem, stem.rfind("/") + 2):
             if photo := by_stem.get(stem[: start.start()]):
                 by_ending[stem[start.start() :]].append((file, photo))
-    return {
-        mask.name: Mention(*split_name(photo.name))
-        for pairs in by_ending.values()
-        if 4 * len(pairs) >= len(files) and _look_like_masks(pairs, same_size=True)
-        for mask, photo in pairs
-    }
+    return _confirmed(pairs for pairs in by_ending.values() if 4 * len(pairs) >= len(files))
+
+
+def _confirmed(kinds: Iterable[list[tuple[File, File]]]) -> Masks:
+    """The masks of those lists of (mask, photo) pairs that look like masks of their photos."""
+    kept = (pairs for pairs in kinds if _look_like_masks(pairs, same_size=True))
+    return {mask.name: Mention(*split_name(photo.name)) for pairs in kept for mask, photo in pairs}
 
 
 def _mask_word_in(folder: str) -> str:
@@ -204,9 +199,7 @@ def _marked_pixels(file: File) -> Bools:
 
 def _levels(image: Image.Image) -> NDArray[Any]:
     """0 for the background, which is transparent, the palette's first entry, or black."""
-    if (
-        image.has_transparency_data
-        and (alpha := np.asarray(image.convert("RGBA"))[..., 3]).min() == 0
-    ):
+    alpha = np.asarray(image.convert("RGBA"))[..., 3] if image.has_transparency_data else None
+    if alpha is not None and alpha.min() == 0:
         return alpha
     return np.asarray(image if image.mode in ("L", "P") else image.convert("RGB"))

@@ -57,11 +57,9 @@ class File(NamedTuple):
         return archive.opened.open(member)
 
     def size(self) -> int:
-        return (
-            Path(self.location).stat().st_size
-            if isinstance(self.location, str)
-            else self.location[1].file_size
-        )
+        if isinstance(self.location, str):
+            return Path(self.location).stat().st_size
+        return self.location[1].file_size
 
     @property
     def suffix(self) -> str:

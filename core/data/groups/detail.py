@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Floats, batches, gaussian, overlaps, to_grey
+from patchlens.core.arrays import Floats, area_means, batches, gaussian, to_grey
 from patchlens.core.base.pictures import as_pictures
 from patchlens.core.progress import checkpoint
 
@@ -23,7 +23,6 @@ CONTRAST_FLOOR = 0.03  # of a picture's mean energy: flatter places are not ampl
 def thumbnails(images: Floats) -> Floats:
     """(N, SIDE, SIDE) grey squares, each stretched to 0..1. A blank picture is all 0."""
     count, height, width = images.shape[:3]
-    down, across = (overlaps(SIDE, length).astype(np.float32) for length in (height, width))
     squares = np.empty((count, SIDE, SIDE), np.float32)
     for rows in batches(count, 8 * max(height * width, SIDE**2)):
         checkpoint()
@@ -32,7 +31,7 @@ def thumbnails(images: Floats) -> Floats:
         grey = to_grey(as_pictures(images[rows] / scale)).astype(np.float32)
         grey -= grey.min(axis=(1, 2), keepdims=True)
         grey /= np.maximum(grey.max(axis=(1, 2), keepdims=True), 1e-12)
-        squares[rows] = down @ grey @ across.T
+        squares[rows] = area_means(grey, (SIDE, SIDE))
     return squares
 
 

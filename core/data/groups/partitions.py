@@ -21,7 +21,7 @@ def first_rows(values: Iterable[object]) -> Ints:
 
 
 def identical_pictures(images: Floats) -> Ints:
-    return first_rows(hash(image.tobytes()) for image in np.asarray(images))
+    return first_rows(hash(image.tobytes()) for image in images)
 
 
 def connected(count: int, pairs: Ints) -> Ints:
@@ -84,9 +84,8 @@ def joined_within_limits(partition: Ints, pairs: Ints, is_weak: Bools, codes: In
 
 def crossed(first: Ints, second: Ints) -> Ints:
     """The partition whose groups agree in both."""
-    _, rows, inverse = np.unique(
-        first * len(first) + second, return_index=True, return_inverse=True
-    )
+    cells = first * len(first) + second
+    _, rows, inverse = np.unique(cells, return_index=True, return_inverse=True)
     return rows[inverse]
 
 

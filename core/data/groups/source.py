@@ -10,7 +10,7 @@ from patchlens.core.data import vocabulary
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.labels import CAMERA_PREFIX
 from patchlens.core.data.folders.layout import FolderRole
-from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.folders.tree import PAGE_OR_BOX, split_name
 from patchlens.core.data.groups.clues import COPIES, NUMBER, SHARED, WORD, Clue, Clues, original_of
 from patchlens.core.errors import InputError
 
@@ -111,7 +111,7 @@ def _subjects(entries: list[Entry]) -> Iterator[Clue]:
 
 def _photos(entries: list[Entry]) -> Iterator[Clue]:
     """The boxes cut from one photo, and the variants that Roboflow made of one."""
-    if any(photos := [_file_of(entry.name) if entry.box else "" for entry in entries]):
+    if any(photos := [PAGE_OR_BOX.sub("", entry.name) if entry.box else "" for entry in entries]):
         yield Clue(("photos",), "photo", photos, "boxes from one photo")
     originals = [original_of(entry.name) for entry in entries]
     if any(originals):
@@ -133,18 +133,17 @@ def _augmented(entries: list[Entry]) -> Iterator[Clue]:
         for entry, path in zip(entries, paths, strict=True)
     ]
     marked = {key for key, path in zip(originals, paths, strict=True) if AUGMENTED.search(path)}
-    counts = Counter(originals)
-    values = [
-        "_".join(key) if key in marked and counts[key] > 1 and not entry.box else ""
-        for entry, key in zip(entries, originals, strict=True)
-    ]
-    for found in values, _numbered_variants(entries, paths):
-        if any(found):
-            yield Clue(("names",), "photo", found, COPIES)
+    by_path = [key if key in marked else () for key in originals]
+    for keys in by_path, _numbered_variants(entries, paths):
+        counts = Counter(keys)
+        pairs = zip(entries, keys, strict=True)
+        values = ["_".join(key) if counts[key] > 1 and not each.box else "" for each, key in pairs]
+        if any(values):
+            yield Clue(("names",), "photo", values, COPIES)
 
 
-def _numbered_variants(entries: list[Entry], paths: list[str]) -> list[str]:
-    """For augmented files in any folder, and their originals: the original's name, or ""."""
+def _numbered_variants(entries: list[Entry], paths: list[str]) -> list[tuple[str, ...]]:
+    """For augmented files in any folder, and their originals: the words of the original's name."""
     stems = [AUGMENTED.sub("", split_name(path)[1]) for path in paths]
     keys = [(entry.label, *WORD.findall(stem)) for entry, stem in zip(entries, stems, strict=True)]
     is_variant = [bool(AUGMENTED.search(path.replace("orig", ""))) for path in paths]
@@ -156,12 +155,7 @@ def _numbered_variants(entries: list[Entry], paths: list[str]) -> list[str]:
                 return key[:end] if originals[key[:end]] == 1 else ()
         return ()
 
-    keys = [original(key) for key in keys]
-    counts = Counter(keys)
-    return [
-        "_".join(key) if counts[key] > 1 and not entry.box else ""
-        for entry, key in zip(entries, keys, strict=True)
-    ]
+    return [original(key) for key in keys]
 
 
 def _guesses(entries: list[Entry], roles: list[FolderRole], choice: str) -> list[Clue]:
@@ -178,11 +172,6 @@ def _guesses(entries: list[Entry], roles: list[FolderRole], choice: str) -> list
     return clues
 
 
-def _file_of(name: str) -> str:
-    """The name without the `#2` of a page or a box. A `#` elsewhere is part of the file's name."""
-    return name.rpartition("#")[0] if "#" in split_name(name)[2] else name
-
-
 def _subject_of(name: str, label: str) -> str:
     """Such as "patient4" for `benign/Patient_04/1.png`, or ""."""
     found = SUBJECT.search(name.lower())
@@ -195,9 +184,7 @@ def _subject_of(name: str, label: str) -> str:
 def _by_name(entries: list[Entry], choice: str) -> list[str]:
     """TRACK of `TRACK_FRAME`, with its folder. The pages of one file are a track too."""
     parts = [split_name(entry.name) for entry in entries]
-    found = [
-        TRACK.fullmatch(original_of(e.name) or p[1]) for e, p in zip(entries, parts, strict=True)
-    ]
+    found = [TRACK.fullmatch(original_of(e.name) or split_name(e.name)[1]) for e in entries]
     prefixes = {
         ((part[0], entry.label), each[1])
         for entry, part, each in zip(entries, parts, found, strict=True)
@@ -212,7 +199,7 @@ def _by_name(entries: list[Entry], choice: str) -> list[str]:
         if CAMERA_PREFIX.match(track) and not track.isdigit():
             track = ""
         if "#" in suffix and not (entry.box and each):
-            tracks.append(_file_of(entry.name))
+            tracks.append(PAGE_OR_BOX.sub("", entry.name))
         else:
             tracks.append(track and f"{folder}/{track}".lstrip("/"))
     # IMG_5 belongs with IMG_5 (1) and IMG_5 (2).

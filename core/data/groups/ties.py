@@ -209,7 +209,7 @@ class _Groups:
             self.sources.append("copies")
             self.meanings.append(COPIES if is_copy[is_new].all() else "pictures of one object")
         # A mirrored or turned copy may rightly have another label, as with b and d.
-        first, second = (thumbnails(np.asarray(self.images)[rows]) for rows in pairs[is_copy].T)
+        first, second = (thumbnails(self.images[rows]) for rows in pairs[is_copy].T)
         same_as = connected(count, pairs[is_copy][np.abs(first - second).mean(axis=(1, 2)) < 0.02])
         # Copies that stay apart make the error optimistic, as do ties between most pictures.
         if len(np.unique(pairs[~is_inside])) <= MOST * count:
@@ -233,7 +233,7 @@ class _Groups:
         rows = np.random.default_rng(0).permutation(self.rows[is_tried])[:TRIALS]
         if len(rows) < FEWEST_TRIALS:
             return 0
-        pixels = np.asarray(self.images)[np.r_[rows, mates[rows], strangers[mates[rows]]]]
+        pixels = self.images[np.r_[rows, mates[rows], strangers[mates[rows]]]]
         rate = 0.0
         # Pixels recognise a session by its light, and detail recognises an object in any light.
         for view in pixels, unit_rows(local_contrast(thumbnails(pixels))):

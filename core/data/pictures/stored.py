@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-SIDEWAYS = (5, 6, 7, 8)  # the TIFF and EXIF orientations that swap height and width
+# The TIFF and EXIF orientations that swap height and width, and those that then mirror the picture.
+SIDEWAYS, TOP_TO_BOTTOM, LEFT_TO_RIGHT = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
 
 
 class StoredPicture(NamedTuple):
@@ -24,5 +25,5 @@ class StoredPicture(NamedTuple):
 def upright(values: NDArray[Any], orientation: Any) -> NDArray[Any]:
     """(H, W, ...) values turned as a TIFF or EXIF orientation says."""
     values = values.swapaxes(0, 1) if orientation in SIDEWAYS else values
-    values = values[::-1] if orientation in (3, 4, 7, 8) else values
-    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
+    values = values[::-1] if orientation in TOP_TO_BOTTOM else values
+    return values[:, ::-1] if orientation in LEFT_TO_RIGHT else values

@@ -170,15 +170,10 @@ def _sides(tables: Sequence[SourceTable], finder: Finder) -> dict[str, str]:
     """Each table's side of the split by its name, or nothing unless both sides have a table."""
     sides = {table.name: table.side for table in tables}
     if set(sides.values()) >= {"train", "test"}:
-        named = {
-            table.name: {
-                found[0]
-                for cell in set(table.files)
-                if len(found := finder.find(cell, table.folder)) == 1
-            }
-            for table in tables
-            if table.side
-        }
+        named = {}
+        for table in (table for table in tables if table.side):
+            matches = (finder.find(cell, table.folder) for cell in set(table.files))
+            named[table.name] = {found[0] for found in matches if len(found) == 1}
         # A test.csv that lists all the training pictures too is not the test set.
         for name, own in named.items():
             others = (named[other] for other in named if sides[other] not in ("", sides[name]))
@@ -189,26 +184,20 @@ def _sides(tables: Sequence[SourceTable], finder: Finder) -> dict[str, str]:
 
 def _with_records(entry: Entry, records: list[Record], listing: Listing) -> Iterator[Entry]:
     """The entry with what its rows say: once, once for each of several boxes, or not at all."""
-    if len(records) == 1 and not records[0].problem:
-        yield _with_record(entry, records[0])
+    if len(records) < 2 and not any(record.problem for record in records):
+        yield _with_record(entry, records[0]) if records else entry
         return
-    if not records:
-        yield entry
-        return
-    distinct = dict.fromkeys(record.box for record in records if record.box)
-    boxes: list[Box | None] = [*distinct] or [None]
-    if distinct:
-        # A faulty row of a table of boxes costs only its own box.
-        with_boxes = {record.table for record in records if record.box}
-        for record in records:
-            if record.problem and record.table in with_boxes:
-                listing.skip(entry.name, record.problem)
-        records = [
-            record for record in records if not (record.problem and record.table in with_boxes)
-        ]
+    # A faulty row of a table of boxes costs only its own box.
+    with_boxes, sound = {record.table for record in records if record.box}, []
+    for record in records:
+        if record.problem and record.table in with_boxes:
+            listing.skip(entry.name, record.problem)
+        else:
+            sound.append(record)
+    boxes: list[Box | None] = [*dict.fromkeys(each.box for each in records if each.box)] or [None]
     for number, box in enumerate(boxes, 1):
         part = entry if len(boxes) == 1 else replace(entry, name=f"{entry.name}#{number}")
-        own = [record for record in records if record.box in (box, None)]
+        own = [record for record in sound if record.box in (box, None)]
         try:
             if problem := _agreed(own, "problem"):
                 raise InputError(problem)

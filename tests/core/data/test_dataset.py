@@ -47,9 +47,9 @@ def test_the_summary_counts_and_finds_copies_under_other_labels():
     images[6], images[2], labels[7] = images[0] * 0.9, images[1], ""
     summary = summarise(Dataset.of(images, labels, list("aabbccdd"), ["train", "test"] * 4))
     assert [rows.tolist() for rows in summary.conflicts] == [[0, 6]]
-    assert [each[1:5] for each in summary.classes] == [(4, 2, 2, 2), (3, 2, 2, 1)]
+    assert [(each.pictures, each.groups) for each in summary.classes] == [(4, 2), (3, 2)]
     assert np.allclose(summary.classes[1].mean, images[4:7].mean(axis=0))
-    assert (summary.unlabelled, summary.groups) == (1, 4)
+    assert (summary.pictures, summary.groups) == (8, 4)
 
 
 def test_the_first_demo_imports_nothing_heavy():

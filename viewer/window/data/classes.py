@@ -7,7 +7,6 @@ from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon, QPixmap
 from PyQt6.QtWidgets import QFrame, QInputDialog, QListView, QScrollBar, QWidget
 
-from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.results.overview import Overview
 from patchlens.core.study.edits import spelled, with_class_renamed
@@ -104,7 +103,6 @@ class _Model(QAbstractListModel):
 
     def show_overview(self, overview: Overview | None) -> None:
         classes = overview.summary.classes if overview and overview.summary else ()
-        classes = tuple(sorted(classes, key=lambda each: natural_key(each.name)))
         if len(classes) == len(self.classes):  # a reset would lose the scroll and the cursor
             self.overview, self.classes = overview, classes
             self.refresh()
