@@ -62,9 +62,15 @@ def check_not_input(path: PathLike, inputs: Iterable[PathLike], reading: Reading
         raise InputError(f"{path} is part of the input. Write to another file.")
 
 
+def holds_other_content(path: Path) -> bool:
+    """Whether a file is there, is not empty, and is no earlier result of patchlens."""
+    is_filled = path.is_file() and path.stat().st_size > 0 and descriptor_of(path) is None
+    return is_filled and not is_result(path)
+
+
 def _is_source(path: Path) -> bool:
     """Whether a file opens as a source, and is not an earlier result."""
-    if not path.is_file() or descriptor_of(path) is not None or is_result(path):
+    if not holds_other_content(path):
         return False
     with suppress(OSError, BadZipFile), ZipFile(path) as archive:
         if path.suffix.lower() == ".npz" and all("/" in name for name in archive.namelist()):

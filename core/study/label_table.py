@@ -9,15 +9,14 @@ from pathlib import Path
 
 from patchlens.core.data.dataset import ORIGIN_COLUMN
 from patchlens.core.data.entries import Entry
-from patchlens.core.data.folders.own_files import is_result
 from patchlens.core.data.folders.tree import PAGE_OR_BOX
 from patchlens.core.data.originals import file_of
 from patchlens.core.data.tables.columns import is_no_value
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
-from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable, descriptor_of
-from patchlens.core.storage.destination import check_destination
+from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable
+from patchlens.core.storage.destination import check_destination, holds_other_content
 from patchlens.core.storage.png_files import png_names, save_png
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.study import Study
@@ -39,8 +38,7 @@ def export_labels(study: Study, table: Path) -> str:
     source, table = Path(study.project.source).absolute(), table.absolute()
     entries = [study.loaded.photos.entry(name) for name in study.data.names.tolist()]
     check_writable(table)
-    is_filled = table.is_file() and table.stat().st_size and descriptor_of(table) is None
-    updates = is_filled and not is_result(table)
+    updates = holds_other_content(table)
     if not (updates and table.suffix.lower() in TEXT_TABLES):
         check_destination(table, [source], study.project.reading)
         if updates:

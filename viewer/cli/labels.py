@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from patchlens.core.data.dataset import ORIGIN_COLUMN
+from patchlens.core.errors import InputError
 from patchlens.core.labelling.learner import check_two_classes
 from patchlens.core.results.guidance import Guidance, best_features, learner_for
-from patchlens.core.storage.destination import check_destination
+from patchlens.core.storage.destination import check_destination, holds_other_content
 from patchlens.core.storage.tables import save_table
 from patchlens.core.text import counted
 from patchlens.viewer.cli import arguments as shared
@@ -40,6 +41,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     project = shared.project_from(arguments)
     check_destination(arguments.output, [arguments.source, project.source], project.reading)
+    if holds_other_content(arguments.output):
+        raise InputError(
+            f"{arguments.output} may hold your labels, and is kept. Write to another file."
+        )
     study = shared.open_noted(project)
     check_two_classes(study.data.person_classes)
     features = getattr(arguments, "features", None) or best_features()

@@ -49,5 +49,8 @@ def test_one_class_no_pictures_left_and_the_input_as_output_are_named(source, tm
     folder = source(TRUTH)
     assert main(["labels", str(folder), "-o", str(folder / "labels.csv")]) == 1
     assert "part of the input" in capsys.readouterr().err
+    (mine := tmp_path / "mine.csv").write_text("file,label\ncells/1.png,cat\n")
+    assert main(["labels", str(folder), "-o", str(mine)]) == 1
+    assert mine.read_text().endswith("cat\n")
     assert main(["labels", str(folder), "-o", str(out), "--features", "edges"]) == 0
     assert "no pictures are left" in capsys.readouterr().err
