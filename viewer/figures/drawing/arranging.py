@@ -79,6 +79,10 @@ def _takes_line(part: Part) -> bool:
     return isinstance(part, Gallery) and not few_panels(part)
 
 
+def _details(part: Part) -> str:
+    return " · ".join(part.details) if isinstance(part, Panel | Gallery) else ""
+
+
 def _text_width(part: Part, styles: Styles) -> float:
     """The width at which its title and its colour bar's labels do not wrap, within reason."""
     em, scale = styles.em, part.scale if isinstance(part, Panel | Gallery) else None
@@ -150,6 +154,16 @@ def _sizes(
         next(own) if _pictures(part) else _least_width(part, styles) + spare / len(plots)
         for part in parts
     ]
+    if not plots:
+        # Room that is left over goes to the details under the titles, so that they wrap less.
+        widths = [
+            np.clip(
+                INDENT * em + styles.note.width(_details(part)),
+                own,
+                own + max(spare, 0) / len(parts),
+            )
+            for part, own in zip(parts, widths, strict=True)
+        ]
     # A plot beside a flat picture keeps a height at which it can be read.
     return widths, max(height, 6 * em, 30 * MM * zoom) if plots else height
 
@@ -189,8 +203,7 @@ def _line_block(
 def _head(letter: str, part: Part, width: float, styles: Styles) -> Block:
     """A part's letter and title. Its details are set smaller."""
     indent, head = INDENT * styles.em if letter else 0, Block(width)
-    details = part.details if isinstance(part, Panel | Gallery) else ()
     head.put(styles.title.block(letter, width))
     head.put(styles.plain.block(part.title, width - indent), indent)
-    head.append(styles.note.block(" · ".join(details), width - indent), x=indent)
+    head.append(styles.note.block(_details(part), width - indent), x=indent)
     return head
