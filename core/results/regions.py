@@ -170,6 +170,7 @@ class PictureMatches:
     local: Floats  # (regions,)
     matched: Ints  # (regions, 4): where each lies in the picture
     contributions: list[Floats]
+    maps: list[Floats]  # for each region that can move, (H, W): its match at every place
 
     @property
     def totals(self) -> Floats:
@@ -198,7 +199,8 @@ def match_picture(regions: Regions, example: Example, prototype: int | None) -> 
         prototype = int(np.argmax([each.sum() for each in contributions]))
     [local] = estimator.local_matches(picture, prototype)
     matched = estimator.matched_regions(picture, prototype)
-    return PictureMatches(regions, prototype, verdict, local, matched, contributions)
+    maps = estimator.match_maps(picture, prototype) if regions.can_move else []
+    return PictureMatches(regions, prototype, verdict, local, matched, contributions, maps)
 
 
 def match_prototype(

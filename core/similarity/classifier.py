@@ -141,6 +141,13 @@ class TrainableSimilarity(AugmentingClassifier):
         picture = self.scaled(self._checked(one_picture(image)))
         return self.grid.in_pixels(self._matcher([prototype]).matched_regions(picture))
 
+    def match_maps(self, image: Images, prototype: int) -> list[Floats]:
+        """For each of a prototype's regions, (H, W): how well every place of a picture matches."""
+        if self.grid.max_shift == 0:
+            raise InputError("These regions match only in their own place. Raise max_shift.")
+        picture = self.scaled(self._checked(one_picture(image)))
+        return self._matcher([prototype]).match_maps(picture)
+
     def shares(self, image: Images, label: Any) -> list[Floats]:
         """For each prototype, what each region adds to the score of `label`.
 

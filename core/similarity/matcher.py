@@ -87,6 +87,28 @@ class Matcher:
             evidence += self._within_cells(picture, windows, slopes)
         return evidence
 
+    def match_maps(self, picture: Batch) -> list[Floats]:
+        """For each moving region, (H, W): its match at every place, and 0 where it cannot go."""
+        pairs = zip(self._window_matches(picture), self._own_templates(), strict=True)
+        return [self._match_map(picture, *pair) for pair in pairs]
+
+    def _match_map(self, picture: Batch, matches: Floats, template: Floats) -> Floats:
+        """A window's match lies at its middle. On embeddings it is the mean over the window's
+        pixels, among which each token has its own part.
+        """
+        grid, windows = self._grid, self._grid.admissible
+        windows, matches = windows[np.isfinite(matches)], matches[np.isfinite(matches)]
+        if not grid.extractor.is_embedding:
+            step = grid.extractor.region_step
+            middles = windows[:, :2] + np.maximum(windows[:, 2:] - step + 1, 0) // 2
+            return paint(np.hstack([middles, np.full_like(middles, step)]), matches, grid.shape)
+        spread, unit = (
+            grid.extractor.to_pixels(each, grid.picture_shape, grid.mask)
+            for each in (paint(windows, matches, grid.shape), np.ones(grid.shape))
+        )
+        slopes = np.tile(template, (len(windows), 1))
+        return (spread + self._within_cells(picture, windows, slopes)) / np.where(unit, unit, 1)
+
     def _within_cells(self, picture: Batch, windows: Ints, slopes: Floats) -> Floats | float:
         """slopes : (windows, C), for the standardised embedding in each one-cell window"""
         grid = self._grid

@@ -11,7 +11,17 @@ from math import sqrt
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape, batches, evenly, gaussian
+from patchlens.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Shape,
+    batches,
+    evenly,
+    gaussian,
+    overlaps,
+    unmasked,
+)
 from patchlens.core.base.batch import Batch
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
@@ -20,6 +30,7 @@ from patchlens.core.similarity.correlation import MovingPatches, Patches, magnit
 from patchlens.core.similarity.prototypes import whole_pictures
 
 CENTRE_PICTURES = 300  # their thousands of cells give the mean closely enough
+LEAST_CONTRAST = 0.2  # with the background, as a fraction of that of a picture's strongest square
 PAPERS_SIZE, PAPERS_SIDE = 6, 32  # of a region, and of the pictures, in Paclík et al.
 
 
@@ -107,6 +118,21 @@ class RegionGrid:
             return whole_pictures(pictures, self.mask)
         maps = self.extractor.maps(pictures, self.mask)
         return standardise(_seen_cells(maps, self.extractor, self.mask).mean(axis=2) - self.centre)
+
+    def stands_out(self, picture: Floats, regions: Ints) -> Bools:
+        """(regions,): whether each differs from the picture's background, its border's colour.
+
+        A network describes even a black square, by what it sees elsewhere in the picture.
+        """
+        seen = unmasked(self.mask, self.picture_shape).astype(bool)
+        values = picture.reshape(*self.picture_shape, -1)
+        is_border = seen.copy()
+        rows, cols = np.nonzero(seen)
+        is_border[rows.min() + 1 : rows.max(), cols.min() + 1 : cols.max()] = False
+        distances = np.linalg.norm(values - np.median(values[is_border], axis=0), axis=2)
+        down, across = map(overlaps, self.picture_shape, self.shape)
+        contrasts = (down.T @ np.where(seen, distances, 0) @ across)[regions[:, 0], regions[:, 1]]
+        return contrasts >= LEAST_CONTRAST * contrasts.max()
 
     def index(self, regions: Ints) -> Ints:
         """(regions, D): the columns of `planes` that make up each of these regions, of one size."""

@@ -60,7 +60,7 @@ class PooledPictures:
     def __init__(
         self, training: TrainingSet, pool: Ints, grid: RegionGrid, including: Ints
     ) -> None:
-        self._is_the_papers = grid.is_the_papers
+        self._grid, self._pixels = grid, training.pictures.pixels
         most = SEARCH_PICTURES if grid.is_the_papers else COSTLY_SEARCH_PICTURES
         self.rows = rows = search_rows(training.codes, including, most)
         self._pool, self._codes = pool, training.codes[rows]
@@ -74,20 +74,21 @@ class PooledPictures:
         """The regions of each of these training rows in turn, which are sorted by class."""
         columns, codes = self._columns[prototypes], self._codes
         if codes[-1] < MANY_CLASSES:
-            yield from self._select(self._patches, codes, columns, search)
+            yield from self._select(self._patches, codes, columns, prototypes, search)
             return
         blocks, rivals = codes // CLASSES_AT_ONCE, evenly(np.arange(len(codes)), RIVALS)
         for block in np.unique(blocks[columns]):
             some = np.union1d(np.flatnonzero(blocks == block), rivals)
             patches = replace(self._patches, values=self._patches.values.take(some, axis=1))
-            own = np.searchsorted(some, columns[blocks[columns] == block])
-            for found in self._select(patches, codes[some], own, search):
+            is_in_block = blocks[columns] == block
+            own = np.searchsorted(some, columns[is_in_block])
+            for found in self._select(patches, codes[some], own, prototypes[is_in_block], search):
                 yield found._replace(similarities=None)
 
     def _select(
-        self, patches: Patches, codes: Ints, prototypes: Ints, search: str
+        self, patches: Patches, codes: Ints, prototypes: Ints, rows: Ints, search: str
     ) -> Iterator[Selection]:
-        """prototypes : columns of `patches`"""
+        """prototypes, rows : the same pictures, as columns of `patches` and as training rows"""
         weights = balanced_weights(codes)
         regions, size = patches.index.shape
         at_once = max(1, MATCH_VALUES // (regions * max(len(codes), 8 * size)))
@@ -100,13 +101,20 @@ class PooledPictures:
             for index, code in enumerate(codes[group]):
                 own = slice(*np.searchsorted(codes, [code, code + 1]))
                 usable = np.count_nonzero(templates[:, index], axis=1) > 0
-                if not self._is_the_papers:
+                if not self._grid.is_the_papers:
                     _leave_out(matches[index], own, group[index])
                 candidates = Candidates(matches[index], own, usable)
-                # Prefer regions that the own class matches better, which are easier to interpret.
-                if not self._is_the_papers and (usable & (candidates.gaps > 0)).any():
-                    candidates.usable = usable & (candidates.gaps > 0)
+                self._narrow(candidates, self._pixels[rows[start + index]])
                 yield self._selection(candidates, SEARCHES[search](candidates), weights)
+
+    def _narrow(self, candidates: Candidates, prototype: Floats) -> None:
+        """Prefer regions that can be interpreted: on the thing, and matched better by its class."""
+        wishes = [] if self._grid.is_the_papers else [candidates.gaps > 0]
+        if self._grid.extractor.is_embedding:
+            wishes.append(self._grid.stands_out(prototype, self._pool))
+        for is_wished in wishes:
+            if (candidates.usable & is_wished).any():
+                candidates.usable = candidates.usable & is_wished
 
     def _selection(self, candidates: Candidates, chosen: Ints, weights: Floats) -> Selection:
         matches = candidates.matches(chosen)

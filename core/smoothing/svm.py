@@ -47,7 +47,7 @@ JITTER = Setting(
     "Jitter",
     "Also train on copies moved this many pixels up, down, left and right. It helps most with a "
     "few pictures of each of many classes, and takes five times the memory. On a network's "
-    "features it counts cells.",
+    "features it counts squares.",
     int,
     high=64,
 )

@@ -16,7 +16,8 @@ FOR_ON_PICTURE, AGAINST_ON_PICTURE = "#FF9D45", "#62C1FF"  # lighter, to stand o
 HALO = "#000000"  # behind lines and numbers on a photo
 NEUTRAL = "#A3A3A3"
 
-USUAL_OPACITY, STEEPEST = 0.25, 4  # of a tint at its median, and the largest power to reach that
+TINT_OPACITY = 180  # of 255
+OVERLAY_OPACITY = 80  # per cent: on paper, and in the window until it is changed there
 
 _HALF = 127
 
@@ -36,38 +37,21 @@ def _ramp(colours: tuple[str, ...]) -> Bytes:
 # It grows lighter from end to end, so that a weight's sign can still be read in grey.
 DIVERGING = _ramp(("#071D49", "#174C96", "#4A80BC", NEUTRAL, "#EBAE68", "#FFD685", "#FFFBE0"))
 SEQUENTIAL = _ramp(("#FFFFFF", "#9CCBE8", BLUE, "#053061"))
+# These are about equally light, so that a picture under them keeps its own light and shade.
+_TINTS = _ramp(("#1E9BFF", "#B4B4B4", "#FF6E28"))
+# The colour bar of `tint`, in RGBA. It is drawn over NEUTRAL, as the tint is over a picture.
+TINT_RAMP = np.insert(_TINTS, 3, TINT_OPACITY, axis=1)
 
 
-def shades(values: Floats, limit: float) -> Bytes:
+def shades(values: Floats, limit: float, ramp: Bytes = DIVERGING) -> Bytes:
     """(..., 3) colours for values from -limit to limit. Zero is NEUTRAL."""
     steps = np.rint(values / (limit or 1.0) * _HALF).clip(-_HALF, _HALF)
-    return DIVERGING.take(steps.astype(np.intp) + _HALF, axis=0)
+    return ramp.take(steps.astype(np.intp) + _HALF, axis=0)
 
 
 def tint(values: Floats, limit: float) -> Bytes:
-    """(..., 4) RGBA to lay over a picture: clear at zero, and nearly opaque at ±limit."""
-    fractions = values / (limit or 1.0)
-    return _tint(fractions, _steepness(fractions))
-
-
-def tint_ramp(values: Floats | None = None, limit: float = 1.0) -> Bytes:
-    """The colour bar of `tint(values, limit)`, as it looks on a grey picture."""
-    steepness = 1.0 if values is None else _steepness(values / (limit or 1.0))
-    [tinted] = _tint(np.linspace(-1, 1, len(DIVERGING))[None], steepness)
-    opacity = tinted[:, 3:] / 255
-    return (opacity * tinted[:, :3] + (1 - opacity) * rgb(NEUTRAL)).astype(np.uint8)
-
-
-def _tint(fractions: Floats, steepness: float) -> Bytes:
-    strength = np.minimum(np.abs(fractions), 1)
-    colour = shades(np.sign(fractions) * (0.4 + 0.35 * strength), 1)
-    return np.dstack([colour, (225 * strength**steepness).astype(np.uint8)])
-
-
-def _steepness(fractions: Floats) -> float:
-    # A network's evidence is spread over all cells. It must not hide the picture, nor its own peak.
-    usual = np.clip(np.median(np.abs(fractions)), 1e-6, 0.99)
-    return float(np.clip(np.log(USUAL_OPACITY) / np.log(usual), 0.75, STEEPEST))
+    """(..., 4) RGBA to lay over a grey picture. The hue is the value's, whatever lies beneath."""
+    return shades(values, limit, TINT_RAMP)
 
 
 def shade(value: float, limit: float) -> str:

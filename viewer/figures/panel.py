@@ -45,7 +45,7 @@ class Scale(NamedTuple):
     low: str
     middle: str
     high: str
-    ramp: Bytes = DIVERGING
+    ramp: Bytes = DIVERGING  # (shades, 3), or RGBA for the bar of an overlay
     limit: float | None = None
 
     @property

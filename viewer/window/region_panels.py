@@ -16,6 +16,7 @@ from patchlens.viewer.figures.topics.regions import (
     corners,
     prototype_name,
     region_colour,
+    under_matches,
 )
 from patchlens.viewer.window.verdicts import titled_example
 
@@ -47,11 +48,12 @@ def lit_prototype(regions: Regions, prototype: int, step: int) -> Panel:
 
 
 def lit_match(match: PictureMatches, step: int) -> Panel:
-    """The picture, with the region lit where it matches, and that match, from −1 to 1."""
+    """The picture, with the region's match. One that moves shows its match at every place."""
     panel = titled_example(match.regions.assessment, match.verdict.example)
     panel = at_estimator_size(panel, match.regions, match.verdict.example)
     colour = region_colour(match.regions.estimator, match.prototype)
-    return _lit(panel, match.matched, colour, step, f"match {match.local[step]:z.2f}")
+    lit = _lit(panel, match.matched, colour, step, f"match {match.local[step]:z.2f}")
+    return under_matches(lit, match.verdict.example, match.maps[step], step) if match.maps else lit
 
 
 def region_sentence(match: PictureMatches, step: int) -> str:
@@ -60,7 +62,7 @@ def region_sentence(match: PictureMatches, step: int) -> str:
         shift, usual = regions.estimator.grid.max_shift, regions.estimator.mean_matches_[prototype]
         reach = "anywhere" if shift is None else f"within {counted(shift, 'pixel')}"
         how = "more" if match.local[step] > usual[step] else "less"
-        return f"Its best match {reach} is lit: {how} like it than usual ({usual[step]:z.2f})"
+        return f"Its best match {reach} is outlined: {how} like it than usual ({usual[step]:z.2f})"
     more = "more" if regions.estimator.directions_[prototype] > 0 else "less"
     return f"Mean match {match.local.mean():z.2f} · its class matches {more} than others do"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from patchlens.core.results.assessment import Assessment, Example
+from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.advice import Advice
 from patchlens.viewer.window.current import CurrentModel
@@ -15,6 +15,7 @@ from patchlens.viewer.window.open_project import OpenProject
 class Session(OpenProject):
     selected = pyqtSignal()
     page_wanted = pyqtSignal(str)  # by its key in `PAGES`
+    reasons_wanted = pyqtSignal(Verdict)  # on the selected picture, from the page in front
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

@@ -2,16 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.text import percent
-from patchlens.viewer.figures.colours import Bytes
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.pictures import evidence_panel, example_panel, role_of
-
-VEIL = 0.7  # the opacity of the grey between a picture and its evidence
 
 
 def titled_example(assessment: Assessment, example: Example) -> Panel:
@@ -25,20 +20,7 @@ def evidence_for(assessment: Assessment, verdict: Verdict) -> Panel:
     """Where the picture speaks for the predicted class rather than for its rival."""
     estimator, picture = assessment.model.estimator, verdict.example.batch
     panel = evidence_panel(estimator, picture, verdict.predicted, verdict.rival)
-    overlay = None if panel.overlay is None else _over_veil(panel.overlay)
-    return replace(
-        panel,
-        overlay=overlay,
-        title=f"Why {spoken(verdict.predicted)}, not {spoken(verdict.rival)}",
-    )
-
-
-def _over_veil(tint: Bytes) -> Bytes:
-    """A light tint would vanish on a white picture, and a dark one on black."""
-    alpha = tint[..., 3:] / 255
-    veil = VEIL * (1 - alpha)
-    colour = (tint[..., :3] * alpha + 128 * veil) / (alpha + veil)
-    return np.dstack([colour, 255 * (alpha + veil)]).round().astype(np.uint8)
+    return replace(panel, title=f"Why {spoken(verdict.predicted)}, not {spoken(verdict.rival)}")
 
 
 def how_surely(verdict: Verdict) -> str:

@@ -1,6 +1,7 @@
 """What classifiers keep of a picture's tokens. Each picture goes through the network once."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -54,15 +55,17 @@ class Encoder:
         """Pictures with their keys. Each is cached when it is done, so stopping loses nothing."""
         return on_all_cores(lambda keyed: self._encoded(*keyed), pictures)
 
-    def token_maps(self, picture: Floats) -> Floats:
-        """(depths, C, GRID, GRID). They are ten times an encoding's size, so are made on demand."""
-        key = self._tokeniser.key(picture, b"patches")
+    def token_maps(self, key: str, picture: Callable[[], Floats]) -> Floats:
+        """(depths, GRID, GRID, C) in float16, made on demand: they are ten times an encoding.
+
+        key : of the picture's encoding. The picture is read only if they are not cached
+        """
+        key = sha256(f"tokens of {key}".encode()).hexdigest()
         if (content := CACHE.get(key)) is None:
-            tokens = self._tokeniser.tokens(picture)
-            content = tokens[:, 1:].mT.astype("<f2").tobytes()
+            content = self._tokeniser.tokens(picture())[:, 1:].astype("<f2").tobytes()
             CACHE.put(key, content)
         width = self._tokeniser.checkpoint.width
-        return np.frombuffer(content, "<f2").reshape(-1, width, GRID, GRID).astype(np.float32)
+        return np.frombuffer(content, "<f2").reshape(-1, GRID, GRID, width)
 
     def _encoded(self, key: str, picture: Floats) -> Encoding:
         if (encoding := self.cached(key)) is None:

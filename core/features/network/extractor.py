@@ -116,19 +116,25 @@ class Network(Extractor):
             values[index] = encoding[part]
         return values
 
-    def token_maps(self, picture: Batch, mask: Bools | None) -> Floats:
-        """(depths, C, GRID, GRID) for a batch of one. The first call for a picture takes a pass."""
+    def token_maps(self, picture: Batch, mask: Bools | None, depths: int = 3) -> Floats:
+        """(depths, C, GRID, GRID) for a batch of one, at the last so many depths.
+
+        The first call for a picture takes a pass.
+        """
         if _is_dry_run.get():
-            return np.ones((len(self.specified.depths), self.checkpoint.width, GRID, GRID))
-        return self.encoder(mask).token_maps(_Inputs(self, picture, mask).picture(0))
+            return np.ones((depths, self.checkpoint.width, GRID, GRID))
+        inputs = _Inputs(self, picture, mask)
+        tokens = self.encoder(mask).token_maps(inputs.key(0), lambda: inputs.picture(0))
+        return np.moveaxis(tokens[-depths:].astype(np.float32), 3, 1)
 
     def within_cells(self, weights: Floats, picture: Batch, mask: Bools | None) -> Floats:
         """weights : (C, CELLS, CELLS) for the last depth, or (depths, C, CELLS, CELLS)"""
         shape, blocks = (picture.shape[1], picture.shape[2]), (CELLS, POOLED, CELLS, POOLED)
         weights = weights.reshape(-1, *weights.shape[-3:])
-        tokens = self.token_maps(picture, mask)[-len(weights) :]
-        tokens = tokens.reshape(*tokens.shape[:2], *blocks)
-        products = np.einsum("dchw,dchiwj->hiwj", weights, tokens).astype(np.float64) / POOLED**2
+        tokens = self.token_maps(picture, mask, len(weights))
+        tokens = np.moveaxis(tokens, 1, 3).reshape(len(weights), *blocks, -1)
+        weights = np.ascontiguousarray(np.moveaxis(weights, 1, 3), np.float32)[:, :, None, :, None]
+        products = np.vecdot(tokens, weights).sum(axis=0, dtype=np.float64) / POOLED**2
         # A wholly masked token has no pixel to be drawn on, so it counts in no mean.
         is_seen = resized_mask(unmasked(mask, shape), (GRID, GRID)).reshape(blocks)
         counts = np.maximum(is_seen.sum(axis=(1, 3), keepdims=True), 1)

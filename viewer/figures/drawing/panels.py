@@ -12,15 +12,13 @@ from matplotlib.transforms import Transform
 from PIL import Image
 
 from patchlens.core.arrays import to_bytes, white_level
-from patchlens.viewer.figures.colours import Bytes
+from patchlens.viewer.figures.colours import NEUTRAL, OVERLAY_OPACITY, Bytes, rgb
 from patchlens.viewer.figures.drawing.marks import HAIRLINE, QUIET, Area, Block, flowed
 from patchlens.viewer.figures.drawing.outlines import corners_of, draw_numbers, draw_outlines
 from patchlens.viewer.figures.drawing.text import Styles
 from patchlens.viewer.figures.layout import PRINT_DPI, Layout
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb, chequer, stretched
 
-# The levels left to a picture under a tint, by ink. In grey, only lightness tells the two apart.
-UNDER_OVERLAY = {"colour": (110, 195), "grey": (140, 180)}
 MOST_BLOCK_DOTS = 16
 
 
@@ -70,10 +68,12 @@ def bar_width(scale: Scale, styles: Styles) -> float:
 
 def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
     """Its quantity stands above it. Below are its numbers, and then what its ends speak for."""
-    style = styles.small
+    style, ramp = styles.small, scale.ramp
+    if ramp.shape[1] == 4:
+        [ramp] = _overlaid(np.tile(rgb(NEUTRAL), (1, len(ramp), 1)), ramp[None], styles.layout)
 
     def draw(axes: Axes) -> None:
-        shades = ScalarMappable(cmap=ListedColormap(styles.toned(scale.ramp) / 255))
+        shades = ScalarMappable(cmap=ListedColormap(styles.toned(ramp) / 255))
         bar = axes.figure.colorbar(shades, cax=axes, orientation="horizontal")
         bar.outline.set(linewidth=HAIRLINE, edgecolor=QUIET)
         axes.tick_params(length=1.5, pad=1, width=HAIRLINE, labelsize=style.size)
@@ -136,16 +136,19 @@ def composed(panel: Panel, width: float, layout: Layout) -> Bytes:
         pixels = stretched(pixels)
     size = pixels.shape[1::-1]
     if panel.overlay is not None:
-        grey = np.asarray(Image.fromarray(pixels).convert("L"))
-        under = Image.fromarray(
-            np.interp(grey, (0, 255), UNDER_OVERLAY[layout.ink]).astype(np.uint8)
-        )
-        overlay = panel.overlay.copy()
-        if layout.ink == "grey":  # white for the warm colours, and black for the cold
-            overlay[..., :3] = 255 * (overlay[..., :1] > overlay[..., 2:3])
-        tint = Image.fromarray(overlay).resize(size, Image.Resampling.BILINEAR)
-        pixels = np.asarray(Image.alpha_composite(under.convert("RGBA"), tint).convert("RGB"))
+        pixels = _overlaid(pixels, panel.overlay, layout)
     if panel.mask is None:
         return pixels
     cover = np.asarray(Image.fromarray(chequer(panel.mask)).resize(size, Image.Resampling.NEAREST))
     return np.where(cover[..., 3:] > 0, cover[..., :3], pixels)
+
+
+def _overlaid(pixels: Bytes, overlay: Bytes, layout: Layout) -> Bytes:
+    """The picture in grey, so that every colour is the overlay's."""
+    under = Image.fromarray(pixels).convert("L").convert("RGBA")
+    if layout.ink == "grey":  # light for the warm colours, and dark for the cold
+        warmth = overlay[..., 0].astype(int) - overlay[..., 2]
+        overlay = np.dstack([as_rgb(((255 + warmth) // 2).astype(np.uint8)), overlay[..., 3]])
+    tint = Image.fromarray(overlay).resize(under.size, Image.Resampling.BILINEAR)
+    tinted = Image.blend(under, Image.alpha_composite(under, tint), OVERLAY_OPACITY / 100)
+    return np.asarray(tinted.convert("RGB"))

@@ -253,7 +253,7 @@ def evidence_scale(assessment: Assessment) -> Scale:
     """Of two classes, each has its colour in every picture."""
     classes = assessment.model.estimator.classes_.tolist()
     low, high = map(spoken, classes) if len(classes) == 2 else ("true class", "predicted class")
-    return Scale(low, "relative evidence", high, colours.tint_ramp(), 1)
+    return Scale(low, "relative evidence", high, colours.TINT_RAMP, 1)
 
 
 def comparison_section(evaluation: Evaluation[Comparison] | None) -> ComparisonSection | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from patchlens.core.progress import track
-from patchlens.core.results.patches import CellPatches, strongest_cell
+from patchlens.core.results.patches import SquarePatches, strongest_square
 from patchlens.core.results.sweep import LANDMARKS, Sweep
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.text import some_of
@@ -29,9 +29,9 @@ from patchlens.viewer.figures.report.sections import (
     selection_note,
     trained_beside,
 )
-from patchlens.viewer.figures.topics.cells import cell_outline, patch_headings, patch_panel
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.smoothing import error_chart, label_of, sweep_panel
+from patchlens.viewer.figures.topics.squares import patch_headings, patch_panel, square_outline
 from patchlens.viewer.figures.topics.weights import gamma_text, key_to, shared_scale
 
 MOST_CLASSES = 4
@@ -51,7 +51,7 @@ class Stop(NamedTuple):
     is_landmark: bool
 
 
-class StrongestCell(NamedTuple):
+class StrongestSquare(NamedTuple):
     weights: Tile
     patches: list[tuple[str, list[tuple[Tile, str]]]]  # under each heading, with their classes
 
@@ -67,7 +67,7 @@ class SliderSection(NamedTuple):
     weight_bar: Drawing
     evidence_bar: Drawing
     notes: list[str]
-    cell: StrongestCell | None
+    square: StrongestSquare | None
 
 
 def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSection:
@@ -107,18 +107,18 @@ def slider_section(sweep: Sweep, is_subject: bool, images: Images) -> SliderSect
         bar_of(shared_scale(panel, is_one_class=len(labels) == 1)),
         bar_of(evidence_scale(chosen)),
         [note, key_to(panel), f"The errors are measured on {chart.note}."],
-        _strongest_cell(sweep, labels[0], images),
+        _strongest_square(sweep, labels[0], images),
     )
 
 
-def _strongest_cell(sweep: Sweep, label: str, images: Images) -> StrongestCell | None:
+def _strongest_square(sweep: Sweep, label: str, images: Images) -> StrongestSquare | None:
     """Only on a network's features, whose weights mean nothing to the eye."""
     study, svm = sweep.study, sweep.estimators[sweep.chosen_gamma]
     if svm.extractor.drawn_as != "contributions":
         return None
-    cell, panel = strongest_cell(svm, label), sweep_panel(sweep, sweep.chosen_gamma, label)
-    panel = replace(panel, caption=spoken(label), outlines=(cell_outline(svm, cell),))
-    found = CellPatches.of(study, svm, cell)
+    square, panel = strongest_square(svm, label), sweep_panel(sweep, sweep.chosen_gamma, label)
+    panel = replace(panel, caption=spoken(label), outlines=(square_outline(svm, square),))
+    found = SquarePatches.of(study, svm, square)
 
     def patch(row: int) -> tuple[Tile, str]:
         plain = replace(patch_panel(found, svm, row), caption="")
@@ -126,7 +126,7 @@ def _strongest_cell(sweep: Sweep, label: str, images: Images) -> StrongestCell |
 
     sides = zip(patch_headings(label), found.ranked(svm, label, PATCHES), strict=True)
     patches = [(heading, [*map(patch, side.rows.tolist())]) for heading, side in sides]
-    return StrongestCell(images.tile(panel, LARGE), [each for each in patches if each[1]])
+    return StrongestSquare(images.tile(panel, LARGE), [each for each in patches if each[1]])
 
 
 def _position(figure: Figure, gamma: float) -> float:

@@ -7,7 +7,7 @@ from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment
-from patchlens.core.results.patches import CellPatches, strongest_cell
+from patchlens.core.results.patches import SquarePatches, strongest_square
 from patchlens.core.results.sweep import LANDMARKS, Sweep
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -22,7 +22,6 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.captions import model_note
-from patchlens.viewer.figures.topics.cells import cell_outline, patch_gallery
 from patchlens.viewer.figures.topics.classes import class_name, spoken
 from patchlens.viewer.figures.topics.smoothing import (
     CHANNEL,
@@ -35,15 +34,21 @@ from patchlens.viewer.figures.topics.smoothing import (
     sweep_note,
     weights_panel,
 )
+from patchlens.viewer.figures.topics.squares import (
+    TYPICAL_KEY,
+    patch_gallery,
+    square_outline,
+    typical_gallery,
+)
 from patchlens.viewer.figures.topics.weights import (
     key_to,
     linear_panel,
     shared_scale,
 )
 
-CELL = Setting(
-    "Cell",
-    "On a network's features, the cell whose training patches are shown, counted row by row.",
+SQUARE = Setting(
+    "Square",
+    "On a network's features, the square whose training patches are shown, counted row by row.",
     int,
     1,
     words={"strongest": None},
@@ -56,7 +61,7 @@ class DiscriminantChoices(AtGamma):
     gammas: str = GAMMAS.field(", ".join(f"{gamma:g}" for gamma in LANDMARKS))
     classes: str = ROWS.field("")
     channel: int = CHANNEL.field(0)
-    cell: int | None = CELL.field(None)
+    cell: int | None = SQUARE.field(None)
 
 
 def discriminant_sheet(result: Sweep | Assessment, choices: DiscriminantChoices) -> Sheet:
@@ -86,11 +91,11 @@ def _as_it_is(assessment: Assessment, choices: DiscriminantChoices) -> Sheet:
     large = linear_panel(estimator, label, channel)
     parts: dict[str, Part] = {"weights": large}
     if assessment.study and isinstance(estimator, SmoothSVM):
-        parts |= _patches(assessment.study, estimator, label, choices, large)
+        parts = _on_network(assessment.study, estimator, label, choices, large)
     if labels != [label]:
         panels = [linear_panel(estimator, each, channel) for each in track(labels, "Drawing")]
         parts["classes"] = Gallery([("", panels)], shared_scale(large), "By class")
-    note = f"{key_to(large)} {assessment.name}. {model_note(assessment.model)}"
+    note = f"{_key(parts, large)} {assessment.name}. {model_note(assessment.model)}"
     return Sheet(f"Discriminant image of {spoken(label)}", parts, note)
 
 
@@ -99,8 +104,8 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     sweep = sweep.holding([gamma, *gammas])
     label, labels = _chosen_classes(sweep.estimators[gamma], choices)
     large = weights_panel(sweep, gamma, label, choices.channel)
-    parts: dict[str, Part] = {"weights": large, "errors": error_chart(sweep, gamma)}
-    parts |= _patches(sweep.study, sweep.estimators[gamma], label, choices, large)
+    errors = error_chart(sweep, gamma)
+    parts = _on_network(sweep.study, sweep.estimators[gamma], label, choices, large, errors=errors)
 
     def small(label: str, gamma: float) -> Panel:
         panel = weights_panel(sweep, gamma, label, choices.channel)
@@ -116,23 +121,36 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     return Sheet(
         f"Discriminant image of {spoken(label)}",
         parts,
-        f"{key_to(large)}\n{sweep_note(sweep, gamma)}",
+        f"{_key(parts, large)}\n{sweep_note(sweep, gamma)}",
     )
 
 
-def _patches(
-    study: Study, svm: SmoothSVM, label: str, choices: DiscriminantChoices, large: Panel
+def _on_network(
+    study: Study,
+    svm: SmoothSVM,
+    label: str,
+    choices: DiscriminantChoices,
+    large: Panel,
+    **beside: Part,
 ) -> dict[str, Part]:
-    """On a network's features, the large image with one cell outlined, and that cell's patches."""
+    """The large image and what stands beside it. On a network's features, typical pictures come
+    before them, and after them the patches of the square that is outlined.
+    """
     if svm.extractor.drawn_as != "contributions" or choices.channel:
-        return {}
-    cell, gaps = strongest_cell(svm, label), svm.gaps(label)
+        return {"weights": large, **beside}
+    square, gaps = strongest_square(svm, label), svm.gaps(label)
     if choices.cell:
-        cell = divmod(index_of(choices.cell, gaps.size, "cell"), gaps.shape[1])
+        square = divmod(index_of(choices.cell, gaps.size, "square"), gaps.shape[1])
     return {
-        "weights": replace(large, outlines=(cell_outline(svm, cell),)),
-        "patches": patch_gallery(CellPatches.of(study, svm, cell), svm, label, PATCHES),
+        "typical": typical_gallery(study, svm, label),
+        "weights": replace(large, outlines=(square_outline(svm, square),)),
+        **beside,
+        "patches": patch_gallery(SquarePatches.of(study, svm, square), svm, label, PATCHES),
     }
+
+
+def _key(parts: dict[str, Part], large: Panel) -> str:
+    return f"{TYPICAL_KEY} {key_to(large)}" if "typical" in parts else key_to(large)
 
 
 KIND = Kind[Sweep | Assessment, DiscriminantChoices](

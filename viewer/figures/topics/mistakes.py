@@ -14,7 +14,7 @@ from patchlens.core.settings import Setting
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram
 from patchlens.viewer.figures.choices import PICTURE, row_named
-from patchlens.viewer.figures.colours import tint_ramp
+from patchlens.viewer.figures.colours import TINT_RAMP
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
@@ -155,7 +155,7 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
     if len(estimator.classes_) == 2:
         scale = class_scale(estimator, estimator.classes_[1])
     whose = "the evidence of the model that trained on all" if study.split.folds else "its evidence"
-    scale = scale._replace(middle="relative evidence", ramp=tint_ramp())
+    scale = scale._replace(middle="relative evidence", ramp=TINT_RAMP)
     return Gallery(groups, scale, "Mistakes", (f"true class → predicted class, with {whose}",))
 
 

@@ -10,7 +10,7 @@ from patchlens.core.base.batch import Batch, Original
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.colours import tint, tint_ramp
+from patchlens.viewer.figures.colours import TINT_RAMP, tint
 from patchlens.viewer.figures.panel import Panel, as_rgb
 from patchlens.viewer.figures.topics.classes import class_name, class_scale, side_of, spoken
 
@@ -115,18 +115,18 @@ def evidence_panel(
         evidence, total = evidence - other.evidence, total - other.score
         scale, against = scale._replace(low=spoken(rival)), f" over {spoken(rival)}"
     score = f"{round(total, 2) + 0:+.2f}"  # never −0.00
-    limit = _strong(evidence)
+    limit = full_tint(evidence)
     return replace(
         map_panel(side * evidence, limit, picture, estimator.mask),
         caption=score,
         title=f"Evidence: {score} for {spoken(label)}{against}",
         values=evidence,
-        scale=scale._replace(middle="evidence", ramp=tint_ramp(evidence, limit), limit=limit),
+        scale=scale._replace(middle="evidence", ramp=TINT_RAMP, limit=limit),
         key=f"Evidence: {score} for {spoken(label)}",
     )
 
 
-def _strong(evidence: Floats) -> float:
+def full_tint(evidence: Floats) -> float:
     """The magnitude that gets the full tint. A few extreme pixels must not fade all the others."""
     magnitudes = np.abs(evidence[evidence != 0])
     return float(np.quantile(magnitudes, 0.99)) if len(magnitudes) else 0.0

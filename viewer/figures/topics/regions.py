@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from patchlens.core.arrays import Ints, white_level
+from patchlens.core.arrays import LUMA, Floats, Ints, white_level
 from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
@@ -26,7 +26,7 @@ from patchlens.viewer.figures.choices import (
     numbers_named,
 )
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.panel import Outline, Panel, Scale
+from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.captions import error_caption, model_note, settings_caption
 from patchlens.viewer.figures.topics.classes import natural_order, spoken
@@ -147,7 +147,7 @@ def compared_panel(
     )
     panel = at_estimator_size(example_panel(regions.assessment, example), regions, example)
     panel = replace(panel, caption=f"S = {matches.mean():.2f}")
-    return replace(
+    panel = replace(
         panel,
         title=panel.caption,
         details=(panel.title, *panel.details),
@@ -159,6 +159,23 @@ def compared_panel(
             "+1",
             colours.shades(np.linspace(-1, 1, 255), MATCH_LIMIT),
         ),
+    )
+    if step is None or not regions.can_move:
+        return panel
+    found = regions.estimator.match_maps(seen, prototype)[step]
+    best = outlines[step]._replace(colour=region_colour(regions.estimator, prototype))
+    return replace(under_matches(panel, example, found, step), outlines=(best,))
+
+
+def under_matches(panel: Panel, example: Example, matches: Floats, step: int) -> Panel:
+    """An example's panel, turned grey and tinted by how well each place matches one region."""
+    return replace(
+        panel,
+        pixels=as_rgb((panel.pixels @ LUMA).round().astype(np.uint8)),
+        original=original_of(example.batch, is_grey=True),
+        values=matches,
+        overlay=colours.tint(matches, 1),
+        scale=Scale("−1", f"match with region {step + 1}", "+1", colours.TINT_RAMP),
     )
 
 

@@ -42,7 +42,7 @@ def _counts_panel(
     if study:
         rows = study.split.train
         mean = study.data.images[rows[study.data.labels[rows] == label]].mean(axis=0)
-    ramp = colours.tint_ramp(counts, top)[len(colours.DIVERGING) // 2 :]
+    ramp = colours.TINT_RAMP[len(colours.TINT_RAMP) // 2 :]
     return replace(
         map_panel(counts.astype(float), top, mean, estimator.mask),
         caption=caption,
@@ -68,8 +68,8 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     return Sheet(
         "Where the regions fall",
         {"model": in_model, "pools": fresh},
-        "Over all prototypes of the class. A place that is bright in both maps is stable; one that "
-        f"is bright only in the first owes that to its pool.\n{regions_note(regions)}",
+        "Over all prototypes of the class. A place that is orange in both maps is stable; one that "
+        f"is orange only in the first owes that to its pool.\n{regions_note(regions)}",
     )
 
 

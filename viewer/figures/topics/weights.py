@@ -11,12 +11,12 @@ from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
-from patchlens.viewer.figures.topics.cells import GAP_KEY, GAP_SCALE, gap_panel
 from patchlens.viewer.figures.topics.classes import class_name, class_scale
 from patchlens.viewer.figures.topics.pictures import grey_mean
+from patchlens.viewer.figures.topics.squares import GAP_KEY, GAP_SCALE, gap_panel
 
 WEIGHT_SCALE = Scale("against the class", "relative weight", "for it", limit=1)
-MOST_CELLS = 20  # strokes along the longer side
+MOST_SQUARES = 20  # strokes along the longer side
 # Bands of strength, as fractions of the strongest. Each is drawn thicker than the one before.
 STRENGTHS = (0.22, 0.4, 0.6, 1.0)
 
@@ -91,13 +91,13 @@ def _shaded_panel(weights: Floats, scale: Scale) -> Panel:
 
 
 def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats) -> Panel:
-    """In each cell, a stroke along the edge that speaks most for the class, and one against."""
+    """In each square, a stroke along the edge that speaks most for the class, and one against."""
     oriented = [index for index, kind in enumerate(kinds) if kind.angle is not None]
     angles = np.array([kinds[index].angle for index in oriented])
     is_signed = np.array([kinds[index].signed for index in oriented])
     height, width = backdrop.shape
-    side = -(-max(height, width) // MOST_CELLS)
-    (down, rows), (across, cols) = _cells(height, side), _cells(width, side)
+    side = -(-max(height, width) // MOST_SQUARES)
+    (down, rows), (across, cols) = _squares(height, side), _squares(width, side)
     pooled = (down @ weights @ across.T)[oriented]
     centres = cols + 1j * rows[:, None]
     strongest = np.abs(pooled).max() or 1
@@ -120,8 +120,8 @@ def _stroke_panel(weights: Floats, kinds: tuple[Channel, ...], backdrop: Floats)
     return Panel(pixels, values=leading, strokes=tuple(strokes))
 
 
-def _cells(size: int, side: int) -> tuple[Floats, Floats]:
-    """The (cells, size) matrix that averages over cells along one axis, and their centres."""
+def _squares(size: int, side: int) -> tuple[Floats, Floats]:
+    """The (squares, size) matrix that averages over squares along one axis, and their centres."""
     count = -(-size // side)
     member = (np.arange(size) * count // size == np.arange(count)[:, None]).astype(np.float32)
     averaging = member / member.sum(axis=1, keepdims=True)
@@ -131,7 +131,7 @@ def _cells(size: int, side: int) -> tuple[Floats, Floats]:
 def key_to(panel: Panel) -> str:
     """The sentence of a caption on how a discriminant image is drawn."""
     if panel.scale is GAP_SCALE:
-        return f"{GAP_KEY} Each image is scaled to its own largest cell."
+        return f"{GAP_KEY} Each image is scaled to its own largest square."
     key = "Each image is scaled to its own largest weight."
     if panel.strokes:
         return f"Strokes lie along the edges that speak most for and against the class. {key}"

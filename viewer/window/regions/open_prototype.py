@@ -14,7 +14,7 @@ from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
 
 class OpenPrototype(NamedTuple):
     match: PictureMatches
-    explains: bool  # a mistake, by the prototype that contributes most to it
+    explains: bool  # the decision, by the prototype that contributes most to it
     pinned_panel: Panel | None = None
     pinned_text: str = ""
 
@@ -26,12 +26,14 @@ def open_prototype(
     is_new: bool,
     before: PictureMatches | None,
     pinned: Assessment | None,
+    explains: bool,
 ) -> OpenPrototype:
     """Unless a `prototype` is asked for, a newly chosen mistake opens at its main cause.
 
     is_new : `example` has been chosen since `before` was shown
+    explains : open at the main cause of a right decision too
     """
-    explains = bool(
+    explains = explains or bool(
         prototype is None and example and is_new and regions.assessment.judge(example).is_mistake
     )
     if prototype is None and not explains:

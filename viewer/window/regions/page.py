@@ -84,6 +84,7 @@ class RegionsPage(ModelPage):
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         for view in self.prototype_view, self.compared_view:
             view.clicked.connect(partial(self._on_view_clicked, view))
+        session.reasons_wanted.connect(self._on_reasons_wanted)
         self.main_control = self.prototype_view
 
     def _lay_out_parts(self) -> None:
@@ -152,13 +153,15 @@ class RegionsPage(ModelPage):
         else:
             super().keyPressEvent(event)
 
-    def _request(self, prototype: int | None = None) -> None:
+    def _request(self, prototype: int | None = None, explains: bool = False) -> None:
         if regions := self.regions:
             example = self.session.example_for(regions.assessment)
             pinned = self.session.current.pinned
             name = example.name if example else ""
             is_new = name != self._selected
-            work = partial(open_prototype, regions, prototype, example, is_new, self.match, pinned)
+            work = partial(
+                open_prototype, regions, prototype, example, is_new, self.match, pinned, explains
+            )
             self.lane.replace("Matching", work, partial(self._show, name), self.fail)
 
     def _show(self, selected: str, opened: OpenPrototype) -> None:
@@ -211,6 +214,11 @@ class RegionsPage(ModelPage):
 
     def _step_by(self, change: int) -> None:
         self._show_step(self.step + change)
+
+    def _on_reasons_wanted(self) -> None:
+        if self.isVisible():
+            self.tabs.setCurrentIndex(REASONS)
+            self._request(explains=True)
 
     def _on_view_clicked(self, view: PictureView, row: float, col: float) -> None:
         if (match := self.match) is None:

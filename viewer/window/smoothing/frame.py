@@ -1,5 +1,6 @@
 """All that the Smoothing page draws of one model, made on a worker."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,9 +8,12 @@ import numpy as np
 
 from patchlens.core.arrays import Ints
 from patchlens.core.results.assessment import Assessment, Example, Verdict
+from patchlens.core.results.patches import typical_rows
 from patchlens.core.smoothing.svm import SmoothSVM
+from patchlens.core.study.study import Study
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.pictures import grey_mean
+from patchlens.viewer.figures.topics.squares import typical_panels
 from patchlens.viewer.figures.topics.weights import discriminant_panel
 from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
 from patchlens.viewer.window.verdicts import evidence_for, titled_example
@@ -27,6 +31,8 @@ class Frame(NamedTuple):
     pinned_text: str = ""
     pinned_discriminant: Panel | None = None
     pinned_evidence: Panel | None = None
+    typical_rows: Sequence[int] = ()  # of the study; only on a network's features
+    typical: Sequence[Panel] = ()
 
 
 def draw_frame(
@@ -36,6 +42,7 @@ def draw_frame(
     channel: int | None,
     example: Example | None,
     pinned: Assessment | None,
+    before: Frame | None,
 ) -> Frame:
     """example : with None, one of the class, which stays the same along γ"""
     study, support = assessment.study, np.zeros(0, int)
@@ -46,6 +53,9 @@ def draw_frame(
         example = example or Example.of(study, first_of_class)
     weights = discriminant_panel(svm, label, channel, grey_mean(svm))
     frame = Frame(assessment, svm, label, weights, support)
+    if study and svm.extractor.drawn_as == "contributions":
+        shown = _typical_rows(frame, study, before)
+        frame = frame._replace(typical_rows=shown, typical=typical_panels(study, svm, label, shown))
     if example:
         verdict = assessment.judge(example)
         evidence = evidence_for(assessment, verdict)
@@ -65,3 +75,11 @@ def draw_frame(
             evidence = replace(evidence_for(pinned, verdict), title="The same, by the pinned model")
             frame = frame._replace(pinned_evidence=evidence)
     return frame
+
+
+def _typical_rows(frame: Frame, study: Study, before: Frame | None) -> Sequence[int]:
+    """They are the same at every γ, so a step of the slider need not find them again."""
+    is_alike = before and before.assessment.study is study and before.label == frame.label
+    if before and is_alike and before.typical_rows:
+        return before.typical_rows
+    return typical_rows(study, frame.svm, frame.label)

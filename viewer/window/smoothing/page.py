@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PyQt6.QtWidgets import QStackedWidget
+from PyQt6.QtWidgets import QBoxLayout, QStackedWidget
 
-from patchlens.core.results.assessment import Assessment, estimator_name
-from patchlens.core.results.patches import Cell, strongest_cell
+from patchlens.core.results.assessment import Assessment, Verdict, estimator_name
+from patchlens.core.results.patches import Square, strongest_square
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures.offer import Offer
-from patchlens.viewer.figures.topics.cells import cell_at, cell_outline
 from patchlens.viewer.figures.topics.classes import natural_order, spoken
+from patchlens.viewer.figures.topics.squares import square_at, square_outline
 from patchlens.viewer.window.model_page import ModelPage
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.smoothing.charts import CHARTS, GammaChart
@@ -19,6 +19,7 @@ from patchlens.viewer.window.smoothing.conditions_form import ConditionsForm
 from patchlens.viewer.window.smoothing.frame import Frame, draw_frame
 from patchlens.viewer.window.smoothing.gamma_control import GammaControl
 from patchlens.viewer.window.smoothing.patches import PatchesView
+from patchlens.viewer.window.smoothing.typical import TypicalView
 from patchlens.viewer.window.verdicts import sentence
 from patchlens.viewer.window.widgets.controls import (
     Chooser,
@@ -39,9 +40,14 @@ EXPLANATIONS = {
     "image": "The SVM's weight at each pixel. A larger γ draws neighbours together.",
     "strokes": "The edges that speak most for and against the class. A larger γ smooths them.",
 }
-CELLS_EXPLANATION = (
-    "What each cell adds to the gap between the classes. At γ = 0 each place has its own weights; "
-    "at a large γ, position does not matter."
+GAP_EXPLANATION = (
+    "What each square adds to the gap between the classes. At γ = 0 each place has its own "
+    "weights; at a large γ, position does not matter."
+)
+TYPICAL_EXPLANATION = (
+    "Typical pictures of the class: orange speaks for it, and blue against. At γ = 0 each place "
+    "has its own weights; at a large γ, position does not matter. The mosaic sums up all training "
+    "pictures: click a square for its patches."
 )
 PATCHES, FIRST_CHART = 1, 2  # indices of tabs
 NO_PICTURE = "Choose a picture on the Predict page to see its evidence."
@@ -65,15 +71,16 @@ class SmoothingPage(ModelPage):
         self.classes = Chooser("The class that is set against the others.", self._request)
         self.channels = Chooser("Show all channels together, or one alone.", self._request)
         self.pinned_view, self.discriminant = PictureView(), PictureView()
+        self.typical = TypicalView(session)
         self.control = GammaControl(session)
         tips = {title: tip for title, (_, tip) in CHARTS.items()}
         first = {
             "Evidence": "Where a picture speaks for its class.",
-            "Patches": "What speaks for and against the class at a cell that you click.",
+            "Patches": "What speaks for and against the class at a square that you click.",
         }
         self.tabs = tab_bar(first | tips)
         self.explanation, self.patches = Text(quiet=True), PatchesView(session)
-        self._cell: Cell | None = None  # the one that was clicked
+        self._square: Square | None = None  # the one that was clicked
         self._panes = QStackedWidget()
         self.verdict, self.pinned_text = Line(strong=True), Line(quiet=True)
         self.picture_view, self.pinned_evidence, self.evidence_view = (
@@ -89,13 +96,15 @@ class SmoothingPage(ModelPage):
         self.discriminant.clicked.connect(self._on_discriminant_clicked)
         self.tabs.currentChanged.connect(self._on_tabs_changed)
         session.current.solver.advanced.connect(self._show_chart)
+        session.reasons_wanted.connect(self._on_reasons_wanted)
         self.main_control = self.control
 
     def _lay_out_parts(self) -> None:
+        self._weights = row(self.discriminant, self.pinned_view)
         left = card(
             self.explanation,
             row(self.members, self.classes, self.channels, None),
-            (row(self.discriminant, self.pinned_view), 1),
+            (row((self.typical, 2), (self._weights, 1)), 1),
             self.control,
         )
         views = row(self.picture_view, self.evidence_view, self.pinned_evidence)
@@ -140,11 +149,12 @@ class SmoothingPage(ModelPage):
         if frame is None:
             return []
         example = frame.verdict.example if frame.verdict else None
+        square = self._square
         choices = {
             "label": str(frame.label),
             "gamma": frame.svm.gamma_,
             "channel": self.channels.currentIndex(),
-            "cell": self._cell and self._cell[0] * frame.svm.coef_.shape[3] + self._cell[1] + 1,
+            "cell": square and square[0] * frame.svm.coef_.shape[3] + square[1] + 1,
             "picture": example.name if example and example.row is not None else "",
         }
         offers, study = self.pinned_offers(choices), frame.assessment.study
@@ -165,6 +175,13 @@ class SmoothingPage(ModelPage):
         if found and cell and cell[0] != cell[1] and len(self._labels) > 1:
             self.classes.setCurrentIndex(self._labels.index(found.held_out.classes[cell[1]]))
 
+    def _on_reasons_wanted(self, verdict: Verdict) -> None:
+        if self.isVisible():
+            if verdict.predicted in self._labels:  # of two classes, only one is listed
+                self.classes.setCurrentIndex(self._labels.index(verdict.predicted))
+            self.tabs.setCurrentIndex(0)
+            self._request()
+
     def _on_member_chosen(self) -> None:
         if self._svms:
             extractor = self._svms[self.members.currentIndex()].extractor
@@ -175,17 +192,19 @@ class SmoothingPage(ModelPage):
     def _request(self) -> None:
         if assessment := self.assessment:
             svm = self._svms[self.members.currentIndex()]
-            label = self._labels[self.classes.currentIndex()]
             example, channel = self.session.example_for(assessment), self._channel
+            label = self._labels[self.classes.currentIndex()]
             self._selected = example.name if example else ""
-            work = partial(
-                draw_frame, assessment, svm, label, channel, example, self.session.current.pinned
-            )
+            pinned = self.session.current.pinned
+            work = partial(draw_frame, assessment, svm, label, channel, example, pinned, self.frame)
             self.lane.queue("Drawing", work, partial(self._show, channel))
 
     def _show(self, channel: int | None, frame: Frame) -> None:
         self.frame, assessment = frame, frame.assessment
         self.bar.show_member(assessment, frame.svm)
+        self.typical.show_frame(frame)
+        ways = QBoxLayout.Direction
+        self._weights.setDirection(ways.TopToBottom if frame.typical else ways.LeftToRight)
         self._show_discriminant(frame)
         self.verdict.setText(sentence(frame.verdict) if frame.verdict else "")
         self.picture_view.set_panel(frame.picture, NO_PICTURE)
@@ -210,26 +229,25 @@ class SmoothingPage(ModelPage):
         self.reveal()
 
     def _show_discriminant(self, frame: Frame) -> None:
-        """On a network's features, with the cell whose patches are shown."""
+        """On a network's features, with the square whose patches are shown."""
         svm, study, panel = frame.svm, frame.assessment.study, frame.discriminant
-        has_cells = svm.extractor.drawn_as == "contributions"
-        text = CELLS_EXPLANATION + " Click a cell for its patches." * bool(study)
+        text = TYPICAL_EXPLANATION if frame.typical else GAP_EXPLANATION
         self.explanation.setText(EXPLANATIONS.get(svm.extractor.drawn_as, text))
-        if (has_patches := has_cells and bool(study)) != self.tabs.isTabVisible(PATCHES):
+        if (has_patches := bool(frame.typical)) != self.tabs.isTabVisible(PATCHES):
             if self.tabs.currentIndex() == PATCHES:
                 self.tabs.setCurrentIndex(0)
             self.tabs.setTabVisible(PATCHES, has_patches)
             self.tabs.setTabText(PATCHES, "Patches")  # or Qt leaves a gap where the hidden tab was
         if study and self.tabs.currentIndex() == PATCHES:
             # It then stays, so that a moving γ shows how the same patches are weighed.
-            self._cell = self._cell or strongest_cell(svm, frame.label)
-            self.patches.show_cell(study, svm, frame.label, self._cell)
-            panel = replace(panel, outlines=(cell_outline(svm, self._cell),))
+            self._square = self._square or strongest_square(svm, frame.label)
+            self.patches.show_square(study, svm, frame.label, self._square)
+            panel = replace(panel, outlines=(square_outline(svm, self._square),))
         self.discriminant.set_panel(panel)
 
     def _on_discriminant_clicked(self, row: float, col: float) -> None:
         if self.frame and self.tabs.isTabVisible(PATCHES):
-            self._cell = cell_at(self.frame.svm, row, col)
+            self._square = square_at(self.frame.svm, row, col)
             self.tabs.setCurrentIndex(PATCHES)
             self._show_discriminant(self.frame)
 

@@ -1,4 +1,4 @@
-"""The training patches that speak most for and against a class at one cell of a network's grid."""
+"""The training patches that speak most for and against a class at one square of the grid."""
 
 from functools import partial
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
-from patchlens.core.results.patches import Cell, CellPatches
+from patchlens.core.results.patches import Square, SquarePatches
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.topics.cells import patch_headings, patch_panel
+from patchlens.viewer.figures.topics.squares import patch_headings, patch_panel
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Line, column
 from patchlens.viewer.window.widgets.strip import Strip
@@ -18,12 +18,12 @@ MOST = 16  # on each side
 
 
 class PatchesView(QWidget):
-    """A cell's patches are read once, on a worker. Ranking them for another γ is instant."""
+    """A square's patches are read once, on a worker. Ranking them for another γ is instant."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._lane = session, session.jobs.lane()
-        self._patches: CellPatches | None = None
+        self._patches: SquarePatches | None = None
         self._asked: tuple[object, ...] = ()
         self._shown: tuple[SmoothSVM, Any] | None = None
         self.headings = Line(strong=True), Line(strong=True)
@@ -37,11 +37,11 @@ class PatchesView(QWidget):
             strip.picked.connect(self._on_strip_picked)
         self._lane.cancelled.connect(self.forget)
 
-    def show_cell(self, study: Study, svm: SmoothSVM, label: Any, cell: Cell) -> None:
+    def show_square(self, study: Study, svm: SmoothSVM, label: Any, square: Square) -> None:
         self._shown = svm, label
-        if (asked := (study, svm.extractor, cell)) != self._asked:
+        if (asked := (study, svm.extractor, square)) != self._asked:
             self._asked, self._patches = asked, None
-            work = partial(CellPatches.of, study, svm, cell)
+            work = partial(SquarePatches.of, study, svm, square)
             self._lane.replace("Reading patches", work, partial(self._on_read, svm))
         self._rank()
 
@@ -49,7 +49,7 @@ class PatchesView(QWidget):
         self._lane.stop()
         self._asked, self._patches = (), None
 
-    def _on_read(self, svm: SmoothSVM, patches: CellPatches) -> None:
+    def _on_read(self, svm: SmoothSVM, patches: SquarePatches) -> None:
         self._patches, self._panel_of = patches, partial(patch_panel, patches, svm)
         self._rank(is_new=True)
 
@@ -57,7 +57,7 @@ class PatchesView(QWidget):
         if self._patches and self._shown:
             svm, label = self._shown
             for heading, text in zip(self.headings, patch_headings(label), strict=True):
-                heading.setText(f"{text}, at the outlined cell")
+                heading.setText(f"{text}, at the outlined square")
             sides = self._patches.ranked(svm, label, MOST)
             for strip, side in zip(self.strips, sides, strict=True):
                 if is_new or not np.array_equal(strip.keys, side.rows):

@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QCheckBox, QFormLayout, QFrame, QSlider, QWidget
 
 from patchlens.core.arrays import DIM, Floats, to_bytes, white_level
 from patchlens.core.errors import InputError
+from patchlens.viewer.figures.colours import OVERLAY_OPACITY
 from patchlens.viewer.figures.panel import Panel, as_rgb, stretched
 from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.theme import CHECK_BOX_STYLE
@@ -28,7 +29,7 @@ class _Request(NamedTuple):
 class Look(NamedTuple):
     detail: bool = True  # the original, where it is finer than the working copy
     contrast: bool = True  # stretched for each picture
-    opacity: int = 80  # of overlays, in per cent
+    opacity: int = OVERLAY_OPACITY  # of overlays, in per cent
     thumbnails: int = 100  # their size, in per cent
 
 

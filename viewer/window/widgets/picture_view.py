@@ -3,9 +3,18 @@
 from typing import NamedTuple
 
 from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, pyqtSignal
-from PyQt6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QStatusTipEvent, QWheelEvent
+from PyQt6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QStatusTipEvent,
+    QWheelEvent,
+)
 from PyQt6.QtWidgets import QApplication, QSizePolicy, QWidget
 
+from patchlens.viewer.figures.colours import NEUTRAL
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.display import Display
@@ -181,7 +190,11 @@ class PictureView(QWidget):
         painter.setPen(self.palette().placeholderText().color())
         width = min(self.width() - 2 * MARGIN, max(frame.width(), NARROW), WIDEST_BAR)
         bar = QRectF((self.width() - width) / 2, frame.bottom() + 2 * MARGIN, width, BAR_HEIGHT)
+        painter.fillRect(bar, QColor(NEUTRAL))
+        if scale.ramp.shape[1] == 4:  # an overlay's bar fades with it
+            painter.setOpacity(Display.of(self).look.opacity / 100)
         painter.drawImage(bar, to_image(scale.ramp[None]))
+        painter.setOpacity(1)
         words = QRectF(bar.left(), bar.bottom() + 1, width, self.fontMetrics().height())
         (low, high), middle = scale.ends, scale.middle if scale.limit is None else "0"
         taken = (width + painter.fontMetrics().horizontalAdvance(middle)) / 2 + MARGIN

@@ -1,0 +1,38 @@
+"""Typical pictures of a class under their evidence, which lead the page on a network's features."""
+
+from functools import partial
+
+from PyQt6.QtWidgets import QGridLayout, QWidget
+
+from patchlens.core.results.patches import TYPICAL
+from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.smoothing.frame import Frame
+from patchlens.viewer.window.widgets.picture_view import PictureView
+
+COLUMNS = 2
+
+
+class TypicalView(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._frame: Frame | None = None
+        self.views = [PictureView() for _ in range(TYPICAL)]
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(0)
+        for index, view in enumerate(self.views):
+            grid.addWidget(view, *divmod(index, COLUMNS))
+            view.clicked.connect(partial(self._on_view_clicked, index))
+
+    def show_frame(self, frame: Frame) -> None:
+        self._frame = frame
+        self.setVisible(bool(frame.typical))
+        for view, panel in zip(self.views, frame.typical, strict=False):
+            view.set_panel(panel)
+        for index, view in enumerate(self.views):
+            view.setVisible(index < len(frame.typical))
+
+    def _on_view_clicked(self, index: int, *_: float) -> None:
+        if self._frame and (study := self._frame.assessment.study):
+            self._session.select_in(study, self._frame.typical_rows[index])
