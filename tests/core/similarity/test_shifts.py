@@ -82,3 +82,34 @@ def test_a_saved_model_moves_its_regions_alike(tmp_path):
     images, labels, _ = scattered(16, 0)
     save_model(model := TrainableSimilarity(2, max_shift=2).fit(images, labels), tmp_path / "m.plm")
     assert np.array_equal(load_model(tmp_path / "m.plm").transform(images), model.transform(images))
+
+
+def test_a_match_map_has_each_windows_correlation_at_its_middle():
+    images, labels, _ = scattered(20, 0)
+    model = TrainableSimilarity(1, pool_size=40, max_shift=None).fit(images, labels)
+    for (row, col, _, _), found in zip(
+        model.regions_[0], model.match_maps(images[5], 0), strict=True
+    ):
+        template = model.prototypes_[0][row : row + 6, col : col + 6]
+        every = cv2.matchTemplate(images[5], template, cv2.TM_CCOEFF_NORMED)
+        assert found[3:-2, 3:-2] == pytest.approx(every, abs=1e-3)
+
+
+def test_on_the_network_a_squares_match_is_the_mean_of_its_tokens_parts():
+    images, labels = patterned(2, 6, shape=(32, 32))
+    model = TrainableSimilarity(1, features="dinov2").fit(images, labels, calibrate=False)
+    squares = model.extractor.maps(images[:1])[0].reshape(-1, 64).T - model.centre_
+    found = model.match_maps(images[0], 1)[0]
+    expected = np.corrcoef(model.templates_[1][0], squares)[0, 1:].reshape(8, 8)
+    assert found.reshape(8, 4, 8, 4).mean(axis=(1, 3)) == pytest.approx(expected, abs=1e-4)
+    assert found[0, 0] == found[1, 1] != found[2, 2]
+
+
+@pytest.mark.parametrize("background", [0.0, 1.0])
+def test_on_the_network_no_region_lies_on_plain_background(background):
+    things, labels = patterned(2, 10, shape=(12, 12), noise=0.4)
+    images = np.pad(things, ((0, 0), (4, 16), (16, 4)), constant_values=background)
+    model = TrainableSimilarity(features="dinov2").fit(images, labels, calibrate=False)
+    rows, cols, *_ = np.concatenate(model.regions_).T
+    assert set(rows) <= {4, 8, 12}
+    assert set(cols) <= {16, 20, 24}

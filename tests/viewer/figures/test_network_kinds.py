@@ -8,8 +8,11 @@ from patchlens.core.data.options import Reading
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.study.project import Project
 from patchlens.core.study.study import open_study
+from patchlens.viewer.figures.colours import TINT_RAMP
+from patchlens.viewer.figures.drawing.panels import composed
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS
+from patchlens.viewer.figures.topics.pictures import map_panel
 from tests.pictures import patterned
 from tests.viewer.figures.paper import drawn
 
@@ -44,7 +47,7 @@ def training_part(study):
 
 @pytest.mark.parametrize("settings", [{}, {"gamma": 0, "focus": 1, "jitter": 1}])
 @pytest.mark.parametrize("count", [2, 3])
-def test_the_cells_sum_to_the_gap_between_the_classes_mean_scores(study, settings, count):
+def test_the_squares_sum_to_the_gap_between_the_classes_mean_scores(study, settings, count):
     images, labels = training_part(study)
     kept = np.flatnonzero(np.isin(labels, NAMES[:count]))[1:]  # so that the classes are unequal
     images, labels = images[kept], labels[kept]
@@ -66,9 +69,9 @@ def test_a_saved_model_shows_its_gaps_without_data_or_weights(study, tmp_path, r
     assert panel.values == pytest.approx(expected)
 
 
-def test_the_patches_of_a_cell_are_those_with_the_most_evidence_there(study):
+def test_the_patches_of_a_square_are_those_with_the_most_evidence_there(study):
     parts = sheet_of("discriminant", study, label="two", cell=3 * 8 + 6, gammas="").parts
-    svm, (images, _) = study.train("smooth"), training_part(study)
+    svm, images = study.train("smooth"), study.data.batch[study.split.train]
     weights = svm.coef_[svm.classes_.tolist().index("two"), :, 3, 5]
     evidence = (svm.extractor.maps(images) - svm.mean_)[..., 3, 5] @ weights
     names = study.data.names[study.split.train]
@@ -77,6 +80,29 @@ def test_the_patches_of_a_cell_are_those_with_the_most_evidence_there(study):
     assert most_against[0].key.endswith(names[evidence.argmin()])
     [outline] = parts["weights"].outlines
     assert np.divide(outline[:2], outline[2:4]) == pytest.approx([3, 5])
+
+
+def test_the_figure_leads_with_typical_pictures_under_their_evidence(study):
+    parts = sheet_of("discriminant", study, label="two", gamma=10, gammas="").parts
+    assert list(parts)[:2] == ["typical", "weights"]
+    data, svm = study.data, SmoothSVM(gamma=10, features="dinov2")
+    svm.fit(*data.part(study.split.train), calibrate=False)
+    [(_, panels)] = parts["typical"].groups
+    rows = [study.row_of(each.title) for each in panels]
+    assert data.labels[rows].tolist() == ["two"] * 4
+    for row, panel in zip(rows, panels, strict=True):
+        assert panel.values == pytest.approx(svm.explain(data.batch[row], "two").evidence, abs=1e-4)
+
+
+@pytest.mark.parametrize("level", [0.0, 0.5, 1.0])
+def test_evidence_has_its_bars_hue_on_any_picture_and_leaves_it_visible(level):
+    values, layout = np.linspace(-1, 1, len(TINT_RAMP))[None], Layout(contrast="shared")
+    bar, shown, inverse = (
+        composed(map_panel(values, 1, np.full(values.shape, each)), 99, layout).astype(int)
+        for each in (0.64, level, 1 - level)
+    )
+    assert np.abs(np.diff(shown) - np.diff(bar)).max() <= 2
+    assert np.abs(shown - inverse).min() >= 0.4 * 255 * abs(1 - 2 * level)
 
 
 @pytest.fixture(scope="module")

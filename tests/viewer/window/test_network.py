@@ -1,4 +1,4 @@
-"""The pretrained network in the window: its weights, its cache, its cells and moving regions."""
+"""The pretrained network in the window: its weights, its cache, its squares and moving regions."""
 
 from threading import Event
 
@@ -107,7 +107,7 @@ def test_the_menu_clears_the_cache(user, folder):
     assert not CACHE.disk_usage()
 
 
-def test_a_click_on_a_cell_shows_the_patches_with_most_evidence_there(user, folder):
+def test_a_click_on_a_square_shows_the_patches_with_most_evidence_there(user, folder):
     page = on_network(user, folder, "Smoothing")
     assert "position does not matter" in page.explanation.text()
     study = user.session.study
@@ -131,6 +131,24 @@ def test_a_click_on_a_cell_shows_the_patches_with_most_evidence_there(user, fold
     assert page.tabs.tabRect(2).left() == page.tabs.tabRect(0).right() + 1
 
 
+def test_typical_pictures_lead_and_their_evidence_follows_gamma(user, folder):
+    page, seen = on_network(user, folder, "Smoothing"), []
+    view, data = page.typical.views[1], user.session.study.data
+    assert view.mapTo(page, view.rect().topRight()).x() < page.discriminant.geometry().right()
+    for key in Qt.Key.Key_Home, Qt.Key.Key_End:
+        user.press(key, on=page.control.slider)
+        row = user.session.study.row_of(view.panel.title)
+        expected = page.frame.svm.explain(data.batch[row], data.labels[row]).evidence
+        assert view.panel.values == pytest.approx(expected)
+        seen.append((row, expected))
+    assert seen[0][0] == seen[1][0]
+    assert not np.allclose(seen[0][1], seen[1][1])
+    user.click_pixel(view, 3, 3)
+    assert page.frame.verdict.example.row == row
+    user.click(page.bar.features.buttons["pixels"])
+    assert not view.isVisible()
+
+
 def test_a_region_is_lit_where_it_lands_and_can_be_clicked_there(user, tmp_path):
     images, labels, corners = scattered(40, 0)
     np.savez(tmp_path / "marks.npz", images=images, labels=labels, groups=np.arange(40))
@@ -147,6 +165,7 @@ def test_a_region_is_lit_where_it_lands_and_can_be_clicked_there(user, tmp_path)
     assert np.subtract(after, before).tolist() == (corners[other] - corners[own]).tolist() != [0, 0]
     user.click(page.forth)
     assert page.step == 1
+    assert page.compared_view.panel.values.max() == pytest.approx(match.local[1], abs=1e-5)
     steps = set()
     for _ in match.local:  # each click reaches the next region that lies there
         user.click_pixel(page.compared_view, after[0] + 3, after[1] + 3)

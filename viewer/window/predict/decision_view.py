@@ -93,6 +93,7 @@ class DecisionView(QWidget):
         if shown := self._shown:
             self._session.select_example(shown.verdict.example)
             self._session.page_wanted.emit(home_page(shown.assessment))
+            self._session.reasons_wanted.emit(shown.verdict)
 
 
 def _explain(assessment: Assessment, case: Case) -> _Explained:

@@ -1,0 +1,69 @@
+"""*Show why* on Predict leads to the reasons for that very picture."""
+
+import numpy as np
+import pytest
+
+from patchlens.core.automatic.classifier import AutoClassifier
+from patchlens.core.results.assessment import Assessment
+from tests.pictures import patterned, write_folder
+
+
+def choose_decision(user, index):
+    page = user.go_to("Predict")
+    table = page.decisions.table
+    user.click(table.viewport(), table.visualRect(table.model().index(index, 1)).center())
+    return page.view
+
+
+def hold_automatic(user, method):
+    """Its first member is of `method`, whichever validation would have chosen."""
+    study = user.session.study
+    member = study.train(method)
+    model = AutoClassifier(symmetry="none").fit(*study.data.part(study.split.train))
+    model = model.with_learned(members_=(member,), weights_=np.ones(1), shares_=np.ones(1))
+    user.session.current.hold("Testing", lambda: Assessment.of(study, model))
+    user.wait()
+
+
+@pytest.fixture
+def new_pictures(tmp_path):
+    images, labels = patterned(3, 18, noise=0.9)
+    return write_folder(tmp_path / "new", images[[20, 40]] * 0.98, labels[[20, 40]])
+
+
+@pytest.mark.parametrize("is_automatic", [False, True])
+def test_smoothing_turns_to_the_pictures_class_and_evidence(
+    user, folder, new_pictures, is_automatic
+):
+    page = user.open(folder, "Smoothing")
+    user.click(page.bar.features.buttons["dinov2"])
+    if is_automatic:
+        hold_automatic(user, "smooth")
+    user.go_to("Predict")
+    user.drop(new_pictures)
+    for index in 0, 1:
+        user.click_tab(user.go_to("Smoothing").tabs, "Patches")
+        view = choose_decision(user, index)
+        decision, evidence = view.case.decision, view.evidence_view.panel.values
+        user.click(view.why)
+        assert page.evidence_view.isVisible()
+        assert page.frame.verdict.example.name == decision.name
+        assert page.frame.label == decision.label
+        assert page.evidence_view.panel.values == pytest.approx(evidence)
+
+
+@pytest.mark.parametrize("is_automatic", [False, True])
+def test_regions_opens_the_prototype_that_decides(user, folder, new_pictures, is_automatic):
+    page = user.open(folder, "Regions")
+    if is_automatic:
+        hold_automatic(user, "similarity")
+    user.go_to("Predict")
+    user.drop(new_pictures)
+    for index in 0, 1:
+        user.click_tab(user.go_to("Regions").tabs, "Space")
+        view = choose_decision(user, index)
+        decision, evidence = view.case.decision, view.evidence_view.panel.values
+        user.click(view.why)
+        assert page.match.verdict.example.name == decision.name
+        assert page.match.prototype == page.match.totals.argmax()
+        assert page.detail.evidence.panel.values == pytest.approx(evidence)
