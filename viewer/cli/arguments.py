@@ -39,10 +39,12 @@ SOURCE_HELP = (
     "A folder, archive, table, annotation or array file of pictures, a project (.plp), "
     "or demo:faces, demo:clothes, demo:parts, demo:textures or demo:defects."
 )
+# Recipes and released commands keep the first name, and the help gives the second.
+RENAMED = {"cell": "square"}
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--" + RENAMED.get(name, name).replace("_", "-")
 
 
 def add_settings(
@@ -64,7 +66,9 @@ def add_settings(
         }
         if setting.words == YES_OR_NO:
             options = {"action": BooleanOptionalAction, "help": setting.help}
-        group.add_argument(flag(name), default=SUPPRESS, **options)
+        group.add_argument(flag(name), dest=name, default=SUPPRESS, **options)
+        if name in RENAMED:
+            group.add_argument(f"--{name}", default=SUPPRESS, **options | {"help": SUPPRESS})
 
 
 def downloads_allowed_by(arguments: Namespace) -> AbstractContextManager[None]:

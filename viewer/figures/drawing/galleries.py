@@ -42,7 +42,7 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     sides = [min(box.width, box.height) / p.pixels.shape[1] for p in every for box in p.outlines]
     if sides:
         wanted = min(max(wanted, zoom * REGION_SIDE / min(sides)), 1.4 * wanted)
-    if few_panels(gallery):
+    if gallery.is_large or few_panels(gallery):
         wanted = width / len(every)
     has_labels = styles.layout.picture_labels == "shown"
     caption = min(7 * em, styles.small.widest([each.caption for each in every if has_labels]))

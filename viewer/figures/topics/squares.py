@@ -70,7 +70,9 @@ def typical_panels(study: Study, svm: SmoothSVM, label: Any, rows: Sequence[int]
 def typical_gallery(study: Study, svm: SmoothSVM, label: Any) -> Gallery:
     panels = typical_panels(study, svm, label, typical_rows(study, svm, label))
     title = f"Typical pictures of {spoken(label)}, under their evidence"
-    return Gallery([("", panels)], panels[0].scale, title, (f"γ = {svm.gamma_:.10g}",))
+    return Gallery(
+        [("", panels)], panels[0].scale, title, (f"γ = {svm.gamma_:.10g}",), is_large=True
+    )
 
 
 def square_at(svm: SmoothSVM, row: float, col: float) -> Square:
