@@ -68,7 +68,8 @@ def add_settings(
             options = {"action": BooleanOptionalAction, "help": setting.help}
         group.add_argument(flag(name), dest=name, default=SUPPRESS, **options)
         if name in RENAMED:
-            group.add_argument(f"--{name}", default=SUPPRESS, **options | {"help": SUPPRESS})
+            options["help"] = SUPPRESS
+            group.add_argument(f"--{name}", default=SUPPRESS, **options)
 
 
 def downloads_allowed_by(arguments: Namespace) -> AbstractContextManager[None]:

@@ -42,7 +42,7 @@ class Gallery:
     scale: Scale | None = None  # one colour bar for them all
     title: str = ""
     details: tuple[str, ...] = ()  # as a panel's
-    is_large: bool = False  # its panels share one whole line
+    is_large: bool = False  # it leads its figure
 
 
 Part = Panel | Chart | Matrix | Gallery

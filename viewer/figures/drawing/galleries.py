@@ -23,6 +23,7 @@ from patchlens.viewer.figures.sheet import Gallery
 SIDE = 19 * MM  # of a square thumbnail, before it is fitted to the width
 REGION_SIDE = 2.5 * MM  # thumbnails grow a little to make their regions this large
 MOST_GROWTH = 2.8  # to fill a line
+LARGER = 1.8  # the thumbnails of a gallery that leads its figure
 MOST_ABREAST = 40
 FEW = 3  # so few thumbnails cannot fill a line, and are laid out like one large panel
 
@@ -42,7 +43,9 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     sides = [min(box.width, box.height) / p.pixels.shape[1] for p in every for box in p.outlines]
     if sides:
         wanted = min(max(wanted, zoom * REGION_SIDE / min(sides)), 1.4 * wanted)
-    if gallery.is_large or few_panels(gallery):
+    if gallery.is_large:
+        wanted *= LARGER
+    if few_panels(gallery):
         wanted = width / len(every)
     has_labels = styles.layout.picture_labels == "shown"
     caption = min(7 * em, styles.small.widest([each.caption for each in every if has_labels]))
