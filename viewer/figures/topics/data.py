@@ -25,7 +25,7 @@ from patchlens.viewer.figures.colours import AMBER, ORANGE
 from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.sheet import Gallery, Sheet
-from patchlens.viewer.figures.topics.classes import class_name
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.pictures import picture_panel, role_of, row_panel
 
 FADED_TO, FADED_FRACTION = 128, 0.6
@@ -183,8 +183,8 @@ def training_sheet(study: Study, choices: TrainingChoices) -> Sheet:
             replace(row_panel(study, row, ""), key=f"{label}: {study.data.names[row]}")
             for row in evenly(own, choices.most).tolist()
         ]
-        count = f" ({len(panels):,} of {len(own):,})" * (len(panels) < len(own))
-        groups.append((class_name(label) + count, panels))
+        count = f" ({len(panels):,} of {len(own):,})" if len(panels) < len(own) else ""
+        groups.append((spoken(label) + count, panels))
     note = f"{study.caption}. {counted(len(train), 'training picture')}; split: {study.split.basis}"
     return Sheet("Training pictures", {"pictures": Gallery(groups)}, note.rstrip(".") + ".")
 
@@ -200,7 +200,7 @@ def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
     panels = [
         replace(
             mean_panel(overview, each),
-            caption=f"{class_name(each.name)} ({each.pictures:,})",
+            caption=f"{spoken(each.name)} (n\u00a0=\u00a0{each.pictures:,})",
             is_picture=False,
             key=each.name if len(classes) <= 6 else f"{each.name} ({each.pictures:,})",
         )

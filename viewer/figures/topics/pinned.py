@@ -52,7 +52,7 @@ def sheet(pair: Pair, choices: Choices) -> Sheet:
     for role, each in zip(ROLES, pair, strict=True):
         galleries = model_galleries(each.model.estimator, label)
         for number, gallery in enumerate(galleries, 1):
-            member = f"member {gallery.title}, " * (len(galleries) > 1)
+            member = f"member {gallery.title}, " if len(galleries) > 1 else ""
             details = (f"{each.name}, {member}{each.error_text}",)
             name = f"{role}{number if len(galleries) > 1 else ''}"
             parts[name] = _part(replace(gallery, title=role.capitalize(), details=details), name)
