@@ -18,7 +18,7 @@ class Doubtful(Worklist):
     answer_origin = None
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, side=84)
+        super().__init__(session, side=96, letters=19)
         self.grid.lines = 2
         self._doubted: Strings = np.zeros(0, str)  # (N,): the labels when the list was made
         self._proposed: Strings = np.zeros(0, str)  # (N,): the model's classes then

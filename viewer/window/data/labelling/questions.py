@@ -18,7 +18,7 @@ class Questions(Worklist):
     """A page of questions. After each answer, better ones replace those that are not reached."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, side=128)
+        super().__init__(session, side=110, letters=23)
         self.add_command(SPACE, "Skip", "Do not ask about these again.", self._skip)
 
     def prepare(self, guidance: Guidance) -> object:

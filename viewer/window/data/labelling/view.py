@@ -22,7 +22,15 @@ from patchlens.viewer.window.data.labelling.questions import Questions, SpotChec
 from patchlens.viewer.window.data.labelling.suggested import Suggested
 from patchlens.viewer.window.data.labelling.worklist import F5, Worklist
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Line, Text, button, card, column, split
+from patchlens.viewer.window.widgets.controls import (
+    Line,
+    LongLine,
+    Text,
+    button,
+    card,
+    column,
+    split,
+)
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 
@@ -59,7 +67,7 @@ class LabellingView(QWidget):
             self._on_check_clicked,
         )
         self.check.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.picture_view, self.sentence = PictureView(), Line(strong=True)
+        self.picture_view, self.sentence = PictureView(), LongLine(strong=True)
         self.picture_view.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # digits still work after a click
         self.sentence.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.alike_heading = Line(quiet=True)
@@ -121,6 +129,8 @@ class LabellingView(QWidget):
         self._show_picture()
         if self.worklist is not self.spot_check:
             self.learning.follow(study)
+            if self.learning.learner is None:
+                self.worklist.say("Working…", "The pictures are being compared. That is done once.")
             self._guide()
 
     def _show_spot_check(self, check: SpotCheck) -> None:

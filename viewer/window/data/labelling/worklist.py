@@ -44,10 +44,10 @@ class WorkGrid(Grid):
     commanded = pyqtSignal(str)  # such as ENTER
     written = pyqtSignal(str)  # a letter or a digit
 
-    def __init__(self, side: int, frame_of: Callable[[int], str]) -> None:
+    def __init__(self, side: int, letters: int, frame_of: Callable[[int], str]) -> None:
         """frame_of : the colour of the dashed frame around a row's tile, or "" for none"""
         tip = "The pictures. Drag, or hold Shift or Ctrl, to select several."
-        super().__init__(tip, "", side, letters=13)
+        super().__init__(tip, "", side, letters)
         self._frame_of = frame_of
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
@@ -79,7 +79,8 @@ class Worklist(QWidget):
     restarted = pyqtSignal()  # the person wants a new list
     answer_origin: LabelOrigin | None = QUESTION  # of a label given here; see `with_label`
 
-    def __init__(self, session: Session, side: int) -> None:
+    def __init__(self, session: Session, side: int, letters: int = 13) -> None:
+        """side, letters : the size of a tile, as `Strip` takes it"""
         super().__init__()
         self.session, self.study = session, session.study
         self.guidance: Guidance | None = None
@@ -87,7 +88,7 @@ class Worklist(QWidget):
         self._acted_on: list[int] = []  # the first row of each edit, to return to after an undo
         self.buttons: dict[str, QPushButton] = {}  # by their keys
         self.title, self.hint = Line(strong=True), LongLine()
-        self.grid = WorkGrid(side, self.frame_of)
+        self.grid = WorkGrid(side, letters, self.frame_of)
         self.grid.caption_of = self.caption_of
         self._commands = row(None)
         self.setLayout(column(self.title, self.hint, (self.grid, 1), self._commands, spacing=4))
