@@ -20,6 +20,7 @@ def truth(tmp_path):
 def framing_of(user, source):
     user.window.show_page("Data")
     page = user.open(source)
+    user.click_tab(page.parts, "All")
     user.click_tab(page.tabs, "Framing")
     return page.framing
 
