@@ -148,6 +148,12 @@ def parts(user, scratch):
     return shot(user)
 
 
+def defects(user, scratch):
+    user.window.resize(1280, 800)
+    user.open("demo:defects", "Regions")
+    return shot(user)
+
+
 def figure(user, scratch):
     flags = ["--prototypes", "1-6", "--dpi", "150", "-o", str(PICTURES / "figure.png")]
     main(["figure", "regions", "demo:clothes", *flags])
@@ -159,7 +165,7 @@ def report(user, scratch):
 
 
 if __name__ == "__main__":
-    screens = regions, slider, textures, data, labelling, mistake, export, predict, parts
+    screens = regions, slider, textures, data, labelling, mistake, export, predict, parts, defects
     for draw in *screens, figure, report:
         if sys.argv[1:] and draw.__name__ not in sys.argv[1:]:
             continue

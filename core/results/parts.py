@@ -156,6 +156,11 @@ class Part:
         return self.parts.is_flagged(self.score)
 
     @property
+    def has_hot_spot(self) -> bool:
+        """A part that is flagged only while it is held out may be calm all over."""
+        return self.is_flagged and self.parts.is_flagged(float(self.comparison.heat.max()) - 1)
+
+    @property
     def is_in_training(self) -> bool:
         study = self.parts.assessment.study
         return bool(

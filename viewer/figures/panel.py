@@ -35,6 +35,10 @@ class Strokes(NamedTuple):
     width: float
 
 
+class Contour(Strokes):
+    """Strokes that join into a border. On the screen they keep their width at any zoom."""
+
+
 class Scale(NamedTuple):
     """A colour bar of the quantity that `middle` names.
 

@@ -16,7 +16,8 @@ model, <b>Predict</b> uses it and <b>Save</b> writes it. Click its name to choos
 <b>Doubtful</b> lists the labels that are likely wrong.</p>
 <p><b>Regions</b> shows a trainable similarity. A <i>prototype</i> is a training picture, and its
 <i>regions</i> are the parts that best tell its class from the others. A picture is classified by
-how well it matches each prototype there.</p>
+how well it matches each prototype there. For <b>Anomaly detection</b>, it shows where a part
+differs from the good ones.</p>
 <p><b>Smoothing</b> shows a linear SVM. Its <i>discriminant image</i> holds a weight for each pixel,
 and γ draws neighbouring weights together.</p>
 <p><b>Compare</b> tests every method on the same held-out pictures, and <b>Predict</b> classifies
@@ -37,6 +38,7 @@ KEYS = {
     "Esc": "cancel the running work",
     "1 to 9": "give the selected pictures the class with that key",
     "← →": "step through regions, values of γ or thumbnails",
+    "Arrows, Page Up, Page Down": "among good parts: move the place, and step through the parts",
     "Wheel, + − 0": "zoom a large picture",
     "Drag, Shift+arrows": "pan it",
     "Arrows, Space, [ ]": "while painting: move, paint, change the size",

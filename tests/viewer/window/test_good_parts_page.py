@@ -9,8 +9,12 @@ from PyQt6.QtCore import Qt
 
 from patchlens.core.storage.models import save_model
 from patchlens.core.study.project import Project
+from patchlens.viewer.cli.main import main
+from patchlens.viewer.figures.recipe import read_recipe
 from patchlens.viewer.figures.topics.part_panels import HOT_SPOT, TRUE_MASK
+from patchlens.viewer.window.export.dialog import ExportDialog
 from tests.plates import DENTS, HEIGHT, WIDTH, plate, write_plates
+from tests.viewer.window.test_export import save
 
 Key = Qt.Key
 
@@ -110,31 +114,38 @@ def test_a_prototype_says_that_it_trained_the_model_and_does_not_match_itself(us
     assert page.part.comparison.heat.min() > 0
 
 
-def test_a_defect_among_the_good_parts_comes_first_and_can_be_excluded(user, tmp_path):
+def test_a_defect_among_the_good_parts_comes_first_and_can_be_taken_out(user, tmp_path):
     folder = write_plates(tmp_path / "plates", train=10, test=0)
     Image.fromarray(plate(np.random.default_rng(1), (20, 30))[0]).save(folder / "train/good/x.png")
     page = open_plates(user, folder / "train" / "good")
     user.click_tile(page.lists.strip, page.lists.strip.keys[0])
     assert page.part.example.name == "x.png"
-    assert "another model, which did not train on it" in page.basis.text()
+    assert page.basis.text().startswith("Held out of training, it scores +")
+    assert "This picture trained the model" in page.basis.text()
     assert not page.lists.tabs.isTabVisible(2)  # nothing is known of misses
     assert not page.good_class.isVisible()
     user.click(page.lists.exclude)
     assert page.parts.estimator.counts_ == (10, 0)
     assert page.verdict.text() == "Flagged."
     assert "did not train on this picture" in page.basis.text()
+    user.undo()
+    user.choose(page.lists.relabel, "defective")
+    assert page.parts.estimator.counts_ == (10, 1)
 
 
 def test_painting_out_the_dent_hides_it_from_the_model(user, page):
-    choose(user, page, "test/dent/1.png")
-    y, x = DENTS["dent/1.png"]
+    name = page.part.example.name
+    y, x = DENTS[name.removeprefix("test/")]
+    user.click(user.window.header.pin)
     user.click(page.bar.brush.toggle)
     user.drag_pixels(page.part_view, *((y + dy, x + dx) for dy in (-4, 0, 4) for dx in (-5, 5)))
     user.click(page.bar.brush.toggle)
     mask, (height, width) = page.parts.estimator.mask, user.session.study.data.shape
     middle = np.argwhere(mask).mean(axis=0) + 0.5
     assert middle == pytest.approx([y * height / HEIGHT, x * width / WIDTH], abs=1.5)
+    assert page.part.example.name == name
     assert page.part.score < 0.5
+    assert "It says defective" in page.pinned_text.text()
     user.click_pixel(page.part_view, y, x)
     assert "painted out" in page.match_text.text()
     assert page.match_view.panel is None
@@ -154,8 +165,23 @@ def test_the_person_says_which_class_is_good(user, folder):
     assert page.parts.estimator.classes_[0] == "class 00"
     user.press(Key.Key_Down, on=page.good_class.box)
     assert page.parts.estimator.classes_[0] == "class 01"
-    user.choose(user.window.header.name, "Trainable similarity")
-    assert user.window.page.regions
+    user.choose(user.window.header.name, "Smoothed SVM")
+    assert user.window.page is user.window.pages["Smoothing"]
+    assert user.go_to("Regions").regions
+
+
+def test_the_page_and_its_place_are_exported_and_drawn_again(user, page, tmp_path):
+    user.click_pixel(page.part_view, 5, 90)
+    user.click(user.window.export_button)
+    dialog = user.window.findChild(ExportDialog)
+    save(user, dialog, tmp_path / "part.png")
+    recipe = read_recipe(tmp_path / "part.png")
+    assert recipe.choices["picture"] == page.part.example.name
+    assert recipe.choices["place"] == "{},{}".format(*np.add(page.square, 1))
+    assert (
+        main(["figure", "--redo", str(tmp_path / "part.png"), "-o", str(tmp_path / "b.png")]) == 0
+    )
+    np.testing.assert_array_equal(Image.open(tmp_path / "part.png"), Image.open(tmp_path / "b.png"))
 
 
 def test_smoothing_says_that_it_does_not_apply(user, page):

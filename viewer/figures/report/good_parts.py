@@ -1,11 +1,11 @@
-"""The report's section on a model of good parts: the prototypes, and where parts differ."""
+"""The report's section on a model of good parts: where parts differ from them."""
 
 from typing import NamedTuple
 
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.parts import Part, Parts
-from patchlens.viewer.figures.report.images import LARGE, MEDIUM, Drawing, Images, Tile, bar_of
+from patchlens.viewer.figures.report.images import LARGE, Drawing, Images, Tile, bar_of
 from patchlens.viewer.figures.topics.part_panels import (
     EXPLANATION,
     HEAT_SCALE,
@@ -14,16 +14,13 @@ from patchlens.viewer.figures.topics.part_panels import (
     part_panel,
     place_of,
     printed,
-    prototype_panel,
     verdict_sentence,
 )
 
 OF_EACH = 4  # found defects, false alarms and misses
-MOST_PROTOTYPES = 24
 
 
 class ShownPart(NamedTuple):
-    name: str
     sentences: str
     tiles: list[Tile]  # the part, its worst place, and that place's best match
 
@@ -32,28 +29,26 @@ class GoodPartsSection(NamedTuple):
     """groups : by their headings"""
 
     explanation: str
-    prototypes: list[Tile]
     groups: dict[str, list[ShownPart]]
     key: str
     bar: Drawing
 
 
-def good_parts_section(assessment: Assessment, images: Images) -> GoodPartsSection:
-    parts, prototypes = Parts.of(assessment), []
-    for index, row in enumerate(parts.prototype_rows[:MOST_PROTOTYPES]):
-        panel = prototype_panel(parts, index)
-        prototypes.append(images.tile(panel, MEDIUM, row))
-        if row is None:
-            images.prototypes.add(panel.pixels.tobytes())
-    images.has_detail = True
+def good_parts_section(assessment: Assessment, images: Images) -> GoodPartsSection | None:
+    """None for any other model, and where no part was held out."""
+    if not assessment.model.finds_defects:
+        return None
+    parts = Parts.of(assessment)
     groups = {
         heading: [parts.look_at_row(row) for row in track(rows, "Comparing parts")]
         for heading, rows in _chosen_rows(parts).items()
         if rows
     }
+    if not groups:
+        return None
+    images.has_detail = True
     return GoodPartsSection(
         EXPLANATION,
-        prototypes,
         {heading: [_shown(each, images) for each in group] for heading, group in groups.items()},
         outlines_key([each for group in groups.values() for each in group]),
         bar_of(HEAT_SCALE),
@@ -87,4 +82,4 @@ def _shown(part: Part, images: Images) -> ShownPart:
         row = part.parts.prototype_rows[place.prototype]
         tiles.append(images.tile(place.match_close_up, LARGE, row))
     sentences = verdict_sentence(part), basis_sentence(part)
-    return ShownPart(part.example.name, " ".join(sentences), tiles)
+    return ShownPart(" ".join(sentences), tiles)

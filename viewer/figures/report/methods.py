@@ -5,11 +5,13 @@ from patchlens.core.base.classifier import Classifier
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
-from patchlens.core.decisions.description import UNMEASURED, method_behind
+from patchlens.core.decisions.description import error_text, method_behind
 from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.features.network.extractor import Network
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
+from patchlens.core.similarity.one_class.reference import WORST_SHARE
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.text import counted, some_of, with_and
 from patchlens.viewer.figures.recipe import release
@@ -33,6 +35,7 @@ REFERENCES = {
 PLAIN_WORDS: dict[type[Classifier], str] = {
     TrainableSimilarity: "compares small regions of a picture with those of stored "
     "examples of each class",
+    OneClassSimilarity: "compares every place of a picture with stored pictures of good parts",
     SmoothSVM: "adds up what each place of a picture says for and against each class",
     PCAFisher: "adds up what each pixel of a picture says for and against each class",
     CrossCorrelation: "compares a whole picture with examples of each class",
@@ -107,7 +110,8 @@ def methods_paragraph(results: Results, references: References) -> str:
         sentences.append(f"It was trained on {counted(len(study.split.train), 'picture')}.")
     else:
         sentences.append(model.record.pictures)
-    sentences.append(_error(model.record.error) if model.record.error else UNMEASURED)
+    error = model.record.error
+    sentences.append(_error(error) if error and not model.record.detection else error_text(model))
     if study and study.split.scheme.kind in ("folds", "hold-out"):
         sentences.append(f"The seed of the split was {study.project.seed}.")
     if results.regions and results.regions.assessment is not assessment:
@@ -154,6 +158,8 @@ def _described(estimator: Classifier, references: References) -> str:
     if isinstance(estimator, TrainableSimilarity):
         text = f"a trainable similarity {cite('similarity')} on {_features(estimator, references)}"
         text += f", with Fisher's linear discriminant on the similarities to {_regions(estimator)}"
+    elif isinstance(estimator, OneClassSimilarity):
+        text = _one_class(estimator, references)
     elif isinstance(estimator, SmoothSVM):
         text = _svm(estimator, references)
     elif isinstance(estimator, CrossCorrelation):
@@ -177,6 +183,17 @@ def _described(estimator: Classifier, references: References) -> str:
         text += f", with {copies} copies of the pictures added to training"
     others = settings_caption(estimator, (), never=WORDED)
     return f"{text} ({others})" if others else text
+
+
+def _one_class(estimator: OneClassSimilarity, references: References) -> str:
+    (rows, cols), shift = estimator.reference_.seen.shape, estimator.reference_.max_shift
+    place = "anywhere" if shift is None else f"up to {counted(shift, 'square')} from its place"
+    return (
+        f"a one-class form of the trainable similarity {references.cite('similarity')} on "
+        f"{_features(estimator, references)}. Each of a picture's {rows}×{cols} squares was "
+        f"matched {place} in {counted(len(estimator.prototypes_), 'good prototype')}, and the "
+        f"picture was scored by the {WORST_SHARE:.0%} of its squares that differed most"
+    )
 
 
 def _svm(svm: SmoothSVM, references: References) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from patchlens.core.data.folders import tree as data_files
@@ -21,6 +21,7 @@ from patchlens.core.text import counted
 from patchlens.viewer.figures.drawing.fonts import printable
 from patchlens.viewer.figures.recipe import release
 from patchlens.viewer.figures.report import sections
+from patchlens.viewer.figures.report.good_parts import good_parts_section
 from patchlens.viewer.figures.report.images import Images
 from patchlens.viewer.figures.report.methods import References, methods_paragraph, opening
 from patchlens.viewer.figures.report.prototypes import prototypes_section
@@ -52,19 +53,21 @@ def report_of(results: Results) -> Report:
         "model": sections.model_section(results, images),
         "prototypes": regions and prototypes_section(regions, assessment, images),
         "slider": sweep and slider_section(sweep, results.is_swept, images),
-        "mistakes": sections.mistakes_section(assessment, images),
+        "good_parts": good_parts_section(assessment, images),
+        "mistakes": not model.finds_defects and sections.mistakes_section(assessment, images),
         "comparison": sections.comparison_section(results.evaluation),
     }
     contents, script, references = _contents(study, images), _source("script.js"), References()
     pathlike = tuple(filter(_FOLDERS.match, map(str, model.estimator.classes_)))
     environment = Environment(
+        loader=FunctionLoader(lambda name: re.sub(r"(?m)^ +", "", _source(name))),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=partial(_shareable, pathlike),
         trim_blocks=True,
     )
     environment.globals["counted"] = counted
-    html = environment.from_string(re.sub(r"(?m)^ +", "", _source("page.html"))).render(
+    html = environment.get_template("page.html").render(
         **parts,
         title=study.data.title if study else model.file.name if model.file else "A model",
         subtitle=assessment.name if study else estimator_name(model.estimator),

@@ -72,6 +72,8 @@ class Results:
     ) -> Self:
         """About a trained model. Of the papers' two methods, `study` trains what it lacks."""
         assessment, regions, omissions = assessment.measured(), None, []
+        if assessment.model.finds_defects:  # the papers' methods would answer another question
+            return cls(assessment, evaluation=evaluation)
 
         def attempt(title: str, train: Callable[[], T]) -> T | None:
             try:

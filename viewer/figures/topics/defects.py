@@ -26,7 +26,7 @@ from patchlens.viewer.figures.topics.part_panels import (
     part_panel,
     place_of,
     printed,
-    prototype_panel,
+    prototype_gallery,
     tile_panel,
     verdict_sentence,
 )
@@ -63,8 +63,8 @@ def sheet(parts: Parts, choices: Choices) -> Sheet:
     assessment, example = parts.assessment, _example(parts, choices)
     basis = f"{assessment.name}. {assessment.error_caption}"
     if example is None:
-        good = [prototype_panel(parts, each) for each in range(len(parts.prototype_rows))]
-        return Sheet("The good prototypes", {"prototypes": Gallery([("", good)])}, basis)
+        gallery = prototype_gallery(parts.estimator)
+        return Sheet("What parts are compared with", {"prototypes": gallery}, basis)
     part = parts.look_at(example)
     place = place_of(part, printed(part_panel(part)), _square(part, choices.place))
     panels = {"part": place.whole, "place": place.close_up, "match": place.match_close_up}
@@ -75,11 +75,11 @@ def sheet(parts: Parts, choices: Choices) -> Sheet:
         tiles = [tile_panel(each) for each in others]
         shown["suspicious"] = Gallery([("", tiles)], title="The most suspicious parts, held out")
     sentences = verdict_sentence(part), basis_sentence(part), place.sentence
-    key = f"{EXPLANATION} {outlines_key([part, *others])}"
+    key = f"{EXPLANATION} {outlines_key([part, *others])}".strip()
     return Sheet(
         f"Where {example.name} differs from the good parts",
         shown,
-        "\n".join([" ".join(filter(None, sentences)), key.strip(), basis]),
+        "\n".join([key, " ".join(sentences), basis]),
         _table(part),
     )
 

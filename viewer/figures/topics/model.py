@@ -23,6 +23,7 @@ from patchlens.core.results.assessment import Assessment, as_refitted, estimator
 from patchlens.core.results.deciding import Case, case_in_source, case_in_study, sample_of
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.storage.models import load_model
 from patchlens.core.study.models import train_model
@@ -34,6 +35,7 @@ from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.topics.captions import model_note
 from patchlens.viewer.figures.topics.classes import class_name, spoken
+from patchlens.viewer.figures.topics.part_panels import prototype_gallery
 from patchlens.viewer.figures.topics.pictures import evidence_panel, grey_mean, picture_panel
 from patchlens.viewer.figures.topics.regions import prototype_group, prototype_panel, regions_key
 from patchlens.viewer.figures.topics.weights import linear_panel, shared_scale
@@ -70,6 +72,8 @@ def _gallery(estimator: Classifier, only: Any) -> Gallery:
             if (own := estimator.classes_[estimator.prototype_codes_] == label).any()
         ]
         return Gallery(groups, title=title)
+    if isinstance(estimator, OneClassSimilarity):
+        return prototype_gallery(estimator, title)
     if isinstance(estimator, SmoothSVM | PCAFisher):
         shown = estimator.classes_[1:].tolist() if len(classes) == 2 else classes
         panels = [linear_panel(estimator, label) for label in track(shown, "Drawing the model")]

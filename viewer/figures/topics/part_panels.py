@@ -9,12 +9,15 @@ from PIL import Image
 
 from patchlens.core.arrays import Bools, Floats, Shape
 from patchlens.core.results.parts import Part, Parts, Square
-from patchlens.viewer.figures.colours import HALO, NEUTRAL, SKY, Bytes, rgb
+from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
+from patchlens.viewer.figures.colours import HALO, SKY, Bytes
 from patchlens.viewer.figures.heat import HOT, heat_overlay
-from patchlens.viewer.figures.panel import Outline, Panel, Scale, Strokes, as_rgb
+from patchlens.viewer.figures.panel import Contour, Outline, Panel, Scale, Strokes, as_rgb
+from patchlens.viewer.figures.sheet import Gallery
 from patchlens.viewer.figures.topics.classes import class_name, spoken
 
 HOT_SPOT, TRUE_MASK, PLACE = "#FF4A2E", SKY, "#FFFFFF"
+BEYOND = "#D5DEEB"  # tinted, so that it is not taken for part of a grey picture
 HOT_SHARES = 0.5, 0.8  # the least and the most of the peak's heat at the hot spot's outline
 LINE_WIDTH = 1 / 360  # of a picture's longer side
 OVERLAY_SIDE = 400  # heat and masks are drawn at this size at most
@@ -23,16 +26,12 @@ EXPLANATION = (
     "The model compares every place of a part with good parts, and tints it yellow to orange where "
     "it differs more than good parts do."
 )
-
-
-def _heat_scale() -> Scale:
-    [tint] = heat_overlay(np.linspace(0, HOT, 255)[None], (1, 255))
-    opacity = tint[:, 3:] / 255
-    ramp = (opacity * tint[:, :3] + (1 - opacity) * rgb(NEUTRAL)).astype(np.uint8)
-    return Scale("0", "difference from good parts", f"{HOT:g}+", ramp)
-
-
-HEAT_SCALE = _heat_scale()
+HEAT_SCALE = Scale(
+    "0",
+    "difference from good parts",
+    f"{HOT:g}+",
+    heat_overlay(np.linspace(0, HOT, 255)[None], (1, 255))[0],
+)
 
 
 def signed(score: float) -> str:
@@ -59,17 +58,17 @@ def verdict_sentence(part: Part) -> str:
 def basis_sentence(part: Part) -> str:
     """Its score, and whether the model has seen it, which makes it look better than a new one."""
     threshold = f"{part.parts.estimator.threshold_:.3g}".replace("-", "−")
-    score = f"Its score is {signed(part.score)}, and parts above {threshold} are flagged."
+    scores = f"scores {signed(part.score)}, and parts above {threshold} are flagged."
     if part.example.row is None:
-        return score
+        return f"It {scores}"
     if not part.is_in_training:
-        return f"{score} The model did not train on this picture."
+        return f"It {scores} The model did not train on this picture."
     trained = "This picture trained the model"
     if part.prototype is not None:
-        trained += f" as prototype {part.prototype + 1} (which it may not match)"
+        trained += f" as prototype {part.prototype + 1}"
     if part.held_out_score is None:
-        return f"{score} {trained}, so its score and tint are optimistic."
-    return f"{score} {trained}, so the score is from another model, which did not train on it."
+        return f"It {scores} {trained}, so its score and tint are optimistic."
+    return f"Held out of training, it {scores} {trained} that tints it, so it may look too calm."
 
 
 def part_panel(part: Part) -> Panel:
@@ -78,7 +77,7 @@ def part_panel(part: Part) -> Panel:
     strokes: list[Strokes] = []
     if part.truth is not None:
         strokes += _contour(_resized(part.truth, _within(shape)), 0.01, shape, TRUE_MASK)
-    if part.is_flagged:
+    if part.has_hot_spot:
         # An odd factor keeps each square's own value, and with it the peak.
         smooth = _resized(heat, (5 * heat.shape[0], 5 * heat.shape[1]))
         # Good parts reach a heat of 1, but around a strong peak that outlines too much.
@@ -110,29 +109,37 @@ def tile_panel(part: Part) -> Panel:
     panel = printed(part_panel(part))
     assert part.example.row is not None
     label = class_name(part.parts.label_of(part.example.row))
-    return replace(panel, caption=f"{label}: {panel.caption}" if label else panel.caption)
+    strokes = tuple(each._replace(width=2 * each.width) for each in panel.strokes)
+    return replace(panel, caption=f"{label}\n{panel.caption}", strokes=strokes)
 
 
 def outlines_key(parts: Sequence[Part]) -> str:
     """What the outlines on these parts mean."""
     sentences = []
-    if any(each.is_flagged for each in parts):
+    if any(each.has_hot_spot for each in parts):
         sentences.append("The hot spot of a flagged part is outlined in red.")
     if any(each.truth is not None and each.truth.any() for each in parts):
         sentences.append("The true defect, as the source marks it, is outlined in blue.")
     return " ".join(sentences)
 
 
+def prototype_gallery(estimator: OneClassSimilarity, title: str = "") -> Gallery:
+    """The small copies that the model holds."""
+    panels = [_good_panel(estimator, *each) for each in enumerate(estimator.prototypes_)]
+    return Gallery([("Good prototypes", panels)], title=title)
+
+
 def prototype_panel(parts: Parts, prototype: int, picture: Bytes | None = None) -> Panel:
     """picture : in place of the small copy that the model holds"""
     study, row = parts.assessment.study, parts.prototype_rows[prototype]
-    return Panel(
-        as_rgb(parts.estimator.prototypes_[prototype] if picture is None else picture),
-        caption=str(prototype + 1),
-        title=f"Good prototype {prototype + 1}",
-        details=(str(study.data.names[row]),) if study and row is not None else (),
-        mask=parts.estimator.mask,
-    )
+    picture = parts.estimator.prototypes_[prototype] if picture is None else picture
+    details = (str(study.data.names[row]),) if study and row is not None else ()
+    return replace(_good_panel(parts.estimator, prototype, picture), details=details)
+
+
+def _good_panel(estimator: OneClassSimilarity, prototype: int, picture: Bytes) -> Panel:
+    number = str(prototype + 1)
+    return Panel(as_rgb(picture), number, f"Good prototype {number}", mask=estimator.mask)
 
 
 class Place(NamedTuple):
@@ -151,7 +158,8 @@ def place_of(part: Part, panel: Panel, square: Square) -> Place:
     """panel : the part's own"""
     grid = part.comparison.heat.shape
     title = "The worst place" if square == part.peak else "The chosen place"
-    own = square, _marked(panel, square, grid), _close_up(panel, square, grid, title)
+    untinted = replace(panel, pixels=as_rgb(part.picture))
+    own = square, _marked(panel, square, grid), _close_up(untinted, square, grid, title)
     if (match := part.best_match(square)) is None:
         return Place(*own, "This place is painted out, so the model does not look at it.")
     good = prototype_panel(
@@ -173,7 +181,7 @@ def _marked(panel: Panel, square: Square, grid: Shape) -> Panel:
 
 
 def _close_up(panel: Panel, square: Square, grid: Shape, title: str) -> Panel:
-    """The squares around one, with nothing drawn over them. Beyond the picture, it is grey."""
+    """The squares around one, with nothing drawn over them. They may reach beyond the picture."""
     reach, side = CLOSE_UP_SQUARES // 2, CLOSE_UP_SIDE // CLOSE_UP_SQUARES
     (top, left), (bottom, right) = (np.add(square, each) / grid for each in (-reach, reach + 1))
 
@@ -181,7 +189,7 @@ def _close_up(panel: Panel, square: Square, grid: Shape, title: str) -> Panel:
         box = np.multiply((left, top, right, bottom), image.size * 2).tolist()
         return np.asarray(image.transform((size, size), Image.Transform.EXTENT, box, how, 1, fill))
 
-    pixels = cut(Image.fromarray(panel.pixels), CLOSE_UP_SIDE, Image.Resampling.BICUBIC, NEUTRAL)
+    pixels = cut(Image.fromarray(panel.pixels), CLOSE_UP_SIDE, Image.Resampling.BICUBIC, BEYOND)
     mask = panel.mask
     if mask is not None:
         mask = cut(Image.fromarray(mask), 4 * CLOSE_UP_SQUARES, Image.Resampling.NEAREST, 0) > 0
@@ -211,4 +219,4 @@ def _contour(values: Floats, level: float, shape: Shape, colour: str) -> list[St
     points = [((line - 0.5) * scale).clip(0, shape)[:, ::-1] for line in lines]
     ends = np.concatenate([np.hstack([line[:-1], line[1:]]) for line in points])
     width = LINE_WIDTH * max(shape)
-    return [Strokes(ends, HALO, 1.8 * width), Strokes(ends, colour, width)]
+    return [Contour(ends, HALO, 1.7 * width), Contour(ends, colour, width)]

@@ -1,5 +1,6 @@
 """Regions for a model of good parts: where a part differs, and its best match among them."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from PyQt6.QtGui import QKeyEvent
 
 from patchlens.core.decisions.deciding import source_of
 from patchlens.core.methods import ANOMALY
-from patchlens.core.results.assessment import Assessment, Example
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.parts import Part, Parts, Square
 from patchlens.viewer.figures.chart import Series
 from patchlens.viewer.figures.offer import Offer
@@ -20,13 +21,13 @@ from patchlens.viewer.figures.topics.part_panels import (
     TRUE_MASK,
     Place,
     basis_sentence,
-    part_panel,
     place_of,
     prototype_panel,
     verdict_sentence,
 )
 from patchlens.viewer.window.model_page import ModelPage
 from patchlens.viewer.window.regions.good_class import GoodClass
+from patchlens.viewer.window.regions.open_part import OpenPart, open_part
 from patchlens.viewer.window.regions.part_lists import PartLists
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import (
@@ -55,15 +56,14 @@ class GoodPartsPage(ModelPage):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.parts: Parts | None = None
-        self.part: Part | None = None
         self.square: Square = 0, 0  # the chosen place of `part`
-        self._panel: Panel | None = None  # of `part`
+        self._opened: OpenPart | None = None
         self._matching = session.jobs.lane()
         self.bar = MethodBar(session, self.method)
         self.good_class = GoodClass(session)
         self.gallery = Strip("Click a good prototype to look at it.", side=56, wrap=True, letters=3)
-        self.verdict, self.basis = Line(strong=True), LongLine(quiet=True)
-        self.legend, self.match_text = Legend(), Text()
+        self.verdict, self.basis = Line(strong=True), LongLine()
+        self.legend, self.match_text, self.pinned_text = Legend(), Text(), Line(quiet=True)
         self.part_view, self.place_view, self.match_view, self.prototype_view = (
             PictureView() for _ in range(4)
         )
@@ -81,12 +81,13 @@ class GoodPartsPage(ModelPage):
         self.main_control = self.part_view
 
     def _lay_out_parts(self) -> None:
+        self.legend.setFixedWidth(28 * self.legend.fontMetrics().averageCharWidth())
         good = card(Text("Good prototypes", strong=True), (self.gallery, 1))
         part = card(
-            self.verdict,
+            row((self.verdict, 1), self.legend),
             self.basis,
+            self.pinned_text,
             (self.part_view, 1),
-            self.legend,
             row(None, self.to_predict, None),
         )
         match = card(
@@ -95,10 +96,14 @@ class GoodPartsPage(ModelPage):
             (row(self.place_view, self.match_view), 1),
             (self.prototype_view, 1),
         )
-        sides = split("good parts/sides", (good, 2), (part, 6), (match, 4))
+        sides = split("good parts/sides", (good, 4), (part, 11), (match, 9))
         self._list_card = card(self.lists)
         body = holding(column(Text(EXPLANATION), (sides, 1), self._list_card))
         self.lay_out(row(self.good_class, (self.bar, 1), spacing=12), body)
+
+    @property
+    def part(self) -> Part | None:
+        return self._opened.part if self._opened else None
 
     def show_model(self, assessment: Assessment) -> None:
         if not (self.parts and self.parts.assessment is assessment):
@@ -106,7 +111,7 @@ class GoodPartsPage(ModelPage):
         self._request()
 
     def forget(self) -> None:
-        self.parts = self.part = self._panel = None
+        self.parts = self._opened = None
         self._matching.stop()
         self.bar.show_member(None)
 
@@ -122,7 +127,8 @@ class GoodPartsPage(ModelPage):
         if part := self.part:
             source, name = "", part.example.name
             if part.example.row is None:
-                source, name = source_of(name, self.session.new_sources)
+                with suppress(ValueError):  # Predict has been given other sources since
+                    source, name = source_of(name, self.session.new_sources)
             place = "" if self.square == part.peak else place_text(self.square)
             choices = {"input": source, "picture": name, "place": place}
         return [Offer("defects", choices, self.parts)]
@@ -138,30 +144,30 @@ class GoodPartsPage(ModelPage):
 
     def _request(self) -> None:
         if parts := self.parts:
-            example, before = self.session.example_for(parts.assessment), self.part
-            # A place that the person chose stays while the same part is judged anew.
-            kept = (
-                (before.example.name, self.square)
-                if before and self.square != before.peak
-                else None
+            example, pinned = (
+                self.session.example_for(parts.assessment),
+                self.session.current.pinned,
             )
-            work = partial(_opened, parts, example, kept)
+            work = partial(open_part, parts, example, self._opened, pinned)
             self.lane.replace("Comparing", work, partial(self._show, parts), self.fail)
 
-    def _show(self, parts: Parts, opened: tuple[Part, Panel, Place] | None) -> None:
+    def _show(self, parts: Parts, opened: OpenPart | None) -> None:
         self._matching.stop()
         if not (self.part and self.part.parts is parts):
             self._show_model(parts)
+        self._opened, part, study = opened, opened.part if opened else None, parts.assessment.study
+        self.square = opened.place.square if opened else (0, 0)
         self.to_predict.setVisible(opened is None)
-        self.part, self._panel, place = opened or (None, None, None)
-        self.verdict.setText(verdict_sentence(self.part) if self.part else "")
-        self.basis.setText(basis_sentence(self.part) if self.part else "")
-        self.legend.set_series(_legend(self._panel))
-        self.lists.show_parts(parts, self.part.example if self.part else None)
-        if place:
-            self.square = place.square
-        self._show_place(place)
+        self.verdict.setText(verdict_sentence(part) if part else "")
+        self.basis.setText(basis_sentence(part) if part else "")
+        self.pinned_text.setText(opened.pinned_text if opened else "")
+        self.pinned_text.setVisible(bool(self.pinned_text.text()))
+        self.legend.set_series(_legend(opened.panel if opened else None))
+        self.lists.show_parts(parts, part.example if part else None)
+        self._show_place(opened.place if opened else None)
         self.reveal()
+        if study and parts.scores and self.session.example_for(parts.assessment) is None:
+            self.session.select_in(study, int(parts.ranked[0]))  # so that it stays under the brush
 
     def _show_model(self, parts: Parts) -> None:
         prototypes = parts.estimator.prototypes_
@@ -173,12 +179,14 @@ class GoodPartsPage(ModelPage):
         self.set_status(parts.assessment.error_caption)
 
     def _choose(self, square: Square) -> None:
-        if self.part and self._panel:
+        if opened := self._opened:
             self.square = square
-            work = partial(place_of, self.part, self._panel, square)
+            work = partial(place_of, opened.part, opened.panel, square)
             self._matching.queue("Matching", work, self._show_place)
 
     def _show_place(self, place: Place | None) -> None:
+        if self._opened and place:
+            self._opened = self._opened._replace(place=place)
         self.part_view.set_panel(place and place.whole, NO_PART)
         self.place_view.set_panel(place and place.close_up)
         self.match_view.set_panel(place and place.match_close_up)
@@ -199,23 +207,8 @@ class GoodPartsPage(ModelPage):
                 self.prototype_view.set_panel(prototype_panel(parts, prototype))
 
 
-def _opened(
-    parts: Parts, example: Example | None, kept: tuple[str, Square] | None
-) -> tuple[Part, Panel, Place] | None:
-    """The chosen part or else the most suspicious, at its worst place unless one is `kept`."""
-    if example is None and (study := parts.assessment.study):
-        example = Example.of(study, int(parts.ranked[0]))
-    if example is None:
-        return None
-    part = parts.look_at(example)
-    panel, square = part_panel(part), part.peak
-    if kept and kept[0] == example.name and np.less(kept[1], part.comparison.heat.shape).all():
-        square = kept[1]
-    return part, panel, place_of(part, panel, square)
-
-
 def _legend(panel: Panel | None) -> tuple[Series, ...]:
     drawn = {each.colour for each in panel.strokes} if panel else set()
-    names = {HOT_SPOT: "hot spot", TRUE_MASK: "true defect, as the source marks it"}
+    names = {HOT_SPOT: "hot spot", TRUE_MASK: "true mask"}
     nothing = np.empty(0)
     return tuple(Series(name, nothing, nothing, c) for c, name in names.items() if c in drawn)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from patchlens.core.data.vocabulary import DEFECTIVE
 from patchlens.core.results.assessment import Example
 from patchlens.core.results.parts import Parts
 from patchlens.viewer.figures.topics.part_panels import outcome
@@ -42,6 +43,12 @@ class PartLists(PictureLists):
         if example and example.row is not None:  # Relabel offers every kind of defect but its own
             example = example._replace(label=parts.label_of(example.row))
         self._show_example(study, example)
+        # Pictures with no labels count as good only for as long as none has a label.
+        self.relabel.setVisible(bool(super()._classes()))
+
+    def _classes(self) -> list[str]:
+        classes = super()._classes()
+        return [*classes, DEFECTIVE] if len(classes) == 1 else classes
 
     def _fill(self) -> None:
         if self._study:

@@ -8,9 +8,10 @@ from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPen
 
 from patchlens.viewer.figures.colours import HALO, Bytes
-from patchlens.viewer.figures.panel import Outline, Panel, chequer
+from patchlens.viewer.figures.panel import Contour, Outline, Panel, chequer
 
 SMALLEST_LABELLED = 16  # screen pixels of an outline's side
+CONTOUR_SIDE = 600  # contours are as wide as in a picture of so many screen pixels
 
 
 def to_image(pixels: Bytes) -> QImage:
@@ -57,8 +58,10 @@ def paint_panel(
     painter.setOpacity(opacity if panel.is_picture else 1)
     painter.setRenderHint(hints.Antialiasing)
     for strokes in panel.strokes:
-        pen = QPen(QColor(strokes.colour), max(1.0, strokes.width * zoom))
-        pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+        is_contour = isinstance(strokes, Contour)
+        width = strokes.width * (CONTOUR_SIDE / max(panel.pixels.shape[:2]) if is_contour else zoom)
+        pen = QPen(QColor(strokes.colour), max(1.0, width))
+        pen.setCapStyle(Qt.PenCapStyle.SquareCap if is_contour else Qt.PenCapStyle.FlatCap)
         painter.setPen(pen)
         painter.drawLines([QLineF(*ends) for ends in (strokes.ends * zoom).tolist()])
     painter.setRenderHint(hints.Antialiasing, False)

@@ -119,11 +119,15 @@ class PictureLists(QWidget):
         if self._study:
             self._session.select_in(self._study, row)
 
+    def _classes(self) -> list[str]:
+        """Those that Relabel offers."""
+        return list(map(str, self._session.study.data.classes))
+
     def _list_labels(self) -> None:
         self.labels.clear()
         if example := self._example:
             predicted = self._predicted
-            classes = sorted(self._session.study.data.classes.tolist(), key=natural_key)
+            classes = sorted(self._classes(), key=natural_key)
             for label in sorted(classes, key=lambda each: each != predicted):
                 if label != example.label:
                     text = plain_menu_text(
