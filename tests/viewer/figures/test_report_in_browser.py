@@ -188,7 +188,7 @@ def test_the_slider_moves_the_weights_the_cursor_and_the_mistakes(visit, report)
         is_wrong = model.predict(images) != labels
         error = np.mean([is_wrong[labels == each].mean() for each in NAMES])
         assert page.locator(".slider h3").inner_text().startswith(f"γ = {gamma} error {error:.1%}")
-        assert seen(page, ".missed h4").inner_text().startswith(f"{is_wrong.sum()} held-out")
+        assert seen(page, ".missed h4").inner_text().startswith(f"{is_wrong.sum()} mistake")
         cursors.append(seen(page, ".curve i").bounding_box()["x"])
         # The colours grow lighter with the weight, so the screen must follow the model's own.
         tile = seen(page, ".weights > div").filter(has_text=model.classes_[0]).locator("svg")

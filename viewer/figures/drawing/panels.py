@@ -78,6 +78,7 @@ def colour_bar(scale: Scale, width: float, styles: Styles) -> Block:
         bar.outline.set(linewidth=HAIRLINE, edgecolor=QUIET)
         axes.tick_params(length=1.5, pad=1, width=HAIRLINE, labelsize=style.size)
         axes.set_xticks([0, 0.5, 1], scale.numbers, **style.keywords(*scale.numbers))
+        axes.xaxis.get_major_ticks()[1].tick1line.set_visible(scale.limit is not None)
         for label, side in zip(axes.get_xticklabels(), ("left", "center", "right"), strict=True):
             label.set(horizontalalignment=side)
 

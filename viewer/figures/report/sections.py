@@ -81,7 +81,7 @@ class Learned(NamedTuple):
 
 class ModelSection(NamedTuple):
     facts: list[str]
-    error: list[str]
+    details: list[str]  # of the error
     caveats: list[str]
     learned: list[Learned]
 
@@ -179,9 +179,10 @@ def model_section(results: Results, images: Images) -> ModelSection:
         if not results.is_swept
         and not (results.regions and each.estimator is results.regions.estimator)
     ]
+    _, *facts_but_settings = description.facts(model)
     return ModelSection(
-        description.facts(model),
-        [assessment.error_caption, description.calibration_text(model)],
+        facts_but_settings,
+        list(filter(None, [*assessment.error_details, description.calibration_text(model)])),
         [*caveats, *results.omissions],
         learned,
     )
@@ -225,7 +226,7 @@ def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection 
         [kept[index] for index in unfolded],
         [each for index, each in enumerate(kept) if index not in unfolded],
         selection_note(
-            len(kept), len(rows), "mistakes", "evenly spaced through the held-out pictures"
+            len(kept), len(rows), "mistakes", "evenly spaced through the tested pictures"
         ),
         bar_of(evidence_scale(assessment)) if kept else None,
         confusion,

@@ -52,7 +52,8 @@ def _pixels(picture: Batch | Floats) -> Floats:
 def row_panel(study: Study, row: int, caption: str | None = None) -> Panel:
     """One of the study's pictures, captioned by default with its label."""
     data, label = study.data, class_name(study.labels[row])
-    title, details = label or "no label", (role_of(study, row), str(data.names[row]))
+    title, name = spoken(study.labels[row]) or "no label", str(data.names[row])
+    details = role_of(study, row), f"picture {name}" if name.isdigit() else name
     panel = picture_panel(data.batch[row], data.white, study.mask)
     return replace(
         panel, caption=label if caption is None else caption, title=title, details=details

@@ -146,7 +146,7 @@ def compared_panel(
         for index, (region, match) in enumerate(zip(matched, matches.tolist(), strict=True))
     )
     panel = at_estimator_size(example_panel(regions.assessment, example), regions, example)
-    panel = replace(panel, caption=f"S = {matches.mean():.2f}")
+    panel = replace(panel, caption=f"Similarity {matches.mean():.2f}")
     panel = replace(
         panel,
         title=panel.caption,

@@ -10,11 +10,11 @@ from patchlens.core.results.regions import (
 )
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Numbers
-from patchlens.viewer.figures.choices import LABEL, class_named
+from patchlens.viewer.figures.choices import LABEL, spokend
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Sheet
-from patchlens.viewer.figures.topics.classes import class_name
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.pictures import map_panel
 from patchlens.viewer.figures.topics.regions import compute_regions, regions_note, regions_of
 
@@ -29,7 +29,7 @@ def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     in_pools = _counts_panel(regions, label, fresh, top, pools)
     if regions.tries_every_place:
         caption = "any pool, as every position was tried"
-        in_pools = replace(in_pools, caption=caption, title=f"{class_name(label)}: {caption}")
+        in_pools = replace(in_pools, caption=caption, title=f"{spoken(label)}: {caption}")
     return _counts_panel(regions, label, own, top), in_pools
 
 
@@ -46,7 +46,7 @@ def _counts_panel(
     return replace(
         map_panel(counts.astype(float), top, mean, estimator.mask),
         caption=caption,
-        title=f"{class_name(label)}: {caption}",
+        title=f"{spoken(label)}: {caption}",
         key=f"{label}: {caption}",
         scale=Scale("0", "regions on a pixel", f"{top:.3g}", ramp),
     )
@@ -58,7 +58,7 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    label = class_named(choices.label, regions.estimator.classes_.tolist())
+    label = spokend(choices.label, regions.estimator.classes_.tolist())
     if regions.assessment.study is None:
         counts = regions.estimator.region_counts(label)
         panel = _counts_panel(regions, label, counts, float(counts.max()))
