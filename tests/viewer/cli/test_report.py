@@ -49,10 +49,13 @@ def test_every_kind_of_feature_gives_every_section(features):
 @pytest.mark.parametrize("method", ["similarity", "smooth", "auto", "crosscorr", "adaboost"])
 def test_a_saved_model_gives_what_needs_no_data(method, capsys):
     assert main(["train", "set", "-o", "m.plm", "--method", method, "--shape", "8x8"]) == 0
-    [error] = re.findall(r"The balanced error of its settings.*", capsys.readouterr().out)
+    [error] = re.findall(r"The error is .*?\.(?=\s)", capsys.readouterr().out)
     Path("set").rename("gone")
     page = report("m.plm")
     assert error in page["model"]
+    [opening] = re.findall(r'<p class="opening">(.*)</p>', unescape(page[""]))
+    assert opening.endswith(error)
+    assert not re.search(r"--\w|\byour?\b", " ".join([opening, page["model"], page["methods"]]))
     assert not {"data", "smoothing", "mistakes"} & page.keys()
     assert (" learned: " in page["model"]) == (method != "similarity")
     has_pictures = " kept in the model" in capsys.readouterr().out
@@ -135,7 +138,8 @@ def test_a_class_that_only_looks_like_a_path_keeps_its_name():
 
 
 def test_a_method_that_cannot_be_trained_beside_the_model_is_named(capsys):
-    page = report("set --shape 4x4 --method pca")
+    save_project(Project("set").with_settings("similarity", region_size=14), "p.plp")
+    page = report("p.plp --method pca")
     assert "prototypes" not in page
     assert "The trainable similarity is not shown." in page["model"]
     assert "The trainable similarity is not shown." in capsys.readouterr().err

@@ -177,7 +177,7 @@ def test_the_keys_and_the_slider_work_in_firefox(report, tmp_path):
         page.press(LEFT)
         assert page.text(".slider h3").startswith("γ = 464 ")
         page.click("#mistakes .pair")
-        assert page.text("dialog li") == page.text("#mistakes li")
+        assert page.text("dialog .name") == page.text("#mistakes .name")
 
 
 def test_the_slider_moves_the_weights_the_cursor_and_the_mistakes(visit, report):

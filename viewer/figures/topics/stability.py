@@ -10,7 +10,7 @@ from patchlens.core.results.regions import (
 )
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Numbers
-from patchlens.viewer.figures.choices import LABEL, spokend
+from patchlens.viewer.figures.choices import LABEL, class_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Sheet
@@ -58,7 +58,7 @@ class Choices:
 
 
 def sheet(regions: Regions, choices: Choices) -> Sheet:
-    label = spokend(choices.label, regions.estimator.classes_.tolist())
+    label = class_named(choices.label, regions.estimator.classes_.tolist())
     if regions.assessment.study is None:
         counts = regions.estimator.region_counts(label)
         panel = _counts_panel(regions, label, counts, float(counts.max()))
