@@ -63,7 +63,7 @@ class Detection:
     def summary(self) -> str:
         """In a few words."""
         rates = {"false alarms": self.false_alarms, "misses": self.misses}
-        return ", ".join(f"{rate.share:.1%} {noun}" for noun, rate in rates.items() if rate)
+        return ", ".join(f"{noun} {r.count:,} of {r.total:,}" for noun, r in rates.items() if r)
 
     def sentences(self) -> list[str]:
         return [self.counts_text, *self.remarks()]

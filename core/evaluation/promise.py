@@ -18,6 +18,9 @@ from patchlens.core.evaluation.measurement import HeldOut
 from patchlens.core.evaluation.rates import group_size
 from patchlens.core.settings import Setting, TextSetting, check_settings
 
+# In standard deviations of the count of mistakes. The folds' models trained on fewer pictures than
+# the one that is saved, whose scores therefore spread a little differently.
+MARGIN = 0.5
 ROUNDING = 1e-9
 
 
@@ -117,7 +120,8 @@ class Promise:
         # The higher this is, the nearer a picture of that class comes to being decided wrongly.
         scores = sign * held_out.scores.astype(float)
         own, size = np.sort(scores[is_own])[::-1], group_size(held_out.groups[is_own])
-        allowed = floor(self.risk * (len(own) + size) - size + ROUNDING)
+        margin = MARGIN * (self.risk * (1 - self.risk) * len(own) * size) ** 0.5
+        allowed = floor(self.risk * (len(own) + size) - size - margin)
         last = own[np.clip(allowed, 0, len(own) - 1)]
         # Midway to the next score, as on the ROC: that adds a margin and changes no count.
         beyond = scores[scores > last]

@@ -81,7 +81,7 @@ class Parts:
             study, row = self.assessment.study, self.prototype_rows[prototype]
             if study and row is not None:
                 with suppress(InputError):
-                    return self._picture(study.data.batch[row])
+                    return self.picture_of(study.data.batch[row])
             stored: NDArray[np.uint8] = self.estimator.prototypes_[prototype]
             return stored
 
@@ -102,7 +102,7 @@ class Parts:
         is_prototype = example.row is not None and example.row in rows and len(rows) > 1
         prototype = rows.index(example.row) if is_prototype else None
         comparison = self.estimator.compare(example.batch, without=prototype)
-        picture, originals = self._picture(example.batch, side), example.batch.originals
+        picture, originals = self.picture_of(example.batch, side), example.batch.originals
         truth = None if originals is None else originals[0].true_mask(picture.shape[:2])
         return Part(self, example, comparison, picture, truth, prototype)
 
@@ -111,7 +111,7 @@ class Parts:
         assert self.assessment.study
         return self.look_at(Example.of(self.assessment.study, row), GALLERY_SIDE)
 
-    def _picture(self, batch: Batch, side: int = LONGEST_SIDE) -> NDArray[np.uint8]:
+    def picture_of(self, batch: Batch, side: int = LONGEST_SIDE) -> NDArray[np.uint8]:
         """In its original's detail and proportions. All pictures get the same levels."""
         size = np.array(batch.original_size(0))
         height, width = np.ceil(size * min(side / size.max(), 1)).astype(int).tolist()

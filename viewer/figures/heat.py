@@ -1,17 +1,20 @@
 """Heat maps: where a part differs from the good ones, on one scale for all pictures."""
 
 from collections import Counter
+from math import ceil
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from patchlens.core.arrays import Floats, Shape, to_bytes, white_level
+from patchlens.core.arrays import Floats, Shape
 from patchlens.core.base.batch import Batch
 from patchlens.core.decisions.deciding import DecisionBatch
 from patchlens.core.decisions.model import Model
 from patchlens.core.errors import InputError
+from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.parts import Parts
 from patchlens.core.storage.atomic import atomic_write, check_writable
 from patchlens.core.storage.png_files import png_path
 from patchlens.viewer.figures.colours import ORANGE, YELLOW, Bytes, rgb
@@ -19,7 +22,7 @@ from patchlens.viewer.figures.colours import ORANGE, YELLOW, Bytes, rgb
 # The heat at which the tint starts, and at which it is strongest. A good part seldom passes 1.
 CALM, HOT = 0.8, 2.0
 MOST_OPAQUE = 0.7
-SHORTEST_SIDE, LONGEST_SIDE = 256, 1024  # of the longer side of a written map
+SHORTEST_SIDE = 256  # a picture whose sides are both shorter is enlarged
 SOFTWARE = "patchlens heat map"
 
 
@@ -43,7 +46,7 @@ class MapWriter:
                     f"{folder} is part of the input. Write the maps to another folder."
                 )
         self._folder, self._inputs = folder, {Path(each).expanduser().resolve() for each in inputs}
-        self._usual = float(model.estimator.mean_picture_.max())
+        self._parts = Parts.of(Assessment(model))
         self._taken: Counter[str] = Counter()
 
     def write(self, batch: DecisionBatch) -> None:
@@ -58,12 +61,9 @@ class MapWriter:
                 image.convert("RGB").save(file, "PNG", pnginfo=text, compress_level=3)
 
     def _picture(self, picture: Batch) -> Image.Image:
-        size = np.array(picture.original_size(0))
-        size = size * np.clip(size.max(), SHORTEST_SIDE, LONGEST_SIDE) / size.max()
-        height, width = size.round().clip(1).astype(int).tolist()
-        pixels = picture.most_detailed(0, (height, width))
-        white = white_level(np.array([self._usual, pixels.max()]))
-        return Image.fromarray(to_bytes(pixels, white)).resize((width, height)).convert("RGBA")
+        image = Image.fromarray(self._parts.picture_of(picture)).convert("RGBA")
+        times = ceil(SHORTEST_SIDE / max(image.size))
+        return image.resize((times * image.width, times * image.height))
 
     def _make_room(self, path: Path) -> None:
         try:

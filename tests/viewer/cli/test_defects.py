@@ -140,7 +140,7 @@ def test_maps_share_one_scale_and_replace_nothing_but_maps(run, tmp_path):
     for _ in range(2):
         run("predict", "m.plm", "new", "--maps", "maps")
     hot, calm = (np.ptp(np.array(Image.open(f"maps/{name}/0.png")), axis=2) for name in "ab")
-    assert hot[round(y * 256 / 144), round(x * 256 / 144)] > 80
+    assert hot[round(2 * y), round(2 * x)] > 80
     assert not calm.any()
     for source, folder in ("new", "new"), ("new", "new/m"), ("new/a/0.png", "new/a"):
         assert "another folder" in run("predict", "m.plm", source, "--maps", folder, code=1).err
@@ -156,7 +156,7 @@ def test_any_model_of_two_classes_takes_a_promise(run, tmp_path):
         run(*train, "--catch", "90")
     run(*train, "--catch", "90%", "--defect", "class 00")
     detection = load_model("m.plm").record.detection
-    assert (detection.defect, detection.misses.count, detection.misses.total) == ("class 00", 2, 30)
+    assert (detection.defect, detection.misses.count, detection.misses.total) == ("class 00", 1, 30)
     said = run(*train, "--false-alarms", "2%", "--defect", "class 00").out
     assert "that takes 49 held-out pictures of 'class 01', and there are 30" in said
     assert "False alarms: 0 of 30" in run("info", "m.plm").out

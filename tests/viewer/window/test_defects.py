@@ -71,7 +71,7 @@ def test_a_promise_is_the_ring_and_is_saved_until_the_ring_is_moved(user, tmp_pa
     user.press(Qt.Key.Key_End, on=control.way)
     user.type(control.share, "90")
     user.press(Qt.Key.Key_Up, on=control.defect)
-    assert "Misses: 2 of 30 pictures of 'class 00'" in control.counts.text()
+    assert "Misses: 1 of 30 pictures of 'class 00'" in control.counts.text()
     model = saved_model(user, tmp_path / "m.plm")
     assert model.promise == user.session.project.model.promise == Promise(None, 0.9, "class 00")
     compare = user.go_to("Compare")
@@ -81,4 +81,4 @@ def test_a_promise_is_the_ring_and_is_saved_until_the_ring_is_moved(user, tmp_pa
     assert control.way.currentText() == "Set the threshold by hand"
     assert user.session.current.ready.model.promise is None
     user.undo()
-    assert "Misses: 2 of 30" in control.counts.text()
+    assert "Misses: 1 of 30" in control.counts.text()

@@ -9,12 +9,12 @@ from PyQt6.QtWidgets import QGridLayout, QLabel, QProgressBar, QWidget
 
 from patchlens.core.results.assessment import Assessment, Verdict
 from patchlens.core.results.deciding import Case
-from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
+from patchlens.core.results.parts import Parts
 from patchlens.core.text import percent
-from patchlens.viewer.figures.heat import heat_overlay
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import POOR_MATCH
+from patchlens.viewer.figures.topics.part_panels import part_panel
 from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import BAR_STYLE
@@ -101,11 +101,11 @@ def _explain(assessment: Assessment, case: Case) -> _Explained:
     # This page is about what the model itself decides.
     verdict = replace(assessment.judge(example), held_out=None)
     picture = titled_example(assessment, example)
-    estimator = assessment.model.estimator
-    if isinstance(estimator, OneClassSimilarity):
-        heat = estimator.compare(example.batch).heat
-        overlay = heat_overlay(heat, picture.pixels.shape[:2])
-        evidence = replace(picture, overlay=overlay, title="Where it differs from good parts")
+    if assessment.model.finds_defects:
+        # Without its row, a prototype is not left out of the comparison, just as in the decision.
+        marked = part_panel(Parts.of(assessment).look_at(example._replace(row=None)))
+        picture = Panel(marked.pixels, title=picture.title, mask=marked.mask)
+        evidence = replace(marked, title="Where it differs from good parts", caption="")
     else:
         evidence = evidence_for(assessment, verdict)
     return _Explained(assessment, case, verdict, picture, evidence)
