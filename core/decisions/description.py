@@ -34,6 +34,7 @@ def facts(model: Model) -> list[str]:
         getattr(estimator, "summary_", "") or "; ".join(setting_phrases(estimator)) + ".",
         f"{len(classes)} classes ({listed(classes)}) at {height}×{width} pixels.",
         model.record.pictures,
+        colour_text(estimator),
         _good_parts_text(estimator),
         _framing_text(model),
     ]
@@ -45,6 +46,14 @@ def facts(model: Model) -> list[str]:
         action = "rejects" if rejection.reject else "flags"
         sentences.append(f"It {action} {100 * rejection.share:g}% of known pictures as unfamiliar.")
     return [each for each in sentences if each]
+
+
+def colour_text(estimator: Classifier) -> str:
+    """A sentence if it was trained on colour pictures without using their colour, or else ""."""
+    uses_colour = any(each.extractor.uses_colour for each in with_members(estimator))
+    if uses_colour or estimator.mean_picture_.ndim == 2:
+        return ""
+    return "The model ignores colour: it sees these pictures in grey."
 
 
 def error_sentence(model: Model) -> str:

@@ -9,7 +9,7 @@ from patchlens.core.features.extractor import Channel, Extractor
 
 class Pixels(Extractor):
     title = "grey pixels"
-    label = "Pixels"
+    label = "Grey pixels"
     help = "Train on grey pixels, as the papers do."
     channels = (Channel("grey"),)
 

@@ -59,12 +59,12 @@ def criterion_chart(
     steps = np.arange(1, len(criteria) + 1)
     ticks = tuple((each, str(each)) for each in steps[:: -(-len(steps) // 12)].tolist())
     return Chart(
-        "Forward selection",
+        "Regions are added one by one",
         Axis("regions selected", (0.5, len(steps) + 0.5), ticks, counts=True),
-        Axis("Fisher criterion", (0, 1.1 * float(criteria.max()) or 1)),
+        Axis("class separation (Fisher criterion)", (0, 1.1 * float(criteria.max()) or 1)),
         (Series("", steps, criteria, colours.GREEN, "dotted line", key="criterion"),),
         cursor=None if step is None else step + 1,
-        note="On the training pictures",
+        note="Each is the one that helps most, on the training pictures",
         key="Fisher's criterion",
     )
 
@@ -84,7 +84,7 @@ def distribution_chart(found: PrototypeMatches, step: int) -> Chart:
             Series(spoken(label), BINS, own, ours, "histogram", key=spoken(label)),
             Series(rival, BINS, rest, theirs, "histogram", key=rival),
         ),
-        note=f"On {counted(len(similarity), 'training picture')}",
+        note=f"The less these overlap, the better ({counted(len(similarity), 'training picture')})",
         key=f"Similarity over {counted(step + 1, 'region')}",
     )
 

@@ -41,6 +41,7 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
     across, up = padded(x[seen]), padded(y[seen])
     ends = np.array([min(across[0], up[0]), max(across[1], up[1])])
     has_two, shown = len(regions.estimator.classes_) == 2, len(own.x) + len(others.x)
+    dotted = (f"{shown:,} of " if shown < len(rows) else "") + counted(len(rows), kind)
     boundary = Series(
         "decision boundary", ends, ends, colours.GREY, "dashed", key="decision boundary"
     )
@@ -52,7 +53,7 @@ def space_chart(regions: Regions, label: str, ringed: int | None = None) -> Char
         ),
         Axis(f"weighted similarity to {rival}" if has_two else "highest other score", up),
         (others, own, boundary, *ring),
-        note=(f"{shown:,} of " if shown < len(rows) else "") + counted(len(rows), kind),
+        note=f"The dots are {dotted}. The side of the line on which one lies gives its class",
         key="Similarity space",
     )
 

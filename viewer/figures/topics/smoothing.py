@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from patchlens.core.decisions import trust
+from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.errors import InputError
 from patchlens.core.results.sweep import Sweep, solve_sweep
 from patchlens.core.settings import Setting
@@ -67,17 +69,21 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
         if is_drawn:
             held_out, top = held_out._replace(band=(low, high)), max(top, high.max())
         series.append(held_out)
-        tested = next(iter(measured.values())).held_out.caption
+        tested = trust.tested(
+            ErrorEstimate.of(measured[min(measured)], not sweep.study.split.folds)
+        )
         reach = f"lie between {low.min():.0f} and {high.max():.0f}%"
-        notes.append(f"{tested}, whose 95% intervals {'are shaded' if is_drawn else reach}")
+        notes.append(
+            f"{tested}; the 95% intervals {'are shaded' if is_drawn else reach}"
+        )
     if sweep.left_out_errors:
         gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
         name = key = "leave-one-out"
         if sweep.left_out_scheme.kind != "leave-one-out":
             name, key = "cross-validation", "folds of the training part"
         series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed", key=key))
-    training = counted(len(sweep.study.split.train), "training picture")
-    notes.append(", ".join(filter(None, [training, str(sweep.left_out_scheme)])))
+        training = counted(len(sweep.study.split.train), "training picture")
+        notes.append(f"the dashed line is from the {training}, {sweep.left_out_scheme}")
     return Chart(
         "Error against γ",
         GAMMA_AXIS,

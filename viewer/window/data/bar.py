@@ -106,9 +106,9 @@ class DataBar(QWidget):
         shown = options_that_apply(study.loaded.photos.listing, reading, has_colour)
         for name, form in self.options.items():
             form.setVisible(name in shown)
-        self.unfold.setEnabled(bool(shown) or self.unfold.isChecked())
+        self.unfold.setVisible(bool(shown) or self.unfold.isChecked())
         self.seed.set_values({"seed": study.project.seed})
-        self.new_split.setEnabled(study.split.scheme.kind != "own")
+        self.new_split.setVisible(study.split.scheme.kind != "own")
 
     def _on_size_changed(self, side: str, pixels: int) -> None:
         height, width = self._session.project.reading.shape or self._session.study.data.shape

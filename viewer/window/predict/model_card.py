@@ -25,7 +25,8 @@ def describe(assessment: Assessment) -> Description:
     galleries = model_galleries(model.estimator)
     for gallery in galleries:
         for heading, group in gallery.groups:
-            headings[len(panels)] = f"{gallery.title} · {heading}" if galleries[1:] else heading
+            names = filter(None, [gallery.title, heading]) if galleries[1:] else [heading]
+            headings[len(panels)] = ": ".join(names)
             panels += group
     lines = *facts(model), calibration_text(model), pictures_inside(model)
     return Description("\n".join(filter(None, lines)), panels, headings)

@@ -74,7 +74,7 @@ class ReasonDetail(Detail):
         super().__init__(lane)
         self.heading, self.total = Line(strong=True), Text(quiet=True)
         self.prototypes = Strip("Click a prototype to open it.", side=68, wrap=True, letters=12)
-        self.prototypes.lines = 2
+        self.prototypes.lines = 3
         self.evidence = PictureView()
         parts = self.heading, (self.prototypes, 6), (self.evidence, 4), self.total
         self.setLayout(column(*parts, spacing=2))
@@ -101,24 +101,25 @@ class ReasonDetail(Detail):
         headings = {}
         for name, side in sides.items():
             if len(side):
-                headings[len(keys)] = f"These speak most for {name}"
+                headings[len(keys)] = f"For {name}, because the picture is…"
                 keys += side[:STRONGEST].tolist()
         self.heading.setText(f"Why {predicted} rather than {rival}")
         likeness = np.where(is_like, "like", "unlike")
         self.prototypes.caption_of = lambda each: (
-            f"{regions.label_of(each)}\n{likeness[each]} · {abs(totals[each]):.2f}"
+            f"{likeness[each]} this\n{spoken(regions.label_of(each))}\nadds {abs(totals[each]):.2f}"
         )
         shape = regions.estimator.shape_
         self.prototypes.set_classes([*map(str, regions.estimator.classes_)])
         self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)
-        text = "A prototype contributes by how far the picture is more like it than usual, or less."
+        text = "“Like” means more similar to the prototype than the average picture is."
         if regions.estimator is regions.assessment.model.estimator:
             margin = match.verdict.margin
             gain = totals.clip(0).sum()
             loss = -totals.clip(None, 0).sum()
             text += (
-                f" All for: {gain:.2f}, all against: {loss:.2f}, constant: "
-                f"{margin - gain + loss:+z.2f}; so the margin is {margin:.2f}."
+                f" All prototypes together add {gain:.2f} for {predicted} and {loss:.2f} for "
+                f"{rival}. With a constant of {margin - gain + loss:+z.2f}, {predicted} leads by "
+                f"{margin:.2f}."
             )
         self.total.setText(text)
 
@@ -142,14 +143,19 @@ class SelectionDetail(Detail):
         self._found: PrototypeMatches | None = None
         self._step = 0
         self._row: int | None = None
-        self.criterion = ChartView("How well the regions so far part the classes. Click a step.")
+        self.criterion = ChartView(
+            "How well the regions so far separate the classes. Click a step."
+        )
         self.distributions = ChartView("The further the two lie apart, the better the regions.")
         self.best, self.worst = (
             Strip(f"The training pictures that this region matches {end}.", side=56, letters=6)
             for end in ("best", "worst")
         )
         charts = self._charts = row(self.criterion, self.distributions, spacing=12)
-        best, worst = Line("Best matches of this region", strong=True), Line("Worst", strong=True)
+        best, worst = (
+            Line("Best matches of this region", strong=True),
+            Line("Worst matches", strong=True),
+        )
         self.setLayout(column((charts, 1), best, self.best, worst, self.worst, spacing=2))
         self.criterion.pointed.connect(lambda x, _: self.step_picked.emit(round(x) - 1))
         for strip in self.best, self.worst:
@@ -200,9 +206,9 @@ class StabilityDetail(Detail):
         super().__init__(lane)
         self.in_model, self.in_fresh_pools = PictureView(), PictureView()
         advice = Text(
-            "The search is run again on other random pools, for all prototypes of this class. "
-            "A part that is lit in both maps is stable. One that is lit only in the first was a "
-            "lucky draw.",
+            "Regions are chosen from a random pool of places. The first map shows where this "
+            "model's regions lie, and the second where they fall with other pools. What is lit in "
+            "both is stable, and what is lit only in the first was luck.",
             quiet=True,
         )
         self.setLayout(column((self.in_model, 1), (self.in_fresh_pools, 1), advice))
@@ -228,7 +234,7 @@ DETAILS: dict[str, tuple[type[Detail], str]] = {
     "Why this class": (ReasonDetail, "The prototypes that decide on this picture, and where."),
     "Selection": (
         SelectionDetail,
-        "How the criterion rose, and the pictures that this region matches.",
+        "How the regions were chosen, and the pictures that this region matches.",
     ),
     "Space": (SpaceDetail, "All pictures by their similarities, with the decision boundary."),
     "Stability": (

@@ -138,6 +138,16 @@ def tab_bar(tips: Mapping[str, str]) -> QTabBar:
     return bar
 
 
+def show_tab(bar: QTabBar, index: int, is_shown: bool) -> None:
+    """A tab that does not apply is hidden, and the first tab takes its place in front."""
+    if is_shown == bar.isTabVisible(index):
+        return
+    if bar.currentIndex() == index:
+        bar.setCurrentIndex(0)
+    bar.setTabVisible(index, is_shown)
+    bar.setTabText(index, bar.tabText(index))  # or Qt leaves a gap where the tab was
+
+
 class Choice(QWidget):
     """A few buttons side by side, of which one is down."""
 

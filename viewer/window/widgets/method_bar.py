@@ -1,11 +1,12 @@
-"""The controls above a method's page: features, settings, what the window offers, and the brush."""
+"""The top of a method's page: what it does, its features and settings, offers, and the brush."""
 
 from dataclasses import replace
 from typing import Any
 
-from PyQt6.QtWidgets import QPushButton, QWidget
+from PyQt6.QtWidgets import QLabel, QPushButton, QWidget
 
 from patchlens.core.base.classifier import Classifier
+from patchlens.core.decisions.description import colour_text
 from patchlens.core.features.registry import EXTRACTORS
 from patchlens.core.methods import METHODS
 from patchlens.core.results.assessment import Assessment, estimator_name
@@ -13,8 +14,25 @@ from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import OFFER_STYLE
 from patchlens.viewer.window.widgets.brush import Brush
-from patchlens.viewer.window.widgets.controls import Choice, Line, button, column, holding, row
+from patchlens.viewer.window.widgets.controls import (
+    SPACING,
+    Choice,
+    Line,
+    Text,
+    button,
+    column,
+    holding,
+    row,
+)
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
+
+SUMMARIES = {
+    "similarity": "The model compares a picture with stored examples, the prototypes, in the few "
+    "regions that best tell the classes apart. A weighted sum of these similarities gives the "
+    "class.",
+    "smooth": "The model, an SVM, multiplies what it sees at each place by a learned weight, and "
+    "the sum gives the class. γ smooths the weights, so that they follow large shapes, not noise.",
+}
 
 
 class MethodBar(QWidget):
@@ -44,11 +62,14 @@ class MethodBar(QWidget):
         self.brush = Brush(session)
         declared = METHODS[method].settings
         self.form = SettingsForm({n: s for n, s in declared.items() if n not in ("features", own)})
-        self._buttons, self._folds = row(self.features, spacing=12), row(spacing=24)
+        self._buttons, self._folds = row(QLabel("It sees"), self.features), row(spacing=24)
+        self._buttons.addSpacing(SPACING)
         self._controls, self._unfolded = holding(self._buttons), holding(row(self._folds, None))
         self._toggles: list[QPushButton] = []
         line = row(self._controls, self.adopt, (self.note, 1), self.align, self.better, self.brush)
-        self.setLayout(column(line, self._unfolded))
+        self.summary = Text(SUMMARIES.get(method, METHODS[method].help))
+        self.summary.setIndent(2)
+        self.setLayout(column(self.summary, line, self._unfolded))
         self.unfold = self.add_fold("Settings", "Show or hide this method's settings.", self.form)
         self.features.chosen.connect(self._on_features_chosen)
         self.form.changed.connect(self._on_form_changed)
@@ -76,14 +97,18 @@ class MethodBar(QWidget):
         return toggle
 
     def show_member(self, assessment: Assessment | None, member: Classifier | None = None) -> None:
-        """Say which part of the model the page shows, unless that is the page's own."""
-        self._member, text = member, ""
+        """Say which part of the model the page shows, and whether it ignores colour."""
+        self._member, texts = member, []
         if assessment and member and not self.is_own:
             weight = next(weight for each, weight in assessment.members if each is member)
-            text = "This model is shown as it is."
-            if member is not assessment.model.estimator:
-                text = f"Shown: {estimator_name(member)}, with a weight of {weight:.0%}."
-        self.note.setText(text)
+            if member is assessment.model.estimator:
+                texts.append("This model is shown as it is.")
+            else:
+                name = estimator_name(member)
+                texts.append(f"Shown is one member, with {weight:.0%} of the vote: {name}.")
+        if member:
+            texts.append(colour_text(member))
+        self.note.setText(" ".join(texts).strip())
         self._show_parts()
 
     def _show_parts(self) -> None:
@@ -111,9 +136,11 @@ class MethodBar(QWidget):
             settings = study.settings(self._method)
             self.form.set_values(settings)
             self.features.set_value(settings["features"])
+            # A network's regions are its own squares.
+            self.form.show_setting("region_size", not EXTRACTORS[settings["features"]].is_embedding)
             for name, extractor in EXTRACTORS.items():
                 needs_colour = extractor.uses_colour and not extractor.is_embedding
-                self.features.buttons[name].setEnabled(
+                self.features.buttons[name].setVisible(
                     study.data.images.ndim == 4 or not needs_colour
                 )
 

@@ -46,13 +46,14 @@ class SettingsForm(QWidget):
         self._settings = settings
         self._values: dict[str, Any] = {}
         self.editors = {name: self._editor_for(name) for name in settings}
-        pairs = []
+        self._pairs = {}
         for name, editor in self.editors.items():
             label = QLabel(settings[name].label)
             label.setBuddy(editor)
             for widget in label, editor:
                 widget.setToolTip(plain_tooltip(settings[name].help))
-            pairs.append((label, editor))
+            self._pairs[name] = label, editor
+        pairs = self._pairs.values()
         if upright:
             form = QFormLayout(self)
             form.setContentsMargins(0, 0, 0, 0)
@@ -60,6 +61,10 @@ class SettingsForm(QWidget):
                 form.addRow(*pair)
         else:
             self.setLayout(row(*(row(*pair, spacing=4) for pair in pairs), spacing=12))
+
+    def show_setting(self, name: str, is_shown: bool) -> None:
+        for widget in self._pairs.get(name, ()):
+            widget.setVisible(is_shown)
 
     def set_values(self, values: Mapping[str, Any]) -> None:
         for name, editor in self.editors.items():
