@@ -69,7 +69,8 @@ def train_model(study: Study, like: Classifier | None = None) -> Model:
 
 def own_test_rows(study: Study) -> Ints:
     """The held-out rows if the source itself set them aside, and otherwise none."""
-    return study.split.test[: None if study.split.scheme.kind == "own" else 0]
+    test = study.split.test
+    return test if study.split.scheme.kind == "own" else test[:0]
 
 
 def training_rows(study: Study) -> Ints:

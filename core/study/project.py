@@ -51,7 +51,7 @@ class ModelChoice:
     promise: Promise | None = None  # sets the threshold from held-out scores instead
 
     def for_method(self, method: str) -> "ModelChoice":
-        """Another method does not get the threshold, which is on the scale of this one."""
+        """Changing the method resets the threshold, because each method has its own scale."""
         return self if method == self.method else ModelChoice(method, promise=self.promise)
 
     def threshold_for(self, held_out: HeldOut) -> float:
@@ -64,7 +64,7 @@ class ModelChoice:
 
 
 class Identity(NamedTuple):
-    """What an edited picture is recognised by when its file or its box has changed."""
+    """The data that identify an edited picture after its file or its box has changed."""
 
     pixels: int  # a checksum of the picture at the working size
     shape: Shape  # that size
@@ -77,7 +77,7 @@ class Project:
     source: str
     reading: Reading = field(default_factory=Reading)
     framing: Framing = Framing()
-    labels: Mapping[str, str] = field(default_factory=dict)  # those that overrule the source
+    labels: Mapping[str, str] = field(default_factory=dict)  # they replace the source's own
     excluded: frozenset[str] = frozenset()
     excluded_classes: frozenset[str] = frozenset()
     mask: tuple[str, ...] = ()  # a row of text per row of pixels; "#" is painted out
@@ -91,14 +91,14 @@ class Project:
     digests: Mapping[str, int] = field(default_factory=dict)  # of each file, when last saved
     identities: Mapping[str, Identity] = field(default_factory=dict)  # likewise
     class_names: Mapping[str, str] = field(default_factory=dict)  # a source's label to its new name
-    groups: Mapping[str, str] = field(default_factory=dict)  # those that overrule the source
+    groups: Mapping[str, str] = field(default_factory=dict)  # they replace the source's own
     model: ModelChoice = ModelChoice()
     normal: str = ""  # the good class of the method anomaly; with none, the source's names say
     rejection: Rejection = field(default_factory=Rejection)
     class_keys: Mapping[str, str] = field(default_factory=dict)  # by digit, when last saved
     origins: Mapping[str, LabelOrigin] = field(
         default_factory=dict
-    )  # those that overrule the source
+    )  # they replace the source's own
     kept: frozenset[str] = frozenset()  # pictures whose doubtful label a person has confirmed
     skipped: frozenset[str] = frozenset()  # questions that a person could not answer
     spot_check: Mapping[str, str] = field(default_factory=dict)  # each drawn picture's model label
@@ -154,7 +154,7 @@ class Project:
 
     @property
     def has_handwork(self) -> bool:
-        """Whether it holds more than settings, which take a moment to make again."""
+        """Whether it holds manual work. Settings do not count, as they are quick to redo."""
         edits = self.labels, self.excluded, self.groups, self.class_names, self.prototypes
         judged = self.origins, self.kept, self.skipped, self.spot_check
         return any(edits) or any(judged) or bool(self.mask) or self.framing != Framing()

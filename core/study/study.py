@@ -134,7 +134,7 @@ class Study:
         return model if rows is None else self.with_prototypes(model, rows)
 
     def with_prototypes(self, estimator: Classifier, rows: Ints) -> Classifier:
-        """An unfitted copy that takes, of the prototypes chosen by hand, those among `rows`."""
+        """An unfitted copy that uses the hand-picked prototypes that are among `rows`."""
         if "prototypes" not in estimator.get_params():
             return clone(estimator)
         chosen = np.flatnonzero(np.isin(self.data.names[rows], self.project.prototypes))
@@ -147,7 +147,7 @@ class Study:
         return study.build(method, rows).fit(*study.data.part(rows), calibrate=False)
 
     def inputs(self, method: str | None = None, *, ignoring: str = "") -> object:
-        """What a trained method depends on, to compare with the same of another study."""
+        """Everything that a trained method depends on. Equal inputs need no new training."""
         methods = METHODS if method is None else [method]
         settings = [self.settings(name) | {ignoring: None} for name in methods]
         normal = self.project.normal if ANOMALY in methods else ""
@@ -222,7 +222,7 @@ class Study:
         return whole_own_split(self.data)
 
     def obstacle(self) -> str:
-        """What stands in the way of training, or "" if nothing is known to."""
+        """Why training is impossible, or "" if no reason is known."""
         data, rows = self.data, self.split.train
         if self.has_good_parts_only or self.project.model.method == ANOMALY:
             return ""
@@ -243,7 +243,7 @@ class Study:
         return ""
 
     def snapshot(self, project: Project) -> Project:
-        """`project` as it is saved: with this split, and the means to recognise its pictures."""
+        """`project` as it is saved: with this split, and checksums to recognise its pictures."""
         is_spared = project.spares_third or project.held_out
         held_out = frozenset(self.loaded.names[self.split.test] if is_spared else ())
         project = with_identities(project, self.loaded)
@@ -262,7 +262,7 @@ def open_study(project: Project) -> Study:
 
 
 def revise(study: Study, project: Project) -> Study:
-    """The study of an edited project, sharing with `study` all that the edit leaves alone."""
+    """The study of an edited project, reusing the parts of `study` that are unchanged."""
     loaded = load(project, (study.project, study.loaded))
     old = study.project.reading
     reading = replace(project.reading, shape=old.shape, groups_from=old.groups_from)
@@ -323,6 +323,6 @@ def _poor_matches(project: Project, loaded: Loaded) -> set[str]:
 
 
 def _checked(study: Study) -> Study:
-    """Fail here, on a worker, and not later in a page. This also fills what is computed lazily."""
+    """Compute the lazy properties now, so that errors arise on a worker and not in a page."""
     _ = study.inputs(), study.mask, study.data.white, study.data.classes
     return study

@@ -31,7 +31,7 @@ AUGMENTED = re.compile(
 COUNTERS = 2  # how many numbers a generator may append to a name, as in aug_cat7_0_3443
 FEWEST_TRACKS = 5  # in a class: fewer prefixes may be cameras, which do not join the two sides
 PEOPLE = vocabulary.PERSON + vocabulary.PATIENT
-COLUMN = "pictures that share a value in the table's column "
+COLUMN = "pictures with one value in the table's column “{}”"
 GUESSED: tuple[GroupSource, ...] = "folders", "names"
 
 
@@ -79,7 +79,7 @@ def _stated(listing: Listing) -> tuple[list[Clue], list[Clue]]:
         values = cells.setdefault(key := vocabulary.plain(heading), [""] * len(entries))
         is_vague = _rank(key) >= len(PEOPLE) and not key.startswith("gr")  # group, Gruppe, grupo
         title = f"the column {heading}"
-        columns[key] = Clue(sources, "stated", values, COLUMN + heading, title, is_vague)
+        columns[key] = Clue(sources, "stated", values, COLUMN.format(heading), title, is_vague)
         for row, entry in enumerate(entries):
             values[row] = dict(entry.ids).get(heading, values[row])
     people = [clue for key, clue in columns.items() if _rank(key) < len(PEOPLE)]
@@ -92,7 +92,7 @@ def _stated(listing: Listing) -> tuple[list[Clue], list[Clue]]:
 def _other_columns(entries: list[Entry]) -> Iterator[Clue]:
     for heading in sorted({column for entry in entries for column, _ in entry.other_ids}):
         values = [dict(entry.other_ids).get(heading, "") for entry in entries]
-        yield Clue(("table",), "column", values, COLUMN + heading)
+        yield Clue(("table",), "column", values, COLUMN.format(heading))
 
 
 def _rank(column: str) -> int:

@@ -173,9 +173,7 @@ def test_visits_that_restart_neither_split_nor_join_patients(tmp_path, patient):
     data = with_table(tmp_path, f"session,{patient}", lambda row: f"v{row % 3},p{row // 3}")
     assert data.groups.tolist() == [f"p{row // 3}" for row in range(24)]
     assert "the column session" in data.grouping.notes[0]
-    assert data.grouping.meanings == (
-        f"pictures that share a value in the table's column {patient}",
-    )
+    assert data.grouping.meanings == (f"pictures with one value in the table's column “{patient}”",)
 
 
 def test_a_patient_is_one_with_and_without_leading_zeros(tmp_path):

@@ -69,13 +69,10 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
         if is_drawn:
             held_out, top = held_out._replace(band=(low, high)), max(top, high.max())
         series.append(held_out)
-        tested = trust.tested(
-            ErrorEstimate.of(measured[min(measured)], not sweep.study.split.folds)
-        )
+        is_own = not sweep.study.split.folds
+        tested = trust.tested(ErrorEstimate.of(measured[min(measured)], is_own))
         reach = f"lie between {low.min():.0f} and {high.max():.0f}%"
-        notes.append(
-            f"{tested}; the 95% intervals {'are shaded' if is_drawn else reach}"
-        )
+        notes.append(f"{tested}; the 95% intervals {'are shaded' if is_drawn else reach}")
     if sweep.left_out_errors:
         gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
         name = key = "leave-one-out"

@@ -67,9 +67,10 @@ class MethodBar(QWidget):
         self._controls, self._unfolded = holding(self._buttons), holding(row(self._folds, None))
         self._toggles: list[QPushButton] = []
         line = row(self._controls, self.adopt, (self.note, 1), self.align, self.better, self.brush)
-        self.summary = Text(SUMMARIES.get(method, METHODS[method].help))
+        self.summary = Text(SUMMARIES.get(method, ""))
         self.summary.setIndent(2)
         self.setLayout(column(self.summary, line, self._unfolded))
+        self.summary.setVisible(method in SUMMARIES)
         self.unfold = self.add_fold("Settings", "Show or hide this method's settings.", self.form)
         self.features.chosen.connect(self._on_features_chosen)
         self.form.changed.connect(self._on_form_changed)
