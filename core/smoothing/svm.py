@@ -81,7 +81,7 @@ class SmoothSVM(AugmentingClassifier):
         self, images: Images, labels: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> GammaPath:
         """These pictures and settings, ready to be solved at any γ. `self` stays as it is."""
-        # The path reads its pictures again, whatever the caller does to them meanwhile.
+        # The path reads the pictures again later, so it needs a copy that cannot change.
         unfitted, training = replace(self), TrainingSet.of(images, labels, groups).copy()
         training = unfitted._begin(training)
         unfitted._keep_descriptors(training)

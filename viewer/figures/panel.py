@@ -51,6 +51,7 @@ class Scale(NamedTuple):
     high: str
     ramp: Bytes = DIVERGING  # (shades, 3), or RGBA for the bar of an overlay
     limit: float | None = None
+    is_of_brightness: bool = False  # its ends say what a darker and a brighter pixel speak for
 
     @property
     def ends(self) -> tuple[str, str]:

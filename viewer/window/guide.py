@@ -7,8 +7,9 @@ from patchlens.viewer.window.widgets.controls import button, column, row
 
 GUIDE = """
 <h3>One model</h3>
-<p>The header names the current model and its error on held-out pictures. The pages show that
-model, <b>Predict</b> uses it and <b>Save</b> writes it. Click its name to choose another.
+<p>The header names the current model and its error. The line at the bottom says how far that
+can be trusted, and <b>Details</b> how it was measured. The pages show that model,
+ <b>Predict</b> uses it and <b>Save</b> writes it. Click its name to choose another.
 <b>Pin</b> keeps it in view while you change the mask, the features or γ.</p>
 <h3>The pages</h3>
 <p><b>Data</b> has the pictures, their labels and groups. Crop or align whole photos under

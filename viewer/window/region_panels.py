@@ -56,15 +56,27 @@ def lit_match(match: PictureMatches, step: int) -> Panel:
     return under_matches(lit, match.verdict.example, match.maps[step], step) if match.maps else lit
 
 
-def region_sentence(match: PictureMatches, step: int) -> str:
-    regions, prototype = match.regions, match.prototype
-    if regions.can_move:
-        shift, usual = regions.estimator.grid.max_shift, regions.estimator.mean_matches_[prototype]
+def match_explanation(match: PictureMatches) -> str:
+    """What a match computes, and what the model makes of a prototype's matches."""
+    estimator = match.regions.estimator
+    features = (
+        "network's features" if estimator.extractor.is_embedding else estimator.extractor.title
+    )
+    text = (
+        f"A match is the correlation of the {features} in the two boxes: 1 for the same pattern, "
+        "0 for an unrelated one, −1 for the opposite. "
+    )
+    if match.regions.can_move:
+        shift = estimator.grid.max_shift
         reach = "anywhere" if shift is None else f"within {counted(shift, 'pixel')}"
-        how = "more" if match.local[step] > usual[step] else "less"
-        return f"Its best match {reach} is outlined: {how} like it than usual ({usual[step]:z.2f})"
-    more = "more" if regions.estimator.directions_[prototype] > 0 else "less"
-    return f"Mean match {match.local.mean():z.2f} · its class matches {more} than others do"
+        text += f"The box moves to its best match {reach}. "
+    regions = counted(len(match.local), "region")
+    return f"{text}The similarity is the mean over the {regions}: here {match.local.mean():z.2f}."
+
+
+def region_sentence(match: PictureMatches, step: int) -> str:
+    found, usual = match.local[step], match.regions.estimator.mean_matches_[match.prototype][step]
+    return f"Its match is {found:z.2f} in this picture, and {usual:z.2f} in the average one."
 
 
 def _plain(regions: Regions, prototype: int) -> Panel:

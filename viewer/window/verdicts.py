@@ -33,12 +33,11 @@ def sentence(verdict: Verdict) -> str:
     """What the picture is, what it was taken for, and how surely."""
     label, predicted = verdict.example.label, spoken(verdict.predicted)
     if (held_out := verdict.held_out) and held_out.is_wrong:
-        return (
-            f"Wrong when held out: it is {spoken(label)}, but was taken for "
-            f"{spoken(held_out.predicted)}, {how_surely(held_out)}."
-        )
+        said = f"{spoken(held_out.predicted)}, {how_surely(held_out)}"
+        return f"Wrong: it is {spoken(label)}, but a model trained without it says {said}."
     if held_out and not verdict.is_wrong:
-        return f"Right when held out: it is {predicted}, {how_surely(held_out)}."
+        said = f"a model trained without it says so, {how_surely(held_out)}"
+        return f"Right: it is {predicted}, and {said}."
     if label == "":
         return f"It is taken for {predicted}, {how_surely(verdict)}."
     if verdict.is_wrong:

@@ -16,13 +16,14 @@ def test_zero_is_exactly_the_neutral_colour(limit):
     assert colours.shade(0.0, limit).upper() == colours.NEUTRAL
 
 
-def test_the_ends_of_the_scale_name_the_classes_that_the_colours_speak_for():
+def test_the_ends_of_the_scale_say_whether_darker_or_brighter_speaks_for_the_class():
     images = np.random.default_rng(0).normal(0.5, 0.01, (8, 6, 6))
     images[4:, 2, 3] += 0.4
     model = SmoothSVM(0).fit(images, ["dark"] * 4 + ["light"] * 4)
-    for label, rival, end in ("light", "dark", -1), ("dark", "light", 0):
+    for label, end in ("light", -1), ("dark", 0):
         panel = discriminant_panel(model, label)
-        assert panel.scale.ends == (f"◀ {rival}", f"{label} ▶")
+        assert panel.scale.low == f"darker speaks for {label}"
+        assert panel.scale.high == f"brighter speaks for {label}"
         assert panel.pixels[2, 3].tolist() == colours.DIVERGING[end].tolist()
 
 

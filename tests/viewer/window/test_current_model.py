@@ -163,7 +163,7 @@ def test_each_member_of_an_automatic_model_opens_on_its_page(user, tmp_path, sha
     np.testing.assert_array_equal(page.discriminant.panel.values, pixels.coef_[0, 0])
     user.press(Qt.Key.Key_Down, on=page.members)
     assert page.discriminant.panel.strokes
-    assert "with a weight of 20%" in page.bar.note.text()
+    assert "with 20% of the vote" in page.bar.note.text()
     page = user.go_to("Regions")
     user.click_tile(page.gallery, 1)
     np.testing.assert_array_equal(page.prototype_view.panel.values, similarity.prototypes_[1])

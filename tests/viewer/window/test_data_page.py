@@ -205,7 +205,7 @@ def test_a_new_seed_replaces_a_saved_split(user, page, tmp_path):
     assert not np.array_equal(user.session.study.split.test, before)
     user.window.document.save()
     user.open("demo:parts")
-    assert not page.bar.new_split.isEnabled()
+    assert page.bar.new_split.isHidden()
 
 
 def test_a_label_never_moves_to_a_picture_of_another_array(user, tmp_path):

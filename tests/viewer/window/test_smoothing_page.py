@@ -133,7 +133,7 @@ def test_small_multiples_and_the_curve_move_the_slider(user, page):
 def test_the_class_chooser_shows_that_class(user, page):
     user.press(Qt.Key.Key_Down, on=page.classes)
     assert_shows(page, 1, output=1)
-    assert page.discriminant.panel.scale.ends[1] == "class 01 ▶"
+    assert page.discriminant.panel.scale.ends[1] == "brighter speaks for class 01 ▶"
 
 
 def test_the_mistakes_are_the_models_and_open_with_their_evidence(user, with_own_split):
@@ -161,7 +161,7 @@ def test_without_a_test_part_the_mistakes_are_those_of_the_folds(user, page):
         wrong += fold.test[predicted != data.labels[fold.test]].tolist()
     assert page.lists.strip.keys.tolist() == sorted(wrong)
     user.click_tile(page.lists.strip, wrong[0])
-    assert page.verdict.text().startswith("Wrong when held out")
+    assert page.verdict.text().startswith("Wrong: it is")
 
 
 def test_each_of_two_classes_keeps_its_colour_on_every_view(user):
@@ -176,7 +176,8 @@ def test_each_of_two_classes_keeps_its_colour_on_every_view(user):
     user.click_tab(page.lists.tabs, page.lists.tabs.tabText(3))
     for row in page.lists.strip.keys[[0, -1]]:
         user.click_tile(page.lists.strip, row)
-        assert page.evidence_view.panel.scale.ends == page.discriminant.panel.scale.ends
+        assert page.evidence_view.panel.scale.ends == ("◀ faulty", "sound ▶")
+    assert page.discriminant.panel.scale.high == "brighter speaks for sound"
 
 
 def test_a_pinned_gamma_stays_while_the_sweep_plays(user, page):
@@ -201,7 +202,7 @@ def test_conditions_change_the_svm_alone_and_its_drawn_pictures_can_be_seen(user
     user.click(page.experiment)
     user.type(page.conditions.form.editors["per_class"], "3")
     first = solver(page).sweep.study.split.train
-    user.click_tab(page.lists.tabs, "Training 9")
+    user.click_tab(page.lists.tabs, "Training (9)")
     assert page.lists.strip.keys.tolist() == first.tolist()
     user.click(page.conditions.draw)
     assert len(first) == len(solver(page).sweep.study.split.train) == 9

@@ -65,8 +65,8 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
         Axis("", (-1.1, 1.1), ((-0.5, "training"), (0.5, "held out"))),
         tuple(series),
         marks=(-1, 0, 1),
-        note=f"{len(study.split.tested):,} held out, {len(study.split.train):,} in training; "
-        "each histogram is scaled to its peak",
+        note="Below the line, each picture is scored by the model that was trained on it, and "
+        "above by one trained without it. Each histogram is scaled to its peak",
         key=f"Scores at {gamma_text(gamma)}",
     )
 

@@ -13,7 +13,7 @@ from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
 from patchlens.core.decisions.deciding import Decision
-from patchlens.core.decisions.description import name_of
+from patchlens.core.decisions.description import colour_text, name_of
 from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE, SHARE
 from patchlens.core.errors import InputError
@@ -55,7 +55,7 @@ def model_galleries(estimator: Classifier, label: Any = None) -> list[Gallery]:
         return [_gallery(estimator, label)]
     galleries = (_gallery(member, label) for member in estimator.members_)
     return [
-        replace(gallery, title=f"{weight:.0%}: {gallery.title}")
+        replace(gallery, title=f"{gallery.title} ({weight:.0%} of the vote)")
         for gallery, weight in zip(galleries, estimator.shares_, strict=True)
     ]
 
@@ -116,7 +116,7 @@ def case_panels(case: Case) -> tuple[Panel, Panel]:
     estimator = case.model.estimator
     picture = replace(
         shown_picture(estimator, case.batch),
-        title="As the model saw it",
+        title="As the model framed it" if colour_text(estimator) else "As the model saw it",
         key="As the model saw it",
     )
     return picture, evidence_panel(estimator, case.batch, case.decision.label)

@@ -11,7 +11,7 @@ from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
-from patchlens.viewer.figures.topics.classes import class_name, class_scale
+from patchlens.viewer.figures.topics.classes import class_name, class_scale, spoken
 from patchlens.viewer.figures.topics.pictures import grey_mean
 from patchlens.viewer.figures.topics.squares import GAP_KEY, GAP_SCALE, gap_panel
 
@@ -37,6 +37,8 @@ def discriminant_panel(
     weights, kinds = sign * estimator.coef_[output], estimator.extractor.channels
     caption, scale = gamma_text(estimator.gamma_), class_scale(estimator, label)
     drawn_as = estimator.extractor.drawn_as if channel is None else "image"
+    if estimator.extractor.drawn_as == "image":
+        scale = _brightness_scale(spoken(label))
     if drawn_as == "strokes":
         behind = estimator.mean_.sum(axis=0) if backdrop is None else backdrop
         panel = replace(_stroke_panel(weights, kinds, behind), title="strongest edges", scale=scale)
@@ -67,7 +69,7 @@ def linear_panel(estimator: SmoothSVM | PCAFisher, label: str, channel: int | No
         panel = discriminant_panel(estimator, label, channel, grey_mean(estimator))
     else:
         output, sign = estimator.output_for(label)
-        panel = _shaded_panel(sign * estimator.coef_[output], class_scale(estimator, label))
+        panel = _shaded_panel(sign * estimator.coef_[output], _brightness_scale(spoken(label)))
         panel = replace(panel, mask=estimator.mask)
     name, key = class_name(label), f"Discriminant images: {label}"
     details = tuple(filter(None, [panel.title, *panel.details]))
@@ -81,7 +83,13 @@ def shared_scale(panel: Panel, is_one_class: bool = False) -> Scale:
         return GAP_SCALE
     if is_one_class:
         return WEIGHT_SCALE._replace(low=panel.scale.low, high=panel.scale.high)
-    return WEIGHT_SCALE
+    return _brightness_scale("the class") if panel.scale.is_of_brightness else WEIGHT_SCALE
+
+
+def _brightness_scale(name: str) -> Scale:
+    """A negative weight does not speak against a class: it speaks for it where a pixel is dark."""
+    low, high = f"darker speaks for {name}", f"brighter speaks for {name}"
+    return WEIGHT_SCALE._replace(low=low, high=high, is_of_brightness=True)
 
 
 def _shaded_panel(weights: Floats, scale: Scale) -> Panel:
@@ -137,4 +145,6 @@ def key_to(panel: Panel) -> str:
         return f"Strokes lie along the edges that speak most for and against the class. {key}"
     if panel.channels:
         key += f" Its channels, from the left: {', '.join(panel.channels)}."
+    if not (panel.scale and panel.scale.is_of_brightness):
+        return f"Orange marks where this edge speaks for the class, and blue where against. {key}"
     return f"Orange marks where brighter speaks for the class, and blue where darker does. {key}"

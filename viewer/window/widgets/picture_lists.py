@@ -19,6 +19,7 @@ from patchlens.viewer.window.widgets.controls import (
     column,
     plain_menu_text,
     row,
+    show_tab,
     tab_bar,
 )
 from patchlens.viewer.window.widgets.strip import Strip
@@ -29,7 +30,10 @@ SHORT_NAME, MOST_LETTERS = 4, 18  # two short names fit on one line of a caption
 
 class PictureLists(QWidget):
     own_lists = (
-        ("Mistakes", "The pictures that get a wrong class while they are held out of training."),
+        (
+            "Mistakes",
+            "Pictures that a model trained without them gets wrong: true class → given class.",
+        ),
         ("Held out", "The pictures that the model is tested on."),
         ("Training", "The pictures that the model was trained on."),
     )
@@ -72,8 +76,8 @@ class PictureLists(QWidget):
         self._lists = [mistakes, study.split.test, study.split.train, *more]
         for index, (title, rows) in enumerate(zip(self._titles, self._lists, strict=False)):
             count = f"{len(rows):,}" if index or assessment.is_measured else "…"
-            self.tabs.setTabText(index, f"{title} {count}")
-        self.tabs.setTabVisible(HELD_OUT, not study.split.folds)
+            self.tabs.setTabText(index, f"{title} ({count})")
+        show_tab(self.tabs, HELD_OUT, not study.split.folds)
         if self._chooses and assessment.is_measured:
             self._chooses = False
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))

@@ -195,9 +195,14 @@ class PictureView(QWidget):
             painter.setOpacity(Display.of(self).look.opacity / 100)
         painter.drawImage(bar, to_image(scale.ramp[None]))
         painter.setOpacity(1)
-        words = QRectF(bar.left(), bar.bottom() + 1, width, self.fontMetrics().height())
         (low, high), middle = scale.ends, scale.middle if scale.limit is None else "0"
-        taken = (width + painter.fontMetrics().horizontalAdvance(middle)) / 2 + MARGIN
+        # Long words may reach beyond the bar.
+        advance = painter.fontMetrics().horizontalAdvance
+        needed = 2 * max(advance(low), advance(high)) + advance(middle) + 6 * MARGIN
+        width = min(max(width, needed), self.width())
+        words = QRectF(0, bar.bottom() + 1, width, self.fontMetrics().height())
+        words.moveLeft((self.width() - width) / 2)
+        taken = (width + advance(middle)) / 2 + MARGIN
         _write(painter, words.adjusted(0, 0, -taken, 0), low, Align.AlignLeft)
         _write(painter, words, middle, Align.AlignHCenter)
         _write(painter, words.adjusted(taken, 0, 0, 0), high, Align.AlignRight)
