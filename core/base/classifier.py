@@ -134,10 +134,7 @@ class Classifier(ABC):
     def _fit_and_calibrate(self, training: TrainingSet) -> None:
         """A method whose folds can share work with the whole fit does both in its own way."""
         self._fit(training)
-        self._calibrate(training)
-
-    def _calibrate(self, training: TrainingSet) -> None:
-        """Cross-validate, unless `_fit` has calibrated on held-out scores of its own."""
+        # `_fit` may have calibrated on held-out scores of its own.
         self.calibration_ = self.calibration_ or self._cross_calibrated(training)
 
     def _cross_calibrated(self, training: TrainingSet) -> Calibration | None:

@@ -33,9 +33,8 @@ def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats
     scores = training_scores()
     if len(counts) == 2:
         scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
-    means = np.stack(
-        [scores[..., codes == code, :].mean(axis=-2) for code in range(len(counts))], -2
-    )
+    by_class = [scores[..., codes == code, :].mean(axis=-2) for code in range(len(counts))]
+    means = np.stack(by_class, axis=-2)
     margins = means.diagonal(axis1=-2, axis2=-1)[..., None] - means  # of each class over each other
     kept = counts / (counts + HALF_MARGIN_PICTURES)  # the fraction of its margin that each keeps
     # The boundary divides the gap between two classes in the ratio of these fractions.

@@ -50,19 +50,12 @@ class CrossCorrelation(Classifier):
     def _fit(self, training: TrainingSet) -> None:
         pictures = training.pictures
         parts = list(batches(len(pictures), pictures.pixels[0].size))
-        shows_something = np.concatenate(
-            [
-                whole_pictures(pictures[rows], self.mask).any(axis=1)
-                for rows in track(parts, "Finding blank pictures")
-            ]
-        )
+        vectors = partial(whole_pictures, mask=self.mask)
+        steps = track(parts, "Finding blank pictures")
+        shows_something = np.concatenate([vectors(pictures[rows]).any(axis=1) for rows in steps])
         eligible = np.flatnonzero(shows_something)
         self.prototype_indices_ = choose_prototypes(
-            training,
-            eligible,
-            self.n_prototypes,
-            self.prototype_choice,
-            partial(whole_pictures, mask=self.mask),
+            training, eligible, self.n_prototypes, self.prototype_choice, vectors
         )
         self.prototypes_ = pictures.pixels[self.prototype_indices_]
         correlations = np.concatenate(

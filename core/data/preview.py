@@ -10,11 +10,11 @@ from patchlens.core.arrays import Floats
 from patchlens.core.base.scheme import sources_text
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.decoding import decode
-from patchlens.core.data.entries import Entry
+from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.data.groups.partitions import first_rows
 from patchlens.core.data.loading import usual_shape
-from patchlens.core.data.options import Alternative, Reading
+from patchlens.core.data.options import Reading
 from patchlens.core.data.sources import Source, list_source
 from patchlens.core.text import cause_of
 
@@ -35,9 +35,7 @@ class Preview:
     groups: int  # 0 where they are known only once the pictures are decoded
     groups_from: str
     split: Counter[str]  # labelled pictures, by side of the source's own split
-    skipped: list[Skipped]
-    notes: list[str]
-    alternatives: list[Alternative]
+    listing: Listing
 
 
 def preview_of(source: Source, reading: Reading) -> Preview:
@@ -60,9 +58,7 @@ def preview_of(source: Source, reading: Reading) -> Preview:
         len(set(first_rows(trusted[0]).tolist())) if len(trusted) == 1 else 0,
         sources_text(listing.clues.sources),
         Counter(entry.split for entry in entries if entry.label),
-        listing.skipped,
-        listing.notes,
-        listing.alternatives,
+        listing,
     )
 
 

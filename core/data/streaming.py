@@ -1,4 +1,4 @@
-"""Read any number of pictures in level memory, for prediction."""
+"""Read any number of pictures in constant memory, for prediction."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

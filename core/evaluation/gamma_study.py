@@ -83,7 +83,7 @@ class GammaStudy:
         return Table(header, rows)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Protocol:
     """Draw from `split.train`, and test on those of `split.test` that were not drawn."""
 
@@ -119,9 +119,8 @@ def gamma_study(
     check_settings(models[0])
     possible, failures = _protocols(data, conditions, seed, protocols)
     pictures = possible[0].samples.prepared(models[:1]).pictures
-    possible = [
-        replace(each, samples=replace(each.samples, pictures=pictures)) for each in possible
-    ]
+    for protocol in possible:
+        protocol.samples = replace(protocol.samples, pictures=pictures)
     pairs = [(protocol, model) for protocol in possible for model in models]
     growing = [_Curve(protocol, model.connectivity) for protocol, model in pairs]
     tasks = [
@@ -176,8 +175,7 @@ class _Draw(NamedTuple):
     errors: Floats  # (gammas + 1,); the last is that of the automatic γ
     extra: Floats  # per test picture: 1 where only the automatic γ errs, -1 where only γ = 0 does
     leave_one_out: Floats  # (gammas,)
-    leave_one_out_caption: str
-    leave_one_out_optimistic: bool
+    leave_one_out_scheme: Scheme
     chosen: float
 
 
@@ -195,15 +193,8 @@ def _run_draw(
     except InputError as error:
         return Failure.of(error)
     wrong = np.array([decide(each) != samples.codes[test] for each in scores], dtype=float)
-    return _Draw(
-        test,
-        wrong @ balanced_weights(samples.codes[test]),
-        wrong[-1] - wrong[0],
-        left_out.errors,
-        left_out.description,
-        left_out.optimistic,
-        chosen,
-    )
+    errors = wrong @ balanced_weights(samples.codes[test])
+    return _Draw(test, errors, wrong[-1] - wrong[0], left_out.errors, left_out.scheme, chosen)
 
 
 @dataclass
@@ -219,7 +210,7 @@ class _Curve:
         errors = np.array([draw.errors for draw in self.draws])
         mean, sd = errors.mean(axis=0), errors.std(axis=0, ddof=1 if len(errors) > 1 else 0)
         # Draws leave out their pictures in different ways, and the caption reports the worst.
-        first = max(self.draws, key=lambda draw: draw.leave_one_out_optimistic)
+        first = max(self.draws, key=lambda draw: draw.leave_one_out_scheme.optimistic)
         noun = "remaining picture" if protocol.name == "paper" else "held-out picture"
         tested = protocol.samples.describe(first.test, noun)
         return GammaCurve(
@@ -234,7 +225,7 @@ class _Curve:
             auto_gamma=float(np.median([draw.chosen for draw in self.draws])),
             auto_against_plain=self._auto_against_plain() if final else None,
             caption=f"{PROTOCOLS[protocol.name]}, tested on {tested}: {split.basis}",
-            leave_one_out_caption=first.leave_one_out_caption,
+            leave_one_out_caption=str(first.leave_one_out_scheme),
             optimistic=split.optimistic,
         )
 

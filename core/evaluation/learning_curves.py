@@ -133,9 +133,8 @@ def group_counts(samples: Samples, split: Split, pictures: Sequence[int] | None)
     else:
         raise InputError("pictures must be one or more training sizes, each from 1 up.")
     fewest = _group_order(codes, groups, np.random.default_rng(0))[1]
-    return (
-        np.unique(np.clip(np.rint(sizes * total / len(codes)), fewest, total)).astype(int).tolist()
-    )
+    counts = np.clip(np.rint(sizes * total / len(codes)), fewest, total)
+    return np.unique(counts).astype(int).tolist()
 
 
 def rows_of_random_groups(

@@ -31,8 +31,8 @@ class Sample(NamedTuple):
 class Case:
     """One decision, with the picture as the model saw it.
 
-    share : of known pictures, how many are flagged
-    study, row : where the picture is from, if from the study on whose split the model was trained
+    share : the fraction of known pictures that is flagged as unfamiliar
+    study, row : where the picture is, if it is from the study that the model was trained on
     """
 
     model: Model
@@ -59,7 +59,7 @@ class Case:
 
 
 def sample_of(study: Study) -> Sample:
-    """What to decide on for want of new pictures: the least known of those that the study has."""
+    """The pictures to decide on while there are no new ones: untrained ones, if there are any."""
     unlabelled = np.flatnonzero(study.labels == "")
     excluded = study.project.excluded
     is_wanted = [name not in excluded for name in study.data.names[unlabelled].tolist()]

@@ -28,8 +28,8 @@ from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 
 PAPER = paper_methods()
-PAPER_FIXES = ("n_prototypes", "variance", "rounds")  # what makes each of its six what it is
-_LAST = ("svm", "smooth", "auto")  # results arrive in order, and these take ever longer
+PAPER_FIXES = ("n_prototypes", "variance", "rounds")  # the settings that define its six methods
+_LAST = ("svm", "smooth", "auto")  # results arrive in order, and these are the slowest
 _FIRST = (n for n, each in CLASSIFIERS.items() if n not in _LAST and not each.is_pretrained)
 _ALL = (*_FIRST, *_LAST)
 SETS = {"all": _ALL, "single": _ALL[:-1], "paper": tuple(PAPER)}
@@ -77,7 +77,8 @@ class Methods:
 
     def title(self, name: str) -> str:
         """With a star where `notes` has a warning."""
-        return (METHODS[name].title if name in METHODS else name) + " *" * bool(self.fixed[name])
+        title = METHODS[name].title if name in METHODS else name
+        return f"{title} *" if self.fixed[name] else title
 
     def inputs(self, name: str) -> object:
         """All that one method's figures depend on, to compare with the same for another study."""
@@ -88,10 +89,7 @@ class Methods:
     def notes(self) -> list[str]:
         """What a reader must know of how the methods were set, a sentence each."""
         project, notes = self.study.project, []
-        if (
-            "smooth" in self.estimators
-            and self.estimators["smooth"].get_params()["gamma"] == "auto"
-        ):
+        if getattr(self.estimators.get("smooth"), "gamma", None) == "auto":
             notes.append("γ is chosen inside each training part.")
         if project.prototypes and any(base_of(name) == "similarity" for name in self.estimators):
             notes.append("Prototypes picked by hand are not used.")
@@ -112,7 +110,7 @@ class Methods:
     def compare(
         self, earlier: Evaluation[Comparison] | None = None
     ) -> Iterator[Evaluation[Comparison]]:
-        """Compare the methods on the same splits. What still holds of `earlier` is kept."""
+        """Compare the methods on the same splits. Valid results of `earlier` are reused."""
         known = {
             name: outcome
             for name, outcome in (earlier.result.outcomes.items() if earlier else ())
@@ -123,7 +121,7 @@ class Methods:
         return self._growing(compare(data, self.estimators, seed, known=known))
 
     def model_testing(self, name: str, row: int, pooled: HeldOut | None = None) -> Assessment:
-        """The model that `compare` trained to test the picture in `row`, trained again alike.
+        """Train again the model with which `compare` tested the picture in `row`.
 
         pooled : the method's scores in all folds
         """
@@ -200,7 +198,7 @@ def _built(study: Study, name: str, gamma: float | str) -> Classifier:
     elif name == "svm":
         # So that the two differ in γ alone.
         changes = {**saved.get("smooth", {}), **saved.get("svm", {}), "gamma": 0.0}
-        changes["connectivity"] = _default(name).get_params()["connectivity"]  # idle at γ = 0
+        changes["connectivity"] = _default(name).get_params()["connectivity"]  # unused at γ = 0
     elif name in PAPER:
         changes = {key: at for key, at in PAPER[name].get_params().items() if key in PAPER_FIXES}
     return model.set_params(**changes)

@@ -38,14 +38,14 @@ _RECORD = np.dtype(
         ("peak", "f8", 2),
     ]
 )
-SECONDS_BETWEEN = 0.3  # two results of one run
+SECONDS_BETWEEN = 0.3  # the least time between two results of one run
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """A picture's index is its number in reading order.
 
-    names, pictures, matches : by index; shared with the later results of the run, so maybe longer
+    names, pictures, matches : by index; later results share them, so they may be longer
     """
 
     model: Model
@@ -68,7 +68,7 @@ class Predictions:
     @cached_property
     def least_sure_first(self) -> Ints:
         """Indices. Poor matches lead, since their scores cannot be trusted."""
-        # Between two classes the margin orders as the probability does, and heeds the threshold.
+        # With two classes, the margin gives the same order, and also follows the threshold.
         by_probability = self.model.calibration and len(self.model.estimator.classes_) > 2
         sureness = self.records["probability" if by_probability else "margin"]
         return np.argsort(np.where(self.records["poor"], -1, sureness), kind="stable")
@@ -82,7 +82,7 @@ class Predictions:
         return Decision(name, label, score, margin, unfamiliar, novelty, match, known, peak)
 
     def judged(self, model: Model) -> Self:
-        """By `model`: the same one, but for its threshold and rejection."""
+        """The same scores, decided by a `model` that differs only in threshold and rejection."""
         if model is self.model:
             return self
         records = self.records
@@ -105,7 +105,7 @@ class Predictions:
 
 
 def collect_predictions(model: Model, batches: Iterable[DecisionBatch]) -> Iterator[Predictions]:
-    """Ever longer predictions of the model's `batches`, a few in a second. The last is complete."""
+    """Yield the predictions so far, a few times a second. The last result is complete."""
     codes = {label: code for code, label in enumerate(model.estimator.classes_.tolist())}
     parts, summary = [np.empty(0, _RECORD)], RunSummary(model)
     has_network = any(each.extractor.is_embedding for each in with_members(model.estimator))

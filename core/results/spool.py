@@ -1,4 +1,4 @@
-"""Pictures that wait in a temporary file, so that any number can be looked at in level memory."""
+"""Pictures kept in a temporary file, so that any number can be shown in constant memory."""
 
 from bisect import bisect_right
 from dataclasses import replace
@@ -24,7 +24,7 @@ class _Part(NamedTuple):
 
 
 class Spool:
-    """One thread may add while another reads. The file goes when the spool does."""
+    """One thread may add while another reads. The file is deleted with the spool."""
 
     def __init__(self, keeps_sources: bool = False) -> None:
         """keeps_sources : the way back to each original is kept in memory, as a network needs it"""
@@ -50,9 +50,8 @@ class Spool:
                 offset = self._file.seek(0, 2)
                 self._file.write(stored.tobytes())
                 self._file.flush()
-                self._parts.append(
-                    _Part(self._count, offset, stored.shape[1:], stored.dtype, source)
-                )
+                part = _Part(self._count, offset, stored.shape[1:], stored.dtype, source)
+                self._parts.append(part)
                 self._count += len(images)
         except OSError as error:
             raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from patchlens.core.study.models import model_of
 from patchlens.core.study.study import Study
 
 LANDMARKS = (0.0, 0.1, 1.0, 10.0, 100.0, 1000.0)
-KEPT_BYTES = 500_000_000  # of discriminants; past it, the oldest are made again when asked for
+KEPT_BYTES = 500_000_000  # of discriminants; beyond this, the oldest are dropped
 TURN_VALUES = 30_000_000  # pictures × pixels × outputs × γ in one turn: about a tenth of a second
 
 
@@ -58,7 +59,7 @@ class Sweep:
 
     @property
     def landmarks(self) -> list[float]:
-        """Those of the small multiples that are solved."""
+        """The values of LANDMARKS that are solved."""
         return [gamma for gamma in LANDMARKS if gamma in self.estimators]
 
     def assessment(self, gamma: float) -> Assessment:
@@ -74,9 +75,7 @@ class Sweep:
         svm, data, rows = self.study.build("smooth"), self.study.data, self.study.split.train
         assert isinstance(svm, SmoothSVM)
         solved = svm.path(data.batch[rows], data.labels[rows], missing, data.groups[rows])
-        return replace(
-            self, estimators={**self.estimators, **dict(zip(missing, solved, strict=True))}
-        )
+        return replace(self, estimators={**self.estimators, **{m.gamma_: m for m in solved}})
 
     @cached_property
     def score_reach(self) -> int:
@@ -102,7 +101,7 @@ class Sweeper:
     """Solves a sweep in short turns, from coarse to fine. Use it from one thread at a time."""
 
     def __init__(self, study: Study, stops: Collection[float] = STOPS) -> None:
-        """stops : those of the slider's to solve, LANDMARKS among them"""
+        """stops : the slider's stops to solve, which must include LANDMARKS"""
         study = under_conditions(study)
         svm, data = study.build("smooth"), study.data
         train = study.split.train
@@ -119,16 +118,14 @@ class Sweeper:
         size = int(np.clip(TURN_VALUES // work, 1, 16))
         order = [gamma for gamma in _coarse_to_fine() if gamma in stops]
         turns = [order[start : start + size] for start in range(0, len(order), size)]
-        # Where it takes folds too, validation would only repeat the folds of the split.
+        # If validation would use folds too, it would only repeat the split's cross-validation.
         left_out = Folds.leave_one_out(data.labels[train], data.groups[train]).scheme
         takes_folds = svm.focus or svm.jitter or left_out.kind != "leave-one-out"
-        works = (
-            [self._measure]
-            if study.split.folds and takes_folds
-            else [self._measure, self._validate]
-        )
+        works: list[Callable[[Sequence[float], Sequence[float]], None]] = [self._measure]
+        if not (study.split.folds and takes_folds):
+            works.append(self._validate)
         # The landmarks' errors come early, so that the curve has its shape at once.
-        early = -(-len(LANDMARKS) // size)
+        early = ceil(len(LANDMARKS) / size)
         self._turns = [
             (work, turn)
             for part in (turns[:early], turns[early:])
@@ -137,7 +134,7 @@ class Sweeper:
         ]
 
     def advance(self, wanted: Sequence[float] = ()) -> Sweep:
-        """Solve what is missing of `wanted`, or else measure it, or else take the next turn."""
+        """Solve the `wanted` γ, or else measure them, or else take the next turn of the sweep."""
         if missing := [gamma for gamma in wanted if gamma not in self.sweep.estimators]:
             self._solve(missing, keep=wanted)
         elif not all(self.sweep.steps[gamma].is_measured for gamma in wanted):
@@ -162,11 +159,8 @@ class Sweeper:
         for model, scores in zip(path.solve(gammas), path.training_scores(gammas), strict=True):
             steps.setdefault(model.gamma_, GammaStep(model.gamma_, scores))
             estimators[model.gamma_] = model
-        spare = [
-            each
-            for each in estimators
-            if each not in (*LANDMARKS, *keep, *gammas, sweep.chosen_gamma)
-        ]
+        needed = {*LANDMARKS, *keep, *gammas, sweep.chosen_gamma}
+        spare = [each for each in estimators if each not in needed]
         while spare and len(estimators) * estimators[gammas[0]].coef_.nbytes > KEPT_BYTES:
             del estimators[spare.pop(0)]
         self.sweep = replace(sweep, steps=steps, estimators=estimators)
@@ -201,21 +195,16 @@ class Sweeper:
     def _validate(self, gammas: Sequence[float], keep: Sequence[float]) -> None:
         found = self._path.validate(gammas)
         errors = dict(zip(gammas, found.errors.tolist(), strict=True)) if found.tested.any() else {}
-        self.sweep = replace(
-            self.sweep,
-            left_out_errors={**self.sweep.left_out_errors, **errors},
-            left_out_scheme=found.scheme,
-        )
+        errors = {**self.sweep.left_out_errors, **errors}
+        self.sweep = replace(self.sweep, left_out_errors=errors, left_out_scheme=found.scheme)
 
 
-def solve_sweep(
-    study: Study, wanted: Sequence[float] = (), stops: Collection[float] = STOPS
-) -> Sweep:
-    """A complete sweep over `stops` that holds the estimators at `wanted`."""
+def solve_sweep(study: Study, stops: Collection[float] = STOPS) -> Sweep:
+    """A complete sweep over `stops`."""
     sweeper = Sweeper(study, stops)
     for _ in track(iter(lambda: sweeper.sweep.is_complete, True), "Solving along γ"):
         sweeper.advance()
-    return sweeper.measured([sweeper.sweep.chosen_gamma, *wanted])
+    return sweeper.measured([sweeper.sweep.chosen_gamma])
 
 
 def _coarse_to_fine() -> list[float]:

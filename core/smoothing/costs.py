@@ -22,9 +22,7 @@ class Costs:
         self.classes = np.arange(codes.max() + 1)[:, None] == codes
         own = self.classes[1:] if len(self.classes) == 2 else self.classes
         self.outputs = len(own)
-        self.signs = np.concatenate(
-            [np.where(own, 1.0, -1.0)] * len(members)
-        )  # (sets × outputs, N)
+        self.signs = np.tile(np.where(own, 1.0, -1.0), (len(members), 1))  # (sets × outputs, N)
         equal = members[:, None].repeat(len(own), axis=1)
         self._weights = _balanced(members, self.classes, own) if C is None else equal
 

@@ -51,17 +51,29 @@ class _Segment(NamedTuple):
 
 
 class _HeldOut:
-    """The scores of pictures that are left out, by γ. Nothing is prepared until it is needed."""
+    """The scores of the pictures that `folds` leaves out. Nothing is prepared until it is needed.
 
-    def __init__(self, prepare: Callable[[], Scorer]) -> None:
-        self._scorer = cache(prepare)
-        self.scores: dict[float, Floats] = {}
+    parts : each prepares the scorer of one or more folds, in the order of the folds
+    """
 
-    def add(self, gammas: list[float]) -> bool:
-        """Compute the scores at the missing `gammas`, and say whether there were any."""
-        if missing := [gamma for gamma in gammas if gamma not in self.scores]:
-            self.scores.update(zip(missing, self._scorer()(missing), strict=True))
-        return bool(missing)
+    def __init__(self, folds: Folds, parts: list[Callable[[], Scorer]]) -> None:
+        self.folds = folds
+        self._parts = [(cache(prepare), dict[float, Floats]()) for prepare in parts]
+
+    def advance(self, gammas: list[float]) -> bool:
+        """Score the first part that lacks any of `gammas`, and say whether further parts follow."""
+        for number, (scorer, known) in enumerate(self._parts, 1):
+            if missing := [gamma for gamma in gammas if gamma not in known]:
+                known.update(zip(missing, scorer()(missing), strict=True))
+                return number < len(self._parts)
+        return False
+
+    def scores(self, gammas: list[float]) -> Floats:
+        """(gammas, pictures, ...), fold after fold."""
+        parts = self._parts
+        for _ in track(parts, "Leaving pictures out") if len(parts) > 1 else parts:
+            self.advance(gammas)
+        return np.array([np.concatenate([known[gamma] for _, known in parts]) for gamma in gammas])
 
 
 class GammaPath:
@@ -125,9 +137,8 @@ class GammaPath:
         """What a `scorer` of the training pictures would give. The solver has them already."""
         solutions = _solved(self._whole, as_gammas(gammas), "Smoothing")
         count = self._spectra.originals
-        scores = np.reshape(
-            [each.scores[:, :count] for each in solutions], (len(solutions), -1, count)
-        )
+        scores = np.array([each.scores[:, :count] for each in solutions])
+        scores = scores.reshape(len(solutions), self._whole.outputs, count)
         return _as_decisions(scores.mT.astype(np.float64))
 
     def fold_scorer(self, left_out: Bools) -> Callable[[ArrayLike], Floats]:
@@ -135,30 +146,17 @@ class GammaPath:
 
         left_out : (folds, N)
         """
-        folds = Folds(left_out, Scheme("folds"))
-        parts = self._held_out(folds, apart=len(self._spectra.values) > MANY_PICTURES)
-
-        @one_blas_thread()
-        def scores(gammas: ArrayLike) -> Floats:
-            values = as_gammas(gammas)
-            for part in parts:
-                part.add(values)
-            return np.array([np.concatenate([part.scores[at] for part in parts]) for at in values])
-
-        return scores
+        held_out = self._held_out(Folds(left_out, Scheme("folds")), in_short_turns=True)
+        return one_blas_thread()(lambda gammas: held_out.scores(as_gammas(gammas)))
 
     @one_blas_thread()
     def advance_validation(self, gammas: ArrayLike) -> bool:
         """Do a part of the work of `validate`, and say whether more is left."""
-        values, parts = as_gammas(gammas), self._leave_one_out[1]
-        for part in parts:
-            if part.add(values):
-                return part is not parts[-1]
-        return False
+        return self._leave_one_out.advance(as_gammas(gammas))
 
     def validate(self, gammas: ArrayLike) -> Validation:
         """Leave out each group in turn, or each picture where no groups were given."""
-        return self._validate(*self._leave_one_out, as_gammas(gammas))
+        return self._validate(self._leave_one_out, as_gammas(gammas))
 
     def check_not_swamped(self, model: "SmoothSVM") -> None:
         """Raise if one picture on another scale has set the default C of `model` for all."""
@@ -175,7 +173,7 @@ class GammaPath:
                 pictures[:, mask] = 0
             groups = near_copy_groups(pictures)
         folds = Folds.in_folds(self._training.labels, groups)
-        validation = self._validate(folds, self._held_out(folds, apart=False), list(CANDIDATES))
+        validation = self._validate(self._held_out(folds), list(CANDIDATES))
         return best_gamma(validation, self._training.codes)
 
     @one_blas_thread()
@@ -184,34 +182,31 @@ class GammaPath:
         codes, groups = self._training.codes, self._training.groups
         with suppress(InputError):  # a fold that cannot be fitted
             if splits := calibration_folds(self._training):
-                folds = Folds.of(splits, len(codes))
-                found = self._validate(folds, self._held_out(folds, apart=False), [gamma])
+                found = self._validate(self._held_out(Folds.of(splits, len(codes))), [gamma])
                 tested = found.tested
                 tested_groups = None if groups is None else groups[tested]
                 return Calibration.of(found.scores[0, tested], codes[tested], tested_groups)
         return None
 
     @cached_property
-    def _leave_one_out(self) -> tuple[Folds, list[_HeldOut]]:
+    def _leave_one_out(self) -> _HeldOut:
         make = Folds.in_folds if self._refits else Folds.leave_one_out
         folds = make(self._training.labels, self._training.groups)
-        return folds, self._held_out(folds, apart=len(self._spectra.values) > MANY_PICTURES)
+        return self._held_out(folds, in_short_turns=True)
 
     @property
     def _refits(self) -> bool:
         """Whether each fold needs its own spectra: focus uses labels, and the others add copies."""
         return bool(self._unfitted.focus or self._unfitted.jitter or self._training.copies)
 
-    def _held_out(self, folds: Folds, apart: bool) -> list[_HeldOut]:
-        """The scorers of the pictures that `folds` leaves out, in the order of the folds."""
+    def _held_out(self, folds: Folds, in_short_turns: bool = False) -> _HeldOut:
+        """in_short_turns : with many pictures, solve one fold at a time"""
+        masks, training = folds.left_out, self._training
         if self._refits:
-            return [
-                _HeldOut(partial(_refit, self._unfitted, self._training, out))
-                for out in folds.left_out
-            ]
-        if apart:
-            return [_HeldOut(partial(self._leave_out, out[None])) for out in folds.left_out]
-        return [_HeldOut(partial(self._leave_out, folds.left_out))] if len(folds.left_out) else []
+            return _HeldOut(folds, [partial(_refit, self._unfitted, training, m) for m in masks])
+        if in_short_turns and len(self._spectra.values) > MANY_PICTURES:
+            return _HeldOut(folds, [partial(self._leave_out, mask[None]) for mask in masks])
+        return _HeldOut(folds, [partial(self._leave_out, masks)] if len(masks) else [])
 
     def _leave_out(self, left_out: Bools) -> Scorer:
         solver = self._solver(~left_out)
@@ -226,15 +221,11 @@ class GammaPath:
         return PathSolver(self._spectra, self._grams, members, self._unfitted.C)
 
     @one_blas_thread()
-    def _validate(self, folds: Folds, parts: list[_HeldOut], gammas: list[float]) -> Validation:
-        codes = self._training.codes
+    def _validate(self, held_out: _HeldOut, gammas: list[float]) -> Validation:
+        codes, folds = self._training.codes, held_out.folds
         scores = _as_decisions(np.zeros((len(gammas), len(codes), self._whole.outputs)))
-        for part in track(parts, "Leaving pictures out") if len(parts) > 1 else parts:
-            part.add(gammas)
-        rows = np.nonzero(folds.left_out)[1]
-        if parts:
-            for gamma, each in zip(gammas, scores, strict=True):
-                each[rows] = np.concatenate([part.scores[gamma] for part in parts])
+        if gammas and len(folds.left_out):
+            scores[:, np.nonzero(folds.left_out)[1]] = held_out.scores(gammas)
         return folds.validation(self._training, gammas, scores)
 
     def _segments(self, gammas: list[float]) -> Iterator[_Segment]:

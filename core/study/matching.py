@@ -29,13 +29,13 @@ SAME_OBJECT = 0.5  # intersection over union, the usual threshold in detection b
 def with_identities(project: Project, loaded: Loaded) -> Project:
     """`project` with what is needed to recognise its pictures later. No file is read."""
     data, edited, entries = loaded.data, project.edited, loaded.photos.entries
-    images, identities = np.asarray(data.images), {}
+    identities = {}
     # The photo's other objects are recorded too, so none inherits the edits of a deleted one.
     photos = {loaded.digests.get(name, project.digests.get(name)) for name in edited}
     for row, (name, digest) in enumerate(loaded.digests.items()):
         if digest in photos:
             box, cut = entries[name].box, loaded.boxes.get(name)
-            identities[name] = Identity(_pixel_digest(images[row]), data.shape, box, cut)
+            identities[name] = Identity(_pixel_digest(data.images[row]), data.shape, box, cut)
     absent = edited - loaded.digests.keys()
     return replace(
         project,
@@ -59,9 +59,7 @@ def matched(project: Project, loaded: Loaded) -> tuple[Project, tuple[str, ...]]
     by_name = {old: new for old, new in same_name.items() if old not in edited or old not in saved}
     unmatched = [name for name in lost if name in edited and name not in by_name]
     set_aside = {name: _unused_name(name, saved) for name in unmatched if name in now}
-    names = (
-        found | by_name | set_aside | {name: name for name in unmatched if name not in set_aside}
-    )
+    names = found | by_name | {name: name for name in unmatched} | set_aside
     successors = found | same_name
 
     followed = replace(

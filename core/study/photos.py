@@ -54,12 +54,7 @@ class Photos:
         if reading == self.reading:
             return self
         # These options do not change the photos.
-        ignored = {
-            "shape": None,
-            "groups_from": "auto",
-            "labels_from": "auto",
-            "label_column": "auto",
-        }
+        ignored = dict.fromkeys(["shape", "groups_from", "labels_from", "label_column"])
         is_same = vars(reading) | ignored == vars(self.reading) | ignored
         return replace(self, reading=reading, searches=self.searches if is_same else {})
 
@@ -73,9 +68,8 @@ class Photos:
         try:
             height, width = entry.picture.shape()
             scale = min(1, SHOWN_SIDE / max(height, width))
-            pixels = entry.picture.read(
-                None, (round(height * scale) or 1, round(width * scale) or 1)
-            )
+            shape = round(height * scale) or 1, round(width * scale) or 1
+            pixels = entry.picture.read(None, shape)
         except InputError as error:
             raise InputError(f"{name}: {error}.") from error
         return ShownPhoto(name, as_pictures(pixels[None])[0], (height, width), entry.box)

@@ -95,16 +95,13 @@ def _relative(source: str, file: PathLike) -> str | None:
         # A link beside the file moves with it, so the path may go through that link. A path with
         # `..` is computed between the real folders, because that is how the system follows it.
         relative = Path(os.path.relpath(source, Path(file).parent))
-        if os.pardir in relative.parts or _differ(_folder(file) / relative, source):
-            relative = Path(os.path.relpath(os.path.realpath(source), _folder(file)))
+        real = os.path.realpath(source)
+        if os.pardir in relative.parts or os.path.realpath(_folder(file) / relative) != real:
+            relative = Path(os.path.relpath(real, _folder(file)))
     except ValueError:
         return None
     text = relative.as_posix()
     return f"./{text}" if text.startswith(DEMO) else text  # a file must not be taken for a demo
-
-
-def _differ(one: PathLike, other: PathLike) -> bool:
-    return os.path.realpath(one) != os.path.realpath(other)
 
 
 def _check(project: Project) -> None:

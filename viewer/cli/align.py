@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from math import isfinite
-from pathlib import Path
 
 from patchlens.core.data.options import Reading
 from patchlens.core.errors import InputError
@@ -10,7 +9,7 @@ from patchlens.core.prepare.box import Box
 from patchlens.core.settings import declared
 from patchlens.core.storage.crops import TABLE, write_crops
 from patchlens.core.text import counted
-from patchlens.viewer.cli.arguments import add_reading, given
+from patchlens.viewer.cli.arguments import add_output, add_reading, given
 from patchlens.viewer.cli.console import note, one_line, show
 
 MOST_POOR = 20
@@ -23,13 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--width", type=int, metavar="W", help="By default the crops have the box's size, up to 64."
     )
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="OUT",
-        help=f"The folder for <class>/<name>.png and {TABLE}. Earlier crops in it are replaced.",
+    add_output(
+        parser,
+        "OUT",
+        f"The folder for <class>/<name>.png and {TABLE}. Earlier crops in it are replaced.",
     )
     add_reading(parser)
 

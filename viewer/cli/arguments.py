@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from patchlens.core.arrays import Shape
@@ -73,7 +74,7 @@ def add_settings(
 
 
 def downloads_allowed_by(arguments: Namespace) -> AbstractContextManager[None]:
-    """Typing a flag or a method that needs the network asks for it. Naming a file does not."""
+    """Allow downloads only if a typed flag or method needs the network, and not for a file."""
     typed = vars(arguments)
     is_asked = (
         typed.get("pretrained")
@@ -127,8 +128,15 @@ def add_seed(parser: ArgumentParser) -> None:
     )
 
 
-def add_only(parser: ArgumentParser) -> None:
+def add_study(parser: ArgumentParser) -> None:
+    """SOURCE, with all that decides which of its pictures train and test."""
+    add_source(parser)
+    add_seed(parser)
     parser.add_argument("--only", metavar="CLASSES", help="Train and test on these classes: A,B.")
+
+
+def add_output(parser: ArgumentParser, metavar: str, help: str, required: bool = True) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=required, metavar=metavar, help=help)
 
 
 def narrowed(study: Study, arguments: Namespace) -> Study:

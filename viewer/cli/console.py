@@ -13,8 +13,8 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import Progress, listening
 
 QUIET_SECONDS = 0.5  # a stage that is over sooner shows no bar
-PIPE_CLOSED = 141  # as a shell reports that signal
-FAULT = 70  # of patchlens itself, not of the input
+PIPE_CLOSED = 141  # the status that a shell gives for SIGPIPE
+FAULT = 70  # the status for a bug in patchlens, as opposed to bad input
 
 
 class Parser(ArgumentParser):
@@ -60,7 +60,7 @@ _bar = _Bar()
 
 
 def note(text: str) -> None:
-    """One line on standard error, whatever a file's name holds."""
+    """Print one line on standard error, even if a file's name contains line breaks."""
     _bar.clear()
     print(one_line(text), file=sys.stderr)
 
@@ -71,7 +71,7 @@ def one_line(text: str) -> str:
 
 
 def show(text: str) -> None:
-    """A result on standard output, clear of the progress bar."""
+    """Print a result on standard output, after removing the progress bar."""
     _bar.clear()
     print(text)
 
@@ -128,6 +128,6 @@ def _flush_output() -> None:
     try:
         print(end="", flush=True)
     except OSError:
-        # Python flushes once more on its way out, which must not fail aloud.
+        # Python flushes again when it exits, and that must not print a second error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise

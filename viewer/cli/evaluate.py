@@ -30,9 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="Write the numbers as JSON.")
     shared.add_promise(parser)
-    shared.add_only(parser)
-    shared.add_seed(parser)
-    shared.add_source(parser)
+    shared.add_study(parser)
     shared.add_method_settings(parser, METHODS)
 
 

@@ -81,9 +81,7 @@ def _add_kind(parser: ArgumentParser, kind: Kind[Any, Any]) -> None:
     if kind.has_conditions:
         shared.add_settings(parser, "conditions", declared(Conditions), Conditions())
     _add_output(parser)
-    shared.add_source(parser)
-    shared.add_seed(parser)
-    shared.add_only(parser)
+    shared.add_study(parser)
 
 
 def _make(arguments: Namespace) -> None:

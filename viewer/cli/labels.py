@@ -2,7 +2,6 @@
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -21,14 +20,7 @@ COLUMNS = ("file", "label", ORIGIN_COLUMN, "status", "suggestion", "probability"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "patchlens labels SOURCE -o TABLE.csv [options]"
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="CSV",
-        help=f"Where to write the columns {', '.join(COLUMNS)}.",
-    )
+    shared.add_output(parser, "CSV", f"Where to write the columns {', '.join(COLUMNS)}.")
     parser.add_argument(
         "--features",
         choices=("dinov2", "edges"),

@@ -18,15 +18,15 @@ COMMANDS = {
     "report": "Write one interactive HTML page on a source, a project or a model.",
     "network": "Get the pretrained network's weights, or clear its cached features.",
 }
-INTERRUPTED = 130  # as a shell reports that signal
+INTERRUPTED = 130  # the status that a shell gives for SIGINT
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    # Results are UTF-8 on every system, as files are. Notes are for the terminal at hand.
+    # Results are UTF-8 on every system, as files are. Notes use the terminal's encoding.
     for stream, encoding in (sys.stdout, "utf-8"), (sys.stderr, None):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-    # Their complaints name no file. A picture that fails is reported with its name.
+    # Their log messages name no file. A picture that fails is reported with its name.
     for decoder in "tifffile", "imagecodecs":
         logging.getLogger(decoder).disabled = True
     try:

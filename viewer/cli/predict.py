@@ -1,4 +1,4 @@
-"""`patchlens predict`: a saved model decides on pictures, in level memory."""
+"""`patchlens predict`: a saved model decides on pictures, in constant memory."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -41,13 +41,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "inputs", nargs="+", metavar="INPUT", help="Anything that train reads as a source."
     )
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="CSV",
-        help=f"Where to write the columns {', '.join(COLUMNS)}; by default, standard output. "
+    shared.add_output(
+        parser,
+        "CSV",
+        f"Where to write the columns {', '.join(COLUMNS)}; by default, standard output. "
         f"A model of the method anomaly adds {' and '.join(PEAK_COLUMNS)}.",
+        required=False,
     )
     parser.add_argument(
         "--maps",

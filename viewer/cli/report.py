@@ -29,13 +29,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         "patchlens report SOURCE -o FILE.html [--method M] [--compare METHODS] [options]\n"
         "       patchlens report MODEL -o FILE.html"
     )
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="The page to write (.html). It contains some of the pictures, and says which.",
+    shared.add_output(
+        parser,
+        "FILE",
+        "The page to write (.html). It contains some of the pictures, and says which.",
     )
     shared.add_settings(parser, "the model", {"method": METHOD})
     parser.add_argument(
@@ -49,9 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=None,
         help="Leave out the section along γ, which takes most of the training on a large set.",
     )
-    shared.add_source(parser)
-    shared.add_seed(parser)
-    shared.add_only(parser)
+    shared.add_study(parser)
     shared.add_method_settings(parser, METHODS)
 
 

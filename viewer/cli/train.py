@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
-from pathlib import Path
 
 from patchlens.core.data.loading import list_source
 from patchlens.core.decisions.description import description, name_of
@@ -23,20 +22,15 @@ from patchlens.viewer.cli.console import note, show
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "patchlens train SOURCE -o MODEL [--method M] [options]"
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="MODEL",
-        help="The model file to write (.plm). It contains the model's prototype pictures.",
+    shared.add_output(
+        parser,
+        "MODEL",
+        "The model file to write (.plm). It contains the model's prototype pictures.",
     )
     shared.add_settings(parser, "the model", declared(ModelChoice), ModelChoice())
     shared.add_promise(parser)
     shared.add_settings(parser, "unfamiliar pictures", declared(Rejection), Rejection())
-    shared.add_source(parser)
-    shared.add_seed(parser)
-    shared.add_only(parser)
+    shared.add_study(parser)
     add_marks(parser)
     shared.add_method_settings(parser, METHODS)
 

@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> None:
 
 
 def has_display() -> bool:
-    """Qt would end the process where it finds none, so this is asked first."""
+    """Qt ends the process if it finds no display, so this is checked first."""
     chosen = os.environ.get("QT_QPA_PLATFORM", "xcb") not in ("", "xcb")
     if sys.platform in ("win32", "darwin") or chosen or os.environ.get("WAYLAND_DISPLAY"):
         return True
@@ -104,7 +104,7 @@ def _found(source: str) -> str:
 
 
 def _opening(arguments: Namespace) -> Project | str:
-    """The window opens a name by itself, and so knows which file a project came from."""
+    """Without options, the window gets the path, so that it knows a project's file."""
     if not shared.given(arguments, ["shape", "moved_to", *declared(Reading)]):
         return arguments.source
     if is_model_file(arguments.source):

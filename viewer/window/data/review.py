@@ -123,7 +123,7 @@ class Review(QDialog):
         pictures = sum(each.pictures for each in preview.classes)
         classes = sum(bool(each.name) for each in preview.classes)
         self.heading.setText(f"{counted(pictures, 'picture')} in {counted(classes, 'class')}")
-        self._offer([*preview.alternatives, *_in_use(preview.reading)])
+        self._offer([*preview.listing.alternatives, *_in_use(preview.reading)])
         self.classes.clear()
         examples = [image.max() for each in preview.classes for image in each.examples]
         white = white_level(np.array([max(examples, default=1)]))
@@ -187,11 +187,11 @@ def _facts(preview: Preview) -> dict[str, list[str]]:
     groups = f"{counted(preview.groups, 'group')} from" if preview.groups else "From"
     test, rest = preview.split["test"], preview.split.total() - preview.split["test"]
     own_split = f"The source's own: {rest:,} for training and {test:,} for testing."
-    left_out = skipped_lines(preview.skipped)
+    left_out = skipped_lines(preview.listing.skipped)
     left_out[MOST_LISTED:] = ["And more."] if left_out[MOST_LISTED:] else []
     return {
         "Groups": [f"{groups} {preview.groups_from}."],
         "Split": [own_split if test else "With no test set, each picture is held out in turn."],
-        f"Left out ({len(preview.skipped):,})": left_out or ["Nothing."],
-        "How it was read": preview.notes,
+        f"Left out ({len(preview.listing.skipped):,})": left_out or ["Nothing."],
+        "How it was read": preview.listing.notes,
     }
