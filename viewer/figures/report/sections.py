@@ -199,7 +199,7 @@ def _learned(member: Member, images: Images) -> Learned:
     if hasattr(member.estimator, "prototypes_"):
         images.prototypes |= {each.pixels.tobytes() for each in shown}
     side = LARGE if len(shown) <= 4 else MEDIUM
-    whose = "the model" if member.weight == 1 else f"a member with a weight of {member.weight:.0%}"
+    whose = "the model" if member.weight == 1 else f"a member with {member.weight:.0%} of the vote"
     key = key_to(shown[0]) if gallery.scale else ""
     return Learned(
         f"What {whose} learned: {gallery.title}. {key}",

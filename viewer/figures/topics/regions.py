@@ -8,6 +8,7 @@ import numpy as np
 
 from patchlens.core.arrays import LUMA, Floats, Ints, white_level
 from patchlens.core.base.table import Table
+from patchlens.core.decisions.description import colour_text
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment, Example
@@ -212,7 +213,8 @@ def regions_note(regions: Regions) -> str:
         replace(estimator, region_size=estimator.grid.size), ("features", *sized)
     )
     outcome = error_caption(study, assessment.measurement)
-    return f"{study.caption}. Trained on {trained} ({settings}). {outcome}"
+    training = f"Trained on {trained} ({settings}). {colour_text(estimator)}".strip()
+    return f"{study.caption}. {training} {outcome}"
 
 
 @dataclass(frozen=True)

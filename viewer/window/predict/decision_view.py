@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PyQt6.QtWidgets import QGridLayout, QLabel, QProgressBar, QWidget
 
+from patchlens.core.decisions.description import colour_text
 from patchlens.core.results.assessment import Assessment, Verdict
 from patchlens.core.results.deciding import Case
 from patchlens.core.results.parts import Parts
@@ -125,8 +126,8 @@ def _remarks(case: Case) -> str:
         return POOR_MATCH
     if decision.unfamiliar:
         remarks.append(
-            f"Unfamiliar: more novel than {100 * (1 - case.share):g}% of known pictures, so it may "
-            "be of no class that the model knows."
+            f"Unfamiliar: more unusual than {100 * (1 - case.share):g}% of known pictures, so it "
+            "may be of no class that the model knows."
         )
     if decision.match:
         remarks.append(f"Found at x {decision.match.box.x:.0f}, y {decision.match.box.y:.0f}.")
@@ -134,4 +135,4 @@ def _remarks(case: Case) -> str:
         remarks.append(f"It differs most at x {decision.peak[0]:.0f}, y {decision.peak[1]:.0f}.")
     if decision.probability is None:
         remarks.append("There are no probabilities, as too few pictures were held out for them.")
-    return " ".join(remarks)
+    return " ".join([*remarks, colour_text(case.model.estimator)]).strip()

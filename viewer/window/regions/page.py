@@ -30,6 +30,7 @@ from patchlens.viewer.window.widgets.controls import (
     column,
     holding,
     row,
+    show_tab,
     split,
     tab_bar,
 )
@@ -40,8 +41,8 @@ from patchlens.viewer.window.widgets.strip import Strip
 
 REASONS = 1  # the tab
 EXPLANATION = (
-    "A prototype is a training picture. Its lit regions are the parts that best tell its class "
-    "from the others: yellow where its class matches more, blue where less."
+    "Each prototype is a training picture. Its class matches the outlined regions better than the "
+    "other classes do (yellow), or worse (blue)."
 )
 
 
@@ -69,7 +70,8 @@ class RegionsPage(ModelPage):
         self.pinned_view, self.prototype_view, self.compared_view = (
             PictureView() for _ in range(3)
         )
-        self.step_label, self.region_text = Line(strong=True), Line(quiet=True)
+        self.step_label, self.region_text = Line(strong=True), Line()
+        self.match_text = Text(quiet=True)
         self.back = button("◀", "The region before (Left arrow).", partial(self._step_by, -1))
         self.forth = button("▶", "The next region (Right arrow).", partial(self._step_by, 1))
         self.drop = button("Drop prototype", "Train without the open one.", self._on_drop_clicked)
@@ -100,6 +102,7 @@ class RegionsPage(ModelPage):
             self.pinned_text,
             (row(self.pinned_view, self.prototype_view, self.compared_view), 1),
             row(self.back, self.step_label, self.forth, (self.region_text, 1)),
+            self.match_text,
             self.lists,
         )
         left = card(row(self.tabs, None), (self._panes, 1))
@@ -171,6 +174,7 @@ class RegionsPage(ModelPage):
             self._show_regions(regions)
         self.gallery.set_current(match.prototype)
         self.verdict.setText(sentence(verdict))
+        self.match_text.setText(region_panels.match_explanation(match))
         self.pinned_view.set_panel(opened.pinned_panel)
         self.pinned_text.setText(opened.pinned_text)
         for part in self.pinned_view, self.pinned_text:
@@ -193,7 +197,7 @@ class RegionsPage(ModelPage):
             order, partial(region_panels.thumbnail, regions), estimator.shape_, headings
         )
         for index, (detail, _) in enumerate(DETAILS.values(), 1):
-            self.tabs.setTabEnabled(index, study is not None or not detail.needs_study)
+            show_tab(self.tabs, index, study is not None or not detail.needs_study)
         self.bar.show_member(regions.assessment, estimator)
         self._by_hand.setVisible(self.bar.is_own)
         self.automatic.setVisible(bool(study and study.project.prototypes))

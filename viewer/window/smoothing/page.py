@@ -24,11 +24,13 @@ from patchlens.viewer.window.verdicts import sentence
 from patchlens.viewer.window.widgets.controls import (
     Chooser,
     Line,
+    LongLine,
     Text,
     card,
     column,
     holding,
     row,
+    show_tab,
     split,
     tab_bar,
 )
@@ -37,8 +39,9 @@ from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
 EXPLANATIONS = {
-    "image": "The SVM's weight at each pixel. A larger γ draws neighbours together.",
-    "strokes": "The edges that speak most for and against the class. A larger γ smooths them.",
+    "image": "The weights, as a picture. A larger γ makes neighbouring weights more alike.",
+    "strokes": "The weights, as the edges that speak most for (orange) and against (blue) the "
+    "class. A larger γ makes neighbouring weights more alike.",
 }
 GAP_EXPLANATION = (
     "What each square adds to the gap between the classes. At γ = 0 each place has its own "
@@ -82,12 +85,13 @@ class SmoothingPage(ModelPage):
         self.explanation, self.patches = Text(quiet=True), PatchesView(session)
         self._square: Square | None = None  # the one that was clicked
         self._panes = QStackedWidget()
-        self.verdict, self.pinned_text = Line(strong=True), Line(quiet=True)
+        self.verdict, self.pinned_text = LongLine(strong=True), Line(quiet=True)
         self.picture_view, self.pinned_evidence, self.evidence_view = (
             PictureView() for _ in range(3)
         )
         self.lists = PictureLists(
-            session, {"Support": "The pictures that the weights are made of."}
+            session,
+            {"Support": "The support vectors: the training pictures that the weights are made of."},
         )
         self._lay_out_parts()
         self.bar.brush.attach(self.discriminant, self.picture_view, self.evidence_view)
@@ -128,7 +132,7 @@ class SmoothingPage(ModelPage):
         if len(classes) == 2 or set(classes.tolist()) != set(self._labels):
             order = natural_order(classes) if len(classes) > 2 else [1]
             self._labels = classes[order].tolist()
-            self.classes.set_options(list(map(spoken, self._labels)))
+            self.classes.set_options(self._labels, spoken)
         self._on_member_chosen()
 
     def forget(self) -> None:
@@ -223,7 +227,7 @@ class SmoothingPage(ModelPage):
         self.control.show_frame(frame, channel)
         self.main_control = self.control if has_slider else self.discriminant
         for index in range(FIRST_CHART, self.tabs.count()):
-            self.tabs.setTabEnabled(index, has_slider)
+            show_tab(self.tabs, index, has_slider)
         self.set_status(assessment.error_caption)
         self._show_chart()
         self.reveal()
@@ -233,11 +237,7 @@ class SmoothingPage(ModelPage):
         svm, study, panel = frame.svm, frame.assessment.study, frame.discriminant
         text = TYPICAL_EXPLANATION if frame.typical else GAP_EXPLANATION
         self.explanation.setText(EXPLANATIONS.get(svm.extractor.drawn_as, text))
-        if (has_patches := bool(frame.typical)) != self.tabs.isTabVisible(PATCHES):
-            if self.tabs.currentIndex() == PATCHES:
-                self.tabs.setCurrentIndex(0)
-            self.tabs.setTabVisible(PATCHES, has_patches)
-            self.tabs.setTabText(PATCHES, "Patches")  # or Qt leaves a gap where the hidden tab was
+        show_tab(self.tabs, PATCHES, bool(frame.typical))
         if study and self.tabs.currentIndex() == PATCHES:
             # It then stays, so that a moving γ shows how the same patches are weighed.
             self._square = self._square or strongest_square(svm, frame.label)
