@@ -27,7 +27,8 @@ class Summary(NamedTuple):
 
 def summarise(data: Dataset) -> Summary:
     conflicts = tuple(conflicting_copies(data))
-    names = track(sorted(data.classes.tolist(), key=natural_key), "Averaging classes")
+    present = set(data.labels.tolist()) - {""}  # an inspected set may have no defect
+    names = track(sorted(present, key=natural_key), "Averaging classes")
     classes = tuple(_class_summary(data, name) for name in names)
     return Summary(len(data), len(set(data.groups.tolist())), classes, conflicts)
 

@@ -202,7 +202,7 @@ class Assessment:
     def name(self) -> str:
         estimator = self.model.estimator
         name = estimator_name(estimator) + ", masked" * (estimator.mask is not None)
-        name += f", threshold {estimator.threshold_:g}" if estimator.threshold_ else ""
+        name += f", threshold {estimator.threshold_:.4g}" if estimator.threshold_ else ""
         return f"{self.origin}: {name}" if self.origin else name
 
     @property

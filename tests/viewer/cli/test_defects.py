@@ -54,6 +54,13 @@ def test_good_parts_alone_claim_nothing_about_misses(run, tmp_path, features):
     assert "there are none" in run("train", "set", "-o", "m.plm", "--catch", "95%", code=1).err
 
 
+def test_no_figure_gives_a_balanced_error_without_defects(run, tmp_path):
+    write_good(tmp_path / "good", 4)
+    figure = "figure", "comparison", "good", "--methods", "anomaly", "-o", "errors.csv"
+    assert "and of defects" in run(*figure, *PLAIN, code=1).err
+    assert "invalid value" not in run("report", "good", "-o", "report.html", *PLAIN).err
+
+
 def test_pictures_without_labels_are_good_only_if_the_method_is_named(run, tmp_path):
     write_good(tmp_path / "cells", 4)
     assert "method anomaly" in run("train", "cells", "-o", "m.plm", code=1).err

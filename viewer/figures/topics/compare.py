@@ -117,6 +117,11 @@ def comparison_sheet(evaluation: Evaluation[Comparison], _: ComparisonChoices) -
     result, methods, basis = evaluation.result, evaluation.methods, basis_note(evaluation)
     if not result.outcomes:
         raise InputError(f"No method could train. {next(iter(result.failures.values()))}")
+    if methods.study.data.normal and not result.rocs(1):
+        raise InputError(
+            "A balanced error takes held-out pictures of good parts and of defects. "
+            "`patchlens evaluate` counts what can be counted without them."
+        )
     names, series, rows = [name for name in result.names if name in result.outcomes], [], []
     for index, name in enumerate(names):
         outcome = result.outcomes[name]
