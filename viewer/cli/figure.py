@@ -104,12 +104,13 @@ def _open_study(kind: Kind[Any, Any], arguments: Namespace) -> Study:
     typed = kind.choose(shared.given(arguments, own))
     if "methods" in own:
         shared.refuse_unused(arguments, typed.names)
-    elif "method" in own:
-        shared.refuse_unused(arguments, [typed.method or project.model.method])
     check_destination(arguments.output, [arguments.source], project.reading)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))
-    return shared.narrowed(shared.open_noted(project, arguments), arguments)
+    study = shared.narrowed(shared.open_noted(project, arguments), arguments)
+    if "method" in own and "methods" not in own:  # the pictures may have chosen the method
+        shared.refuse_unused(arguments, [typed.method or study.project.model.method])
+    return study
 
 
 def _redo(arguments: Namespace) -> None:

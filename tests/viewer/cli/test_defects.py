@@ -54,10 +54,11 @@ def test_good_parts_alone_claim_nothing_about_misses(run, tmp_path, features):
     assert "there are none" in run("train", "set", "-o", "m.plm", "--catch", "95%", code=1).err
 
 
-def test_no_figure_gives_a_balanced_error_without_defects(run, tmp_path):
+def test_figures_of_good_parts_take_their_method_and_give_no_balanced_error(run, tmp_path):
     write_good(tmp_path / "good", 4)
     figure = "figure", "comparison", "good", "--methods", "anomaly", "-o", "errors.csv"
     assert "and of defects" in run(*figure, *PLAIN, code=1).err
+    run("figure", "decision", "good", "-o", "decision.png", *PLAIN)
     assert "invalid value" not in run("report", "good", "-o", "report.html", *PLAIN).err
 
 
