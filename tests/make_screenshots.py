@@ -151,7 +151,8 @@ def parts(user, scratch):
 def defects(user, scratch):
     user.window.resize(1280, 800)
     user.open("demo:defects", "Regions")
-    return shot(user)
+    # The boards' noise would make a large file.
+    return shot(user).quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
 
 
 def figure(user, scratch):

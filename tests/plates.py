@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-HEIGHT, WIDTH = 48, 96  # wider than the working size, so that the originals have more detail
-DENTS = {"dent/0.png": (12, 20), "dent/1.png": (34, 70), "dent/2.png": (24, 48)}  # their middles
+HEIGHT, WIDTH = 32, 80  # wider than the working size, so that the originals have more detail
+DENTS = {"dent/0.png": (12, 20), "dent/1.png": (21, 62), "dent/2.png": (16, 40)}  # their middles
 
 
 def plate(rng, dent=None):
@@ -15,7 +15,7 @@ def plate(rng, dent=None):
     return np.where(mask, 20, pixels).clip(0, 255).astype(np.uint8), mask
 
 
-def write_plates(folder, train=8, test=4):
+def write_plates(folder, train=6, test=4):
     rng = np.random.default_rng(0)
     files = {f"train/good/{each}.png": plate(rng)[0] for each in range(train)}
     files |= {f"test/good/{each}.png": plate(rng)[0] for each in range(test)}

@@ -79,8 +79,8 @@ def test_a_click_and_the_arrows_show_the_best_match_for_a_place(user, page, plat
     choose(user, page, "test/dent/0.png")
     found = page.parts.estimator.compare(page.part.example.batch)
     rows, columns = found.heat.shape
-    user.click_pixel(page.part_view, 31, 61)
-    row, col = 31 * rows // HEIGHT, 61 * columns // WIDTH
+    user.click_pixel(page.part_view, 22, 60)
+    row, col = int(22.5 * rows / HEIGHT), int(60.5 * columns / WIDTH)
     for key, square in (None, (row, col)), (Key.Key_Up, (row - 1, col)):
         if key:
             user.press(key)
@@ -171,7 +171,7 @@ def test_the_person_says_which_class_is_good(user, folder):
 
 
 def test_the_page_and_its_place_are_exported_and_drawn_again(user, page, tmp_path):
-    user.click_pixel(page.part_view, 5, 90)
+    user.click_pixel(page.part_view, 5, 75)
     user.click(user.window.export_button)
     dialog = user.window.findChild(ExportDialog)
     save(user, dialog, tmp_path / "part.png")

@@ -151,7 +151,7 @@ def data_section(study: Study, assessment: Assessment, images: Images) -> DataSe
     }
     return DataSection(
         rows,
-        selection_note(len(rows), len(study.data.classes), "classes", rule),
+        selection_note(len(rows), len(overview.summary.classes), "classes", rule),
         {heading: _first_lines(lines) for heading, lines in said.items() if any(lines)},
     )
 

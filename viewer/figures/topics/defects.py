@@ -73,7 +73,9 @@ def sheet(parts: Parts, choices: Choices) -> Sheet:
     others = [parts.look_at_row(row) for row in track(rows, "Comparing parts")]
     if others:
         tiles = [tile_panel(each) for each in others]
-        shown["suspicious"] = Gallery([("", tiles)], title="The most suspicious parts, held out")
+        shown["suspicious"] = Gallery(
+            [("", tiles)], title="The most suspicious parts, with their held-out scores"
+        )
     sentences = verdict_sentence(part), basis_sentence(part), place.sentence
     key = f"{EXPLANATION} {outlines_key([part, *others])}".strip()
     return Sheet(

@@ -73,7 +73,7 @@ def _gallery(estimator: Classifier, only: Any) -> Gallery:
         ]
         return Gallery(groups, title=title)
     if isinstance(estimator, OneClassSimilarity):
-        return prototype_gallery(estimator, title)
+        return prototype_gallery(estimator)
     if isinstance(estimator, SmoothSVM | PCAFisher):
         shown = estimator.classes_[1:].tolist() if len(classes) == 2 else classes
         panels = [linear_panel(estimator, label) for label in track(shown, "Drawing the model")]

@@ -68,7 +68,7 @@ def basis_sentence(part: Part) -> str:
         trained += f" as prototype {part.prototype + 1}"
     if part.held_out_score is None:
         return f"It {scores} {trained}, so its score and tint are optimistic."
-    return f"Held out of training, it {scores} {trained} that tints it, so it may look too calm."
+    return f"Held out of training, it {scores} {trained}, so its tint is optimistic."
 
 
 def part_panel(part: Part) -> Panel:
@@ -101,7 +101,13 @@ def printed(panel: Panel) -> Panel:
     assert panel.overlay is not None
     picture = Image.fromarray(panel.pixels).convert("RGBA")
     picture.alpha_composite(Image.fromarray(panel.overlay).resize(picture.size))
-    return replace(panel, pixels=np.asarray(picture.convert("RGB")), overlay=None)
+    pixels = np.asarray(picture.convert("RGB"))
+    return replace(panel, pixels=pixels, overlay=None, strokes=_doubled(panel.strokes))
+
+
+def _doubled(strokes: Sequence[Strokes]) -> tuple[Strokes, ...]:
+    """Twice as wide, for a picture that is drawn half as large."""
+    return tuple(each._replace(width=2 * each.width) for each in strokes)
 
 
 def tile_panel(part: Part) -> Panel:
@@ -109,8 +115,7 @@ def tile_panel(part: Part) -> Panel:
     panel = printed(part_panel(part))
     assert part.example.row is not None
     label = class_name(part.parts.label_of(part.example.row))
-    strokes = tuple(each._replace(width=2 * each.width) for each in panel.strokes)
-    return replace(panel, caption=f"{label}\n{panel.caption}", strokes=strokes)
+    return replace(panel, caption=f"{label} {signed(part.score)}", strokes=_doubled(panel.strokes))
 
 
 def outlines_key(parts: Sequence[Part]) -> str:
@@ -123,10 +128,10 @@ def outlines_key(parts: Sequence[Part]) -> str:
     return " ".join(sentences)
 
 
-def prototype_gallery(estimator: OneClassSimilarity, title: str = "") -> Gallery:
+def prototype_gallery(estimator: OneClassSimilarity) -> Gallery:
     """The small copies that the model holds."""
     panels = [_good_panel(estimator, *each) for each in enumerate(estimator.prototypes_)]
-    return Gallery([("Good prototypes", panels)], title=title)
+    return Gallery([("", panels)], title="Good prototypes")
 
 
 def prototype_panel(parts: Parts, prototype: int, picture: Bytes | None = None) -> Panel:
@@ -167,7 +172,7 @@ def place_of(part: Part, panel: Panel, square: Square) -> Place:
     )
     return Place(
         *own,
-        f"The best match falls short by {match.heat:.2f}. Good parts seldom differ by more than 1.",
+        f"The best match falls short by {match.heat:.2f}. Good parts seldom exceed 1.",
         match.prototype,
         _marked(good, match.square, grid),
         _close_up(good, match.square, grid, "Its best match"),

@@ -64,6 +64,7 @@ class GoodPartsPage(ModelPage):
         self.gallery = Strip("Click a good prototype to look at it.", side=56, wrap=True, letters=3)
         self.verdict, self.basis = Line(strong=True), LongLine()
         self.legend, self.match_text, self.pinned_text = Legend(), Text(), Line(quiet=True)
+        self.invitation = Line("Click any place of the part to see its best match", strong=True)
         self.part_view, self.place_view, self.match_view, self.prototype_view = (
             PictureView() for _ in range(4)
         )
@@ -91,7 +92,7 @@ class GoodPartsPage(ModelPage):
             row(None, self.to_predict, None),
         )
         match = card(
-            Line("Click any place of the part to see its best match", strong=True),
+            self.invitation,
             self.match_text,
             (row(self.place_view, self.match_view), 1),
             (self.prototype_view, 1),
@@ -99,7 +100,9 @@ class GoodPartsPage(ModelPage):
         sides = split("good parts/sides", (good, 4), (part, 11), (match, 9))
         self._list_card = card(self.lists)
         body = holding(column(Text(EXPLANATION), (sides, 1), self._list_card))
-        self.lay_out(row(self.good_class, (self.bar, 1), spacing=12), body)
+        bar = row(self.good_class, (self.bar, 1), spacing=12)
+        bar.setAlignment(self.good_class, Qt.AlignmentFlag.AlignTop)  # the settings unfold below
+        self.lay_out(bar, body)
 
     @property
     def part(self) -> Part | None:
@@ -158,6 +161,7 @@ class GoodPartsPage(ModelPage):
         self._opened, part, study = opened, opened.part if opened else None, parts.assessment.study
         self.square = opened.place.square if opened else (0, 0)
         self.to_predict.setVisible(opened is None)
+        self.invitation.setVisible(opened is not None)
         self.verdict.setText(verdict_sentence(part) if part else "")
         self.basis.setText(basis_sentence(part) if part else "")
         self.pinned_text.setText(opened.pinned_text if opened else "")
