@@ -79,7 +79,8 @@ def details(error: ErrorEstimate) -> list[str]:
     if not error.is_own:
         split += (
             " Each part was tested by a model with the same settings, trained on the other "
-            "pictures. This model was then trained on them too, so its own error is not known."
+            "pictures. The final model is trained on them all, so its own error can only be "
+            "estimated."
         )
     groups = f"The test pictures are in {counted(error.groups, 'group')}. {scheme.group_text}"
     if error.groups == error.pictures:

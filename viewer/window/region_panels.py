@@ -76,7 +76,7 @@ def match_explanation(match: PictureMatches) -> str:
 
 def region_sentence(match: PictureMatches, step: int) -> str:
     found, usual = match.local[step], match.regions.estimator.mean_matches_[match.prototype][step]
-    return f"Its match is {found:z.2f} in this picture, and {usual:z.2f} in the average one."
+    return f"Its match is {found:z.2f} here, and {usual:z.2f} on average in the training pictures."
 
 
 def _plain(regions: Regions, prototype: int) -> Panel:

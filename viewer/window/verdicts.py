@@ -34,7 +34,10 @@ def sentence(verdict: Verdict) -> str:
     label, predicted = verdict.example.label, spoken(verdict.predicted)
     if (held_out := verdict.held_out) and held_out.is_wrong:
         said = f"{spoken(held_out.predicted)}, {how_surely(held_out)}"
-        return f"Wrong: it is {spoken(label)}, but a model trained without it says {said}."
+        text = f"Wrong: it is {spoken(label)}, but a model trained without it says {said}."
+        if verdict.predicted == held_out.predicted:
+            return text
+        return f"{text} The model shown here was trained on it, and says {predicted}."
     if held_out and not verdict.is_wrong:
         said = f"a model trained without it says so, {how_surely(held_out)}"
         return f"Right: it is {predicted}, and {said}."

@@ -175,6 +175,11 @@ def test_each_member_of_an_automatic_model_opens_on_its_page(user, tmp_path, sha
 
 def test_a_page_without_the_model_says_where_it_is_and_offers_its_own(user, folder):
     compare = user.open(folder, "Compare")
+    user.window.header.choices.aboutToShow.emit()
+    listed = " ".join(each.text() for each in user.window.header.choices.actions())
+    assert [name for name, each in CLASSIFIERS.items() if each.title in listed] == [
+        *("similarity", "smooth", "auto")
+    ]
     cell = compare.table.item(compare.evaluation.result.names.index("pca"), 0)
     user.click(compare.table.viewport(), compare.table.visualItemRect(cell).center())
     user.click(compare.use)

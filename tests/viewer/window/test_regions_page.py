@@ -182,6 +182,32 @@ def test_one_click_switches_both_methods_to_edges(user, page):
     assert user.go_to("Smoothing").discriminant.panel.strokes
 
 
+def test_the_sentence_under_the_pictures_follows_the_region(user, folder):
+    page = user.open(folder)
+    prototype, picture = page.prototype_view.panel.values, page.compared_view.panel.values
+    matches = []
+    for row, col, height, width in model_of(page).regions_[page.match.prototype]:
+        box = np.s_[row : row + height, col : col + width]
+        matches.append(np.corrcoef(prototype[box].ravel(), picture[box].ravel())[0, 1])
+        assert page.region_text.text().startswith(f"Its match is {matches[-1]:z.2f} here")
+        user.click(page.forth)
+    assert len(matches) > 1
+    assert page.match_text.text().endswith(f"here {np.mean(matches):z.2f}.")
+
+
+def test_a_model_that_ignores_the_pictures_colour_says_so(user, folder, tmp_path):
+    page = user.open(folder)
+    assert page.bar.features.buttons["color"].isHidden()
+    assert not page.bar.note.text()
+    images, labels = patterned(2, 4, noise=0.3)
+    tinted = images[..., None] * [1, 0.7, 0.4]
+    np.savez(tmp_path / "tinted.npz", images=tinted, labels=labels)
+    user.open(tmp_path / "tinted.npz")
+    assert "ignores colour" in page.bar.note.text()
+    user.click(page.bar.features.buttons["color"])
+    assert not page.bar.note.text()
+
+
 def test_two_pictures_per_class_train_and_the_page_says_that_the_error_is_rough(user, tmp_path):
     page = user.open(write_folder(tmp_path / "few", *patterned(2, 2, noise=0.3)))
     assert len(model_of(page).regions_) == 4

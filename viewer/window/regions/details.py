@@ -111,7 +111,7 @@ class ReasonDetail(Detail):
         shape = regions.estimator.shape_
         self.prototypes.set_classes([*map(str, regions.estimator.classes_)])
         self.prototypes.set_tiles(keys, partial(thumbnail, regions), shape, headings)
-        text = "“Like” means more similar to the prototype than the average picture is."
+        text = "“Like” means more similar than the training pictures are on average."
         if regions.estimator is regions.assessment.model.estimator:
             margin = match.verdict.margin
             gain = totals.clip(0).sum()
