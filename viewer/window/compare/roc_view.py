@@ -1,5 +1,6 @@
 """Every method's ROC for one class, and the chosen method's threshold."""
 
+from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
@@ -17,6 +18,10 @@ from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Chooser, button, column, row
 
+READING = (
+    "Moving the threshold finds more of the class (up), but also takes more others for it (right). "
+    "The nearer a curve comes to the top left corner, the better."
+)
 TIP = "Drag along the curve, or use the slider and the arrow keys, to move the threshold."
 
 
@@ -99,7 +104,8 @@ class RocView(QWidget):
 
     def _on_curves_found(self, evaluation: Evaluation[Comparison], curves: dict[str, Roc]) -> None:
         self._curves = curves
-        self._chart = roc_chart(evaluation, curves, self.label)
+        chart = roc_chart(evaluation, curves, self.label)
+        self._chart = replace(chart, note=chart.note or READING)
         self.changed.emit()
 
     def _on_class_chosen(self) -> None:

@@ -39,7 +39,8 @@ from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
 EXPLANATIONS = {
-    "image": "The weights, as a picture. A larger γ makes neighbouring weights more alike.",
+    "image": "The weights: orange where a brighter pixel speaks for the class, and blue where a "
+    "darker one does. A larger γ makes neighbouring weights more alike.",
     "strokes": "The weights, as the edges that speak most for (orange) and against (blue) the "
     "class. A larger γ makes neighbouring weights more alike.",
 }
