@@ -46,7 +46,7 @@ def difference_interval(extra: Floats, weights: Floats, groups: Ints) -> Interva
 
 def range_text(interval: Interval) -> str:
     """Such as "0.4% to 51%"."""
-    return " to ".join(f"{end:.1%}" if 0 < end < 0.0995 else f"{end:.0%}" for end in interval)
+    return " to ".join(f"{end:.1%}" if 0.0005 <= end < 0.0995 else f"{end:.0%}" for end in interval)
 
 
 def _within_unit(interval: Interval) -> Interval:

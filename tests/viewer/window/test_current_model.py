@@ -14,11 +14,11 @@ from patchlens.core import (
     save_model,
 )
 from patchlens.core.evaluation.comparison import compare
+from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import load_project, save_project
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.advice import LOOKS_AHEAD
-from patchlens.core.methods import CLASSIFIERS
 from patchlens.viewer.window.widgets.controls import Note
 from tests.core.data.group_layouts import retaken, write_layout
 from tests.pictures import patterned, write_folder

@@ -19,8 +19,8 @@ from patchlens.viewer.window.widgets.chart_view import ChartView
 from patchlens.viewer.window.widgets.controls import Chooser, button, column, row
 
 READING = (
-    "Moving the threshold finds more of the class (up), but also takes more others for it (right). "
-    "The nearer a curve comes to the top left corner, the better."
+    "A lower threshold finds more of the class (up), with more false alarms (right). "
+    "Nearer the top left is better."
 )
 TIP = "Drag along the curve, or use the slider and the arrow keys, to move the threshold."
 

@@ -76,7 +76,7 @@ class ReasonDetail(Detail):
         self.prototypes = Strip("Click a prototype to open it.", side=68, wrap=True, letters=12)
         self.prototypes.lines = 3
         self.evidence = PictureView()
-        parts = self.heading, (self.prototypes, 6), (self.evidence, 4), self.total
+        parts = self.heading, (self.prototypes, 7), (self.evidence, 4), self.total
         self.setLayout(column(*parts, spacing=2))
         self.prototypes.picked.connect(self.prototype_picked)
 
