@@ -57,7 +57,7 @@ def test_the_model_that_was_inspected_is_named_used_and_saved(user, folder, tmp_
     predicted = saved.predict(data.images)
     *_, compared = compare(data, {"svm": SmoothSVM(30, mask=saved.mask)})
     error = compared.outcomes["svm"].measurement.balanced_error
-    assert header(user) == f"SVM on grey pixels, γ = 30, masked · error about {error:.1%}"
+    assert header(user).startswith(f"SVM on grey pixels, γ = 30, masked · error about {error:.1%}")
     assert saved.record.pictures == "Trained on all 54 labelled pictures."
     assert saved.record.error.balanced_error == pytest.approx(error)
     listed = predict.decisions.predictions

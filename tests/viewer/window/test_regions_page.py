@@ -184,6 +184,7 @@ def test_one_click_switches_both_methods_to_edges(user, page):
 
 def test_the_sentence_under_the_pictures_follows_the_region(user, folder):
     page = user.open(folder)
+    user.click_tile(page.gallery, int(np.argmax([*map(len, model_of(page).regions_)])))
     prototype, picture = page.prototype_view.panel.values, page.compared_view.panel.values
     matches = []
     for row, col, height, width in model_of(page).regions_[page.match.prototype]:
