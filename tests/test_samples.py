@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -96,5 +97,9 @@ def test_a_figure_is_redone_with_the_same_numbers(path, then, tmp_path):
                 continue  # a recipe keeps no groups, and releases differ on which faces are copies
             if isinstance(old, float):
                 assert np.nansum(np.abs(arrays[key])) == close_to(old), key
+            elif key == "table/basis":  # a sentence, whose words may change but not its numbers
+                assert re.findall(r"\d+", " ".join(arrays[key])) == re.findall(
+                    r"\d+", " ".join(old)
+                )
             else:
                 assert arrays[key].tolist() == old, key

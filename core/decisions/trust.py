@@ -11,6 +11,7 @@ from patchlens.core.text import as_sentence, counted
 WIDE_INTERVAL = 0.15  # an error whose interval is wider than this is called rough
 NEAR_GUESSING = 0.6  # of the error of guessing
 OPTIMISTIC = LEAKS | {"threshold"}
+SCOPE = {"untested", "untrainable", "noise", "shifts"}  # caveats that change what was measured
 BALANCED = (
     "This is the balanced error: the mean of the classes' error rates. A small class counts as "
     "much as a large one, so it can differ from the share of pictures that are wrong."
@@ -67,9 +68,12 @@ def basis_sentence(error: ErrorEstimate) -> str:
 
 def tested(error: ErrorEstimate) -> str:
     """The test pictures, in words that also hold for a model that was then trained on them."""
+    pictures = counted(error.pictures, "picture")
+    text = f"{pictures}, each tested by a model trained without it"
     if error.is_own:
-        return f"{counted(error.pictures, 'picture')} that the model was not trained on"
-    return f"{counted(error.pictures, 'picture')}, each tested by a model trained without it"
+        text = f"{pictures} that the model was not trained on"
+    scope = [each.text() for each in error.scheme.caveats if each.kind in SCOPE]
+    return f"{text} ({'; '.join(scope)})" if scope else text
 
 
 def details(error: ErrorEstimate) -> list[str]:
@@ -94,7 +98,7 @@ def details(error: ErrorEstimate) -> list[str]:
 def footnote(error: ErrorEstimate) -> str:
     """The details in short, for a figure or a terminal, where there is nothing to click on."""
     said = ["chance", flaw.kind] if (flaw := _flaw(error)) else ["chance"]
-    text = f"Ranges are 95% intervals. Split: {error.scheme.without(*said)}."
+    text = f"Ranges are 95% intervals. Split: {error.scheme.without(*said, *SCOPE)}."
     is_said = _is_rough(error) and _has_large_groups(error) and not flaw
     if is_said or error.groups == error.pictures:
         return text

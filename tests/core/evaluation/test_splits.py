@@ -149,7 +149,8 @@ def test_a_saved_hold_out_keeps_its_groups_whole_and_names_what_it_cannot_test()
     data = dataset("aaaabbbbcccc", "001122334455")
     split = hold_out(data, saved=np.isin(np.arange(12), [0, 4]))
     assert split.test.tolist() == [0, 1, 4, 5]
-    assert split.scheme == Scheme("saved", ("given",), caveats=(Caveat("untested", 4, ("c",)),))
+    assert (split.scheme.kind, split.scheme.group_sources) == ("saved", ("given",))
+    assert split.scheme.caveats == (Caveat("untested", 4, ("c",)),)
 
 
 def test_a_scheme_can_be_stored():

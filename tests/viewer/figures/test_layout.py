@@ -37,7 +37,7 @@ def test_nothing_is_clipped_or_overlaps(tmp_path, family, count, layout):
         choices = kind.choose({"label": names[0], "gammas": "0, 0.0121, 1000"})
         result = result or kind.compute(study, choices)
         sheet = kind.sheet(result, choices)
-        assert "held-outpicture" in text_of(assert_tidy(sheet, layout))
+        assert "testedbyamodeltrainedwithoutit" in text_of(assert_tidy(sheet, layout))
 
 
 @pytest.fixture(scope="module")
