@@ -89,6 +89,7 @@ class Assessment:
     is_measured : false until `measured` has found the error, which takes longer than training
     promise, refusal : what the threshold is to be set by, and why it could not be
     pooled : for the model of a fold, the scores of all folds
+    provisional : for a model that only stands in for the final one, what it was trained on
     """
 
     model: Model
@@ -98,6 +99,7 @@ class Assessment:
     promise: Promise | None = None
     refusal: str = ""
     pooled: HeldOut | None = None
+    provisional: str = ""
 
     @classmethod
     def of(cls, study: Study, estimator: Classifier, origin: str = "") -> Self:
@@ -208,6 +210,8 @@ class Assessment:
     @property
     def error_text(self) -> str:
         """In a few words. `error_caption` has the rest."""
+        if self.provisional:
+            return self.provisional
         if (error := self.model.record.error) is None:
             return "not tested" if self.is_measured else "error not measured yet"
         if detection := self.model.record.detection:
@@ -217,6 +221,11 @@ class Assessment:
     @property
     def error_caption(self) -> str:
         """The error and how far it can be trusted, or why there is none."""
+        if self.provisional:
+            return (
+                f"This model is provisional, {self.provisional}. The final one follows, with its "
+                "error, and can then be saved."
+            )
         if self.study and self.study.split.scheme.kind == "none":
             return str(self.study.split.scheme)
         return error_sentence(self.model) if self.is_measured else "Its error is not measured yet."

@@ -1,31 +1,45 @@
-"""What the window offers unasked: the automatic choice, and alignment for whole photos."""
+"""What the window offers unasked: the automatic choice, the network, and alignment for photos."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 
+from patchlens.core.base.classifier import with_members
+from patchlens.core.errors import InputError
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.measurement import difference
+from patchlens.core.features.registry import network
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.overview import has_whole_photos
+from patchlens.core.study.project import Project
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.current import PAGE_OF, CurrentModel
 from patchlens.viewer.window.open_project import OpenProject
 
-LOOKS_AHEAD = "try the automatic choice"  # the key in QSettings
+LOOKS_AHEAD, TRIES_NETWORK = "try the automatic choice", "try the network"  # keys in QSettings
 MOST_VALUES = 20_000_000  # of the training pictures; more would take minutes and gigabytes unasked
+MOST_FOR_NETWORK = 3000  # pictures, likewise
+POOR = 0.25  # of the error of guessing
 
 
 class Advice(QObject):
     changed = pyqtSignal()
     alignment_wanted = pyqtSignal()
+    network_wanted = pyqtSignal()
 
     def __init__(self, session: OpenProject, current: CurrentModel) -> None:
         super().__init__(session)
         self.better_model = ""  # by how much the automatic choice wins, if it clearly does
+        self.network_offer = ""  # for a poor model, until the network has been tried
         self.has_whole_photos = False
+        self.found: list[Assessment] = []  # the automatic models that the idle search has trained
         self._session, self._current = session, current
         self._training, self._surveying = (session.jobs.lane(idle=True) for _ in range(2))
+        self._best: Assessment | None = None
+        self._has_weights = False
         self._tried: object = None
         self._surveyed: object = None
         self._current.changed.connect(self.look_ahead)
@@ -34,55 +48,152 @@ class Advice(QObject):
     def look_ahead(self) -> None:
         """Compare with the automatic choice, which is trained while the window is idle."""
         own = self._comparable()
-        automatic = self._current.known("auto") if own else None
-        text = _advantage(automatic, own) if automatic and own else ""
-        if text != self.better_model:
-            self.better_model = text
-            self.changed.emit()
         if own is None or not QSettings().value(LOOKS_AHEAD, True, bool):
-            is_asked_for = self._current.method == "auto"
-            if not self._current.is_busy or is_asked_for:
+            # The search goes on while a page's model is trained again, but not beside its like.
+            if not self._current.is_busy or self._current.method == "auto":
                 self._tried = None
                 self._training.stop()
-            return
-        study = self._session.study
-        is_small = len(study.split.train) * study.data.images[0].size <= MOST_VALUES
-        if is_small and automatic is None and study.inputs("auto") != self._tried:
-            self._tried = study.inputs("auto")
-            work = partial(Assessment.train, study, "auto")
-            # Nobody asked for this model, so nobody is told if it cannot be trained.
-            self._training.replace("", work, partial(self._on_trained, study), lambda _: None)
+        else:
+            self._search()
+        self._make_offers(own)
+
+    def look_for_weights(self) -> None:
+        """On a worker, since that imports the hub's library."""
+        work = partial(_survey, self._session.study)
+        self._surveying.replace("", work, self._on_surveyed, lambda _: None)
+
+    def use_better_model(self) -> None:
+        """It becomes current as it was offered, with no further training."""
+        if (best := self._best) and best.study:
+            if _uses_network(best):
+                QSettings().setValue(TRIES_NETWORK, True)
+            self._current.remember("auto", best.study, best)
+            settings = best.study.project.settings.get("auto", {})
+            project = self._session.project.with_settings("auto", **settings)
+            self._session.edit("Use the automatic choice", project)
+            self._current.follow("auto")
+
+    def let_automatic_try_network(self, is_on: bool) -> None:
+        """For this project, and for the sources that are opened from now on."""
+        QSettings().setValue(TRIES_NETWORK, is_on)
+        project = self._session.project.with_settings("auto", pretrained=is_on)
+        self._session.edit("Change Pretrained network", project)
+        if is_on:
+            self._current.follow("auto")
 
     def _comparable(self) -> Assessment | None:
-        """The current model, if it is a page's own and was tested on the study's own pictures."""
+        """The current model, if it follows the project and was tested on its own pictures."""
         current, ready = self._current, self._current.ready
-        is_own = current.is_following and current.method in PAGE_OF
+        is_own = current.is_following and current.method in (*PAGE_OF, "auto")
         if not (is_own and ready and ready.measurement):
             return None
         is_experiment = self._session.study.project.conditions != Conditions()
         return None if is_experiment and current.method == "smooth" else ready
 
-    def _on_trained(self, study: Study, automatic: Assessment) -> None:
-        self._current.remember("auto", study, automatic)
+    def _search(self) -> None:
+        """Train those of the candidates that are not known yet, the quickest first."""
+        studies = _candidates(self._session.study, self._has_weights)
+        if (wanted := [each.inputs("auto") for each in studies]) == self._tried:
+            return
+        self._tried, known = wanted, self._current.known("auto")
+        kept = [*self.found, known] if known and known not in self.found else self.found
+        self.found = [each for each in kept if _inputs(each) in wanted]
+        done = list(map(_inputs, self.found))
+        work = partial(_trained, [each for each in studies if each.inputs("auto") not in done])
+        self._training.stream("", work, self._on_trained)
+
+    def _on_trained(self, automatic: Assessment) -> None:
+        self.found.append(automatic)
+        if automatic.study and _inputs(automatic) == self._session.study.inputs("auto"):
+            self._current.remember("auto", automatic.study, automatic)
         self.look_ahead()
 
+    def _make_offers(self, own: Assessment | None) -> None:
+        found = self.found if own and self._tried is not None else []
+        gains = {each: _gain(each, own) for each in found if own}
+        best = max(gains, key=gains.__getitem__, default=None)
+        self._best = best if best and gains[best] else None
+        better = _offer(self._best, gains[self._best]) if self._best else ""
+        invitation = ""
+        if own and _is_poor(own) and not any(map(_uses_network, [own, *found])):
+            size = f"{network().checkpoint.size / 1e6:.0f} MB"
+            invitation = (
+                "Try the network" if self._has_weights else f"Download the network ({size})"
+            )
+            invitation = f"Many mistakes? {invitation}"
+        if (better, invitation) != (self.better_model, self.network_offer):
+            self.better_model, self.network_offer = better, invitation
+            self.changed.emit()
+
     def _on_session_changed(self) -> None:
-        study = self._session.study
-        if study.loaded is not self._surveyed:
-            self._surveyed = study.loaded
-            self._on_surveyed(False)
-            work = partial(has_whole_photos, study)
-            self._surveying.replace("", work, self._on_surveyed, lambda _: None)
+        if (loaded := self._session.study.loaded) is not self._surveyed:
+            self._surveyed, self.has_whole_photos = loaded, False
+            self.changed.emit()
+            self.look_for_weights()
 
-    def _on_surveyed(self, are_whole: bool) -> None:
-        self.has_whole_photos = are_whole
+    def _on_surveyed(self, found: tuple[bool, bool]) -> None:
+        self._has_weights, self.has_whole_photos = found
         self.changed.emit()
+        self.look_ahead()
 
 
-def _advantage(automatic: Assessment, own: Assessment) -> str:
+def with_remembered_network(project: Project) -> Project:
+    """A new project, in which Automatic tries the network if the person last chose that."""
+    is_open = "pretrained" not in project.settings.get("auto", {})
+    if is_open and QSettings().value(TRIES_NETWORK, False, bool):
+        return project.with_settings("auto", pretrained=True)
+    return project
+
+
+def _survey(study: Study) -> tuple[bool, bool]:
+    return network().checkpoint.find() is not None, has_whole_photos(study)
+
+
+def _candidates(study: Study, has_weights: bool) -> list[Study]:
+    """The study with each setting of the automatic choice that is worth trying unasked."""
+    if len(study.split.train) * study.data.images[0].size > MOST_VALUES:
+        return []
+    project = study.project
+    is_allowed = project.settings.get("auto", {}).get(
+        "pretrained", QSettings().value(TRIES_NETWORK, True, bool)
+    )
+    projects = [project.with_settings("auto", pretrained=False)]
+    if has_weights and is_allowed and (study.data.labels != "").sum() <= MOST_FOR_NETWORK:
+        on_network = project.with_settings("auto", pretrained=True)
+        if (symmetry := study.settings("auto")["symmetry"]) != "none":  # the copies take minutes
+            projects.append(on_network.with_settings("auto", symmetry="none"))
+        projects.append(on_network.with_settings("auto", symmetry=symmetry))
+    return [replace(study, project=each) for each in projects]
+
+
+def _trained(studies: list[Study]) -> Iterator[Assessment]:
+    for study in studies:
+        with suppress(InputError):  # nobody asked for this model, so nobody is told
+            yield Assessment.train(study, "auto")
+
+
+def _inputs(automatic: Assessment) -> object:
+    return automatic.study and automatic.study.inputs("auto")
+
+
+def _uses_network(assessment: Assessment) -> bool:
+    estimators = with_members(assessment.model.estimator)
+    return any(each.shared_extractor.is_embedding for each in estimators)
+
+
+def _is_poor(own: Assessment) -> bool:
+    guessing = 1 - 1 / len(own.model.estimator.classes_)
+    return bool(own.measurement and own.measurement.balanced_error >= POOR * guessing)
+
+
+def _gain(automatic: Assessment, own: Assessment) -> float:
+    """By how much its error is lower, or 0 if that is not clear."""
     if not (automatic.measurement and own.measurement):
-        return ""
+        return 0.0
     gap = difference(automatic.measurement, own.measurement)
-    if not gap.is_clear or gap.value > 0:
-        return ""
-    return f"Use the automatic choice: {automatic.error_text}, {-100 * gap.value:.1f} points lower"
+    return -gap.value if gap.is_clear and gap.value < 0 else 0.0
+
+
+def _offer(automatic: Assessment, gain: float) -> str:
+    what = "the pretrained network" if _uses_network(automatic) else "the automatic choice"
+    return f"Use {what}: {automatic.error_text}, {100 * gain:.1f} points lower"

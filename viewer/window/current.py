@@ -11,9 +11,11 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from patchlens.core.decisions.model import Rejection
 from patchlens.core.errors import InputError
+from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.promise import Promise
 from patchlens.core.methods import ANOMALY
 from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.provisional import provisional_models
 from patchlens.core.results.sweep import Sweeper
 from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.study import Study
@@ -26,7 +28,7 @@ PAGE_OF = {"similarity": "Regions", "smooth": "Smoothing"}  # the methods that a
 class State(Enum):
     """In the first four, the model follows the project."""
 
-    TRAINING = auto()  # `assessment` is still the model before, if there was one
+    TRAINING = auto()  # `assessment` is a provisional model, or still the one before
     TRAINED = auto()
     FAILED = auto()  # `problem` says why
     CANCELLED = auto()
@@ -81,6 +83,11 @@ class CurrentModel(QObject):
         """The model, unless it is being replaced."""
         return None if self.is_busy else self.assessment
 
+    @property
+    def provisional(self) -> Assessment | None:
+        """The model that pages show meanwhile. It is never `ready`, so nothing saves it."""
+        return self.assessment if self.assessment and self.assessment.provisional else None
+
     def follow(self, method: str) -> None:
         """Make a method current, trained with the project's settings."""
         if not self.is_following or method != self.method or self.assessment is None:
@@ -109,7 +116,7 @@ class CurrentModel(QObject):
 
     def toggle_pin(self) -> None:
         self._pinning.stop()
-        self._pin(None if self.pinned else self.assessment)
+        self._pin(None if self.pinned or self.provisional else self.assessment)
         if self.pinned and not self.pinned.is_measured:
             self._pinning.replace("Measuring the error", self.pinned.measured, self._pin)
 
@@ -196,6 +203,9 @@ class CurrentModel(QObject):
             self._on_trained(study, result)
 
     def _on_trained(self, study: Study, result: Assessment | Sweeper) -> None:
+        if isinstance(result, Assessment) and result.provisional:
+            self._show(result, State.TRAINING)
+            return
         if isinstance(result, Sweeper) or result.is_measured:
             self.remember(self.method, study, result)
         if isinstance(result, Sweeper):
@@ -258,6 +268,9 @@ def _inputs(study: Study, method: str) -> object:
 
 def _train(study: Study, method: str) -> Iterator[Assessment | Sweeper]:
     """The model comes at once, and again when its error is known."""
+    # An experiment changes the pictures, and so their features.
+    if method != "smooth" or study.project.conditions == Conditions():
+        yield from provisional_models(study, method)
     if method == "smooth":
         yield Sweeper(study)
     else:

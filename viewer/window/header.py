@@ -111,16 +111,18 @@ class ModelHeader(QWidget):
 
     def _on_current_changed(self) -> None:
         current, ready = self._current, self._current.ready
-        if ready:
-            self.name.set_texts(ready.name, ready.error_text)
+        if shown := ready or current.provisional:
+            self.name.set_texts(shown.name, shown.error_text)
         elif current.is_busy:
             self.name.set_texts("Training…" if self._session.is_open else "Opening…", "")
         else:
             self.name.set_texts("No model", "")
-        tip = f"{ready.name}. {ready.error_caption}" if ready else current.problem
+        tip = f"{shown.name}. {shown.error_caption}" if shown else current.problem
         self.name.setToolTip(plain_tooltip(f"{tip}\nClick to choose another model.".strip()))
         self.pin.setChecked(current.pinned is not None)
-        self.pin.setEnabled(bool(current.assessment or current.pinned))
+        self.pin.setEnabled(
+            bool(current.pinned or (current.assessment and not current.provisional))
+        )
         self.save_button.setEnabled(ready is not None)
         if self._to_save and not current.is_busy:
             path, self._to_save = self._to_save, None
@@ -135,14 +137,9 @@ class ModelHeader(QWidget):
             for name, method in CLASSIFIERS.items():
                 if name in (*MAIN_METHODS, current.method):
                     self._add_method(menu, method.title, partial(current.follow, name), name)
+                if name == "auto":
+                    self._add_network_switch()
             self._list_good_classes()
-        menu.addSeparator()
-        if self._session.is_open:
-            is_on = self._session.study.settings("auto")["pretrained"]
-            text = "Let Automatic try the pretrained network"
-            action = add_action(menu, text, partial(self._set_pretrained, not is_on))
-            action.setCheckable(True)
-            action.setChecked(is_on)
         menu.addSeparator()
         for index, (member, weight) in enumerate(ready.members if ready else ()):
             if ready and member is not ready.model.estimator:
@@ -180,11 +177,12 @@ class ModelHeader(QWidget):
         self._session.edit("Choose the good class", replace(self._session.project, normal=normal))
         self._current.follow(ANOMALY)
 
-    def _set_pretrained(self, is_on: bool) -> None:
-        project = self._session.project.with_settings("auto", pretrained=is_on)
-        self._session.edit("Change Pretrained network", project)
-        if is_on:
-            self._current.follow("auto")
+    def _add_network_switch(self) -> None:
+        is_on = self._session.study.settings("auto")["pretrained"]
+        switch = partial(self._session.advice.let_automatic_try_network, not is_on)
+        action = add_action(self.choices, "Let Automatic try the pretrained network", switch)
+        action.setCheckable(True)
+        action.setChecked(is_on)
 
     def _refit(self, assessment: Assessment) -> None:
         self._current.hold("Refitting", partial(assessment.refitted, self._session.study))

@@ -11,6 +11,7 @@ from patchlens.core.features.network.cache import CACHE
 from patchlens.core.features.network.weights import FILE_NAME, MissingWeightsError
 from patchlens.core.features.registry import network
 from patchlens.core.methods import ANOMALY
+from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.download import download_with_progress
 from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.session import Session
@@ -28,6 +29,8 @@ class NetworkSetup(QObject):
         self._lane.cancelled.connect(self.ask)
         self._has_fallen_back = False  # to edges, until the weights are there
         session.jobs.weights_missing.connect(self._on_weights_missing)
+        self._is_wanted = False  # for the current model, as soon as the weights are there
+        session.advice.network_wanted.connect(self._on_network_wanted)
         session.opened.connect(self._on_session_opened)
 
     def ask(self) -> None:
@@ -78,13 +81,36 @@ class NetworkSetup(QObject):
         project = self._session.project.with_settings(ANOMALY, features=features)
         self._session.edit("Change features", project)
 
+    def _on_network_wanted(self) -> None:
+        """The offer named the download, so it needs no further question."""
+        self._is_wanted = True
+        if path := network().checkpoint.find():
+            self._on_installed(path)
+        else:
+            self._download()
+
+    def _train_on_network(self) -> None:
+        session = self._session
+        if session.current.method == "auto":
+            session.advice.let_automatic_try_network(True)
+            return
+        project = session.project
+        for method in PAGE_OF:
+            project = project.with_settings(method, features="dinov2")
+        session.edit("Change features", project)
+
     def _on_session_opened(self) -> None:
-        self._has_fallen_back = False
+        self._has_fallen_back = self._is_wanted = False
 
     def _on_installed(self, _: Path) -> None:
         if self._has_fallen_back:
             self._has_fallen_back = False
             self._use("dinov2")
+        if self._is_wanted:
+            self._is_wanted = False
+            self._train_on_network()
+        if self._session.is_open:
+            self._session.advice.look_for_weights()
         self.installed.emit()
 
     def _on_failed(self, error: InputError) -> None:

@@ -19,6 +19,7 @@ from patchlens.core.study.project_files import (
     load_project,
 )
 from patchlens.core.study.study import Study, open_study
+from patchlens.viewer.window.advice import with_remembered_network
 from patchlens.viewer.window.document import Document, Origin
 from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.pages import import_pages
@@ -60,6 +61,9 @@ class Opener(QObject):
     def open_project(
         self, project: Project, origin: Origin = NEW, is_reviewed: bool = False
     ) -> None:
+        if origin == NEW:
+            project = with_remembered_network(project)
+
         def work() -> tuple[Study, str]:
             import_pages()
             study = open_study(project)

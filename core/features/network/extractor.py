@@ -101,6 +101,13 @@ class Network(Extractor):
             for _ in self._encodings(pictures[:room], mask):
                 pass
 
+    def are_cached(self, pictures: Batch, mask: Bools | None) -> Bools:
+        """(N,): whether each picture's features can be had without a pass."""
+        encoder, inputs = self.encoder(mask), _Inputs(self, pictures, mask)
+        return np.array(
+            [encoder.cached(inputs.key(row)) is not None for row in range(len(pictures))]
+        )
+
     def extract(self, pictures: Batch, mask: Bools | None) -> Floats:
         return self.encoded(pictures, mask, "cells")
 

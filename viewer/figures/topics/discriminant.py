@@ -53,7 +53,7 @@ SQUARE = Setting(
     1,
     words={"strongest": None},
 )
-PATCHES = 8  # for a class, and as many against it
+PATCHES = 5  # for a class, and as many against it
 
 
 @dataclass(frozen=True)

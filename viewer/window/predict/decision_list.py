@@ -168,7 +168,8 @@ class DecisionList(QWidget):
         )
         self.cautions.setText("" if predictions is None else " ".join(predictions.cautions))
         self.cautions.setVisible(bool(self.cautions.text()))
-        self.export_button.setEnabled(bool(predictions) and not self._is_running)
+        is_final = not (self._is_running or self._session.current.provisional)
+        self.export_button.setEnabled(bool(predictions) and is_final)
         self.table.empty = "Reading…" if self._is_running else "None" if predictions else INVITATION
         indices = order if tab == ALL else flagged
         self.table.set_rows(predictions, None if tab == UNREADABLE else indices)

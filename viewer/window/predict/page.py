@@ -78,7 +78,7 @@ class PredictPage(ModelPage):
         self.decisions.show_selection()
 
     def offers(self) -> list[Offer]:
-        if self.assessment is None:
+        if self.assessment is None or self.assessment.provisional:
             return []
         model, case = self.assessment.model, self.view.case
         choices: dict[str, Any] = {"model": str(model.file or "")}

@@ -133,7 +133,7 @@ class RegionsPage(ModelPage):
                 self._request()
 
     def offers(self) -> list[Offer]:
-        if self.match is None:
+        if self.match is None or self.match.regions.assessment.provisional:
             return []
         regions = self.match.regions
         prototype = self.match.prototype

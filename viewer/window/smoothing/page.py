@@ -151,7 +151,7 @@ class SmoothingPage(ModelPage):
 
     def offers(self) -> list[Offer]:
         frame, sweep = self.frame, self.session.current.solver.sweep
-        if frame is None:
+        if frame is None or frame.assessment.provisional:
             return []
         example = frame.verdict.example if frame.verdict else None
         square = self._square
@@ -223,7 +223,7 @@ class SmoothingPage(ModelPage):
             view.set_panel(panel)
             view.setVisible(panel is not None)
         self.lists.show_lists(assessment, frame.verdict, frame.support)
-        has_slider = self.bar.is_own
+        has_slider = self.bar.is_own and not assessment.provisional
         self.control.setVisible(has_slider)
         self.control.show_frame(frame, channel)
         self.main_control = self.control if has_slider else self.discriminant
