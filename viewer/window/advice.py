@@ -39,7 +39,7 @@ class Advice(QObject):
         self._session, self._current = session, current
         self._training, self._surveying = (session.jobs.lane(idle=True) for _ in range(2))
         self._best: Assessment | None = None
-        self._has_weights = False
+        self._has_weights: bool | None = None  # until a worker has looked
         self._tried: object = None
         self._surveyed: object = None
         self._current.changed.connect(self.look_ahead)
@@ -92,7 +92,7 @@ class Advice(QObject):
 
     def _search(self) -> None:
         """Train those of the candidates that are not known yet, the quickest first."""
-        studies = _candidates(self._session.study, self._has_weights)
+        studies = _candidates(self._session.study, bool(self._has_weights))
         if (wanted := [each.inputs("auto") for each in studies]) == self._tried:
             return
         self._tried, known = wanted, self._current.known("auto")
@@ -115,12 +115,9 @@ class Advice(QObject):
         self._best = best if best and gains[best] else None
         better = _offer(self._best, gains[self._best]) if self._best else ""
         invitation = ""
-        if own and _is_poor(own) and not any(map(_uses_network, [own, *found])):
-            size = f"{network().checkpoint.size / 1e6:.0f} MB"
-            invitation = (
-                "Try the network" if self._has_weights else f"Download the network ({size})"
-            )
-            invitation = f"Many mistakes? {invitation}"
+        is_untried = not any(map(_uses_network, [own, *found] if own else []))
+        if own and _is_poor(own) and is_untried and self._has_weights is not None:
+            invitation = _invitation(self._has_weights)
         if (better, invitation) != (self.better_model, self.network_offer):
             self.better_model, self.network_offer = better, invitation
             self.changed.emit()
@@ -157,12 +154,13 @@ def _candidates(study: Study, has_weights: bool) -> list[Study]:
     is_allowed = project.settings.get("auto", {}).get(
         "pretrained", QSettings().value(TRIES_NETWORK, True, bool)
     )
-    projects = [project.with_settings("auto", pretrained=False)]
+    projects = [] if study.settings("auto")["pretrained"] else [project]
     if has_weights and is_allowed and (study.data.labels != "").sum() <= MOST_FOR_NETWORK:
-        on_network = project.with_settings("auto", pretrained=True)
-        if (symmetry := study.settings("auto")["symmetry"]) != "none":  # the copies take minutes
-            projects.append(on_network.with_settings("auto", symmetry="none"))
-        projects.append(on_network.with_settings("auto", symmetry=symmetry))
+        # Copies take minutes, so the first offer does without them.
+        projects += [
+            project.with_settings("auto", pretrained=True, symmetry=each)
+            for each in ("none", "auto")
+        ]
     return [replace(study, project=each) for each in projects]
 
 
@@ -192,6 +190,12 @@ def _gain(automatic: Assessment, own: Assessment) -> float:
         return 0.0
     gap = difference(automatic.measurement, own.measurement)
     return -gap.value if gap.is_clear and gap.value < 0 else 0.0
+
+
+def _invitation(has_weights: bool) -> str:
+    if has_weights:
+        return "Many mistakes? Try the network"
+    return f"Many mistakes? Download the network ({network().checkpoint.size / 1e6:.0f} MB)"
 
 
 def _offer(automatic: Assessment, gain: float) -> str:
