@@ -9,6 +9,7 @@ from patchlens.core.base.calibration import FEWEST_DEFECTS
 from patchlens.core.base.classifier import Classifier, with_members
 from patchlens.core.decisions import trust
 from patchlens.core.decisions.model import Model, Rejection
+from patchlens.core.features.network.extractor import Network
 from patchlens.core.methods import METHODS, Method
 from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.text import counted, listed, with_and
@@ -97,7 +98,7 @@ def calibration_text(model: Model) -> str:
 
 
 def pictures_inside(model: Model | Classifier) -> str:
-    """One sentence on the pictures that a model's file contains, to show where it is saved."""
+    """The pictures that a model's file contains and the weights that it lacks, said on saving."""
     model = Model.of(model)
     members = with_members(model.estimator)
     prototypes = {each.tobytes() for one in members for each in getattr(one, "prototypes_", ())}
@@ -111,7 +112,17 @@ def pictures_inside(model: Model | Classifier) -> str:
         parts.append(f"the marked part of {photos} with its surroundings")
     described = counted(len(model.detector.known.exemplars), "training picture")
     parts += ["the mean picture", f"coarse descriptors of {described}"]
-    return f"The model file contains {with_and(parts)}."
+    return f"The model file contains {with_and(parts)}.{_weights_text(model)}"
+
+
+def _weights_text(model: Model) -> str:
+    for extractor in (each.extractor for each in with_members(model.estimator)):
+        if isinstance(extractor, Network):
+            return (
+                f" It needs the weights of {extractor.checkpoint}, which are not in the file: "
+                "another machine must download them once."
+            )
+    return ""
 
 
 def description_lines(model: Model) -> list[str]:

@@ -17,6 +17,7 @@ HALO = "#000000"  # behind lines and numbers on a photo
 NEUTRAL = "#A3A3A3"
 
 TINT_OPACITY = 180  # of 255
+USUAL_TINT = 0.25  # the most that the median of some evidence gets, of the full tint
 OVERLAY_OPACITY = 80  # per cent: on paper, and in the window until it is changed there
 
 _HALF = 127
@@ -52,6 +53,16 @@ def shades(values: Floats, limit: float, ramp: Bytes = DIVERGING) -> Bytes:
 def tint(values: Floats, limit: float) -> Bytes:
     """(..., 4) RGBA to lay over a grey picture. The hue is the value's, whatever lies beneath."""
     return shades(values, limit, TINT_RAMP)
+
+
+def steepened(values: Floats, limit: float) -> Bytes:
+    """TINT_RAMP, paler in its middle if most values are strong, so that their peak stands out.
+
+    A network's evidence is often spread over the whole picture.
+    """
+    usual = np.clip(np.median(np.abs(values)) / (limit or 1.0), USUAL_TINT, 0.9)
+    places = np.linspace(-1, 1, len(TINT_RAMP))
+    return tint(np.sign(places) * np.abs(places) ** (np.log(USUAL_TINT) / np.log(usual)), 1)
 
 
 def shade(value: float, limit: float) -> str:

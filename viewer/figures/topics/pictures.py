@@ -10,7 +10,7 @@ from patchlens.core.base.batch import Batch, Original
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.colours import TINT_RAMP, tint
+from patchlens.viewer.figures.colours import TINT_RAMP, Bytes, shades, steepened
 from patchlens.viewer.figures.panel import Panel, as_rgb
 from patchlens.viewer.figures.topics.classes import class_name, class_scale, side_of, spoken
 
@@ -89,13 +89,20 @@ def roles_of(study: Study) -> Strings:
 
 
 def map_panel(
-    values: Floats, limit: float, picture: Batch | Floats, mask: Bools | None = None
+    values: Floats,
+    limit: float,
+    picture: Batch | Floats,
+    mask: Bools | None = None,
+    ramp: Bytes = TINT_RAMP,
 ) -> Panel:
     """Signed `values` as a tint over the picture, which is grey so that every colour is theirs."""
     grey = to_grey(_pixels(picture)[None])[0]
     panel = picture_panel(grey, white_level(grey), mask)
     return replace(
-        panel, values=values, overlay=tint(values, limit), original=original_of(picture, True)
+        panel,
+        values=values,
+        overlay=shades(values, limit, ramp),
+        original=original_of(picture, True),
     )
 
 
@@ -117,12 +124,13 @@ def evidence_panel(
         scale, against = scale._replace(low=spoken(rival)), f" over {spoken(rival)}"
     score = f"{round(total, 2) + 0:+.2f}"  # never −0.00
     limit = full_tint(evidence)
+    ramp = steepened(evidence, limit)
     return replace(
-        map_panel(side * evidence, limit, picture, estimator.mask),
+        map_panel(side * evidence, limit, picture, estimator.mask, ramp),
         caption=score,
         title=f"Evidence: {score} for {spoken(label)}{against}",
         values=evidence,
-        scale=scale._replace(middle="evidence", ramp=TINT_RAMP, limit=limit),
+        scale=scale._replace(middle="evidence", ramp=ramp, limit=limit),
         key=f"Evidence: {score} for {spoken(label)}",
     )
 

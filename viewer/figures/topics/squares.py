@@ -51,11 +51,12 @@ def typical_panels(study: Study, svm: SmoothSVM, label: Any, rows: Sequence[int]
     """These pictures under their evidence for `label`, all on one scale."""
     pictures = [study.data.batch[row] for row in rows]
     explanations = [svm.explain(each, label) for each in track(pictures, "Explaining")]
-    limit = full_tint(np.array([each.evidence for each in explanations]))
-    scale = Scale("against", "evidence", "for", colours.TINT_RAMP, limit)
+    every = np.array([each.evidence for each in explanations])
+    limit = full_tint(every)
+    scale = Scale("against", "evidence", "for", colours.steepened(every, limit), limit)
     return [
         replace(
-            map_panel(explanation.evidence, limit, picture, svm.mask),
+            map_panel(explanation.evidence, limit, picture, svm.mask, scale.ramp),
             caption=str(name),
             title=str(name),
             scale=scale,

@@ -48,15 +48,27 @@ class MethodBar(QWidget):
         self.adopt = button(
             "Work on these settings", "Train this page's method with them.", self._adopt
         )
-        self.better = button(
-            "", "Make it the current model.", lambda: session.current.follow("auto")
+        advice = session.advice
+        self.better = button("", "Make it the current model.", advice.use_better_model)
+        self.try_network = button(
+            "",
+            "Train on what a pretrained network sees. Its weights are downloaded once, from "
+            "Hugging Face. No picture leaves this machine.",
+            advice.network_wanted.emit,
+        )
+        self.with_network = button(
+            "Pretrained network",
+            "Let Automatic try the network, here and for the sources that you open next.",
+            lambda: advice.let_automatic_try_network(self.with_network.isChecked()),
+            toggles=True,
         )
         self.align = button(
             "Whole photos? Align them",
             "Draw a box around the thing to classify in one photo, and it is found in the others.",
             session.advice.alignment_wanted.emit,
         )
-        for offer in self.better, self.align:
+        offers = self.align, self.try_network, self.better
+        for offer in offers:
             offer.setStyleSheet(OFFER_STYLE)
             offer.setMinimumWidth(1)  # an offer never widens the window
         self.brush = Brush(session)
@@ -66,7 +78,9 @@ class MethodBar(QWidget):
         self._buttons.addSpacing(SPACING)
         self._controls, self._unfolded = holding(self._buttons), holding(row(self._folds, None))
         self._toggles: list[QPushButton] = []
-        line = row(self._controls, self.adopt, (self.note, 1), self.align, self.better, self.brush)
+        line = row(
+            self._controls, self.with_network, self.adopt, (self.note, 1), *offers, self.brush
+        )
         self.summary = Text(SUMMARIES.get(method, ""))
         self.summary.setIndent(2)
         self.setLayout(column(self.summary, line, self._unfolded))
@@ -113,11 +127,14 @@ class MethodBar(QWidget):
         self._show_parts()
 
     def _show_parts(self) -> None:
-        assessment = self._session.current.assessment
+        current = self._session.current
+        assessment = current.assessment
         has_data = self._session.is_open and not (assessment and assessment.study is None)
         self._controls.setVisible(self.is_own)
         self._unfolded.setVisible(self.is_own and any(each.isChecked() for each in self._toggles))
         self.adopt.setVisible(self._session.is_open and not self.is_own and bool(self._member))
+        is_automatic = has_data and current.is_following and current.method == "auto"
+        self.with_network.setVisible(is_automatic)
         self.brush.setVisible(has_data)
         if not has_data:
             self.brush.put_away()
@@ -126,6 +143,8 @@ class MethodBar(QWidget):
         advice, has_room = self._session.advice, not self.brush.toggle.isChecked()
         self.better.setText(advice.better_model)
         self.better.setVisible(has_room and bool(advice.better_model))
+        self.try_network.setText(advice.network_offer)
+        self.try_network.setVisible(has_room and bool(advice.network_offer))
         needs_alignment = advice.has_whole_photos and self._method in PAGE_OF
         self.align.setVisible(has_room and needs_alignment)
 
@@ -135,6 +154,7 @@ class MethodBar(QWidget):
         if self._session.is_open:
             study = self._session.study
             settings = study.settings(self._method)
+            self.with_network.setChecked(study.settings("auto")["pretrained"])
             self.form.set_values(settings)
             self.features.set_value(settings["features"])
             # A network's regions are its own squares.
