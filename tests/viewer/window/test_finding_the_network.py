@@ -17,10 +17,11 @@ from tests.pictures import patterned, write_folder
 
 @pytest.fixture
 def speckles(tmp_path):
-    """Noise of two strengths, which neither pixels nor contrast-normalised edges tell apart."""
-    rng, codes = np.random.default_rng(0), np.arange(48) % 2
-    images = 0.5 + rng.normal(0, 1, (48, 12, 12)) * np.array([0.1, 0.3])[codes, None, None]
-    np.savez(tmp_path / "s.npz", images=images.clip(0, 1), labels=codes, groups=np.arange(48))
+    """Noise in two pairs of equally bright colours, which only the network tells apart."""
+    rng, codes = np.random.default_rng(0), np.arange(36) % 2
+    hues = np.array([[0.2, -0.102, 0], [0, -0.039, 0.2]])[codes, None, None]
+    images = 0.5 + rng.uniform(-2, 2, (36, 12, 12, 1)) * hues
+    np.savez(tmp_path / "s.npz", images=images.clip(0, 1), labels=codes, groups=np.arange(36))
     return tmp_path / "s.npz"
 
 
