@@ -200,4 +200,6 @@ def _invitation(has_weights: bool) -> str:
 
 def _offer(automatic: Assessment, gain: float) -> str:
     what = "the pretrained network" if _uses_network(automatic) else "the automatic choice"
-    return f"Use {what}: {automatic.error_text}, {100 * gain:.1f} points lower"
+    assert automatic.measurement
+    error = automatic.measurement.balanced_error
+    return f"Use {what}: error {error:.1%}, {100 * gain:.1f} points lower"

@@ -93,7 +93,9 @@ def test_a_provisional_model_is_shown_but_never_kept(user, folder, monkeypatch, 
     assert np.unique(shown.labels[shown.split.train], return_counts=True)[1].tolist() == [3, 3, 3]
     assert header.name.name.startswith("Provisional")
     assert header.name.error == "from 9 of 54 pictures"
-    assert not (header.save_button.isEnabled() or header.pin.isEnabled() or page.offers())
+    assert not header.save_button.isEnabled()
+    assert not header.pin.isEnabled()
+    assert not page.offers()
     release.set()
     user.wait()
     assert len(page.assessment.study.split.train) == 54
