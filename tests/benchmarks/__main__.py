@@ -1,4 +1,26 @@
-"""Run by hand: `python -m tests.benchmarks DATA [NAME ...]`. See docs/benchmarks.md."""
+"""Run by hand: `python -m tests.benchmarks DATA [NAME ...]`. See docs/benchmarks.md.
+
+DATA is a folder of public data that is not part of patchlens. `sets/` holds an `.npz` file for each
+set, with `images`, `labels`, `groups` and `split`. `folders/` holds samples of `bioid`, `orl`,
+`gtsrb` and `daimler` as picture files, and `photos/bioid` whole frames with their `.eye` files.
+`growth` and `wide` generate their own pictures.
+
+These aligned sets shaped the defaults: the BioID Face Database (its subjects and sittings are
+model-labelled), the Olivetti Research Laboratory's faces (Samaria and Harter, 1994), the German
+Traffic Sign Recognition Benchmark (Stallkamp et al., 2011), INRIA Person (Dalal and Triggs, 2005)
+and the Daimler pedestrian benchmark (Munder and Gavrila, 2006).
+
+So did these unaligned ones: CIFAR-10 (Krizhevsky, 2009), the NEU surface defect database, white
+blood cells (Zheng et al., 2018), ELPV (Buerhop-Lutz, Deitsch et al.), DeepPCB (Tang et al.) and
+magnetic tile defects (Huang et al.).
+
+Held back as aligned were `demo:clothes`, six of the Sign Language Digits (Mavi), the Yale Face
+Database, four classes of muxspace's facial expressions, and Omniglot's Greek letters (Lake et al.).
+
+Held back as unaligned were ants and bees from ImageNet, BCCD's boxes, tiles of CrackForest, and
+samples of three sets on GitHub: abhay-08121999's potato leaves, MohamedAliHabib's brain MRI and
+2024uce0062-sys's boxes of road damage. Their sides are 28 to 128 pixels.
+"""
 
 import argparse
 from importlib import import_module
@@ -13,7 +35,9 @@ HEADER = "| work | patchlens | peer | against | peer / ours | target |\n" + "| -
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path, help="the folder that holds sets/, folders/ and photos/")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     arguments = parser.parse_args()
