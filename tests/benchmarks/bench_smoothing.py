@@ -26,7 +26,7 @@ def run(data):
     for name, count in SIZES:
         yield from against_peers(name, *two_classes(data, name, count), STOPS[2::4], "2× (aim 5×)")
     images, signs = two_classes(data, "inria", 4500)
-    yield from against_peers("inria", images, signs, STOPS[8::16], "5× (aim 10×)")
+    yield from against_peers("inria", images, signs, STOPS[8::16], "10× (aim 50×)")
     yield from study(*two_classes(data, "bioid", None))
     yield from ten_times(images, signs)
     yield from eight_neighbours(*two_classes(data, "inria", 355))
