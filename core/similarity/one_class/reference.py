@@ -25,6 +25,7 @@ DEFECT_GAIN = 0.1
 NEAR = 2  # squares that a match may lie from its own place, if the parts are aligned
 # Parts count as aligned if matching only nearby makes their worst matches no worse than this.
 ALIGNED_RATIO = 1.15
+SEARCHED_AXES = 96  # find nearly the same matches as all axes do, several times sooner
 AT_ONCE = 8  # pictures
 
 # (n, h, w, C) in float32 for some rows of the training pictures.
@@ -33,18 +34,19 @@ Squares = Callable[[Ints], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """seen : (h, w), false at the squares that are painted out
-    mean : (C,) of the good squares
-    spread : their root mean squared distance from it. All vectors below are in this unit.
-    whitening : (C, C), which gives the good squares about the same variance in every direction
+    """Squares are compared on the principal axes of the good ones, where their total variance is 1.
+
+    seen : (h, w), false at the squares that are painted out
+    mean, axes : (C,) and (C, C), which take a square there
+    precisions : (C,) one over the good squares' variance on each axis, after shrinkage
     templates : (prototypes, h, w, C) in float16
     directions : (C, any), towards each known defect, in standard deviations of the good squares
     """
 
     seen: Bools
     mean: Floats
-    spread: float
-    whitening: Floats
+    axes: Floats
+    precisions: Floats
     templates: Floats
     max_shift: int | None
     directions: Floats
@@ -62,58 +64,47 @@ class Reference:
         templates = squares(prototypes)
         mean, covariance = _moments(squares, good, seen, templates[:, seen].mean(axis=(0, 1)))
         # Identical blank pictures have no spread, and must not make every departure infinite.
-        spread = max(float(np.trace(covariance)) ** 0.5, 1e-4 * float(abs(mean).max()), 1e-9)
+        spread = max(float(np.trace(covariance)), 0) ** 0.5 + 1e-4 * float(abs(mean).max()) + 1e-9
         variances, axes = np.linalg.eigh(covariance / spread**2)
-        whitening = axes / np.sqrt(len(mean) * variances.clip(0) + SHRINKAGE)
-        templates = (templates - mean) / np.float32(spread)
+        axes = (axes[:, ::-1] / spread).astype(np.float32)
+        precisions = 1 / (len(mean) * variances[::-1].clip(0) + SHRINKAGE).astype(np.float32)
+        templates = _on_axes(templates, mean, axes)
         if max_shift == "auto":
             max_shift = NEAR if _are_aligned(templates, seen) else None
-        whitening, templates = whitening.astype(np.float32), templates.astype(np.float16)
-        return cls(seen, mean, spread, whitening, templates, max_shift, whitening[:, :0])
+        stored = templates.astype(np.float16)
+        return cls(seen, mean, axes, precisions, stored, max_shift, axes[:, :0])
 
     def with_defects(self, squares: Squares, defective: Ints) -> Self:
         """Learn a Fisher discriminant for each defective picture's worst squares, and one for all.
 
-        Each also steers clear of the prototypes' own worst squares, which raise false alarms.
+        Each also steers clear of the prototypes' own oddest squares, which raise false alarms.
         """
-        count, size = deciding(self.seen), len(self.mean)
-        worst = [self._worst(self._centred(squares(rows)), count) for rows in in_parts(defective)]
-        defects = np.concatenate(worst).mean(axis=1)
-        defects = np.vstack([defects, defects.mean(axis=0)]) @ self.whitening
-        good = self.templates.astype(np.float32)
-        harmless = np.empty((len(good), 2 * count, size))
-        for index in range(len(good)):
-            others = np.delete(good, index, axis=0) if len(good) > 1 else good
-            harmless[index] = replace(self, templates=others)._worst(good[[index]], 2 * count)
-        harmless = harmless.reshape(-1, size) @ self.whitening
-        scatter = np.eye(size) / size + harmless.T @ harmless / len(harmless)
-        directions = (self.whitening @ np.linalg.solve(scatter, defects.T)).astype(np.float32)
-        deviations = np.dot(good[:, self.seen].reshape(-1, size), directions).std(axis=0)
+        count, size, means = deciding(self.seen), len(self.mean), []
+        for rows in in_parts(defective):
+            values = _on_axes(squares(rows), self.mean, self.axes)
+            departures = self._departures(values)[0]
+            means += [*_largest(values[:, self.seen], departures[:, self.seen], count).mean(axis=1)]
+        defects = np.array([*means, np.mean(means, axis=0)])
+        good = self.templates[:, self.seen].astype(np.float32)
+        harmless = _largest(good, good**2 @ self.precisions, 2 * count).reshape(-1, size)
+        scatter = np.diag(1 / (size * self.precisions)) + harmless.T @ harmless / len(harmless)
+        directions = np.linalg.solve(scatter, defects.T).astype(np.float32)
+        deviations = np.dot(good.reshape(-1, size), directions).std(axis=0)
         return replace(self, directions=directions / np.where(deviations > 0, deviations, np.inf))
 
     def compare(self, squares: Floats) -> tuple[Floats, Matches]:
         """(N, h, w): each square's departure, which is 0 where it is painted out; and its match."""
-        return self._departures(self._centred(squares))
+        return self._departures(_on_axes(squares, self.mean, self.axes))
 
     def scores(self, departures: Floats) -> Floats:
         """(N,): the mean of each picture's worst squares."""
         return _worst_mean(departures, self.seen)
 
-    def _centred(self, squares: Floats) -> Floats:
-        return (squares - self.mean) / np.float32(self.spread)
-
-    def _departures(self, centred: Floats) -> tuple[Floats, Matches]:
-        matches = best_matches(centred, self.templates, self.seen, self.max_shift)
-        flat = centred.reshape(-1, len(self.mean))
-        whitened = np.dot(flat, self.whitening)
-        towards_defects = np.dot(flat, self.directions).max(axis=1, initial=0).clip(max=100)
-        factors = np.sqrt(np.vecdot(whitened, whitened)) * np.exp(DEFECT_GAIN * towards_defects)
-        return self.seen * np.sqrt(matches.distances) * factors.reshape(centred.shape[:3]), matches
-
-    def _worst(self, centred: Floats, count: int) -> Floats:
-        """(N, count, C): each picture's worst squares."""
-        order = np.argsort(-self._departures(centred)[0][:, self.seen], axis=1)[:, :count]
-        return np.take_along_axis(centred[:, self.seen], order[..., None], axis=1)
+    def _departures(self, values: Floats) -> tuple[Floats, Matches]:
+        matches = best_matches(values, self.templates, self.seen, self.max_shift, SEARCHED_AXES)
+        towards_defects = (values @ self.directions).max(axis=3, initial=0).clip(max=100)
+        unlikeness = np.sqrt(matches.distances) * np.sqrt(values**2 @ self.precisions)
+        return self.seen * unlikeness * np.exp(DEFECT_GAIN * towards_defects), matches
 
 
 def deciding(seen: Bools) -> int:
@@ -158,11 +149,21 @@ def _are_aligned(templates: Floats, seen: Bools) -> bool:
     tried = max(min(len(templates) // 3, 3), 1)
     if len(templates) == tried:
         return False
+    new, known = templates[:tried], templates[tried:]
     near, anywhere = (
-        _worst_mean(best_matches(templates[:tried], templates[tried:], seen, shift).distances, seen)
+        _worst_mean(best_matches(new, known, seen, shift, SEARCHED_AXES).distances, seen)
         for shift in (NEAR, None)
     )
     return bool(near.sum() <= ALIGNED_RATIO * anywhere.sum())
+
+
+def _on_axes(squares: Floats, mean: Floats, axes: Floats) -> Floats:
+    return np.dot((squares - mean).reshape(-1, len(mean)), axes).reshape(squares.shape)
+
+
+def _largest(values: Floats, merits: Floats, count: int) -> Floats:
+    """(N, count, C): the rows of `values`, (N, n, C), that have the largest `merits`, (N, n)."""
+    return np.take_along_axis(values, np.argsort(-merits, axis=1)[:, :count, None], axis=1)
 
 
 def _worst_mean(values: Floats, seen: Bools) -> Floats:

@@ -55,7 +55,7 @@ def test_matches_are_those_of_a_plain_search(grid, max_shift, seed):
     rng = np.random.default_rng(seed)
     new, templates = (rng.normal(size=(count, *grid, 4)).astype("f4") for count in (2, 3))
     seen = rng.random(grid) > 0.2
-    found = best_matches(new, templates, seen, max_shift)
+    found = best_matches(new, templates, seen, max_shift, searched=4)
     reach = 9 if max_shift is None else max_shift
     for picture, row, column in np.argwhere(np.broadcast_to(seen, (2, *grid))):
         distance, *place = min(
