@@ -31,9 +31,10 @@ def facts(model: Model) -> list[str]:
     """Its settings, classes, training pictures, framing, mask and threshold, a sentence each."""
     estimator, (height, width) = model.estimator, model.estimator.shape_
     classes = estimator.classes_
+    size = "" if model.finds_defects else f" at {height}×{width} pixels"  # it reads the originals
     sentences = [
         getattr(estimator, "summary_", "") or "; ".join(setting_phrases(estimator)) + ".",
-        f"{len(classes)} classes ({listed(classes)}) at {height}×{width} pixels.",
+        f"{len(classes)} classes ({listed(classes)}){size}.",
         model.record.pictures,
         colour_text(estimator),
         _good_parts_text(estimator),
