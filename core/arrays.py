@@ -70,12 +70,29 @@ def overlaps(pixels: int, cells: int) -> Floats:
 
 
 def area_means(planes: Floats, shape: Shape) -> Floats:
-    """(..., *shape) in float32 from (..., H, W): each value is the mean of the area it covers."""
+    """(..., *shape) from (..., H, W): each value is the mean of the area it covers."""
+    dtype = np.result_type(planes, np.float32)
     down, across = (
-        (overlaps(old, new) * new / old).astype(np.float32)
+        (overlaps(old, new) * new / old).astype(dtype)
         for old, new in zip(planes.shape[-2:], shape, strict=True)
     )
-    return down.T @ planes.astype(np.float32, copy=False) @ across
+    return down.T @ np.ascontiguousarray(planes, dtype) @ across
+
+
+def resized(pictures: Floats, shape: Shape) -> Floats:
+    """`area_means` for a stack of grey or colour pictures."""
+    if pictures.ndim == 3:
+        return area_means(pictures, shape)
+    return np.moveaxis(area_means(np.moveaxis(pictures, 3, 1), shape), 1, 3)
+
+
+def blanked(pictures: Floats, mask: Bools | None) -> Floats:
+    """A stack that is black under the mask, which is stretched over its pictures."""
+    if mask is None:
+        return pictures
+    pictures = pictures.copy()
+    pictures[:, resized_mask(mask, pictures.shape[1:3])] = 0
+    return pictures
 
 
 def resized_mask(mask: Bools, shape: Shape) -> Bools:

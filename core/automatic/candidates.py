@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints, Shape, overlaps, resized_mask
+from patchlens.core.arrays import Bools, Floats, Ints, Shape, resized, resized_mask
 from patchlens.core.base.augmenting import AugmentingClassifier
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
@@ -131,15 +131,7 @@ def shrunk(pictures: Batch, shape: Shape) -> Batch:
     """The pictures at `shape`, each pixel the mean of its area. At their own, they are returned."""
     if pictures.shape[1:3] == shape:
         return pictures
-    values = pictures.pixels
-    down, across = (
-        (overlaps(old, new) * new / old).astype(values.dtype)
-        for old, new in zip(pictures.shape[1:3], shape, strict=True)
-    )
-    lines = down.T @ values.reshape(*values.shape[:2], -1)
-    if values.ndim == 3:
-        return pictures.with_pixels(lines @ across)
-    return pictures.with_pixels(across.T @ lines.reshape(len(values), shape[0], -1, 3))
+    return pictures.with_pixels(np.ascontiguousarray(resized(pictures.pixels, shape)))
 
 
 def _reduced(

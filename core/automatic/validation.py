@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, Labels, evenly
+from patchlens.core.arrays import Floats, Ints, Labels, blanked, evenly
 from patchlens.core.automatic.candidates import Candidate
 from patchlens.core.automatic.weighing import Posterior
 from patchlens.core.base.folds import Split, folds
@@ -43,10 +43,7 @@ class CandidateFolds:
         by_class = (np.flatnonzero(training.codes == code) for code in range(len(training.classes)))
         rows = np.sort(np.concatenate([evenly(own, each) for own in by_class]))
         if training.groups is None:
-            pictures = training.pictures.pixels[rows]
-            if mask is not None:
-                pictures[:, mask] = 0
-            groups = near_copy_groups(pictures)
+            groups = near_copy_groups(blanked(training.pictures.pixels[rows], mask))
         else:
             groups = training.groups[rows]
         splits = folds(training.labels[rows], groups, FOLDS, seed)

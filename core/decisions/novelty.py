@@ -14,6 +14,7 @@ import numpy as np
 from patchlens.core.arrays import Bools, Floats, Ints, batches, evenly
 from patchlens.core.base.batch import Images, unscaled
 from patchlens.core.base.folds import TooFewGroupsError, folds
+from patchlens.core.data.groups.partitions import connected
 from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import (
     Describer,
@@ -155,8 +156,4 @@ def _squares(rows: Floats) -> Floats:
 def _near_copies(descriptors: Floats) -> Ints:
     """(n,): groups for pictures that have none, so that copies stay in one fold."""
     centred = unit_length(descriptors - descriptors.mean(axis=0))
-    is_copy = (centred @ centred.T > NEAR_COPY) | np.eye(len(centred), dtype=bool)
-    first = is_copy.argmax(axis=1)
-    while (first[first] != first).any():
-        first = first[first]
-    return first
+    return connected(len(centred), np.argwhere(centred @ centred.T > NEAR_COPY))

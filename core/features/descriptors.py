@@ -58,7 +58,7 @@ class Describer:
         return unit_length(means)
 
     def _outlines(self, stack: NDArray[Any]) -> Floats:
-        (rows, cols), planes = self._cells, DIRECTIONS + 3 * self.colour
+        (rows, cols), planes = self._cells, DIRECTIONS + (3 if self.colour else 0)
         descriptors = np.empty((len(stack), planes * rows * cols), np.float32)
         for part in batches(len(stack), max(16 * SIDE**2, self.shape[0] * self.shape[1])):
             checkpoint()

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from patchlens.core.arrays import Bools, Floats, Shape, batches, overlaps, unmasked
+from patchlens.core.arrays import Bools, Floats, Shape, batches, overlaps, resized_mask, unmasked
 from patchlens.core.base.batch import Batch
 from patchlens.core.progress import track
 
@@ -103,8 +103,7 @@ class Extractor(ABC):
         """(h, w): the cells that are wholly masked."""
         if mask is None or self.grid(mask.shape) == mask.shape:
             return mask
-        down, across = map(overlaps, mask.shape, self.grid(mask.shape))
-        return down.T @ ~mask @ across == 0
+        return ~resized_mask(~mask, self.grid(mask.shape))
 
     def to_pixels(self, evidence: Floats, shape: Shape, mask: Bools | None) -> Floats:
         """(H, W) with the sum of `evidence`, (h, w): each cell's is spread over its seen pixels."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from patchlens.core.arrays import Bools, Floats, Shape, area_means, resized_mask
+from patchlens.core.arrays import Bools, Floats, Shape, area_means, blanked, resized, resized_mask
 from patchlens.core.base.batch import Batch
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.features.network.encoder import Encoder, Encoding
@@ -139,12 +139,8 @@ class PlainSquares(Extractor):
         rows, columns, steps = self.rows, self.columns, self._steps
         shape = SQUARE * rows, SQUARE * columns
         picture = pictures.most_detailed(row, shape) if self.reads_source else pictures.pixels[row]
-        planes = np.moveaxis(np.atleast_3d(picture), 2, 0)
-        if mask is not None:
-            planes = np.where(resized_mask(mask, picture.shape[:2]), 0, planes)
-        resized = np.moveaxis(area_means(planes, shape), 0, 2)[None]
-        resized = resized if picture.ndim == 3 else resized[..., 0]
-        maps = self.plain.maps(resized, None if mask is None else resized_mask(mask, shape))[0]
+        stack = resized(blanked(picture[None], mask), shape)
+        maps = self.plain.maps(stack, None if mask is None else resized_mask(mask, shape))[0]
         margin = (steps // 2,) * 2
         pooled = area_means(maps, (steps * rows, steps * columns))
         padded = np.pad(pooled, ((0, 0), margin, margin), mode="edge")

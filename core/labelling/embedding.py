@@ -84,7 +84,7 @@ def _network_parts(pictures: Batch, extractor: Extractor, mask: Bools | None) ->
         whole = np.hstack([extractor.encoded(pictures, mask, "class_token"), whole])
         extremes = extractor.encoded(pictures, mask, "extremes")
     else:
-        extremes = _extremes(maps)
+        extremes = np.hstack([maps.max(axis=(2, 3)), maps.min(axis=(2, 3))])
     return [whole, area_means(maps, (4, 4)), _middle(maps), extremes]
 
 
@@ -114,7 +114,3 @@ def _middle(maps: Floats) -> Floats:
     """The mean over the last two axes, weighted towards the middle, where a crop's subject is."""
     down, across = (gaussian(1, side, side / 6)[0] for side in maps.shape[-2:])
     return maps @ across @ down
-
-
-def _extremes(maps: Floats) -> Floats:
-    return np.hstack([maps.max(axis=(2, 3)), maps.min(axis=(2, 3))])

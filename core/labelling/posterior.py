@@ -30,12 +30,7 @@ class Posterior:
     def covariance(self) -> Floats:
         """(D, D) of each class's weights."""
         scaled = self.vectors[self.rows] * np.sqrt(self.precisions, dtype=np.float32)[:, None]
-        count, size = scaled.shape
-        if count >= size:
-            return np.linalg.inv(np.eye(size) + np.dot(scaled.T, scaled))
-        # Woodbury's identity makes the first answers several times quicker.
-        inner = np.linalg.inv(np.eye(count) + np.dot(scaled, scaled.T))
-        return np.eye(size) - np.dot(scaled.T, np.dot(inner, scaled))
+        return np.linalg.inv(np.eye(scaled.shape[1]) + np.dot(scaled.T, scaled))
 
     @cached_property
     def scores(self) -> Floats:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from patchlens.core.arrays import Bools, Floats, batches
+from patchlens.core.arrays import Bools, Floats, batches, blanked
 from patchlens.core.base.batch import Images
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import calibration_folds
@@ -166,12 +166,8 @@ class GammaPath:
     def choose(self) -> float:
         """Choose γ by cross-validation within the training set."""
         pictures, groups = self._training.pictures.pixels, self._training.groups
-        mask = self._unfitted.mask
         if groups is None:
-            if mask is not None:
-                pictures = pictures.copy()
-                pictures[:, mask] = 0
-            groups = near_copy_groups(pictures)
+            groups = near_copy_groups(blanked(pictures, self._unfitted.mask))
         folds = Folds.in_folds(self._training.labels, groups)
         validation = self._validate(self._held_out(folds), list(CANDIDATES))
         return best_gamma(validation, self._training.codes)

@@ -73,7 +73,7 @@ def list_text(parts: Iterable[str]) -> str:
 def class_named(label: str, classes: Sequence[Any]) -> Any:
     """The class of this name. For "" it is the first, or of two the one with positive scores."""
     if label == "":
-        return classes[len(classes) == 2]
+        return classes[1] if len(classes) == 2 else classes[0]
     names = list(map(str, classes))  # a model that was trained in Python may have numbers
     if str(label) not in names:
         raise InputError(f"There is no class {label!r:.80}. Choose from {listed(np.array(names))}.")

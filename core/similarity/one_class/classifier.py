@@ -14,9 +14,9 @@ from patchlens.core.arrays import (
     Floats,
     Ints,
     Labels,
-    area_means,
+    blanked,
     evenly,
-    resized_mask,
+    resized,
     to_bytes,
     white_level,
 )
@@ -171,12 +171,8 @@ class OneClassSimilarity(Classifier):
         shape, shown = (ceil(scale * rows), ceil(scale * columns)), []
         for row in range(len(prototypes)):
             picture = prototypes.most_detailed(row, shape)
-            planes = np.moveaxis(np.atleast_3d(picture), 2, 0)
-            if self.mask is not None:
-                planes = planes * ~resized_mask(self.mask, picture.shape[:2])
-            resized = np.moveaxis(area_means(planes, shape), 0, 2)
-            shown.append(resized if picture.ndim == 3 else resized[..., 0])
-        pictures = np.array(shown)
+            shown.append(resized(blanked(picture[None], self.mask), shape))
+        pictures = np.concatenate(shown)
         pictures -= min(pictures.min(), 0)
         return to_bytes(pictures, max(white_level(pictures), float(pictures.max())))
 

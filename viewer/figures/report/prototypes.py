@@ -75,10 +75,8 @@ class PrototypesSection(NamedTuple):
 
 def prototypes_section(regions: Regions, subject: Assessment, images: Images) -> PrototypesSection:
     """subject : the model of the report"""
-    estimator, (labels, which) = (
-        regions.estimator,
-        hardest_classes(regions.assessment, MOST_CLASSES),
-    )
+    estimator = regions.estimator
+    labels, which = hardest_classes(regions.assessment, MOST_CLASSES)
     shown = _strongest(regions, labels)
     by_label = groupby(range(len(shown)), lambda index: regions.label_of(shown[index]))
     classes = [(spoken(label), list(indices)) for label, indices in by_label]

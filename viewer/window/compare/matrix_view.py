@@ -22,17 +22,12 @@ from patchlens.viewer.figures.sheet import Matrix
 from patchlens.viewer.figures.topics.operating_point import cell_caption
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.painting import to_image
+from patchlens.viewer.window.widgets.picture_view import ARROWS
 
 Cell = tuple[int, int]
 CENTRE, GAP = Qt.AlignmentFlag.AlignCenter, 4
 LARGEST_CELL, SMALLEST_TEXT = 130, 8  # screen pixels
 FEW = 6  # among more classes, zeros would hide the few mistakes
-MOVES = {
-    Qt.Key.Key_Left: (0, -1),
-    Qt.Key.Key_Right: (0, 1),
-    Qt.Key.Key_Up: (-1, 0),
-    Qt.Key.Key_Down: (1, 0),
-}
 
 
 class MatrixView(QWidget):
@@ -147,7 +142,7 @@ class MatrixView(QWidget):
             self.picked.emit(*cell)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        move = MOVES.get(event.key()) if event else None  # type: ignore[call-overload]
+        move = ARROWS.get(event.key()) if event else None
         if self.matrix is None or move is None:
             super().keyPressEvent(event)
             return

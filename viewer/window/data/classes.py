@@ -5,15 +5,22 @@ from typing import Any
 
 from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon, QPixmap
-from PyQt6.QtWidgets import QFrame, QInputDialog, QListView, QScrollBar, QWidget
+from PyQt6.QtWidgets import QInputDialog, QListView, QWidget
 
 from patchlens.core.data.summary import ClassSummary
 from patchlens.core.results.overview import Overview
 from patchlens.core.study.edits import spelled, with_class_renamed
 from patchlens.viewer.figures.topics.data import class_counts, class_split, mean_panel
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.theme import SCROLL_STYLE
-from patchlens.viewer.window.widgets.controls import Line, button, column, plain_tooltip, row, small
+from patchlens.viewer.window.widgets.controls import (
+    Line,
+    button,
+    column,
+    make_flat,
+    plain_tooltip,
+    row,
+    small,
+)
 from patchlens.viewer.window.widgets.painting import to_image
 
 SIDE = 48
@@ -34,11 +41,9 @@ class Classes(QWidget):
         self.list.setIconSize(QSize(SIDE, SIDE))
         self.list.setUniformItemSizes(True)
         self.list.setSpacing(1)
-        self.list.setFrameShape(QFrame.Shape.NoFrame)
         self.list.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        for bar in self.list.findChildren(QScrollBar):
-            bar.setStyleSheet(SCROLL_STYLE)
+        make_flat(self.list)
         self.heading = Line(strong=True)
         self.all = button("All", "Let every class take part.", lambda: self._choose_all(True))
         self.none = button("None", "Untick all, to choose a few.", lambda: self._choose_all(False))

@@ -4,13 +4,12 @@ from html import escape
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QTextCursor
-from PyQt6.QtWidgets import QFrame, QPlainTextEdit, QScrollBar, QWidget
+from PyQt6.QtWidgets import QPlainTextEdit, QWidget
 
 from patchlens.core.data.preview import by_cause
 from patchlens.core.results.overview import Overview
 from patchlens.viewer.figures.topics.data import facts
-from patchlens.viewer.window.theme import SCROLL_STYLE
-from patchlens.viewer.window.widgets.controls import column, small, tab_bar
+from patchlens.viewer.window.widgets.controls import column, make_flat, small, tab_bar
 
 MOST_COPIES, MOST_SKIPPED = 3, 200
 TABS = {
@@ -30,9 +29,7 @@ class Facts(QWidget):
         self.text.setTabChangesFocus(True)
         self.text.setAccessibleName("Facts about the pictures")
         self.text.setFont(small(self.font()))
-        self.text.setFrameShape(QFrame.Shape.NoFrame)
-        for bar in self.text.findChildren(QScrollBar):
-            bar.setStyleSheet(SCROLL_STYLE)
+        make_flat(self.text)
         self.setLayout(column(self.tabs, (self.text, 1)))
         self.tabs.currentChanged.connect(self._write)
 

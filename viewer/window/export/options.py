@@ -65,10 +65,8 @@ class Options(QWidget):
         self._memory = recall(drafts[0][0].project.source)
         # Choices that a page makes too, or that need training, hold only while the dialog is open.
         self._typed: list[dict[str, Any]] = [{} for _ in drafts]
-        self.figures, self.formats = (
-            drop_down("Which figure to export."),
-            drop_down("The file's format."),
-        )
+        self.figures = drop_down("Which figure to export.")
+        self.formats = drop_down("The file's format.")
         self.figures.addItems(draft.kind.title for draft, _ in drafts)
         self.tabs, pages = tab_bar(TABS), QStackedWidget()
         for page in self._content_page(), self._labels_page(), self._look_page():

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image, ImageOps
 from PyQt6.QtGui import QImage
 
@@ -22,6 +23,7 @@ from patchlens.viewer.figures.topics.regions import by_class, prototype_name, pr
 from patchlens.viewer.figures.writing import DRAWN, Draft
 from patchlens.viewer.window.export.lists import ICON_SIDE
 from patchlens.viewer.window.export.memory import Edits, Memory
+from patchlens.viewer.window.widgets.painting import to_image
 
 MOST_ICONS = 600
 MOST_LINES = 200  # of numbers in a preview
@@ -99,7 +101,7 @@ def previews(request: Request, width: int) -> Iterator[Contents | Shown]:
         summary += rendering.remarks(figure, layout)
         picture = rendering.bitmap(figure, dpi)
     picture.thumbnail((width, picture.height), Image.Resampling.LANCZOS)
-    yield Shown(_to_qt(picture), summary)
+    yield Shown(to_image(np.asarray(picture)), summary)
     if form == "gif":
         yield Shown(rendering.animation(sheets, layout), summary)
 
@@ -121,7 +123,7 @@ def for_clipboard(request: Request) -> QImage | str:
     dpi = layout.dpi or PRINT_DPI
     sheet = draft.frames(choices, layout)[0] if form == "gif" else draft.sheet(choices, layout)
     with rendering.drawn(rendering.page_of(sheet, layout)) as figure:
-        image = _to_qt(rendering.bitmap(figure, dpi))
+        image = to_image(np.asarray(rendering.bitmap(figure, dpi)))
     image.setDotsPerMeterX(round(dpi / 0.0254))
     image.setDotsPerMeterY(round(dpi / 0.0254))
     return image
@@ -147,7 +149,8 @@ def _contents(request: Request) -> Contents:
 
 
 def _icon(pixels: Bytes) -> QImage:
-    return _to_qt(ImageOps.contain(Image.fromarray(pixels), (2 * ICON_SIDE, 2 * ICON_SIDE)))
+    icon = ImageOps.contain(Image.fromarray(pixels), (2 * ICON_SIDE, 2 * ICON_SIDE))
+    return to_image(np.asarray(icon))
 
 
 def _numbers(request: Request) -> Shown:
@@ -162,8 +165,3 @@ def _numbers(request: Request) -> Shown:
     header, rows = table_of(sheet)
     write_table(text := io.StringIO(), header, islice(rows, MOST_LINES))
     return Shown(text.getvalue(), f"The table's beginning, up to {MOST_LINES} rows.")
-
-
-def _to_qt(picture: Image.Image) -> QImage:
-    width, height = picture.size
-    return QImage(picture.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PyQt6.QtCore import QSignalBlocker, pyqtSignal
-from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QLabel, QWidget
+from PyQt6.QtWidgets import QCheckBox, QLabel, QWidget
 
 from patchlens.core.arrays import Ints
 from patchlens.core.decisions.deciding import DecisionBatch
@@ -26,6 +26,7 @@ from patchlens.viewer.window.widgets.controls import (
     Text,
     button,
     column,
+    percent_box,
     plain_tooltip,
     row,
     tab_bar,
@@ -60,12 +61,7 @@ class DecisionList(QWidget):
         self._asked: object = None  # what `shown` was last sent for
         self.heading, self.cautions = Line(strong=True), Text()
         self.tabs, self.table = tab_bar(TABS), DecisionTable()
-        self.share = QDoubleSpinBox()
-        self.share.setRange(0, 100)
-        self.share.setDecimals(1)
-        self.share.setSuffix("%")
-        self.share.setKeyboardTracking(False)
-        self.share.setAccessibleName(SHARE.label)
+        self.share = percent_box(SHARE.label, 0, 100)
         self.reject = QCheckBox("Reject them")
         self.reject.setStyleSheet(CHECK_BOX_STYLE)
         self.reject.setToolTip(

@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from PyQt6.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPixmap
-from PyQt6.QtWidgets import QFrame, QHeaderView, QScrollBar, QTableView
+from PyQt6.QtWidgets import QHeaderView, QTableView
 
 from patchlens.core.arrays import Ints
 from patchlens.core.results.predictions import Predictions
 from patchlens.core.text import percent
 from patchlens.viewer.figures.colours import AMBER
 from patchlens.viewer.figures.topics.model import flag_of, shown_picture
-from patchlens.viewer.window.theme import SCROLL_STYLE
-from patchlens.viewer.window.widgets.controls import plain_tooltip
+from patchlens.viewer.window.widgets.controls import make_flat, plain_tooltip
 from patchlens.viewer.window.widgets.display import Display
 
 Role = Qt.ItemDataRole
@@ -127,15 +126,13 @@ class DecisionTable(QTableView):
             numbers.setDefaultSectionSize(SIDE + 4)
             numbers.hide()
         self.setAccessibleName("Decisions, the least sure first")
-        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
-        for bar in self.findChildren(QScrollBar):
-            bar.setStyleSheet(SCROLL_STYLE)
+        make_flat(self)
         self._size_columns()
         self.pressed.connect(self._pick)
 

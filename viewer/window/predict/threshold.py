@@ -1,14 +1,14 @@
 """The threshold of a two-class model: as a number, or as a promise with its counts."""
 
 from PyQt6.QtCore import QSignalBlocker
-from PyQt6.QtWidgets import QDoubleSpinBox, QLabel, QWidget
+from PyQt6.QtWidgets import QLabel, QWidget
 
 from patchlens.core.evaluation.promise import Promise, defect_among
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import declared
 from patchlens.core.study.project import ModelChoice
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Chooser, Text, column, row
+from patchlens.viewer.window.widgets.controls import Chooser, Text, column, percent_box, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 BY_HAND, FALSE_ALARMS, CATCH = range(3)
@@ -27,12 +27,7 @@ class ThresholdControl(QWidget):
             self._on_way_chosen,
         )
         self.way.addItems(WAYS)
-        self.share = QDoubleSpinBox()
-        self.share.setRange(0.1, 99.9)
-        self.share.setDecimals(1)
-        self.share.setSuffix("%")
-        self.share.setKeyboardTracking(False)
-        self.share.setAccessibleName("The share that is promised")
+        self.share = percent_box("The share that is promised", 0.1, 99.9)
         self.defect = Chooser("The class that is the defect.", self._promise)
         self.form = SettingsForm({"threshold": declared(ModelChoice)["threshold"]})
         self.counts, self._words = Text(), QLabel()
@@ -86,10 +81,8 @@ class ThresholdControl(QWidget):
             self._current.set_threshold(assessment.model.estimator.threshold_)
 
     def _promise(self) -> None:
-        share, defect = (
-            round(self.share.value() / 100, 3),
-            self._classes[self.defect.currentIndex()],
-        )
+        share = round(self.share.value() / 100, 3)
+        defect = self._classes[self.defect.currentIndex()]
         if self.way.currentIndex() == CATCH:
             self._current.set_promise(Promise(catch=share, defect=defect))
         else:

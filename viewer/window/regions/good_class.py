@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from PyQt6.QtWidgets import QComboBox, QLabel, QWidget
+from PyQt6.QtWidgets import QLabel, QWidget
 
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.evaluation.inspection import usual_good_class
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import row
+from patchlens.viewer.window.widgets.controls import Chooser, row
 
 TIP = "The class of the good parts. All other classes are defects."
 
@@ -18,15 +18,10 @@ class GoodClass(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.box, label = QComboBox(), QLabel("Good class")
-        self.box.setToolTip(TIP)
-        self.box.setAccessibleName(TIP)
+        self.box, label = Chooser(TIP, self._on_box_activated), QLabel("Good class")
         self.box.setPlaceholderText("Choose…")
-        self.box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.box.setMaximumWidth(220)
         label.setBuddy(self.box)
         self.setLayout(row(label, self.box))
-        self.box.activated.connect(self._on_box_activated)
         session.changed.connect(self._show_classes)
         session.current.changed.connect(self._show_classes)
 

@@ -147,10 +147,8 @@ class GoodPartsPage(ModelPage):
 
     def _request(self) -> None:
         if parts := self.parts:
-            example, pinned = (
-                self.session.example_for(parts.assessment),
-                self.session.current.pinned,
-            )
+            example = self.session.example_for(parts.assessment)
+            pinned = self.session.current.pinned
             work = partial(open_part, parts, example, self._opened, pinned)
             self.lane.replace("Comparing", work, partial(self._show, parts), self.fail)
 

@@ -1,4 +1,4 @@
-"""The status bar's account of the running work, and the way to cancel it."""
+"""The progress of the running work in the status bar, with a button to cancel it."""
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QProgressBar, QWidget

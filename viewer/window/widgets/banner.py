@@ -39,7 +39,7 @@ class Banner(QWidget):
         self.update()
 
     def hide_if_passing(self) -> None:
-        """After an edit, what was said about the state before it no longer holds."""
+        """Called after an edit, which makes most messages out of date."""
         self.setVisible(self.isVisible() and self.notice.stays)
 
     def _on_button_clicked(self, index: int) -> None:

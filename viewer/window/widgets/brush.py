@@ -25,14 +25,14 @@ SIZE_KEYS: dict[int, int] = {Qt.Key.Key_BracketLeft: -1, Qt.Key.Key_BracketRight
 
 
 class Brush(QWidget):
-    """It stands at the right end of a bar, and unfolds to the left: nothing moves under a click."""
+    """Its tools open to the left of its button, so that the button stays under the pointer."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self._views: list[PictureView] = []
         self._stretched: list[PictureView] = []
-        self._wet: Bools | None = None  # the mask with the stroke that is under way
+        self._painted: Bools | None = None  # the mask with the stroke that is under way
         self._point = (0.5, 0.5)  # in working pixels
         self.toggle = button(
             "Paint out",
@@ -122,20 +122,22 @@ class Brush(QWidget):
     def _on_view_pressed(self, view: PictureView, row: float, col: float) -> None:
         shape = self._session.study.data.shape
         mask = mask_from_rows(self._session.project.mask, shape)
-        self._wet, self._point = np.zeros(shape, bool) if mask is None else mask, (row, col)
+        self._painted, self._point = np.zeros(shape, bool) if mask is None else mask, (row, col)
         self._on_view_dragged(view, row, col)
 
     def _on_view_dragged(self, view: PictureView, row: float, col: float) -> None:
-        if self._wet is not None and view.panel:
+        if self._painted is not None and view.panel:
             stroke = self._point, (row, col), self.width_box.value()
-            is_erasing = self.tool.value() == "eraser"
-            self._wet = stroked(self._wet ^ is_erasing, *stroke) ^ is_erasing
+            if self.tool.value() == "eraser":
+                self._painted = ~stroked(~self._painted, *stroke)
+            else:
+                self._painted = stroked(self._painted, *stroke)
             self._point = row, col
-            view.set_panel(replace(view.panel, mask=self._wet))
+            view.set_panel(replace(view.panel, mask=self._painted))
 
     def _on_view_released(self) -> None:
-        if self._wet is not None:
-            rows, self._wet = mask_to_rows(self._wet), None
+        if self._painted is not None:
+            rows, self._painted = mask_to_rows(self._painted), None
             text = "Erase" if self.tool.value() == "eraser" else "Paint"
             self._session.edit(text, replace(self._session.project, mask=rows))
 

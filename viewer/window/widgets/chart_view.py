@@ -20,7 +20,9 @@ PICKING_DISTANCE = 12  # screen pixels
 
 class ChartView(QWidget):
     picked = pyqtSignal(int)  # the key of the dot or bar that was clicked
-    pointed = pyqtSignal(float, float)  # where the mouse is pressed or dragged, in placed units
+    pointed = pyqtSignal(
+        float, float
+    )  # where the mouse is pressed or dragged, in units of `Axis.place`
 
     def __init__(self, tip: str) -> None:
         super().__init__()
@@ -130,7 +132,7 @@ def _look(series: Series) -> tuple[str, str, bool]:
 
 
 def _items_for(series: Series, density: float) -> list[Any]:
-    """The pyqtgraph items that draw a series, still empty. Its pens count the screen's own dots."""
+    """The pyqtgraph items that draw a series, still empty. Pen widths are in device pixels."""
     colour, wash = QColor(series.colour), QColor(series.colour)
     wash.setAlphaF(0.3 if series.band is None else 0.1)
     items: list[Any] = []

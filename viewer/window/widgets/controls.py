@@ -1,4 +1,4 @@
-"""Small controls and layouts. All of them show a person's text as it was typed."""
+"""Small controls and layouts. They show a user's text as typed, never as markup."""
 
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
@@ -7,33 +7,36 @@ from typing import Any
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QFont, QFontMetrics, QKeySequence, QPainter, QPaintEvent, QPalette
 from PyQt6.QtWidgets import (
+    QAbstractScrollArea,
     QBoxLayout,
     QButtonGroup,
     QComboBox,
+    QDoubleSpinBox,
     QFrame,
     QLabel,
     QLayout,
     QMenu,
     QPushButton,
+    QScrollBar,
     QSizePolicy,
     QSplitter,
     QTabBar,
     QWidget,
 )
 
-from patchlens.viewer.window.theme import BUTTON_STYLE, TAB_STYLE
+from patchlens.viewer.window.theme import BUTTON_STYLE, SCROLL_STYLE, TAB_STYLE
 
 Part = QWidget | QLayout | None  # None takes up the spare room
 SPACING = 6
 
 
 def plain_tooltip(text: str) -> str:
-    """Tooltips read HTML."""
+    """Escaped, because Qt reads a tooltip as HTML."""
     return text and f"<span style='white-space:pre-wrap'>{escape(text)}</span>"
 
 
 def plain_menu_text(text: str) -> str:
-    """Menus, buttons and tabs read `&`."""
+    """Escaped, because in menus, buttons and tabs `&` marks a shortcut."""
     return text.replace("&", "&&")
 
 
@@ -86,7 +89,7 @@ class Line(Text):
 
 
 class LongLine(Line):
-    """A line that takes two, in smaller type, before it is shortened: its end may be a caveat."""
+    """Long text wraps onto two smaller lines before it is cut, as its end may be a caveat."""
 
     def sizeHint(self) -> QSize:
         return QSize(40, 2 * QFontMetrics(small(self.font())).height())
@@ -171,6 +174,23 @@ class Choice(QWidget):
 
     def _on_button_clicked(self) -> None:
         self.chosen.emit(self.value())
+
+
+def percent_box(name: str, low: float, high: float) -> QDoubleSpinBox:
+    box = QDoubleSpinBox()
+    box.setRange(low, high)
+    box.setDecimals(1)
+    box.setSuffix("%")
+    box.setKeyboardTracking(False)
+    box.setAccessibleName(name)
+    return box
+
+
+def make_flat(view: QAbstractScrollArea) -> None:
+    """Take its frame away and make its scroll bars thin, as suits a card."""
+    view.setFrameShape(QFrame.Shape.NoFrame)
+    for bar in view.findChildren(QScrollBar):
+        bar.setStyleSheet(SCROLL_STYLE)
 
 
 def drop_down(tip: str) -> QComboBox:
@@ -270,7 +290,7 @@ class Note(QFrame):
 
 
 class _Sheet(QWidget):
-    """Qt paints all that lies on an auto-filled widget twice, whenever a page is laid out anew."""
+    """Paints its own background: with autoFillBackground, Qt paints its children twice."""
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
@@ -286,7 +306,7 @@ def card(*parts: Part | tuple[Part, int]) -> QWidget:
 
 
 def split(name: str, *parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
-    """Parts with their stretch factors. Where the person drags the divide is kept by `name`."""
+    """Parts with their stretch factors. The divider's position is saved under `name`."""
     splitter = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
     splitter.setObjectName(name)
     splitter.setChildrenCollapsible(False)

@@ -23,7 +23,7 @@ CACHE_BYTES = 200_000_000
 class _Request(NamedTuple):
     read: Callable[[int], Floats]  # a panel's `original`
     side: int
-    is_dim: bool  # its working copy has not been brightened, and so neither may this be
+    is_dim: bool  # the working copy is shown dim, so the original must not be brightened
 
 
 class Look(NamedTuple):
@@ -34,7 +34,7 @@ class Look(NamedTuple):
 
 
 class Display(QObject):
-    """A child of the window. It reads originals on `lane`, as views come to need them."""
+    """A child of the window. It reads originals on `lane` when a view first asks for them."""
 
     changed = pyqtSignal()
 

@@ -31,7 +31,7 @@ def ask_where_to_save(
 
 
 def ask_for_file_name(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path | None:
-    """The bare dialog, for writers that guard the input themselves.
+    """Only the dialog, for callers that check the destination themselves.
 
     It adds the suggestion's suffix before it asks whether to overwrite.
     """

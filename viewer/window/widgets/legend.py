@@ -6,6 +6,7 @@ from PyQt6.QtWidgets import QWidget
 
 from patchlens.viewer.figures.chart import Series, SeriesStyle
 from patchlens.viewer.window.widgets.controls import small
+from patchlens.viewer.window.widgets.painting import write_line
 
 
 class Legend(QWidget):
@@ -59,8 +60,5 @@ class Legend(QWidget):
                 else:
                     painter.drawLine(left, left + QPointF(self.SAMPLE - 2, 0))
                 room = rect.adjusted(self.SAMPLE + 3, 0, 0, 0)
-                elide = Qt.TextElideMode.ElideMiddle
                 painter.setPen(self.palette().text().color())
-                painter.drawText(
-                    room, self.fontMetrics().elidedText(name, elide, int(room.width()))
-                )
+                write_line(painter, room, name, Qt.AlignmentFlag.AlignLeft)

@@ -41,7 +41,7 @@ def paint_panel(
     painter: QPainter, panel: Panel, rect: QRectF, picture: QImage, opacity: float
 ) -> None:
     """picture : the panel's pixels, or the same in finer detail
-    opacity : of all that lies on the picture, but for the paint and the bold outline
+    opacity : of the overlay, strokes and outlines. The mask and bold outlines stay opaque
     """
     zoom, hints = rect.width() / panel.pixels.shape[1], QPainter.RenderHint
     painter.save()
@@ -114,6 +114,13 @@ def paint_outline(painter: QPainter, outline: Outline, zoom: float) -> None:
     painter.restore()
 
 
+def write_line(painter: QPainter, room: QRectF, text: str, side: Qt.AlignmentFlag) -> None:
+    """Text that is too long for `room` is shortened in the middle."""
+    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(room.width()))
+    # In some fonts an underscore hangs below the line.
+    painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)
+
+
 def _box(outline: Outline, zoom: float) -> QRectF:
     row, col, height, width = (zoom * each for each in outline[:4])
     return QRectF(col, row, width, height)
@@ -123,13 +130,9 @@ def _is_large(box: QRectF) -> bool:
     return min(box.width(), box.height()) >= SMALLEST_LABELLED
 
 
-def _faded(colour: str, opacity: float) -> QColor:
-    faded = QColor(colour)
-    faded.setAlphaF(opacity * faded.alphaF())
-    return faded
-
-
 @lru_cache(maxsize=256)
 def _square_pen(colour: str, width: int, dashed: bool = False, opacity: float = 1) -> QPen:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    return QPen(_faded(colour, opacity), width, style, join=Qt.PenJoinStyle.MiterJoin)
+    faded = QColor(colour)
+    faded.setAlphaF(opacity * faded.alphaF())
+    return QPen(faded, width, style, join=Qt.PenJoinStyle.MiterJoin)

@@ -1,4 +1,4 @@
-"""A model's mistakes and other pictures, and the means to relabel or exclude the chosen one."""
+"""A model's mistakes and other pictures, with buttons to relabel or exclude the chosen one."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -46,9 +46,9 @@ class PictureLists(QWidget):
         self._lists: list[Ints] = []
         self._assessment: Assessment | None = None
         self._example: Example | None = None
-        self._predicted = ""  # its class
+        self._predicted = ""  # the class that the model gives the example
         self._study: Study | None = None
-        self._chooses = True  # the first list that has pictures, once the mistakes are known
+        self._needs_tab = True  # open the first list with pictures, once the mistakes are known
         self.tabs = tab_bar(tips)
         self.strip = Strip("Click a picture to see how the model judges it.", 64)
         self.relabel = button("Relabel", "Give this picture another class.", lambda: None)
@@ -68,7 +68,7 @@ class PictureLists(QWidget):
             self.forget()
             return
         is_new = study is not self._study and not len(study.split.tested)
-        self._chooses |= is_new or self._study is None or self._study.loaded is not study.loaded
+        self._needs_tab |= is_new or self._study is None or self._study.loaded is not study.loaded
         if study is not self._study:
             self._study, self._panel_of = study, partial(row_panel, study)
         self._assessment = assessment
@@ -78,8 +78,8 @@ class PictureLists(QWidget):
             count = f"{len(rows):,}" if index or assessment.is_measured else "…"
             self.tabs.setTabText(index, f"{title} ({count})")
         show_tab(self.tabs, HELD_OUT, not study.split.folds)
-        if self._chooses and assessment.is_measured:
-            self._chooses = False
+        if self._needs_tab and assessment.is_measured:
+            self._needs_tab = False
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))
         self._predicted = (verdict.held_out or verdict).predicted if verdict else ""
         self._show_example(study, verdict.example if verdict else None)

@@ -18,7 +18,13 @@ from patchlens.viewer.figures.colours import NEUTRAL
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.display import Display
-from patchlens.viewer.window.widgets.painting import fitted, paint_outline, paint_panel, to_image
+from patchlens.viewer.window.widgets.painting import (
+    fitted,
+    paint_outline,
+    paint_panel,
+    to_image,
+    write_line,
+)
 
 MARGIN, BAR_HEIGHT, WIDEST_BAR = 3, 6, 420
 NARROW = 260  # below this width, text is smaller
@@ -58,12 +64,12 @@ class PictureView(QWidget):
         super().__init__()
         self.panel: Panel | None = None
         self.zoom = Zoom()
-        self.is_drawn_on = False  # and so the left button does not pan
+        self.is_drawn_on = False  # while true, the left button paints and does not pan
         self._linked = [self]
         self._empty = ""
         self._pointer: QPointF | None = None  # while it is over the widget
         self._is_pressed = self._has_panned = False
-        self._grip: QPointF | None = None  # where the pointer was, while it may pan
+        self._grip: QPointF | None = None  # the pointer's last position during a drag that pans
         self._marker: Outline | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -102,7 +108,7 @@ class PictureView(QWidget):
         return rect.topLeft() + QPointF(col, row) * rect.width() / self.panel.pixels.shape[1]
 
     def _frame(self, panel: Panel) -> QRectF:
-        """Where the picture is seen."""
+        """The rectangle of the widget that shows the picture."""
         line = self.fontMetrics().height()
         # The room for a colour bar is always kept, so that views side by side are the same size.
         top, bottom = line + MARGIN, 3 * MARGIN + BAR_HEIGHT + line
@@ -159,7 +165,7 @@ class PictureView(QWidget):
             line, factor = self.fontMetrics().height(), self.zoom.factor
             title = self.panel.description + (f" · ×{factor:.2g}" if factor > 1 else "")
             room = QRectF(0, frame.top() - line - MARGIN, self.width(), line)
-            _write(painter, room, title, Align.AlignHCenter)
+            write_line(painter, room, title, Align.AlignHCenter)
             self._paint_channel_names(painter, self.panel, frame)
             if self.panel.scale:
                 self._paint_scale(painter, self.panel.scale, frame)
@@ -203,9 +209,9 @@ class PictureView(QWidget):
         words = QRectF(0, bar.bottom() + 1, width, self.fontMetrics().height())
         words.moveLeft((self.width() - width) / 2)
         taken = (width + advance(middle)) / 2 + MARGIN
-        _write(painter, words.adjusted(0, 0, -taken, 0), low, Align.AlignLeft)
-        _write(painter, words, middle, Align.AlignHCenter)
-        _write(painter, words.adjusted(taken, 0, 0, 0), high, Align.AlignRight)
+        write_line(painter, words.adjusted(0, 0, -taken, 0), low, Align.AlignLeft)
+        write_line(painter, words, middle, Align.AlignHCenter)
+        write_line(painter, words.adjusted(taken, 0, 0, 0), high, Align.AlignRight)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         row, col, inside = self._under(event)
@@ -270,9 +276,3 @@ class PictureView(QWidget):
             row, col, inside = self._at(self._pointer)
             text = self._describe(int(row), int(col)) if inside else ""
             QApplication.sendEvent(self, QStatusTipEvent(text))
-
-
-def _write(painter: QPainter, room: QRectF, text: str, side: Align) -> None:
-    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(room.width()))
-    # In some fonts an underscore hangs below the line.
-    painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)

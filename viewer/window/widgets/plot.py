@@ -61,7 +61,7 @@ class Plot(pg.GraphicsView):
 
 
 def _describe(item: pg.AxisItem, axis: Axis) -> list[float]:
-    """Give `item` the label and ticks of `axis`. The result is its span, as placed."""
+    """Give `item` the label and ticks of `axis`. Returns its span, in units of `Axis.place`."""
     if item.labelText != axis.label:
         item.setLabel(axis.label.replace("&", "&amp;").replace("<", "&lt;"))
     ticks = [(axis.at(value), text) for value, text in axis.ticks]

@@ -21,10 +21,10 @@ from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.window.theme import SCROLL_STYLE, SCROLL_WIDTH
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.display import Display, Look
-from patchlens.viewer.window.widgets.painting import fitted, paint_panel
+from patchlens.viewer.window.widgets.painting import fitted, paint_panel, write_line
 
 PADDING, HEADING_ROOM, KEPT_TILES = 4, 8, 600
-PIXELS_A_PAINT = 1 << 17  # of pictures that become thumbnails: about 8 ms. The rest wait a turn.
+PIXELS_A_PAINT = 1 << 17  # made into thumbnails in one paint event (8 ms); the rest in the next
 MOST_GROWTH = 1.3  # of a thumbnail, to fill its line
 LONG_NAME = 10  # letters
 USUAL_HEIGHT = 760  # of the window
@@ -43,7 +43,7 @@ class Strip(QAbstractScrollArea):
         self, tip: str, side: int = 52, wrap: bool = False, empty: str = "", letters: int = 9
     ) -> None:
         """side : the height of a thumbnail at the normal size. Wrapped ones grow to fill a line.
-        letters : of a caption, which a tile is at least wide enough for
+        letters : a tile is wide enough for a caption of this length
         """
         super().__init__()
         self.keys: Ints = np.zeros(0, int)
@@ -54,10 +54,10 @@ class Strip(QAbstractScrollArea):
         self._index = -1
         self._side, self._wraps, self.empty, self.letters = side, wrap, empty, letters
         self.lines = 1  # of a caption
-        self._omitted = ""  # from captions
+        self._omitted = ""  # the start that all class names share, which captions leave out
         self._shape, self._look = QSize(side, side), Look()
         self._thumbnails: dict[int, tuple[object, QPixmap]] = {}  # by key, with what they show
-        self._allowance = 0  # pixels, in this paint
+        self._pixels_left = 0  # of PIXELS_A_PAINT, in this paint event
         self.canvas, self.bar = QWidget(), QScrollBar()
         self.setViewport(self.canvas)
         self.setFrameShape(self.Shape.NoFrame)
@@ -83,8 +83,8 @@ class Strip(QAbstractScrollArea):
         shape: Shape,
         headings: Mapping[int, str] | None = None,
     ) -> None:
-        """panel_of : for as long as it is the same object, its panels are drawn only once
-        headings : by the index before which each stands, the first at 0
+        """panel_of : thumbnails are cached until another function is given
+        headings : by the index of the first tile under each. The first index must be 0
         """
         current = self.current
         self.keys, self.headings = np.asarray(keys, int), headings or {}
@@ -266,13 +266,13 @@ class Strip(QAbstractScrollArea):
                 painter.setPen(self.palette().placeholderText().color())
                 painter.drawText(self.canvas.rect(), Align.AlignCenter, self.empty)
                 return
-            self._allowance, seen = PIXELS_A_PAINT, self._indices_seen()
+            self._pixels_left, seen = PIXELS_A_PAINT, self._indices_seen()
             if len(self._thumbnails) > KEPT_TILES + len(seen):
                 kept = {*self.keys[seen].tolist()} & self._thumbnails.keys()
                 self._thumbnails = {key: self._thumbnails[key] for key in kept}
             for index in seen:
                 self._paint_tile(painter, index, display)
-            if self._allowance <= 0:
+            if self._pixels_left <= 0:
                 self.canvas.update()
             font = painter.font()
             font.setBold(True)
@@ -281,7 +281,7 @@ class Strip(QAbstractScrollArea):
             for index, text in self.headings.items():
                 top = self.rect_of(index).top() - self._heading
                 room = QRect(PADDING, top, self.canvas.width() - PADDING, self._heading - 1)
-                _write(painter, room, text, Align.AlignLeft)
+                write_line(painter, QRectF(room), text, Align.AlignLeft | Align.AlignBottom)
 
     def _indices_seen(self) -> range:
         view = self.canvas.rect()
@@ -300,20 +300,20 @@ class Strip(QAbstractScrollArea):
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         for count, line in enumerate(self.caption_at(index).split("\n", self.lines - 1), 1):
             room = tile.adjusted(2, 0, -2, -1 - (self.lines - count) * self._line)
-            _write(painter, room, line, Align.AlignHCenter)
+            write_line(painter, QRectF(room), line, Align.AlignHCenter | Align.AlignBottom)
 
     def _thumbnail(self, key: int, display: Display) -> QPixmap | None:
-        """A panel in the middle of a clear sheet. Outlines may reach into the padding."""
+        """The panel, centred on a transparent pixmap. Outlines may reach into the padding."""
         shown, pixmap = self._thumbnails.get(key, (None, None))
-        if self._allowance <= 0:
+        if self._pixels_left <= 0:
             return pixmap
         size, density = self._tile - QSize(0, self.lines * self._line), self.devicePixelRatioF()
         panel, room = self.panel_of(key), QRectF(0, 0, size.width(), size.height())
         rect = fitted(panel, room.adjusted(PADDING, PADDING, -PADDING, -PADDING))
         original = display.original(panel, max(rect.width(), rect.height()) * density)
         if shown != (wanted := (size, density, self._look, original is None)):
-            layers = 1 + (panel.overlay is not None) + len(panel.strokes)
-            self._allowance -= layers * max(prod(panel.pixels.shape[:2]), 64 * 64)
+            layers = len(panel.strokes) + (1 if panel.overlay is None else 2)
+            self._pixels_left -= layers * max(prod(panel.pixels.shape[:2]), 64 * 64)
             pixmap = QPixmap(size * density)
             pixmap.setDevicePixelRatio(density)
             pixmap.fill(Qt.GlobalColor.transparent)
@@ -323,8 +323,3 @@ class Strip(QAbstractScrollArea):
                 paint_panel(painter, panel, rect, picture, self._look.opacity / 100)
             self._thumbnails[key] = wanted, pixmap
         return pixmap
-
-
-def _write(painter: QPainter, room: QRect, text: str, side: Align) -> None:
-    short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room.width())
-    painter.drawText(room, side | Align.AlignBottom, short)

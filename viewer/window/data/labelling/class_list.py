@@ -4,10 +4,8 @@ from collections import Counter
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import (
-    QFrame,
     QHeaderView,
     QLineEdit,
-    QScrollBar,
     QTreeWidget,
     QTreeWidgetItem,
     QWidget,
@@ -17,8 +15,7 @@ from patchlens.core.data.vocabulary import folded
 from patchlens.core.results.overview import Overview
 from patchlens.core.study.edits import spelled
 from patchlens.viewer.figures.topics.data import MODEL_MARK
-from patchlens.viewer.window.theme import SCROLL_STYLE
-from patchlens.viewer.window.widgets.controls import Line, column, plain_tooltip
+from patchlens.viewer.window.widgets.controls import Line, column, make_flat, plain_tooltip
 
 KEY, NAME, BY_PERSON, BY_MODEL = range(4)  # the columns
 
@@ -36,15 +33,13 @@ class ClassList(QWidget):
         self.list.setHeaderHidden(True)
         self.list.setRootIsDecorated(False)
         self.list.setUniformRowHeights(True)
-        self.list.setFrameShape(QFrame.Shape.NoFrame)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys belong to the pictures
         self.list.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.list.setStyleSheet(
             "QTreeView::item { padding: 5px 2px; }"
             "QTreeView::item:hover { background: palette(alternate-base); color: palette(text); }"
         )
-        for bar in self.list.findChildren(QScrollBar):
-            bar.setStyleSheet(SCROLL_STYLE)
+        make_flat(self.list)
         if header := self.list.header():
             header.setStretchLastSection(False)
             header.setMinimumSectionSize(0)
