@@ -149,6 +149,14 @@ def test_typical_pictures_lead_and_their_evidence_follows_gamma(user, folder):
     assert not view.isVisible()
 
 
+def test_each_of_two_classes_has_its_typical_pictures(user, tmp_path):
+    page = on_network(user, write_folder(tmp_path / "two", *patterned(2, 4)), "Smoothing")
+    labels = user.session.study.labels
+    assert set(labels[page.frame.typical_rows]) == {"class 01"}
+    user.press(Qt.Key.Key_Down, on=page.classes)
+    assert set(labels[page.frame.typical_rows]) == {"class 00"}
+
+
 def test_a_region_is_lit_where_it_lands_and_can_be_clicked_there(user, tmp_path):
     images, labels, corners = scattered(40, 0)
     np.savez(tmp_path / "marks.npz", images=images, labels=labels, groups=np.arange(40))

@@ -131,7 +131,10 @@ class SmoothingPage(ModelPage):
         self.members.set_options(names if names[1:] else [""])
         classes = assessment.model.estimator.classes_
         if len(classes) == 2 or set(classes.tolist()) != set(self._labels):
-            order = natural_order(classes) if len(classes) > 2 else [1]
+            # Two classes share their weights, but each has typical pictures of its own.
+            is_on_network = any(each.extractor.is_embedding for each in self._svms)
+            of_two = [1, 0] if is_on_network and assessment.study else [1]
+            order = natural_order(classes) if len(classes) > 2 else of_two
             self._labels = classes[order].tolist()
             self.classes.set_options(self._labels, spoken)
         self._on_member_chosen()
@@ -182,7 +185,7 @@ class SmoothingPage(ModelPage):
 
     def _on_reasons_wanted(self, verdict: Verdict) -> None:
         if self.isVisible():
-            if verdict.predicted in self._labels:  # of two classes, only one is listed
+            if verdict.predicted in self._labels:  # of two classes, one may not be listed
                 self.classes.setCurrentIndex(self._labels.index(verdict.predicted))
             self.tabs.setCurrentIndex(0)
             self._request()

@@ -1,5 +1,6 @@
 """Typical pictures of a class under their evidence, which lead the page on a network's features."""
 
+from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtWidgets import QGridLayout, QWidget
@@ -28,10 +29,11 @@ class TypicalView(QWidget):
     def show_frame(self, frame: Frame) -> None:
         self._frame = frame
         self.setVisible(bool(frame.typical))
-        for view, panel in zip(self.views, frame.typical, strict=False):
-            view.set_panel(panel)
         for index, view in enumerate(self.views):
             view.setVisible(index < len(frame.typical))
+        for index, panel in enumerate(frame.typical):
+            is_lowest = index + COLUMNS >= len(frame.typical)  # all have the same colour bar
+            self.views[index].set_panel(panel if is_lowest else replace(panel, scale=None))
 
     def _on_view_clicked(self, index: int, *_: float) -> None:
         if self._frame and (study := self._frame.assessment.study):
