@@ -1,5 +1,6 @@
 """Solve the same SVMs along γ, each time with a warm start from the γ already solved."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from math import ceil, log
 from typing import NamedTuple
@@ -124,6 +125,23 @@ class PathSolver:
         return rarity_offsets(self._spectra.codes[rows], lambda: scores[..., rows].mT)
 
     def _guess(self, gamma: float) -> Floats:
-        """The state at the nearest γ that is solved. Under 0.05, the solution hardly changes."""
-        nearest = min(self._solved, key=lambda other: abs(log((other + 0.05) / (gamma + 0.05))))
-        return self._solved[nearest].state
+        """The state at `gamma`, extrapolated from the two nearest γ that are solved."""
+        known = sorted(self._solved)
+        index = bisect_left(known, gamma)
+        around = known[max(index - 2, 0) : index + 2]
+        near, *others = sorted(around, key=lambda other: abs(_position(other) - _position(gamma)))
+        state = self._solved[near].state
+        if others and (span := _position(others[0]) - _position(near)):
+            reach = (_position(gamma) - _position(near)) / span
+            if reach > -1.5:  # any farther, the nearest state is the better guess
+                other = self._solved[others[0]].state
+                guess = state + reach * (other - state)
+                # α swings widely while its picture stays close to the margin.
+                was_free = np.minimum(np.abs(state - 0.5), np.abs(other - 0.5)) < 0.5
+                return np.where(was_free, guess.clip(0, 1), guess)
+        return state
+
+
+def _position(gamma: float) -> float:
+    """γ on a scale along which the solution changes evenly. Under 0.05, it hardly changes."""
+    return log(gamma + 0.05)

@@ -38,10 +38,7 @@ def solve(kernel: Kernel, signs: Floats, box: Floats, start: Floats | None, doub
     if start is None:
         _from_cold(kernel, duals, tolerance)
     else:
-        now = duals.unsolved()
-        now.alpha = now.clip(signs * box * start)
-        duals.store(*_active_set(kernel, now, now.inside(now.alpha), 0, WARM_STEPS, tolerance))
-        _from_zero(kernel, duals, tolerance)
+        _from_warm(kernel, duals, start, tolerance)
     if double and not duals.solved.all():
         descend(kernel, duals, tolerance)
     duals.centre_offsets(tolerance)
@@ -123,3 +120,10 @@ def _from_zero(kernel: Kernel, duals: Duals, tolerance: float) -> None:
     if not duals.solved.all():
         now = duals.unsolved()
         duals.store(*_active_set(kernel, now, now.sample(ADDED), COLD_RIDGE, COLD_STEPS, tolerance))
+
+
+def _from_warm(kernel: Kernel, duals: Duals, start: Floats, tolerance: float) -> None:
+    now = duals.unsolved()
+    now.alpha = now.alpha_at(start)
+    duals.store(*_active_set(kernel, now, now.inside(now.alpha), 0, WARM_STEPS, tolerance))
+    _from_zero(kernel, duals, tolerance)

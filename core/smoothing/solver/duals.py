@@ -20,8 +20,9 @@ GAP = 10
 
 def score_tolerance(count: int, double: bool) -> float:
     """In single precision it grows with the square root of `count`, between 200 and 5,000."""
-    single = SINGLE_TOLERANCE * sqrt(min(max(count, 200), 5000) / 5000)
-    return DOUBLE_TOLERANCE if double else single
+    return (
+        DOUBLE_TOLERANCE if double else SINGLE_TOLERANCE * sqrt(min(max(count, 200), 5000) / 5000)
+    )
 
 
 @dataclass
@@ -76,9 +77,16 @@ class Duals:
         return self.signs * (1 + tolerance) - self.fitted - self.offset
 
     def state(self) -> Floats:
-        """α as a fraction of its box, from which a similar problem can start."""
+        """α as a fraction of its box, continued below 0 and above 1 by the distance to the margin.
+
+        This changes smoothly with γ, so it predicts which pictures will reach the margin.
+        """
         box = self.high - self.low
-        return self.signs * self.alpha / np.where(box > 0, box, 1)
+        return self.signs * (self.alpha / np.where(box > 0, box, 1) + self.residual() / 2)
+
+    def alpha_at(self, state: Floats) -> Floats:
+        """The α that the `state` of similar problems suggests."""
+        return self.clip((self.high + self.low) * state)
 
     def sample(self, each: int) -> Bools:
         """Evenly spaced pictures, `each` from either side."""
@@ -91,8 +99,9 @@ class Duals:
     def optimal(self, tolerance: float) -> Bools:
         """Where α is feasible, and the duality gap proves that the objective is nearly minimal."""
         excess = np.abs(self.alpha - self.clip(self.alpha)).sum(axis=1)
-        violation = excess + np.abs(self.alpha.sum(axis=1))
-        feasible = violation <= tolerance * np.vecdot(self.alpha, self.signs)
+        feasible = excess + np.abs(self.alpha.sum(axis=1)) <= tolerance * np.vecdot(
+            self.alpha, self.signs
+        )
         if not feasible.any():
             return feasible
         residual = self.residual()

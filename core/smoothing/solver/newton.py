@@ -28,18 +28,21 @@ def newton_step(
     step, shift = np.zeros(free.shape), np.zeros(total.shape)
     for part in _similar_sizes(free):
         checkpoint()
-        size = free[part[0]].sum()
-        rows = np.argsort(~free[part], axis=1, kind="stable")[:, :size]
-        real = free[part[:, None], rows]
-        sides = np.hstack([np.where(real, right[part[:, None], rows], 0), total[part]])
-        if isinstance(kernel, LazyKernel) and size > max(kernel.spectra[0].size, WOODBURY_FROM):
-            # A system of this size is alone in its batch.
-            solution = _solve_in_feature_space(kernel, rows[0], sides[0], ridge[part].item())[None]
+        if len(part) == 1:
+            [one] = part
+            [rows] = free[one].nonzero()
+            sides = np.concatenate([right[one, rows], total[one]])
+            solution = _solve_one(kernel, problems[part], rows, sides, ridge.item(one))
+            step[one, rows], shift[one] = solution[:-1], solution[-1]
         else:
+            rows = np.argsort(~free[part], axis=1, kind="stable")[:, : free[part[0]].sum()]
+            real = free[part[:, None], rows]
+            padded = np.where(real, right[part[:, None], rows], 0)
+            sides = np.concatenate([padded, total[part]], axis=1)
             blocks = kernel.block(problems[part], np.where(real, rows, rows[:, :1]))
             solution = _solve_many(blocks, real, sides, ridge[part])
-        step[part[:, None], rows] = np.where(real, solution[:, :-1], 0)
-        shift[part] = solution[:, -1:]
+            step[part[:, None], rows] = np.where(real, solution[:, :-1], 0)
+            shift[part] = solution[:, -1:]
     return step, shift
 
 
@@ -51,6 +54,19 @@ def _similar_sizes(free: Bools) -> Iterator[Ints]:
         together = max(1, BATCH_ENTRIES // (counts.item(waiting[0]) + 1) ** 2)
         yield waiting[:together]
         waiting = waiting[together:]
+
+
+def _solve_one(kernel: Kernel, problem: Ints, rows: Ints, sides: Floats, ridge: float) -> Floats:
+    size = len(rows)
+    if not size:
+        return -np.sign(sides)
+    if isinstance(kernel, LazyKernel) and size > max(kernel.spectra[0].size, WOODBURY_FROM):
+        return _solve_in_feature_space(kernel, rows, sides, ridge)
+    system = np.ones((size + 1, size + 1))
+    system[:-1, :-1], system[-1, -1] = kernel.block(problem, rows[None])[0], 0
+    diagonal = system.ravel()[: -1 : size + 2]
+    diagonal += ridge + LEAST_RIDGE * diagonal
+    return np.linalg.solve(system, sides)
 
 
 def _solve_many(blocks: Floats, real: Bools, sides: Floats, ridge: Floats) -> Floats:
