@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from patchlens.viewer.cli.arguments import RENAMED
 from patchlens.viewer.cli.main import COMMANDS, main
 from patchlens.viewer.figures.registry import KINDS
 
@@ -56,5 +57,6 @@ def test_the_flags_that_the_manual_names_exist(capsys):
         with suppress(SystemExit):
             main([*command, "--help"])
     known = set(re.findall(FLAG, capsys.readouterr().out))
+    known |= {f"--{name}" for name in RENAMED}  # these work, but the help gives their new names
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         assert set(re.findall(FLAG, page.read_text("utf-8"))) <= known, page.name
