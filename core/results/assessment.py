@@ -77,7 +77,7 @@ class Verdict:
 
 class Member(NamedTuple):
     estimator: Classifier
-    weight: float  # its say in the decision, from 0 to 1
+    weight: float  # its share of the vote, from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class Assessment:
         return self.of(at_shape(self.study, member.shape_), member, origin)
 
     def refitted(self, study: Study) -> Self:
-        """The same settings, trained on all that `study` does not set aside for good."""
+        """The same settings, trained on every labelled picture but the source's own test part."""
         study = study.for_estimator(self.model.estimator)
         model = train_model(study, like=self.model.estimator)
         return type(self)(model, as_refitted(study), "Refitted")
@@ -203,7 +203,7 @@ class Assessment:
     @property
     def name(self) -> str:
         estimator = self.model.estimator
-        name = estimator_name(estimator) + ", masked" * (estimator.mask is not None)
+        name = estimator_name(estimator) + ("" if estimator.mask is None else ", masked")
         name += f", threshold {estimator.threshold_:.4g}" if estimator.threshold_ else ""
         return f"{self.origin}: {name}" if self.origin else name
 

@@ -152,10 +152,8 @@ class SelectionDetail(Detail):
             for end in ("best", "worst")
         )
         charts = self._charts = row(self.criterion, self.distributions, spacing=12)
-        best, worst = (
-            Line("Best matches of this region", strong=True),
-            Line("Worst matches", strong=True),
-        )
+        best = Line("Best matches of this region", strong=True)
+        worst = Line("Worst matches", strong=True)
         self.setLayout(column((charts, 1), best, self.best, worst, self.worst, spacing=2))
         self.criterion.pointed.connect(lambda x, _: self.step_picked.emit(round(x) - 1))
         for strip in self.best, self.worst:

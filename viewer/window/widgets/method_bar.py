@@ -36,7 +36,7 @@ SUMMARIES = {
 
 
 class MethodBar(QWidget):
-    """The method's controls show while it is the current model, and otherwise a note on that."""
+    """Shows the method's controls if it is the current model, and otherwise says what is shown."""
 
     def __init__(self, session: Session, method: str, own: str = "") -> None:
         """own : a setting for which the page has a control of its own"""
