@@ -152,7 +152,7 @@ def defects(user, scratch):
     user.window.resize(1280, 800)
     user.open("demo:defects", "Regions")
     # The boards' noise would make a large file.
-    return shot(user).quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    return shot(user).quantize(256, Image.Quantize.MAXCOVERAGE, 20, dither=Image.Dither.NONE)
 
 
 def figure(user, scratch):

@@ -94,7 +94,7 @@ class Parts:
         """As the source or a person gave it, so that a defect keeps the name of its kind."""
         study = self.assessment.study
         assert study
-        return str((study.whole or study).labels[row] or study.labels[row])
+        return str((study.whole or study).labels[row])
 
     def look_at(self, example: Example, side: int = LONGEST_SIDE) -> "Part":
         """A prototype would match itself perfectly, so it is compared with the others."""

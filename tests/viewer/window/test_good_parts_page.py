@@ -133,6 +133,14 @@ def test_a_defect_among_the_good_parts_comes_first_and_can_be_taken_out(user, tm
     assert page.parts.estimator.counts_ == (10, 1)
 
 
+def test_pictures_without_labels_are_not_said_to_have_one(user, plates):
+    open_plates(user, (plates / "train" / "good").rename(plates / "photos"))
+    user.choose(user.window.header.name, "Anomaly")
+    page = user.go_to("Regions")
+    assert page.verdict.text() in ("Flagged.", "Passed.")
+    assert not page.lists.relabel.isVisible()
+
+
 def test_painting_out_the_dent_hides_it_from_the_model(user, page):
     name = page.part.example.name
     y, x = DENTS[name.removeprefix("test/")]

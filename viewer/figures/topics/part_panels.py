@@ -46,7 +46,7 @@ def outcome(parts: Parts, score: float) -> str:
 def verdict_sentence(part: Part) -> str:
     """What the model makes of a part, and whether its label agrees."""
     parts, example, study = part.parts, part.example, part.parts.assessment.study
-    if study is None or example.row is None or not study.data.labels[example.row]:
+    if study is None or example.row is None or not (study.whole or study).data.labels[example.row]:
         return "Flagged." if part.is_flagged else "Passed."
     if study.data.labels[example.row] == study.data.normal:
         start = "False alarm" if part.is_flagged else "Rightly passed"
@@ -102,12 +102,11 @@ def printed(panel: Panel) -> Panel:
     picture = Image.fromarray(panel.pixels).convert("RGBA")
     picture.alpha_composite(Image.fromarray(panel.overlay).resize(picture.size))
     pixels = np.asarray(picture.convert("RGB"))
-    return replace(panel, pixels=pixels, overlay=None, strokes=_doubled(panel.strokes))
+    return replace(panel, pixels=pixels, overlay=None, strokes=_widened(panel.strokes, 1.7))
 
 
-def _doubled(strokes: Sequence[Strokes]) -> tuple[Strokes, ...]:
-    """Twice as wide, for a picture that is drawn half as large."""
-    return tuple(each._replace(width=2 * each.width) for each in strokes)
+def _widened(strokes: Sequence[Strokes], factor: float) -> tuple[Strokes, ...]:
+    return tuple(each._replace(width=factor * each.width) for each in strokes)
 
 
 def tile_panel(part: Part) -> Panel:
@@ -115,7 +114,9 @@ def tile_panel(part: Part) -> Panel:
     panel = printed(part_panel(part))
     assert part.example.row is not None
     label = class_name(part.parts.label_of(part.example.row))
-    return replace(panel, caption=f"{label} {signed(part.score)}", strokes=_doubled(panel.strokes))
+    # A gallery gives all its tiles one width, however tall they are.
+    strokes = _widened(panel.strokes, 2 * panel.pixels.shape[1] / max(panel.pixels.shape[:2]))
+    return replace(panel, caption=f"{label} {signed(part.score)}".strip(), strokes=strokes)
 
 
 def outlines_key(parts: Sequence[Part]) -> str:
