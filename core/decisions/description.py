@@ -173,6 +173,8 @@ def setting_phrases(model: Classifier) -> list[str]:
     """Its settings, with the γ that it used in place of "auto"."""
     values = model.get_params() | {"gamma": getattr(model, "gamma_", None)}
     settings = dict(method_behind(model).settings)
+    if model.extractor.is_embedding:
+        settings.pop("region_size", None)  # a network's regions are its own squares
     parts = []
     if chosen := getattr(model, "prototypes", None):
         del settings["n_prototypes"], settings["prototype_choice"]

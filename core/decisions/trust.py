@@ -28,7 +28,7 @@ UNKNOWN_SUBJECTS = (
 
 
 def in_brief(error: ErrorEstimate) -> str:
-    """Such as "error about 3.3%, from only 6 groups"."""
+    """Such as "error about 3.3% (rough)", for a header. `sentence` gives the reason."""
     text = f"error {_figure(error)}"
     if error.scheme.caveat("questions"):
         return f"{text}, no fair test"
@@ -36,10 +36,7 @@ def in_brief(error: ErrorEstimate) -> str:
         text = f"optimistic {text}"
     if _is_near_guessing(error):
         return f"{text}, close to guessing"
-    if not _is_rough(error):
-        return text
-    count = (error.groups, "group") if _has_large_groups(error) else (error.pictures, "picture")
-    return f"{text}, from only {counted(*count)}"
+    return f"{text} (rough)" if _is_rough(error) else text
 
 
 def sentence(error: ErrorEstimate) -> str:

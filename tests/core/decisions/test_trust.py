@@ -21,7 +21,7 @@ def error_with(mistakes, pictures, groups, scheme=PHOTOS, is_own=False):
 
 def test_a_low_error_on_few_groups_is_rough_and_says_what_a_group_is():
     error = error_with(3, 90, 4)
-    assert trust.in_brief(error) == "error about 3.3%, from only 4 groups"
+    assert trust.in_brief(error) == "error about 3.3% (rough)"
     assert "only 4 groups (a group holds boxes from one photo)" in trust.sentence(error)
     assert error.scheme.caveat("chance")
     assert "guessing" not in trust.sentence(error)
@@ -36,7 +36,7 @@ def test_many_independent_pictures_give_the_exact_binomial_range():
 @pytest.mark.parametrize(
     ("error", "brief", "reason"),
     [
-        (error_with(0, 10, 10, is_own=True), "error 0.0%, from only 10 pictures", "so few"),
+        (error_with(0, 10, 10, is_own=True), "error 0.0% (rough)", "so few"),
         (error_with(48, 100, 100), "error about 48.0%, close to guessing", "guessing (50%)"),
         (
             error_with(2, 200, 200, PHOTOS.with_caveats(Caveat("copies", 7))),

@@ -115,9 +115,9 @@ def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
     assert np.array_equal(page.view.picture_view.panel.values, picture)
     evidence = page.assessment.model.explain(picture, "class 01").evidence
     assert page.view.evidence_view.panel.values == pytest.approx(evidence)
-    user.click_tab(page.decisions.tabs, "Unfamiliar 1")
+    user.click_tab(page.decisions.tabs, "Unfamiliar (1)")
     assert cells(page, NAME) == ["stranger.png"]
-    user.click_tab(page.decisions.tabs, "Unreadable 1")
+    user.click_tab(page.decisions.tabs, "Unreadable (1)")
     assert "no picture format" in by_name(page, 1)["broken.png"]
 
 

@@ -155,7 +155,7 @@ class DecisionList(QWidget):
         flagged = order if predictions is None else order[predictions.unfamiliar[order]]
         counts = len(order), len(flagged), 0 if predictions is None else len(predictions.skipped)
         for index, (name, count) in enumerate(zip(TABS, counts, strict=True)):
-            self.tabs.setTabText(index, f"{name} {count:,}")
+            self.tabs.setTabText(index, f"{name} ({count:,})")
         is_stopped = (
             self._model and not self._is_running and not (predictions and predictions.is_complete)
         )

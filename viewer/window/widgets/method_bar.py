@@ -76,6 +76,7 @@ class MethodBar(QWidget):
         self.form = SettingsForm({n: s for n, s in declared.items() if n not in ("features", own)})
         self._buttons, self._folds = row(QLabel("It sees"), self.features), row(spacing=24)
         self._buttons.addSpacing(SPACING)
+        self._buttons.setContentsMargins(2, 0, 2 * SPACING, 0)
         self._controls, self._unfolded = holding(self._buttons), holding(row(self._folds, None))
         self._toggles: list[QPushButton] = []
         line = row(
