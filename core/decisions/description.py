@@ -50,12 +50,12 @@ def facts(model: Model) -> list[str]:
     return [each for each in sentences if each]
 
 
-def colour_text(estimator: Classifier) -> str:
+def colour_text(estimator: Classifier, subject: str = "The model") -> str:
     """A sentence if it was trained on colour pictures without using their colour, or else ""."""
     uses_colour = any(each.extractor.uses_colour for each in with_members(estimator))
     if uses_colour or estimator.mean_picture_.ndim == 2:
         return ""
-    return "The model ignores colour: it sees these pictures in grey."
+    return f"{subject} ignores colour: it sees these pictures in grey."
 
 
 def error_sentence(model: Model) -> str:

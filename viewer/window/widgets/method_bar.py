@@ -123,7 +123,7 @@ class MethodBar(QWidget):
                 name = estimator_name(member)
                 texts.append(f"Shown is one member, with {weight:.0%} of the vote: {name}.")
         if member:
-            texts.append(colour_text(member))
+            texts.append(colour_text(member, "It" if texts else "The model"))
         self.note.setText(" ".join(texts).strip())
         self._show_parts()
 
