@@ -53,7 +53,7 @@ SQUARE = Setting(
     1,
     words={"strongest": None},
 )
-PATCHES = 5  # for a class, and as many against it
+PATCHES = 8  # for a class, and as many against it
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,8 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
             for each in track(labels, "Gathering images")
         ]
         parts["gammas"] = Gallery(groups, shared_scale(large, is_alone), "Weights along γ")
+        if "typical" in parts:  # the large image has the same bar, and the page is full
+            parts["gammas"] = Gallery(groups, title="The gap by square, along γ")
     return Sheet(
         f"Discriminant image of {spoken(label)}",
         parts,

@@ -19,10 +19,7 @@ from patchlens.viewer.figures.topics.close_ups import close_up
 from patchlens.viewer.figures.topics.pictures import full_tint, grey_mean, map_panel, row_panel
 
 GAP_SCALE = Scale("smaller gap", "relative share", "larger gap", colours.TINT_RAMP, 1)
-TYPICAL_KEY = (
-    "The typical pictures are the training pictures nearest to their class's mean features. Orange "
-    "speaks for the class and blue against it; with a constant, each picture's sums to its score."
-)
+TYPICAL_KEY = "Typical pictures are the training pictures nearest to their class's mean features."
 GAP_KEY = (
     "Over the mean picture is what each square adds to the gap between the classes' mean scores "
     "in training. At γ = 0 each place has its own weights; at a large γ, position does not matter."
@@ -70,10 +67,8 @@ def typical_panels(study: Study, svm: SmoothSVM, label: Any, rows: Sequence[int]
 
 def typical_gallery(study: Study, svm: SmoothSVM, label: Any) -> Gallery:
     panels = typical_panels(study, svm, label, typical_rows(study, svm, label))
-    title = f"Typical pictures of {spoken(label)}, under their evidence"
-    return Gallery(
-        [("", panels)], panels[0].scale, title, (f"γ = {svm.gamma_:.10g}",), is_large=True
-    )
+    title = f"Typical pictures of {spoken(label)}, under their evidence at γ = {svm.gamma_:.10g}"
+    return Gallery([("", panels)], panels[0].scale, title, is_large=True)
 
 
 def square_at(svm: SmoothSVM, row: float, col: float) -> Square:
