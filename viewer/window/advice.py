@@ -110,10 +110,10 @@ class Advice(QObject):
 
     def _make_offers(self, own: Assessment | None) -> None:
         found = self.found if own and self._tried is not None else []
-        gains = {each: _gain(each, own) for each in found if own}
-        best = max(gains, key=gains.__getitem__, default=None)
-        self._best = best if best and gains[best] else None
-        better = _offer(self._best, gains[self._best]) if self._best else ""
+        best = min(found, key=_error, default=None)
+        gain = _gain(best, own) if best and own else 0.0
+        self._best = best if gain else None
+        better = _offer(self._best, gain) if self._best else ""
         invitation = ""
         is_untried = not any(map(_uses_network, [own, *found] if own else []))
         if own and _is_poor(own) and is_untried and self._has_weights is not None:
@@ -179,9 +179,12 @@ def _uses_network(assessment: Assessment) -> bool:
     return any(each.shared_extractor.is_embedding for each in estimators)
 
 
+def _error(assessment: Assessment) -> float:
+    return assessment.measurement.balanced_error if assessment.measurement else 1.0
+
+
 def _is_poor(own: Assessment) -> bool:
-    guessing = 1 - 1 / len(own.model.estimator.classes_)
-    return bool(own.measurement and own.measurement.balanced_error >= POOR * guessing)
+    return _error(own) >= POOR * (1 - 1 / len(own.model.estimator.classes_))
 
 
 def _gain(automatic: Assessment, own: Assessment) -> float:
@@ -200,6 +203,4 @@ def _invitation(has_weights: bool) -> str:
 
 def _offer(automatic: Assessment, gain: float) -> str:
     what = "the pretrained network" if _uses_network(automatic) else "the automatic choice"
-    assert automatic.measurement
-    error = automatic.measurement.balanced_error
-    return f"Use {what}: error {error:.1%}, {100 * gain:.1f} points lower"
+    return f"Use {what}: error {_error(automatic):.1%}, {100 * gain:.1f} points lower"
