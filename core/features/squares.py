@@ -37,7 +37,7 @@ def fine_grid(pictures: Batch, squares: float) -> Shape:
 
 @dataclass(frozen=True)
 class NetworkSquares(Network):
-    """Each patch's token, averaged over four of the network's middle blocks.
+    """Each patch's token, after three quarters of the network's blocks.
 
     The last blocks say what a thing is, and have learned to ignore its small faults.
     """
@@ -49,9 +49,8 @@ class NetworkSquares(Network):
         return self.specified.grid
 
     def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
-        depths = {max(self.checkpoint.depth * twelfth // 12, 1) for twelfth in (6, 8, 9, 10)}
-        grid = fine_grid(pictures, SQUARES)
-        specification = Specification(self.checkpoint.identity, grid, tuple(sorted(depths)))
+        grid, depth = fine_grid(pictures, SQUARES), 3 * self.checkpoint.depth // 4
+        specification = Specification(self.checkpoint.identity, grid, (depth,))
         return Network.learn(replace(self, specification=specification), pictures, mask)
 
     def encoder(self, mask: Bools | None) -> Encoder:
@@ -69,10 +68,8 @@ class _SquareEncoder(Encoder):
         self._dtype = network._encoding_type
 
     def _summary(self, tokens: Floats) -> Encoding:
-        summed = tokens[:, 1:].sum(axis=0)
-        summed /= np.linalg.norm(summed, axis=1, keepdims=True)
         encoding = np.zeros(1, self._dtype)[0]
-        encoding["cells"] = summed.T.reshape(self._dtype["cells"].shape)
+        encoding["cells"] = tokens[0, 1:].T.reshape(self._dtype["cells"].shape)
         return encoding
 
 

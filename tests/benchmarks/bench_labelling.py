@@ -14,7 +14,7 @@ from tests.benchmarks.few_examples import PEER_C, standardised
 from tests.benchmarks.timing import Row, best_time, error_ratio, peak_megabytes
 from tests.pictures import patterned
 
-MOST_PICTURES, QUESTIONS, SEEDS = 500, 10, 5
+MOST_PICTURES, QUESTIONS, SEEDS = 400, 10, 5
 PLANTED = 0.08
 
 
