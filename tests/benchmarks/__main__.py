@@ -14,12 +14,9 @@ So did these unaligned ones: CIFAR-10 (Krizhevsky, 2009), the NEU surface defect
 blood cells (Zheng et al., 2018), ELPV (Buerhop-Lutz, Deitsch et al.), DeepPCB (Tang et al.) and
 magnetic tile defects (Huang et al.).
 
-Held back as aligned were `demo:clothes`, six of the Sign Language Digits (Mavi), the Yale Face
-Database, four classes of muxspace's facial expressions, and Omniglot's Greek letters (Lake et al.).
-
-Held back as unaligned were ants and bees from ImageNet, BCCD's boxes, tiles of CrackForest, and
-samples of three sets on GitHub: abhay-08121999's potato leaves, MohamedAliHabib's brain MRI and
-2024uce0062-sys's boxes of road damage. Their sides are 28 to 128 pixels.
+Held back were ants and bees from ImageNet, BCCD's boxes, and samples of three sets on GitHub:
+abhay-08121999's potato leaves (the two blights), MohamedAliHabib's brain MRI and frobertpixto's
+hand-drawn shapes. All are unaligned, with sides of 64 to 96 pixels.
 """
 
 import argparse
