@@ -36,29 +36,36 @@ class Ties(NamedTuple):
     evidence: Floats  # (P,)
 
 
-def find_ties(images: Floats, labels: Strings, known: Ints) -> Ties:
-    """Enough pairs to chain the pictures of each object, except within `known` groups (N,)."""
+def find_ties(images: Floats, labels: Strings, known: Ints, least: float = UNRELATED) -> Ties:
+    """Enough pairs to chain the pictures of each object, except within `known` groups (N,).
+
+    least : the r that a pair must exceed
+    """
     rows, first = np.arange(len(images)), identical_pictures(images)
     repeats, distinct = rows[first != rows], rows[first == rows]
     ones = np.ones(len(repeats))
     found = [Ties(np.column_stack([first[repeats], repeats]), ones, np.inf * ones)]
     if len(distinct) > 1:
         side = (images.shape[1] * images.shape[2]) ** 0.5
-        search = _Search(thumbnails(images)[distinct], side, labels[distinct], known[distinct])
+        squares = thumbnails(images)[distinct]
+        search = _Search(squares, side, labels[distinct], known[distinct], least)
         found += [each._replace(pairs=distinct[each.pairs]) for each in search.ties()]
     return Ties(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def near_copy_groups(images: Floats) -> Ints:
     """(N,) For each picture, the first row that a chain of near copies reaches."""
-    ties = find_ties(images, np.full(len(images), ""), np.arange(len(images)))
-    return connected(len(images), ties.pairs[ties.correlation > NEAR_COPY])
+    ties = find_ties(images, np.full(len(images), ""), np.arange(len(images)), NEAR_COPY)
+    return connected(len(images), ties.pairs)
 
 
 class _Search:
     """Proposes and tests pairs among distinct pictures."""
 
-    def __init__(self, squares: Floats, side: float, labels: Strings, known: Ints) -> None:
+    def __init__(
+        self, squares: Floats, side: float, labels: Strings, known: Ints, least: float
+    ) -> None:
+        self.least = least
         self.labels, self.known, self.rows = labels, known, np.arange(len(squares))
         self.squares, self.resolution = squares, min(1, side / FULL_EVIDENCE_SIDE)
         self.shuffled = np.random.default_rng(0).permutation(self.rows)
@@ -97,7 +104,7 @@ class _Search:
         pairs, needed = pairs[kept], np.where(is_one_class[kept], ENOUGH, ENOUGH_ACROSS_CLASSES)
         correlation, area = compared(self.squares, self.contrast, pairs, warps[kept])
         weight = self.resolution * area**1.25
-        may_pass = (correlation > UNRELATED) & (weight * _fisher(correlation) > needed)
+        may_pass = (correlation > self.least) & (weight * _fisher(correlation) > needed)
         for label in np.unique(self.labels[pairs[may_pass & np.isnan(self.typical[pairs]).any(1)]]):
             others = self._references(label)
             self.typical[self.labels == label] = np.median(self._among(others, others, 1 / 2))

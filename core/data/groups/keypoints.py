@@ -58,12 +58,14 @@ class Keypoints:
                 checkpoint()
                 vectors, owners = self.invariants[leaf], groups[leaf // self.count].astype("i4")
                 similarity = vectors @ vectors.T.copy()
-                np.putmask(similarity, owners[:, None] == owners, -2)
+                similarity[owners[:, None] == owners] = -2
                 for _ in range(NEIGHBOURS // trees):
                     best = similarity.argmax(axis=1)
                     similarity[np.arange(len(leaf)), best] = -2
-                    found.append(np.column_stack([leaf, leaf[best]]))
-        return np.vstack(found)
+                    found.append(leaf * len(self.places) + leaf[best])
+        # Several trees often find the same match.
+        distinct = np.unique_counts(np.concatenate(found)).values
+        return np.column_stack(np.divmod(distinct, len(self.places)))
 
     def between(self, pairs: Ints) -> Ints:
         """Two matches for each pair of pictures: their middles, and their closest keypoints."""
@@ -92,13 +94,16 @@ class Keypoints:
         """
         phases = np.outer(np.arange(HARMONICS), TURNS).astype(np.float32)
         waves = np.stack([np.cos(phases), np.sin(phases)], axis=1).reshape(-1, len(TURNS))
+        over_radii = np.tile(np.eye(len(waves), dtype=np.float32), (len(RADII), 1))
         correlation, poses = np.empty(len(matches), np.float32), np.empty(len(matches), int)
         for part in batches(len(matches), 1024):
             checkpoint()
-            first, second = self.rings[matches[part].T]
-            spectra = [np.einsum("prh,prh->ph", first, each) for each in (second.conj(), second)]
-            by_pose = np.hstack([each.view(np.float32) @ waves for each in spectra])
-            correlation[part], poses[part] = by_pose.max(axis=1), by_pose.argmax(axis=1)
+            first, second = self.rings.take(matches[part].T, axis=0)
+            products = np.stack([first * second.conj(), first * second], axis=1).view(np.float32)
+            spectra = products.reshape(-1, len(over_radii)) @ over_radii
+            by_pose = (spectra @ waves).reshape(len(first), -1)
+            poses[part] = by_pose.argmax(axis=1)
+            correlation[part] = by_pose[np.arange(len(first)), poses[part]]
         return correlation, poses
 
     def _proposals(self, matches: Ints, poses: Ints, correlation: Floats) -> Proposals:
