@@ -1,9 +1,11 @@
 """The `patchlens` command. Only the command that was asked for is imported."""
 
+import gc
 import io
 import logging
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
@@ -31,12 +33,22 @@ def main(words: Sequence[str] | None = None) -> int:
         logging.getLogger(decoder).disabled = True
     try:
         # Imported here so that Ctrl-C ends cleanly also while numpy is loading.
+        _import_core()
         from patchlens.viewer.cli.console import exit_status
 
         return exit_status(lambda: _run(list(sys.argv[1:] if words is None else words)))
     except KeyboardInterrupt:
         print("patchlens: Interrupted.", file=sys.stderr)
         return INTERRUPTED
+
+
+@cache
+def _import_core() -> None:
+    """Modules are never garbage, and looking for some among them takes a tenth of the start."""
+    gc.disable()
+    import_module("patchlens.core")
+    gc.freeze()
+    gc.enable()
 
 
 def _run(words: list[str]) -> None:

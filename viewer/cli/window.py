@@ -7,7 +7,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
-from importlib.metadata import version
 from pathlib import Path
 
 from patchlens.core.data.demos.sets import DEMOS, FIRST_DEMO, PREFIX
@@ -28,12 +27,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source", metavar="SOURCE", nargs="?", help=f"{shared.SOURCE_HELP} Or a model (.plm)."
     )
-    parser.add_argument("--version", action="version", version=f"patchlens {version('patchlens')}")
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
     shared.add_moved_to(parser)
     shared.add_reading(parser)
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.version:
+        from importlib.metadata import version  # too slow to import for every start
+
+        print(f"patchlens {version('patchlens')}", flush=True)
+        sys.exit(0)
     is_bare = arguments.source is None
     arguments.source = _found(FIRST_DEMO if is_bare else arguments.source)
     if has_display():

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
 from typing import NamedTuple
 
 from PyQt6.QtCore import QSettings, Qt
@@ -134,6 +133,8 @@ class Menus(QMenuBar):
             self._commands.open(file)
 
     def _tell_about(self) -> None:
+        from importlib.metadata import version  # too slow to import before the first paint
+
         QMessageBox.about(
             self._window,
             "About patchlens",
