@@ -1,5 +1,6 @@
 """The estimators that the automatic choice considers, and the prior of each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Self
@@ -68,13 +69,15 @@ class Candidate:
         """These training rows and their copies, with their feature maps."""
         return replace(self.estimator)._begin(self.training.subset(rows))
 
-    def scores(self, training: TrainingSet, unseen: Batch) -> Floats:
-        """(options, N, ...): the scores of `unseen` after a fit to `training`, at each γ."""
+    def scorer(self, training: TrainingSet) -> Callable[[Batch], Floats]:
+        """Fit to `training`. The result gives (options, N, ...): pictures' scores at each γ."""
         if isinstance(self.estimator, SmoothSVM):
             # Jitter seldom changes which estimator is best, and would take most of the time.
             unfitted = replace(self.estimator, jitter=0)
-            return GammaPath(unfitted, unfitted._begin(training)).scorer(unseen)(GAMMAS)
-        return self.at(0).fit_to(training).decision_function(unseen)[None]
+            path = GammaPath(unfitted, unfitted._begin(training))
+            return lambda unseen: path.scorer(unseen)(GAMMAS)
+        fitted = self.at(0).fit_to(training)
+        return lambda unseen: fitted.decision_function(unseen)[None]
 
 
 def plain_candidates(

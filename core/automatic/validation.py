@@ -60,7 +60,7 @@ class CandidateFolds:
         """(options, tested, ...): the scores of each split's test part in turn, at each γ."""
         if candidate not in self._scores:
             parts = [
-                candidate.scores(known, unseen.pictures)
+                candidate.scorer(known)(unseen.pictures)
                 for known, unseen in self._parts(candidate.prepared(self.rows))
             ]
             self._scores[candidate] = np.concatenate(parts, axis=1)
@@ -78,16 +78,19 @@ class CandidateFolds:
     def _has_an_up(self, judge: Candidate) -> bool:
         """Whether held-out pictures are much harder to decide once they are turned."""
         training, mask = judge.prepared(self.rows), judge.estimator.mask
-        views, scores, codes = turned_views(training.shape), [], []
+        views, upright, scores, codes = turned_views(training.shape), [], [], []
         turned = Copies.of(training.pictures, training.codes, views, mask, TURNED_PICTURES)
         for known, unseen in self._parts(replace(training, copies=turned)):
+            scorer = judge.scorer(known)
+            upright.append(scorer(unseen.pictures))
             if unseen.copies and len(unseen.copies.origins):
-                scores.append(judge.scores(known, unseen.copies.pictures)[judge.default_option])
+                scores.append(scorer(unseen.copies.pictures)[judge.default_option])
                 codes.append(unseen.codes[unseen.copies.origins])
+        self._scores[judge] = np.concatenate(upright, axis=1)  # saves fitting it again
         if not scores:
             return True
-        upright = _soft_error(self.scores(judge)[judge.default_option], self.posterior.codes)
-        return _soft_error(np.concatenate(scores), np.concatenate(codes)) > upright + TURNING_LOSS
+        usual = _soft_error(self.scores(judge)[judge.default_option], self.posterior.codes)
+        return _soft_error(np.concatenate(scores), np.concatenate(codes)) > usual + TURNING_LOSS
 
     def _parts(self, training: TrainingSet) -> Iterator[tuple[TrainingSet, TrainingSet]]:
         return ((training.subset(each.train), training.subset(each.test)) for each in self.splits)

@@ -18,7 +18,8 @@ from patchlens.core.smoothing.spectra import Spectra
 
 BAND = np.log(8)  # the width of a band in log r. Each term then divides the error by six.
 SINGLE_TERMS, DOUBLE_TERMS = 8, 13  # for errors of a tenth of the solver's tolerance
-PATH_FROM = 3  # after requests for this many γ, a whole path is likely to follow
+# After requests for this many γ, a whole path is likely to follow. The automatic choice asks for 3.
+PATH_FROM = 4
 LEAST_WORK = 1e7  # multiplications in a kernel; a smaller one is quicker to compute directly
 
 
