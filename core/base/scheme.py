@@ -161,11 +161,12 @@ class Scheme:
         else:
             parts = f"whole groups from {sources_text(sources)}"
         unit = "group" if sources else "picture"
+        folds = f"{self.folds}-fold cross-validation" if self.folds > 1 else "a single split"
         return {
             "own": "the data set's own split",
             "hold-out": f"a third of each class, in {parts}",
             "saved": f"as saved in the project, in {parts}",
-            "folds": f"{self.folds}-fold cross-validation on {parts}",
+            "folds": f"{folds} on {parts}",
             "leave-one-out": f"leaving out each of {counted(self.folds, unit)} in turn",
         }.get(self.kind, "")
 

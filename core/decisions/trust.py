@@ -29,9 +29,9 @@ UNKNOWN_SUBJECTS = (
 
 def in_brief(error: ErrorEstimate) -> str:
     """Such as "error about 3.3% (rough)", for a header. `sentence` gives the reason."""
-    text = f"error {_figure(error)}"
     if error.scheme.caveat("questions"):
-        return f"{text}, no fair test"
+        return "no fair test"  # the error on the hardest pictures says little of the others
+    text = f"error {_figure(error)}"
     if _flaw(error):
         text = f"optimistic {text}"
     if _is_near_guessing(error):

@@ -45,7 +45,7 @@ def test_many_independent_pictures_give_the_exact_binomial_range():
         ),
         (
             error_with(20, 200, 200, PHOTOS.with_caveats(Caveat("questions", 200))),
-            "error about 10.0%, no fair test",
+            "no fair test",
             "chosen for being hard",
         ),
     ],
@@ -64,3 +64,7 @@ def test_no_caveat_is_lost_and_a_refitted_model_claims_no_held_out_pictures():
         assert "198 groups" in text
         assert "held" not in text
         assert "no groups" not in text
+
+
+def test_one_fold_is_not_called_cross_validation():
+    assert str(Scheme("folds", ("given",), folds=1)) == "a single split on whole groups"

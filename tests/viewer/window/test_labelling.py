@@ -63,7 +63,7 @@ def test_a_folder_is_labelled_checked_and_exported(user, page, unlabelled, tmp_p
     assert study.labels.tolist() == TRUTH.tolist()
     assert np.flatnonzero(~study.data.is_model_labelled).tolist() == sorted(asked)
     assert set(user.session.current.ready.held_out.rows) <= set(asked)
-    assert user.window.header.name.error.endswith("no fair test")
+    assert user.window.header.name.error == "no fair test"
     assert view.suggested.title.text() == "No pictures are left without a label"
 
     user.click(view.check)
@@ -205,3 +205,12 @@ def test_the_network_is_offered_and_then_used(user, downloads, page):
     assert "pretrained network" in learning.note.text()
     assert not learning.download.isVisible()
     assert len(page.labelling.questions.grid.keys) == 12
+    assert user.session.current.method == "pooling"
+
+
+def test_the_next_questions_stay_for_a_person_who_reads_ahead(user, page):
+    grid = page.labelling.questions.grid
+    for index in range(7):
+        seen = grid.keys[index : index + 5].tolist()
+        answer(user, page)
+        assert grid.keys[index : index + 5].tolist() == seen

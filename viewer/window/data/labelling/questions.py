@@ -11,11 +11,12 @@ from patchlens.viewer.window.data.labelling.worklist import F5, SPACE, Worklist
 from patchlens.viewer.window.session import Session
 
 AT_ONCE = 12
+READ_AHEAD = 4  # questions that stay, as a quick person has their answers ready
 ENOUGH = 10  # answers for each class, after which most suggestions tend to be right
 
 
 class Questions(Worklist):
-    """A page of questions. After each answer, better ones replace those that are not reached."""
+    """A page of questions. After each answer, better ones replace those that are still far off."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, side=110, letters=23)
@@ -30,7 +31,8 @@ class Questions(Worklist):
         if all(map(self.is_done, shown)):
             self._turn_page(wanted)
             return
-        fixed = {*self.grid.selected.tolist(), self.grid.current, self._under_mouse()}
+        ahead = shown[max(0, self.grid.index_of(self.grid.current)) :][: 1 + READ_AHEAD]
+        fixed = {*self.grid.selected.tolist(), *ahead, self._under_mouse()}
         free = [row for row in shown if row not in fixed and not self.is_done(row)]
         best = [row for row in wanted if row in free or row not in shown][: len(free)]
         new = (row for row in best if row not in free)

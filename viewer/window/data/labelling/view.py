@@ -15,6 +15,8 @@ from patchlens.core.results.spot_check import SpotCheck
 from patchlens.core.study.labelling import SPOT_CHECK_SIZE, with_spot_check
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics.pictures import row_panel
+from patchlens.viewer.window.advice import MOST_FOR_NETWORK
+from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.data.labelling.class_list import ClassList
 from patchlens.viewer.window.data.labelling.doubtful import Doubtful
 from patchlens.viewer.window.data.labelling.learning import Learning
@@ -80,6 +82,7 @@ class LabellingView(QWidget):
         )
         self.classes.chosen.connect(self._on_class_chosen)
         self.learning.ready.connect(self._guide)
+        self.learning.ready.connect(self._choose_model)
         self.learning.failed.connect(self._on_learning_failed)
         self._guiding.cancelled.connect(self._on_guiding_cancelled)
 
@@ -158,6 +161,16 @@ class LabellingView(QWidget):
     def _on_guided(self, guidance: Guidance, _: object) -> None:
         self.worklist.show_guidance(guidance)
         self._show_picture()
+
+    def _choose_model(self) -> None:
+        """A new folder gets a quick model on the network, in place of that on grey pixels."""
+        study, current, learner = self._session.study, self._session.current, self.learning.learner
+        has_network = learner is not None and learner.features == "dinov2"
+        is_new = not len(study.loaded.data.classes) and len(study.data) <= MOST_FOR_NETWORK
+        is_chosen = study.project.names_method or bool(study.project.settings)
+        is_usual = current.is_following and current.method in PAGE_OF
+        if has_network and is_new and is_usual and not is_chosen:
+            current.follow("pooling")
 
     def _on_refused(self, error: InputError) -> None:
         self.worklist.say("Nothing to show yet", str(error))
