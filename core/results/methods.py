@@ -33,6 +33,7 @@ _LAST = ("svm", "smooth", "auto")  # results arrive in order, and these are the 
 _FIRST = (n for n, each in CLASSIFIERS.items() if n not in _LAST and not each.is_pretrained)
 _ALL = (*_FIRST, *_LAST)
 SETS = {"all": _ALL, "single": _ALL[:-1], "paper": tuple(PAPER)}
+PROBES = tuple(name for name, each in CLASSIFIERS.items() if each.is_pretrained)
 NAMES = (*METHODS, *PAPER, *SETS)
 
 Result = TypeVar("Result", Comparison, LearningCurves, GammaStudy)

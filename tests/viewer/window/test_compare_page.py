@@ -238,3 +238,18 @@ def test_the_ring_predict_and_the_saved_model_share_one_threshold(user, tmp_path
     assert [[np.sum((true == a) & (predicted == b)) for b in classes] for a in classes] == shown
     user.undo()
     assert page.roc.threshold == 0
+
+
+def test_the_probes_are_added_and_one_becomes_the_model(user, page):
+    user.click(page.probes)
+    assert texts(page, 0)[7:] == ["Linear probe", "Max-pooling probe", "Pooling probe"]
+    assert all(text.endswith("%") for text in texts(page, 1))
+    click_method(user, page, 9)
+    user.click(page.use)
+    assert user.session.current.ready.method == "pooling"
+
+
+def test_probes_without_the_weights_ask_for_them_and_leave_the_table(user, downloads, page):
+    user.click(page.probes)
+    assert user.window.banner.buttons[0].text() == "Download"
+    assert (page.is_revealed, page.table.rowCount(), downloads) == (True, 7, [])

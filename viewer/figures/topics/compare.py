@@ -12,7 +12,15 @@ from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.intervals import range_text
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.methods import METHODS
-from patchlens.core.results.methods import PAPER, SETS, Evaluation, Methods, expanded, finished
+from patchlens.core.results.methods import (
+    PAPER,
+    PROBES,
+    SETS,
+    Evaluation,
+    Methods,
+    expanded,
+    finished,
+)
 from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures import colours
@@ -43,7 +51,7 @@ METHOD_LIST = TextSetting("Methods", f"With commas between them. {METHOD_HELP}")
 
 def colour_of(name: str, methods: Methods) -> str:
     """A method keeps its colour from chart to chart, unless the two sets of names are mixed."""
-    sets = SETS["all"], tuple(PAPER), tuple(methods.estimators)
+    sets = (*SETS["all"], *PROBES), tuple(PAPER), tuple(methods.estimators)
     names = next(each for each in sets if methods.estimators.keys() <= set(each))
     return colours.SERIES[names.index(name) % len(colours.SERIES)]
 

@@ -59,16 +59,17 @@ def decisions_caption(decisions: OperatingPoint, label: str, threshold: float) -
 
 def roc_chart(evaluation: Evaluation[Comparison], curves: Mapping[str, Roc], label: str) -> Chart:
     """curves : by method, each of `label` against the rest"""
-    methods, series = evaluation.methods, []
+    methods = evaluation.methods
+    series: list[Series] = []
     for name, roc in curves.items():
         # Both ends of every step that crosses one of some evenly spaced points along the curve.
         ends = np.searchsorted(roc.false_rate + roc.true_rate, np.linspace(0, 2, CURVE_POINTS))
         kept = np.union1d(ends, (ends - 1).clip(0))
         rates = 100 * roc.false_rate[kept], 100 * roc.true_rate[kept]
         title, colour = methods.title(name), colour_of(name, methods)
-        series.append(
-            Series(f"{title} ({roc.auc:.3f})", *rates, colour, key=f"{title} {roc.auc:.3f}")
-        )
+        curve = Series(f"{title} ({roc.auc:.3f})", *rates, colour, key=f"{title} {roc.auc:.3f}")
+        is_repeated = any(each.colour == colour for each in series)  # the colours have run out
+        series.append(curve._replace(style="dashed") if is_repeated else curve)
     return Chart(
         f"ROC curves (and AUC) of “{class_name(label)}” against the rest",
         Axis("false positive rate (%)", (-2, 102), RATE_TICKS),

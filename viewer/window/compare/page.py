@@ -10,8 +10,9 @@ from PyQt6.QtWidgets import QApplication, QStackedWidget
 from patchlens.core.decisions import trust
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
+from patchlens.core.features.registry import network
 from patchlens.core.methods import ANOMALY
-from patchlens.core.results.methods import SETS, Evaluation, Methods
+from patchlens.core.results.methods import PROBES, SETS, Evaluation, Methods
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.tables import as_html, as_tabs
@@ -48,6 +49,12 @@ class ComparePage(Page):
         self._earlier: Evaluation[Comparison] | None = None  # outlives `forget`, to be reused
         self.table, self.basis = MethodTable(), Text(quiet=True)
         self.resume = button("Continue", "Measure the methods that are missing.", self._measure)
+        self.probes = button(
+            "Network probes",
+            "Also compare three linear probes on the pretrained network.",
+            self._measure,
+            toggles=True,
+        )
         self.use = button(
             "Use this method", "Make the chosen method the current model.", self._use_method
         )
@@ -61,7 +68,7 @@ class ComparePage(Page):
         charts = QStackedWidget()
         for each in self.roc, *self.experiments.values():
             charts.addWidget(each)
-        above = card(self.table, row((self.basis, 1), self.resume, self.use))
+        above = card(self.table, row((self.basis, 1), self.resume, self.probes, self.use))
         left = holding(column(above, (card(row(self.tabs, None), (charts, 1)), 1)))
         self.lay_out(row(), split("compare/columns", (left, 13), (card(self.confusion), 7)))
         self.tabs.currentChanged.connect(charts.setCurrentIndex)
@@ -92,6 +99,7 @@ class ComparePage(Page):
             experiment.clear()
         for index in range(1, self.tabs.count()):
             self.tabs.setTabVisible(index, not self._finds_defects)
+        self.probes.setVisible(not self._finds_defects)
         self._measure()
 
     def forget(self) -> None:
@@ -130,9 +138,19 @@ class ComparePage(Page):
         self.resume.hide()
         study = self.session.study
         work = partial(Methods.of(study).compare, self._earlier)
+        if self.probes.isChecked():
+            work = partial(_compare_with_probes, study, self._earlier)
         if self._finds_defects:
             work = partial(_measure_detection, study)
-        self.lane.stream("Comparing methods", work, self._on_compared, self.fail)
+        self.lane.stream("Comparing methods", work, self._on_compared, self._on_failed)
+
+    def _on_failed(self, error: InputError) -> None:
+        """Without the network's weights, the other methods' figures stay."""
+        if self.probes.isChecked():
+            self.probes.setChecked(False)
+            self._measure()
+        else:
+            self.fail(error)
 
     def _on_compared(self, evaluation: Evaluation[Comparison]) -> None:
         self.evaluation = self._earlier = evaluation
@@ -176,8 +194,10 @@ class ComparePage(Page):
 
     def showEvent(self, event: QShowEvent | None) -> None:
         """The page opens on the current model's method, so that the ring is at its threshold."""
-        if self.session.current.method in (*SETS["all"], ANOMALY):
+        if self.session.current.method in (*SETS["all"], *PROBES, ANOMALY):
             self.method = self.session.current.method
+        if self.method in PROBES and not self.probes.isChecked():
+            self.probes.click()
         super().showEvent(event)
         if self.evaluation and self.method in self.evaluation.result.names:
             self.table.selectRow(self.evaluation.result.names.index(self.method))
@@ -201,6 +221,7 @@ class ComparePage(Page):
 
     def _on_session_opened(self) -> None:
         self._earlier = None
+        self.probes.setChecked(False)
 
     def _on_lane_cancelled(self) -> None:
         """What has arrived stays, unless it is of settings that have changed since."""
@@ -244,6 +265,13 @@ class ComparePage(Page):
         roc.mark(name, decisions)
         self.confusion.show_decisions(methods.study, decisions, title, caption)
         self.set_status(f"{title}: {trust.sentence(error_of(measurement))}")
+
+
+def _compare_with_probes(
+    study: Study, earlier: Evaluation[Comparison] | None
+) -> Iterator[Evaluation[Comparison]]:
+    network().checkpoint.require()  # so that the window asks for missing weights
+    return Methods.of(study, ["all", *PROBES]).compare(earlier)
 
 
 def _measure_detection(study: Study) -> Iterator[Evaluation[Comparison]]:
