@@ -86,7 +86,7 @@ def prototype_panel(
     )
     return replace(
         picture_panel(picture, white_level(estimator.prototypes_), estimator.mask),
-        caption=count if estimator.directions_[prototype] > 0 else f"{count}, inverse",
+        caption=count if estimator.directions_[prototype] > 0 else f"{len(regions)} inverse",
         title=prototype_name(estimator, prototype),
         details=(count,),
         outlines=outlines,
@@ -208,9 +208,11 @@ def regions_note(regions: Regions) -> str:
     if study is None or assessment.origin or estimator is not assessment.model.estimator:
         return f"{assessment.name}. {model_note(assessment.model)}"
     trained = counted(len(study.split.train), "picture")
-    sized = () if estimator.extractor.is_embedding else ("region_size",)
+    is_network, sized = estimator.extractor.is_embedding, ["region_size"]
     settings = settings_caption(
-        replace(estimator, region_size=estimator.grid.size), ("features", *sized)
+        replace(estimator, region_size=estimator.grid.size),
+        always=["features"] if is_network else ["features", *sized],
+        never=sized,
     )
     outcome = error_caption(study, assessment.measurement)
     training = f"Trained on {trained} ({settings}). {colour_text(estimator)}".strip()
