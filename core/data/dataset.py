@@ -27,6 +27,7 @@ MODEL_LABELLED: Final = "model-labelled"
 QUESTION: Final = "question"
 ORIGIN_COLUMN = "label_origin"  # in tables
 BY_HAND = "pictures that were grouped by hand"
+USED_MASK = "a mask, which is used only to check where defects are found"  # so no cause for alarm
 
 
 class Skipped(NamedTuple):

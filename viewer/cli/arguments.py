@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.dataset import USED_MASK, Skipped
 from patchlens.core.data.folders.patterns import PatternSetting
 from patchlens.core.data.options import Reading
 from patchlens.core.data.preview import by_cause
@@ -278,7 +278,7 @@ def _needs_good_and_defective(study: Study, methods: list[str]) -> bool:
 
 
 def note_skipped(skipped: Iterable[Skipped]) -> None:
-    every = by_cause(skipped)
+    every = by_cause(each for each in skipped if each.reason != USED_MASK)
     for name, reason in every[:MOST_SKIPPED]:
         note(f"Skipped {name}: {reason}")
     if len(every) > MOST_SKIPPED:

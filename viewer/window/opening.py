@@ -1,5 +1,6 @@
 """Opening a source or a project: its review, its relinking, and work that a crash left."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -8,9 +9,12 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QTimer
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
+from patchlens.core.data.dataset import USED_MASK
 from patchlens.core.data.demos.sets import FIRST_DEMO, PREFIX
 from patchlens.core.data.options import Reading
 from patchlens.core.errors import AmbiguousSourceError, InputError
+from patchlens.core.evaluation.inspection import usual_good_class
+from patchlens.core.methods import ANOMALY
 from patchlens.core.study.matching import replaced_pictures
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import (
@@ -180,17 +184,30 @@ class Opener(QObject):
             notes.append(problem)
         if problem:
             self._session.page_wanted.emit("Data")
-        if skipped := study.data.skipped:
+        if skipped := [each for each in study.data.skipped if each.reason != USED_MASK]:
             name, reason = skipped[0]
             more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
             notes.append(f"Left out: {name} ({reason.rstrip('.')}){more}.")
         details = "See the Data page", partial(self._session.page_wanted.emit, "Data")
-        actions = [] if problem else [details]
+        actions: list[tuple[str, Callable[[], object]]] = [details] if notes and not problem else []
         if replaced := replaced_pictures(study.project, study.loaded):
             text = "Apply the edits to the changed pictures"
             actions.append((text, partial(self._apply_edits, text, replaced)))
+        if good := self._good_class_to_offer(study):
+            notes.append(f"A model can also learn from “{good}” alone, to show where parts differ.")
+            actions.insert(0, ("Find defects", self._find_defects))
         if notes:
             self._session.noticed.emit(Notice(" ".join(notes), actions=tuple(actions)))
+
+    def _good_class_to_offer(self, study: Study) -> str:
+        """A class that is named as good, while the method is one that nobody has chosen."""
+        if study.project.names_method or self._session.current.method == ANOMALY:
+            return ""
+        return usual_good_class(study.data) if len(study.data.classes) > 1 else ""
+
+    def _find_defects(self) -> None:
+        self._session.current.follow(ANOMALY)
+        self._session.page_wanted.emit("Regions")
 
     def _apply_edits(self, text: str, names: dict[str, str]) -> None:
         self._session.edit(text, self._session.project.renamed(names))

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
+from patchlens.core.data.dataset import USED_MASK
 from patchlens.core.data.entries import Listing
 from patchlens.core.data.folders.layout import (
     ASIDE,
@@ -34,11 +35,15 @@ CODE_SUFFIXES = word_list("py ipynb toml cfg sh m r js cpp")
 FEW = 5  # pictures; a folder such as docs/ with no more is small even beside a small class
 
 
-def without_masks(files: list[File], listing: Listing, masks: Masks | None = None) -> list[File]:
-    """`files` without the masks, which go to `listing.skipped`."""
+def without_masks(
+    files: list[File], listing: Listing, masks: Masks | None = None, used: Container[str] = ()
+) -> list[File]:
+    """`files` without the masks, which go to `listing.skipped`. Those in `used` have a photo."""
     masks = find_masks(files) if masks is None else masks
     names = [file.name for file in files if file.name in masks]
-    _report(names, "mask", "a mask of another picture", listing)
+    for name in names:
+        listing.skip(name, USED_MASK if name in used else "a mask of another picture")
+    _offer_to_keep(names, "mask", listing)
     return [file for file in files if file.name not in masks]
 
 
@@ -50,14 +55,14 @@ def skip_figures(listing: Listing, other_files: Sequence[File]) -> None:
         pairs = list(zip(listing.entries, folders, strict=True))
         listing.entries = [entry for entry, folder in pairs if folder not in left_out]
         names = [entry.name for entry, folder in pairs if folder in left_out]
-        _report(names, "figure", "taken for a figure, in a folder beside the set", listing)
+        for name in names:
+            listing.skip(name, "taken for a figure, in a folder beside the set")
+        _offer_to_keep(names, "figure", listing)
 
 
-def _report(names: list[str], noun: str, reason: str, listing: Listing) -> None:
-    for name in names:
-        listing.skip(name, reason)
+def _offer_to_keep(names: list[str], noun: str, listing: Listing) -> None:
     if names:
-        listing.offer("extras", "keep", f"use the {counted(len(names), noun)} too")
+        listing.offer("extras", "keep", f"use the {counted(len(names), noun)} as examples too")
 
 
 def skip_strays(listing: Listing, roles: list[FolderRole]) -> list[FolderRole]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from patchlens.core.data.vocabulary import part_in, plain, split_of
+from patchlens.core.data.vocabulary import is_good_name, part_in, plain, split_of
 
 SET_FOLDERS = {"data", "dataset", "datasets"}
 CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", *SET_FOLDERS}
@@ -116,6 +116,8 @@ def _within_side(role: FolderRole, has_train: bool) -> FolderRole:
     if role.folders and not split_of(role.folders[0]):
         if role.split == "train" and not has_train:  # train/good beside train/test/good
             return role
+        if is_good_name(role.folders[0]) and not has_train:  # good/ beside test/
+            return FolderRole("train", role.folders)
         is_rest = not has_train and not role.folders[1:] and plain(role.folders[0]) in CONTAINERS
         return FolderRole("train", ()) if is_rest else ASIDE
     # The sides often have a wrapper each, as in train/train/ and test/images/.

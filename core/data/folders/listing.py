@@ -125,8 +125,9 @@ def list_pictures(
     limits.check_count(len(found.pictures), listing.title)
     leaves_out_extras = reading.extras == "auto" and aliases is None
     masks = find_masks(found.pictures) if leaves_out_extras else {}
-    _add_entries(without_masks(found.pictures, listing, masks), reading, listing)
     mask_files = masks_of_photos(found.pictures, masks, found.left_out)
+    paired = {file.name for each in mask_files.values() for file in each.files}
+    _add_entries(without_masks(found.pictures, listing, masks, paired), reading, listing)
     annotated, marks = _annotations(found, reading, listing) if aliases is None else (None, {})
     for entry in listing.entries:
         entry.truth = mask_files.get(entry.name) or marks.get(entry.name)

@@ -16,6 +16,7 @@ from patchlens.viewer.cli.main import main
 from tests.inspected import write_good, write_mvtec, write_spotted
 from tests.photos import contents
 from tests.pictures import patterned, write_folder
+from tests.plates import write_plates
 
 PLAIN = "--features", "pixels", "--groups-from", "none"
 
@@ -169,3 +170,14 @@ def test_any_model_of_two_classes_takes_a_promise(run, tmp_path):
     assert "that takes 49 held-out pictures of 'class 01', and there are 30" in said
     assert "False alarms: 0 of 30" in run("info", "m.plm").out
     assert "--maps" in run("predict", "m.plm", "set", "--maps", "maps", code=1).err
+
+
+def test_good_parts_beside_the_test_folder_train_and_their_masks_alarm_nobody(tmp_path, capsys):
+    source = write_plates(tmp_path / "plates")
+    (source / "train/good").rename(source / "good")
+    report = tmp_path / "report.html"
+    assert main(["train", str(source), "--features", "edges", "-o", str(tmp_path / "m.plm")]) == 0
+    assert load_model(tmp_path / "m.plm").estimator.counts_[0] >= 6
+    assert "Skipped" not in capsys.readouterr().err
+    assert main(["report", str(source), "-o", str(report)]) == 0
+    assert "chosen by a person" not in report.read_text(encoding="utf-8")

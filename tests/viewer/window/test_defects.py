@@ -82,3 +82,11 @@ def test_a_promise_is_the_ring_and_is_saved_until_the_ring_is_moved(user, tmp_pa
     assert user.session.current.ready.model.promise is None
     user.undo()
     assert "Misses: 1 of 30" in control.counts.text()
+
+
+def test_a_class_named_good_brings_the_offer_to_find_defects(user, tmp_path, no_weights):
+    images = np.concatenate([parts(6), spotted(3)[0]])
+    user.open(write_set(tmp_path / "set.npz", images, ["good"] * 6 + ["bad"] * 3), "Predict")
+    user.click(user.window.banner.buttons[0])
+    assert user.window.header.name.name == "Anomaly detection on edges"
+    assert user.window.page is user.window.pages["Good parts"]

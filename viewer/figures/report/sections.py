@@ -169,7 +169,8 @@ def model_section(results: Results, images: Images) -> ModelSection:
         for each, _ in members
         if not getattr(each, "converged_", True)
     ]
-    has_own_settings = bool(settings_caption(model.estimator, (), never=["random_state"]))
+    # The good class says what the task is, and cannot be tuned to lower the error.
+    has_own_settings = bool(settings_caption(model.estimator, (), ["random_state", "normal"]))
     if model.record.error and (has_own_settings or (study and study.project.has_handwork)):
         caveats.append(TUNING)
     # What has a section of its own needs no gallery.

@@ -31,7 +31,7 @@ class ThresholdControl(QWidget):
         self.defect = Chooser("The class that is the defect.", self._promise)
         self.form = SettingsForm({"threshold": declared(ModelChoice)["threshold"]})
         self.counts, self._words = Text(), QLabel()
-        controls = row(self.way, self.share, self._words, self.defect, None, self.form)
+        controls = row(self.way, self.share, self._words, self.defect, self.form, None)
         self.setLayout(column(controls, self.counts))
         self.share.valueChanged.connect(self._promise)
         self.form.changed.connect(lambda _, threshold: self._current.set_threshold(threshold))
