@@ -76,7 +76,8 @@ def match_explanation(match: PictureMatches) -> str:
 
 def region_sentence(match: PictureMatches, step: int) -> str:
     found, usual = match.local[step], match.regions.estimator.mean_matches_[match.prototype][step]
-    return f"Its match is {found:z.2f} here, and {usual:z.2f} on average in the training pictures."
+    text = f"Its match is {found:z.2f} here, and {usual:z.2f} on average in the training pictures."
+    return text.replace("-", "−")
 
 
 def _plain(regions: Regions, prototype: int) -> Panel:

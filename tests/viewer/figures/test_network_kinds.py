@@ -144,3 +144,11 @@ def test_a_mask_covers_the_gaps_and_the_patches(study):
     assert panel.values.sum() == pytest.approx(svm.gaps("one").sum(), rel=1e-4)
     assert sheet.parts["patches"].groups[0][1][0].mask.any()
     assert drawn(sheet, Layout()).axes
+
+
+@pytest.mark.parametrize("name", ["regions", "model", "decision"])
+def test_no_caption_gives_a_region_size_that_the_network_does_not_use(files, study, name):
+    values = {"input": study.project.source} if name == "decision" else {}
+    note = sheet_of(name, Assessment.load(files / "similarity.plm"), **values).note.lower()
+    assert "dinov2" in note
+    assert "region size" not in note

@@ -190,7 +190,8 @@ def test_the_sentence_under_the_pictures_follows_the_region(user, folder):
     for row, col, height, width in model_of(page).regions_[page.match.prototype]:
         box = np.s_[row : row + height, col : col + width]
         matches.append(np.corrcoef(prototype[box].ravel(), picture[box].ravel())[0, 1])
-        assert page.region_text.text().startswith(f"Its match is {matches[-1]:z.2f} here")
+        said = f"Its match is {matches[-1]:z.2f} here".replace("-", "−")
+        assert page.region_text.text().startswith(said)
         user.click(page.forth)
     assert len(matches) > 1
     assert page.match_text.text().endswith(f"here {np.mean(matches):z.2f}.")
