@@ -45,10 +45,11 @@ view.show()
 app.exec()
 """
 OURS = """
+from patchlens.viewer.cli.main import _import_core, main
+_import_core()  # as the command does, before any widget imports it
 from patchlens.viewer.window.widgets.controls import Line
 from patchlens.viewer.window.widgets.picture_view import PictureView
 watch({})
-from patchlens.viewer.cli.main import main
 main([])
 """
 
