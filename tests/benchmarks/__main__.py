@@ -17,6 +17,15 @@ magnetic tile defects (Huang et al.).
 Held back were ants and bees from ImageNet, BCCD's boxes, and samples of three sets on GitHub:
 abhay-08121999's potato leaves (the two blights), MohamedAliHabib's brain MRI and frobertpixto's
 hand-drawn shapes. All are unaligned, with sides of 64 to 96 pixels.
+
+`labelling` takes every set in `sets/`. Its figures are from NEU, INRIA, Daimler, notMNIST (Bulatov)
+and three sets on GitHub: ardamavi's sign language digits, EdjeElectronics's playing cards and
+MahmudulAlam's blood count.
+
+`defects/` holds a source in MVTec's layout for each set. Its figures are from samples of MVTec AD's
+bottle and toothbrush (Bergmann et al., 2019), DeepPCB's whole boards, ELPV's polycrystalline cells,
+and GFDD's insulators on GitHub. KolektorSDD (Tabernik et al.), the magnetic tiles, MVTec's
+transistor and ELPV's monocrystalline cells shaped the method.
 """
 
 import argparse

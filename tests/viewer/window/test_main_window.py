@@ -72,7 +72,6 @@ BAD_SOURCES = {
     "no pictures": lambda folder: folder.mkdir(),
     "two classes": write_cracks,
     "identical": lambda folder: write_folder(folder, np.zeros((4, 8, 8)), list("aabb")),
-    "smaller than a region": lambda folder: write_folder(folder, *patterned(shape=(4, 4))),
     "nan": lambda folder: np.savez(folder, images=np.full((4, 8, 8), np.nan), labels=list("aabb")),
 }
 
@@ -86,6 +85,13 @@ def test_bad_input_is_named_and_what_was_open_stays_open(user, folder, tmp_path,
     assert user.window.banner.isVisible()
     assert cause in user.window.banner.text.text().lower()
     assert page.match is shown
+
+
+def test_tiny_pictures_get_regions_that_fit(user, tmp_path):
+    user.open(write_folder(tmp_path / "tiny", *patterned(shape=(4, 4))))
+    assert user.session.study.data.shape == (4, 4)
+    regions = user.session.current.ready.model.estimator.regions_
+    assert 2 <= np.concatenate(regions)[:, 2:].max() <= 4
 
 
 def test_one_class_can_be_opened_all_the_same(user, folder, tmp_path):
