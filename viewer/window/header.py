@@ -60,7 +60,8 @@ class _NameButton(QPushButton):
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         metrics, ending = self.fontMetrics(), f" · {self.error}" if self.error else ""
         room = self.width() - metrics.horizontalAdvance(ending) - 2 * metrics.height() - 8
-        name = metrics.elidedText(self.name, Qt.TextElideMode.ElideRight, room)
+        # The method starts the name and γ ends it, so the middle is the part to give up.
+        name = metrics.elidedText(self.name, Qt.TextElideMode.ElideMiddle, room)
         self.setText(plain_menu_text(name + ending))
 
 

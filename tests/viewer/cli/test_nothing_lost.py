@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import CancelledError
@@ -33,7 +34,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and /dev
 
 
 def run(words):
-    return main(words.split())
+    return main(shlex.split(words))
 
 
 @pytest.fixture(scope="module")
@@ -131,7 +132,11 @@ def test_earlier_results_and_unrelated_files_are_replaced(words):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_numbers_of_every_figure_are_no_table_of_labels(kind):
     before = load_dataset("set")
-    flags = {"gamma-error": "--draws 2 --gammas 0,1", "pinned": "--pinned m.plm"}.get(kind, "")
+    flags = {
+        "gamma-error": "--draws 2 --gammas 0,1",
+        "pinned": "--pinned m.plm",
+        "defects": "--normal 'class 00' --features pixels",
+    }.get(kind, "")
     if kind == "pinned":
         assert run("train set --method smooth -o m.plm") == 0
     assert run(f"figure {kind} set -o set/numbers.csv {flags}") == 0
