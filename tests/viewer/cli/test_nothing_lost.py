@@ -2,7 +2,6 @@
 
 import csv
 import os
-import shlex
 import subprocess
 import sys
 from concurrent.futures import CancelledError
@@ -34,7 +33,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and /dev
 
 
 def run(words):
-    return main(shlex.split(words))
+    return main(words.split())
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +134,7 @@ def test_the_numbers_of_every_figure_are_no_table_of_labels(kind):
     flags = {
         "gamma-error": "--draws 2 --gammas 0,1",
         "pinned": "--pinned m.plm",
-        "defects": "--normal 'class 00' --features pixels",
+        "defects": "--normal a --features pixels",
     }.get(kind, "")
     if kind == "pinned":
         assert run("train set --method smooth -o m.plm") == 0
