@@ -179,5 +179,5 @@ def test_good_parts_beside_the_test_folder_train_and_their_masks_alarm_nobody(tm
     assert main(["train", str(source), "--features", "edges", "-o", str(tmp_path / "m.plm")]) == 0
     assert load_model(tmp_path / "m.plm").estimator.counts_[0] >= 6
     assert "Skipped" not in capsys.readouterr().err
-    assert main(["report", str(source), "-o", str(report)]) == 0
+    assert main(["report", str(source), "--features", "edges", "-o", str(report)]) == 0
     assert "chosen by a person" not in report.read_text(encoding="utf-8")

@@ -169,8 +169,10 @@ def model_section(results: Results, images: Images) -> ModelSection:
         for each, _ in members
         if not getattr(each, "converged_", True)
     ]
-    # The good class says what the task is, and cannot be tuned to lower the error.
-    has_own_settings = bool(settings_caption(model.estimator, (), ["random_state", "normal"]))
+    untuned = ["random_state", "normal"]  # the good class only says what the task is
+    if model.finds_defects and model.estimator.get_params()["features"] == "edges":
+        untuned.append("features")  # the default of demos, and of machines without the network
+    has_own_settings = bool(settings_caption(model.estimator, (), untuned))
     if model.record.error and (has_own_settings or (study and study.project.has_handwork)):
         caveats.append(TUNING)
     # What has a section of its own needs no gallery.
