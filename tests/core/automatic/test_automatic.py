@@ -187,7 +187,7 @@ def test_very_many_classes_are_validated_in_fewer_folds(monkeypatch):
     monkeypatch.setattr(validation, "VALIDATED_PICTURES", 30)
     images, labels = patterned(20, 5)
     model = AutoClassifier().fit(images, labels, np.arange(100))
-    assert "a test on 20 pictures (1-fold" in model.summary_
+    assert "a test on 20 pictures (a single split" in model.summary_
     assert model.score(images, labels) == 1
     assert model.predict_proba(images).max(axis=1).mean() > 0.8
 
