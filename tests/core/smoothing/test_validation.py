@@ -60,7 +60,7 @@ def test_probabilities_are_calibrated_as_by_refitting_each_fold(classes, each, f
 def test_many_pictures_get_folds_and_say_so():
     images, labels = patterned(each=60)
     found = SmoothSVM().leave_one_out(images, labels, [1])
-    assert found.description.startswith("5 folds")
+    assert found.description.startswith("5-fold cross-validation")
     assert found.tested.all()
     assert found.errors == [0]
 

@@ -110,7 +110,12 @@ def test_discriminant_images_keep_a_numbered_bar_and_fill_the_width(sweep, width
         largest = abs(sweep.estimators[1].coef_).max()
         [end] = [float(text) for text in texts if text.startswith("+") and text != "+1"]
         assert end == pytest.approx(largest, rel=0.05)
-    assert texts["left"].get_position()[1] == texts["right"].get_position()[1]
+    dark, bright = (
+        [text.get_position()[1] for text in texts_in(figure) if text.get_text().startswith(word)]
+        for word in ("darker", "brighter")
+    )
+    assert dark
+    assert dark == bright
     right = max(each.get_window_extent().x1 for each in figure.findobj(AxesImage))
     assert right > 0.9 * figure.bbox.x1
     assert {text.get_fontname() for text in texts.values()} < set(TYPEFACES["times"])

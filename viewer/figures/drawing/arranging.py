@@ -22,6 +22,8 @@ MARGIN = 1.5 * MM
 PAGE_HEIGHT = 235 * MM
 LEAST_WIDTH, GAP = 16, 1.5  # of a figure, and between the parts of a line; in font sizes
 INDENT, WIDEST_TEXT = 1.3, 16  # after a part's letter, and of a title that is kept on one line
+# Of the width of a figure. Longer labels wrap, so that a plot still fits beside the picture.
+WIDEST_BAR = 0.345
 ZOOMS = (1.0, 0.85, 0.7, 0.6, 0.5)  # of pictures and plots, tried in turn until the sheet fits
 FILLING_ZOOMS = (3.0, 2.4, 2.0, 1.7, 1.45, 1.3, 1.15, *ZOOMS, 0.4, 0.3)  # for a given height
 
@@ -87,7 +89,8 @@ def _text_width(part: Part, styles: Styles) -> float:
     """The width at which its title and its colour bar's labels do not wrap, within reason."""
     em, scale = styles.em, part.scale if isinstance(part, Panel | Gallery) else None
     title = INDENT * em + styles.plain.width(part.title)
-    return min(max(6 * em, title, bar_width(scale, styles) if scale else 0), WIDEST_TEXT * em)
+    bar = min(bar_width(scale, styles), WIDEST_BAR * styles.layout.width_mm * MM) if scale else 0
+    return min(max(6 * em, title, bar), WIDEST_TEXT * em)
 
 
 def _least_width(part: Part, styles: Styles) -> float:
