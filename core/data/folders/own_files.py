@@ -22,6 +22,7 @@ RESULT_COLUMNS = [
         "protocol,connectivity,draws,gamma",
         "method,auc,basis",
         "status,suggestion,probability,doubt",
+        "picture,row,column,heat,prototype",
     )
 ]
 SIGNATURE = re.compile(rb'patchlens-recipe/\d|<meta name="generator" content="patchlens')
