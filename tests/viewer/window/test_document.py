@@ -186,6 +186,8 @@ def label_and_crash(settings, source):
     user.window.show()
     user.open(source)
     label(user, SECOND, "unsaved")
+    user.wait_until(lambda: any(recovery_folder().glob("*.recovery")))  # a worker writes it
+    user.wait()
     os.kill(app.applicationPid(), signal.SIGKILL)
 
 
