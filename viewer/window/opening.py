@@ -128,6 +128,8 @@ class Opener(QObject):
                 return
             if answer == Answer.Discard:
                 recovery.delete()
+            else:
+                recovery.unlock()  # so that the next window can offer it
 
     def _offer_to_relink(self, error: InputError, project: Project, origin: Origin) -> None:
         gone = f"The project's pictures are no longer at {project.source}."
