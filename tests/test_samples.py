@@ -38,8 +38,8 @@ def close_to(expected):
 
 @each_of("models", ".plm")
 def test_a_model_decides_as_it_did(path, then, tmp_path, monkeypatch):
-    # Those releases drew a network's evidence for each cell, and not for each of its tokens.
-    monkeypatch.setattr(Network, "within_cells", Extractor.within_cells)
+    if path.parent.name < "0.3":  # a network's evidence was for each cell, and not for each token
+        monkeypatch.setattr(Network, "within_cells", Extractor.within_cells)
     output = tmp_path / "table.csv"
     assert main(["predict", str(path), str(path.parent / then["input"]), "-o", str(output)]) == 0
     rows = csv.DictReader(output.read_text("utf-8").splitlines())
@@ -71,6 +71,7 @@ def test_a_project_gives_the_same_labels_split_and_scores(path, then, tmp_path):
     study = open_study(project)
     assert study.data.labels.tolist() == then["labels"]
     assert study.data.names[study.split.test].tolist() == then["held_out"]
+    assert [fold.test.tolist() for fold in study.split.folds] == then.get("folds", [])
     scores = study.train(then["method"]).decision_function(study.data.images)
     assert scores == close_to(then["scores"])
 
@@ -86,6 +87,20 @@ def test_a_project_keeps_what_the_person_decided(folder):
     assert project.settings["smooth"] == {"gamma": 0.1, "C": None}
     assert (project.model.method, project.model.threshold) == ("similarity", 0.5)
     assert (project.conditions.per_class, project.conditions.noise, project.seed) == (5, 0.25, 7)
+
+
+def test_a_project_keeps_its_labelling():
+    project = load_project(SAMPLES / "0.3.0" / "labelled.plp")
+    assert project.origins == {"ash/1.png": "question", "ash/2.png": "model-labelled"}
+    assert (project.kept, project.skipped) == ({"cedar/4.png"}, {"cedar/5.png"})
+    assert project.spot_check == {"birch/0.png": "cedar"}
+    assert project.class_keys == {"1": "cedar", "2": "ash", "7": "birch"}
+
+
+def test_a_project_keeps_its_good_class_and_promise():
+    project = load_project(SAMPLES / "0.3.0" / "inspected.plp")
+    assert (project.model.method, project.normal) == ("anomaly", "birch")
+    assert project.model.promise.false_alarms == 0.2
 
 
 @each_of("figures")

@@ -1,6 +1,6 @@
 """Write a release's samples: `python tests/samples/write.py`, with that release installed.
 
-The samples are a model of every method, two projects and a figure of every kind, each with the
+The samples are a model of every method, some projects and a figure of every kind, each with the
 results that the release gave. Run this once for each release that has a new format. Never replace
 or edit what a release wrote: if today's code cannot open it, users' files will not open either.
 """
@@ -25,7 +25,8 @@ from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.registry import KINDS
 
 RELEASE = version("patchlens")
-IS_FIRST_RELEASE = RELEASE.startswith("0.1.")
+MINOR = int(RELEASE.split(".")[1])
+IS_FIRST_RELEASE = MINOR == 1
 if IS_FIRST_RELEASE:
     from patchlens.core.storage.projects import save_project
 else:
@@ -59,6 +60,18 @@ MODELS_SINCE_0_2 = {
     "probe-originals": "../photos --method probe --shape 12x10",
     "auto-dinov2": f"{TWO} --method auto --pretrained",
 }
+GOOD = "../pictures --only ash --method anomaly --n-prototypes 1"
+GOOD_AND_BAD = f"{TWO} --method anomaly --normal ash --n-prototypes 1"
+MODELS_SINCE_0_3 = {
+    "pooling-dinov2": f"{TWO} --method pooling",
+    "smooth-turned-dinov2": f"{TWO} --method smooth --features dinov2 --symmetry all",
+    "similarity-mirrored": f"{TWO} --method similarity {REGIONS} --symmetry mirror",
+    "svm-promise": f"{TWO} --method svm --false-alarms 20% --defect birch",
+    "anomaly-dinov2": f"{GOOD} --features dinov2",
+    "anomaly-defects-dinov2": f"{GOOD_AND_BAD} --features dinov2 --catch 80%",
+    "anomaly-edges": f"{GOOD} --features edges --max-shift 2",
+    "anomaly-defects-edges": f"{GOOD_AND_BAD} --features edges",
+}
 FIGURES = {
     "classes.png": "classes ../pictures",
     "regions.png": "regions ../pictures --n-prototypes 3",
@@ -86,6 +99,16 @@ FIGURES_SINCE_0_2 = {
     "discriminant-dinov2.png": f"discriminant {TWO} --gammas 1 --features dinov2",
     "pinned.png": "pinned ../pictures --pinned smooth.plm --method pca",
 }
+FIGURES_SINCE_0_3 = {
+    "defects.png": "defects inspected.plp",
+    "defects-model.png": "defects anomaly-defects-edges.plm --input ../new",
+    "classes-labelled.png": "classes labelled.plp",
+}
+
+
+def of_release(*parts):
+    """The parts since 0.1, 0.2 and so on, joined as far as this release has them."""
+    return {name: each for part in parts[:MINOR] for name, each in part.items()}
 
 
 def run(command):
@@ -140,6 +163,27 @@ def write_models(commands):
     return results | {"svm": model_results("svm", "../new")}
 
 
+def labelled(project):
+    """With all that labelling stores."""
+    return replace(
+        project,
+        labels={"ash/1.png": "birch", "ash/2.png": "cedar", "birch/0.png": "ash"},
+        origins={"ash/1.png": "question", "ash/2.png": "model-labelled"},
+        kept=frozenset({"cedar/4.png"}),
+        skipped=frozenset({"cedar/5.png"}),
+        spot_check={"birch/0.png": "cedar"},
+        class_keys={"1": "cedar", "2": "ash", "7": "birch"},
+    )
+
+
+def inspected(project):
+    from patchlens.core.evaluation.promise import Promise
+
+    choice = replace(project.model, method="anomaly", promise=Promise(false_alarms=0.2))
+    project = project.with_settings("anomaly", features="edges", n_prototypes=2)
+    return replace(project, model=choice, normal="birch")
+
+
 def write_projects():
     plain = Project("../pictures")
     choice = "keeping" if IS_FIRST_RELEASE else "model"
@@ -163,13 +207,20 @@ def write_projects():
         replace(plain.reading, shape=SHAPE),
         Framing(None, {"ash/0.png": Box(6, 6, 20, 24)}, {"birch/2.png": Box(4.5, 8, 20, 24, -7.5)}),
     )
+    projects = [("edited", edited, "similarity"), ("framed", framed, "smooth")]
+    if MINOR >= 3:
+        projects += [
+            ("labelled", labelled(plain), "svm"),
+            ("inspected", inspected(plain), "anomaly"),
+        ]
     results = {}
-    for name, project, method in ("edited", edited, "similarity"), ("framed", framed, "smooth"):
+    for name, project, method in projects:
         study = open_study(project)
         save_project(study.snapshot(project), f"{name}.plp")
         results[name] = {
             "labels": study.data.labels.tolist(),
             "held_out": study.data.names[study.split.test].tolist(),
+            "folds": [fold.test.tolist() for fold in getattr(study.split, "folds", ())],
             "method": method,
             "scores": study.train(method).decision_function(study.data.images).tolist(),
         }
@@ -209,9 +260,9 @@ def write_samples():
     Path(RELEASE).mkdir()
     os.chdir(RELEASE)
     results = {
-        "models": write_models(MODELS if IS_FIRST_RELEASE else MODELS | MODELS_SINCE_0_2),
+        "models": write_models(of_release(MODELS, MODELS_SINCE_0_2, MODELS_SINCE_0_3)),
         "projects": write_projects(),
-        "figures": write_figures(FIGURES if IS_FIRST_RELEASE else FIGURES | FIGURES_SINCE_0_2),
+        "figures": write_figures(of_release(FIGURES, FIGURES_SINCE_0_2, FIGURES_SINCE_0_3)),
     }
     Path("results.json").write_text(json.dumps(results) + "\n", "utf-8")
 
