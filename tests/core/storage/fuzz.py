@@ -22,6 +22,7 @@ from tests.core.storage.examples import SAMPLES
 
 SECONDS = 30
 MEMORY = 100 << 20
+PROBES = "probe", "maxpool", "pooling"
 ODD_VALUES = [
     *(None, True, -1, 0, 1, 3, 10**5, 10**9, 10**400, 0.5, 1e-300, 1e308, float("nan")),
     *("", "x", "edges", "color", "pca", "../x", "\0", "\ud800", "a\nb"),
@@ -34,7 +35,7 @@ ODD_ARRAYS = [
     lambda a: a[None],
     lambda a: a.T,
     lambda a: a.ravel(),
-    lambda a: np.array(a.ravel()[0]),
+    lambda a: np.resize(a, ()),
     lambda a: np.concatenate([a, a]),
     lambda a: np.zeros_like(a),
     lambda a: np.zeros((0, 10**9), a.dtype),
@@ -101,7 +102,7 @@ def used(path):
 
 
 def uses_network(model):
-    return b'"dinov2"' in members_of(model)[DOCUMENT] or model.stem.startswith(("probe", "maxpool"))
+    return b'"dinov2"' in members_of(model)[DOCUMENT] or model.stem.startswith(PROBES)
 
 
 def fuzz(folder, count, seed=0):
