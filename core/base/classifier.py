@@ -27,7 +27,6 @@ from patchlens.core.settings import check_settings
 # Scoring a picture takes about this many values for each of its pixels, on edge channels.
 WORKING_VALUES = 8
 
-
 # An estimator keeps the descriptors of this many pictures, about 130 KB, so that it can be saved
 # with a novelty detector once its training set has gone.
 DESCRIBED = 256
@@ -140,8 +139,8 @@ class Classifier(ABC):
     def _cross_calibrated(self, training: TrainingSet) -> Calibration | None:
         """From fits without each of the `calibration_folds` in turn."""
         scores, tested = [], []
-        with suppress(InputError):  # a fold that cannot be fitted
-            for split in track(calibration_folds(training), "Calibrating"):
+        for split in track(calibration_folds(training), "Calibrating"):
+            with suppress(InputError):  # a fold that cannot be fitted
                 fitted = self._for_fold(split.train).fit_to(training.subset(split.train))
                 scores.append(fitted.decision_function(training.pictures[split.test]))
                 tested.append(split.test)
@@ -248,15 +247,28 @@ class Classifier(ABC):
 
     def score(self, images: Images, labels: ArrayLike | None = None) -> float:
         """The fraction classified correctly, leaving out a Dataset's model-labelled pictures."""
-        decided = self.predict(images)
+        return self.accuracy(self.predict(images), images, labels)
+
+    def accuracy(self, decided: Labels, images: Any, labels: ArrayLike | None) -> float:
+        """`score`, given the predictions for `images`."""
         if not len(decided):
             raise InputError("There are no pictures to score. Give at least one.")
-        is_right = decided == labels_for(images, labels, len(decided))
+        is_right = decided == self._true_classes(labels_for(images, labels, len(decided)))
         if labels is None and hasattr(images, "is_model_labelled"):
             is_right = is_right[~images.is_model_labelled]
         if not len(is_right):
             raise InputError("All these pictures are model-labelled. Score on a person's labels.")
         return float(is_right.mean())
+
+    def _true_classes(self, labels: Labels) -> Labels:
+        """What `predict` should give for pictures with these labels."""
+        own, given = self.classes_.item(0), labels.item(0)
+        if isinstance(own, str) != isinstance(given, str):
+            raise InputError(
+                f"The model's classes are such as {own!r}, so none equals a label such as "
+                f"{given!r}. Give both as text, or both as numbers."
+            )
+        return labels
 
     def explain(self, image: Images, label: Any = None) -> Explanation:
         """Where one picture speaks for and against `label`, by default the class that it gets."""

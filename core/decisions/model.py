@@ -13,7 +13,6 @@ from patchlens.core.base.batch import Batch, one_picture
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import UNCALIBRATED, Classifier, Explanation
 from patchlens.core.base.scheme import Caveat, Scheme
-from patchlens.core.base.training_set import labels_for
 from patchlens.core.data.dataset import Dataset
 from patchlens.core.data.options import Reading, pixel_options
 from patchlens.core.decisions.framing import Framer, Inputs
@@ -223,9 +222,8 @@ class Model:
         return self.calibration.probabilities(self.decision_function(images))
 
     def score(self, images: Inputs, labels: ArrayLike | None = None) -> float:
-        """The fraction of pictures classified correctly."""
-        pictures = self.pictures(images)
-        return self.estimator.score(pictures, labels_for(images, labels, len(pictures)))
+        """The fraction classified correctly, leaving out a Dataset's model-labelled pictures."""
+        return self.estimator.accuracy(self.predict(images), images, labels)
 
     def explain(self, image: Any, label: Any = None) -> Explanation:
         """Where one picture, once framed, speaks for and against `label`."""

@@ -226,11 +226,9 @@ class OneClassSimilarity(Classifier):
             found += list(map(Comparison, scores.tolist(), heat, *matches[1:]))
         return found
 
-    def score(self, images: Images, labels: ArrayLike | None = None) -> float:
-        """The fraction of pictures rightly called good or defective, of whatever kind."""
-        texts = labels_for(images, labels, len(self._checked(images))).astype(str)
-        named = self.classes_[(texts != str(self.classes_[0])).astype(np.intp)]
-        return super().score(images, named)
+    def _true_classes(self, labels: Labels) -> Labels:
+        """Good or defective, of whatever kind."""
+        return self.classes_[(labels.astype(str) != str(self.classes_[0])).astype(np.intp)]
 
     def describe(self, training: TrainingSet, size: int) -> DescriptorSample:
         """By outlines alone: what the network sees is in the score already."""

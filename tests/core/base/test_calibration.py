@@ -75,3 +75,9 @@ def test_without_held_out_pictures_there_are_no_probabilities():
     images, labels = patterned(each=1)
     with pytest.raises(InputError, match="no probabilities"):
         CLASSIFIERS["smooth"].build().fit(images, labels).predict_proba(images)
+
+
+@pytest.mark.parametrize("prototype", [0, 5, 11])
+def test_a_fold_without_the_only_prototype_leaves_the_others_to_calibrate(prototype):
+    model = CLASSIFIERS["similarity"].build(prototypes=[prototype]).fit(*patterned(each=12))
+    assert model.calibration().pictures == 16

@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.core import InputError, SmoothSVM, load_dataset, load_model, save_model
+from patchlens.core import (
+    Dataset,
+    InputError,
+    Model,
+    SmoothSVM,
+    load_dataset,
+    load_model,
+    save_model,
+)
 from patchlens.core.decisions.deciding import decide_sources
 from patchlens.core.methods import METHODS
 from patchlens.core.prepare.box import Box
@@ -141,3 +149,24 @@ def test_an_estimator_lets_go_of_its_training_set(method, tmp_path):
     assert len(pickled) < size / 10
     save_model(pickle.loads(pickled), tmp_path / "model.plm")
     assert load_model(tmp_path / "model.plm").detector.unfamiliar(np.eye(28)[None]).all()
+
+
+@pytest.mark.parametrize("method", ["svm", "anomaly"])
+def test_no_score_counts_model_labelled_pictures(method):
+    settings = {"normal": "class 00", "features": "pixels"} if method == "anomaly" else {}
+    estimator = METHODS[method].build(**settings).fit(IMAGES, LABELS)
+    # The person agrees with the model on one picture in four, and the rest are the model's own.
+    decided = estimator.predict(IMAGES)
+    labels = decided.copy()
+    labels[:3] = np.where(decided[:3] == "class 00", "class 01", "class 00")
+    data = Dataset.of(IMAGES, labels).relabelled(labels, [""] * 4 + ["model-labelled"] * 12)
+    assert estimator.score(data) == Model.of(estimator).score(data) == 1 / 4
+
+
+def test_labels_of_another_type_are_refused_and_not_counted_as_wrong():
+    codes = np.arange(16) // 8
+    for trained, given in (codes, codes.astype(str)), (codes.astype(str), codes):
+        model = Model.of(SmoothSVM().fit(IMAGES, trained))
+        assert model.score(IMAGES, trained) == 1
+        with pytest.raises(InputError, match="both as text, or both as numbers"):
+            model.score(IMAGES, given)
