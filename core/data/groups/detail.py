@@ -18,6 +18,10 @@ MIDDLE = (SIDE - 1) / 2
 # Standard deviations of Gaussian blurs, in pixels of that square.
 NOISE_SIGMA, TEXTURE_SIGMA, BACKGROUND_SIGMA, CONTRAST_SIGMA = 0.6, 0.9, 1.5, 2.0
 CONTRAST_FLOOR = 0.03  # of a picture's mean energy: flatter places are not amplified further
+# (SIDE, SIDE) a blur along one axis, and its first and second derivatives.
+SMOOTH = gaussian(SIDE, SIDE, TEXTURE_SIGMA)
+_PADDED = np.pad(SMOOTH, ((1, 1), (0, 0)), "edge")
+SLOPE, CURVE = (_PADDED[2:] - _PADDED[:-2]) / 2, np.diff(_PADDED, 2, axis=0)
 
 
 def thumbnails(images: Floats) -> Floats:
@@ -46,13 +50,10 @@ def texture(squares: Floats) -> Floats:
     This is the determinant of the Hessian, which is zero along a straight edge or line. Any two
     outlines can be made to agree, so they say little about whether two pictures show one object.
     """
-    smooth = gaussian(SIDE, SIDE, TEXTURE_SIGMA)
-    padded = np.pad(smooth, ((1, 1), (0, 0)), "edge")
-    slope, curve = (padded[2:] - padded[:-2]) / 2, np.diff(padded, 2, axis=0)
     rows = squares.reshape(-1, SIDE)
     yy, xy, xx = (
         down @ (rows @ across.T).reshape(squares.shape)
-        for down, across in ((curve, smooth), (slope, slope), (smooth, curve))
+        for down, across in ((CURVE, SMOOTH), (SLOPE, SLOPE), (SMOOTH, CURVE))
     )
     # Dividing by the Hessian's norm makes the result proportional to the contrast.
     return _equalised((xx * yy - xy**2) / np.sqrt(xx**2 + yy**2 + 2 * xy**2 + 1e-12))
@@ -75,8 +76,8 @@ def sampled(maps: Floats, points: Floats) -> Floats:
     points = (points + MIDDLE).clip(0, SIDE - 1.001)
     corners = np.floor(points)
     down, across = (points - corners).transpose(1, 0, 2)
-    index = (corners[:, 0] * SIDE + corners[:, 1]).astype(int)
-    index += np.arange(len(maps))[:, None] * SIDE**2
+    starts = np.arange(len(maps))[:, None] * SIDE**2
+    index = starts + (corners[:, 0] * SIDE + corners[:, 1]).astype(np.int32)
     a, b, c, d = (maps.ravel()[step:].take(index) for step in (0, 1, SIDE, SIDE + 1))
     top = a + across * (b - a)
     return top + down * (c + across * (d - c) - top)

@@ -28,7 +28,7 @@ Complex = NDArray[np.complex64]
 class Proposals(NamedTuple):
     pairs: Ints  # (P, 2) pictures
     warps: Floats  # (P, 2, 3) affine maps from places in the first to places in the second
-    correlation: Floats  # (P,) of the rings
+    correlation: Floats  # (P,) as far as it is known: at first, that of the rings
 
     def take(self, kept: Ints | Bools) -> "Proposals":
         return Proposals(self.pairs[kept], self.warps[kept], self.correlation[kept])
@@ -82,7 +82,7 @@ class Keypoints:
         order = np.argsort(-correlation)
         first, second = matches[order].T // self.count
         _, best = np.unique(first * len(self.places) + second, return_index=True)
-        best = best[np.lexsort((best, first[best]))]
+        best = np.sort(first[best] * len(order) + best) % len(order)  # by picture, then by rank
         _, starts, counts = np.unique(first[best], return_index=True, return_counts=True)
         chosen = (order[best[starts + np.minimum(rank, counts - 1)]] for rank in ranks)
         return [self._proposals(matches[k], poses[k], correlation[k]) for k in chosen]
