@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, Ints
+from patchlens.core.arrays import Bools, Floats, Ints, batches
 from patchlens.core.progress import checkpoint
 
 # Patches are worked on in parts of this many values, which stay in the processor's cache.
@@ -53,22 +53,27 @@ class Patches:
     values: Floats
     index: Ints
 
-    def templates(self, pictures: Ints) -> Floats:
-        """(regions, pictures, D): the standardised patches of a few of the pictures."""
-        return standardise(self.values[:, pictures][self.index].transpose(0, 2, 1).copy())
-
-    def correlate(self, templates: Floats, out: Floats | None = None) -> Floats:
+    def correlate(self, templates: Floats) -> Floats:
         """(K, regions, N): each picture's match with standardised templates (regions, K, D)."""
         templates = templates.astype(self.values.dtype, copy=False)
-        if out is None:
-            shape = templates.shape[1], len(self.index), self.values.shape[1]
-            out = np.empty(shape, self.values.dtype)
+        out = np.empty((templates.shape[1], len(self.index), self.values.shape[1]), templates.dtype)
         for regions, patches, scales in self._parts():
-            # A template sums to zero, so the patch's own mean drops out of the product.
-            products = out[:, regions].transpose(1, 0, 2)
-            np.matmul(templates[regions], patches, out=products)
-            products *= scales[:, None]
+            _match(templates[regions], patches, scales, out[:, regions])
         return out
+
+    def correlate_own(self, pictures: Ints, out: Floats) -> Bools:
+        """`correlate` with the patches of K of the pictures, into `out`.
+
+        Returns (K, regions): whether each of those patches has any contrast.
+        """
+        has_contrast = np.empty(out.shape[:2], bool)
+        for regions, patches, scales in self._parts():
+            templates, own_scales = patches.take(pictures, axis=2), scales[:, None, pictures]
+            templates -= templates.mean(axis=1, keepdims=True)
+            templates *= own_scales
+            _match(templates.mT, patches, scales, out[:, regions])
+            has_contrast[:, regions] = own_scales[:, 0].T > 0
+        return has_contrast
 
     def have_contrast(self) -> Bools:
         """(N,): whether any region of a picture is not flat."""
@@ -95,6 +100,12 @@ class Patches:
             yield regions, patches, inverse_norms(squares, size)
 
 
+def _match(templates: Floats, patches: Floats, scales: Floats, out: Floats) -> None:
+    """A template sums to zero, so the patch's own mean drops out of the product."""
+    products = np.matmul(templates, patches, out=out.transpose(1, 0, 2))
+    products *= scales[:, None]
+
+
 @dataclass(frozen=True, eq=False)
 class MovingPatches(Patches):
     """Patches whose match is the best among the windows that their region may move to.
@@ -106,11 +117,11 @@ class MovingPatches(Patches):
     windows: Ints
     reach: list[Ints] | None
 
-    def correlate(self, templates: Floats, out: Floats | None = None) -> Floats:
+    def correlate(self, templates: Floats) -> Floats:
         templates = templates.astype(self.values.dtype, copy=False)
         regions, each, size = templates.shape
         count = self.values.shape[1]
-        out = np.empty((each, regions, count), self.values.dtype) if out is None else out
+        out = np.empty((each, regions, count), self.values.dtype)
         step = max(1, 8 * CACHED_VALUES // self.windows.size)
         for start in range(0, count, step):
             pictures = slice(start, start + step)
@@ -121,6 +132,14 @@ class MovingPatches(Patches):
             for region, near in enumerate(self.reach or ()):
                 out[:, region, pictures] = _best_matches(windows[near], templates[region]).T
         return out
+
+    def correlate_own(self, pictures: Ints, out: Floats) -> Bools:
+        has_contrast = np.empty(out.shape[:2], bool)
+        for part in batches(len(pictures), self.index.size // 4):
+            patches = self.values[:, pictures[part]][self.index]
+            templates = standardise(patches.transpose(0, 2, 1).copy())
+            out[part], has_contrast[part] = self.correlate(templates), templates.any(axis=2).T
+        return has_contrast
 
     def window_matches(self, templates: Floats, regions: Ints) -> Floats:
         """(T, windows) in the first picture, for (T, D) of these `regions`; −inf out of reach."""

@@ -90,20 +90,18 @@ class PooledPictures:
     ) -> Iterator[Selection]:
         """prototypes, rows : the same pictures, as columns of `patches` and as training rows"""
         weights = balanced_weights(codes)
-        regions, size = patches.index.shape
-        at_once = max(1, MATCH_VALUES // (regions * max(len(codes), 8 * size)))
+        regions = len(patches.index)
+        at_once = max(1, MATCH_VALUES // (regions * len(codes)))
         shape = min(at_once, len(prototypes)), regions, len(codes)
-        space = np.empty(shape, patches.values.dtype)
+        matches = np.empty(shape, patches.values.dtype)
         for start in range(0, len(prototypes), at_once):
             group = prototypes[start : start + at_once]
-            templates = patches.templates(group)
-            matches = patches.correlate(templates, out=space[: len(group)])
+            usable = patches.correlate_own(group, out=matches[: len(group)])
             for index, code in enumerate(codes[group]):
                 own = slice(*np.searchsorted(codes, [code, code + 1]))
-                usable = np.count_nonzero(templates[:, index], axis=1) > 0
                 if not self._grid.is_the_papers:
                     _leave_out(matches[index], own, group[index])
-                candidates = Candidates(matches[index], own, usable)
+                candidates = Candidates(matches[index], own, usable[index])
                 self._narrow(candidates, self._pixels[rows[start + index]])
                 yield self._selection(candidates, SEARCHES[search](candidates), weights)
 
