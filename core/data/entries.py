@@ -1,7 +1,7 @@
 """A source as a list of pictures that are not decoded yet."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +12,7 @@ from PIL import Image
 from patchlens.core.arrays import Bools, Floats, Shape
 from patchlens.core.base.scheme import GroupSource
 from patchlens.core.data.dataset import Skipped
+from patchlens.core.data.folders.layout import LOOSE, FolderRole
 from patchlens.core.data.groups.clues import Clues
 from patchlens.core.data.options import Alternative
 from patchlens.core.data.pictures.conversion import Converter, as_floats
@@ -71,6 +72,11 @@ class Entry:
     has_row: bool = False  # one of the source's tables lists it
     truth: Truth | None = None
     origin: str = ""  # of its label: a `LabelOrigin`
+    role: FolderRole = LOOSE  # what the folders above it mean
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
 
     def original(self) -> Floats:
         """The upright picture at full size: (H, W) or (H, W, 3), float32 in 0..1."""
@@ -94,6 +100,10 @@ class Listing:
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append(Skipped(name, reason))
+
+    def leave_out(self, names: Container[str], reason: str) -> None:
+        self.skipped += [Skipped(each.name, reason) for each in self.entries if each.name in names]
+        self.entries = [each for each in self.entries if each.name not in names]
 
     def offer(self, option: str, value: str, meaning: str) -> None:
         """Record another way to read the source, unless it is known already."""

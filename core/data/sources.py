@@ -25,16 +25,15 @@ from patchlens.core.data.folders.tree import (
     file_at,
     files_in_folder,
     files_in_zip,
+    folders_above,
     paths_of,
     printable,
-    split_name,
 )
 from patchlens.core.data.groups.clues import Clue
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
-from patchlens.core.data.pictures.channel_files import refuse_channel_files
 from patchlens.core.data.pictures.files import FilePicture
-from patchlens.core.data.pictures.unread import UNKNOWN_FORMAT, reason_by_name
+from patchlens.core.data.pictures.unread import UNKNOWN_FORMAT, reason_by_name, refuse_channel_files
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.opened import list_table
 from patchlens.core.data.tables.pixels import (
@@ -97,13 +96,8 @@ def picture_folders(source: Source, reading: Reading) -> Counter[str]:
             files = files_in_folder(path, scratch)
         elif path.suffix.lower() == ".zip":
             files = files_in_zip(path, reading.encoding, scratch)
-    own = Counter(split_name(file.name)[0] for file in files if file.suffix in PICTURE_SUFFIXES)
-    counts = Counter[str]()
-    for folder, count in own.items():
-        while folder:
-            counts[folder] += count
-            folder = folder.rpartition("/")[0]
-    return counts
+    pictures = (file.name for file in files if file.suffix in PICTURE_SUFFIXES)
+    return Counter(folder for name in pictures for folder in folders_above(name))
 
 
 def no_pictures(listing: Listing) -> InputError:

@@ -36,7 +36,7 @@ class Coco(Reader):
         return is_empty and b'"file_name"' in content and b'"images"' in content
 
     def read(self, file: File, content: bytes) -> list[Annotation]:
-        data = json.loads(self.context.text(content))
+        data = json.loads(self.text(content))
         limits.check_count(max(len(data["images"]), len(data["annotations"])), file.name)
         names = {_id(each["id"]): each["name"] for each in data.get("categories", ())}
         records = [

@@ -34,7 +34,7 @@ class Cvat(Reader):
         return b"<annotations>" in content and re.search(rb"<(image|track) ", content) is not None
 
     def read(self, file: File, content: bytes) -> list[Annotation]:
-        root = parse_xml(content, self.context)
+        root = parse_xml(self.text(content))
         return [*map(_photo, track(root.findall("image"), "Reading annotations")), *_frames(root)]
 
 

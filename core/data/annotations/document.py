@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data import limits
 from patchlens.core.data.annotations.regions import Point, Region, bounds, pairs
+from patchlens.core.data.entries import Listing
 from patchlens.core.data.folders.tree import File
 
 FRACTIONS = (1, 1)  # as a size: points are fractions of the photo
@@ -32,26 +31,6 @@ class Annotation(NamedTuple):
     split: str = ""
 
 
-@dataclass
-class Context:
-    """What a reader may consult: the source's other files, and their encoding."""
-
-    files: Sequence[File]
-    encoding: str
-    used: list[File] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    def content(self, file: File) -> bytes:
-        what = f"The annotation file {file.name}"
-        limits.check_bytes(file.size(), limits.TABLE_BYTES, what, "Save a part of it.")
-        with file.open() as stream:
-            return stream.read()
-
-    def text(self, content: bytes) -> str | bytes:
-        """XML and JSON state their own encoding, unless the user names one."""
-        return content if self.encoding == "auto" else content.decode(self.encoding)
-
-
 class Reader:
     """Reads the files of one format in one source."""
 
@@ -59,8 +38,15 @@ class Reader:
     suffix: str
     is_per_photo: bool  # there is a file for each photo, named after it
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    def __init__(self, files: Sequence[File], encoding: str) -> None:
+        """files : all that it may consult"""
+        self.files, self.encoding = files, encoding
+        self.used: list[File] = []
+        self.report = Listing("")  # its skips and notes, which count only if the format is chosen
+
+    def text(self, content: bytes) -> str | bytes:
+        """XML and JSON state their own encoding, unless the user names one."""
+        return content if self.encoding == "auto" else content.decode(self.encoding)
 
     def recognises(self, content: bytes) -> bool:
         """Whether a file is in this format, even if it is damaged."""

@@ -8,14 +8,15 @@ from typing import NamedTuple
 from patchlens.core.data import limits
 from patchlens.core.data.annotations.coco import Coco
 from patchlens.core.data.annotations.cvat import Cvat
-from patchlens.core.data.annotations.document import Annotation, Context, Instance, Reader
+from patchlens.core.data.annotations.document import Annotation, Instance, Reader
 from patchlens.core.data.annotations.labelme import LabelMe
 from patchlens.core.data.annotations.voc import Voc
 from patchlens.core.data.annotations.yolo import Yolo
 from patchlens.core.data.entries import Listing, reason_for, refusing
 from patchlens.core.data.folders.pairing import Mention, PhotoIndex
-from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, split_name
+from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, folder_of, split_name, stem_of
 from patchlens.core.data.options import Reading
+from patchlens.core.data.tables.text_files import read_bytes
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint, track
 from patchlens.core.text import Reason, counted, some_of
@@ -76,7 +77,7 @@ def find_annotations(
     if not keys:
         return []
     index = PhotoIndex(photos, left_out)
-    found = [_read_format(key, Context(files, reading.encoding), photos, index) for key in keys]
+    found = [_read_all(key, FORMATS[key](files, reading.encoding), photos, index) for key in keys]
     return sorted((each for each in found if each.files), key=lambda each: -len(each.marked))
 
 
@@ -91,12 +92,12 @@ def note_unread_formats(files: Sequence[File], listing: Listing) -> None:
                 return
 
 
-def _read_format(key: str, context: Context, names: Sequence[str], index: PhotoIndex) -> Annotated:
-    reader, report = FORMATS[key](context), Listing("", notes=context.notes)
+def _read_all(key: str, reader: Reader, names: Sequence[str], index: PhotoIndex) -> Annotated:
+    report = reader.report
     found: list[tuple[File, Annotation]] = []
     count = 0
     for file, content in _recognised(reader, index):
-        context.used.append(file)
+        reader.used.append(file)
         annotations = _read_file(reader, file, content)
         count += sum(len(each.instances) for each in annotations)
         limits.check_count(count, f"With {file.name}, the number of objects")
@@ -104,14 +105,12 @@ def _read_format(key: str, context: Context, names: Sequence[str], index: PhotoI
     if reader.is_per_photo:
         mentions = _mentions_by_file_name(found, index)
     else:
-        named = {
-            file.name: index.folder_named_in(split_name(file.name)[1]) for file in context.used
-        }
+        named = {file.name: index.folder_named_in(stem_of(file.name)) for file in reader.used}
         mentions = [_mention_inside(file, each, named[file.name]) for file, each in found]
 
     photos: dict[str, list[Annotation]] = defaultdict(list)
     doubtful: set[str] = set()
-    for (file, annotation), matches in zip(found, index.pair(mentions), strict=True):
+    for (file, annotation), matches in zip(found, index.pair(mentions, report.notes), strict=True):
         source = file.name if reader.is_per_photo else annotation.photo
         if len(matches) == 1:
             photos[matches[0]].append(annotation)
@@ -126,19 +125,19 @@ def _read_format(key: str, context: Context, names: Sequence[str], index: PhotoI
         own.sort(key=lambda annotation: -len(annotation.instances))
     if shared := sum(len(own) > 1 for own in photos.values()):
         report.notes.append(f"Several annotations were joined for {counted(shared, 'photo')}.")
-    return Annotated(key, photos, reader.splits(names), doubtful, context.used, report)
+    return Annotated(key, photos, reader.splits(names), doubtful, reader.used, report)
 
 
 def _recognised(reader: Reader, index: PhotoIndex) -> Iterator[tuple[File, bytes]]:
     """The files in the format. Among them, an empty or damaged file of a photo counts too."""
-    files = [file for file in reader.context.files if file.suffix == reader.suffix]
+    files = [file for file in reader.files if file.suffix == reader.suffix]
     misses, hits = Counter[str](), set()
     unsure: list[tuple[File, bytes]] = []
     for file in track(files, "Reading annotations"):
         folder, stem, _ = split_name(file.name)
         if folder in hits or misses[folder] < TRIED:
             with refusing(file.name, ADVICE):
-                content = reader.context.content(file)
+                content = read_bytes(file)
             if reader.recognises(content):
                 hits.add(folder)
                 yield file, content
@@ -150,7 +149,7 @@ def _recognised(reader: Reader, index: PhotoIndex) -> Iterator[tuple[File, bytes
     for file, content in unsure:
         # Only in YOLO is an empty file an annotation, and a whole folder may hold no others.
         is_empty_yolo = isinstance(reader, Yolo) and not content.strip()
-        if split_name(file.name)[0] in hits or (hits and is_empty_yolo):
+        if folder_of(file.name) in hits or (hits and is_empty_yolo):
             yield file, content
 
 
@@ -162,7 +161,7 @@ def _read_file(reader: Reader, file: File, content: bytes) -> list[Annotation]:
     except Exception as error:  # a file of the wrong form fails in many ways
         checkpoint()
         reason = f"{file.name} cannot be read as {reader.title} ({reason_for(error)})"
-        if reader.context.encoding == "auto" and not content.isascii():
+        if reader.encoding == "auto" and not content.isascii():
             reason += "; if it is not UTF-8, set encoding (--encoding), as to gbk or cp932"
         if not reader.is_per_photo:
             raise InputError(f"{reason}. {ADVICE}") from error
@@ -172,7 +171,7 @@ def _read_file(reader: Reader, file: File, content: bytes) -> list[Annotation]:
 def _mention_inside(file: File, annotation: Annotation, named_folder: str) -> Mention:
     """named_folder : the folder that the file's own name mentions, as day1.json does"""
     stated_folder, stem, suffix = _stated(annotation)
-    folder = _joined(split_name(file.name)[0], stated_folder or named_folder)
+    folder = _joined(folder_of(file.name), stated_folder or named_folder)
     return Mention(folder, stem, suffix, file.name)
 
 

@@ -33,7 +33,7 @@ class LabelMe(Reader):
         return b'"shapes"' in content
 
     def read(self, file: File, content: bytes) -> list[Annotation]:
-        data = json.loads(self.context.text(content))
+        data = json.loads(self.text(content))
         instances = joined((shape.get("group_id"), _instance(shape)) for shape in data["shapes"])
         flags = [name for name, is_set in (data.get("flags") or {}).items() if is_set]
         if not instances and len(flags) == 1 and flags != [IGNORED]:

@@ -7,7 +7,8 @@ from patchlens.core.data.annotations.document import Instance
 from patchlens.core.data.annotations.finding import FORMATS, Annotated
 from patchlens.core.data.annotations.placing import Marks, Placed
 from patchlens.core.data.entries import Entry, Listing
-from patchlens.core.data.folders.tree import paths_of, split_name
+from patchlens.core.data.folders.labels import has_classes_in_layout
+from patchlens.core.data.folders.tree import folder_of, paths_of
 from patchlens.core.data.options import Reading
 from patchlens.core.data.vocabulary import part_in, split_of
 from patchlens.core.errors import InputError
@@ -16,19 +17,19 @@ from patchlens.core.text import counted
 
 
 def choose_annotations(
-    found: Sequence[Annotated], reading: Reading, listing: Listing, has_classes: bool
+    found: Sequence[Annotated], reading: Reading, listing: Listing
 ) -> Annotated | None:
-    """The annotations to read, if any. has_classes : the folders or the names give classes"""
+    """The annotations to read, if any."""
     usable = [each for each in found if each.marked]
     if not usable and reading.annotations in FORMATS:
         title = FORMATS[reading.annotations].title
         raise InputError(f"{listing.title} has no {title} annotations of its pictures.")
     chosen = usable[0] if usable else None
     is_asked_for = reading.annotations != "auto" or reading.labels_from == "defects"
-    if chosen and has_classes and not is_asked_for:
+    if chosen and not is_asked_for and has_classes_in_layout(listing):
         # Somebody may have tried a labelling tool on a few pictures of a sorted set.
-        folders = {split_name(name)[0] for name in chosen.photos}
-        beside = sum(split_name(entry.name)[0] in folders for entry in listing.entries)
+        folders = {folder_of(name) for name in chosen.photos}
+        beside = sum(entry.folder in folders for entry in listing.entries)
         if 2 * len(chosen.photos) < beside:
             chosen = None
     for each in usable:
@@ -46,20 +47,12 @@ def choose_annotations(
     return chosen
 
 
-def skip_unmarked(listing: Listing, annotated: Annotated) -> None:
-    marked = annotated.marked
-    for entry in listing.entries:
-        if entry.name not in marked:
-            listing.skip(entry.name, f"has no object in the {annotated.title} annotations")
-    listing.entries = [entry for entry in listing.entries if entry.name in marked]
-
-
 def apply_split(listing: Listing, annotated: Annotated) -> None:
     """A data.yaml counts first, then tables and folders, and then the annotation files' names."""
     for photo in listing.entries:
         stated = {each.split for each in annotated.photos.get(photo.name, ())} - {""}
         by_file = "train" if "train" in stated else next(iter(stated), "")
-        by_folder = split_of(part_in(split_name(photo.name)[0]))
+        by_folder = split_of(part_in(photo.folder))
         photo.split = annotated.splits.get(photo.name) or photo.split or by_file or by_folder
     if all(photo.split == "test" for photo in listing.entries):  # one side alone is no split
         for photo in listing.entries:

@@ -1,5 +1,6 @@
 """Lay an annotation on its photo, which may have been resized since, or turned by its EXIF tag."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from PIL import ExifTags, Image
 from patchlens.core.arrays import Bools, Shape
 from patchlens.core.data.annotations.document import FRACTIONS, Annotation, Instance
 from patchlens.core.data.annotations.regions import Point, box_around
-from patchlens.core.data.entries import Entry, Listing, Truth, refusing
+from patchlens.core.data.entries import Listing, Truth, refusing
 from patchlens.core.data.folders.tree import File, split_name
-from patchlens.core.data.pictures.stored import LEFT_TO_RIGHT, SIDEWAYS, TOP_TO_BOTTOM, upright
+from patchlens.core.data.pictures.files import FilePicture
+from patchlens.core.data.pictures.formats import LEFT_TO_RIGHT, SIDEWAYS, TOP_TO_BOTTOM, upright
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
@@ -21,9 +23,13 @@ from patchlens.core.text import some_of
 
 SAME_PROPORTIONS = 0.02  # a resized photo's sides are rounded
 OVERHANG = 0.03  # of a side: how far a box may stick out of the picture that it was drawn on
-
-
 NO_TURN = 1  # as an EXIF orientation
+TURNED = "Boxes were turned upright with these photos: {}."
+SCALED = "Boxes were scaled to these resized photos: {}."
+STRETCHED = (
+    "Boxes were stretched to fit {}, as the annotations state other proportions. "
+    "That is wrong if the photos were cropped or padded."
+)
 
 
 class Placed(NamedTuple):
@@ -64,7 +70,7 @@ class Placed(NamedTuple):
 class Marks(Truth):
     """All annotations of one photo. shape : that of the upright photo"""
 
-    layers: Sequence[Placed]
+    layers: list[Placed]
     shape: Shape
 
     def mask(self, shape: Shape) -> Bools:
@@ -73,10 +79,7 @@ class Marks(Truth):
 
 
 def place_annotations(
-    photos: Mapping[str, list[Annotation]],
-    files: Mapping[str, File],
-    drawn_on: str,
-    listing: Listing,
+    photos: Mapping[str, list[Annotation]], drawn_on: str, listing: Listing
 ) -> dict[str, Marks]:
     """The marks of each entry that `photos` annotates. Where they cannot be placed, it is skipped.
 
@@ -84,14 +87,16 @@ def place_annotations(
     """
     views = []
     for entry in track(listing.entries, "Reading annotations"):
+        picture = entry.picture
+        assert isinstance(picture, FilePicture)
         with suppress(InputError):  # a damaged photo is reported when it is decoded
             for annotation in photos.get(entry.name, ()):
-                views.append(_View(entry, entry.picture.shape(), annotation, files[entry.name]))
+                views.append(_View(entry.name, picture.shape(), annotation, picture.file))
     # One tool has drawn all the boxes, so what some photos show holds for the others.
     evidence = [view.evidence() if drawn_on == "auto" else drawn_on for view in views]
     shown = set(evidence) & {"stored", "upright"}
     if "either" in evidence and len(shown) != 1:
-        names = [v.entry.name for v, e in zip(views, evidence, strict=True) if e == "either"]
+        names = [v.name for v, e in zip(views, evidence, strict=True) if e == "either"]
         choices = {
             "stored": "they were drawn on the photo lying on its side",
             "upright": "they were drawn on the photo as viewers show it",
@@ -101,37 +106,26 @@ def place_annotations(
         raise AmbiguousSourceError(question, "drawn_on", choices)
     usual = shown.pop() if len(shown) == 1 else "upright"
 
-    layers: dict[str, list[Placed]] = {}
-    turned, resized, stretched = [], [], []
+    marks: dict[str, Marks] = {}
+    changed = defaultdict(list)  # the photos that each note names
     for view, found in zip(views, evidence, strict=True):
         placed = view.placed("stored" in (found, usual), may_stretch=drawn_on != "upright")
-        layers.setdefault(view.entry.name, []).append(placed)
+        marks.setdefault(view.name, Marks([], view.shape)).layers.append(placed)
         if placed.turn != NO_TURN:
-            turned.append(view.entry.name)
+            changed[TURNED].append(view.name)
         frame = view.shape[::-1] if placed.turn in SIDEWAYS else view.shape
-        if not (placed.size == FRACTIONS or _is_like(placed.size, frame)):
-            stretched.append(view.entry.name)
-        elif placed.size not in (FRACTIONS, frame):
-            resized.append(view.entry.name)
-    if turned:
-        listing.notes.append(f"Boxes were turned upright with these photos: {some_of(turned)}.")
-    if resized:
-        listing.notes.append(f"Boxes were scaled to these resized photos: {some_of(resized)}.")
-    if stretched:
-        listing.notes.append(
-            f"Boxes were stretched to fit {some_of(stretched)}, as the annotations state other "
-            "proportions. That is wrong if the photos were cropped or padded."
-        )
-    if drawn_on == "auto" and (turned or stretched):
+        if placed.size not in (FRACTIONS, frame):
+            changed[SCALED if _is_like(placed.size, frame) else STRETCHED].append(view.name)
+    listing.notes += [note.format(some_of(names)) for note, names in changed.items()]
+    if drawn_on == "auto" and changed.keys() - {SCALED}:
         listing.offer("drawn_on", "upright", "the boxes without turning or stretching them")
-    shapes = {view.entry.name: view.shape for view in views}
-    return {name: Marks(own, shapes[name]) for name, own in layers.items()}
+    return marks
 
 
 class _View(NamedTuple):
     """An annotation beside its photo. shape : that of the upright photo"""
 
-    entry: Entry
+    name: str
     shape: Shape
     annotation: Annotation
     file: File

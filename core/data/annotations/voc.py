@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element, fromstring
 
 from patchlens.core.data.annotations.document import (
     Annotation,
-    Context,
     Instance,
     Reader,
     instance,
@@ -25,18 +24,18 @@ class Voc(Reader):
         return re.search(rb"<annotation[\s>]", content) is not None
 
     def read(self, file: File, content: bytes) -> list[Annotation]:
-        root = parse_xml(content, self.context)
+        root = parse_xml(self.text(content))
         size = stated_size(root.findtext("size/height"), root.findtext("size/width"))
         size = size or stated_size(root.findtext("*/nrows"), root.findtext("*/ncols"))
         nodes = [node for node in root.findall("object") if node.findtext("deleted") != "1"]
         return [Annotation(root.findtext("filename", "").strip(), [*map(_instance, nodes)], size)]
 
 
-def parse_xml(content: bytes, context: Context) -> Element:
-    text = context.text(content)
+def parse_xml(text: str | bytes) -> Element:
     # The XML parser itself knows no encoding of several bytes, such as GBK.
-    declared = isinstance(text, bytes) and DECLARATION.match(content)
-    return fromstring(content.decode(declared[1].decode()) if declared else text)
+    if isinstance(text, bytes) and (declared := DECLARATION.match(text)):
+        text = text.decode(declared[1].decode())
+    return fromstring(text)
 
 
 def _instance(node: Element) -> Instance:

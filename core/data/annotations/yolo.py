@@ -14,14 +14,14 @@ from itertools import islice
 from patchlens.core.data.annotations.document import (
     FRACTIONS,
     Annotation,
-    Context,
     Instance,
     Reader,
     instance,
 )
 from patchlens.core.data.annotations.regions import Outline, outline, pairs
 from patchlens.core.data.annotations.yolo_config import Config, config_for, read_configs, splits_in
-from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.folders.tree import File, folder_of
+from patchlens.core.data.tables.text_files import read_bytes
 from patchlens.core.errors import InputError
 
 FRACTION = rb"-?([01](\.\d*)?|\.\d+|\d\.?\d*e-\d+)(e\+0+)?"
@@ -34,8 +34,8 @@ MARGIN = 0.02  # of the photo's size: how far a keypoint may lie outside its box
 class Yolo(Reader):
     title, suffix, is_per_photo = "YOLO", "txt", True
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
+    def __init__(self, files: Sequence[File], encoding: str) -> None:
+        super().__init__(files, encoding)
         self._configs: dict[str, Config | None] = {}
         self._long_lines: dict[str, tuple[bool, bool]] = {}
 
@@ -43,8 +43,7 @@ class Yolo(Reader):
         return LINE.search(content) is not None
 
     def read(self, file: File, content: bytes) -> list[Annotation]:
-        folder = split_name(file.name)[0]
-        instances = [self._instance(words, folder) for words in _lines(content)]
+        instances = [self._instance(words, folder_of(file.name)) for words in _lines(content)]
         return [Annotation("", instances, FRACTIONS)]
 
     def splits(self, photos: Sequence[str]) -> dict[str, str]:
@@ -53,7 +52,7 @@ class Yolo(Reader):
         configs = [config for config in used.values() if config.settings] or [
             config for config in self._all_configs if config.settings and not config.names
         ]
-        found = (splits_in(config, photos, self.context) for config in configs)
+        found = (splits_in(config, photos, self) for config in configs)
         return {name: side for sides in found for name, side in sides.items()}
 
     def _instance(self, words: list[str], folder: str) -> Instance:
@@ -82,22 +81,22 @@ class Yolo(Reader):
 
     @cached_property
     def _all_configs(self) -> list[Config]:
-        return read_configs(self.context)
+        return read_configs(self.files, self.encoding)
 
     @cached_property
     def _files_by_folder(self) -> dict[str, list[File]]:
         files = defaultdict(list)
-        for file in self.context.files:
+        for file in self.files:
             if file.suffix == self.suffix:
-                files[split_name(file.name)[0]].append(file)
+                files[folder_of(file.name)].append(file)
         return files
 
     def _config(self, folder: str) -> Config | None:
         if folder not in self._configs:
             config = self._configs[folder] = config_for(folder, self._all_configs)
             if config:
-                self.context.used.append(config.file)
-            self.context.notes.append(
+                self.used.append(config.file)
+            self.report.notes.append(
                 f"Class names come from {config.file.name}."
                 if config and config.names
                 else "Classes are numbers, as no data.yaml or classes.txt names them."
@@ -118,7 +117,7 @@ class Yolo(Reader):
 
     def _sample(self, folder: str) -> list[list[float]]:
         """The numbers after the class, on the long lines of some files in `folder`."""
-        contents = map(self.context.content, self._files_by_folder[folder])
+        contents = map(read_bytes, self._files_by_folder[folder])
         lines: list[list[float]] = []
         for content in islice(filter(self.recognises, contents), SAMPLE):
             with suppress(ValueError):  # reported when the file's own turn comes

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from patchlens.core.data.annotations.document import Context
+from patchlens.core.data.annotations.document import Reader
 from patchlens.core.data.entries import refusing
 from patchlens.core.data.folders.patterns import pattern_of
-from patchlens.core.data.folders.tree import File, split_name
-from patchlens.core.data.tables.text_files import decoded
+from patchlens.core.data.folders.tree import File, folder_of, folders_above
+from patchlens.core.data.tables.text_files import decoded, read_bytes, read_lines
 from patchlens.core.data.vocabulary import part_in, split_of
 from patchlens.core.errors import AmbiguousSourceError
 from patchlens.core.text import some_of
@@ -25,9 +25,9 @@ class Config(NamedTuple):
     settings: Mapping[str, Any]  # all of a data.yaml
 
 
-def read_configs(context: Context) -> list[Config]:
-    files = (file for file in context.files if file.suffix in YAML or NAME_LIST.search(file.name))
-    return [config for file in files if (config := _read(file, context))]
+def read_configs(files: Sequence[File], encoding: str) -> list[Config]:
+    named = (file for file in files if file.suffix in YAML or NAME_LIST.search(file.name))
+    return [config for file in named if (config := _read(file, encoding))]
 
 
 def config_for(folder: str, configs: Sequence[Config]) -> Config | None:
@@ -52,24 +52,22 @@ def config_for(folder: str, configs: Sequence[Config]) -> Config | None:
     return rivals[0] if rivals else None
 
 
-def splits_in(config: Config, photos: Sequence[str], context: Context) -> dict[str, str]:
+def splits_in(config: Config, photos: Sequence[str], reader: Reader) -> dict[str, str]:
     """The side of each photo that a data.yaml names, by its folder or in a list of photos."""
     below: dict[str, list[str]] = {}  # the photos that each path stands for
     for name in photos:
-        path = name
-        while path:
+        for path in name, *folders_above(name):
             below.setdefault(path, []).append(name)
-            path = path.rpartition("/")[0]
-    lists = {file.name: file for file in context.files if file.suffix == "txt"}
-    home, root = split_name(config.file.name)[0], _slashed(str(config.settings.get("path", "")))
+    lists = {file.name: file for file in reader.files if file.suffix == "txt"}
+    home, root = folder_of(config.file.name), _slashed(str(config.settings.get("path", "")))
     roots = [posixpath.join(home, end) for end in _endings(root)]
     bases = [*roots, home, posixpath.dirname(home)]
 
     def named_by(path: str) -> Iterator[str]:
         if listed := lists.get(_resolved(path, bases, lists)):
-            context.used.append(listed)
-            own_bases = [split_name(listed.name)[0], *bases]
-            for line in _lines(listed, context):
+            reader.used.append(listed)
+            own_bases = [folder_of(listed.name), *bases]
+            for line in read_lines(listed, reader.encoding):
                 yield from below.get(_resolved(line, own_bases, below), ())
         else:
             yield from below.get(_resolved(path, bases, below), ())
@@ -107,21 +105,17 @@ def _slashed(path: str) -> str:
     return path.strip().replace("\\", "/")
 
 
-def _lines(file: File, context: Context) -> list[str]:
-    return decoded(context.content(file), file, context.encoding).text.strip().splitlines()
-
-
-def _read(file: File, context: Context) -> Config | None:
+def _read(file: File, encoding: str) -> Config | None:
     import yaml
 
     if file.suffix not in YAML:
-        return Config(file, _numbered(_lines(file, context)), {})
-    content = context.content(file)
+        return Config(file, _numbered(read_lines(file, encoding)), {})
+    content = read_bytes(file)
     if not SET_KEY.search(content):
         return None
     with refusing(file.name, "Mend it, or exclude it."):
         # This loader builds nothing but text, lists and mappings, so a class called no stays no.
-        data = yaml.load(decoded(content, file, context.encoding).text, yaml.BaseLoader)
+        data = yaml.load(decoded(content, file, encoding).text, yaml.BaseLoader)
     if not isinstance(data, dict) or not data.keys() & {"names", "nc"}:
         return None
     return Config(file, _numbered(data.get("names")), data)

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from posixpath import basename
 
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.arrays import roles
-from patchlens.core.data.arrays.axes import Layout, as_upright_stack, is_one_picture
+from patchlens.core.data.arrays.axes import as_upright_stack, is_one_picture
 from patchlens.core.data.arrays.files import SUFFIX, Variable, read_variables
-from patchlens.core.data.arrays.pictures import ArrayPicture, Stack, converter_for
+from patchlens.core.data.arrays.pictures import ArrayPicture, ArraySet
 from patchlens.core.data.entries import Entry, Listing, refusing
-from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.folders.tree import File, folder_of, split_name
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
 from patchlens.core.data.pictures.files import FilePicture
@@ -22,18 +22,6 @@ from patchlens.core.text import Routine, some_of
 
 FEW_FILES = 10  # enough for the pictures and labels of each part of a split
 LARGE_FILE = 10**7  # bytes; if one stack is this large, the other files are not examined
-OTHER_COLUMNS = {"group": roles.GROUPS, "split": vocabulary.SPLIT, "name": roles.NAMES}
-
-
-@dataclass
-class PictureArray:
-    """One array of pictures, with the columns that go with it. A missing column is empty."""
-
-    prefix: str  # of its pictures' names
-    stack: Stack
-    layout: Layout
-    part: str
-    columns: dict[str, list[str]] = field(default_factory=dict)
 
 
 def are_picture_files(files: Sequence[File], reading: Reading) -> bool:
@@ -78,10 +66,10 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
             name = f"{stem}/{each.name}".rstrip("/") if len(files) > 1 else each.name or stem
             variables.append(each._replace(name=name))
         limits.check_unpacked(sum(each.values.nbytes for each in variables), listing.title)
-    reader = _ArrayReader(variables, reading)
+    reader = _ArrayReader(variables, reading, listing)
     try:
         with refusing("an array", "Save the pictures as (pictures, height, width)."):
-            arrays = reader.arrays()
+            reader.add_entries()
     except AmbiguousSourceError as error:
         question = f"{listing.title}: {error.question}"
         raise AmbiguousSourceError(question, error.option, error.choices) from error
@@ -94,21 +82,22 @@ def list_arrays(files: Sequence[File], reading: Reading, listing: Listing) -> No
         if each.name not in reader.used
     ]:
         listing.notes.append(f"Arrays that are not used: {some_of(unused, 6)}.")
-    _add_entries(arrays, reading, listing)
     listing.group_sources = ("file",)
     assign_groups(listing, reading.groups_from)
 
 
 class _ArrayReader:
-    def __init__(self, variables: list[Variable], reading: Reading) -> None:
-        self._variables, self._reading = variables, reading
+    def __init__(self, variables: list[Variable], reading: Reading, listing: Listing) -> None:
+        self._variables, self._reading, self._listing = variables, reading, listing
+        self._pictures = ArraySet(reading)
         self.used: set[str] = set()
         self.read: list[str] = []
+        self._has_labels = False
 
-    def arrays(self) -> list[PictureArray]:
-        parts = roles.by_part(self._variables)
-        arrays = [array for part, among in parts.items() for array in self._arrays_of(part, among)]
-        if not arrays:
+    def add_entries(self) -> None:
+        for part, variables in roles.by_part(self._variables).items():
+            self._add_part(part, variables)
+        if not self.read:
             name = self._reading.picture_array
             asked = "" if name == "auto" else f" under the name {name} (picture_array)"
             held = [f"{each.name} ({each.describe()})" for each in self._variables]
@@ -117,37 +106,40 @@ class _ArrayReader:
                 f"{some_of(held, 6) or 'no arrays'}. Save numbers as (pictures, height, width)."
             )
         wanted = self._reading.label_column
-        if wanted != "auto" and not any("label" in array.columns for array in arrays):
+        if wanted != "auto" and not self._has_labels:
             raise InputError(f"it has no array called {wanted} (label_column).")
-        return arrays
 
-    def _arrays_of(self, part: str, variables: list[Variable]) -> list[PictureArray]:
+    def _add_part(self, part: str, variables: list[Variable]) -> None:
         found = roles.picture_arrays(variables, self._reading)
         names = {each.name for each in found}
         others = [each for each in variables if each.name not in names]
         if not found:
-            return []
+            return
         if len(found) == 1:
-            home = found[0].name.rpartition("/")[0]
-            beside = [each for each in others if each.name.rpartition("/")[0] == home]
-            return [self._array(found[0], beside or others, part)]
+            home = folder_of(found[0].name)
+            beside = [each for each in others if folder_of(each.name) == home]
+            self._add(found[0], beside or others, part, f"{part}/" if part else "")
+            return
         has_labels = roles.named(others, roles.LABELS) or roles.each_has_a_vector(found, others)
         if has_labels or roles.named(found, roles.PICTURES):
             shapes = {each.name: each.describe() for each in found}
             question = "More than one array could hold the pictures."
             raise AmbiguousSourceError(question, "picture_array", shapes)
         # Without labels, the classes are the arrays' folders, or else the arrays themselves.
-        arrays = [self._array(each, [], part) for each in found]
-        folders = [each.name.rpartition("/")[0].rpartition("/")[2] for each in found]
+        folders = [basename(folder_of(each.name)) for each in found]
         has_class_folders = len(set(folders)) > 1
-        for each, array, folder in zip(found, arrays, folders, strict=True):
-            own = roles.role_of(each.name) if part else each.name.rpartition("/")[2]
-            label = folder if has_class_folders else own if len(array.stack) > 1 else ""
-            array.prefix = f"{each.name}/"
-            array.columns["label"] = [label] * len(array.stack)
-        return arrays
+        for each, folder in zip(found, folders, strict=True):
+            entries = self._add(each, [], part, f"{each.name}/")
+            own = roles.role_of(each.name) if part else basename(each.name)
+            label = folder if has_class_folders else own if entries[1:] else ""
+            for entry in entries:
+                entry.label = label
+        self._has_labels = True
 
-    def _array(self, pictures: Variable, others: list[Variable], part: str) -> PictureArray:
+    def _add(
+        self, pictures: Variable, others: list[Variable], part: str, prefix: str
+    ) -> list[Entry]:
+        """Add the pictures of one array, with what the `others` say about them."""
         name, values, from_matlab, _ = pictures
         is_cells = values.dtype.kind == "O"
         sizes = (values.size,) if is_cells else (values.shape[0], values.shape[-1])
@@ -161,29 +153,44 @@ class _ArrayReader:
             if is_cells
             else as_upright_stack(values, count, from_matlab, self._reading, name)
         )
-        limits.check_count(len(stack), name)
+        limits.check_count(len(self._listing.entries) + len(stack), name)
         limits.check_picture(*stack[0].shape[1::-1])
         limits.check_samples(stack[0].size)
         self.used |= {name, labels.name} if labels else {name}
-        columns = self._other_columns(others, len(stack))
-        if classes:
-            columns["label"] = classes
         self.read.append(f"{name} (labelled by {labels.name})" if labels else name)
-        return PictureArray(f"{part}/" if part else "", stack, layout, part, columns)
+        self._has_labels |= bool(classes)
+        entries = self._entries(self._pictures.add(stack, layout), others, part, prefix)
+        for entry, label in zip(entries, classes or (), strict=False):
+            entry.label = label
+        self._listing.entries += entries
+        return entries
 
-    def _other_columns(self, others: list[Variable], count: int) -> dict[str, list[str]]:
-        """The groups, split and names of `count` pictures, from the unused arrays."""
-        columns = {}
-        for role, usual in OTHER_COLUMNS.items():
-            unused = [each for each in others if each.name not in self.used]
-            fitting = [each for each in unused if each.problem or each.values.size == count]
-            for each in roles.named(fitting, usual)[:1]:
-                # Unreadable groups or splits are an error, but a `dataset` may be only a title.
-                is_needed = role == "group" or roles.role_of(each.name) == "split"
-                if is_needed or not each.problem:
-                    columns[role] = roles.texts(each)
-                    self.used.add(each.name)
-        return columns
+    def _entries(
+        self, pictures: list[ArrayPicture], others: list[Variable], part: str, prefix: str
+    ) -> list[Entry]:
+        count, notes = len(pictures), self._listing.notes
+        groups = self._column(roles.GROUPS, others, count)
+        sides = self._column(vocabulary.SPLIT, others, count)
+        names = self._column(roles.NAMES, others, count)
+        if len(set(names) - {""}) < count:
+            names = list(map(str, range(count)))
+        if unknown := sorted(side for side in set(sides) if side and not split_of(side)):
+            notes.append(f"The split {some_of(unknown)} is none of train, val and test.")
+        return [
+            Entry(prefix + name, picture, group=group, split=split_of(part or side))
+            for name, picture, group, side in zip(names, pictures, groups, sides, strict=True)
+        ]
+
+    def _column(self, usual: list[str], others: list[Variable], count: int) -> list[str]:
+        """A text for each of `count` pictures, from the unused array with one of these names."""
+        unused = [each for each in others if each.name not in self.used]
+        fitting = [each for each in unused if each.problem or each.values.size == count]
+        for each in roles.named(fitting, usual)[:1]:
+            # Unreadable groups or splits are an error, but a `dataset` may be only a title.
+            if usual is roles.GROUPS or roles.role_of(each.name) == "split" or not each.problem:
+                self.used.add(each.name)
+                return roles.texts(each)
+        return [""] * count
 
     def _labels(self, others: list[Variable], sizes: tuple[int, ...]) -> Variable | None:
         if self._reading.labels_from != "none":
@@ -205,24 +212,3 @@ class _ArrayReader:
                 self.used.add(each.name)
                 return [names[label] for label in labels]
         return labels
-
-
-def _add_entries(arrays: list[PictureArray], reading: Reading, listing: Listing) -> None:
-    limits.check_count(sum(len(array.stack) for array in arrays), listing.title)
-    converter = converter_for([array.stack for array in arrays], reading)
-    converter.layout = arrays[0].layout
-    for array in arrays:
-        count = len(array.stack)
-        labels, groups, sides, names = (
-            array.columns.get(role) or [""] * count for role in ("label", "group", "split", "name")
-        )
-        if len(set(names) - {""}) < count:
-            names = list(map(str, range(count)))
-        if unknown := sorted(side for side in set(sides) if side and not split_of(side)):
-            listing.notes.append(f"The split {some_of(unknown)} is none of train, val and test.")
-        for row in track(range(count), "Listing pictures"):
-            picture = ArrayPicture(array.stack, row, converter)
-            side = split_of(array.part or sides[row])
-            listing.entries.append(
-                Entry(array.prefix + names[row], picture, labels[row], groups[row], side)
-            )

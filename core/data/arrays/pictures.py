@@ -1,6 +1,5 @@
 """Pictures that are already numbers in memory."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,10 +8,11 @@ from zlib import crc32
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data.arrays.axes import SAMPLE
+from patchlens.core.data.arrays.axes import SAMPLE, Layout
 from patchlens.core.data.entries import Picture
 from patchlens.core.data.options import Reading
 from patchlens.core.data.pictures.conversion import Converter, has_own_range
+from patchlens.core.progress import track
 
 Stack = NDArray[Any] | list[NDArray[Any]]  # (N, H, W) or (N, H, W, C); a list if sizes differ
 
@@ -35,15 +35,23 @@ class ArrayPicture(Picture):
         return self.converter.convert(self.stack[self.row])
 
 
-def converter_for(stacks: Sequence[Stack], reading: Reading) -> Converter:
-    """One converter for all stacks of a source, so that they share one value range."""
-    arrays: list[NDArray[Any]] = []
-    for stack in stacks:
-        arrays += [each[None] for each in stack] if isinstance(stack, list) else [stack]
-    unranged = [array for array in arrays if not has_own_range(array.dtype)]
-    converter = Converter(reading, partial(_all_of, unranged))
-    converter.settle_alpha(arrays[0][:SAMPLE])
-    return converter
+class ArraySet:
+    """The stacks of one source, which share one value range."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._unranged: list[NDArray[Any]] = []
+        self._converter = Converter(reading, partial(_all_of, self._unranged))
+        self._is_empty = True
+
+    def add(self, stack: Stack, layout: Layout) -> list[ArrayPicture]:
+        """The first stack's layout and kind of fourth channel count for all."""
+        arrays = [each[None] for each in stack] if isinstance(stack, list) else [stack]
+        if self._is_empty:
+            self._converter.layout, self._is_empty = layout, False
+            self._converter.settle_alpha(arrays[0][:SAMPLE])
+        self._unranged += [array for array in arrays if not has_own_range(array.dtype)]
+        rows = track(range(len(stack)), "Listing pictures")
+        return [ArrayPicture(stack, row, self._converter) for row in rows]
 
 
 def _all_of(arrays: list[NDArray[Any]], floats: bool) -> list[NDArray[Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patchlens.core.arrays import Strings
-from patchlens.core.data.arrays.pictures import ArrayPicture, converter_for
+from patchlens.core.data.arrays.pictures import ArraySet
 from patchlens.core.data.demos.boards import make_boards
 from patchlens.core.data.demos.parts import make_parts
 from patchlens.core.data.entries import Entry, Listing
@@ -100,10 +100,10 @@ def list_demo(name: str) -> Listing:
 def _listing(
     title: str, note: str, images: NDArray[Any], labels: Strings, split: Strings | None = None
 ) -> Listing:
-    converter = converter_for([images], Reading(value_range="8-bit"))
+    pictures = ArraySet(Reading(value_range="8-bit")).add(images, {})
     sides = [""] * len(images) if split is None else split.tolist()
     entries = [
-        Entry(f"{label}/{row}", ArrayPicture(images, row, converter), label, split=side)
+        Entry(f"{label}/{row}", pictures[row], label, split=side)
         for row, (label, side) in enumerate(zip(labels.tolist(), sides, strict=True))
     ]
     return Listing(title, entries, notes=[Routine(note)])

@@ -1,14 +1,13 @@
 """Label whole photos as good or defective, by whether anything is marked in them."""
 
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 
 from patchlens.core.data.annotations.finding import Annotated
 from patchlens.core.data.entries import Listing
-from patchlens.core.data.folders.layout import ASIDE, read_folders
+from patchlens.core.data.folders.layout import ASIDE
 from patchlens.core.data.folders.masks import MaskFiles
-from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.folders.tree import folder_of
 from patchlens.core.data.vocabulary import DEFECTIVE, GOOD, is_good_name
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
@@ -28,8 +27,7 @@ def label_by_marks(
         }
         labels = _with_unmarked(listing, stated, omits_good=GOOD not in stated.values())
         # A figure such as overview.jpg beside overview.png only looks like a photo with its mask.
-        roles = read_folders(Counter(split_name(entry.name)[0] for entry in listing.entries))
-        if roles.get("") == ASIDE:
+        if any(entry.role == ASIDE and not entry.folder for entry in listing.entries):
             labels = {name: label for name, label in labels.items() if "/" in name}
     else:
         raise InputError(
@@ -78,7 +76,7 @@ def _with_unmarked(listing: Listing, stated: dict[str, str], omits_good: bool) -
 
     omits_good : in a folder that has been annotated, the good photos got no annotation
     """
-    annotated = {split_name(name)[0] for name in stated} if omits_good else set()
-    folders = {split_name(entry.name)[0] for entry in listing.entries}
+    annotated = {folder_of(name) for name in stated} if omits_good else set()
+    folders = {entry.folder for entry in listing.entries}
     good = annotated | {each for each in folders if any(map(is_good_name, each.split("/")))}
-    return {e.name: GOOD for e in listing.entries if split_name(e.name)[0] in good} | stated
+    return {entry.name: GOOD for entry in listing.entries if entry.folder in good} | stated

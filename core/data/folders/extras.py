@@ -1,21 +1,18 @@
-"""Pictures that are no examples: masks, and those of a repository's documentation and code."""
+"""Pictures that are no examples: strays, and those of a repository's documentation and code."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from patchlens.core.data.dataset import USED_MASK
 from patchlens.core.data.entries import Listing
 from patchlens.core.data.folders.layout import (
     ASIDE,
     CONTAINERS,
     SET_FOLDERS,
     STRAYS,
-    FolderRole,
     read_folders,
 )
-from patchlens.core.data.folders.masks import Masks, find_masks
-from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.data.folders.tree import File, folder_of
 from patchlens.core.data.vocabulary import plain, split_of, word_list
 from patchlens.core.text import counted
 
@@ -35,50 +32,24 @@ CODE_SUFFIXES = word_list("py ipynb toml cfg sh m r js cpp")
 FEW = 5  # pictures; a folder such as docs/ with no more is small even beside a small class
 
 
-def without_masks(
-    files: list[File], listing: Listing, masks: Masks | None = None, used: Container[str] = ()
-) -> list[File]:
-    """`files` without the masks, which go to `listing.skipped`. Those in `used` have a photo."""
-    masks = find_masks(files) if masks is None else masks
-    names = [file.name for file in files if file.name in masks]
-    for name in names:
-        listing.skip(name, USED_MASK if name in used else "a mask of another picture")
-    _offer_to_keep(names, "mask", listing)
-    return [file for file in files if file.name not in masks]
-
-
 def skip_figures(listing: Listing, other_files: Sequence[File]) -> None:
     """Leave out the folders such as docs/ and tests/, which would pass for classes."""
-    folders = [entry.name.rpartition("/")[0] for entry in listing.entries]
-    with_code = {split_name(file.name)[0] for file in other_files if file.suffix in CODE_SUFFIXES}
-    if left_out := _figure_folders(Counter(folders), with_code):
-        pairs = list(zip(listing.entries, folders, strict=True))
-        listing.entries = [entry for entry, folder in pairs if folder not in left_out]
-        names = [entry.name for entry, folder in pairs if folder in left_out]
-        for name in names:
-            listing.skip(name, "taken for a figure, in a folder beside the set")
-        _offer_to_keep(names, "figure", listing)
+    with_code = {folder_of(file.name) for file in other_files if file.suffix in CODE_SUFFIXES}
+    left_out = _figure_folders(Counter(entry.folder for entry in listing.entries), with_code)
+    if names := {entry.name for entry in listing.entries if entry.folder in left_out}:
+        listing.leave_out(names, "taken for a figure, in a folder beside the set")
+        listing.offer("extras", "keep", f"use the {counted(len(names), 'figure')} as examples too")
 
 
-def _offer_to_keep(names: list[str], noun: str, listing: Listing) -> None:
-    if names:
-        listing.offer("extras", "keep", f"use the {counted(len(names), noun)} as examples too")
-
-
-def skip_strays(listing: Listing, roles: list[FolderRole]) -> list[FolderRole]:
-    """Leave out the odd unlabelled picture beside a sorted set, and give the others' roles.
+def skip_strays(listing: Listing) -> None:
+    """Leave out the odd unlabelled picture beside a sorted set.
 
     A colour preview would otherwise make a grey set one of colour.
     """
-    entries = listing.entries
-    strays = [row for row, role in enumerate(roles) if role == ASIDE and not entries[row].label]
-    labelled = sum(bool(entry.label) for entry in entries)
-    if not strays or len(strays) > min(STRAYS, labelled / 20):
-        return roles
-    for row in strays:
-        listing.skip(entries[row].name, "lies outside the classes; set extras to keep to label it")
-    listing.entries = [entry for row, entry in enumerate(entries) if row not in strays]
-    return [role for row, role in enumerate(roles) if row not in strays]
+    strays = {entry.name for entry in listing.entries if entry.role == ASIDE and not entry.label}
+    labelled = sum(bool(entry.label) for entry in listing.entries)
+    if len(strays) <= min(STRAYS, labelled / 20):
+        listing.leave_out(strays, "lies outside the classes; set extras to keep to label it")
 
 
 def _figure_folders(counts: Counter[str], with_code: set[str]) -> set[str]:

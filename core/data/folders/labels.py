@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from posixpath import basename
 
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.layout import ASIDE, CONTAINERS, SET_FOLDERS, FolderRole
 from patchlens.core.data.folders.patterns import pattern_of
-from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.folders.tree import NUMBER, folder_of, stem_of
 from patchlens.core.data.options import Reading
 from patchlens.core.data.vocabulary import is_good_name, plain, split_of, usual_spellings
 from patchlens.core.errors import AmbiguousSourceError, InputError
@@ -28,10 +29,6 @@ NUMBERED_CLASS = re.compile(r"((class|label|category|subject|digit)[ _\-]\d+)[ _
 AFTER_NUMBER = re.compile(r".*\d[ _\-.]+([^\W\d_]\D+)")
 TRACK_NUMBER = re.compile(r"\d{4,5}")
 RUNS, RUN = 40, 10  # the sample of names from which other readings are offered
-
-
-def stem_of(entry: Entry) -> str:
-    return split_name(entry.name)[1]
 
 
 def _prefix(stem: str) -> str:
@@ -63,61 +60,65 @@ DESCRIPTIONS = {
 }
 
 
-def label_by_layout(listing: Listing, roles: list[FolderRole], reading: Reading) -> str | None:
-    """Label the entries as `labels_from` says, given their folders' `roles`. Returns a note."""
+def label_by_layout(listing: Listing, reading: Reading) -> str | None:
+    """Label the entries as `labels_from` says. Returns a note."""
     choice = reading.labels_from
-    lone = _lone_folder(listing, roles)
+    lone = _lone_folder(listing)
     if lone and (choice == "folders" or (choice == "auto" and is_good_name(lone))):
-        for entry, role in zip(listing.entries, roles, strict=True):
-            entry.label = "" if role == ASIDE else lone
+        for entry in listing.entries:
+            entry.label = "" if entry.role == ASIDE else lone
         return f"All pictures are of one class, {lone}, as their folder is named."
-    rule = _choose(listing, roles, reading.extras == "auto") if choice == "auto" else choice
+    rule = _choose(listing, reading.extras == "auto") if choice == "auto" else choice
     if choice == "auto" and rule == "folders":
-        _ask_which_set(listing, roles)
+        _ask_which_set(listing)
     if rule not in DESCRIPTIONS:
         return None
-    for entry, role in zip(listing.entries, roles, strict=True):
-        entry.label = _label(entry, role, rule)
+    for entry in listing.entries:
+        entry.label = _label(entry, rule)
     if rule in NAME_RULES:
-        _unlabel_strays(listing.entries, roles)
+        _unlabel_strays(listing.entries)
     if not any(entry.label for entry in listing.entries):
         raise InputError(f"{listing.title} has no labels in {DESCRIPTIONS[rule]} (labels_from).")
     return Routine(f"Labels come from {DESCRIPTIONS[rule]}.")
 
 
-def _lone_folder(listing: Listing, roles: list[FolderRole]) -> str:
+def _class_roles(listing: Listing) -> set[FolderRole]:
+    """The roles of the folders that lie in a class."""
+    return {role for role in {entry.role for entry in listing.entries} if role.label}
+
+
+def _lone_folder(listing: Listing) -> str:
     """The name of the one folder that holds the set, if no folders sort it. Otherwise ""."""
-    if any(role.label for role in set(roles)):
+    if _class_roles(listing):
         return ""
-    pairs = zip(listing.entries, roles, strict=True)
     names = set()
-    for folder in {split_name(entry.name)[0] for entry, role in pairs if role != ASIDE}:
+    for folder in {entry.folder for entry in listing.entries if entry.role != ASIDE}:
         parts = [listing.title.removesuffix(".zip"), *folder.split("/")]
         telling = [part for part in parts if part and plain(part) not in CONTAINERS]
         names.add(next((part for part in reversed(telling) if not split_of(part)), ""))
     return names.pop() if len(names) == 1 else ""
 
 
-def _ask_which_set(listing: Listing, roles: list[FolderRole]) -> None:
+def _ask_which_set(listing: Listing) -> None:
     """In bottle/train/good and cable/train/good, bottle and cable are sets, and not classes."""
-    nested = [role for role in set(roles) if role.label and role.folders[1:]]
+    roles = _class_roles(listing)
+    nested = [role for role in roles if role.folders[1:]]
     if not nested:
         return
     paths: Counter[str] = Counter()  # the pictures of each folder that would be a class
-    for entry, role in zip(listing.entries, roles, strict=True):
-        if role.label:
-            above = f"/{entry.name}".partition(f"/{role.label}/")[0]
-            paths[f"{above}/{role.label}".lstrip("/")] += 1
+    for entry in listing.entries:
+        if label := entry.role.label:
+            above = f"/{entry.name}".partition(f"/{label}/")[0]
+            paths[f"{above}/{label}".lstrip("/")] += 1
     products = {role.label for role in nested if any(map(is_good_name, role.folders[1:]))}
     # Numbered folders without a split of their own are patients or batches.
-    is_numbered = any(re.search(r"\d", name) for name in products)
     has_split = any(role.split or split_of(role.folders[1]) for role in nested)
-    are_products = len(products) > 1 and (has_split or not is_numbered)
+    are_products = len(products) > 1 and (has_split or not any(map(NUMBER.search, products)))
     are_sets = any(plain(role.label) in SET_FOLDERS for role in nested) or (
         len({role.label for role in nested}) > 1
-        and all(plain(split_name(path)[0].rpartition("/")[2]) == "datasets" for path in paths)
+        and all(plain(basename(folder_of(path))) == "datasets" for path in paths)
     )
-    is_inside_split = len(paths) > len({role.label for role in set(roles) if role.label})
+    is_inside_split = len(paths) > len({role.label for role in roles})
     if len(paths) > 1 and (are_products or are_sets) and not is_inside_split:
         raise AmbiguousSourceError(
             f"{listing.title} holds several {'products' if are_products else 'sets'}, and a model "
@@ -127,29 +128,28 @@ def _ask_which_set(listing: Listing, roles: list[FolderRole]) -> None:
         )
 
 
-def has_classes_in_layout(listing: Listing, roles: list[FolderRole]) -> bool:
+def has_classes_in_layout(listing: Listing) -> bool:
     """Whether the folders or the names sort the entries into several classes."""
-    stems = [stem_of(entry) for entry in listing.entries]
-    return len({role.label for role in roles} - {""}) > 1 or bool(_name_readings(stems))
+    stems = [stem_of(entry.name) for entry in listing.entries]
+    return len({role.label for role in _class_roles(listing)}) > 1 or bool(_name_readings(stems))
 
 
-def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bool) -> None:
+def offer_other_labels(listing: Listing, with_names: bool) -> None:
     """Offer each rule that gives plausible classes which differ from the present ones."""
-    pairs = [pair for pair in zip(listing.entries, roles, strict=True) if pair[1] != ASIDE]
+    entries = [entry for entry in listing.entries if entry.role != ASIDE]
     # Sample runs of neighbours, so that labels repeat, from all over, so that all classes occur.
-    step = max(RUN, len(pairs) // RUNS)
-    sample = [pair for start in range(0, len(pairs), step) for pair in pairs[start : start + RUN]]
-    rules = ["folders"]
-    depths = {len(role.folders) for role in set(roles) if role.label}
-    if len(depths) > 1 or _has_classes_inside(roles):
+    step = max(RUN, len(entries) // RUNS)
+    sample = [each for at in range(0, len(entries), step) for each in entries[at : at + RUN]]
+    rules, roles = ["folders"], _class_roles(listing)
+    if len({len(role.folders) for role in roles}) > 1 or _has_classes_inside(roles):
         rules.append("subfolders")
     if with_names:
-        rules += _name_readings([stem_of(entry) for entry, _ in sample])
-    known = [[entry.label for entry, _ in sample]]
+        rules += _name_readings([stem_of(entry.name) for entry in sample])
+    known = [[entry.label for entry in sample]]
+    has_folders = any(entry.role.label for entry in sample)
     for rule in rules:
-        labels = [_label(entry, role, rule) for entry, role in sample]
+        labels = [_label(entry, rule) for entry in sample]
         classes = sorted(set(labels) - {""})
-        has_folders = any(role.label for _, role in sample)
         if rule in NAME_RULES and has_folders and not _cut_across(labels, known[0]):
             continue
         if len(classes) > 1 and not any(_same_classes(labels, other) for other in known):
@@ -158,21 +158,21 @@ def offer_other_labels(listing: Listing, roles: list[FolderRole], with_names: bo
             listing.offer("labels_from", rule, meaning)
 
 
-def _has_classes_inside(roles: list[FolderRole]) -> bool:
+def _has_classes_inside(roles: set[FolderRole]) -> bool:
     """Whether numbered folders hold the same few words, or 0 and 1, as in fold_2/cat."""
-    paths = {role.folders for role in set(roles) if role.label}
+    paths = {role.folders for role in roles}
     inner = Counter(path[-1] for path in paths)
-    is_words = inner.keys() == {"0", "1"} or not any(re.search(r"\d", name) for name in inner)
-    are_numbered = all(path[1:] and re.search(r"\d", path[0]) for path in paths)
+    is_words = inner.keys() == {"0", "1"} or not any(map(NUMBER.search, inner))
+    are_numbered = all(path[1:] and NUMBER.search(path[0]) for path in paths)
     return are_numbered and is_words and len(inner) > 1 and min(inner.values()) > 1
 
 
-def _repeats_classes(roles: list[FolderRole]) -> bool:
+def _repeats_classes(roles: set[FolderRole]) -> bool:
     """Whether some top folders only sort more pictures into the same classes.
 
     Such are more/cat and more/dog beside cat and dog, and augmented/cat beside raw/cat.
     """
-    paths = {role.folders for role in set(roles) if role.label}
+    paths = {role.folders for role in roles}
     shallow = {path[0] for path in paths if not path[1:]}
     inner: dict[str, set[str]] = {}
     for path in paths:
@@ -191,9 +191,7 @@ def _cut_across(labels: list[str], classes: list[str]) -> bool:
     pairs = Counter(zip(labels, classes, strict=True))
     class_counts = Counter(label for (label, _), count in pairs.items() if count > 1)
     least = 1 if max(Counter(classes).values()) > 0.9 * len(classes) else 2
-    words = {
-        label for label, n in class_counts.items() if n >= least and not re.search(r"\d", label)
-    }
+    words = {label for label, n in class_counts.items() if n >= least and not NUMBER.search(label)}
     return 2 * sum(label in words for label in labels) > len(labels)
 
 
@@ -202,20 +200,20 @@ def _same_classes(first: list[str], second: list[str]) -> bool:
     return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
 
 
-def _label(entry: Entry, role: FolderRole, rule: str) -> str:
+def _label(entry: Entry, rule: str) -> str:
     if rule in NAME_RULES:
-        return NAME_RULES[rule](stem_of(entry))
-    return role.folders[-1] if rule == "subfolders" and role.label else role.label
+        return NAME_RULES[rule](stem_of(entry.name))
+    return entry.role.folders[-1] if rule == "subfolders" and entry.role.label else entry.role.label
 
 
-def _unlabel_strays(entries: list[Entry], roles: list[FolderRole]) -> None:
+def _unlabel_strays(entries: list[Entry]) -> None:
     """Make no class from the name of a picture beside the set, or of a lone preview.png."""
-    counts = Counter(e.label for e, role in zip(entries, roles, strict=True) if role != ASIDE)
+    counts = Counter(entry.label for entry in entries if entry.role != ASIDE)
     if max(counts.values(), default=0) < 2:
         return
     for entry in entries:
         is_unused = counts[entry.label] == 0
-        is_lone_file = counts[entry.label] == 1 and entry.label == stem_of(entry)
+        is_lone_file = counts[entry.label] == 1 and entry.label == stem_of(entry.name)
         if is_unused or is_lone_file:
             entry.label = ""
 
@@ -229,21 +227,22 @@ def merge_spellings(listing: Listing) -> None:
         listing.notes.append(f"Labels that differ only in letter case are one class: {merged}.")
 
 
-def _choose(listing: Listing, roles: list[FolderRole], skips_batches: bool) -> str:
+def _choose(listing: Listing, skips_batches: bool) -> str:
     """The rule that gives the labels.
 
     skips_batches : look through folders such as fold_1 or augmented, which are no classes
     """
-    loose = [entry for entry, role in zip(listing.entries, roles, strict=True) if not role.folders]
-    by_folder = "folders" if any(role.label for role in set(roles)) else "none"
-    if 2 * len(loose) <= len(roles):
-        are_batches = all(BATCH.fullmatch(role.label) for role in set(roles) if role.label)
+    loose = [entry for entry in listing.entries if not entry.role.folders]
+    roles = _class_roles(listing)
+    by_folder = "folders" if roles else "none"
+    if 2 * len(loose) <= len(listing.entries):
+        are_batches = all(BATCH.fullmatch(role.label) for role in roles)
         is_inside = (are_batches and _has_classes_inside(roles)) or _repeats_classes(roles)
         return "subfolders" if skips_batches and is_inside else by_folder
     # Test pictures often have bare numbers for names.
-    stems = [stem_of(entry) for entry in loose if entry.split != "test"]
+    named = [entry for entry in loose if entry.split != "test"] or loose
     # Count a name once, even if both train/ and val/ have a file of that name.
-    readings = _name_readings(list(dict.fromkeys(stems or map(stem_of, loose))))
+    readings = _name_readings(list(dict.fromkeys(stem_of(entry.name) for entry in named)))
     if not readings:
         return by_folder
     choices = {rule: f"classes {some_of(sorted(set(found)))}" for rule, found in readings.items()}

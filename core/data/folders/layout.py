@@ -7,6 +7,7 @@ from patchlens.core.data.vocabulary import is_good_name, part_in, plain, split_o
 
 SET_FOLDERS = {"data", "dataset", "datasets"}
 CONTAINERS = {"images", "image", "img", "imgs", "pictures", "jpegimages", *SET_FOLDERS}
+AUGMENTED = {"aug", "augmented", "augmentation"}
 UNLABELLED = {"unlabeled", "unlabelled", "unsorted"}
 STRAYS = 3  # so few pictures beside the classes are previews or figures
 MOST = 0.8  # of the pictures: a folder such as images/ that holds them is the set
@@ -32,12 +33,20 @@ class FolderRole(NamedTuple):
 
 Roles = dict[str, FolderRole]
 ASIDE = FolderRole("", ("",))  # of a folder beside the set, whose pictures get no label
+LOOSE = FolderRole("", ())  # of pictures that no folder sorts
 
 
 def read_folders(counts: Mapping[str, int]) -> Roles:
     """The meaning of each folder, by its path. counts : how many pictures lie directly in each."""
-    roles = {folder: FolderRole("", tuple(filter(None, folder.split("/")))) for folder in counts}
-    return _interpreted(roles, counts)
+    paths = {folder: tuple(filter(None, folder.split("/"))) for folder in counts}
+    # aug/ beside images/ holds more of the same pictures, and is no class.
+    containers = {
+        path[:-1]: path for path in paths.values() if path and plain(path[-1]) in CONTAINERS
+    }
+    for folder, path in paths.items():
+        if path and plain(path[-1]) in AUGMENTED:
+            paths[folder] = containers.get(path[:-1], path)
+    return _interpreted({folder: FolderRole("", path) for folder, path in paths.items()}, counts)
 
 
 def _interpreted(roles: Roles, counts: Mapping[str, int]) -> Roles:

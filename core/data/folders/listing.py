@@ -1,7 +1,7 @@
 """List a set of picture files, with what their folders, names and tables say."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -9,30 +9,20 @@ from PIL import Image
 
 from patchlens.core.data import limits
 from patchlens.core.data.annotations.finding import Annotated, find_annotations, note_unread_formats
-from patchlens.core.data.annotations.objects import (
-    apply_split,
-    choose_annotations,
-    cut_out_objects,
-    skip_unmarked,
-)
+from patchlens.core.data.annotations.objects import apply_split, choose_annotations, cut_out_objects
 from patchlens.core.data.annotations.placing import Marks, place_annotations
 from patchlens.core.data.arrays.files import is_array_file
-from patchlens.core.data.entries import Entry, Listing
+from patchlens.core.data.entries import Listing
 from patchlens.core.data.folders.defects import label_by_marks, offer_labels_by_marks
-from patchlens.core.data.folders.extras import skip_figures, skip_strays, without_masks
-from patchlens.core.data.folders.labels import (
-    has_classes_in_layout,
-    label_by_layout,
-    merge_spellings,
-    offer_other_labels,
-)
-from patchlens.core.data.folders.layout import FolderRole, read_folders
-from patchlens.core.data.folders.masks import find_masks, masks_of_photos
+from patchlens.core.data.folders.extras import skip_figures, skip_strays
+from patchlens.core.data.folders.labels import label_by_layout, merge_spellings, offer_other_labels
+from patchlens.core.data.folders.layout import read_folders
+from patchlens.core.data.folders.masks import MaskFiles, skip_masks
 from patchlens.core.data.folders.patterns import matcher
-from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, paths_of, split_name
+from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, paths_of, stem_of
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
-from patchlens.core.data.pictures.files import PictureSet, is_picture
+from patchlens.core.data.pictures.files import add_files, is_picture
 from patchlens.core.data.pictures.unread import PICKLES, reason_by_name
 from patchlens.core.data.tables.finder import Finder
 from patchlens.core.data.tables.lists import is_list
@@ -108,76 +98,55 @@ def note_unread(files: Sequence[File], listing: Listing) -> None:
     suffixes = Counter(
         f".{file.suffix}" if file.suffix else "without a suffix"
         for file in files
-        if not split_name(file.name)[1].lower().startswith(EXPECTED)
+        if not stem_of(file.name).lower().startswith(EXPECTED)
     )
     if suffixes:
         kinds = some_of([f"{count:,} {kind}" for kind, count in suffixes.most_common()], 5)
         listing.notes.append(f"Files that are not pictures were passed over: {kinds}.")
 
 
-def list_pictures(
-    found: SortedFiles, reading: Reading, listing: Listing, aliases: Mapping[str, str] | None = None
-) -> None:
-    """Fill `listing`.
-
-    aliases : given when a table is the source, with the names that its cells are known to mean
-    """
+def list_pictures(found: SortedFiles, reading: Reading, listing: Listing) -> None:
+    """Fill `listing` from all that the files say."""
     limits.check_count(len(found.pictures), listing.title)
-    leaves_out_extras = reading.extras == "auto" and aliases is None
-    masks = find_masks(found.pictures) if leaves_out_extras else {}
-    mask_files = masks_of_photos(found.pictures, masks, found.left_out)
-    paired = {file.name for each in mask_files.values() for file in each.files}
-    _add_entries(without_masks(found.pictures, listing, masks, paired), reading, listing)
-    annotated, marks = _annotations(found, reading, listing) if aliases is None else (None, {})
+    photos, masks = found.pictures, dict[str, MaskFiles]()
+    if reading.extras == "auto":
+        photos, masks = skip_masks(photos, found.left_out, listing)
+    add_files(photos, reading, listing)
+    annotated, marks = _annotations(found, reading, listing)
     for entry in listing.entries:
-        entry.truth = mask_files.get(entry.name) or marks.get(entry.name)
+        entry.truth = masks.get(entry.name) or marks.get(entry.name)
     if reading.labels_from == "auto":
-        offer_labels_by_marks(listing, annotated, mask_files)
+        offer_labels_by_marks(listing, annotated, masks)
 
     is_by_marks = reading.labels_from == "defects"
     has_own_labels = reading.labels_from == "auto" == reading.label_column
     uses_objects = not is_by_marks and (has_own_labels or reading.crop == "auto")
     if annotated and uses_objects:
-        skip_unmarked(listing, annotated)
-    elif leaves_out_extras:
+        unmarked = {entry.name for entry in listing.entries} - annotated.marked
+        listing.leave_out(unmarked, f"has no object in the {annotated.title} annotations")
+    elif reading.extras == "auto":
         skip_figures(listing, found.others)
-    used = {file.name for file in annotated.files} if annotated else set()
-    note_unread([file for file in found.others if file.name not in used], listing)
-    tables = [file for file in found.tables if file.name not in used]
+    used = set(annotated.files if annotated else ())
+    note_unread([file for file in found.others if file not in used], listing)
+    tables = [file for file in found.tables if file not in used]
     names = [entry.name for entry in listing.entries]
     # A table may also name the pictures that have been left out.
     skipped = {file.name for file in found.pictures}.difference(names) if listing.skipped else ()
-    finder = Finder(names, aliases or {}, [*found.left_out, *skipped])
+    finder = Finder(names, {}, [*found.left_out, *skipped])
 
     if annotated or is_by_marks:
         labels_from = "none" if has_own_labels or is_by_marks else reading.labels_from
-        _label(tables, finder, replace(reading, labels_from=labels_from, crop="none"), listing)
+        label(tables, finder, replace(reading, labels_from=labels_from, crop="none"), listing)
     else:
-        _label(tables, finder, reading, listing, only_listed=aliases is not None)
+        label(tables, finder, reading, listing)
     if annotated:
         apply_split(listing, annotated)
     if is_by_marks:
-        label_by_marks(listing, annotated, mask_files)
+        label_by_marks(listing, annotated, masks)
     elif annotated and uses_objects:
         cut_out_objects(listing, marks, reading, has_own_labels)
         listing.notes.append(f"The objects come from {annotated.title} annotations.")
-    merge_spellings(listing)
-    roles = _roles(listing)
-    if reading.extras == "auto":
-        roles = skip_strays(listing, roles)
-    if reading.labels_from == "auto":
-        offer_other_labels(listing, roles, with_names=not annotated)
-    assign_groups(listing, reading.groups_from, roles)
-
-
-def _add_entries(files: Sequence[File], reading: Reading, listing: Listing) -> None:
-    pictures = PictureSet(reading)
-    for file in track(files, "Listing files"):
-        pages = pictures.add(file)
-        for number, page in enumerate(pages, 1):
-            name = f"{file.name}#{number}" if len(pages) > 1 else file.name
-            listing.entries.append(Entry(name, page))
-        limits.check_count(len(listing.entries), listing.title)
+    finish(listing, reading, with_names=not annotated)
 
 
 def _annotations(
@@ -190,19 +159,19 @@ def _annotations(
         return None, {}
     photos = [entry.name for entry in listing.entries]
     formats = find_annotations([*found.others, *found.tables], photos, found.left_out, reading)
-    if not formats:
+    if formats:
+        _assign_roles(listing)
+    else:
         note_unread_formats(found.others, listing)
-    has_classes = bool(formats) and has_classes_in_layout(listing, _roles(listing))
-    files = {file.name: file for file in found.pictures}
-    if chosen := choose_annotations(formats, reading, listing, has_classes):
-        return chosen, place_annotations(chosen.photos, files, reading.drawn_on, listing)
+    if chosen := choose_annotations(formats, reading, listing):
+        return chosen, place_annotations(chosen.photos, reading.drawn_on, listing)
     if formats:
         with suppress(AmbiguousSourceError):  # annotations that are not used ask nothing
-            return None, place_annotations(formats[0].photos, files, reading.drawn_on, listing)
+            return None, place_annotations(formats[0].photos, reading.drawn_on, listing)
     return None, {}
 
 
-def _label(
+def label(
     files: Sequence[File],
     finder: Finder,
     reading: Reading,
@@ -211,19 +180,18 @@ def _label(
 ) -> None:
     """Label and split the entries by their folders and names, and then by the tables in `files`."""
     tables = tables_to_read(files, finder, reading, listing)
-    roles = _roles(listing)
-    for entry, role in zip(listing.entries, roles, strict=True):
-        entry.split = role.split
+    _assign_roles(listing)
+    for entry in listing.entries:
+        entry.split = entry.role.split
     try:
-        note, question = label_by_layout(listing, roles, reading), None
+        note, question = label_by_layout(listing, reading), None
     except AmbiguousSourceError as error:
         note, question = None, error  # a table may settle it
     if tables and apply_tables(listing, tables, finder, reading, only_listed):
-        note = question = None
-    elif reading.labels_from == "table" or (
-        reading.labels_from == "auto" and reading.label_column != "auto"
-    ):
-        column = "labels" if reading.label_column == "auto" else reading.label_column
+        return
+    has_column = reading.label_column != "auto"
+    if reading.labels_from == "table" or (reading.labels_from == "auto" and has_column):
+        column = reading.label_column if has_column else "labels"
         raise InputError(
             f"{listing.title} has no table with a column of {column} (labels_from, label_column)."
         )
@@ -233,7 +201,19 @@ def _label(
         listing.notes.append(note)
 
 
-def _roles(listing: Listing) -> list[FolderRole]:
-    folders = [entry.name.rpartition("/")[0] for entry in listing.entries]
-    meaning = read_folders(Counter(folders))
-    return [meaning[folder] for folder in folders]
+def finish(listing: Listing, reading: Reading, with_names: bool = True) -> None:
+    """What is left to do once the entries have their labels."""
+    merge_spellings(listing)
+    _assign_roles(listing)
+    if reading.extras == "auto":
+        skip_strays(listing)
+    if reading.labels_from == "auto":
+        offer_other_labels(listing, with_names)
+    assign_groups(listing, reading.groups_from, [entry.role for entry in listing.entries])
+
+
+def _assign_roles(listing: Listing) -> None:
+    """What a folder means depends on the other pictures, so it changes when some are left out."""
+    roles = read_folders(Counter(entry.folder for entry in listing.entries))
+    for entry in listing.entries:
+        entry.role = roles[entry.folder]

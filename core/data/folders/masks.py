@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from patchlens.core.arrays import Bools, Shape
-from patchlens.core.data.entries import Picture, Truth
+from patchlens.core.data.dataset import USED_MASK
+from patchlens.core.data.entries import Listing, Picture, Truth
 from patchlens.core.data.folders.pairing import Mention, PhotoIndex
-from patchlens.core.data.folders.tree import File, split_name
-from patchlens.core.data.pictures.files import PictureSet
+from patchlens.core.data.folders.tree import File, split_name, stem_of
+from patchlens.core.data.pictures.files import first_picture
 from patchlens.core.data.vocabulary import part_in, plain, words_in
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
+from patchlens.core.text import counted
 
 _MASK = (
     r"masks?|seg|segs|segm|segmap|segmentations?|gt|ground[ _\-]?truths?|labels?|annotations?"
@@ -60,22 +62,28 @@ def find_masks(files: Sequence[File]) -> Masks:
     return masks | _masks_by_ending([file for file in files if file.name not in masks])
 
 
-def masks_of_photos(
-    files: Sequence[File], masks: Masks, left_out: Sequence[str]
-) -> dict[str, MaskFiles]:
-    """By the photo's name. left_out : photos that are there, but are not to be read"""
-    if not masks:
-        return {}
-    index = PhotoIndex((file.name for file in files if file.name not in masks), left_out)
+def skip_masks(
+    files: list[File], left_out: Sequence[str], listing: Listing
+) -> tuple[list[File], dict[str, MaskFiles]]:
+    """The photos among `files`, and their masks by each photo's name.
+
+    left_out : photos that are there, but are not to be read
+    """
+    if not (masks := find_masks(files)):
+        return files, {}
+    photos = [file for file in files if file.name not in masks]
     mask_files = [file for file in files if file.name in masks]
+    index = PhotoIndex((file.name for file in photos), left_out)
     own: dict[str, list[File]] = defaultdict(list)
     mentions = [masks[file.name] for file in mask_files]
-    for file, photos in zip(mask_files, index.pair(mentions), strict=True):
-        if len(photos) > 1 and "groundtruth" in map(plain, file.name.split("/")):
-            photos = [name for name in photos if part_in(name) == "test"]  # as in MVTec AD
-        if len(photos) == 1:
-            own[photos[0]].append(file)
-    return {name: MaskFiles(tuple(found)) for name, found in own.items()}
+    for file, names in zip(mask_files, index.pair(mentions, notes=[]), strict=True):
+        if len(names) > 1 and "groundtruth" in map(plain, file.name.split("/")):
+            names = [name for name in names if part_in(name) == "test"]  # as in MVTec AD
+        if len(names) == 1:
+            own[names[0]].append(file)
+        listing.skip(file.name, USED_MASK if len(names) == 1 else "a mask of another picture")
+    listing.offer("extras", "keep", f"use the {counted(len(masks), 'mask')} as examples too")
+    return photos, {name: MaskFiles(tuple(found)) for name, found in own.items()}
 
 
 def _masks_by_name(files: Sequence[File]) -> Masks:
@@ -114,7 +122,7 @@ def _masks_by_name(files: Sequence[File]) -> Masks:
                 masks[file.name] = Mention(*split_name(photo.name))
             elif are_masks:
                 namesake = anywhere.get(_bare(stem))
-                masks[file.name] = Mention(folder, split_name(namesake.name)[1] if namesake else "")
+                masks[file.name] = Mention(folder, stem_of(namesake.name) if namesake else "")
     return masks
 
 
@@ -158,7 +166,7 @@ def _look_like_masks(pairs: Sequence[tuple[File, File]], same_size: bool = False
     votes = []
     for pair in pairs[:: max(1, len(pairs) // PAIRS_TO_INSPECT)]:
         with suppress(InputError):
-            mask, photo = (PictureSet().add(file)[0] for file in pair)
+            mask, photo = (first_picture(file) for file in pair)
             fits = not same_size or mask.shape() == photo.shape()
             votes.append(fits and _is_flatter(mask, photo))
     return 2 * sum(votes) > len(votes)
@@ -188,7 +196,7 @@ def _resized(file: File, shape: Shape) -> Bools:
 
 def _marked_pixels(file: File) -> Bools:
     try:
-        stored = PictureSet().add(file)[0].stored()
+        stored = first_picture(file).stored()
     except InputError as error:
         raise InputError(f"The mask {file.name}: {error}") from error
     values = _levels(stored) if isinstance(stored, Image.Image) else stored.values

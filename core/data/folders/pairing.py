@@ -11,7 +11,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from patchlens.core.data.folders.tree import split_name
+from patchlens.core.data.folders.tree import folder_of, split_name
 from patchlens.core.data.vocabulary import folded, part_of, word_list, words_in
 from patchlens.core.progress import track
 
@@ -49,11 +49,12 @@ class Relation(IntEnum):
     UNRELATED = 3  # frames for outputs
 
 
-class _Candidate(NamedTuple):
+class _Home(NamedTuple):
+    """The folders that hold the photos of mentions that go together."""
+
     relation: Relation
-    missing: int  # how many parts of the mention's folder the photo's folder lacks
-    name: str
-    folder: str
+    missing: int  # how many parts of the mentions' folder these folders lack
+    folders: set[str]
 
 
 class PhotoIndex:
@@ -70,7 +71,6 @@ class PhotoIndex:
         for folder in sorted(self.folders):
             self._places.setdefault(_place(folder), []).append(folder)
         self._parts = {part for place in self._places for part in place}
-        self._relations: dict[tuple[str, str], tuple[Relation, int] | None] = {}
 
     def has(self, stem: str) -> bool:
         return folded(stem) in self._by_stem
@@ -81,34 +81,73 @@ class PhotoIndex:
         runs = ("".join(words[a:b]) for b in range(len(words) + 1) for a in range(b))
         return max(filter(self._parts.__contains__, runs), key=len, default="")
 
-    def pair(self, mentions: Sequence[Mention]) -> list[list[str]]:
-        """For each mention, its photo. There are none if it is lost, and several if in doubt."""
-        found = [self._candidates(each) for each in track(mentions, "Reading annotations")]
-        found = _in_closest_folders(mentions, found)
-        found = _in_one_parallel_folder(mentions, found)
-        found = _without_those_of_others(mentions, found)
-        names = [self._best(*pair) for pair in zip(mentions, found, strict=True)]
-        # If a file lists both x.jpg and x.png, the one that is left does not stand for the other.
-        listed = {(m.origin, m.folder, m.stem, m.suffix.lower()) for m in mentions if m.origin}
-        return [
-            [name for name in own if not _is_listed_apart(name, mention, listed)]
-            for mention, own in zip(mentions, names, strict=True)
-        ]
+    def pair(self, mentions: Sequence[Mention], notes: list[str]) -> list[list[str]]:
+        """For each mention, its photo. There are none if it is lost, and several if in doubt.
 
-    def _candidates(self, mention: Mention) -> list[_Candidate]:
-        by_folder = self._by_stem.get(folded(mention.stem), {})
-        beside = [mention.folder] if mention.folder in by_folder else []
-        parallel = [f for f in self._places.get(_place(mention.folder), ()) if f in by_folder]
-        candidates = []
-        for folder in beside or parallel or by_folder:
-            if (key := (mention.folder, folder)) not in self._relations:
-                self._relations[key] = self._relate(*key)
-            if related := self._relations[key]:
-                candidates += [_Candidate(*related, name, folder) for name in by_folder[folder]]
-        return candidates
+        notes : is told of folders that only the names of their files connect
+        """
+        homes = self._homes(mentions)
+        for (origin, folder), home in homes.items():
+            if home.relation == Relation.UNRELATED and home.folders:
+                notes.append(paired_by_name(origin or folder, min(home.folders)))
+                break
+        found = []
+        closest: dict[str, Relation] = {}  # the relation by which a photo or a folder is claimed
+        for mention in track(mentions, "Reading annotations"):
+            relation, _, folders = homes[mention.origin, mention.folder]
+            by_folder = self._by_stem.get(folded(mention.stem), {})
+            names = [name for folder in by_folder.keys() & folders for name in by_folder[folder]]
+            for key in (*names, *map(folder_of, names)):
+                closest[key] = min(closest.get(key, relation), relation)
+            found.append((mention, relation, sorted(names)))
+
+        listed = {(m.origin, m.folder, m.stem, m.suffix.lower()) for m in mentions if m.origin}
+        photos = []
+        for mention, relation, names in found:
+            # A folder of photos belongs to the mentions that are closest to it. But train.json
+            # and val.json may share out the photos of one folder, even if it is train/.
+            shares = mention.origin and relation == Relation.DEEPER
+            own = [
+                each for each in names if closest[each if shares else folder_of(each)] == relation
+            ]
+            best = self._best(mention, own)
+            photos.append([name for name in best if not _is_listed_apart(name, mention, listed)])
+        return photos
+
+    def _homes(self, mentions: Sequence[Mention]) -> dict[tuple[str, str], _Home]:
+        """By the mentions' origin and folder."""
+        stems = defaultdict(set)
+        for mention in mentions:
+            stems[mention.origin, mention.folder].add(folded(mention.stem))
+        homes = {key: self._home(key[1], stems[key]) for key in track(stems, "Reading annotations")}
+        # An unrelated folder is the last resort, for annotations of which none has a closer one.
+        closest: dict[str, tuple[Relation, int]] = {}
+        for (origin, _), home in sorted(homes.items(), key=lambda item: item[1][:2]):
+            is_further = home.folders and closest.setdefault(origin, home[:2]) < home[:2]
+            if is_further and home.relation == Relation.UNRELATED:
+                home.folders.clear()
+        return homes
+
+    def _home(self, folder: str, stems: set[str]) -> _Home:
+        """The closest folders with any of these photos. The others are sought no further away."""
+        homes = [self._by_stem[stem] for stem in stems if stem in self._by_stem]
+        parallel = self._places.get(_place(folder), ())
+        counts = Counter(each for own in homes for each in parallel if each in own)
+        counts = counts or Counter(each for own in homes for each in own)
+        ranks = {each: rank for each in counts if (rank := self._relate(folder, each))}
+        best = min(ranks.values(), default=(Relation.UNRELATED, 0))
+        closest = {each for each in ranks if ranks[each] == best}
+        if best[0] == Relation.PARALLEL:
+            # Both images/ and photos/ are parallel to labels/. The one with more photos counts.
+            merit = {each: (each == folder, counts[each]) for each in closest}
+            closest = {each for each in closest if merit[each] == max(merit.values())}
+        return _Home(*best, closest)
 
     def _relate(self, folder: str, photo_folder: str) -> tuple[Relation, int] | None:
-        """None if what lies in `folder` cannot be about the photos in `photo_folder`."""
+        """The relation, and how many parts of `folder` are missing from `photo_folder`.
+
+        None if what lies in `folder` cannot be about the photos in `photo_folder`.
+        """
         own, other = _place(folder), _place(photo_folder)
         missing = [part for part in own if part not in other]
         extra = [part for part in other if part not in own]
@@ -123,78 +162,28 @@ class PhotoIndex:
             return None
         return Relation.UNRELATED if extra else Relation.SHALLOWER, len(missing)
 
-    def _best(self, mention: Mention, candidates: list[_Candidate]) -> list[str]:
+    def _best(self, mention: Mention, names: list[str]) -> list[str]:
         def merit(name: str) -> tuple[bool, bool, bool]:
             _, stem, suffix = split_name(name)
             has_suffix = suffix.lower() == mention.suffix.lower()
             return has_suffix, stem == mention.stem, name not in self._left_out
 
-        names = [each.name for each in candidates]
         if len(names) < 2:
             return names
         best = max(map(merit, names))
         return [name for name in names if merit(name) == best]
 
 
-def _in_closest_folders(
-    mentions: Sequence[Mention], found: list[list[_Candidate]]
-) -> list[list[_Candidate]]:
-    """Once some mentions of a folder have found their photos, the others look no further away."""
-    closest: dict[tuple[str, str], tuple[Relation, int]] = {}
-    for mention, candidates in zip(mentions, found, strict=True):
-        for each in candidates:
-            key = mention.origin, mention.folder
-            closest[key] = min(closest.get(key, each[:2]), each[:2])
-    # An unrelated folder is the last resort, for annotations of which none has a related one.
-    related = {origin for (origin, _), rank in closest.items() if rank[0] != Relation.UNRELATED}
-    allowed = {
-        (origin, folder): rank
-        for (origin, folder), rank in closest.items()
-        if rank[0] != Relation.UNRELATED or origin not in related
-    }
-    return [
-        [each for each in candidates if each[:2] == allowed.get((mention.origin, mention.folder))]
-        for mention, candidates in zip(mentions, found, strict=True)
-    ]
-
-
-def _in_one_parallel_folder(
-    mentions: Sequence[Mention], found: list[list[_Candidate]]
-) -> list[list[_Candidate]]:
-    """Both images/ and photos/ are parallel to labels/. The one with more of its photos counts."""
-    matches: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for mention, candidates in zip(mentions, found, strict=True):
-        parallel = {each.folder for each in candidates if each.relation == Relation.PARALLEL}
-        matches[mention.origin, mention.folder].update(parallel)
-    kept = []
-    for mention, candidates in zip(mentions, found, strict=True):
-        counts = matches[mention.origin, mention.folder]
-        most = max(counts.values(), default=0)
-        kept.append([each for each in candidates if counts[each.folder] == most])
-    return kept
-
-
-def _without_those_of_others(
-    mentions: Sequence[Mention], found: list[list[_Candidate]]
-) -> list[list[_Candidate]]:
-    """A folder of photos belongs to the mentions that are closest to it."""
-
-    def claimed(mention: Mention, each: _Candidate) -> str:
-        # train.json and val.json may share out the photos of one folder, even if it is train/.
-        return each.name if mention.origin and each.relation == Relation.DEEPER else each.folder
-
-    closest: dict[str, Relation] = {}
-    for candidates in found:
-        for each in candidates:
-            for key in each.name, each.folder:
-                closest[key] = min(closest.get(key, each.relation), each.relation)
-    return [
-        [each for each in candidates if each.relation == closest[claimed(mention, each)]]
-        for mention, candidates in zip(mentions, found, strict=True)
-    ]
+def paired_by_name(named: str, folder: str) -> str:
+    """A caution, because a folder that has been renamed looks just like one that is lost."""
+    return (
+        f"Only their file names connect {named} with the pictures in {folder or '.'}. "
+        "That is wrong if its own pictures are missing."
+    )
 
 
 def _is_listed_apart(name: str, mention: Mention, listed: set[tuple[str, str, str, str]]) -> bool:
+    """If a file lists both x.jpg and x.png, the one that is left does not stand for the other."""
     suffix = split_name(name)[2].lower()
     is_other = suffix != mention.suffix.lower()
     return is_other and (mention.origin, mention.folder, mention.stem, suffix) in listed

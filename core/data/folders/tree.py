@@ -73,6 +73,20 @@ def split_name(name: str) -> tuple[str, str, str]:
     return (folder, stem, suffix) if stem else (folder, base, "")
 
 
+def folder_of(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def folders_above(name: str) -> Iterator[str]:
+    """a/b/c gives a/b and a."""
+    while name := folder_of(name):
+        yield name
+
+
+def stem_of(name: str) -> str:
+    return split_name(name)[1]
+
+
 def natural_key(name: str) -> str:
     """Sorts 2 before 10, in any letter case, and keeps a folder's content together."""
     padded = NUMBER.sub(lambda number: number[0].zfill(20), name.casefold())

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
-from patchlens.core.data.pictures.stored import StoredPicture
+from patchlens.core.data.pictures.formats import StoredPicture
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 

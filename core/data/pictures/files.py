@@ -1,6 +1,6 @@
 """Pictures in files, decoded on demand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -22,18 +22,17 @@ from patchlens.core.context import set_within
 from patchlens.core.data import limits
 from patchlens.core.data.arrays.axes import as_one_picture
 from patchlens.core.data.arrays.files import read_npy
-from patchlens.core.data.entries import Picture, reason_for
+from patchlens.core.data.entries import Entry, Listing, Picture, reason_for
 from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File
 from patchlens.core.data.options import UNSCALED, Reading
-from patchlens.core.data.pictures import dicom, tiff
+from patchlens.core.data.pictures import dicom, formats, tiff
 from patchlens.core.data.pictures.conversion import Converter, as_floats, has_own_range, on_white
 from patchlens.core.data.pictures.dicom import Dicom
-from patchlens.core.data.pictures.formats import decode_image, opaque, open_image, upright_shape
-from patchlens.core.data.pictures.stored import StoredPicture
+from patchlens.core.data.pictures.formats import StoredPicture
 from patchlens.core.data.pictures.tiff import Tiff
 from patchlens.core.errors import AmbiguousSourceError, InputError
 from patchlens.core.prepare.crop import cut
-from patchlens.core.progress import checkpoint
+from patchlens.core.progress import checkpoint, track
 from patchlens.core.text import Reason
 
 SMALL_FILE = 1 << 16
@@ -57,43 +56,26 @@ class _Shrunk(NamedTuple):
     ends: NDArray[Any]
 
 
-class PictureSet:
-    """The picture files of one source, which are all converted alike."""
+def add_files(files: Sequence[File], reading: Reading, listing: Listing) -> None:
+    """Add an entry for each picture in `files`. They are all converted alike."""
+    among = _Files(reading)
+    converter = Converter(reading, among.survey)
+    patients: dict[bytes, int] = {}  # only their numbers outlive the listing
+    for file in track(files, "Listing files"):
+        patient = among.add(file, converter)
+        number = patients.setdefault(patient, len(patients) + 1) if patient else 0
+        pages = among.pictures_in(file, converter, number)
+        for page in pages:
+            name = f"{file.name}#{page.index + 1}" if len(pages) > 1 else file.name
+            listing.entries.append(Entry(name, page))
+        limits.check_count(len(listing.entries), listing.title)
 
-    def __init__(self, reading: Reading | None = None) -> None:
-        self._files = _Files(reading or Reading())
-        self._converter = Converter(self._files.reading, self._files.survey)
-        self._patients: dict[bytes, int] = {}  # only their numbers outlive the listing
 
-    def add(self, file: File) -> list["FilePicture"]:
-        """The pictures in `file`: one, or those of a TIFF stack or a DICOM file."""
-        count, patient = 0, 0
-        if file.suffix not in SINGLE_SUFFIXES:
-            count, patient = self._inspect(file)
-        limits.check_count(count, file.name)
-        self._files.counts[file] = count
-        return self._files.pictures_in(file, self._converter, patient)
-
-    def _inspect(self, file: File) -> tuple[int, int]:
-        """The number of pictures in a stack, and the number of its patient. Either may be 0."""
-        try:
-            with file.open() as stream:
-                stack = _open_stack(stream, file, self._files.reading)
-                if isinstance(stack, Dicom):
-                    self._files.shares_range |= stack.needs_shared_range()
-                    key, known = stack.patient(), self._patients
-                    return len(stack), known.setdefault(key, len(known) + 1) if key else 0
-        except limits.LimitError as error:
-            raise InputError(f"{file.name}: {error}") from error
-        except Exception:  # the damage is reported when the picture is decoded
-            checkpoint()
-            return 0, 0
-        if stack is None or not stack.is_stack:
-            return 0, 0
-        if stack.has_extras:
-            self._converter.note("Pyramid levels and label images in TIFFs are left out (extras).")
-            self._converter.options.add("extras")
-        return len(stack), 0
+def first_picture(file: File) -> "FilePicture":
+    """By itself, and read without any options."""
+    among, converter = _Files(Reading()), Converter(Reading())
+    among.add(file, converter)
+    return among.pictures_in(file, converter)[0]
 
 
 class _Files:
@@ -109,15 +91,42 @@ class _Files:
         # What the survey has decoded, with its checksum, so that it is not decoded twice.
         self.surveyed: dict[tuple[File, int], tuple[StoredPicture | _Shrunk, int]] = {}
 
-    def pictures_in(self, file: File, converter: Converter, patient: int) -> list["FilePicture"]:
+    def add(self, file: File, converter: Converter) -> bytes:
+        """Count the pictures in a TIFF stack or a DICOM file. Returns its patient's key, or b""."""
+        self.counts[file] = 0
+        if file.suffix in SINGLE_SUFFIXES:
+            return b""
+        try:
+            with file.open() as stream:
+                stack = _open_stack(stream, file, self.reading)
+            if isinstance(stack, Dicom):
+                self.shares_range |= stack.needs_shared_range()
+                self.counts[file] = len(stack)
+                return stack.patient()
+            if stack is not None and stack.is_stack:
+                self.counts[file] = len(stack)
+                if stack.has_extras:
+                    converter.note(
+                        "Pyramid levels and label images in TIFFs are left out (extras)."
+                    )
+                    converter.options.add("extras")
+        except limits.LimitError as error:
+            raise InputError(f"{file.name}: {error}") from error
+        except Exception:  # the damage is reported when the picture is decoded
+            checkpoint()
+        return b""
+
+    def pictures_in(
+        self, file: File, converter: Converter, patient: int = 0
+    ) -> list["FilePicture"]:
         count = self.counts[file]
-        indices = range(count or 1)
-        return [FilePicture(file, converter, self, index, count, patient) for index in indices]
+        limits.check_count(count, file.name)
+        return [FilePicture(file, converter, self, at, count, patient) for at in range(count or 1)]
 
     def survey(self, floats: bool) -> Iterator[NDArray[Any]]:
         """The float pictures, or else the integer ones without a range, each as a stack of one."""
         converter, room = Converter(self.reading), SURVEY_CACHE_BYTES
-        pictures = (self.pictures_in(file, converter, 0) for file in self.counts)
+        pictures = (self.pictures_in(file, converter) for file in self.counts)
         for picture in chain.from_iterable(pictures):
             checkpoint()
             # A damaged picture is reported when it is decoded.
@@ -181,11 +190,7 @@ class FilePicture(Picture):
     index: int = 0
     count: int = 0  # of the pictures in its file, if that is a TIFF stack or a DICOM file
     patient: int = 0  # the same number for the DICOM files of one patient, and 0 for other files
-    checksum: int = 0
-
-    @property
-    def digest(self) -> int:
-        return self.checksum
+    digest: int = 0
 
     def shape(self) -> Shape:
         with self._opened() as content:
@@ -193,13 +198,13 @@ class FilePicture(Picture):
                 return content.shape(self.index)
             if isinstance(content, np.ndarray):
                 return content.shape[0], content.shape[1]
-            return upright_shape(content)
+            return formats.upright_shape(content)
 
     def decoded(self, least: Shape | None) -> Image.Image | NDArray[Any]:
         self.among.least = least
         found: Image.Image | StoredPicture | _Shrunk
         if surveyed := self.among.surveyed.pop((self.file, self.index), None):
-            found, self.checksum = surveyed
+            found, self.digest = surveyed
         else:
             found = self.stored(least)
         small = found if isinstance(found, _Shrunk) else _shrunk(found, least)
@@ -214,9 +219,9 @@ class FilePicture(Picture):
         picks_channels = converter.reading.channels not in ("auto", "rgba", "separate")
         if isinstance(stored, Image.Image):
             if not picks_channels and converter.reading.value_range != UNSCALED:
-                return opaque(stored)
+                return formats.opaque(stored)
             is_numbered = converter.reading.channels[0].isdigit() and stored.mode == "RGBA"
-            stored = StoredPicture(np.asarray(stored if is_numbered else opaque(stored)))
+            stored = StoredPicture(np.asarray(stored if is_numbered else formats.opaque(stored)))
         values, alpha, is_rgb, bits, is_inverted = stored
         if is_rgb and values.shape[2] > 3 and not picks_channels:
             converter.note("Channels beside red, green and blue are not used (channels).")
@@ -233,15 +238,16 @@ class FilePicture(Picture):
             return pixels
         if pixels.dtype != np.uint8:
             return on_white(as_floats(pixels), alpha)
-        return opaque(Image.fromarray(np.dstack([pixels, (alpha * 255).round().astype(np.uint8)])))
+        opacity = (alpha * 255).round().astype(np.uint8)
+        return formats.opaque(Image.fromarray(np.dstack([pixels, opacity])))
 
     def stored(self, least: Shape | None = None) -> Image.Image | StoredPicture:
         """The picture before any conversion. This also finds its digest."""
         with self._opened(whole=True) as content:
             if isinstance(content, Image.Image):
-                return decode_image(content, least)
+                return formats.decode_image(content, least)
             if isinstance(content, np.ndarray):
-                self.checksum = crc32(content.tobytes())
+                self.digest = crc32(content.tobytes())
                 self.converter.settle_alpha(content[None])
                 return StoredPicture(content)
             picture: Image.Image | StoredPicture
@@ -251,7 +257,7 @@ class FilePicture(Picture):
                 value_range = self.among.reading.value_range
                 picture, checksum = content.read(self.index, value_range, self.among.shares_range)
             if self.count > 1:
-                self.checksum = checksum
+                self.digest = checksum
             return picture
 
     @contextmanager
@@ -290,7 +296,7 @@ class FilePicture(Picture):
         is_array = stream.read(len(MAGIC_PREFIX)) == MAGIC_PREFIX
         stream.seek(0)
         if not is_array:
-            return open_image(stream)
+            return formats.open_image(stream)
         values, layout = as_one_picture(read_npy(stream, "it"), self.converter.reading)
         self.converter.layout |= layout
         return values
@@ -298,7 +304,7 @@ class FilePicture(Picture):
     def _digested(self, stream: IO[bytes]) -> IO[bytes]:
         """Take the file's checksum. A small file is then decoded from memory, which is faster."""
         start = stream.read(SMALL_FILE)
-        self.checksum = crc32(start)
+        self.digest = crc32(start)
         if len(start) < SMALL_FILE:
             return BytesIO(start)
         # The same sum as zlib's, whose slowness would add a third to loading a large TIFF.
@@ -307,7 +313,7 @@ class FilePicture(Picture):
         for _ in range(DIGESTED_CHUNKS):
             if not (chunk := stream.read(SMALL_FILE)):
                 break
-            self.checksum = deflate_crc32(chunk, self.checksum)
+            self.digest = deflate_crc32(chunk, self.digest)
         stream.seek(0)
         return stream
 

@@ -14,8 +14,7 @@ from PIL import Image
 from patchlens.core.arrays import Shape
 from patchlens.core.data import limits
 from patchlens.core.data.options import Reading
-from patchlens.core.data.pictures.formats import decode_image
-from patchlens.core.data.pictures.stored import SIDEWAYS, StoredPicture, upright
+from patchlens.core.data.pictures.formats import SIDEWAYS, StoredPicture, decode_image, upright
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
 

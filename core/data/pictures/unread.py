@@ -1,6 +1,12 @@
 """Name the formats that are not read, and say what to do with each."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from posixpath import splitext
+
+from patchlens.core.data.folders.tree import File, split_name
+from patchlens.core.errors import AmbiguousSourceError
 
 START = 8192  # bytes at the start of a file that are enough to tell its format
 FETCH = "not the file itself; fetch that"
@@ -55,6 +61,12 @@ REASONS = {
     for name, suffixes in formats.items()
     for suffix in suffixes.split()
 }
+# As Leica, Opera, MetaMorph and Fiji number channels, or the name of a common dye.
+CHANNEL = re.compile(
+    r"(?<![a-z])(ch(annel)?_?\d+|dapi|hoechst|e?gfp|rfp|fitc|tritc|mcherry|cy[357])(?![a-z]{3})"
+    r"|_w\d(?=[a-z]|$).*|^c\d-",
+    re.IGNORECASE,
+)
 PICKLES = ("pkl", "pickle", "p", "pt", "pth", "joblib")
 REASONS |= dict.fromkeys(PICKLES, "a pickle, which is never loaded; save it with numpy.savez")
 
@@ -88,3 +100,20 @@ def reason_by_content(start: bytes) -> str:
     if is_image(start):
         return "damaged; fetch a fresh copy"
     return UNKNOWN_FORMAT
+
+
+def refuse_channel_files(files: Iterable[File]) -> None:
+    """Ask about TIFFs that are named as channels, which would count as independent examples."""
+    by_picture = defaultdict(list)
+    for file in files:
+        folder, stem, suffix = split_name(file.name)
+        if suffix.lower() in ("tif", "tiff"):
+            by_picture[folder, CHANNEL.sub("/", stem)].append(file.name)
+    several = [names for (_, stem), names in by_picture.items() if "/" in stem and len(names) > 1]
+    if 2 * len(several) > len(by_picture):
+        raise AmbiguousSourceError(
+            f"{several[0][0]} and {several[0][1]} seem to be channels of one picture in several "
+            "files, which are not joined. Merge them into one TIFF, or include only one channel.",
+            "channels",
+            {"separate": "each file as a picture"},
+        )

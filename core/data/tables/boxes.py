@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from math import atan2, cos, degrees, hypot, sin
 from typing import NamedTuple
 
 from patchlens.core.arrays import Shape
-from patchlens.core.data.tables.parsing import NUMBER, SourceTable
+from patchlens.core.data.tables.parsing import NUMBER, SourceTable, as_number
 from patchlens.core.data.vocabulary import folded, plain
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
@@ -29,15 +30,13 @@ EYES += ["eye1 eye2", "le re", "l r"]
 POINTS = [f"{word}{n} {word}{n + 1}" for word in ("landmark", "point", "lm", "p") for n in (0, 1)]
 POINTS += ["left right", "a b"]
 
-Make = Callable[[float, float, float, float, float], Box]
-
 
 class BoxColumns(NamedTuple):
     """The columns that give a box, and how. The angle's column is the fifth, if there is one."""
 
     names: list[str]
     positions: list[int]
-    make: Make
+    form: str  # "eyes", "landmarks", "corners", "origin" or "centre"
     is_fraction: bool  # of the picture's width and height
     has_decimal_comma: bool
 
@@ -52,12 +51,10 @@ class BoxColumns(NamedTuple):
             return None
         a, b, c, d = map(self._number, self.names[:4], texts)
         height, width = size() if self.is_fraction else (1, 1)
-        box = self.make(a * width, b * height, c * width, d * height, aspect)
+        box = _box(self.form, (a * width, b * height, c * width, d * height), aspect)
         if min(box.width, box.height) <= 0:
             raise InputError("its box has no area")
-        if any(texts[4:]):
-            return Box(box.x, box.y, box.width, box.height, self._number(self.names[4], texts[4]))
-        return box
+        return replace(box, angle=self._number(self.names[4], texts[4])) if any(texts[4:]) else box
 
     def _number(self, name: str, text: str) -> float:
         if text.isdecimal() and len(text) < 12:
@@ -68,55 +65,51 @@ class BoxColumns(NamedTuple):
             raise InputError(Reason.of("ambiguous number", reason))
         if not NUMBER.fullmatch(text):
             raise InputError(Reason.of("no number", f"{name} is {text!r}, which is not a number"))
-        return float(text.replace(",", "."))
+        return as_number(text)
 
 
 def box_columns(table: SourceTable) -> BoxColumns | None:
     # Beside bbox_width, a bare width is the picture's.
     by_length = sorted(table.header, key=lambda name: len(plain(name)))
     found = {PREFIX.sub("", plain(name)): name for name in by_length}
-    for wanted, make in SCHEMES:
+    for wanted, form in _schemes():
         if found.keys() >= set(wanted):
             names = [found[word] for word in wanted]
             cells = [cell for name in names for cell in table.column(name) if cell]
             if not cells:
                 continue
-            numbers = (float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell))
-            is_fraction = all(abs(number) < 1.5 for number in numbers)
+            is_fraction = all(abs(as_number(cell)) < 1.5 for cell in cells)
             has_comma = any("," in cell and not THOUSANDS.fullmatch(cell) for cell in cells)
-            if "angle" in found and make not in (_from_eyes, _from_landmarks):
+            if "angle" in found and form not in ("eyes", "landmarks"):
                 names.append(found["angle"])
             positions = [table.header.index(name) for name in names]
-            return BoxColumns(names, positions, make, is_fraction, has_comma)
+            return BoxColumns(names, positions, form, is_fraction, has_comma)
     return None
 
 
-def _schemes() -> Iterator[tuple[list[str], Make]]:
+def _schemes() -> Iterator[tuple[list[str], str]]:
     """Landmarks come first: they align better than a box that stands beside them."""
-    make: Make
-    for pairs, make in ((EYES, _from_eyes), (POINTS, _from_landmarks)):
+    for pairs, form in ((EYES, "eyes"), (POINTS, "landmarks")):
         for pair, order in product(pairs, ("{point}{axis}", "{axis}{point}")):
-            yield [order.format(point=p, axis=axis) for p in pair.split() for axis in "xy"], make
+            yield [order.format(point=p, axis=axis) for p in pair.split() for axis in "xy"], form
     for names in CORNERS:
-        yield names.split(), _from_corners
-    for positions, make in ((ORIGINS, _from_origin), (CENTRES, _from_centre)):
+        yield names.split(), "corners"
+    for positions, form in ((ORIGINS, "origin"), (CENTRES, "centre")):
         for position, size in product(positions, SIZES):
-            yield f"{position} {size}".split(), make
+            yield f"{position} {size}".split(), form
 
 
-def _from_corners(left: float, top: float, right: float, bottom: float, aspect: float) -> Box:
-    return Box(min(left, right), min(top, bottom), abs(right - left), abs(bottom - top))
-
-
-def _from_origin(x: float, y: float, width: float, height: float, aspect: float) -> Box:
-    return Box(x, y, width, height)
-
-
-def _from_centre(x: float, y: float, width: float, height: float, aspect: float) -> Box:
-    return Box(x - width / 2, y - height / 2, width, height)
-
-
-def _from_eyes(x1: float, y1: float, x2: float, y2: float, aspect: float) -> Box:
+def _box(form: str, numbers: tuple[float, float, float, float], aspect: float) -> Box:
+    if form in ("origin", "centre"):
+        x, y, width, height = numbers
+        if form == "centre":
+            x, y = x - width / 2, y - height / 2
+        return Box(x, y, width, height)
+    x1, y1, x2, y2 = numbers
+    if form == "corners":
+        return Box(min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1))
+    if form == "landmarks":
+        return _from_landmarks(x1, y1, x2, y2, aspect)
     # "Left" is the viewer's in some sets and the person's in others. Either way, faces are upright.
     left, right = sorted([(x1, y1), (x2, y2)])
     return _from_landmarks(*left, *right, aspect, EYE_LEVEL)
@@ -132,6 +125,3 @@ def _from_landmarks(
     # A landmark names a pixel, whose centre is half a pixel further.
     x, y = (x1 + x2 + 1) / 2 - drop * sin(turn), (y1 + y2 + 1) / 2 + drop * cos(turn)
     return Box(x - width / 2, y - height / 2, width, height, degrees(turn))
-
-
-SCHEMES = list(_schemes())

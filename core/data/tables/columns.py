@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from itertools import compress, pairwise
+from itertools import compress, pairwise, repeat
 from typing import NamedTuple
 
 from patchlens.core.data import vocabulary
 from patchlens.core.data.dataset import MODEL_LABELLED, ORIGIN_COLUMN, QUESTION
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.own_files import is_result_table
-from patchlens.core.data.folders.tree import PAGE_OR_BOX, split_name
+from patchlens.core.data.folders.tree import PAGE_OR_BOX, folder_of
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.boxes import box_columns
-from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.namesakes import told_apart
+from patchlens.core.data.tables.finder import Finder, told_apart
 from patchlens.core.data.tables.parsing import NUMBER, UNNAMED, Row, SourceTable
 from patchlens.core.data.tables.text_files import encoding_question
 from patchlens.core.data.vocabulary import (
@@ -54,11 +53,11 @@ class Record(NamedTuple):
     table: str
     label: str | None = None
     ids: tuple[tuple[str, str], ...] = ()  # (column, value) for each group column
-    split: str | None = None
-    box: Box | None = None
-    problem: str | None = None  # why the picture is left out
     other_ids: tuple[tuple[str, str], ...] = ()  # as `ids`, for columns that may be groups
+    split: str | None = None
     origin: str = ""  # of the label
+    box: Box | None = None
+    problem: str = ""  # why the picture is left out
 
 
 class TableReader:
@@ -134,8 +133,9 @@ class TableReader:
         if self.label == "suggestion" and is_result_table(table.header):  # of `patchlens labels`
             origins = [MODEL_LABELLED] * len(origins)
         ids, other_ids = self._ids(self.groups), self._ids(self._other_id_columns())
-        for index, names in enumerate(track(self.pictures(finder), "Reading the table")):
-            row, mark = table.rows[index], marks[index]
+        records = map(Record, repeat(table.name), labels, ids, other_ids, splits, origins)
+        rows = zip(table.rows, records, marks, self.pictures(finder), strict=True)
+        for row, said, mark, names in track(rows, "Reading the table", len(table.rows)):
             cell, where = row.cells[table.file_column], f"row {row.number} of {table.name}"
             if not cell:
                 listing.skip(where, "names no file")
@@ -148,14 +148,6 @@ class TableReader:
                 reason = f"{where} could mean {some_of(names)}; give its folder too"
                 listing.skip(cell, Reason.of("ambiguous name", reason))
             else:
-                said = Record(
-                    table.name,
-                    labels[index],
-                    ids[index],
-                    splits[index],
-                    other_ids=other_ids[index],
-                    origin=origins[index],
-                )
                 for name in names:
                     if is_set(mark):
                         listing.excluded.append(name)
@@ -273,7 +265,7 @@ class TableReader:
         if person is None:
             return None
         table = self.table
-        folders = [split_name(row.cells[table.file_column])[0] for row in table.rows]
+        folders = [folder_of(cell) for cell in table.files]
         classes = table.column(self.label) if self.label else folders
         pairs = set(zip(classes, table.column(person), strict=True))
         return person if len(pairs) > len(set(classes)) else None

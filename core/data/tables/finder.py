@@ -4,11 +4,20 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from patchlens.core.data.folders.tree import PAGE_OR_BOX, PICTURE_SUFFIXES, split_name
-from patchlens.core.data.vocabulary import folded, part_in
+from patchlens.core.data.folders.pairing import paired_by_name
+from patchlens.core.data.folders.tree import (
+    PAGE_OR_BOX,
+    PICTURE_SUFFIXES,
+    folder_of,
+    folders_above,
+    split_name,
+    stem_of,
+)
+from patchlens.core.data.tables.parsing import SourceTable
+from patchlens.core.data.vocabulary import folded, part_in, words_in
 from patchlens.core.progress import checkpoint, track
 
 ABSOLUTE = re.compile(r"/|~/|[a-z]:/|file:/|\.\./", re.IGNORECASE)  # or above the table's folder
@@ -30,6 +39,7 @@ class Finder:
         """
         self.left_out, self._aliases = set(left_out), aliases
         self._names = self.left_out.union(names)
+        self.caution = ""  # set by `find_all` if it found pictures by their file names alone
 
     def find(self, cell: str, folder: str) -> list[str]:
         """The pictures that `cell` may mean, in a table that lies in `folder`."""
@@ -46,7 +56,7 @@ class Finder:
         matches = {
             cell: match
             for cell, match in matches.items()
-            if match.names and (not match.root or roots.isdisjoint(_folders_above(match.root)))
+            if match.names and (not match.root or roots.isdisjoint(_roots(match.root)))
         }
         # Where different paths fit one picture, it goes to the path that fits best, if one does.
         claims: dict[str, dict[str, tuple[int, bool]]] = defaultdict(dict)
@@ -55,11 +65,13 @@ class Finder:
             has_same_suffix = folded(names[0]).endswith(split_name(path)[2])
             claims[names[0]][path] = path.count("/") - root.count("/"), has_same_suffix
         found = {}
-        for cell, (names, _) in matches.items():
+        for cell, (names, root) in matches.items():
             fits = claims[names[0]]
-            own = fits[_written(cell)]
+            shared_folders, _ = own = fits[_written(cell)]
             if len(names) > 1 or sum(fit >= own for fit in fits.values()) == 1:
                 found[cell] = names
+                if root and not shared_folders and folder_of(names[0]) != folder:
+                    self.caution = paired_by_name(f"the table's {cell}", folder_of(names[0]))
         return [found.get(cell, []) for cell in cells]
 
     def has(self, folder: str, cell: str) -> bool:
@@ -73,7 +85,7 @@ class Finder:
     def scope(self, folder: str) -> str:
         """What a table describes: the nearest folder around it with pictures, ending in "/"."""
         while folder and folder not in self._folders:
-            folder = folder.rpartition("/")[0]
+            folder = folder_of(folder)
         return f"{folder}/" if folder else ""
 
     def _match(self, cell: str, folder: str) -> Match:
@@ -101,7 +113,7 @@ class Finder:
             forms.append(path.removesuffix(f".{suffix}"))
         if forms[-1].isdigit():
             forms.append(stem.lstrip("0") or "0")
-        for root in _folders_above(path):
+        for root in _roots(path):
             ends = (form.removeprefix(root) for form in forms)
             for end in filter(self._by_ending.__contains__, ends):
                 names = self._by_ending.get(f"/{scope}{end}", [])
@@ -110,7 +122,7 @@ class Finder:
                     names = self._by_ending[end]
                     names = [name for name in names if folded(name).startswith(scope)]
                 if root and (part := part_in(folder)):  # test/1.png is never train/1.png
-                    names = [name for name in names if part_in(split_name(name)[0]) in ("", part)]
+                    names = [name for name in names if part_in(folder_of(name)) in ("", part)]
                 if names:
                     return Match(sorted(set(names) - self.left_out or names), root)
         return Match([])
@@ -124,8 +136,8 @@ class Finder:
 
     @cached_property
     def _folders(self) -> set[str]:
-        homes = {name.rpartition("/")[0] for name in self._names}
-        return {above.rstrip("/") for home in homes for above in _folders_above(f"{home}/.")}
+        homes = set(map(folder_of, self._names))
+        return homes.union(*map(folders_above, homes))
 
     @cached_property
     def _folder_names(self) -> set[str]:
@@ -150,11 +162,52 @@ class Finder:
         return index
 
 
+def told_apart(
+    found: list[list[str]],
+    table: SourceTable,
+    labels: Sequence[str | None],
+    splits: Sequence[str | None],
+) -> list[list[str]]:
+    """Each row's pictures, in the folder of its label, of its split, or of the table's name."""
+    if all(len(names) < 2 for names in found):
+        return found
+    found = [
+        [name for name in names if folded(f"/{label}/") in folded(f"/{name}")] or names
+        for names, label in zip(found, labels, strict=True)
+    ]
+    parts = [part_in(split or stem_of(table.name)) or table.side for split in splits]
+    by_split = [
+        [name for name in names if part_in(folder_of(name)) == part] if part else names
+        for names, part in zip(found, parts, strict=True)
+    ]
+    found = _if_needed(by_split, found)
+    title = _phrase(stem_of(table.name))
+
+    @cache
+    def mentions(folder: str) -> int:
+        """How much of a path is in the table's name, as day 2 is in "labels of day 2.csv"."""
+        return sum(_phrase(part) in title for part in folder.split("/"))
+
+    most = max((mentions(folder_of(name)) for names in found for name in names), default=0)
+    by_title = [[name for name in own if mentions(folder_of(name)) == most] for own in found]
+    return _if_needed(by_title, found)
+
+
+def _if_needed(narrowed: list[list[str]], found: list[list[str]]) -> list[list[str]]:
+    """What one row needs holds for all, or the row of a lost picture would go to its namesake."""
+    pairs = zip(narrowed, found, strict=True)
+    return narrowed if any(0 < len(kept) < len(names) for kept, names in pairs) else found
+
+
+def _phrase(name: str) -> str:
+    return f" {' '.join(words_in(name))} "
+
+
 def _normal(cell: str) -> str:
     return posixpath.normpath(cell.replace("\\", "/"))
 
 
-def _folders_above(path: str) -> list[str]:
+def _roots(path: str) -> list[str]:
     """a/b/c gives "", a/ and a/b/. An absolute path is not below ""."""
     folders = [path[: slash.end()] for slash in re.finditer("/(?=.)", path)]
     return folders if ABSOLUTE.match(path) and not path.startswith("..") else ["", *folders]

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from patchlens.core.data.entries import Listing, refusing
-from patchlens.core.data.folders.tree import File, paths_of, split_name
+from patchlens.core.data.entries import Listing
+from patchlens.core.data.folders.tree import File, folder_of, paths_of, split_name, stem_of
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.finder import Finder
-from patchlens.core.data.tables.parsing import Row, SourceTable, read_tables, read_text
+from patchlens.core.data.tables.parsing import Row, SourceTable, read_tables
+from patchlens.core.data.tables.text_files import read_lines
 from patchlens.core.data.vocabulary import plain, split_of, word_list
 
 CLASS_LISTS = word_list("classes classnames classlist labels labellist labelnames names categories")
@@ -16,7 +17,7 @@ CUB_PATHS, CUB_LABELS, CUB_SPLIT = "images.txt", "image_class_labels.txt", "trai
 
 def is_list(file: File) -> bool:
     """Whether it is a text file that is named like a list."""
-    stem = split_name(file.name)[1]
+    stem = stem_of(file.name)
     is_side = bool(split_of(stem)) and not stem[-1].isdigit()  # test1.txt annotates test1.jpg
     is_named = is_side or "label" in stem.lower() or file.name.lower().endswith("metadata.jsonl")
     return file.suffix in ("txt", "jsonl") and (is_named or is_companion(file))
@@ -24,7 +25,7 @@ def is_list(file: File) -> bool:
 
 def is_companion(file: File) -> bool:
     """Whether another list may need this one."""
-    stem = split_name(file.name)[1]
+    stem = stem_of(file.name)
     is_cub = f"{stem}.txt" in (CUB_PATHS, CUB_LABELS, CUB_SPLIT)
     return file.suffix == "txt" and (is_cub or plain(stem) in CLASS_LISTS)
 
@@ -37,9 +38,7 @@ def tables_in(
 
     def lines_of(file: File) -> list[str]:
         listing.files += paths_of([file])
-        with refusing(f"The list {file.name}", "Save it again, or set table to none."):
-            lines = read_text(file, reading.encoding).text.splitlines()
-        return [line.strip() for line in lines if line.strip()]
+        return [line.strip() for line in read_lines(file, reading.encoding) if line.strip()]
 
     cub_folders = tuple(
         name.removesuffix(CUB_PATHS)
@@ -59,7 +58,7 @@ def tables_in(
         elif (
             reading.table != "auto" or file.suffix != "txt" or not file.name.startswith(cub_folders)
         ):
-            is_picture = partial(finder.has, split_name(file.name)[0])
+            is_picture = partial(finder.has, folder_of(file.name))
             found[file] = read_tables(file, is_picture, reading.encoding, listing)
 
     for file in sorted(filter(is_companion, files), key=lambda file: -file.name.count("/")):

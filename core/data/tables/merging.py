@@ -9,7 +9,7 @@ from patchlens.core.base.scheme import GROUP_SOURCES
 from patchlens.core.data.dataset import MODEL_LABELLED, QUESTION
 from patchlens.core.data.entries import Entry, Listing
 from patchlens.core.data.folders.own_files import is_result_table
-from patchlens.core.data.folders.tree import File, paths_of, split_name
+from patchlens.core.data.folders.tree import File, paths_of, stem_of
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.columns import Record, TableReader
 from patchlens.core.data.tables.finder import Finder
@@ -58,7 +58,7 @@ def tables_to_read(
 
 
 def _holds_results(table: SourceTable) -> bool:
-    return is_result_table(table.header) or "submission" in split_name(table.name)[1]
+    return is_result_table(table.header) or "submission" in stem_of(table.name)
 
 
 def _matches_by_chance(table: SourceTable, finder: Finder) -> bool:
@@ -160,6 +160,8 @@ def _read_records(
         is_open = reading.labels_from == "auto" == reading.label_column
         for column, kinds in reader.other_label_columns().items() if is_open else ():
             listing.offer("label_column", column, f"classes from {column}: {some_of(kinds)}")
+    if finder.caution:
+        listing.notes.append(finder.caution)
     for description, names in alike.items():
         subject = f"Each of {some_of(names)}" if len(names) > 1 else names[0]
         listing.notes.append(Routine(f"{subject} {description}"))
@@ -197,18 +199,12 @@ def _with_records(entry: Entry, records: list[Record], listing: Listing) -> Iter
     boxes: list[Box | None] = [*dict.fromkeys(each.box for each in records if each.box)] or [None]
     for number, box in enumerate(boxes, 1):
         part = entry if len(boxes) == 1 else replace(entry, name=f"{entry.name}#{number}")
-        own = [record for record in sound if record.box in (box, None)]
         try:
-            if problem := _agreed(own, "problem"):
-                raise InputError(problem)
-            label, split, ids = _agreed(own, "label"), _agreed(own, "split"), _agreed_ids(own)
+            merged = _merged([record for record in sound if record.box in (box, None)])
         except InputError as error:
             listing.skip(part.name, str(error))
         else:
-            others = tuple(pair for record in own for pair in record.other_ids)
-            origins = {record.origin for record in own}
-            origin = next((each for each in (MODEL_LABELLED, QUESTION) if each in origins), "")
-            yield _with_record(part, Record("", label, ids, split, box, None, others, origin))
+            yield _with_record(part, merged._replace(box=box))
 
 
 def _with_record(entry: Entry, record: Record) -> Entry:
@@ -219,27 +215,28 @@ def _with_record(entry: Entry, record: Record) -> Entry:
     return entry
 
 
-def _agreed(records: list[Record], what: str) -> str | None:
-    """What the rows say. A blank cell counts only if no other row fills it."""
-    values = [value for record in records if (value := getattr(record, what)) is not None]
-    filled = list(dict.fromkeys(filter(None, values)))
-    if len(filled) > 1 and what != "problem":
-        raise InputError(
-            f"its rows in {records[0].table} differ in their {what}: {some_of(filled)}"
-        )
-    return filled[0] if filled else next(iter(values), None)
+def _merged(records: list[Record]) -> Record:
+    """One row for several. Tables may differ in their columns, as of patients and of sessions."""
 
+    def agreed(what: str, cells: list[str | None]) -> str | None:
+        """A blank cell counts only if no other row fills it."""
+        filled = list(dict.fromkeys(filter(None, cells)))
+        if len(filled) > 1:
+            table = records[0].table
+            raise InputError(f"its rows in {table} differ in their {what}: {some_of(filled)}")
+        return filled[0] if filled else "" if "" in cells else None
 
-def _agreed_ids(records: list[Record]) -> tuple[tuple[str, str], ...]:
-    """The groups that any of the rows give: one table may name patients, and another sessions."""
-    ids: dict[str, str] = {}
-    for record in records:
-        for column, value in record.ids:
-            if ids.setdefault(column, value) != value:
-                raise InputError(
-                    f"its rows in {record.table} differ in their group: {ids[column]}, {value}"
-                )
-    return tuple(ids.items())
+    if problems := [record.problem for record in records if record.problem]:
+        raise InputError(problems[0])
+    label = agreed("label", [record.label for record in records])
+    split = agreed("split", [record.split for record in records])
+    ids = dict(pair for record in records for pair in record.ids)
+    for column in ids:
+        agreed("group", [dict(record.ids).get(column) for record in records])
+    others = tuple(pair for record in records for pair in record.other_ids)
+    origins = {record.origin for record in records}
+    origin = next((each for each in (MODEL_LABELLED, QUESTION) if each in origins), "")
+    return Record("", label, tuple(ids.items()), others, split, origin)
 
 
 def _check_tables_agree(name: str, records: list[Record], rows: Mapping[str, int]) -> None:

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from patchlens.core.base.table import unguarded
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.entries import Listing, refusing
-from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, split_name
-from patchlens.core.data.tables.text_files import DecodedText, csv_rows, decoded, note_encoding
+from patchlens.core.data.folders.tree import PICTURE_SUFFIXES, File, folder_of, split_name, stem_of
+from patchlens.core.data.tables import text_files
+from patchlens.core.data.tables.text_files import DecodedText, csv_rows, decoded, read_bytes
 from patchlens.core.data.vocabulary import rank, split_of
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
@@ -64,13 +65,13 @@ class SourceTable(NamedTuple):
 
     @property
     def folder(self) -> str:
-        return split_name(self.name)[0]
+        return folder_of(self.name)
 
     @property
     def side(self) -> str:
         """The side of the split that the sheet or the file is named after, or ""."""
         file, _, sheet = self.name.partition(":")
-        return split_of(sheet) or split_of(split_name(file)[1])
+        return split_of(sheet) or split_of(stem_of(file))
 
 
 def default_heading(position: int) -> str:
@@ -88,7 +89,7 @@ def read_tables(
     """
     with refusing(f"The table {file.name}", "Save it again as CSV or xlsx, or set table to none."):
         if file.suffix in ("xlsx", "xlsm"):
-            sheets = (_table(*sheet, is_picture) for sheet in _sheets(_content(file), file))
+            sheets = (_table(*sheet, is_picture) for sheet in _sheets(read_bytes(file), file))
             return [table for table in sheets if table]
         text = read_text(file, encoding)
         if file.suffix == "jsonl":
@@ -98,23 +99,12 @@ def read_tables(
     if not (table := _table(file.name, rows, is_picture)):
         return []
     if listing:
-        note_encoding(text, file, listing)
+        text_files.note_encoding(text, file, listing)
     return [table._replace(separator=separator, is_encoding_guessed=text.is_guess)]
 
 
 def read_text(file: File, encoding: str) -> DecodedText:
-    return decoded(_content(file), file, encoding)
-
-
-def _content(file: File) -> bytes:
-    with file.open() as stream:
-        _check_size(file.size(), file)
-        return stream.read()
-
-
-def _check_size(size: int, file: File) -> None:
-    advice = "Keep only the columns that describe the pictures."
-    limits.check_bytes(size, limits.TABLE_BYTES, f"The table {file.name}", advice)
+    return decoded(read_bytes(file), file, encoding)
 
 
 def _sheets(content: bytes, file: File) -> Iterator[tuple[str, list[Row]]]:
@@ -123,7 +113,7 @@ def _sheets(content: bytes, file: File) -> Iterator[tuple[str, list[Row]]]:
 
     # A small file can unpack to more than the memory holds.
     members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-    _check_size(sum(member.file_size for member in members), file)
+    text_files.check_size(sum(member.file_size for member in members), file)
     sheets = load_workbook(io.BytesIO(content), data_only=True, keep_links=False).worksheets
     for sheet in sheets:
         filled: dict[int, dict[int, str]] = defaultdict(dict)  # by row, then by column
@@ -162,7 +152,10 @@ def _typed(value: Any) -> str:
 
 
 def _delimited(content: str, file: File, is_picture: IsPicture) -> tuple[list[Row], str]:
-    """The rows, and the separator that gives the most pictures and usual headings."""
+    """The rows, and the separator that gives the most pictures and usual headings.
+
+    csv.Sniffer is misled by title lines and decimal commas.
+    """
     text = f"{content}\n{END}"
 
     def parsed(separator: str, most_lines: int | None = None) -> Iterator[Row]:
@@ -210,8 +203,13 @@ def tidy(cell: str) -> str:
     return unguarded(cell.strip().strip(INVISIBLE))
 
 
-def _padded(row: Row, width: int) -> Row:
-    return Row(row.number, row.cells + [""] * (width - len(row.cells)))
+def as_number(cell: str) -> float:
+    """It may have a decimal comma. Any other text is 0."""
+    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else 0
+
+
+def padded(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
 
 
 def _usual_names(row: Row) -> int:
@@ -234,10 +232,10 @@ def _table(name: str, rows: list[Row], is_picture: IsPicture) -> SourceTable | N
             given = _aligned(given, rows[0], is_picture)
     width = len(given) or max((len(row.cells) for row in rows), default=0)
     header: list[str] = []
-    for position, cell in enumerate(_padded(Row(0, given), width).cells, 1):
+    for position, cell in enumerate(padded(given, width), 1):
         heading = cell or default_heading(position)
         header.append(f"{cell} ({position})" if cell in header else heading)
-    rows = [_padded(row, width) for row in rows]
+    rows = [Row(number, padded(cells, width)) for number, cells in rows]
     file_column = _file_column(header, rows, is_picture)
     return None if file_column is None else SourceTable(name, header, file_column, rows)
 

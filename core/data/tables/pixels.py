@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from patchlens.core.arrays import Floats
 from patchlens.core.data import limits, vocabulary
 from patchlens.core.data.arrays.axes import as_upright_stack
-from patchlens.core.data.arrays.pictures import ArrayPicture, converter_for
+from patchlens.core.data.arrays.pictures import ArraySet
 from patchlens.core.data.entries import Entry, Listing, refusing
 from patchlens.core.data.folders.labels import merge_spellings
-from patchlens.core.data.folders.tree import File, natural_key, paths_of, split_name
+from patchlens.core.data.folders.tree import File, natural_key, paths_of, split_name, stem_of
 from patchlens.core.data.groups.source import assign_groups
 from patchlens.core.data.options import Reading
 from patchlens.core.data.tables.finder import Finder
@@ -34,7 +34,9 @@ from patchlens.core.data.tables.parsing import (
     IsPicture,
     Row,
     SourceTable,
+    as_number,
     default_heading,
+    padded,
     tidy,
 )
 from patchlens.core.data.tables.text_files import (
@@ -68,7 +70,7 @@ class PixelTable(NamedTuple):
 
     @property
     def part(self) -> str:
-        return part_mentioned(split_name(self.file.name)[1])
+        return part_mentioned(stem_of(self.file.name))
 
 
 def find_pixel_tables(
@@ -105,16 +107,11 @@ def list_pixel_tables(tables: Sequence[PixelTable], reading: Reading, listing: L
     if not values:
         return
     stack, layout = as_upright_stack(_stacked(values), len(values), False, reading, listing.title)
-    converter = converter_for([stack], reading)
-    converter.layout = layout
-    listing.entries = [
-        Entry(name, ArrayPicture(stack, row, converter), split=side)
-        for row, (name, side) in enumerate(zip(names, sides, strict=True))
-    ]
+    rows = zip(names, ArraySet(reading).add(stack, layout), sides, strict=True)
+    listing.entries = [Entry(name, picture, split=side) for name, picture, side in rows]
     listing.notes.append(Routine(f"Each row holds a picture of {stack.shape[1]}×{stack.shape[2]}."))
-    has_labels = apply_tables(
-        listing, others, Finder(names, {}), replace(reading, crop="none"), True
-    )
+    uncropped = replace(reading, crop="none")
+    has_labels = apply_tables(listing, others, Finder(names, {}), uncropped, only_listed=True)
     if not has_labels and reading.label_column != "auto" and reading.labels_from != "none":
         raise InputError(f"{listing.title} has no column {reading.label_column} (label_column).")
     merge_spellings(listing)
@@ -127,6 +124,7 @@ def _inspected(file: File, is_picture: IsPicture, reading: Reading) -> PixelTabl
     if len(content) == HEAD_BYTES:  # whole lines, so that no character is cut in two
         content = content[: content.rindex(b"\n") // 2 * 2]
     head = decoded(content, file, reading.encoding)
+    # `read_tables` chooses the separator that gives the most file names, and these rows have none.
     for separator in (*SEPARATORS, " "):
         rows = []
         with suppress(csv.Error):
@@ -163,7 +161,7 @@ def _in_columns(rows: list[list[str]], reading: Reading) -> Found | None:
         return None
     top = rows[wide[0]]
     numeric = [column for column, cell in enumerate(top) if NUMBER.fullmatch(cell)]
-    numbers = [float(top[column].replace(",", ".")) for column in numeric]
+    numbers = [as_number(top[column]) for column in numeric]
     # pandas numbers the columns that have no name.
     if 2 * len(numeric) > len(top) and set(np.diff(numbers[1:])) != {1}:
         pixels = _without_label(numeric, rows[wide[0] :], reading)
@@ -195,15 +193,11 @@ def _without_label(columns: list[int], rows: list[list[str]], reading: Reading) 
     def misfit(end: int, neighbour: int) -> float:
         """How badly the column at one end fits as the pixel beside the next one."""
         pairs = ((row[columns[end]], row[columns[neighbour]]) for row in full)
-        return sum(abs(_number(first) - _number(second)) for first, second in pairs)
+        return sum(abs(as_number(first) - as_number(second)) for first, second in pairs)
 
     named = {default_heading(columns[0] + 1): False, default_heading(columns[-1] + 1): True}
     is_last = named.get(reading.label_column, misfit(-1, -2) > misfit(0, 1))
     return columns[:-1] if is_last else columns[1:]
-
-
-def _number(cell: str) -> float:
-    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else 0
 
 
 def _in_one_cell(rows: list[list[str]]) -> Found | None:
@@ -242,7 +236,7 @@ def _read(
         else:
             values.append(picture)
             total += np.where(np.isfinite(picture), picture, 0)
-            cells += [""] * (len(table.header) - len(cells))
+            cells = padded(cells, len(table.header))
             rows.append(Row(number, [f"{prefix}{index}", *(tidy(cells[at]) for at in others)]))
     header = [default_heading(0), *(table.header[column] for column in others)]
     return SourceTable(name, header, 0, rows, table.separator, table.head.is_guess)

@@ -8,7 +8,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from patchlens.core.data import limits
-from patchlens.core.data.entries import Listing
+from patchlens.core.data.entries import Listing, refusing
 from patchlens.core.data.folders.tree import File
 from patchlens.core.errors import AmbiguousSourceError, InputError
 
@@ -30,6 +30,22 @@ class DecodedText(NamedTuple):
     text: str
     encoding: str
     is_guess: bool = False  # another encoding could fit as well
+
+
+def read_bytes(file: File) -> bytes:
+    check_size(file.size(), file)
+    with file.open() as stream:
+        return stream.read()
+
+
+def check_size(size: int, file: File) -> None:
+    advice = "Keep only what describes the pictures."
+    limits.check_bytes(size, limits.TABLE_BYTES, file.name, advice)
+
+
+def read_lines(file: File, encoding: str) -> list[str]:
+    with refusing(f"The list {file.name}", "Save it again, or exclude it."):
+        return decoded(read_bytes(file), file, encoding).text.strip().splitlines()
 
 
 def decoded(content: bytes, file: File, encoding: str) -> DecodedText:

@@ -331,6 +331,34 @@ def test_the_annotations_of_a_lost_folder_go_to_no_other(tmp_path, layout):
     assert load_dataset(tmp_path).labels.tolist() == [""]
 
 
+@pytest.mark.parametrize("form", ["txt", "json"])
+def test_folders_that_only_file_names_connect_are_a_caution(tmp_path, form):
+    photos(tmp_path, "frames/cat/1.png")
+    for kind, x in ("cat", 4), ("dog", 14):  # the photos of dogs are lost
+        if form == "txt":
+            write(tmp_path / f"outputs/{kind}/1.txt", f"0 {(x + 6) / WIDTH} 0.5 0.3 0.5")
+        elif kind == "cat":
+            save_coco(tmp_path / "outputs/all.json", ["cat/1.png", "dog/1.png"])
+    assert boxes_in(tmp_path) == [BOX]
+    data = load_dataset(tmp_path)
+    assert ["no such photo" in each.reason for each in data.skipped] == [True]
+    assert any("frames/cat" in each for each in data.cautions)
+
+
+def test_the_ellipses_cuboids_and_outlines_of_cvat(tmp_path):
+    corners = {"tl1": (4, 7), "bl1": (4, 15), "br1": (12, 15), "br2": (16, 13), "tr2": (16, 5)}
+    cuboid = " ".join(f'x{at}="{x}" y{at}="{y}"' for at, (x, y) in corners.items())
+    for shape in (
+        'ellipse cx="10" cy="10" rx="6" ry="5"',
+        f'cuboid {cuboid} xtl2="8" ytl2="5"',
+        'polygon points="4,5;16,6;8,15"',
+        'polyline points="4,5;16,15"',
+    ):
+        text = f'<annotations><image name="1.png"><{shape} label="a"/></image></annotations>'
+        write(photos(tmp_path) / "all.xml", text)
+        assert boxes_in(tmp_path) == [BOX], shape
+
+
 def test_the_files_that_macos_adds_are_no_annotations(tmp_path):
     write(photos(tmp_path) / "1.txt", LINE)
     for name in "._1.txt", "._1.png", "._data.yaml", "._classes.txt":

@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+from openpyxl import load_workbook
 from PIL import Image
 
 from patchlens.core.data.loading import list_source, load_dataset
@@ -30,6 +31,10 @@ SAVED_AS = {
     "unusual file column": CLEAN.replace("file", "Aufnahme").encode(),
     "row numbers": "".join(
         f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())
+    ).encode(),
+    "title and no header": CLEAN.replace("file,label", "Spring").encode(),
+    "row names of R": "".join(
+        f"{n},{line}\n".removeprefix("0,") for n, line in enumerate(CLEAN.splitlines())
     ).encode(),
     "pasted twice": (CLEAN + CLEAN).encode(),
 }
@@ -103,6 +108,27 @@ def test_groups_that_span_classes_stay_one_group(folder):
     assert data.labels.tolist() == ["x", "x", "y", "y"]
     assert data.groups.tolist() == ["p1", "P2", "p1", "P2"]
     assert data.split.tolist() == ["train", "test", "train", "test"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_merged_cell_gives_its_group_to_every_row_that_it_covers(folder, suffix):
+    rows = [("file", "patient"), *zip(LABELS, ["p1", "", "p2", ""], strict=True)]
+    if suffix == "csv":
+        (folder / "a.csv").write_text("\n".join(map(",".join, rows)), encoding="utf-8")
+    else:
+        save_workbook(folder / "a.xlsx", Sheet=rows)
+        book = load_workbook(folder / "a.xlsx")
+        for cells in "B2:B3", "B4:B5":
+            book.active.merge_cells(cells)
+        book.save(folder / "a.xlsx")
+    groups = [dict(entry.ids)["patient"] for entry in list_source(folder).entries]
+    assert groups == ["p1", "p1", "p2", "p2"]
+
+
+def test_rows_of_one_picture_that_differ_in_their_group_are_reported(folder):
+    rows = "".join(f"{name},p1\n" for name in LABELS)
+    (skipped,) = loaded(folder, f"file,patient\n{rows}x/1.png,p2\n").skipped
+    assert skipped == ("x/1.png", "its rows in labels.csv differ in their group: p1, p2")
 
 
 def test_tables_in_class_folders_crop_their_own_pictures(tmp_path):

@@ -24,6 +24,9 @@ LAYOUTS = {
     "extras beside train alone": "train/a/1 a train, train/b/1 b train, predict/1 - -",
     "masks beside the images": "images/a/1 a -, images/b/1 b -, masks/a/1 - -",
     "others beside a split": "data/train/a/1 a train, data/test/b/1 b test, new/1 - -",
+    "augmented beside the images": "train/image/1 - train, train/aug/2 - train, test/1 - test",
+    "augmented beside the images alone": "image/1 - -, aug/2 - -",
+    "a class called aug": "aug/1 aug -, sep/1 sep -",
     "classes named like containers": "data/1 data -, images/1 images -",
     "sequences of a class called train": "car/x/1 car -, train/x/1 train -, train/y/1 train -",
     "the same numbers on both sides": "train/1 - train, train/2 - train, val/1 - train, "

@@ -3,8 +3,9 @@ import random
 
 import pytest
 
-from patchlens.core.data.loading import list_source
+from patchlens.core.data.loading import list_source, load_dataset
 from patchlens.core.data.tables.finder import Finder
+from patchlens.core.errors import InputError
 from tests.core.data.files import put
 
 
@@ -26,6 +27,27 @@ def test_another_computer_kept_the_pictures_in_a_folder_of_another_name(tmp_path
     text = f"path,label\n{root}1.png,a\n{root}x/2.png,b\n"
     found = read(tmp_path, ["images/1.png", "images/x/2.png"], {"a.csv": text}, opened)
     assert found == {"images/1.png": "a", "images/x/2.png": "b"}
+
+
+@pytest.mark.parametrize(("folder", "is_doubtful"), [("monday", False), ("friday", True)])
+def test_a_folder_that_only_file_names_connect_is_a_caution(tmp_path, folder, is_doubtful):
+    read(tmp_path, [f"{folder}/1.png"], {"a.csv": "path,label\n/set/monday/1.png,a"})
+    assert any(folder in each for each in load_dataset(tmp_path).cautions) == is_doubtful
+
+
+@pytest.mark.parametrize("start", ["images/", ""])
+@pytest.mark.parametrize("header", ["file,label\n", ""])
+def test_a_table_in_a_folder_of_its_own_finds_the_pictures_beside_it(tmp_path, start, header):
+    table = {"labels/a.csv": f"{header}{start}1.png,a\n{start}2.png,b\n{start}3.png,b\n"}
+    pictures = ["images/1.png", "images/2.png", "other/3.png"]
+    found = read(tmp_path, pictures, table, "labels/a.csv")
+    assert found == {"../images/1.png": "a", "../images/2.png": "b"}
+
+
+def test_a_table_does_not_choose_between_two_folders_beside_it(tmp_path):
+    table = {"labels/a.csv": "file,label\n1.png,a"}
+    with pytest.raises(InputError, match=r"No row of a\.csv matches"):
+        read(tmp_path, ["images/1.png", "img/1.png"], table, "labels/a.csv")
 
 
 @pytest.mark.parametrize(
