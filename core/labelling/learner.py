@@ -1,6 +1,6 @@
 """Asks for the labels that teach the most, suggests the rest, and finds doubtful ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from patchlens.core.arrays import Bools, Floats, Ints, Strings, evenly
 from patchlens.core.base.batch import Batch, Images
 from patchlens.core.base.calibration import Calibration
+from patchlens.core.base.classifier import CALIBRATED
 from patchlens.core.base.metrics import lead
 from patchlens.core.base.training_set import is_missing
 from patchlens.core.errors import InputError
@@ -20,7 +21,10 @@ from patchlens.core.labelling.posterior import NOISE, Posterior, class_balance
 from patchlens.core.labelling.questions import choose_questions
 from patchlens.core.settings import SEED
 
-CALIBRATED = 300  # labelled pictures settle one number well enough
+# Pictures that are left out score worse than new ones: they were asked about for being hard, and
+# their class is a label short. So the slope that they give is multiplied by the first number. The
+# second is added with one label a class, and fades with more. Both were fitted on six public sets.
+SLOPE_FACTOR, FIRST_SLOPE = 1.2, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +46,13 @@ class Suggestions:
 
     @cached_property
     def probabilities(self) -> Floats:
-        """(N, classes), calibrated on labelled pictures that are each left out in turn.
-
-        Questions are harder than most pictures, so these tend to be too modest.
-        """
-        posterior = self.posterior
+        """(N, classes), calibrated on labelled pictures that are each left out in turn."""
+        posterior, count = self.posterior, len(self.posterior.rows)
         which = evenly(np.argsort(posterior.codes, kind="stable"), CALIBRATED)
-        calibration = Calibration.of(posterior.left_out_scores(which), posterior.codes[which])
-        return calibration.probabilities(posterior.scores)
+        left_out = Calibration.of(posterior.left_out_scores(which), posterior.codes[which])
+        slope = SLOPE_FACTOR * left_out.slope + FIRST_SLOPE * (len(self.classes) / count) ** 1.5
+        ceiling = (count + 1) / (count + 2)  # Laplace's rule of succession
+        return replace(left_out, slope=slope, ceiling=ceiling).probabilities(posterior.scores)
 
 
 def check_two_classes(classes: Strings) -> None:

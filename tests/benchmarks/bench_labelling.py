@@ -16,6 +16,7 @@ from tests.pictures import patterned
 
 MOST_PICTURES, QUESTIONS, SEEDS = 400, 10, 5
 PLANTED = 0.08
+ANSWERS = 10, 25, 50, 100, 200
 
 
 def run(data):
@@ -29,6 +30,8 @@ def run(data):
         if len(codes) < 2 * QUESTIONS * (codes.max() + 1):
             continue  # the questions would label most of it
         probe = probe_features(images)
+        gaps = [modesty(ActiveLearner(images, each), codes) for each in ("dinov2", "edges")]
+        yield Row(f"{path.stem}: right suggestions less their probability", np.mean(gaps), unit="%")
         wrong.append(wrong_labels(images, probe, codes))
         missed.append(missed_errors(ActiveLearner(images, "dinov2"), probe, codes))
         ours, at_random, by_margin, plain = wrong[-1]
@@ -90,6 +93,18 @@ def answered(learner, truth):
         rows = learner.query(labels, int(truth.max()) + 1)
         labels[rows] = truth[rows]
     return learner.predict(labels).astype(int)
+
+
+def modesty(learner, truth):
+    """In points: the share of right suggestions less their mean probability, over ANSWERS."""
+    labels, gaps = np.full(len(truth), "", "U4"), []
+    for answers in range(5, max(ANSWERS) + 1, 5):
+        rows = learner.query(labels, 5)
+        labels[rows] = truth[rows]
+        if answers in ANSWERS:
+            is_right = learner.predict(labels).astype(int) == truth
+            gaps.append((is_right - learner.predict_proba(labels).max(axis=1))[labels == ""].mean())
+    return 100 * np.mean(gaps)
 
 
 def missed_errors(learner, probe, codes):

@@ -18,7 +18,7 @@ single precision, for large feature maps
 sparse products, for hundreds of classes
     2.1 for 600 classes on pixels
 Woodbury's identity, for more free pictures than values
-    3.0 for 4,500 INRIA pictures
+    1.8 for 4,500 INRIA pictures, and 51 for 21,000 of 18×9
 a coarse start on low frequencies, for one fit on many large feature maps
     1.7 for 3,000 GTSRB pictures on edges
 products over support pictures only, for a path on many pictures

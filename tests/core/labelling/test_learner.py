@@ -65,6 +65,30 @@ def test_a_few_answers_label_the_rest(features):
     assert (np.unique(truth)[probabilities.argmax(axis=1)] == truth).all()
 
 
+def test_suggestions_are_on_average_about_as_sure_as_they_are_right():
+    gaps = []
+    for classes, noise in (2, 1.2), (5, 0.5), (5, 1.0), (10, 0.3), (10, 0.5), (20, 0.2):
+        images, truth = patterned(classes, each=160 // classes, noise=noise)
+        learner = ActiveLearner(images)
+        for rounds in 2, 5, 10:
+            labels = answered(learner, truth, rounds, count=5)
+            gap = (learner.predict(labels) == truth) - learner.predict_proba(labels).max(axis=1)
+            gaps.append(gap[labels == ""].mean())
+    assert abs(np.mean(gaps)) < 0.08
+
+
+def test_labels_that_mean_nothing_give_no_sure_suggestions(four):
+    learner, truth = four
+    labels = answered(learner, np.random.default_rng(0).permutation(truth), rounds=8, count=10)
+    assert learner.predict_proba(labels).max(axis=1)[labels == ""].mean() < 0.4
+
+
+def test_two_labels_prove_little(four):
+    learner, truth = four
+    labels = np.where(np.isin(np.arange(120), [0, 30]), truth, "")
+    assert learner.predict_proba(labels)[labels == ""].max() <= 0.75
+
+
 def test_a_large_class_is_not_lost_to_the_small_ones():
     images, truth = patterned(classes=3, each=100, noise=0.25)
     rows = np.r_[:100, 100:108, 200:208]
