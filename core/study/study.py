@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.study.class_keys import class_keys
 from patchlens.core.study.loaded import Loaded, load
 from patchlens.core.study.matching import has_shifted, matched, with_identities
-from patchlens.core.study.project import Project
+from patchlens.core.study.project import Project, SettingValue
 from patchlens.core.text import counted
 
 ONLY_MODEL_LABELLED = (
@@ -120,7 +120,7 @@ class Study:
 
     def settings(self, method: str) -> dict[str, Any]:
         """Every parameter of a method: the project's where it has one, else the default."""
-        return METHODS[method].build(**self.project.settings.get(method, {})).get_params()
+        return dict(_with_defaults(method, **self.project.settings.get(method, {})))
 
     def build(self, method: str, rows: Ints | None = None) -> Classifier:
         """A method with the project's settings and mask, not yet trained.
@@ -248,6 +248,12 @@ class Study:
         held_out = frozenset(self.loaded.names[self.split.test] if is_spared else ())
         project = with_identities(project, self.loaded)
         return replace(project, held_out=held_out, class_keys=self.class_keys)
+
+
+@lru_cache(typed=True)
+def _with_defaults(method: str, /, **settings: SettingValue) -> Mapping[str, Any]:
+    """Cached, because every edit asks for those of every method."""
+    return METHODS[method].build(**settings).get_params()
 
 
 def open_study(project: Project) -> Study:

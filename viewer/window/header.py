@@ -44,8 +44,9 @@ class _NameButton(QPushButton):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     def set_texts(self, name: str, error: str) -> None:
-        self.name, self.error = name, error
-        self.updateGeometry()
+        before, self.name, self.error = self.sizeHint(), name, error
+        if self.sizeHint() != before:
+            self.updateGeometry()
         self.resizeEvent(None)
 
     def sizeHint(self) -> QSize:

@@ -183,7 +183,10 @@ class MainWindow(QMainWindow):
                 self._turn_to_method()
             self._show_current_page()
         for index, entry in enumerate(PAGES.values()):
-            self.tabs.setTabEnabled(index, session.is_open or not entry.needs_data)
+            if (is_enabled := session.is_open or not entry.needs_data) != self.tabs.isTabEnabled(
+                index
+            ):
+                self.tabs.setTabEnabled(index, is_enabled)  # which repaints all tabs
 
     def _on_network_installed(self) -> None:
         current = self.session.current

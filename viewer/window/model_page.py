@@ -73,6 +73,8 @@ class ModelPage(Page):
 
     def _catch_up(self, may_turn: bool = True) -> None:
         """may_turn : to another page, if a new model cannot be shown here"""
+        if not (self.isVisible() or self._seen[0]):
+            return  # it has nothing to drop, and catches up when it is shown
         current = self.session.current
         assessment = None if current.state is State.FETCHING else current.assessment
         if assessment and self._seen == (assessment, current.pinned):

@@ -117,6 +117,8 @@ class Page(QWidget):
         self._on_session_selected()
 
     def _catch_up(self) -> None:
+        if not (self.isVisible() or self._started):
+            return  # it has nothing to drop, and catches up when it is shown
         study = self.session.study
         wanted = study.loaded, self.inputs(study)
         if wanted == self._started:

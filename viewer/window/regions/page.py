@@ -119,10 +119,8 @@ class RegionsPage(ModelPage):
         self._request()
 
     def forget(self) -> None:
-        # Each step of the γ slider comes here, and finding the details takes a millisecond.
-        if self.regions is not None:
-            for detail in self.findChildren(Detail):
-                detail.forget()
+        for detail in self.findChildren(Detail):
+            detail.forget()
         self.regions = self.match = None
         self._selected = ""
         self.lists.forget()

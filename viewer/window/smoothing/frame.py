@@ -10,7 +10,6 @@ from patchlens.core.arrays import Ints
 from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.results.patches import typical_rows
 from patchlens.core.smoothing.svm import SmoothSVM
-from patchlens.core.study.study import Study
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.pictures import grey_mean
 from patchlens.viewer.figures.topics.squares import typical_panels
@@ -44,8 +43,11 @@ def draw_frame(
     pinned: Assessment | None,
     before: Frame | None,
 ) -> Frame:
-    """example : with None, one of the class, which stays the same along γ"""
+    """example : with None, one of the class, which stays the same along γ
+    before : what does not depend on γ is taken from it, and so is not found or painted again
+    """
     study, support = assessment.study, np.zeros(0, int)
+    before = before if before and study and before.assessment.study is study else None
     if study:
         support = study.split.train[svm.support_[svm.output_for(label)[0]]]
         rows = np.concatenate([study.split.test, study.split.train])
@@ -54,12 +56,20 @@ def draw_frame(
     weights = discriminant_panel(svm, label, channel, grey_mean(svm))
     frame = Frame(assessment, svm, label, weights, support)
     if study and svm.extractor.drawn_as == "contributions":
-        shown = _typical_rows(frame, study, before)
+        known = before.typical_rows if before and before.label == label else ()
+        shown = known or typical_rows(study, svm, label)
         frame = frame._replace(typical_rows=shown, typical=typical_panels(study, svm, label, shown))
     if example:
         verdict = assessment.judge(example)
         evidence = evidence_for(assessment, verdict)
         picture = titled_example(assessment, example)
+        if (
+            before
+            and before.verdict
+            and example.row is not None
+            and example.row == before.verdict.example.row
+        ):
+            picture = before.picture or picture
         frame = frame._replace(verdict=verdict, picture=picture, evidence=evidence)
     if pinned:
         frame = frame._replace(
@@ -75,11 +85,3 @@ def draw_frame(
             evidence = replace(evidence_for(pinned, verdict), title="The same, by the pinned model")
             frame = frame._replace(pinned_evidence=evidence)
     return frame
-
-
-def _typical_rows(frame: Frame, study: Study, before: Frame | None) -> Sequence[int]:
-    """They are the same at every γ, so a step of the slider need not find them again."""
-    is_alike = before and before.assessment.study is study and before.label == frame.label
-    if before and is_alike and before.typical_rows:
-        return before.typical_rows
-    return typical_rows(study, frame.svm, frame.label)

@@ -141,6 +141,11 @@ def tab_bar(tips: Mapping[str, str]) -> QTabBar:
     return bar
 
 
+def set_tab_text(bar: QTabBar, index: int, text: str) -> None:
+    if text != bar.tabText(index):  # Qt would lay out and paint all tabs again
+        bar.setTabText(index, text)
+
+
 def show_tab(bar: QTabBar, index: int, is_shown: bool) -> None:
     """A tab that does not apply is hidden, and the first tab takes its place in front."""
     if is_shown == bar.isTabVisible(index):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QLabel, QPushButton, QWidget
 
 from patchlens.core.base.classifier import Classifier
@@ -94,7 +95,6 @@ class MethodBar(QWidget):
         session.advice.changed.connect(self._show_offers)
         session.changed.connect(self._show_settings)
         session.current.changed.connect(self._show_parts)
-        self._show_settings()
 
     @property
     def is_own(self) -> bool:
@@ -127,6 +127,9 @@ class MethodBar(QWidget):
         self.note.setText(" ".join(texts).strip())
         self._show_parts()
 
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._show_settings()
+
     def _show_parts(self) -> None:
         current = self._session.current
         assessment = current.assessment
@@ -150,6 +153,8 @@ class MethodBar(QWidget):
         self.align.setVisible(has_room and needs_alignment)
 
     def _show_settings(self) -> None:
+        if not self.isVisible():
+            return
         self._show_offers()
         self._show_parts()
         if self._session.is_open:

@@ -11,6 +11,7 @@ from patchlens.viewer.figures.colours import HALO, Bytes
 from patchlens.viewer.figures.panel import Contour, Outline, Panel, chequer
 
 SMALLEST_LABELLED = 16  # screen pixels of an outline's side
+UNCLIPPED = Qt.TextFlag.TextDontClip.value  # as an int, since Python's flags are slow to combine
 CONTOUR_SIDE = 600  # contours are as wide as in a picture of so many screen pixels
 
 
@@ -118,7 +119,7 @@ def write_line(painter: QPainter, room: QRectF, text: str, side: Qt.AlignmentFla
     """Text that is too long for `room` is shortened in the middle."""
     short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(room.width()))
     # In some fonts an underscore hangs below the line.
-    painter.drawText(room, side | Qt.TextFlag.TextDontClip, short)
+    painter.drawText(room, side.value | UNCLIPPED, short)
 
 
 def _box(outline: Outline, zoom: float) -> QRectF:

@@ -19,6 +19,7 @@ from patchlens.viewer.window.widgets.controls import (
     column,
     plain_menu_text,
     row,
+    set_tab_text,
     show_tab,
     tab_bar,
 )
@@ -76,7 +77,7 @@ class PictureLists(QWidget):
         self._lists = [mistakes, study.split.test, study.split.train, *more]
         for index, (title, rows) in enumerate(zip(self._titles, self._lists, strict=False)):
             count = f"{len(rows):,}" if index or assessment.is_measured else "…"
-            self.tabs.setTabText(index, f"{title} ({count})")
+            set_tab_text(self.tabs, index, f"{title} ({count})")
         show_tab(self.tabs, HELD_OUT, not study.split.folds)
         if self._needs_tab and assessment.is_measured:
             self._needs_tab = False

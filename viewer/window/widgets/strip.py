@@ -31,6 +31,7 @@ USUAL_HEIGHT = 760  # of the window
 Key = Qt.Key
 Align = Qt.AlignmentFlag
 Modifiers = Qt.KeyboardModifier
+UNDER = Align.AlignHCenter | Align.AlignBottom
 
 
 class Strip(QAbstractScrollArea):
@@ -300,7 +301,7 @@ class Strip(QAbstractScrollArea):
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         for count, line in enumerate(self.caption_at(index).split("\n", self.lines - 1), 1):
             room = tile.adjusted(2, 0, -2, -1 - (self.lines - count) * self._line)
-            write_line(painter, QRectF(room), line, Align.AlignHCenter | Align.AlignBottom)
+            write_line(painter, QRectF(room), line, UNDER)
 
     def _thumbnail(self, key: int, display: Display) -> QPixmap | None:
         """The panel, centred on a transparent pixmap. Outlines may reach into the padding."""
