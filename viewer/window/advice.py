@@ -87,6 +87,8 @@ class Advice(QObject):
         is_own = current.is_following and current.method in (*PAGE_OF, "auto")
         if not (is_own and ready and ready.measurement):
             return None
+        if current.method == "auto" and _uses_network(ready):
+            return None  # the search has nothing further to try
         is_experiment = self._session.study.project.conditions != Conditions()
         return None if is_experiment and current.method == "smooth" else ready
 
@@ -156,11 +158,8 @@ def _candidates(study: Study, has_weights: bool) -> list[Study]:
     )
     projects = [] if study.settings("auto")["pretrained"] else [project]
     if has_weights and is_allowed and (study.data.labels != "").sum() <= MOST_FOR_NETWORK:
-        # Copies take minutes, so the first offer does without them.
-        projects += [
-            project.with_settings("auto", pretrained=True, symmetry=each)
-            for each in ("none", "auto")
-        ]
+        # Mirrored copies take minutes on the network, so they wait until a person asks.
+        projects.append(project.with_settings("auto", pretrained=True, symmetry="none"))
     return [replace(study, project=each) for each in projects]
 
 

@@ -44,5 +44,10 @@ def pinned_sentence(pinned: Assessment, example: Example | None) -> str:
     text = f"Pinned: {pinned.name} · {pinned.error_text}."
     if example is None or not pinned.can_judge(example):
         return text
-    verdict = pinned.judge(example)
-    return f"{text} It says {spoken(verdict.predicted)}, {how_surely(verdict)}."
+    # As for the current model, a picture that it was trained on is judged by its fold's model.
+    row = pinned.study.row_of(example.name) if pinned.study and example.row is not None else None
+    verdict = pinned.judge(example._replace(row=row))
+    who, verdict = (
+        ("Trained without it, it", verdict.held_out) if verdict.held_out else ("It", verdict)
+    )
+    return f"{text} {who} says {spoken(verdict.predicted)}, {how_surely(verdict)}."

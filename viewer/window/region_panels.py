@@ -75,7 +75,10 @@ def match_explanation(match: PictureMatches) -> str:
 
 
 def region_sentence(match: PictureMatches, step: int) -> str:
-    found, usual = match.local[step], match.regions.estimator.mean_matches_[match.prototype][step]
+    estimator = match.regions.estimator
+    if np.array_equal(match.verdict.example.picture, estimator.prototypes_[match.prototype]):
+        return "This picture is the prototype itself, so it matches fully."
+    found, usual = match.local[step], estimator.mean_matches_[match.prototype][step]
     text = f"Its match is {found:z.2f} here, and {usual:z.2f} on average in the training pictures."
     return text.replace("-", "−")
 

@@ -6,14 +6,13 @@ from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.text import percent
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
-from patchlens.viewer.figures.topics.pictures import evidence_panel, example_panel, role_of
+from patchlens.viewer.figures.topics.pictures import evidence_panel, example_panel
 
 
 def titled_example(assessment: Assessment, example: Example) -> Panel:
     """Titled without its label, which the sentence above it gives."""
-    study, row = assessment.study, example.row
-    role = f"{role_of(study, row)} · " if study and row is not None else ""
-    return replace(example_panel(assessment, example), title=role + example.name, details=())
+    panel = example_panel(assessment, example)
+    return replace(panel, title=" · ".join(panel.details) or panel.title, details=())
 
 
 def evidence_for(assessment: Assessment, verdict: Verdict) -> Panel:

@@ -18,6 +18,7 @@ from patchlens.core.methods import CLASSIFIERS
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import load_project, save_project
 from patchlens.core.study.study import Study
+from patchlens.core.text import percent
 from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.widgets.controls import Note
 from tests.core.data.group_layouts import retaken, write_layout
@@ -239,11 +240,13 @@ def test_a_mistake_is_relabelled_and_excluded_where_it_is_seen(user, tmp_path, t
 def test_a_pinned_model_stays_beside_any_other_and_is_exported(user, folder):
     page = user.open(folder, "Smoothing")
     before, name = page.discriminant.panel.values, header(user)
+    said = percent(page.frame.verdict.held_out.probability)
     user.press(Qt.Key.Key_P, CONTROL)
     user.click(page.bar.features.buttons["edges"])
     assert page.discriminant.panel.strokes
     np.testing.assert_array_equal(page.pinned_view.panel.values, before)
     assert page.pinned_text.text().startswith(f"Pinned: {name}")
+    assert page.pinned_text.text().endswith(f", with a probability of {said}.")
     page = user.go_to("Regions")
     assert page.pinned_view.isVisible()
     pinned, shown = page.offers()[0].result

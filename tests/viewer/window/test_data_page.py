@@ -177,6 +177,8 @@ def test_a_class_takes_part_while_it_is_ticked(user, page):
 
 def test_the_working_size_is_shown_and_changed(user, page):
     height = page.bar.working_size.editors["height"]
+    assert not height.isVisible()
+    user.click(page.bar.unfold)
     click_tile(user, page, 5)
     user.type(height, "8")
     assert page.picture_view.panel.pixels.shape == (8, 12, 3)
@@ -187,6 +189,7 @@ def test_the_working_size_is_shown_and_changed(user, page):
 
 def test_groups_are_overruled_where_the_source_allows_it(user, page):
     box = page.bar.groups.editors["groups_from"]
+    user.click(page.bar.unfold)
     user.press(Key.Key_End, on=box)
     assert "each picture counts as independent" in page.facts.text.toPlainText()
     user.press(Key.Key_T, on=box)
@@ -200,6 +203,7 @@ def test_a_new_seed_replaces_a_saved_split(user, page, tmp_path):
     save_project(Project(user.session.project.source, held_out=held_out), tmp_path / "saved.plp")
     user.open(tmp_path / "saved.plp")
     before = user.session.study.split.test
+    user.click(page.bar.unfold)
     user.click(page.bar.new_split)
     assert not user.session.project.held_out
     assert not np.array_equal(user.session.study.split.test, before)

@@ -47,6 +47,11 @@ def test_the_idle_search_offers_the_network_with_what_it_gains(user, speckles):
     assert current.ready.model.estimator.pretrained
     gain = before - current.ready.measurement.balanced_error
     assert offer.endswith(f"{100 * gain:.1f} points lower")
+    # Copies take minutes on the network, so they are tried only when a person asks.
+    assert user.session.advice._training.progress is None
+    assert current.ready.model.estimator.symmetry == "none"
+    user.window.page.bar.with_copies.click()
+    assert user.session.project.settings["auto"] == {"pretrained": True, "symmetry": "auto"}
 
 
 def test_the_switch_stays_as_it_was_for_the_next_source(user, speckles, tmp_path):
@@ -99,6 +104,7 @@ def test_a_provisional_model_is_shown_but_never_kept(user, folder, monkeypatch, 
     release.set()
     user.wait()
     assert len(page.assessment.study.split.train) == 54
+    assert page.lists.tabs.tabText(page.lists.tabs.currentIndex()).startswith("Mistakes")
     assert header.save_button.isEnabled()
     assert page.offers()
     assert not list(provisional.provisional_models(user.session.study, page.method))

@@ -153,7 +153,7 @@ def test_painting_out_the_dent_hides_it_from_the_model(user, page):
     assert middle == pytest.approx([y * height / HEIGHT, x * width / WIDTH], abs=1.5)
     assert page.part.example.name == name
     assert page.part.score < 0.5
-    assert "It says defective" in page.pinned_text.text()
+    assert "says defective" in page.pinned_text.text()
     user.click_pixel(page.part_view, y, x)
     assert "painted out" in page.match_text.text()
     assert page.match_view.panel is None

@@ -137,7 +137,7 @@ def test_typical_pictures_lead_and_their_evidence_follows_gamma(user, folder):
     assert view.mapTo(page, view.rect().topRight()).x() < page.discriminant.geometry().right()
     for key in Qt.Key.Key_Home, Qt.Key.Key_End:
         user.press(key, on=page.control.slider)
-        row = user.session.study.row_of(view.panel.title)
+        row = user.session.study.row_of(view.panel.caption)
         expected = page.frame.svm.explain(data.batch[row], data.labels[row]).evidence
         assert view.panel.values == pytest.approx(expected)
         seen.append((row, expected))

@@ -67,3 +67,19 @@ def test_regions_opens_the_prototype_that_decides(user, folder, new_pictures, is
         assert page.match.verdict.example.name == decision.name
         assert page.match.prototype == page.match.totals.argmax()
         assert page.detail.evidence.panel.values == pytest.approx(evidence)
+
+
+def test_a_method_without_a_page_says_that_its_evidence_is_all(user, folder):
+    user.open(folder)
+    user.session.current.follow("pca")
+    view = choose_decision(user, 0)
+    assert view.evidence_view.isVisible()
+    assert not view.why.isVisible()
+    assert "no other page can say more" in view.remarks.text()
+
+
+def test_both_sides_of_a_decision_fit_a_small_screen(user, folder):
+    page = user.open(folder, "Regions")
+    user.click_tab(page.tabs, "Why this class")
+    assert len(page.detail.prototypes.headings) == 2
+    assert page.detail.prototypes.bar.maximum() == 0

@@ -49,11 +49,16 @@ def _pixels(picture: Batch | Floats) -> Floats:
     return picture.pixels[0] if isinstance(picture, Batch) else picture
 
 
+def picture_name(name: str) -> str:
+    """The pictures of an array file are named by a number, which says nothing by itself."""
+    return f"picture {name}" if name.isdigit() else name
+
+
 def row_panel(study: Study, row: int, caption: str | None = None) -> Panel:
     """One of the study's pictures, captioned by default with its label."""
     data, label = study.data, class_name(study.labels[row])
-    title, name = spoken(study.labels[row]) or "no label", str(data.names[row])
-    details = role_of(study, row), f"picture {name}" if name.isdigit() else name
+    title = spoken(study.labels[row]) or "no label"
+    details = role_of(study, row), picture_name(str(data.names[row]))
     panel = picture_panel(data.batch[row], data.white, study.mask)
     return replace(
         panel, caption=label if caption is None else caption, title=title, details=details

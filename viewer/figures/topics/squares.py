@@ -16,7 +16,13 @@ from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb
 from patchlens.viewer.figures.sheet import Gallery
 from patchlens.viewer.figures.topics.classes import class_name, spoken
 from patchlens.viewer.figures.topics.close_ups import close_up
-from patchlens.viewer.figures.topics.pictures import full_tint, grey_mean, map_panel, row_panel
+from patchlens.viewer.figures.topics.pictures import (
+    full_tint,
+    grey_mean,
+    map_panel,
+    picture_name,
+    row_panel,
+)
 
 GAP_SCALE = Scale("smaller gap", "relative share", "larger gap", colours.TINT_RAMP, 1)
 TYPICAL_KEY = "Typical pictures are the training pictures nearest to their class's mean features."
@@ -55,7 +61,7 @@ def typical_panels(study: Study, svm: SmoothSVM, label: Any, rows: Sequence[int]
         replace(
             map_panel(explanation.evidence, limit, picture, svm.mask, scale.ramp),
             caption=str(name),
-            title=str(name),
+            title=picture_name(str(name)),
             scale=scale,
             key=f"typical: {name}",
         )

@@ -64,12 +64,10 @@ class DataBar(QWidget):
         forms = ([self.options[name] for name in names] for names in OPTION_ROWS)
         rows = [row(*in_row, None, spacing=12) for in_row in forms]
         rows[0].addWidget(self.review)
-        fold = holding(column(*rows))
-        fold.hide()
         self.unfold = button(
-            "Reading options",
-            "Show or hide the other choices of how the source is read.",
-            lambda: fold.setVisible(fold.isHidden()),
+            "Settings",
+            "Show or hide the working size, the groups, the split and how the source is read.",
+            lambda: self.settings.setVisible(self.unfold.isChecked()),
             toggles=True,
         )
         self.export = button(
@@ -83,9 +81,9 @@ class DataBar(QWidget):
             self._on_copy_clicked,
         )
         size, split = row(self.working_size, self.usual), row(self.seed, self.new_split)
-        line = row(size, self.groups, split, self.unfold, None, spacing=18)
-        self.settings = holding(column(line, fold))
-        self.setLayout(column(row(parts, None, self.export, self.copy), self.settings))
+        self.settings = holding(column(row(size, self.groups, split, None, spacing=18), *rows))
+        self.settings.hide()
+        self.setLayout(column(row(parts, None, self.unfold, self.export, self.copy), self.settings))
         self.working_size.changed.connect(self._on_size_changed)
         self.seed.changed.connect(lambda _, seed: self._reseed(seed))
         for form in self.groups, *self.options.values():
@@ -106,7 +104,7 @@ class DataBar(QWidget):
         shown = options_that_apply(study.loaded.photos.listing, reading, has_colour)
         for name, form in self.options.items():
             form.setVisible(name in shown)
-        self.unfold.setVisible(bool(shown) or self.unfold.isChecked())
+        self.review.setVisible(bool(shown))
         self.seed.set_values({"seed": study.project.seed})
         self.new_split.setVisible(study.split.scheme.kind != "own")
 

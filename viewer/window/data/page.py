@@ -186,7 +186,6 @@ class DataPage(Page):
 
     def _on_parts_changed(self) -> None:
         key = list(PARTS)[self.parts.currentIndex()]
-        self.bar.settings.setVisible(key == "All")
         if key == "All":
             self._body.setCurrentWidget(self._all)
             self.main_control = self.grid

@@ -25,6 +25,10 @@ from patchlens.viewer.window.widgets.picture_view import PictureView
 
 MOST_CLASSES = 4  # whose probabilities are shown
 BAR_STEPS = 1000
+NO_PAGE = (
+    "The tinted picture shows why. This method has no regions and no smoothed weights, so no other "
+    "page can say more."
+)
 
 
 class _Explained(NamedTuple):
@@ -75,11 +79,13 @@ class DecisionView(QWidget):
     def _show(self, shown: _Explained | None) -> None:
         self._shown = shown
         self.verdict.setText(sentence(shown.verdict) if shown else "")
-        self.remarks.setText(_remarks(shown.case) if shown else "")
+        has_page = shown is not None and home_page(shown.assessment) != "Predict"
+        remarks = [_remarks(shown.case), "" if has_page else NO_PAGE] if shown else []
+        self.remarks.setText(" ".join(remarks).strip())
         self.picture_view.set_panel(shown.picture if shown else None, "Click a decision to see it.")
         self.evidence_view.set_panel(shown.evidence if shown else None)
         self.evidence_view.setVisible(shown is not None)
-        self.why.setVisible(shown is not None and home_page(shown.assessment) != "Predict")
+        self.why.setVisible(has_page)
         likeliest = _likeliest(shown) if shown else []
         for index, (name, bar, number) in enumerate(self.bars):
             for part in name, bar, number:

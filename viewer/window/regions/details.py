@@ -76,8 +76,8 @@ class ReasonDetail(Detail):
         self.prototypes = Strip("Click a prototype to open it.", side=68, wrap=True, letters=12)
         self.prototypes.lines = 3
         self.evidence = PictureView()
-        parts = self.heading, (self.prototypes, 7), (self.evidence, 4), self.total
-        self.setLayout(column(*parts, spacing=2))
+        below = row((self.evidence, 1), (self.total, 1))
+        self.setLayout(column(self.heading, (self.prototypes, 7), (below, 3), spacing=2))
         self.prototypes.picked.connect(self.prototype_picked)
 
     def show_match(self, match: PictureMatches, step: int) -> None:
@@ -89,7 +89,7 @@ class ReasonDetail(Detail):
         self.prototypes.set_current(match.prototype)
 
     def _on_drawn(self, evidence: Panel) -> None:
-        self.evidence.set_panel(replace(evidence, title="Where the picture speaks for each"))
+        self.evidence.set_panel(replace(evidence, title="Where it speaks for each"))
 
     def _list_prototypes(self, match: PictureMatches) -> None:
         regions, totals = match.regions, match.totals
@@ -116,10 +116,10 @@ class ReasonDetail(Detail):
             margin = match.verdict.margin
             gain = totals.clip(0).sum()
             loss = -totals.clip(None, 0).sum()
+            constant = f"{margin - gain + loss:+z.2f}".replace("-", "−")
             text += (
                 f" All prototypes together add {gain:.2f} for {predicted} and {loss:.2f} for "
-                f"{rival}. With a constant of {margin - gain + loss:+z.2f}, {predicted} leads by "
-                f"{margin:.2f}."
+                f"{rival}. With a constant of {constant}, {predicted} leads by {margin:.2f}."
             )
         self.total.setText(text)
 

@@ -29,6 +29,7 @@ class ChartView(QWidget):
         self.chart: Chart | None = None
         self._title, self._legend, self.note = Line(strong=True), Legend(), Text(quiet=True)
         self.note.setMinimumWidth(1)  # it wraps, and never widens the chart
+        self.note.setContentsMargins(0, 4, 0, 4)
         self.plot = Plot()
         self.plot.setToolTip(tip)
         self.plot.setAccessibleName(tip)

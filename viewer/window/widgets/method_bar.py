@@ -63,6 +63,13 @@ class MethodBar(QWidget):
             lambda: advice.let_automatic_try_network(self.with_network.isChecked()),
             toggles=True,
         )
+        self.with_copies = button(
+            "Mirrored copies",
+            "Let Automatic try mirrored and turned copies of the pictures. They help where nothing "
+            "is upright, as with cells. On the network, they can take minutes.",
+            self._on_with_copies_clicked,
+            toggles=True,
+        )
         self.align = button(
             "Whole photos? Align them",
             "Draw a box around the thing to classify in one photo, and it is found in the others.",
@@ -80,9 +87,8 @@ class MethodBar(QWidget):
         self._buttons.setContentsMargins(2, 0, 2 * SPACING, 0)
         self._controls, self._unfolded = holding(self._buttons), holding(row(self._folds, None))
         self._toggles: list[QPushButton] = []
-        line = row(
-            self._controls, self.with_network, self.adopt, (self.note, 1), *offers, self.brush
-        )
+        self._automatic = holding(row(self.with_network, self.with_copies))
+        line = row(self._controls, self._automatic, self.adopt, (self.note, 1), *offers, self.brush)
         self.summary = Text(SUMMARIES.get(method, ""))
         self.summary.setIndent(2)
         self.setLayout(column(self.summary, line, self._unfolded))
@@ -138,7 +144,7 @@ class MethodBar(QWidget):
         self._unfolded.setVisible(self.is_own and any(each.isChecked() for each in self._toggles))
         self.adopt.setVisible(self._session.is_open and not self.is_own and bool(self._member))
         is_automatic = has_data and current.is_following and current.method == "auto"
-        self.with_network.setVisible(is_automatic)
+        self._automatic.setVisible(is_automatic)
         self.brush.setVisible(has_data)
         if not has_data:
             self.brush.put_away()
@@ -161,6 +167,7 @@ class MethodBar(QWidget):
             study = self._session.study
             settings = study.settings(self._method)
             self.with_network.setChecked(study.settings("auto")["pretrained"])
+            self.with_copies.setChecked(study.settings("auto")["symmetry"] != "none")
             self.form.set_values(settings)
             self.features.set_value(settings["features"])
             # A network's regions are its own squares.
@@ -176,6 +183,11 @@ class MethodBar(QWidget):
         for method in PAGE_OF if self._method in PAGE_OF else [self._method]:
             project = project.with_settings(method, features=features)
         self._session.edit("Change features", project)
+
+    def _on_with_copies_clicked(self) -> None:
+        symmetry = "auto" if self.with_copies.isChecked() else "none"
+        project = self._session.project.with_settings("auto", symmetry=symmetry)
+        self._session.edit("Change Mirrored copies", project)
 
     def _on_form_changed(self, name: str, value: Any) -> None:
         project = self._session.project.with_settings(self._method, **{name: value})

@@ -122,6 +122,17 @@ def write_line(painter: QPainter, room: QRectF, text: str, side: Qt.AlignmentFla
     painter.drawText(room, side.value | UNCLIPPED, short)
 
 
+def write_lines(painter: QPainter, room: QRectF, text: str, side: Qt.AlignmentFlag) -> None:
+    """From the top of `room`. Words that do not fit go to a second line."""
+    metrics, words = painter.fontMetrics(), text.split(" ")
+    count = len(words)
+    while count > 1 and metrics.horizontalAdvance(" ".join(words[:count])) > room.width():
+        count -= 1
+    write_line(painter, room, " ".join(words[:count]), side)
+    if rest := " ".join(words[count:]):
+        write_line(painter, room.translated(0, metrics.height()), rest, side)
+
+
 def _box(outline: Outline, zoom: float) -> QRectF:
     row, col, height, width = (zoom * each for each in outline[:4])
     return QRectF(col, row, width, height)

@@ -79,7 +79,7 @@ class PictureLists(QWidget):
             count = f"{len(rows):,}" if index or assessment.is_measured else "…"
             set_tab_text(self.tabs, index, f"{title} ({count})")
         show_tab(self.tabs, HELD_OUT, not study.split.folds)
-        if self._needs_tab and assessment.is_measured:
+        if self._needs_tab and assessment.is_measured and not assessment.provisional:
             self._needs_tab = False
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))
         self._predicted = (verdict.held_out or verdict).predicted if verdict else ""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, pyqtSignal
 from PyQt6.QtGui import (
     QColor,
+    QFontMetrics,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -24,6 +25,7 @@ from patchlens.viewer.window.widgets.painting import (
     paint_panel,
     to_image,
     write_line,
+    write_lines,
 )
 
 MARGIN, BAR_HEIGHT, WIDEST_BAR = 3, 6, 420
@@ -67,6 +69,7 @@ class PictureView(QWidget):
         self.is_drawn_on = False  # while true, the left button paints and does not pan
         self._linked = [self]
         self._empty = ""
+        self._words_width = 0  # of the words under the colour bar, on one line
         self._pointer: QPointF | None = None  # while it is over the widget
         self._is_pressed = self._has_panned = False
         self._grip: QPointF | None = None  # the pointer's last position during a drag that pans
@@ -87,7 +90,14 @@ class PictureView(QWidget):
             self.zoom = Zoom()
         self.panel, self._empty = panel, empty
         self.setAccessibleName(panel.description if panel else self._empty)
-        self.update()
+        before, self._words_width = self._words_width, 0
+        if panel and panel.scale:
+            low, middle, high = map(
+                QFontMetrics(small(self.font())).horizontalAdvance, _words(panel.scale)
+            )
+            self._words_width = 2 * max(low, high) + middle + 6 * MARGIN
+        for view in self._linked if self._words_width != before else [self]:
+            view.update()
         self._read_out()
 
     def set_marker(self, marker: Outline | None) -> None:
@@ -111,7 +121,8 @@ class PictureView(QWidget):
         """The rectangle of the widget that shows the picture."""
         line = self.fontMetrics().height()
         # The room for a colour bar is always kept, so that views side by side are the same size.
-        top, bottom = line + MARGIN, 3 * MARGIN + BAR_HEIGHT + line
+        lines = 2 if any(each._words_width > each.width() for each in self._linked) else 1
+        top, bottom = line + MARGIN, 3 * MARGIN + BAR_HEIGHT + lines * line
         return fitted(panel, QRectF(self.rect()).adjusted(MARGIN, top, -MARGIN, -bottom))
 
     def _zoomed(self, panel: Panel) -> QRectF:
@@ -201,17 +212,14 @@ class PictureView(QWidget):
             painter.setOpacity(Display.of(self).look.opacity / 100)
         painter.drawImage(bar, to_image(scale.ramp[None]))
         painter.setOpacity(1)
-        (low, high), middle = scale.ends, scale.middle if scale.limit is None else "0"
-        # Long words may reach beyond the bar.
-        advance = painter.fontMetrics().horizontalAdvance
-        needed = 2 * max(advance(low), advance(high)) + advance(middle) + 6 * MARGIN
-        width = min(max(width, needed), self.width())
-        words = QRectF(0, bar.bottom() + 1, width, self.fontMetrics().height())
-        words.moveLeft((self.width() - width) / 2)
-        taken = (width + advance(middle)) / 2 + MARGIN
-        write_line(painter, words.adjusted(0, 0, -taken, 0), low, Align.AlignLeft)
+        low, middle, high = _words(scale)
+        # Long words may reach beyond the bar, and wrap if the view is too narrow for them.
+        width = min(max(width, self._words_width), self.width())
+        words = QRectF((self.width() - width) / 2, bar.bottom() + 1, width, self.height())
+        taken = (width + painter.fontMetrics().horizontalAdvance(middle)) / 2 + MARGIN
         write_line(painter, words, middle, Align.AlignHCenter)
-        write_line(painter, words.adjusted(taken, 0, 0, 0), high, Align.AlignRight)
+        write_lines(painter, words.adjusted(0, 0, -taken, 0), low, Align.AlignLeft)
+        write_lines(painter, words.adjusted(taken, 0, 0, 0), high, Align.AlignRight)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         row, col, inside = self._under(event)
@@ -276,3 +284,8 @@ class PictureView(QWidget):
             row, col, inside = self._at(self._pointer)
             text = self._describe(int(row), int(col)) if inside else ""
             QApplication.sendEvent(self, QStatusTipEvent(text))
+
+
+def _words(scale: Scale) -> tuple[str, str, str]:
+    """At the left end of its bar, in the middle and at the right end."""
+    return scale.ends[0], scale.middle if scale.limit is None else "0", scale.ends[1]
