@@ -134,15 +134,14 @@ class CurrentModel(QObject):
             self.changed.emit()
             return
         choice = ModelChoice(method or self.method, threshold)
-        project = replace(self._session.project, model=choice)
-        self._session.edit("Change the threshold", project, control="threshold")
+        self._session.change("Change the threshold", control="threshold", model=choice)
         if method and (method != self.method or not self.is_following):
             self.follow(method)
 
     def set_promise(self, promise: Promise) -> None:
         """From now on the threshold follows from the model's held-out scores."""
-        project = replace(self._session.project, model=ModelChoice(self.method, promise=promise))
-        self._session.edit("Change the threshold", project, control="promise")
+        choice = ModelChoice(self.method, promise=promise)
+        self._session.change("Change the threshold", control="promise", model=choice)
 
     def set_rejection(self, rejection: Rejection) -> None:
         """As with the threshold, the project owns it unless the model is from a file."""
@@ -150,8 +149,7 @@ class CurrentModel(QObject):
             self.assessment = self.assessment.with_rejection(rejection)
             self.changed.emit()
         else:
-            project = replace(self._session.project, rejection=rejection)
-            self._session.edit("Change what is flagged", project, control="rejection")
+            self._session.change("Change what is flagged", control="rejection", rejection=rejection)
 
     def recorded_in(self, project: Project) -> Project:
         """`project` naming the current method, so that `patchlens train` trains that one."""

@@ -3,7 +3,8 @@
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QTextBrowser, QWidget
 
-from patchlens.viewer.window.widgets.controls import button, column, row
+from patchlens.viewer.window.widgets.controls import button
+from patchlens.viewer.window.widgets.layouts import column, row
 
 GUIDE = """
 <h3>One model</h3>

@@ -1,7 +1,6 @@
 """The current model in the header: its name and error, the choice of another, Pin and Save."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -18,7 +17,6 @@ from patchlens.core.methods import ANOMALY, CLASSIFIERS, METHODS
 from patchlens.core.results.assessment import Assessment, estimator_name
 from patchlens.core.storage.models import MODEL_SUFFIX, save_model
 from patchlens.core.study.models import training_rows
-from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import BUTTON_STYLE
 from patchlens.viewer.window.widgets.controls import (
@@ -26,9 +24,9 @@ from patchlens.viewer.window.widgets.controls import (
     button,
     plain_menu_text,
     plain_tooltip,
-    row,
 )
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+from patchlens.viewer.window.widgets.layouts import row
 
 MAIN_METHODS = "similarity", "smooth", "auto"
 NAME_LETTERS, WIDENING = 54, 12  # the usual width, and the steps in which it grows
@@ -176,7 +174,7 @@ class ModelHeader(QWidget):
             self._add_method(self.good_classes, text, choose, ANOMALY if name == good else "")
 
     def _follow_good_parts(self, normal: str) -> None:
-        self._session.edit("Choose the good class", replace(self._session.project, normal=normal))
+        self._session.change("Choose the good class", normal=normal)
         self._current.follow(ANOMALY)
 
     def _add_network_switch(self) -> None:
@@ -218,9 +216,9 @@ class ModelHeader(QWidget):
             self._to_save = path
 
     def _write(self, assessment: Assessment, path: Path) -> None:
-        def work() -> Notice:
+        def work() -> str:
             save_model(assessment.measured().model, path)
             contents = pictures_inside(assessment.model)
-            return Notice(f"Saved {printable(path.name)}: {assessment.name}. {contents}")
+            return f"Saved {printable(path.name)}: {assessment.name}. {contents}"
 
-        self._saving.replace("Saving", work, self._session.noticed.emit)
+        self._saving.replace("Saving", work, self._session.tell)

@@ -26,17 +26,9 @@ from patchlens.viewer.window.report import ReportExport
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
 from patchlens.viewer.window.widgets.banner import Banner
-from patchlens.viewer.window.widgets.controls import (
-    Line,
-    LongLine,
-    Note,
-    button,
-    column,
-    holding,
-    row,
-    tab_bar,
-)
+from patchlens.viewer.window.widgets.controls import Line, LongLine, Note, button
 from patchlens.viewer.window.widgets.display import Display, DisplayForm
+from patchlens.viewer.window.widgets.layouts import Tabs, column, holding, row
 
 
 class MainWindow(QMainWindow):
@@ -50,7 +42,7 @@ class MainWindow(QMainWindow):
         self.display_form = DisplayForm(self, self.display)
         self.pages: dict[str, Page] = {}
         self._closes_when_saved = False
-        self.tabs = tab_bar({title: entry.tip for title, entry in PAGES.items()})
+        self.tabs = Tabs({title: entry.tip for title, entry in PAGES.items()})
         self.tabs.setCurrentIndex(list(PAGES).index(FIRST_PAGE))
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows belong to the page
         self.summary = Line(quiet=True)
@@ -223,7 +215,7 @@ class MainWindow(QMainWindow):
 
     def _show_details(self) -> None:
         if self.page:
-            Note([self.page.status, *self.page.status_details()], self.details)
+            Note([self.page.status, *self.page.status_details()], self).open_above(self.details)
 
     def _show_title(self) -> None:
         file = self.document.file if self.session.is_open else self._shown_file

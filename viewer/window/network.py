@@ -13,7 +13,6 @@ from patchlens.core.features.registry import network
 from patchlens.core.methods import ANOMALY
 from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.download import download_with_progress
-from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.session import Session
 
 
@@ -46,16 +45,16 @@ class NetworkSetup(QObject):
         """Say where they are, or ask for them."""
         checkpoint = network().checkpoint
         if path := checkpoint.find():
-            self._session.noticed.emit(Notice(f"The weights of {checkpoint} are in {path}."))
+            self._session.tell(f"The weights of {checkpoint} are in {path}.")
         else:
             self.ask()
 
     def clear_cache(self) -> None:
-        self._clearing.replace("Clearing the cache", _clear_cache, self._session.noticed.emit)
+        self._clearing.replace("Clearing the cache", _clear_cache, self._session.tell)
 
     def _offer(self, text: str, is_error: bool = False) -> None:
         actions = ("Download", self._download), ("Use a folder…", self._ask_for_folder)
-        self._session.noticed.emit(Notice(text, is_error, actions))
+        self._session.tell(text, *actions, is_error=is_error)
 
     def _download(self) -> None:
         self._lane.replace("Downloading", _download, self._on_installed, self._on_failed)
@@ -74,12 +73,8 @@ class NetworkSetup(QObject):
         is_anomaly = session.is_open and session.current.method == ANOMALY
         if is_anomaly and session.project.leaves_features_open(ANOMALY):
             self._has_fallen_back = True
-            self._use("edges")
+            session.set_features("edges", [ANOMALY])
         self.ask()
-
-    def _use(self, features: str) -> None:
-        project = self._session.project.with_settings(ANOMALY, features=features)
-        self._session.edit("Change features", project)
 
     def _on_network_wanted(self) -> None:
         """The offer named the download, so it needs no further question."""
@@ -89,28 +84,20 @@ class NetworkSetup(QObject):
         else:
             self._download()
 
-    def _train_on_network(self) -> None:
-        session = self._session
-        if session.current.method == "auto":
-            session.advice.let_automatic_try_network(True)
-            return
-        project = session.project
-        for method in PAGE_OF:
-            project = project.with_settings(method, features="dinov2")
-        session.edit("Change features", project)
-
     def _on_session_opened(self) -> None:
         self._has_fallen_back = self._is_wanted = False
 
     def _on_installed(self, _: Path) -> None:
+        session = self._session
         if self._has_fallen_back:
-            self._has_fallen_back = False
-            self._use("dinov2")
-        if self._is_wanted:
-            self._is_wanted = False
-            self._train_on_network()
-        if self._session.is_open:
-            self._session.advice.look_for_weights()
+            session.set_features("dinov2", [ANOMALY])
+        if self._is_wanted and session.current.method == "auto":
+            session.advice.let_automatic_try_network(True)
+        elif self._is_wanted:
+            session.set_features("dinov2", PAGE_OF)
+        self._has_fallen_back = self._is_wanted = False
+        if session.is_open:
+            session.advice.look_for_weights()
         self.installed.emit()
 
     def _on_failed(self, error: InputError) -> None:
@@ -124,7 +111,7 @@ def _download() -> Path:
         raise InputError(str(error)) from error
 
 
-def _clear_cache() -> Notice:
+def _clear_cache() -> str:
     used = CACHE.disk_usage()
     CACHE.clear()
-    return Notice(f"Deleted {used / 1e6:,.1f} MB of cached features. The weights stay.")
+    return f"Deleted {used / 1e6:,.1f} MB of cached features. The weights stay."

@@ -1,6 +1,5 @@
 """Opening a source or a project: its review, its relinking, and work that a crash left."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -17,15 +16,11 @@ from patchlens.core.evaluation.inspection import usual_good_class
 from patchlens.core.methods import ANOMALY
 from patchlens.core.study.matching import replaced_pictures
 from patchlens.core.study.project import Project
-from patchlens.core.study.project_files import (
-    PROJECT_SUFFIX,
-    file_checksum,
-    load_project,
-)
+from patchlens.core.study.project_files import PROJECT_SUFFIX, file_checksum, load_project
 from patchlens.core.study.study import Study, open_study
 from patchlens.viewer.window.advice import with_remembered_network
 from patchlens.viewer.window.document import Document, Origin
-from patchlens.viewer.window.open_project import Notice
+from patchlens.viewer.window.open_project import Action, Notice
 from patchlens.viewer.window.pages import import_pages
 from patchlens.viewer.window.recovery import left_by_crashes
 from patchlens.viewer.window.session import Session
@@ -176,7 +171,7 @@ class Opener(QObject):
         if problem and self._session.is_open and origin == NEW and not is_raw:
             offer = "Open it anyway" if len(study.data.classes) else "Open it to label them"
             anyway = offer, partial(self._begin, study, problem, origin)
-            self._session.noticed.emit(Notice(f"{study.data.title}: {problem}", True, (anyway,)))
+            self._session.tell(f"{study.data.title}: {problem}", anyway, is_error=True)
         else:
             self._begin(study, problem, origin)
 
@@ -191,7 +186,7 @@ class Opener(QObject):
             more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
             notes.append(f"Left out: {name} ({reason.rstrip('.')}){more}.")
         details = "See the Data page", partial(self._session.page_wanted.emit, "Data")
-        actions: list[tuple[str, Callable[[], object]]] = [details] if notes and not problem else []
+        actions: list[Action] = [details] if notes and not problem else []
         if replaced := replaced_pictures(study.project, study.loaded):
             text = "Apply the edits to the changed pictures"
             actions.append((text, partial(self._apply_edits, text, replaced)))
@@ -199,7 +194,7 @@ class Opener(QObject):
             notes.append(f"A model can also learn from “{good}” alone, to show where parts differ.")
             actions.insert(0, ("Find defects", self._find_defects))
         if notes:
-            self._session.noticed.emit(Notice(" ".join(notes), actions=tuple(actions)))
+            self._session.tell(" ".join(notes), *actions)
 
     def _good_class_to_offer(self, study: Study) -> str:
         """A class that is named as good, while the method is one that nobody has chosen."""

@@ -19,7 +19,8 @@ from patchlens.core.errors import InputError
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Text, button, card, column, row
+from patchlens.viewer.window.widgets.controls import Text, button
+from patchlens.viewer.window.widgets.layouts import card, column, row
 
 
 class Page(QWidget):

@@ -10,7 +10,6 @@ from patchlens.core.data.folders.tree import printable
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.results.methods import Evaluation
-from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
@@ -36,17 +35,15 @@ class ReportExport:
         if not (path := ask_where_to_save(self._window, title, suggestion, "Web page", inputs)):
             return
 
-        def work() -> Notice:
+        def work() -> str:
             from patchlens.viewer.figures.report.page import write_report
             from patchlens.viewer.figures.report.results import Results
 
             results = Results.of(assessment, study, evaluation)
             contents = write_report(results, path)
-            return Notice(
-                " ".join([f"Saved {printable(path.name)}.", contents, *results.omissions])
-            )
+            return " ".join([f"Saved {printable(path.name)}.", contents, *results.omissions])
 
-        self._lane.replace("Writing the report", work, session.noticed.emit)
+        self._lane.replace("Writing the report", work, session.tell)
 
     def _comparison(self) -> Evaluation[Comparison] | None:
         """The Compare page's, unless the project has changed while that page was out of sight."""

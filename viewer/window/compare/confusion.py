@@ -15,7 +15,8 @@ from patchlens.viewer.figures.topics.operating_point import (
 )
 from patchlens.viewer.window.compare.matrix_view import Cell, MatrixView
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Line, Text, button, column, plain_tooltip, row
+from patchlens.viewer.window.widgets.controls import Line, Text, button, plain_tooltip
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.strip import Strip
 
 

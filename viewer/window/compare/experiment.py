@@ -23,7 +23,8 @@ from patchlens.viewer.figures.topics.gamma_error import gamma_basis, gamma_chart
 from patchlens.viewer.figures.topics.learning_curves import learning_charts
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
-from patchlens.viewer.window.widgets.controls import Text, button, column, row
+from patchlens.viewer.window.widgets.controls import Text, button
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 REDRAW_MS = 200

@@ -5,7 +5,7 @@ from functools import partial
 
 from PyQt6.QtCore import QMimeData
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QApplication, QStackedWidget
+from PyQt6.QtWidgets import QApplication
 
 from patchlens.core.decisions import trust
 from patchlens.core.errors import InputError
@@ -25,16 +25,8 @@ from patchlens.viewer.window.compare.roc_view import RocView
 from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import (
-    Text,
-    button,
-    card,
-    column,
-    holding,
-    row,
-    split,
-    tab_bar,
-)
+from patchlens.viewer.window.widgets.controls import Text, button
+from patchlens.viewer.window.widgets.layouts import Panes, Tabs, card, column, holding, row, split
 
 PAGE_FOR = PAGE_OF | {"svm": "Smoothing", "auto": "Smoothing"}  # others turn to their own
 EXPLANATION = "Every method is tested on the same pictures, and never on one that it trained on."
@@ -62,16 +54,11 @@ class ComparePage(Page):
         self.experiments = {
             title: ExperimentView(session, each) for title, each in EXPERIMENTS.items()
         }
-        self.tabs = tab_bar(
-            {"ROC": ROC_TIP} | {t: each.invitation for t, each in EXPERIMENTS.items()}
-        )
-        charts = QStackedWidget()
-        for each in self.roc, *self.experiments.values():
-            charts.addWidget(each)
+        self.tabs = Tabs({"ROC": ROC_TIP} | {t: each.invitation for t, each in EXPERIMENTS.items()})
+        charts = Panes(self.tabs, self.roc, *self.experiments.values())
         above = card(self.table, row((self.basis, 1), self.resume, self.probes, self.use))
         left = holding(column(above, (card(row(self.tabs, None), (charts, 1)), 1)))
         self.lay_out(row(), split("compare/columns", (left, 13), (card(self.confusion), 7)))
-        self.tabs.currentChanged.connect(charts.setCurrentIndex)
         self.table.currentCellChanged.connect(self._on_table_moved)
         self.confusion.pictures.picked.connect(self._on_picture_picked)
         self.confusion.explanation_wanted.connect(self._explain)
@@ -98,7 +85,7 @@ class ComparePage(Page):
         for experiment in self.experiments.values():
             experiment.clear()
         for index in range(1, self.tabs.count()):
-            self.tabs.setTabVisible(index, not self._finds_defects)
+            self.tabs.show_tab(index, not self._finds_defects)
         self.probes.setVisible(not self._finds_defects)
         self._measure()
 

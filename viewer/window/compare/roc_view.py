@@ -16,7 +16,8 @@ from patchlens.viewer.figures.topics.compare import colour_of
 from patchlens.viewer.figures.topics.operating_point import roc_chart, with_threshold
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.chart_view import ChartView
-from patchlens.viewer.window.widgets.controls import Chooser, button, column, row
+from patchlens.viewer.window.widgets.controls import Chooser, button
+from patchlens.viewer.window.widgets.layouts import column, row
 
 READING = (
     "A lower threshold finds more of the class (up), with more false alarms (right). "

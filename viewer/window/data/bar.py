@@ -15,10 +15,11 @@ from patchlens.core.study.class_folders import copy_into_classes
 from patchlens.core.study.edits import with_reading, with_seed
 from patchlens.core.study.label_table import export_labels, suggested_table
 from patchlens.core.study.study import Study, revise
-from patchlens.viewer.window.open_project import Notice
+from patchlens.viewer.window.data.review import Review
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import button, column, holding, row
+from patchlens.viewer.window.widgets.controls import button
 from patchlens.viewer.window.widgets.file_dialogs import ask_for_file_name
+from patchlens.viewer.window.widgets.layouts import column, holding, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 SIZE = {
@@ -113,8 +114,6 @@ class DataBar(QWidget):
         self._on_option_changed("shape", (pixels, width) if side == "height" else (height, pixels))
 
     def _review(self) -> None:
-        from patchlens.viewer.window.data.review import Review
-
         project = self._session.project
         review = Review(self, self._session.jobs, project.source, project.reading)
         review.chosen.connect(lambda reading: self._set_options(dict(vars(reading))))
@@ -132,7 +131,7 @@ class DataBar(QWidget):
         what = "the working size" if is_size else "how the source is read"
         self._session.edit(f"Change {what}", project, control="size" if is_size else None)
         if has_dropped:
-            self._session.noticed.emit(Notice(DROPPED))
+            self._session.tell(DROPPED)
 
     def _on_new_clicked(self) -> None:
         self._reseed((self._session.project.seed + 1) % 2**31)
@@ -152,10 +151,5 @@ class DataBar(QWidget):
 
     def _write(self, title: str, write: Callable[[Study, Path], str], path: Path) -> None:
         # An edit that is still being applied belongs in the result too.
-        session = self._session
-        study, project = session.study, session.project
-        self._lane.replace(
-            title,
-            lambda: write(revise(study, project), path),
-            lambda said: session.noticed.emit(Notice(said)),
-        )
+        study, project = self._session.study, self._session.project
+        self._lane.replace(title, lambda: write(revise(study, project), path), self._session.tell)

@@ -1,6 +1,5 @@
 """The classes with their mean pictures and counts, each with a tick for taking part."""
 
-from dataclasses import replace
 from typing import Any
 
 from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, pyqtSignal
@@ -12,15 +11,8 @@ from patchlens.core.results.overview import Overview
 from patchlens.core.study.edits import spelled, with_class_renamed
 from patchlens.viewer.figures.topics.data import class_counts, class_split, mean_panel
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import (
-    Line,
-    button,
-    column,
-    make_flat,
-    plain_tooltip,
-    row,
-    small,
-)
+from patchlens.viewer.window.widgets.controls import Line, button, make_flat, plain_tooltip, small
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.painting import to_image
 
 SIDE = 48
@@ -96,7 +88,7 @@ class Classes(QWidget):
 
     def _choose_all(self, take_part: bool) -> None:
         out = frozenset(() if take_part else (each.name for each in self.model.classes))
-        self._session.edit("Choose classes", replace(self._session.project, excluded_classes=out))
+        self._session.change("Choose classes", excluded_classes=out)
 
 
 class _Model(QAbstractListModel):
@@ -147,7 +139,6 @@ class _Model(QAbstractListModel):
         return text if role == Role.DisplayRole else tip
 
     def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:
-        project = self._session.project
-        out = project.excluded_classes ^ {self.classes[index.row()].name}
-        self._session.edit("Choose classes", replace(project, excluded_classes=out))
+        out = self._session.project.excluded_classes ^ {self.classes[index.row()].name}
+        self._session.change("Choose classes", excluded_classes=out)
         return True

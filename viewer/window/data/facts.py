@@ -9,7 +9,8 @@ from PyQt6.QtWidgets import QPlainTextEdit, QWidget
 from patchlens.core.data.preview import by_cause
 from patchlens.core.results.overview import Overview
 from patchlens.viewer.figures.topics.data import facts
-from patchlens.viewer.window.widgets.controls import column, make_flat, small, tab_bar
+from patchlens.viewer.window.widgets.controls import make_flat, small
+from patchlens.viewer.window.widgets.layouts import Tabs, column
 
 MOST_COPIES, MOST_SKIPPED = 3, 200
 TABS = {
@@ -23,7 +24,7 @@ class Facts(QWidget):
         super().__init__()
         self._overview: Overview | None = None
         self._html = ""
-        self.tabs, self.text = tab_bar(TABS), QPlainTextEdit()
+        self.tabs, self.text = Tabs(TABS), QPlainTextEdit()
         self.text.setReadOnly(True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.text.setTabChangesFocus(True)
@@ -41,7 +42,7 @@ class Facts(QWidget):
         if self._overview is None:
             return
         skipped = self._overview.study.data.skipped
-        self.tabs.setTabText(1, f"Skipped ({len(skipped):,})")
+        self.tabs.set_text(1, f"Skipped ({len(skipped):,})")
         if self.tabs.currentIndex() == 0:
             sections = list(facts(self._overview, MOST_COPIES).items())
         else:

@@ -15,7 +15,8 @@ from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics.data import box_of, photo_panel
 from patchlens.viewer.window.data.box_view import BoxView
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Chooser, Line, Text, button, column, row
+from patchlens.viewer.window.widgets.controls import Chooser, Line, Text, button
+from patchlens.viewer.window.widgets.layouts import column, row
 
 HOW = (
     "Drag to draw a box, or to move it; corners resize and the dot turns. Keys: arrows move, "

@@ -18,18 +18,10 @@ from patchlens.viewer.window.data.facts import Facts
 from patchlens.viewer.window.data.framing import FramingPane
 from patchlens.viewer.window.data.labelling.view import LabellingView
 from patchlens.viewer.window.data.pictures import PicturePane
-from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import (
-    Line,
-    card,
-    column,
-    holding,
-    row,
-    split,
-    tab_bar,
-)
+from patchlens.viewer.window.widgets.controls import Line
+from patchlens.viewer.window.widgets.layouts import Panes, Tabs, card, column, holding, row, split
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
 PARTS = {
@@ -50,18 +42,17 @@ class DataPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.overview: Overview | None = None
-        self.parts, self.labelling = tab_bar(PARTS), LabellingView(session)
+        self.parts, self.labelling = Tabs(PARTS), LabellingView(session)
         self.bar = DataBar(session, self.parts)
         self.classes, self.facts = Classes(session), Facts()
         self.pictures = PicturePane(session)
         self.grid = self.pictures.grid
-        self.tabs, self._panes = tab_bar(TABS), QStackedWidget()
-        self.picture_view = PictureView()
+        self.tabs, self.picture_view = Tabs(TABS), PictureView()
         self.picture_facts = Line(), Line(keeps_end=True), Line(keeps_end=True)
-        self._panes.addWidget(holding(column((self.picture_view, 1), *self.picture_facts)))
+        picture = holding(column((self.picture_view, 1), *self.picture_facts))
         self.framing: FramingPane | None = None  # made when it is first opened
         left = split("data/left", (card(self.classes), 1), (card(self.facts), 1), vertical=True)
-        right = card(self.tabs, (self._panes, 1))
+        right = card(self.tabs, (Panes(self.tabs, picture, self._make_framing), 1))
         self._all = split("data/columns", (left, 5), (card(self.pictures), 10), (right, 8))
         self._body = QStackedWidget()
         self._body.addWidget(self._all)
@@ -69,7 +60,7 @@ class DataPage(Page):
         self.lay_out(row(self.bar), self._body)
         self.grid.picked.connect(self._on_grid_picked)
         self.classes.opened.connect(partial(self.pictures.show_only, ALL))
-        self.tabs.currentChanged.connect(self._on_tabs_changed)
+        self.tabs.currentChanged.connect(self.show_selection)
         self.parts.currentChanged.connect(self._on_parts_changed)
         self.labelling.questions_wanted.connect(partial(self.show_part, "Questions"))
         session.opened.connect(self._on_session_opened)
@@ -155,10 +146,10 @@ class DataPage(Page):
                 f" {poor:,} matched poorly: these come first, and take no part until you accept or "
                 "correct them. If many look alike, draw a box on one and find it in the others too."
             )
-            self.session.noticed.emit(Notice(text, actions=(("Go through them", self._review),)))
+            self.session.tell(text, ("Go through them", self._review))
             self.grid.bar.setValue(0)
         else:
-            self.session.noticed.emit(Notice(f"{text} No match is poor."))
+            self.session.tell(f"{text} No match is poor.")
 
     def _review(self) -> None:
         self.session.page_wanted.emit("Data")
@@ -197,14 +188,11 @@ class DataPage(Page):
         if self.isVisible() and not self.parts.hasFocus():
             self.main_control.setFocus()
 
-    def _on_tabs_changed(self, index: int) -> None:
-        if self.framing is None:
-            self.framing = FramingPane(self.session)
-            self.framing.stepped.connect(self.grid.step)
-            self.framing.settled_poor.connect(self._on_poor_settled)
-            self._panes.addWidget(self.framing)
-        self._panes.setCurrentIndex(index)
-        self.show_selection()
+    def _make_framing(self) -> FramingPane:
+        self.framing = FramingPane(self.session)
+        self.framing.stepped.connect(self.grid.step)
+        self.framing.settled_poor.connect(self._on_poor_settled)
+        return self.framing
 
     def _on_poor_settled(self) -> None:
         """Go on to the next poor match, before this one leaves its place among them."""

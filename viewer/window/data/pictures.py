@@ -13,7 +13,8 @@ from patchlens.core.text import counted
 from patchlens.viewer.figures.topics.data import tile_panel
 from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Line, button, column, drop_down, row
+from patchlens.viewer.window.widgets.controls import Line, button, drop_down
+from patchlens.viewer.window.widgets.layouts import column, row
 
 KEYS = "Enter: type a label · X: exclude · I: include · G: group"
 

@@ -21,7 +21,8 @@ from patchlens.viewer.figures.topics.data import skipped_lines
 from patchlens.viewer.figures.topics.pictures import picture_panel
 from patchlens.viewer.window.data.folder_tree import FolderTree
 from patchlens.viewer.window.jobs import Jobs
-from patchlens.viewer.window.widgets.controls import Text, button, card, column, row, small
+from patchlens.viewer.window.widgets.controls import Text, button, small
+from patchlens.viewer.window.widgets.layouts import card, column, row
 from patchlens.viewer.window.widgets.painting import to_image
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 

@@ -7,14 +7,7 @@ from patchlens.core.methods import METHODS
 from patchlens.core.settings import Setting, declared, words
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.choices import (
-    CLASSES,
-    LABEL,
-    PICKED,
-    PROTOTYPE,
-    PROTOTYPES,
-    ROWS,
-)
+from patchlens.viewer.figures.choices import CLASSES, LABEL, PICKED, PROTOTYPE, PROTOTYPES, ROWS
 from patchlens.viewer.figures.topics.operating_point import METHOD
 from patchlens.viewer.figures.topics.smoothing import CHANNEL
 from patchlens.viewer.figures.writing import Draft

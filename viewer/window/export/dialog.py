@@ -24,11 +24,11 @@ from patchlens.viewer.window.export.work import (
     write,
 )
 from patchlens.viewer.window.jobs import Jobs
-from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity
-from patchlens.viewer.window.widgets.controls import Text, button, column, row
+from patchlens.viewer.window.widgets.controls import Text, button
 from patchlens.viewer.window.widgets.file_dialogs import ask_for_file_name
+from patchlens.viewer.window.widgets.layouts import column, row
 
 SETTLE_MS = 200  # after the last change of the dialog's size, the preview is drawn afresh
 FOLDER = "export/folder"
@@ -179,7 +179,7 @@ class ExportDialog(QDialog):
             self.save_button.setFocus()
             self._redraw()
             return
-        self._session.noticed.emit(Notice(text))
+        self._session.tell(text)
         self.reject()
         if self._to_close is self._window:
             QTimer.singleShot(0, self._window.close)

@@ -6,31 +6,19 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtWidgets import QLineEdit, QScrollArea, QStackedWidget, QWidget
+from PyQt6.QtWidgets import QLineEdit, QScrollArea, QWidget
 
 from patchlens.core.errors import InputError
 from patchlens.core.settings import declared, words
-from patchlens.viewer.figures.choices import (
-    ROWS,
-    class_named,
-    items,
-    list_text,
-)
+from patchlens.viewer.figures.choices import ROWS, class_named, items, list_text
 from patchlens.viewer.figures.layout import COLUMNS, Layout
 from patchlens.viewer.figures.writing import FORMATS, Draft, formats_of
 from patchlens.viewer.window.export.choices_form import choices_form
 from patchlens.viewer.window.export.lists import Checklist, TextTable
 from patchlens.viewer.window.export.memory import Edits, Memory, recall
 from patchlens.viewer.window.export.work import Contents, Request
-from patchlens.viewer.window.widgets.controls import (
-    Line,
-    button,
-    column,
-    drop_down,
-    holding,
-    row,
-    tab_bar,
-)
+from patchlens.viewer.window.widgets.controls import Line, button, drop_down
+from patchlens.viewer.window.widgets.layouts import Panes, Tabs, column, holding, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 COLUMN_NAMES = {"single": "1 column", "one-and-a-half": "1½", "double": "2 columns"}
@@ -68,15 +56,14 @@ class Options(QWidget):
         self.figures = drop_down("Which figure to export.")
         self.formats = drop_down("The file's format.")
         self.figures.addItems(draft.kind.title for draft, _ in drafts)
-        self.tabs, pages = tab_bar(TABS), QStackedWidget()
-        for page in self._content_page(), self._labels_page(), self._look_page():
-            pages.addWidget(_scrolling(page))
+        self.tabs = Tabs(TABS)
+        contents = self._content_page(), self._labels_page(), self._look_page()
+        pages = Panes(self.tabs, *map(_scrolling, contents))
         self.reset_button = button("Reset", "Forget all that was set for this figure.", self._reset)
         self.setLayout(
             column(self.figures, self.tabs, (pages, 1), row((self.formats, 1), self.reset_button))
         )
         self._show_figure()
-        self.tabs.currentChanged.connect(pages.setCurrentIndex)
         self.figures.currentIndexChanged.connect(self._on_figures_changed)
         self.formats.activated.connect(lambda: self._change(form=self.formats.currentData()))
         for form in (*self.forms, self.size_form, self.look_form):

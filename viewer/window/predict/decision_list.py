@@ -17,21 +17,18 @@ from patchlens.core.results.deciding import Case
 from patchlens.core.results.predictions import Predictions, collect_predictions
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
-from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.predict.table import DecisionTable
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import CHECK_BOX_STYLE
 from patchlens.viewer.window.widgets.controls import (
     Line,
-    Text,
+    Remark,
     button,
-    column,
     percent_box,
     plain_tooltip,
-    row,
-    tab_bar,
 )
 from patchlens.viewer.window.widgets.file_dialogs import ask_where_to_save
+from patchlens.viewer.window.widgets.layouts import Tabs, column, row
 
 ALL, UNREADABLE = 0, 2  # indices in TABS
 TABS = {
@@ -59,8 +56,8 @@ class DecisionList(QWidget):
         self._rows: Ints | None = None  # of the study, by index, if the pictures are its own
         self._chosen: int | None = None  # an index; until the person picks one, the first is shown
         self._asked: object = None  # what `shown` was last sent for
-        self.heading, self.cautions = Line(strong=True), Text()
-        self.tabs, self.table = tab_bar(TABS), DecisionTable()
+        self.heading, self.cautions = Line(strong=True), Remark()
+        self.tabs, self.table = Tabs(TABS), DecisionTable()
         self.share = percent_box(SHARE.label, 0, 100)
         self.reject = QCheckBox("Reject them")
         self.reject.setStyleSheet(CHECK_BOX_STYLE)
@@ -135,11 +132,9 @@ class DecisionList(QWidget):
         path = ask_where_to_save(self, "Export the table", suggestion, "Table", inputs)
         if path and predictions:
             text = f"Saved {counted(len(predictions), 'decision')} to {path.name}"
-            notice = Notice(
-                text + ("." if predictions.is_complete else ": only those before the stop.")
-            )
+            text += "." if predictions.is_complete else ": only those before the stop."
             work = partial(predictions.save, path)
-            self._writing.replace("Saving", work, lambda _: self._session.noticed.emit(notice))
+            self._writing.replace("Saving", work, lambda _: self._session.tell(text))
 
     def _show(self, predictions: Predictions | None) -> None:
         if predictions is not None and self._model:
@@ -149,13 +144,13 @@ class DecisionList(QWidget):
             self._is_running &= not predictions.is_complete
             self._draw()
 
-    def _draw(self, *_: object, scrolls: bool = False) -> None:
+    def _draw(self, scrolls: bool = False) -> None:
         predictions, tab = self.predictions, self.tabs.currentIndex()
         order = np.empty(0, int) if predictions is None else predictions.least_sure_first
         flagged = order if predictions is None else order[predictions.unfamiliar[order]]
         counts = len(order), len(flagged), 0 if predictions is None else len(predictions.skipped)
         for index, (name, count) in enumerate(zip(TABS, counts, strict=True)):
-            self.tabs.setTabText(index, f"{name} ({count:,})")
+            self.tabs.set_text(index, f"{name} ({count:,})")
         is_stopped = (
             self._model and not self._is_running and not (predictions and predictions.is_complete)
         )
@@ -163,7 +158,6 @@ class DecisionList(QWidget):
             ("Stopped early: " if is_stopped else "") + (self._title or "Decisions")
         )
         self.cautions.setText("" if predictions is None else " ".join(predictions.cautions))
-        self.cautions.setVisible(bool(self.cautions.text()))
         is_final = not (self._is_running or self._session.current.provisional)
         self.export_button.setEnabled(bool(predictions) and is_final)
         self.table.empty = "Reading…" if self._is_running else "None" if predictions else INVITATION
@@ -181,14 +175,8 @@ class DecisionList(QWidget):
             return None
         row = None if self._rows is None else self._rows.item(index)
         decision, picture = predictions.decision(index), predictions.pictures[index]
-        return Case(
-            predictions.model,
-            decision,
-            picture,
-            predictions.model.rejection.share,
-            self._study,
-            row,
-        )
+        model = predictions.model
+        return Case(model, decision, picture, model.rejection.share, self._study, row)
 
     def _explain(self, index: int | None) -> None:
         predictions = self.predictions

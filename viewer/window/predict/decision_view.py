@@ -20,7 +20,8 @@ from patchlens.viewer.window.model_page import home_page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import BAR_STYLE
 from patchlens.viewer.window.verdicts import evidence_for, sentence, titled_example
-from patchlens.viewer.window.widgets.controls import Line, Text, button, column, row
+from patchlens.viewer.window.widgets.controls import Line, Text, button
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.picture_view import PictureView
 
 MOST_CLASSES = 4  # whose probabilities are shown

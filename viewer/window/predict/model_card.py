@@ -8,7 +8,8 @@ from patchlens.core.decisions.description import calibration_text, facts, pictur
 from patchlens.core.results.assessment import Assessment
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.model import model_galleries
-from patchlens.viewer.window.widgets.controls import Text, column
+from patchlens.viewer.window.widgets.controls import Text
+from patchlens.viewer.window.widgets.layouts import column
 from patchlens.viewer.window.widgets.strip import Strip
 
 

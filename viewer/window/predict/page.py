@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt6.QtWidgets import QFileDialog, QLabel, QStackedWidget
+from PyQt6.QtWidgets import QFileDialog, QLabel
 
 from patchlens.core.data.folders.tree import printable
 from patchlens.core.data.options import Reading
@@ -19,13 +19,13 @@ from patchlens.core.storage.models import MODEL_SUFFIX
 from patchlens.core.study.project_files import PROJECT_SUFFIX
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.model_page import ModelPage
-from patchlens.viewer.window.open_project import Notice
 from patchlens.viewer.window.predict.decision_list import DecisionList
 from patchlens.viewer.window.predict.decision_view import DecisionView
 from patchlens.viewer.window.predict.model_card import ModelCard, describe
 from patchlens.viewer.window.predict.threshold import ThresholdControl
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import button, card, column, row, split, tab_bar
+from patchlens.viewer.window.widgets.controls import button
+from patchlens.viewer.window.widgets.layouts import Panes, Tabs, card, column, row, split
 
 TABS = {
     "Decision": "The chosen picture, its probabilities and its evidence.",
@@ -44,21 +44,11 @@ class PredictPage(ModelPage):
         self.decisions = DecisionList(session)
         self.view = DecisionView(session)
         self.card = ModelCard()
-        self.tabs, panes = tab_bar(TABS), QStackedWidget()
-        for pane in self.view, self.card:
-            panes.addWidget(pane)
-        bar = row(
-            self.files_button,
-            self.folder_button,
-            QLabel("or drop new pictures here"),
-            None,
-        )
-        right = card(row(self.tabs, None), (panes, 1))
-        self.lay_out(
-            column(bar, self.threshold),
-            split("predict/sides", (card(self.decisions), 1), (right, 1)),
-        )
-        self.tabs.currentChanged.connect(panes.setCurrentIndex)
+        self.tabs = Tabs(TABS)
+        bar = row(self.files_button, self.folder_button, QLabel("or drop new pictures here"), None)
+        right = card(row(self.tabs, None), (Panes(self.tabs, self.view, self.card), 1))
+        sides = split("predict/sides", (card(self.decisions), 1), (right, 1))
+        self.lay_out(column(bar, self.threshold), sides)
         self.decisions.failed.connect(self._on_decisions_failed)
         self.decisions.shown.connect(lambda case: self.view.show_case(self.assessment, case))
         session.opened.connect(self._on_session_opened)
@@ -67,7 +57,16 @@ class PredictPage(ModelPage):
     def show_model(self, assessment: Assessment) -> None:
         work = partial(describe, assessment)
         self.lane.replace("Describing the model", work, self.card.show_description, self.fail)
-        self._show(assessment)
+        model = assessment.model
+        self.threshold.show_model(assessment)
+        self.decisions.show_rejection(model.rejection)
+        self.set_status(assessment.error_caption)
+        before, self._decided_by = self._decided_by, self.session.current.untuned
+        if before is self._decided_by:
+            self.decisions.judge_by(model)
+        else:
+            self._decide()
+        self.reveal()
 
     def forget(self) -> None:
         self._decided_by = None
@@ -105,20 +104,8 @@ class PredictPage(ModelPage):
         if models:
             self.session.current.open(models[0])
         elif self.assessment is None and not self.session.current.is_busy:
-            self.session.noticed.emit(Notice("These pictures wait for a model. Train or open one."))
+            self.session.tell("These pictures wait for a model. Train or open one.")
         return True
-
-    def _show(self, assessment: Assessment) -> None:
-        model = assessment.model
-        self.threshold.show_model(assessment)
-        self.decisions.show_rejection(model.rejection)
-        self.set_status(assessment.error_caption)
-        before, self._decided_by = self._decided_by, self.session.current.untuned
-        if before is self._decided_by:
-            self.decisions.judge_by(model)
-        else:
-            self._decide()
-        self.reveal()
 
     def _decide_on(self, sources: Sequence[Path], **options: Any) -> None:
         self.session.new_sources, self._options = sources, options
@@ -151,11 +138,11 @@ class PredictPage(ModelPage):
             self.session.report(error)
             return
         parse = declared(Reading)[error.option].parse
-        actions = tuple(
+        actions = (
             (meaning, partial(self._decide_on, sources, **options | {error.option: parse(text)}))
             for text, meaning in error.choices.items()
         )
-        self.session.noticed.emit(Notice(error.question, actions=actions))
+        self.session.tell(error.question, *actions)
 
     def _ask_for_files(self) -> None:
         if names := QFileDialog.getOpenFileNames(self, "Choose pictures to classify")[0]:

@@ -8,7 +8,8 @@ from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import declared
 from patchlens.core.study.project import ModelChoice
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Chooser, Text, column, percent_box, row
+from patchlens.viewer.window.widgets.controls import Chooser, Remark, percent_box
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 BY_HAND, FALSE_ALARMS, CATCH = range(3)
@@ -30,7 +31,7 @@ class ThresholdControl(QWidget):
         self.share = percent_box("The share that is promised", 0.1, 99.9)
         self.defect = Chooser("The class that is the defect.", self._promise)
         self.form = SettingsForm({"threshold": declared(ModelChoice)["threshold"]})
-        self.counts, self._words = Text(), QLabel()
+        self.counts, self._words = Remark(), QLabel()
         controls = row(self.way, self.share, self._words, self.defect, self.form, None)
         self.setLayout(column(controls, self.counts))
         self.share.valueChanged.connect(self._promise)
@@ -58,7 +59,6 @@ class ThresholdControl(QWidget):
         for each in self.way, self.share:
             each.setEnabled(assessment.study is not None)
         self.counts.setText(_counts_text(assessment))
-        self.counts.setVisible(bool(self.counts.text()))
 
     def _show_defect(self, assessment: Assessment) -> None:
         model = assessment.model

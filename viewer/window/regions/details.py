@@ -30,7 +30,8 @@ from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.region_panels import thumbnail
 from patchlens.viewer.window.verdicts import evidence_for
 from patchlens.viewer.window.widgets.chart_view import ChartView
-from patchlens.viewer.window.widgets.controls import Line, Text, column, row
+from patchlens.viewer.window.widgets.controls import Line, Text
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 

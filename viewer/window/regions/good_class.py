@@ -1,13 +1,12 @@
 """The control with which a person says which class is good."""
 
-from dataclasses import replace
-
 from PyQt6.QtWidgets import QLabel, QWidget
 
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.evaluation.inspection import usual_good_class
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Chooser, row
+from patchlens.viewer.window.widgets.controls import Chooser
+from patchlens.viewer.window.widgets.layouts import row
 
 TIP = "The class of the good parts. All other classes are defects."
 
@@ -36,5 +35,4 @@ class GoodClass(QWidget):
         self.setVisible(any(each != good for each in classes))
 
     def _on_box_activated(self) -> None:
-        project = replace(self._session.project, normal=self.box.currentText())
-        self._session.edit("Choose the good class", project)
+        self._session.change("Choose the good class", normal=self.box.currentText())

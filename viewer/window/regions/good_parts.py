@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PyQt6.QtCore import Qt
@@ -9,7 +10,7 @@ from PyQt6.QtGui import QKeyEvent
 
 from patchlens.core.decisions.deciding import source_of
 from patchlens.core.methods import ANOMALY
-from patchlens.core.results.assessment import Assessment
+from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.results.parts import Part, Parts, Square
 from patchlens.viewer.figures.chart import Series
 from patchlens.viewer.figures.offer import Offer
@@ -21,26 +22,18 @@ from patchlens.viewer.figures.topics.part_panels import (
     TRUE_MASK,
     Place,
     basis_sentence,
+    part_panel,
     place_of,
     prototype_panel,
     verdict_sentence,
 )
 from patchlens.viewer.window.model_page import ModelPage
+from patchlens.viewer.window.pinned import pinned_sentence
 from patchlens.viewer.window.regions.good_class import GoodClass
-from patchlens.viewer.window.regions.open_part import OpenPart, open_part
 from patchlens.viewer.window.regions.part_lists import PartLists
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import (
-    Line,
-    LongLine,
-    Text,
-    button,
-    card,
-    column,
-    holding,
-    row,
-    split,
-)
+from patchlens.viewer.window.widgets.controls import Line, LongLine, Remark, Text, button
+from patchlens.viewer.window.widgets.layouts import card, column, holding, row, split
 from patchlens.viewer.window.widgets.legend import Legend
 from patchlens.viewer.window.widgets.method_bar import MethodBar
 from patchlens.viewer.window.widgets.picture_view import ARROWS, PictureView
@@ -48,6 +41,13 @@ from patchlens.viewer.window.widgets.strip import Strip
 
 NO_PART = "Choose a part on Predict, and it is compared here with the good prototypes."
 STEPS: dict[int, int] = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
+
+
+class OpenPart(NamedTuple):
+    part: Part
+    panel: Panel
+    place: Place
+    pinned_text: str
 
 
 class GoodPartsPage(ModelPage):
@@ -63,7 +63,7 @@ class GoodPartsPage(ModelPage):
         self.good_class = GoodClass(session)
         self.gallery = Strip("Click a good prototype to look at it.", side=56, wrap=True, letters=3)
         self.verdict, self.basis = Line(strong=True), LongLine()
-        self.legend, self.match_text, self.pinned_text = Legend(), Text(), Line(quiet=True)
+        self.legend, self.match_text, self.pinned_text = Legend(), Text(), Remark(quiet=True)
         self.invitation = Line("Click any place of the part to see its best match", strong=True)
         self.part_view, self.place_view, self.match_view, self.prototype_view = (
             PictureView() for _ in range(4)
@@ -149,7 +149,7 @@ class GoodPartsPage(ModelPage):
         if parts := self.parts:
             example = self.session.example_for(parts.assessment)
             pinned = self.session.current.pinned
-            work = partial(open_part, parts, example, self._opened, pinned)
+            work = partial(_open_part, parts, example, self._opened, pinned)
             self.lane.replace("Comparing", work, partial(self._show, parts), self.fail)
 
     def _show(self, parts: Parts, opened: OpenPart | None) -> None:
@@ -163,7 +163,6 @@ class GoodPartsPage(ModelPage):
         self.verdict.setText(verdict_sentence(part) if part else "")
         self.basis.setText(basis_sentence(part) if part else "")
         self.pinned_text.setText(opened.pinned_text if opened else "")
-        self.pinned_text.setVisible(bool(self.pinned_text.text()))
         self.legend.set_series(_legend(opened.panel if opened else None))
         self.lists.show_parts(parts, part.example if part else None)
         self._show_place(opened.place if opened else None)
@@ -207,6 +206,25 @@ class GoodPartsPage(ModelPage):
                 self.session.select_in(study, row)
             else:
                 self.prototype_view.set_panel(prototype_panel(parts, prototype))
+
+
+def _open_part(
+    parts: Parts, example: Example | None, before: OpenPart | None, pinned: Assessment | None
+) -> OpenPart | None:
+    """The chosen part, or else the most suspicious. A model without data may have neither."""
+    if example is None and (study := parts.assessment.study):
+        example = Example.of(study, int(parts.ranked[0]))
+    if example is None:
+        return None
+    part = parts.look_at(example)
+    panel, square = part_panel(part), part.peak
+    # A place that the person chose stays while the same part is judged anew.
+    if before and before.part.example.name == example.name:
+        is_chosen = before.place.square != before.part.peak
+        if is_chosen and before.part.comparison.heat.shape == part.comparison.heat.shape:
+            square = before.place.square
+    pinned_text = pinned_sentence(pinned, example) if pinned else ""
+    return OpenPart(part, panel, place_of(part, panel, square), pinned_text)
 
 
 def _legend(panel: Panel | None) -> tuple[Series, ...]:

@@ -3,11 +3,7 @@
 from typing import NamedTuple
 
 from patchlens.core.results.assessment import Assessment, Example
-from patchlens.core.results.regions import (
-    PictureMatches,
-    Regions,
-    match_picture,
-)
+from patchlens.core.results.regions import PictureMatches, Regions, match_picture
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.window.pinned import pinned_panel, pinned_sentence
 

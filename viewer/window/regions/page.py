@@ -1,19 +1,12 @@
 """Every prototype with its regions, and one of them beside a picture, region by region."""
 
-from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
-from PyQt6.QtWidgets import QStackedWidget
 
 from patchlens.core.results.assessment import Assessment
-from patchlens.core.results.regions import (
-    PictureMatches,
-    Regions,
-    steps_at,
-    with_prototype_toggled,
-)
+from patchlens.core.results.regions import PictureMatches, Regions, steps_at, with_prototype_toggled
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.topics.regions import by_class
 from patchlens.viewer.window import region_panels
@@ -22,18 +15,8 @@ from patchlens.viewer.window.regions.details import DETAILS, Detail
 from patchlens.viewer.window.regions.open_prototype import OpenPrototype, open_prototype
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.verdicts import sentence
-from patchlens.viewer.window.widgets.controls import (
-    Line,
-    Text,
-    button,
-    card,
-    column,
-    holding,
-    row,
-    show_tab,
-    split,
-    tab_bar,
-)
+from patchlens.viewer.window.widgets.controls import Line, Remark, Text, button
+from patchlens.viewer.window.widgets.layouts import Panes, Tabs, card, column, holding, row, split
 from patchlens.viewer.window.widgets.method_bar import MethodBar
 from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
@@ -57,16 +40,13 @@ class RegionsPage(ModelPage):
         self.step = 0  # the lit region, in the order of selection
         self.bar = MethodBar(session, self.method)
         tips = {title: tip for title, (_, tip) in DETAILS.items()}
-        self.tabs = tab_bar({"Prototypes": "Every prototype, by class."} | tips)
+        self.tabs = Tabs({"Prototypes": "Every prototype, by class."} | tips)
         self.gallery = Strip("Click a prototype to enlarge it.", side=84, wrap=True, letters=12)
+        unpick = partial(session.change, "Automatic prototypes", prototypes=())
         self.automatic = button(
-            "Automatic prototypes",
-            "Forget the prototypes that you chose.",
-            self._on_automatic_clicked,
+            "Automatic prototypes", "Forget the prototypes that you chose.", unpick
         )
-        self._panes = QStackedWidget()
-        self._panes.setMinimumHeight(200)  # so that a tab that was once open never holds the window
-        self.verdict, self.pinned_text = Text(strong=True), Line(quiet=True)
+        self.verdict, self.pinned_text = Text(strong=True), Remark(quiet=True)
         self.pinned_view, self.prototype_view, self.compared_view = (
             PictureView() for _ in range(3)
         )
@@ -83,7 +63,7 @@ class RegionsPage(ModelPage):
         self.bar.brush.attach(self.prototype_view, self.compared_view)
         self.prototype_view.zoom_with(self.compared_view, self.pinned_view)
         self.gallery.picked.connect(self._request)
-        self.tabs.currentChanged.connect(self._on_tabs_changed)
+        self.tabs.currentChanged.connect(lambda: self._step_by(0))
         for view in self.prototype_view, self.compared_view:
             view.clicked.connect(partial(self._on_view_clicked, view))
         session.reasons_wanted.connect(self._on_reasons_wanted)
@@ -96,7 +76,9 @@ class RegionsPage(ModelPage):
         self.step_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._by_hand = holding(row(self.drop, self.promote, self.automatic, None))
         gallery = column(Text(EXPLANATION, quiet=True), (self.gallery, 1), self._by_hand)
-        self._panes.addWidget(holding(gallery))
+        details = (partial(self._make_detail, kind) for kind, _ in DETAILS.values())
+        self._panes = Panes(self.tabs, holding(gallery), *details)
+        self._panes.setMinimumHeight(200)  # so that a tab that was once open never holds the window
         stage = card(
             self.verdict,
             self.pinned_text,
@@ -177,8 +159,7 @@ class RegionsPage(ModelPage):
         self.match_text.setText(region_panels.match_explanation(match))
         self.pinned_view.set_panel(opened.pinned_panel)
         self.pinned_text.setText(opened.pinned_text)
-        for part in self.pinned_view, self.pinned_text:
-            part.setVisible(opened.pinned_panel is not None)
+        self.pinned_view.setVisible(opened.pinned_panel is not None)
         self.lists.show_lists(regions.assessment, verdict)
         self.drop.setEnabled(len(regions.estimator.regions_) > 1)
         self.promote.setEnabled(regions.can_become_prototype(verdict.example.row))
@@ -197,7 +178,7 @@ class RegionsPage(ModelPage):
             order, partial(region_panels.thumbnail, regions), estimator.shape_, headings
         )
         for index, (detail, _) in enumerate(DETAILS.values(), 1):
-            show_tab(self.tabs, index, study is not None or not detail.needs_study)
+            self.tabs.show_tab(index, study is not None or not detail.needs_study)
         self.bar.show_member(regions.assessment, estimator)
         self._by_hand.setVisible(self.bar.is_own)
         self.automatic.setVisible(bool(study and study.project.prototypes))
@@ -233,16 +214,12 @@ class RegionsPage(ModelPage):
             index = under.index(self.step) + 1 if self.step in under else 0
             self._show_step(under[index % len(under)])
 
-    def _on_tabs_changed(self, tab: int) -> None:
-        # Tabs are made when first needed, which keeps the start quick.
-        for make, _ in list(DETAILS.values())[self._panes.count() - 1 : tab]:
-            detail = make(self.session.jobs.lane())
-            detail.step_picked.connect(self._show_step)
-            detail.row_picked.connect(self.session.select)
-            detail.prototype_picked.connect(self._request)
-            self._panes.addWidget(detail)
-        self._panes.setCurrentIndex(tab)
-        self._show_step(self.step)
+    def _make_detail(self, kind: type[Detail]) -> Detail:
+        detail = kind(self.session.jobs.lane())
+        detail.step_picked.connect(self._show_step)
+        detail.row_picked.connect(self.session.select)
+        detail.prototype_picked.connect(self._request)
+        return detail
 
     def _on_drop_clicked(self) -> None:
         if self.match:
@@ -256,6 +233,3 @@ class RegionsPage(ModelPage):
         assert self.match is not None
         project = with_prototype_toggled(self.session.project, self.match.regions, picture)
         self.session.edit(text, project)
-
-    def _on_automatic_clicked(self) -> None:
-        self.session.edit("Automatic prototypes", replace(self.session.project, prototypes=()))

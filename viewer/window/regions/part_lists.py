@@ -37,9 +37,9 @@ class PartLists(PictureLists):
         self._lists = [parts.ranked, *(np.array(rows, int) for rows in parts.mistakes)]
         tested = study.data.labels[list(parts.scores)] == study.data.normal
         for index, is_known in (1, tested.any()), (2, not tested.all()):
-            self.tabs.setTabText(index, f"{self._titles[index]} ({len(self._lists[index]):,})")
-            self.tabs.setTabVisible(index, bool(is_known))
-        self.tabs.setTabText(0, self._titles[0] if parts.scores else "Parts")
+            self.tabs.set_text(index, f"{self._titles[index]} ({len(self._lists[index]):,})")
+            self.tabs.show_tab(index, bool(is_known))
+        self.tabs.set_text(0, self._titles[0] if parts.scores else "Parts")
         if example and example.row is not None:  # Relabel offers every kind of defect but its own
             example = example._replace(label=parts.label_of(example.row))
         self._show_example(study, example)

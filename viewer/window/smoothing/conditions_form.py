@@ -8,7 +8,8 @@ from PyQt6.QtWidgets import QWidget
 from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.settings import declared
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import button, row
+from patchlens.viewer.window.widgets.controls import button
+from patchlens.viewer.window.widgets.layouts import row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 
@@ -36,8 +37,6 @@ class ConditionsForm(QWidget):
         self._change("draw", self._session.project.conditions.draw + 1)
 
     def _change(self, name: str, value: Any) -> None:
-        project = self._session.project
-        changed = replace(project, conditions=replace(project.conditions, **{name: value}))
-        self._session.edit(
-            f"Change {declared(Conditions)[name].label}", changed, control=(self, name)
-        )
+        changed = replace(self._session.project.conditions, **{name: value})
+        label = declared(Conditions)[name].label
+        self._session.change(f"Change {label}", control=(self, name), conditions=changed)

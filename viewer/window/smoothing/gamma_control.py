@@ -17,7 +17,8 @@ from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.smoothing import sweep_panel
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.smoothing.frame import Frame
-from patchlens.viewer.window.widgets.controls import button, column, row
+from patchlens.viewer.window.widgets.controls import button
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.strip import Strip
 
 FRAME_MS = 70

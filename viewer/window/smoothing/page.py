@@ -4,36 +4,28 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PyQt6.QtWidgets import QBoxLayout, QStackedWidget
+from PyQt6.QtWidgets import QBoxLayout
 
 from patchlens.core.results.assessment import Assessment, Verdict, estimator_name
 from patchlens.core.results.patches import Square, strongest_square
+from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.figures.topics.classes import natural_order, spoken
+from patchlens.viewer.figures.topics.mistakes import score_chart
+from patchlens.viewer.figures.topics.smoothing import error_chart, nearest_stop
 from patchlens.viewer.figures.topics.squares import square_at, square_outline
 from patchlens.viewer.window.model_page import ModelPage
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.smoothing.charts import CHARTS, GammaChart
 from patchlens.viewer.window.smoothing.conditions_form import ConditionsForm
 from patchlens.viewer.window.smoothing.frame import Frame, draw_frame
 from patchlens.viewer.window.smoothing.gamma_control import GammaControl
 from patchlens.viewer.window.smoothing.patches import PatchesView
 from patchlens.viewer.window.smoothing.typical import TypicalView
 from patchlens.viewer.window.verdicts import sentence
-from patchlens.viewer.window.widgets.controls import (
-    Chooser,
-    Line,
-    LongLine,
-    Text,
-    card,
-    column,
-    holding,
-    row,
-    show_tab,
-    split,
-    tab_bar,
-)
+from patchlens.viewer.window.widgets.chart_view import ChartView
+from patchlens.viewer.window.widgets.controls import Chooser, LongLine, Remark, Text
+from patchlens.viewer.window.widgets.layouts import Panes, Tabs, card, column, holding, row, split
 from patchlens.viewer.window.widgets.method_bar import MethodBar
 from patchlens.viewer.window.widgets.picture_lists import PictureLists
 from patchlens.viewer.window.widgets.picture_view import PictureView
@@ -53,7 +45,14 @@ TYPICAL_EXPLANATION = (
     "has its own weights; at a large γ, position does not matter. The mosaic sums up all training "
     "pictures: click a square for its patches."
 )
-PATCHES, FIRST_CHART = 1, 2  # indices of tabs
+TABS = {
+    "Evidence": "Where a picture speaks for its class.",
+    "Patches": "What speaks for and against the class at a square that you click.",
+    "Error against γ": "Click or drag to set γ. A γ that is picked by its error looks better than "
+    "it is. Type “auto” for a γ whose error is fair.",
+    "Scores": "Pictures on the wrong side of 0 are mistakes.",
+}
+EVIDENCE, PATCHES, ERRORS, SCORES = range(len(TABS))
 NO_PICTURE = "Choose a picture on the Predict page to see its evidence."
 
 
@@ -77,16 +76,11 @@ class SmoothingPage(ModelPage):
         self.pinned_view, self.discriminant = PictureView(), PictureView()
         self.typical = TypicalView(session)
         self.control = GammaControl(session)
-        tips = {title: tip for title, (_, tip) in CHARTS.items()}
-        first = {
-            "Evidence": "Where a picture speaks for its class.",
-            "Patches": "What speaks for and against the class at a square that you click.",
-        }
-        self.tabs = tab_bar(first | tips)
+        self.tabs = Tabs(TABS)
         self.explanation, self.patches = Text(quiet=True), PatchesView(session)
         self._square: Square | None = None  # the one that was clicked
-        self._panes = QStackedWidget()
-        self.verdict, self.pinned_text = LongLine(strong=True), Line(quiet=True)
+        self._charted: object = None  # what the chart in front was made of
+        self.verdict, self.pinned_text = LongLine(strong=True), Remark(quiet=True)
         self.picture_view, self.pinned_evidence, self.evidence_view = (
             PictureView() for _ in range(3)
         )
@@ -113,17 +107,21 @@ class SmoothingPage(ModelPage):
             self.control,
         )
         views = row(self.picture_view, self.evidence_view, self.pinned_evidence)
-        self._panes.addWidget(
-            holding(column(self.verdict, self.pinned_text, (views, 1), spacing=2))
-        )
-        self._panes.addWidget(self.patches)
+        evidence = holding(column(self.verdict, self.pinned_text, (views, 1), spacing=2))
+        scores = partial(ChartView, TABS["Scores"])
+        self._panes = Panes(self.tabs, evidence, self.patches, self._make_error_chart, scores)
         right = card(row(self.tabs, None), (self._panes, 1), self.lists)
         self.lay_out(row(self.bar), split("smoothing/sides", (left, 9), (right, 11)))
 
+    def _make_error_chart(self) -> ChartView:
+        view, solver = ChartView(TABS["Error against γ"]), self.session.current.solver
+        view.pointed.connect(lambda x, _: solver.move_to(STOPS[nearest_stop(x)]))
+        return view
+
     @property
-    def chart(self) -> GammaChart | None:
+    def chart(self) -> ChartView | None:
         front = self._panes.currentWidget()
-        return front if isinstance(front, GammaChart) else None
+        return front if isinstance(front, ChartView) else None
 
     def show_model(self, assessment: Assessment) -> None:
         self._svms = [each for each, _ in assessment.members if isinstance(each, SmoothSVM)]
@@ -187,7 +185,7 @@ class SmoothingPage(ModelPage):
         if self.isVisible():
             if verdict.predicted in self._labels:  # of two classes, one may not be listed
                 self.classes.setCurrentIndex(self._labels.index(verdict.predicted))
-            self.tabs.setCurrentIndex(0)
+            self.tabs.setCurrentIndex(EVIDENCE)
             self._request()
 
     def _on_member_chosen(self) -> None:
@@ -217,7 +215,6 @@ class SmoothingPage(ModelPage):
         self.verdict.setText(sentence(frame.verdict) if frame.verdict else "")
         self.picture_view.set_panel(frame.picture, NO_PICTURE)
         self.pinned_text.setText(frame.pinned_text)
-        self.pinned_text.setVisible(bool(frame.pinned_text))
         for view, panel in (
             (self.evidence_view, frame.evidence),
             (self.pinned_view, frame.pinned_discriminant),
@@ -230,8 +227,8 @@ class SmoothingPage(ModelPage):
         self.control.setVisible(has_slider)
         self.control.show_frame(frame, channel)
         self.main_control = self.control if has_slider else self.discriminant
-        for index in range(FIRST_CHART, self.tabs.count()):
-            show_tab(self.tabs, index, has_slider)
+        for index in ERRORS, SCORES:
+            self.tabs.show_tab(index, has_slider)
         self.set_status(assessment.error_caption)
         self._show_chart()
         self.reveal()
@@ -241,7 +238,7 @@ class SmoothingPage(ModelPage):
         svm, study, panel = frame.svm, frame.assessment.study, frame.discriminant
         text = TYPICAL_EXPLANATION if frame.typical else GAP_EXPLANATION
         self.explanation.setText(EXPLANATIONS.get(svm.extractor.drawn_as, text))
-        show_tab(self.tabs, PATCHES, bool(frame.typical))
+        self.tabs.show_tab(PATCHES, bool(frame.typical))
         if study and self.tabs.currentIndex() == PATCHES:
             # It then stays, so that a moving γ shows how the same patches are weighed.
             self._square = self._square or strongest_square(svm, frame.label)
@@ -257,15 +254,22 @@ class SmoothingPage(ModelPage):
 
     def _show_chart(self) -> None:
         frame, sweep = self.frame, self.session.current.solver.sweep
-        if self.chart and frame and sweep and sweep.study is frame.assessment.study:
-            self.chart.show_sweep(sweep, frame.svm.gamma_, frame.label)
+        if not (self.chart and frame and sweep and sweep.study is frame.assessment.study):
+            return
+        gamma, is_errors = frame.svm.gamma_, self.tabs.currentIndex() == ERRORS
+        before, self._charted = (
+            self._charted,
+            sweep if is_errors else (sweep.steps[gamma], frame.label),
+        )
+        if self._charted != before:
+            chart = (
+                error_chart(sweep, gamma) if is_errors else score_chart(sweep, gamma, frame.label)
+            )
+            self.chart.set_chart(chart)
+        elif is_errors:
+            self.chart.set_cursor(gamma)
 
-    def _on_tabs_changed(self, tab: int) -> None:
-        # Charts are made when first needed, which keeps the start quick.
-        for index in range(self._panes.count(), tab + 1):
-            make, tip = list(CHARTS.values())[index - FIRST_CHART]
-            self._panes.addWidget(make(tip, self.session.current.solver))
-        self._panes.setCurrentIndex(tab)
+    def _on_tabs_changed(self) -> None:
         if self.frame:
             self._show_discriminant(self.frame)
         self._show_chart()

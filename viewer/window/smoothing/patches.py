@@ -11,7 +11,8 @@ from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics.squares import patch_headings, patch_panel
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Line, column
+from patchlens.viewer.window.widgets.controls import Line
+from patchlens.viewer.window.widgets.layouts import column
 from patchlens.viewer.window.widgets.strip import Strip
 
 MOST = 16  # on each side

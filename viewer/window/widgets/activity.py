@@ -4,7 +4,8 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QProgressBar, QWidget
 
 from patchlens.viewer.window.jobs import Jobs
-from patchlens.viewer.window.widgets.controls import Line, button, row
+from patchlens.viewer.window.widgets.controls import Line, button
+from patchlens.viewer.window.widgets.layouts import row
 
 REFRESH_MS = 120  # also how long work may take before it is mentioned
 

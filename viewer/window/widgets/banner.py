@@ -8,7 +8,8 @@ from PyQt6.QtWidgets import QPushButton, QWidget
 
 from patchlens.viewer.figures.colours import BLUE, ORANGE
 from patchlens.viewer.window.open_project import Notice
-from patchlens.viewer.window.widgets.controls import Text, button, plain_menu_text, row
+from patchlens.viewer.window.widgets.controls import Text, button, plain_menu_text
+from patchlens.viewer.window.widgets.layouts import row
 
 
 class Banner(QWidget):

@@ -14,7 +14,8 @@ from patchlens.core.prepare.mask import mask_from_rows, mask_to_rows, stroked
 from patchlens.viewer.figures.colours import PINK
 from patchlens.viewer.figures.panel import Outline
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Choice, button, holding, row
+from patchlens.viewer.window.widgets.controls import Choice, button
+from patchlens.viewer.window.widgets.layouts import holding, row
 from patchlens.viewer.window.widgets.picture_view import ARROWS, PictureView
 
 TOOLS = {
@@ -139,10 +140,10 @@ class Brush(QWidget):
         if self._painted is not None:
             rows, self._painted = mask_to_rows(self._painted), None
             text = "Erase" if self.tool.value() == "eraser" else "Paint"
-            self._session.edit(text, replace(self._session.project, mask=rows))
+            self._session.change(text, mask=rows)
 
     def _clear(self) -> None:
-        self._session.edit("Clear paint", replace(self._session.project, mask=()))
+        self._session.change("Clear paint", mask=())
 
     def _on_toggle_clicked(self) -> None:
         is_active, shapes = self.toggle.isChecked(), Qt.CursorShape

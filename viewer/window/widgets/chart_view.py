@@ -11,7 +11,8 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.viewer.figures.chart import Chart, Series
-from patchlens.viewer.window.widgets.controls import Line, Text, column
+from patchlens.viewer.window.widgets.controls import Line, Text
+from patchlens.viewer.window.widgets.layouts import column
 from patchlens.viewer.window.widgets.legend import Legend
 from patchlens.viewer.window.widgets.plot import Plot
 

@@ -1,4 +1,4 @@
-"""Small controls and layouts. They show a user's text as typed, never as markup."""
+"""Small controls. They show a user's text as typed, never as markup."""
 
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
@@ -8,26 +8,20 @@ from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QFont, QFontMetrics, QKeySequence, QPainter, QPaintEvent, QPalette
 from PyQt6.QtWidgets import (
     QAbstractScrollArea,
-    QBoxLayout,
     QButtonGroup,
     QComboBox,
     QDoubleSpinBox,
     QFrame,
     QLabel,
-    QLayout,
     QMenu,
     QPushButton,
     QScrollBar,
     QSizePolicy,
-    QSplitter,
-    QTabBar,
     QWidget,
 )
 
-from patchlens.viewer.window.theme import BUTTON_STYLE, SCROLL_STYLE, TAB_STYLE
-
-Part = QWidget | QLayout | None  # None takes up the spare room
-SPACING = 6
+from patchlens.viewer.window.theme import BUTTON_STYLE, SCROLL_STYLE
+from patchlens.viewer.window.widgets.layouts import column, row
 
 
 def plain_tooltip(text: str) -> str:
@@ -58,6 +52,14 @@ class Text(QLabel):
         self.setFont(font)
         if quiet:
             self.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+
+
+class Remark(Text):
+    """It takes no room while it has nothing to say."""
+
+    def setText(self, text: str | None) -> None:
+        super().setText(text)
+        self.setVisible(bool(text))
 
 
 class Line(Text):
@@ -127,33 +129,6 @@ def add_action(
         action.setShortcuts(keys)
     menu.addAction(action)
     return action
-
-
-def tab_bar(tips: Mapping[str, str]) -> QTabBar:
-    """A tab for each title, with its tooltip."""
-    bar = QTabBar()
-    bar.setStyleSheet(TAB_STYLE)
-    bar.setDrawBase(False)
-    bar.setExpanding(False)
-    bar.setUsesScrollButtons(False)
-    for title, tip in tips.items():
-        bar.setTabToolTip(bar.addTab(title), tip)
-    return bar
-
-
-def set_tab_text(bar: QTabBar, index: int, text: str) -> None:
-    if text != bar.tabText(index):  # Qt would lay out and paint all tabs again
-        bar.setTabText(index, text)
-
-
-def show_tab(bar: QTabBar, index: int, is_shown: bool) -> None:
-    """A tab that does not apply is hidden, and the first tab takes its place in front."""
-    if is_shown == bar.isTabVisible(index):
-        return
-    if bar.currentIndex() == index:
-        bar.setCurrentIndex(0)
-    bar.setTabVisible(index, is_shown)
-    bar.setTabText(index, bar.tabText(index))  # or Qt leaves a gap where the tab was
 
 
 class Choice(QWidget):
@@ -243,80 +218,25 @@ class Chooser(QComboBox):
         self.setVisible(len(options) > 1)
 
 
-def row(*parts: Part | tuple[Part, int], spacing: int = SPACING, margin: int = 0) -> QBoxLayout:
-    """Parts side by side. A pair gives a part its stretch factor."""
-    return _box(QBoxLayout.Direction.LeftToRight, parts, spacing, margin)
+class PopUp(QFrame):
+    """A click elsewhere, or Esc, closes it."""
 
-
-def column(*parts: Part | tuple[Part, int], spacing: int = SPACING, margin: int = 0) -> QBoxLayout:
-    return _box(QBoxLayout.Direction.TopToBottom, parts, spacing, margin)
-
-
-def _box(
-    direction: QBoxLayout.Direction,
-    parts: tuple[Part | tuple[Part, int], ...],
-    spacing: int,
-    margin: int,
-) -> QBoxLayout:
-    box = QBoxLayout(direction)
-    box.setSpacing(spacing)
-    box.setContentsMargins(margin, margin, margin, margin)
-    for entry in parts:
-        part, stretch = entry if isinstance(entry, tuple) else (entry, 0)
-        if part is None:
-            box.addStretch(1)
-        elif isinstance(part, QLayout):
-            box.addLayout(part, stretch)
-        else:
-            box.addWidget(part, stretch)
-    return box
-
-
-def holding(layout: QLayout) -> QWidget:
-    widget = QWidget()
-    widget.setLayout(layout)
-    return widget
-
-
-class Note(QFrame):
-    """Paragraphs in a pop-up above a widget. A click elsewhere, or Esc, closes it."""
-
-    def __init__(self, paragraphs: Sequence[str], below: QWidget) -> None:
-        super().__init__(below, Qt.WindowType.Popup)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, Qt.WindowType.Popup)
         self.setFrameShape(QFrame.Shape.StyledPanel)
+
+    def open_above(self, widget: QWidget) -> None:
+        self.adjustSize()
+        self.move(widget.mapToGlobal(widget.rect().topRight()) - self.rect().bottomRight())
+        self.show()
+
+
+class Note(PopUp):
+    def __init__(self, paragraphs: Sequence[str], parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.text = Text("\n\n".join(paragraphs))
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setLayout(column(self.text, margin=14))
         width = 84 * self.fontMetrics().averageCharWidth()
         self.setFixedSize(width, self.heightForWidth(width))
-        self.move(below.mapToGlobal(below.rect().topRight()) - self.rect().bottomRight())
-        self.show()
-
-
-class _Sheet(QWidget):
-    """Paints its own background: with autoFillBackground, Qt paints its children twice."""
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), self.palette().base())
-
-
-def card(*parts: Part | tuple[Part, int]) -> QWidget:
-    """A column of parts on a sheet of its own."""
-    sheet = _Sheet()
-    sheet.setLayout(column(*parts, margin=8))
-    sheet.setBackgroundRole(QPalette.ColorRole.Base)
-    return sheet
-
-
-def split(name: str, *parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
-    """Parts with their stretch factors. The divider's position is saved under `name`."""
-    splitter = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
-    splitter.setObjectName(name)
-    splitter.setChildrenCollapsible(False)
-    splitter.setHandleWidth(SPACING)
-    for part, _ in parts:
-        splitter.addWidget(part)
-    splitter.setSizes([1000 * stretch for _, stretch in parts])
-    return splitter

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from PyQt6.QtCore import QObject, QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QCheckBox, QFormLayout, QFrame, QSlider, QWidget
+from PyQt6.QtWidgets import QCheckBox, QFormLayout, QSlider, QWidget
 
 from patchlens.core.arrays import DIM, Floats, to_bytes, white_level
 from patchlens.core.errors import InputError
@@ -14,6 +14,7 @@ from patchlens.viewer.figures.colours import OVERLAY_OPACITY
 from patchlens.viewer.figures.panel import Panel, as_rgb, stretched
 from patchlens.viewer.window.jobs import Lane
 from patchlens.viewer.window.theme import CHECK_BOX_STYLE
+from patchlens.viewer.window.widgets.controls import PopUp
 from patchlens.viewer.window.widgets.painting import to_image
 
 THUMBNAIL_SIDE, LARGE_SIDE = 256, 1024  # at which originals are read
@@ -107,12 +108,11 @@ def _read(request: _Request, look: Look) -> QImage | None:
     return to_image(stretched(pixels) if look.contrast else pixels)
 
 
-class DisplayForm(QFrame):
+class DisplayForm(PopUp):
     """The pop-up in which a person changes the look."""
 
     def __init__(self, window: QWidget, display: Display) -> None:
-        super().__init__(window, Qt.WindowType.Popup)
-        self.setFrameShape(QFrame.Shape.StyledPanel)
+        super().__init__(window)
         form, look = QFormLayout(self), display.look._asdict()
         self.boxes = {
             "detail": QCheckBox("Originals, not the working copies that the model sees"),
@@ -134,9 +134,4 @@ class DisplayForm(QFrame):
             slider.setValue(look[name])
             slider.valueChanged.connect(partial(display.set, name))
             form.addRow(label, slider)
-
-    def open_above(self, widget: QWidget) -> None:
-        self.adjustSize()
-        self.move(widget.mapToGlobal(widget.rect().topRight()) - self.rect().bottomRight())
-        self.show()
         self.boxes["detail"].setFocus()

@@ -15,16 +15,8 @@ from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import OFFER_STYLE
 from patchlens.viewer.window.widgets.brush import Brush
-from patchlens.viewer.window.widgets.controls import (
-    SPACING,
-    Choice,
-    Line,
-    Text,
-    button,
-    column,
-    holding,
-    row,
-)
+from patchlens.viewer.window.widgets.controls import Choice, Line, Text, button
+from patchlens.viewer.window.widgets.layouts import SPACING, column, holding, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 SUMMARIES = {
@@ -94,7 +86,8 @@ class MethodBar(QWidget):
         self.setLayout(column(self.summary, line, self._unfolded))
         self.summary.setVisible(method in SUMMARIES)
         self.unfold = self.add_fold("Settings", "Show or hide this method's settings.", self.form)
-        self.features.chosen.connect(self._on_features_chosen)
+        methods = PAGE_OF if method in PAGE_OF else [method]  # the papers' two see the same
+        self.features.chosen.connect(lambda features: session.set_features(features, methods))
         self.form.changed.connect(self._on_form_changed)
         self.form.refused.connect(session.report)
         self.brush.toggle.clicked.connect(self._show_offers)
@@ -177,12 +170,6 @@ class MethodBar(QWidget):
                 self.features.buttons[name].setVisible(
                     study.data.images.ndim == 4 or not needs_colour
                 )
-
-    def _on_features_chosen(self, features: str) -> None:
-        project = self._session.project
-        for method in PAGE_OF if self._method in PAGE_OF else [self._method]:
-            project = project.with_settings(method, features=features)
-        self._session.edit("Change features", project)
 
     def _on_with_copies_clicked(self) -> None:
         symmetry = "auto" if self.with_copies.isChecked() else "none"

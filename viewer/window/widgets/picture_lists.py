@@ -13,16 +13,8 @@ from patchlens.core.study.edits import with_exclusion, with_label
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.topics.pictures import row_panel
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import (
-    add_action,
-    button,
-    column,
-    plain_menu_text,
-    row,
-    set_tab_text,
-    show_tab,
-    tab_bar,
-)
+from patchlens.viewer.window.widgets.controls import add_action, button, plain_menu_text
+from patchlens.viewer.window.widgets.layouts import Tabs, column, row
 from patchlens.viewer.window.widgets.strip import Strip
 
 HELD_OUT = 1  # the index of that list
@@ -50,7 +42,7 @@ class PictureLists(QWidget):
         self._predicted = ""  # the class that the model gives the example
         self._study: Study | None = None
         self._needs_tab = True  # open the first list with pictures, once the mistakes are known
-        self.tabs = tab_bar(tips)
+        self.tabs = Tabs(tips)
         self.strip = Strip("Click a picture to see how the model judges it.", 64)
         self.relabel = button("Relabel", "Give this picture another class.", lambda: None)
         self.labels = QMenu(self)
@@ -77,8 +69,8 @@ class PictureLists(QWidget):
         self._lists = [mistakes, study.split.test, study.split.train, *more]
         for index, (title, rows) in enumerate(zip(self._titles, self._lists, strict=False)):
             count = f"{len(rows):,}" if index or assessment.is_measured else "…"
-            set_tab_text(self.tabs, index, f"{title} ({count})")
-        show_tab(self.tabs, HELD_OUT, not study.split.folds)
+            self.tabs.set_text(index, f"{title} ({count})")
+        self.tabs.show_tab(HELD_OUT, not study.split.folds)
         if self._needs_tab and assessment.is_measured and not assessment.provisional:
             self._needs_tab = False
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))

@@ -19,7 +19,8 @@ from PyQt6.QtWidgets import (
 from patchlens.core.data.options import NameSetting
 from patchlens.core.errors import InputError
 from patchlens.core.settings import Setting
-from patchlens.viewer.window.widgets.controls import plain_tooltip, row
+from patchlens.viewer.window.widgets.controls import plain_tooltip
+from patchlens.viewer.window.widgets.layouts import row
 
 LARGEST_WHOLE = 2**31 - 1  # of a QSpinBox
 

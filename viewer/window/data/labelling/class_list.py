@@ -3,19 +3,14 @@
 from collections import Counter
 
 from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtWidgets import (
-    QHeaderView,
-    QLineEdit,
-    QTreeWidget,
-    QTreeWidgetItem,
-    QWidget,
-)
+from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
 from patchlens.core.data.vocabulary import folded
 from patchlens.core.results.overview import Overview
 from patchlens.core.study.edits import spelled
 from patchlens.viewer.figures.topics.data import MODEL_MARK
-from patchlens.viewer.window.widgets.controls import Line, column, make_flat, plain_tooltip
+from patchlens.viewer.window.widgets.controls import Line, make_flat, plain_tooltip
+from patchlens.viewer.window.widgets.layouts import column
 
 KEY, NAME, BY_PERSON, BY_MODEL = range(4)  # the columns
 

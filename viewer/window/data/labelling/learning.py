@@ -11,13 +11,11 @@ from patchlens.core.labelling.learner import ActiveLearner
 from patchlens.core.results.guidance import best_features, learner_for
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.jobs import Jobs
-from patchlens.viewer.window.widgets.controls import Text, button, column
+from patchlens.viewer.window.widgets.controls import Text, button
+from patchlens.viewer.window.widgets.layouts import column
 
 MANY = 500  # pictures; the network takes minutes for more, so edges and colour serve until then
-COMPARED_BY = {
-    "dinov2": "the pretrained network",
-    "edges": "edges and colour",
-}
+COMPARED_BY = {"dinov2": "the pretrained network", "edges": "edges and colour"}
 
 
 class Learning(QWidget):

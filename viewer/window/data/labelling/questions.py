@@ -67,8 +67,7 @@ class Questions(Worklist):
             )
         elif not classes:
             self.set_texts(
-                "Name these pictures",
-                "Type the class of the highlighted picture, and press Enter.",
+                "Name these pictures", "Type the class of the highlighted picture, and press Enter."
             )
         elif classes == 1:
             self.set_texts(

@@ -24,15 +24,8 @@ from patchlens.viewer.window.data.labelling.questions import Questions, SpotChec
 from patchlens.viewer.window.data.labelling.suggested import Suggested
 from patchlens.viewer.window.data.labelling.worklist import F5, Worklist
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import (
-    Line,
-    LongLine,
-    Text,
-    button,
-    card,
-    column,
-    split,
-)
+from patchlens.viewer.window.widgets.controls import Line, LongLine, Text, button
+from patchlens.viewer.window.widgets.layouts import card, column, split
 from patchlens.viewer.window.widgets.picture_view import PictureView
 from patchlens.viewer.window.widgets.strip import Strip
 

@@ -23,8 +23,9 @@ from patchlens.viewer.figures.topics.data import MODEL_MARK
 from patchlens.viewer.figures.topics.pictures import row_panel
 from patchlens.viewer.window.data.grid import Grid
 from patchlens.viewer.window.session import Session
-from patchlens.viewer.window.widgets.controls import Line, LongLine, button, column, row
+from patchlens.viewer.window.widgets.controls import Line, LongLine, button
 from patchlens.viewer.window.widgets.display import Display
+from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.strip import Modifiers
 
 Key = Qt.Key
