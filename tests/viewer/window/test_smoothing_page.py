@@ -322,7 +322,9 @@ def test_other_stops_wait_while_the_slider_is_on_a_solved_one(user, folder, monk
     solver(page).move_to(1.0)
     go.set()
     assert not passed.wait(0.2)
-    user.type(page.control.box, "7.5")
+    page.control.box.selectAll()
+    QTest.keyClicks(page.control.box, "7.5\r")  # a γ that is asked for does not wait
+    user.wait_until(lambda: page.frame.svm.gamma_ == 7.5 and page.assessment.is_measured, 50)
     assert_shows(page, 7.5)
 
 

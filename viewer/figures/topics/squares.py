@@ -20,7 +20,6 @@ from patchlens.viewer.figures.topics.pictures import (
     full_tint,
     grey_mean,
     map_panel,
-    picture_name,
     row_panel,
 )
 
@@ -61,7 +60,7 @@ def typical_panels(study: Study, svm: SmoothSVM, label: Any, rows: Sequence[int]
         replace(
             map_panel(explanation.evidence, limit, picture, svm.mask, scale.ramp),
             caption=str(name),
-            title=picture_name(str(name)),
+            title=str(name),
             scale=scale,
             key=f"typical: {name}",
         )

@@ -6,6 +6,7 @@ from functools import partial
 from PyQt6.QtWidgets import QGridLayout, QWidget
 
 from patchlens.core.results.patches import TYPICAL
+from patchlens.viewer.figures.topics.pictures import picture_name
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.smoothing.frame import Frame
 from patchlens.viewer.window.widgets.picture_view import PictureView
@@ -33,7 +34,10 @@ class TypicalView(QWidget):
             view.setVisible(index < len(frame.typical))
         for index, panel in enumerate(frame.typical):
             is_lowest = index + COLUMNS >= len(frame.typical)  # all have the same colour bar
-            self.views[index].set_panel(panel if is_lowest else replace(panel, scale=None))
+            scale = panel.scale if is_lowest else None
+            self.views[index].set_panel(
+                replace(panel, title=picture_name(panel.title), scale=scale)
+            )
 
     def _on_view_clicked(self, index: int, *_: float) -> None:
         if self._frame and (study := self._frame.assessment.study):
