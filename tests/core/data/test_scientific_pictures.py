@@ -236,18 +236,17 @@ def test_a_stack_that_is_cut_short_gives_its_pages_and_says_so(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such limit")
-@pytest.mark.parametrize("source", ["set", "set.zip"])
-def test_many_stacks_load_with_few_open_files(tmp_path, source):
+def test_many_stacks_load_with_few_open_files(tmp_path):
     (folder := tmp_path / "set").mkdir()
     for number in range(80):
         tifffile.imwrite(folder / f"{number}.tif", PLANES[0, :, : 4 + number % 3].astype("i2"))
-    zip_up(folder, tmp_path / "set.zip")
+    archive = zip_up(folder, tmp_path / "set.zip")
     script = (
         "import resource, sys; from patchlens.core import load_dataset;"
         "resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16));"
-        "assert [len(load_dataset(sys.argv[1])) for _ in range(2)] == [400, 400]"
+        "assert [len(load_dataset(each)) for each in 2 * sys.argv[1:]] == 4 * [400]"
     )
-    subprocess.run([sys.executable, "-c", script, tmp_path / source], check=True)
+    subprocess.run([sys.executable, "-c", script, folder, archive], check=True)
 
 
 @pytest.mark.parametrize(
