@@ -42,9 +42,7 @@ class TrainingSet:
             found = f"only {classes.tolist()[0]!r}" if len(classes) else "no pictures"
             raise InputError(f"Training needs at least two classes, and found {found}.")
         _check_classes_differ(pictures.pixels, codes)
-        groups = getattr(images, "groups", None) if groups is None else groups
-        grouped = None if groups is None else one_each(groups, len(pictures), "groups")
-        return cls(pictures, classes, codes, grouped)
+        return cls(pictures, classes, codes, groups_for(images, groups, len(pictures)))
 
     @property
     def shape(self) -> Shape:
@@ -114,6 +112,24 @@ def labels_for(images: Any, labels: ArrayLike | None, count: int) -> Labels:
     if "" in named.tolist():
         raise InputError("Some pictures have no label. Label them or leave them out.")
     return named
+
+
+def groups_for(images: Any, groups: ArrayLike | None, count: int) -> Labels | None:
+    """(count,) The given groups, or else those of `images` if that is a Dataset."""
+    groups = getattr(images, "groups", None) if groups is None else groups
+    return None if groups is None else one_each(groups, count, "groups")
+
+
+def checked_mask(mask: ArrayLike | None, shape: Shape) -> Bools | None:
+    """A copy, which the caller cannot write to later."""
+    if mask is None:
+        return None
+    mask = np.array(mask)
+    if mask.shape != shape or mask.dtype != bool:
+        raise InputError(f"mask must be a boolean array of shape {shape}.")
+    if mask.all():
+        raise InputError("The mask covers the whole picture. Leave some of it unpainted.")
+    return mask
 
 
 def one_each(values: ArrayLike, count: int, what: str) -> Labels:

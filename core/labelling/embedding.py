@@ -6,7 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from patchlens.core.arrays import Bools, Floats, area_means, evenly, gaussian, resized_mask
+from patchlens.core.arrays import (
+    Bools,
+    Floats,
+    area_means,
+    blanked,
+    evenly,
+    gaussian,
+    resized_mask,
+    white_level,
+)
 from patchlens.core.base.batch import Batch
 from patchlens.core.features.edges import Edges
 from patchlens.core.features.extractor import Extractor
@@ -27,8 +36,9 @@ def embed(pictures: Batch, extractor: Extractor, mask: Bools | None) -> Floats:
     """(N, D) in float32: a 1 for the intercept, and then values with a total variance of 1."""
     extractor = replace(extractor, **extractor.learn(pictures, mask))
     extractor.fill_cache(pictures, mask)
-    parts: Parts = partial(_parts, extractor=extractor, mask=mask)
     sampled = evenly(np.arange(len(pictures)), SAMPLE)
+    white = _white(blanked(pictures.pixels[sampled], mask))
+    parts: Parts = partial(_parts, extractor=extractor, mask=mask, white=white)
     mean, axes, on_sample = _principal_axes(parts, pictures[sampled])
     vectors = np.ones((len(pictures), 1 + axes.shape[1]), np.float32)
     vectors[sampled, 1:] = on_sample
@@ -37,6 +47,11 @@ def embed(pictures: Batch, extractor: Extractor, mask: Bools | None) -> Floats:
         rows = others[start : start + AT_ONCE]
         vectors[rows, 1:] = (np.hstack(parts(pictures[rows])) - mean) @ axes
     return vectors
+
+
+def _white(pixels: Floats) -> float:
+    """What to divide by, so that dim pictures and those in 0..255 fill the histogram too."""
+    return max(white_level(pixels), float(pixels.max()))
 
 
 def _principal_axes(parts: Parts, sample: Batch) -> tuple[Floats, Floats, Floats]:
@@ -63,9 +78,10 @@ def _principal_axes(parts: Parts, sample: Batch) -> tuple[Floats, Floats, Floats
     return mean, axes, directions * lengths
 
 
-def _parts(pictures: Batch, extractor: Extractor, mask: Bools | None) -> list[Floats]:
+def _parts(pictures: Batch, extractor: Extractor, mask: Bools | None, white: float) -> list[Floats]:
     """(N, D) for each kind of feature."""
     small, small_mask = _small(pictures, mask)
+    small = small / white
     edges = Edges().maps(small, small_mask)
     if extractor.is_embedding:
         parts = [edges[..., ::2, ::2], *_network_parts(pictures, extractor, mask)]

@@ -12,7 +12,7 @@ from patchlens.core.base.batch import Batch, Images
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import CALIBRATED
 from patchlens.core.base.metrics import lead
-from patchlens.core.base.training_set import is_missing
+from patchlens.core.base.training_set import checked_mask, is_missing
 from patchlens.core.errors import InputError
 from patchlens.core.features.registry import FEATURES, Features, extractor_for
 from patchlens.core.labelling.embedding import embed
@@ -88,19 +88,21 @@ class ActiveLearner:
         if not len(pictures):
             raise InputError("There are no pictures to label. Give at least one.")
         self.features, self.random_state = features, random_state
+        mask = checked_mask(mask, (pictures.shape[1], pictures.shape[2]))
         self.vectors = embed(pictures, extractor_for(features), mask)
         self._latest: tuple[Strings, Suggestions] | None = None
 
     def query(self, labels: ArrayLike, count: int = 10, skip: ArrayLike = ()) -> Ints:
         """The rows to ask about next, the most useful first; fewer if few are left.
 
-        skip : rows that must not be asked about, such as those that a person could not name
+        skip : rows not to ask about, such as those that a person could not name, or a mask of them
         """
         if not isinstance(count, Integral) or count < 1:
             raise InputError(f"Ask for 1 or more pictures, not {count!r}.")
         posterior = self._fitted(labels).posterior
-        taken = np.append(posterior.rows, np.asarray(skip, np.intp))
-        eligible = np.setdiff1d(np.arange(len(self.vectors)), taken)
+        rows = np.arange(len(self.vectors))
+        skipped = rows[np.asarray(skip)] if np.size(skip) else rows[:0]
+        eligible = np.setdiff1d(rows, np.append(posterior.rows, skipped))
         if not len(eligible):
             raise InputError("Every picture has a label, so no pictures are left to ask about.")
         rng = np.random.default_rng([self.random_state, len(posterior.rows)])

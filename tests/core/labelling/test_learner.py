@@ -141,6 +141,7 @@ def test_results_depend_only_on_the_labels_given(four):
     with_gaps = [each or None for each in labels.tolist()]
     assert (learner.query(with_gaps, 6) == first).all()
     assert first[0] not in learner.query(labels, 6, skip=first[:1])
+    assert (learner.query(labels, 6, skip=np.arange(120) >= 20) < 20).all()
 
 
 def test_the_most_alike_are_of_the_same_class(four):
@@ -166,6 +167,15 @@ def test_painted_out_pixels_have_no_effect():
     assert np.array_equal(ActiveLearner(scribbled, mask=mask).vectors, expected)
 
 
+@pytest.mark.parametrize(("dtype", "factor"), [(float, 1), (int, 1), (np.uint16, 16)])
+def test_the_scale_of_the_values_changes_no_suggestion(dtype, factor):
+    images, truth = patterned(classes=3, noise=0.3)
+    images = (255 * images.clip(0, 1)).astype(np.uint8)
+    labels = np.where(np.arange(len(truth)) % 5 == 0, truth, "")
+    found = ActiveLearner(images.astype(dtype) * factor).predict_proba(labels)
+    assert found == pytest.approx(ActiveLearner(images).predict_proba(labels), abs=1e-3)
+
+
 @pytest.mark.parametrize("count", [1, 5])
 def test_identical_pictures_can_still_be_asked_about(count):
     learner = ActiveLearner(np.zeros((count, 8, 8), np.uint8))
@@ -184,5 +194,7 @@ def test_what_cannot_be_answered_is_said(four):
         learner.label_error_scores(truth[1:])
     with pytest.raises(InputError, match="1 or more"):
         learner.query(one_class, 0)
+    with pytest.raises(InputError, match=r"boolean array of shape \(8, 8\)"):
+        ActiveLearner(np.zeros((2, 8, 8)), mask=np.zeros((3, 3), bool))
     with pytest.raises(InputError, match="no pictures to label"):
         ActiveLearner(np.zeros((0, 8, 8)))
