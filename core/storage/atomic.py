@@ -8,6 +8,7 @@ import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -126,6 +127,12 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
         raise _refused(folder, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def unused_path(path: Path) -> Path:
+    """`path`, or if something is there, the first of `path-2`, `path-3` and so on that is free."""
+    numbered = (path.with_name(f"{path.name}-{number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not os.path.lexists(each))
 
 
 def finish_moving(folder: Path) -> None:

@@ -2,8 +2,8 @@
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +12,14 @@ from patchlens.core.data.dataset import ORIGIN_COLUMN
 from patchlens.core.data.entries import Entry
 from patchlens.core.data.folders.tree import PAGE_OR_BOX
 from patchlens.core.data.originals import entries_of, file_of
+from patchlens.core.data.sources import list_source
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
-from patchlens.core.storage.atomic import atomic_folder
+from patchlens.core.storage.atomic import atomic_folder, unused_path
 from patchlens.core.storage.png_files import png_names, save_png
 from patchlens.core.storage.tables import save_table
 from patchlens.core.study.study import Study
-from patchlens.core.text import counted
+from patchlens.core.text import counted, some_of
 
 TABLE = "pictures.csv"
 # The folders give the labels, so a picture that is moved to another one changes its class.
@@ -35,7 +36,9 @@ def copy_into_classes(study: Study, place: Path) -> str:
         raise InputError(
             f"The copies would lie among the originals in {place}. Choose another folder."
         )
-    folder = _new_folder(place, Path(study.project.source.removeprefix("demo:")).stem)
+    is_taken = os.path.lexists(place) and any(place.iterdir())
+    name = Path(study.project.source.removeprefix("demo:")).stem
+    folder = unused_path(place / f"{name}-classes") if is_taken else place
     entries = [
         replace(entry, label=str(data.labels[row]))
         for row, entry in zip(rows, entries_of(study.loaded.data.batch[rows]), strict=True)
@@ -60,14 +63,21 @@ def copy_into_classes(study: Study, place: Path) -> str:
         said.append(f"{TABLE} there marks the {by_model:,} that are model-labelled.")
     if left_out := len(data) - len(rows):
         said.append(f"Not copied, as they are excluded or have no label: {left_out:,}.")
+    if misread := _misread(folder, files, entries):
+        said.append(
+            f"Opened as a source, it gives these classes another name or none: {some_of(misread)}. "
+            "Export a table of labels to keep them."
+        )
     return " ".join(said)
 
 
-def _new_folder(place: Path, name: str) -> Path:
-    if not os.path.lexists(place) or not any(place.iterdir()):
-        return place
-    names = chain([f"{name}-classes"], (f"{name}-classes-{number}" for number in count(2)))
-    return next(place / each for each in names if not os.path.lexists(place / each))
+def _misread(folder: Path, files: list[str], entries: list[Entry]) -> list[str]:
+    """The classes that `folder` does not give back, such as "a/b" or "unlabelled"."""
+    read = {}
+    with suppress(InputError):
+        read = {each.name: each.label for each in list_source(folder).entries}
+    pairs = zip(files, entries, strict=True)
+    return sorted({repr(entry.label) for file, entry in pairs if read.get(file) != entry.label})
 
 
 def _whole_file(entry: Entry) -> str | None:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import astuple
 from functools import cache
-from itertools import chain, count
 from pathlib import Path
 
 from patchlens.core.data.dataset import ORIGIN_COLUMN
@@ -15,7 +14,7 @@ from patchlens.core.data.tables.columns import is_no_value
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
 from patchlens.core.progress import track
-from patchlens.core.storage.atomic import atomic_files, atomic_write, check_writable
+from patchlens.core.storage.atomic import atomic_folder, atomic_write, check_writable, unused_path
 from patchlens.core.storage.destination import check_destination, holds_other_content
 from patchlens.core.storage.png_files import png_names, save_png
 from patchlens.core.storage.tables import save_table
@@ -44,8 +43,13 @@ def export_labels(study: Study, table: Path) -> str:
         if updates:
             raise InputError(f"{table} is not a CSV table, so it is kept. Export to another file.")
 
-    are_files = all(map(file_of, entries))
-    files = _paths(study, entries, table) if are_files else _copies(entries, table)
+    copies = None
+    if all(map(file_of, entries)):
+        files = _paths(study, entries, table)
+    else:
+        copies = unused_path(table.with_name(f"{table.stem}-pictures"))
+        # The folders are the source's classes, so that a later export finds each picture's row.
+        files = [f"{copies.name}/{name}" for name in png_names(entries)]
     records, exported = list(_records(study, entries, files)), study.loaded.photos.exported
     place, reading = os.path.realpath(table), study.project.reading
     if updates:
@@ -57,10 +61,9 @@ def export_labels(study: Study, table: Path) -> str:
     else:
         said = [f"Saved {table.name} with {counted(len(entries), 'picture')}."]
         said.append("Open it to get them back.")
-    if not are_files:
-        folder = files[0].partition("/")[0]
-        _write_copies(entries, files, table.parent, folder)
-        said.append(f"A table can only name files, so they are copied to {folder}.")
+    if copies:
+        _write_copies(entries, copies)
+        said.append(f"A table can only name files, so they are copied to {copies.name}.")
     if updates:
         with atomic_write(table) as file:
             file.write(content)
@@ -149,16 +152,8 @@ def _way(folder: Path, home: Path) -> str:
     return f"{way.as_posix()}/" if way.parts else ""
 
 
-def _copies(entries: list[Entry], table: Path) -> list[str]:
-    """Paths in a new folder beside the table, for pictures that are not files of their own."""
-    first = f"{table.stem}-pictures"
-    names = chain([first], (f"{first}-{number}" for number in count(2)))
-    folder = next(name for name in names if not os.path.lexists(table.parent / name))
-    # The folders are the source's classes, so that a later export finds each picture's row.
-    return [f"{folder}/{name}" for name in png_names(entries)]
-
-
-def _write_copies(entries: list[Entry], files: list[str], home: Path, folder: str) -> None:
-    with atomic_files(home / folder, ()) as draft:
-        for entry, file in track(zip(entries, files, strict=True), "Writing pictures", len(files)):
-            save_png(entry.picture.read(None, None), draft / file.partition("/")[2])
+def _write_copies(entries: list[Entry], folder: Path) -> None:
+    with atomic_folder(folder) as draft:
+        named = zip(entries, png_names(entries), strict=True)
+        for entry, name in track(named, "Writing pictures", len(entries)):
+            save_png(entry.picture.read(None, None), draft / name)
