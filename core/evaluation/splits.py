@@ -25,6 +25,9 @@ SPREAD_BLOCKS = 15  # of each class, so that a held-out third comes from all alo
 MANY_PICTURES, MANY_GROUPS = 5000, 500
 FEWEST_TO_TRAIN = 2  # pictures of a class: one alone has no variance
 FEWEST_TO_TEST = 5  # pictures of a class that must be left of a split that leaks
+# Questions are no selection once a person has labelled all pictures but this share, such as a few
+# that are excluded. Those could lower the error by that share of itself at most.
+FEW_UNASKED = 0.05
 
 
 def evaluation_splits(data: Dataset, seed: int = 0) -> list[Split]:
@@ -104,8 +107,7 @@ def check_has_classes(data: Dataset) -> None:
 
 def origin_caveats(data: Dataset, tested: Ints) -> list[Caveat]:
     """What a figure on these rows must say of model-labelled pictures and of hard questions."""
-    # Once a person has labelled every picture, the order of asking has chosen nothing.
-    is_selection = (data.person_labels == "").any()
+    is_selection = np.mean(data.person_labels == "") > FEW_UNASKED
     counts = {
         "model_labelled": int(data.is_model_labelled.sum()),
         "questions": int((data.origins[tested] == QUESTION).sum()) if is_selection else 0,

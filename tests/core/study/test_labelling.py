@@ -82,7 +82,10 @@ def test_hard_questions_are_no_fair_test_until_a_person_has_labelled_everything(
     assert "fair" not in study.split.basis
     study = labelled(study, BY_MODEL[:5], TRUTH)
     assert "no fair test, as it rests on 5 questions" in study.split.basis
-    assert "fair" not in labelled(study, BY_MODEL, TRUTH).split.basis
+    study = labelled(study, BY_MODEL, TRUTH)
+    assert "fair" not in study.split.basis
+    excluded = with_exclusion(study.project, study.loaded.names[:2], True)
+    assert "fair" not in revise(study, excluded).split.basis
 
 
 @pytest.mark.parametrize("earlier", ["", "file,label\ncells/0.png,\ncells/1.png,\n"])
@@ -171,3 +174,18 @@ def test_a_killed_copy_leaves_the_folder_empty(tmp_path):
     assert not list(out.iterdir())
     copy_into_classes(open_study(Project(str(source))), out)
     assert sorted(each.name for each in tmp_path.iterdir()) == ["cells", "out"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "named"),
+    [
+        (("cat", "dog"), ""),
+        (("cat", "unlabelled"), "'unlabelled'"),
+        (("a/b", "dog"), "'a/b'"),
+        (("train", "test"), "'test', 'train'"),
+    ],
+)
+def test_classes_that_folders_cannot_give_back_are_named(classes, named, tmp_path):
+    study = open_study(Project(str(write_folder(tmp_path / "cells", IMAGES[::10], [""] * 6))))
+    said = copy_into_classes(labelled(study, range(6), classes * 3), tmp_path / "out")
+    assert said.partition("another name or none: ")[2].partition(". Export")[0] == named
