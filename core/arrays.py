@@ -1,6 +1,5 @@
 """Array types, and small operations on arrays that several parts share."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -42,10 +41,10 @@ def unmasked(mask: Bools | None, shape: Shape) -> Bools:
     return np.ones(shape, bool) if mask is None else np.logical_not(mask)
 
 
-def batches(count: int, values_each: int) -> Iterator[slice]:
+def batches(count: int, values_each: int) -> list[slice]:
     """Slices over `count` rows, each small enough to keep memory level."""
     step = max(1, BATCH_VALUES // values_each)
-    return (slice(start, start + step) for start in range(0, count, step))
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def evenly(rows: NDArray[Any], count: int) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from patchlens.core.base.batch import Batch, Images, one_picture, unscaled
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.folds import Split, TooFewGroupsError, folds
 from patchlens.core.base.metrics import decide
-from patchlens.core.base.training_set import TrainingSet, labels_for
+from patchlens.core.base.training_set import TrainingSet, checked_mask, labels_for
 from patchlens.core.base.value_scale import ValueScale
 from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import Describer, DescriptorSample
@@ -125,10 +125,16 @@ class Classifier(ABC):
 
         calibrate : prepare `predict_proba`, which takes a few more fits with groups left out
         """
-        training = TrainingSet.of(images, labels, groups)
+        training = self.training_set(images, labels, groups)
         self.fit_to(training, calibrate=calibrate)
         self._keep_descriptors(training)
         return self
+
+    def training_set(
+        self, images: Images, labels: ArrayLike | None, groups: ArrayLike | None
+    ) -> TrainingSet:
+        """The arguments of `fit`, checked, as `fit_to` takes them."""
+        return TrainingSet.of(images, labels, groups)
 
     def _fit_and_calibrate(self, training: TrainingSet) -> None:
         """A method whose folds can share work with the whole fit does both in its own way."""
@@ -166,12 +172,7 @@ class Classifier(ABC):
     def _begin(self, training: TrainingSet) -> TrainingSet:
         """Check the settings, forget any earlier fit, and add the feature maps to `training`."""
         check_settings(self)
-        if self.mask is not None:
-            self.mask = np.array(self.mask)
-            if self.mask.shape != training.shape or self.mask.dtype != bool:
-                raise InputError(f"mask must be a boolean array of shape {training.shape}.")
-            if np.all(self.mask):
-                raise InputError("The mask covers the whole picture. Leave some of it unpainted.")
+        self.mask = checked_mask(self.mask, training.shape)
         self._forget()
         self.classes_ = training.classes
         self.shape_ = training.shape
@@ -222,7 +223,7 @@ class Classifier(ABC):
         stack = self._checked(images)
         two_classes = len(self.classes_) == 2
         scores = np.empty((len(stack), 1 if two_classes else len(self.classes_)))
-        parts = list(batches(len(stack), self.shape_[0] * self.shape_[1] * WORKING_VALUES))
+        parts = batches(len(stack), self.shape_[0] * self.shape_[1] * WORKING_VALUES)
         for each in with_members(self):
             if len(parts) > 1 and each.extractor.is_embedding:
                 each.extractor.fill_cache(self.scaled(stack), self.mask)

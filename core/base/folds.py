@@ -145,13 +145,21 @@ def folds(
     blocks' borders. Raises TooFewGroupsError unless `fewest` classes have two pictures each.
     """
     classes, codes = np.unique(np.ravel(labels), return_inverse=True)
+    units, caveat = units_to_leave_out(classes, codes, groups)
+    scheme = Scheme("folds", () if groups is None else ("given",)).with_caveats(caveat)
+    rows = np.arange(len(codes))
+    return folds_of_rows(classes[codes], numbered(units), rows, count, seed, scheme, fewest)
+
+
+def units_to_leave_out(
+    classes: Labels, codes: Ints, groups: ArrayLike | None
+) -> tuple[Ints, Caveat | None]:
+    """(N,) the groups as numbers, with the only group of a class cut into single pictures."""
     rows = np.arange(len(codes))
     units = rows if groups is None else numbered(np.ravel(groups))
-    lone = (groups_per_class(codes, units) == 1) & (np.bincount(codes) > 1)
-    units = numbered(np.where(lone[codes], len(rows) + rows, units))
-    scheme = Scheme("folds", () if groups is None else ("given",))
-    scheme = scheme.with_caveats(Caveat.about("cut_group", classes[lone]) if lone.any() else None)
-    return folds_of_rows(classes[codes], units, rows, count, seed, scheme, fewest)
+    is_cut = (groups_per_class(codes, units) == 1) & (np.bincount(codes) > 1)
+    caveat = Caveat.about("cut_group", classes[is_cut]) if is_cut.any() else None
+    return np.where(is_cut[codes], len(rows) + rows, units), caveat
 
 
 def folds_of_rows(

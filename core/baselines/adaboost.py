@@ -56,7 +56,7 @@ class HaarAdaBoost(Classifier):
         rng = np.random.default_rng(self.random_state)
         features = draw_features(training.shape, self.n_features, rng)
         values = np.empty((len(features), len(training.codes)))
-        parts = list(batches(len(training.codes), 4 * training.pictures.pixels[0].size))
+        parts = batches(len(training.codes), 4 * training.pictures.pixels[0].size)
         for rows in track(parts, "Measuring features"):
             values[:, rows] = self._values(training.pictures[rows], features)
         search = stump_search(values, rng)

@@ -45,7 +45,7 @@ class StumpSearch:
         # Blocks are filled up with a picture of no weight, which comes after the last.
         order = np.full((features, blocks * block), count)
         self._can_cut = np.zeros(order.shape, dtype=bool)
-        for part in track(list(batches(features, 4 * count)), "Sorting features"):
+        for part in track(batches(features, 4 * count), "Sorting features"):
             order[part, :count] = values[part].argsort(axis=1)
             ordered = np.sort(values[part], axis=1)
             self._can_cut[part, : count - 1] = ordered[:, 1:] > ordered[:, :-1]

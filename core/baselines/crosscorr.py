@@ -49,7 +49,7 @@ class CrossCorrelation(Classifier):
 
     def _fit(self, training: TrainingSet) -> None:
         pictures = training.pictures
-        parts = list(batches(len(pictures), pictures.pixels[0].size))
+        parts = batches(len(pictures), pictures.pixels[0].size)
         vectors = partial(whole_pictures, mask=self.mask)
         steps = track(parts, "Finding blank pictures")
         shows_something = np.concatenate([vectors(pictures[rows]).any(axis=1) for rows in steps])

@@ -92,7 +92,7 @@ def _divide_by_covariance(
     is_wide = len(deviations) < deviations.shape[1]
     tall = deviations.T if is_wide else deviations
     product = np.zeros((tall.shape[1],) * 2)
-    for rows in track(list(batches(len(tall), min(tall.shape[1], 512))), "Finding components"):
+    for rows in track(batches(len(tall), min(tall.shape[1], 512)), "Finding components"):
         product += tall[rows].T @ tall[rows]
     checkpoint()
     variances, axes = np.linalg.eigh(product)

@@ -64,7 +64,7 @@ def degrade(images: Floats, conditions: Conditions, seed: int = 0, white: float 
     count, height, width = images.shape[:3]
     moves = rng.integers(-conditions.shift, conditions.shift, (2, count, 1), endpoint=True)
     degraded = np.empty_like(images)
-    for part in track(list(batches(count, 4 * height * width)), "Adding noise and shifts"):
+    for part in track(batches(count, 4 * height * width), "Adding noise and shifts"):
         # The border is repeated: a black edge would be a feature of its own.
         down = np.clip(np.arange(height) - moves[0, part], 0, height - 1)
         across = np.clip(np.arange(width) - moves[1, part], 0, width - 1)

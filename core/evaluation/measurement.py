@@ -1,6 +1,7 @@
 """What one method's held-out scores show, and whether two methods differ."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -54,8 +55,15 @@ class OperatingPoint:
 
     held_out: HeldOut
     decided: Ints  # (N,)
-    confusion: Ints  # a row per true class, a column per decision
-    balanced_error: float
+
+    @cached_property
+    def confusion(self) -> Ints:
+        """A row per true class, a column per decision."""
+        return metrics.confusion(self.held_out.codes, self.decided, len(self.held_out.classes))
+
+    @cached_property
+    def balanced_error(self) -> float:
+        return metrics.balanced_error(self.held_out.codes, self.decided)
 
     @property
     def mistakes(self) -> Ints:
@@ -125,9 +133,8 @@ class Measurement(OperatingPoint):
 
     def at_threshold(self, code: int, threshold: float) -> OperatingPoint:
         """The decisions at one of the thresholds of `roc(code)`. The model's own is 0."""
-        return _operating_point(
-            self.held_out, metrics.decide_at(self.held_out.scores, code, threshold)
-        )
+        decided = metrics.decide_at(self.held_out.scores, code, threshold)
+        return OperatingPoint(self.held_out, decided)
 
     def numbers(self) -> dict[str, Any]:
         """Plain values for JSON."""
@@ -184,26 +191,26 @@ def measure(
     each = np.arange(len(codes))
     units = each if groups is None else numbered(groups)
     held_out = HeldOut(np.asarray(classes), each if rows is None else rows, codes, scores, units)
-    own, weights = _operating_point(held_out, decide(scores)), metrics.balanced_weights(codes)
+    decided, weights = decide(scores), metrics.balanced_weights(codes)
     area = area_interval = None
     if len(np.unique(codes)) > 1:
         area, influence = metrics.auc_with_influence(codes, scores)
         area_interval = auc_interval(area, influence, weights, units)
-    wrong = (own.decided != codes).astype(float)
-    interval = error_interval(wrong, weights, units)
+    interval = error_interval((decided != codes).astype(float), weights, units)
     # The best guess always predicts one of the tested classes.
     chance = 1 - 1 / (len(classes) if area is None else len(np.unique(codes)))
     is_one_sided = area is None and len(classes) == 2  # guessing says nothing of false alarms
+    if interval[1] >= chance and not is_one_sided:
+        scheme = scheme.with_caveats(Caveat("chance", value=chance))
     return Measurement(
-        **vars(own),
+        held_out,
+        decided,
         interval=interval,
         auc=area,
         auc_interval=area_interval,
         pictures=len(codes),
         groups=int(units.max()) + 1,
-        scheme=scheme.with_caveats(
-            Caveat("chance", value=chance) if interval[1] >= chance and not is_one_sided else None
-        ),
+        scheme=scheme,
     )
 
 
@@ -213,10 +220,3 @@ def difference(first: Measurement, second: Measurement) -> Difference:
     extra = (first.decided != codes).astype(float) - (second.decided != codes)
     interval = difference_interval(extra, metrics.balanced_weights(codes), groups)
     return Difference(first.balanced_error - second.balanced_error, interval)
-
-
-def _operating_point(held_out: HeldOut, decided: Ints) -> OperatingPoint:
-    counts = metrics.confusion(held_out.codes, decided, len(held_out.classes))
-    return OperatingPoint(
-        held_out, decided, counts, metrics.balanced_error(held_out.codes, decided)
-    )

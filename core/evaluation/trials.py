@@ -129,7 +129,7 @@ def run_trial(method: Classifier, samples: Samples, train: Ints, test: Ints) -> 
     model, training, pictures = clone(method), samples.part(train), samples.pictures[test]
     try:
         start = thread_time()
-        model.fit(*training, calibrate=False)
+        model.fit_to(model.training_set(*training))
         trained = thread_time()
         scores, peaks = scores_and_peaks(model, pictures)
         done = thread_time()

@@ -238,7 +238,7 @@ class TrainableSimilarity(AugmentingClassifier):
         if found[0].similarities is not None:
             similarities[pooled.rows] = np.array([each.similarities for each in found]).T
             unread = np.delete(unread, pooled.rows)
-        for part in track(list(batches(len(unread), self.prototypes_[0].size)), "Matching"):
+        for part in track(batches(len(unread), self.prototypes_[0].size), "Matching"):
             similarities[unread[part]] = self.transform(augmented.pictures[unread[part]])
         self.coef_, self.intercept_ = fit_discriminant(similarities, augmented.codes)
         self.intercept_ += rarity_offsets(

@@ -135,11 +135,8 @@ class Matcher:
         """Slices over `count` pictures whose matches fit in memory together."""
         regions, slots, _ = self._templates.shape
         values = len(self._grid.extractor.channels) * prod(self._grid.shape)
-        return list(
-            batches(
-                count, max(4 * prod(self._grid.picture_shape), values // 8, regions * slots // 4)
-            )
-        )
+        each = max(4 * prod(self._grid.picture_shape), values // 8, regions * slots // 4)
+        return batches(count, each)
 
     def operations(self) -> int:
         """Additions and multiplications for the similarities of one picture."""

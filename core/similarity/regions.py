@@ -175,7 +175,7 @@ class PatchReader:
         dtype = np.float32 if extractor.is_computed else pictures.pixels.dtype
         values = np.empty((len(self._covered), count), dtype)
         each = len(extractor.channels) * self._grid.shape[0] * self._grid.shape[1]
-        for part in track(list(batches(count, 4 * each)), "Reading regions"):
+        for part in track(batches(count, 4 * each), "Reading regions"):
             planes = self._grid.planes(pictures[part if rows is None else rows[part]])
             np.divide(planes.T[self._covered], magnitudes(planes), out=values[:, part])
         if self.moves:

@@ -141,4 +141,4 @@ def with_shifted_copies(planes: Floats, distance: int, mask: Bools | None) -> Fl
 
 def _batches(planes: Floats, finer: int) -> Iterator[slice]:
     """Slices so small that their temporary arrays stay in the processor's cache."""
-    return track(list(batches(len(planes), finer * prod(planes.shape[1:]))), "Preparing pictures")
+    return track(batches(len(planes), finer * prod(planes.shape[1:])), "Preparing pictures")

@@ -11,8 +11,7 @@ from patchlens.core.base.folds import (
     TooFewGroupsError,
     folds,
     gamma_caveat,
-    groups_per_class,
-    numbered,
+    units_to_leave_out,
 )
 from patchlens.core.base.metrics import balanced_error, decide
 from patchlens.core.base.scheme import Caveat, Scheme
@@ -53,23 +52,18 @@ class Folds:
     @classmethod
     def leave_one_out(cls, labels: Labels, groups: Labels | None) -> Self:
         """Each group in turn, or grouped folds where that would take too long."""
-        rows, codes = np.arange(len(labels)), np.unique(labels, return_inverse=True)[1]
-        units = rows if groups is None else numbered(groups)
+        classes, codes = np.unique(labels, return_inverse=True)
+        units, caveat = units_to_leave_out(classes, codes, groups)
         can_leave_out = np.bincount(codes)[codes] > 1
-        # A class with only one group cannot leave it out, so each of its pictures has a turn.
-        is_only_group = (groups_per_class(codes, units) == 1)[codes] & can_leave_out
-        units = np.where(is_only_group, len(rows) + rows, units)
         turns = np.unique(units[can_leave_out])
-        too_many = len(turns) > MOST_LEFT_OUT or len(turns) * len(rows) > MOST_TRAINED
+        too_many = len(turns) > MOST_LEFT_OUT or len(turns) * len(codes) > MOST_TRAINED
         if too_many and len(turns) > FOLDS:
             return cls.in_folds(labels, groups)
         if len(np.unique(codes[can_leave_out])) < 2:
             return cls._nothing(labels)
         are_single = len(turns) == can_leave_out.sum()
         scheme = Scheme("leave-one-out", () if are_single else ("given",), len(turns))
-        if is_only_group.any():
-            divided = np.unique(labels[is_only_group])
-            scheme = scheme.with_caveats(Caveat.about("cut_group", divided))
+        scheme = scheme.with_caveats(caveat)
         if not can_leave_out.all():
             scheme = scheme.with_caveats(Caveat("only_picture"))
         return cls((units == turns[:, None]) & can_leave_out, scheme)

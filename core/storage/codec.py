@@ -1,8 +1,8 @@
 """Frozen values to JSON and back. A value's annotation is its schema, and is checked on reading.
 
-msgspec cannot do this job. It ignores unknown fields of a dataclass, which would drop a person's
-edits silently. It also accepts NaN, refuses a union of an array and a list, and cannot read the
-named tuples of released files, which are stored as objects.
+msgspec cannot do this job. Its `forbid_unknown_fields` is for its own Structs: it ignores unknown
+fields of a dataclass, which would drop a person's edits silently. It also refuses a union of an
+array and a list, and cannot read the named tuples of released files, which are stored as objects.
 """
 
 from collections.abc import Callable, Mapping, Set

@@ -24,7 +24,7 @@ from patchlens.core.base.batch import Batch, Images, one_picture
 from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import Classifier, Explanation, learned
 from patchlens.core.base.folds import numbered
-from patchlens.core.base.training_set import TrainingSet, labels_for, one_each
+from patchlens.core.base.training_set import TrainingSet, groups_for, labels_for
 from patchlens.core.data.vocabulary import GOOD
 from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import Describer, DescriptorSample
@@ -88,33 +88,19 @@ class OneClassSimilarity(Classifier):
     def extractor(self) -> Extractor:
         return replace(squares_of(extractor_for(self.features)), **self.extractor_fields_ or {})
 
-    def fit(
-        self,
-        images: Images,
-        labels: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        *,
-        calibrate: bool = True,
-    ) -> Self:
+    def fit_to(self, training: TrainingSet, *, calibrate: bool = False) -> Self:
+        """The folds that set the scale also calibrate, if they hold out defects."""
+        return super().fit_to(training)
+
+    def training_set(
+        self, images: Images, labels: ArrayLike | None, groups: ArrayLike | None
+    ) -> TrainingSet:
         """Pictures with no labels at all are taken as good."""
         pictures = Batch.of(images)
         labels = getattr(images, "labels", None) if labels is None else labels
         if labels is None or (np.asarray(labels).astype(str) == "").all():
             labels = [GOOD if self.normal is None else self.normal] * len(pictures)
-        groups = getattr(images, "groups", None) if groups is None else groups
-        grouped = None if groups is None else one_each(groups, len(pictures), "groups")
-        training = self._training_set(pictures, labels_for(None, labels, len(pictures)), grouped)
-        self.fit_to(training)
-        self._keep_descriptors(training)
-        return self
-
-    def fit_to(self, training: TrainingSet, *, calibrate: bool = False) -> Self:
-        """The folds that set the scale also calibrate, if they hold out defects."""
-        training = self._training_set(training.pictures, training.labels, training.groups)
-        return super().fit_to(training)
-
-    def _training_set(self, pictures: Batch, labels: Labels, groups: Labels | None) -> TrainingSet:
-        classes, codes = good_and_defective(labels, self.normal)
+        classes, codes = good_and_defective(labels_for(None, labels, len(pictures)), self.normal)
         good, defective = np.flatnonzero(codes == 0), np.flatnonzero(codes)
         if len(good) < 2:
             raise InputError(
@@ -122,7 +108,7 @@ class OneClassSimilarity(Classifier):
                 "Ten or more do better."
             )
         rows = np.sort(np.append(evenly(good, MOST_GOOD), evenly(defective, MOST_DEFECTIVE)))
-        whole = TrainingSet(pictures, classes, codes, groups)
+        whole = TrainingSet(pictures, classes, codes, groups_for(images, groups, len(pictures)))
         return whole if len(rows) == len(codes) else whole.subset(rows)
 
     def _fit(self, training: TrainingSet) -> None:
