@@ -11,6 +11,7 @@ from patchlens.core.base.augmenting import AugmentingClassifier
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import learned
 from patchlens.core.base.metrics import balanced_weights
+from patchlens.core.base.rare_classes import offsets_of
 from patchlens.core.base.symmetry import SYMMETRY
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.errors import InputError
@@ -128,6 +129,10 @@ class MaxPoolProbe(_Probe):
     A small defect is lost in a mean, but not in a maximum. Each value is one cell's, and that cell
     gets its evidence.
     """
+
+    def _fit(self, training: TrainingSet) -> None:
+        super()._fit(training)
+        self.intercept_ += offsets_of(self, training)
 
     def _parts(self, pictures: Batch) -> list[Floats]:
         return [self._encoded(pictures, "extremes")]

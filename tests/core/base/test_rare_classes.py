@@ -33,7 +33,7 @@ def test_new_pictures_of_a_rare_class_are_recognised(method, counts):
     assert model.explain(images[0]).score == pytest.approx(scores.max(), abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["crosscorr", "pca", "adaboost"])
+@pytest.mark.parametrize("name", ["crosscorr", "pca", "adaboost", "maxpool", "pooling"])
 def test_the_baselines_name_a_rare_class_too(name, monkeypatch):
     def recall():
         model = METHODS[name].build().fit(images[:104], labels[:104])
