@@ -22,7 +22,7 @@ from patchlens.viewer.window.advice import with_remembered_network
 from patchlens.viewer.window.document import Document, Origin
 from patchlens.viewer.window.open_project import Action, Notice
 from patchlens.viewer.window.pages import import_pages
-from patchlens.viewer.window.recovery import left_by_crashes
+from patchlens.viewer.window.recovery import RecoveryFile, left_by_crashes
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.file_dialogs import Answer, ask
 
@@ -103,28 +103,31 @@ class Opener(QObject):
 
     def _offer_recovery(self) -> None:
         """Ask about work that a crash left unsaved. What is not chosen waits for the next start."""
-        for recovery in left_by_crashes():
-            try:
-                work = recovery.read()
-            except InputError:
-                recovery.unlock()  # it may be a later release's, so it stays
-                continue
-            when = datetime.fromtimestamp(recovery.path.stat().st_mtime)
-            answer = ask(
-                self._window,
-                "Unsaved work",
-                f"patchlens ended before your changes to {work.file or work.project.source} were "
-                f"saved. The last was made on {when:%Y-%m-%d at %H:%M}. Restore them?",
-                {Answer.Yes: "Restore", Answer.Discard: "Discard", Answer.Cancel: "Later"},
-            )
-            if answer == Answer.Yes:
-                file = Path(work.file) if work.file else None
-                self.open_project(work.project, Origin(file, work.checksum, True, recovery))
-                return
-            if answer == Answer.Discard:
-                recovery.delete()
-            else:
-                recovery.unlock()  # so that the next window can offer it
+        left = left_by_crashes()
+        restored = next(filter(self._ask_to_restore, left), None)
+        for each in left:
+            if each is not restored:
+                each.unlock()  # now, and not when it is collected, so the next window can offer it
+
+    def _ask_to_restore(self, recovery: RecoveryFile) -> bool:
+        try:
+            work = recovery.read()
+        except InputError:
+            return False  # it may be a later release's, so it stays
+        when = datetime.fromtimestamp(recovery.path.stat().st_mtime)
+        answer = ask(
+            self._window,
+            "Unsaved work",
+            f"patchlens ended before your changes to {work.file or work.project.source} were "
+            f"saved. The last was made on {when:%Y-%m-%d at %H:%M}. Restore them?",
+            {Answer.Yes: "Restore", Answer.Discard: "Discard", Answer.Cancel: "Later"},
+        )
+        if answer == Answer.Yes:
+            file = Path(work.file) if work.file else None
+            self.open_project(work.project, Origin(file, work.checksum, True, recovery))
+        elif answer == Answer.Discard:
+            recovery.delete()
+        return answer == Answer.Yes
 
     def _offer_to_relink(self, error: InputError, project: Project, origin: Origin) -> None:
         gone = f"The project's pictures are no longer at {project.source}."
