@@ -7,6 +7,8 @@ import pytest
 from PyQt6.QtCore import QSettings
 from PyQt6.QtTest import QTest
 
+from patchlens.core.results.sweep import LANDMARKS, Sweeper
+from patchlens.viewer.window import gamma_solver
 from patchlens.viewer.window.advice import LOOKS_AHEAD
 from patchlens.viewer.window.app import set_up
 from patchlens.viewer.window.main_window import MainWindow
@@ -21,11 +23,18 @@ def app(qapp):
 
 
 @pytest.fixture
-def settings(app, qtbot, tmp_path):
+def settings(app, qtbot, tmp_path, monkeypatch):
     """Each test has remembered settings of its own."""
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "ini"))
     QSettings().setValue(LOOKS_AHEAD, False)  # it would train a second model in every test
+    monkeypatch.setattr(gamma_solver, "REST", 0)  # or each move of the slider would be sat out
+
+
+@pytest.fixture
+def few_stops(monkeypatch):
+    """Unasked, only the landmarks of γ are solved. All 64 stops take longer than most tests."""
+    monkeypatch.setattr(Sweeper.__init__, "__defaults__", (LANDMARKS,))
 
 
 @pytest.fixture
@@ -36,10 +45,7 @@ def user(settings):
     window.activateWindow()
     QTest.qWaitForWindowActive(window)
     yield (person := User(window))
-    person.has_left = True
-    window.session.jobs.close()
-    window.hide()
-    window.deleteLater()
+    person.leave()
     assert not [each for each in threading.enumerate() if each.name.startswith("patchlens")]
 
 

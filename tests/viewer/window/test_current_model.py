@@ -26,6 +26,8 @@ from tests.pictures import patterned, write_folder
 from tests.viewer.window.test_compare_page import hold
 from tests.viewer.window.user import CONTROL
 
+pytestmark = pytest.mark.usefixtures("few_stops")
+
 
 def header(user):
     return user.window.header.name.text()

@@ -13,15 +13,18 @@ from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QLabel
 
+from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import load_project
 from patchlens.viewer.window.app import set_up
 from patchlens.viewer.window.export.dialog import ExportDialog
 from patchlens.viewer.window.main_window import MainWindow
-from patchlens.viewer.window.recovery import recovery_folder
+from patchlens.viewer.window.recovery import RecoveryFile, Work, recovery_folder
 from patchlens.viewer.window.widgets.file_dialogs import Answer
 from tests.core.storage.examples import SAMPLES
 from tests.photos import tag
 from tests.viewer.window.user import CONTROL, User
+
+pytestmark = pytest.mark.usefixtures("few_stops")
 
 FIRST, SECOND = "class 00/1.png", "class 00/2.png"
 
@@ -52,22 +55,21 @@ def take_offer(user, start):
 @pytest.fixture
 def start(settings):
     """Start another window, and give these answers to its first questions."""
-    windows = []
+    users = []
 
     def started(*answers):
-        windows.append(window := MainWindow())
+        window = MainWindow()
         window.show_page("Data")
         window.show()
-        (other := User(window)).will_answer(*answers)
+        users.append(other := User(window))
+        other.will_answer(*answers)
         other.wait_until(lambda: not window.opener.findChild(QTimer).isActive())
         other.wait()
         return other
 
     yield started
-    for window in windows:
-        window.session.jobs.close()
-        window.hide()
-        window.deleteLater()
+    for each in users:
+        each.leave()
 
 
 @pytest.fixture
@@ -186,8 +188,6 @@ def label_and_crash(settings, source):
     user.window.show()
     user.open(source)
     label(user, SECOND, "unsaved")
-    user.wait_until(lambda: any(recovery_folder().glob("*.recovery")))  # a worker writes it
-    user.wait()
     os.kill(app.applicationPid(), signal.SIGKILL)
 
 
@@ -212,6 +212,17 @@ def test_labels_survive_a_crash_until_they_are_saved(user, folder, project, star
     save(restored)
     assert load_project(project).labels["class 00/renamed.png"] == "unsaved"
     assert not list(recovery_folder().iterdir())
+
+
+def test_work_that_is_not_restored_is_offered_by_the_next_window(folder, start, monkeypatch):
+    for label in "ab":
+        copy = RecoveryFile(recovery_folder() / f"{label}.recovery")
+        copy.write(Work(Project(str(folder), labels={FIRST: label})))
+        copy.unlock()
+    kept, lock = [], RecoveryFile.lock  # as they are kept until the garbage collector runs
+    monkeypatch.setattr(RecoveryFile, "lock", lambda file: kept.append(file) or lock(file))
+    assert not start(Answer.Cancel, Answer.Cancel).session.is_open
+    assert {label_of(start(Answer.Yes), FIRST) for _ in "ab"} == {"a", "b"}
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")

@@ -141,6 +141,7 @@ def test_classes_and_prototypes_are_chosen_by_clicking(user, folder, tmp_path):
     assert min(int(row["prototype"]) for row in rows) == offered[1]
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_one_list_chooses_the_classes_of_the_discriminant_image(user, folder, tmp_path):
     dialog = export(user, folder, "Smoothing")
     options = dialog.options
@@ -174,6 +175,7 @@ def test_one_panel_with_its_own_words_and_limits_is_remembered(user, folder, tmp
 
 
 @pytest.mark.parametrize(("method", "page"), [("similarity", "Regions"), ("smooth", "Smoothing")])
+@pytest.mark.usefixtures("few_stops")
 def test_a_model_file_is_exported_without_data_and_can_be_redone(
     user, folder, tmp_path, method, page
 ):

@@ -14,6 +14,8 @@ from patchlens.core.study.study import open_study
 from patchlens.viewer.window.advice import LOOKS_AHEAD
 from tests.pictures import patterned, write_folder
 
+pytestmark = pytest.mark.usefixtures("few_stops")
+
 
 @pytest.fixture
 def speckles(tmp_path):

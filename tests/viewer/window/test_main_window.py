@@ -35,6 +35,8 @@ from patchlens.viewer.window.widgets.strip import Strip
 from tests.pictures import patterned, write_folder
 from tests.viewer.window.user import CONTROL, User
 
+pytestmark = pytest.mark.usefixtures("few_stops")
+
 Answer = QMessageBox.StandardButton
 
 

@@ -16,6 +16,8 @@ from patchlens.core.results.assessment import Assessment
 from patchlens.viewer.window.predict.decision_view import DecisionView
 from tests.pictures import patterned, scattered, write_folder
 
+pytestmark = pytest.mark.usefixtures("few_stops")
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -205,6 +207,7 @@ def test_a_saved_model_is_shown_without_its_data(user, folder, tmp_path, title):
 
 def test_the_automatic_choice_can_be_given_the_network(user, folder):
     user.open(folder)
+    user.session.edit("No copies", user.session.project.with_settings("auto", symmetry="none"))
     user.choose(user.window.header.name, "Let Automatic try")
     assert user.session.current.ready.model.estimator.pretrained
     user.undo()

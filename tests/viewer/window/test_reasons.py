@@ -7,6 +7,8 @@ from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.results.assessment import Assessment
 from tests.pictures import patterned, write_folder
 
+pytestmark = pytest.mark.usefixtures("few_stops")
+
 
 def choose_decision(user, index):
     page = user.go_to("Predict")

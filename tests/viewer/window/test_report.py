@@ -1,11 +1,14 @@
 from dataclasses import replace
 from threading import Event
 
+import pytest
 from PyQt6.QtCore import Qt
 
 from patchlens.core.progress import track
 from patchlens.core.storage.models import save_model
 from tests.viewer.window.user import CONTROL
+
+pytestmark = pytest.mark.usefixtures("few_stops")
 
 
 def exported(user, path):

@@ -130,6 +130,7 @@ def test_small_multiples_and_the_curve_move_the_slider(user, page):
     assert STOPS[page.control.slider.value()] == 100
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_the_class_chooser_shows_that_class(user, page):
     user.press(Qt.Key.Key_Down, on=page.classes)
     assert_shows(page, 1, output=1)
@@ -197,6 +198,7 @@ def test_undo_takes_gamma_back(user, page):
     assert_shows(page, 1)
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_conditions_change_the_svm_alone_and_its_drawn_pictures_can_be_seen(user, page):
     clean = user.session.study.data.images
     user.click(page.experiment)
@@ -214,6 +216,7 @@ def test_conditions_change_the_svm_alone_and_its_drawn_pictures_can_be_seen(user
     assert user.go_to("Regions").regions.study.data.images is clean
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_a_single_edge_channel_is_shown_on_request(user, page):
     user.click(page.bar.features.buttons["edges"])
     user.press(Qt.Key.Key_Down, on=page.channels)
@@ -222,12 +225,14 @@ def test_a_single_edge_channel_is_shown_on_request(user, page):
     )
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_hovering_reads_out_the_pixel(user, page):
     QTest.mouseMove(page.discriminant, page.discriminant.point_of(3.5, 7.5).toPoint())
     expected = f"row 3, column 7: {page.discriminant.panel.values[3, 7]:.4g}"
     user.wait_until(lambda: user.window.readout.text() == expected, seconds=5)
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_the_readout_follows_a_pixel_that_changes_under_a_still_pointer(user, page):
     view, readout = page.discriminant, user.window.readout
     user.click(page.bar.brush.toggle)
@@ -241,6 +246,7 @@ def test_the_readout_follows_a_pixel_that_changes_under_a_still_pointer(user, pa
     assert view.panel.values[5, 4] != 0
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_painting_by_keyboard(user, page):
     user.click(page.bar.brush.toggle)
     user.type(page.bar.brush.width_box, "1")
@@ -251,6 +257,7 @@ def test_painting_by_keyboard(user, page):
     assert solver(page).sweep.estimators[1].mask is None
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_the_eraser_takes_paint_away_and_nothing_moves_under_the_pointer(user, page):
     brush = page.bar.brush
     pointer = brush.toggle.mapToGlobal(brush.toggle.rect().center())
@@ -265,6 +272,7 @@ def test_the_eraser_takes_paint_away_and_nothing_moves_under_the_pointer(user, p
     np.testing.assert_array_equal(user.session.study.mask, ring)
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_painting_out_the_stray_mark_mends_both_methods_and_undo_takes_it_back(user):
     def errors():
         regions = user.go_to("Regions").regions

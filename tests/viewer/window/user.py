@@ -1,8 +1,8 @@
 """What a person can do to the window. Tests and benchmarks share it."""
 
-from time import monotonic, sleep
+from time import monotonic
 
-from PyQt6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PyQt6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PyQt6.QtGui import QDragEnterEvent, QDropEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QListView, QMessageBox
@@ -16,11 +16,18 @@ class User:
         self.window, self.session = window, window.session
         self.has_left = False  # so that a failed test's answers never reach the next one's dialogs
 
+    def leave(self):
+        self.has_left = True
+        self.session.jobs.close()
+        self.window.hide()
+        self.window.deleteLater()
+
     def wait_until(self, condition, seconds=120):
-        deadline = monotonic() + seconds
+        deadline, alarm = monotonic() + seconds, QTimer()
+        alarm.start(20)  # a condition may come true without an event
         while QApplication.processEvents() or not condition():
             assert monotonic() < deadline, f"waited in vain at {self.session.jobs.progress}"
-            sleep(0.001)
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def wait(self):
