@@ -37,8 +37,9 @@ def rarity_offsets(codes: Ints, training_scores: Callable[[], Floats]) -> Floats
     means = np.stack(by_class, axis=-2)
     margins = means.diagonal(axis1=-2, axis2=-1)[..., None] - means  # of each class over each other
     kept = counts / (counts + HALF_MARGIN_PICTURES)  # the fraction of its margin that each keeps
-    # The boundary divides the gap between two classes in the ratio of these fractions.
-    moves = (margins + margins.mT) * (0.5 - kept[:, None] / (kept[:, None] + kept))
+    # Between two classes, the boundary divides the gap in the ratio of these fractions. A class is
+    # set against all the others, so with more classes each has less effect on the rest.
+    moves = (margins + margins.mT) * (kept - kept[:, None]) / (2 * kept.sum())
     offsets = moves.mean(axis=-1)
     return np.diff(offsets) if len(counts) == 2 else offsets
 

@@ -33,6 +33,14 @@ def test_new_pictures_of_a_rare_class_are_recognised(method, counts):
     assert model.explain(images[0]).score == pytest.approx(scores.max(), abs=1e-3)
 
 
+def test_one_rare_class_among_many_does_not_take_the_others_pictures():
+    images, labels = patterned(20, 14, noise=0.35)
+    places = np.arange(len(labels)) % 14
+    train, test = places < np.repeat([1] + [4] * 19, 14), places >= 4
+    decided = SmoothSVM().fit(images[train], labels[train]).predict(images[test])
+    assert np.mean(decided == labels[0]) < 3 / 20
+
+
 @pytest.mark.parametrize("name", ["crosscorr", "pca", "adaboost", "maxpool", "pooling"])
 def test_the_baselines_name_a_rare_class_too(name, monkeypatch):
     def recall():
