@@ -7,7 +7,7 @@ import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Labels
 from patchlens.core.base.folds import numbered
-from patchlens.core.base.metrics import balanced_weights
+from patchlens.core.base.metrics import balanced_weights, softmax
 
 BINS = 10  # of equal weight, for the calibration error
 NEWTON_STEPS = 50
@@ -69,7 +69,7 @@ class Calibration:
 
     def probabilities(self, scores: Floats) -> Floats:
         """(N, classes) from the result of `decision_function`."""
-        shares = _softmax(self.slope * _logits(scores - self.centre))
+        shares = softmax(self.slope * _logits(scores - self.centre))
         top, guess = shares.max(axis=1, keepdims=True), 1 / shares.shape[1]
         # The highest probabilities are compressed below the ceiling, which keeps their order.
         knee = max(2 * self.ceiling - 1, guess)
@@ -105,7 +105,7 @@ def _best_slope(logits: Floats, wanted: Floats, weights: Floats) -> float:
     """
     slope, low, high = 0.0, 0.0, np.inf
     for _ in range(NEWTON_STEPS):
-        probabilities = _softmax(slope * logits)
+        probabilities = softmax(slope * logits)
         mean = np.vecdot(probabilities, logits)
         gradient = weights @ (mean - wanted)
         curvature = weights @ np.vecdot(probabilities, (logits - mean[:, None]) ** 2)
@@ -122,8 +122,3 @@ def _best_slope(logits: Floats, wanted: Floats, weights: Floats) -> float:
 
 def _logits(scores: Floats) -> Floats:
     return np.stack([-scores / 2, scores / 2], axis=1) if scores.ndim == 1 else scores
-
-
-def _softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)

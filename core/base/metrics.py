@@ -40,6 +40,12 @@ def class_scores(scores: Floats) -> Floats:
     return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
 
 
+def softmax(logits: Floats) -> Floats:
+    """(N, classes)"""
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
 def balanced_weights(codes: Ints) -> Floats:
     """(N,) weights that sum to 1 and give each class that is present the same total."""
     sizes = np.bincount(codes)

@@ -10,7 +10,7 @@ import numpy as np
 from patchlens.core.arrays import Floats, Ints
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.base.metrics import class_scores, decide
+from patchlens.core.base.metrics import class_scores, decide, lead
 from patchlens.core.data.dataset import Skipped
 from patchlens.core.data.folders.tree import printable
 from patchlens.core.data.originals import concatenated, entries_of
@@ -124,9 +124,7 @@ def best_classes(scores: Floats, threshold: float) -> tuple[Ints, Floats, Floats
     """Each picture's class, its score and its margin, from the result of `decision_function`."""
     codes = decide(scores, threshold)
     own = class_scores(scores)[np.arange(len(codes)), codes]
-    if scores.ndim == 1:
-        return codes, own, abs(scores - threshold)
-    return codes, own, own - np.partition(scores, -2, axis=1)[:, -2]
+    return codes, own, abs(scores - threshold) if scores.ndim == 1 else lead(scores)
 
 
 def columns_of(model: Model) -> tuple[str, ...]:

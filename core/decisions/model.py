@@ -188,11 +188,9 @@ class Model:
         if self.measurement and self.record.error:
             return model.with_measurement(self.measurement, self.record.error.is_own)
         # A file has no scores to count again. Its error says which threshold was measured.
-        detection = self.record.detection
-        if detection and not self.finds_defects:
-            detection = None
-        elif detection:
-            detection = replace(detection, promise=None)
+        detection = None
+        if self.record.detection and self.finds_defects:
+            detection = replace(self.record.detection, promise=None)
         return replace(model, record=replace(model.record, detection=detection))
 
     def with_measurement(self, measurement: Measurement | None, is_own: bool) -> Self:

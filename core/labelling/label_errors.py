@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from patchlens.core.arrays import Floats, Ints, Strings
-from patchlens.core.base.metrics import own_margins
+from patchlens.core.base.metrics import own_margins, softmax
 from patchlens.core.labelling.posterior import Posterior, class_balance
 
 # Of the first fit, in which any label may be wrong, and of the second, which distrusts some.
@@ -31,8 +31,7 @@ class Doubts:
     def of(cls, vectors: Floats, rows: Ints, classes: Strings, codes: Ints) -> Self:
         """From the labelled `rows` and their `codes`."""
         left_out = _left_out_scores(vectors[rows], codes)
-        powers = np.exp(SHARPNESS * (left_out - left_out.max(axis=1, keepdims=True)))
-        against = 1 - powers[np.arange(len(rows)), codes] / powers.sum(axis=1)
+        against = 1 - softmax(SHARPNESS * left_out)[np.arange(len(rows)), codes]
         # The only picture of a class has nothing else to be judged by.
         is_judged = np.bincount(codes)[codes] > 1
         best = np.where(is_judged, left_out.argmax(axis=1), codes)

@@ -1,23 +1,19 @@
 """The container of model and project files: a zip of one JSON document and its arrays."""
 
-import io
 import json
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from tokenize import TokenError
-from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
-
-import numpy as np
-from numpy.typing import NDArray
 
 from patchlens.core.errors import InputError
 from patchlens.core.storage.atomic import PathLike, atomic_write, descriptor_of
-from patchlens.core.storage.codec import Json, MismatchError, Scalar, from_json, to_json
+from patchlens.core.storage.codec import Json, MismatchError
+
+Arrays = dict[str, bytes]  # the `.npy` members, by name
 
 DOCUMENT = "patchlens.json"
 # Both count unpacked bytes, and are checked before anything is unpacked.
@@ -25,7 +21,7 @@ DOCUMENT_LIMIT = 32 << 20
 ARRAYS_LIMIT = 512 << 20
 
 # What zipfile, json and numpy raise on bytes that they cannot read.
-_UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
+UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
 
 
 @dataclass(frozen=True)
@@ -33,43 +29,6 @@ class Format:
     name: str
     version: int
     suffix: str = ""
-
-
-@dataclass
-class Arrays:
-    """The `.npy` members of a file, by name. In JSON an array is `{"array": name}`."""
-
-    members: dict[str, bytes] = field(default_factory=dict)
-
-    def put(self, array: NDArray[Any]) -> Json:
-        if array.dtype.hasobject:
-            # numpy would pickle these. They are usually labels from a data frame.
-            return {"objects": to_json(array.tolist())}
-        name, buffer = f"arrays/{len(self.members)}.npy", io.BytesIO()
-        np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
-        self.members[name] = buffer.getvalue()
-        return {"array": name}
-
-    def take(self, data: Json) -> NDArray[Any]:
-        """Each array is handed out once, so that a small file cannot fill the memory."""
-        match data:
-            case {"objects": values}:
-                return np.array(from_json(list[Scalar], values, where="labels"), dtype=object)
-            case {"array": str(name)} if name in self.members:
-                return _parsed(name, self.members.pop(name))
-        raise MismatchError(f"there is no array for {data!r:.40}")
-
-
-def _parsed(name: str, content: bytes) -> NDArray[Any]:
-    try:
-        array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-    except (*_UNREADABLE, MemoryError, SyntaxError, TokenError, TypeError) as error:
-        raise MismatchError(f"{name!r:.40} is not a plain array") from error
-    if not array.itemsize:  # a few bytes could declare any number of such items
-        raise MismatchError(f"{name!r:.40} is not a plain array")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise MismatchError(f"{name!r:.40} holds NaN or infinity")
-    return array
 
 
 def check_replaceable(path: PathLike, form: Format) -> None:
@@ -85,7 +44,7 @@ def check_replaceable(path: PathLike, form: Format) -> None:
 
 
 def _is_of_format(path: Path, form: Format) -> bool:
-    with suppress(*_UNREADABLE, LookupError, TypeError), ZipFile(path) as archive:
+    with suppress(*UNREADABLE, LookupError, TypeError), ZipFile(path) as archive:
         info = archive.getinfo(DOCUMENT)
         if info.file_size <= DOCUMENT_LIMIT:
             return json.loads(_member(archive, info))["format"] == f"patchlens {form.name}"
@@ -95,14 +54,17 @@ def _is_of_format(path: Path, form: Format) -> bool:
     return False
 
 
-def write_archive(path: PathLike, form: Format, content: Json, arrays: Arrays) -> None:
+def write_archive(
+    path: PathLike, form: Format, content: Json, arrays: Arrays | None = None
+) -> None:
     """The same content gives the same bytes, because members carry no date."""
+    arrays = arrays or {}
     document = {"format": f"patchlens {form.name}", "version": form.version, "content": content}
     text = json.dumps(document, indent=1, allow_nan=False).encode()
-    if excess := _excess(len(text), sum(map(len, arrays.members.values()))):
+    if excess := _excess(len(text), sum(map(len, arrays.values()))):
         raise InputError(f"Cannot write {path}: {excess}. Save a smaller {form.name}.")
     with atomic_write(path) as file, ZipFile(file, "w") as archive:
-        for name, member in {DOCUMENT: text, **arrays.members}.items():
+        for name, member in {DOCUMENT: text, **arrays}.items():
             info = ZipInfo(name)
             info.external_attr = 0o644 << 16
             archive.writestr(info, member, ZIP_DEFLATED, compresslevel=1)
@@ -126,7 +88,7 @@ def _read(path: Path, form: Format) -> tuple[Json, int, Arrays]:
         raise InputError(
             f"Cannot open {path}: {error.strerror}. Choose a patchlens {form.name} file."
         ) from error
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         raise InputError(
             f"{path} is not a patchlens {form.name}, or it is damaged. Choose a file that "
             "patchlens saved, or use a backup."
@@ -136,7 +98,7 @@ def _read(path: Path, form: Format) -> tuple[Json, int, Arrays]:
             return _unpacked(archive, path, form)
     except InputError:
         raise
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         raise MismatchError("some of its bytes have changed") from error
 
 
@@ -147,8 +109,7 @@ def _unpacked(archive: ZipFile, path: Path, form: Format) -> tuple[Json, int, Ar
     if excess := _excess(document.file_size, sum(info.file_size for info in members.values())):
         raise InputError(f"Cannot open {path}: {excess}. Use a smaller {form.name}.")
     content, version = _content(json.loads(_member(archive, document)), path, form)
-    arrays = Arrays({name: _member(archive, info) for name, info in members.items()})
-    return content, version, arrays
+    return content, version, {name: _member(archive, info) for name, info in members.items()}
 
 
 def _member(archive: ZipFile, info: ZipInfo) -> bytes:

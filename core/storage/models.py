@@ -52,12 +52,13 @@ def save_model(estimator: Model | Classifier, path: PathLike) -> None:
     """
     if not isinstance(estimator, Model | Classifier):
         raise InputError("Give save_model a trained patchlens estimator, and then the path.")
-    model, arrays = Model.of(estimator), Arrays()
+    model = Model.of(estimator)
+    arrays: Arrays = {}
     calibrated = model.estimator.with_learned(calibration_=model.calibration)
     content = _Content(calibrated, model.framer, model.detector, model.record, model.rejection)
     try:
         data = to_json(content, EstimatorCodec(arrays).put)
-        _model(data, Arrays(dict(arrays.members)), path)  # never write what could not be opened
+        _model(data, dict(arrays), path)  # never write what could not be opened
     except MismatchError as error:
         raise InputError(
             f"Cannot save {path}: {error}. Train one of patchlens's own methods, with text or "
@@ -70,7 +71,7 @@ def save_model(estimator: Model | Classifier, path: PathLike) -> None:
 def load_model(path: PathLike) -> Model:
     """The model that was saved, with the same scores."""
     with reading_archive(path, MODEL) as (data, version, arrays):
-        upgrade(data, version, STEPS, arrays.members)
+        upgrade(data, version, STEPS, arrays)
         return _model(data, arrays, path)
 
 

@@ -11,7 +11,6 @@ from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
 from patchlens.core.settings import SEED
 from patchlens.core.storage.archive import (
-    Arrays,
     Format,
     check_replaceable,
     reading_archive,
@@ -58,7 +57,7 @@ def save_project(project: Project, path: PathLike, opened_as: str | None = None)
         project_from_json(data, path)  # never write what could not be opened
     except MismatchError as error:
         raise InputError(f"Cannot save {path}: {error}. Correct that and save again.") from error
-    write_archive(path, PROJECT, data, Arrays())
+    write_archive(path, PROJECT, data)
 
 
 def load_project(path: PathLike) -> Project:

@@ -12,7 +12,7 @@ from PyQt6.QtCore import QLockFile, QSettings
 from patchlens.core.data.demos.sets import PREFIX as DEMO
 from patchlens.core.errors import InputError
 from patchlens.core.progress import checkpoint
-from patchlens.core.storage.archive import Arrays, Format, reading_archive, write_archive
+from patchlens.core.storage.archive import Format, reading_archive, write_archive
 from patchlens.core.storage.codec import from_json, to_json
 from patchlens.core.storage.upgrades import upgrade
 from patchlens.core.storage.upgrades.projects import STEPS
@@ -58,7 +58,7 @@ class RecoveryFile:
         with suppress(OSError):  # writing will fail too, and say why
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.lock()
-        write_archive(self.path, RECOVERY, to_json(work), Arrays())
+        write_archive(self.path, RECOVERY, to_json(work))
 
     def delete(self) -> None:
         with suppress(OSError):

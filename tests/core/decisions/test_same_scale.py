@@ -44,13 +44,19 @@ def saved(estimator, folder):
     return load_model(folder / "model.plm")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.fixture(scope="module", params=KINDS)
+def written(request, tmp_path_factory):
+    """The values of one kind, their folder, and each of their forms in it."""
+    values, folder = KINDS[request.param], tmp_path_factory.mktemp("forms")
+    savemat(folder / "set.mat", {"X": values, "y": LABELS})
+    return values, folder, save_forms(folder, values)
+
+
 @pytest.mark.parametrize("trained_on", ["tif", "npy", "set.mat", "arrays"])
-def test_every_form_gives_the_scores_of_training(tmp_path, kind, trained_on):
-    forms = save_forms(tmp_path, images := KINDS[kind])
-    savemat(tmp_path / "set.mat", {"X": images, "y": LABELS})
+def test_every_form_gives_the_scores_of_training(tmp_path, written, trained_on):
+    images, folder, forms = written
     if trained_on != "arrays":
-        images = load_dataset(tmp_path / trained_on)
+        images = load_dataset(folder / trained_on)
     estimator = SmoothSVM().fit(images, LABELS)
     expected, model = estimator.decision_function(images), saved(estimator, tmp_path)
     for form in forms:

@@ -21,7 +21,7 @@ def test_leaving_out_equals_refitting(classes, C, grouped):
     assert not found.optimistic
     for gamma, error, scores in zip(found.gammas, found.errors, found.scores, strict=True):
         for out in units == np.unique(units)[:, None]:
-            refit = SmoothSVM(gamma, C).fit(images[~out], labels[~out])
+            refit = SmoothSVM(gamma, C).fit(images[~out], labels[~out], calibrate=False)
             assert scores[out] == pytest.approx(refit.decision_function(images[out]), abs=1e-3)
         right = balanced_accuracy_score(labels, np.unique(labels)[decide(scores)])
         assert error == pytest.approx(1 - right)
@@ -34,7 +34,8 @@ def test_a_large_or_focused_set_is_validated_fold_by_fold(focus, each):
     assert [path.advance_validation([0, 3]) for _ in range(6)] == [True] * 4 + [False] * 2
     scores = path.validate([0, 3]).scores[1]
     for split in folds(labels, None, 5):
-        refit = SmoothSVM(3, focus=focus).fit(images[split.train], labels[split.train])
+        refit = SmoothSVM(3, focus=focus)
+        refit.fit(images[split.train], labels[split.train], calibrate=False)
         expected = refit.decision_function(images[split.test])
         assert scores[split.test] == pytest.approx(expected, abs=1e-3)
 

@@ -8,7 +8,7 @@ import pytest
 from patchlens.core import load_dataset
 from patchlens.core.errors import InputError
 from patchlens.core.prepare.box import Box
-from patchlens.core.storage.archive import Arrays, Format, write_archive
+from patchlens.core.storage.archive import Format, write_archive
 from patchlens.core.study.project import Framing, Project
 from patchlens.core.study.project_files import (
     load_project,
@@ -99,7 +99,7 @@ def test_a_project_of_the_first_format_keeps_its_classes(tmp_path):
             tmp_path / f"set/fold_{fold}", patterned(seed=fold)[0], ["cat"] * 12 + ["dog"] * 12
         )
     content = {"source": "set", "reading": {}, "keeping": {"method": "pca"}}
-    write_archive(tmp_path / "old.plp", Format("project", 1), content, Arrays())
+    write_archive(tmp_path / "old.plp", Format("project", 1), content)
     assert load_dataset(tmp_path / "set").classes.tolist() == ["cat", "dog"]
     assert open_study(load_project(tmp_path / "old.plp")).data.classes.tolist() == [
         "fold_1",
