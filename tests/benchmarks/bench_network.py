@@ -3,11 +3,8 @@
 Extraction takes every core. No copies are made, since each would take a pass.
 """
 
-import os
-from contextlib import contextmanager
 from functools import partial
-from tempfile import TemporaryDirectory
-from unittest.mock import patch
+from time import perf_counter
 
 import numpy as np
 from skimage.transform import resize
@@ -15,14 +12,14 @@ from skimage.transform import resize
 from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.pictures import as_pictures
-from patchlens.core.features.network.cache import CACHE, FOLDER_VARIABLE
+from patchlens.core.features.network.cache import CACHE
 from patchlens.core.features.network.encoder import CELLS
 from patchlens.core.features.network.tokens import transformer_for
 from patchlens.core.features.registry import network
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
 from tests.benchmarks.few_examples import Task
-from tests.benchmarks.timing import Row, best_time, peak_megabytes
+from tests.benchmarks.timing import Row, best_time, empty_cache, peak_megabytes
 from tests.pictures import patterned
 
 TIMED = 64
@@ -44,16 +41,8 @@ def run(data):
         yield from memory(*stand_ins(real, codes))
 
 
-@contextmanager
-def empty_cache():
-    with TemporaryDirectory() as folder, patch.dict(os.environ, {FOLDER_VARIABLE: folder}):
-        CACHE.clear()
-        yield
-        CACHE.clear()
-
-
 def seconds(work):
-    return best_time(work, 1)[0]
+    return best_time(work, 1, perf_counter)[0]  # by the clock, as both sides use every core
 
 
 def encodings_of(pictures):

@@ -5,7 +5,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from patchlens.core.evaluation.conditions import Conditions, degrade
 from patchlens.core.smoothing.gammas import STOPS
 from patchlens.core.study.project import Project
 from tests.benchmarks.bench_window import fresh_user, longest_stall
-from tests.benchmarks.timing import best_time
+from tests.benchmarks.timing import best_time, print_csv, processor_time
 
 # Runs a command, and prints the most memory that it held, in kB. Linux only.
 MEASURED = """
@@ -80,7 +79,7 @@ def in_python(case, images, labels):
         "similarity predict": lambda: similarity.predict(images),
         "auto fit": lambda: AutoClassifier().fit(images, labels),
     }
-    return {name: f"{best_time(work, 1)[0]:.3g} s" for name, work in works.items()}
+    return {name: f"{best_time(work, 1)[0]:.2g} s" for name, work in works.items()}
 
 
 def by_command(case, source):
@@ -94,14 +93,15 @@ def by_command(case, source):
         "evaluate (similarity)": ["evaluate", *method, "--method", "similarity"],
         "figure regions": ["figure", "regions", *method, "-o", source.with_suffix(".png")],
     }
-    cells = {}
-    for name, words in commands.items():
-        start, command = perf_counter(), [sys.executable, "-c", MEASURED, *map(str, words)]
-        done = subprocess.run(
-            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=True
-        )
-        cells[name] = f"{perf_counter() - start:.2g} s, {int(done.stdout.split()[-1]) // 1000} MB"
-    return cells
+    return {name: "{:.2g} s, {} MB".format(*command(*words)) for name, words in commands.items()}
+
+
+def command(*words):
+    """Its processor seconds, and the most megabytes that it held."""
+    line = [sys.executable, "-c", MEASURED, *map(str, words)]
+    seconds, done = best_time(lambda: subprocess.run(line, capture_output=True), 1)
+    assert not done.returncode, done.stderr
+    return seconds, int(done.stdout.split()[-1]) // 1000
 
 
 def in_window(case, source):
@@ -112,34 +112,31 @@ def in_window(case, source):
     )
     cells, stalls, user = {}, [], fresh_user(source.parent)
     with closing(user.window), longest_stall(stalls):
-        start = perf_counter()
+        start = processor_time()
         user.window.opener.open_project(project)
         user.wait_until(lambda: user.session.project == project, 600)
         for title in "Regions", "Smoothing", "Data":
             user.window.show_page(title)
             user.wait_until(lambda: user.window.page and user.window.page.is_revealed, 600)
-            cells[f"{title} shown"] = f"{perf_counter() - start:.2g} s"
-            start = perf_counter()
-    by_clock, by_processor = stalls[0]
-    return cells | {"longest stall (processor time)": f"{by_clock:.0f} ({by_processor:.0f}) ms"}
+            cells[f"{title} shown"] = f"{processor_time() - start:.2g} s"
+            start = processor_time()
+    return cells | {"longest stall": f"{stalls[0][1]:.0f} ms"}
 
 
 def run(data):
-    """Three tables of its own, with a row for each case."""
-    tables = {"Python": [], "command": [], "window": []}
+    """Prints a table of its own, with a row for each case."""
+    rows = []
     for case in CASES:
         images, labels = generated(case)
         with TemporaryDirectory() as scratch:
             np.savez(source := Path(scratch) / "set.npz", images=images, labels=labels)
-            found = (
-                in_python(case, images, labels),
-                by_command(case, source),
-                in_window(case, source),
-            )
-        for (title, rows), cells in zip(tables.items(), found, strict=True):
-            rows.append({title: str(case), **cells})
-            print(rows[-1], file=sys.stderr)
-    for rows in tables.values():
-        lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
-        print("\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines))
+            found = {
+                "Python": in_python(case, images, labels),
+                "command": by_command(case, source),
+                "window": in_window(case, source),
+            }
+        cells = {f"{way}: {work}": cell for way in found for work, cell in found[way].items()}
+        rows.append({"pictures": str(case), **cells})
+        print(rows[-1], file=sys.stderr)
+    print_csv(rows)
     return []
