@@ -31,6 +31,7 @@ WHOLE = re.compile(r"-?\d+(\.0+)?")
 NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "<na>", "?", "#div/0!", "#ref!", "#value!"}
 NO = NO_VALUE | {"0", "0.0", "no", "n", "false", "f", "nein", "falsch", "non", "faux", "-"}
 MOST_CLASSES, MOST_NUMBERED = 50, 10  # in a column that is offered as the labels
+MODEL_COLUMNS = ("suggestion", "gets")  # of `patchlens labels`, and of the figure mistakes
 SIZE = re.compile(r"width|height|depth|size|^[wh]$")
 
 
@@ -97,6 +98,12 @@ class TableReader:
             return set(" ".join(self.table.column(self._groups_from)).split())
         return {"table"} if self.groups else set()
 
+    @property
+    def has_model_labels(self) -> bool:
+        """Whether its labels are a model's decisions or suggestions, as patchlens wrote them."""
+        is_decision = self.label == "label" and not self._origin
+        return is_result_table(self.table.header) and (is_decision or self.label in MODEL_COLUMNS)
+
     def other_label_columns(self) -> dict[str, list[str]]:
         """The unused columns of a few repeated words, with those words."""
         values = {name: set(cell_values(self.table.column(name))) - {""} for name in self._unused}
@@ -130,7 +137,7 @@ class TableReader:
         table = self.table
         labels, splits, marks = map(self._values, (self.label, self.split, self.exclude))
         origins = [*map(_origin, self._values(self._origin))]
-        if self.label == "suggestion" and is_result_table(table.header):  # of `patchlens labels`
+        if self.has_model_labels:
             origins = [MODEL_LABELLED] * len(origins)
         ids, other_ids = self._ids(self.groups), self._ids(self._other_id_columns())
         records = map(Record, repeat(table.name), labels, ids, other_ids, splits, origins)

@@ -157,7 +157,13 @@ def _read_records(
             if sides and not record.split:
                 record = record._replace(split=sides[record.table])
             records[name].append(record)
+        if reader.has_model_labels:
+            listing.notes.append(
+                f"The labels in {reader.table.name} are a model's, so no error is measured on "
+                "them. If you have checked them, keep only the columns of names and labels."
+            )
         is_open = reading.labels_from == "auto" == reading.label_column
+        is_open &= not reader.has_model_labels
         for column, kinds in reader.other_label_columns().items() if is_open else ():
             listing.offer("label_column", column, f"classes from {column}: {some_of(kinds)}")
     if finder.caution:

@@ -1,5 +1,7 @@
 import csv
+import json
 
+import numpy as np
 import pytest
 
 from patchlens.core.data.loading import load_dataset
@@ -54,3 +56,17 @@ def test_one_class_no_pictures_left_and_the_input_as_output_are_named(source, tm
     assert mine.read_text().endswith("cat\n")
     assert main(["labels", str(folder), "-o", str(out), "--features", "edges"]) == 0
     assert "no pictures are left" in capsys.readouterr().err
+
+
+def test_no_error_is_measured_on_a_table_of_decisions_that_is_read_back(source, tmp_path, capsys):
+    folder, model = source(TRUTH), str(tmp_path / "m.plm")
+    assert main(["train", str(folder), "-o", model, "--method", "pca"]) == 0
+    is_known = np.arange(len(TRUTH)) % 3 > 0
+    source(np.where(is_known, TRUTH, ""))
+    assert main(["predict", model, str(folder), "-o", str(folder / "decided.csv")]) == 0
+    capsys.readouterr()
+    assert main(["evaluate", str(folder), "--table=decided.csv", "--method=pca", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["methods"]["pca"]["pictures"] == is_known.sum()
+    assert "decided.csv are a model's" in err
+    assert load_dataset(folder, table="decided.csv").is_model_labelled.sum() == (~is_known).sum()
