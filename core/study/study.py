@@ -39,7 +39,6 @@ from patchlens.core.study.class_keys import class_keys
 from patchlens.core.study.loaded import Loaded, load
 from patchlens.core.study.matching import has_shifted, matched, with_identities
 from patchlens.core.study.project import Project, SettingValue
-from patchlens.core.text import counted
 
 ONLY_MODEL_LABELLED = (
     "All labelled pictures are model-labelled. Label a few of each class yourself."
@@ -94,14 +93,6 @@ class Study:
     @cached_property
     def mask(self) -> Bools | None:
         return mask_from_rows(self.project.mask, self.data.shape)
-
-    @property
-    def caption(self) -> str:
-        height, width = self.data.shape
-        classes = counted(len(set(self.data.labels.tolist()) - {""}), "class")
-        used, pictures = int((self.data.labels != "").sum()), counted(len(self.data), "picture")
-        pictures = f"{used:,} of {pictures}" if 0 < used < len(self.data) else pictures
-        return f"{self.data.title} · {pictures} of {height}×{width} · {classes}"
 
     def row_of(self, name: str) -> int | None:
         rows = np.flatnonzero(self.data.names == name)

@@ -5,7 +5,14 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from patchlens.core.decisions.description import description_lines, name_of, numbers
-from patchlens.core.results.overview import EXCLUDED, POOR, UNLABELLED, Overview, overview_of
+from patchlens.core.results.overview import (
+    EXCLUDED,
+    POOR,
+    UNLABELLED,
+    Overview,
+    overview_of,
+    pictures_in_use,
+)
 from patchlens.core.storage.models import is_model_file, load_model
 from patchlens.core.study.study import open_study
 from patchlens.viewer.cli.arguments import add_seed, add_source, project_from
@@ -45,7 +52,7 @@ def _text(overview: Overview) -> str:
     }
     if alternatives := study.data.alternatives:
         sections["Other readings"] = list(map(str, alternatives))
-    lines = [f"{study.caption} · {'colour' if study.data.images.ndim == 4 else 'grey'}"]
+    lines = [f"{pictures_in_use(study)} · {'colour' if study.data.images.ndim == 4 else 'grey'}"]
     for heading, said in sections.items():
         lines += ["", heading, *(f"  {line}" for line in said or ["None."])]
     return "\n".join(map(one_line, lines))

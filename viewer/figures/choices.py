@@ -32,7 +32,7 @@ PROTOTYPE = Setting(
     words={"auto": None},
 )
 PROTOTYPES = TextSetting(
-    "Prototypes", "Which of each class's prototypes to show, as in 1-3, 5; by default all."
+    "Prototypes", "Which of each class's prototypes to show, as in 1-3, 5; by default all that fit."
 )
 PICKED = TextSetting(
     "Single prototypes", "Only these, counted through all the classes as in the CSV: 2,5,11-14."

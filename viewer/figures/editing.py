@@ -1,8 +1,12 @@
 """Sheets changed as a person asks: fewer panels, and other titles and limits."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, isfinite
 
+import numpy as np
+
+from patchlens.core.arrays import evenly
 from patchlens.core.errors import InputError
 from patchlens.viewer.figures.chart import Axis, Chart
 from patchlens.viewer.figures.choices import items, pairs
@@ -36,6 +40,21 @@ def edited(sheet: Sheet, layout: Layout) -> Sheet:
     has_pictures = any(panel.is_picture for part in parts.values() for panel in panels_in(part))
     note = f"{sheet.note} {STRETCHED}" if has_pictures and layout.contrast == "each" else sheet.note
     return replace(sheet, title=layout.title or sheet.title, parts=parts, note=note.strip())
+
+
+def shortened(sheet: Sheet, most: int) -> Sheet:
+    """With at most so many panels in each group that can be cut, which its heading then says."""
+
+    def cut(heading: str, panels: Sequence[Panel]) -> tuple[str, Sequence[Panel]]:
+        count = f" ({most:,} of {len(panels):,})" if len(panels) > most else ""
+        return heading + count, [panels[at] for at in evenly(np.arange(len(panels)), most)]
+
+    galleries = {
+        name: replace(part, groups=[cut(*group) for group in part.groups])
+        for name, part in sheet.parts.items()
+        if isinstance(part, Gallery) and part.can_shorten
+    }
+    return replace(sheet, parts={**sheet.parts, **galleries})
 
 
 def panels_in(part: Part) -> list[Panel]:

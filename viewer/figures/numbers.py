@@ -56,7 +56,7 @@ def _distinct(names: list[str]) -> list[str]:
 def _named_parts(sheet: Sheet) -> Iterator[tuple[str, Panel | Chart | Matrix]]:
     found: list[Panel | Chart | Matrix] = []
     for part in sheet.parts.values():
-        found += panels_in(part) if isinstance(part, Gallery) else [part]
+        found += [*panels_in(part), *part.undrawn] if isinstance(part, Gallery) else [part]
     return zip(_distinct([part.key or "part" for part in found]), found, strict=True)
 
 

@@ -43,6 +43,8 @@ class Gallery:
     title: str = ""
     details: tuple[str, ...] = ()  # as a panel's
     is_large: bool = False  # it leads its figure
+    can_shorten: bool = False  # to fit a page, each group may show only some of its panels
+    undrawn: Sequence[Panel] = ()  # further panels, which are only in the exported numbers
 
 
 Part = Panel | Chart | Matrix | Gallery

@@ -19,7 +19,7 @@ NUMBER_SLICES = [*((index, index + 1) for index in range(10)), (-1, None), (-2, 
 WORD_SLICES = [*NUMBER_SLICES, (0, 2), (0, -1), (1, None), (0, None)]
 BREAK = 8  # a gap of this many usual steps between frame numbers starts another recording
 FOLDER_SLICES = [(-1, None), (-2, -1)]
-GIVEN, COPIES = "pictures that were given one group", "copies of one picture"
+GIVEN, COPIES = "pictures that the source marks as related", "copies of one picture"
 SHARED = {"folders": "pictures in one sub-folder", "names": "pictures with related names"}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from patchlens.core import OneClassSimilarity, load_dataset
+from patchlens.core import OneClassSimilarity, load_dataset, load_model
 from patchlens.viewer.cli.main import main
 from tests.plates import DENTS, HEIGHT, WIDTH, write_plates
 from tests.viewer.cli.test_report import report
@@ -64,6 +64,15 @@ def test_the_report_shows_where_parts_differ():
     assert page["parts"].count("Rightly flagged: it is labelled dent.") == 3
     assert "3 good prototypes" in page["methods"]
     assert "balanced error" not in page[""]
+
+
+def test_the_methods_paragraph_gives_the_size_and_grid_that_the_network_really_has():
+    assert run("train plates -o m.plm --method anomaly --features dinov2 --n-prototypes 2") == 0
+    methods = report("m.plm")["methods"]
+    rows, columns = load_model("m.plm").estimator.reference_.seen.shape
+    assert (
+        f"{14 * rows}×{14 * columns} pixels, which gave {rows}×{columns} patch tokens." in methods
+    )
 
 
 def test_a_report_on_good_parts_alone_claims_nothing_about_misses():

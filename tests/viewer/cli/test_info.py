@@ -35,7 +35,7 @@ def test_text_holds_the_same(folder, capsys):
     assert main(["info", str(folder), "--shape", "8x6"]) == 0
     text = capsys.readouterr().out
     for fact in (
-        "13 pictures of 8×6",
+        "13 pictures · 8×6",
         "class 01  7 pictures",
         "12 groups from near copies",
         "class 00/0.png (class 00), class 01/copy.png (class 01)",

@@ -40,9 +40,12 @@ def test_every_kind_of_feature_gives_every_section(features):
     assert ("vision transformer" in page["methods"]) == (features == "dinov2")
     assert ("6×6 pixels" in page["methods"]) == (features != "dinov2")
     paragraph, references = page["methods"].split(" [1] P. Paclík")
-    assert set(re.findall(r"\[\d\]", paragraph)) == {"[1]", *re.findall(r"\[\d\]", references)}
+    cited = set(re.findall(r"\d", "".join(re.findall(r"\[.*?\]", paragraph))))
+    assert cited == {"1", *re.findall(r"\[(\d)\]", references)}
     assert ("training patches" in page["smoothing"]) == (features == "dinov2")
-    for words in version("patchlens"), "(ICPR), 2006", "Seredin":
+    assert ('class="typical"' in page[""]) == (features == "dinov2")
+    assert not re.search(r"\bcells?\b", page["methods"] + page["smoothing"])
+    for words in version("patchlens"), "391–394, 2006", "Seredin":
         assert words in page["methods"]
 
 
@@ -60,6 +63,15 @@ def test_a_saved_model_gives_what_needs_no_data(method, capsys):
     assert (" learned: " in page["model"]) == (method != "similarity")
     has_pictures = " kept in the model" in capsys.readouterr().out
     assert has_pictures == ("prototypes" in page or method == "crosscorr")
+
+
+def test_on_a_network_the_slider_leads_with_typical_pictures_that_follow_it():
+    html = report("set --features dinov2 --method smooth --n-prototypes 1")[""]
+    stops = re.findall(r'<div class="typical" data-stop.*?</div></div>', html, re.S)
+    assert html.index(stops[0]) < html.index('<div class="weights')
+    assert len(stops) == html.count("<i data-stop")
+    assert re.findall("<bdi>(.*?)</bdi>", stops[0]) == ["class 00"] * 2 + ["class 01"] * 2
+    assert set(re.findall(r"#i\d+", stops[0])).isdisjoint(re.findall(r"#i\d+", stops[-1]))
 
 
 def test_a_project_brings_its_model_threshold_and_caveats():

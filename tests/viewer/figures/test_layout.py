@@ -7,6 +7,7 @@ from matplotlib.image import AxesImage
 from patchlens.core.errors import InputError
 from patchlens.core.results.sweep import solve_sweep
 from patchlens.viewer.figures.chart import Axis, Chart, Series
+from patchlens.viewer.figures.drawing.marks import MM
 from patchlens.viewer.figures.drawing.outlines import border
 from patchlens.viewer.figures.drawing.rendering import page_of, still
 from patchlens.viewer.figures.editing import edited
@@ -134,6 +135,24 @@ def test_the_words_under_small_pictures_can_be_hidden():
     sheet = Sheet("", {"": Gallery([("A", [Panel(np.zeros((8, 8, 3), np.uint8), "14 regions")])])})
     assert text_of(drawn(sheet, Layout())) == "A14regions"
     assert text_of(drawn(sheet, Layout(picture_labels="hidden"))) == "A"
+
+
+def test_many_prototypes_are_cut_to_a_page_unless_they_were_chosen(tmp_path):
+    study = study_of(tmp_path, [f"s{number}" for number in range(40)], each=4)
+    kind, layout = KINDS["regions"], Layout()
+    result = kind.compute(study, None)
+    usual, chosen = (kind.sheet(result, kind.choose({"prototypes": each})) for each in ("", "1-4"))
+    figure = drawn(usual, layout)
+    assert millimetres(figure)[1] <= 235
+    shown = len(figure.axes[0].images) // 40
+    assert f"s39 ({shown} of 4)" in [text.get_text() for text in figure.texts]
+    assert len({row[1] for row in usual.table.rows}) == 160
+    assert page_of(chosen, layout).height > 235 * MM
+
+
+def test_a_sweep_over_every_stop_fits_a_page(sweep):
+    kind = KINDS["sweep"]
+    assert page_of(kind.sheet(sweep, kind.choose({})), Layout()).height <= 235 * MM
 
 
 def test_a_given_height_is_kept_or_refused_with_one_that_works():

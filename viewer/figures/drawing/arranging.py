@@ -1,5 +1,6 @@
 """A Sheet laid out at a size. Text keeps its size, and pictures and plots are scaled to fit."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import count, groupby
 from math import ceil, inf, sqrt
@@ -14,6 +15,7 @@ from patchlens.viewer.figures.drawing.marks import MM, Block, stacked
 from patchlens.viewer.figures.drawing.matrices import matrix_block
 from patchlens.viewer.figures.drawing.panels import aspect, bar_width, panel_block
 from patchlens.viewer.figures.drawing.text import Styles
+from patchlens.viewer.figures.editing import shortened
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Matrix, Part, Sheet
@@ -26,6 +28,7 @@ INDENT, WIDEST_TEXT = 1.3, 16  # after a part's letter, and of a title that is k
 WIDEST_BAR = 0.345
 ZOOMS = (1.0, 0.85, 0.7, 0.6, 0.5)  # of pictures and plots, tried in turn until the sheet fits
 FILLING_ZOOMS = (3.0, 2.4, 2.0, 1.7, 1.45, 1.3, 1.15, *ZOOMS, 0.4, 0.3)  # for a given height
+MOST_KEPT = 200  # panels in a group that is cut
 
 
 def arrange(sheet: Sheet, layout: Layout) -> Block:
@@ -35,11 +38,7 @@ def arrange(sheet: Sheet, layout: Layout) -> Block:
             f"{ceil(LEAST_WIDTH * layout.font_size / MM)} mm wide. Widen it, or use a smaller font."
         )
     if layout.height_mm is None:
-        for zoom in ZOOMS:
-            if (page := _page(sheet, layout, zoom)).height <= PAGE_HEIGHT:
-                return page
-        # It fits a page at no zoom, so use one at which it is easy to read.
-        return _page(sheet, layout, ZOOMS[2])
+        return _within_page(sheet, layout)
     for zoom in FILLING_ZOOMS:
         spare = layout.height_mm * MM - (page := _page(sheet, layout, zoom)).height
         if spare >= 0:
@@ -48,6 +47,21 @@ def arrange(sheet: Sheet, layout: Layout) -> Block:
         f"This figure needs a height of at least {ceil(page.height / MM)} mm. "
         "Make it higher or wider, use a smaller font, or show less."
     )
+
+
+def _within_page(sheet: Sheet, layout: Layout) -> Block:
+    """Shrunk until it fits a page, and if that is not enough, with shorter galleries."""
+    for zoom in ZOOMS:
+        if (page := _page(sheet, layout, zoom)).height <= PAGE_HEIGHT:
+            return page
+
+    def height_with(most: int) -> float:
+        return _page(shortened(sheet, most), layout, ZOOMS[-1]).height
+
+    if most := bisect_right(range(1, MOST_KEPT + 1), PAGE_HEIGHT, key=height_with):
+        return _within_page(shortened(sheet, most), layout)
+    # It fits a page in no way, so use a zoom at which it is easy to read.
+    return _page(shortened(sheet, 1), layout, ZOOMS[2])
 
 
 def _page(sheet: Sheet, layout: Layout, zoom: float) -> Block:

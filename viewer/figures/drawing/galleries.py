@@ -74,13 +74,14 @@ def gallery_block(gallery: Gallery, width: float, zoom: float, styles: Styles) -
     ]
     abreast, columns = min(grids, key=cost, default=(1, 1))
     # When the sheet is shrunk to fit a page, the thumbnails need not fill the width.
-    cell = min(
-        cell_for(abreast, columns), max(wanted * (MOST_GROWTH if zoom >= 1 else 1.5), caption)
-    )
+    across = min(cell_for(abreast, columns), wanted * (MOST_GROWTH if zoom >= 1 else 1.5))
+    cell = min(cell_for(abreast, columns), max(across, caption))
     room, blocks = min(room_for(abreast), max(columns * (cell + gap) - gap, heading)), []
     for name, panels in gallery.groups:
-        tiles = flowed(room, _tiles(panels, cell, cell / shape, styles), gap, gap)
+        tiles = flowed(room, _tiles(panels, cell, across / shape, styles), gap, gap)
         blocks.append(stacked(room, [styles.plain.block(name, room), tiles], em / 6))
+    # Room that is left over goes between the groups.
+    between = min(max(between, (width - abreast * room) / max(abreast - 1, 1)), 3 * em)
     used = abreast * (room + between) - between
     block = Block(width)
     block.put(_on_one_axes(flowed(used, blocks, between, 0.6 * em), every, styles))

@@ -1,11 +1,10 @@
 """The report's section on a model of good parts: where parts differ from them."""
 
-from typing import NamedTuple
-
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.parts import Part, Parts
-from patchlens.viewer.figures.report.images import LARGE, Drawing, Images, Tile, bar_of
+from patchlens.viewer.figures.report.images import LARGE, Images, Tile, bar_of
+from patchlens.viewer.figures.report.sections import Section
 from patchlens.viewer.figures.topics.part_panels import (
     EXPLANATION,
     HEAT_SCALE,
@@ -20,21 +19,7 @@ from patchlens.viewer.figures.topics.part_panels import (
 OF_EACH = 4  # found defects, false alarms and misses
 
 
-class ShownPart(NamedTuple):
-    sentences: str
-    tiles: list[Tile]  # the part, its worst place, and that place's best match
-
-
-class GoodPartsSection(NamedTuple):
-    """groups : by their headings"""
-
-    explanation: str
-    groups: dict[str, list[ShownPart]]
-    key: str
-    bar: Drawing
-
-
-def good_parts_section(assessment: Assessment, images: Images) -> GoodPartsSection | None:
+def good_parts_section(assessment: Assessment, images: Images) -> Section | None:
     """None for any other model, and where no part was held out."""
     if not assessment.model.finds_defects:
         return None
@@ -47,12 +32,12 @@ def good_parts_section(assessment: Assessment, images: Images) -> GoodPartsSecti
     if not groups:
         return None
     images.has_detail = True
-    return GoodPartsSection(
-        EXPLANATION,
-        {heading: [_shown(each, images) for each in group] for heading, group in groups.items()},
-        outlines_key([each for group in groups.values() for each in group]),
-        bar_of(HEAT_SCALE),
-    )
+    return {
+        "explanation": EXPLANATION,
+        "groups": {name: [_shown(each, images) for each in own] for name, own in groups.items()},
+        "key": outlines_key([each for group in groups.values() for each in group]),
+        "bar": bar_of(HEAT_SCALE),
+    }
 
 
 def _chosen_rows(parts: Parts) -> dict[str, list[int]]:
@@ -75,11 +60,11 @@ def _of(rows: list[int], end: str = "highest") -> str:
     return some if len(rows) > OF_EACH else "all shown"
 
 
-def _shown(part: Part, images: Images) -> ShownPart:
+def _shown(part: Part, images: Images) -> tuple[list[Tile], str]:
+    """The part, its worst place and that place's best match, and the sentences under them."""
     place = place_of(part, printed(part_panel(part)), part.peak)
     tiles = [images.tile(each, LARGE, part.example.row) for each in (place.whole, place.close_up)]
     if place.match_close_up and place.prototype is not None:
         row = part.parts.prototype_rows[place.prototype]
         tiles.append(images.tile(place.match_close_up, LARGE, row))
-    sentences = verdict_sentence(part), basis_sentence(part)
-    return ShownPart(" ".join(sentences), tiles)
+    return tiles, f"{verdict_sentence(part)} {basis_sentence(part)}"

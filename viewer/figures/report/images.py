@@ -18,7 +18,7 @@ from patchlens.viewer.figures.drawing.marks import MM, Block
 from patchlens.viewer.figures.drawing.panels import aspect, colour_bar, composed, picture_area
 from patchlens.viewer.figures.drawing.text import Styles
 from patchlens.viewer.figures.layout import Layout
-from patchlens.viewer.figures.panel import Outline, Panel, Scale
+from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Matrix, Sheet, retitled
 
 # The longer side of an image, in dots. A thumbnail shows the working copy, since reading hundreds
@@ -34,12 +34,7 @@ class Tile(NamedTuple):
     """A panel on the page: the number of its stored image, under the panel's own outlines."""
 
     image: int
-    height: int
-    width: int
-    outlines: tuple[Outline, ...]
-    caption: str
-    title: str
-    channels: tuple[str, ...]
+    panel: Panel
 
 
 class Drawing(NamedTuple):
@@ -92,9 +87,7 @@ class Images:
         # Weights are numbers, and loss would smooth them as γ does.
         is_exact = not (panel.is_picture or panel.strokes) and max(height, width) <= LARGE
         image = self._store(picture.tobytes(), picture.size, height, width, is_exact, side)
-        return Tile(
-            image, height, width, panel.outlines, panel.caption, panel.description, panel.channels
-        )
+        return Tile(image, panel)
 
     def _original(self, reader: Callable[[int], Floats], side: int) -> Floats:
         return reader(side)

@@ -5,8 +5,10 @@ from patchlens.core.base.classifier import Classifier
 from patchlens.core.baselines.adaboost import HaarAdaBoost
 from patchlens.core.baselines.crosscorr import CrossCorrelation
 from patchlens.core.baselines.pca import PCAFisher
-from patchlens.core.decisions.description import error_text, method_behind
-from patchlens.core.decisions.model import ErrorEstimate
+from patchlens.core.decisions.description import UNMEASURED, method_behind
+from patchlens.core.decisions.model import ErrorEstimate, Model
+from patchlens.core.evaluation.detection import Detection
+from patchlens.core.evaluation.intervals import Interval
 from patchlens.core.features.network.extractor import Network
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.similarity.classifier import TrainableSimilarity
@@ -21,10 +23,12 @@ from patchlens.viewer.figures.topics.captions import settings_caption
 REFERENCES = {
     "similarity": "P. Paclík, J. Novovičová and R. P. W. Duin. A trainable similarity measure for "
     "image classification. In Proc. 18th International Conference on Pattern Recognition (ICPR), "
-    "2006.",
+    "volume 3, pages 391–394, 2006. doi:10.1109/ICPR.2006.188.",
     "smoothing": "O. Seredin and V. Mottl. Regularization in image recognition: the principle of "
-    "decision rule smoothing. In Proc. 9th International Conference on Pattern Recognition and "
-    "Information Processing (PRIP), 2007.",
+    "decision rule smoothing.",
+    "signals": "O. S. Seredin, S. D. Dvoenko, O. V. Krasotkina and V. V. Mottl. Machine learning "
+    "for signal recognition by the criterion of decision rule smoothness. Pattern Recognition and "
+    "Image Analysis, 11(1):87–90, 2001.",
     "svm": "V. Vapnik. Statistical Learning Theory. Wiley, New York, 1998.",
     "adaboost": "P. Viola and M. J. Jones. Robust real-time face detection. International Journal "
     "of Computer Vision, 57(2):137–154, 2004.",
@@ -48,6 +52,10 @@ PROBES = {
     "pooling": "ridge regression on the class token, and on each channel's extremes, standard "
     "deviation and mean over the middle of the picture",
 }
+INTERVALS = (
+    "Intervals are from a Bayesian bootstrap over the groups, with one pseudo-group added so that "
+    "they stay wide where groups are few."
+)
 COPIES = {"mirror": "mirrored", "all": "mirrored and rotated"}
 # The settings that the sentences below describe. Any other is listed, unless it is at its default.
 WORDED = {
@@ -63,8 +71,9 @@ class References:
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
 
-    def cite(self, key: str) -> str:
-        return f"[{self._numbers.setdefault(key, len(self._numbers) + 1)}]"
+    def cite(self, *keys: str) -> str:
+        numbers = (self._numbers.setdefault(key, len(self._numbers) + 1) for key in keys)
+        return f"[{', '.join(map(str, numbers))}]"
 
     def lines(self) -> list[str]:
         """Each number is part of its line, as a list's own markers are lost in copying."""
@@ -91,27 +100,25 @@ def opening(assessment: Assessment) -> str:
 def methods_paragraph(results: Results, references: References) -> str:
     assessment = results.assessment
     model, study = assessment.model, assessment.study
-    estimator, (height, width) = model.estimator, model.estimator.shape_
-    shown = [each for each, _ in assessment.members]
+    estimator, shown = model.estimator, [each for each, _ in assessment.members]
+    size = ", at a working size of {}×{} pixels".format(*estimator.shape_)
+    if all(getattr(each.extractor, "reads_source", False) for each in shown):
+        size = ""
     sentences = [
         f"Pictures of {len(estimator.classes_):,} classes were classified with patchlens "
-        f"{release()}, at a working size of {height}×{width} pixels.",
+        f"{release()}{size}.",
+        _framing(model),
         f"The classifier was {_classifier(assessment, references)}.",
+        _training(assessment),
     ]
-    if model.framer.aligner:
-        sentences.append("Each picture was first aligned to a box marked in reference photos.")
-    elif model.framer.crop or model.record.needs_boxes:
-        sentences.append("Each picture was first cropped to a box.")
     if estimator.mask is not None:
         sentences.append(f"A mask hid {counted(int(estimator.mask.sum()), 'pixel')} from it.")
     if estimator.threshold_:
         sentences.append(f"Its threshold was set to {estimator.threshold_:g}.")
-    if study:
-        sentences.append(f"It was trained on {counted(len(study.split.train), 'picture')}.")
+    if error := model.record.error:
+        sentences += [_test(error), _outcome(model, error), INTERVALS]
     else:
-        sentences.append(model.record.pictures)
-    error = model.record.error
-    sentences.append(_error(error) if error and not model.record.detection else error_text(model))
+        sentences.append(UNMEASURED)
     if study and study.split.scheme.kind in ("folds", "hold-out"):
         sentences.append(f"The seed of the split was {study.project.seed}.")
     if results.regions and results.regions.assessment is not assessment:
@@ -125,17 +132,67 @@ def methods_paragraph(results: Results, references: References) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _error(error: ErrorEstimate) -> str:
-    scheme, (low, high) = error.scheme, error.interval
+def _framing(model: Model) -> str:
+    if model.framer.aligner:
+        return "Each picture was first aligned to a box marked in reference photos."
+    is_cropped = model.framer.crop or model.record.needs_boxes
+    return "Each picture was first cropped to a box." if is_cropped else ""
+
+
+def _training(assessment: Assessment) -> str:
+    estimator, study = assessment.model.estimator, assessment.study
+    if isinstance(estimator, OneClassSimilarity):
+        good, defective = estimator.counts_
+        return f"It was trained on {good:,} good and {defective or 'no'} defective pictures."
+    if study:
+        return f"It was trained on {counted(len(study.split.train), 'picture')}."
+    return assessment.model.record.pictures
+
+
+def _test(error: ErrorEstimate) -> str:
     tested = counted(error.pictures, "held-out picture" if error.is_own else "picture")
     if error.groups < error.pictures:
         tested += f" in {counted(error.groups, 'group')}"
     if not error.is_own:
         tested += ", each classified by a model with the same settings that was not trained on it"
     return (
-        f"The balanced error, the mean of the classes' error rates, was {error.balanced_error:.1%} "
-        f"(95% bootstrap interval {100 * low:.1f} to {high:.1%}) on {tested} ({scheme})."
+        f"Its error was {'measured' if error.is_own else 'estimated'} on {tested} ({error.scheme})."
     )
+
+
+def _outcome(model: Model, error: ErrorEstimate) -> str:
+    text = (
+        "The balanced error, the mean of the classes' error rates, was "
+        f"{error.balanced_error:.1%} ({_interval(error.interval)})."
+    )
+    if model.record.detection:
+        text = _detection(model.record.detection)
+    if error.threshold != model.estimator.threshold_:
+        text += f" That was at a threshold of {error.threshold:g}."
+    return text
+
+
+def _detection(found: Detection) -> str:
+    rates = [
+        (found.false_alarms, "false alarms", "It raised a false alarm on {} good pictures"),
+        (found.misses, "misses", "It missed {} defective pictures"),
+    ]
+    if found.peaks:
+        rates.append((found.peaks, "peaks", "Its peak lay on the defect in {} marked pictures"))
+    sentences = []
+    for rate, noun, clause in rates:
+        if rate:
+            counts = clause.format(f"{rate.count:,} of {rate.total:,}")
+            sentences.append(f"{counts} ({rate.share:.1%}; {_interval(rate.interval)}).")
+        else:
+            sentences.append(f"With no picture to test it on, nothing is known of {noun}.")
+    if found.auc is not None:
+        sentences.append(f"The area under the ROC curve was {found.auc:.3f}.")
+    return " ".join([*sentences, found.promise_text]).strip()
+
+
+def _interval(interval: Interval) -> str:
+    return f"95% interval {100 * interval[0]:.1f} to {interval[1]:.1%}"
 
 
 def _classifier(assessment: Assessment, references: References) -> str:
@@ -188,11 +245,14 @@ def _described(estimator: Classifier, references: References) -> str:
 def _one_class(estimator: OneClassSimilarity, references: References) -> str:
     (rows, cols), shift = estimator.reference_.seen.shape, estimator.reference_.max_shift
     place = "anywhere" if shift is None else f"up to {counted(shift, 'square')} from its place"
+    raised = "; squares like those of known defects scored higher" if estimator.counts_[1] else ""
     return (
         f"a one-class form of the trainable similarity {references.cite('similarity')} on "
         f"{_features(estimator, references)}. Each of a picture's {rows}×{cols} squares was "
-        f"matched {place} in {counted(len(estimator.prototypes_), 'good prototype')}, and the "
-        f"picture was scored by the {WORST_SHARE:.0%} of its squares that differed most"
+        f"scored by the geometric mean of two squared distances: that to its best match {place} "
+        f"in {counted(len(estimator.prototypes_), 'good prototype')}, and the Mahalanobis distance "
+        f"to all good squares{raised}. The picture's score was the mean of its highest "
+        f"{WORST_SHARE:.0%}"
     )
 
 
@@ -205,12 +265,12 @@ def _svm(svm: SmoothSVM, references: References) -> str:
         chosen = ", chosen on the training pictures" if svm.gamma == "auto" else ""
         text += (
             f", with a penalty on the differences between each weight and its {svm.connectivity} "
-            f"neighbours {references.cite('smoothing')} (γ = {svm.gamma_:g}{chosen})"
+            f"neighbours {references.cite('smoothing', 'signals')} (γ = {svm.gamma_:g}{chosen})"
         )
     if svm.focus:
         text += f", with more weight where the classes differ most (focus {svm.focus:g})"
     if svm.jitter:
-        shift = counted(svm.jitter, "cell" if svm.extractor.is_embedding else "pixel")
+        shift = counted(svm.jitter, "square" if svm.extractor.is_embedding else "pixel")
         text += f", with copies of the pictures shifted by {shift} added to training"
     return text
 
@@ -226,7 +286,7 @@ def _regions(similarity: TrainableSimilarity) -> str:
     grid = similarity.grid
     size = f"{grid.size}×{grid.size} pixels"
     if similarity.extractor.is_embedding:
-        size = "one cell of the {}×{} grid".format(*grid.shape)
+        size = "one square of the {}×{} grid".format(*grid.shape)
     pool, place = "all positions", "in the same place"
     if similarity.pool_size and similarity.pool_size < len(grid.admissible):
         pool = counted(similarity.pool_size, "random position")
@@ -250,14 +310,16 @@ def _features(estimator: Classifier, references: References) -> str:
 
 
 def _network(network: Network, references: References) -> str:
-    (height, width), (rows, cols) = network.specified.shape, network.grid((0, 0))
+    specified, grid = network.specified, network.grid((0, 0))
     source = "read from its source" if network.reads_source else "taken at the working size"
-    precision = (
-        "8-bit integer" if network.specified.precision == "int8" else "32-bit floating-point"
+    precision = "8-bit integer" if specified.precision == "int8" else "32-bit floating-point"
+    size, tokens, squares = (
+        "{}×{}".format(*each) for each in (specified.shape, specified.grid, grid)
     )
+    pooled = "" if grid == specified.grid else f" that were pooled to a grid of {squares} squares"
     return (
         f"DINOv2 {references.cite('dinov2')} is a vision transformer (here ViT-S/14) that was "
-        f"pretrained without labels; it was run in {precision} arithmetic and not trained further. "
-        f"For it, each picture was {source} and resized to {height}×{width} pixels, and the patch "
-        f"tokens were pooled to a grid of {rows}×{cols} cells."
+        f"pretrained without labels; it was run to block {specified.depths[-1]} in {precision} "
+        f"arithmetic, and not trained further. For it, each picture was {source} and resized to "
+        f"{size} pixels, which gave {tokens} patch tokens{pooled}."
     )

@@ -43,38 +43,39 @@ class Report(NamedTuple):
 
 
 def report_of(results: Results) -> Report:
-    assessment = results.assessment
-    regions = results.regions
-    sweep = results.sweep
-    images = Images()
-    study, model = assessment.study, assessment.model
-    parts = {
+    assessment, regions, sweep = results.assessment, results.regions, results.sweep
+    study, model, images = assessment.study, assessment.model, Images()
+    # Each section has the template of its name, and is left out if it has nothing to show.
+    found = {
         "data": study and sections.data_section(study, assessment, images),
         "model": sections.model_section(results, images),
         "prototypes": regions and prototypes_section(regions, assessment, images),
-        "slider": sweep and slider_section(sweep, results.is_swept, images),
-        "good_parts": good_parts_section(assessment, images),
-        "mistakes": not model.finds_defects and sections.mistakes_section(assessment, images),
+        "smoothing": sweep and slider_section(sweep, results.is_swept, images),
+        "parts": good_parts_section(assessment, images),
+        "mistakes": sections.mistakes_section(assessment, images),
         "comparison": sections.comparison_section(results.evaluation),
     }
     contents, script, references = _contents(study, images), _source("script.js"), References()
+    methods = methods_paragraph(results, references)  # first, so that it numbers the references
     pathlike = tuple(filter(_FOLDERS.match, map(str, model.estimator.classes_)))
     environment = Environment(
-        loader=FunctionLoader(lambda name: re.sub(r"(?m)^ +", "", _source(name))),
+        loader=FunctionLoader(lambda name: re.sub(r"(?m)^ +", "", _source(f"{name}.html"))),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=partial(_shareable, pathlike),
         trim_blocks=True,
     )
-    environment.globals["counted"] = counted
-    html = environment.get_template("page.html").render(
-        **parts,
+    environment.globals.update(counted=counted, assessment=assessment, references=references)
+    html = environment.get_template("page").render(
+        sections={
+            name: Markup(environment.get_template(name).render(variables))
+            for name, variables in found.items()
+            if variables
+        },
         title=study.data.title if study else model.file.name if model.file else "A model",
         subtitle=assessment.name if study else estimator_name(model.estimator),
-        assessment=assessment,
         opening=opening(assessment),
-        methods=methods_paragraph(results, references),
-        references=references,
+        methods=methods,
         contents=contents,
         names=study.data.names[sorted(images.rows)].tolist() if study else [],
         images=images.stored,
@@ -96,7 +97,7 @@ def write_report(results: Results, path: Path) -> str:
 
 
 def _source(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+    return files(__package__).joinpath("templates", name).read_text("utf-8")
 
 
 def _shareable(classes: tuple[str, ...], value: Any) -> Any:

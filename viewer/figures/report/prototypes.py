@@ -1,10 +1,9 @@
 """The prototypes of a report, with every step of their selection laid out beforehand."""
 
-from dataclasses import replace
 from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import Any
 
-from patchlens.core.arrays import Floats, evenly
+from patchlens.core.arrays import Ints, evenly
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment, estimator_name
 from patchlens.core.results.regions import Regions, match_prototype
@@ -13,13 +12,18 @@ from patchlens.viewer.figures.drawing.rendering import styled
 from patchlens.viewer.figures.drawing.text import Style
 from patchlens.viewer.figures.report.images import (
     LARGE,
-    Drawing,
     Images,
     Tile,
     drawing_of,
     part_figure,
 )
-from patchlens.viewer.figures.report.sections import hardest_classes, selection_note, trained_beside
+from patchlens.viewer.figures.report.sections import (
+    Matches,
+    Section,
+    hardest_classes,
+    selection_note,
+    trained_beside,
+)
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.regions import direction_caption, prototype_in_detail
 from patchlens.viewer.figures.topics.selection import criterion_chart, ranked_panel
@@ -31,49 +35,7 @@ MATCHES = 4  # at each end of a region's ranking
 NUMBER_SIZE = 1 / 27  # of a prototype's longer side
 
 
-class MatchTile(NamedTuple):
-    tile: Tile
-    label: str
-
-
-class Step(NamedTuple):
-    """One region, with Fisher's criterion once it is added. Only a study has matches."""
-
-    criterion: float
-    best: list[MatchTile]
-    worst: list[MatchTile]
-
-
-class Prototype(NamedTuple):
-    """border : an SVG path around all its regions
-
-    numbers : by each region's index, the box of its number: left, top, right and bottom
-    """
-
-    tile: Tile
-    border: str
-    numbers: dict[int, Floats]
-    number_size: float
-    direction: str
-    steps: list[Step]
-    chart: Drawing | None = None  # of the criterion, in place of matches
-
-
-class PrototypesSection(NamedTuple):
-    """model : whose they are, and its error, unless that is the model of the report
-
-    classes : each one's name, with the indices of its own among `prototypes`
-    first : the index of the one that is open at the start
-    """
-
-    model: str
-    prototypes: list[Prototype]
-    classes: list[tuple[str, list[int]]]
-    first: int
-    selection: str
-
-
-def prototypes_section(regions: Regions, subject: Assessment, images: Images) -> PrototypesSection:
+def prototypes_section(regions: Regions, subject: Assessment, images: Images) -> Section:
     """subject : the model of the report"""
     estimator = regions.estimator
     labels, which = hardest_classes(regions.assessment, MOST_CLASSES)
@@ -95,16 +57,14 @@ def prototypes_section(regions: Regions, subject: Assessment, images: Images) ->
         model = trained_beside(regions.assessment)
     elif estimator is not subject.model.estimator:
         model = f"These are the prototypes of one of its members: {estimator_name(estimator)}."
-    return PrototypesSection(
-        model,
-        [
-            _prototype(regions, each, most_steps, images)
-            for each in track(shown, "Matching prototypes")
-        ],
-        classes,
-        max(range(len(shown)), key=lambda index: estimator.criteria_[shown[index]][-1]),
-        note,
-    )
+    steps = track(shown, "Matching prototypes")
+    return {
+        "other_model": model,
+        "prototypes": [_prototype(regions, each, most_steps, images) for each in steps],
+        "classes": classes,
+        "first": max(range(len(shown)), key=lambda index: estimator.criteria_[shown[index]][-1]),
+        "selection": note,
+    }
 
 
 def _strongest(regions: Regions, labels: list[object]) -> list[int]:
@@ -120,31 +80,47 @@ def _strongest(regions: Regions, labels: list[object]) -> list[int]:
     return [each for _, each in sorted(entry[1:] for entry in ranked[:count])]
 
 
-def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images) -> Prototype:
-    estimator, study = regions.estimator, regions.assessment.study
-    panel, criteria = prototype_in_detail(regions, prototype), estimator.criteria_[prototype]
-    steps = [Step(each, [], []) for each in criteria.tolist()]
-    direction = direction_caption(estimator, prototype)
-    path = "".join("M{:g} {:g}L{:g} {:g}".format(*each.ravel()) for each in border(panel.outlines))
+def _prototype(regions: Regions, prototype: int, most_steps: int, images: Images) -> dict[str, Any]:
+    """With a study its regions have matches. Without one, it has a chart of the criterion."""
+    estimator, panel = regions.estimator, prototype_in_detail(regions, prototype)
     size = NUMBER_SIZE * max(panel.pixels.shape[:2])
     with styled():
-        marks = path, number_places(panel, Style(size, bold=True)), size
-    if study is None:
+        numbers = number_places(panel, Style(size, bold=True))
+    row, matches, chart = None, [], None
+    if regions.assessment.study:
+        row = regions.prototype_rows[prototype]
+        matches = _matches(regions, prototype, most_steps, images)
+    else:
         images.prototypes.add(panel.pixels.tobytes())
-        chart = criterion_chart(estimator, prototype)
-        drawing = drawing_of(part_figure(chart), chart.title)
-        return Prototype(images.tile(panel, LARGE), *marks, direction, steps, drawing)
-    among = evenly(study.split.train, MOST_RANKED)
-    found = match_prototype(regions, prototype, among, MATCHES)
+        criteria = criterion_chart(estimator, prototype)
+        chart = drawing_of(part_figure(criteria), criteria.title)
+    return {
+        "tile": images.tile(panel, LARGE, row),
+        "path": "".join(
+            "M{:g} {:g}L{:g} {:g}".format(*at.ravel()) for at in border(panel.outlines)
+        ),
+        "numbers": numbers,
+        "number_size": size,
+        "direction": direction_caption(estimator, prototype),
+        "criteria": estimator.criteria_[prototype].tolist(),
+        "matches": matches,
+        "chart": chart,
+    }
 
-    def match(step: int, row: int) -> MatchTile:
-        ranked = ranked_panel(found, step, row)
-        ranked = replace(ranked, caption=ranked.caption.replace("-", "−"))
-        return MatchTile(images.tile(ranked, row=row), spoken(study.labels[row]))
 
+def _matches(regions: Regions, prototype: int, most_steps: int, images: Images) -> list[Matches]:
+    """For each of the first regions, the training pictures that match it best and worst."""
+    study = regions.study
+    found = match_prototype(regions, prototype, evenly(study.split.train, MOST_RANKED), MATCHES)
     count = min(MATCHES, found.ranking.shape[1] // 2)
-    for index, step in enumerate(steps[:most_steps]):
-        step.best.extend(match(index, row) for row in found.ranking[index, :count].tolist())
-        step.worst.extend(match(index, row) for row in found.ranking[index, ::-1][:count].tolist())
-    tile = images.tile(panel, LARGE, regions.prototype_rows[prototype])
-    return Prototype(tile, *marks, direction, steps)
+
+    def first_of(rows: Ints, step: int) -> list[tuple[Tile, str]]:
+        return [
+            (images.tile(ranked_panel(found, step, row), row=row), spoken(study.labels[row]))
+            for row in rows[:count].tolist()
+        ]
+
+    return [
+        {"Best matches": first_of(rows, step), "Worst matches": first_of(rows[::-1], step)}
+        for step, rows in enumerate(found.ranking[:most_steps])
+    ]

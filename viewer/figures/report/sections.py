@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from patchlens.core.arrays import evenly
-from patchlens.core.base.table import Table
+from patchlens.core.data.summary import ClassSummary
 from patchlens.core.decisions import description
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.progress import track
@@ -22,7 +22,6 @@ from patchlens.viewer.figures.panel import Scale
 from patchlens.viewer.figures.report.images import (
     LARGE,
     MEDIUM,
-    Drawing,
     Images,
     Tile,
     bar_of,
@@ -42,8 +41,11 @@ from patchlens.viewer.figures.topics.compare import (
 from patchlens.viewer.figures.topics.data import facts, mean_panel, skipped_lines
 from patchlens.viewer.figures.topics.model import model_galleries
 from patchlens.viewer.figures.topics.operating_point import confusion_matrix
-from patchlens.viewer.figures.topics.pictures import evidence_panel, row_panel
+from patchlens.viewer.figures.topics.pictures import evidence_panel, picture_name, row_panel
 from patchlens.viewer.figures.topics.weights import key_to
+
+Section = dict[str, Any]  # the variables of its template
+Matches = dict[str, list[tuple[Tile, str]]]  # under each heading, pictures with their classes
 
 MOST_CLASSES, EXAMPLES = 12, 4  # in the table of classes
 MOST_LINES = 6  # under one heading of the data's facts
@@ -55,59 +57,6 @@ TUNING = (
     "Some settings or edits were chosen by a person. If that was done by looking at the held-out "
     "pictures, the error is optimistic."
 )
-
-
-class ClassRow(NamedTuple):
-    name: str
-    counts: tuple[int, ...]  # pictures in training and held out, and groups
-    mean: Tile
-    examples: list[Tile]
-
-
-class DataSection(NamedTuple):
-    classes: list[ClassRow]
-    selection: str
-    facts: dict[str, list[str]]
-
-
-class Learned(NamedTuple):
-    """A gallery of what a model, or one of its members, has learned."""
-
-    caption: str
-    tiles: list[Tile]
-    bar: Drawing | None
-    selection: str
-
-
-class ModelSection(NamedTuple):
-    facts: list[str]
-    details: list[str]  # of the error
-    caveats: list[str]
-    learned: list[Learned]
-
-
-class Mistake(NamedTuple):
-    label: str
-    predicted: str
-    name: str
-    picture: Tile
-    evidence: Tile
-
-
-class MistakesSection(NamedTuple):
-    total: int
-    tested: int
-    shown: list[Mistake]
-    folded: list[Mistake]  # a click away
-    selection: str
-    bar: Drawing | None
-    confusion: Drawing | None
-
-
-class ComparisonSection(NamedTuple):
-    table: Table
-    chart: Drawing
-    notes: list[str]
 
 
 def selection_note(shown: int, count: int, things: str, rule: str) -> str:
@@ -132,28 +81,36 @@ def hardest_classes(assessment: Assessment, most: int) -> tuple[list[Any], str]:
     return [each for each in ordered if each in worst], "those with the highest held-out error"
 
 
-def data_section(study: Study, assessment: Assessment, images: Images) -> DataSection:
+def data_section(study: Study, assessment: Assessment, images: Images) -> Section:
     overview = overview_of(study)
     assert overview.summary
     labels, rule = hardest_classes(assessment, MOST_CLASSES)
-    rows, train = [], study.split.train
-    for each in overview.summary.classes:
-        if each.name in labels:
-            examples = evenly(train[study.data.labels[train] == each.name], EXAMPLES).tolist()
-            counts = overview.trained[each.name], overview.held_out[each.name], each.groups
-            mean = images.tile(replace(mean_panel(overview, each), is_picture=False))
-            tiles = [images.tile(row_panel(study, row), row=row) for row in examples]
-            rows.append(ClassRow(each.name, counts, mean, tiles))
+    train = study.split.train
+    columns = {"Training": overview.trained, "Held out": overview.held_out}
+    if study.split.folds:  # each picture trains some models and tests another
+        columns = {"Pictures": overview.trained}
+
+    def class_row(summary: ClassSummary) -> dict[str, Any]:
+        examples = evenly(train[study.data.labels[train] == summary.name], EXAMPLES).tolist()
+        return {
+            "name": summary.name,
+            "counts": [*(counts[summary.name] for counts in columns.values()), summary.groups],
+            "mean": images.tile(replace(mean_panel(overview, summary), is_picture=False)),
+            "examples": [images.tile(row_panel(study, row), row=row) for row in examples],
+        }
+
+    rows = [class_row(each) for each in overview.summary.classes if each.name in labels]
     said = facts(overview) | {
         "Skipped": skipped_lines(study.data.skipped),
         "Framing": [WHOLE_PHOTOS] if has_whole_photos(study) else [],
         "Classes left out": [", ".join(sorted(study.project.excluded_classes))],
     }
-    return DataSection(
-        rows,
-        selection_note(len(rows), len(overview.summary.classes), "classes", rule),
-        {heading: _first_lines(lines) for heading, lines in said.items() if any(lines)},
-    )
+    return {
+        "columns": [*columns, "Groups"],
+        "classes": rows,
+        "selection": selection_note(len(rows), len(overview.summary.classes), "classes", rule),
+        "facts": {heading: _first_lines(lines) for heading, lines in said.items() if any(lines)},
+    }
 
 
 def _first_lines(lines: Sequence[str]) -> list[str]:
@@ -161,7 +118,7 @@ def _first_lines(lines: Sequence[str]) -> list[str]:
     return [*lines[:MOST_LINES], f"And {more:,} more."] if more > 1 else list(lines)
 
 
-def model_section(results: Results, images: Images) -> ModelSection:
+def model_section(results: Results, images: Images) -> Section:
     assessment = results.assessment
     model, study, members = assessment.model, assessment.study, assessment.members
     caveats = [
@@ -183,15 +140,16 @@ def model_section(results: Results, images: Images) -> ModelSection:
         and not (results.regions and each.estimator is results.regions.estimator)
     ]
     _, *facts_but_settings = description.facts(model)
-    return ModelSection(
-        facts_but_settings,
-        list(filter(None, [*assessment.error_details, description.calibration_text(model)])),
-        [*caveats, *results.omissions],
-        learned,
-    )
+    return {
+        "facts": facts_but_settings,
+        "details": [*assessment.error_details, description.calibration_text(model)],
+        "caveats": [*caveats, *results.omissions],
+        "learned": learned,
+    }
 
 
-def _learned(member: Member, images: Images) -> Learned:
+def _learned(member: Member, images: Images) -> dict[str, Any]:
+    """A gallery of what a model, or one of its members, has learned."""
     [gallery] = model_galleries(member.estimator)
     panels = [
         replace(panel, caption=" · ".join(filter(None, [heading, panel.caption])))
@@ -204,36 +162,41 @@ def _learned(member: Member, images: Images) -> Learned:
     side = LARGE if len(shown) <= 4 else MEDIUM
     whose = "the model" if member.weight == 1 else f"a member with {member.weight:.0%} of the vote"
     key = key_to(shown[0]) if gallery.scale else ""
-    return Learned(
-        f"What {whose} learned: {gallery.title}. {key}",
-        [images.tile(replace(each, original=None), side) for each in track(shown, "Drawing")],
-        gallery.scale and bar_of(gallery.scale),
-        selection_note(len(shown), len(panels), "images", "evenly spaced through the classes"),
-    )
+    return {
+        "caption": f"What {whose} learned: {gallery.title}. {key}",
+        "tiles": [images.tile(replace(each, original=None), side) for each in shown],
+        "bar": gallery.scale and bar_of(gallery.scale),
+        "selection": selection_note(len(shown), len(panels), "images", "evenly spaced by class"),
+    }
 
 
-def mistakes_section(assessment: Assessment, images: Images) -> MistakesSection | None:
-    study, measurement = assessment.study, assessment.measurement
-    if study is None or measurement is None:
+def mistakes_section(assessment: Assessment, images: Images) -> Section | None:
+    measurement = assessment.measurement
+    if measurement is None or assessment.model.finds_defects:
         return None
-    rows, confusion = measurement.mistakes.tolist(), None
-    if rows and len(measurement.confusion) <= MOST_CONFUSED:
+    total, confusion = len(measurement.mistakes), None
+    if total and len(measurement.confusion) <= MOST_CONFUSED:
         matrix = confusion_matrix(measurement, assessment.name)
         width = max(70, 9 * len(matrix.names))
         confusion = drawing_of(part_figure(matrix, width), matrix.title)
     kept = mistakes_of(assessment, MOST_MISTAKES, LARGE, images)
     unfolded = evenly(np.arange(len(kept)), MOST_UNFOLDED)
-    return MistakesSection(
-        len(rows),
-        measurement.pictures,
-        [kept[index] for index in unfolded],
-        [each for index, each in enumerate(kept) if index not in unfolded],
-        selection_note(
-            len(kept), len(rows), "mistakes", "evenly spaced through the tested pictures"
-        ),
-        bar_of(evidence_scale(assessment)) if kept else None,
-        confusion,
-    )
+    return {
+        "total": total,
+        "shown": [kept[index] for index in unfolded],
+        "folded": [each for index, each in enumerate(kept) if index not in unfolded],
+        "selection": selection_note(len(kept), total, "mistakes", "evenly spaced in the test"),
+        "bar": bar_of(evidence_scale(assessment)) if kept else None,
+        "confusion": confusion,
+    }
+
+
+class Mistake(NamedTuple):
+    label: str
+    predicted: str
+    name: str
+    picture: Tile
+    evidence: Tile
 
 
 def mistakes_of(assessment: Assessment, most: int, side: int, images: Images) -> list[Mistake]:
@@ -249,7 +212,9 @@ def mistakes_of(assessment: Assessment, most: int, side: int, images: Images) ->
         picture = row_panel(study, row)
         evidence = replace(evidence, original=picture.original)  # so that its file is read once
         tiles = (images.tile(each, side, row) for each in (picture, evidence))
-        mistakes.append(Mistake(spoken(label), spoken(predicted), example.name, *tiles))
+        mistakes.append(
+            Mistake(spoken(label), spoken(predicted), picture_name(example.name), *tiles)
+        )
     return mistakes
 
 
@@ -260,14 +225,14 @@ def evidence_scale(assessment: Assessment) -> Scale:
     return Scale(low, "relative evidence", high, colours.TINT_RAMP, 1)
 
 
-def comparison_section(evaluation: Evaluation[Comparison] | None) -> ComparisonSection | None:
+def comparison_section(evaluation: Evaluation[Comparison] | None) -> Section | None:
     if evaluation is None or not evaluation.result.outcomes:
         return None
     sheet = comparison_sheet(evaluation, ComparisonChoices())
     [chart] = sheet.parts.values()
     assert isinstance(chart, Chart)
-    return ComparisonSection(
-        method_table(evaluation, "not measured"),
-        drawing_of(part_figure(chart), sheet.title),
-        [basis_note(evaluation, "Measured on "), *failure_notes(evaluation)],
-    )
+    return {
+        "table": method_table(evaluation, "not measured"),
+        "chart": drawing_of(part_figure(chart), sheet.title),
+        "notes": [basis_note(evaluation, "Measured on "), *failure_notes(evaluation)],
+    }

@@ -4,11 +4,31 @@ from collections.abc import Container
 
 from patchlens.core.base.classifier import Classifier
 from patchlens.core.decisions import trust
-from patchlens.core.decisions.description import UNMEASURED, error_text, facts
+from patchlens.core.decisions.description import UNMEASURED, colour_text, error_text, facts
 from patchlens.core.decisions.model import ErrorEstimate, Model
 from patchlens.core.evaluation.measurement import Measurement
 from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
+from patchlens.core.text import counted
+
+
+def signed(score: float) -> str:
+    return f"{score:+z.2f}".replace("-", "−")
+
+
+def source_caption(study: Study) -> str:
+    data, used = study.data, int((study.data.labels != "").sum())
+    pictures = counted(len(data), "picture")
+    if used < len(data):
+        pictures = f"{used:,} of the {pictures}"
+    size, classes = "{}×{} pixels".format(*data.shape), counted(len(data.classes), "class")
+    return f"The data are {pictures} of {data.title}, in {classes}, at {size}."
+
+
+def training_caption(study: Study, estimator: Classifier, settings: str) -> str:
+    """The data, and how much of it trained the model."""
+    trained = f"The model was trained on {len(study.split.train):,} of them ({settings})."
+    return f"{source_caption(study)} {trained} {colour_text(estimator, 'It')}".strip()
 
 
 def settings_caption(

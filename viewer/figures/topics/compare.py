@@ -28,6 +28,7 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series
 from patchlens.viewer.figures.choices import TextSetting, items
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
+from patchlens.viewer.figures.topics.captions import source_caption
 
 COLUMNS = {
     "Method": "A star marks settings that were made beforehand.",
@@ -118,7 +119,9 @@ def compute_comparison(study: Study, choices: ComparisonChoices) -> Evaluation[C
 
 def sheet_note(evaluation: Evaluation[Any], basis: str) -> str:
     """The source, what the figures rest on, and what failed."""
-    return "\n".join([f"{evaluation.methods.study.caption}. {basis}", *failure_notes(evaluation)])
+    return "\n".join(
+        [f"{source_caption(evaluation.methods.study)} {basis}", *failure_notes(evaluation)]
+    )
 
 
 def comparison_sheet(evaluation: Evaluation[Comparison], _: ComparisonChoices) -> Sheet:

@@ -19,12 +19,13 @@ from patchlens.core.results.sweep import under_conditions
 from patchlens.core.settings import Setting
 from patchlens.core.study.photos import ShownPhoto
 from patchlens.core.study.study import Study
-from patchlens.core.text import counted, some_of
+from patchlens.core.text import as_sentence, counted, some_of
 from patchlens.viewer.figures.choices import CLASSES, classes_named
 from patchlens.viewer.figures.colours import AMBER, ORANGE
 from patchlens.viewer.figures.kind import Kind, NoChoices
 from patchlens.viewer.figures.panel import Outline, Panel, Strokes
 from patchlens.viewer.figures.sheet import Gallery, Sheet
+from patchlens.viewer.figures.topics.captions import source_caption
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.pictures import picture_panel, role_of, row_panel
 
@@ -185,8 +186,9 @@ def training_sheet(study: Study, choices: TrainingChoices) -> Sheet:
         ]
         count = f" ({len(panels):,} of {len(own):,})" if len(panels) < len(own) else ""
         groups.append((spoken(label) + count, panels))
-    note = f"{study.caption}. {counted(len(train), 'training picture')}; split: {study.split.basis}"
-    return Sheet("Training pictures", {"pictures": Gallery(groups)}, note.rstrip(".") + ".")
+    split = as_sentence(f"{len(train):,} of them are for training. Split: {study.split.basis}")
+    note = f"{source_caption(study)} {split}"
+    return Sheet("Training pictures", {"pictures": Gallery(groups)}, note)
 
 
 def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
@@ -213,7 +215,7 @@ def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
     return Sheet(
         "Mean picture and size of each class",
         {"means": Gallery([("", panels)])},
-        f"{study.caption}. {said['Groups'][0]} {said['Split'][0]}",
+        f"{source_caption(study)} {said['Groups'][0]} {said['Split'][0]}",
         Table(("class", "pictures", "groups", "in training", "held out"), rows),
     )
 

@@ -30,6 +30,7 @@ from patchlens.viewer.figures.topics.part_panels import (
     tile_panel,
     verdict_sentence,
 )
+from patchlens.viewer.figures.topics.pictures import picture_name
 
 HEADER = ("picture", "row", "column", "heat", "prototype", "match_row", "match_column")
 
@@ -79,7 +80,7 @@ def sheet(parts: Parts, choices: Choices) -> Sheet:
     sentences = verdict_sentence(part), basis_sentence(part), place.sentence
     key = f"{EXPLANATION} {outlines_key([part, *others])}".strip()
     return Sheet(
-        f"Where {example.name} differs from the good parts",
+        f"Where {picture_name(example.name)} differs from the good parts",
         shown,
         "\n".join([key, " ".join(sentences), basis]),
         _table(part),

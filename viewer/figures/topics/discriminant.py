@@ -22,7 +22,7 @@ from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.captions import model_note
-from patchlens.viewer.figures.topics.classes import class_name, spoken
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.smoothing import (
     CHANNEL,
     GAMMAS,
@@ -53,7 +53,6 @@ SQUARE = Setting(
     1,
     words={"strongest": None},
 )
-PATCHES = 8  # for a class, and as many against it
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ def _along_gamma(sweep: Sweep, choices: DiscriminantChoices) -> Sheet:
     if gammas:
         is_alone = labels == [label]
         groups = [
-            ("" if is_alone else class_name(each), [small(each, at) for at in gammas])
+            ("" if is_alone else spoken(each), [small(each, at) for at in gammas])
             for each in track(labels, "Gathering images")
         ]
         parts["gammas"] = Gallery(groups, shared_scale(large, is_alone), "Weights along γ")
@@ -147,7 +146,7 @@ def _on_network(
         "typical": typical_gallery(study, svm, label),
         "weights": replace(large, outlines=(square_outline(svm, square),)),
         **beside,
-        "patches": patch_gallery(SquarePatches.of(study, svm, square), svm, label, PATCHES),
+        "patches": patch_gallery(SquarePatches.of(study, svm, square), svm, label),
     }
 
 

@@ -53,7 +53,10 @@ def gamma_charts(evaluation: Evaluation[GammaStudy]) -> list[Chart]:
 def gamma_basis(evaluation: Evaluation[GammaStudy]) -> str:
     """What each protocol's curves rest on."""
     curves = {each.protocol: each for each in evaluation.result.curves}.values()
-    bases = [f"{each.caption}. Dashed: {each.leave_one_out_caption}." for each in curves]
+    bases = [
+        f"{each.caption}. Its dashed lines are from {each.leave_one_out_caption}."
+        for each in curves
+    ]
     return " ".join([basis_note(evaluation), *bases])
 
 

@@ -51,7 +51,7 @@ def learning_charts(evaluation: Evaluation[LearningCurves]) -> list[Chart]:
     if not areas:
         return []
     sizes = _size_axis(max((each.x for each in areas), key=len))
-    area_axis = Axis("AUC", padded(np.concatenate([each.y for each in areas]), 0.1))
+    area_axis = Axis("AUC", padded(np.hstack([each.band for each in areas if each.band])))
     worst = max(float(each.y.max()) for each in errors)
     return [
         Chart(

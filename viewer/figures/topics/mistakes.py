@@ -16,10 +16,10 @@ from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogra
 from patchlens.viewer.figures.choices import PICTURE, row_named
 from patchlens.viewer.figures.colours import TINT_RAMP
 from patchlens.viewer.figures.kind import Kind
-from patchlens.viewer.figures.panel import Panel, Scale
+from patchlens.viewer.figures.panel import Scale
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.classes import class_name, class_scale, rival_of, spoken
-from patchlens.viewer.figures.topics.pictures import evidence_panel, row_panel
+from patchlens.viewer.figures.topics.pictures import evidence_panel, role_of, row_panel
 from patchlens.viewer.figures.topics.smoothing import (
     AtGamma,
     compute_at_gamma,
@@ -71,26 +71,17 @@ def score_chart(sweep: Sweep, gamma: float, label: str) -> Chart:
     )
 
 
-def _judged(sweep: Sweep, gamma: float, row: int) -> tuple[Panel, str]:
-    """One picture's evidence at γ, and a sentence on whether the class that it gets is right."""
-    estimator, picture = sweep.estimators[gamma], sweep.study.data.batch[row]
-    predicted = _predicted(sweep, gamma, row)
-    verdict = _verdict(str(sweep.study.labels[row]), predicted)
-    return evidence_panel(estimator, picture, predicted), verdict
-
-
 def _predicted(sweep: Sweep, gamma: float, row: int) -> str:
     """The class that a picture gets, by a model that did not train on it where there is one."""
     verdict = sweep.assessment(gamma).judge(Example.of(sweep.study, row))
     return str((verdict.held_out or verdict).predicted)
 
 
-def _verdict(label: str, predicted: str) -> str:
-    if not label:
-        return f"It is classified as {spoken(predicted)}."
-    if predicted == label:
-        return f"Right: it is {spoken(label)}."
-    return f"Wrong: {spoken(label)} is taken for {spoken(predicted)}."
+def _verdict(example: Example, predicted: str) -> str:
+    start, label = f"The picture {example.name} is", example.label
+    if label in ("", predicted):
+        return f"{start} {'rightly ' if label else ''}classified as {spoken(predicted)}."
+    return f"{start} {spoken(label)}, but is taken for {spoken(predicted)}."
 
 
 @dataclass(frozen=True)
@@ -107,15 +98,16 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     study, mistakes = sweep.study, sweep.mistake_rows(gamma)
     support = sweep.support_rows(gamma, label)
     row = row_named(study, choices.picture) if choices.picture else sweep.telling_row(gamma, label)
-    evidence, verdict = _judged(sweep, gamma, row)
-    picture = replace(row_panel(study, row), values=None)
+    example, predicted = Example.of(study, row), _predicted(sweep, gamma, row)
+    evidence = evidence_panel(sweep.estimators[gamma], example.batch, predicted)
+    score = f"{evidence.caption} for {spoken(predicted)}"
     parts: dict[str, Part] = {
         "scores": score_chart(sweep, gamma, label),
-        "picture": picture,
-        "evidence": replace(evidence, title="Evidence"),
+        "picture": replace(row_panel(study, row), values=None, details=(role_of(study, row),)),
+        "evidence": replace(evidence, title="Evidence", details=(score,)),
     }
     if len(mistakes):
-        parts["mistakes"] = _mistakes(sweep, gamma, evenly(mistakes, choices.most).tolist())
+        parts["mistakes"] = _mistakes(sweep, gamma, choices.most)
     count = _count(support, choices.most)
     vectors = [
         replace(
@@ -127,11 +119,11 @@ def sheet(sweep: Sweep, choices: Choices) -> Sheet:
     parts["support"] = Gallery(
         [("", vectors)], title=f"Support vectors of {spoken(label)}: {count}"
     )
-    shown = f"{_count(mistakes, choices.most)} among {len(study.split.tested):,} held-out pictures"
+    shown = f"{len(mistakes):,} among {len(study.split.tested):,} held-out pictures"
     return Sheet(
         f"Mistakes at {gamma_text(gamma)}: {shown}",
         parts,
-        f"{evidence.title}. {verdict}\n{sweep_note(sweep, gamma)}",
+        f"{_verdict(example, predicted)}\n{sweep_note(sweep, gamma)}",
         _table(sweep, gamma, label),
     )
 
@@ -140,9 +132,10 @@ def _count(rows: Ints, most: int) -> str:
     return f"{len(rows):,}" + (f" ({most:,} shown)" if len(rows) > most else "")
 
 
-def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
+def _mistakes(sweep: Sweep, gamma: float, most: int) -> Gallery:
     study, estimator, groups = sweep.study, sweep.estimators[gamma], []
-    for row in track(rows, "Explaining mistakes"):
+    rows = sweep.mistake_rows(gamma)
+    for row in track(evenly(rows, most).tolist(), "Explaining mistakes"):
         picture = study.data.batch[row]
         predicted = _predicted(sweep, gamma, row)
         true = row_panel(study, row)
@@ -156,7 +149,8 @@ def _mistakes(sweep: Sweep, gamma: float, rows: list[int]) -> Gallery:
         scale = class_scale(estimator, estimator.classes_[1])
     whose = "the evidence of the model that trained on all" if study.split.folds else "its evidence"
     scale = scale._replace(middle="relative evidence", ramp=TINT_RAMP)
-    return Gallery(groups, scale, "Mistakes", (f"true class → predicted class, with {whose}",))
+    title = f"Mistakes: {_count(rows, most)}"
+    return Gallery(groups, scale, title, (f"true class → predicted class, with {whose}",))
 
 
 def _table(sweep: Sweep, gamma: float, label: str) -> Table:

@@ -33,8 +33,8 @@ from patchlens.viewer.figures.choices import PICTURE, FileSetting, classes_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Sheet
-from patchlens.viewer.figures.topics.captions import model_note
-from patchlens.viewer.figures.topics.classes import class_name, spoken
+from patchlens.viewer.figures.topics.captions import model_note, signed
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.part_panels import prototype_gallery
 from patchlens.viewer.figures.topics.pictures import evidence_panel, grey_mean, picture_panel
 from patchlens.viewer.figures.topics.regions import prototype_group, prototype_panel, regions_key
@@ -71,7 +71,7 @@ def _gallery(estimator: Classifier, only: Any) -> Gallery:
             for label in track(classes, "Drawing the model")
             if (own := estimator.classes_[estimator.prototype_codes_] == label).any()
         ]
-        return Gallery(groups, title=title)
+        return Gallery(groups, title=title, can_shorten=True)
     if isinstance(estimator, OneClassSimilarity):
         return prototype_gallery(estimator)
     if isinstance(estimator, SmoothSVM | PCAFisher):
@@ -88,7 +88,7 @@ def _gallery(estimator: Classifier, only: Any) -> Gallery:
             )
             for number, picture in enumerate(estimator.prototypes_, 1)
         ]
-        return Gallery([("Prototypes, matched whole", panels)], title=title)
+        return Gallery([("Prototypes, matched whole", panels)], title=title, can_shorten=True)
     plain = replace(
         shown_picture(estimator, Batch(grey_mean(estimator)[None])),
         title="The mean training picture",
@@ -125,8 +125,9 @@ def case_panels(case: Case) -> tuple[Panel, Panel]:
 def _decision_text(case: Case) -> str:
     decision = case.decision
     rival = "the threshold" if case.model.has_threshold else "the next class"
-    text = f"Best class: {class_name(decision.label)}, at {decision.score:+.2f}, which is "
-    text += f"{decision.margin:.2f} clear of {rival}."
+    text = (
+        f"Its score is {signed(decision.score)}, which is {decision.margin:.2f} clear of {rival}."
+    )
     if decision.is_poor_match:
         return f"{text} {POOR_MATCH}"
     if decision.match:

@@ -14,7 +14,9 @@ from patchlens.viewer.figures.colours import HALO, SKY, Bytes
 from patchlens.viewer.figures.heat import HOT, heat_overlay
 from patchlens.viewer.figures.panel import Contour, Outline, Panel, Scale, Strokes, as_rgb
 from patchlens.viewer.figures.sheet import Gallery
+from patchlens.viewer.figures.topics.captions import signed
 from patchlens.viewer.figures.topics.classes import class_name, spoken
+from patchlens.viewer.figures.topics.pictures import picture_name
 
 HOT_SPOT, TRUE_MASK, PLACE = "#FF4A2E", SKY, "#FFFFFF"
 BEYOND = "#D5DEEB"  # tinted, so that it is not taken for part of a grey picture
@@ -32,10 +34,6 @@ HEAT_SCALE = Scale(
     f"{HOT:g}+",
     heat_overlay(np.linspace(0, HOT, 255)[None], (1, 255))[0],
 )
-
-
-def signed(score: float) -> str:
-    return f"{round(score, 2) + 0:+.2f}".replace("-", "−")  # never −0.00
 
 
 def outcome(parts: Parts, score: float) -> str:
@@ -87,7 +85,7 @@ def part_panel(part: Part) -> Panel:
     return Panel(
         as_rgb(part.picture),
         caption=outcome(part.parts, part.score),
-        title=part.example.name,
+        title=picture_name(part.example.name),
         values=heat[np.ix_(rows, cols)],
         strokes=tuple(strokes),
         scale=HEAT_SCALE,

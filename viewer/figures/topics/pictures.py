@@ -12,6 +12,7 @@ from patchlens.core.results.assessment import Assessment, Example
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import TINT_RAMP, Bytes, shades, steepened
 from patchlens.viewer.figures.panel import Panel, as_rgb
+from patchlens.viewer.figures.topics.captions import signed
 from patchlens.viewer.figures.topics.classes import class_name, class_scale, side_of, spoken
 
 
@@ -127,16 +128,15 @@ def evidence_panel(
         other = estimator.explain(picture, rival)
         evidence, total = evidence - other.evidence, total - other.score
         scale, against = scale._replace(low=spoken(rival)), f" over {spoken(rival)}"
-    score = f"{round(total, 2) + 0:+.2f}"  # never −0.00
     limit = full_tint(evidence)
     ramp = steepened(evidence, limit)
     return replace(
         map_panel(side * evidence, limit, picture, estimator.mask, ramp),
-        caption=score,
-        title=f"Evidence: {score} for {spoken(label)}{against}",
+        caption=signed(total),
+        title=f"Evidence: {signed(total)} for {spoken(label)}{against}",
         values=evidence,
         scale=scale._replace(middle="evidence", ramp=ramp, limit=limit),
-        key=f"Evidence: {score} for {spoken(label)}",
+        key=f"Evidence: {total:+z.2f} for {spoken(label)}",
     )
 
 

@@ -15,7 +15,7 @@ from patchlens.viewer.figures.editing import panels_in
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
-from patchlens.viewer.figures.topics.classes import class_name, spoken
+from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import TRAINED, model_galleries
 from patchlens.viewer.figures.topics.pictures import evidence_panel, example_panel
 
@@ -92,7 +92,7 @@ def _example(study: Study, label: Any, name: str) -> Example | None:
 
 def _evidence(assessment: Assessment, role: str, example: Example, label: Any) -> Panel:
     panel = evidence_panel(assessment.model.estimator, example.batch, label)
-    predicted = class_name(assessment.judge(example).predicted)
+    predicted = spoken(assessment.judge(example).predicted)
     details = (f"evidence {panel.caption}, predicts {predicted}",)
     return replace(panel, title=role.capitalize(), details=details, key=f"{role}: evidence")
 

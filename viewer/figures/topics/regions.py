@@ -8,7 +8,6 @@ import numpy as np
 
 from patchlens.core.arrays import LUMA, Floats, Ints, white_level
 from patchlens.core.base.table import Table
-from patchlens.core.decisions.description import colour_text
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment, Example
@@ -29,7 +28,12 @@ from patchlens.viewer.figures.choices import (
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel, Scale, as_rgb
 from patchlens.viewer.figures.sheet import Gallery, Sheet
-from patchlens.viewer.figures.topics.captions import error_caption, model_note, settings_caption
+from patchlens.viewer.figures.topics.captions import (
+    error_caption,
+    model_note,
+    settings_caption,
+    training_caption,
+)
 from patchlens.viewer.figures.topics.classes import natural_order, spoken
 from patchlens.viewer.figures.topics.pictures import example_panel, original_of, picture_panel
 
@@ -207,7 +211,6 @@ def regions_note(regions: Regions) -> str:
     estimator, study = regions.estimator, assessment.study
     if study is None or assessment.origin or estimator is not assessment.model.estimator:
         return f"{assessment.name}. {model_note(assessment.model)}"
-    trained = counted(len(study.split.train), "picture")
     is_network, sized = estimator.extractor.is_embedding, ["region_size"]
     settings = settings_caption(
         replace(estimator, region_size=estimator.grid.size),
@@ -215,8 +218,7 @@ def regions_note(regions: Regions) -> str:
         never=sized,
     )
     outcome = error_caption(study, assessment.measurement)
-    training = f"Trained on {trained} ({settings}). {colour_text(estimator)}".strip()
-    return f"{study.caption}. {training} {outcome}"
+    return f"{training_caption(study, estimator, settings)} {outcome}"
 
 
 @dataclass(frozen=True)
@@ -243,7 +245,7 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     rows = [row for own in shown.values() for each in own for row in _rows(regions, each)]
     return Sheet(
         "Prototypes and their regions",
-        {"prototypes": Gallery(groups)},
+        {"prototypes": Gallery(groups, can_shorten=not (choices.prototypes or choices.picked))},
         f"{regions_key([estimator])}\n{regions_note(regions)}",
         Table(HEADER, rows),
     )

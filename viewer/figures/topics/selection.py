@@ -45,7 +45,7 @@ def ranked_panel(found: PrototypeMatches, step: int, row: int) -> Panel:
         side_of(regions.estimator, regions.label_of(found.prototype)) > 0
     )
     colour = colours.FOR_ON_PICTURE if is_orange else colours.AGAINST_ON_PICTURE
-    panel = row_panel(regions.study, row, f"{found.matches[index, step]:z.2f}")
+    panel = row_panel(regions.study, row, f"{found.matches[index, step]:z.2f}".replace("-", "−"))
     outline = Outline(*region, colour=colour, dashed=not found.is_own[index])
     if regions.can_move:  # it lies elsewhere in each picture, where the eye would have to search
         return close_up(panel, outline._replace(bold=True))
@@ -64,7 +64,7 @@ def criterion_chart(
         Axis("class separation (Fisher criterion)", (0, 1.1 * float(criteria.max()) or 1)),
         (Series("", steps, criteria, colours.GREEN, "dotted line", key="criterion"),),
         cursor=None if step is None else step + 1,
-        note="Each is the one that helps most, on the training pictures",
+        note="Each added region is the one that helps most on the training pictures",
         key="Fisher's criterion",
     )
 
@@ -112,11 +112,9 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
         "criterion": criterion_chart(estimator, prototype, step),
     }
     if study:
-        found, label = match_prototype(regions, prototype), regions.label_of(prototype)
+        found = match_prototype(regions, prototype)
         parts |= {"similarities": distribution_chart(found, step), "matches": _ranked(found, step)}
-        note += (
-            f" In the ranking, the region is dashed in pictures of {rival_of(estimator, label)}."
-        )
+        note += " In the ranking, a dashed outline marks a picture of another class."
     title = f"Selection of regions, at region {step + 1} of {count}"
     return Sheet(
         title, parts, f"{note}\n{regions_note(regions)}", breaks=("criterion",) if study else ()
@@ -127,8 +125,8 @@ def _ranked(found: PrototypeMatches, step: int) -> Gallery:
     def panel(row: int, key: str) -> Panel:
         plain = ranked_panel(found, step, row)
         outlines = tuple(each._replace(bold=True) for each in plain.outlines)
-        caption = plain.caption.replace("-", "−")
-        return replace(plain, caption=caption, outlines=outlines, key=f"{key}: {plain.caption}")
+        match = found.matches[np.searchsorted(found.rows, row), step]
+        return replace(plain, outlines=outlines, key=f"{key}: {match:z.2f}")
 
     ranking = found.ranking[step].tolist()
     best = [panel(row, f"Best matches of region {step + 1}") for row in ranking[:RANKED]]

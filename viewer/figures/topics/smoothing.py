@@ -23,7 +23,11 @@ from patchlens.viewer.figures.choices import (
     items,
 )
 from patchlens.viewer.figures.panel import Panel
-from patchlens.viewer.figures.topics.captions import error_caption, settings_caption
+from patchlens.viewer.figures.topics.captions import (
+    error_caption,
+    settings_caption,
+    training_caption,
+)
 from patchlens.viewer.figures.topics.weights import (
     discriminant_panel,
     gamma_text,
@@ -72,7 +76,8 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
         is_own = not sweep.study.split.folds
         tested = trust.tested(ErrorEstimate.of(measured[min(measured)], is_own))
         reach = f"lie between {low.min():.0f} and {high.max():.0f}%"
-        notes.append(f"{tested}; the 95% intervals {'are shaded' if is_drawn else reach}")
+        intervals = "are shaded" if is_drawn else reach
+        notes.append(f"The solid line is from {tested}; its 95% intervals {intervals}.")
     if sweep.left_out_errors:
         gammas, errors = np.array(sorted(sweep.left_out_errors.items())).T
         name = key = "leave-one-out"
@@ -80,14 +85,14 @@ def error_chart(sweep: Sweep, gamma: float | None = None) -> Chart:
             name, key = "cross-validation", "folds of the training part"
         series.append(Series(name, gammas, 100 * errors, colours.PINK, "dashed", key=key))
         training = counted(len(sweep.study.split.train), "training picture")
-        notes.append(f"the dashed line is from the {training}, {sweep.left_out_scheme}")
+        notes.append(f"The dashed line is from the {training}, {sweep.left_out_scheme}.")
     return Chart(
         "Error against γ",
         GAMMA_AXIS,
         Axis("balanced error (%)", (-0.02 * top, top)),
         tuple(series),
         cursor=gamma,
-        note="; ".join(notes),
+        note=" ".join(notes),
         key="Error against γ",
     )
 
@@ -148,9 +153,8 @@ def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
     """What was trained on, and for a `gamma` how well its model does."""
     study, estimator = sweep.study, sweep.estimators[sweep.chosen_gamma]
     settings = settings_caption(estimator, ("features", "connectivity"), never=["gamma"])
-    pictures = counted(len(study.split.train), "picture")
-    trained = f"{study.caption}. Trained on {pictures} ({settings})."
+    trained = training_caption(study, estimator, settings)
     if gamma is None:
         return f"{trained} Split: {study.split.basis.rstrip('.')}."
     outcome = error_caption(study, sweep.steps[gamma].measurement)
-    return f"{trained} At {gamma_text(gamma)}: {outcome[:1].lower()}{outcome[1:]}"
+    return f"{trained} At {gamma_text(gamma)}, {outcome[:1].lower()}{outcome[1:]}"

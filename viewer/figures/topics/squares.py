@@ -20,15 +20,18 @@ from patchlens.viewer.figures.topics.pictures import (
     full_tint,
     grey_mean,
     map_panel,
+    picture_name,
     row_panel,
 )
 
 GAP_SCALE = Scale("smaller gap", "relative share", "larger gap", colours.TINT_RAMP, 1)
 TYPICAL_KEY = "Typical pictures are the training pictures nearest to their class's mean features."
 GAP_KEY = (
-    "Over the mean picture is what each square adds to the gap between the classes' mean scores "
-    "in training. At γ = 0 each place has its own weights; at a large γ, position does not matter."
+    "The map of squares, over the mean picture, shows what each adds to the gap between the "
+    "classes' mean scores in training. At γ = 0 each square has its own weights; at a large γ, "
+    "position does not matter."
 )
+DRAWN_PATCHES, EXPORTED_PATCHES = 5, 8  # for a class, and as many against it
 BACKDROP = 0.45, 0.8  # the levels of the mean picture, which must not be taken for the gaps
 FAINT = 0.3  # a mean picture with less contrast is not stretched: that of a texture is noise
 
@@ -59,7 +62,7 @@ def typical_panels(study: Study, svm: SmoothSVM, label: Any, rows: Sequence[int]
     return [
         replace(
             map_panel(explanation.evidence, limit, picture, svm.mask, scale.ramp),
-            caption=str(name),
+            caption=picture_name(str(name)),
             title=str(name),
             scale=scale,
             key=f"typical: {name}",
@@ -97,8 +100,8 @@ def patch_headings(label: Any) -> tuple[str, str]:
     return f"Most for {spoken(label)}", f"Most against {spoken(label)}"
 
 
-def patch_gallery(patches: SquarePatches, svm: SmoothSVM, label: Any, most: int) -> Gallery:
-    groups, sides = [], patches.ranked(svm, label, most)
+def patch_gallery(patches: SquarePatches, svm: SmoothSVM, label: Any) -> Gallery:
+    groups, undrawn, sides = [], [], patches.ranked(svm, label, EXPORTED_PATCHES)
     for heading, key, side in zip(patch_headings(label), ("for", "against"), sides, strict=True):
         panels = [
             replace(
@@ -110,5 +113,7 @@ def patch_gallery(patches: SquarePatches, svm: SmoothSVM, label: Any, most: int)
             for row, contribution in zip(side.rows.tolist(), side.contributions, strict=True)
         ]
         if panels:
-            groups.append((heading, panels))
-    return Gallery(groups, title="Training patches at the outlined square, with their classes")
+            groups.append((heading, panels[:DRAWN_PATCHES]))
+            undrawn += panels[DRAWN_PATCHES:]
+    title = "Training patches at the outlined square, with their classes"
+    return Gallery(groups, title=title, undrawn=undrawn)

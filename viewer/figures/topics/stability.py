@@ -68,8 +68,8 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     return Sheet(
         "Where the regions fall",
         {"model": in_model, "pools": fresh},
-        "Over all prototypes of the class. A place that is orange in both maps is stable; one that "
-        f"is orange only in the first owes that to its pool.\n{regions_note(regions)}",
+        "Over all prototypes of the class. A place that is tinted in both maps is stable; one that "
+        f"is tinted only in the first owes that to its pool.\n{regions_note(regions)}",
     )
 
 

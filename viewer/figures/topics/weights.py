@@ -11,7 +11,7 @@ from patchlens.core.features.extractor import Channel
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.panel import Panel, Scale, Strokes, as_rgb
-from patchlens.viewer.figures.topics.classes import class_name, class_scale, spoken
+from patchlens.viewer.figures.topics.classes import class_scale, spoken
 from patchlens.viewer.figures.topics.pictures import grey_mean
 from patchlens.viewer.figures.topics.squares import GAP_KEY, GAP_SCALE, gap_panel
 
@@ -71,7 +71,7 @@ def linear_panel(estimator: SmoothSVM | PCAFisher, label: str, channel: int | No
         output, sign = estimator.output_for(label)
         panel = _shaded_panel(sign * estimator.coef_[output], _brightness_scale(spoken(label)))
         panel = replace(panel, mask=estimator.mask)
-    name, key = class_name(label), f"Discriminant images: {label}"
+    name, key = spoken(label), f"Discriminant images: {label}"
     details = tuple(filter(None, [panel.title, *panel.details]))
     return replace(panel, caption=name, title=name, details=details, key=key)
 
@@ -146,5 +146,8 @@ def key_to(panel: Panel) -> str:
     if panel.channels:
         key += f" Its channels, from the left: {', '.join(panel.channels)}."
     if not (panel.scale and panel.scale.is_of_brightness):
-        return f"Orange marks where this edge speaks for the class, and blue where against. {key}"
-    return f"Orange marks where brighter speaks for the class, and blue where darker does. {key}"
+        return f"Where a weight is positive, this edge speaks for the class. {key}"
+    return (
+        "Where a weight is positive, a brighter pixel speaks for the class; where it is negative, "
+        f"a darker one does. {key}"
+    )
