@@ -36,7 +36,7 @@ from patchlens.core.progress import checkpoint, track
 from patchlens.core.text import Reason
 
 SMALL_FILE = 1 << 16
-SURVEY_CACHE_BYTES = 1 << 28
+SURVEY_CACHE_BYTES, LISTING_CACHE_BYTES = 1 << 28, 1 << 26
 DIGESTED_CHUNKS = 1024  # only the first 64 MB of a file go into its checksum
 # Files with these suffixes hold one picture, and are not opened while a source is listed.
 SINGLE_SUFFIXES = {*PICTURE_SUFFIXES, "npy"} - {"tif", "tiff", "dcm", "dicom"}
@@ -90,6 +90,9 @@ class _Files:
         self.least: Shape | None = None  # the working size that was last asked for
         # What the survey has decoded, with its checksum, so that it is not decoded twice.
         self.surveyed: dict[tuple[File, int], tuple[StoredPicture | _Shrunk, int]] = {}
+        # The same for small TIFFs, whose header takes longer to parse again than their pixels.
+        self.listed: dict[File, tuple[Image.Image | StoredPicture, int]] = {}
+        self._listed_bytes = 0
 
     def add(self, file: File, converter: Converter) -> bytes:
         """Count the pictures in a TIFF stack or a DICOM file. Returns its patient's key, or b""."""
@@ -99,6 +102,8 @@ class _Files:
         try:
             with file.open() as stream:
                 stack = _open_stack(stream, file, self.reading)
+                if isinstance(stack, Tiff) and not stack.is_stack:
+                    self._keep_if_small(file, stack, stream)
             if isinstance(stack, Dicom):
                 self.shares_range |= stack.needs_shared_range()
                 self.counts[file] = len(stack)
@@ -115,6 +120,15 @@ class _Files:
         except Exception:  # the damage is reported when the picture is decoded
             checkpoint()
         return b""
+
+    def _keep_if_small(self, file: File, single: Tiff, stream: IO[bytes]) -> None:
+        with suppress(InputError):  # it is reported when the picture is decoded
+            size = single.first_bytes
+            if size < SMALL_FILE and self._listed_bytes < LISTING_CACHE_BYTES:
+                stream.seek(0)
+                if len(content := stream.read(SMALL_FILE)) < SMALL_FILE:
+                    self.listed[file] = single.read(0)[0], crc32(content)
+                    self._listed_bytes += size
 
     def pictures_in(
         self, file: File, converter: Converter, patient: int = 0
@@ -243,6 +257,9 @@ class FilePicture(Picture):
 
     def stored(self, least: Shape | None = None) -> Image.Image | StoredPicture:
         """The picture before any conversion. This also finds its digest."""
+        if listed := self.among.listed.pop(self.file, None):
+            self.digest = listed[1]
+            return listed[0]
         with self._opened(whole=True) as content:
             if isinstance(content, Image.Image):
                 return formats.decode_image(content, least)

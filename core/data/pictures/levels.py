@@ -1,6 +1,8 @@
 """The value range of a set: which stored values become black and white."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ USUAL_WHITES = (1, 255, 65535)
 OUTLIER_SPANS = 10  # a value is an outlier this many times the typical range beyond that range
 TYPICAL = 0.9  # the fraction of the pictures whose values make the typical range
 SAMPLE = 250  # the number of values that are sampled from each picture
+JOINED = 1 << 16  # values
 SIGNS = np.array([[-1.0], [1.0]])
 FEWEST_TO_COMPARE = 4  # among fewer pictures, none can be called untypical
 
@@ -56,7 +59,7 @@ def robust_range(stacks: Iterable[NDArray[Any]]) -> tuple[Levels, bool]:
     An outlier may be a hot pixel, or -9999 for "no data". Masked values do not count.
     """
     summaries: list[Floats] = [np.zeros((0, 2, 3))]
-    for stack in stacks:
+    for stack in _joined(stacks):
         summaries += [_summary(stack[rows]) for rows in batches(len(stack), stack[0].size)]
     extreme, inner, bulk = np.concatenate(summaries).T  # each (2, N): downwards and upwards
     if not extreme.size:
@@ -72,12 +75,19 @@ def robust_range(stacks: Iterable[NDArray[Any]]) -> tuple[Levels, bool]:
     return Levels.covering(-below, above), bool((kept < extreme).any())
 
 
+def _joined(stacks: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
+    """Small stacks of one kind as one, because a summary of many takes hardly longer."""
+    for (shape, _), alike in groupby(stacks, lambda stack: (stack.shape, stack.dtype)):
+        while run := [np.ma.filled(each, 0) for each in islice(alike, 1 + JOINED // prod(shape))]:
+            yield np.concatenate(run) if run[1:] else run[0]
+
+
 def _summary(stack: NDArray[Any]) -> Floats:
     """(N, 2, 3): how far each picture reaches below and above 0.
 
     The three numbers are its most extreme value, its second most extreme value and its median.
     """
-    values = np.ma.filled(stack, 0).reshape(len(stack), -1)
+    values = stack.reshape(len(stack), -1)
     with np.errstate(invalid="ignore"):  # a signalling NaN
         ends = np.array([values.min(axis=1), values.max(axis=1)], float)
         if not np.isfinite(ends).all():

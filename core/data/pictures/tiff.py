@@ -59,6 +59,7 @@ class Tiff:
         # A stack of ImageJ or tifffile may have a single header, with all its pages behind it.
         is_packed = first.is_imagej or "truncated" in first.description
         self.is_stack: bool = file.pages.is_multipage or is_packed or first.is_ome
+        self.first_bytes: int = first.nbytes  # of the first page, unpacked
         self.has_extras = False  # whether pyramid levels or associated images were left out
         self._pictures = self._find_pictures() if self.is_stack else [_Planes(file.pages, [0])]
 
