@@ -3,7 +3,7 @@
 DATA is a folder of public data that is not part of patchlens. `sets/` holds an `.npz` file for each
 set, with `images`, `labels`, `groups` and `split`. `folders/` holds samples of `bioid`, `orl`,
 `gtsrb` and `daimler` as picture files, and `photos/bioid` whole frames with their `.eye` files.
-`growth` and `wide` generate their own pictures.
+`growth`, `tasks` and `wide` generate their own pictures.
 
 These aligned sets shaped the defaults: the BioID Face Database (its subjects and sittings are
 model-labelled), the Olivetti Research Laboratory's faces (Samaria and Harter, 1994), the German

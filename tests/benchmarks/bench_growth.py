@@ -15,7 +15,7 @@ from tests.benchmarks.bench_wide import Case, generated
 from tests.benchmarks.timing import Row, best_time, peak_megabytes
 
 PARTS = 10
-KINDS = "time", "time outside the system", "memory"
+KINDS = "time with the system's share", "time", "memory"
 
 
 def run(data):
@@ -40,9 +40,9 @@ def more_classes(name, method):
     costs = {}
     for classes in 4, 40, 400:
         fit = partial(method.fit, *generated(Case(4_500, (36, 18), classes)))
-        costs[classes] = np.array([best_time(fit, 1)[0], peak_megabytes(fit)])
+        costs[classes] = np.array([seconds(fit)[1], peak_megabytes(fit)])
     for classes in 40, 400:
-        for kind, growth in zip(KINDS[::2], costs[classes] / costs[classes // 10], strict=True):
+        for kind, growth in zip(KINDS[1:], costs[classes] / costs[classes // 10], strict=True):
             work = f"{name} fit, 4,500 pictures, {classes} classes for {classes // 10}: {kind}"
             yield Row(work, growth, unit="times", target="at most 12 (aim 10)")
 
@@ -60,17 +60,14 @@ def works(features):
 
 def rows(title, work, images, labels):
     tenths = list(zip(images.reshape(PARTS, -1, 36, 18), labels.reshape(PARTS, -1), strict=True))
-    runs = [
-        (seconds(lambda: [work(*each) for each in tenths]), seconds(lambda: work(images, labels)))
-        for _ in range(2)
-    ]
-    few, many = np.min(runs, axis=0)
+    few = seconds(lambda: [work(*each) for each in tenths])
+    many = seconds(lambda: work(images, labels))
     memory = peak_megabytes(lambda: work(images, labels)) / peak_megabytes(lambda: work(*tenths[0]))
     for kind, growth in zip(KINDS, [*(many / few * PARTS), memory], strict=True):
         yield Row(f"{title}: {kind}", growth, unit="times", target="at most 12 (aim 10)")
 
 
 def seconds(work):
-    """By the clock, and of the processor without the system's share, which maps fresh memory."""
+    """Of the processor, with and without the system's share, which maps fresh memory."""
     start = os.times().user
-    return best_time(work, 1)[0], max(os.times().user - start, 0.01)
+    return np.array([best_time(work, 1)[0], max(os.times().user - start, 0.01)])

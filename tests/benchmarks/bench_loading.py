@@ -1,4 +1,4 @@
-"""Loading against a bare Pillow loop, and how reading and near copies grow with the set."""
+"""Loading against a bare Pillow loop, and the memory of streaming."""
 
 import tempfile
 from functools import partial
@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from patchlens.core.data.groups.copies import near_copy_groups
 from patchlens.core.data.loading import load_dataset
 from patchlens.core.data.streaming import stream
 from tests.benchmarks.timing import Row, best_time, peak_megabytes
@@ -66,9 +65,3 @@ def run(data: Path):
         yield against_pillow("45,000 PNG crops", large, 1)
         peak = peak_megabytes(lambda: sum(len(batch.names) for batch in stream(large, (36, 18))))
         yield Row("stream 45,000 PNG crops, peak allocation", peak, unit="MB")
-
-    whole, _ = best_time(partial(near_copy_groups, many), 2)
-    tenths = {"without copies": many[:4500], "with ten copies each too": many[::10]}
-    for kind, images in tenths.items():
-        tenth, _ = best_time(partial(near_copy_groups, images))
-        yield Row("near copies among 45,000", whole, 12 * tenth, f"12 × 4,500 {kind}", target="1×")
