@@ -155,10 +155,9 @@ def compare(
     for name, outcome in (known or {}).items():
         result = _extended(result, name, outcome)
     yield result
-    whole = whole_own_split(data)
-    leaking = [whole] if whole and whole.optimistic else []
     runs = [(samples, split) for split in splits]
-    runs += [(Samples.of(data, split), split) for split in leaking]
+    if (whole := whole_own_split(data)) and whole.optimistic:
+        runs.append((Samples.of(data, whole), whole))
     # Methods on a network take a turn of their own, so that the others do not wait for its maps.
     for _, turn in groupby(result.waiting, lambda name: _has_network(methods[name])):
         names = list(turn)

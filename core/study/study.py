@@ -103,11 +103,7 @@ class Study:
 
     def is_poor_match(self, name: str) -> bool:
         """Whether its alignment is poor, and nobody has accepted or corrected it."""
-        return name in self._poor_matches
-
-    @cached_property
-    def _poor_matches(self) -> set[str]:
-        return _poor_matches(self.project, self.loaded)
+        return _is_poor_match(self.project, self.loaded, name)
 
     def settings(self, method: str) -> dict[str, Any]:
         """Every parameter of a method: the project's where it has one, else the default."""
@@ -293,7 +289,8 @@ def _study(project: Project, loaded: Loaded) -> Study:
     names, renamed = loaded.names, project.class_names
     given = zip(names, loaded.data.labels.tolist(), strict=True)
     labels = [project.labels.get(name, renamed.get(label, label)) for name, label in given]
-    out = project.excluded | _poor_matches(project, loaded)
+    poor = {name for name in loaded.matches if _is_poor_match(project, loaded, name)}
+    out = project.excluded | poor
     data = loaded.data.relabelled(
         [
             "" if name in out or label in project.excluded_classes else label
@@ -313,10 +310,9 @@ def _study(project: Project, loaded: Loaded) -> Study:
     return _checked(Study(project, loaded, data, np.array(labels), split, class_keys=keys))
 
 
-def _poor_matches(project: Project, loaded: Loaded) -> set[str]:
-    """The poor matches that nobody has accepted or corrected."""
-    poor = {name for name, match in loaded.matches.items() if match.poor}
-    return poor - project.framing.boxes.keys()
+def _is_poor_match(project: Project, loaded: Loaded, name: str) -> bool:
+    match = loaded.matches.get(name)
+    return match is not None and match.poor and name not in project.framing.boxes
 
 
 def _checked(study: Study) -> Study:
