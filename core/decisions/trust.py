@@ -103,10 +103,6 @@ def footnote(error: ErrorEstimate) -> str:
     return f"{text} The test has {groups}, and a group holds {error.scheme.main_meaning}."
 
 
-def caption(error: ErrorEstimate) -> str:
-    return f"{sentence(error)} {BALANCED_IN_SHORT} {footnote(error)}"
-
-
 def _few_groups(error: ErrorEstimate) -> str:
     groups = counted(error.groups, "group")
     return f"they come from only {groups} (a group holds {error.scheme.main_meaning})"

@@ -8,15 +8,11 @@ import numpy as np
 
 from patchlens.core.arrays import Ints, batches
 from patchlens.core.base.batch import Batch
-from patchlens.core.decisions.deciding import (
-    Decision,
-    DecisionBatch,
-    decide_pictures,
-    decide_sources,
-)
+from patchlens.core.decisions.deciding import Decision, DecisionBatch, decide_pictures
 from patchlens.core.decisions.model import Model
 from patchlens.core.decisions.novelty import DEFAULT_SHARE
 from patchlens.core.errors import InputError
+from patchlens.core.prepare.alignment import Match
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Example
 from patchlens.core.study.study import Study
@@ -87,8 +83,11 @@ def case_in_study(model: Model, study: Study, row: int, share: float) -> Case:
 
 def case_in_source(model: Model, source: str, name: str, share: float) -> Case:
     """The picture of this name, or for "" the first."""
-    for batch in decide_sources(model, source, share):
-        for index, decision in enumerate(batch.decisions):
-            if name in ("", decision.name):
-                return Case(model, decision, batch.pictures[index], share)
+    matches: dict[str, Match] = {}
+    for chunk in model.framer.stream(source, model.estimator, matches):
+        for index, each in enumerate(chunk.names):
+            if name in ("", each):
+                picture, threshold = chunk.pictures[index], model.detector.threshold(share)
+                [decision] = decide_pictures(model, [each], picture, threshold, matches).decisions
+                return Case(model, decision, picture, share)
     raise InputError(f"{source} has no readable picture {name!r:.200}. Name it as `predict` does.")

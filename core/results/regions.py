@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -147,8 +147,7 @@ class PrototypeMatches:
         return self.matched.get(row, self.regions.estimator.regions_[self.prototype])[step]
 
 
-@dataclass(frozen=True, eq=False)
-class Stability:
+class Stability(NamedTuple):
     """Where the regions of one class's prototypes fall: (H, W) counts."""
 
     regions: Regions

@@ -21,8 +21,10 @@ from patchlens.core.evaluation.promise import Promise
 from patchlens.core.features.network.weights import no_downloads
 from patchlens.core.features.registry import extractor_for, network
 from patchlens.core.methods import ANOMALY, METHODS
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.methods import PAPER, PAPER_FIXES, base_of
 from patchlens.core.settings import SEED, YES_OR_NO, Setting, TextSetting, declared
+from patchlens.core.storage.destination import check_destination
 from patchlens.core.study.edits import with_options
 from patchlens.core.study.project import ModelChoice, Project
 from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
@@ -89,11 +91,6 @@ def given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names if name in arguments}
 
 
-def typed_names(arguments: Namespace) -> set[str]:
-    """The names of all arguments that have a value."""
-    return {name for name, value in vars(arguments).items() if value is not None}
-
-
 def with_given(holder: Holder, arguments: Namespace) -> Holder:
     """A frozen dataclass of declared settings, with those that were typed."""
     return replace(holder, **given(arguments, declared(holder)))  # type: ignore[type-var]
@@ -139,16 +136,6 @@ def add_output(parser: ArgumentParser, metavar: str, help: str, required: bool =
     parser.add_argument("-o", "--output", type=Path, required=required, metavar=metavar, help=help)
 
 
-def narrowed(study: Study, arguments: Namespace) -> Study:
-    """The study without the classes that --only leaves out."""
-    if not arguments.only:
-        return study
-    classes = study.data.classes.tolist()
-    others = set(classes) - set(classes_named(arguments.only, classes))
-    excluded = study.project.excluded_classes | others
-    return revise(study, replace(study.project, excluded_classes=excluded))
-
-
 def add_method_settings(parser: ArgumentParser, methods: Iterable[str]) -> None:
     """Flags for these methods' settings. A setting that several have is one flag for them all."""
     added = {"random_state"}  # which --seed sets
@@ -161,7 +148,10 @@ def add_method_settings(parser: ArgumentParser, methods: Iterable[str]) -> None:
 
 
 def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
-    """SOURCE as a project, with the reading options, seed and settings of `methods` as typed."""
+    """SOURCE as a project, with the reading options, seed and settings of `methods` as typed.
+
+    It refuses an output that would replace part of the source.
+    """
     source, moved_to = arguments.source, getattr(arguments, "moved_to", None)
     if source.lower().endswith(PROJECT_SUFFIX):
         project = load_project(source)
@@ -183,7 +173,18 @@ def project_from(arguments: Namespace, methods: Iterable[str] = ()) -> Project:
         project = replace(project, normal=arguments.normal)
         if not (_typed_methods(arguments) or project.names_method):
             project = replace(project, model=ModelChoice(ANOMALY))
+    if output := getattr(arguments, "output", None):
+        check_destination(output, [source, project.source], project.reading)
     return project
+
+
+def model_from(arguments: Namespace, usable: Iterable[str] = ()) -> Assessment:
+    """SOURCE as a saved model. It is not trained again, so only the `usable` flags apply."""
+    typed = {name for name, value in vars(arguments).items() if value is not None}
+    if unused := typed - {"source", "output", *usable}:
+        raise InputError(f"A model is shown as it is. Omit {flag(min(unused))}, or give pictures.")
+    check_destination(arguments.output, [arguments.source])
+    return Assessment.load(Path(arguments.source))
 
 
 def add_promise(parser: ArgumentParser) -> None:
@@ -233,7 +234,7 @@ def refuse_unused(arguments: Namespace, methods: Iterable[str]) -> None:
 def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
     """Open a project, and say what has changed, what was left out and what may be misread.
 
-    arguments : those of a command that trains, which may call for good and defective photos
+    arguments : those of a command that trains, which may choose its classes and method
     """
     study = open_study(project)
     if arguments and _needs_good_and_defective(study, _typed_methods(arguments)):
@@ -248,7 +249,13 @@ def open_noted(project: Project, arguments: Namespace | None = None) -> Study:
     note_skipped(study.data.skipped)
     for alternative in study.data.alternatives:
         note(f"It can also be read with {alternative}")
-    return study
+    return _narrowed(study, arguments.only) if arguments and arguments.only else study
+
+
+def _narrowed(study: Study, only: str) -> Study:
+    classes = study.data.classes.tolist()
+    excluded = study.project.excluded_classes | (set(classes) - set(classes_named(only, classes)))
+    return revise(study, replace(study.project, excluded_classes=excluded))
 
 
 def _with_fitting_method(study: Study) -> Study:

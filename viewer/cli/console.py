@@ -23,6 +23,16 @@ class Parser(ArgumentParser):
         super().__init__(
             prog, allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter, **options
         )
+        self._pending: list[Callable[[], None]] = []
+
+    def add_later(self, add_arguments: Callable[[], None]) -> None:
+        """Only if this parser is used. The flags of all kinds of figure would take 50 ms."""
+        self._pending.append(add_arguments)
+
+    def parse_known_args(self, *arguments: Any, **options: Any) -> Any:
+        while self._pending:
+            self._pending.pop()()
+        return super().parse_known_args(*arguments, **options)
 
     def error(self, message: str) -> NoReturn:
         note(f"patchlens: {message.rstrip('.')}. See {self.prog} --help.")

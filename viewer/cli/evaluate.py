@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     if not arguments.method and study.project.model.method == ANOMALY:
         shared.refuse_unused(arguments, names := [ANOMALY])
     gamma = getattr(arguments, "gamma", "auto")
-    methods = Methods.of(shared.narrowed(study, arguments), names, gamma)
+    methods = Methods.of(study, names, gamma)
     if promise:
         promise = methods.study.checked(promise)
     evaluation = finished(methods.compare())

@@ -2,6 +2,7 @@
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,15 @@ from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.study import Study
 from patchlens.viewer.cli import arguments as shared
-from patchlens.viewer.cli.console import note, show
+from patchlens.viewer.cli.console import Parser, note, show
 from patchlens.viewer.figures.kind import Kind, Subject
 from patchlens.viewer.figures.layout import Layout
-from patchlens.viewer.figures.plotting import refuse_training
 from patchlens.viewer.figures.recipe import is_unchanged, read_recipe, release
 from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft, format_for
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.usage = (
         "patchlens figure KIND SOURCE -o FILE [options]\n"
         "       patchlens figure KIND MODEL -o FILE [options]\n"
@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for kind in KINDS.values():
         own = kinds.add_parser(kind.name, help=kind.help.replace("%", "%%"), description=kind.help)
         own.usage = f"patchlens figure {kind.name} SOURCE -o FILE [options]"
-        _add_kind(own, kind)
+        own.add_later(partial(_add_kind, own, kind))
 
 
 def run(arguments: Namespace) -> None:
@@ -89,10 +89,7 @@ def _make(arguments: Namespace) -> None:
     format_for(arguments.output, kind)
     subject: Subject
     if is_model_file(arguments.source):
-        given = shared.typed_names(arguments)
-        refuse_training(kind, given - {"source", "kind", "output", "anyway"}, shared.flag)
-        check_destination(arguments.output, [arguments.source])
-        subject = Assessment.load(Path(arguments.source))
+        subject = shared.model_from(arguments, ["kind", "anyway", *kind.options_for_model])
     else:
         subject = _open_study(kind, arguments)
     choices = kind.choices_for(subject, shared.given(arguments, declared(kind.choices)))
@@ -104,10 +101,9 @@ def _open_study(kind: Kind[Any, Any], arguments: Namespace) -> Study:
     typed = kind.choose(shared.given(arguments, own))
     if "methods" in own:
         shared.refuse_unused(arguments, typed.names)
-    check_destination(arguments.output, [arguments.source], project.reading)
     if kind.has_conditions:
         project = replace(project, conditions=shared.with_given(project.conditions, arguments))
-    study = shared.narrowed(shared.open_noted(project, arguments), arguments)
+    study = shared.open_noted(project, arguments)
     if "method" in own and "methods" not in own:  # the pictures may have chosen the method
         shared.refuse_unused(arguments, [typed.method or study.project.model.method])
     return study

@@ -9,7 +9,7 @@ from patchlens.core.data.dataset import ORIGIN_COLUMN
 from patchlens.core.errors import InputError
 from patchlens.core.labelling.learner import check_two_classes
 from patchlens.core.results.guidance import Guidance, best_features, learner_for
-from patchlens.core.storage.destination import check_destination, holds_other_content
+from patchlens.core.storage.destination import holds_other_content
 from patchlens.core.storage.tables import save_table
 from patchlens.core.text import counted
 from patchlens.viewer.cli import arguments as shared
@@ -32,7 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     project = shared.project_from(arguments)
-    check_destination(arguments.output, [arguments.source, project.source], project.reading)
     if holds_other_content(arguments.output):
         raise InputError(
             f"{arguments.output} may hold your labels, and is kept. Write to another file."

@@ -2,14 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
-from pathlib import Path
 
 from patchlens.core.errors import InputError
 from patchlens.core.methods import METHODS
-from patchlens.core.results.assessment import Assessment
 from patchlens.core.results.methods import Methods, expanded, finished
 from patchlens.core.settings import declared
-from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.project import ModelChoice, Project
 from patchlens.viewer.cli import arguments as shared
@@ -53,7 +50,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if arguments.output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write a report as {arguments.output}. End the name with .html.")
-    results = _of_model(arguments) if is_model_file(arguments.source) else _trained(arguments)
+    is_model = is_model_file(arguments.source)
+    results = Results.of(shared.model_from(arguments)) if is_model else _trained(arguments)
     for omission in results.omissions:
         note(omission)
     # Imported late, so that --help and a mistyped flag do not wait for matplotlib.
@@ -62,14 +60,6 @@ def run(arguments: Namespace) -> None:
     contents = write_report(results, arguments.output)
     show(f"Saved {arguments.output}: {results.assessment.name}, {results.assessment.error_text}.")
     show(contents)
-
-
-def _of_model(arguments: Namespace) -> Results:
-    if unused := shared.typed_names(arguments) - {"source", "output"}:
-        flag = shared.flag(min(unused))
-        raise InputError(f"A model is reported as it is. Omit {flag}, or give pictures.")
-    check_destination(arguments.output, [arguments.source])
-    return Results.of(Assessment.load(Path(arguments.source)))
 
 
 def _own_method(project: Project) -> str:
@@ -81,8 +71,7 @@ def _trained(arguments: Namespace) -> Results:
     project, compared = shared.project_from(arguments, METHODS), items(arguments.compare or "")
     method = getattr(arguments, "method", _own_method(project))
     shared.refuse_unused(arguments, expanded([method, "similarity", "smooth", *compared]))
-    check_destination(arguments.output, [arguments.source, project.source], project.reading)
-    study = shared.narrowed(shared.open_noted(project, arguments), arguments)
+    study = shared.open_noted(project, arguments)
     method = getattr(arguments, "method", _own_method(study.project))
     results = Results.train(study, method, has_slider=not arguments.no_slider)
     evaluation = finished(Methods.of(study, compared).compare()) if compared else None

@@ -11,7 +11,6 @@ from patchlens.core.methods import ANOMALY, METHODS
 from patchlens.core.settings import declared
 from patchlens.core.storage.archive import check_replaceable
 from patchlens.core.storage.crops import reference_entry
-from patchlens.core.storage.destination import check_destination
 from patchlens.core.storage.models import MODEL, save_model
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import Framing, ModelChoice, Project
@@ -41,11 +40,10 @@ def run(arguments: Namespace) -> None:
     is_settled = "method" in arguments or project.names_method  # or else the pictures have a say
     choice = shared.with_promise(project.model.for_method(method), arguments)
     shared.refuse_unused(arguments, [method] if is_settled else [method, ANOMALY])
-    check_destination(arguments.output, [arguments.source, project.source], project.reading)
     check_replaceable(arguments.output, MODEL)
     project = replace(project, framing=_framing(project, arguments))
     project = replace(project, rejection=shared.with_given(project.rejection, arguments))
-    study = shared.narrowed(shared.open_noted(project, arguments), arguments)
+    study = shared.open_noted(project, arguments)
     if not is_settled and len(study.data.classes):
         choice = replace(choice, method=study.project.model.method)
         shared.refuse_unused(arguments, [choice.method])

@@ -23,7 +23,7 @@ class Series(NamedTuple):
     colour: str
     style: SeriesStyle = "line"
     band: tuple[Numbers, Numbers] | None = None  # shaded from the first up to the second
-    keys: Ints | None = None  # what a click on each dot, ring or bar picks
+    keys: Ints | None = None  # what a click on each dot or ring picks
     key: str = ""  # names its exported numbers, whatever the legend says
     interval: tuple[Numbers, Numbers] | None = None  # exported like a band, but too wide to draw
 

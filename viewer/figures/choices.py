@@ -9,8 +9,7 @@ import numpy as np
 
 from patchlens.core.data.folders.tree import natural_key
 from patchlens.core.errors import InputError
-from patchlens.core.settings import Setting
-from patchlens.core.settings import TextSetting as TextSetting
+from patchlens.core.settings import Setting, TextSetting
 from patchlens.core.study.study import Study
 from patchlens.core.text import listed
 
@@ -36,6 +35,9 @@ PROTOTYPES = TextSetting(
 )
 PICKED = TextSetting(
     "Single prototypes", "Only these, counted through all the classes as in the CSV: 2,5,11-14."
+)
+INPUT = FileSetting(
+    "New pictures", "The file or folder that holds the picture; by default the open source."
 )
 PICTURE = TextSetting("Picture", "The picture to show, by its name in the source.")
 

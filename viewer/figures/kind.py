@@ -8,6 +8,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import check_settings, declared
 from patchlens.core.study.study import Study
+from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.sheet import Sheet
 
 Result = TypeVar("Result")
@@ -52,6 +53,11 @@ class Kind(Generic[Result, Choices]):
     of_data: tuple[str, ...] = ()
     is_table: bool = False
     frames: Callable[[Result, Choices], Sequence[Sheet]] | None = None
+
+    @property
+    def options_for_model(self) -> set[str]:
+        """The choices and the layout's settings that need no data."""
+        return (declared(self.choices).keys() - set(self.of_data)) | declared(Layout).keys()
 
     def result(self, subject: Subject, choices: Choices) -> Result:
         if isinstance(subject, Study):

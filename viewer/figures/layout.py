@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from patchlens.core.settings import Setting, check_settings, words
-from patchlens.viewer.figures.choices import TextSetting
+from patchlens.core.settings import Setting, TextSetting, check_settings, words
 
 COLUMNS = {"single": 85.0, "one-and-a-half": 130.0, "double": 175.0}  # mm; most journals take them
 PRINT_DPI, SCREEN_DPI = 300, 120

@@ -1,7 +1,7 @@
 """`plot`: any kind of figure from Python, as a matplotlib Figure."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from patchlens.core.evaluation.conditions import Conditions
 from patchlens.core.evaluation.splits import model_split
 from patchlens.core.methods import METHODS
 from patchlens.core.results.assessment import Assessment
-from patchlens.core.settings import Setting, declared
+from patchlens.core.settings import Setting, TextSetting, declared
 from patchlens.core.storage.models import is_model_file
 from patchlens.core.study.edits import with_options
 from patchlens.core.study.loaded import Loaded
@@ -23,7 +23,7 @@ from patchlens.core.study.photos import Photos
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import PROJECT_SUFFIX, load_project
 from patchlens.core.study.study import Study, open_study, revise
-from patchlens.viewer.figures.choices import TextSetting, list_text
+from patchlens.viewer.figures.choices import list_text
 from patchlens.viewer.figures.kind import Kind, Subject
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS
@@ -59,15 +59,6 @@ def plot(kind: str, source: Source, /, **options: Any) -> "Figure":
     return Draft(subject, chosen, choices).figure(choices, layout)
 
 
-def refuse_training(
-    kind: Kind[Any, Any], names: Iterable[str], spelt: Callable[[str], str] = str
-) -> None:
-    """Fail on an option among `names` that only training would use, for a model is as it is."""
-    usable = (declared(kind.choices).keys() - set(kind.of_data)) | declared(Layout).keys()
-    if unused := set(names) - usable:
-        raise InputError(f"A model is drawn as it is. Omit {spelt(min(unused))}, or give pictures.")
-
-
 def _value(name: str, setting: Setting | None, value: Any) -> Any:
     """An option as its setting holds it."""
     if not isinstance(setting, TextSetting):
@@ -97,7 +88,8 @@ def _subject(kind: Kind[Any, Any], source: Source, values: Mapping[str, Any]) ->
         else:
             source = load_project(path) if path.lower().endswith(PROJECT_SUFFIX) else Project(path)
     if isinstance(source, Model | Classifier | Assessment):
-        refuse_training(kind, values)
+        if unused := values.keys() - kind.options_for_model:
+            raise InputError(f"A model is shown as it is. Omit {min(unused)}, or give pictures.")
         return source if isinstance(source, Assessment) else Assessment(Model.of(source))
     if isinstance(source, Project):
         return open_study(_project(kind, source, values))

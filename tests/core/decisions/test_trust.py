@@ -59,7 +59,8 @@ def test_one_sentence_gives_the_reason_for_doubt(error, brief, reason):
 def test_no_caveat_is_lost_and_a_refitted_model_claims_no_held_out_pictures():
     caveat = Caveat.about("untested", ["c"], 4)
     error = error_with(2, 200, 198, Scheme("folds", ("copies",), 5, (caveat,)))
-    for text in trust.caption(error), " ".join(trust.details(error)):
+    caption = f"{trust.sentence(error)} {trust.footnote(error)}"
+    for text in caption, " ".join(trust.details(error)):
         assert caveat.text() in text.lower()
         assert "198 groups" in text
         assert "held" not in text

@@ -81,3 +81,17 @@ def test_a_report_on_good_parts_alone_claims_nothing_about_misses():
     assert "classes are shown" not in page["data"]
     assert "This picture trained the model" in page["parts"]
     assert "balanced error" not in page[""]
+
+
+def test_of_many_new_pictures_only_the_named_one_is_decided_on(monkeypatch):
+    assert run(f"train plates -o m.plm {QUICK}") == 0
+    name, counts, compare = f"test/{max(DENTS)}", [], OneClassSimilarity.comparisons
+
+    def counting(model, pictures, *more, **options):
+        counts.append(len(pictures))
+        return compare(model, pictures, *more, **options)
+
+    monkeypatch.setattr(OneClassSimilarity, "comparisons", counting)
+    assert run(f"figure decision m.plm --input plates --picture {name} -o d.svg") == 0
+    assert name in Path("d.svg").read_text("utf-8")
+    assert set(counts) == {1}

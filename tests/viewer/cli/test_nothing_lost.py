@@ -133,6 +133,8 @@ def test_the_numbers_of_every_figure_are_no_table_of_labels(kind):
     before = load_dataset("set")
     flags = {
         "gamma-error": "--draws 2 --gammas 0,1",
+        "learning-curves": "--methods svm,pca --repeats 2",
+        **dict.fromkeys(["comparison", "roc", "confusion"], "--methods svm,pca"),
         "pinned": "--pinned m.plm",
         "defects": "--normal a --features pixels",
     }.get(kind, "")

@@ -1,6 +1,7 @@
 """What the tests of figures share: odd names, and a check of the ink that matplotlib lays down."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 from matplotlib.image import AxesImage
@@ -29,13 +30,8 @@ def drawn(sheet, layout):
 def texts_in(figure):
     """Those that matplotlib really draws, as it lays them out."""
     texts = []
-    with styled():
-        figure.draw_without_rendering()  # which makes the ticks
-        for text in figure.findobj(Text):
-            text.draw = lambda _, text=text: texts.append(text)
+    with styled(), patch.object(Text, "draw", lambda text, _: texts.append(text)):
         figure.draw_without_rendering()
-    for text in figure.findobj(Text):
-        vars(text).pop("draw", None)
     return [
         t for t in texts if t.get_visible() and t.get_text().strip() and not t.get_path_effects()
     ]

@@ -1,5 +1,7 @@
 """A person's own panels, words, limits and inks."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from matplotlib.collections import PolyCollection
@@ -25,9 +27,15 @@ def study(tmp_path_factory):
     return study_of(tmp_path_factory.mktemp("set"), ["Q10", "Q2", "Q=1"], each=12)
 
 
+@cache
+def draft_of(study, name):
+    """It keeps its result for as long as the choices allow, as in the export dialog."""
+    return Draft(study, KINDS[name], None)
+
+
 def figure_of(study, name, choices=None, **layout):
     chosen = KINDS[name].choose(QUICK | (choices or {}))
-    return Draft(study, KINDS[name], chosen).figure(chosen, Layout(**layout))
+    return draft_of(study, name).figure(chosen, Layout(**layout))
 
 
 @pytest.mark.parametrize("panels", ["errors", "b"])

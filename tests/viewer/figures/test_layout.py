@@ -105,14 +105,15 @@ def test_a_strip_of_images_fills_the_width(width, count, shape):
 def test_discriminant_images_keep_a_numbered_bar_and_fill_the_width(sweep, width, gammas, panels):
     kind, layout = KINDS["discriminant"], Layout(width, panels=panels, typeface="times")
     figure = assert_tidy(edited(kind.sheet(sweep, kind.choose({"gammas": gammas})), layout), layout)
-    texts = {text.get_text(): text for text in texts_in(figure)}
+    every = texts_in(figure)
+    texts = {text.get_text(): text for text in every}
     assert {"−1", "+1", "relative weight"} <= texts.keys()
     if not panels:
         largest = abs(sweep.estimators[1].coef_).max()
         [end] = [float(text) for text in texts if text.startswith("+") and text != "+1"]
         assert end == pytest.approx(largest, rel=0.05)
     dark, bright = (
-        [text.get_position()[1] for text in texts_in(figure) if text.get_text().startswith(word)]
+        [text.get_position()[1] for text in every if text.get_text().startswith(word)]
         for word in ("darker", "brighter")
     )
     assert dark

@@ -29,7 +29,7 @@ def study(tmp_path_factory):
     )
     np.savez(file, images=images.repeat(2, 1).repeat(2, 2), labels=np.array(NAMES)[codes])
     project = Project(str(file), Reading(shape=images.shape[1:])).with_settings(
-        "auto", pretrained=True
+        "auto", pretrained=True, symmetry="none"
     )
     project = project.with_settings("smooth", features="dinov2")
     project = project.with_settings("similarity", features="dinov2", n_prototypes=2)

@@ -10,13 +10,7 @@ from patchlens.core.results.regions import Regions, match_prototype
 from patchlens.viewer.figures.drawing.outlines import border, number_places
 from patchlens.viewer.figures.drawing.rendering import styled
 from patchlens.viewer.figures.drawing.text import Style
-from patchlens.viewer.figures.report.images import (
-    LARGE,
-    Images,
-    Tile,
-    drawing_of,
-    part_figure,
-)
+from patchlens.viewer.figures.report.images import LARGE, Images, Tile, drawing_of, part_figure
 from patchlens.viewer.figures.report.sections import (
     Matches,
     Section,

@@ -3,10 +3,9 @@
 from collections.abc import Container
 
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.decisions import trust
-from patchlens.core.decisions.description import UNMEASURED, colour_text, error_text, facts
-from patchlens.core.decisions.model import ErrorEstimate, Model
-from patchlens.core.evaluation.measurement import Measurement
+from patchlens.core.decisions.description import colour_text, error_text, facts
+from patchlens.core.decisions.model import Model
+from patchlens.core.results.assessment import Assessment
 from patchlens.core.settings import declared
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
@@ -49,8 +48,7 @@ def model_note(model: Model) -> str:
     return " ".join([*facts(model), error_text(model)]).strip()
 
 
-def error_caption(study: Study, measurement: Measurement | None) -> str:
+def error_caption(assessment: Assessment) -> str:
     """A model's held-out error with what it rests on, or why there is none."""
-    if measurement is None:
-        return UNMEASURED if len(study.split.tested) else study.split.basis
-    return trust.caption(ErrorEstimate.of(measurement, is_own=not study.split.folds))
+    is_measured = assessment.model.record.error is not None
+    return error_text(assessment.model) if is_measured else assessment.error_caption

@@ -1,7 +1,8 @@
 """A comparison of methods: its table and chart, and the notes that all evaluations share."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -21,11 +22,12 @@ from patchlens.core.results.methods import (
     expanded,
     finished,
 )
+from patchlens.core.settings import TextSetting
 from patchlens.core.smoothing.gammas import GAMMA
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
-from patchlens.viewer.figures.choices import TextSetting, items
+from patchlens.viewer.figures.choices import items
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.captions import source_caption
@@ -104,21 +106,33 @@ def _duration(seconds: float) -> str:
 
 @dataclass(frozen=True)
 class ComparisonChoices:
+    usual_methods: ClassVar[str] = "all"
+
     methods: str = METHOD_LIST.field("")
     gamma: float | Literal["auto"] = GAMMA.field("auto")
 
     @property
     def names(self) -> list[str]:
         """Of all methods to measure."""
-        return expanded(items(self.methods) or ["all"])
+        return expanded(items(self.methods) or [self.usual_methods])
 
 
-def compute_comparison(study: Study, choices: ComparisonChoices) -> Evaluation[Comparison]:
+def _compared(study: Study, choices: Any) -> Evaluation[Comparison]:
     return finished(Methods.of(study, choices.names, choices.gamma).compare())
 
 
-def sheet_note(evaluation: Evaluation[Any], basis: str) -> str:
+comparison_kind = partial(
+    Kind,
+    compute=_compared,
+    computed_from=("names", "gamma"),
+    methods=tuple(METHODS),
+    typed_only=("gamma",),
+)
+
+
+def sheet_note(evaluation: Evaluation[Any], basis: str = "") -> str:
     """The source, what the figures rest on, and what failed."""
+    basis = basis or basis_note(evaluation, "Measured on ")
     return "\n".join(
         [f"{source_caption(evaluation.methods.study)} {basis}", *failure_notes(evaluation)]
     )
@@ -148,21 +162,17 @@ def comparison_sheet(evaluation: Evaluation[Comparison], _: ComparisonChoices) -
     return Sheet(
         "Balanced error of each method, with its 95% interval",
         {"errors": chart},
-        sheet_note(evaluation, f"Measured on {basis}"),
+        sheet_note(evaluation),
         Table(COMPARISON_HEADER, rows),
         method_table(evaluation),
     )
 
 
-KIND = Kind(
+KIND = comparison_kind(
     "comparison",
     "Table of methods",
     "Each method's error on held-out pictures: as a chart, or as the Compare page's table.",
     ComparisonChoices,
-    compute_comparison,
-    comparison_sheet,
-    computed_from=("names", "gamma"),
-    methods=tuple(METHODS),
-    typed_only=("gamma",),
+    sheet=comparison_sheet,
     is_table=True,
 )

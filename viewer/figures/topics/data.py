@@ -191,7 +191,7 @@ def training_sheet(study: Study, choices: TrainingChoices) -> Sheet:
     return Sheet("Training pictures", {"pictures": Gallery(groups)}, note)
 
 
-def classes_sheet(overview: Overview, choices: NoChoices) -> Sheet:
+def classes_sheet(overview: Overview, _: NoChoices) -> Sheet:
     assert overview.summary is not None
     study, said = overview.study, facts(overview, 0)
     classes = [each for each in overview.summary.classes if each.name in study.data.classes]

@@ -15,7 +15,7 @@ from patchlens.core.results.deciding import case_in_source
 from patchlens.core.results.parts import Part, Parts, Square
 from patchlens.core.settings import Setting, TextSetting
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.choices import PICTURE, FileSetting, index_of, items, row_named
+from patchlens.viewer.figures.choices import INPUT, PICTURE, index_of, items, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Gallery, Sheet
 from patchlens.viewer.figures.sheet import Part as SheetPart
@@ -38,9 +38,7 @@ HEADER = ("picture", "row", "column", "heat", "prototype", "match_row", "match_c
 @dataclass(frozen=True)
 class Choices:
     picture: str = PICTURE.field("")
-    input: str = FileSetting(
-        "New pictures", "The file or folder that holds the picture; by default the open source."
-    ).field("")
+    input: str = INPUT.field("")
     place: str = TextSetting(
         "Place", "The row and column of the square to enlarge, as in 4,12; by default the worst."
     ).field("")

@@ -12,12 +12,7 @@ from patchlens.core.results.sweep import LANDMARKS, Sweep
 from patchlens.core.settings import Setting
 from patchlens.core.smoothing.svm import SmoothSVM
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.choices import (
-    ROWS,
-    class_named,
-    classes_named,
-    index_of,
-)
+from patchlens.viewer.figures.choices import ROWS, class_named, classes_named, index_of
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
@@ -40,11 +35,7 @@ from patchlens.viewer.figures.topics.squares import (
     square_outline,
     typical_gallery,
 )
-from patchlens.viewer.figures.topics.weights import (
-    key_to,
-    linear_panel,
-    shared_scale,
-)
+from patchlens.viewer.figures.topics.weights import key_to, linear_panel, shared_scale
 
 SQUARE = Setting(
     "Square",

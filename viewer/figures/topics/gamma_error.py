@@ -109,10 +109,6 @@ def stream(study: Study, choices: Choices) -> Iterator[Evaluation[GammaStudy]]:
     )
 
 
-def compute(study: Study, choices: Choices) -> Evaluation[GammaStudy]:
-    return finished(stream(study, choices))
-
-
 def sheet(evaluation: Evaluation[GammaStudy], _: Choices) -> Sheet:
     result, charts = evaluation.result, gamma_charts(evaluation)
     if not charts:
@@ -130,7 +126,7 @@ KIND = Kind(
     "Error against γ, over many draws",
     "Mean test and leave-one-out error against γ, over many small training sets.",
     Choices,
-    compute,
+    lambda study, choices: finished(stream(study, choices)),
     sheet,
     computed_from=tuple(declared(Choices)),
     methods=("svm",),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -11,16 +10,16 @@ from patchlens.core.errors import InputError
 from patchlens.core.evaluation.learning_curves import LearningCurves
 from patchlens.core.evaluation.trials import REPEATS
 from patchlens.core.methods import CLASSIFIERS
-from patchlens.core.results.methods import Evaluation, Methods, expanded, finished
-from patchlens.core.settings import Setting
-from patchlens.core.smoothing.gammas import GAMMA
+from patchlens.core.results.methods import Evaluation, Methods, finished
+from patchlens.core.settings import Setting, TextSetting
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.chart import Axis, Chart, Numbers, Series, padded
-from patchlens.viewer.figures.choices import TextSetting, items
+from patchlens.viewer.figures.choices import items
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.compare import (
     METHOD_LIST,
+    ComparisonChoices,
     basis_note,
     colour_of,
     error_axis,
@@ -42,10 +41,8 @@ def learning_charts(evaluation: Evaluation[LearningCurves]) -> list[Chart]:
         if points:
             figures = [(p.pictures, p.auc, p.auc_sd or 0, p.balanced_error) for p in points]
             pictures, area, sd, error = np.array(figures).T
-            own = Series(
-                methods.title(name), pictures, area, colour_of(name, methods), "dotted line"
-            )
-            own = own._replace(key=methods.title(name))
+            title, colour = methods.title(name), colour_of(name, methods)
+            own = Series(title, pictures, area, colour, "dotted line", key=title)
             areas.append(own._replace(band=(area - sd, np.minimum(area + sd, 1))))
             errors.append(own._replace(y=100 * error))
     if not areas:
@@ -72,26 +69,18 @@ def _size_axis(pictures: Numbers) -> Axis:
 
 
 @dataclass(frozen=True)
-class Choices:
-    methods: str = METHOD_LIST.field("single")
+class Choices(ComparisonChoices):
+    usual_methods = "single"
+
+    methods: str = METHOD_LIST.field(usual_methods)
     sizes: str = SIZES.field("")
     repeats: int = REPEATS.field(20)
-    gamma: float | Literal["auto"] = GAMMA.field("auto")
-
-    @property
-    def names(self) -> list[str]:
-        """Of all methods to measure."""
-        return expanded(items(self.methods) or ["single"])
 
 
 def stream(study: Study, choices: Choices) -> Iterator[Evaluation[LearningCurves]]:
     methods = Methods.of(study, choices.names, choices.gamma)
     sizes = [SIZE.parse(part[:40]) for part in items(choices.sizes)]
     return methods.learning_curves(sizes or None, choices.repeats)
-
-
-def compute(study: Study, choices: Choices) -> Evaluation[LearningCurves]:
-    return finished(stream(study, choices))
 
 
 def sheet(evaluation: Evaluation[LearningCurves], _: Choices) -> Sheet:
@@ -115,7 +104,7 @@ KIND = Kind(
     "Learning curves",
     "AUC and error as the training set grows. The CSV has operations per picture too.",
     Choices,
-    compute,
+    lambda study, choices: finished(stream(study, choices)),
     sheet,
     computed_from=("methods", "sizes", "repeats", "gamma"),
     methods=tuple(CLASSIFIERS),

@@ -29,7 +29,7 @@ from patchlens.core.storage.models import load_model
 from patchlens.core.study.models import train_model
 from patchlens.core.study.project import ModelChoice
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.choices import PICTURE, FileSetting, classes_named, row_named
+from patchlens.viewer.figures.choices import INPUT, PICTURE, FileSetting, classes_named, row_named
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Sheet
@@ -176,9 +176,7 @@ def model_sheet(model: Model, choices: ModelChoices) -> Sheet:
 
 @dataclass(frozen=True)
 class DecisionChoices(ModelChoices):
-    input: str = FileSetting(
-        "New pictures", "The file or folder that holds the picture; by default the open source."
-    ).field("")
+    input: str = INPUT.field("")
     picture: str = PICTURE.field("")
     share: float = SHARE.field(DEFAULT_SHARE)
 

@@ -10,21 +10,18 @@ from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.comparison import Comparison
 from patchlens.core.evaluation.measurement import Measurement, OperatingPoint
-from patchlens.core.methods import METHODS
 from patchlens.core.results.methods import Evaluation, expanded
-from patchlens.core.settings import Setting
+from patchlens.core.settings import Setting, TextSetting
 from patchlens.core.study.study import Study
 from patchlens.viewer.figures.chart import Axis, Chart, Series
-from patchlens.viewer.figures.choices import LABEL, TextSetting, class_named, items
-from patchlens.viewer.figures.kind import Kind
+from patchlens.viewer.figures.choices import LABEL, class_named, items
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Matrix, Sheet
 from patchlens.viewer.figures.topics.classes import class_name, natural_order
 from patchlens.viewer.figures.topics.compare import (
     ComparisonChoices,
-    basis_note,
     colour_of,
-    compute_comparison,
+    comparison_kind,
     sheet_note,
 )
 from patchlens.viewer.figures.topics.pictures import row_panel
@@ -155,8 +152,7 @@ def roc_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) -> Sheet
     )
     rows = [(method, label, *row) for method, roc in curves.items() for row in roc.table().rows]
     table = Table(("method", "class", *curves[name].table().header), rows)
-    note = sheet_note(evaluation, basis_note(evaluation, "Measured on "))
-    return Sheet(chart.title, {"roc": marked}, note, table)
+    return Sheet(chart.title, {"roc": marked}, sheet_note(evaluation), table)
 
 
 def confusion_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) -> Sheet:
@@ -167,32 +163,22 @@ def confusion_sheet(evaluation: Evaluation[Comparison], choices: AtThreshold) ->
     if not choices.method and len(evaluation.result.outcomes) > 1:
         caption += f" The lowest of {len(evaluation.result.outcomes)} methods, which flatters it."
     matrix = confusion_matrix(decisions, evaluation.methods.title(name), caption)
-    note = sheet_note(evaluation, basis_note(evaluation, "Measured on "))
-    return Sheet(
-        matrix.title, {"matrix": replace(matrix, title="")}, note, decisions.confusion_table()
-    )
+    parts = {"matrix": replace(matrix, title="")}
+    return Sheet(matrix.title, parts, sheet_note(evaluation), decisions.confusion_table())
 
 
-ROC_KIND = Kind(
+ROC_KIND = comparison_kind(
     "roc",
     "ROC curves",
     "Each method's ROC curve for one class, on held-out pictures.",
     AtThreshold,
-    compute_comparison,
-    roc_sheet,
-    computed_from=("names", "gamma"),
-    methods=tuple(METHODS),
-    typed_only=("gamma",),
+    sheet=roc_sheet,
 )
-CONFUSION_KIND = Kind(
+CONFUSION_KIND = comparison_kind(
     "confusion",
     "Confusion matrix",
     "How often one method predicts each class for the held-out pictures of each class.",
     AtThreshold,
-    compute_comparison,
-    confusion_sheet,
+    sheet=confusion_sheet,
     is_table=True,
-    computed_from=("names", "gamma"),
-    methods=tuple(METHODS),
-    typed_only=("gamma",),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,8 @@ from patchlens.core.base.table import Table
 from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.results.assessment import Assessment, Example
-from patchlens.core.results.regions import (
-    Regions,
-)
+from patchlens.core.results.regions import Regions
 from patchlens.core.similarity.classifier import TrainableSimilarity
-from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.choices import (
@@ -198,12 +196,13 @@ def corners(region: Ints) -> tuple[float, float, float, float]:
     return row, col, height, width
 
 
-def compute_regions(study: Study, _: object) -> Regions:
-    return Regions.of(Assessment.train(study, "similarity"))
-
-
-def regions_of(assessment: Assessment, _: object) -> Regions:
-    return Regions.of(assessment)
+# A kind of figure of the similarity that a study trains, or that a model holds.
+regions_kind = partial(
+    Kind,
+    compute=lambda study, _: Regions.of(Assessment.train(study, "similarity")),
+    of_model=lambda assessment, _: Regions.of(assessment),
+    methods=("similarity",),
+)
 
 
 def regions_note(regions: Regions) -> str:
@@ -217,8 +216,7 @@ def regions_note(regions: Regions) -> str:
         always=["features"] if is_network else ["features", *sized],
         never=sized,
     )
-    outcome = error_caption(study, assessment.measurement)
-    return f"{training_caption(study, estimator, settings)} {outcome}"
+    return f"{training_caption(study, estimator, settings)} {error_caption(assessment)}"
 
 
 @dataclass(frozen=True)
@@ -259,14 +257,11 @@ def _rows(regions: Regions, prototype: int) -> Iterator[tuple[Any, ...]]:
         yield *about, step + 1, *region, float(estimator.criteria_[prototype][step])
 
 
-KIND = Kind(
+KIND = regions_kind(
     "regions",
     "All prototypes",
     "Every prototype with its regions, by class.",
     Choices,
-    compute_regions,
-    sheet,
-    methods=("similarity",),
+    sheet=sheet,
     remembered=("classes", "picked"),
-    of_model=regions_of,
 )

@@ -5,18 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from patchlens.core.results.assessment import Example
-from patchlens.core.results.regions import (
-    PrototypeMatches,
-    Regions,
-    match_prototype,
-)
+from patchlens.core.results.regions import PrototypeMatches, Regions, match_prototype
 from patchlens.core.settings import Setting
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, percent_histogram
 from patchlens.viewer.figures.choices import PICTURE, PROTOTYPE, index_of, row_named
-from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Outline, Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
 from patchlens.viewer.figures.topics.classes import class_colours, rival_of, side_of, spoken
@@ -24,12 +19,11 @@ from patchlens.viewer.figures.topics.close_ups import close_up
 from patchlens.viewer.figures.topics.pictures import row_panel
 from patchlens.viewer.figures.topics.regions import (
     compared_panel,
-    compute_regions,
     corners,
     direction_caption,
     prototype_in_detail,
+    regions_kind,
     regions_note,
-    regions_of,
 )
 
 BINS = np.linspace(-1, 1, 41)
@@ -135,14 +129,11 @@ def _ranked(found: PrototypeMatches, step: int) -> Gallery:
     return Gallery([("highest", best), ("lowest", worst)], title=title)
 
 
-KIND = Kind(
+KIND = regions_kind(
     "prototype",
     "One prototype",
     "One prototype beside a picture, with the criterion and the similarities at one step.",
     Choices,
-    compute_regions,
-    sheet,
-    methods=("similarity",),
-    of_model=regions_of,
+    sheet=sheet,
     of_data=("picture",),
 )

@@ -11,11 +11,10 @@ from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series, padded
 from patchlens.viewer.figures.choices import LABEL, PICTURE, class_named, row_named
-from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.classes import class_colours, rival_of, spoken
 from patchlens.viewer.figures.topics.pictures import roles_of
-from patchlens.viewer.figures.topics.regions import compute_regions, regions_note, regions_of
+from patchlens.viewer.figures.topics.regions import regions_kind, regions_note
 
 MOST_DOTS = 1500  # of each kind in the scatter
 
@@ -80,13 +79,10 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     )
 
 
-KIND = Kind(
+KIND = regions_kind(
     "similarity-space",
     "Similarity space",
     "The held-out pictures in the similarity space, with the decision boundary.",
     Choices,
-    compute_regions,
-    sheet,
-    methods=("similarity",),
-    of_model=regions_of,
+    sheet=sheet,
 )

@@ -9,29 +9,20 @@ from patchlens.core.decisions import trust
 from patchlens.core.decisions.model import ErrorEstimate
 from patchlens.core.errors import InputError
 from patchlens.core.results.sweep import Sweep, solve_sweep
-from patchlens.core.settings import Setting
+from patchlens.core.settings import Setting, TextSetting
 from patchlens.core.smoothing.gammas import GAMMA, STOPS
 from patchlens.core.study.study import Study
 from patchlens.core.text import counted
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Axis, Chart, Series
-from patchlens.viewer.figures.choices import (
-    LABEL,
-    TextSetting,
-    class_named,
-    index_of,
-    items,
-)
+from patchlens.viewer.figures.choices import LABEL, class_named, index_of, items
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.captions import (
     error_caption,
     settings_caption,
     training_caption,
 )
-from patchlens.viewer.figures.topics.weights import (
-    discriminant_panel,
-    gamma_text,
-)
+from patchlens.viewer.figures.topics.weights import discriminant_panel, gamma_text
 
 CHANNEL = Setting("Channel", "Which channel of the features to show; 0 shows them all.", int)
 GAMMAS = TextSetting(
@@ -156,5 +147,5 @@ def sweep_note(sweep: Sweep, gamma: float | None = None) -> str:
     trained = training_caption(study, estimator, settings)
     if gamma is None:
         return f"{trained} Split: {study.split.basis.rstrip('.')}."
-    outcome = error_caption(study, sweep.steps[gamma].measurement)
+    outcome = error_caption(sweep.assessment(gamma))
     return f"{trained} At {gamma_text(gamma)}, {outcome[:1].lower()}{outcome[1:]}"

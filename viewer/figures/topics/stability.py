@@ -2,29 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from patchlens.core.results.regions import (
-    FRESH_POOLS,
-    Regions,
-    Stability,
-    measure_stability,
-)
+from patchlens.core.results.regions import FRESH_POOLS, Regions, Stability, measure_stability
 from patchlens.viewer.figures import colours
 from patchlens.viewer.figures.chart import Numbers
 from patchlens.viewer.figures.choices import LABEL, class_named
-from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel, Scale
 from patchlens.viewer.figures.sheet import Sheet
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.pictures import map_panel
-from patchlens.viewer.figures.topics.regions import compute_regions, regions_note, regions_of
+from patchlens.viewer.figures.topics.regions import regions_kind, regions_note
 
 
 def stability_panels(stability: Stability) -> tuple[Panel, Panel]:
     """Where the class's regions fall in this model, and on average in fresh pools."""
-    regions = stability.regions
-    label = stability.label
-    own = stability.in_model
-    fresh = stability.in_fresh_pools
+    regions, label, own, fresh = stability
     top, pools = float(max(own.max(), fresh.max())), f"mean of {FRESH_POOLS} fresh pools"
     in_pools = _counts_panel(regions, label, fresh, top, pools)
     if regions.tries_every_place:
@@ -73,13 +64,10 @@ def sheet(regions: Regions, choices: Choices) -> Sheet:
     )
 
 
-KIND = Kind(
+KIND = regions_kind(
     "stability",
     "Where regions fall",
     "Where one class's regions fall, in this model and in fresh pools.",
     Choices,
-    compute_regions,
-    sheet,
-    methods=("similarity",),
-    of_model=regions_of,
+    sheet=sheet,
 )

@@ -6,9 +6,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.progress import track
 from patchlens.core.results.sweep import Sweep, solve_sweep
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.choices import (
-    LABEL,
-)
+from patchlens.viewer.figures.choices import LABEL
 from patchlens.viewer.figures.kind import Kind
 from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.sheet import Gallery, Part, Sheet
