@@ -1,6 +1,7 @@
 """Generated pictures of small circuit boards: many good ones, and a few with one defect each."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ class DrawnTruth(Truth):
         return self.marked
 
 
+@cache
 def make_boards() -> tuple[NDArray[np.uint8], Strings, Strings, list[DrawnTruth | None]]:
     """Images (N, 240, 320, 3), labels, split, and where each defect is."""
     labels = [GOOD] * (TRAIN + TEST_GOOD) + [each for each in DEFECTS for _ in range(EACH_DEFECT)]
@@ -43,6 +45,7 @@ def make_boards() -> tuple[NDArray[np.uint8], Strings, Strings, list[DrawnTruth 
         images[row] = (levels + noise).clip(0, 255)
         is_good = label == GOOD
         truths.append(None if is_good else DrawnTruth((board != _board(GOOD, row)).any(axis=2)))
+    images.flags.writeable = False  # every call gives the same array
     split = np.where(np.arange(len(labels)) < TRAIN, "train", "test")
     return images, np.array(labels), split, truths
 

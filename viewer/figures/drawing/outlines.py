@@ -64,10 +64,11 @@ def border(outlines: Sequence[Outline]) -> list[Floats]:
         xs.searchsorted(boxes[:, ::2]) + 1, ys.searchsorted(boxes[:, 1::2]) + 1, strict=True
     ):
         is_covered[top:bottom, left:right] = True
-    level, upright = (np.argwhere(np.diff(is_covered, axis=axis)) for axis in (0, 1))
-    pieces = [[(xs[j - 1], ys[i]), (xs[j], ys[i])] for i, j in level]
-    pieces += [[(xs[j], ys[i - 1]), (xs[j], ys[i])] for i, j in upright]
-    return list(np.array(pieces))
+    # The border turns where an odd number of the four cells around a point are covered. Along any
+    # row or column, it runs from the first such corner to the second, and so on.
+    is_corner = np.diff(np.diff(is_covered, axis=0), axis=1)
+    i, j = np.concatenate([np.argwhere(is_corner), np.argwhere(is_corner.T)[:, ::-1]]).T
+    return list(np.column_stack([xs[j], ys[i]]).reshape(-1, 2, 2))
 
 
 def _boxes(outlines: Sequence[Outline]) -> Floats:

@@ -26,7 +26,9 @@ def source_caption(study: Study) -> str:
 
 def training_caption(study: Study, estimator: Classifier, settings: str) -> str:
     """The data, and how much of it trained the model."""
-    trained = f"The model was trained on {len(study.split.train):,} of them ({settings})."
+    count = len(study.split.train)
+    share = "all" if count == len(study.data) else f"{count:,}"
+    trained = f"The model was trained on {share} of them ({settings})."
     return f"{source_caption(study)} {trained} {colour_text(estimator, 'It')}".strip()
 
 
