@@ -90,8 +90,9 @@ def words(*names: str) -> dict[str, str]:
 
 
 def declared(holder: Any) -> dict[str, Setting]:
-    """The declared settings of a dataclass or of its instance, by name."""
-    return {each.name: each.metadata["setting"] for each in fields(holder) if each.metadata}
+    """The declared settings of a dataclass or of its instance, by name, as it takes them."""
+    ordered = sorted(fields(holder), key=lambda each: each.kw_only is True)
+    return {each.name: each.metadata["setting"] for each in ordered if each.metadata}
 
 
 def check_settings(holder: Any) -> None:

@@ -15,15 +15,20 @@ HEAD_WIDTH = 64
 
 GRAPH = """
 <ir_version: 9, opset_import: ["": 20, "com.microsoft": 1]>
-dinov2 (float[1, tokens, values] x) => (float[1, tokens, width] y) {{ {body} }}
+dinov2 (float[1, tokens, values] x {others}) => (float[1, tokens, width] y) {{ {body} }}
 """
+PLACES = ", int64[patches] places"
 EMBEDDING = "y = MatMul(x, embedding)"
+PRODUCTS = "turned = Transpose<perm=[0, 2, 1]>(x) y = MatMul(x, turned)"
 BLOCK = """
     normed1 = LayerNormalization<epsilon=1e-6>(x, scale1, shift1)
     queries = Linear(normed1, query)
     keys = Linear(normed1, key)
     values = Linear(normed1, value)
-    attended = com.microsoft.MultiHeadAttention<num_heads={heads}>(queries, keys, values)
+    # A merged token is attended to once for each of its patches.
+    all_keys = Gather<axis=1>(keys, places)
+    all_values = Gather<axis=1>(values, places)
+    attended = com.microsoft.MultiHeadAttention<num_heads={heads}>(queries, all_keys, all_values)
     update1 = Linear(attended, dense)
     mixed = Add(x, update1)
     normed2 = LayerNormalization<epsilon=1e-6>(mixed, scale2, shift2)
@@ -40,17 +45,18 @@ LINEAR = {
 
 
 def graphs_for(weights):
-    """By name: the patches' embedding, and one block in each precision."""
+    """By name: the patches' embedding, the tokens' products, and one block in each precision."""
     block = BLOCK.format(heads=len(weights["layernorm.weight"]) // HEAD_WIDTH)
     graphs = {"embedding": _graph(EMBEDDING, embedding_tensors(weights))}
+    graphs["products"] = _graph(PRODUCTS, {})
     for precision, linear in LINEAR.items():
         body = re.sub(LINEAR_CALL, linear, block)
-        graphs[precision] = _graph(body, block_tensors(weights, 0, precision))
+        graphs[precision] = _graph(body, block_tensors(weights, 0, precision), PLACES)
     return graphs
 
 
-def _graph(body, tensors):
-    model = parser.parse_model(GRAPH.format(body=body))
+def _graph(body, tensors, others=""):
+    model = parser.parse_model(GRAPH.format(body=body, others=others))
     for name, tensor in tensors.items():
         slot = model.graph.initializer.add(
             name=name,

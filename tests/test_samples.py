@@ -58,6 +58,11 @@ def test_a_model_decides_as_it_did(path, then, tmp_path, monkeypatch):
         assert np.abs(evidence).sum() == close_to(then["evidence"])
 
 
+@pytest.mark.parametrize("name", ["auto", "pooling", "similarity", "smooth"])
+def test_a_model_from_before_token_merging_says_that_it_merges_none(name):
+    assert not load_model(SAMPLES / "0.3.0" / f"{name}-dinov2.plm").estimator.merge_tokens
+
+
 @pytest.mark.parametrize("method", ["probe", "similarity"])
 def test_a_model_on_the_real_network_decides_as_it_did(method, real_network):
     model = load_model(path := SAMPLES / "0.2.0-dinov2" / f"{method}.plm")

@@ -110,17 +110,18 @@ def plain_candidates(
     return found
 
 
-def pretrained_candidates(training: TrainingSet, mask: Bools | None, seed: int) -> list[Candidate]:
+def pretrained_candidates(training: TrainingSet, probe: PoolingProbe, seed: int) -> list[Candidate]:
     """The pooling probe, an SVM for which position matters, and the similarity.
 
     They win more often than the SVM on edges, so their costs are below its 0.
     """
     # Missing weights must end the fit here: later, a failure only rules out one candidate.
-    svm = SmoothSVM(features="dinov2", mask=mask)
-    training = replace(training, pictures=svm.prepared(training.pictures))
-    similarity = TrainableSimilarity(features="dinov2", random_state=seed, mask=mask)
+    training = replace(training, pictures=probe.prepared(training.pictures))
+    shared = {"features": "dinov2", "mask": probe.mask, "merge_tokens": probe.merge_tokens}
+    svm = SmoothSVM().set_params(**shared)
+    similarity = TrainableSimilarity(random_state=seed).set_params(**shared)
     return [
-        Candidate(PoolingProbe(mask=mask), training, -4, 2, symmetry_cost=-0.5),
+        Candidate(probe, training, -4, 2, symmetry_cost=-0.5),
         Candidate(svm, training, -3, 2, gamma_costs=(0, 0.75, 2)),
         *([Candidate(similarity, training, -4, 0)] if _suits_similarity(training) else []),
     ]

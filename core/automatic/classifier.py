@@ -21,13 +21,13 @@ from patchlens.core.base.calibration import Calibration
 from patchlens.core.base.classifier import Classifier, learned
 from patchlens.core.base.folds import TooFewGroupsError
 from patchlens.core.base.metrics import balanced_error, decide
+from patchlens.core.base.network_classifier import NetworkClassifier
 from patchlens.core.base.symmetry import SYMMETRY
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.baselines.probe import PoolingProbe
 from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.pixels import PIXELS
-from patchlens.core.features.registry import network
 from patchlens.core.progress import track
 from patchlens.core.settings import SEED, YES_OR_NO, Setting, words
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -63,7 +63,7 @@ class _Member(NamedTuple):
 
 
 @dataclass(eq=False)
-class AutoClassifier(Classifier):
+class AutoClassifier(NetworkClassifier):
     """A weighted sum of a few ordinary estimators, each of which can be shown by itself.
 
     members_ : the fitted estimators, the most important first. Large pictures, or very many, are
@@ -88,12 +88,16 @@ class AutoClassifier(Classifier):
 
     @property
     def shared_extractor(self) -> Extractor:
-        return network() if self.pretrained else PIXELS
+        return self._probe.extractor if self.pretrained else PIXELS
+
+    @property
+    def _probe(self) -> PoolingProbe:
+        return PoolingProbe(mask=self.mask, merge_tokens=self.merge_tokens)
 
     def _fit(self, training: TrainingSet) -> None:
         families = [plain_candidates(training, self.mask, self.random_state, self.pretrained)]
         if self.pretrained:
-            families.append(pretrained_candidates(training, self.mask, self.random_state))
+            families.append(pretrained_candidates(training, self._probe, self.random_state))
         if self.symmetry != "auto":
             families = [[each.with_symmetry(self.symmetry) for each in own] for own in families]
         with suppress(TooFewGroupsError):

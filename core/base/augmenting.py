@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from patchlens.core.base.classifier import Classifier
+from patchlens.core.base.network_classifier import NetworkClassifier
 from patchlens.core.base.training_set import TrainingSet
 
 
-class AugmentingClassifier(Classifier):
+class AugmentingClassifier(NetworkClassifier):
     """Its `_fit` gets a training set with the copies that `symmetry` asks for."""
 
     symmetry: str

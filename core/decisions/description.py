@@ -175,6 +175,8 @@ def setting_phrases(model: Classifier) -> list[str]:
     settings = dict(method_behind(model).settings)
     if model.extractor.is_embedding:
         settings.pop("region_size", None)  # a network's regions are its own squares
+    if not model.shared_extractor.is_embedding:
+        settings.pop("merge_tokens", None)
     parts = []
     if chosen := getattr(model, "prototypes", None):
         del settings["n_prototypes"], settings["prototype_choice"]

@@ -1,27 +1,36 @@
-"""The network in int8: its speed against transformers, and its error against float32.
+"""The network as it runs: its speed against transformers, and its error against plain float32.
 
-The speed needs torch and transformers, which patchlens does not.
+The speed needs torch and transformers, which patchlens does not. The errors have the tasks of the
+benchmark `pretrained`, and are shortened in the same way.
 """
 
-from dataclasses import replace
+from contextlib import nullcontext
 from importlib.util import find_spec
 from time import process_time
-from unittest.mock import patch
 
 import numpy as np
 
+from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.metrics import balanced_error
-from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.baselines.probe import LinearProbe, PoolingProbe
 from patchlens.core.features.network.tokens import Tokeniser, stretched
 from patchlens.core.features.network.vit import RGB_DEVIATION, RGB_MEAN
-from patchlens.core.features.registry import EXTRACTORS, network
+from patchlens.core.features.registry import network
+from patchlens.core.similarity.classifier import TrainableSimilarity
+from patchlens.core.smoothing.svm import SmoothSVM
+from tests.benchmarks.bench_pretrained import SIZES, TESTED, draws, in_float32
 from tests.benchmarks.few_examples import Task, geometric_mean, set_names
 from tests.benchmarks.timing import Row
 
-PICTURES, DRAWS = 120, 20
 TIMED, REPEATS = 8, 3
+METHODS = {
+    "probe": LinearProbe(),
+    "pooling": PoolingProbe(),
+    "SVM": SmoothSVM(features="dinov2"),
+    "similarity": TrainableSimilarity(features="dinov2"),
+    "automatic": AutoClassifier(pretrained=True, symmetry="none"),
+}
 
 
 def run(data):
@@ -30,10 +39,11 @@ def run(data):
         yield speed(Batch.of(Task(data, "cifar10", 1).images[:TIMED]).pixels)
     found = []
     for name in set_names(data):
-        task = Task(data, name, 0, PICTURES)
-        found.append([errors(task, precision) for precision in ("int8", "float32")])
-        yield Row(f"{name}: both probes", *np.mean(found[-1], axis=1), "float32", "%")
-    for method, (ours, peer) in zip(("probe", "pooling"), geometric_mean(found).T, strict=True):
+        for per_class in SIZES[name]:
+            task, rows = Task(data, name, per_class, TESTED), list(draws(data, name, per_class))
+            found.append([errors(task, rows, way) for way in (nullcontext, in_float32)])
+            yield Row(f"{task.title}: all methods", *np.mean(found[-1], axis=1), "float32", "%")
+    for method, (ours, peer) in zip(METHODS, geometric_mean(found).T, strict=True):
         yield Row(f"geometric mean: {method}", ours, peer, "float32", "%", "0.97×")
 
 
@@ -51,7 +61,7 @@ def speed(pictures):
     with torch.inference_mode():
         times = [[seconds(*way) / TIMED for way in ways] for _ in range(REPEATS)]
     ours, *theirs = np.min(times, axis=0)
-    return Row("a picture's tokens", ours, min(theirs), "transformers", target="1.8×")
+    return Row("a picture's tokens", ours, min(theirs), "transformers", target="1.8×; VNNI 3×")
 
 
 def seconds(work, items):
@@ -61,16 +71,13 @@ def seconds(work, items):
     return process_time() - start
 
 
-def errors(task, precision):
-    """Each probe's error in per cent, trained on a third of the pictures and tested on the rest."""
-    extractor = replace(network(), specification=replace(network().specified, precision=precision))
-    codes, rng, found = task.codes[task.test], np.random.default_rng(0), []
-    by_class = [np.flatnonzero(codes == code) for code in np.unique(codes)]
-    with patch.dict(EXTRACTORS, dinov2=extractor):
-        whole = TrainingSet.of(LinearProbe().prepared(Batch.of(task.images[task.test])), codes)
-        for _ in range(DRAWS):
-            rows = np.concatenate([rng.permutation(own)[: len(own) // 3] for own in by_class])
-            unseen = whole.subset(np.delete(np.arange(len(codes)), rows))
-            models = (kind().fit_to(whole.subset(rows)) for kind in (LinearProbe, PoolingProbe))
-            found.append([balanced_error(unseen.codes, m.predict(unseen.pictures)) for m in models])
+def errors(task, training_rows, way):
+    """Each method's balanced error in per cent."""
+    found = []
+    with way():
+        unseen = LinearProbe().prepared(Batch.of(task.images[task.test]))
+        for rows in training_rows:
+            training = task.images[rows], task.codes[rows], task.groups[rows]
+            models = (each.fit(*training, calibrate=False) for each in METHODS.values())
+            found.append([balanced_error(task.codes[task.test], m.predict(unseen)) for m in models])
     return 100 * np.mean(found, axis=0)

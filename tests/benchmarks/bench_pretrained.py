@@ -6,6 +6,8 @@ training size has one draw, and the smaller has that many blocks of it, which sh
 
 import os
 from collections import defaultdict
+from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
@@ -16,7 +18,7 @@ from sklearn.svm import SVC
 from patchlens.core.automatic.classifier import AutoClassifier
 from patchlens.core.base.batch import Batch
 from patchlens.core.base.calibration import calibration_error
-from patchlens.core.features.registry import network
+from patchlens.core.features.registry import EXTRACTORS, network
 from tests.benchmarks.few_examples import (
     PEER_C,
     Task,
@@ -100,8 +102,15 @@ def measured(task, training_rows):
     return {name: np.mean(each) for name, each in errors.items()}, calibration
 
 
+def in_float32():
+    """Inside the block, the network is the published one: neither int8 nor merged tokens."""
+    plain = replace(network().specified, precision="float32", merged=0)
+    return patch.dict(EXTRACTORS, dinov2=replace(network(), specification=plain))
+
+
 def probe_features(images):
     pictures = Batch.of(images)
     network().checkpoint.require()
-    means = network().encoded(pictures, None, "cells").mean(axis=(2, 3))
-    return np.hstack([network().encoded(pictures, None, "class_token"), normalize(means)])
+    with in_float32():
+        means = network().encoded(pictures, None, "cells").mean(axis=(2, 3))
+        return np.hstack([network().encoded(pictures, None, "class_token"), normalize(means)])

@@ -8,7 +8,7 @@ from tests.pictures import patterned
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_every_method_learns_with_its_defaults(name):
-    images, labels = patterned(3, each=16)
+    images, labels = patterned(3, each=24)
     model = CLASSIFIERS[name].build().fit(images[::2], labels[::2])
     assert model.score(images[1::2], labels[1::2]) > 0.8
 

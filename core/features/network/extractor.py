@@ -18,7 +18,7 @@ from patchlens.core.errors import InputError
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.features.network.cache import CACHE
 from patchlens.core.features.network.encoder import CELLS, POOLED, Encoder, Encoding, encoding_type
-from patchlens.core.features.network.specification import GRID, Specification
+from patchlens.core.features.network.specification import GRID, MERGED, Specification
 from patchlens.core.features.network.weights import DINOV2_SMALL, Checkpoint
 from patchlens.core.progress import track, track_slow
 
@@ -69,7 +69,8 @@ class Network(Extractor):
         """Its `specification`, or before training the one that new models get."""
         # Early blocks see texture and colour, which the last has learned to ignore.
         thirds = tuple(self.checkpoint.depth * third // 3 for third in (1, 2, 3))
-        return self.specification or Specification(self.checkpoint.identity, (GRID, GRID), thirds)
+        usual = Specification(self.checkpoint.identity, (GRID, GRID), thirds, merged=MERGED)
+        return self.specification or usual
 
     def __post_init__(self) -> None:
         if self.specified.grid != (GRID, GRID) or len(self.specified.depths) != 3:

@@ -9,6 +9,7 @@ Precision = Literal["int8", "float32"]
 
 PATCH = 14  # pixels along the side of a patch
 GRID = 16  # patches along the side of a classifier's picture; at 8 the errors on photos double
+MERGED = 136  # of its 256 patches
 MOST_PATCHES = 4096  # the work of attention grows with their square
 
 
@@ -20,12 +21,14 @@ class Specification:
     grid : the rows and columns of patches that a picture is stretched to
     depths : the tokens are taken after each of these numbers of blocks, in ascending order
     precision : of the blocks' products with their weights
+    merged : so many patches share another's token in the last five twelfths of the blocks
     """
 
     weights: str
     grid: tuple[int, int]
     depths: tuple[int, ...]
     precision: Precision = "int8"
+    merged: int = 0
 
     def __post_init__(self) -> None:
         rows, columns = self.grid
@@ -33,6 +36,8 @@ class Specification:
             raise InputError(f"The network takes 1 to {MOST_PATCHES} patches, not {self.grid}.")
         if not self.depths or self.depths[0] < 1 or self.depths != tuple(sorted(set(self.depths))):
             raise InputError(f"The depths must be positive and ascending, not {self.depths}.")
+        if not 0 <= self.merged < rows * columns:
+            raise InputError(f"{self.merged} of {rows * columns} patches cannot be merged.")
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -52,7 +52,8 @@ class Tokeniser:
         specification = self.specification
         with _loading:
             transformer = transformer_for(self.checkpoint, specification.precision)
-        tokens = transformer.tokens(stretched(picture, specification.shape), specification.depths)
+        picture = stretched(picture, specification.shape)
+        tokens = transformer.tokens(picture, specification.depths, specification.merged)
         return tokens / np.linalg.norm(tokens, axis=2, keepdims=True)
 
     def key(self, picture: Floats, purpose: bytes = b"") -> str:

@@ -10,7 +10,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import numpy as np
 import onnxruntime
 
-from patchlens.core.arrays import Floats, Shape
+from patchlens.core.arrays import Floats, Ints, Shape
+from patchlens.core.features.network.merging import cluster_means, clusters
 from patchlens.core.features.network.specification import PATCH, Precision
 from patchlens.core.features.network.tensors import (
     Tensors,
@@ -39,23 +40,32 @@ class VisionTransformer:
             _session(f"{checkpoint.graphs}-{precision}", block_tensors(weights, block, precision))
             for block in range(checkpoint.depth)
         ]
+        self._unmerged = 7 * checkpoint.depth // 12  # blocks, before any tokens are merged
+        # numpy's product would wake BLAS's threads, while other pictures have the other cores.
+        self._products = _session(f"{checkpoint.graphs}-products", {})
         self._scale, self._shift = weights["layernorm.weight"], weights["layernorm.bias"]
         embeddings = {name: weights[name] for name in weights if name.startswith("embeddings.")}
         self._positions = lru_cache(maxsize=4)(partial(position_embeddings, embeddings))
 
-    def tokens(self, picture: Floats, depths: tuple[int, ...]) -> Floats:
+    def tokens(self, picture: Floats, depths: tuple[int, ...], merged: int = 0) -> Floats:
         """(depths, 1 + patches, C) after the final layer norm, with the class token first.
 
         picture : (H, W, 1 or 3) in 0..1, with sides that are multiples of PATCH
+        merged : so many patches share another's token in the last blocks
         """
         grid = picture.shape[0] // PATCH, picture.shape[1] // PATCH
         tokens: Floats = _run(self._embedding, _patches(picture, grid)) + self._positions(grid)
-        kept = []
-        for depth, block in enumerate(self._blocks[: max(depths)], start=1):
-            tokens = _run(block, tokens)
-            if depth in depths:
-                kept.append(self._layer_norm(tokens))
-        return np.concatenate(kept)
+        # Each patch has a place among the tokens, and keeps its difference from the one there.
+        places, differences, kept = np.arange(len(tokens)), np.zeros_like(tokens), []
+        for done, block in enumerate(self._blocks[: max(depths)]):
+            if merged and done == self._unmerged:
+                places = clusters(_run(self._products, tokens[1:]), merged)
+                means = cluster_means(tokens, places)
+                tokens, differences = means, tokens - means[places]
+            tokens = _run(block, tokens, places=places)
+            if done + 1 in depths:
+                kept.append(self._layer_norm(tokens[places] + differences))
+        return np.array(kept)
 
     def _layer_norm(self, tokens: Floats) -> Floats:
         centred = tokens - tokens.mean(axis=-1, keepdims=True)
@@ -64,16 +74,18 @@ class VisionTransformer:
 
 
 def _patches(picture: Floats, grid: Shape) -> Floats:
-    """(1, 1 + patches, 3 · PATCH²), row by row after a blank one for the class token."""
+    """(1 + patches, 3 · PATCH²), row by row after a blank one for the class token."""
     rows, columns = grid
-    rgb = ((picture - RGB_MEAN) / RGB_DEVIATION).reshape(rows, PATCH, columns, PATCH, 3)
-    patches = np.zeros((1, 1 + rows * columns, 3 * PATCH**2), np.float32)
-    patches[0, 1:] = rgb.transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
+    planes = picture.reshape(rows, PATCH, columns, PATCH, -1).transpose(0, 2, 4, 1, 3)
+    planes = planes.reshape(rows * columns, -1, PATCH**2)
+    rgb = (planes - RGB_MEAN[:, None]) / RGB_DEVIATION[:, None]
+    patches = np.zeros((1 + rows * columns, 3 * PATCH**2), np.float32)
+    patches[1:] = rgb.reshape(rows * columns, -1)
     return patches
 
 
-def _run(session: onnxruntime.InferenceSession, values: Floats) -> Floats:
-    return session.run(None, {"x": values})[0]
+def _run(session: onnxruntime.InferenceSession, values: Floats, **others: Ints) -> Floats:
+    return session.run(None, {"x": values[None], **others})[0][0]
 
 
 def _session(graph: str, tensors: Tensors) -> onnxruntime.InferenceSession:

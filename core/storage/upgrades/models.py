@@ -2,6 +2,7 @@
 
 from patchlens.core.features.registry import network
 from patchlens.core.storage.codec import Json
+from patchlens.core.storage.upgrades.projects import keep_tokens_apart
 
 
 def to_format_2(model: Json, arrays: dict[str, bytes]) -> None:
@@ -34,9 +35,15 @@ def to_format_3(model: Json, arrays: dict[str, bytes]) -> None:
             }
 
 
+def to_format_4(model: Json, arrays: dict[str, bytes]) -> None:
+    """From release 0.3."""
+    for estimator in _estimators(model):
+        keep_tokens_apart(estimator["method"], estimator["settings"])
+
+
 def _estimators(model: Json) -> list[Json]:
     """The model's estimator, and its members if it has any."""
     return [model["estimator"], *model["estimator"]["learned"].get("members_", [])]
 
 
-STEPS = to_format_2, to_format_3
+STEPS = to_format_2, to_format_3, to_format_4

@@ -2,6 +2,8 @@
 
 from patchlens.core.storage.codec import Json
 
+PROBES = "probe", "maxpool", "pooling"
+
 
 def to_format_2(project: Json) -> None:
     """From release 0.1."""
@@ -20,4 +22,20 @@ def to_format_3(project: Json) -> None:
     project.setdefault("settings", {}).setdefault("auto", {})["symmetry"] = "none"
 
 
-STEPS = to_format_2, to_format_3
+def to_format_4(project: Json) -> None:
+    """From release 0.3."""
+    settings = project.setdefault("settings", {})
+    if (chosen := project.get("model", {}).get("method")) in PROBES:
+        settings.setdefault(chosen, {})
+    for method, values in settings.items():
+        keep_tokens_apart(method, values)
+
+
+def keep_tokens_apart(method: str, settings: Json) -> None:
+    """Up to release 0.3, the network merged no tokens."""
+    has_network = settings.get("features") == "dinov2" or settings.get("pretrained")
+    if method in PROBES or (has_network and method != "anomaly"):
+        settings["merge_tokens"] = False
+
+
+STEPS = to_format_2, to_format_3, to_format_4

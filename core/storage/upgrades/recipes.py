@@ -20,4 +20,11 @@ def to_format_3(recipe: Json) -> None:
     recipe["layout"]["boxes"] = "separate"
 
 
-STEPS = to_format_2, to_format_3
+def to_format_4(recipe: Json) -> None:
+    """From release 0.3."""
+    for probe in projects.PROBES:  # a figure's choices can name them, as the project need not
+        recipe["project"].setdefault("settings", {}).setdefault(probe, {})
+    projects.to_format_4(recipe["project"])
+
+
+STEPS = to_format_2, to_format_3, to_format_4

@@ -62,9 +62,9 @@ def passes(monkeypatch):
     CACHE.clear()
     seen, tokens = [], VisionTransformer.tokens
 
-    def counted(self, picture, depths):
+    def counted(self, picture, *settings):
         seen.append(picture)
-        return tokens(self, picture, depths)
+        return tokens(self, picture, *settings)
 
     monkeypatch.setattr(VisionTransformer, "tokens", counted)
     return seen
@@ -114,6 +114,18 @@ def test_a_model_that_was_trained_on_working_copies_takes_no_detail(hatched):
     model = SmoothSVM(features="dinov2").fit(data.images, data.labels)
     expected = model.decision_function(data.images)
     np.testing.assert_array_equal(model.decision_function(data), expected)
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_every_part_of_a_model_merges_tokens_as_it_was_told_in_training(estimator, merge, passes):
+    images, labels = patterned(2, 4)
+    estimator.set_params(merge_tokens=merge, symmetry="none").prepared(Batch.of(images))
+    scores = estimator.fit(images, labels).decision_function(images)
+    assert len(passes) == len(images)
+    encoded = replace(network(), **network().learn(Batch.of(images), None))
+    assert encoded.are_cached(Batch.of(images), None).all() == merge
+    estimator.merge_tokens = not merge
+    np.testing.assert_array_equal(estimator.decision_function(images), scores)
 
 
 def test_a_file_names_the_weights_and_takes_no_others(tmp_path, monkeypatch):

@@ -57,7 +57,7 @@ def test_a_file_among_the_choices_is_relative_and_part_of_the_fingerprint(tmp_pa
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [
-        (b"recipe/1", b"recipe/4", "newer patchlens"),
+        (b"recipe/1", b"recipe/9", "newer patchlens"),
         (b"recipe/1", b"nothing", "holds no recipe"),
         (b'"kind": "discriminant"', b'"kind": "..writing"', "unknown to this release"),
         (b'"width_mm": 90.0', b'"width_mm": 1e9', "width_mm must be"),

@@ -163,8 +163,9 @@ class MethodBar(QWidget):
             self.with_copies.setChecked(study.settings("auto")["symmetry"] != "none")
             self.form.set_values(settings)
             self.features.set_value(settings["features"])
-            # A network's regions are its own squares.
-            self.form.show_setting("region_size", not EXTRACTORS[settings["features"]].is_embedding)
+            on_network = EXTRACTORS[settings["features"]].is_embedding
+            self.form.show_setting("region_size", not on_network)  # its regions are its squares
+            self.form.show_setting("merge_tokens", on_network)
             for name, extractor in EXTRACTORS.items():
                 needs_colour = extractor.uses_colour and not extractor.is_embedding
                 self.features.buttons[name].setVisible(
