@@ -61,7 +61,7 @@ COPIES = {"mirror": "mirrored", "all": "mirrored and rotated"}
 WORDED = {
     *("features", "n_prototypes", "prototype_choice", "region_size", "pool_size", "search"),
     *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "symmetry"),
-    *("focus", "jitter"),
+    *("merge_tokens", "focus", "jitter"),
 }
 
 
@@ -317,6 +317,11 @@ def _network(network: Network, references: References) -> str:
         "{}×{}".format(*each) for each in (specified.shape, specified.grid, grid)
     )
     pooled = "" if grid == specified.grid else f" that were pooled to a grid of {squares} squares"
+    if specified.merged:
+        pooled += (
+            ". In its last blocks, Ward's clustering merged similar tokens, which left "
+            f"{specified.merged} fewer to compute"
+        )
     return (
         f"DINOv2 {references.cite('dinov2')} is a vision transformer (here ViT-S/14) that was "
         f"pretrained without labels; it was run to block {specified.depths[-1]} in {precision} "
