@@ -56,7 +56,8 @@ class VisionTransformer:
         grid = picture.shape[0] // PATCH, picture.shape[1] // PATCH
         tokens: Floats = _run(self._embedding, _patches(picture, grid)) + self._positions(grid)
         # Each patch has a place among the tokens, and keeps its difference from the one there.
-        places, differences, kept = np.arange(len(tokens)), np.zeros_like(tokens), []
+        places: Ints = np.arange(len(tokens))
+        differences, kept = np.zeros_like(tokens), []
         for done, block in enumerate(self._blocks[: max(depths)]):
             if merged and done == self._unmerged:
                 places = clusters(_run(self._products, tokens[1:]), merged)
