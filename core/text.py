@@ -56,6 +56,8 @@ def listed(names: Labels) -> str:
 
 def some_of(names: Sequence[str], shown: int = MOST_NAMES) -> str:
     """The first few names, for a message."""
+    if len(names) == shown + 1:  # "and 1 more" would save nothing
+        shown += 1
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     half = LONGEST_NAME // 2
     cut = (n if len(n) <= LONGEST_NAME else f"{n[:half]}…{n[-half:]}" for n in names[:shown])

@@ -86,7 +86,7 @@ def pictures_in_use(study: Study) -> str:
     """Such as "faces · 198 of 200 pictures · 25×25 · 2 classes"."""
     data, used = study.data, np.count_nonzero(study.data.labels != "")
     pictures = counted(len(data), "picture")
-    if used < len(data):
+    if 0 < used < len(data):
         pictures = f"{used:,} of {pictures}"
     classes = counted(len(data.classes), "class")
     return f"{data.title} · {pictures} · {data.shape[0]}×{data.shape[1]} · {classes}"
