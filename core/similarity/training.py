@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patchlens.core.arrays import Floats, Ints, evenly
+from patchlens.core.arrays import Bools, Floats, Ints, evenly
 from patchlens.core.base.metrics import balanced_weights
 from patchlens.core.base.training_set import TrainingSet
 from patchlens.core.similarity.correlation import Patches
@@ -22,6 +22,9 @@ COSTLY_SEARCH_PICTURES = 1500
 MANY_CLASSES, CLASSES_AT_ONCE, RIVALS = 200, 20, 400
 # As many prototypes are matched in one pass over the patches as fit in this many values.
 MATCH_VALUES = 1 << 25
+# The search would add a network's background squares, which only lower the variance. So a square
+# must separate the classes' mean matches by this fraction of what the prototype's best one does.
+LEAST_GAP = 0.75
 
 
 def search_rows(codes: Ints, prototypes: Ints, most: int) -> Ints:
@@ -107,12 +110,16 @@ class PooledPictures:
 
     def _narrow(self, candidates: Candidates, prototype: Floats) -> None:
         """Prefer regions that can be interpreted: on the thing, and matched better by its class."""
-        wishes = [] if self._grid.is_the_papers else [candidates.gaps > 0]
-        if self._grid.extractor.is_embedding:
-            wishes.append(self._grid.stands_out(prototype, self._pool))
-        for is_wished in wishes:
+
+        def prefer(is_wished: Bools) -> None:
             if (candidates.usable & is_wished).any():
                 candidates.usable = candidates.usable & is_wished
+
+        if not self._grid.is_the_papers:
+            prefer(candidates.gaps > 0)
+        if self._grid.extractor.is_embedding:
+            prefer(self._grid.stands_out(prototype, self._pool))
+            prefer(candidates.gaps >= LEAST_GAP * candidates.gaps[candidates.usable].max())
 
     def _selection(self, candidates: Candidates, chosen: Ints, weights: Floats) -> Selection:
         matches = candidates.matches(chosen)

@@ -113,3 +113,14 @@ def test_on_the_network_no_region_lies_on_plain_background(background):
     rows, cols, *_ = np.concatenate(model.regions_).T
     assert set(rows) <= {4, 8, 12}
     assert set(cols) <= {16, 20, 24}
+
+
+def test_on_the_network_each_region_separates_the_classes_by_itself():
+    images, labels = patterned(2, 12, shape=(32, 32), noise=0.9)
+    model = TrainableSimilarity(features="dinov2").fit(images, labels, calibrate=False)
+    assert max(map(len, model.regions_)) > 1
+    for prototype, row in enumerate(model.prototype_indices_):
+        matches = np.delete(model.local_matches(images, prototype), row, axis=0)
+        is_own = np.delete(labels == labels[row], row)
+        gaps = matches[is_own].mean(axis=0) - matches[~is_own].mean(axis=0)
+        assert gaps.min() >= 0.749 * gaps.max() > 0
