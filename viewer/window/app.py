@@ -20,24 +20,24 @@ from patchlens.viewer.window.theme import THEMES, apply_theme, scale_text
 def set_up(app: QApplication) -> None:
     app.setOrganizationName("patchlens")
     app.setApplicationName("patchlens")
-    app.setStyle("Fusion")
     app.setWindowIcon(QIcon(str(files("patchlens.assets") / "icon.svg")))
     apply_theme(QSettings().value("theme", THEMES[0]))
     scale_text(QSettings().value("text size", 1.0, float))
-    # On a small machine, BLAS would otherwise take the core that paints.
-    threadpool_limits(1, "blas")
     # A paint takes the GIL many times, and would wait 5 ms each time for a worker in plain Python.
     sys.setswitchinterval(0.0002)
 
 
 def run_window(opening: Project | str) -> int:
     """Show the window on a project, or on the name of a source or file, until it is closed."""
-    app = QApplication(sys.argv[:1])
+    # `setStyle` would take as long as building the window, to wrap QStyle's constants for Python.
+    app = QApplication([*sys.argv[:1], "-style", "Fusion"])
     set_up(app)
     window = MainWindow()
     sys.excepthook = partial(show_unexpected, window)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.show()
+    app.processEvents()  # the first paint, before any worker competes with it
+    threadpool_limits(1, "blas")  # on a small machine, BLAS would take the core that paints
     if isinstance(opening, Project):
         window.opener.open_project(opening)
     else:

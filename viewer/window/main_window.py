@@ -17,11 +17,18 @@ from patchlens.viewer.window.document import Document
 from patchlens.viewer.window.header import ModelHeader
 from patchlens.viewer.window.jobs import right_of_way
 from patchlens.viewer.window.menus import Commands, Menus
-from patchlens.viewer.window.model_page import HOME_OF, home_page
 from patchlens.viewer.window.network import NetworkSetup
 from patchlens.viewer.window.opening import Opener
 from patchlens.viewer.window.page import Page
-from patchlens.viewer.window.pages import FIRST_PAGE, GOOD_PARTS, PAGES, import_pages, page_class
+from patchlens.viewer.window.pages import (
+    FIRST_PAGE,
+    GOOD_PARTS,
+    HOME_OF,
+    PAGES,
+    home_page,
+    import_pages,
+    page_class,
+)
 from patchlens.viewer.window.report import ReportExport
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.activity import Activity

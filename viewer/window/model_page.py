@@ -6,22 +6,14 @@ from typing import Any
 from PyQt6.QtGui import QShowEvent
 
 from patchlens.core.base.classifier import Classifier
-from patchlens.core.methods import ANOMALY, METHODS
+from patchlens.core.methods import METHODS
 from patchlens.core.results.assessment import Assessment
 from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.current import PAGE_OF, State
 from patchlens.viewer.window.page import Page
+from patchlens.viewer.window.pages import home_page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import button
-
-HOME_OF = PAGE_OF | {ANOMALY: "Regions"}  # the page that shows each method
-
-
-def home_page(assessment: Assessment) -> str:
-    """The page that best shows what a model has learned."""
-    pages = {METHODS[name].estimator: page for name, page in HOME_OF.items()}
-    kinds = (type(estimator) for estimator, _ in assessment.members)
-    return next((pages[kind] for kind in kinds if kind in pages), "Predict")
 
 
 class ModelPage(Page):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtGui import QShowEvent
@@ -17,10 +18,12 @@ from PyQt6.QtWidgets import (
 
 from patchlens.core.errors import InputError
 from patchlens.core.study.study import Study
-from patchlens.viewer.figures.offer import Offer
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.widgets.controls import Text, button
 from patchlens.viewer.window.widgets.layouts import card, column, row
+
+if TYPE_CHECKING:  # it would import every kind of result before the first paint
+    from patchlens.viewer.figures.offer import Offer
 
 
 class Page(QWidget):
@@ -61,7 +64,7 @@ class Page(QWidget):
     def show_selection(self) -> None:
         """Follow `session.selection`. Called only while the body is seen."""
 
-    def offers(self) -> Sequence[Offer]:
+    def offers(self) -> Sequence["Offer"]:
         """The figures that can be exported from here, the likeliest first."""
         return ()
 

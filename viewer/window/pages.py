@@ -6,6 +6,9 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import NamedTuple
 
+from patchlens.core.methods import ANOMALY, METHODS
+from patchlens.core.results.assessment import Assessment
+from patchlens.viewer.window.current import PAGE_OF
 from patchlens.viewer.window.page import Page
 from patchlens.viewer.window.session import Session
 
@@ -27,6 +30,14 @@ PAGES = {
 }
 FIRST_PAGE = "Regions"
 GOOD_PARTS = "Good parts"  # stands behind the tab Regions while the method is anomaly
+HOME_OF = PAGE_OF | {ANOMALY: "Regions"}  # the page that shows each method
+
+
+def home_page(assessment: Assessment) -> str:
+    """The page that best shows what a model has learned."""
+    pages = {METHODS[name].estimator: page for name, page in HOME_OF.items()}
+    kinds = (type(estimator) for estimator, _ in assessment.members)
+    return next((pages[kind] for kind in kinds if kind in pages), "Predict")
 
 
 def page_class(title: str) -> Callable[[Session], Page]:

@@ -16,7 +16,7 @@ from patchlens.viewer.figures.panel import Panel
 from patchlens.viewer.figures.topics.classes import spoken
 from patchlens.viewer.figures.topics.model import POOR_MATCH
 from patchlens.viewer.figures.topics.part_panels import part_panel
-from patchlens.viewer.window.model_page import home_page
+from patchlens.viewer.window.pages import home_page
 from patchlens.viewer.window.session import Session
 from patchlens.viewer.window.theme import BAR_STYLE
 from patchlens.viewer.window.verdicts import evidence_for, sentence, titled_example
