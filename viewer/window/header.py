@@ -197,14 +197,9 @@ class ModelHeader(QWidget):
         if assessment.study:
             source = Path(assessment.study.project.source.removeprefix(PREFIX))
             suggestion = source.parent / (source.name or "model")
-        title = "Save the model, with its prototype pictures"
-        return ask_where_to_save(
-            self,
-            title,
-            suggestion.with_suffix(MODEL_SUFFIX),
-            "patchlens model",
-            self._session.new_sources,
-        )
+        title, session = "Save the model, with its prototype pictures", self._session
+        file = suggestion.with_suffix(MODEL_SUFFIX)
+        return ask_where_to_save(self, session, title, file, "patchlens model", session.new_sources)
 
     def _save_as_it_is(self, assessment: Assessment) -> None:
         if path := self._ask_where(assessment):

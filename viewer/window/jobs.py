@@ -82,6 +82,7 @@ class Lane(QObject):
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="patchlens")
         self._job: _Job | None = None
         self._closed = False
+        self._inputs: object = None
         self._arrived.connect(self._on_arrived, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -91,6 +92,11 @@ class Lane(QObject):
         if job and job.progress and self.saves and job.progress.seconds_left is None:
             return job.progress._replace(stage=job.title)  # the person is waiting for the file
         return (job.progress or Progress(job.title, 0, 0)) if job else None
+
+    def is_new(self, *inputs: object) -> bool:
+        """Whether these differ from the last that were given, or the lane has stopped since."""
+        before, self._inputs = self._inputs, inputs
+        return before != inputs
 
     def replace(
         self,
@@ -133,7 +139,7 @@ class Lane(QObject):
 
     def stop(self) -> None:
         """Drop the job, if there is one."""
-        self._next = None
+        self._next = self._inputs = None
         if self._job:
             self._job.cancelled = True
             self._end(self._job)

@@ -1,6 +1,7 @@
 """A page that shows the current model, with its study if there is one."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from PyQt6.QtGui import QShowEvent
@@ -24,7 +25,9 @@ class ModelPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.assessment: Assessment | None = None  # the one that `show_model` was last given
-        self.train_button = button("", "Make that the current model.", self._train_own)
+        self.train_button = button(
+            "", "Make that the current model.", partial(session.current.follow, self.method)
+        )
         self.message_buttons.addWidget(self.train_button)
         self.train_button.hide()
         self._seen: tuple[Assessment | None, Assessment | None] = None, None  # current and pinned
@@ -98,6 +101,3 @@ class ModelPage(Page):
         )
         self.train_button.setText(f"Train a {method} instead")
         self.train_button.setVisible(self.session.is_open)
-
-    def _train_own(self) -> None:
-        self.session.current.follow(self.method)

@@ -32,7 +32,8 @@ class ReportExport:
         suggestion = source.parent / f"{source.stem or 'report'}.html"
         title, inputs = "Export a report, with some of the pictures", [file] if file else []
         evaluation = self._comparison() if study else None
-        if not (path := ask_where_to_save(self._window, title, suggestion, "Web page", inputs)):
+        path = ask_where_to_save(self._window, session, title, suggestion, "Web page", inputs)
+        if path is None:
             return
 
         def work() -> str:

@@ -172,7 +172,7 @@ class ComparePage(Page):
         return 1 if self.roc.code else -1
 
     def _on_roc_moved(self, threshold: float) -> None:
-        if len(self.roc.labels) == 2:
+        if self.roc.classes.count() == 2:
             self.session.current.set_threshold(self._sign * threshold + 0.0, self.method)
 
     def _on_session_edited(self) -> None:
@@ -244,7 +244,7 @@ class ComparePage(Page):
             self.set_status("")
             return
         measurement = result.outcomes[name].measurement
-        if len(roc.labels) == 2:
+        if roc.classes.count() == 2:
             saved = self.session.project.model.for_method(name).threshold_for(measurement.held_out)
             roc.threshold = self._sign * saved + 0.0
         decisions = decisions_at(measurement, roc.code, roc.threshold)

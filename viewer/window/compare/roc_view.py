@@ -33,7 +33,6 @@ class RocView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.threshold = 0.0  # for the chosen class against the others
-        self.labels: list[str] = []
         self._evaluation: Evaluation[Comparison] | None = None
         self._curves: dict[str, Roc] = {}
         self._chart: Chart | None = None
@@ -59,7 +58,7 @@ class RocView(QWidget):
 
     @property
     def label(self) -> str:
-        return self.labels[self.code]
+        return self.classes.chosen
 
     def set_evaluation(self, evaluation: Evaluation[Comparison] | None) -> None:
         before, self._evaluation = self._evaluation, evaluation
@@ -69,10 +68,9 @@ class RocView(QWidget):
             self._clear()
         if outcomes:
             names = next(iter(outcomes.values())).measurement.held_out.classes.tolist()
-            if names != self.labels:
-                self.labels = names
+            if names != self.classes.options:
                 self.classes.set_options(names)
-                self.classes.setCurrentIndex(names.index(class_named("", names)))
+                self.classes.choose(class_named("", names))
                 # Only a model of two classes has a threshold.
                 self._heading.setText("Threshold" if len(names) == 2 else "Threshold (not saved)")
             self._request()

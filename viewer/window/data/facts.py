@@ -1,5 +1,6 @@
 """What is known of the set in words, and what was skipped."""
 
+from collections.abc import Iterable
 from html import escape
 
 from PyQt6.QtCore import Qt
@@ -19,18 +20,36 @@ TABS = {
 }
 
 
+class Sections(QPlainTextEdit):
+    """Lines of text under headings."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._html: str | None = None
+        self.setReadOnly(True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.setTabChangesFocus(True)
+        self.setAccessibleName(name)
+        self.setFont(small(self.font()))
+        make_flat(self)
+
+    def show_sections(self, sections: Iterable[tuple[str, Iterable[str]]]) -> None:
+        html = "".join(
+            f"<p><b>{escape(heading)}</b><br>{'<br>'.join(map(escape, lines))}<br></p>"
+            for heading, lines in sections
+        )
+        if html != self._html:  # or the scroll bar would jump back
+            self._html = html
+            self.clear()
+            self.appendHtml(html)
+            self.moveCursor(QTextCursor.MoveOperation.Start)
+
+
 class Facts(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._overview: Overview | None = None
-        self._html = ""
-        self.tabs, self.text = Tabs(TABS), QPlainTextEdit()
-        self.text.setReadOnly(True)
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
-        self.text.setTabChangesFocus(True)
-        self.text.setAccessibleName("Facts about the pictures")
-        self.text.setFont(small(self.font()))
-        make_flat(self.text)
+        self.tabs, self.text = Tabs(TABS), Sections("Facts about the pictures")
         self.setLayout(column(self.tabs, (self.text, 1)))
         self.tabs.currentChanged.connect(self._write)
 
@@ -50,12 +69,4 @@ class Facts(QWidget):
             sections = [(name, [reason]) for name, reason in causes[:MOST_SKIPPED]]
             if more := len(causes) - len(sections):
                 sections.append((f"And {more:,} more", ["patchlens info --json lists all."]))
-        html = "".join(
-            f"<p><b>{escape(heading)}</b><br>{'<br>'.join(map(escape, lines))}<br></p>"
-            for heading, lines in sections
-        )
-        if html != self._html or not html:
-            self._html = html
-            self.text.clear()
-            self.text.appendHtml(html or "Nothing was skipped.")
-            self.text.moveCursor(QTextCursor.MoveOperation.Start)
+        self.text.show_sections(sections or [("Nothing was skipped.", [])])

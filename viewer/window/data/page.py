@@ -42,7 +42,7 @@ class DataPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.overview: Overview | None = None
-        self.parts, self.labelling = Tabs(PARTS), LabellingView(session)
+        self.parts = Tabs(PARTS)
         self.bar = DataBar(session, self.parts)
         self.classes, self.facts = Classes(session), Facts()
         self.pictures = PicturePane(session)
@@ -50,19 +50,19 @@ class DataPage(Page):
         self.tabs, self.picture_view = Tabs(TABS), PictureView()
         self.picture_facts = Line(), Line(keeps_end=True), Line(keeps_end=True)
         picture = holding(column((self.picture_view, 1), *self.picture_facts))
-        self.framing: FramingPane | None = None  # made when it is first opened
+        # These two are made when they are first opened.
+        self.framing: FramingPane | None = None
+        self.labelling: LabellingView | None = None
         left = split("data/left", (card(self.classes), 1), (card(self.facts), 1), vertical=True)
         right = card(self.tabs, (Panes(self.tabs, picture, self._make_framing), 1))
         self._all = split("data/columns", (left, 5), (card(self.pictures), 10), (right, 8))
         self._body = QStackedWidget()
         self._body.addWidget(self._all)
-        self._body.addWidget(self.labelling)
         self.lay_out(row(self.bar), self._body)
         self.grid.picked.connect(self._on_grid_picked)
         self.classes.opened.connect(partial(self.pictures.show_only, ALL))
         self.tabs.currentChanged.connect(self.show_selection)
         self.parts.currentChanged.connect(self._on_parts_changed)
-        self.labelling.questions_wanted.connect(partial(self.show_part, "Questions"))
         session.opened.connect(self._on_session_opened)
         session.edited.connect(self._guard_edits)
         self.main_control = self.grid
@@ -76,9 +76,10 @@ class DataPage(Page):
         self._on_parts_changed()
 
     def restart(self) -> None:
-        self.labelling.learning.forget()  # the network may have been installed
         super().restart()
-        self.labelling.catch_up()
+        if self.labelling:
+            self.labelling.learning.forget()  # the network may have been installed
+            self.labelling.catch_up()
 
     def inputs(self, study: Study) -> object:
         project = study.project
@@ -89,11 +90,7 @@ class DataPage(Page):
         self.lane.stream("Looking over the pictures", partial(survey, study), self._show, self.fail)
 
     def forget(self) -> None:
-        self.overview = None
-        self.pictures.forget()
-        self.classes.show_overview(None)
-        self.facts.show_overview(None)
-        self.labelling.show_overview(None)
+        self._hand_out(None)
         if self.framing:
             self.framing.show_row(None, None)
 
@@ -127,11 +124,16 @@ class DataPage(Page):
             return row
         return study.row_of(str(other.data.names[row]))
 
-    def _show(self, overview: Overview) -> None:
-        before, self.overview = self.overview, overview
-        self._guard_edits()
+    def _hand_out(self, overview: Overview | None) -> None:
+        self.overview = overview
         for part in self.pictures, self.classes, self.facts, self.labelling:
-            part.show_overview(overview)
+            if part is not None:
+                part.show_overview(overview)
+
+    def _show(self, overview: Overview) -> None:
+        before = self.overview
+        self._hand_out(overview)
+        self._guard_edits()
         self.set_status(status_of(overview))
         self.reveal()
         references = overview.study.project.framing.references
@@ -182,11 +184,19 @@ class DataPage(Page):
             self.main_control = self.grid
             self.show_selection()
         else:
+            self.labelling = self.labelling or self._make_labelling()
             self.labelling.show_part(key)
             self._body.setCurrentWidget(self.labelling)
             self.main_control = self.labelling
         if self.isVisible() and not self.parts.hasFocus():
             self.main_control.setFocus()
+
+    def _make_labelling(self) -> LabellingView:
+        view = LabellingView(self.session)
+        view.questions_wanted.connect(partial(self.show_part, "Questions"))
+        view.show_overview(self.overview)
+        self._body.addWidget(view)
+        return view
 
     def _make_framing(self) -> FramingPane:
         self.framing = FramingPane(self.session)
@@ -204,5 +214,4 @@ class DataPage(Page):
     def _on_session_opened(self) -> None:
         self.say("Working…")
         self.pictures.show_only(ALL)
-        self.labelling.learning.forget()
         self._show_first_part()

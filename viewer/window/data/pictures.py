@@ -56,10 +56,12 @@ class PicturePane(QWidget):
         self.label.textChanged.connect(self._on_grid_selection_changed)
         self.grid.selection_changed.connect(self._on_grid_selection_changed)
 
-    def show_overview(self, overview: Overview) -> None:
+    def show_overview(self, overview: Overview | None) -> None:
         before, self.overview = self.overview, overview
-        if before and not before.has_rows_of(overview):
+        if overview is None or (before and not before.has_rows_of(overview)):
             self.grid.clear()
+        if overview is None:
+            return
         digits = (f"{digit}: {label}" for digit, label in overview.study.class_keys.items())
         self.keys.setText(" · ".join([KEYS, *digits]))
         if before is None or before.labels != overview.labels:
@@ -77,10 +79,6 @@ class PicturePane(QWidget):
             count = "…" if state == CONFLICTS and not overview.summary else f"{len(rows):,}"
             self.state_filter.setItemText(index, f"{state.capitalize()} ({count})")
         self._fill()
-
-    def forget(self) -> None:
-        self.overview = None
-        self.grid.clear()
 
     def show_only(self, state: str = ALL, label: str | None = None) -> None:
         self.state_filter.setCurrentIndex(self.state_filter.findData(state))

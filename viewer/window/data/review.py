@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import QSignalBlocker, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon, QPainter, QPixmap
-from PyQt6.QtWidgets import QDialog, QFrame, QListWidget, QListWidgetItem, QTextBrowser, QWidget
+from PyQt6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QWidget
 
 from patchlens.core.arrays import white_level
 from patchlens.core.data.options import Alternative, Reading
@@ -19,9 +18,10 @@ from patchlens.core.settings import declared
 from patchlens.core.text import counted
 from patchlens.viewer.figures.topics.data import skipped_lines
 from patchlens.viewer.figures.topics.pictures import picture_panel
+from patchlens.viewer.window.data.facts import Sections
 from patchlens.viewer.window.data.folder_tree import FolderTree
 from patchlens.viewer.window.jobs import Jobs
-from patchlens.viewer.window.widgets.controls import Text, button, small
+from patchlens.viewer.window.widgets.controls import Text, button, make_flat
 from patchlens.viewer.window.widgets.layouts import card, column, row
 from patchlens.viewer.window.widgets.painting import to_image
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
@@ -52,20 +52,21 @@ class Review(QDialog):
         self.setWindowTitle("How the source is read")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.heading, self.message = Text("Reading…", strong=True), Text(INVITATION)
-        self.classes, self.facts = QListWidget(), QTextBrowser()
+        self.classes, self.facts = (
+            QListWidget(),
+            Sections("The groups, the split and what is left out"),
+        )
         self.classes.setAccessibleName("The classes, with some of their pictures")
         self.classes.setIconSize(QSize(EXAMPLES * (SIDE + GAP), SIDE + GAP))
         self.classes.setUniformItemSizes(True)
         self.classes.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.facts.setAccessibleName("The groups, the split and what is left out")
-        self.facts.setFont(small(self.font()))
         self.readings, self.folders = QListWidget(), FolderTree()
         self.readings.setAccessibleName("Other readings. Tick one to see it.")
         self.readings.setWordWrap(True)
         self.readings.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.readings.setSpacing(2)
-        for view in self.classes, self.facts, self.readings, self.folders:
-            view.setFrameShape(QFrame.Shape.NoFrame)
+        for view in self.classes, self.readings, self.folders:
+            make_flat(view)
             view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         patterns = {name: OPTIONS[name] for name in ("include", "exclude")}
         self.patterns = SettingsForm(patterns, upright=True)
@@ -131,13 +132,7 @@ class Review(QDialog):
         for each in preview.classes[:MOST_LISTED]:
             text = f"{each.name or 'No label'}\n{counted(each.pictures, 'picture')}"
             self.classes.addItem(QListWidgetItem(_thumbnails(each, white), text))
-        self.facts.setHtml(
-            "".join(
-                f"<h4 style='margin-bottom:0'>{heading}</h4>"
-                + "".join(f"<p style='margin:3px 0'>{escape(line)}</p>" for line in lines)
-                for heading, lines in _facts(preview).items()
-            )
-        )
+        self.facts.show_sections(_facts(preview).items())
         self.use.setEnabled(True)
 
     def _on_refused(self, error: InputError) -> None:
@@ -150,7 +145,7 @@ class Review(QDialog):
                 return
         self.heading.setText("It cannot be read in this way")
         self.classes.clear()
-        self.facts.setPlainText(str(error))
+        self.facts.show_sections([("The reason", [str(error)])])
 
     def _on_readings_changed(self, item: QListWidgetItem) -> None:
         option, value, _ = self._offered[self.readings.row(item)]

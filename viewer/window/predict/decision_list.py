@@ -129,7 +129,9 @@ class DecisionList(QWidget):
         file = self._model.file if self._model else None
         inputs = [*self._sources, file] if file else self._sources
         suggestion = Path("decisions.csv")
-        path = ask_where_to_save(self, "Export the table", suggestion, "Table", inputs)
+        path = ask_where_to_save(
+            self, self._session, "Export the table", suggestion, "Table", inputs
+        )
         if path and predictions:
             text = f"Saved {counted(len(predictions), 'decision')} to {path.name}"
             text += "." if predictions.is_complete else ": only those before the stop."

@@ -1,7 +1,5 @@
 """A model as its file describes it: what it is, and what it has learned."""
 
-from typing import NamedTuple
-
 from PyQt6.QtWidgets import QWidget
 
 from patchlens.core.decisions.description import calibration_text, facts, pictures_inside
@@ -12,11 +10,7 @@ from patchlens.viewer.window.widgets.controls import Text
 from patchlens.viewer.window.widgets.layouts import column
 from patchlens.viewer.window.widgets.strip import Strip
 
-
-class Description(NamedTuple):
-    text: str
-    panels: list[Panel]
-    headings: dict[int, str]
+Description = tuple[str, list[Panel], dict[int, str]]  # its facts, and tiles under their headings
 
 
 def describe(assessment: Assessment) -> Description:
@@ -30,7 +24,7 @@ def describe(assessment: Assessment) -> Description:
             headings[len(panels)] = ": ".join(names)
             panels += group
     lines = *facts(model), calibration_text(model), pictures_inside(model)
-    return Description("\n".join(filter(None, lines)), panels, headings)
+    return "\n".join(filter(None, lines)), panels, headings
 
 
 class ModelCard(QWidget):

@@ -21,7 +21,6 @@ class ThresholdControl(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._current = session.current
-        self._classes: list[str] = []
         self.way = Chooser(
             "Set the threshold by its false alarms or its misses on held-out pictures. "
             "A model from a file no longer has their scores.",
@@ -63,12 +62,10 @@ class ThresholdControl(QWidget):
     def _show_defect(self, assessment: Assessment) -> None:
         model = assessment.model
         classes = model.estimator.classes_.astype(str).tolist()
-        if classes != self._classes:
-            self._classes = classes
+        if classes != self.defect.options:
             self.defect.set_options(classes)
-            self.defect.setCurrentIndex(classes.index(defect_among(classes) or classes[1]))
-        if model.defect:
-            self.defect.setCurrentIndex(classes.index(model.defect))
+            self.defect.choose(defect_among(classes) or classes[1])
+        self.defect.choose(model.defect)
         self.defect.setEnabled(assessment.study is not None and not model.finds_defects)
 
     def _on_way_chosen(self) -> None:
@@ -81,8 +78,7 @@ class ThresholdControl(QWidget):
             self._current.set_threshold(assessment.model.estimator.threshold_)
 
     def _promise(self) -> None:
-        share = round(self.share.value() / 100, 3)
-        defect = self._classes[self.defect.currentIndex()]
+        share, defect = round(self.share.value() / 100, 3), self.defect.chosen
         if self.way.currentIndex() == CATCH:
             self._current.set_promise(Promise(catch=share, defect=defect))
         else:

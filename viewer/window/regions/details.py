@@ -50,7 +50,6 @@ class Detail(QWidget):
     def __init__(self, lane: Lane) -> None:
         super().__init__()
         self._lane = lane
-        self._asked: object = None
         lane.cancelled.connect(self.forget)
 
     def show_match(self, match: PictureMatches, step: int) -> None:
@@ -58,12 +57,6 @@ class Detail(QWidget):
 
     def forget(self) -> None:
         self._lane.stop()
-        self._asked = None
-
-    def _is_new(self, *inputs: object) -> bool:
-        """Whether these differ from the last inputs, which they then replace."""
-        before, self._asked = self._asked, inputs
-        return before != inputs
 
 
 class ReasonDetail(Detail):
@@ -83,7 +76,7 @@ class ReasonDetail(Detail):
 
     def show_match(self, match: PictureMatches, step: int) -> None:
         regions, verdict = match.regions, match.verdict
-        if self._is_new(regions, verdict):
+        if self._lane.is_new(regions, verdict):
             work = partial(evidence_for, regions.assessment, verdict)
             self._lane.replace("Drawing the evidence", work, self._on_drawn)
             self._list_prototypes(match)
@@ -162,7 +155,7 @@ class SelectionDetail(Detail):
 
     def show_match(self, match: PictureMatches, step: int) -> None:
         self._step, self._row = step, match.verdict.example.row
-        if self._is_new(match.regions, match.prototype):
+        if self._lane.is_new(match.regions, match.prototype):
             self._found = None
             work = partial(match_prototype, match.regions, match.prototype)
             self._lane.replace("Matching", work, self._draw)
@@ -194,7 +187,7 @@ class SpaceDetail(Detail):
 
     def show_match(self, match: PictureMatches, step: int) -> None:
         inputs = match.regions, match.regions.label_of(match.prototype), match.verdict.example.row
-        if self._is_new(*inputs):
+        if self._lane.is_new(*inputs):
             self._lane.replace("Matching", partial(space_chart, *inputs), self.scatter.set_chart)
 
 
@@ -214,7 +207,7 @@ class StabilityDetail(Detail):
 
     def show_match(self, match: PictureMatches, step: int) -> None:
         regions, label = match.regions, match.regions.label_of(match.prototype)
-        if self._is_new(regions, label):
+        if self._lane.is_new(regions, label):
             self.in_model.set_panel(None)
             self.in_fresh_pools.set_panel(None, "Searching fresh pools…")
             work = lambda: stability_panels(measure_stability(regions, label))  # noqa: E731

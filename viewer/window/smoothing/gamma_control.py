@@ -33,7 +33,6 @@ class GammaControl(QWidget):
         self._shown = 0.0  # the γ of the frame that the page has drawn
         self._view: tuple[Any, int | None] | None = None  # the class and channel of the multiples
         self._study: Study | None = None
-        self._drawn: object = None
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(0, len(STOPS) - 1)
         self.slider.setPageStep(6)
@@ -53,7 +52,6 @@ class GammaControl(QWidget):
         self.multiples.picked.connect(lambda index: self._solver.move_to(LANDMARKS[index]))
         self.box.editingFinished.connect(self._on_box_edited)
         self._solver.advanced.connect(self._on_solver_advanced)
-        self._lane.cancelled.connect(self._on_lane_cancelled)
         session.jobs.cancelled.connect(self.stop)
         session.opened.connect(self.stop)
         self.setFocusProxy(self.slider)
@@ -69,7 +67,7 @@ class GammaControl(QWidget):
 
     def forget(self) -> None:
         self._lane.stop()
-        self._study = self._view = self._drawn = None
+        self._study = self._view = None
 
     def stop(self) -> None:
         self.play.setChecked(False)
@@ -90,8 +88,7 @@ class GammaControl(QWidget):
         # Until the page has drawn a new sweep, its class and channel may be those of the old one.
         if not (sweep and view and sweep.study is self._study):
             return
-        if (wanted := (sweep.study, sweep.landmarks, view)) != self._drawn:
-            self._drawn = wanted
+        if self._lane.is_new(sweep.study, sweep.landmarks, view):
             self._lane.replace("Drawing", partial(_multiples, sweep, *view), self._show_multiples)
 
     def _show_multiples(self, panels: Mapping[int, Panel]) -> None:
@@ -103,9 +100,6 @@ class GammaControl(QWidget):
         self.multiples.set_current(
             LANDMARKS.index(self._shown) if self._shown in LANDMARKS else None
         )
-
-    def _on_lane_cancelled(self) -> None:
-        self._drawn = None
 
     def _on_box_edited(self) -> None:
         if not self.box.isModified():

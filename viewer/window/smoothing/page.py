@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from PyQt6.QtWidgets import QBoxLayout
 
@@ -63,7 +62,6 @@ class SmoothingPage(ModelPage):
         super().__init__(session)
         self.frame: Frame | None = None
         self._svms: list[SmoothSVM] = []
-        self._labels: list[Any] = []
         self._selected = ""  # the name of the picture that was last asked for
         self.conditions = ConditionsForm(session)
         self.bar = MethodBar(session, self.method, own="gamma")
@@ -128,13 +126,12 @@ class SmoothingPage(ModelPage):
         names = list(map(estimator_name, self._svms))
         self.members.set_options(names if names[1:] else [""])
         classes = assessment.model.estimator.classes_
-        if len(classes) == 2 or set(classes.tolist()) != set(self._labels):
+        if len(classes) == 2 or set(classes.tolist()) != set(self.classes.options):
             # Two classes share their weights, but each has typical pictures of its own.
             is_on_network = any(each.extractor.is_embedding for each in self._svms)
             of_two = [1, 0] if is_on_network and assessment.study else [1]
             order = natural_order(classes) if len(classes) > 2 else of_two
-            self._labels = classes[order].tolist()
-            self.classes.set_options(self._labels, spoken)
+            self.classes.set_options(classes[order].tolist(), spoken)
         self._on_member_chosen()
 
     def forget(self) -> None:
@@ -170,21 +167,16 @@ class SmoothingPage(ModelPage):
         offers += [Offer(kind, choices, result) for kind in ("discriminant", "mistakes", "sweep")]
         return [*offers, Offer("training", result=study)]
 
-    @property
-    def _channel(self) -> int | None:
-        return self.channels.currentIndex() - 1 if self.channels.currentIndex() > 0 else None
-
     def _turn_to_mistake(self, row: int | None) -> None:
         """Show the weights of the class that a mistake was taken for."""
         found = self.assessment.measurement if self.assessment else None
         cell = found.cell_of(row) if found and row is not None else None
-        if found and cell and cell[0] != cell[1] and len(self._labels) > 1:
-            self.classes.setCurrentIndex(self._labels.index(found.held_out.classes[cell[1]]))
+        if found and cell and cell[0] != cell[1]:
+            self.classes.choose(found.held_out.classes[cell[1]])
 
     def _on_reasons_wanted(self, verdict: Verdict) -> None:
         if self.isVisible():
-            if verdict.predicted in self._labels:  # of two classes, one may not be listed
-                self.classes.setCurrentIndex(self._labels.index(verdict.predicted))
+            self.classes.choose(verdict.predicted)
             self.tabs.setCurrentIndex(EVIDENCE)
             self._request()
 
@@ -198,8 +190,8 @@ class SmoothingPage(ModelPage):
     def _request(self) -> None:
         if assessment := self.assessment:
             svm = self._svms[self.members.currentIndex()]
-            example, channel = self.session.example_for(assessment), self._channel
-            label = self._labels[self.classes.currentIndex()]
+            example, label = self.session.example_for(assessment), self.classes.chosen
+            channel = self.channels.currentIndex() - 1 if self.channels.currentIndex() > 0 else None
             self._selected = example.name if example else ""
             pinned = self.session.current.pinned
             work = partial(draw_frame, assessment, svm, label, channel, example, pinned, self.frame)

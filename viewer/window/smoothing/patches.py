@@ -25,7 +25,6 @@ class PatchesView(QWidget):
         super().__init__()
         self._session, self._lane = session, session.jobs.lane()
         self._patches: SquarePatches | None = None
-        self._asked: tuple[object, ...] = ()
         self._shown: tuple[SmoothSVM, Any] | None = None
         self.headings = Line(strong=True), Line(strong=True)
         tip = "Each is captioned with its class. Click one to select its picture."
@@ -36,19 +35,18 @@ class PatchesView(QWidget):
         )
         for strip in self.strips:
             strip.picked.connect(self._on_strip_picked)
-        self._lane.cancelled.connect(self.forget)
 
     def show_square(self, study: Study, svm: SmoothSVM, label: Any, square: Square) -> None:
         self._shown = svm, label
-        if (asked := (study, svm.extractor, square)) != self._asked:
-            self._asked, self._patches = asked, None
+        if self._lane.is_new(study, svm.extractor, square):
+            self._patches = None
             work = partial(SquarePatches.of, study, svm, square)
             self._lane.replace("Reading patches", work, partial(self._on_read, svm))
         self._rank()
 
     def forget(self) -> None:
         self._lane.stop()
-        self._asked, self._patches = (), None
+        self._patches = None
 
     def _on_read(self, svm: SmoothSVM, patches: SquarePatches) -> None:
         self._patches, self._panel_of = patches, partial(patch_panel, patches, svm)

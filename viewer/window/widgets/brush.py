@@ -49,7 +49,8 @@ class Brush(QWidget):
         self.width_box.setValue(5)
         self.width_box.setPrefix("Size ")
         self.width_box.setToolTip("The width of brush and eraser, in working pixels ([ and ]).")
-        self.clear = button("Clear paint", "Let the methods see every pixel again.", self._clear)
+        unpaint = partial(session.change, "Clear paint", mask=())
+        self.clear = button("Clear paint", "Let the methods see every pixel again.", unpaint)
         self._tools = holding(row(self.clear, self.tool, self.width_box, spacing=12))
         self._tools.hide()
         self.setLayout(row(self._tools, self.toggle, spacing=12))
@@ -141,9 +142,6 @@ class Brush(QWidget):
             rows, self._painted = mask_to_rows(self._painted), None
             text = "Erase" if self.tool.value() == "eraser" else "Paint"
             self._session.change(text, mask=rows)
-
-    def _clear(self) -> None:
-        self._session.change("Clear paint", mask=())
 
     def _on_toggle_clicked(self) -> None:
         is_active, shapes = self.toggle.isChecked(), Qt.CursorShape

@@ -195,23 +195,23 @@ class Chooser(QComboBox):
         self.setAccessibleName(tip)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.setMaximumWidth(220)
-        self._options: list[Any] | None = None
+        self.options: list[Any] = []
         self.activated.connect(lambda: act())
 
     @property
     def chosen(self) -> Any:
-        return self._options[self.currentIndex()] if self._options else None
+        return self.options[self.currentIndex()] if self.options else None
 
     def choose(self, option: Any) -> None:
         """Nothing changes unless it is one of the options."""
-        if self._options and option in self._options:
-            self.setCurrentIndex(self._options.index(option))
+        if option in self.options:
+            self.setCurrentIndex(self.options.index(option))
 
     def set_options(self, options: Sequence[Any], text_of: Callable[[Any], str] = str) -> None:
         """The chosen one stays chosen, if it is still there."""
-        if options == self._options:
+        if options == self.options:
             return
-        chosen, self._options = self.chosen, list(options)
+        chosen, self.options = self.chosen, list(options)
         self.clear()
         self.addItems(map(text_of, options))
         self.choose(chosen)

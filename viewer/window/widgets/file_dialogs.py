@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from PyQt6.QtCore import QObject, Qt
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from patchlens.core.errors import InputError
-from patchlens.core.storage.atomic import PathLike
 from patchlens.core.storage.destination import check_destination
 from patchlens.viewer.window.session import Session
 
@@ -15,11 +14,10 @@ Answer = QMessageBox.StandardButton
 
 
 def ask_where_to_save(
-    parent: QWidget, title: str, suggestion: Path, kind: str, inputs: Iterable[PathLike] = ()
+    parent: QWidget, session: Session, title: str, start: Path, kind: str, inputs: Iterable[Path]
 ) -> Path | None:
     """A file for a result. One that is part of the open source or of `inputs` is refused."""
-    path, session = ask_for_file_name(parent, title, suggestion, kind), _session_of(parent)
-    if path is None:
+    if (path := ask_for_file_name(parent, title, start, kind)) is None:
         return None
     sources = [session.project.source] if session.is_open else []
     try:
@@ -54,8 +52,3 @@ def ask(parent: QWidget, title: str, text: str, answers: Mapping[Answer, str]) -
     chosen = question.exec()
     question.deleteLater()
     return chosen
-
-
-def _session_of(part: QObject | None) -> Session:
-    assert part is not None
-    return part.findChild(Session) or _session_of(part.parent())

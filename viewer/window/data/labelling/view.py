@@ -77,16 +77,13 @@ class LabellingView(QWidget):
         self.learning.ready.connect(self._guide)
         self.learning.ready.connect(self._choose_model)
         self.learning.failed.connect(self._on_learning_failed)
+        session.opened.connect(self.learning.forget)
         self._guiding.cancelled.connect(self._on_guiding_cancelled)
 
     def show_part(self, key: str) -> None:
         """Start a new list: "Questions", "Suggested" or "Doubtful"."""
-        lists = {
-            "Questions": self.questions,
-            "Suggested": self.suggested,
-            "Doubtful": self.doubtful,
-        }
-        self._start(lists[key])
+        lists = {"Suggested": self.suggested, "Doubtful": self.doubtful}
+        self._start(lists.get(key, self.questions))
         self.catch_up()
 
     def show_overview(self, overview: Overview | None) -> None:
