@@ -146,7 +146,8 @@ def _training(assessment: Assessment) -> str:
         return f"It was trained on {good:,} good and {defective or 'no'} defective pictures."
     if study:
         return f"It was trained on {counted(len(study.split.train), 'picture')}."
-    return assessment.model.record.pictures
+    trained = assessment.model.record.pictures
+    return f"It was {trained[0].lower()}{trained[1:]}" if trained else ""
 
 
 def _test(error: ErrorEstimate) -> str:
@@ -204,9 +205,12 @@ def _classifier(assessment: Assessment, references: References) -> str:
         size = (
             "" if member.shape_ == estimator.shape_ else ", at {}×{} pixels".format(*member.shape_)
         )
-        parts.append(f"{weight:.0%} came from {_described(member, references)}{size}")
-    start = "a weighted sum of classifiers that were chosen automatically on the training pictures"
-    return f"{start}. Of its score, {'. Another '.join(parts)}"
+        share = f"{weight:.0%} came from " if members[1:] else ""
+        parts.append(f"{share}{_described(member, references)}{size}")
+    chosen = "chosen automatically on the training pictures"
+    if len(members) == 1:
+        return f"{chosen}, and was {parts[0]}"
+    return f"a weighted sum of classifiers {chosen}. Of its score, {'. Another '.join(parts)}"
 
 
 def _described(estimator: Classifier, references: References) -> str:
