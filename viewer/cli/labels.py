@@ -2,6 +2,7 @@
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,7 +37,9 @@ def run(arguments: Namespace) -> None:
         raise InputError(
             f"{arguments.output} may hold your labels, and is kept. Write to another file."
         )
-    study = shared.open_noted(project)
+    # Nothing is held out here, and the search for groups would take half of the time.
+    ungrouped = replace(project.reading, groups_from="none")
+    study = shared.open_noted(replace(project, reading=ungrouped))
     check_two_classes(study.data.person_classes)
     features = getattr(arguments, "features", None) or best_features()
     if features == "edges" and "features" not in arguments:
