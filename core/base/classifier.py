@@ -184,7 +184,14 @@ class Classifier(ABC):
             mean[self.mask] = 0
         self.mean_picture_ = mean
         self.extractor_fields_ = self.extractor.learn(training.pictures, self.mask)
+        if self._reads_features_once:
+            return training
         return replace(training, pictures=self.extractor.prepared(training.pictures, self.mask))
+
+    @property
+    def _reads_features_once(self) -> bool:
+        """If so, a training set that carried them would only double the memory."""
+        return False
 
     @property
     def shared_extractor(self) -> Extractor:

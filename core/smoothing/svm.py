@@ -121,6 +121,11 @@ class SmoothSVM(AugmentingClassifier):
         weights = self.coef_ if masked is None else self.coef_[..., ~masked]
         return 2 * weights.size
 
+    @property
+    def _reads_features_once(self) -> bool:
+        refits_folds = self.focus or self.jitter or self.symmetry != "none"
+        return not (refits_folds or self.extractor.is_embedding)
+
     def _fit(self, training: TrainingSet) -> None:
         self._fit_by_path(training)
 

@@ -27,6 +27,9 @@ def rows(task):
 
     ours, theirs = best_time(lambda: fit().predict(unseen))[0], best_time(peer, 2)[0]
     yield Row(f"{task.title}: edges, fit and predict", ours, theirs, "HOG, LinearSVC", target="4×")
+    bare = SmoothSVM(features="edges")
+    ours = best_time(lambda: bare.fit(images, codes, calibrate=False).predict(unseen))[0]
+    yield Row("  the same without probabilities", ours, theirs, "HOG, LinearSVC, which gives none")
     automatic = best_time(lambda: AutoClassifier().fit(images, codes, groups))[0]
     budget = 30 * best_time(fit)[0]
     yield Row(f"{task.title}: automatic, fit", automatic, budget, "30 fits on edges", target="1×")

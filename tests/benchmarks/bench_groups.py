@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 from patchlens.core.data.dataset import Dataset
+from tests.benchmarks.bench_growth import rows
 from tests.benchmarks.bench_wide import Case, generated
 from tests.benchmarks.timing import Row, best_time
 
@@ -15,8 +16,8 @@ def run(data):
     for name in "inria", "gtsrb":
         with np.load(data / "sets" / f"{name}.npz") as arrays:
             yield Row(f"{name}, no names", grouped(arrays["images"], arrays["labels"])[0])
-    few, many = (grouped(*generated(Case(count, (36, 18), 2)))[0] for count in (4_500, 45_000))
-    yield Row("45,000 generated pictures", many, 12 * few, "12 times 4,500's", target="1×")
+    images, labels = generated(Case(45_000, (36, 18), 2))
+    yield from rows("groups", lambda *part: Dataset.of(*part).groups, images, labels)
     for name in UNALIGNED:
         with np.load(data / "sets" / f"{name}.npz") as arrays:
             images, labels = arrays["images"], arrays["labels"]
