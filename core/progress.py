@@ -47,11 +47,15 @@ def checkpoint() -> None:
 
 
 def track(items: Iterable[T], stage: str, total: int = 0) -> Iterator[T]:
-    """Yield `items` with a checkpoint before each. Of nested loops, the outermost is reported."""
+    """Yield `items` with a checkpoint before each.
+
+    Of nested loops, the outermost with several items is reported: a bar for one item never moves.
+    """
     watch = _watch.get()
-    reporter = watch if watch and watch.current is None else None
     if isinstance(items, Sized):
         total = len(items)
+    reporter = watch if watch and (watch.current is None or watch.current.total == 1) else None
+    outer = watch and watch.current
     try:
         if reporter:
             reporter.current = Progress(stage, 0, total)
@@ -62,7 +66,7 @@ def track(items: Iterable[T], stage: str, total: int = 0) -> Iterator[T]:
             yield item
     finally:
         if reporter:
-            reporter.current = None
+            reporter.current = outer
 
 
 def track_slow(items: Iterable[T], stage: str, total: int) -> Iterator[T]:

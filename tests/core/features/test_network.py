@@ -227,7 +227,7 @@ def test_folds_and_candidates_share_one_bounded_set_of_copies(passes, monkeypatc
 def test_progress_stays_on_the_network_while_sources_are_read(hatched, passes):
     data, reports = load_dataset(hatched, (14, 14)), []
     with listening(reports.append):
-        for _ in track([0], "An outer loop"):
+        for _ in track([0, 1], "An outer loop"):
             LinearProbe().fit(data)
     stages = [stage for stage, _ in groupby(each.stage for each in reports)]
     assert stages == ["An outer loop", "Running DINOv2", "An outer loop"]
