@@ -55,7 +55,7 @@ def track(items: Iterable[T], stage: str, total: int = 0) -> Iterator[T]:
     if isinstance(items, Sized):
         total = len(items)
     reporter = watch if watch and (watch.current is None or watch.current.total == 1) else None
-    outer = watch and watch.current
+    outer = watch.current if watch else None
     try:
         if reporter:
             reporter.current = Progress(stage, 0, total)
