@@ -68,11 +68,14 @@ class Patches:
         """
         has_contrast = np.empty(out.shape[:2], bool)
         for regions, patches, scales in self._parts():
-            templates, own_scales = patches.take(pictures, axis=2), scales[:, None, pictures]
-            templates -= templates.mean(axis=1, keepdims=True)
-            templates *= own_scales
-            _match(templates.mT, patches, scales, out[:, regions])
-            has_contrast[:, regions] = own_scales[:, 0].T > 0
+            has_contrast[:, regions] = scales[:, pictures].T > 0
+            if 2 * len(pictures) > patches.shape[2]:
+                # BLAS halves the work on a matrix times its own transpose.
+                unit = _centred(patches, scales)
+                out[:, regions] = (unit.mT @ unit)[:, pictures].swapaxes(0, 1)
+            else:
+                templates = _centred(patches.take(pictures, axis=2), scales[:, pictures])
+                _match(templates.mT, patches, scales, out[:, regions])
         return has_contrast
 
     def have_contrast(self) -> Bools:
@@ -98,6 +101,13 @@ class Patches:
             patches -= patches[:, :1].copy()
             squares = np.einsum("rdn,rdn->rn", patches, patches) - (ones @ patches) ** 2 / size
             yield regions, patches, inverse_norms(squares, size)
+
+
+def _centred(patches: Floats, scales: Floats) -> Floats:
+    """Standardise (regions, D, N) in place, given their inverse norms (regions, N)."""
+    patches -= patches.mean(axis=1, keepdims=True)
+    patches *= scales[:, None]
+    return patches
 
 
 def _match(templates: Floats, patches: Floats, scales: Floats, out: Floats) -> None:
