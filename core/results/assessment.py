@@ -19,6 +19,7 @@ from patchlens.core.decisions.model import Model, Rejection
 from patchlens.core.errors import InputError
 from patchlens.core.evaluation.measurement import HeldOut, Measurement
 from patchlens.core.evaluation.promise import Promise
+from patchlens.core.evaluation.trials import Samples
 from patchlens.core.similarity.classifier import TrainableSimilarity
 from patchlens.core.similarity.one_class.classifier import OneClassSimilarity
 from patchlens.core.smoothing.svm import SmoothSVM
@@ -136,6 +137,16 @@ class Assessment:
             return replace(self, model=self.model.members[index], origin=origin)
         member = self.members[index].estimator
         return self.of(at_shape(self.study, member.shape_), member, origin)
+
+    def of_fold(self, row: int) -> Self:
+        """The model that tested this picture in the cross-validation, trained again."""
+        assert self.study is not None
+        study, folds = self.study, self.study.split.folds
+        number, fold = next(each for each in enumerate(folds, 1) if row in each[1].test)
+        training = Samples.of(study.data, study.split).part(fold.train)
+        trained = study.with_prototypes(self.model.estimator, fold.train).fit(*training)
+        tested = self.of(replace(study, split=fold), trained, f"Fold {number} of {len(folds)}")
+        return replace(tested, pooled=self.held_out)
 
     def refitted(self, study: Study) -> Self:
         """The same settings, trained on every labelled picture but the source's own test part."""

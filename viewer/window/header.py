@@ -197,7 +197,7 @@ class ModelHeader(QWidget):
         if assessment.study:
             source = Path(assessment.study.project.source.removeprefix(PREFIX))
             suggestion = source.parent / (source.name or "model")
-        title, session = "Save the model, with its prototype pictures", self._session
+        title, session = "Save the model, which may hold training pictures", self._session
         file = suggestion.with_suffix(MODEL_SUFFIX)
         return ask_where_to_save(self, session, title, file, "patchlens model", session.new_sources)
 
@@ -214,6 +214,6 @@ class ModelHeader(QWidget):
         def work() -> str:
             save_model(assessment.measured().model, path)
             contents = pictures_inside(assessment.model)
-            return f"Saved {printable(path.name)}: {assessment.name}. {contents}"
+            return f"Saved {printable(path.name)} ({assessment.name}). {contents}"
 
         self._saving.replace("Saving", work, self._session.tell)

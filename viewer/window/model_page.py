@@ -26,7 +26,7 @@ class ModelPage(Page):
         super().__init__(session)
         self.assessment: Assessment | None = None  # the one that `show_model` was last given
         self.train_button = button(
-            "", "Make that the current model.", partial(session.current.follow, self.method)
+            "Train one", "Make it the current model.", partial(session.current.follow, self.method)
         )
         self.message_buttons.addWidget(self.train_button)
         self.train_button.hide()
@@ -99,5 +99,4 @@ class ModelPage(Page):
             f"This page shows a {method}, and the current model has none.\n"
             f"“{assessment.name}” is on the {home_page(assessment)} page."
         )
-        self.train_button.setText(f"Train a {method} instead")
         self.train_button.setVisible(self.session.is_open)

@@ -287,5 +287,8 @@ def test_alignment_is_offered_for_whole_photos(user, tmp_path, shape, is_offered
     user.wait_until(lambda: user.session.advice._surveying.progress is None)
     assert page.bar.align.isVisible() == is_offered
     if is_offered:
+        user.click(page.bar.features.buttons["dinov2"])
+        assert not page.bar.align.isVisible()
+        user.undo()
         user.click(page.bar.align)
         assert user.window.page.framing.isVisible()

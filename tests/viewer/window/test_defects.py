@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
+from PyQt6.QtTest import QTest
 
 from patchlens.core import Promise, load_model
 from patchlens.core.features import squares
@@ -86,7 +87,9 @@ def test_a_promise_is_the_ring_and_is_saved_until_the_ring_is_moved(user, tmp_pa
 
 def test_a_class_named_good_brings_the_offer_to_find_defects(user, tmp_path, no_weights):
     images = np.concatenate([parts(6), spotted(3)[0]])
-    user.open(write_set(tmp_path / "set.npz", images, ["good"] * 6 + ["bad"] * 3), "Predict")
-    user.click(user.window.banner.buttons[0])
+    user.open(write_set(tmp_path / "set.npz", images, ["good"] * 6 + ["bad"] * 3))
+    QTest.mouseClick(user.window.banner.buttons[0], Qt.MouseButton.LeftButton)
+    assert user.window.pages["Good parts"].good_class.box.currentText() == "good"  # at once
+    user.wait()
     assert user.window.header.name.name == "Anomaly detection on edges"
     assert user.window.page is user.window.pages["Good parts"]

@@ -7,6 +7,7 @@ import pytest
 from PIL import ImageQt
 from PyQt6.QtCore import QPoint, QPointF, Qt
 from PyQt6.QtGui import QImage, QPainter, QWheelEvent
+from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from patchlens.core.data.options import Reading
@@ -149,3 +150,14 @@ def test_large_thumbnails_are_made_a_few_in_each_paint_until_all_are_there(user,
     screen = strip.canvas.grab().toImage()
     corners = (strip.rect_of(index).topLeft() + QPoint(14, 14) for index in range(30))
     assert {screen.pixelColor(each).name() for each in corners} == {"#ff0000"}
+
+
+def test_rows_of_thumbnails_keep_their_captions_when_the_window_grows(user, folder, few_stops):
+    page = user.open(folder, "Smoothing")
+    strips = [each for each in page.findChildren(Strip) if each.isVisible()]
+    before = [each.rect_of(0).height() for each in strips]
+    user.window.resize(1920, 1050)
+    QTest.qWait(50)
+    assert len(strips) > 1  # one of them has no scroll bar
+    for strip, height in zip(strips, before, strict=True):
+        assert strip.canvas.height() >= strip.rect_of(0).height() > height

@@ -72,7 +72,9 @@ def test_a_folder_is_labelled_checked_and_exported(user, page, unlabelled, tmp_p
     checked = [answer(user, page, "kind 1" if TRUTH[first] == "kind 0" else "kind 0")]
     checked += [answer(user, page) for _ in range(18)]
     assert view.quality.text() == "Spot check: 19 of 20 pictures are answered."
+    assert not any(map(view.spot_check.frame_of, checked))
     checked.append(answer(user, page))
+    assert list(filter(view.spot_check.frame_of, checked)) == [first]
     # The exact interval for 19 of 20 is 75.1% to 99.9%.
     assert (
         "about 29 of its other 31 labels are right (95% interval: 23 to 31)" in view.quality.text()

@@ -1,4 +1,4 @@
-"""*Show why* on Predict leads to the reasons for that very picture."""
+"""*Show why* leads to the reasons for that very picture."""
 
 import numpy as np
 import pytest
@@ -85,3 +85,22 @@ def test_both_sides_of_a_decision_fit_a_small_screen(user, folder):
     user.click_tab(page.tabs, "Why this class")
     assert len(page.detail.prototypes.headings) == 2
     assert page.detail.prototypes.bar.maximum() == 0
+
+
+@pytest.mark.parametrize("title", ["Regions", "Smoothing"])
+def test_a_cross_validated_mistake_opens_with_the_model_that_made_it(user, tmp_path, title):
+    page = user.open(write_folder(tmp_path / "hard", *patterned(3, 12, noise=2)), title)
+    final, lists = user.session.current.ready, page.lists
+    row = int(final.measurement.mistakes[-1])
+    user.click_tile(lists.strip, row)
+    assert not lists.final.isVisible()
+    user.click(lists.why)
+    fold = page.assessment
+    assert row not in fold.study.split.train
+    assert lists.strip.current == row
+    scores = fold.model.estimator.decision_function(fold.study.data.batch[row])
+    assert scores == pytest.approx(final.held_out.scores[final.held_out.rows == row], abs=1e-3)
+    assert not lists.why.isVisible()
+    user.click(lists.final)
+    assert user.window.header.name.name == final.name
+    assert lists.strip.current == row

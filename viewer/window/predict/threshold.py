@@ -13,7 +13,7 @@ from patchlens.viewer.window.widgets.layouts import column, row
 from patchlens.viewer.window.widgets.settings_form import SettingsForm
 
 BY_HAND, FALSE_ALARMS, CATCH = range(3)
-WAYS = ["Set the threshold by hand", "Raise at most", "Catch at least"]
+WAYS = ["Set the threshold by hand", "Allow at most", "Catch at least"]
 USUAL_PERCENT = {FALSE_ALARMS: 2, CATCH: 95}
 
 

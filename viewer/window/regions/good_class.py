@@ -1,5 +1,6 @@
 """The control with which a person says which class is good."""
 
+from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QLabel, QWidget
 
 from patchlens.core.data.folders.tree import natural_key
@@ -23,6 +24,9 @@ class GoodClass(QWidget):
         self.setLayout(row(label, self.box))
         session.changed.connect(self._show_classes)
         session.current.changed.connect(self._show_classes)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._show_classes()
 
     def _show_classes(self) -> None:
         session, classes, good = self._session, [], ""

@@ -124,6 +124,7 @@ class MethodBar(QWidget):
         if member:
             texts.append(colour_text(member, "It" if texts else "The model"))
         self.note.setText(" ".join(texts).strip())
+        self._show_offers()
         self._show_parts()
 
     def showEvent(self, event: QShowEvent | None) -> None:
@@ -148,7 +149,9 @@ class MethodBar(QWidget):
         self.better.setVisible(has_room and bool(advice.better_model))
         self.try_network.setText(advice.network_offer)
         self.try_network.setVisible(has_room and bool(advice.network_offer))
-        needs_alignment = advice.has_whole_photos and self._method in PAGE_OF
+        # A network needs no alignment, and nor does a page that has no model to show.
+        has_places = bool(self._member and not self._member.extractor.is_embedding)
+        needs_alignment = advice.has_whole_photos and self._method in PAGE_OF and has_places
         self.align.setVisible(has_room and needs_alignment)
 
     def _show_settings(self) -> None:

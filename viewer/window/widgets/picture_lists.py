@@ -48,7 +48,19 @@ class PictureLists(QWidget):
         self.labels = QMenu(self)
         self.relabel.setMenu(self.labels)
         self.exclude = button("Exclude", "Leave this picture out, or take it back.", self._exclude)
-        heading = row(self.tabs, None, self.relabel, self.exclude)
+        self.why = button(
+            "Show why",
+            "Show the model that made this mistake, which was trained without the picture.",
+            self._show_fold,
+        )
+        self.final = button(
+            "Final model",
+            "Return to the model that is trained on all these pictures.",
+            lambda: session.current.follow(session.current.method),
+        )
+        self.why.hide()
+        self.final.hide()
+        heading = row(self.tabs, None, self.why, self.final, self.relabel, self.exclude)
         self.setLayout(column(heading, self.strip, spacing=2))
         self.tabs.currentChanged.connect(self._fill)
         self.labels.aboutToShow.connect(self._list_labels)
@@ -75,7 +87,15 @@ class PictureLists(QWidget):
             self._needs_tab = False
             self.tabs.setCurrentIndex(next(i for i, rows in enumerate(self._lists) if len(rows)))
         self._predicted = (verdict.held_out or verdict).predicted if verdict else ""
+        self.why.setVisible(bool(verdict and verdict.held_out and verdict.held_out.is_wrong))
+        self.final.setVisible(assessment.pooled is not None)
         self._show_example(study, verdict.example if verdict else None)
+
+    def _show_fold(self) -> None:
+        if self._assessment and self._example and (shown := self._example.row) is not None:
+            self._on_strip_picked(shown)
+            work = partial(self._assessment.of_fold, shown)
+            self._session.current.hold("Training the fold's model", work)
 
     def _show_example(self, study: Study, example: Example | None) -> None:
         self._example = example

@@ -163,8 +163,10 @@ class Strip(QAbstractScrollArea):
             height = max(1, int(picture.height() * growth))
         height += 2 * PADDING + self.lines * self._line
         self._tile = QSize(width, height)
-        if not self._wraps:
+        if not self._wraps and self.maximumHeight() != height + SCROLL_WIDTH:
             self.setFixedHeight(height + SCROLL_WIDTH)
+            # Inside a resize, Qt leaves the canvas at its old height.
+            QApplication.postEvent(self, QEvent(QEvent.Type.LayoutRequest))
         self._heading = self._line + HEADING_ROOM if self.headings else 0
         self._starts = sorted({0, *self.headings})
         sizes = (end - start for start, end in pairwise([*self._starts, count]))

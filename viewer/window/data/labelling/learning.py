@@ -14,7 +14,7 @@ from patchlens.viewer.window.jobs import Jobs
 from patchlens.viewer.window.widgets.controls import Text, button
 from patchlens.viewer.window.widgets.layouts import column
 
-MANY = 500  # pictures; the network takes minutes for more, so edges and colour serve until then
+MANY = 100  # pictures; the network takes too long for more, so edges and colour serve until then
 COMPARED_BY = {"dinov2": "the pretrained network", "edges": "edges and colour"}
 
 
@@ -54,7 +54,7 @@ class Learning(QWidget):
     def _on_made(self, made: tuple[ActiveLearner, str]) -> None:
         self.learner, best = made
         features = COMPARED_BY[str(self.learner.features)]
-        self.note.setText(f"Suggestions rest on {features}, not on the model in the header.")
+        self.note.setText(f"Suggestions come from {features}, not from the model in the header.")
         self.download.setVisible(best == "edges")
         self.ready.emit()
 

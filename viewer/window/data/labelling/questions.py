@@ -7,6 +7,7 @@ from patchlens.core.data.dataset import MODEL_LABELLED
 from patchlens.core.results.guidance import Guidance
 from patchlens.core.results.spot_check import SpotCheck
 from patchlens.core.study.labelling import with_skipped
+from patchlens.viewer.figures.colours import ORANGE
 from patchlens.viewer.window.data.labelling.worklist import F5, SPACE, Worklist
 from patchlens.viewer.window.session import Session
 
@@ -121,7 +122,14 @@ class SpotCheckList(Worklist):
                 "The model's labels are hidden. The result comes when you have named them all.",
             )
         else:
-            self.set_texts("The spot check is done", str(check))
+            frames = " Its mistakes are framed in orange." if check.right < len(check.rows) else ""
+            self.set_texts("The spot check is done", f"{check}{frames}")
+
+    def frame_of(self, row: int) -> str:
+        """Only at the end, so that the model's mistakes cannot sway the other answers."""
+        suggested = self.session.project.spot_check.get(str(self.study.loaded.names[row]))
+        is_wrong = self.label_of(row)[0] != suggested
+        return ORANGE if is_wrong and self.buttons[F5].isEnabled() else ""
 
     def is_done(self, row: int) -> bool:
         return self.label_of(row)[1] != MODEL_LABELLED
