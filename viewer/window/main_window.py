@@ -217,8 +217,9 @@ class MainWindow(QMainWindow):
         return page
 
     def _show_status(self) -> None:
-        self.status.setText(self.page.status if self.page else "")
-        self.details.setVisible(bool(self.page and self.page.status_details()))
+        page = self.page
+        self.status.setText(page.status if page else "")
+        self.details.setVisible(bool(page and page.status_details()))
 
     def _show_details(self) -> None:
         if self.page:

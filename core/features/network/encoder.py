@@ -1,6 +1,7 @@
 """What classifiers keep of a picture's tokens. Each picture goes through the network once."""
 
 from collections.abc import Callable, Generator, Iterable
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -24,6 +25,7 @@ CELLS = GRID // POOLED  # along the side of a picture
 Encoding = NDArray[Any]
 
 
+@cache
 def encoding_type(width: int) -> np.dtype[np.void]:
     return np.dtype(
         [
@@ -36,6 +38,12 @@ def encoding_type(width: int) -> np.dtype[np.void]:
     )
 
 
+@cache
+def _spelled(dtype: np.dtype[np.void]) -> bytes:
+    """Cached, as this takes longer than hashing a small picture."""
+    return str(dtype).encode()
+
+
 class Encoder:
     """masked : (CELLS, CELLS), true at the cells that are left out"""
 
@@ -45,7 +53,7 @@ class Encoder:
 
     def key(self, picture: Floats) -> str:
         """Names the encoding of a picture in 0..1."""
-        return self._tokeniser.key(picture, str(self._dtype).encode() + self._masked.tobytes())
+        return self._tokeniser.key(picture, _spelled(self._dtype) + self._masked.tobytes())
 
     def cached(self, key: str) -> Encoding | None:
         content = CACHE.get(key)

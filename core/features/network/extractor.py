@@ -67,10 +67,11 @@ class Network(Extractor):
     @property
     def specified(self) -> Specification:
         """Its `specification`, or before training the one that new models get."""
+        if self.specification:
+            return self.specification
         # Early blocks see texture and colour, which the last has learned to ignore.
         thirds = tuple(self.checkpoint.depth * third // 3 for third in (1, 2, 3))
-        usual = Specification(self.checkpoint.identity, (GRID, GRID), thirds, merged=MERGED)
-        return self.specification or usual
+        return Specification(self.checkpoint.identity, (GRID, GRID), thirds, merged=MERGED)
 
     def __post_init__(self) -> None:
         if self.specified.grid != (GRID, GRID) or len(self.specified.depths) != 3:

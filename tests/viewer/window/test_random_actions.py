@@ -90,6 +90,7 @@ def test_random_actions_leave_no_error_stale_picture_or_garbage(new_monkey):
             assert studies < 30
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_a_seed_replays_its_random_actions(new_monkey):
     def run(seed):
         monkey = new_monkey(seed)

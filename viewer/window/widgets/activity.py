@@ -29,18 +29,18 @@ class Activity(QWidget):
         jobs.busy_changed.connect(self._on_jobs_busy_changed)
 
     def _on_jobs_busy_changed(self) -> None:
-        if not self._timer.isActive():
+        if self._jobs.progress is None:  # so short jobs, such as the slider's, never show it
+            self._timer.stop()
+            self.hide()
+        elif not self._timer.isActive():
             self._timer.start()
 
     def _refresh(self) -> None:
-        progress = self._jobs.progress
+        if progress := self._jobs.progress:
+            self.stage.setText(progress.stage + _time_left(progress.seconds_left))
+            self._bar.setMaximum(progress.total)
+            self._bar.setValue(progress.done)
         self.setVisible(progress is not None)
-        if progress is None:
-            self._timer.stop()
-            return
-        self.stage.setText(progress.stage + _time_left(progress.seconds_left))
-        self._bar.setMaximum(progress.total)
-        self._bar.setValue(progress.done)
 
 
 def _time_left(seconds: float | None) -> str:
