@@ -13,6 +13,7 @@ BINS = 10  # of equal weight, for the calibration error
 NEWTON_STEPS = 50
 FEWEST_DEFECTS = 5  # held out; fewer say too little of how defects score
 CENTRE_STEPS = 12
+LOWEST_HEAT = 0.05  # a copy of a prototype has none, and so no logarithm
 LOWEST_CEILING = 0.6  # above a guess between two classes
 
 
@@ -27,6 +28,7 @@ class Calibration:
     ceiling : the highest probability. A few held-out pictures cannot vouch for certainty, however
         far a new picture's score lies beyond theirs.
     centre : the score at which two classes are equally likely
+    of_log_heat : whether log(1 + score) takes the place of the score
     """
 
     slope: float
@@ -34,6 +36,7 @@ class Calibration:
     pictures: int
     ceiling: float = 1.0
     centre: float = 0.0
+    of_log_heat: bool = False
 
     @classmethod
     def of(cls, scores: Floats, codes: Ints, groups: Labels | None = None) -> Self:
@@ -55,20 +58,23 @@ class Calibration:
     def of_defects(cls, scores: Floats, codes: Ints, groups: Labels | None = None) -> Self | None:
         """For a score whose zero was set by good parts alone; None with too few of either class.
 
-        The centre is found by bisection, so that the mean probability of a defect is a half.
+        A gross defect has a hundred times the heat of a faint one, so the slope is fitted on the
+        logarithm. Bisection finds the centre at which the mean probability of a defect is a half.
         """
         if np.bincount(codes, minlength=2).min() < FEWEST_DEFECTS:
             return None
+        scores = _log_heat(scores)
         low, high = sorted(float(scores[codes == code].mean()) for code in (0, 1))
         for _ in range(CENTRE_STEPS):
             centre = (low + high) / 2
             found = replace(cls.of(scores - centre, codes, groups), centre=centre)
             is_too_low = balanced_weights(codes) @ found.probabilities(scores)[:, 1] > 0.5
             low, high = (centre, high) if is_too_low else (low, centre)
-        return found
+        return replace(found, of_log_heat=True)
 
     def probabilities(self, scores: Floats) -> Floats:
         """(N, classes) from the result of `decision_function`."""
+        scores = _log_heat(scores) if self.of_log_heat else scores
         shares = softmax(self.slope * _logits(scores - self.centre))
         top, guess = shares.max(axis=1, keepdims=True), 1 / shares.shape[1]
         # The highest probabilities are compressed below the ceiling, which keeps their order.
@@ -76,6 +82,10 @@ class Calibration:
         lowered = np.interp(top, (knee, 1), (knee, self.ceiling))
         kept = np.divide(lowered - guess, top - guess, out=np.ones_like(lowered), where=top > knee)
         return kept * shares + (1 - kept) * guess
+
+
+def _log_heat(scores: Floats) -> Floats:
+    return np.log(np.maximum(1 + scores, LOWEST_HEAT))
 
 
 def _group_count(codes: Ints, groups: Labels | None, weights: Floats) -> float:

@@ -50,7 +50,7 @@ CAVEATS = {
     "copies": ("optimistic, because training holds a copy of {count}", "test picture"),
     "group_mates": ("optimistic, because training holds the group of {count}", "test picture"),
     "shared_groups": ("optimistic, because training and test pictures may share groups", ""),
-    "threshold": ("optimistic, if the threshold was chosen on the same pictures", ""),
+    "threshold": ("optimistic if the threshold was chosen on the same pictures", ""),
     "chance": ("the interval reaches the error of guessing, which is {value:.0%}", ""),
     "few_groups_for_gamma": ("too few groups to choose γ by: {count}", "training group"),
     "per_class": ("trained on {count} per class", "picture"),

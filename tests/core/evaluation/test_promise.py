@@ -41,8 +41,10 @@ def test_counts_have_clopper_and_pearsons_interval():
 
 def test_the_probability_of_a_defect_is_even_between_the_classes_wherever_zero_lies():
     found = held_out(np.random.default_rng(3), 2000)
-    calibration = Calibration.of_defects(found.scores - 3, found.codes)
+    # The heat is log-normal, so a few defects score far above the rest.
+    calibration = Calibration.of_defects(np.expm1(found.scores + 1), found.codes)
     scores = np.array([0.0, 1, 2])
     expected = norm.pdf(scores, 2) / (norm.pdf(scores, 2) + norm.pdf(scores))
-    assert calibration.probabilities(scores - 3)[:, 1] == pytest.approx(expected, abs=0.03)
+    probabilities = calibration.probabilities(np.expm1(scores + 1))
+    assert probabilities[:, 1] == pytest.approx(expected, abs=0.03)
     assert Calibration.of_defects(found.scores[:2004], found.codes[:2004]) is None
