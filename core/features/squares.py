@@ -12,20 +12,41 @@ from patchlens.core.base.batch import Batch
 from patchlens.core.features.extractor import Channel, Extractor, numbered_channels
 from patchlens.core.features.network.encoder import Encoder, Encoding
 from patchlens.core.features.network.extractor import Network
-from patchlens.core.features.network.specification import Specification
+from patchlens.core.features.network.specification import PATCH, Specification
 from patchlens.core.features.pixels import PIXELS
 from patchlens.core.progress import checkpoint
 
 SQUARES = 900  # in a picture
+# With two scales the fine grid has this share of them, so that both take about as long as one.
+FINE_SHARE = 0.8
+COARSER = 1.7  # the side of a coarse square, in fine ones
 SQUARE = 8  # pixels along the side of a square, without the network
 FEWEST_PIXELS = 9  # of an original in each square: a finer grid would show nothing more
 
 
-def squares_of(extractor: Extractor) -> Extractor:
+def squares_of(extractor: Extractor, scales: int) -> Extractor:
     """The fine form of an extractor. A custom backbone keeps its own grid."""
+    count = SQUARES if scales == 1 else FINE_SHARE * SQUARES
     if isinstance(extractor, Network):
-        return NetworkSquares(extractor.checkpoint)
-    return extractor if extractor.is_embedding else PlainSquares(extractor)
+        return NetworkSquares(extractor.checkpoint, count=count)
+    return extractor if extractor.is_embedding else PlainSquares(extractor, count)
+
+
+def coarser(fine: Extractor, shape: Shape) -> list[Extractor]:
+    """The same features on a coarse grid. A custom backbone has none."""
+    rows, columns = (max(round(side / COARSER), 1) for side in fine.grid(shape))
+    if isinstance(fine, NetworkSquares):
+        return [replace(fine, specification=replace(fine.specified, grid=(rows, columns)))]
+    return [replace(fine, rows=rows, columns=columns)] if isinstance(fine, PlainSquares) else []
+
+
+def as_read(extractor: Extractor, pictures: Batch, row: int) -> Floats:
+    """A picture at the detail that the extractor reads it in."""
+    if not (isinstance(extractor, NetworkSquares | PlainSquares) and extractor.reads_source):
+        return pictures.pixels[row]
+    side = PATCH if extractor.is_embedding else SQUARE
+    rows, columns = extractor.grid(pictures.pixels.shape[1:3])
+    return pictures.most_detailed(row, (side * rows, side * columns))
 
 
 def fine_grid(pictures: Batch, squares: float) -> Shape:
@@ -40,7 +61,11 @@ class NetworkSquares(Network):
     """Each patch's token, after three quarters of the network's blocks.
 
     The last blocks say what a thing is, and have learned to ignore its small faults.
+
+    count : about so many squares, when the grid is learned
     """
+
+    count: float = SQUARES
 
     def __post_init__(self) -> None:
         """Any grid will do."""
@@ -49,7 +74,7 @@ class NetworkSquares(Network):
         return self.specified.grid
 
     def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
-        grid, depth = fine_grid(pictures, SQUARES), 3 * self.checkpoint.depth // 4
+        grid, depth = fine_grid(pictures, self.count), 3 * self.checkpoint.depth // 4
         specification = Specification(self.checkpoint.identity, grid, (depth,))
         return Network.learn(replace(self, specification=specification), pictures, mask)
 
@@ -77,6 +102,7 @@ class _SquareEncoder(Encoder):
 class PlainSquares(Extractor):
     """Pixels, colour or edges in a window twice as wide as each square.
 
+    count : at most about so many squares
     rows, columns : of the grid, which are learned, as is the next
     reads_source : training pictures were read again, since their source had more detail
     """
@@ -85,6 +111,7 @@ class PlainSquares(Extractor):
     is_computed = True
 
     plain: Extractor = PIXELS
+    count: float = SQUARES
     rows: int = 1
     columns: int = 1
     reads_source: bool = False
@@ -109,7 +136,7 @@ class PlainSquares(Extractor):
         return self.rows, self.columns
 
     def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
-        grid = fine_grid(pictures, min(SQUARES, prod(_usual_size(pictures)) / FEWEST_PIXELS))
+        grid = fine_grid(pictures, min(self.count, prod(_usual_size(pictures)) / FEWEST_PIXELS))
         shape = SQUARE * grid[0], SQUARE * grid[1]
         return {
             "rows": grid[0],
@@ -135,8 +162,7 @@ class PlainSquares(Extractor):
         """(C, rows, columns)"""
         rows, columns, steps = self.rows, self.columns, self._steps
         shape = SQUARE * rows, SQUARE * columns
-        picture = pictures.most_detailed(row, shape) if self.reads_source else pictures.pixels[row]
-        stack = resized(blanked(picture[None], mask), shape)
+        stack = resized(blanked(as_read(self, pictures, row)[None], mask), shape)
         maps = self.plain.maps(stack, None if mask is None else resized_mask(mask, shape))[0]
         margin = (steps // 2,) * 2
         pooled = area_means(maps, (steps * rows, steps * columns))

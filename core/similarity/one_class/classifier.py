@@ -2,18 +2,19 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
-from typing import Any, Literal, Self
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from patchlens.core.arrays import (
-    Bools,
     Floats,
     Ints,
     Labels,
+    Shape,
     blanked,
     evenly,
     resized,
@@ -30,19 +31,27 @@ from patchlens.core.errors import InputError
 from patchlens.core.features.descriptors import Describer, DescriptorSample
 from patchlens.core.features.extractor import Extractor
 from patchlens.core.features.registry import FEATURES, Features, extractor_for
-from patchlens.core.features.squares import squares_of
+from patchlens.core.features.squares import coarser, squares_of
 from patchlens.core.progress import track
-from patchlens.core.settings import Setting
+from patchlens.core.settings import YES_OR_NO, Setting
 from patchlens.core.similarity.one_class.classes import good_and_defective
 from patchlens.core.similarity.one_class.comparison import Comparison
 from patchlens.core.similarity.one_class.matching import Matches
-from patchlens.core.similarity.one_class.reference import Reference, deciding, in_parts, typical
+from patchlens.core.similarity.one_class.reference import (
+    MaxShift,
+    Reference,
+    deciding,
+    in_parts,
+    typical,
+)
+from patchlens.core.similarity.one_class.scales import Scale, departures
 
 # More pictures than these add time and nothing else, so an even sample of them is used.
 MOST_GOOD, MOST_DEFECTIVE = 200, 40
 FOLDS = 5
 HELD_OUT = 40  # good pictures are enough to set the scale by
 FALSE_ALARMS = 0.05  # the share of good parts that a score of 0 is meant to flag
+DRAWN_ON = 4  # prototypes get synthetic defects
 SHOWN_SQUARE = 10  # pixels along the side of a square in the prototypes' pictures
 
 PROTOTYPES = Setting(
@@ -54,6 +63,18 @@ MAX_SHIFT = Setting(
     "them if the good parts are aligned.",
     int,
     words={"auto": "auto", "anywhere": None},
+)
+SCALES = Setting(
+    "Scales",
+    "With 2, parts are also compared on a coarse grid, which sees more at once.",
+    int,
+    1,
+    2,
+)
+SYNTHETIC_DEFECTS = Setting(
+    "Synthetic defects",
+    "Also learn from scratches and stains that are drawn on copies of good pictures.",
+    words=YES_OR_NO,
 )
 
 
@@ -67,6 +88,7 @@ class OneClassSimilarity(Classifier):
     normal : the label of the good pictures. All others are defective, and are optional.
 
     classes_ : the good class, and then the defect
+    references_ : the good squares on each grid, the finest first
     prototypes_ : (prototypes, H, W) or (prototypes, H, W, 3) in 8 bits, to show beside a part
     checksums_ : of each prototype's pixels, by which it is found among the training pictures
     unit_ : the departure that is a heat of 1
@@ -76,9 +98,11 @@ class OneClassSimilarity(Classifier):
     normal: str | int | None = None
     features: Features = FEATURES.field("dinov2")  # noqa: RUF009
     n_prototypes: int = PROTOTYPES.field(16)
-    max_shift: int | Literal["auto"] | None = MAX_SHIFT.field("auto")
+    max_shift: MaxShift = MAX_SHIFT.field("auto")  # noqa: RUF009
+    scales: int = SCALES.field(2)
+    synthetic_defects: bool = SYNTHETIC_DEFECTS.field(True)
 
-    reference_: Reference = learned()
+    references_: tuple[Reference, ...] = learned()
     prototypes_: NDArray[np.uint8] = learned()
     checksums_: tuple[int, ...] = learned()
     unit_: float = learned()
@@ -86,7 +110,13 @@ class OneClassSimilarity(Classifier):
 
     @property
     def extractor(self) -> Extractor:
-        return replace(squares_of(extractor_for(self.features)), **self.extractor_fields_ or {})
+        fine = squares_of(extractor_for(self.features), self.scales)
+        return replace(fine, **self.extractor_fields_ or {})
+
+    @property
+    def reference_(self) -> Reference:
+        """On the finest grid, which is the one that heat is given on."""
+        return self.references_[0]
 
     def fit_to(self, training: TrainingSet, *, calibrate: bool = False) -> Self:
         """The folds that set the scale also calibrate, if they hold out defects."""
@@ -111,26 +141,44 @@ class OneClassSimilarity(Classifier):
         whole = TrainingSet(pictures, classes, codes, groups_for(images, groups, len(pictures)))
         return whole if len(rows) == len(codes) else whole.subset(rows)
 
+    def prepared(self, pictures: Batch) -> Batch:
+        fine = replace(self.extractor, **self.extractor.learn(pictures, self.mask))
+        for scale in self._scales(fine, pictures.pixels.shape[1:3]):
+            pictures = scale.extractor.prepared(pictures, self.mask)
+        return pictures
+
     def _fit(self, training: TrainingSet) -> None:
-        def squares(rows: Ints) -> Floats:
-            return self._squares(training.pictures[rows])
+        pictures, codes = self.prepared(training.pictures), training.codes
+        scales, every = self._scales(self.extractor, self.shape_), np.arange(len(codes))
 
-        def fitted(rows: Ints, max_shift: int | Literal["auto"] | None) -> tuple[Reference, Ints]:
-            good, defective = rows[training.codes[rows] == 0], rows[training.codes[rows] == 1]
-            prototypes = typical(squares, good, self.n_prototypes, seen)
-            found = Reference.of(squares, good, prototypes, seen, max_shift)
-            return found.with_defects(squares, defective) if len(defective) else found, prototypes
+        def prototypes_of(rows: Ints) -> Ints:
+            fine, good = scales[0], rows[codes[rows] == 0]
+            return typical(partial(fine.squares, pictures), good, self.n_prototypes, fine.seen)
 
-        seen, every = self._seen_squares(), np.arange(len(training.codes))
-        self.reference_, prototypes = fitted(every, self.max_shift)
-        self.prototypes_ = self._to_show(training.pictures[prototypes])
-        self.checksums_ = _checksums(training.pictures[prototypes])
-        self.counts_ = int((training.codes == 0).sum()), int(training.codes.sum())
+        def fitted(rows: Ints, prototypes: Ints, shifts: list[MaxShift]) -> list[Reference]:
+            good, defective, found = rows[codes[rows] == 0], rows[codes[rows] == 1], []
+            for scale, shift, change in zip(scales, shifts, changes, strict=True):
+                squares = partial(scale.squares, pictures)
+                reference = Reference.of(squares, good, prototypes, scale.seen, shift)
+                found.append(reference.with_defects(squares, defective, change))
+            return found
+
+        prototypes = prototypes_of(every)
+        # A change says next to nothing of the picture that it was drawn on, so all folds share it.
+        drawn_on = pictures[evenly(prototypes, DRAWN_ON)]
+        changes = [scale.damage(drawn_on) if self.synthetic_defects else None for scale in scales]
+        self.references_ = tuple(fitted(every, prototypes, [self.max_shift] * len(scales)))
+        self.prototypes_ = self._to_show(pictures[prototypes])
+        self.checksums_ = _checksums(pictures[prototypes])
+        self.counts_ = int((codes == 0).sum()), int(codes.sum())
         held_out, scores = _held_out_rows(training), []
         for rows in track(held_out, "Scoring held-out good parts"):
-            reference, _ = fitted(np.setdiff1d(every, rows), self.reference_.max_shift)
-            scores += [reference.scores(reference.compare(squares(r))[0]) for r in in_parts(rows)]
-        self._set_scale(np.concatenate(scores), training.codes[np.concatenate(held_out)])
+            others = np.setdiff1d(every, rows)
+            fold = fitted(others, prototypes_of(others), [r.max_shift for r in self.references_])
+            scores += [
+                fold[0].scores(departures(scales, fold, pictures[r])[0]) for r in in_parts(rows)
+            ]
+        self._set_scale(np.concatenate(scores), codes[np.concatenate(held_out)])
 
     def _set_scale(self, scores: Floats, codes: Ints) -> None:
         """From held-out pictures. A new good part takes each rank among them equally often."""
@@ -140,15 +188,14 @@ class OneClassSimilarity(Classifier):
         self.unit_ = max(float(good[rank - 1]), 1e-2)
         self.calibration_ = Calibration.of_defects(scores / self.unit_ - 1, codes)
 
-    def _seen_squares(self) -> Bools:
-        """(h, w)"""
-        masked = self.extractor.mask_on_grid(self.mask)
-        return np.ones(self.extractor.grid(self.shape_), bool) if masked is None else ~masked
+    def _scales(self, fine: Extractor, shape: Shape) -> list[Scale]:
+        return [
+            Scale(each, self.mask, shape) for each in [fine, *coarser(fine, shape)][: self.scales]
+        ]
 
-    def _squares(self, pictures: Batch) -> Floats:
-        """(N, h, w, C)"""
-        maps = self.extractor.maps(pictures, self.mask)
-        return np.ascontiguousarray(np.moveaxis(maps, 1, 3), np.float32)
+    def _fill_cache(self, pictures: Batch) -> None:
+        for scale in self._scales(self.extractor, self.shape_):
+            scale.extractor.fill_cache(pictures, self.mask)
 
     def _to_show(self, prototypes: Batch) -> NDArray[np.uint8]:
         """The prototypes from their originals, and black where they are painted out."""
@@ -163,14 +210,15 @@ class OneClassSimilarity(Classifier):
         return to_bytes(pictures, max(white_level(pictures), float(pictures.max())))
 
     def _scores(self, pictures: Batch) -> Floats:
-        self.extractor.fill_cache(pictures, self.mask)
+        self._fill_cache(pictures)
         parts = in_parts(np.arange(len(pictures)))
         heat = np.concatenate([self._heat(pictures[rows])[0] for rows in parts])
         return self.reference_.scores(heat)[:, None] - 1
 
     def _heat(self, pictures: Batch) -> tuple[Floats, Matches]:
-        departures, matches = self.reference_.compare(self._squares(pictures))
-        return departures / self.unit_, matches
+        scales = self._scales(self.extractor, self.shape_)
+        found, matches = departures(scales, self.references_, pictures)
+        return found / self.unit_, matches
 
     def _evidence(self, picture: Batch, output: int) -> tuple[Floats, float]:
         heat, count = self._heat(picture)[0][0], deciding(self.reference_.seen)
@@ -192,7 +240,9 @@ class OneClassSimilarity(Classifier):
         if without is None:
             return self.comparisons(one_picture(image))[0]
         kept, others = np.delete(np.arange(len(self.prototypes_)), without), copy(self)
-        others.reference_ = replace(self.reference_, templates=self.reference_.templates[kept])
+        others.references_ = tuple(
+            replace(r, templates=r.templates[kept]) for r in self.references_
+        )
         found = others.compare(image)
         return replace(found, prototypes=kept[found.prototypes])
 
@@ -205,7 +255,7 @@ class OneClassSimilarity(Classifier):
         """`compare` for each of many pictures, at the cost of `decision_function`."""
         pictures = self.scaled(self._checked(images))
         found: list[Comparison] = []
-        self.extractor.fill_cache(pictures, self.mask)
+        self._fill_cache(pictures)
         for rows in track(list(in_parts(np.arange(len(pictures)))), "Scoring pictures"):
             heat, matches = self._heat(pictures[rows])
             scores = self.reference_.scores(heat) - 1

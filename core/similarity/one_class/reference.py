@@ -2,8 +2,8 @@
 
 A square's departure is the geometric mean of two squared distances: to its best match among the
 prototypes, and Mahalanobis's to all good squares. The first knows where things belong, and the
-second which ways of differing are harmless. Known defects multiply it by a factor of 1 or more,
-so they never hide a defect of another kind.
+second which ways of differing are harmless. Known and synthetic defects multiply it by a factor
+of 1 or more, so they never hide a defect of another kind.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,6 +22,7 @@ WORST_SHARE = 0.01  # of a picture's squares decide its score
 SHRINKAGE = 0.1  # of the covariance, as a fraction of its mean eigenvalue
 # A square's departure grows by this fraction for each standard deviation towards a known defect.
 DEFECT_GAIN = 0.1
+SYNTHETIC_WEIGHT = 0.5  # of a synthetic defect, against a real one
 NEAR = 2  # squares that a match may lie from its own place, if the parts are aligned
 # Parts count as aligned if matching only nearby makes their worst matches no worse than this.
 ALIGNED_RATIO = 1.15
@@ -30,6 +31,7 @@ AT_ONCE = 8  # pictures
 
 # (n, h, w, C) in float32 for some rows of the training pictures.
 Squares = Callable[[Ints], Floats]
+MaxShift = int | Literal["auto"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Reference:
         good: Ints,
         prototypes: Ints,
         seen: Bools,
-        max_shift: int | Literal["auto"] | None,
+        max_shift: MaxShift,
     ) -> Self:
         """From the rows of the good pictures, and those of them that are prototypes."""
         templates = squares(prototypes)
@@ -74,23 +76,33 @@ class Reference:
         stored = templates.astype(np.float16)
         return cls(seen, mean, axes, precisions, stored, max_shift, axes[:, :0])
 
-    def with_defects(self, squares: Squares, defective: Ints) -> Self:
+    def with_defects(self, squares: Squares, defective: Ints, synthetic: Floats | None) -> Self:
         """Learn a Fisher discriminant for each defective picture's worst squares, and one for all.
 
         Each also steers clear of the prototypes' own oddest squares, which raise false alarms.
+
+        synthetic : (C,), the change that synthetic defects make in a square, which gets one too
         """
-        count, size, means = deciding(self.seen), len(self.mean), []
+        count, size, defects = deciding(self.seen), len(self.mean), []
         for rows in in_parts(defective):
             values = _on_axes(squares(rows), self.mean, self.axes)
             departures = self._departures(values)[0]
-            means += [*_largest(values[:, self.seen], departures[:, self.seen], count).mean(axis=1)]
-        defects = np.array([*means, np.mean(means, axis=0)])
+            defects += [*_largest(values[:, self.seen], departures[:, self.seen], count).mean(1)]
+        if defects:
+            defects.append(np.mean(defects, axis=0))
+        weights = [1.0] * len(defects)
+        if synthetic is not None:
+            defects.append(synthetic @ self.axes)
+            weights.append(SYNTHETIC_WEIGHT)
+        if not defects:
+            return self
         good = self.templates[:, self.seen].astype(np.float32)
         harmless = _largest(good, good**2 @ self.precisions, 2 * count).reshape(-1, size)
         scatter = np.diag(1 / (size * self.precisions)) + harmless.T @ harmless / len(harmless)
-        directions = np.linalg.solve(scatter, defects.T).astype(np.float32)
+        directions = np.linalg.solve(scatter, np.transpose(defects)).astype(np.float32)
         deviations = np.dot(good.reshape(-1, size), directions).std(axis=0)
-        return replace(self, directions=directions / np.where(deviations > 0, deviations, np.inf))
+        directions *= weights / np.where(deviations > 0, deviations, np.inf)
+        return replace(self, directions=directions)
 
     def compare(self, squares: Floats) -> tuple[Floats, Matches]:
         """(N, h, w): each square's departure, which is 0 where it is painted out; and its match."""

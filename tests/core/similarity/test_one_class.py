@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from skimage.transform import resize
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 from patchlens.core import Dataset, InputError, OneClassSimilarity, load_dataset
 from patchlens.core.features import squares
 from patchlens.core.similarity.one_class.matching import best_matches
+from patchlens.core.similarity.one_class.synthetic import damaged
 from tests.pictures import write_folder
 
 SHAPE = 36, 48
@@ -82,9 +84,11 @@ def test_good_parts_alone_find_a_spot_and_its_place(features):
 
 
 def test_about_one_good_part_in_twenty_raises_an_alarm():
-    model = OneClassSimilarity(features="pixels", n_prototypes=4).fit(parts(60))
-    assert 0 < (model.predict(parts(150, seed=3)) == "defective").mean() < 0.15
-    assert len(model.prototypes_) == 4
+    # The rate holds on average over training sets, and varies much from one to the next.
+    models = [OneClassSimilarity(features="pixels").fit(parts(60, seed)) for seed in range(4, 12)]
+    alarms = [model.predict(parts(100, seed=3)) == "defective" for model in models]
+    assert 0.02 < np.mean(alarms) < 0.1
+    assert len(models[0].prototypes_) == 16
 
 
 def test_a_misplaced_pad_is_found_where_parts_are_aligned():
@@ -106,12 +110,12 @@ def test_parts_that_lie_anywhere_are_matched_anywhere():
 
 
 def test_five_defects_help_and_blind_it_to_no_other_kind():
-    good, (known, _), (faint, _) = parts(10), spotted(5, change=-0.12), spotted(20, 5, -0.04)
+    good, (known, _), (faint, _) = parts(10), spotted(5, change=-0.15), spotted(60, 5, -0.09)
     alone = OneClassSimilarity(features="pixels").fit(good)
     helped = OneClassSimilarity("ok", "pixels")
     helped.fit(np.concatenate([good, known]), ["ok"] * 10 + ["dent"] * 5)
-    others = parts(20, seed=2)
-    assert area(helped, others, faint) > area(alone, others, faint)
+    others = parts(60, seed=2)
+    assert area(helped, others, faint) > area(alone, others, faint) > 0.6
     assert area(helped, others, spotted(8, 6, 0.3)[0]) == 1
     assert helped.classes_.tolist() == ["ok", "dent"]
     assert helped.predict_proba(spotted(3)[0])[:, 1].min() > 0.5
@@ -170,3 +174,65 @@ def test_identical_good_parts_accept_a_copy_and_nothing_else():
 def test_labels_that_cannot_train_are_refused(normal, labels, message):
     with pytest.raises(InputError, match=message):
         OneClassSimilarity(normal, "pixels").fit(parts(3), labels)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(
+    shape=st.tuples(st.integers(1, 70), st.integers(1, 70)),
+    colour=st.sampled_from([(), (3,)]),
+    seed=st.integers(0, 99),
+)
+def test_synthetic_defects_stay_in_range_and_spare_the_original(shape, colour, seed):
+    picture = np.random.default_rng(seed).uniform(-2, 5, (*shape, *colour)).astype("f4")
+    before = picture.copy()
+    result = damaged(picture, (-2, 5), seed)
+    assert np.array_equal(picture, before)
+    assert result.shape == picture.shape
+    assert -2.001 < result.min() <= result.max() < 5.001
+    assert (result != picture).any()
+
+
+def test_synthetic_defects_are_small_and_the_same_at_any_size():
+    small, large = (1 - damaged(np.ones((side, side)), (0, 1), 3) for side in (150, 450))
+    assert 0.005 < (large > 0).mean() < 0.05
+    shrunk = large.reshape(150, 3, 150, 3).mean(axis=(1, 3))
+    assert np.corrcoef(small.ravel(), shrunk.ravel())[0, 1] > 0.85
+
+
+def test_synthetic_defects_raise_a_stain_more_than_a_good_part():
+    def departures(synthetic_defects):
+        model = OneClassSimilarity(features="pixels", synthetic_defects=synthetic_defects)
+        model.fit(parts(8))
+        pictures = np.concatenate([parts(10, seed=2), spotted(10)[0]])
+        return (model.decision_function(pictures) + 1) * model.unit_
+
+    good, stained = np.split(departures(True) / departures(False), 2)
+    assert min(*good, *stained) > 0.9999
+    assert stained.mean() - 1 > 3 * (good.mean() - 1)
+
+
+def test_heat_is_the_geometric_mean_of_both_scales():
+    model, picture = OneClassSimilarity(features="pixels").fit(parts(8)), spotted(1)[0]
+    fine, coarse = (
+        reference.compare(np.moveaxis(extractor.maps(picture), 1, 3))[0][0]
+        for reference, extractor in zip(
+            model.references_,
+            [model.extractor, *squares.coarser(model.extractor, SHAPE)],
+            strict=True,
+        )
+    )
+    assert coarse.size < fine.size / 2
+    enlarged = resize(coarse, fine.shape, order=1, mode="edge")
+    heat = model.compare(picture[0]).heat
+    assert heat * model.unit_ == pytest.approx(np.sqrt(fine * enlarged), rel=1e-4)
+
+
+@pytest.mark.parametrize("features", ["pixels", "edges", "dinov2"])
+def test_painted_out_pixels_of_training_pictures_have_no_effect(features):
+    mask = np.zeros(SHAPE, bool)
+    mask[16:34, 4:44] = True
+    clean, scribbled = (
+        OneClassSimilarity(features=features, mask=mask).fit(each).decision_function(parts(2))
+        for each in (parts(4, 1), spotted(4, change=0.4)[0])
+    )
+    assert np.array_equal(clean, scribbled)
