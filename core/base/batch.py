@@ -130,6 +130,8 @@ class Batch:
             return self.pixels[row]
         height, width = self.original_size(row)
         picture: Floats = self.originals[row].read(shape or (round(height) or 1, round(width) or 1))
+        if picture.ndim < self.pixels.ndim - 1:  # a grey file in a colour set
+            picture = picture[..., None].repeat(3, axis=2)
         if self.originals_range:
             return rescaled(picture, self.originals_range, self.value_range)
         return picture

@@ -154,6 +154,15 @@ def test_it_sees_the_originals_in_their_own_proportions(tmp_path, features):
         model.predict(data.images)
 
 
+@pytest.mark.parametrize("features", ["color", "edges", "dinov2"])
+def test_grey_and_colour_originals_train_together(tmp_path, features):
+    pictures = parts(4, shape=(40, 160))
+    write_folder(tmp_path, [*pictures[:2], *pictures[2:, ..., None] * (1, 0.9, 0.8)], ["good"] * 4)
+    data = load_dataset(tmp_path, shape=(12, 12))
+    assert {data.batch.original(row).shape for row in range(4)} == {(40, 160, 3)}
+    assert OneClassSimilarity(features=features).fit(data).prototypes_.shape[::3] == (4, 3)
+
+
 def test_identical_good_parts_accept_a_copy_and_nothing_else():
     model = OneClassSimilarity(features="pixels").fit(parts(1).repeat(3, axis=0), groups=[0] * 3)
     assert model.predict(np.concatenate([parts(1), spotted(1)[0]])).tolist() == [
