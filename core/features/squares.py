@@ -18,8 +18,8 @@ from patchlens.core.progress import checkpoint
 
 SQUARES = 900  # in a picture
 # With two scales the fine grid has this share of them, so that both take about as long as one.
-FINE_SHARE = 0.8
-COARSER = 1.7  # the side of a coarse square, in fine ones
+FINE_SHARE = 0.7
+COARSER = 1.6  # the side of a coarse square, in fine ones
 SQUARE = 8  # pixels along the side of a square, without the network
 FEWEST_PIXELS = 9  # of an original in each square: a finer grid would show nothing more
 
@@ -28,7 +28,7 @@ def squares_of(extractor: Extractor, scales: int) -> Extractor:
     """The fine form of an extractor. A custom backbone keeps its own grid."""
     count = SQUARES if scales == 1 else FINE_SHARE * SQUARES
     if isinstance(extractor, Network):
-        return NetworkSquares(extractor.checkpoint, count=count)
+        return NetworkSquares(extractor.checkpoint, count=count, uses_last_block=scales > 1)
     return extractor if extractor.is_embedding else PlainSquares(extractor, count)
 
 
@@ -36,7 +36,8 @@ def coarser(fine: Extractor, shape: Shape) -> list[Extractor]:
     """The same features on a coarse grid. A custom backbone has none."""
     rows, columns = (max(round(side / COARSER), 1) for side in fine.grid(shape))
     if isinstance(fine, NetworkSquares):
-        return [replace(fine, specification=replace(fine.specified, grid=(rows, columns)))]
+        coarse = replace(fine.specified, grid=(rows, columns), depths=fine.specified.depths[:1])
+        return [replace(fine, specification=coarse)]
     return [replace(fine, rows=rows, columns=columns)] if isinstance(fine, PlainSquares) else []
 
 
@@ -60,12 +61,15 @@ def fine_grid(pictures: Batch, squares: float) -> Shape:
 class NetworkSquares(Network):
     """Each patch's token, after three quarters of the network's blocks.
 
-    The last blocks say what a thing is, and have learned to ignore its small faults.
+    That depth sees faint cracks, which the last block has learned to ignore. The last block sees
+    a wrong shape, and is less disturbed by specks on the background.
 
     count : about so many squares, when the grid is learned
+    uses_last_block : a square is the mean of its tokens at both depths, when those are learned
     """
 
     count: float = SQUARES
+    uses_last_block: bool = False
 
     def __post_init__(self) -> None:
         """Any grid will do."""
@@ -74,8 +78,9 @@ class NetworkSquares(Network):
         return self.specified.grid
 
     def learn(self, pictures: Batch, mask: Bools | None) -> dict[str, Any]:
-        grid, depth = fine_grid(pictures, self.count), 3 * self.checkpoint.depth // 4
-        specification = Specification(self.checkpoint.identity, grid, (depth,))
+        grid, last = fine_grid(pictures, self.count), self.checkpoint.depth
+        depths = (3 * last // 4, last) if self.uses_last_block else (3 * last // 4,)
+        specification = Specification(self.checkpoint.identity, grid, depths)
         return Network.learn(replace(self, specification=specification), pictures, mask)
 
     def encoder(self, mask: Bools | None) -> Encoder:
@@ -94,7 +99,7 @@ class _SquareEncoder(Encoder):
 
     def _summary(self, tokens: Floats) -> Encoding:
         encoding = np.zeros(1, self._dtype)[0]
-        encoding["cells"] = tokens[0, 1:].T.reshape(self._dtype["cells"].shape)
+        encoding["cells"] = tokens[:, 1:].mean(axis=0).T.reshape(self._dtype["cells"].shape)
         return encoding
 
 

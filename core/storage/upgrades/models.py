@@ -2,7 +2,7 @@
 
 from patchlens.core.features.registry import network
 from patchlens.core.storage.codec import Json
-from patchlens.core.storage.upgrades.projects import keep_tokens_apart
+from patchlens.core.storage.upgrades.projects import ANOMALY_IN_FORMAT_3, keep_tokens_apart
 
 
 def to_format_2(model: Json, arrays: dict[str, bytes]) -> None:
@@ -39,6 +39,9 @@ def to_format_4(model: Json, arrays: dict[str, bytes]) -> None:
     """From release 0.3."""
     for estimator in _estimators(model):
         keep_tokens_apart(estimator["method"], estimator["settings"])
+        if estimator["method"] == "anomaly":
+            estimator["settings"].update(ANOMALY_IN_FORMAT_3)
+            estimator["learned"]["references_"] = [estimator["learned"].pop("reference_")]
 
 
 def _estimators(model: Json) -> list[Json]:

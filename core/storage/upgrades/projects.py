@@ -3,6 +3,7 @@
 from patchlens.core.storage.codec import Json
 
 PROBES = "probe", "maxpool", "pooling"
+ANOMALY_IN_FORMAT_3 = {"scales": 1, "synthetic_defects": False}
 
 
 def to_format_2(project: Json) -> None:
@@ -27,6 +28,8 @@ def to_format_4(project: Json) -> None:
     settings = project.setdefault("settings", {})
     if (chosen := project.get("model", {}).get("method")) in PROBES:
         settings.setdefault(chosen, {})
+    if chosen == "anomaly" or "anomaly" in settings or project.get("normal"):
+        settings.setdefault("anomaly", {}).update(ANOMALY_IN_FORMAT_3)
     for method, values in settings.items():
         keep_tokens_apart(method, values)
 

@@ -22,8 +22,9 @@ def to_format_3(recipe: Json) -> None:
 
 def to_format_4(recipe: Json) -> None:
     """From release 0.3."""
-    for probe in projects.PROBES:  # a figure's choices can name them, as the project need not
-        recipe["project"].setdefault("settings", {}).setdefault(probe, {})
+    # A figure can use these methods, though the project does not name them.
+    for method in *projects.PROBES, "anomaly":
+        recipe["project"].setdefault("settings", {}).setdefault(method, {})
     projects.to_format_4(recipe["project"])
 
 

@@ -71,8 +71,9 @@ def test_the_methods_paragraph_gives_the_size_and_grid_that_the_network_really_h
     methods = report("m.plm")["methods"]
     rows, columns = load_model("m.plm").estimator.reference_.seen.shape
     assert (
-        f"{14 * rows}×{14 * columns} pixels, which gave {rows}×{columns} patch tokens." in methods
+        f"{14 * rows}×{14 * columns} pixels, which gave {rows}×{columns} patch tokens," in methods
     )
+    assert "each the mean of those after blocks" in methods
 
 
 def test_a_report_on_good_parts_alone_claims_nothing_about_misses():

@@ -61,7 +61,7 @@ COPIES = {"mirror": "mirrored", "all": "mirrored and rotated"}
 WORDED = {
     *("features", "n_prototypes", "prototype_choice", "region_size", "pool_size", "search"),
     *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "symmetry"),
-    *("merge_tokens", "focus", "jitter"),
+    *("merge_tokens", "focus", "jitter", "scales", "synthetic_defects"),
 }
 
 
@@ -249,15 +249,22 @@ def _described(estimator: Classifier, references: References) -> str:
 def _one_class(estimator: OneClassSimilarity, references: References) -> str:
     (rows, cols), shift = estimator.reference_.seen.shape, estimator.reference_.max_shift
     place = "anywhere" if shift is None else f"up to {counted(shift, 'square')} from its place"
-    raised = "; squares like those of known defects scored higher" if estimator.counts_[1] else ""
-    return (
+    text = (
         f"a one-class form of the trainable similarity {references.cite('similarity')} on "
         f"{_features(estimator, references)}. Each of a picture's {rows}×{cols} squares was "
         f"scored by the geometric mean of two squared distances: that to its best match {place} "
         f"in {counted(len(estimator.prototypes_), 'good prototype')}, and the Mahalanobis distance "
-        f"to all good squares{raised}. The picture's score was the mean of its highest "
-        f"{WORST_SHARE:.0%}"
+        "to all good squares. "
     )
+    defects = ["known defects"] if estimator.counts_[1] else []
+    if estimator.synthetic_defects:
+        defects.append("synthetic scratches, stains and patches drawn on good pictures")
+    if defects:
+        text += f"Squares scored higher if they resembled {' or '.join(defects)}. "
+    for coarse in estimator.references_[1:]:
+        rows, cols = coarse.seen.shape
+        text += f"These scores and those of a {rows}×{cols} grid were averaged geometrically. "
+    return f"{text}The picture's score was the mean of the highest {WORST_SHARE:.0%}"
 
 
 def _svm(svm: SmoothSVM, references: References) -> str:
@@ -321,6 +328,8 @@ def _network(network: Network, references: References) -> str:
         "{}×{}".format(*each) for each in (specified.shape, specified.grid, grid)
     )
     pooled = "" if grid == specified.grid else f" that were pooled to a grid of {squares} squares"
+    if not pooled and len(specified.depths) > 1:
+        pooled = f", each the mean of those after blocks {' and '.join(map(str, specified.depths))}"
     if specified.merged:
         pooled += (
             ". In its last blocks, Ward's clustering merged similar tokens, which left "

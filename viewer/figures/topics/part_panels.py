@@ -20,7 +20,7 @@ from patchlens.viewer.figures.topics.pictures import picture_name
 
 HOT_SPOT, TRUE_MASK, PLACE = "#FF4A2E", SKY, "#FFFFFF"
 BEYOND = "#D5DEEB"  # tinted, so that it is not taken for part of a grey picture
-HOT_SHARES = 0.5, 0.8  # the least and the most of the peak's heat at the hot spot's outline
+HOT_SHARES = 0.25, 0.8  # the least and the most of the peak's heat at the hot spot's outline
 LINE_WIDTH = 1 / 360  # of a picture's longer side
 OVERLAY_SIDE = 400  # heat and masks are drawn at this size at most
 CLOSE_UP_SQUARES, CLOSE_UP_SIDE = 7, 280
