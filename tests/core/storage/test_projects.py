@@ -106,3 +106,20 @@ def test_a_project_of_the_first_format_keeps_its_classes(tmp_path):
         "fold_2",
     ]
     assert load_project(tmp_path / "old.plp").model.method == "pca"
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "added"),
+    [
+        ("smooth", {"features": "dinov2"}, {"merge_tokens": False}),
+        ("auto", {"pretrained": True}, {"merge_tokens": False}),
+        ("pooling", {}, {"merge_tokens": False}),
+        ("smooth", {"features": "edges"}, {}),
+        ("anomaly", {"features": "dinov2"}, {}),
+    ],
+)
+def test_a_project_of_format_3_merges_no_tokens(tmp_path, method, settings, added):
+    stored = {method: settings} if settings else {}
+    content = {"source": "demo:faces", "model": {"method": method}, "settings": stored}
+    write_archive(tmp_path / "old.plp", Format("project", 3), content)
+    assert load_project(tmp_path / "old.plp").settings == {method: settings | added}

@@ -241,3 +241,14 @@ def test_symmetry_is_among_the_settings(user, folder):
     user.press(Qt.Key.Key_Down, on=page.bar.form.editors["symmetry"])
     assert user.session.current.assessment.model.estimator.symmetry == "mirror"
     assert page.is_revealed
+
+
+def test_token_merging_is_a_setting_only_on_the_network(user, folder):
+    page = user.open(folder, "Smoothing")
+    user.click(page.bar.unfold)
+    editor = page.bar.form.editors["merge_tokens"]
+    assert not editor.isVisible()
+    user.click(page.bar.features.buttons["dinov2"])
+    assert page.frame.svm.extractor.specification.merged
+    user.press(Qt.Key.Key_Up, on=editor)
+    assert not page.frame.svm.extractor.specification.merged
