@@ -161,3 +161,13 @@ def test_rows_of_thumbnails_keep_their_captions_when_the_window_grows(user, fold
     assert len(strips) > 1  # one of them has no scroll bar
     for strip, height in zip(strips, before, strict=True):
         assert strip.canvas.height() >= strip.rect_of(0).height() > height
+
+
+def test_long_strips_stand_one_above_the_other(user, tmp_path, folder):
+    page = user.open(write_folder(tmp_path / "strips", *patterned(2, 6, shape=(12, 60))))
+    first, second = page.prototype_view, page.compared_view
+    assert first.x() == second.x()
+    assert first.y() < second.y()
+    user.open(folder)
+    assert first.x() < second.x()
+    assert first.y() == second.y()

@@ -22,7 +22,7 @@ from patchlens.viewer.window.theme import BAR_STYLE
 from patchlens.viewer.window.verdicts import evidence_for, sentence, titled_example
 from patchlens.viewer.window.widgets.controls import Line, Text, button
 from patchlens.viewer.window.widgets.layouts import column, row
-from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.picture_view import PictureView, side_by_side
 
 MOST_CLASSES = 4  # whose probabilities are shown
 BAR_STEPS = 1000
@@ -60,7 +60,8 @@ class DecisionView(QWidget):
                 grid.addWidget(part, index, col)
         for col, stretch in enumerate((2, 5, 1)):
             grid.setColumnStretch(col, stretch)
-        views, foot = row(self.picture_view, self.evidence_view), row((self.remarks, 1), self.why)
+        views = side_by_side(self.picture_view, self.evidence_view)
+        foot = row((self.remarks, 1), self.why)
         self.setLayout(column(self.verdict, (views, 1), grid, foot))
         self.picture_view.zoom_with(self.evidence_view)
         self._lane.cancelled.connect(partial(self._show, None))

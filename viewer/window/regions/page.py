@@ -19,7 +19,7 @@ from patchlens.viewer.window.widgets.controls import Line, Remark, Text, button
 from patchlens.viewer.window.widgets.layouts import Panes, Tabs, card, column, holding, row, split
 from patchlens.viewer.window.widgets.method_bar import MethodBar
 from patchlens.viewer.window.widgets.picture_lists import PictureLists
-from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.picture_view import PictureView, side_by_side
 from patchlens.viewer.window.widgets.strip import Strip
 
 REASONS = 1  # the tab
@@ -82,7 +82,7 @@ class RegionsPage(ModelPage):
         stage = card(
             self.verdict,
             self.pinned_text,
-            (row(self.pinned_view, self.prototype_view, self.compared_view), 1),
+            (side_by_side(self.pinned_view, self.prototype_view, self.compared_view), 1),
             row(self.back, self.step_label, self.forth, (self.region_text, 1)),
             self.match_text,
             self.lists,

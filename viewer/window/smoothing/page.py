@@ -27,7 +27,7 @@ from patchlens.viewer.window.widgets.controls import Chooser, LongLine, Remark, 
 from patchlens.viewer.window.widgets.layouts import Panes, Tabs, card, column, holding, row, split
 from patchlens.viewer.window.widgets.method_bar import MethodBar
 from patchlens.viewer.window.widgets.picture_lists import PictureLists
-from patchlens.viewer.window.widgets.picture_view import PictureView
+from patchlens.viewer.window.widgets.picture_view import PictureView, side_by_side
 
 EXPLANATIONS = {
     "image": "The weights: orange where a brighter pixel speaks for the class, and blue where a "
@@ -104,7 +104,7 @@ class SmoothingPage(ModelPage):
             (row((self.typical, 2), (self._weights, 1)), 1),
             self.control,
         )
-        views = row(self.picture_view, self.evidence_view, self.pinned_evidence)
+        views = side_by_side(self.picture_view, self.evidence_view, self.pinned_evidence)
         evidence = holding(column(self.verdict, self.pinned_text, (views, 1), spacing=2))
         scores = partial(ChartView, TABS["Scores"])
         self._panes = Panes(self.tabs, evidence, self.patches, self._make_error_chart, scores)

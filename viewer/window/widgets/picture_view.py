@@ -13,10 +13,11 @@ from PyQt6.QtGui import (
     QStatusTipEvent,
     QWheelEvent,
 )
-from PyQt6.QtWidgets import QApplication, QSizePolicy, QWidget
+from PyQt6.QtWidgets import QApplication, QBoxLayout, QSizePolicy, QWidget
 
 from patchlens.viewer.figures.colours import NEUTRAL
 from patchlens.viewer.figures.panel import Outline, Panel, Scale
+from patchlens.viewer.window.widgets import layouts
 from patchlens.viewer.window.widgets.controls import plain_tooltip, small
 from patchlens.viewer.window.widgets.display import Display
 from patchlens.viewer.window.widgets.painting import (
@@ -29,6 +30,7 @@ from patchlens.viewer.window.widgets.painting import (
 )
 
 MARGIN, BAR_HEIGHT, WIDEST_BAR = 3, 6, 420
+STRIP = 3  # width over height, above which pictures are larger one above the other
 NARROW = 260  # below this width, text is smaller
 ZOOM_STEP, LARGEST_ZOOM = 1.25, 32
 Key = Qt.Key
@@ -61,6 +63,7 @@ class PictureView(QWidget):
     released = pyqtSignal()
     clicked = pyqtSignal(float, float)  # pressed and released, but not while drawing or panning
     hovered = pyqtSignal(float, float)
+    shown = pyqtSignal(float)  # a new picture's width over its height
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,6 +101,8 @@ class PictureView(QWidget):
             self._words_width = 2 * max(low, high) + middle + 6 * MARGIN
         for view in self._linked if self._words_width != before else [self]:
             view.update()
+        if panel:
+            self.shown.emit(panel.pixels.shape[1] / panel.pixels.shape[0])
         self._read_out()
 
     def set_marker(self, marker: Outline | None) -> None:
@@ -284,6 +289,16 @@ class PictureView(QWidget):
             row, col, inside = self._at(self._pointer)
             text = self._describe(int(row), int(col)) if inside else ""
             QApplication.sendEvent(self, QStatusTipEvent(text))
+
+
+def side_by_side(*views: PictureView) -> QBoxLayout:
+    """A row, which becomes a column for pictures that are long strips."""
+    box, ways = layouts.row(*views), QBoxLayout.Direction
+    for view in views:
+        view.shown.connect(
+            lambda ratio: box.setDirection(ways.TopToBottom if ratio > STRIP else ways.LeftToRight)
+        )
+    return box
 
 
 def _words(scale: Scale) -> tuple[str, str, str]:
