@@ -51,6 +51,9 @@ MOST_GOOD, MOST_DEFECTIVE = 200, 40
 FOLDS = 5
 HELD_OUT = 40  # good pictures are enough to set the scale by
 FALSE_ALARMS = 0.05  # the share of good parts that a score of 0 is meant to flag
+# Among few good parts the worst sets the scale, and a single odd one would hide most defects. So
+# from FEWEST_TO_DOUBT parts on, it counts as at most this multiple of the next.
+ODDEST, FEWEST_TO_DOUBT = 1.25, 8
 DRAWN_ON = 4  # prototypes get synthetic defects
 SHOWN_SQUARE = 10  # pixels along the side of a square in the prototypes' pictures
 
@@ -75,6 +78,9 @@ SYNTHETIC_DEFECTS = Setting(
     "Synthetic defects",
     "Also learn from scratches and stains that are drawn on copies of good pictures.",
     words=YES_OR_NO,
+)
+ROBUST = Setting(
+    "Robust scale", "Keep one odd part among few good ones from hiding defects.", words=YES_OR_NO
 )
 
 
@@ -101,6 +107,7 @@ class OneClassSimilarity(Classifier):
     max_shift: MaxShift = MAX_SHIFT.field("auto")  # noqa: RUF009
     scales: int = SCALES.field(2)
     synthetic_defects: bool = SYNTHETIC_DEFECTS.field(True)
+    robust: bool = ROBUST.field(True)
 
     references_: tuple[Reference, ...] = learned()
     prototypes_: NDArray[np.uint8] = learned()
@@ -183,6 +190,8 @@ class OneClassSimilarity(Classifier):
     def _set_scale(self, scores: Floats, codes: Ints) -> None:
         """From held-out pictures. A new good part takes each rank among them equally often."""
         good = np.sort(scores[codes == 0])
+        if self.robust and len(good) >= FEWEST_TO_DOUBT:
+            good[-1] = min(good[-1], ODDEST * good[-2])
         rank = min(ceil((1 - FALSE_ALARMS) * (len(good) + 1)), len(good))
         # Identical good pictures score 0, and rounding alone must not make a copy defective.
         self.unit_ = max(float(good[rank - 1]), 1e-2)

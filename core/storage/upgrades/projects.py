@@ -3,7 +3,7 @@
 from patchlens.core.storage.codec import Json
 
 PROBES = "probe", "maxpool", "pooling"
-ANOMALY_IN_FORMAT_3 = {"scales": 1, "synthetic_defects": False}
+ANOMALY_IN_FORMAT_3 = {"scales": 1, "synthetic_defects": False, "robust": False}
 
 
 def to_format_2(project: Json) -> None:

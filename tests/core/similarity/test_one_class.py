@@ -91,6 +91,13 @@ def test_about_one_good_part_in_twenty_raises_an_alarm():
     assert len(models[0].prototypes_) == 16
 
 
+def test_one_odd_part_among_ten_good_ones_hides_no_defects():
+    good = np.concatenate([parts(9), spotted(1, 9, 0.45)[0]])
+    model = OneClassSimilarity(features="pixels").fit(good)
+    assert (model.predict(spotted(10, change=-0.3)[0]) == "defective").all()
+    assert (model.predict(parts(40, seed=2)) == "good").mean() > 0.8
+
+
 def test_a_misplaced_pad_is_found_where_parts_are_aligned():
     moved = parts(5, seed=4)
     moved[:, 20:32, 5:17] = moved[:, 5:17, 5:17]
