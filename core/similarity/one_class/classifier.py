@@ -167,7 +167,11 @@ class OneClassSimilarity(Classifier):
             for scale, shift, change in zip(scales, shifts, changes, strict=True):
                 squares = partial(scale.squares, pictures)
                 reference = Reference.of(squares, good, prototypes, scale.seen, shift)
-                found.append(reference.with_defects(squares, defective, change))
+                if change is not None:  # first, since it helps to find a real defect's squares
+                    reference = reference.with_synthetic(change)
+                if len(defective):
+                    reference = reference.with_defects(squares, defective)
+                found.append(reference)
             return found
 
         prototypes = prototypes_of(every)

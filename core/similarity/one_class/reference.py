@@ -76,33 +76,32 @@ class Reference:
         stored = templates.astype(np.float16)
         return cls(seen, mean, axes, precisions, stored, max_shift, axes[:, :0])
 
-    def with_defects(self, squares: Squares, defective: Ints, synthetic: Floats | None) -> Self:
-        """Learn a Fisher discriminant for each defective picture's worst squares, and one for all.
+    def with_synthetic(self, change: Floats) -> Self:
+        """Learn from the (C,) change that synthetic defects make in a square."""
+        return self._with_directions(change[None] @ self.axes, SYNTHETIC_WEIGHT)
 
-        Each also steers clear of the prototypes' own oddest squares, which raise false alarms.
-
-        synthetic : (C,), the change that synthetic defects make in a square, which gets one too
-        """
-        count, size, defects = deciding(self.seen), len(self.mean), []
+    def with_defects(self, squares: Squares, defective: Ints) -> Self:
+        """Learn from each defective picture's worst squares, and from all of them together."""
+        count, means = deciding(self.seen), []
         for rows in in_parts(defective):
             values = _on_axes(squares(rows), self.mean, self.axes)
             departures = self._departures(values)[0]
-            defects += [*_largest(values[:, self.seen], departures[:, self.seen], count).mean(1)]
-        if defects:
-            defects.append(np.mean(defects, axis=0))
-        weights = [1.0] * len(defects)
-        if synthetic is not None:
-            defects.append(synthetic @ self.axes)
-            weights.append(SYNTHETIC_WEIGHT)
-        if not defects:
-            return self
+            means += [*_largest(values[:, self.seen], departures[:, self.seen], count).mean(axis=1)]
+        return self._with_directions(np.array([*means, np.mean(means, axis=0)]), 1)
+
+    def _with_directions(self, defects: Floats, weight: float) -> Self:
+        """Add a Fisher discriminant for each row of `defects`, (any, C).
+
+        Each also steers clear of the prototypes' own oddest squares, which raise false alarms.
+        """
+        count, size = deciding(self.seen), len(self.mean)
         good = self.templates[:, self.seen].astype(np.float32)
         harmless = _largest(good, good**2 @ self.precisions, 2 * count).reshape(-1, size)
         scatter = np.diag(1 / (size * self.precisions)) + harmless.T @ harmless / len(harmless)
-        directions = np.linalg.solve(scatter, np.transpose(defects)).astype(np.float32)
+        directions = np.linalg.solve(scatter, defects.T).astype(np.float32)
         deviations = np.dot(good.reshape(-1, size), directions).std(axis=0)
-        directions *= weights / np.where(deviations > 0, deviations, np.inf)
-        return replace(self, directions=directions)
+        directions *= weight / np.where(deviations > 0, deviations, np.inf)
+        return replace(self, directions=np.hstack([self.directions, directions]))
 
     def compare(self, squares: Floats) -> tuple[Floats, Matches]:
         """(N, h, w): each square's departure, which is 0 where it is painted out; and its match."""
