@@ -22,10 +22,12 @@ hand-drawn shapes. All are unaligned, with sides of 64 to 96 pixels.
 and three sets on GitHub: ardamavi's sign language digits, EdjeElectronics's playing cards and
 MahmudulAlam's blood count.
 
-`defects/` holds a source in MVTec's layout for each set. Its figures are from samples of MVTec AD's
-bottle and toothbrush (Bergmann et al., 2019), DeepPCB's whole boards, ELPV's polycrystalline cells,
-and GFDD's insulators on GitHub. KolektorSDD (Tabernik et al.), the magnetic tiles, MVTec's
-transistor and ELPV's monocrystalline cells shaped the method.
+`defects/` holds a source in MVTec's layout for each set. Its figures are from 50 good and 50
+defective pictures each of MVTec AD's bottle (Bergmann et al., 2019), DeepPCB's board 13000, the
+ball screws of BSData, AITEX's fabric, and brain scans with and without a tumour. These sets
+shaped the method: KolektorSDD (Tabernik et al.), the magnetic tiles, MVTec's transistor, ELPV's two
+kinds of cell, DeepPCB's board 00041, GFDD's insulators, MTOC's lenses, MathWorks's pillQC, and the
+aliens and cookies of Amazon Lookout for Vision.
 """
 
 import argparse
