@@ -15,8 +15,8 @@ blood cells (Zheng et al., 2018), ELPV (Buerhop-Lutz, Deitsch et al.), DeepPCB (
 magnetic tile defects (Huang et al.).
 
 Held back were ants and bees from ImageNet, BCCD's boxes, and samples of three sets on GitHub:
-abhay-08121999's potato leaves (the two blights), MohamedAliHabib's brain MRI and frobertpixto's
-hand-drawn shapes. All are unaligned, with sides of 64 to 96 pixels.
+priya-dwivedi's parking spaces, four classes of brain MRI in Shyam-daniel's testing12, and
+frobertpixto's hand-drawn shapes. All are unaligned, with sides of 48 to 224 pixels.
 
 `labelling` takes every set in `sets/`. Its figures are from NEU, INRIA, Daimler, notMNIST (Bulatov)
 and three sets on GitHub: ardamavi's sign language digits, EdjeElectronics's playing cards and
