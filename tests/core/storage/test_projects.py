@@ -108,6 +108,9 @@ def test_a_project_of_the_first_format_keeps_its_classes(tmp_path):
     assert load_project(tmp_path / "old.plp").model.method == "pca"
 
 
+EARLIER_ANOMALY = {"scales": 1, "synthetic_defects": False, "robust": False}
+
+
 @pytest.mark.parametrize(
     ("method", "settings", "added"),
     [
@@ -115,10 +118,10 @@ def test_a_project_of_the_first_format_keeps_its_classes(tmp_path):
         ("auto", {"pretrained": True}, {"merge_tokens": False}),
         ("pooling", {}, {"merge_tokens": False}),
         ("smooth", {"features": "edges"}, {}),
-        ("anomaly", {"features": "dinov2"}, {}),
+        ("anomaly", {"features": "dinov2"}, EARLIER_ANOMALY),
     ],
 )
-def test_a_project_of_format_3_merges_no_tokens(tmp_path, method, settings, added):
+def test_a_project_of_format_3_keeps_the_methods_of_its_release(tmp_path, method, settings, added):
     stored = {method: settings} if settings else {}
     content = {"source": "demo:faces", "model": {"method": method}, "settings": stored}
     write_archive(tmp_path / "old.plp", Format("project", 3), content)
