@@ -61,9 +61,9 @@ CLASSIFIERS = _by_name(
     Method("crosscorr", "Cross-correlation", "Matches whole prototypes.", CrossCorrelation),
     Method("pca", "PCA and Fisher", "Fisher's discriminant on principal components.", PCAFisher),
     Method("adaboost", "AdaBoost", "Boosted thresholds on Haar features.", HaarAdaBoost),
-    Method("probe", "Linear probe", "An SVM on a pretrained network's mean token.", LinearProbe),
+    Method("probe", "Linear probe", "An SVM on the network's average features.", LinearProbe),
     Method("maxpool", "Max-pooling probe", "Finds a small thing anywhere.", MaxPoolProbe),
-    Method("pooling", "Pooling probe", "Combines four summaries of the tokens.", PoolingProbe),
+    Method("pooling", "Pooling probe", "Pools the network's features in four ways.", PoolingProbe),
 )
 ANOMALY = "anomaly"
 METHODS = CLASSIFIERS | _by_name(

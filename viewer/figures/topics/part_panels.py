@@ -169,9 +169,10 @@ def place_of(part: Part, panel: Panel, square: Square) -> Place:
     good = prototype_panel(
         part.parts, match.prototype, part.parts.prototype_picture(match.prototype)
     )
+    heat = f"{match.heat:.2f}" if match.heat < 100 else f"{match.heat:,.0f}"
     return Place(
         *own,
-        f"The best match falls short by {match.heat:.2f}. Good parts seldom exceed 1.",
+        f"The best match falls short by {heat}. Good parts seldom exceed 1.",
         match.prototype,
         _marked(good, match.square, grid),
         _close_up(good, match.square, grid, "Its best match"),
