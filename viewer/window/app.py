@@ -38,11 +38,16 @@ def run_window(opening: Project | str) -> int:
     window.show()
     app.processEvents()  # the first paint, before any worker competes with it
     threadpool_limits(1, "blas")  # on a small machine, BLAS would take the core that paints
+    open_first(window, opening)
+    return app.exec()
+
+
+def open_first(window: MainWindow, opening: Project | str) -> None:
     if isinstance(opening, Project):
         window.opener.open_project(opening)
     else:
         window.open(opening)
-    return app.exec()
+    window.opener.offer_recovery()  # last, because a later opening would replace restored work
 
 
 def show_unexpected(

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QObject, QTimer
+from PyQt6.QtCore import QObject
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from patchlens.core.data.dataset import USED_MASK
@@ -37,10 +37,6 @@ class Opener(QObject):
         self._window, self._session, self._document = window, session, document
         self._lane = session.jobs.lane()
         self._lane.cancelled.connect(self.fall_back_to_demo)
-        once_shown = QTimer(self)
-        once_shown.setSingleShot(True)
-        once_shown.timeout.connect(self._offer_recovery)
-        once_shown.start()
 
     def open(self, source: str) -> None:
         """Open a demo, any source of pictures, or a project file."""
@@ -101,7 +97,7 @@ class Opener(QObject):
         else:
             self._lane.replace("Opening", partial(open_study, Project(FIRST_DEMO)), tell)
 
-    def _offer_recovery(self) -> None:
+    def offer_recovery(self) -> None:
         """Ask about work that a crash left unsaved. What is not chosen waits for the next start."""
         left = left_by_crashes()
         restored = next(filter(self._ask_to_restore, left), None)

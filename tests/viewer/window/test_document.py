@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from PyQt6.QtCore import QSettings, Qt, QTimer
+from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QLabel
 
 from patchlens.core.study.project import Project
 from patchlens.core.study.project_files import load_project
-from patchlens.viewer.window.app import set_up
+from patchlens.viewer.window import app
 from patchlens.viewer.window.export.dialog import ExportDialog
 from patchlens.viewer.window.main_window import MainWindow
 from patchlens.viewer.window.recovery import RecoveryFile, Work, recovery_folder
@@ -27,6 +27,7 @@ from tests.viewer.window.user import CONTROL, User
 pytestmark = pytest.mark.usefixtures("few_stops")
 
 FIRST, SECOND = "class 00/1.png", "class 00/2.png"
+DEMO = "demo:faces"
 
 
 def label(user, name, text):
@@ -54,16 +55,17 @@ def take_offer(user, start):
 
 @pytest.fixture
 def start(settings):
-    """Start another window, and give these answers to its first questions."""
+    """Start another window on a demo, and give these answers to its first questions."""
     users = []
 
     def started(*answers):
         window = MainWindow()
         window.show_page("Data")
-        window.show()
         users.append(other := User(window))
         other.will_answer(*answers)
-        other.wait_until(lambda: not window.opener.findChild(QTimer).isActive())
+        window.show()
+        QApplication.processEvents()
+        app.open_first(window, DEMO)
         other.wait()
         return other
 
@@ -182,13 +184,13 @@ def label_and_crash(settings, source):
     """Run in a process of its own, which is killed."""
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
-    set_up(app := QApplication([]))
+    app.set_up(application := QApplication([]))
     user = User(MainWindow())
     user.window.show_page("Data")
     user.window.show()
     user.open(source)
     label(user, SECOND, "unsaved")
-    os.kill(app.applicationPid(), signal.SIGKILL)
+    os.kill(application.applicationPid(), signal.SIGKILL)
 
 
 def crash(source):
@@ -201,7 +203,7 @@ def crash(source):
 def test_labels_survive_a_crash_until_they_are_saved(user, folder, project, start):
     crash(project)
     (folder / SECOND).rename(folder / "class 00/renamed.png")
-    assert not start(Answer.Cancel).session.is_open
+    assert start(Answer.Cancel).session.project.source == DEMO
     restored = start(Answer.Yes)
     assert (label_of(restored, FIRST), label_of(restored, "class 00/renamed.png")) == (
         "mine",
@@ -221,7 +223,7 @@ def test_work_that_is_not_restored_is_offered_by_the_next_window(folder, start, 
         copy.unlock()
     kept, lock = [], RecoveryFile.lock  # as they are kept until the garbage collector runs
     monkeypatch.setattr(RecoveryFile, "lock", lambda file: kept.append(file) or lock(file))
-    assert not start(Answer.Cancel, Answer.Cancel).session.is_open
+    assert start(Answer.Cancel, Answer.Cancel).session.project.source == DEMO
     assert {label_of(start(Answer.Yes), FIRST) for _ in "ab"} == {"a", "b"}
 
 
@@ -235,7 +237,7 @@ def test_recovered_work_can_be_discarded(folder, start):
 
 def test_a_running_window_is_no_crash_and_quitting_leaves_no_copy(user, project, start):
     label(user, SECOND, "unsaved")
-    assert not start().session.is_open  # a question would block
+    assert start().session.project.source == DEMO  # a question would block
     assert len(list(recovery_folder().glob("*.recovery"))) == 1
     user.will_answer(Answer.Discard)
     assert user.window.close()
