@@ -121,10 +121,15 @@ class PhotoIndex:
             stems[mention.origin, mention.folder].add(folded(mention.stem))
         homes = {key: self._home(key[1], stems[key]) for key in track(stems, "Reading annotations")}
         # An unrelated folder is the last resort, for annotations of which none has a closer one.
-        closest: dict[str, tuple[Relation, int]] = {}
-        for (origin, _), home in sorted(homes.items(), key=lambda item: item[1][:2]):
-            is_further = home.folders and closest.setdefault(origin, home[:2]) < home[:2]
-            if is_further and home.relation == Relation.UNRELATED:
+        closest: dict[str, str] = {}  # by origin, the folder of mentions with the closest photos
+        for (origin, folder), home in sorted(homes.items(), key=lambda item: item[1][:2]):
+            if not home.folders:
+                continue
+            first = closest.setdefault(origin, folder)
+            best = homes[origin, first]
+            # outputs/redo holds more of the annotations in outputs, and shares their photos.
+            is_part = best.relation == Relation.UNRELATED and folder.startswith(f"{first}/")
+            if home.relation == Relation.UNRELATED and best[:2] < home[:2] and not is_part:
                 home.folders.clear()
         return homes
 
@@ -139,7 +144,7 @@ class PhotoIndex:
         closest = {each for each in ranks if ranks[each] == best}
         if best[0] == Relation.PARALLEL:
             # Both images/ and photos/ are parallel to labels/. The one with more photos counts.
-            merit = {each: (each == folder, counts[each]) for each in closest}
+            merit = {each: (counts[each], each == folder) for each in closest}
             closest = {each for each in closest if merit[each] == max(merit.values())}
         return _Home(*best, closest)
 

@@ -345,6 +345,21 @@ def test_folders_that_only_file_names_connect_are_a_caution(tmp_path, form):
     assert any("frames/cat" in each for each in data.cautions)
 
 
+def test_a_stray_photo_among_the_annotations_does_not_hide_the_others(tmp_path):
+    for number in "123":
+        photos(tmp_path, f"images/{number}.png")
+        write(tmp_path / f"labels/{number}.txt", LINE)
+    photos(tmp_path, "labels/1.png")
+    assert boxes_in(tmp_path) == [BOX] * 3
+
+
+def test_annotations_in_a_subfolder_find_the_photos_of_those_above(tmp_path):
+    for number, folder in ("1", "outputs"), ("2", "outputs/redo"):
+        photos(tmp_path, f"frames/{number}.png")
+        write(tmp_path / f"{folder}/{number}.txt", LINE)
+    assert boxes_in(tmp_path) == [BOX] * 2
+
+
 def test_the_ellipses_cuboids_and_outlines_of_cvat(tmp_path):
     corners = {"tl1": (4, 7), "bl1": (4, 15), "br1": (12, 15), "br2": (16, 13), "tr2": (16, 5)}
     cuboid = " ".join(f'x{at}="{x}" y{at}="{y}"' for at, (x, y) in corners.items())
