@@ -101,7 +101,7 @@ class TableReader:
     @property
     def has_model_labels(self) -> bool:
         """Whether its labels are a model's decisions or suggestions, as patchlens wrote them."""
-        is_decision = self.label == "label" and not self._origin
+        is_decision = self.label == "label" and ORIGIN_COLUMN not in self.table.header
         return is_result_table(self.table.header) and (is_decision or self.label in MODEL_COLUMNS)
 
     def other_label_columns(self) -> dict[str, list[str]]:

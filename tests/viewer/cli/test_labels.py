@@ -43,6 +43,13 @@ def test_doubtful_labels_come_first_and_suggestions_are_no_labels(source, no_wei
     assert taken.is_model_labelled.sum() == 16
 
 
+def test_a_person_s_labels_stay_theirs_when_the_table_is_read_back(source, no_weights):
+    folder = source(np.where(np.arange(len(TRUTH)) % 3, TRUTH, ""))
+    assert main(["labels", str(folder), "-o", str(folder / "out.csv")]) == 0
+    data = load_dataset(folder, table="out.csv")
+    assert ((data.labels != "").sum(), data.is_model_labelled.sum()) == (30, 0)
+
+
 def test_one_class_no_pictures_left_and_the_input_as_output_are_named(source, tmp_path, capsys):
     out = tmp_path / "out.csv"
     assert main(["labels", str(source(["cat"] + [""] * 44)), "-o", str(out)]) == 1
