@@ -125,7 +125,7 @@ class AutoClassifier(NetworkClassifier):
         members, codes = self._fit_members(members), validation.posterior.codes
         held_out = np.tensordot(self.weights_, [each.held_out for each in members], 1)
         self.calibration_ = Calibration.of(held_out, codes, validation.groups)
-        self.summary_ += f" and a test on {len(codes):,} pictures ({validation.scheme})."
+        self.summary_ += f" and validation on {len(codes):,} pictures ({validation.scheme})."
         for symmetry in {each.candidate.estimator.symmetry for each in members} - {"none"}:
             copies = "mirrored" if symmetry == "mirror" else "mirrored and turned"
             self.summary_ += f" It also trained on {copies} copies."

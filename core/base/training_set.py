@@ -39,7 +39,7 @@ class TrainingSet:
                 "The labels mix types. Give all as text, or all as numbers."
             ) from error
         if len(classes) < 2:
-            found = f"only {classes.tolist()[0]!r}" if len(classes) else "no pictures"
+            found = f"only {classes.tolist()[0]!r}" if len(classes) else "no labelled pictures"
             raise InputError(f"Training needs at least two classes, and found {found}.")
         _check_classes_differ(pictures.pixels, codes)
         return cls(pictures, classes, codes, groups_for(images, groups, len(pictures)))

@@ -70,7 +70,10 @@ def list_source(source: Source, reading: Reading | None = None) -> Listing:
     if 0 < len(unlabelled) < len(listing.entries):
         listing.notes.append(f"These have no label: {some_of(unlabelled)}.")
     elif unlabelled and reading.labels_from != "none":
-        listing.notes.append("No labels were found. Use a folder per class, or a table of labels.")
+        listing.notes.append(
+            "No labels were found. Classes need a folder each, or a table of labels. "
+            "Good parts alone need none."
+        )
     return listing
 
 

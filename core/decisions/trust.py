@@ -95,7 +95,7 @@ def details(error: ErrorEstimate) -> list[str]:
 def footnote(error: ErrorEstimate) -> str:
     """The details in short, for a figure or a terminal, where there is nothing to click on."""
     said = ["chance", flaw.kind] if (flaw := _flaw(error)) else ["chance"]
-    text = f"Ranges are 95% intervals. Split: {error.scheme.without(*said, *SCOPE)}."
+    text = f"Any range is a 95% interval. Split: {error.scheme.without(*said, *SCOPE)}."
     is_said = _is_rough(error) and _has_large_groups(error) and not flaw
     if is_said or error.groups == error.pictures:
         return text

@@ -91,7 +91,7 @@ class Detection:
         label = self.defect if self.promise.catch else self.good
         groups = f", from {self.promise.pictures_needed(1):,} groups" if rate.group_size > 1 else ""
         return (
-            f"Too few pictures to promise to {self.promise}: that takes {needed:,} held-out "
+            f"Too few pictures for the promise to {self.promise}: it takes {needed:,} held-out "
             f"pictures of {label!r}{groups}, and there are {rate.total:,}. "
             "The threshold is set so that none of these is wrong."
         )

@@ -103,8 +103,8 @@ class Methods:
             fixed.append(f"{counted(len(edited), 'picture')} relabelled or left out")
         if fixed:
             notes.append(
-                "Set beforehand, and so optimistic if chosen on these pictures, whether by hand "
-                f"or by the automatic choice: {'; '.join(fixed)}."
+                f"Set before this test: {'; '.join(fixed)}. If you or the automatic choice chose "
+                "that on these pictures, the errors are optimistic."
             )
         return notes
 

@@ -59,9 +59,10 @@ class SpotCheck:
         found = f"Spot check: the model was right on {self.right:,} of {drawn:,} random pictures."
         if not unchecked:
             return found
-        low, high = interval
+        low, high = floor(unchecked * interval[0]), ceil(unchecked * interval[1])
+        about = round(unchecked * self.right / drawn)
+        share = "all or nearly all" if about == unchecked else f"about {about:,}"
         return (
-            f"{found} So about {round(unchecked * self.right / drawn):,} of its other "
-            f"{counted(unchecked, 'label')} are right (95% interval: {floor(unchecked * low):,} to "
-            f"{ceil(unchecked * high):,})."
+            f"{found} So {share} of its other {counted(unchecked, 'label')} are right "
+            f"(95% interval: {low:,} to {high:,})."
         )

@@ -191,7 +191,7 @@ class Opener(QObject):
             actions.append((text, partial(self._apply_edits, text, replaced)))
         if good := self._good_class_to_offer(study):
             notes.append(f"A model can also learn from “{good}” alone, to show where parts differ.")
-            actions.insert(0, ("Find defects", self._find_defects))
+            actions.insert(0, ("Find defects", self._session.find_defects))
         if notes:
             self._session.tell(" ".join(notes), *actions)
 
@@ -200,10 +200,6 @@ class Opener(QObject):
         if study.project.names_method or self._session.current.method == ANOMALY:
             return ""
         return usual_good_class(study.data) if len(study.data.classes) > 1 else ""
-
-    def _find_defects(self) -> None:
-        self._session.current.follow(ANOMALY)
-        self._session.page_wanted.emit("Regions")
 
     def _apply_edits(self, text: str, names: dict[str, str]) -> None:
         self._session.edit(text, self._session.project.renamed(names))

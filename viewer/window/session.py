@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from patchlens.core.methods import ANOMALY
 from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.study.study import Study
 from patchlens.viewer.window.advice import Advice
@@ -55,6 +56,10 @@ class Session(OpenProject):
         study = assessment.study
         row = self.selection_in(study) if study else None
         return Example.of(study, row) if study and row is not None else None
+
+    def find_defects(self) -> None:
+        self.current.follow(ANOMALY)
+        self.page_wanted.emit("Regions")
 
     def _on_revised(self, study: Study) -> None:
         if self.selection is not None and study.loaded is not self.study.loaded:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.text import percent
 from patchlens.viewer.figures.panel import Panel
@@ -25,7 +27,10 @@ def evidence_for(assessment: Assessment, verdict: Verdict) -> Panel:
 def how_surely(verdict: Verdict) -> str:
     if verdict.probability is None:
         return f"by a margin of {verdict.margin:.2f}"
-    return f"with a probability of {percent(verdict.probability)}"
+    chance = percent(verdict.probability)
+    if verdict.probability < 0.5 and np.size(verdict.probabilities) == 2:
+        return f"because of the threshold, although the probability is only {chance}"
+    return f"with a probability of {chance}"
 
 
 def sentence(verdict: Verdict) -> str:

@@ -61,7 +61,7 @@ def test_the_summary_names_each_share_and_the_grounds(mixed):
     model, images, labels = mixed
     assert model.shares_.tolist() == sorted(model.shares_, reverse=True)
     assert all(f"with {share:.0%} of the vote" in model.summary_ for share in model.shares_)
-    assert f"a test on {len(labels)} pictures (3-fold" in model.summary_
+    assert f"validation on {len(labels)} pictures (3-fold" in model.summary_
     assert "optimistic" in clone(model).fit(images, labels, groups=labels).summary_
 
 
@@ -144,7 +144,7 @@ def test_a_few_copies_with_opposite_labels_do_little_harm():
 def test_a_large_set_is_validated_on_a_sample_and_trained_on_whole():
     images, labels = patterned(2, 900, shape=(4, 4), noise=0.1)
     model = AutoClassifier().fit(images, labels, np.arange(1800))
-    assert "a test on 1,500 pictures" in model.summary_
+    assert "validation on 1,500 pictures" in model.summary_
     assert all(np.allclose(each.mean_picture_, images.mean(axis=0)) for each in model.members_)
 
 
@@ -187,7 +187,7 @@ def test_very_many_classes_are_validated_in_fewer_folds(monkeypatch):
     monkeypatch.setattr(validation, "VALIDATED_PICTURES", 30)
     images, labels = patterned(20, 5)
     model = AutoClassifier().fit(images, labels, np.arange(100))
-    assert "a test on 20 pictures (a single split" in model.summary_
+    assert "validation on 20 pictures (a single split" in model.summary_
     assert model.score(images, labels) == 1
     assert model.predict_proba(images).max(axis=1).mean() > 0.8
 

@@ -126,6 +126,7 @@ def test_a_spot_check_has_clopper_and_pearsons_interval(study, right):
     check = SpotCheck.of(study)
     assert (check.right, check.unchecked) == (right, 20)
     assert check.interval == pytest.approx(tuple(binomtest(right, 20).proportion_ci()), abs=0.02)
+    assert ("all or nearly all" if right == 20 else f"about {right} of") in str(check)
     # Labels that are accepted later had no chance of being drawn.
     later = with_accepted(study.project, study.loaded, BY_PERSON[:1], WRONG[:1])
     assert SpotCheck.of(revise(study, later)).interval is None

@@ -65,6 +65,13 @@ def test_it_opens_at_the_most_suspicious_part_with_its_hot_spot_on_the_dent(user
     assert page.basis.text().endswith("The model did not train on this picture.")
 
 
+def test_a_folder_without_labels_is_taken_as_good_parts_by_one_click(user, plates):
+    data_page = user.open((plates / "train/good").rename(plates / "monday"))
+    user.click(data_page.labelling.questions.all_good)
+    assert user.window.page.parts.estimator.classes_.tolist() == ["good", "defective"]
+    assert user.window.page.part_view.panel.title in user.session.study.data.names
+
+
 def test_a_good_part_looks_calm_on_the_same_scale(user, page):
     dented = page.part_view.panel
     user.click_tile(page.lists.strip, page.lists.strip.keys[6])
@@ -84,7 +91,7 @@ def test_a_click_and_the_arrows_show_the_best_match_for_a_place(user, page, plat
     for key, square in (None, (row, col)), (Key.Key_Up, (row - 1, col)):
         if key:
             user.press(key)
-        assert f"falls short by {found.heat[square]:.2f}" in page.match_text.text()
+        assert f"from good parts by {found.heat[square]:.2f}" in page.match_text.text()
         assert page.gallery.current == found.prototypes[square]
         prototype = page.prototype_view.panel
         [marked] = prototype.outlines

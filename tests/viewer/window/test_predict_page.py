@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QMessageBox
 from patchlens.core import SmoothSVM, load_dataset, load_model, save_model
 from patchlens.core.decisions import deciding, framing
 from patchlens.core.methods import CLASSIFIERS
+from patchlens.core.results.assessment import Example
 from patchlens.core.study.project import Framing, ModelChoice, Project
 from patchlens.core.study.project_files import save_project
 from patchlens.core.text import percent
@@ -17,6 +18,7 @@ from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.layout import Layout
 from patchlens.viewer.figures.registry import KINDS
 from patchlens.viewer.figures.writing import Draft
+from patchlens.viewer.window.verdicts import sentence
 from tests.pictures import patterned, write_folder
 from tests.placed import BOX, write_photos
 from tests.viewer.figures.paper import assert_tidy
@@ -158,6 +160,15 @@ def test_the_threshold_decides_is_saved_and_is_undone(user, page, tmp_path):
     user.wait()
     assert set(cells(page, CLASS)) == {"class 00", "class 01"}
     assert page.threshold.form.editors["threshold"].text() == "0"
+
+
+def test_a_class_that_only_the_threshold_gives_is_said_to_be_so(user, page):
+    user.type(page.threshold.form.editors["threshold"], "99")
+    assessment = user.session.current.assessment
+    row = np.flatnonzero(assessment.study.data.labels == "class 01")[0]
+    verdict = assessment.judge(Example.of(assessment.study, row))
+    assert verdict.probability < 0.5
+    assert "class 00, because of the threshold" in sentence(verdict)
 
 
 def test_another_method_decides_again_on_the_same_pictures(user, page, new):

@@ -61,7 +61,7 @@ COPIES = {"mirror": "mirrored", "all": "mirrored and rotated"}
 WORDED = {
     *("features", "n_prototypes", "prototype_choice", "region_size", "pool_size", "search"),
     *("max_shift", "gamma", "C", "connectivity", "variance", "rounds", "n_features", "symmetry"),
-    *("merge_tokens", "focus", "jitter", "scales", "synthetic_defects", "robust"),
+    *("merge_tokens", "focus", "jitter", "scales", "synthetic_defects"),
 }
 
 

@@ -172,7 +172,7 @@ def place_of(part: Part, panel: Panel, square: Square) -> Place:
     heat = f"{match.heat:.2f}" if match.heat < 100 else f"{match.heat:,.0f}"
     return Place(
         *own,
-        f"The best match falls short by {heat}. Good parts seldom exceed 1.",
+        f"Here it differs from good parts by {heat}. A good part seldom exceeds 1.",
         match.prototype,
         _marked(good, match.square, grid),
         _close_up(good, match.square, grid, "Its best match"),

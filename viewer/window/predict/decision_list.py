@@ -65,7 +65,7 @@ class DecisionList(QWidget):
             "Give an unfamiliar picture no class, here and once the model is saved."
         )
         self.export_button = button("Export table…", "Save every decision as CSV.", self.export)
-        flagging = row(QLabel("Flag"), self.share, QLabel("of known pictures as unfamiliar"))
+        flagging = row(QLabel("Mark"), self.share, QLabel("of known pictures as unfamiliar"))
         body = column(
             self.heading,
             row(self.tabs, None, self.export_button),

@@ -10,6 +10,7 @@ from patchlens.core.study.labelling import with_skipped
 from patchlens.viewer.figures.colours import ORANGE
 from patchlens.viewer.window.data.labelling.worklist import F5, SPACE, Worklist
 from patchlens.viewer.window.session import Session
+from patchlens.viewer.window.widgets.controls import button
 
 AT_ONCE = 12
 READ_AHEAD = 4  # questions that stay, as a quick person has their answers ready
@@ -22,6 +23,9 @@ class Questions(Worklist):
     def __init__(self, session: Session) -> None:
         super().__init__(session, side=110, letters=23)
         self.add_command(SPACE, "Skip", "Do not ask about these again.", self._skip)
+        tip = "If these are all good parts, a model can learn from them without labels."
+        self.all_good = button("All are good parts: find defects", tip, session.find_defects)
+        self._commands.insertWidget(0, self.all_good)
 
     def prepare(self, guidance: Guidance) -> object:
         return guidance.questions
@@ -61,6 +65,7 @@ class Questions(Worklist):
     def _explain(self) -> None:
         data = self.study.data
         answers, classes = np.count_nonzero(data.person_labels != ""), len(data.person_classes)
+        self.all_good.setVisible(not len(data.classes))
         if not len(self.grid.keys):
             self.set_texts(
                 "No pictures are left to ask about",
