@@ -88,7 +88,7 @@ def pictures_in_use(study: Study) -> str:
     pictures = counted(len(data), "picture")
     if 0 < used < len(data):
         pictures = f"{used:,} of {pictures}"
-    classes = counted(len(data.classes), "class")
+    classes = counted(len(data.classes), "class") if len(data.classes) else "no labels"
     return f"{data.title} · {pictures} · {data.shape[0]}×{data.shape[1]} · {classes}"
 
 

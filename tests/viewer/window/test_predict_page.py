@@ -23,7 +23,7 @@ from tests.pictures import patterned, write_folder
 from tests.placed import BOX, write_photos
 from tests.viewer.figures.paper import assert_tidy
 
-NAME, CLASS, PROBABILITY, FLAG = range(4)
+NAME, CLASS, PROBABILITY, REMARK = range(4)
 
 
 def opened(user, project, tmp_path):
@@ -107,7 +107,7 @@ def test_the_selection_is_shared_and_follows_the_keys(user, page):
 def test_dropped_pictures_are_decided_flagged_and_explained(user, page, new):
     user.drop(new)
     assert user.session.study.data.title == "two"
-    assert by_name(page, FLAG) == {
+    assert by_name(page, REMARK) == {
         "=1+1.png": "",
         "<b>größer.png": "",
         "stranger.png": "unfamiliar",
@@ -127,7 +127,7 @@ def test_share_rejection_and_the_table_are_the_commands(user, page, new, tmp_pat
     user.will_answer(new)
     user.click(page.folder_button)
     user.type(page.decisions.share, "0")
-    assert set(cells(page, FLAG)) == {""}
+    assert set(cells(page, REMARK)) == {""}
     user.type(page.decisions.share, "10")
     user.click(page.decisions.reject, QPoint(8, page.decisions.reject.height() // 2))
     assert by_name(page, CLASS)["stranger.png"] == "(rejected)"
@@ -247,7 +247,7 @@ def test_poor_matches_come_first(user, tmp_path):
     page = opened(user, Project(str(photos), framing=aligned, model=ModelChoice("svm")), tmp_path)
     Image.new("L", (96, 96)).save(photos / "z.png")
     user.drop(photos)
-    assert (cells(page, NAME)[0], cells(page, FLAG)[0]) == ("z.png", "poor match")
+    assert (cells(page, NAME)[0], cells(page, REMARK)[0]) == ("z.png", "poor match")
     assert "1 photo matched the references poorly" in page.decisions.cautions.text()
 
 

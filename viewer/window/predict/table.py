@@ -44,7 +44,7 @@ def _decided(predictions: Predictions | None) -> tuple[_Column, ...]:
         _Column("Picture", "Its name in the source."),
         _Column("Class", "The predicted class.", min(max(map(len, labels)) + 3, WIDEST_CLASS)),
         PROBABILITY if predictions is None or predictions.model.calibration else MARGIN,
-        _Column("Flag", "Whether it resembles nothing in training.", 12),
+        _Column("Remark", "Whether it resembles nothing in training.", 12),
     )
 
 
