@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from patchlens.core.results.assessment import Assessment, Example, Verdict
 from patchlens.core.text import percent
 from patchlens.viewer.figures.panel import Panel
@@ -28,7 +26,8 @@ def how_surely(verdict: Verdict) -> str:
     if verdict.probability is None:
         return f"by a margin of {verdict.margin:.2f}"
     chance = percent(verdict.probability)
-    if verdict.probability < 0.5 and np.size(verdict.probabilities) == 2:
+    has_two_classes = verdict.probabilities is not None and len(verdict.probabilities) == 2
+    if has_two_classes and verdict.probability < 0.5:
         return f"because of the threshold, although the probability is only {chance}"
     return f"with a probability of {chance}"
 

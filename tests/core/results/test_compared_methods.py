@@ -49,7 +49,7 @@ def test_all_else_that_a_person_chose_is_used_and_named(study):
     }
     [note] = methods.notes
     assert "optimistic" in note
-    assert note.endswith("(Smoothed SVM *); the mask; 3 pictures relabelled or left out.")
+    assert "(Smoothed SVM *); the mask; 3 pictures relabelled or left out. " in note
 
 
 def test_the_papers_methods_take_settings_but_keep_what_defines_them(study):

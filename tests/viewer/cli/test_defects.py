@@ -167,7 +167,7 @@ def test_any_model_of_two_classes_takes_a_promise(run, tmp_path):
     detection = load_model("m.plm").record.detection
     assert (detection.defect, detection.misses.count, detection.misses.total) == ("class 00", 1, 30)
     said = run(*train, "--false-alarms", "2%", "--defect", "class 00").out
-    assert "that takes 49 held-out pictures of 'class 01', and there are 30" in said
+    assert "it takes 49 held-out pictures of 'class 01', and there are 30" in said
     assert "False alarms: 0 of 30" in run("info", "m.plm").out
     assert "--maps" in run("predict", "m.plm", "set", "--maps", "maps", code=1).err
 
