@@ -81,7 +81,8 @@ class TableReader:
         self.exclude = self._take(best_named(self._unused, vocabulary.EXCLUDE))
         self.groups = self._take_all(vocabulary.GROUP)
         self._groups_from = self._take(best_named(self._unused, vocabulary.GROUPS_FROM))
-        self._origin = self._take(best_named(self._unused, [plain(ORIGIN_COLUMN)]))
+        # Even when it is blank, this column says that the labels are not decisions.
+        self._origin = self._take(best_named(table.header, [plain(ORIGIN_COLUMN)]))
         wants_labels = reading.labels_from in ("auto", "table")
         self.label = self._take(self._label_column(may_be_labels)) if wants_labels else None
         if person := self._take(self._person_column()):
@@ -101,7 +102,7 @@ class TableReader:
     @property
     def has_model_labels(self) -> bool:
         """Whether its labels are a model's decisions or suggestions, as patchlens wrote them."""
-        is_decision = self.label == "label" and ORIGIN_COLUMN not in self.table.header
+        is_decision = self.label == "label" and not self._origin
         return is_result_table(self.table.header) and (is_decision or self.label in MODEL_COLUMNS)
 
     def other_label_columns(self) -> dict[str, list[str]]:

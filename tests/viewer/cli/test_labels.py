@@ -43,9 +43,13 @@ def test_doubtful_labels_come_first_and_suggestions_are_no_labels(source, no_wei
     assert taken.is_model_labelled.sum() == 16
 
 
-def test_a_person_s_labels_stay_theirs_when_the_table_is_read_back(source, no_weights):
+@pytest.mark.parametrize("heading", ["label_origin", "Label Origin"])
+def test_a_person_s_labels_stay_theirs_when_the_table_is_read_back(source, no_weights, heading):
     folder = source(np.where(np.arange(len(TRUTH)) % 3, TRUTH, ""))
-    assert main(["labels", str(folder), "-o", str(folder / "out.csv")]) == 0
+    table = folder / "out.csv"
+    assert main(["labels", str(folder), "-o", str(table)]) == 0
+    table.write_text(table.read_text("utf-8").replace("label_origin", heading), "utf-8")
+    (folder / "labels.csv").unlink()
     data = load_dataset(folder, table="out.csv")
     assert ((data.labels != "").sum(), data.is_model_labelled.sum()) == (30, 0)
 
