@@ -11,7 +11,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from patchlens.core.data.folders.tree import folder_of, split_name
+from patchlens.core.data.folders.tree import folder_of, folders_above, split_name
 from patchlens.core.data.vocabulary import folded, part_of, word_list, words_in
 from patchlens.core.progress import track
 
@@ -128,7 +128,7 @@ class PhotoIndex:
             first = closest.setdefault(origin, folder)
             best = homes[origin, first]
             # outputs/redo holds more of the annotations in outputs, and shares their photos.
-            is_part = best.relation == Relation.UNRELATED and folder.startswith(f"{first}/")
+            is_part = best.relation == Relation.UNRELATED and first in folders_above(folder)
             if home.relation == Relation.UNRELATED and best[:2] < home[:2] and not is_part:
                 home.folders.clear()
         return homes
