@@ -61,7 +61,7 @@ class SpotCheck:
             return found
         low, high = floor(unchecked * interval[0]), ceil(unchecked * interval[1])
         about = round(unchecked * self.right / drawn)
-        share = "all or nearly all" if about == unchecked else f"about {about:,}"
+        share = "all or nearly all" if self.right == drawn else f"about {about:,}"
         return (
             f"{found} So {share} of its other {counted(unchecked, 'label')} are right "
             f"(95% interval: {low:,} to {high:,})."

@@ -115,6 +115,11 @@ def test_the_record_follows_pictures_that_are_renamed(study, tmp_path):
     assert {*again.project.spot_check} == {f"new {name}" for name in project.spot_check}
 
 
+def test_a_spot_check_with_mistakes_does_not_claim_that_all_are_right():
+    check = SpotCheck(np.arange(20), np.arange(0), right=16, unchecked=2)
+    assert "So about 2 of its other 2 labels" in str(check)
+
+
 @pytest.mark.parametrize("right", [0, 13, 20])
 def test_a_spot_check_has_clopper_and_pearsons_interval(study, right):
     study = revise(study, with_spot_check(study.project, study))
