@@ -12,6 +12,7 @@ from patchlens.core.study.project import Project
 from patchlens.viewer.cli.main import main
 from patchlens.viewer.figures.recipe import read_recipe
 from patchlens.viewer.figures.topics.part_panels import HOT_SPOT, TRUE_MASK
+from patchlens.viewer.window.data.labelling.questions import Questions
 from patchlens.viewer.window.export.dialog import ExportDialog
 from tests.plates import DENTS, HEIGHT, WIDTH, plate, write_plates
 from tests.viewer.window.test_export import save
@@ -70,6 +71,14 @@ def test_a_folder_without_labels_is_taken_as_good_parts_by_one_click(user, plate
     user.click(data_page.labelling.questions.all_good)
     assert user.window.page.parts.estimator.classes_.tolist() == ["good", "defective"]
     assert user.window.page.part_view.panel.title in user.session.study.data.names
+
+
+def test_a_set_with_labels_is_not_offered_as_all_good(user, folder, no_weights, monkeypatch):
+    monkeypatch.setattr(Questions, "update_from", lambda *_: None)  # as while it is still working
+    data_page = user.open(folder, "Data")
+    user.click_tab(data_page.parts, "Questions")
+    assert data_page.labelling.questions.isVisible()
+    assert not data_page.labelling.questions.all_good.isVisible()
 
 
 def test_a_good_part_looks_calm_on_the_same_scale(user, page):

@@ -7,6 +7,7 @@ from patchlens.core.data.dataset import MODEL_LABELLED
 from patchlens.core.results.guidance import Guidance
 from patchlens.core.results.spot_check import SpotCheck
 from patchlens.core.study.labelling import with_skipped
+from patchlens.core.study.study import Study
 from patchlens.viewer.figures.colours import ORANGE
 from patchlens.viewer.window.data.labelling.worklist import F5, SPACE, Worklist
 from patchlens.viewer.window.session import Session
@@ -26,6 +27,10 @@ class Questions(Worklist):
         tip = "If these are all good parts, a model can learn from them without labels."
         self.all_good = button("All are good parts: find defects", tip, session.find_defects)
         self._commands.insertWidget(0, self.all_good)
+
+    def show_study(self, study: Study) -> None:
+        super().show_study(study)
+        self.all_good.setVisible(not len(study.data.classes))
 
     def prepare(self, guidance: Guidance) -> object:
         return guidance.questions
@@ -65,7 +70,6 @@ class Questions(Worklist):
     def _explain(self) -> None:
         data = self.study.data
         answers, classes = np.count_nonzero(data.person_labels != ""), len(data.person_classes)
-        self.all_good.setVisible(not len(data.classes))
         if not len(self.grid.keys):
             self.set_texts(
                 "No pictures are left to ask about",
