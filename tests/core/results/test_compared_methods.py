@@ -49,7 +49,10 @@ def test_all_else_that_a_person_chose_is_used_and_named(study):
     }
     [note] = methods.notes
     assert "optimistic" in note
-    assert "(Smoothed SVM *); the mask; 3 pictures relabelled or left out. " in note
+    assert note.endswith(
+        "(Smoothed SVM *); the mask; 3 pictures relabelled or left out. "
+        "If you or the automatic choice chose that on these pictures, the errors are optimistic."
+    )
 
 
 def test_the_papers_methods_take_settings_but_keep_what_defines_them(study):
